@@ -1,0 +1,135 @@
+//! All that an agent is told in one attempt.
+
+use std::{fmt::Write, path::Path};
+
+use crate::{
+    run::{Answer, Brief, Chore, Run},
+    words::Supervision,
+};
+
+/// Linux refuses a single argument above 128 KiB.
+const MAX_ARGUMENT_BYTES: usize = 64 * 1024;
+
+pub struct Prompt<'a> {
+    pub run: &'a Run,
+    pub brief: &'a Brief,
+    pub body: &'a str,
+    pub base: &'a str,
+    pub check: Option<&'a str>,
+    /// One line for each commit on the branch so far, for an agent that starts cold.
+    pub commits: &'a str,
+    /// The project's own additions.
+    pub extra: &'a str,
+    /// The agent has its earlier conversation, and so knows the task.
+    pub resumed: bool,
+}
+
+/// The prompt itself, or where it is too long for an argument, the way to it.
+pub fn as_argument(prompt: &str, file: &Path) -> String {
+    if prompt.len() <= MAX_ARGUMENT_BYTES && !prompt.contains('\0') {
+        return prompt.to_owned();
+    }
+    format!("Your instructions are in the file {}. Read all of it and follow them.", file.display())
+}
+
+/// Questions and answers as Markdown, for prompts and for the closed task file.
+pub fn answers_section(answers: &[Answer]) -> String {
+    let mut text = String::from("## Answers\n");
+    for answer in answers {
+        let quoted =
+            |question: &String| question.lines().map(|line| format!("> {line}\n")).collect::<String>() + "\n";
+        let _ = writeln!(
+            text,
+            "\n{}{}",
+            answer.question.as_ref().map(quoted).unwrap_or_default(),
+            answer.text.trim_end()
+        );
+    }
+    text
+}
+
+impl Prompt<'_> {
+    pub fn text(&self) -> String {
+        let mut sections = vec![format!("# Task {}: {}", self.run.task_id, self.run.title)];
+        if !self.resumed {
+            sections.push(self.body.to_owned());
+        }
+        sections.extend((!self.run.answers.is_empty()).then(|| answers_section(&self.run.answers)));
+        if !self.resumed && !self.commits.is_empty() {
+            sections.push(format!("## Commits so far\n\n{}", self.commits));
+        }
+        sections.extend(self.run.chore().map(|chore| self.repair(chore)));
+        sections.extend(self.news().map(|news| format!("## Where things stand\n\n{news}")));
+        sections.push(self.how_to_report());
+        sections.extend((!self.resumed).then(|| self.extra.to_owned()));
+        sections.retain(|section| !section.trim().is_empty());
+        let ended =
+            |section: &String| if section.ends_with('\n') { section.clone() } else { format!("{section}\n") };
+        sections.iter().map(ended).collect::<Vec<_>>().join("\n")
+    }
+
+    fn repair(&self, chore: &Chore) -> String {
+        let base = self.base;
+        let what = if chore.conflicts.is_empty() {
+            format!(
+                "`{base}` has been merged into your branch, and now {}\n\nMake the two work together.",
+                chore.cause
+            )
+        } else {
+            let files: String = chore.conflicts.iter().map(|path| format!("- {path}\n")).collect();
+            format!(
+                "A merge of `{base}` into your branch has been started, and these files conflict:\n\n{files}\n\
+                 Resolve each so that both changes keep their intent, and leave no conflict markers."
+            )
+        };
+        format!(
+            "## Repair the branch\n\nThe task above is done, but `{base}` has moved on. {what} Change nothing else."
+        )
+    }
+
+    fn news(&self) -> Option<String> {
+        const LOOK: &str =
+            "Your work so far is in this worktree: look at `git status` and `git log`, then carry on.";
+        Some(match self.brief {
+            Brief::First | Brief::Repair => return None,
+            Brief::Retry { after } => format!("An earlier try ended like this: {after}\n\n{LOOK}"),
+            Brief::CheckFailed { output } => {
+                format!("You reported that you were done, but {output}\n\nFix the cause.")
+            }
+            Brief::Answered => format!("A person has replied: see the last of the answers above. {LOOK}"),
+            Brief::Died => format!("Your last session ended without a report. {LOOK}"),
+            Brief::Wedged => {
+                format!("Your last session hung and was stopped. Avoid what it was waiting on. {LOOK}")
+            }
+            Brief::Interrupted => format!("Your last session was interrupted. {LOOK}"),
+        })
+    }
+
+    fn how_to_report(&self) -> String {
+        let check = self
+            .check
+            .map(|check| format!(" crank then runs `{check}`, which must pass."))
+            .unwrap_or_default();
+        let when_unsure = match self.run.mode {
+            Supervision::Supervised => {
+                "- `crank ask-for-help \"QUESTION\"` when you need a decision. A person answers, and you go on from there.\n"
+            }
+            Supervision::Unsupervised => {
+                "\nNobody is watching, and nobody will answer a question. Decide for yourself, and say what you chose in \
+                 your note.\n"
+            }
+        };
+        format!(
+            "## How to report\n\n\
+             You are in a git worktree of your own. Stay in it and on its branch. Do not push, stash or merge into \
+             `{base}`, and leave `.crank/` alone. Commit if you like; crank commits what you leave.\n\n\
+             Your work counts only when you run one of these shell commands, which ends your session:\n\n\
+             - `crank done --note \"WHAT YOU DID\"` when the task is complete.{check} Add `--no-changes` if nothing had to \
+             change.\n\
+             - `crank report blocked \"WHY\"` when something outside your reach stops you.\n\
+             - `crank report failed \"WHY\"` when the task cannot be done.\n\
+             {when_unsure}",
+            base = self.base
+        )
+    }
+}

@@ -1,0 +1,97 @@
+//! Alerts: one JSON file each in the alerts folder, shared by all repositories.
+
+mod store;
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::store::Alerts;
+use crate::{
+    sys::{clock::Time, text, tmux::Pane},
+    words,
+};
+
+words! {
+    #[derive(Default)]
+    Kind, "alert kind" {
+        Completed = "completed",
+        NeedsHelp = "needs_help",
+        Blocked = "blocked",
+        Failed = "failed",
+        #[default]
+        Notice = "notice",
+    }
+}
+
+/// What an alert is about. Each has at most one standing alert in a repository.
+#[derive(Clone, Copy, Debug)]
+pub enum Cause<'a> {
+    Task(&'a str),
+    /// Anything else, by a fixed name such as `pause`.
+    Other(&'a str),
+}
+
+impl Cause<'_> {
+    /// The same for each firing, so that a new alert replaces the standing one in a single rename.
+    pub fn alert_id(self, repo: Option<&Path>) -> String {
+        let (sort, name) = match self {
+            Cause::Task(id) => ("task", id),
+            Cause::Other(name) => ("other", name),
+        };
+        let key = format!("{}\0{sort}\0{name}", repo.unwrap_or(Path::new("")).display());
+        format!("{}-{}", text::slug(name), &text::sha256_hex(key.as_bytes())[..8])
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Alert {
+    pub id: String,
+    pub task_id: Option<String>,
+    pub title: String,
+    pub kind: Kind,
+    pub message: String,
+    /// The home checkout.
+    pub repo: Option<PathBuf>,
+    pub tmux_socket: Option<PathBuf>,
+    pub tmux_window_id: Option<String>,
+    pub tmux_window_name: Option<String>,
+    pub tmux_pane: Option<String>,
+    /// The server's pid and start time, since pane ids start again with each server.
+    pub tmux_server: Option<String>,
+    pub created_at: Time,
+}
+
+impl Alert {
+    pub fn new(repo: Option<&Path>, cause: Cause, kind: Kind, title: &str, message: &str) -> Alert {
+        Alert {
+            id: cause.alert_id(repo),
+            task_id: if let Cause::Task(id) = cause { Some(id.to_owned()) } else { None },
+            title: title.to_owned(),
+            kind,
+            message: message.to_owned(),
+            repo: repo.map(Path::to_owned),
+            created_at: Time::now(),
+            ..Alert::default()
+        }
+    }
+
+    pub fn in_pane(self, pane: &Pane, window_name: &str) -> Alert {
+        Alert {
+            tmux_socket: Some(pane.socket.clone()),
+            tmux_window_id: Some(pane.window.clone()),
+            tmux_window_name: Some(window_name.to_owned()),
+            tmux_pane: Some(pane.id.clone()),
+            tmux_server: Some(pane.server.clone()),
+            ..self
+        }
+    }
+}
+
+/// Whether an alert interrupts the user, or only counts in the status line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Call {
+    Popup,
+    Quiet,
+}

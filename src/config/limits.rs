@@ -1,0 +1,62 @@
+//! `[limits]`: every bound on attempts, slots and time.
+
+use std::{num::NonZeroU32, time::Duration};
+
+use serde::{Deserialize, Deserializer, de::Error};
+
+use crate::sys::clock;
+
+/// A duration above zero, written like `45s`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span(pub Duration);
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Span, D::Error> {
+        let expected =
+            |_| D::Error::custom("write a duration in quotes, with its unit, like \"45s\" or \"10m\"");
+        match clock::parse_duration(&String::deserialize(from).map_err(expected)?)
+            .map_err(D::Error::custom)?
+        {
+            Duration::ZERO => Err(D::Error::custom("the duration must be above zero")),
+            duration => Ok(Span(duration)),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub max_iterations: NonZeroU32,
+    pub max_restarts: u32,
+    pub max_nudges: u32,
+    /// 0 never pauses.
+    pub max_failures: u32,
+    pub start_slots: NonZeroU32,
+    pub chore_slots: NonZeroU32,
+    pub fresh: Span,
+    pub wedge: Span,
+    pub attempt: Span,
+    pub check: Span,
+    pub remind: Span,
+    pub poll: Span,
+}
+
+impl Default for Limits {
+    fn default() -> Limits {
+        let minutes = |count| Span(Duration::from_mins(count));
+        Limits {
+            max_iterations: const { NonZeroU32::new(3).expect("3 is not zero") },
+            max_restarts: 2,
+            max_nudges: 2,
+            max_failures: 3,
+            start_slots: NonZeroU32::MIN,
+            chore_slots: NonZeroU32::MIN,
+            fresh: minutes(2),
+            wedge: minutes(10),
+            attempt: minutes(120),
+            check: minutes(30),
+            remind: minutes(15),
+            poll: Span(Duration::from_secs(45)),
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Configuration: `.crank/config.toml` over `$CRANK_HOME/config.toml`.
+
+pub mod init;
+mod limits;
+mod load;
+
+use std::collections::BTreeMap;
+
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
+use serde::{Deserialize, Deserializer, de::Error};
+
+pub use self::{
+    limits::{Limits, Span},
+    load::FILE_NAME,
+};
+use crate::{words, words::Supervision};
+
+words! {
+    /// What happens to finished work.
+    LandMode, "landing mode" {
+        Review = "review",
+        Merge = "merge",
+    }
+}
+
+words! {
+    /// How much an agent may do without asking.
+    Permissions, "permissions" {
+        Ask = "ask",
+        Auto = "auto",
+        Bypass = "bypass",
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    #[serde(deserialize_with = "unless_blank")]
+    pub agent: Option<String>,
+    #[serde(deserialize_with = "unless_blank")]
+    pub base: Option<String>,
+    #[serde(deserialize_with = "unless_blank")]
+    pub setup: Option<String>,
+    #[serde(deserialize_with = "unless_blank")]
+    pub check: Option<String>,
+    #[serde(deserialize_with = "unless_blank")]
+    pub notify: Option<String>,
+    pub copy: Vec<Pattern>,
+    protect: Option<Vec<Pattern>>,
+    pub land: Land,
+    pub permissions: PermissionsByMode,
+    pub limits: Limits,
+    pub agents: BTreeMap<String, AgentConfig>,
+}
+
+/// A blank value turns off what the user's own config sets. A blank `check` must not pass as one.
+fn unless_blank<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
+    Ok(Some(String::deserialize(from)?).filter(|text| !text.trim().is_empty()))
+}
+
+/// A glob over paths from the top of the repository.
+#[derive(Clone, Debug)]
+pub struct Pattern(pub String);
+
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Pattern, D::Error> {
+        let text = String::deserialize(from)?;
+        Glob::new(&text).map_err(D::Error::custom)?;
+        let text = text.trim_start_matches("./").trim_end_matches('/');
+        if text.is_empty() || text.starts_with('/') || text.split('/').any(|part| part == "..") {
+            return Err(D::Error::custom(format!("`{text}` is not a path inside the repository")));
+        }
+        Ok(Pattern(text.to_owned()))
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Land {
+    supervised: LandMode,
+    unsupervised: LandMode,
+}
+
+impl Default for Land {
+    fn default() -> Land {
+        Land { supervised: LandMode::Review, unsupervised: LandMode::Merge }
+    }
+}
+
+impl Land {
+    pub fn mode(&self, supervision: Supervision) -> LandMode {
+        match supervision {
+            Supervision::Supervised => self.supervised,
+            Supervision::Unsupervised => self.unsupervised,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PermissionsByMode {
+    supervised: Permissions,
+    unsupervised: Permissions,
+}
+
+impl Default for PermissionsByMode {
+    fn default() -> PermissionsByMode {
+        PermissionsByMode { supervised: Permissions::Ask, unsupervised: Permissions::Auto }
+    }
+}
+
+impl PermissionsByMode {
+    pub fn of(&self, supervision: Supervision) -> Permissions {
+        match supervision {
+            Supervision::Supervised => self.supervised,
+            Supervision::Unsupervised => self.unsupervised,
+        }
+    }
+}
+
+/// `[agents.NAME]`: any program, or overrides for a built-in agent.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AgentConfig {
+    pub command: Vec<String>,
+    pub resume: Vec<String>,
+    pub done_on_exit: bool,
+    pub usage_limit: Option<Regex>,
+    pub usage_wait: Option<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Regex(pub regex_lite::Regex);
+
+impl<'de> Deserialize<'de> for Regex {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Regex, D::Error> {
+        let regex = regex_lite::RegexBuilder::new(&String::deserialize(from)?)
+            .case_insensitive(true)
+            .multi_line(true)
+            .build();
+        regex.map(Regex).map_err(D::Error::custom)
+    }
+}
+
+impl Config {
+    /// The paths whose change waits for a person. A pattern that names a folder covers all of it.
+    pub fn protected(&self) -> anyhow::Result<GlobSet> {
+        let default = [Pattern(".crank/**".to_owned())];
+        let mut set = GlobSetBuilder::new();
+        for Pattern(pattern) in self.protect.as_deref().unwrap_or(&default) {
+            set.add(GlobBuilder::new(pattern).build()?)
+                .add(GlobBuilder::new(&format!("{pattern}/**")).build()?);
+        }
+        Ok(set.build()?)
+    }
+}

@@ -1,0 +1,103 @@
+//! Errors that carry an exit code and a hint, and the one place that prints them.
+
+use std::{fmt, io, process::ExitCode};
+
+use crate::sys::{console, text};
+
+/// The exit codes that scripts rely on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Success = 0,
+    Failure = 1,
+    Usage = 2,
+    Nothing = 3,
+    Refused = 4,
+    Cancelled = 130,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub exit: Exit,
+    pub message: String,
+    pub hint: String,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl Exit {
+    pub fn because(self, message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+        Failure { exit: self, message: message.into(), hint: hint.into() }.into()
+    }
+
+    /// Ends the program with this code and no message.
+    pub fn quietly(self) -> anyhow::Error {
+        self.because("", "")
+    }
+
+    pub fn of(error: &anyhow::Error) -> Exit {
+        error.downcast_ref::<Failure>().map_or(Exit::Failure, |failure| failure.exit)
+    }
+}
+
+pub fn failure(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    Exit::Failure.because(message, hint)
+}
+
+pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    Exit::Usage.because(message, hint)
+}
+
+/// The request was sound, but the state of things forbids it.
+pub fn refused(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+    Exit::Refused.because(message, hint)
+}
+
+fn io_kind(error: &anyhow::Error) -> Option<io::ErrorKind> {
+    error.chain().find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind)
+}
+
+/// What the user can do about `error`, where that is known.
+pub fn hint(error: &anyhow::Error) -> Option<&str> {
+    if let Some(failure) = error.downcast_ref::<Failure>() {
+        return Some(failure.hint.as_str()).filter(|hint| !hint.is_empty());
+    }
+    match io_kind(error)? {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            Some("free some disk space and try again")
+        }
+        io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
+            Some("check the permissions of that path and its folder, and try again")
+        }
+        _ => None,
+    }
+}
+
+/// The message and its hint on one line, for notes and alerts.
+pub fn describe(error: &anyhow::Error) -> String {
+    match hint(error) {
+        Some(hint) => format!("{error:#}; {hint}"),
+        None => format!("{error:#}"),
+    }
+}
+
+/// Every `main` ends here.
+pub fn report(result: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    if error.is::<console::ReaderGone>() {
+        return ExitCode::SUCCESS;
+    }
+    let message = format!("{error:#}");
+    if !message.is_empty() {
+        console::say(&format!("crank: {}", text::block(&message)));
+    }
+    if let Some(hint) = hint(&error) {
+        console::say(&format!("hint: {hint}"));
+    }
+    ExitCode::from(Exit::of(&error) as u8)
+}

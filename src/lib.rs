@@ -1,0 +1,16 @@
+//! The code behind crank's five binaries. It is internal: no item here is a stable interface.
+//!
+//! A module uses only those in the groups below its own.
+#![doc(hidden)]
+
+pub mod agent;
+pub mod alert;
+
+pub mod config;
+pub mod run;
+pub mod task;
+
+pub mod sys;
+
+pub mod error;
+pub mod words;

@@ -1,0 +1,98 @@
+//! What is remembered about each task between its runs, so that nobody has to read finished runs.
+
+use std::{collections::HashSet, path::PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Outcome, Run, RunId, State, Workspace};
+use crate::{
+    sys::{
+        files,
+        text::{self, Fingerprint},
+    },
+    words::Supervision,
+};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Entry {
+    pub last_run: Option<RunId>,
+    /// The mode of the last run; `None` after a shell claim.
+    pub mode: Option<Supervision>,
+    pub agent: Option<String>,
+    pub failure: Option<Failure>,
+    /// Texts that crank has closed. A reset or a switch of branch can bring one back.
+    pub closed_texts: Vec<Fingerprint>,
+    /// What the last run left for the next to take over.
+    pub workspace: Option<Workspace>,
+    pub answers: Vec<Answer>,
+    /// The last run that put a commit on the base.
+    pub landed_run: Option<RunId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub reason: String,
+    pub cancelled: bool,
+}
+
+impl Entry {
+    /// Takes in a run that has ended. Doing so twice changes nothing.
+    pub fn record(&mut self, run: &Run, outcome: Outcome) {
+        self.last_run = Some(run.id.clone());
+        self.mode = (!run.is_shell_claim()).then_some(run.mode);
+        self.agent.clone_from(&run.agent);
+        let reason = run.note.clone().unwrap_or_else(|| "it gave no reason".to_owned());
+        let cancelled = outcome == Outcome::Cancelled;
+        self.failure = (cancelled || outcome == Outcome::Failed).then_some(Failure { reason, cancelled });
+        if !run.is_shell_claim() {
+            self.workspace.clone_from(&run.workspace);
+            self.answers.clone_from(&run.answers);
+        }
+        if outcome == Outcome::Closed {
+            self.answers.clear();
+            self.remember_closed(&run.texts);
+        }
+        if run.landed.as_ref().is_some_and(|landed| landed.commit.is_some()) {
+            self.landed_run = Some(run.id.clone());
+        }
+    }
+
+    pub fn remember_closed(&mut self, texts: &[Fingerprint]) {
+        for text in texts {
+            if !self.closed_texts.contains(text) {
+                self.closed_texts.push(text.clone());
+            }
+        }
+    }
+}
+
+impl State {
+    fn ledger_path(&self, task_id: &str) -> PathBuf {
+        self.dir().join("ledger").join(text::safe_name(task_id) + ".json")
+    }
+
+    /// A damaged entry reads as a failure: the task then waits for a person, and does not run twice.
+    pub fn ledger_entry(&self, task_id: &str) -> Entry {
+        files::read_json(&self.ledger_path(task_id)).map(Option::unwrap_or_default).unwrap_or_else(|error| {
+            Entry {
+                failure: Some(Failure { reason: format!("{error:#}"), cancelled: false }),
+                ..Entry::default()
+            }
+        })
+    }
+
+    /// The safe names of all tasks that have an entry: one listing instead of a look-up for each.
+    pub fn ledger_names(&self) -> Result<HashSet<String>> {
+        let names = files::names_in(&self.dir().join("ledger"))?;
+        Ok(names.iter().filter_map(|name| name.strip_suffix(".json")).map(str::to_owned).collect())
+    }
+
+    /// The caller holds the queue lock.
+    pub fn update_ledger(&self, task_id: &str, change: impl FnOnce(&mut Entry)) -> Result<()> {
+        let mut entry = self.ledger_entry(task_id);
+        change(&mut entry);
+        files::write_json(&self.ledger_path(task_id), &entry)
+    }
+}

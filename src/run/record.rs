@@ -1,0 +1,304 @@
+//! `run.json`: all that is known about one run. A step is written here before it is taken.
+//!
+//! These files outlive releases. Add fields with defaults; never rename or reuse one.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Bucket, Disposition, Gate, Lane, RunId, Verb, inbox::Report};
+use crate::{
+    sys::{clock::Time, process::Identity, text::Fingerprint, tmux::Pane},
+    words::Supervision,
+};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Run {
+    /// The folder's name and place are the truth about these three.
+    #[serde(skip)]
+    pub id: RunId,
+    #[serde(skip)]
+    pub lane: Lane,
+    #[serde(skip)]
+    pub bucket: Bucket,
+
+    pub task_id: String,
+    pub title: String,
+    pub mode: Supervision,
+    pub created: Time,
+    pub owner: Owner,
+    pub step: Step,
+    #[serde(default)]
+    pub touches: Vec<String>,
+    /// The texts of the task file that this run has worked from.
+    #[serde(default)]
+    pub texts: Vec<Fingerprint>,
+    /// The agent chosen for this run, over the task's and the config's.
+    pub agent: Option<String>,
+    /// Where it last ran.
+    pub pane: Option<Pane>,
+    /// The agent, check, setup or claimed command that was last started.
+    pub child: Option<Identity>,
+    pub workspace: Option<Workspace>,
+    #[serde(default)]
+    pub attempts: Vec<Attempt>,
+    #[serde(default)]
+    pub answers: Vec<Answer>,
+    pub verb: Option<Verb>,
+    pub note: Option<String>,
+    #[serde(default)]
+    pub check_failures: u32,
+    #[serde(default)]
+    pub restarts: u32,
+    /// A queued run waits until then.
+    pub not_before: Option<Time>,
+    /// Why it waits with no owner.
+    pub hold: Option<Hold>,
+    /// Oldest first. Only the last may be unfinished.
+    #[serde(default)]
+    pub chores: Vec<Chore>,
+    /// Each stands for a tree together with the check that it passed.
+    #[serde(default)]
+    pub passed: Vec<Fingerprint>,
+    /// A person has said that it may land.
+    #[serde(default)]
+    pub approved: bool,
+    pub landed: Option<Landed>,
+    pub ending: Option<Ending>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Owner {
+    #[default]
+    Nobody,
+    /// A crank process that holds the run's lock.
+    Worker { process: Identity, role: Role },
+    /// `crank-claim -- CMD`, which holds the lock too.
+    Command { process: Identity },
+    /// `crank-claim --pid`.
+    Pid { process: Identity },
+    /// A plain `crank-claim`.
+    Shell,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// A worker that goes on to the next task.
+    Loop,
+    /// A window for this one task. It holds one of the `start_slots`.
+    Single,
+    /// A command that lands or tidies up, and starts no agent.
+    Command,
+}
+
+/// What is being done, or is to be done next.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "name", rename_all = "snake_case")]
+pub enum Step {
+    /// Claimed from a shell: the work happens outside crank.
+    #[default]
+    Claimed,
+    Start {
+        brief: Brief,
+    },
+    Running,
+    /// Wait for a person.
+    Park,
+    Fail,
+    Check {
+        no_changes: bool,
+    },
+    Land,
+    MoveBase {
+        from: String,
+        to: String,
+    },
+    Close,
+    CleanUp,
+}
+
+impl Step {
+    pub fn needs_agent(&self) -> bool {
+        matches!(self, Step::Start { .. } | Step::Running)
+    }
+
+    pub fn is_past_cancelling(&self) -> bool {
+        matches!(self, Step::MoveBase { .. } | Step::Close | Step::CleanUp)
+    }
+}
+
+/// Why an attempt starts, which decides what the agent is told.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "why", rename_all = "snake_case")]
+pub enum Brief {
+    #[default]
+    First,
+    Retry {
+        after: String,
+    },
+    CheckFailed {
+        output: String,
+    },
+    Answered,
+    Died,
+    Wedged,
+    /// Its worker went away, or a usage limit has ended.
+    Interrupted,
+    Repair,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attempt {
+    pub secret: String,
+    pub lane: Lane,
+    /// `None` for a task's own command.
+    pub agent: Option<String>,
+    pub conversation: Option<String>,
+    pub started: Time,
+    pub ended: Option<Time>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    pub question: Option<String>,
+    pub text: String,
+    pub time: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Workspace {
+    pub path: PathBuf,
+    pub branch: String,
+    pub base: String,
+    pub stage: Stage,
+    /// What differs from the branch's tip is crank's or a check's doing, not the task's work.
+    #[serde(default)]
+    pub scratch: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// Whatever is at the path is an unfinished checkout.
+    Planned,
+    Created,
+    /// `copy` and `setup` are done.
+    Ready,
+    /// Taken over from an earlier run, and perhaps behind the base.
+    Adopted,
+    /// To be saved, removed and made anew.
+    Discard,
+    /// All of it is saved, and its removal has begun.
+    Saved,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    /// `None` where the agent itself asked for a person.
+    pub gate: Option<Gate>,
+    pub reason: String,
+    /// Whether a tick tries again by itself.
+    #[serde(default)]
+    pub retry: bool,
+    pub alerted: Time,
+}
+
+/// A repair of the branch. The run itself moves to the `chore` lane for it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Chore {
+    pub id: String,
+    pub cause: String,
+    pub conflicts: Vec<String>,
+    /// The branch's tip before the repair, and the base that it did not fit.
+    pub before: String,
+    pub base: String,
+    /// The agent's note on the task itself.
+    pub work_note: Option<String>,
+    /// The worktree has been set up for the repair.
+    pub begun: bool,
+    /// `done` or `failed`, once over.
+    pub result: Option<Verb>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Landed {
+    /// `None` where there was nothing to commit.
+    pub commit: Option<String>,
+    /// The task file needs no edit in place.
+    pub closed_in_commit: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ending {
+    pub outcome: Outcome,
+    pub time: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Closed,
+    Failed,
+    Cancelled,
+    /// Given back untouched, or replaced by a retry.
+    Released,
+}
+
+impl Run {
+    /// The chore that is queued or under way.
+    pub fn chore(&self) -> Option<&Chore> {
+        self.chores.last().filter(|chore| chore.result.is_none())
+    }
+
+    pub fn gate(&self) -> Option<Gate> {
+        let chore = self.chore().map(|chore| Gate::ConflictChore(chore.id.clone()));
+        self.hold.as_ref().and_then(|hold| hold.gate.clone()).or(chore).filter(|_| self.ending.is_none())
+    }
+
+    pub fn disposition(&self) -> Option<Disposition> {
+        match self.ending.as_ref()?.outcome {
+            Outcome::Closed => self.landed.as_ref().map(|_| Disposition::Merged),
+            _ => self.hold.as_ref()?.gate.as_ref().map(|_| Disposition::Closed),
+        }
+    }
+
+    pub fn is_shell_claim(&self) -> bool {
+        matches!(self.owner, Owner::Shell | Owner::Pid { .. } | Owner::Command { .. })
+    }
+
+    /// The agent of the latest attempt, or the one chosen for the first.
+    pub fn agent_name(&self) -> Option<&str> {
+        self.attempts.last().map_or(self.agent.as_deref(), |attempt| attempt.agent.as_deref())
+    }
+
+    /// The mark on its agent, setup and check.
+    pub fn mark(&self) -> String {
+        self.id.to_string()
+    }
+
+    /// The mark on its git commands, which recovery lets finish.
+    pub fn git_mark(&self) -> String {
+        format!("{}/git", self.id)
+    }
+
+    /// Takes in a report, and turns to the step that it calls for.
+    pub fn absorb(&mut self, report: &Report) {
+        self.verb = Some(report.verb);
+        self.note.clone_from(&report.note);
+        match report.verb {
+            Verb::Working => {}
+            Verb::Done => self.step = Step::Check { no_changes: report.no_changes },
+            Verb::Failed => self.step = Step::Fail,
+            // Nobody waits on a chore to ask why: its branch goes to `rebase-failed`.
+            Verb::Blocked if self.chore().is_some() => self.step = Step::Fail,
+            Verb::NeedsDecision | Verb::Blocked | Verb::Paused => self.step = Step::Park,
+        }
+    }
+
+    pub fn turn_to_failure(&mut self, reason: impl Into<String>) {
+        (self.verb, self.note, self.step) = (Some(Verb::Failed), Some(reason.into()), Step::Fail);
+    }
+}

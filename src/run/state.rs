@@ -1,0 +1,137 @@
+//! The state folder, `<git common dir>/crank/`: its format number, its locks and where things are.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::RunId;
+use crate::{
+    error::failure,
+    sys::{files, lock::Lock, text},
+};
+
+const FORMAT: u32 = 1;
+
+/// In the order in which they are taken, with a run's lock after `Tick`. Against that order, only try.
+#[derive(Clone, Copy, Debug)]
+pub enum LockName {
+    /// Opening windows. Held with no other lock but `Tick` before it.
+    Launch,
+    Tick,
+    Landing,
+    Queue,
+    Git,
+    TaskFile,
+}
+
+/// What `crank init` or the first worker recorded about the repository.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Origin {
+    /// Only where it is not the main worktree, so that a repository can be moved or copied.
+    pub home: Option<PathBuf>,
+    pub base: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct State {
+    dir: PathBuf,
+}
+
+impl State {
+    /// Refuses a newer format, and touches nothing.
+    pub fn open(dir: PathBuf) -> Result<State> {
+        let path = dir.join("format");
+        match files::read_text(&path)?
+            .filter(|text| !text.trim().is_empty())
+            .map(|text| text.trim().parse::<u32>())
+        {
+            None | Some(Ok(..=FORMAT)) => Ok(State { dir }),
+            Some(Ok(newer)) => Err(failure(
+                format!("{} is in format {newer}, newer than this crank's format {FORMAT}", dir.display()),
+                "update crank",
+            )),
+            Some(Err(_)) => Err(failure(
+                format!("{} does not hold a format number", path.display()),
+                format!("if no newer crank has been used here, write {FORMAT} into it"),
+            )),
+        }
+    }
+
+    /// Call before the first write.
+    pub fn create(&self) -> Result<()> {
+        let path = self.dir.join("format");
+        if path.exists() {
+            return Ok(());
+        }
+        files::make_dir(&self.signals_dir())?;
+        files::write(&path, format!("{FORMAT}\n"))
+    }
+
+    pub fn exists(&self) -> bool {
+        self.dir.join("format").exists()
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn lock_path(&self, name: LockName) -> PathBuf {
+        let name = match name {
+            LockName::Launch => "launch",
+            LockName::Tick => "tick",
+            LockName::Landing => "landing",
+            LockName::Queue => "queue",
+            LockName::Git => "git",
+            LockName::TaskFile => "task-file",
+        };
+        self.dir.join("locks").join(name)
+    }
+
+    pub fn lock(&self, name: LockName) -> Result<Lock> {
+        self.create()?;
+        Lock::take(&self.lock_path(name))
+    }
+
+    /// Tries the lock of a task's run. One lock serves all runs of a task, so it also guards their worktree.
+    /// The caller holds the queue lock.
+    pub fn try_run_lock(&self, task_id: &str) -> Result<Option<Lock>> {
+        Lock::try_take(&self.dir.join("locks/runs").join(text::safe_name(task_id)))
+    }
+
+    /// A run's files that must not move with it: inboxes, output and requests.
+    pub fn files_dir(&self, run: &RunId) -> PathBuf {
+        self.dir.join("files").join(run.as_str())
+    }
+
+    pub fn output_path(&self, run: &RunId) -> PathBuf {
+        self.files_dir(run).join("output.log")
+    }
+
+    /// Its modification time is that of the agent's last activity.
+    pub fn activity_path(&self, run: &RunId) -> PathBuf {
+        self.files_dir(run).join("activity")
+    }
+
+    /// Small files whose change wakes idle workers.
+    pub fn signals_dir(&self) -> PathBuf {
+        self.dir.join("signals")
+    }
+
+    fn origin_path(&self) -> PathBuf {
+        self.dir.join("origin.json")
+    }
+
+    pub fn origin(&self) -> Result<Origin> {
+        let read = files::read_json(&self.origin_path());
+        Ok(read
+            .map_err(|error| failure(format!("{error:#}"), "remove it and run `crank init`"))?
+            .unwrap_or_default())
+    }
+
+    pub fn set_origin(&self, origin: &Origin) -> Result<()> {
+        self.create()?;
+        files::write_json(&self.origin_path(), origin)
+    }
+}

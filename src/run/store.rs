@@ -1,0 +1,143 @@
+//! Run folders, `runs/<lane>/<bucket>/<id>/`. They move by atomic rename, under the queue lock.
+
+use std::{fmt, path::PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Bucket, Lane, Run, State};
+use crate::sys::{clock::Time, files, text};
+
+const RECORD: &str = "run.json";
+
+/// `<task's safe name>.<time and chance>`. Even with its record damaged, a run's folder tells its task.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RunId(String);
+
+impl RunId {
+    pub fn new(task_id: &str) -> RunId {
+        RunId(format!("{}.{:x}{}", text::safe_name(task_id), Time::now().0, text::random_name(3)))
+    }
+
+    /// `None` unless it is safe as one component of a path.
+    pub fn parse(text: &str) -> Option<RunId> {
+        let is_safe = text.contains('.') && text.split('.').all(|part| text::safe_name(part) == part);
+        is_safe.then(|| RunId(text.to_owned()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_of(&self, task_id: &str) -> bool {
+        self.0.rsplit_once('.').is_some_and(|(task, _)| task == text::safe_name(task_id))
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// A run whose record cannot be read. It holds up its own task and no other.
+#[derive(Clone, Debug)]
+pub struct Damaged {
+    pub id: RunId,
+    pub lane: Lane,
+    pub bucket: Bucket,
+    pub cause: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Unfinished {
+    /// Oldest first.
+    pub runs: Vec<Run>,
+    pub damaged: Vec<Damaged>,
+}
+
+impl State {
+    fn bucket_dir(&self, lane: Lane, bucket: Bucket) -> PathBuf {
+        self.dir().join("runs").join(lane.word()).join(bucket.word())
+    }
+
+    pub fn run_dir(&self, lane: Lane, bucket: Bucket, id: &RunId) -> PathBuf {
+        self.bucket_dir(lane, bucket).join(id.as_str())
+    }
+
+    pub fn run_ids(&self, lane: Lane, bucket: Bucket) -> Result<Vec<RunId>> {
+        Ok(files::names_in(&self.bucket_dir(lane, bucket))?
+            .iter()
+            .filter_map(|name| RunId::parse(name))
+            .collect())
+    }
+
+    pub fn read_run(&self, lane: Lane, bucket: Bucket, id: &RunId) -> Result<Option<Run>> {
+        let run: Option<Run> = files::read_json(&self.run_dir(lane, bucket, id).join(RECORD))?;
+        Ok(run.map(|run| Run { id: id.clone(), lane, bucket, ..run }))
+    }
+
+    /// The queued and active runs. The caller holds the queue lock, or one may be missed as it moves.
+    pub fn unfinished(&self) -> Result<Unfinished> {
+        let mut found = Unfinished::default();
+        for &lane in Lane::ALL {
+            for bucket in [Bucket::Queued, Bucket::Active] {
+                for id in self.run_ids(lane, bucket)? {
+                    let missing = || format!("{} has no {RECORD}", self.run_dir(lane, bucket, &id).display());
+                    match self.read_run(lane, bucket, &id).and_then(|run| run.with_context(missing)) {
+                        Ok(run) => found.runs.push(run),
+                        Err(error) => {
+                            found.damaged.push(Damaged { id, lane, bucket, cause: format!("{error:#}") })
+                        }
+                    }
+                }
+            }
+        }
+        found.runs.sort_by_key(|run| run.created);
+        Ok(found)
+    }
+
+    /// Finished runs all end in the `work` lane.
+    pub fn finished_run(&self, id: &RunId) -> Result<Option<Run>> {
+        self.read_run(Lane::Work, Bucket::Done, id)
+    }
+
+    /// The readable runs that ended at `since` or later, oldest first.
+    pub fn finished_since(&self, since: Time) -> Result<Vec<Run>> {
+        let mut ids = self.run_ids(Lane::Work, Bucket::Done)?;
+        // File times are coarser than the clock, hence the second to spare.
+        let may_be_recent = |written: Time| written.0 + 1000 >= since.0;
+        ids.retain(|id| {
+            files::modified(&self.run_dir(Lane::Work, Bucket::Done, id).join(RECORD))
+                .is_some_and(may_be_recent)
+        });
+        let mut runs: Vec<Run> = ids.iter().filter_map(|id| self.finished_run(id).ok()?).collect();
+        runs.retain(|run| run.ending.as_ref().is_some_and(|ending| ending.time >= since));
+        runs.sort_by_key(|run| run.ending.as_ref().map(|ending| ending.time));
+        Ok(runs)
+    }
+
+    /// Makes the run's folder appear whole.
+    pub fn add_run(&self, run: &Run) -> Result<()> {
+        let staging = self.bucket_dir(run.lane, run.bucket).join(format!(".{}", run.id));
+        files::write_json(&staging.join(RECORD), run)?;
+        files::rename(&staging, &self.run_dir(run.lane, run.bucket, &run.id))
+    }
+
+    pub fn save_run(&self, run: &Run) -> Result<()> {
+        files::write_json(&self.run_dir(run.lane, run.bucket, &run.id).join(RECORD), run)
+    }
+
+    /// Moves the run to `bucket`, in the lane that its record calls for.
+    pub fn move_run(&self, run: &mut Run, bucket: Bucket) -> Result<()> {
+        let lane = if run.chore().is_some() && bucket != Bucket::Done { Lane::Chore } else { Lane::Work };
+        if (lane, bucket) != (run.lane, run.bucket) {
+            files::rename(
+                &self.run_dir(run.lane, run.bucket, &run.id),
+                &self.run_dir(lane, bucket, &run.id),
+            )?;
+            (run.lane, run.bucket) = (lane, bucket);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,110 @@
+//! The closed word sets that describe a run.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::words;
+
+words! {
+    #[derive(Default)]
+    Lane, "lane" {
+        #[default]
+        Work = "work",
+        Chore = "chore",
+    }
+}
+
+words! {
+    #[derive(Default)]
+    Bucket, "bucket" {
+        #[default]
+        Queued = "queued",
+        Active = "active",
+        Done = "done",
+    }
+}
+
+words! {
+    /// What a run declares about itself.
+    Verb, "verb" {
+        Working = "working",
+        NeedsDecision = "needs-decision",
+        Blocked = "blocked",
+        Paused = "paused",
+        Done = "done",
+        Failed = "failed",
+    }
+}
+
+impl Verb {
+    pub fn is_terminal(self) -> bool {
+        matches!(self, Verb::Done | Verb::Failed)
+    }
+
+    pub fn ends_attempt(self) -> bool {
+        self != Verb::Working
+    }
+}
+
+/// A run's verbs, reconciled with its activity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RunState {
+    Known(Verb),
+    Unknown,
+}
+
+impl RunState {
+    pub fn word(self) -> &'static str {
+        match self {
+            RunState::Known(verb) => verb.word(),
+            RunState::Unknown => "unknown",
+        }
+    }
+}
+
+impl Serialize for RunState {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(self.word())
+    }
+}
+
+words! {
+    Liveness, "liveness" {
+        Unclaimed = "unclaimed",
+        Busy = "busy",
+        Terminal = "terminal",
+        Dead = "dead",
+        Wedged = "wedged",
+        Unknown = "unknown",
+    }
+}
+
+words! {
+    /// What became of a branch that waited at a gate.
+    Disposition, "disposition" {
+        Merged = "merged",
+        Closed = "closed",
+    }
+}
+
+/// What a finished branch waits for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Gate {
+    WaitingApproval,
+    ConflictChore(String),
+    RebaseFailed,
+    Blocked,
+}
+
+impl fmt::Display for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Gate::WaitingApproval => f.write_str("waiting-approval"),
+            Gate::ConflictChore(id) => write!(f, "conflict-chore:{id}"),
+            Gate::RebaseFailed => f.write_str("rebase-failed"),
+            Gate::Blocked => f.write_str("blocked"),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Standard output and error. Nothing here panics when the reader or the terminal has gone.
+
+use std::{
+    fmt,
+    io::{self, IsTerminal, Write},
+};
+
+use anyhow::{Context, Result};
+
+use super::{process::terminal, text};
+
+/// Standard output was closed, as by `| head`. The program then ends quietly.
+#[derive(Debug)]
+pub struct ReaderGone;
+
+impl fmt::Display for ReaderGone {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("standard output is closed")
+    }
+}
+
+impl std::error::Error for ReaderGone {}
+
+/// Writes a result as it is. The caller has made it safe.
+pub fn write(output: impl AsRef<[u8]>) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderGone.into()),
+        result => result.context("cannot write to standard output"),
+    }
+}
+
+/// Prints a result and a line break, with control characters made harmless.
+pub fn print(result: &str) -> Result<()> {
+    write(text::block(result) + "\n")
+}
+
+pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    write(serde_json::to_string(value)? + "\n")
+}
+
+/// Tells the user something that is not a result.
+pub fn say(message: &str) {
+    pass_on((text::block(message) + "\n").as_bytes());
+}
+
+/// Like [`say`], in a style if standard error shows colour.
+pub fn say_styled(style: Style, message: &str) {
+    pass_on((style.apply(&text::block(message), wants_colour(&io::stderr())) + "\n").as_bytes());
+}
+
+/// Shows a child's own output.
+pub fn pass_on(output: &[u8]) {
+    let _ = io::stderr().lock().write_all(output);
+}
+
+/// Whether a person can be asked something.
+pub fn is_interactive() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Asks for one line. `None` at the end of input.
+pub fn ask(question: &str) -> Result<Option<String>> {
+    pass_on(format!("{} ", text::block(question)).as_bytes());
+    let mut answer = String::new();
+    let length = io::stdin().read_line(&mut answer).context("cannot read the answer")?;
+    Ok((length > 0).then(|| answer.trim().to_owned()))
+}
+
+/// A yes-or-no question. Without a terminal nothing is asked, and the answer is no.
+pub fn confirm(question: &str) -> Result<bool> {
+    if !is_interactive() {
+        return Ok(false);
+    }
+    let answer = ask(&format!("{question} [Y/n]"))?;
+    Ok(answer.is_some_and(|answer| matches!(answer.to_lowercase().as_str(), "" | "y" | "yes")))
+}
+
+pub fn colour_allowed() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+pub fn wants_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && colour_allowed()
+}
+
+/// The width of standard output, if it is a terminal.
+pub fn columns() -> Option<usize> {
+    terminal::size_of(io::stdout()).map(|size| usize::from(size.columns))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Style {
+    #[default]
+    Plain = 0,
+    Bold = 1,
+    Dim = 2,
+    Bad = 31,
+    Good = 32,
+    Warn = 33,
+    Busy = 36,
+}
+
+impl Style {
+    pub fn apply(self, text: &str, colour: bool) -> String {
+        if colour && self != Style::Plain {
+            format!("\x1b[{}m{text}\x1b[0m", self as u8)
+        } else {
+            text.to_owned()
+        }
+    }
+}

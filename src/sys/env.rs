@@ -1,0 +1,87 @@
+//! crank's environment variables and the folders that they name.
+
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
+
+use anyhow::Result;
+
+use crate::error::failure;
+
+pub const TASK_ID: &str = "CRANK_TASK_ID";
+pub const TASK_FILE: &str = "CRANK_TASK_FILE";
+pub const PROMPT_FILE: &str = "CRANK_PROMPT_FILE";
+pub const SUPERVISION: &str = "CRANK_SUPERVISION";
+pub const LANE: &str = "CRANK_LANE";
+pub const ATTEMPT: &str = "CRANK_ATTEMPT";
+/// The attempt's token.
+pub const RUN: &str = "CRANK_RUN";
+/// Internal: the state folder, so that a report finds its inbox from any directory.
+pub const STATE: &str = "CRANK_STATE";
+/// Internal: marks every process of a run, so that recovery can find those that left its tree.
+pub const MARK: &str = "CRANK_MARK";
+/// Internal: marks a helper that is meant to outlive the process with this id.
+pub const DETACHED_FROM: &str = "CRANK_DETACHED_FROM";
+
+/// What belongs to one run, and must not leak into other work started from inside it.
+pub const OF_A_RUN: [&str; 9] =
+    [TASK_ID, TASK_FILE, PROMPT_FILE, SUPERVISION, LANE, ATTEMPT, RUN, STATE, MARK];
+
+/// An empty variable counts as unset.
+pub fn get(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// `$CRANK_HOME`, by default `~/.crank`.
+pub fn crank_home() -> Result<PathBuf> {
+    let default = || std::env::home_dir().map(|home| home.join(".crank"));
+    let home = get("CRANK_HOME").map(PathBuf::from).or_else(default);
+    Ok(std::path::absolute(
+        home.ok_or_else(|| failure("there is no home folder", "set HOME or CRANK_HOME"))?,
+    )?)
+}
+
+pub fn alerts_dir() -> Result<PathBuf> {
+    match get("CRANK_ALERTS_DIR") {
+        Some(dir) => Ok(std::path::absolute(dir)?),
+        None => Ok(crank_home()?.join("alerts")),
+    }
+}
+
+/// The folder variables as absolute paths, for children that start in another directory.
+pub fn folders() -> Vec<(&'static str, PathBuf)> {
+    let absolute = |name| Some((name, std::path::absolute(get(name)?).ok()?));
+    ["CRANK_HOME", "CRANK_ALERTS_DIR"].into_iter().filter_map(absolute).collect()
+}
+
+/// The folder of the running binary. An update renames new binaries into it, so it stays right.
+pub fn bin_dir() -> &'static Path {
+    static DIR: OnceLock<PathBuf> = OnceLock::new();
+    DIR.get_or_init(|| {
+        let exe = std::env::current_exe().unwrap_or_default();
+        exe.canonicalize().unwrap_or(exe).parent().map(Path::to_owned).unwrap_or_default()
+    })
+}
+
+/// One of crank's five binaries, from the same build as the running one.
+pub fn binary(name: &str) -> PathBuf {
+    bin_dir().join(name)
+}
+
+/// `PATH`, on which crank's own binaries are the ones found.
+pub fn path_with_binaries() -> OsString {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    // Moving a shared folder such as /usr/local/bin to the front would change other programs too.
+    if which::which("crank").is_ok_and(|found| found == binary("crank")) {
+        return path;
+    }
+    std::env::join_paths(std::iter::once(bin_dir().to_owned()).chain(std::env::split_paths(&path)))
+        .unwrap_or(path)
+}
+
+/// The user's shell, for a window that is left to them.
+pub fn user_shell() -> String {
+    get("SHELL").unwrap_or_else(|| "/bin/sh".to_owned())
+}

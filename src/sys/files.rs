@@ -1,0 +1,239 @@
+//! File access. Every write is a temp file and a rename, or one appended line.
+
+use std::{
+    fs::{self, File, OpenOptions},
+    io::{self, Read, Seek, Write},
+    os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt},
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+use serde::{Serialize, de::DeserializeOwned};
+use tempfile::NamedTempFile;
+
+use super::clock::Time;
+
+/// Temp files start with a dot and end in this, so that no listing mistakes one for the real thing.
+pub const TEMP_SUFFIX: &str = ".crank-tmp";
+
+fn cannot(verb: &str, path: &Path) -> String {
+    format!("cannot {verb} {}", path.display())
+}
+
+/// Turns "not found" into `None`.
+pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+pub fn make_dir(dir: &Path) -> Result<()> {
+    fs::create_dir_all(dir).with_context(|| cannot("create", dir))
+}
+
+/// Runs `create`, and if the folder of `path` is missing, makes it and runs `create` again.
+pub(super) fn with_parent<T>(path: &Path, create: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    match (create(), path.parent()) {
+        (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
+            fs::create_dir_all(parent)?;
+            create()
+        }
+        (result, _) => result,
+    }
+}
+
+fn temp_beside(path: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".").suffix(TEMP_SUFFIX).permissions(fs::Permissions::from_mode(mode));
+    let mut temp = with_parent(path, || builder.tempfile_in(path.parent().unwrap_or(Path::new("."))))?;
+    temp.as_file_mut().write_all(bytes)?;
+    Ok(temp)
+}
+
+fn replace(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
+    let write = || -> io::Result<File> { Ok(temp_beside(path, bytes, mode)?.persist(path)?) };
+    write().map(drop).with_context(|| cannot("write", path))
+}
+
+/// Replaces one of crank's own files. It survives the death of any process, but is not flushed to disk.
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, bytes.as_ref(), 0o666)
+}
+
+/// Like [`write`], readable by the user alone.
+pub fn write_private(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, bytes.as_ref(), 0o600)
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write(path, serde_json::to_string(value).with_context(|| cannot("write", path))? + "\n")
+}
+
+/// Replaces a file that a person wrote: through a link, with its permissions, and flushed to disk.
+pub fn write_document(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> io::Result<File> {
+        let target = optional(path.canonicalize())?.unwrap_or_else(|| path.to_owned());
+        let temp = temp_beside(&target, bytes, 0o666)?;
+        if let Some(old) = optional(target.metadata())? {
+            temp.as_file().set_permissions(old.permissions())?;
+        }
+        temp.as_file().sync_data()?;
+        Ok(temp.persist(target)?)
+    };
+    write().map(drop).with_context(|| cannot("write", path))
+}
+
+/// Makes a whole document appear at once. `false` if the name is taken.
+pub fn create_document(path: &Path, bytes: &[u8]) -> Result<bool> {
+    let create = || -> io::Result<File> {
+        let temp = temp_beside(path, bytes, 0o666)?;
+        temp.as_file().sync_data()?;
+        Ok(temp.persist_noclobber(path)?)
+    };
+    match create() {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        result => result.map(|_| true).with_context(|| cannot("create", path)),
+    }
+}
+
+pub fn open_for_append(path: &Path) -> Result<File> {
+    let open = || OpenOptions::new().read(true).append(true).create(true).open(path);
+    with_parent(path, open).with_context(|| cannot("write", path))
+}
+
+/// Appends one line in one write, so that the lines of several writers never mix.
+pub fn append_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let mut file = open_for_append(path)?;
+    let mut line = serde_json::to_string(value)? + "\n";
+    // A full disk can leave half a line, which must not swallow this one.
+    let mut last = [b'\n'];
+    if let Some(end) = file.metadata()?.len().checked_sub(1) {
+        file.read_exact_at(&mut last, end)?;
+    }
+    if last != [b'\n'] {
+        line.insert(0, '\n');
+    }
+    file.write_all(line.as_bytes()).with_context(|| cannot("write", path))
+}
+
+/// Opens a regular file; anything else is refused without blocking, a FIFO too.
+pub fn open_regular(path: &Path) -> io::Result<(File, fs::Metadata)> {
+    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("not a regular file"));
+    }
+    Ok((file, metadata))
+}
+
+/// The bytes from `offset` on, or `None` if there is no such file.
+pub fn read_from(path: &Path, offset: u64) -> Result<Option<Vec<u8>>> {
+    let read = || -> io::Result<Vec<u8>> {
+        let (mut file, metadata) = open_regular(path)?;
+        if offset > 0 {
+            file.seek(io::SeekFrom::Start(offset))?;
+        }
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(usize::try_from(metadata.len().saturating_sub(offset)).unwrap_or(0))?;
+        file.take(u64::MAX).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    optional(read()).with_context(|| cannot("read", path))
+}
+
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    read_from(path, 0)
+}
+
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    Ok(read(path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    let parse = |bytes: Vec<u8>| serde_json::from_slice(&bytes);
+    read(path)?.map(parse).transpose().with_context(|| format!("{} is damaged", path.display()))
+}
+
+/// The whole lines from `offset` on, which then moves past them. Damaged lines are passed over.
+pub fn read_json_lines<T: DeserializeOwned>(path: &Path, offset: &mut u64) -> Result<Vec<T>> {
+    let bytes = read_from(path, *offset)?.unwrap_or_default();
+    let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
+    *offset += whole as u64;
+    Ok(bytes[..whole]
+        .split(|&byte| byte == b'\n')
+        .filter_map(|line| serde_json::from_slice(line).ok())
+        .collect())
+}
+
+/// The names in a folder, sorted, without dot files. A missing folder has none.
+pub fn names_in(dir: &Path) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in optional(fs::read_dir(dir)).with_context(|| cannot("read", dir))?.into_iter().flatten() {
+        let name = entry.with_context(|| cannot("read", dir))?.file_name();
+        names.extend(name.into_string().ok().filter(|name| !name.starts_with('.')));
+    }
+    names.sort_unstable();
+    Ok(names)
+}
+
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    with_parent(to, || fs::rename(from, to)).with_context(|| cannot("move", from))
+}
+
+/// Whether there was a file to remove.
+pub fn remove(path: &Path) -> Result<bool> {
+    Ok(optional(fs::remove_file(path)).with_context(|| cannot("remove", path))?.is_some())
+}
+
+pub fn remove_tree(dir: &Path) -> Result<()> {
+    optional(fs::remove_dir_all(dir)).map(drop).with_context(|| cannot("remove", dir))
+}
+
+pub fn modified(path: &Path) -> Option<Time> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok().map(Time::from)
+}
+
+/// Sets the modification time of a file that carries nothing else, creating it if need be.
+pub fn touch(path: &Path, time: std::time::SystemTime) -> Result<()> {
+    open_for_append(path)?.set_modified(time).with_context(|| cannot("write", path))
+}
+
+/// Copies a file, link or folder, and leaves alone what exists at the target.
+pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(from) {
+        let entry = entry.with_context(|| cannot("read", from))?;
+        let source = entry.path();
+        let target = if entry.depth() == 0 { to.to_owned() } else { to.join(source.strip_prefix(from)?) };
+        if target.symlink_metadata().is_ok() {
+            continue;
+        }
+        let copy = || match entry.file_type() {
+            kind if kind.is_dir() => fs::create_dir(&target),
+            // The first entry is followed: a relative link to `.env` would dangle in its new place.
+            kind if kind.is_symlink() && entry.depth() > 0 => {
+                std::os::unix::fs::symlink(source.read_link()?, &target)
+            }
+            _ if source.is_file() => fs::copy(source, &target).map(drop),
+            _ => Ok(()),
+        };
+        with_parent(&target, copy).with_context(|| cannot("copy", source))?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_a_line_does_not_swallow_the_next() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("log");
+        fs::write(&path, "1\n{\"torn").unwrap();
+        let mut offset = 0;
+        assert_eq!(read_json_lines::<u32>(&path, &mut offset).unwrap(), [1]);
+        append_json(&path, &2).unwrap();
+        assert_eq!(read_json_lines::<u32>(&path, &mut offset).unwrap(), [2]);
+    }
+}

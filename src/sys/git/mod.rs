@@ -1,0 +1,176 @@
+//! git, through its own command line.
+
+mod objects;
+mod worktrees;
+
+use std::{
+    path::{Path, PathBuf},
+    process::Command,
+    time::Duration,
+};
+
+use anyhow::{Result, anyhow};
+
+pub use self::{
+    objects::{Blob, Merge},
+    worktrees::Worktree,
+};
+use super::{
+    clock, env,
+    process::{self, Captured, Limit},
+    repo::Location,
+};
+use crate::error::failure;
+
+const OLDEST_VERSION: (u32, u32) = (2, 38);
+const HOW_TO_GET_IT: &str = "install git 2.38 or later with your package manager";
+
+/// git, run in one folder: the top of a worktree, or a git folder.
+#[derive(Clone)]
+pub struct Git<'a> {
+    dir: PathBuf,
+    mark: Option<String>,
+    limit: Limit<'a>,
+    index: Option<PathBuf>,
+}
+
+/// `refs/heads/NAME`: unlike the bare name, it can be taken neither for an option nor for a tag.
+pub fn branch_ref(name: &str) -> String {
+    format!("refs/heads/{name}")
+}
+
+/// The start of an object id, for people.
+pub fn short(id: &str) -> &str {
+    id.get(..8).unwrap_or(id)
+}
+
+/// Reads `X.Y` out of a program's version line.
+pub fn version_in(line: &str) -> Option<(u32, u32)> {
+    let mut numbers = line.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
+    Some((numbers.next()?, numbers.next()?))
+}
+
+/// git's version line, or an error if it is missing or too old.
+pub fn require() -> Result<String> {
+    let mut command = process::command(process::require("git", HOW_TO_GET_IT)?);
+    command.arg("--version");
+    let version = process::capture(command, b"", Duration::from_secs(30))?.text();
+    if version_in(&version).is_some_and(|found| found < OLDEST_VERSION) {
+        return Err(failure(format!("{version} is too old"), HOW_TO_GET_IT));
+    }
+    Ok(version)
+}
+
+impl<'a> Git<'a> {
+    pub fn at(dir: &Path) -> Git<'a> {
+        Git { dir: dir.to_owned(), mark: None, limit: clock::FOREVER.into(), index: None }
+    }
+
+    /// Marks its processes as a run's, so that recovery can wait for them.
+    pub fn marked(self, mark: String) -> Git<'a> {
+        Git { mark: Some(mark), ..self }
+    }
+
+    /// Bounds each command, since a hook or a signing program may never return.
+    pub fn within<'b>(self, limit: impl Into<Limit<'b>>) -> Git<'b> {
+        Git { dir: self.dir, mark: self.mark, limit: limit.into(), index: self.index }
+    }
+
+    /// The same settings in another folder.
+    pub fn in_dir(&self, dir: &Path) -> Git<'a> {
+        Git { dir: dir.to_owned(), ..self.clone() }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// For output that goes straight to the user, through their pager.
+    pub fn command(&self) -> Command {
+        let mut command = process::command("git");
+        // From the root, because the caller may stand in a worktree that has just been removed.
+        command.current_dir("/").arg("-C").arg(&self.dir);
+        // A worktree that has lost its `.git` must not be taken for part of a repository around it.
+        command.envs(self.dir.parent().map(|parent| ("GIT_CEILING_DIRECTORIES", parent)));
+        command
+    }
+
+    /// Runs a command whose failure the caller wants to look at.
+    pub fn attempt(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
+        let mut command = self.command();
+        // Housekeeping would fork a daemon that carries the run's mark; the user's own git does it soon enough.
+        command.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]).args(args);
+        command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_EDITOR", "true").env("GIT_OPTIONAL_LOCKS", "0");
+        command.envs(self.mark.iter().map(|mark| (env::MARK, mark)));
+        command.envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)));
+        process::capture(command, input, self.limit).map_err(|error| require().err().unwrap_or(error))
+    }
+
+    fn failed(args: &[&str], output: &Captured) -> anyhow::Error {
+        anyhow!("git {} failed: {}", args.first().unwrap_or(&""), output.complaint())
+    }
+
+    pub fn feed(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
+        let output = self.attempt(args, input)?;
+        if output.succeeded() { Ok(output) } else { Err(Self::failed(args, &output)) }
+    }
+
+    /// Runs a command that must succeed, and gives its output.
+    pub fn run(&self, args: &[&str]) -> Result<String> {
+        Ok(self.feed(args, b"")?.text())
+    }
+
+    /// For a command that says no by exit code 1. Any other failure is an error, not a no.
+    pub fn ask(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.attempt(args, b"")?;
+        match output.code() {
+            Some(0) => Ok(Some(output.text())),
+            Some(1) => Ok(None),
+            _ => Err(Self::failed(args, &output)),
+        }
+    }
+
+    /// For a command that was given `-z`.
+    pub fn list(&self, args: &[&str]) -> Result<Vec<String>> {
+        Ok(self.run(args)?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// The object that `name` stands for, if any.
+    pub fn resolve(&self, name: &str) -> Result<Option<String>> {
+        self.ask(&["rev-parse", "--quiet", "--verify", "--end-of-options", name])
+    }
+
+    pub fn branch_tip(&self, branch: &str) -> Result<Option<String>> {
+        self.resolve(&branch_ref(branch))
+    }
+
+    /// `None` when detached.
+    pub fn current_branch(&self) -> Result<Option<String>> {
+        if let Some(branch) = Location::at(&self.dir).and_then(|location| location.branch_from_files()) {
+            return Ok(Some(branch));
+        }
+        let head = self.ask(&["symbolic-ref", "--quiet", "HEAD"])?;
+        Ok(head.and_then(|head| head.strip_prefix("refs/heads/").map(str::to_owned)))
+    }
+
+    pub fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool> {
+        Ok(self.ask(&["merge-base", "--is-ancestor", "--end-of-options", ancestor, of])?.is_some())
+    }
+
+    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
+        self.ask(&["merge-base", "--end-of-options", one, other])
+    }
+
+    pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
+        self.run(&["update-ref", "--end-of-options", name, commit]).map(drop)
+    }
+
+    /// Fails if commits cannot be made here, for want of a name or an address.
+    pub fn require_identity(&self) -> Result<()> {
+        if self.attempt(&["var", "GIT_COMMITTER_IDENT"], b"")?.succeeded() {
+            return Ok(());
+        }
+        let hint = "run `git config --global user.name NAME` and `git config --global user.email ADDRESS`";
+        Err(failure("git does not know who you are, so crank could not commit", hint))
+    }
+}

@@ -1,0 +1,114 @@
+//! Work in git's object store, which touches no worktree and no real index.
+
+use anyhow::{Context, Result};
+
+use super::Git;
+use crate::sys::repo::Location;
+
+/// A three-way merge. With conflicts, the tree holds their markers.
+pub struct Merge {
+    pub tree: String,
+    pub conflicts: Vec<String>,
+}
+
+/// A file in a tree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Blob {
+    pub mode: String,
+    pub id: String,
+}
+
+impl Git<'_> {
+    pub fn tree_of(&self, commit: &str) -> Result<String> {
+        self.resolve(&format!("{commit}^{{tree}}"))?.with_context(|| format!("git has no commit {commit}"))
+    }
+
+    pub fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
+        let args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs];
+        let output = self.attempt(&args, b"")?;
+        let text = output.text();
+        let mut fields = text.split('\0').filter(|field| !field.is_empty()).map(str::to_owned);
+        let (Some(code @ (0 | 1)), Some(tree)) = (output.code(), fields.next()) else {
+            return Err(Self::failed(&args, &output));
+        };
+        let mut conflicts: Vec<String> = fields.collect();
+        // Some conflicts, such as a folder renamed two ways, belong to no single file.
+        if code == 1 && conflicts.is_empty() {
+            conflicts.push(".".to_owned());
+        }
+        Ok(Merge { tree, conflicts })
+    }
+
+    /// A commit for crank's own bookkeeping. It runs no hook, and never becomes part of the base.
+    pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
+        let mut args = vec!["commit-tree", "--no-gpg-sign", tree];
+        args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
+        Ok(self.feed(&args, message.as_bytes())?.text())
+    }
+
+    pub fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        self.list(&[
+            "diff-tree",
+            "-r",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            "--ignore-submodules=none",
+            from,
+            to,
+        ])
+    }
+
+    pub fn blob_at(&self, tree: &str, path: &str) -> Result<Option<Blob>> {
+        let line = self.run(&["ls-tree", "-z", tree, "--", &format!(":(literal){path}")])?;
+        Ok(match line.split([' ', '\t']).collect::<Vec<_>>()[..] {
+            [mode, "blob", id, ..] => Some(Blob { mode: mode.to_owned(), id: id.to_owned() }),
+            _ => None,
+        })
+    }
+
+    /// A blob as it would be checked out at `path`, line ends and all.
+    pub fn read_blob(&self, blob: &Blob, path: &str) -> Result<Vec<u8>> {
+        Ok(self.feed(&["cat-file", "--filters", &format!("--path={path}"), &blob.id], b"")?.stdout)
+    }
+
+    /// Stores `content` as `git add` would for a file at `path`.
+    pub fn write_blob(&self, content: &[u8], path: &str) -> Result<String> {
+        Ok(self.feed(&["hash-object", "-w", "--stdin", &format!("--path={path}")], content)?.text())
+    }
+
+    /// `tree` with one file replaced, or for `None` removed.
+    pub fn tree_with(&self, tree: &str, path: &str, blob: Option<&Blob>) -> Result<String> {
+        let line = match blob {
+            Some(Blob { mode, id }) => format!("{mode} {id}\t{path}\0"),
+            None => format!("0 {}\t{path}\0", "0".repeat(tree.len())),
+        };
+        self.tree_from_scratch_index(|git| {
+            git.run(&["read-tree", tree])?;
+            git.feed(&["update-index", "-z", "--index-info"], line.as_bytes()).map(drop)
+        })
+    }
+
+    /// The tree of everything in this worktree that is not ignored, committed or not.
+    pub fn snapshot(&self) -> Result<String> {
+        let real_index = Location::at(&self.dir).map(|location| location.git_dir.join("index"));
+        self.tree_from_scratch_index(|git| {
+            // The real index knows which files are unchanged, and which ignored ones are tracked.
+            if let Some((from, to)) =
+                real_index.as_ref().filter(|index| index.exists()).zip(git.index.as_ref())
+            {
+                std::fs::copy(from, to)?;
+                // git rereads files as new as the index itself; a later time would hide an edit to those.
+                crate::sys::files::touch(to, from.metadata()?.modified()?)?;
+            }
+            git.run(&["add", "--all"]).map(drop)
+        })
+    }
+
+    fn tree_from_scratch_index(&self, fill: impl FnOnce(&Git) -> Result<()>) -> Result<String> {
+        let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let git = Git { index: Some(scratch.path().join("index")), ..self.clone() };
+        fill(&git)?;
+        git.run(&["write-tree"])
+    }
+}

@@ -1,0 +1,60 @@
+//! File locks. The kernel frees one when its holder dies, which is how crank knows who is alive.
+//!
+//! Lock files never move and are never deleted: after an unlink, two holders could own one path.
+#![expect(clippy::disallowed_methods, reason = "the one door to locks")]
+
+use std::{
+    fs::{File, OpenOptions},
+    io,
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+
+use super::files;
+
+#[derive(Debug)]
+#[must_use]
+pub struct Lock(File);
+
+fn open(path: &Path) -> Result<File> {
+    // Reading is enough for flock, and works in a read-only folder.
+    let create = || OpenOptions::new().append(true).create(true).open(path);
+    File::open(path)
+        .or_else(|_| files::with_parent(path, create))
+        .with_context(|| format!("cannot open the lock {}", path.display()))
+}
+
+impl Lock {
+    /// Waits for the lock.
+    pub fn take(path: &Path) -> Result<Lock> {
+        let file = open(path)?;
+        loop {
+            match fs2::FileExt::lock_exclusive(&file) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                result => {
+                    return result
+                        .map(|()| Lock(file))
+                        .with_context(|| format!("cannot lock {}", path.display()));
+                }
+            }
+        }
+    }
+
+    /// `None` if someone holds it. Even a look makes a real contender fail, so both try under one outer lock.
+    pub fn try_take(path: &Path) -> Result<Option<Lock>> {
+        let file = open(path)?;
+        match fs2::FileExt::try_lock_exclusive(&file) {
+            Ok(()) => Ok(Some(Lock(file))),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
+            Err(error) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough: a child between fork and exec shares the lock.
+        let _ = fs2::FileExt::unlock(&self.0);
+    }
+}

@@ -1,0 +1,15 @@
+//! The only code that touches git, tmux, processes, locks, files and the clock.
+
+pub mod clock;
+pub mod console;
+pub mod crash;
+pub mod env;
+pub mod files;
+pub mod git;
+pub mod launch;
+pub mod lock;
+pub mod process;
+pub mod repo;
+pub mod text;
+pub mod tmux;
+pub mod waker;

@@ -1,0 +1,111 @@
+//! Runs a command to its end, within a time limit, and keeps what it printed.
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek, Write},
+    process::{Command, ExitStatus, Stdio},
+    sync::mpsc::{self, RecvTimeoutError},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+
+use super::{Identity, cannot_start, describe_exit, in_new_session, platform, tree::Tree};
+use crate::sys::{
+    clock::{self, AwakeClock},
+    text,
+};
+
+const GIVE_UP_INTERVAL: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy)]
+pub struct Limit<'a> {
+    pub time: Duration,
+    /// Asked now and then; `true` ends the command early.
+    pub give_up: &'a dyn Fn() -> bool,
+}
+
+impl From<Duration> for Limit<'_> {
+    fn from(time: Duration) -> Self {
+        Limit { time, give_up: &|| false }
+    }
+}
+
+#[derive(Debug)]
+pub struct Captured {
+    /// `None` if the command had to be ended.
+    pub status: Option<ExitStatus>,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    took: Duration,
+}
+
+impl Captured {
+    pub fn code(&self) -> Option<i32> {
+        self.status?.code()
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.code() == Some(0)
+    }
+
+    /// Standard output without its final line break.
+    pub fn text(&self) -> String {
+        let text = String::from_utf8_lossy(&self.stdout);
+        text.strip_suffix('\n').unwrap_or(&text).to_owned()
+    }
+
+    /// Why it failed, in its own last words where it had any.
+    pub fn complaint(&self) -> String {
+        let said = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
+        let said = text::last_lines(&text::from_terminal(said), 12);
+        match self.status {
+            None => format!("timed out after {}\n{said}", clock::brief(self.took)).trim_end().to_owned(),
+            Some(status) if said.is_empty() => describe_exit(status),
+            Some(_) => said,
+        }
+    }
+}
+
+fn contents(mut file: File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn capture<'a>(mut command: Command, input: &[u8], limit: impl Into<Limit<'a>>) -> Result<Captured> {
+    let limit = limit.into();
+    // Files, not pipes: a daemon that the command leaves behind would hold a pipe open for good.
+    let (stdout, stderr) = (platform::scratch_file()?, platform::scratch_file()?);
+    command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).stdin(Stdio::null());
+    if !input.is_empty() {
+        let mut stdin = platform::scratch_file()?;
+        stdin.write_all(input)?;
+        stdin.rewind()?;
+        command.stdin(stdin);
+    }
+    in_new_session(&mut command);
+    let mut child = command.spawn().with_context(|| cannot_start(&command))?;
+    let root = Identity::of(child.id().cast_signed());
+    let (sender, ended) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
+    let mut clock = AwakeClock::start();
+    let status = loop {
+        match ended.recv_timeout(GIVE_UP_INTERVAL.min(limit.time)) {
+            Err(RecvTimeoutError::Timeout) if clock.read() < limit.time && !(limit.give_up)() => {}
+            Err(_) => {
+                Tree { root, ..Tree::default() }.end()?;
+                let _ = ended.recv();
+                break None;
+            }
+            Ok(status) => break Some(status?),
+        }
+    };
+    Ok(Captured {
+        status,
+        stdout: contents(stdout)?,
+        stderr: contents(stderr)?,
+        took: clock.read().min(limit.time),
+    })
+}

@@ -1,0 +1,189 @@
+//! A long-lived child under supervision: an agent, a check, a setup or a task's command.
+
+use std::{
+    fs::File,
+    io::{self, PipeWriter, Write},
+    os::fd::OwnedFd,
+    process::{Command, ExitStatus, Stdio},
+    thread::JoinHandle,
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use rustix::process::{WaitId, WaitIdOptions};
+
+use super::{
+    Identity, cannot_start, in_new_session, platform,
+    pump::{Pump, Shared},
+    reap,
+    terminal::{self, RawMode, Size},
+    tree::Tree,
+};
+use crate::sys::{console, env, text};
+
+/// How a job is connected to the worker's pane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wiring {
+    /// No input and no terminal. Its output is shown and logged.
+    Piped,
+    /// A terminal of its own, with the user's keys. Its output is shown and logged.
+    Terminal,
+    /// The same, but only its last screen is logged: the redraws of a full-screen program are noise.
+    FullScreen,
+}
+
+pub struct Job {
+    pid: i32,
+    tree: Tree,
+    status: Option<ExitStatus>,
+    wiring: Wiring,
+    pty: Option<(File, Size)>,
+    raw_mode: Option<RawMode>,
+    traffic: Shared,
+    pump: Option<(JoinHandle<()>, PipeWriter)>,
+    log: File,
+}
+
+impl Job {
+    /// Every process of the job inherits `mark`, by which recovery finds it should this process die.
+    pub fn start(mut command: Command, wiring: Wiring, mark: &str, log: File) -> Result<Job> {
+        let adopted = platform::adopt_orphans();
+        let traffic = Shared::default();
+        let size = Size::for_child();
+        let output: OwnedFd = if wiring == Wiring::Piped {
+            let (reader, writer) = io::pipe()?;
+            command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+            in_new_session(&mut command);
+            reader.into()
+        } else {
+            traffic.get().emulate(size);
+            terminal::give_pty(&mut command, size).context("cannot open a pseudo-terminal")?
+        };
+        rustix::io::ioctl_fionbio(&output, true)?;
+        let pty = if wiring == Wiring::Piped { None } else { Some((File::from(output.try_clone()?), size)) };
+        let raw_mode = (pty.is_some() && terminal::has_keyboard()).then(RawMode::enter).transpose()?;
+        let (finish, finisher) = io::pipe()?;
+        let pump = Pump {
+            job: output.into(),
+            finish,
+            traffic: traffic.clone(),
+            log: (wiring != Wiring::FullScreen).then(|| log.try_clone()).transpose()?,
+            show: wiring != Wiring::FullScreen || raw_mode.is_some(),
+            keyboard: raw_mode.is_some(),
+        };
+        let pump = Some((std::thread::Builder::new().spawn(|| pump.run())?, finisher));
+        let pid =
+            command.env(env::MARK, mark).spawn().with_context(|| cannot_start(&command))?.id().cast_signed();
+        let tree = Tree { root: Identity::of(pid), mark: Some(mark.to_owned()), adopted };
+        Ok(Job { pid, tree, status: None, wiring, pty, raw_mode, traffic, pump, log })
+    }
+
+    pub fn identity(&self) -> Option<&Identity> {
+        self.tree.root.as_ref()
+    }
+
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    /// How the first process ended, once it has. Call it on every wake-up: it also passes on a resize.
+    pub fn poll(&mut self) -> Option<ExitStatus> {
+        self.status = reap(Some(self.pid)).or(self.status);
+        if let Some((pty, size)) = self.pty.as_mut().filter(|(_, size)| *size != Size::for_child()) {
+            *size = Size::for_child();
+            if let Some(parser) = &mut self.traffic.get().screen {
+                let (rows, columns) = size.at_least_one();
+                parser.screen_mut().set_size(rows, columns);
+            }
+            let _ = size.apply(pty);
+        }
+        self.status
+    }
+
+    pub fn bytes_printed(&self) -> u64 {
+        self.traffic.get().bytes
+    }
+
+    /// The end of its output as plain text; for a full-screen program, its screen.
+    pub fn last_output(&self) -> String {
+        let traffic = self.traffic.get();
+        match traffic.screen.as_ref().filter(|_| self.wiring == Wiring::FullScreen) {
+            Some(parser) => parser.screen().contents(),
+            None => text::from_terminal(&traffic.tail),
+        }
+    }
+
+    /// How long ago the user last pressed a key in it.
+    pub fn since_last_key(&self) -> Option<Duration> {
+        self.traffic.get().last_key.map(|at| at.elapsed())
+    }
+
+    /// Whether the user has typed something into it and not yet sent it.
+    pub fn has_draft(&self) -> bool {
+        self.traffic.get().draft
+    }
+
+    /// Pastes one line, without submitting it. `false` if the job takes no input.
+    pub fn paste(&self, line: &str) -> bool {
+        let bracketed =
+            self.traffic.get().screen.as_ref().is_some_and(|parser| parser.screen().bracketed_paste());
+        let line = text::line(line);
+        self.send(&if bracketed { format!("\x1b[200~{line}\x1b[201~") } else { line.into_owned() })
+    }
+
+    pub fn press_enter(&self) -> bool {
+        self.send("\r")
+    }
+
+    fn send(&self, keys: &str) -> bool {
+        self.pty.as_ref().is_some_and(|(pty, _)| (&*pty).write_all(keys.as_bytes()).is_ok())
+    }
+
+    /// Ends all of its processes, verifies that they are gone, and gives the pane back as it was.
+    pub fn end(&mut self) -> Result<()> {
+        let Some((pump, finisher)) = self.pump.take() else { return Ok(()) };
+        let last_screen = self.last_output();
+        // With orphans adopted, having no child at all proves that nothing is left.
+        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        let exited = self.poll().is_some();
+        let none_left = exited && self.tree.adopted && rustix::process::waitid(WaitId::All, peek).is_err();
+        let ended = if none_left { Ok(()) } else { self.tree.end() };
+        self.poll();
+        drop(finisher);
+        // A survivor could print for ever, and keep the pump from finishing.
+        if ended.is_ok() {
+            let _ = pump.join();
+        }
+        if self.wiring == Wiring::FullScreen {
+            let screen = if exited { self.last_output() } else { last_screen };
+            let _ = writeln!(self.log, "{}", screen.trim_end());
+        }
+        self.restore_pane();
+        ended
+    }
+
+    fn restore_pane(&mut self) {
+        let traffic = self.traffic.get();
+        if let Some(raw_mode) = self.raw_mode.take() {
+            // Leaving the alternate screen moves the cursor, even where it was never entered.
+            if traffic.screen.as_ref().is_some_and(|parser| parser.screen().alternate_screen()) {
+                console::pass_on(terminal::LEAVE_ALTERNATE_SCREEN.as_bytes());
+            }
+            console::pass_on(terminal::RESET_MODES.as_bytes());
+            if self.wiring == Wiring::FullScreen {
+                console::pass_on(b"\x1b[999B\r\n");
+            }
+            drop(raw_mode);
+        }
+        if self.wiring != Wiring::FullScreen && traffic.tail.last().is_some_and(|&last| last != b'\n') {
+            console::pass_on(b"\n");
+            let _ = self.log.write_all(b"\n");
+        }
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        let _ = self.end();
+    }
+}

@@ -1,0 +1,64 @@
+//! The process table on Linux, from `/proc`.
+
+use std::{fs, io, os::unix::fs::MetadataExt, sync::OnceLock};
+
+use super::Entry;
+
+pub fn boot_id() -> &'static str {
+    static ID: OnceLock<String> = OnceLock::new();
+    ID.get_or_init(|| {
+        fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned()
+    })
+}
+
+pub fn entry(pid: i32) -> io::Result<Option<Entry>> {
+    let stat = match fs::read(format!("/proc/{pid}/stat")) {
+        Ok(stat) => stat,
+        Err(error) if matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ESRCH)) => return Ok(None),
+        Err(error) => return Err(error),
+    };
+    parse_stat(pid, &String::from_utf8_lossy(&stat))
+        .map(Some)
+        .ok_or_else(|| io::ErrorKind::InvalidData.into())
+}
+
+fn parse_stat(pid: i32, stat: &str) -> Option<Entry> {
+    // The name, field 2, may itself hold spaces and brackets.
+    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
+    let ticks: u64 = (14..=17).filter_map(field).sum();
+    Some(Entry {
+        pid,
+        parent: i32::try_from(field(4)?).ok()?,
+        started: field(22)?,
+        zombie: matches!(*fields.first()?, "Z" | "X"),
+        // The kernel gives these in hundredths of a second on every architecture in use.
+        cpu: ticks * 10,
+    })
+}
+
+pub fn pids() -> io::Result<Vec<i32>> {
+    Ok(fs::read_dir("/proc")?
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect())
+}
+
+/// The NUL-separated environment that one of the user's own processes started with.
+pub fn environment(pid: i32) -> Option<Vec<u8>> {
+    let path = format!("/proc/{pid}/environ");
+    let is_own = fs::metadata(&path).ok()?.uid() == rustix::process::geteuid().as_raw();
+    is_own.then(|| fs::read(path).ok())?
+}
+
+/// Makes orphaned descendants children of this process, so that none can slip away. Whether that holds.
+pub fn adopt_orphans() -> bool {
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok()
+}
+
+/// A nameless file for a child's output. In memory, so that a full disk cannot cut it short.
+pub fn scratch_file() -> io::Result<fs::File> {
+    rustix::fs::memfd_create("crank", rustix::fs::MemfdFlags::CLOEXEC)
+        .map(Into::into)
+        .or_else(|_| tempfile::tempfile())
+}

@@ -1,0 +1,173 @@
+//! Starting, watching and ending processes.
+
+mod capture;
+mod job;
+mod pump;
+pub mod terminal;
+pub mod tree;
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod platform;
+
+use std::{
+    ffi::OsStr,
+    os::unix::process::{CommandExt, ExitStatusExt},
+    path::PathBuf,
+    process::{Command, ExitStatus, Stdio},
+};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub use self::{
+    capture::{Captured, Limit, capture},
+    job::{Job, Wiring},
+};
+use super::env;
+use crate::error::failure;
+
+/// An observation. A look that failed has not said no.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Seen {
+    Yes,
+    No,
+    Unknown,
+}
+
+/// Names one process for good: a pid alone is used again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub pid: i32,
+    /// In the platform's own unit; only ever compared.
+    pub started: u64,
+    pub boot: String,
+}
+
+/// One row of the process table.
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    pid: i32,
+    parent: i32,
+    started: u64,
+    zombie: bool,
+    /// CPU time in milliseconds, with that of the children it has waited for.
+    cpu: u64,
+}
+
+impl Identity {
+    pub fn of(pid: i32) -> Option<Identity> {
+        let entry = platform::entry(pid).ok()??;
+        Some(Identity { pid, started: entry.started, boot: platform::boot_id().to_owned() })
+    }
+
+    pub fn current() -> Result<Identity> {
+        Identity::of(rustix::process::getpid().as_raw_pid()).context("cannot read the process table")
+    }
+
+    pub fn alive(&self) -> Seen {
+        match platform::entry(self.pid) {
+            _ if self.boot != platform::boot_id() => Seen::No,
+            Ok(Some(entry)) if entry.started == self.started && !entry.zombie => Seen::Yes,
+            Ok(_) => Seen::No,
+            Err(_) => Seen::Unknown,
+        }
+    }
+}
+
+/// What `git rev-parse --local-env-vars` lists as naming a repository. Inherited, they beat `-C`.
+const GIT_LOCATION_VARS: [&str; 12] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// A command that inherits neither another repository's nor another run's variables.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    #[expect(clippy::disallowed_methods, reason = "the one door to child processes")]
+    let mut command = Command::new(program);
+    for name in GIT_LOCATION_VARS.iter().chain(&env::OF_A_RUN).chain(&[env::DETACHED_FROM]) {
+        command.env_remove(name);
+    }
+    command.envs(env::folders());
+    command
+}
+
+/// `sh -c SCRIPT`.
+pub fn shell(script: &str) -> Command {
+    let mut command = command("/bin/sh");
+    command.args(["-c", script]);
+    command
+}
+
+/// The path of a program that crank cannot do without.
+pub fn require(program: &str, how_to_get_it: &str) -> Result<PathBuf> {
+    which::which(program)
+        .map_err(|_| failure(format!("{program} is not installed, or not on PATH"), how_to_get_it))
+}
+
+/// Without a controlling terminal, a prompt for a password fails at once and hangs nothing.
+fn in_new_session(command: &mut Command) {
+    // SAFETY: setsid is async-signal-safe and touches no memory.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
+/// Starts a helper that lives on by itself, and that the end of an attempt spares.
+pub fn detach(mut command: Command) -> Result<()> {
+    command.env(env::DETACHED_FROM, std::process::id().to_string());
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    in_new_session(&mut command);
+    command.spawn().map(drop).with_context(|| cannot_start(&command))
+}
+
+fn cannot_start(command: &Command) -> String {
+    format!("cannot start {}", command.get_program().display())
+}
+
+/// Collects the children that have ended, and gives the status of `wanted` if it is among them.
+fn reap(wanted: Option<i32>) -> Option<ExitStatus> {
+    let mut found = None;
+    while let Ok(Some((pid, status))) = rustix::process::wait(rustix::process::WaitOptions::NOHANG) {
+        if Some(pid.as_raw_pid()) == wanted {
+            found = Some(ExitStatus::from_raw(status.as_raw()));
+        }
+    }
+    found
+}
+
+/// Collects ended helpers. Only for a process that is not waiting for any child of its own.
+pub fn reap_helpers() {
+    reap(None);
+}
+
+/// `exit code 1`, `signal 9`.
+pub fn describe_exit(status: ExitStatus) -> String {
+    match (status.code(), status.signal()) {
+        (Some(code), _) => format!("exit code {code}"),
+        (None, signal) => format!("signal {}", signal.unwrap_or_default()),
+    }
+}
+
+/// Runs `$VISUAL` or `$EDITOR` on a file, on the terminal even when standard output is a pipe.
+pub fn edit(file: &std::path::Path) -> Result<()> {
+    let editor = env::get("VISUAL").or_else(|| env::get("EDITOR")).unwrap_or_else(|| "vi".to_owned());
+    // Like git, take the setting as shell text, so that it can carry flags.
+    let mut command = shell(&format!("{editor} \"$@\""));
+    command.arg("sh").arg(file);
+    terminal::attach(&mut command);
+    let status = command.status().with_context(|| cannot_start(&command))?;
+    if status.success() {
+        return Ok(());
+    }
+    let message = format!("the editor `{editor}` ended with {}", describe_exit(status));
+    Err(failure(message, "set VISUAL or EDITOR to the editor you use"))
+}

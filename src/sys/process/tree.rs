@@ -1,0 +1,118 @@
+//! Finds and ends all processes that descend from one start, wherever they have moved since.
+//!
+//! Processes are chosen by ancestry and by the mark in their environment, never by name.
+
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal};
+
+use super::{Entry, Identity, platform};
+use crate::{
+    error::failure,
+    sys::{clock, env},
+};
+
+/// How long a process gets to clean up after SIGTERM.
+pub const GRACE: Duration = Duration::from_secs(3);
+const KILL_LIMIT: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, Default)]
+pub struct Tree {
+    pub root: Option<Identity>,
+    /// The value of `CRANK_MARK` that its processes inherit.
+    pub mark: Option<String>,
+    /// Also the orphans that this process has adopted since `root` started.
+    pub adopted: bool,
+}
+
+fn has_variable(pid: i32, name: &str, value: &str) -> bool {
+    let wanted = format!("{name}={value}");
+    platform::environment(pid)
+        .is_some_and(|all| all.split(|&byte| byte == 0).any(|each| each == wanted.as_bytes()))
+}
+
+fn signal(entry: &Entry, signal: Signal) {
+    if let Some(pid) = Pid::from_raw(entry.pid).filter(|_| entry.pid > 1) {
+        let _ = rustix::process::kill_process(pid, signal);
+    }
+}
+
+impl Tree {
+    /// The live members. `known` carries members from look to look, since a parent's death hides its children.
+    fn members(&self, known: &mut HashSet<(i32, u64)>) -> Result<Vec<Entry>> {
+        let me = rustix::process::getpid().as_raw_pid();
+        let pids = platform::pids().context("cannot read the process table")?;
+        let table: Vec<Entry> = pids.into_iter().filter_map(|pid| platform::entry(pid).ok()?).collect();
+        let root = self.root.as_ref().filter(|root| root.boot == platform::boot_id());
+        known.extend(root.map(|root| (root.pid, root.started)));
+        let is_adopted = |entry: &Entry| {
+            self.adopted
+                && entry.parent == me
+                && root.is_some_and(|root| entry.started >= root.started)
+                && !has_variable(entry.pid, env::DETACHED_FROM, &me.to_string())
+        };
+        let is_marked =
+            |entry: &Entry| self.mark.as_ref().is_some_and(|mark| has_variable(entry.pid, env::MARK, mark));
+        let mut children: HashMap<i32, Vec<Entry>> = HashMap::new();
+        let mut members = Vec::new();
+        for entry in table.into_iter().filter(|entry| entry.pid != me) {
+            if known.contains(&(entry.pid, entry.started)) || is_adopted(&entry) || is_marked(&entry) {
+                members.push(entry);
+            } else {
+                children.entry(entry.parent).or_default().push(entry);
+            }
+        }
+        let mut next = 0;
+        while let Some(member) = members.get(next) {
+            members.extend(children.remove(&member.pid).unwrap_or_default());
+            next += 1;
+        }
+        members.retain(|entry| !entry.zombie);
+        known.extend(members.iter().map(|entry| (entry.pid, entry.started)));
+        Ok(members)
+    }
+
+    pub fn is_gone(&self) -> Result<bool> {
+        Ok(self.members(&mut HashSet::new())?.is_empty())
+    }
+
+    /// The CPU time of each live member, by pid.
+    pub fn cpu_times(&self) -> Result<HashMap<i32, Duration>> {
+        let members = self.members(&mut HashSet::new())?;
+        Ok(members.iter().map(|entry| (entry.pid, Duration::from_millis(entry.cpu))).collect())
+    }
+
+    /// SIGTERM, then after [`GRACE`] SIGKILL, until every member is verified gone.
+    pub fn end(&self) -> Result<()> {
+        let mut known = HashSet::new();
+        let mut warned = HashSet::new();
+        let mut left = Vec::new();
+        let mut sweep = |kill: bool| {
+            let members = match self.members(&mut known) {
+                Ok(members) => members,
+                Err(error) => return Some(Err(error)),
+            };
+            for entry in &members {
+                if kill {
+                    signal(entry, Signal::KILL);
+                } else if warned.insert(entry.pid) {
+                    signal(entry, Signal::TERM);
+                    // A stopped process acts on SIGTERM only once it runs again.
+                    signal(entry, Signal::CONT);
+                }
+            }
+            left = members.iter().map(|entry| entry.pid.to_string()).collect();
+            members.is_empty().then_some(Ok(()))
+        };
+        let ended = clock::poll_until(GRACE, || sweep(false))
+            .or_else(|| clock::poll_until(KILL_LIMIT, || sweep(true)));
+        ended.unwrap_or_else(|| {
+            let message = format!("process {} outlives SIGKILL", left.join(", "));
+            Err(failure(message, "end it by hand; crank leaves its worktree alone until then"))
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! Sleeping until something happens: a file event, a signal, or a word from another thread.
+//!
+//! A wake-up is only a hint. The sleeper looks at the files and locks again to learn what is true.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, Receiver, SyncSender},
+    },
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGWINCH};
+
+use super::{clock, files, lock::Lock};
+
+/// How often to look when file events cannot be had, as when the system's limit on watches is reached.
+const BLIND_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Wakes a [`Waker`] from another thread.
+#[derive(Clone)]
+pub struct Bell(SyncSender<()>);
+
+impl Bell {
+    pub fn ring(&self) {
+        let _ = self.0.try_send(());
+    }
+}
+
+pub struct Waker {
+    bell: Bell,
+    rung: Receiver<()>,
+    watcher: Option<RecommendedWatcher>,
+    watched: HashSet<PathBuf>,
+    blind: bool,
+    interrupted: Arc<AtomicBool>,
+    terminated: Arc<AtomicBool>,
+}
+
+impl Default for Waker {
+    fn default() -> Waker {
+        let (sender, rung) = mpsc::sync_channel(1);
+        Waker {
+            bell: Bell(sender),
+            rung,
+            watcher: None,
+            watched: HashSet::new(),
+            blind: false,
+            interrupted: Arc::default(),
+            terminated: Arc::default(),
+        }
+    }
+}
+
+impl Waker {
+    /// Also wakes for a child's exit and a resize, and turns INT, TERM and HUP into [`Waker::told_to_quit`].
+    pub fn with_signals() -> Result<Waker> {
+        let waker = Waker::default();
+        let mut signals = signal_hook::iterator::Signals::new([SIGCHLD, SIGWINCH, SIGINT, SIGTERM, SIGHUP])
+            .context("cannot handle signals")?;
+        // Set in the handler itself, so that a child killed by the same signal is never seen first.
+        signal_hook::flag::register(SIGINT, waker.interrupted.clone())?;
+        signal_hook::flag::register(SIGTERM, waker.terminated.clone())?;
+        signal_hook::flag::register(SIGHUP, waker.terminated.clone())?;
+        let bell = waker.bell();
+        std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| bell.ring()))?;
+        Ok(waker)
+    }
+
+    pub fn bell(&self) -> Bell {
+        self.bell.clone()
+    }
+
+    pub fn told_to_quit(&self) -> bool {
+        self.interrupted.load(Ordering::SeqCst) || self.terminated.load(Ordering::SeqCst)
+    }
+
+    /// Forgets a Ctrl-C that was meant for a child in the foreground.
+    pub fn forget_interrupt(&self) {
+        self.interrupted.store(false, Ordering::SeqCst);
+    }
+
+    /// Watches a folder's own entries. Call it before every look: a folder may be new or replaced.
+    pub fn watch(&mut self, dir: &Path) {
+        if self.watcher.is_none() {
+            self.watcher = self.new_watcher();
+        }
+        let result = self.watcher.as_mut().map(|watcher| watcher.watch(dir, RecursiveMode::NonRecursive));
+        if matches!(result, Some(Ok(()))) {
+            self.watched.insert(dir.to_owned());
+        } else {
+            self.blind = true;
+        }
+    }
+
+    fn new_watcher(&self) -> Option<RecommendedWatcher> {
+        let bell = self.bell();
+        let on_event = move |event: notify::Result<notify::Event>| {
+            let is_temp = |path: &PathBuf| path.to_string_lossy().ends_with(files::TEMP_SUFFIX);
+            if !event.is_ok_and(|event| !event.paths.is_empty() && event.paths.iter().all(is_temp)) {
+                bell.ring();
+            }
+        };
+        // Without the mask, every reader of a folder would wake every watcher of it.
+        RecommendedWatcher::new(
+            on_event,
+            notify::Config::default().with_event_kinds(notify::EventKindMask::CORE),
+        )
+        .ok()
+    }
+
+    /// Stops watching everything, before turning to other work.
+    pub fn unwatch_all(&mut self) {
+        for dir in self.watched.drain() {
+            let _ = self.watcher.as_mut().map(|watcher| watcher.unwatch(&dir));
+        }
+        self.blind = false;
+    }
+
+    /// Sleeps for at most `limit`. `false` if surely nothing happened.
+    pub fn wait(&mut self, limit: Duration) -> bool {
+        let limit = limit.min(if self.blind { BLIND_INTERVAL } else { clock::FOREVER });
+        self.rung.recv_timeout(limit).is_ok() || self.blind
+    }
+
+    /// Waits for a lock, unless `give_up` says otherwise on some wake-up.
+    pub fn take_lock(&mut self, path: &Path, give_up: impl Fn(&Waker) -> bool) -> Result<Option<Lock>> {
+        if let Some(lock) = Lock::try_take(path)? {
+            return Ok(Some(lock));
+        }
+        let (sender, taken) = mpsc::channel();
+        let (path, bell) = (path.to_owned(), self.bell());
+        // If nobody waits any more, the failed send drops the lock.
+        std::thread::Builder::new().spawn(move || {
+            let _ = sender.send(Lock::take(&path));
+            bell.ring();
+        })?;
+        while !give_up(self) {
+            if let Ok(lock) = taken.try_recv() {
+                return lock.map(Some);
+            }
+            self.wait(clock::FOREVER);
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,87 @@
+//! New tasks.
+
+use anyhow::Result;
+
+use super::{Folder, Priority, Status, parse, yaml};
+use crate::{
+    error::{failure, usage},
+    sys::{clock::Time, files, process, text},
+    words::Supervision,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct NewTask {
+    pub title: String,
+    pub priority: Priority,
+    pub status: Status,
+    pub supervision: Supervision,
+    pub depends_on: Vec<String>,
+    pub labels: Vec<String>,
+    pub run: Option<String>,
+    pub body: String,
+}
+
+impl NewTask {
+    pub fn text(&self) -> String {
+        let title = if self.title.is_empty() { String::new() } else { yaml::scalar(self.title.trim()) };
+        let mut lines = vec![
+            format!("title: {title}"),
+            format!("priority: {}", self.priority),
+            format!("status: {}", self.status),
+            format!("supervision: {}", self.supervision),
+            // With the time of day, tasks of one priority run in the order in which they were made.
+            format!("created: {}", Time::now().rfc3339()),
+        ];
+        for (key, items) in [("depends_on", &self.depends_on), ("labels", &self.labels)] {
+            lines.extend((!items.is_empty()).then(|| format!("{key}: {}", yaml::list(items))));
+        }
+        lines.extend(self.run.iter().map(|command| format!("run: {}", yaml::scalar(command))));
+        let end = if self.body.is_empty() || self.body.ends_with('\n') { "" } else { "\n" };
+        format!("---\n{}\n---\n{}{end}", lines.join("\n"), self.body)
+    }
+}
+
+impl Folder {
+    /// Writes the task under a new id, and gives the id.
+    pub fn create(&self, task: &NewTask) -> Result<String> {
+        if task.title.trim().is_empty() {
+            return Err(usage("the title is empty", "say in a few words what is to be done"));
+        }
+        let text = task.text();
+        parse("", text.as_bytes())
+            .map_err(|problem| failure(format!("the task was not created: {}", problem.cause), ""))?;
+        self.add(text.as_bytes())
+    }
+
+    fn add(&self, bytes: &[u8]) -> Result<String> {
+        let mut collisions = 0;
+        loop {
+            // Random, not counted, so that two clones do not hand out the same id.
+            let id = text::random_name(4 + collisions / 4);
+            if !self.is_taken(&id) && files::create_document(&self.path(&id), bytes)? {
+                return Ok(id);
+            }
+            collisions += 1;
+        }
+    }
+
+    /// Lets the user write a task in their editor. It appears only when the editor exits; `None` if unchanged.
+    pub fn create_in_editor(&self, start: &NewTask) -> Result<Option<String>> {
+        // A dot file is no task, so no worker takes it half-written.
+        let draft = self.dir().join(format!(".new-{}.md", text::random_name(6)));
+        let template = start.text();
+        files::write(&draft, &template)?;
+        let edited = process::edit(&draft);
+        let written = files::read(&draft)?
+            .filter(|bytes| !bytes.trim_ascii().is_empty() && bytes != template.as_bytes());
+        if let (Err(error), Some(_)) = (&edited, &written) {
+            return Err(failure(
+                format!("{error:#}"),
+                format!("what you wrote is kept in {}", draft.display()),
+            ));
+        }
+        let id = written.map(|bytes| self.add(&bytes)).transpose()?;
+        files::remove(&draft)?;
+        edited.map(|()| id)
+    }
+}

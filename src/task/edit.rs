@@ -1,0 +1,189 @@
+//! Edits to a task file. Each changes only the lines it means to; every other byte stays.
+
+use std::ops::Range;
+
+use super::{
+    Document, Problem, Status,
+    document::without_end,
+    frontmatter::{Field, Frontmatter, indent, is_filler},
+    values::{self, Item},
+    yaml,
+};
+use crate::{
+    sys::clock::Time,
+    words::{Supervision, same_word},
+};
+
+const DEPENDS_ON: &str = "depends_on";
+const LIST_KEYS: [&str; 3] = [DEPENDS_ON, "labels", "touches"];
+
+/// Lines to replace, and what to put there.
+type Change = (Range<usize>, Vec<String>);
+
+/// The field with a new value, its key spelled and its comment kept as they were.
+fn rewritten(field: &Field, value: &str) -> Change {
+    let comment = if same_word(field.key, "title") { "" } else { values::split_comment(field.inline).1 };
+    (field.lines(), vec![format!("{} {value}{}", field.head, comment.trim_end())])
+}
+
+fn in_brackets(raw_items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", raw_items.collect::<Vec<_>>().join(", "))
+}
+
+impl Document {
+    /// `changes` must be in the order of their lines.
+    fn apply(&mut self, changes: Vec<Change>) {
+        let usual_end = self.line_end().to_owned();
+        for (lines, new) in changes.into_iter().rev() {
+            let own_end =
+                self.lines[lines.clone()].last().map(|line| line[without_end(line).len()..].to_owned());
+            let end = own_end.unwrap_or_else(|| usual_end.clone());
+            self.lines.splice(lines, new.into_iter().map(|line| line + &end));
+        }
+    }
+
+    /// Sets a key to a value that is YAML already.
+    fn set_raw(&mut self, key: &str, value: &str) -> Result<(), Problem> {
+        let front = Frontmatter::of(self)?;
+        let mut changes: Vec<Change> = front.named(key).map(|field| rewritten(field, value)).collect();
+        if changes.is_empty() {
+            let margin = front.fields.first().map_or("", |field| &field.head[..indent(field.head)]);
+            let line = format!("{margin}{key}: {value}");
+            changes.push(match front.closing {
+                Some(closing) => (closing..closing, vec![line]),
+                None => (0..0, vec!["---".into(), line, "---".into()]),
+            });
+        }
+        self.apply(changes);
+        Ok(())
+    }
+
+    /// Sets any key from text as a person types it: lists with commas, and nothing to remove the key.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), Problem> {
+        let is = |name: &str| same_word(key, name);
+        if key.is_empty()
+            || !key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+            || key.starts_with('-')
+        {
+            return Err(Problem::whole_file(format!(
+                "`{key}` is not a key: use letters, digits, `_` and `-`"
+            )));
+        }
+        if value.trim().is_empty() {
+            return self.remove(key);
+        }
+        let raw = if LIST_KEYS.into_iter().any(is) {
+            let list = Field {
+                key,
+                head: "",
+                inline: &value.replace(['\n', '\r'], " "),
+                below: Vec::new(),
+                start: 0,
+            };
+            yaml::list(&list.items()?.iter().map(Item::text).collect::<Vec<_>>())
+        } else if is("priority") {
+            value.parse::<super::Priority>().map_err(Problem::whole_file)?.to_string()
+        } else if is("status") {
+            value.parse::<Status>().map_err(Problem::whole_file)?.to_string()
+        } else if is("supervision") {
+            value.parse::<Supervision>().map_err(Problem::whole_file)?.to_string()
+        } else if is("created") && Time::parse(value).is_some() {
+            value.to_owned()
+        } else {
+            yaml::scalar(value)
+        };
+        self.set_raw(key, &raw)
+    }
+
+    pub fn remove(&mut self, key: &str) -> Result<(), Problem> {
+        let changes = Frontmatter::of(self)?.named(key).map(|field| (field.lines(), Vec::new())).collect();
+        self.apply(changes);
+        Ok(())
+    }
+
+    /// Any status but `closed` also drops the time of closing.
+    pub fn set_status(&mut self, status: Status) -> Result<(), Problem> {
+        self.set_raw("status", status.word())?;
+        if status == Status::Closed {
+            self.set_raw("closed", &Time::now().rfc3339())
+        } else {
+            self.remove("closed")
+        }
+    }
+
+    /// Adds lines at the end of the body, after a blank one.
+    pub fn append(&mut self, text: &str) {
+        let end = self.line_end().to_owned();
+        if let Some(last) = self.lines.last_mut().filter(|last| without_end(last) == last.as_str()) {
+            last.push_str(&end);
+        }
+        self.lines.extend([""].into_iter().chain(text.lines()).map(|line| format!("{line}{end}")));
+    }
+
+    pub fn add_dependency(&mut self, id: &str) -> Result<(), Problem> {
+        let front = Frontmatter::of(self)?;
+        let new = yaml::scalar(id);
+        let mut changes = Vec::new();
+        for field in front.named(DEPENDS_ON) {
+            changes.push(
+                match field.below.iter().find(|line| !is_filler(line)).filter(|_| field.is_block_list()) {
+                    Some(first) => (
+                        field.lines().end..field.lines().end,
+                        vec![format!("{}- {new}", &first[..indent(first)])],
+                    ),
+                    None => rewritten(
+                        field,
+                        &in_brackets(field.items()?.into_iter().map(|item| item.raw).chain([new.clone()])),
+                    ),
+                },
+            );
+        }
+        if changes.is_empty() {
+            return self.set_raw(DEPENDS_ON, &yaml::list(&[id]));
+        }
+        self.apply(changes);
+        Ok(())
+    }
+
+    pub fn remove_dependency(&mut self, id: &str) -> Result<(), Problem> {
+        let mut changes = Vec::new();
+        for field in Frontmatter::of(self)?.named(DEPENDS_ON) {
+            let is_it = |item: &Item| item.dependency().is_ok_and(|(named, blocks)| blocks && named == id);
+            let (gone, kept): (Vec<Item>, Vec<Item>) = field.items()?.into_iter().partition(is_it);
+            if field.is_block_list() && !kept.is_empty() {
+                changes.extend(gone.into_iter().map(|item| (item.lines, Vec::new())));
+            } else if !gone.is_empty() {
+                changes.push(rewritten(field, &in_brackets(kept.into_iter().map(|item| item.raw))));
+            }
+        }
+        self.apply(changes);
+        Ok(())
+    }
+
+    /// Rewrites the old key `autopilot` as `supervision`, and gives the new value if there was one.
+    pub fn migrate(&mut self) -> Result<Option<Supervision>, Problem> {
+        let front = Frontmatter::of(self)?;
+        let stated = front.named("supervision").next().map(Field::text).transpose()?.flatten();
+        let (mut changes, mut result) = (Vec::new(), None);
+        for field in front.named("autopilot") {
+            let supervision = match field.text()?.map(|text| text.to_lowercase()).as_deref() {
+                Some("true" | "yes" | "on") => Supervision::Unsupervised,
+                Some("false" | "no" | "off") | None => Supervision::Supervised,
+                Some(other) => {
+                    return Err(field.problem(format!("`autopilot: {other}` is neither true nor false")));
+                }
+            };
+            let contradicted = stated.as_ref().is_some_and(|stated| !same_word(stated, supervision.word()));
+            if contradicted || result.replace(supervision).is_some_and(|earlier| earlier != supervision) {
+                return Err(field.problem("`autopilot` contradicts another line; keep the one you mean"));
+            }
+            let head = format!("{}supervision:", &field.head[..indent(field.head)]);
+            changes.push(match stated {
+                Some(_) => (field.lines(), Vec::new()),
+                None => rewritten(&Field { head: &head, ..field.clone() }, supervision.word()),
+            });
+        }
+        self.apply(changes);
+        Ok(result)
+    }
+}

@@ -1,0 +1,130 @@
+//! Tasks: the Markdown files in `.crank/`.
+
+mod create;
+mod document;
+mod edit;
+mod folder;
+mod frontmatter;
+mod parse;
+mod values;
+mod yaml;
+
+use std::{cmp::Reverse, fmt};
+
+use serde::{Deserialize, Serialize};
+
+pub use self::{
+    create::NewTask,
+    document::Document,
+    folder::{FOLDER_NAME, Folder, TaskList},
+    parse::parse,
+};
+use crate::{
+    sys::{clock::Time, text::Fingerprint},
+    words,
+    words::{Supervision, same_word},
+};
+
+words! {
+    /// What the file says. Live state is not kept there.
+    #[derive(Default)]
+    Status, "status" {
+        #[default]
+        Open = "open",
+        InProgress = "in_progress",
+        NeedsHuman = "needs_human",
+        Draft = "draft",
+        Closed = "closed",
+        Cancelled = "cancelled",
+    }
+}
+
+/// 1 to 5; 5 is the most urgent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Priority(u8);
+
+impl Default for Priority {
+    fn default() -> Priority {
+        Priority(3)
+    }
+}
+
+impl std::str::FromStr for Priority {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Priority, String> {
+        const WORDS: [(&str, u8); 6] =
+            [("critical", 5), ("high", 4), ("medium", 3), ("normal", 3), ("low", 2), ("deferred", 1)];
+        let by_word = || WORDS.iter().find(|(word, _)| same_word(typed, word)).map(|&(_, number)| number);
+        let number = typed.parse().ok().or_else(by_word).filter(|number| (1..=5).contains(number));
+        number.map(Priority).ok_or_else(|| format!("priority `{typed}` is not 1 to 5 (5 is the most urgent)"))
+    }
+}
+
+impl fmt::Display for Priority {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub id: String,
+    pub title: String,
+    pub status: Status,
+    pub priority: Priority,
+    pub supervision: Supervision,
+    pub created: Option<Time>,
+    /// Only those that block.
+    pub depends_on: Vec<String>,
+    pub labels: Vec<String>,
+    pub touches: Vec<String>,
+    pub coding_agent: Option<String>,
+    pub model: Option<String>,
+    pub check: Option<String>,
+    pub run: Option<String>,
+    pub archived: bool,
+    pub fingerprint: Fingerprint,
+}
+
+impl Task {
+    /// Queue order: the most urgent, then the oldest with undated ones last, then by id.
+    pub fn order(&self) -> impl Ord + '_ {
+        (Reverse(self.priority), self.created.is_none(), self.created, &self.id)
+    }
+}
+
+/// Why a file cannot be read as a task.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    /// Counted from 1.
+    pub line: Option<usize>,
+    pub cause: String,
+}
+
+impl Problem {
+    fn at(index: usize, cause: impl Into<String>) -> Problem {
+        Problem { line: Some(index + 1), cause: cause.into() }
+    }
+
+    fn whole_file(cause: impl Into<String>) -> Problem {
+        Problem { line: None, cause: cause.into() }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "line {line}: {}", self.cause),
+            None => f.write_str(&self.cause),
+        }
+    }
+}
+
+impl std::error::Error for Problem {}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Invalid {
+    pub id: String,
+    pub problem: Problem,
+}

@@ -1,0 +1,50 @@
+//! The one door to serde_yaml. It only ever sees one value, whose size and depth have been checked.
+#![expect(clippy::disallowed_methods, reason = "the one door to YAML")]
+
+use serde::Deserialize;
+
+/// A quoted or block scalar. Read straight into `String`, `0012` and `1e10` keep their text.
+pub fn string(value: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Wrapped {
+        value: String,
+    }
+    serde_yaml::from_str::<Wrapped>(&format!("value: {value}")).ok().map(|wrapped| wrapped.value)
+}
+
+/// A dependency in its long form, `{id: a1b2, type: blocks}`.
+#[derive(Deserialize)]
+pub struct Link {
+    pub id: String,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+}
+
+pub fn link(mapping: &str) -> Option<Link> {
+    serde_yaml::from_str(mapping).ok()
+}
+
+/// `text` on one line, in a form that every YAML reader takes for that same text.
+pub fn scalar(text: &str) -> String {
+    let harmless = |c: char| c.is_alphanumeric() || " _-./()+=?'!;".contains(c);
+    let reads_as_text =
+        || serde_yaml::from_str(text).is_ok_and(|value: serde_yaml::Value| value.as_str() == Some(text));
+    if text.starts_with(char::is_alphabetic) && text.chars().all(harmless) && reads_as_text() {
+        return text.to_owned();
+    }
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        '\n' => "\\n".to_owned(),
+        c if c.is_control()
+            || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') =>
+        {
+            format!("\\u{:04x}", u32::from(c))
+        }
+        c => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+pub fn list(items: &[impl AsRef<str>]) -> String {
+    format!("[{}]", items.iter().map(|item| scalar(item.as_ref())).collect::<Vec<_>>().join(", "))
+}

@@ -1,0 +1,77 @@
+//! Closed word sets: enums that are parsed once at the edge and print as their word.
+
+/// Folds the ways people type one word: `Needs Human`, `needs-human`, `needs_human`.
+pub fn same_word(typed: &str, word: &str) -> bool {
+    fn letters(text: &str) -> impl Iterator<Item = u8> {
+        text.bytes().filter(|byte| !b"-_ \t".contains(byte)).map(|byte| byte.to_ascii_lowercase())
+    }
+    letters(typed).eq(letters(word))
+}
+
+#[macro_export]
+macro_rules! words {
+    ($(#[$meta:meta])* $name:ident, $noun:literal {
+        $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)?
+    }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $($(#[$variant_meta])* $variant),+ }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub const fn word(self) -> &'static str {
+                match self { $(Self::$variant => $word),+ }
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = String;
+
+            fn from_str(typed: &str) -> std::result::Result<Self, String> {
+                let found = Self::ALL.iter().find(|each| $crate::words::same_word(typed, each.word()));
+                found.copied().ok_or_else(|| {
+                    format!("unknown {} `{typed}` (allowed: {})", $noun, [$($word),+].join(", "))
+                })
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.pad(self.word())
+            }
+        }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+                to.serialize_str(self.word())
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl clap::ValueEnum for $name {
+            fn value_variants<'a>() -> &'a [Self] {
+                Self::ALL
+            }
+
+            fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+                Some(clap::builder::PossibleValue::new(self.word()))
+            }
+        }
+    };
+}
+
+words! {
+    /// Whether a person attends: said of a task, a worker or a run.
+    #[derive(Default)]
+    Supervision, "supervision" {
+        #[default]
+        Supervised = "supervised",
+        Unsupervised = "unsupervised",
+    }
+}
