@@ -1,1 +1,3 @@
-fn main() {}
+fn main() -> std::process::ExitCode {
+    crank::error::report(crank::cli::crank())
+}

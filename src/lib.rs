@@ -3,8 +3,19 @@
 //! A module uses only those in the groups below its own.
 #![doc(hidden)]
 
+pub mod cli;
+
+pub mod worker;
+
+pub mod tick;
+
+pub mod fleet;
+
+pub mod land;
+
 pub mod agent;
 pub mod alert;
+pub mod queue;
 
 pub mod config;
 pub mod run;

@@ -1,6 +1,6 @@
 //! All that an agent is told in one attempt.
 
-use std::{fmt::Write, path::Path};
+use std::path::Path;
 
 use crate::{
     run::{Answer, Brief, Chore, Run},
@@ -32,29 +32,13 @@ pub fn as_argument(prompt: &str, file: &Path) -> String {
     format!("Your instructions are in the file {}. Read all of it and follow them.", file.display())
 }
 
-/// Questions and answers as Markdown, for prompts and for the closed task file.
-pub fn answers_section(answers: &[Answer]) -> String {
-    let mut text = String::from("## Answers\n");
-    for answer in answers {
-        let quoted =
-            |question: &String| question.lines().map(|line| format!("> {line}\n")).collect::<String>() + "\n";
-        let _ = writeln!(
-            text,
-            "\n{}{}",
-            answer.question.as_ref().map(quoted).unwrap_or_default(),
-            answer.text.trim_end()
-        );
-    }
-    text
-}
-
 impl Prompt<'_> {
     pub fn text(&self) -> String {
         let mut sections = vec![format!("# Task {}: {}", self.run.task_id, self.run.title)];
         if !self.resumed {
             sections.push(self.body.to_owned());
         }
-        sections.extend((!self.run.answers.is_empty()).then(|| answers_section(&self.run.answers)));
+        sections.extend((!self.run.answers.is_empty()).then(|| Answer::section(&self.run.answers)));
         if !self.resumed && !self.commits.is_empty() {
             sections.push(format!("## Commits so far\n\n{}", self.commits));
         }

@@ -41,12 +41,12 @@ impl Entry {
     /// Takes in a run that has ended. Doing so twice changes nothing.
     pub fn record(&mut self, run: &Run, outcome: Outcome) {
         self.last_run = Some(run.id.clone());
-        self.mode = (!run.is_shell_claim()).then_some(run.mode);
+        self.mode = (!run.from_shell).then_some(run.mode);
         self.agent.clone_from(&run.agent);
         let reason = run.note.clone().unwrap_or_else(|| "it gave no reason".to_owned());
-        let cancelled = outcome == Outcome::Cancelled;
+        let cancelled = matches!(outcome, Outcome::Cancelled | Outcome::Superseded);
         self.failure = (cancelled || outcome == Outcome::Failed).then_some(Failure { reason, cancelled });
-        if !run.is_shell_claim() {
+        if !run.from_shell {
             self.workspace.clone_from(&run.workspace);
             self.answers.clone_from(&run.answers);
         }

@@ -8,7 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Bucket, Disposition, Gate, Lane, RunId, Verb, inbox::Report};
 use crate::{
-    sys::{clock::Time, process::Identity, text::Fingerprint, tmux::Pane},
+    sys::{
+        clock::Time,
+        process::Identity,
+        text::{self, Fingerprint},
+        tmux::Pane,
+    },
     words::Supervision,
 };
 
@@ -28,6 +33,9 @@ pub struct Run {
     pub created: Time,
     pub owner: Owner,
     pub step: Step,
+    /// It began as a claim from a shell, and no worker has had it.
+    #[serde(default)]
+    pub from_shell: bool,
     #[serde(default)]
     pub touches: Vec<String>,
     /// The texts of the task file that this run has worked from.
@@ -168,6 +176,22 @@ pub struct Answer {
     pub time: Time,
 }
 
+impl Answer {
+    /// Questions and answers as Markdown, for prompts and for the closed task file.
+    pub fn section(answers: &[Answer]) -> String {
+        let quoted =
+            |question: &String| question.lines().map(|line| format!("> {line}\n")).collect::<String>() + "\n";
+        let entry = |answer: &Answer| {
+            format!(
+                "\n{}{}\n",
+                answer.question.as_ref().map(quoted).unwrap_or_default(),
+                answer.text.trim_end()
+            )
+        };
+        format!("## Answers\n{}", answers.iter().map(entry).collect::<String>())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Workspace {
     pub path: PathBuf,
@@ -243,8 +267,10 @@ pub enum Outcome {
     Closed,
     Failed,
     Cancelled,
-    /// Given back untouched, or replaced by a retry.
+    /// A shell claim, given back.
     Released,
+    /// Replaced by a retry while it was parked.
+    Superseded,
 }
 
 impl Run {
@@ -265,13 +291,29 @@ impl Run {
         }
     }
 
-    pub fn is_shell_claim(&self) -> bool {
-        matches!(self.owner, Owner::Shell | Owner::Pid { .. } | Owner::Command { .. })
-    }
-
     /// The agent of the latest attempt, or the one chosen for the first.
     pub fn agent_name(&self) -> Option<&str> {
         self.attempts.last().map_or(self.agent.as_deref(), |attempt| attempt.agent.as_deref())
+    }
+
+    /// Its state in a word.
+    pub fn activity(&self) -> &'static str {
+        match (self.ending.as_ref().map(|ending| ending.outcome), &self.hold, &self.step) {
+            (Some(Outcome::Closed), ..) => "closed",
+            (Some(Outcome::Failed), ..) => "failed",
+            (Some(Outcome::Cancelled), ..) => "cancelled",
+            (None, Some(Hold { gate: Some(_), .. }), _) => "review",
+            (None, Some(_), _) => "needs-help",
+            _ if self.owner == Owner::Nobody => "queued",
+            (_, _, Step::Check { .. }) => "checking",
+            (_, _, Step::Land | Step::MoveBase { .. } | Step::Close | Step::CleanUp) => "landing",
+            _ if self.chore().is_some() => "repairing",
+            _ => "working",
+        }
+    }
+
+    pub fn window_name(&self) -> String {
+        format!("{} {}", text::fit(&self.task_id, 24), self.activity())
     }
 
     /// The mark on its agent, setup and check.

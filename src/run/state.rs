@@ -13,12 +13,12 @@ use crate::{
 
 const FORMAT: u32 = 1;
 
-/// In the order in which they are taken, with a run's lock after `Tick`. Against that order, only try.
+/// In the order in which they are taken, with a run's lock before `Landing`. Against that order, only try.
 #[derive(Clone, Copy, Debug)]
 pub enum LockName {
-    /// Opening windows. Held with no other lock but `Tick` before it.
-    Launch,
     Tick,
+    /// Counting workers and opening their windows.
+    Launch,
     Landing,
     Queue,
     Git,
@@ -100,18 +100,19 @@ impl State {
         Lock::try_take(&self.dir.join("locks/runs").join(text::safe_name(task_id)))
     }
 
-    /// A run's files that must not move with it: inboxes, output and requests.
+    /// A run's files that must not move with it: inboxes and requests. Its owner wakes when one changes.
     pub fn files_dir(&self, run: &RunId) -> PathBuf {
         self.dir.join("files").join(run.as_str())
     }
 
     pub fn output_path(&self, run: &RunId) -> PathBuf {
-        self.files_dir(run).join("output.log")
+        self.dir.join("logs").join(format!("{run}.log"))
     }
 
     /// Its modification time is that of the agent's last activity.
     pub fn activity_path(&self, run: &RunId) -> PathBuf {
-        self.files_dir(run).join("activity")
+        // Not among the run's files: the worker watches those, and would wake itself.
+        self.dir.join("activity").join(run.as_str())
     }
 
     /// Small files whose change wakes idle workers.

@@ -93,6 +93,11 @@ pub fn brief(duration: Duration) -> String {
     }
 }
 
+/// How long ago, in whole seconds at the finest.
+pub fn age(time: Time) -> String {
+    brief(Duration::from_secs(time.age().as_secs()))
+}
+
 /// Looks again and again, for conditions that send no event. `None` once `limit` has passed.
 pub fn poll_until<T>(limit: Duration, mut look: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();

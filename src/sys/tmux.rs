@@ -58,6 +58,16 @@ impl Tmux {
         Tmux { socket: Some(socket.to_owned()) }
     }
 
+    /// The id of the session that this process runs in, in a pane, a popup or a key binding.
+    pub fn current_session() -> Option<String> {
+        let index: u32 = env::get("TMUX")?.rsplit(',').next()?.parse().ok()?;
+        let target = env::get("TMUX_PANE").unwrap_or_else(|| format!("${index}:"));
+        Tmux::default()
+            .run(&["display-message", "-p", "-t", &target, "#{session_id}"])
+            .ok()
+            .filter(|id| !id.is_empty())
+    }
+
     /// Several tmux commands in one call, for a caller that runs it by itself, as `attach` must be.
     pub fn command(&self, commands: &[&[&str]]) -> Command {
         let mut command = process::command("tmux");
@@ -85,6 +95,15 @@ impl Tmux {
         }
         let name = commands.first().and_then(|args| args.first()).unwrap_or(&"");
         Err(anyhow!("tmux {name} failed: {}", output.complaint()))
+    }
+
+    /// Shows a session to the user: by a switch from inside tmux, else by attaching until they detach.
+    pub fn enter(&self, target: &str) -> Result<()> {
+        if self.socket.is_none() && env::get("TMUX").is_some() {
+            return self.run(&["switch-client", "-t", target]).map(drop);
+        }
+        let status = self.command(&[&["attach-session", "-t", target]]).env_remove("TMUX").status()?;
+        if status.success() { Ok(()) } else { Err(anyhow!("tmux could not attach to {target}")) }
     }
 
     pub fn run(&self, args: &[&str]) -> Result<String> {

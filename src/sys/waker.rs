@@ -122,6 +122,12 @@ impl Waker {
         self.blind = false;
     }
 
+    /// Gives the watcher back to the system, which allows each user only so many.
+    pub fn stop_watching(&mut self) {
+        self.unwatch_all();
+        self.watcher = None;
+    }
+
     /// Sleeps for at most `limit`. `false` if surely nothing happened.
     pub fn wait(&mut self, limit: Duration) -> bool {
         let limit = limit.min(if self.blind { BLIND_INTERVAL } else { clock::FOREVER });

@@ -16,7 +16,7 @@ use super::{
     Identity, cannot_start, in_new_session, platform,
     pump::{Pump, Shared},
     reap,
-    terminal::{self, RawMode, Size},
+    terminal::{self, SavedMode, Size},
     tree::Tree,
 };
 use crate::sys::{console, env, text};
@@ -38,7 +38,7 @@ pub struct Job {
     status: Option<ExitStatus>,
     wiring: Wiring,
     pty: Option<(File, Size)>,
-    raw_mode: Option<RawMode>,
+    raw_mode: Option<SavedMode>,
     traffic: Shared,
     pump: Option<(JoinHandle<()>, PipeWriter)>,
     log: File,
@@ -61,7 +61,7 @@ impl Job {
         };
         rustix::io::ioctl_fionbio(&output, true)?;
         let pty = if wiring == Wiring::Piped { None } else { Some((File::from(output.try_clone()?), size)) };
-        let raw_mode = (pty.is_some() && terminal::has_keyboard()).then(RawMode::enter).transpose()?;
+        let raw_mode = (pty.is_some() && terminal::has_keyboard()).then(SavedMode::enter_raw).transpose()?;
         let (finish, finisher) = io::pipe()?;
         let pump = Pump {
             job: output.into(),

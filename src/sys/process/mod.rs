@@ -1,6 +1,7 @@
 //! Starting, watching and ending processes.
 
 mod capture;
+mod foreground;
 mod job;
 mod pump;
 pub mod terminal;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     capture::{Captured, Limit, capture},
+    foreground::Foreground,
     job::{Job, Wiring},
 };
 use super::env;

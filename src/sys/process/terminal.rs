@@ -66,21 +66,26 @@ pub(super) fn attach(command: &mut Command) {
     }
 }
 
-/// Passes every key through unread, until dropped.
-pub(super) struct RawMode(Termios);
+/// The terminal's settings, put back when this is dropped.
+pub(super) struct SavedMode(Termios);
 
-impl RawMode {
-    pub fn enter() -> io::Result<RawMode> {
-        let saved = termios::tcgetattr(io::stdin())?;
-        let mut raw = saved.clone();
+impl SavedMode {
+    pub fn save() -> io::Result<SavedMode> {
+        Ok(SavedMode(termios::tcgetattr(io::stdin())?))
+    }
+
+    /// Passes every key through unread from now on.
+    pub fn enter_raw() -> io::Result<SavedMode> {
+        let saved = SavedMode::save()?;
+        let mut raw = saved.0.clone();
         raw.make_raw();
         // Flushing drops what was typed at an idle worker, which was not meant for this agent.
         termios::tcsetattr(io::stdin(), OptionalActions::Flush, &raw)?;
-        Ok(RawMode(saved))
+        Ok(saved)
     }
 }
 
-impl Drop for RawMode {
+impl Drop for SavedMode {
     fn drop(&mut self) {
         let _ = termios::tcsetattr(io::stdin(), OptionalActions::Flush, &self.0);
     }

@@ -80,10 +80,9 @@ impl Tree {
         Ok(self.members(&mut HashSet::new())?.is_empty())
     }
 
-    /// The CPU time of each live member, by pid.
-    pub fn cpu_times(&self) -> Result<HashMap<i32, Duration>> {
-        let members = self.members(&mut HashSet::new())?;
-        Ok(members.iter().map(|entry| (entry.pid, Duration::from_millis(entry.cpu))).collect())
+    /// The CPU time that its live members have used.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        Ok(Duration::from_millis(self.members(&mut HashSet::new())?.iter().map(|entry| entry.cpu).sum()))
     }
 
     /// SIGTERM, then after [`GRACE`] SIGKILL, until every member is verified gone.

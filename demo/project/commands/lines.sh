@@ -1,0 +1,3 @@
+#!/bin/sh
+# The number of lines.
+awk 'END { print NR }'

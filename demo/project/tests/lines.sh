@@ -1,0 +1,2 @@
+#!/bin/sh
+[ "$(printf 'one\ntwo\n' | sh tally.sh lines)" = 2 ]

@@ -1,0 +1,90 @@
+//! `cancel`, `retry`, `answer`, `pause`, `resume` and `tick`.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{TaskId, require_person};
+use crate::{
+    queue::{
+        Project,
+        control::{self, Again},
+        recover, staffing,
+    },
+    sys::console,
+    tick::{self, Scope},
+};
+
+pub fn cancel(project: &Project, id: &str) -> Result<()> {
+    control::cancel(project, id)?;
+    console::say(&format!("{id} is cancelled; `crank retry {id}` takes it up again"));
+    Ok(())
+}
+
+#[derive(Args, Debug)]
+pub struct Retry {
+    #[command(flatten)]
+    task: TaskId,
+    /// Start from the base; the earlier work is saved under refs/crank/rescue/
+    #[arg(long)]
+    fresh: bool,
+}
+
+#[derive(Args, Debug)]
+pub struct Answer {
+    #[command(flatten)]
+    task: TaskId,
+    /// The answer, or the changes that you want
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+}
+
+fn set_going(project: &Project, id: &str, again: Again) -> Result<()> {
+    console::say(&match again {
+        Again::Queued(run) => staffing::staff(project, &run)?,
+        Again::Ready => format!("{id} is open again"),
+    });
+    Ok(())
+}
+
+impl Retry {
+    pub fn run(self, project: &Project) -> Result<()> {
+        set_going(project, &self.task.id, control::retry(project, &self.task.id, self.fresh)?)
+    }
+}
+
+impl Answer {
+    pub fn run(self, project: &Project) -> Result<()> {
+        require_person("answer")?;
+        set_going(project, &self.task.id, control::answer(project, &self.task.id, &self.text)?)
+    }
+}
+
+pub fn pause(project: &Project) -> Result<()> {
+    control::pause(project, "by `crank pause`")?;
+    console::say("claiming is paused; running tasks go on");
+    Ok(())
+}
+
+pub fn resume(project: &Project) -> Result<()> {
+    console::say(if control::resume(project)? { "claiming goes on" } else { "claiming was not paused" });
+    Ok(())
+}
+
+#[derive(Args, Debug)]
+pub struct Tick {
+    /// Only what is due
+    #[arg(long, hide = true)]
+    due: bool,
+    /// Only the recovery, which runs nothing that the repository names
+    #[arg(long, hide = true)]
+    recover: bool,
+}
+
+impl Tick {
+    pub fn run(self, project: &Project) -> Result<()> {
+        if self.recover {
+            return recover::all(project).map(drop);
+        }
+        tick::tick(project, if self.due { Scope::Due } else { Scope::Everything })
+    }
+}

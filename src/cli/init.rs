@@ -1,0 +1,110 @@
+//! `crank init` and `crank migrate`.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{Place, require_person};
+use crate::{
+    config::{self, init},
+    error::{Exit, describe, failure},
+    queue::{Foreign, Project},
+    sys::{console, files, git, text},
+};
+
+#[derive(Args, Debug)]
+pub struct Init;
+
+impl Init {
+    pub fn run(self, place: &Place) -> Result<()> {
+        require_person("init")?;
+        git::require()?;
+        let found = place.project()?;
+        let is_tasks_worktree =
+            |top: &std::path::PathBuf| top.parent().is_some_and(|dir| dir.ends_with(found.key()));
+        let here =
+            found.location.top.clone().filter(|top| found.location.has_worktree() && !is_tasks_worktree(top));
+        let home = here.unwrap_or_else(|| found.home.clone());
+        if home != found.home && found.tasks.dir().exists() {
+            console::say(&format!(
+                "the tasks in {} are no longer used; those here are",
+                found.tasks.dir().display()
+            ));
+        }
+        let project = Project::with_home(found.location, found.state, home);
+        let config = project.config()?;
+        let base = project.base(&config)?;
+        let mut keys = vec![("base", base.as_str())];
+        let proposal = init::propose(&project.home).filter(|_| config.check.is_none());
+        if let Some(proposal) = &proposal {
+            keys.extend(
+                proposal.setup.as_deref().filter(|_| config.setup.is_none()).map(|setup| ("setup", setup)),
+            );
+            keys.push(("check", &proposal.check));
+        }
+        let path = project.tasks.dir().join(config::FILE_NAME);
+        files::make_dir(project.tasks.dir())?;
+        init::add_missing(&path, &keys)?;
+        project.record_origin(&base)?;
+        project.state.ring();
+
+        console::print(&format!("config  {}\nbase    {base}", path.display()))?;
+        console::print(&match (&proposal, &config.check) {
+            (Some(proposal), _) => format!(
+                "check   {} (proposed from {}; change it if it is wrong)",
+                proposal.check, proposal.from
+            ),
+            (None, Some(check)) => format!("check   {check}"),
+            (None, None) => {
+                "check   none found; until you set `check`, agents' work waits for your review".to_owned()
+            }
+        })?;
+        if let Some(objection) = Foreign::look(&project)?.config_objection() {
+            console::say(&format!("workers will wait: {objection}"));
+        }
+        console::say(
+            "next: crank task create \"TITLE\" --supervision unsupervised && crank tmux --mode unsupervised",
+        );
+        Ok(())
+    }
+}
+
+#[derive(Args, Debug)]
+pub struct Migrate {
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Migrate {
+    pub fn run(self, project: &Project) -> Result<()> {
+        let (mut changed, mut failed) = (0, 0);
+        for file in
+            project.tasks.list()?.invalid.iter().filter(|file| file.problem.cause.contains("autopilot"))
+        {
+            match self.migrate(project, &file.id) {
+                Ok(line) => {
+                    changed += 1;
+                    console::print(&line)?;
+                }
+                Err(error) => {
+                    failed += 1;
+                    console::say(&format!("crank: {}", describe(&error)));
+                }
+            }
+        }
+        let verb = if self.dry_run { "would change" } else { "changed" };
+        console::say(&format!("{} {verb}", text::count(changed, "file")));
+        if failed == 0 { Ok(()) } else { Err(Exit::Failure.quietly()) }
+    }
+
+    fn migrate(&self, project: &Project, id: &str) -> Result<String> {
+        let preview =
+            project.tasks.document(id)?.migrate().map_err(|problem| project.tasks.invalid(id, &problem))?;
+        let supervision =
+            preview.ok_or_else(|| failure(format!("{id} has no `autopilot` line to rewrite"), ""))?;
+        if !self.dry_run {
+            project.tasks.edit(id, |document| document.migrate().map(drop))?;
+        }
+        Ok(format!("{id}: supervision: {supervision}"))
+    }
+}

@@ -1,0 +1,67 @@
+//! `diff` and `land`.
+
+use std::io::IsTerminal;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{Format, TaskId, require_person};
+use crate::{
+    error::Exit,
+    land::{self, diff},
+    queue::{Project, staffing},
+    run::{Bucket, Outcome},
+    sys::console,
+};
+
+#[derive(Args, Debug)]
+pub struct Diff {
+    #[command(flatten)]
+    task: TaskId,
+    /// Only the files and the size of their changes
+    #[arg(long)]
+    stat: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Diff {
+    pub fn run(self, project: &Project) -> Result<()> {
+        let (git, change) = (project.git(), diff::of_task(project, &self.task.id)?);
+        let args =
+            ["diff", "--no-ext-diff", if self.stat { "--stat" } else { "--patch" }, &change.from, &change.to];
+        if self.format.json {
+            let (files, patch) = (
+                git.changed_paths(&change.from, &change.to)?,
+                git.run(&[&args[..], &["--no-color"]].concat())?,
+            );
+            return console::print_json(
+                &serde_json::json!({ "task_id": self.task.id, "files": files, "diff": patch }),
+            );
+        }
+        if !std::io::stdout().is_terminal() {
+            return console::write(git.feed(&[&args[..], &["--no-color"]].concat(), b"")?.stdout);
+        }
+        // Straight from git, so that the user's pager and colours apply.
+        let status =
+            git.command().args(args).args((!console::colour_allowed()).then_some("--no-color")).status()?;
+        if status.code().is_none_or(|code| code == 0) { Ok(()) } else { Err(Exit::Failure.quietly()) }
+    }
+}
+
+pub fn land(project: &Project, id: &str) -> Result<()> {
+    require_person("land")?;
+    let run = land::approve(project, id)?;
+    match (run.bucket, run.ending.as_ref().map(|ending| ending.outcome)) {
+        (_, Some(Outcome::Closed)) => Ok(()),
+        (Bucket::Queued, _) if run.step.needs_agent() => {
+            console::say(&format!("{}; it lands once that is done", staffing::staff(project, &run)?));
+            Ok(())
+        }
+        (bucket, _) => {
+            let exit = if bucket == Bucket::Active { Exit::Refused } else { Exit::Failure };
+            Err(exit
+                .because(format!("{id} has not landed"), format!("`crank why {id}` says what can be done")))
+        }
+    }
+}

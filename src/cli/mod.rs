@@ -1,0 +1,173 @@
+//! Arguments and printing, for all five binaries.
+
+pub mod claim;
+mod control;
+mod demo;
+mod history;
+mod init;
+mod landing;
+mod report;
+mod status;
+pub mod table;
+mod task;
+mod wait;
+mod workers;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::{
+    error::refused,
+    queue::Project,
+    sys::{env, launch::Launch},
+};
+
+/// Which repository a command is about.
+#[derive(Args, Clone, Debug)]
+pub struct Place {
+    /// Act on the repository around DIR, not the one around the current folder
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub dir: Option<PathBuf>,
+}
+
+impl Place {
+    pub fn dir(&self) -> &Path {
+        self.dir.as_deref().unwrap_or(Path::new("."))
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        Project::find(self.dir())
+    }
+}
+
+#[derive(Args, Clone, Copy, Debug)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args, Debug)]
+pub struct TaskId {
+    /// The task's id
+    pub id: String,
+}
+
+/// Turns a folder of Markdown tasks into checked, merged work by coding agents
+#[derive(Parser, Debug)]
+#[command(name = "crank", version)]
+pub struct Cli {
+    #[command(flatten)]
+    place: Place,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand, Debug)]
+enum Command {
+    /// Create .crank/ and its config in this checkout
+    Init(init::Init),
+    /// Watch three workers build a small program in a throwaway repository
+    Demo(demo::Demo),
+    /// Rewrite the old key `autopilot` as `supervision` in every task file
+    Migrate(init::Migrate),
+
+    /// Create, list and change tasks
+    #[command(subcommand)]
+    Task(task::Command),
+    /// Say why a task is where it is, and what can be done
+    Why(status::Why),
+
+    /// Keep N workers running in this repository's tmux session
+    Tmux(workers::Tmux),
+    /// Be a worker, in this terminal
+    Worker(workers::Worker),
+    /// Run one task now, supervised, in a window of its own
+    Start(workers::Start),
+    /// End a task's run; its worktree and branch are kept
+    Cancel(TaskId),
+    /// Run a task again that has failed or needs a person
+    Retry(control::Retry),
+    /// Give back a task that was claimed with crank-claim
+    Release(TaskId),
+    /// Answer a task's question, or ask for changes, and let it go on
+    Answer(control::Answer),
+    /// Stop claiming tasks; those that are running go on
+    Pause,
+    /// Go on claiming tasks
+    Resume,
+    /// End this repository's workers after their current task
+    Stop(workers::Stop),
+
+    /// Report that the task is complete
+    Done(report::Done),
+    /// Ask a person a question, and wait for the answer
+    AskForHelp(report::AskForHelp),
+    /// Report how the task is going
+    Report(report::Report),
+
+    /// Show each run's state and liveness
+    Status(status::Status),
+    /// Print what has happened, one event a line
+    Events(history::Events),
+    /// Print the output of a task's latest run
+    Logs(history::Logs),
+    /// Wait until tasks are closed, or until an alert stands
+    Wait(wait::Wait),
+
+    /// Show what a task has changed
+    Diff(landing::Diff),
+    /// Land a task that waits for review
+    Land(TaskId),
+
+    /// Do the periodic work now: recovery, reminders and blocked landings
+    Tick(control::Tick),
+
+    #[command(hide = true)]
+    Launch { file: PathBuf },
+}
+
+/// An agent must not approve, answer or close work, its own or any other.
+pub fn require_person(what: &str) -> Result<()> {
+    match env::get(env::RUN) {
+        None => Ok(()),
+        Some(_) => Err(refused(
+            format!("`crank {what}` is for a person, not for a run"),
+            "report with `crank done` or `crank report`",
+        )),
+    }
+}
+
+pub fn crank() -> Result<()> {
+    let Cli { place, command } = Cli::parse();
+    match command {
+        Command::Init(init) => init.run(&place),
+        Command::Demo(demo) => demo.run(),
+        Command::Migrate(migrate) => migrate.run(&place.project()?),
+        Command::Task(command) => command.run(&place.project()?),
+        Command::Why(why) => why.run(&place.project()?),
+        Command::Tmux(tmux) => tmux.run(&place.project()?),
+        Command::Worker(worker) => worker.run(&place.project()?),
+        Command::Start(start) => start.run(&place.project()?),
+        Command::Cancel(task) => control::cancel(&place.project()?, &task.id),
+        Command::Retry(retry) => retry.run(&place.project()?),
+        Command::Release(task) => crate::queue::shell::release(&place.project()?, &task.id),
+        Command::Answer(answer) => answer.run(&place.project()?),
+        Command::Pause => control::pause(&place.project()?),
+        Command::Resume => control::resume(&place.project()?),
+        Command::Stop(stop) => stop.run(&place.project()?),
+        Command::Done(done) => done.run(&place),
+        Command::AskForHelp(ask) => ask.run(&place),
+        Command::Report(report) => report.run(&place),
+        Command::Status(status) => status.run(&place.project()?),
+        Command::Events(events) => events.run(&place.project()?),
+        Command::Logs(logs) => logs.run(&place.project()?),
+        Command::Wait(wait) => wait.run(&place.project()?),
+        Command::Diff(diff) => diff.run(&place.project()?),
+        Command::Land(task) => landing::land(&place.project()?, &task.id),
+        Command::Tick(tick) => tick.run(&place.project()?),
+        Command::Launch { file } => Launch::become_program(&file),
+    }
+}

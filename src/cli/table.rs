@@ -1,0 +1,61 @@
+//! Aligned columns for people. Every cell is made safe for the terminal.
+
+use std::borrow::Cow;
+
+use anyhow::Result;
+
+use crate::{
+    queue::Phase,
+    sys::{
+        console::{self, Style},
+        text,
+    },
+};
+
+pub struct Cell<'a>(Cow<'a, str>, Style);
+
+pub fn styled<'a>(text: impl Into<Cow<'a, str>>, style: Style) -> Cell<'a> {
+    let text = text.into();
+    let safe = if let Cow::Owned(safe) = text::line(&text) { Some(safe) } else { None };
+    Cell(safe.map_or(text, Cow::Owned), style)
+}
+
+pub fn plain<'a>(text: impl Into<Cow<'a, str>>) -> Cell<'a> {
+    styled(text, Style::Plain)
+}
+
+pub fn phase_style(phase: Phase) -> Style {
+    match phase {
+        Phase::Ready => Style::Good,
+        Phase::Active | Phase::Queued => Style::Busy,
+        Phase::Review | Phase::NeedsHuman => Style::Warn,
+        Phase::Failed | Phase::Invalid => Style::Bad,
+        Phase::Waiting | Phase::Held | Phase::Closed | Phase::Cancelled => Style::Dim,
+    }
+}
+
+/// On a terminal there is a header, and the last column is cut to fit. A pipe gets the rows alone, whole.
+pub fn print<const N: usize>(header: [&str; N], mut rows: Vec<[Cell; N]>) -> Result<()> {
+    let (columns, colour) = (console::columns(), console::wants_colour(&std::io::stdout()));
+    if columns.is_some() && !rows.is_empty() {
+        rows.insert(0, header.map(|title| styled(title.to_owned(), Style::Bold)));
+    }
+    let widths: Vec<usize> =
+        (0..N - 1).map(|at| rows.iter().map(|row| text::width(&row[at].0)).max().unwrap_or(0)).collect();
+    const NARROWEST_LAST: usize = 16;
+    let room = columns.map(|columns| {
+        columns.saturating_sub(widths.iter().map(|width| width + 2).sum()).max(NARROWEST_LAST)
+    });
+    let mut output = String::new();
+    for row in &rows {
+        for (Cell(cell, style), width) in row.iter().zip(&widths) {
+            output += &style.apply(cell, colour);
+            output.extend(std::iter::repeat_n(' ', width + 2 - text::width(cell)));
+        }
+        let Cell(last, style) = &row[N - 1];
+        output += &style.apply(&room.map_or(last.clone(), |room| text::fit(last, room).into()), colour);
+        output.truncate(output.trim_end_matches(' ').len());
+        output.push('\n');
+    }
+    console::write(output)
+}

@@ -1,0 +1,198 @@
+//! `crank status`: each run's reconciled state and liveness.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::{
+    config::Limits,
+    queue::{Board, Phase, Tenure},
+    run::{
+        Bucket, Damaged, Lane, Liveness, Owner, Run, RunId, RunState, State, Step, Verb,
+        inbox::Inbox,
+        judge::{self, Evidence},
+    },
+    sys::{
+        clock::{self, Time},
+        files,
+        process::Seen,
+    },
+    words::Supervision,
+};
+
+/// Finished runs stay in the list for a while, so that a glance shows what became of them.
+const RECENT: Duration = Duration::from_hours(1);
+const RECENT_COUNT: usize = 10;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RunRow {
+    pub task_id: String,
+    pub title: String,
+    pub run: RunId,
+    pub phase: Option<Phase>,
+    pub lane: Lane,
+    pub bucket: Bucket,
+    pub mode: Option<Supervision>,
+    pub state: RunState,
+    pub liveness: Liveness,
+    pub attempt: usize,
+    pub agent: Option<String>,
+    pub note: Option<String>,
+    pub worktree: Option<PathBuf>,
+    pub branch: Option<String>,
+    pub pane: Option<String>,
+    /// The gate while the branch waits, and afterwards its disposition.
+    pub gate: Option<String>,
+    pub commit: Option<String>,
+    /// When the run came to be as it is.
+    #[serde(with = "clock::as_text")]
+    pub since: Time,
+}
+
+/// What can be seen of the run's owner and its agent from outside.
+fn evidence(state: &State, run: &Run, tenure: Option<Tenure>, last_verb: Option<Verb>) -> Evidence {
+    let agent = || run.child.as_ref().map_or(Seen::No, |child| child.alive());
+    let just_now = Some(Duration::ZERO);
+    let (owned, alive, silence) = match (tenure, &run.owner) {
+        (None | Some(Tenure::Queued | Tenure::Parked), _) => (false, Seen::No, None),
+        (Some(Tenure::Lapsed), _) => (true, Seen::No, None),
+        (Some(Tenure::Claimed), Owner::Shell) => (true, Seen::Unknown, None),
+        (Some(Tenure::Claimed), _) => (true, Seen::Yes, just_now),
+        // An agent that outlives its worker is watched by nobody.
+        (Some(Tenure::Orphaned), _) => {
+            (true, if agent() == Seen::No { Seen::No } else { Seen::Unknown }, None)
+        }
+        (Some(Tenure::Owned), _) if run.step == Step::Running && run.child.is_some() => {
+            (true, agent(), files::modified(&state.activity_path(&run.id)).map(Time::age))
+        }
+        (Some(Tenure::Owned), _) => (true, Seen::Yes, just_now),
+    };
+    Evidence { owned, last_verb, alive, silence }
+}
+
+/// The run's row, and one more for its chore if it has had one. `tenure` is `None` for a finished run.
+pub fn rows_of(board: &Board, limits: &Limits, run: &Run, tenure: Option<Tenure>) -> Vec<RunRow> {
+    let state = &board.project.state;
+    // The inbox can be a moment ahead of the record.
+    let unread = (run.step == Step::Running || run.from_shell)
+        .then(|| Inbox::of(state, run).standing_report().ok()?)
+        .flatten();
+    let (verb, note) = unread
+        .filter(|_| tenure.is_some())
+        .map_or((run.verb, run.note.clone()), |it| (Some(it.verb), it.note));
+    let evidence = evidence(state, run, tenure, verb);
+    let hold = run.hold.as_ref().filter(|_| tenure.is_some());
+    let row = RunRow {
+        task_id: run.task_id.clone(),
+        title: run.title.clone(),
+        run: run.id.clone(),
+        phase: board.phase(&run.task_id),
+        lane: Lane::Work,
+        bucket: run.bucket,
+        mode: Some(run.mode),
+        state: judge::reconcile(verb, evidence.silence, limits.fresh.0),
+        liveness: judge::classify(&evidence, limits.wedge.0),
+        attempt: run.attempts.len(),
+        agent: run.agent_name().map(str::to_owned),
+        note: hold.map(|hold| hold.reason.clone()).or(note),
+        worktree: run.workspace.as_ref().map(|workspace| workspace.path.clone()),
+        branch: run.workspace.as_ref().map(|workspace| workspace.branch.clone()),
+        pane: run.pane.as_ref().map(|pane| pane.id.clone()),
+        gate: run.gate().map(|gate| gate.to_string()).or(run.disposition().map(|it| it.to_string())),
+        commit: run.landed.as_ref().and_then(|landed| landed.commit.clone()),
+        since: [
+            run.ending.as_ref().map(|it| it.time),
+            hold.map(|it| it.alerted),
+            run.attempts.last().map(|it| it.started),
+        ]
+        .into_iter()
+        .flatten()
+        .next()
+        .unwrap_or(run.created),
+    };
+    with_chore(row, run)
+}
+
+fn with_chore(row: RunRow, run: &Run) -> Vec<RunRow> {
+    let Some(chore) = run.chores.last() else { return vec![row] };
+    let over = |verb| RunRow { state: RunState::Known(verb), liveness: Liveness::Terminal, ..row.clone() };
+    let cause = Some(chore.cause.clone());
+    match chore.result {
+        Some(verb) => {
+            let chore = RunRow {
+                lane: Lane::Chore,
+                bucket: Bucket::Done,
+                gate: None,
+                note: cause,
+                commit: None,
+                ..over(verb)
+            };
+            vec![row, chore]
+        }
+        None if run.ending.is_some() => vec![row],
+        None => {
+            let work = RunRow { bucket: Bucket::Active, note: cause, ..over(Verb::Done) };
+            vec![work, RunRow { lane: Lane::Chore, gate: None, ..row }]
+        }
+    }
+}
+
+fn damaged_row(board: &Board, damaged: &Damaged) -> RunRow {
+    let task = board.list.tasks.iter().find(|task| damaged.id.is_of(&task.id));
+    RunRow {
+        task_id: task.map_or_else(|| damaged.id.to_string(), |task| task.id.clone()),
+        title: task.map(|task| task.title.clone()).unwrap_or_default(),
+        run: damaged.id.clone(),
+        phase: Some(Phase::Failed),
+        lane: damaged.lane,
+        bucket: damaged.bucket,
+        mode: None,
+        state: RunState::Unknown,
+        liveness: Liveness::Unknown,
+        attempt: 0,
+        agent: None,
+        note: Some(damaged.cause.clone()),
+        worktree: None,
+        branch: None,
+        pane: None,
+        gate: None,
+        commit: None,
+        since: Time::now(),
+    }
+}
+
+/// The task's last finished run, if it can be read.
+pub fn last_run(board: &Board, id: &str) -> Option<Run> {
+    board.project.state.finished_run(&board.past(id).last_run?).ok()?
+}
+
+/// The task's present run, else its last.
+pub fn of_task(board: &Board, limits: &Limits, id: &str) -> Vec<RunRow> {
+    match (board.runs.of(id), board.runs.damage_of(id)) {
+        (Some(open), _) => rows_of(board, limits, &open.run, Some(open.tenure)),
+        (None, Some(damaged)) => vec![damaged_row(board, damaged)],
+        (None, None) => last_run(board, id).map(|run| rows_of(board, limits, &run, None)).unwrap_or_default(),
+    }
+}
+
+/// Unfinished runs, the last run of each failed task, and the few that have just ended.
+pub fn of_all(board: &Board, limits: &Limits) -> Result<Vec<RunRow>> {
+    let mut rows: Vec<RunRow> = board
+        .runs
+        .open
+        .iter()
+        .flat_map(|open| rows_of(board, limits, &open.run, Some(open.tenure)))
+        .collect();
+    rows.extend(board.runs.damaged.iter().map(|damaged| damaged_row(board, damaged)));
+    let failed = board.list.tasks.iter().filter(|task| board.phase_of(task) == Phase::Failed);
+    let recent = board.project.state.finished_since(Time(Time::now().0 - RECENT.as_millis() as i64))?;
+    for run in
+        failed.filter_map(|task| last_run(board, &task.id)).chain(recent.into_iter().rev().take(RECENT_COUNT))
+    {
+        if !rows.iter().any(|row| row.task_id == run.task_id) {
+            rows.extend(rows_of(board, limits, &run, None));
+        }
+    }
+    Ok(rows)
+}

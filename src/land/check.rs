@@ -1,0 +1,138 @@
+//! After `done`: commit, check, and decide between another attempt, review and landing.
+
+use anyhow::Result;
+
+use super::{commit, repair, rescue, workspace};
+use crate::{
+    config::LandMode,
+    queue::Work,
+    run::{Brief, Gate, Step, events::Kind},
+    sys::{
+        git::{self, Git},
+        text::{self, Fingerprint},
+    },
+    task::Folder,
+    words::Supervision,
+};
+
+/// Only the last few are worth remembering: the branch's own, and the latest merges.
+const PASSED_KEPT: usize = 4;
+
+fn pass_of(tree: &str, command: &str) -> Fingerprint {
+    Fingerprint::of(format!("{tree} {command}").as_bytes())
+}
+
+/// The check, unless there is none or this very tree has passed it.
+pub(super) fn needed_for(work: &Work, tree: &str) -> Option<String> {
+    work.check_command().filter(|command| !work.run.passed.contains(&pass_of(tree, command)))
+}
+
+/// Runs the check in the worktree, which holds `tree`.
+pub(super) fn run_on(work: &mut Work, tree: &str, command: &str) -> Result<Result<(), String>> {
+    rescue::begin_scratch(work)?;
+    let result = work.run_script("check", command)?;
+    if result.is_ok() {
+        work.run.passed.insert(0, pass_of(tree, command));
+        work.run.passed.truncate(PASSED_KEPT);
+        work.save()?;
+    }
+    Ok(result)
+}
+
+/// The files in which `to` has conflict markers that `from` had not.
+pub(super) fn new_conflict_markers(git: &Git, from: &str, to: &str) -> Result<Vec<String>> {
+    const MARKER: &str = "^(<<<<<<<|>>>>>>>) ";
+    let changed = [
+        "diff-tree",
+        "-r",
+        "-z",
+        "--name-only",
+        "--no-renames",
+        "--no-textconv",
+        "--diff-filter=d",
+        "-G",
+        MARKER,
+        from,
+        to,
+    ];
+    let mut found = Vec::new();
+    for path in git.list(&changed)? {
+        if git.ask(&["grep", "--quiet", "-E", MARKER, to, "--", &format!(":(literal){path}")])?.is_some() {
+            found.push(path);
+        }
+    }
+    Ok(found)
+}
+
+pub(super) fn check(work: &mut Work, no_changes: bool) -> Result<()> {
+    workspace::ensure_again(work)?;
+    let tip = commit::leftovers(work)?;
+    let tree = work.git()?.tree_of(&tip)?;
+    let result = match (repair::fault_in(work, &tip)?, needed_for(work, &tree)) {
+        (Some(fault), _) => Err(fault),
+        (None, Some(command)) => run_on(work, &tree, &command)?,
+        (None, None) => Ok(()),
+    };
+    rescue::restore(work)?;
+    match result {
+        Err(output) => try_again(work, output),
+        Ok(()) if work.run.chore().is_some() => repair::succeed(work),
+        Ok(()) => complete(work, &tip, no_changes),
+    }
+}
+
+fn try_again(work: &mut Work, output: String) -> Result<()> {
+    work.run.check_failures += 1;
+    let (failures, limit) = (work.run.check_failures, work.config.limits.max_iterations.get());
+    let first_line = output.lines().next().unwrap_or_default().to_owned();
+    if failures >= limit {
+        work.run.turn_to_failure(format!("after {}, {output}", text::count(failures as usize, "attempt")));
+        return work.save();
+    }
+    work.tell(&format!("{first_line} ({failures} of {limit}); trying again"));
+    (work.run.verb, work.run.note) = (None, Some(first_line.clone()));
+    work.turn_to(Step::Start { brief: Brief::CheckFailed { output } })?;
+    work.event(Kind::Retry, Some(&first_line));
+    Ok(())
+}
+
+fn complete(work: &mut Work, tip: &str, no_changes: bool) -> Result<()> {
+    if work.run.mode == Supervision::Unsupervised {
+        work.project.state.end_failure_streak()?;
+    }
+    let doubt = if work.run.approved { None } else { doubt_about(work, tip, no_changes)? };
+    work.event(Kind::TaskCompleted, work.run.note.as_deref());
+    work.run.step = Step::Land;
+    match doubt {
+        Some(doubt) => await_review(work, &doubt),
+        None => work.save(),
+    }
+}
+
+/// Why a person should look before this lands, if they should.
+fn doubt_about(work: &Work, tip: &str, no_changes: bool) -> Result<Option<String>> {
+    // A task's own command is a person's word already.
+    let is_agents_work = work.task.run.is_none();
+    let changed_nothing = || -> Result<bool> {
+        let git = work.git()?;
+        let Some(fork) = git.merge_base(tip, &git::branch_ref(&work.workspace()?.base))? else {
+            return Ok(false);
+        };
+        Ok(git.changed_paths(&fork, tip)?.iter().all(|path| *path == Folder::path_in_git(&work.run.task_id)))
+    };
+    let doubt = if is_agents_work && !no_changes && changed_nothing()? {
+        "it reported done, but changed nothing"
+    } else if is_agents_work && work.check_command().is_none() {
+        "done, but no `check` is configured to prove it"
+    } else if work.config.land.mode(work.run.mode) == LandMode::Review {
+        "done, and ready for your review"
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(doubt.to_owned()))
+}
+
+pub(super) fn await_review(work: &mut Work, why: &str) -> Result<()> {
+    let reason = work.run.note.as_ref().map_or_else(|| why.to_owned(), |note| format!("{why}\n{note}"));
+    work.park_at(Gate::WaitingApproval, reason, false, None)
+}

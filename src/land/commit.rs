@@ -1,0 +1,103 @@
+//! The commits that crank makes with `git commit`, so that the user's hooks and signing apply.
+
+use anyhow::{Context, Result};
+
+use super::rescue::{self, RUN_TRAILER};
+use crate::{
+    error::failure,
+    queue::Work,
+    run::Run,
+    sys::{crash, files, git, process::Limit, text},
+    task::Folder,
+};
+
+const TASK_TRAILER: &str = "Crank-Task";
+
+fn commit(work: &Work, message: &str) -> Result<()> {
+    let limit = Limit { time: work.config.limits.check.0, give_up: &|| work.interruption().is_some() };
+    let args = ["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"];
+    work.git()?.within(limit).feed(&args, message.as_bytes()).map(drop)
+}
+
+fn head(work: &Work) -> Result<String> {
+    work.git()?.resolve("HEAD")?.context("the worktree has no commit checked out")
+}
+
+/// Commits what was left uncommitted, and gives the tip of the branch.
+pub(super) fn leftovers(work: &Work) -> Result<String> {
+    let (git, workspace) = (work.git()?, work.workspace()?);
+    let operation = git.unfinished_operation();
+    if let Some(operation @ ("rebase" | "bisect")) = operation {
+        let message = format!("a {operation} is unfinished in {}", workspace.path.display());
+        return Err(failure(
+            message,
+            format!("finish or abort it, then run `crank land {}`", work.run.task_id),
+        ));
+    }
+    if git.current_branch()?.as_ref() != Some(&workspace.branch) {
+        return_to_branch(work)?;
+    }
+    if operation.is_some() || !git.uncommitted_paths()?.is_empty() {
+        git.run(&["add", "--all"])?;
+        if operation.is_some() || git.ask(&["diff-index", "--cached", "--quiet", "HEAD"])?.is_none() {
+            commit(work, &text::line(&work.run.title))?;
+            crash::point("commit");
+        }
+    }
+    head(work)
+}
+
+/// The agent went to another branch, or to none. The work is what it has checked out.
+fn return_to_branch(work: &Work) -> Result<()> {
+    let (git, head, branch) = (work.git()?, head(work)?, &work.workspace()?.branch);
+    if let Some(tip) = git.branch_tip(branch)?
+        && !git.is_ancestor(&tip, &head)?
+    {
+        let saved = rescue::keep(&git, &work.run.id, "abandoned", &tip)?;
+        work.tell(&format!("the worktree had left {branch}, whose commits are saved in {saved}"));
+    }
+    git.set_ref(&git::branch_ref(branch), &head)?;
+    git.run(&["symbolic-ref", "HEAD", &git::branch_ref(branch)]).map(drop)
+}
+
+fn message(run: &Run) -> String {
+    let note = run.note.as_deref().map(|note| format!("{}\n\n", text::block(note))).unwrap_or_default();
+    format!(
+        "{}\n\n{note}{TASK_TRAILER}: {}\n{RUN_TRAILER}: {}\n",
+        text::line(&run.title),
+        text::line(&run.task_id),
+        run.id
+    )
+}
+
+/// Checks out the merged tree on a detached commit, leaving the branch as it is.
+pub(super) fn check_out_merge(work: &mut Work, tree: &str, parents: &[&str]) -> Result<()> {
+    rescue::restore(work)?;
+    let git = work.git()?;
+    let merge = git.commit_tree(tree, parents, &message(&work.run))?;
+    rescue::begin_scratch(work)?;
+    git.run(&["update-ref", "--no-deref", "HEAD", &merge])?;
+    git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"]).map(drop)
+}
+
+/// One ordinary commit on top of `base` that holds `tree`, and the closed task file if that is given.
+pub(super) fn squash(work: &mut Work, base: &str, tree: &str, closed_task: Option<&[u8]>) -> Result<String> {
+    let git = work.git()?;
+    if work.workspace()?.scratch
+        && let Some(saved) = rescue::save_strays(work, "leftovers")?
+    {
+        work.log(&format!("what the check left in the worktree is set aside in {saved}"));
+        git.run(&["clean", "--quiet", "--force", "-d"])?;
+    }
+    rescue::begin_scratch(work)?;
+    git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree])?;
+    git.run(&["update-ref", "--no-deref", "HEAD", base])?;
+    if let Some(text) = closed_task {
+        let path = Folder::path_in_git(&work.run.task_id);
+        files::write_document(&git.dir().join(&path), text)?;
+        git.run(&["update-index", "--", &path])?;
+    }
+    commit(work, &message(&work.run))?;
+    crash::point("squash");
+    head(work)
+}

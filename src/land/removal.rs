@@ -1,0 +1,126 @@
+//! Removing a worktree and its branch, once all that is in them is safe elsewhere.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{rescue, workspace::is_worktree};
+use crate::{
+    error::failure,
+    queue::{Project, Work},
+    run::{LockName, Outcome, Stage},
+    sys::{
+        crash, files,
+        git::{self, Git},
+        repo::Location,
+        text,
+    },
+};
+
+/// The last step of a landed run. The agent's own commits stay under `refs/crank/landed/`.
+pub(super) fn clean_up(work: &mut Work) -> Result<()> {
+    let keep_as = format!("refs/crank/landed/{}", work.run.id);
+    remove(work, &keep_as)?;
+    work.finish(Outcome::Closed)
+}
+
+/// For `retry --fresh`.
+pub(super) fn discard(work: &mut Work) -> Result<()> {
+    let keep_as = format!("refs/crank/rescue/{}/discarded", work.run.id);
+    remove(work, &keep_as)?;
+    work.tell(&format!("starting afresh; the earlier work is under refs/crank/rescue/{}/", work.run.id));
+    Ok(())
+}
+
+fn remove(work: &mut Work, keep_as: &str) -> Result<()> {
+    let Some(workspace) = work.run.workspace.clone() else { return Ok(()) };
+    let git = work.repo_git();
+    if workspace.stage != Stage::Saved && workspace.path.symlink_metadata().is_ok() {
+        require_removable(work.project, &git.in_dir(&workspace.path))?;
+        if let Some(saved) = rescue::save_strays(work, "uncommitted")? {
+            work.tell(&format!("what was not on the branch is saved in {saved}"));
+        }
+    }
+    work.update_workspace(|workspace| workspace.stage = Stage::Saved)?;
+    {
+        let _git = work.project.state.lock(LockName::Git)?;
+        delete_worktree(work.project, &git, &workspace.path)?;
+        crash::point("clean-up");
+        retire_branch(&git, &workspace.branch, keep_as)?;
+    }
+    work.run.workspace = None;
+    work.save()
+}
+
+/// Refuses a worktree that holds what no ref of this repository can save.
+pub fn require_removable(project: &Project, git: &Git) -> Result<()> {
+    let path = git.dir().display();
+    if !is_worktree(project, git.dir()) {
+        return Err(failure(
+            format!("{path} is no longer a worktree of this repository"),
+            "remove it by hand",
+        ));
+    }
+    if Location::at(git.dir()).is_some_and(|location| location.git_dir.join("locked").exists()) {
+        return Err(failure(format!("{path} is locked"), "unlock it with `git worktree unlock`"));
+    }
+    match repositories_with_own_work(git)?.as_slice() {
+        [] => Ok(()),
+        inner => Err(failure(
+            format!("{} in {path} holds work that exists nowhere else", text::some_of(inner)),
+            "push or copy that work, then run `crank clean`",
+        )),
+    }
+}
+
+/// Submodules and nested repositories keep their objects with the worktree, and would go with it.
+fn repositories_with_own_work(git: &Git) -> Result<Vec<String>> {
+    let mut found = Vec::new();
+    for entry in git.list(&["ls-files", "-z", "--stage", "--others", "--exclude-standard"])? {
+        let gitlink = entry.strip_prefix("160000 ").and_then(|rest| Some(rest.split_once('\t')?.1));
+        let Some(name) = gitlink.or(entry.strip_suffix('/')) else { continue };
+        let inner = git.in_dir(&git.dir().join(name));
+        let has_unpushed = || {
+            inner.run(&["rev-list", "-1", "--all", "--not", "--remotes", "--tags"]).map(|id| !id.is_empty())
+        };
+        let has_own_work =
+            || Ok::<_, anyhow::Error>(has_unpushed()? || !inner.uncommitted_paths()?.is_empty());
+        if Location::at(inner.dir()).is_some()
+            && (has_own_work()? || !repositories_with_own_work(&inner)?.is_empty())
+        {
+            found.push(name.to_owned());
+        }
+    }
+    Ok(found)
+}
+
+/// Deletes a worktree that is saved or was never finished. The caller holds the git lock.
+pub fn delete_worktree(project: &Project, git: &Git, path: &Path) -> Result<()> {
+    // The path comes from the state, where an agent can write.
+    let is_in_our_folder = path.ancestors().nth(2).is_some_and(|folder| folder.ends_with("worktrees"))
+        && !path.starts_with(&project.location.common_dir);
+    let is_others = Location::at(path).is_some() && !is_worktree(project, path);
+    if !is_in_our_folder || is_others || project.home.starts_with(path) {
+        return Err(failure(
+            format!("{} is not one of crank's worktrees", path.display()),
+            "remove it by hand",
+        ));
+    }
+    let remove = ["worktree", "remove", "--force", "--force", &path.to_string_lossy()];
+    if !git.attempt(&remove, b"")?.succeeded() {
+        // git refuses a half-made or half-removed one, but forgets it once the folder is gone.
+        files::remove_tree(path)?;
+        git.attempt(&remove, b"")?;
+    }
+    Ok(())
+}
+
+/// Moves a branch to a ref of crank's in one transaction, unless someone has checked it out.
+pub fn retire_branch(git: &Git, branch: &str, keep_as: &str) -> Result<()> {
+    let Some(tip) = git.branch_tip(branch)? else { return Ok(()) };
+    let is_in_use =
+        git.worktrees()?.iter().any(|it| it.has_checked_out(branch) || it.operation_on(branch).is_some());
+    let delete =
+        if is_in_use { String::new() } else { format!("delete {} {tip}\n", git::branch_ref(branch)) };
+    git.feed(&["update-ref", "--stdin"], format!("update {keep_as} {tip}\n{delete}").as_bytes()).map(drop)
+}

@@ -1,0 +1,135 @@
+//! Chores: one repair of a branch that no longer fits the base.
+
+use anyhow::{Context, Result, bail};
+
+use super::{check, commit, rescue, workspace};
+use crate::{
+    queue::Work,
+    run::{Brief, Chore, Gate, Step, Verb, events::Kind},
+    sys::text,
+};
+
+/// A repaired branch can meet a new conflict, since other work goes on landing. This ends the chase.
+const MAX_CHORES: usize = 10;
+
+fn chore_mut<'w>(work: &'w mut Work) -> Result<&'w mut Chore> {
+    work.run.chores.last_mut().context("the run has no chore")
+}
+
+/// Sends the run to the `chore` lane, unless a chore has had its try at this very base.
+pub(super) fn queue(
+    work: &mut Work,
+    cause: String,
+    conflicts: Vec<String>,
+    tip: &str,
+    base: &str,
+) -> Result<()> {
+    rescue::restore(work)?;
+    // After a failed chore the run was parked, so it is here because a person has asked again.
+    let repaired: Vec<&Chore> =
+        work.run.chores.iter().rev().take_while(|chore| chore.result == Some(Verb::Done)).collect();
+    if repaired.len() >= MAX_CHORES || repaired.first().is_some_and(|last| last.base == base) {
+        chore_mut(work)?.result = Some(Verb::Failed);
+        return work.park_at(Gate::RebaseFailed, format!("even after a repair, {cause}"), false, None);
+    }
+    work.tell(cause.lines().next().unwrap_or_default());
+    work.event(Kind::ChoreQueued, cause.lines().next());
+    let run = &mut work.run;
+    run.chores.push(Chore {
+        id: format!("{}-chore{}", text::safe_name(&run.task_id), run.chores.len() + 1),
+        cause,
+        conflicts,
+        before: tip.to_owned(),
+        base: base.to_owned(),
+        work_note: run.note.take(),
+        begun: false,
+        result: None,
+    });
+    (run.verb, run.check_failures, run.restarts) = (None, 0, 0);
+    run.step = Step::Start { brief: Brief::Repair };
+    work.clear_alert();
+    work.requeue()
+}
+
+/// Sets the worktree up for the chore: in mid-merge for an agent, on the new base for a task's own command.
+pub fn begin(work: &mut Work) -> Result<()> {
+    let Some(chore) = work.run.chore().filter(|chore| !chore.begun).cloned() else { return Ok(()) };
+    let git = work.git()?;
+    let base = work.project.require_base(&work.workspace()?.base)?;
+    let tip = commit::leftovers(work)?;
+    // An earlier try may have died after it had moved the branch to the base.
+    let before = if git.is_ancestor(&tip, &base)? { chore.before } else { tip };
+    chore_mut(work)?.before.clone_from(&before);
+    rescue::begin_scratch(work)?;
+    let mut conflicts = Vec::new();
+    if work.task.run.is_some() {
+        rescue::keep(&git, &work.run.id, "before-repair", &before)?;
+        rescue::reset_to(work, &base)?;
+    } else {
+        let merge =
+            git.attempt(&["merge", "--no-commit", "--no-ff", "--no-squash", "--no-autostash", &base], b"")?;
+        conflicts = git.list(&["diff", "-z", "--name-only", "--diff-filter=U"])?;
+        if !merge.succeeded() && git.unfinished_operation().is_none() {
+            bail!("git merge failed: {}", merge.complaint());
+        }
+    }
+    let chore = chore_mut(work)?;
+    if !conflicts.is_empty() {
+        chore.conflicts = conflicts;
+    }
+    (chore.base, chore.begun) = (base, true);
+    work.update_workspace(|workspace| workspace.scratch = false)
+}
+
+/// What is still wrong with a repaired branch, before its check is even run.
+pub(super) fn fault_in(work: &Work, tip: &str) -> Result<Option<String>> {
+    let Some(chore) = work.run.chore() else { return Ok(None) };
+    let git = work.git()?;
+    let conflicts = git.merge(&chore.base, tip)?.conflicts;
+    if !conflicts.is_empty() {
+        let base = &work.workspace()?.base;
+        return Ok(Some(format!(
+            "the branch still conflicts with `{base}` in {}; merge it in",
+            text::some_of(&conflicts)
+        )));
+    }
+    let new_to_branch = check::new_conflict_markers(&git, &chore.before, tip)?;
+    let mut marked = check::new_conflict_markers(&git, &chore.base, tip)?;
+    marked.retain(|path| new_to_branch.contains(path));
+    Ok((!marked.is_empty()).then(|| format!("conflict markers are left in {}", text::some_of(&marked))))
+}
+
+/// Back to the `work` lane, with the note that the agent gave on the task itself.
+fn end(work: &mut Work, result: Verb) -> Result<()> {
+    let chore = chore_mut(work)?;
+    chore.result = Some(result);
+    (work.run.note, work.run.verb, work.run.step) = (chore.work_note.clone(), Some(Verb::Done), Step::Land);
+    Ok(())
+}
+
+pub(super) fn succeed(work: &mut Work) -> Result<()> {
+    work.tell("the branch is repaired");
+    end(work, Verb::Done)?;
+    let owner = work.run.owner.clone();
+    work.adopt(owner)
+}
+
+/// Saves the failed repair, puts the branch back as it was, and leaves it to a person.
+pub(super) fn give_up(work: &mut Work) -> Result<()> {
+    let chore = chore_mut(work)?.clone();
+    let mut reason = format!(
+        "{}\nThe repair failed: {}",
+        chore.cause,
+        work.run.note.as_deref().unwrap_or("it gave no reason")
+    );
+    if chore.begun && workspace::is_worktree(work.project, &work.workspace()?.path) {
+        let git = work.git()?;
+        let tip = git.branch_tip(&work.workspace()?.branch)?.filter(|tip| *tip != chore.before);
+        tip.map(|tip| rescue::keep(&git, &work.run.id, "failed-repair", &tip)).transpose()?;
+        let saved = rescue::keep(&git, &work.run.id, "failed-repair", &rescue::snapshot(&git)?)?;
+        rescue::reset_to(work, &chore.before)?;
+        reason += &format!("\nWhat it did is saved in {saved}");
+    }
+    end(work, Verb::Failed)?;
+    work.park_at(Gate::RebaseFailed, reason, false, None)
+}

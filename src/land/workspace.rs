@@ -1,0 +1,177 @@
+//! Makes sure that a run has a worktree that is ready to work in.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{removal, rescue};
+use crate::{
+    config::Pattern,
+    error::failure,
+    queue::{Project, Work},
+    run::{LockName, Stage, Workspace},
+    sys::{crash, files, git, repo::Location, text},
+};
+
+const BRANCH_FOLDER: &str = "crank";
+
+/// Whether `path` is a worktree of this repository. git is never run in anything else.
+pub fn is_worktree(project: &Project, path: &Path) -> bool {
+    Location::at(path)
+        .is_some_and(|it| it.common_dir == project.location.common_dir && it.git_dir != it.common_dir)
+}
+
+/// Goes on from whichever stage the worktree has reached. A new one starts from `base`.
+pub fn ensure(work: &mut Work, base: &str) -> Result<()> {
+    loop {
+        let Some(workspace) = work.run.workspace.clone() else {
+            work.run.workspace = Some(plan(work, base)?);
+            work.save()?;
+            continue;
+        };
+        let next = match workspace.stage {
+            Stage::Discard | Stage::Saved => {
+                removal::discard(work)?;
+                continue;
+            }
+            Stage::Planned => create(work, &workspace)?,
+            _ if !is_worktree(work.project, &workspace.path) => find_again(work, &workspace)?,
+            Stage::Created => furnish(work, &workspace)?,
+            Stage::Adopted => catch_up(work, &workspace)?,
+            Stage::Ready => return rescue::restore(work),
+        };
+        work.update_workspace(|workspace| workspace.stage = next)?;
+    }
+}
+
+/// For a run that has had a worktree before.
+pub(super) fn ensure_again(work: &mut Work) -> Result<()> {
+    let base = work.workspace()?.base.clone();
+    ensure(work, &base)
+}
+
+/// Picks a branch and a path that are not in use, so that nobody's work is built on or overwritten.
+fn plan(work: &Work, base: &str) -> Result<Workspace> {
+    let name = text::safe_name(&work.run.task_id);
+    let folder = git::branch_ref(BRANCH_FOLDER);
+    let refs =
+        work.repo_git().run(&["for-each-ref", "--format=%(refname)", &folder, &format!("{folder}-*")])?;
+    // A branch named `crank` leaves no room for any named `crank/…`.
+    let separator = if refs.lines().any(|taken| taken == folder) { '-' } else { '/' };
+    let dir = work.project.worktrees_dir()?;
+    files::make_dir(&dir)?;
+    let dir = dir.canonicalize()?;
+    let is_free = |workspace: &Workspace| {
+        let wanted = git::branch_ref(&workspace.branch);
+        let clashes = |taken: &str| {
+            taken.strip_prefix(&wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        !refs.lines().any(clashes) && workspace.path.symlink_metadata().is_err()
+    };
+    // No id has a `+` in its safe name, so a numbered name is never another task's.
+    let names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}+{number}")));
+    let mut choices = names.map(|name| Workspace {
+        path: dir.join(&name),
+        branch: format!("{BRANCH_FOLDER}{separator}{name}"),
+        base: base.to_owned(),
+        stage: Stage::Planned,
+        scratch: false,
+    });
+    choices.find(is_free).context("no branch name is free")
+}
+
+fn create(work: &Work, workspace: &Workspace) -> Result<Stage> {
+    let (git, path) = (work.repo_git(), workspace.path.to_string_lossy());
+    let _git = work.project.state.lock(LockName::Git)?;
+    let from_base = [
+        "worktree",
+        "add",
+        "--quiet",
+        "--no-track",
+        "-b",
+        &workspace.branch,
+        &path,
+        &git::branch_ref(&workspace.base),
+    ];
+    if !git.attempt(&from_base, b"")?.succeeded() {
+        // An earlier try was cut short, or the folder was deleted and its branch is left.
+        removal::delete_worktree(work.project, &git, &workspace.path)?;
+        if git.branch_tip(&workspace.branch)?.is_some() {
+            git.run(&["worktree", "add", "--quiet", &path, &workspace.branch])?;
+        } else {
+            work.project.require_base(&workspace.base)?;
+            git.run(&from_base)?;
+        }
+    }
+    crash::point("worktree");
+    work.log(&format!("worktree {path} on {}", workspace.branch));
+    Ok(Stage::Created)
+}
+
+/// The worktree was deleted, or it or its repository was moved.
+fn find_again(work: &Work, workspace: &Workspace) -> Result<Stage> {
+    if workspace.path.symlink_metadata().is_err() {
+        return Ok(Stage::Planned);
+    }
+    let path = workspace.path.to_string_lossy();
+    // In a copy of a repository, the path is still the original's worktree, which a repair would steal.
+    if Location::at(&workspace.path).is_none() {
+        work.repo_git().attempt(&["worktree", "repair", &path], b"")?;
+    }
+    if is_worktree(work.project, &workspace.path) {
+        return Ok(workspace.stage);
+    }
+    Err(failure(
+        format!("{path} is no longer a worktree of this repository"),
+        "move that folder away, then retry",
+    ))
+}
+
+fn furnish(work: &mut Work, workspace: &Workspace) -> Result<Stage> {
+    for pattern in &work.config.copy {
+        copy_ignored(work, pattern, &workspace.path)?;
+    }
+    if let Some(setup) = &work.config.setup {
+        work.run_script("setup", setup)?.map_err(|how| anyhow!(how))?;
+    }
+    Ok(Stage::Ready)
+}
+
+fn copy_ignored(work: &Work, Pattern(pattern): &Pattern, worktree: &Path) -> Result<()> {
+    let home = &work.project.home;
+    let matches = glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(&home.to_string_lossy())))?;
+    for source in matches.flatten() {
+        let relative = source.strip_prefix(home)?;
+        let name = format!("./{}{}", relative.display(), if source.is_dir() { "/" } else { "" });
+        // A copy that git does not ignore would be committed, and it may be a secret.
+        if work.git()?.ask(&["check-ignore", "--quiet", "--", &name])?.is_some() {
+            files::copy_tree(&source, &worktree.join(relative))?;
+        } else if !worktree.join(relative).exists() {
+            work.tell(&format!("{} is not copied, because git does not ignore it", relative.display()));
+        }
+    }
+    Ok(())
+}
+
+/// Brings an adopted worktree up to the base where that is free of conflict: the base may hold the cure.
+fn catch_up(work: &mut Work, workspace: &Workspace) -> Result<Stage> {
+    rescue::restore(work)?;
+    let git = work.git()?;
+    let (Some(head), Some(base)) = (git.resolve("HEAD")?, git.branch_tip(&workspace.base)?) else {
+        return Ok(Stage::Ready);
+    };
+    let is_on_branch = git.current_branch()?.as_ref() == Some(&workspace.branch);
+    if !is_on_branch || git.unfinished_operation().is_some() || git.is_ancestor(&base, &head)? {
+        return Ok(Stage::Ready);
+    }
+    let merge = git.merge(&head, &base)?;
+    let target = match git.is_ancestor(&head, &base)? {
+        true => base,
+        false if merge.conflicts.is_empty() => {
+            git.commit_tree(&merge.tree, &[&head, &base], &format!("Merge {}", workspace.base))?
+        }
+        false => return Ok(Stage::Ready),
+    };
+    // The base may have changed what `setup` installs.
+    Ok(if super::base::fast_forward(&git, &target)?.succeeded() { Stage::Created } else { Stage::Ready })
+}

@@ -1,0 +1,158 @@
+//! All tasks and unfinished runs at one moment, and what follows from them.
+
+use std::{cell::OnceCell, collections::HashSet};
+
+use anyhow::Result;
+
+use super::{Phase, Project, Runs, Tenure, touches};
+use crate::{
+    config::Limits,
+    run::{Lane, LockName, Owner, Role, Run, ledger::Entry},
+    sys::{clock::Time, lock::Lock, text},
+    task::{Status, Task, TaskList},
+    words::Supervision,
+};
+
+pub struct Board<'p> {
+    pub project: &'p Project,
+    pub list: TaskList,
+    pub runs: Runs,
+    ledger_names: OnceCell<HashSet<String>>,
+}
+
+/// Something that could be taken.
+#[derive(Clone, Copy, Debug)]
+pub enum Candidate<'b> {
+    Queued(&'b Run),
+    Fresh(&'b Task),
+}
+
+impl<'b> Candidate<'b> {
+    pub fn task_id(self) -> &'b str {
+        match self {
+            Candidate::Queued(run) => &run.task_id,
+            Candidate::Fresh(task) => &task.id,
+        }
+    }
+
+    pub fn title(self) -> &'b str {
+        match self {
+            Candidate::Queued(run) => &run.title,
+            Candidate::Fresh(task) => &task.title,
+        }
+    }
+
+    pub fn mode(self) -> Supervision {
+        match self {
+            Candidate::Queued(run) => run.mode,
+            Candidate::Fresh(task) => task.supervision,
+        }
+    }
+
+    fn touches(self) -> &'b [String] {
+        match self {
+            Candidate::Queued(run) => &run.touches,
+            Candidate::Fresh(task) => &task.touches,
+        }
+    }
+}
+
+impl<'p> Board<'p> {
+    /// For showing: it also lists the ledger once, which is cheaper than a look-up for each task.
+    pub fn look(project: &'p Project) -> Result<Board<'p>> {
+        let queue = project.state.exists().then(|| project.state.lock(LockName::Queue)).transpose()?;
+        let board = Board::read(project, queue.as_ref())?;
+        let _ = board.ledger_names.set(project.state.ledger_names()?);
+        Ok(board)
+    }
+
+    pub(super) fn read(project: &'p Project, queue: Option<&Lock>) -> Result<Board<'p>> {
+        let runs = queue.map(|lock| Runs::under(project, lock)).transpose()?.unwrap_or_default();
+        Ok(Board { project, list: project.tasks.list()?, runs, ledger_names: OnceCell::new() })
+    }
+
+    /// What is remembered of the task's earlier runs.
+    pub fn past(&self, id: &str) -> Entry {
+        match self.ledger_names.get() {
+            Some(names) if names.is_empty() || !names.contains(&text::safe_name(id)) => Entry::default(),
+            _ => self.project.state.ledger_entry(id),
+        }
+    }
+
+    /// While a task has a run, its phase comes from the run: git may be rewriting the file.
+    fn phase_by_run(&self, id: &str) -> Option<Phase> {
+        self.runs.of(id).and_then(Phase::of_run).or_else(|| self.runs.damage_of(id).map(|_| Phase::Failed))
+    }
+
+    /// The phase, as far as it does not depend on other tasks.
+    fn own_phase(&self, task: &Task) -> Option<Phase> {
+        self.phase_by_run(&task.id).or_else(|| Phase::of_file(task, || self.past(&task.id)))
+    }
+
+    pub fn phase_of(&self, task: &Task) -> Phase {
+        let by_dependencies =
+            || if self.blockers(task).next().is_some() { Phase::Waiting } else { Phase::Ready };
+        self.own_phase(task).unwrap_or_else(by_dependencies)
+    }
+
+    /// `None` if there is no such task.
+    pub fn phase(&self, id: &str) -> Option<Phase> {
+        match self.list.task(id) {
+            Some(task) => Some(self.phase_of(task)),
+            None => self.phase_by_run(id).or_else(|| self.list.problem(id).map(|_| Phase::Invalid)),
+        }
+    }
+
+    pub fn require(&self, id: &str) -> Result<Phase> {
+        self.phase(id).map_or_else(|| self.project.tasks.require(id).map(|_| Phase::Invalid), Ok)
+    }
+
+    /// The dependencies that are not closed.
+    pub fn blockers<'t>(&self, task: &'t Task) -> impl Iterator<Item = &'t str> {
+        let is_closed =
+            |id: &str| self.list.task(id).and_then(|task| self.own_phase(task)) == Some(Phase::Closed);
+        task.depends_on.iter().map(String::as_str).filter(move |id| !is_closed(id))
+    }
+
+    /// Ready tasks in queue order. Each is judged only when it is asked for.
+    pub fn ready(&self) -> impl Iterator<Item = &Task> {
+        let mut open: Vec<&Task> =
+            self.list.tasks.iter().filter(|task| task.status == Status::Open).collect();
+        open.sort_unstable_by_key(|task| task.order());
+        open.into_iter().filter(|task| self.phase_of(task) == Phase::Ready)
+    }
+
+    /// All that waits to be taken, in order: chores, other queued runs, then ready tasks.
+    pub fn candidates(&self) -> impl Iterator<Item = Candidate<'_>> {
+        let mut queued: Vec<&Run> =
+            self.runs.with(Tenure::Queued).chain(self.runs.with(Tenure::Orphaned)).collect();
+        queued.sort_by_key(|run| run.lane != Lane::Chore);
+        queued.into_iter().map(Candidate::Queued).chain(self.ready().map(Candidate::Fresh))
+    }
+
+    /// What keeps a candidate back for now, and will pass by itself.
+    pub fn obstacle(&self, candidate: Candidate, limits: &Limits) -> Option<String> {
+        if let Candidate::Queued(run) = candidate {
+            if let Some(time) = run.not_before.filter(|time| *time > Time::now()) {
+                return Some(format!("it waits for a usage limit to end at {}", time.local("%H:%M")));
+            }
+            let chores = self.runs.with(Tenure::Owned).filter(|run| run.lane == Lane::Chore).count();
+            if run.lane == Lane::Chore && chores >= limits.chore_slots.get() as usize {
+                return Some("all `chore_slots` are in use".to_owned());
+            }
+        }
+        let mut running = self.runs.with(Tenure::Owned).chain(self.runs.with(Tenure::Claimed));
+        let rival = running.find(|run| touches::overlap(&run.touches, candidate.touches()))?;
+        Some(format!("it touches the same files as {}, which is running", rival.task_id))
+    }
+
+    /// The tasks that hold the `start_slots`, if all are held.
+    pub fn full_start_slots(&self, limits: &Limits) -> Option<Vec<&str>> {
+        let holds_slot = |run: &&Run| {
+            run.lane == Lane::Work && matches!(run.owner, Owner::Worker { role: Role::Single, .. })
+        };
+        let holders: Vec<&str> =
+            self.runs.with(Tenure::Owned).filter(holds_slot).map(|run| &*run.task_id).collect();
+        (holders.len() >= limits.start_slots.get() as usize).then_some(holders)
+    }
+}

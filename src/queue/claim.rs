@@ -1,0 +1,109 @@
+//! Taking a task. Looking, choosing and taking all happen under one queue lock.
+
+use std::ops::Deref;
+
+use anyhow::Result;
+
+use super::{Board, Candidate, Held, Project, Tenure};
+use crate::{
+    alert::Cause,
+    run::{Brief, Bucket, LockName, Owner, Run, RunId, Stage, Step, events::Kind, ledger::Entry},
+    sys::{clock::Time, crash, lock::Lock, tmux::Pane},
+    task::Task,
+    words::Supervision,
+};
+
+/// A board that stays true for as long as it is kept. Drop it before calling any method of [`Held`].
+pub struct LockedBoard<'p> {
+    board: Board<'p>,
+    _queue: Lock,
+}
+
+impl<'p> Deref for LockedBoard<'p> {
+    type Target = Board<'p>;
+
+    fn deref(&self) -> &Board<'p> {
+        &self.board
+    }
+}
+
+/// Who takes a task.
+#[derive(Clone, Debug)]
+pub struct Claimant {
+    pub owner: Owner,
+    /// The mode of a new run. A queued one keeps its own.
+    pub mode: Supervision,
+    pub agent: Option<String>,
+    pub pane: Option<Pane>,
+}
+
+/// A run for a worker, which takes over whatever the task's last run left.
+pub(super) fn new_run(task: &Task, mode: Supervision, past: Entry) -> Run {
+    let mut workspace = past.workspace;
+    if let Some(workspace) = workspace.as_mut().filter(|workspace| workspace.stage == Stage::Ready) {
+        workspace.stage = Stage::Adopted;
+    }
+    let after_failure = past.failure.filter(|_| workspace.is_some());
+    let brief = after_failure.map_or(Brief::First, |failure| Brief::Retry { after: failure.reason });
+    Run { step: Step::Start { brief }, workspace, answers: past.answers, ..new_claim(task, mode) }
+}
+
+fn new_claim(task: &Task, mode: Supervision) -> Run {
+    Run {
+        id: RunId::new(&task.id),
+        task_id: task.id.clone(),
+        title: task.title.clone(),
+        mode,
+        created: Time::now(),
+        touches: task.touches.clone(),
+        texts: vec![task.fingerprint.clone()],
+        ..Run::default()
+    }
+}
+
+impl<'p> LockedBoard<'p> {
+    pub fn lock(project: &'p Project) -> Result<LockedBoard<'p>> {
+        let queue = project.state.lock(LockName::Queue)?;
+        Ok(LockedBoard { board: Board::read(project, Some(&queue))?, _queue: queue })
+    }
+
+    /// `None` if another process has its hands on the task just now, or must recover it first.
+    pub fn take(&self, candidate: Candidate, claimant: &Claimant) -> Result<Option<Held<'p>>> {
+        let (project, id) = (self.board.project, candidate.task_id());
+        let needs_recovery = self.runs.of(id).is_some_and(|open| open.tenure != Tenure::Queued);
+        let Some(lock) = project.state.try_run_lock(id)?.filter(|_| !needs_recovery) else { return Ok(None) };
+        let mut run = match (candidate, &claimant.owner) {
+            (Candidate::Queued(run), _) => run.clone(),
+            (Candidate::Fresh(task), Owner::Worker { .. }) => new_run(task, claimant.mode, self.past(id)),
+            (Candidate::Fresh(task), _) => new_claim(task, claimant.mode),
+        };
+        run.owner = claimant.owner.clone();
+        run.agent = claimant.agent.clone().or(run.agent);
+        run.pane = claimant.pane.clone().or(run.pane);
+        run.from_shell = !matches!(run.owner, Owner::Worker { .. });
+        run.not_before = None;
+        if let Candidate::Queued(_) = candidate {
+            project.state.move_run(&mut run, Bucket::Active)?;
+            project.state.save_run(&run)?;
+        } else {
+            run.bucket = Bucket::Active;
+            project.state.add_run(&run)?;
+        }
+        crash::point("claim");
+        if run.from_shell {
+            project.state.log_event(Kind::TaskStarted, Some(&run), None);
+        } else if run.step.needs_agent() {
+            // Best effort: a claim must not fail over the alerts folder.
+            let _ = project.clear_alert(Cause::Task(id));
+        }
+        project.state.ring();
+        Ok(Some(Held::new(project, run, lock)))
+    }
+
+    /// Leaves a new run for a worker to take.
+    pub(super) fn enqueue(&self, run: &Run) -> Result<()> {
+        self.project.state.add_run(run)?;
+        self.project.state.ring();
+        Ok(())
+    }
+}

@@ -1,0 +1,63 @@
+//! A task's phase: one word for where it stands, computed from its file, its run and its past.
+
+use super::{OpenRun, Tenure};
+use crate::{
+    run::ledger::Entry,
+    task::{Status, Task},
+    words,
+};
+
+words! {
+    Phase, "phase" {
+        Ready = "ready",
+        Waiting = "waiting",
+        Queued = "queued",
+        Active = "active",
+        Review = "review",
+        NeedsHuman = "needs_human",
+        Failed = "failed",
+        Held = "held",
+        Closed = "closed",
+        Cancelled = "cancelled",
+        Invalid = "invalid",
+    }
+}
+
+impl Phase {
+    pub fn is_over(self) -> bool {
+        matches!(self, Phase::Closed | Phase::Cancelled)
+    }
+
+    pub fn needs_person(self) -> bool {
+        matches!(self, Phase::Review | Phase::NeedsHuman | Phase::Failed)
+    }
+
+    /// `None` for a claim that has lapsed, which says nothing about its task.
+    pub(super) fn of_run(open: &OpenRun) -> Option<Phase> {
+        match open.tenure {
+            Tenure::Lapsed => None,
+            Tenure::Queued | Tenure::Orphaned => Some(Phase::Queued),
+            Tenure::Owned | Tenure::Claimed => Some(Phase::Active),
+            Tenure::Parked if open.run.hold.as_ref().is_some_and(|hold| hold.gate.is_some()) => {
+                Some(Phase::Review)
+            }
+            Tenure::Parked => Some(Phase::NeedsHuman),
+        }
+    }
+
+    /// For a task with no run. `None` if it is free to start once its dependencies are closed.
+    pub(super) fn of_file(task: &Task, past: impl FnOnce() -> Entry) -> Option<Phase> {
+        if task.status == Status::Closed {
+            return Some(Phase::Closed);
+        }
+        let past = past();
+        match task.status {
+            _ if past.closed_texts.contains(&task.fingerprint) => Some(Phase::Closed),
+            Status::Closed => Some(Phase::Closed),
+            Status::Cancelled => Some(Phase::Cancelled),
+            Status::Draft | Status::InProgress => Some(Phase::Held),
+            Status::NeedsHuman => Some(Phase::NeedsHuman),
+            Status::Open => past.failure.map(|_| Phase::Failed),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Opening tmux windows for workers.
+
+use std::{path::Path, time::Duration};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Board, Candidate, Phase, Project, control::not_now};
+use crate::{
+    config::Limits,
+    error::{self, Exit, failure, refused},
+    run::{Lane, LockName, Run},
+    sys::{
+        clock, env, files,
+        launch::{Launch, Session},
+        process::Seen,
+        text,
+        tmux::{Pane, Tmux},
+    },
+    words::Supervision,
+};
+
+/// How often to make sure that a window which has not replied yet is still there.
+const PANE_INTERVAL: Duration = Duration::from_millis(500);
+
+/// What a worker in a new window tells the command that opened it.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Running,
+    Failed { refused: bool, message: String, hint: String },
+}
+
+impl Reply {
+    pub fn of(error: &anyhow::Error) -> Reply {
+        let hint = error::hint(error).unwrap_or_default().to_owned();
+        Reply::Failed { refused: Exit::of(error) == Exit::Refused, message: format!("{error:#}"), hint }
+    }
+
+    pub fn send(&self, file: &Path) -> Result<()> {
+        files::write_json(file, self)
+    }
+}
+
+/// Opens a window for `crank worker ARGS`, in `session` or else the repository's own.
+/// The caller holds the launch lock if `session` is `None`.
+pub fn open_worker(project: &Project, args: &[&str], session: Option<&str>, name: &str) -> Result<Pending> {
+    let reply = env::crank_home()?.join("launch").join(format!("{}.reply", text::random_name(12)));
+    let crank = env::binary("crank");
+    let argv = [&[&*crank.to_string_lossy(), "worker", "--reply", &reply.to_string_lossy()], args]
+        .concat()
+        .into_iter()
+        .map(str::to_owned)
+        .collect();
+    let (repo_name, fingerprint) = (project.name(), project.location.fingerprint());
+    let own_session = Session::OfRepository { name: &repo_name, fingerprint: &fingerprint };
+    let pane = Launch::new(&project.home, argv).open(
+        &Tmux::default(),
+        &session.map_or(own_session, Session::Existing),
+        name,
+    )?;
+    Ok(Pending { pane, reply })
+}
+
+/// A window whose worker has not said yet whether it runs.
+pub struct Pending {
+    pane: Pane,
+    reply: std::path::PathBuf,
+}
+
+impl Pending {
+    pub fn wait(self) -> Result<Pane> {
+        let read = || files::read_json::<Reply>(&self.reply).ok().flatten();
+        let reply = loop {
+            match clock::poll_until(PANE_INTERVAL, read) {
+                None if self.pane.show("#{pane_dead}").is_ok_and(|dead| dead == "0") => {}
+                None if self.pane.exists() == Seen::Unknown => {}
+                reply => break reply.or_else(read),
+            }
+        };
+        files::remove(&self.reply)?;
+        match reply {
+            Some(Reply::Running) => Ok(self.pane),
+            Some(Reply::Failed { refused: true, message, hint }) => Err(refused(message, hint)),
+            Some(Reply::Failed { message, hint, .. }) => Err(failure(message, hint)),
+            None => Err(failure(
+                "the worker's window closed before it started",
+                "run `crank worker` by hand to see why",
+            )),
+        }
+    }
+}
+
+impl Board<'_> {
+    /// What a person's choice of this task would take, or why it cannot be had.
+    pub fn chosen(&self, id: &str, limits: &Limits) -> Result<Candidate<'_>> {
+        let phase = self.require(id)?;
+        let candidate = match (phase, self.runs.of(id), self.list.task(id)) {
+            (Phase::Queued, Some(open), _) => Candidate::Queued(&open.run),
+            (Phase::Ready | Phase::Failed, _, Some(task)) if self.runs.damage_of(id).is_none() => {
+                if self.blockers(task).next().is_some() {
+                    return Err(not_now(id, Phase::Waiting, "start"));
+                }
+                Candidate::Fresh(task)
+            }
+            _ => return Err(not_now(id, phase, "start")),
+        };
+        match self.obstacle(candidate, limits) {
+            Some(obstacle) => Err(refused(format!("cannot start {id}: {obstacle}"), "try again later")),
+            None => Ok(candidate),
+        }
+    }
+
+    /// Like [`Board::chosen`], for a window of its own, which needs a free slot unless it is for a chore.
+    pub fn chosen_for_window(&self, id: &str, limits: &Limits) -> Result<Candidate<'_>> {
+        let candidate = self.chosen(id, limits)?;
+        let is_chore = matches!(candidate, Candidate::Queued(run) if run.lane == Lane::Chore);
+        match self.full_start_slots(limits).filter(|_| !is_chore) {
+            Some(running) => Err(refused(
+                format!("cannot start {id}: {} is running", running.join(", ")),
+                format!(
+                    "wait for it, run `crank cancel {}`, or raise `start_slots` under [limits]",
+                    running[0]
+                ),
+            )),
+            None => Ok(candidate),
+        }
+    }
+}
+
+/// Runs one task in a window of its own: beside the caller's if that is in tmux. Returns once it is running.
+pub fn start(project: &Project, id: &str, agent: Option<&str>) -> Result<Pane> {
+    let (task, agent) = (format!("--task={id}"), agent.map(|agent| format!("--agent={agent}")));
+    let args: Vec<&str> = ["--mode=supervised", &task].into_iter().chain(agent.as_deref()).collect();
+    let session = Tmux::current_session();
+    let launch = project.state.lock(LockName::Launch)?;
+    let pending = open_worker(project, &args, session.as_deref(), &format!("{id} starting"))?;
+    drop(launch);
+    pending.wait()
+}
+
+/// Sees to it that a queued run gets going, and says in a sentence how, or why not yet.
+pub fn staff(project: &Project, run: &Run) -> Result<String> {
+    let id = &run.task_id;
+    if run.mode == Supervision::Unsupervised && !project.state.staying_workers(run.mode)?.is_empty() {
+        return Ok(match project.state.pause() {
+            Some(pause) => {
+                format!("{id} is queued, but claiming is paused ({}): run `crank resume`", pause.reason)
+            }
+            None => format!("{id} is queued for the next free worker"),
+        });
+    }
+    let can_start = Board::look(project)?.chosen_for_window(id, &project.config()?.limits).map(drop);
+    Ok(match can_start.and_then(|()| start(project, id, None)) {
+        Ok(_) => format!("{id} is running in a window of its own"),
+        Err(error) => format!(
+            "{id} is queued, with no window yet; `crank start {id}` runs it: {}",
+            error::describe(&error)
+        ),
+    })
+}

@@ -1,0 +1,221 @@
+//! A held run together with all that is needed to work on it, and the commands that it starts.
+
+use std::{
+    fmt,
+    ops::{Deref, DerefMut},
+    process::Command,
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+
+use super::{Held, Project};
+use crate::{
+    config::Config,
+    run::{Run, Workspace},
+    sys::{
+        clock::{self, AwakeClock},
+        console::{self, Style},
+        env, files,
+        git::Git,
+        process::{self, Job, Wiring},
+        text,
+        waker::Waker,
+    },
+    task::{Document, Task},
+};
+
+/// How often a supervisor looks up when nothing wakes it.
+const PULSE: Duration = Duration::from_secs(1);
+const OUTPUT_LINES: usize = 60;
+
+/// The process in which a run is worked on.
+pub trait Host {
+    /// Whether the run must be put down at once.
+    fn must_quit(&self) -> bool {
+        false
+    }
+
+    /// The run has changed in a way that is worth showing.
+    fn show(&self, _run: &Run) {}
+
+    /// Called about once a second while a child runs.
+    fn meanwhile(&self, _config: &Config) {}
+}
+
+/// A plain command, such as `crank land`.
+impl Host for () {}
+
+/// Travels up as an error, from wherever a run was waiting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interrupt {
+    Cancel,
+    Quit,
+}
+
+impl fmt::Display for Interrupt {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupt {}
+
+pub struct Work<'a> {
+    pub held: Held<'a>,
+    pub config: &'a Config,
+    /// Read once, so that a later switch of branch cannot change what is run.
+    pub task: Task,
+    pub body: String,
+    pub host: &'a dyn Host,
+    pub waker: &'a mut Waker,
+}
+
+impl<'a> Deref for Work<'a> {
+    type Target = Held<'a>;
+
+    fn deref(&self) -> &Held<'a> {
+        &self.held
+    }
+}
+
+impl DerefMut for Work<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.held
+    }
+}
+
+impl Project {
+    /// The run's task as its file reads now, or as it read before the file was deleted or broken.
+    pub fn text_for(&self, run: &Run) -> Result<Vec<u8>> {
+        let read = self
+            .tasks
+            .bytes(&run.task_id)
+            .and_then(|bytes| self.tasks.parsed(&run.task_id, &bytes).map(|_| bytes));
+        read.or_else(|error| files::read(&self.private_run_dir(&run.id)?.join("task.md"))?.ok_or(error))
+    }
+}
+
+impl<'a> Work<'a> {
+    /// Where the task cannot be read at all, the run fails, and the error says why.
+    pub fn begin(
+        mut held: Held<'a>,
+        config: &'a Config,
+        host: &'a dyn Host,
+        waker: &'a mut Waker,
+    ) -> Result<Work<'a>> {
+        let project = held.project;
+        let bytes = match project.text_for(&held.run) {
+            Ok(bytes) => bytes,
+            // Its work is on the base or about to be: no command of the task's is needed any more.
+            Err(_) if held.run.step.is_past_cancelling() => Vec::new(),
+            Err(error) => {
+                held.run.turn_to_failure(crate::error::describe(&error));
+                Vec::new()
+            }
+        };
+        let task = project.tasks.parsed(&held.run.task_id, &bytes)?;
+        if !bytes.is_empty() {
+            files::write(&project.private_run_dir(&held.run.id)?.join("task.md"), &bytes)?;
+            held.remember_text(&bytes);
+            held.run.title.clone_from(&task.title);
+        }
+        let files_dir = project.state.files_dir(&held.run.id);
+        files::make_dir(&files_dir)?;
+        waker.unwatch_all();
+        waker.watch(&files_dir);
+        waker.watch(&project.state.signals_dir());
+        Ok(Work { held, config, task, body: Document::decode(&bytes)?.body(), host, waker })
+    }
+
+    /// Tells the pane and the log.
+    pub fn tell(&self, message: &str) {
+        console::say_styled(
+            Style::Busy,
+            &format!("{} {}: {message}", clock::Time::now().local("%H:%M:%S"), self.run.task_id),
+        );
+        self.log(message);
+    }
+
+    pub fn check_command(&self) -> Option<String> {
+        self.task.check.clone().or_else(|| self.config.check.clone())
+    }
+
+    pub fn workspace(&self) -> Result<&Workspace> {
+        self.run.workspace.as_ref().context("the run has no worktree")
+    }
+
+    pub fn update_workspace(&mut self, change: impl FnOnce(&mut Workspace)) -> Result<()> {
+        change(self.run.workspace.as_mut().context("the run has no worktree")?);
+        self.save()
+    }
+
+    /// git in the home checkout, for what concerns the whole repository.
+    pub fn repo_git(&self) -> Git<'static> {
+        self.project.git().marked(self.run.git_mark()).within(self.config.limits.check.0)
+    }
+
+    /// git in the run's worktree.
+    pub fn git(&self) -> Result<Git<'static>> {
+        Ok(self.repo_git().in_dir(&self.workspace()?.path))
+    }
+
+    /// A pending cancel comes before everything else.
+    pub fn interruption(&self) -> Option<Interrupt> {
+        if self.project.state.cancel_requested(&self.run.id) && !self.run.step.is_past_cancelling() {
+            return Some(Interrupt::Cancel);
+        }
+        (self.waker.told_to_quit() || self.host.must_quit()).then_some(Interrupt::Quit)
+    }
+
+    pub fn go_on(&self) -> Result<(), Interrupt> {
+        self.interruption().map_or(Ok(()), Err)
+    }
+
+    /// Sleeps until something happens, and for at most `limit`.
+    pub fn doze(&mut self, limit: Duration) -> Result<(), Interrupt> {
+        self.host.meanwhile(self.config);
+        self.waker.wait(limit.min(PULSE));
+        self.go_on()
+    }
+
+    /// Starts a child in the worktree, with the run's variables, and records it.
+    pub fn spawn(&mut self, mut command: Command, wiring: Wiring) -> Result<Job> {
+        let (run, worktree) = (&self.held.run, &self.workspace()?.path);
+        command.current_dir(worktree).env("PWD", worktree).env("PATH", env::path_with_binaries());
+        command.env(env::TASK_ID, &run.task_id).env(env::TASK_FILE, self.project.tasks.path(&run.task_id));
+        command.env(env::SUPERVISION, run.mode.word()).env(env::LANE, run.lane.word());
+        command.env(env::ATTEMPT, run.attempts.len().max(1).to_string());
+        let log = files::open_for_append(&self.project.state.output_path(&run.id))?;
+        let job = Job::start(command, wiring, &run.mark(), log)?;
+        self.run.child = job.identity().cloned();
+        self.save()?;
+        self.host.show(&self.run);
+        Ok(job)
+    }
+
+    /// Runs `setup` or `check` to its end. If it fails: how, and the end of its output.
+    pub fn run_script(&mut self, name: &str, script: &str) -> Result<Result<(), String>> {
+        self.tell(&format!("{name}: {script}"));
+        let limit = self.config.limits.check.0;
+        let mut job = self.spawn(process::shell(script), Wiring::Piped)?;
+        let mut clock = AwakeClock::start();
+        let waited = loop {
+            match (job.poll(), limit.checked_sub(clock.read())) {
+                (None, Some(left)) => match self.doze(left) {
+                    Ok(()) => {}
+                    Err(interrupt) => break Err(interrupt),
+                },
+                (status, _) => break Ok(status),
+            }
+        };
+        job.end()?;
+        let how = match waited? {
+            Some(status) if status.success() => return Ok(Ok(())),
+            Some(status) => format!("failed with {}", process::describe_exit(status)),
+            None => format!("timed out after {}", clock::brief(limit)),
+        };
+        let output = text::last_lines(&job.last_output(), OUTPUT_LINES);
+        Ok(Err(format!("the {name} `{script}` {how}\n{output}").trim_end().to_owned()))
+    }
+}

@@ -1,0 +1,49 @@
+//! A child that has the worker's terminal to itself for a while: the picker, or the user's shell.
+
+use std::{
+    io::Read,
+    process::{Child, Command, ExitStatus},
+};
+
+use anyhow::{Context, Result};
+
+use super::{
+    Identity, cannot_start, reap,
+    terminal::{self, SavedMode},
+    tree::Tree,
+};
+use crate::sys::console;
+
+pub struct Foreground {
+    child: Child,
+    saved_mode: Option<SavedMode>,
+}
+
+impl Foreground {
+    pub fn start(mut command: Command) -> Result<Foreground> {
+        let saved_mode = SavedMode::save().ok();
+        Ok(Foreground { child: command.spawn().with_context(|| cannot_start(&command))?, saved_mode })
+    }
+
+    /// How it ended, the first time that is asked after it has.
+    pub fn poll(&mut self) -> Option<ExitStatus> {
+        reap(Some(self.child.id().cast_signed()))
+    }
+
+    /// What it wrote to a piped standard output.
+    pub fn output(mut self) -> Result<String> {
+        let mut output = String::new();
+        self.child.stdout.take().map(|mut stdout| stdout.read_to_string(&mut output)).transpose()?;
+        Ok(output)
+    }
+
+    /// Ends it while it still runs, and puts the terminal back as it was.
+    pub fn end(mut self) -> Result<()> {
+        Tree { root: Identity::of(self.child.id().cast_signed()), ..Tree::default() }.end()?;
+        self.poll();
+        if self.saved_mode.is_some() {
+            console::pass_on([terminal::LEAVE_ALTERNATE_SCREEN, terminal::RESET_MODES].concat().as_bytes());
+        }
+        Ok(())
+    }
+}

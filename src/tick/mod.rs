@@ -1,0 +1,130 @@
+//! The periodic work, as one repeatable function. Nothing here starts an agent in its own process.
+
+mod ticker;
+
+use std::{path::PathBuf, time::SystemTime};
+
+use anyhow::Result;
+
+pub use self::ticker::Ticker;
+use crate::{
+    alert::Cause,
+    config::Config,
+    land,
+    queue::{Foreign, Held, Project, Runs, Tenure, recover, staffing},
+    run::{Bucket, LockName, Run, Verb},
+    sys::{clock::Time, console, files, lock::Lock, waker::Waker},
+    words::Supervision,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// Due or not.
+    Everything,
+    /// Leaves at once if another tick is under way.
+    Due,
+}
+
+/// Its modification time is when landings were last tried again.
+fn stamp_path(project: &Project) -> PathBuf {
+    project.state.dir().join("ticked")
+}
+
+/// When a parked run's question is to be raised again.
+fn reminder_due(run: &Run, config: &Config) -> Option<Time> {
+    let is_question = matches!(run.verb, Some(Verb::NeedsDecision | Verb::Blocked));
+    run.hold
+        .as_ref()
+        .filter(|hold| hold.gate.is_none() && is_question)
+        .map(|hold| hold.alerted.plus(config.limits.remind.0))
+}
+
+/// Whether a run can get further with neither an agent nor a person.
+fn can_go_on(tenure: Tenure, run: &Run) -> bool {
+    match tenure {
+        Tenure::Parked => run.hold.as_ref().is_some_and(|hold| hold.retry),
+        Tenure::Queued => !run.step.needs_agent(),
+        _ => false,
+    }
+}
+
+fn landings_due(project: &Project, config: &Config) -> Time {
+    files::modified(&stamp_path(project)).map_or(Time(0), |last| last.plus(config.limits.poll.0))
+}
+
+/// When a tick next has something to do.
+fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
+    let runs = Runs::look(project)?;
+    let reminders = runs.with(Tenure::Parked).filter_map(|run| reminder_due(run, config));
+    let landings =
+        runs.open.iter().any(|open| can_go_on(open.tenure, &open.run)).then(|| landings_due(project, config));
+    let recovery = runs
+        .open
+        .iter()
+        .any(|open| matches!(open.tenure, Tenure::Orphaned | Tenure::Lapsed))
+        .then_some(Time(0));
+    let limits = project.state.usage_limits().into_iter().map(|limit| limit.until);
+    Ok(reminders.chain(landings).chain(recovery).chain(limits).min())
+}
+
+pub fn tick(project: &Project, scope: Scope) -> Result<()> {
+    let _tick = match scope {
+        Scope::Everything => project.state.lock(LockName::Tick)?,
+        Scope::Due => match Lock::try_take(&project.state.lock_path(LockName::Tick))? {
+            Some(lock) => lock,
+            None => return Ok(()),
+        },
+    };
+    let is_due = |time: Time| scope == Scope::Everything || time <= Time::now();
+    for id in recover::all(project)? {
+        console::say(&format!("{id}: recovered"));
+    }
+    end_usage_limits(project)?;
+    let config = project.config()?;
+    for run in Runs::look(project)?.with(Tenure::Parked) {
+        if reminder_due(run, &config).is_some_and(is_due) {
+            remind(project, &run.task_id)?;
+        }
+    }
+    if is_due(landings_due(project, &config)) {
+        files::touch(&stamp_path(project), SystemTime::now())?;
+        retry_landings(project, &config)?;
+    }
+    Ok(())
+}
+
+pub fn limit_alert(agent: &str) -> String {
+    format!("limit-{agent}")
+}
+
+fn end_usage_limits(project: &Project) -> Result<()> {
+    for limit in project.state.usage_limits().iter().filter(|limit| limit.until <= Time::now()) {
+        project.clear_alert(Cause::Other(&limit_alert(&limit.agent)))?;
+        project.state.end_usage_limit(&limit.agent)?;
+    }
+    Ok(())
+}
+
+fn remind(project: &Project, task_id: &str) -> Result<()> {
+    let Some(mut held) = Held::take(project, task_id, |tenure, _| tenure == Tenure::Parked)? else {
+        return Ok(());
+    };
+    held.remind()
+}
+
+fn retry_landings(project: &Project, config: &Config) -> Result<()> {
+    let (foreign, mut waker) = (Foreign::look(project)?, Waker::with_signals()?);
+    for open in Runs::look(project)?.open.iter().filter(|open| can_go_on(open.tenure, &open.run)) {
+        let id = &open.run.task_id;
+        if waker.told_to_quit() || foreign.task_objection(id).is_some() {
+            continue;
+        }
+        let Some(held) = Held::take(project, id, can_go_on)? else { continue };
+        let run = land::carry_on(held, config, &mut waker)?;
+        // No supervised worker takes work by itself, so this run would wait unseen.
+        if run.bucket == Bucket::Queued && run.mode == Supervision::Supervised && !waker.told_to_quit() {
+            console::say(&staffing::staff(project, &run)?);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! Starts a tick in a child process when something is due, so that a slow one holds nobody up.
+
+use std::{cell::Cell, time::Duration};
+
+use crate::{
+    config::Config,
+    queue::Project,
+    sys::{clock::Time, env, process},
+};
+
+/// What stays due, because a tick is slow or cannot settle it, is not tried more often than this.
+const REST: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Ticker {
+    last_look: Cell<Time>,
+}
+
+impl Ticker {
+    /// Looks now, and gives the time after which to look again.
+    pub fn poke(&self, project: &Project, config: &Config) -> Duration {
+        let Some(due) = super::next_due(project, config).ok().flatten() else { return config.limits.poll.0 };
+        if due <= Time::now() && self.last_look.get().age() >= REST {
+            self.last_look.set(Time::now());
+            let mut command = process::command(env::binary("crank"));
+            command.current_dir(&project.home).args(["tick", "--due"]);
+            let _ = process::detach(command);
+        }
+        let rest = if due <= Time::now() { REST } else { due.remaining() };
+        rest.min(config.limits.poll.0)
+    }
+}

@@ -1,0 +1,140 @@
+//! The worker: a process in a pane that owns one run at a time.
+
+mod attempt;
+mod desk;
+mod idle;
+pub mod session;
+mod single;
+mod supervise;
+mod supervised;
+mod unsupervised;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use self::desk::Desk;
+use crate::{
+    agent,
+    config::Config,
+    error::{self, Exit},
+    land,
+    queue::{Board, Claimant, Foreign, Held, LockedBoard, Phase, Project, Work, recover, staffing::Reply},
+    run::{Owner, Role, Run},
+    sys::{files, git, waker::Waker},
+    words::Supervision,
+};
+
+pub struct Options {
+    pub mode: Supervision,
+    pub drain: bool,
+    /// Run this one task, then stop.
+    pub task: Option<String>,
+    pub agent: Option<String>,
+    /// Where to tell the command that opened this window whether the worker runs.
+    pub reply: Option<PathBuf>,
+}
+
+struct Worker<'p> {
+    project: &'p Project,
+    desk: Desk<'p>,
+    waker: Waker,
+    config: Config,
+    /// Stands in where the config names no base.
+    base_at_start: String,
+}
+
+/// Everything that would make every task fail, found before any is claimed. Gives the config and the base.
+pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String)> {
+    git::require()?;
+    let config = project.config()?;
+    let base = project.base(&config)?;
+    project.require_base(&base)?;
+    project.git().require_identity()?;
+    let board = Board::look(project)?;
+    let needs_default_agent = board.list.tasks.iter().any(|task| {
+        let is_ours = task.supervision == mode || mode == Supervision::Supervised;
+        let is_to_come = || matches!(board.phase_of(task), Phase::Ready | Phase::Waiting | Phase::Queued);
+        is_ours && task.run.is_none() && task.coding_agent.is_none() && is_to_come()
+    });
+    if needs_default_agent {
+        agent::choose(&config, &project.home, None)?;
+    }
+    Ok((config, base))
+}
+
+pub fn run(project: &Project, options: &Options) -> Result<()> {
+    let mut worker = Worker::start(project, options).inspect_err(|error| {
+        let _ = options.reply.as_ref().map(|file| Reply::of(error).send(file));
+    })?;
+    let result = match (&options.task, options.mode) {
+        (Some(id), _) => worker.run_single(id, options.agent.as_deref()),
+        (None, Supervision::Supervised) => worker.run_supervised(),
+        (None, Supervision::Unsupervised) => worker.run_unsupervised(options.drain),
+    };
+    // The window closes with the worker, and would take the message with it.
+    if let Err(error) = &result
+        && !worker.desk.reply(&Reply::of(error))
+        && options.reply.is_some()
+        && !error.to_string().is_empty()
+    {
+        let _ = project.notice("worker", "a worker has stopped", &error::describe(error));
+    }
+    result
+}
+
+impl<'p> Worker<'p> {
+    fn start(project: &'p Project, options: &Options) -> Result<Worker<'p>> {
+        let waker = Waker::with_signals()?;
+        let (config, base_at_start) = match options.task {
+            // The command that opened this window has looked at the rest, for this one task.
+            Some(_) => project.config().and_then(|config| Ok((config.clone(), project.base(&config)?)))?,
+            None => preflight(project, options.mode)?,
+        };
+        let is_own_choice = config.base.is_some() && Foreign::look(project)?.config_objection().is_none();
+        if is_own_choice || project.state.origin()?.base.is_none() {
+            project.record_origin(&base_at_start)?;
+        }
+        files::make_dir(project.tasks.dir())?;
+        let role = if options.task.is_some() { Role::Single } else { Role::Loop };
+        let desk = Desk::open(project, options.mode, role, options.reply.clone())?;
+        Ok(Worker { project, desk, waker, config, base_at_start })
+    }
+
+    fn claimant(&self, agent: Option<&str>) -> Claimant {
+        let me = &self.desk.me;
+        let owner = Owner::Worker { process: me.process.clone(), role: me.role };
+        Claimant { owner, mode: me.mode, agent: agent.map(str::to_owned), pane: me.pane.clone() }
+    }
+
+    fn is_told_to_stop(&self) -> bool {
+        self.waker.told_to_quit() || self.desk.stop().is_some()
+    }
+
+    /// Takes the task that a person has chosen.
+    fn take_chosen(&mut self, id: &str, agent: Option<&str>) -> Result<Held<'p>> {
+        self.config = self.project.config()?;
+        recover::all(self.project)?;
+        let board = LockedBoard::lock(self.project)?;
+        let candidate = match self.desk.me.role {
+            Role::Single => board.chosen_for_window(id, &self.config.limits)?,
+            _ => board.chosen(id, &self.config.limits)?,
+        };
+        session::require_agent(&board, &self.config, candidate, agent)?;
+        let taken = board.take(candidate, &self.claimant(agent))?;
+        taken.ok_or_else(|| {
+            Exit::Refused.because(format!("cannot start {id}: someone else has just taken it"), "")
+        })
+    }
+
+    /// Works on a run until it is parked, queued or finished, and gives it as it was left.
+    fn work_on(&mut self, held: Held<'p>) -> Result<Run> {
+        let base = self.config.base.as_ref().unwrap_or(&self.base_at_start);
+        let mut work = Work::begin(held, &self.config, &self.desk, &mut self.waker)?;
+        work.tell(&work.run.title);
+        land::drive(&mut work, None, |work| attempt::run(work, base))?;
+        let run = work.held.run;
+        self.waker.unwatch_all();
+        Ok(run)
+    }
+}

@@ -1,0 +1,89 @@
+//! The supervised worker: the picker, the chosen task, and the picker again. It never claims by itself.
+
+use std::process::Stdio;
+
+use anyhow::Result;
+
+use super::Worker;
+use crate::{
+    error::{self, Exit, failure},
+    land,
+    queue::{recover, staffing::Reply},
+    run::{Bucket, events::Kind},
+    sys::{
+        env,
+        process::{self, Foreground, terminal},
+    },
+};
+
+impl Worker<'_> {
+    pub(super) fn run_supervised(&mut self) -> Result<()> {
+        if !terminal::has_keyboard() {
+            return Err(failure(
+                "a supervised worker needs a terminal",
+                "run `crank tmux --mode supervised`",
+            ));
+        }
+        self.desk.reply(&Reply::Running);
+        let mut message = None;
+        while let Some(id) = self.pick(message.as_deref())? {
+            message = Some(self.run_picked(&id)?);
+        }
+        Ok(())
+    }
+
+    /// Gives the line for the picker to show next.
+    fn run_picked(&mut self, id: &str) -> Result<String> {
+        let mut run = match self.take_chosen(id, None) {
+            Ok(held) => self.work_on(held)?,
+            Err(error) => return Ok(error::describe(&error)),
+        };
+        // The repair of the picked task's branch is part of what was picked.
+        while run.bucket == Bucket::Queued && run.chore().is_some() && !self.is_told_to_stop() {
+            let Ok(held) = self.take_chosen(id, None) else { break };
+            run = self.work_on(held)?;
+        }
+        self.project.state.log_event(Kind::Idle, None, None);
+        Ok(format!("{id}: {}", land::summary(&run)))
+    }
+
+    /// `None` when the worker is to stop. No key leaves the picker.
+    fn pick(&mut self, message: Option<&str>) -> Result<Option<String>> {
+        self.desk.label("pick", "");
+        self.waker.watch(&self.project.state.signals_dir());
+        loop {
+            self.waker.forget_interrupt();
+            if self.is_told_to_stop() {
+                return Ok(None);
+            }
+            recover::all(self.project)?;
+            let mut command = process::command(env::binary("crank-pick"));
+            command.current_dir(&self.project.home).arg("--required").stdout(Stdio::piped());
+            command.args(message.map(|message| format!("--message={message}")));
+            let mut picker = Foreground::start(command)?;
+            let Some(status) = self.attend(&mut picker) else { return picker.end().map(|()| None) };
+            match status.code() {
+                Some(0) => return Ok(Some(picker.output()?.trim_end_matches('\n').to_owned())),
+                Some(code) if code != Exit::Cancelled as i32 => {
+                    return Err(failure(
+                        format!("the picker ended with exit code {code}"),
+                        "run `crank-pick` to see why",
+                    ));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Keeps the ticks going until the child ends. `None` if the worker is told to stop first.
+    pub(super) fn attend(&mut self, child: &mut Foreground) -> Option<std::process::ExitStatus> {
+        loop {
+            let status = child.poll();
+            self.waker.forget_interrupt();
+            if status.is_some() || self.is_told_to_stop() {
+                return status;
+            }
+            self.waker.wait(self.desk.poke(&self.config));
+        }
+    }
+}

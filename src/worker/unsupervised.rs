@@ -1,0 +1,113 @@
+//! The unsupervised worker: claim the next task, do it, and when there is none, sleep until a file changes.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::{Worker, idle::Idle};
+use crate::{
+    error::{self, Exit, failure},
+    fleet::why,
+    queue::{Foreign, Held, LockedBoard, Runs, Tenure, control, recover, staffing::Reply},
+    run::{Outcome, events::Kind},
+    sys::{
+        console::{self, Style},
+        process,
+    },
+    words::Supervision,
+};
+
+/// A worker's death changes no file, so the others have to look for it.
+const WAKE_FOR_THE_DEAD: Duration = Duration::from_secs(2);
+
+enum Next<'p> {
+    Run(Box<Held<'p>>),
+    Idle(Idle),
+}
+
+impl<'p> Worker<'p> {
+    pub(super) fn run_unsupervised(&mut self, drain: bool) -> Result<()> {
+        self.desk.reply(&Reply::Running);
+        let (mut any_failed, mut last_said) = (false, None);
+        loop {
+            self.project.watch(&mut self.waker);
+            if self.is_told_to_stop() {
+                break;
+            }
+            let idle = match self.next()? {
+                Next::Run(held) => {
+                    let run = self.work_on(*held)?;
+                    any_failed |= run.ending.is_some_and(|ending| ending.outcome == Outcome::Failed);
+                    control::pause_if_failing(self.project, self.config.limits.max_failures)?;
+                    last_said = None;
+                    continue;
+                }
+                Next::Idle(idle) => idle,
+            };
+            if last_said.is_none() {
+                self.project.state.log_event(Kind::Idle, None, None);
+            }
+            if last_said.as_ref() != Some(&idle.lines) {
+                self.desk.label(if idle.is_paused { "paused" } else { "idle" }, "");
+                console::say_styled(Style::Dim, &idle.lines.join("\n  "));
+                last_said = Some(idle.lines.clone());
+            }
+            match &idle.bad_config {
+                Some(cause) if drain => return Err(failure(cause, "")),
+                None if drain && !idle.more_may_come => break,
+                _ => self.sleep(&idle)?,
+            }
+        }
+        if drain && any_failed { Err(Exit::Failure.quietly()) } else { Ok(()) }
+    }
+
+    fn next(&mut self) -> Result<Next<'p>> {
+        recover::all(self.project)?;
+        let foreign = Foreign::look(self.project)?;
+        if let Some(objection) = foreign.config_objection() {
+            return Ok(Next::Idle(Idle::because(&objection)));
+        }
+        match self.project.config() {
+            Ok(config) => self.config = config,
+            Err(error) => return Ok(Next::Idle(Idle::over_config(error::describe(&error)))),
+        }
+        control::pause_if_failing(self.project, self.config.limits.max_failures)?;
+        let board = LockedBoard::lock(self.project)?;
+        let mut idle = Idle::on(&board);
+        for candidate in board.candidates().filter(|candidate| candidate.mode() == Supervision::Unsupervised)
+        {
+            if idle.is_paused {
+                break;
+            } else if let Some(objection) = why::objection(&board, &self.config, &foreign, candidate) {
+                idle.pass_over(candidate, &objection);
+            } else if let Some(delay) = why::delay(&board, &self.config, candidate) {
+                idle.put_off(candidate, &delay);
+            } else if let Some(held) = board.take(candidate, &self.claimant(None))? {
+                return Ok(Next::Run(Box::new(held)));
+            } else {
+                idle.put_off(candidate, "another process has its hands on it");
+                idle.is_contended = true;
+            }
+        }
+        Ok(Next::Idle(idle.described(&board)))
+    }
+
+    /// Returns when the queue may have changed.
+    fn sleep(&mut self, idle: &Idle) -> Result<()> {
+        let longest = if idle.is_contended { WAKE_FOR_THE_DEAD / 10 } else { self.config.limits.poll.0 };
+        let deadline = Instant::now() + idle.until.map_or(longest, |time| time.remaining().min(longest));
+        loop {
+            process::reap_helpers();
+            let runs = Runs::look(self.project)?;
+            let mut nap =
+                self.desk.poke(&self.config).min(deadline.saturating_duration_since(Instant::now()));
+            if runs.has_mortal_owner() {
+                nap = nap.min(WAKE_FOR_THE_DEAD);
+            }
+            let has_dead = runs.with(Tenure::Orphaned).chain(runs.with(Tenure::Lapsed)).next().is_some();
+            if self.waker.wait(nap) || has_dead || Instant::now() >= deadline {
+                return Ok(());
+            }
+        }
+    }
+}

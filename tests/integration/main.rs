@@ -1,0 +1,13 @@
+//! Drives the built programs with real git, a private tmux server and scripted agents.
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod world;
+
+mod bad_input;
+mod claims;
+mod control;
+mod demo;
+mod in_tmux;
+mod review;
+mod tasks;
+mod worker;
