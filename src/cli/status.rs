@@ -98,6 +98,10 @@ fn print_in_full(row: &RunRow) -> Result<()> {
         ("liveness", Some(row.liveness.to_string())),
         ("attempt", Some(row.attempt.to_string())),
         ("agent", row.agent.clone()),
+        (
+            "tokens",
+            row.tokens.map(|it| format!("{it} ({} in, {} cached, {} out)", it.input, it.cached, it.output)),
+        ),
         ("gate", row.gate.clone()),
         ("commit", row.commit.clone()),
         ("worktree", row.worktree.as_ref().map(|path| path.display().to_string())),

@@ -9,7 +9,7 @@ use crate::{
     config::Limits,
     queue::{Board, Phase, Tenure},
     run::{
-        Bucket, Damaged, Lane, Liveness, Owner, Run, RunId, RunState, State, Step, Verb,
+        Bucket, Damaged, Lane, Liveness, Owner, Run, RunId, RunState, State, Step, Tokens, Verb,
         inbox::Inbox,
         judge::{self, Evidence},
     },
@@ -45,6 +45,8 @@ pub struct RunRow {
     /// The gate while the branch waits, and afterwards its disposition.
     pub gate: Option<String>,
     pub commit: Option<String>,
+    /// Over all of the run's attempts. A chore's row has none: they count in its task's row.
+    pub tokens: Option<Tokens>,
     /// When the run came to be as it is.
     #[serde(with = "clock::as_text")]
     pub since: Time,
@@ -101,6 +103,7 @@ pub fn rows_of(board: &Board, limits: &Limits, run: &Run, tenure: Option<Tenure>
         pane: run.pane.as_ref().map(|pane| pane.id.clone()),
         gate: run.gate().map(|gate| gate.to_string()).or(run.disposition().map(|it| it.to_string())),
         commit: run.landed.as_ref().and_then(|landed| landed.commit.clone()),
+        tokens: run.tokens(),
         since: [
             run.ending.as_ref().map(|it| it.time),
             hold.map(|it| it.alerted),
@@ -126,6 +129,7 @@ fn with_chore(row: RunRow, run: &Run) -> Vec<RunRow> {
                 gate: None,
                 note: cause,
                 commit: None,
+                tokens: None,
                 ..over(verb)
             };
             vec![row, chore]
@@ -133,7 +137,7 @@ fn with_chore(row: RunRow, run: &Run) -> Vec<RunRow> {
         None if run.ending.is_some() => vec![row],
         None => {
             let work = RunRow { bucket: Bucket::Active, note: cause, ..over(Verb::Done) };
-            vec![work, RunRow { lane: Lane::Chore, gate: None, ..row }]
+            vec![work, RunRow { lane: Lane::Chore, gate: None, tokens: None, ..row }]
         }
     }
 }
@@ -158,6 +162,7 @@ fn damaged_row(board: &Board, damaged: &Damaged) -> RunRow {
         pane: None,
         gate: None,
         commit: None,
+        tokens: None,
         since: Time::now(),
     }
 }

@@ -8,6 +8,7 @@ mod record;
 pub mod signals;
 mod state;
 mod store;
+mod tokens;
 pub mod words;
 pub mod workers;
 
@@ -18,5 +19,6 @@ pub use self::{
     },
     state::{LockName, Origin, State},
     store::{Damaged, RunId, Unfinished},
+    tokens::Tokens,
     words::{Bucket, Disposition, Gate, Lane, Liveness, RunState, Verb},
 };

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, Disposition, Gate, Lane, RunId, Verb, inbox::Report};
+use super::{Bucket, Disposition, Gate, Lane, RunId, Tokens, Verb, inbox::Report};
 use crate::{
     sys::{
         clock::Time,
@@ -167,6 +167,8 @@ pub struct Attempt {
     pub conversation: Option<String>,
     pub started: Time,
     pub ended: Option<Time>,
+    /// What this attempt alone has used, also where it resumed a conversation. `None` if the agent does not tell.
+    pub tokens: Option<Tokens>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -294,6 +296,11 @@ impl Run {
     /// The agent of the latest attempt, or the one chosen for the first.
     pub fn agent_name(&self) -> Option<&str> {
         self.attempts.last().map_or(self.agent.as_deref(), |attempt| attempt.agent.as_deref())
+    }
+
+    /// What all of its attempts have used.
+    pub fn tokens(&self) -> Option<Tokens> {
+        Tokens::sum_known(self.attempts.iter().map(|attempt| attempt.tokens))
     }
 
     /// Its state in a word.
