@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use toml_edit::{DocumentMut, value};
 
-use crate::sys::files;
+use super::load;
+use crate::sys::{encoding, files};
 
 /// Commands for a kind of project, guessed from the files at its top.
 #[derive(Debug, PartialEq, Eq)]
@@ -62,11 +63,14 @@ pub fn propose(checkout: &Path) -> Option<Proposal> {
 
 /// Adds the keys that the file lacks, and keeps all that it has.
 pub fn add_missing(path: &Path, keys: &[(&str, &str)]) -> Result<()> {
-    let old = files::read_text(path)?.unwrap_or_default();
-    let mut document: DocumentMut = old.parse().with_context(|| format!("cannot read {}", path.display()))?;
+    let (saved_as, old) = load::source(path)?;
+    let mut document: DocumentMut = encoding::with_line_ends(&old, "\n")
+        .parse()
+        .with_context(|| format!("cannot read {}", path.display()))?;
     let missing: Vec<_> = keys.iter().filter(|(key, _)| !document.contains_key(key)).collect();
     for (key, text) in &missing {
         document[key] = value(*text);
     }
-    if missing.is_empty() { Ok(()) } else { files::write_document(path, document.to_string().as_bytes()) }
+    let new = encoding::with_line_ends(&document.to_string(), encoding::line_end(&old));
+    if missing.is_empty() { Ok(()) } else { files::write_document(path, &saved_as.encode(&new)) }
 }

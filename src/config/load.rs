@@ -2,32 +2,97 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use toml::{Table, Value};
 
 use super::Config;
 use crate::{
     error::failure,
-    sys::{env, files, text},
+    sys::{
+        encoding::{self, Encoding, NotText},
+        env, files, text,
+    },
 };
 
 pub const FILE_NAME: &str = "config.toml";
+const MAX_BYTES: u64 = 1024 * 1024;
+
+/// A config under a name that is nearly right would otherwise be passed over in silence.
+fn refuse_misnamed(path: &Path) -> Result<()> {
+    let near = ["config.toml.txt", "Config.toml", "config.yaml", "config.yml"];
+    match near.iter().map(|name| path.with_file_name(name)).find(|other| other.is_file()) {
+        Some(other) => Err(failure(
+            format!("{} is not read", other.display()),
+            format!("crank's config is TOML, in {}", path.display()),
+        )),
+        None if path.is_symlink() => {
+            Err(failure(format!("{} is a link to nothing", path.display()), "mend or remove the link"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The file's text as it was saved; empty if there is no such file.
+pub(super) fn source(path: &Path) -> Result<(Encoding, String)> {
+    let bytes = files::optional(files::read_up_to(path, MAX_BYTES + 1))
+        .with_context(|| format!("cannot read {}", path.display()))?;
+    let Some(bytes) = bytes else { return refuse_misnamed(path).map(|()| (Encoding::Utf8, String::new())) };
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(failure(format!("{} is larger than 1 MiB", path.display()), "remove what is not config"));
+    }
+    Encoding::decode(&bytes).map_err(|NotText { line, cause }| {
+        failure(format!("{}: line {}: {cause}", path.display(), line + 1), "save the file as UTF-8")
+    })
+}
+
+/// What to do about a line that was refused, for the slips that a TOML parser's message does not explain.
+fn fix_for(line: &str, table: Option<&str>, is_toml: bool) -> String {
+    let (key, value) = line.split_once('=').map_or((line, ""), |(key, value)| (key.trim(), value.trim()));
+    let fits_at_the_top = || toml::from_str::<Config>(line).is_ok();
+    match table {
+        Some(table) if is_toml && !value.is_empty() && fits_at_the_top() => {
+            return format!("below {table}, a key belongs to it; if this one does not, move it to the top");
+        }
+        _ if is_toml && key.contains(|c: char| c.is_ascii_uppercase() || c == '-') => {
+            "keys are in lower case, with `_` between words"
+        }
+        _ if is_toml => "correct or remove that line",
+        _ if line.contains(['“', '”', '‘', '’', '„']) => {
+            "replace the curly quotes with straight ones"
+        }
+        _ if line.contains(['\u{a0}', '\u{200b}', '\u{3000}', '\u{feff}']) => {
+            "the line holds an invisible character, such as a no-break space; type it again"
+        }
+        _ if key.contains(':') => "this is TOML: write key = \"value\"",
+        _ if value.starts_with('"') && value.contains('\\') => {
+            "put text with backslashes in single quotes, or double each backslash"
+        }
+        _ if value.starts_with(|c: char| !"\"'[{".contains(c)) && line.parse::<Table>().is_err() => {
+            "put text and durations in quotes"
+        }
+        _ => "correct or remove that line",
+    }
+    .to_owned()
+}
 
 /// Each file is checked by itself, so that an error can name its file and line.
 fn read(path: &Path) -> Result<Table> {
-    let source = files::read_text(path)?.unwrap_or_default();
-    let explain = |error: toml::de::Error| {
+    // A command that spans lines must not reach the shell with carriage returns in it.
+    let source = encoding::with_line_ends(&source(path)?.1, "\n");
+    let explain = |error: toml::de::Error, is_toml: bool| {
         let before = error.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
         let index = before.matches('\n').count();
-        let line = text::fit(source.lines().nth(index).unwrap_or_default().trim(), 80);
+        let line = source.lines().nth(index).unwrap_or_default().trim_matches([' ', '\t']);
+        let table = source.lines().take(index).map(str::trim).filter(|line| line.starts_with('[')).last();
         let cause = error.message().replace("unknown field", "unknown key");
         failure(
-            format!("{}: line {}: {line}: {cause}", path.display(), index + 1),
-            "correct or remove that line",
+            format!("{}: line {}: {}: {cause}", path.display(), index + 1, text::fit(line, 80)),
+            fix_for(line, table.map(|table| text::fit(table, 40)).as_deref(), is_toml),
         )
     };
-    toml::from_str::<Config>(&source).map_err(explain)?;
-    source.parse().map_err(explain)
+    let table = source.parse().map_err(|error| explain(error, false))?;
+    toml::from_str::<Config>(&source).map_err(|error| explain(error, true))?;
+    Ok(table)
 }
 
 fn overlay(base: &mut Table, over: Table) {
@@ -62,3 +127,6 @@ impl Config {
         Ok(table.try_into()?)
     }
 }
+
+#[cfg(test)]
+mod tests;

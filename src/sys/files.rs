@@ -127,6 +127,18 @@ pub fn open_regular(path: &Path) -> io::Result<(File, fs::Metadata)> {
     Ok((file, metadata))
 }
 
+/// At most `limit` bytes of a file whose size is known, so that a huge one costs nothing.
+pub fn read_open(file: File, size: u64, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(usize::try_from(size.min(limit) + 1).unwrap_or(0));
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn read_up_to(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let (file, metadata) = open_regular(path)?;
+    read_open(file, metadata.len(), limit)
+}
+
 /// The bytes from `offset` on, or `None` if there is no such file.
 pub fn read_from(path: &Path, offset: u64) -> Result<Option<Vec<u8>>> {
     let read = || -> io::Result<Vec<u8>> {

@@ -3,6 +3,8 @@
 pub mod clock;
 pub mod console;
 pub mod crash;
+pub mod dir;
+pub mod encoding;
 pub mod env;
 pub mod files;
 pub mod git;

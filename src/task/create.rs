@@ -22,20 +22,25 @@ pub struct NewTask {
 }
 
 impl NewTask {
-    pub fn text(&self) -> String {
+    pub(super) fn fields(&self, created: Option<Time>) -> Vec<String> {
         let title = if self.title.is_empty() { String::new() } else { yaml::scalar(self.title.trim()) };
         let mut lines = vec![
             format!("title: {title}"),
             format!("priority: {}", self.priority),
             format!("status: {}", self.status),
             format!("supervision: {}", self.supervision),
-            // With the time of day, tasks of one priority run in the order in which they were made.
-            format!("created: {}", Time::now().rfc3339()),
         ];
+        lines.extend(created.map(|time| format!("created: {}", time.rfc3339())));
         for (key, items) in [("depends_on", &self.depends_on), ("labels", &self.labels)] {
             lines.extend((!items.is_empty()).then(|| format!("{key}: {}", yaml::list(items))));
         }
         lines.extend(self.run.iter().map(|command| format!("run: {}", yaml::scalar(command))));
+        lines
+    }
+
+    pub fn text(&self) -> String {
+        // With the time of day, tasks of one priority run in the order in which they were made.
+        let lines = self.fields(Some(Time::now()));
         let end = if self.body.is_empty() || self.body.ends_with('\n') { "" } else { "\n" };
         format!("---\n{}\n---\n{}{end}", lines.join("\n"), self.body)
     }

@@ -4,13 +4,15 @@ use std::ops::Range;
 
 use super::{
     Document, Problem, Status,
-    document::without_end,
-    frontmatter::{Field, Frontmatter, indent, is_filler},
+    frontmatter::{Field, Frontmatter, is_filler, margin},
     values::{self, Item},
     yaml,
 };
 use crate::{
-    sys::clock::Time,
+    sys::{
+        clock::Time,
+        encoding::{self, without_end},
+    },
     words::{Supervision, same_word},
 };
 
@@ -23,7 +25,8 @@ type Change = (Range<usize>, Vec<String>);
 /// The field with a new value, its key spelled and its comment kept as they were.
 fn rewritten(field: &Field, value: &str) -> Change {
     let comment = if same_word(field.key, "title") { "" } else { values::split_comment(field.inline).1 };
-    (field.lines(), vec![format!("{} {value}{}", field.head, comment.trim_end())])
+    let gap = if comment.starts_with('#') { " " } else { "" };
+    (field.lines(), vec![format!("{} {value}{gap}{}", field.head, comment.trim_end())])
 }
 
 fn in_brackets(raw_items: impl Iterator<Item = String>) -> String {
@@ -33,13 +36,16 @@ fn in_brackets(raw_items: impl Iterator<Item = String>) -> String {
 impl Document {
     /// `changes` must be in the order of their lines.
     fn apply(&mut self, changes: Vec<Change>) {
-        let usual_end = self.line_end().to_owned();
-        for (lines, new) in changes.into_iter().rev() {
-            let own_end =
-                self.lines[lines.clone()].last().map(|line| line[without_end(line).len()..].to_owned());
-            let end = own_end.unwrap_or_else(|| usual_end.clone());
-            self.lines.splice(lines, new.into_iter().map(|line| line + &end));
+        let old: Vec<&str> = encoding::lines(&self.text).collect();
+        let (mut text, mut copied) = (String::with_capacity(self.text.len()), 0);
+        for (lines, new) in changes {
+            let own_end = old[lines.clone()].last().map(|line| &line[without_end(line).len()..]);
+            text.extend(old[copied..lines.start].iter().copied());
+            text.extend(new.iter().flat_map(|line| [line, own_end.unwrap_or(self.line_end())]));
+            copied = lines.end;
         }
+        text.extend(old[copied..].iter().copied());
+        self.text = text;
     }
 
     /// Sets a key to a value that is YAML already.
@@ -47,7 +53,7 @@ impl Document {
         let front = Frontmatter::of(self)?;
         let mut changes: Vec<Change> = front.named(key).map(|field| rewritten(field, value)).collect();
         if changes.is_empty() {
-            let margin = front.fields.first().map_or("", |field| &field.head[..indent(field.head)]);
+            let margin = front.fields.last().map_or("", |field| margin(field.head));
             let line = format!("{margin}{key}: {value}");
             changes.push(match front.closing {
                 Some(closing) => (closing..closing, vec![line]),
@@ -80,7 +86,16 @@ impl Document {
                 below: Vec::new(),
                 start: 0,
             };
-            yaml::list(&list.items()?.iter().map(Item::text).collect::<Vec<_>>())
+            let items = if is("labels") { list.items() } else { list.unspaced_items() };
+            let items = items.map_err(|problem| Problem::whole_file(problem.cause))?;
+            let written = |item: &Item| {
+                if item.raw.starts_with('{') && is(DEPENDS_ON) {
+                    item.raw.clone()
+                } else {
+                    yaml::scalar(&item.text())
+                }
+            };
+            in_brackets(items.iter().map(written))
         } else if is("priority") {
             value.parse::<super::Priority>().map_err(Problem::whole_file)?.to_string()
         } else if is("status") {
@@ -114,10 +129,16 @@ impl Document {
     /// Adds lines at the end of the body, after a blank one.
     pub fn append(&mut self, text: &str) {
         let end = self.line_end().to_owned();
-        if let Some(last) = self.lines.last_mut().filter(|last| without_end(last) == last.as_str()) {
-            last.push_str(&end);
+        let had_none = Frontmatter::of(self).is_ok_and(|front| front.closing.is_none());
+        if !self.text.is_empty() && without_end(&self.text) == self.text {
+            self.text += &end;
         }
-        self.lines.extend([""].into_iter().chain(text.lines()).map(|line| format!("{line}{end}")));
+        self.text += &end;
+        self.text += &encoding::with_line_ends(text, &end);
+        // The new text must not be taken for settings, stray or real.
+        if had_none && !Frontmatter::of(self).is_ok_and(|front| front.closing.is_none()) {
+            self.apply(vec![(0..0, vec!["---".into(), "---".into()])]);
+        }
     }
 
     pub fn add_dependency(&mut self, id: &str) -> Result<(), Problem> {
@@ -127,10 +148,9 @@ impl Document {
         for field in front.named(DEPENDS_ON) {
             changes.push(
                 match field.below.iter().find(|line| !is_filler(line)).filter(|_| field.is_block_list()) {
-                    Some(first) => (
-                        field.lines().end..field.lines().end,
-                        vec![format!("{}- {new}", &first[..indent(first)])],
-                    ),
+                    Some(first) => {
+                        (field.lines().end..field.lines().end, vec![format!("{}- {new}", margin(first))])
+                    }
                     None => rewritten(
                         field,
                         &in_brackets(field.items()?.into_iter().map(|item| item.raw).chain([new.clone()])),
@@ -177,7 +197,7 @@ impl Document {
             if contradicted || result.replace(supervision).is_some_and(|earlier| earlier != supervision) {
                 return Err(field.problem("`autopilot` contradicts another line; keep the one you mean"));
             }
-            let head = format!("{}supervision:", &field.head[..indent(field.head)]);
+            let head = format!("{}supervision:", margin(field.head));
             changes.push(match stated {
                 Some(_) => (field.lines(), Vec::new()),
                 None => rewritten(&Field { head: &head, ..field.clone() }, supervision.word()),

@@ -1,27 +1,31 @@
 //! The `.crank/` folder: which files are tasks, and reading and rewriting them.
 
-use std::{
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Document, Invalid, Problem, Status, Task, document::MAX_FILE_BYTES, parse};
+use super::{
+    Document, Invalid, Problem, Status, Task,
+    cache::{Files, Reading},
+    document::READ_LIMIT,
+    listing::Shelf,
+    names::{is_id, misnamed},
+    parse,
+};
 use crate::{
     error::failure,
-    sys::{files, lock::Lock},
+    sys::{files, lock::Lock, text},
 };
 
 pub const FOLDER_NAME: &str = ".crank";
 const ARCHIVE: &str = "archive";
-const NOT_TASKS: [&str; 3] = ["README", "AGENTS", "CLAUDE"];
 
 #[derive(Clone, Debug)]
 pub struct Folder {
     dir: PathBuf,
     /// Held while a file is rewritten. Never the file itself, which is replaced by rename.
     lock: PathBuf,
+    cache_dir: Option<PathBuf>,
 }
 
 /// Both lists are sorted by id.
@@ -44,34 +48,25 @@ impl TaskList {
     }
 }
 
-fn is_id(id: &str) -> bool {
-    !id.is_empty()
-        && !id.starts_with('.')
-        && !id.contains(['/', '\0'])
-        && !NOT_TASKS.iter().any(|name| name.eq_ignore_ascii_case(id))
+/// Whatever an archived file holds, it counts as closed.
+fn archived(id: &str, reading: Reading) -> Task {
+    let task =
+        reading.unwrap_or_else(|_| Task { id: id.to_owned(), title: id.to_owned(), ..Task::default() });
+    Task { archived: true, status: Status::Closed, ..task }
 }
 
-/// Reads one byte past the limit at most, so that a huge file costs nothing.
-fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
-    let (file, metadata) = files::open_regular(path)?;
-    let mut bytes = Vec::with_capacity(usize::try_from(metadata.len().min(MAX_FILE_BYTES) + 1).unwrap_or(0));
-    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
-}
-
-fn ids_in(dir: &Path) -> Result<Vec<String>> {
-    let names = files::names_in(dir)?;
-    Ok(names
-        .iter()
-        .filter_map(|name| name.strip_suffix(".md"))
-        .filter(|id| is_id(id))
-        .map(str::to_owned)
-        .collect())
+fn no_such_task(id: &str) -> anyhow::Error {
+    failure(format!("there is no task `{id}`"), "`crank task list --all` shows the ids")
 }
 
 impl Folder {
     pub fn new(checkout: &Path, lock: PathBuf) -> Folder {
-        Folder { dir: checkout.join(FOLDER_NAME), lock }
+        Folder { dir: checkout.join(FOLDER_NAME), lock, cache_dir: None }
+    }
+
+    /// Lets [`Folder::list`] keep a cache in `dir`. Everything else always reads the file itself.
+    pub fn cached_in(self, dir: PathBuf) -> Folder {
+        Folder { cache_dir: Some(dir), ..self }
     }
 
     pub fn dir(&self) -> &Path {
@@ -103,6 +98,7 @@ impl Folder {
     pub fn locate(&self, id: &str) -> Option<PathBuf> {
         [self.path(id), self.archive_path(id)]
             .into_iter()
+            .chain(misnamed(id).map(|_| self.dir.join(id)))
             .find(|path| is_id(id) && path.symlink_metadata().is_ok())
     }
 
@@ -111,29 +107,25 @@ impl Folder {
     }
 
     pub fn require(&self, id: &str) -> Result<PathBuf> {
-        self.locate(id).ok_or_else(|| {
-            failure(format!("there is no task `{id}`"), "`crank task list --all` shows the ids")
-        })
+        self.locate(id).ok_or_else(|| no_such_task(id))
     }
 
     /// `None` if there is no such task.
     pub fn read(&self, id: &str) -> Option<Result<Task, Problem>> {
         let path = self.locate(id)?;
-        let read =
-            read_bounded(&path).map_err(|error| Problem::whole_file(format!("cannot be read: {error}")));
-        let task = read.and_then(|bytes| parse(id, &bytes));
+        let read_in = |dir: &Path| Shelf { dir, cache: None }.read(id).map(|(reading, _)| reading);
         if path == self.path(id) {
-            return Some(task);
+            read_in(&self.dir)
+        } else if path == self.archive_path(id) {
+            read_in(&self.archive_dir()).map(|reading| Ok(archived(id, reading)))
+        } else {
+            misnamed(id).map(Err)
         }
-        // Whatever an archived file holds, it counts as closed.
-        let task =
-            task.unwrap_or_else(|_| Task { id: id.to_owned(), title: id.to_owned(), ..Task::default() });
-        Some(Ok(Task { archived: true, status: Status::Closed, ..task }))
     }
 
     /// The task, or an error that says what is wrong with its file.
     pub fn task(&self, id: &str) -> Result<Task> {
-        self.parsed(id, &self.bytes(id)?)
+        self.read(id).ok_or_else(|| no_such_task(id))?.map_err(|problem| self.invalid(id, &problem))
     }
 
     pub fn parsed(&self, id: &str, bytes: &[u8]) -> Result<Task> {
@@ -141,34 +133,41 @@ impl Folder {
     }
 
     pub fn invalid(&self, id: &str, problem: &Problem) -> anyhow::Error {
-        failure(
-            format!("{}: {problem}", self.path(id).display()),
-            format!("fix it with `crank task edit {id}`"),
-        )
+        let path = self.locate(id).unwrap_or_else(|| self.path(id));
+        // A fault without a line is not in the text, and its cause says what to do.
+        let hint = problem.line.map(|_| format!("fix it with `crank task edit {}`", text::quoted(id)));
+        failure(format!("{}: {problem}", path.display()), hint.unwrap_or_default())
     }
 
     pub fn bytes(&self, id: &str) -> Result<Vec<u8>> {
         let path = self.require(id)?;
-        read_bounded(&path).with_context(|| format!("cannot read {}", path.display()))
+        files::read_up_to(&path, READ_LIMIT).with_context(|| format!("cannot read {}", path.display()))
     }
 
     pub fn document(&self, id: &str) -> Result<Document> {
         Document::decode(&self.bytes(id)?).map_err(|problem| self.invalid(id, &problem))
     }
 
+    /// For looking and choosing. It may come from the cache, so read a task again before running any of it.
     pub fn list(&self) -> Result<TaskList> {
-        let mut ids = ids_in(&self.dir)?;
-        ids.extend(ids_in(&self.archive_dir()).unwrap_or_default());
-        ids.sort_unstable();
-        ids.dedup();
-        let mut list = TaskList::default();
-        for id in ids {
-            match self.read(&id) {
-                Some(Ok(task)) => list.tasks.push(task),
-                Some(Err(problem)) => list.invalid.push(Invalid { id, problem }),
-                None => {}
-            }
+        let list_in = |dir: &Path, name: &str| {
+            let shelf = Shelf { dir, cache: self.cache_dir.as_ref().map(|cache| cache.join(name)) };
+            shelf.list().with_context(|| format!("cannot read {}", dir.display()))
+        };
+        let mut list = list_in(&self.dir, "tasks")?;
+        let archive_dir = self.archive_dir();
+        if !archive_dir.is_dir() {
+            return Ok(list);
         }
+        let archive = list_in(&archive_dir, "archived-tasks")?;
+        let readable = archive.tasks.into_iter().map(|task| archived("", Ok(task)));
+        let unreadable = archive.invalid.into_iter().filter(|file| self.locate(&file.id).is_some());
+        let closed: Vec<Task> = readable
+            .chain(unreadable.map(|file| archived(&file.id, Err(file.problem))))
+            .filter(|task| list.task(&task.id).is_none() && list.problem(&task.id).is_none())
+            .collect();
+        list.tasks.extend(closed);
+        list.tasks.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(list)
     }
 
@@ -181,7 +180,7 @@ impl Folder {
     pub fn edit(&self, id: &str, change: impl FnOnce(&mut Document) -> Result<(), Problem>) -> Result<bool> {
         let _lock = self.lock()?;
         let old = self.bytes(id)?;
-        let mut document = self.document(id)?;
+        let mut document = Document::decode(&old).map_err(|problem| self.invalid(id, &problem))?;
         let not_changed = |problem: Problem| match parse(id, &old) {
             Err(already) if problem.line.is_some() && already.line == problem.line => {
                 self.invalid(id, &problem)

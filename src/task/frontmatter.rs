@@ -5,12 +5,11 @@
 
 use std::ops::Range;
 
-use super::{
-    Problem,
-    document::{Document, without_end},
-    values,
+use super::{Document, Problem, doubts, values};
+use crate::{
+    sys::encoding::{lines, without_end},
+    words::same_word,
 };
-use crate::words::same_word;
 
 const MAX_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 32;
@@ -32,6 +31,12 @@ impl Field<'_> {
         self.start..self.start + 1 + self.below.len()
     }
 
+    /// Whether a block of text has been opened, here or in a nested map.
+    fn may_hold_any_text(&self) -> bool {
+        let nested = self.below.iter().filter_map(|line| line.rsplit(' ').next());
+        [self.inline].into_iter().chain(nested).any(values::is_block_scalar)
+    }
+
     pub fn problem(&self, cause: impl Into<String>) -> Problem {
         Problem::at(self.start, cause)
     }
@@ -42,10 +47,16 @@ pub struct Frontmatter<'a> {
     pub fields: Vec<Field<'a>>,
     /// The line of the closing `---`; `None` in a file without frontmatter.
     pub closing: Option<usize>,
+    pub body: &'a str,
 }
 
 pub fn indent(line: &str) -> usize {
-    line.len() - line.trim_start().len()
+    line.chars().take_while(|c| c.is_whitespace()).count()
+}
+
+/// The white space that starts the line.
+pub fn margin(line: &str) -> &str {
+    &line[..line.len() - line.trim_start().len()]
 }
 
 pub fn is_filler(line: &str) -> bool {
@@ -59,43 +70,59 @@ fn is_conflict_marker(line: &str) -> bool {
 fn field_at(line: &str, start: usize) -> Option<Field<'_>> {
     let (key, inline) = line.split_once(':')?;
     let key = key.trim().trim_matches(['"', '\'']);
-    let is_key = !key.is_empty() && !key.starts_with(['-', '[', '{']);
+    // In `created = 10:30` and `run curl http://x`, the colon belongs to the value.
+    let is_in_value = key.contains('=')
+        || (key.contains(' ') && !doubts::is_known(key) && inline.starts_with(|c: char| !c.is_whitespace()));
+    let is_key = !key.is_empty() && !key.starts_with(['-', '[', '{']) && !is_in_value;
     is_key.then(|| Field { key, head: &line[..line.len() - inline.len()], inline, below: Vec::new(), start })
 }
 
 impl<'a> Frontmatter<'a> {
     pub fn of(document: &'a Document) -> Result<Frontmatter<'a>, Problem> {
-        let lines = &document.lines;
-        let first = lines.iter().position(|line| !line.trim().is_empty());
-        if let Some(index) = first.filter(|&index| is_conflict_marker(&lines[index])) {
-            return Err(Problem::at(index, "merge-conflict markers; resolve the conflict"));
+        let text = document.text.as_str();
+        let mut offset = 0;
+        let mut rest = lines(text).inspect(|line| offset += line.len()).map(without_end).enumerate();
+        let (opening, fence) = rest.find(|(_, line)| !line.trim().is_empty()).unwrap_or_default();
+        if is_conflict_marker(fence) {
+            return Err(Problem::at(opening, "merge-conflict markers; resolve the conflict"));
         }
-        let Some(opening) = first.filter(|&index| lines[index].trim() == "---") else {
-            return Ok(Frontmatter::default());
-        };
-        let closing =
-            (opening + 1..lines.len()).find(|&index| matches!(lines[index].trim_end(), "---" | "..."));
-        let closing = closing
-            .ok_or_else(|| Problem::at(opening, "the frontmatter is never closed; end it with `---`"))?;
-        if lines[opening + 1..closing].iter().map(String::len).sum::<usize>() > MAX_BYTES {
+        if fence.trim() != "---" {
+            doubts::stray_settings(text)?;
+            return Ok(Frontmatter { body: text, ..Frontmatter::default() });
+        }
+        let closes = |line: &str| matches!(line.trim(), "---" | "...") && indent(line) <= indent(fence);
+        let (closing, _) = rest.find(|(_, line)| closes(line)).ok_or_else(|| {
+            Problem::at(opening, "the frontmatter is never closed; end it with a line of just `---`")
+        })?;
+        let body = &text[offset..];
+        let inside = lines(text).enumerate().take(closing).skip(opening + 1);
+        if inside.clone().map(|(_, line)| line.len()).sum::<usize>() > MAX_BYTES {
             return Err(Problem::at(
                 opening,
                 "the frontmatter is larger than 64 KiB; move the bulk to the body",
             ));
         }
-        let fields = split_fields((opening + 1..closing).map(|index| (index, without_end(&lines[index]))))?;
-        fields.iter().try_for_each(check_limits)?;
-        Ok(Frontmatter { fields, closing: Some(closing) })
-    }
-
-    pub fn body_start(&self) -> usize {
-        self.closing.map_or(0, |closing| closing + 1)
+        if closing == opening + 1 && lines(body).next().is_some_and(doubts::starts_with_key) {
+            return Err(Problem::at(closing, "this `---` ends the frontmatter before its keys; remove it"));
+        }
+        let fields = split_fields(inside.map(|(index, line)| (index, without_end(line))))?;
+        fields.iter().try_for_each(|field| check_limits(field).and_then(|()| doubts::hidden_key(field)))?;
+        Ok(Frontmatter { fields, closing: Some(closing), body })
     }
 
     /// Every field with this key, whatever its case and separators.
     pub fn named(&self, key: &str) -> impl DoubleEndedIterator<Item = &Field<'a>> {
         self.fields.iter().filter(move |field| same_word(field.key, key))
     }
+}
+
+fn continues(field: &Field, line: &str) -> bool {
+    let (is_indented, text) = (indent(line) > indent(field.head), line.trim());
+    if text.starts_with("---") {
+        return is_indented && field.may_hold_any_text();
+    }
+    // A list may stand at the margin of its key, and so may the bracket that closes one.
+    is_indented || (text.starts_with('-') && is_filler(field.inline)) || text.starts_with([']', '}'])
 }
 
 fn split_fields<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec<Field<'a>>, Problem> {
@@ -107,14 +134,12 @@ fn split_fields<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec
                 "merge-conflict markers in the frontmatter; resolve the conflict",
             ));
         }
-        let continues =
-            |last: &Field| indent(line) > indent(last.head) || line.trim_start().starts_with(['-', ']', '}']);
+        let unexpected =
+            || Problem::at(index, "expected `key: value`, or the `---` that ends the frontmatter");
         match fields.last_mut() {
-            Some(last) if is_filler(line) || continues(last) => last.below.push(line),
+            Some(last) if is_filler(line) || continues(last, line) => last.below.push(line),
             None if is_filler(line) => {}
-            _ => {
-                fields.push(field_at(line, index).ok_or_else(|| Problem::at(index, "expected `key: value`"))?)
-            }
+            _ => fields.push(field_at(line, index).ok_or_else(unexpected)?),
         }
     }
     for field in &mut fields {
@@ -132,10 +157,17 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
     if values::is_block_scalar(field.inline) {
         return Ok(());
     }
-    let (mut brackets, mut indents) = (0_usize, Vec::new());
+    let (mut brackets, mut indents, mut text_block) = (0_usize, Vec::new(), None);
     for (index, line) in field.lines().zip([field.inline].iter().chain(&field.below)) {
-        indents.retain(|&outer| outer < indent(line));
-        indents.push(indent(line));
+        // A block of text inside a nested map may hold anything.
+        if (index > field.start && is_filler(line)) || text_block.is_some_and(|outer| indent(line) > outer) {
+            continue;
+        }
+        let own_indent = if index == field.start { indent(field.head) } else { indent(line) };
+        text_block = line.rsplit(' ').next().is_some_and(values::is_block_scalar).then_some(own_indent);
+        let in_brackets = brackets > 0;
+        indents.retain(|&outer| outer < own_indent);
+        indents.push(own_indent);
         let dashes = line.split_whitespace().take_while(|word| matches!(*word, "-" | "?")).count();
         for (_, c) in values::unquoted_chars(line) {
             brackets = if "[{".contains(c) {
@@ -143,12 +175,12 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
             } else {
                 brackets.saturating_sub(usize::from("]}".contains(c)))
             };
-            if brackets + indents.len() + dashes > MAX_DEPTH + 1 {
+            if brackets + indents.len().saturating_sub(1) + dashes.saturating_sub(1) > MAX_DEPTH {
                 return Err(Problem::at(index, "nested more than 32 levels deep"));
             }
         }
         let is_free_text = ["title", "run", "check"].iter().any(|key| same_word(field.key, key));
-        if !is_free_text && has_anchor(line) {
+        if !is_free_text && has_anchor(line, in_brackets) {
             return Err(Problem::at(index, "YAML anchors and aliases are not allowed; write the value out"));
         }
     }
@@ -156,10 +188,16 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
 }
 
 /// An alias needs an anchor, so refusing `&name` at the start of a value refuses both.
-fn has_anchor(line: &str) -> bool {
+fn has_anchor(line: &str, in_brackets: bool) -> bool {
+    let in_brackets = in_brackets || line.contains(['[', '{']);
+    let starts_value = |before: &str| match before.trim_end().chars().next_back() {
+        None | Some('[' | '{') => true,
+        Some('-' | ':') => before.ends_with(char::is_whitespace),
+        Some(last) => last == ',' && in_brackets,
+    };
     values::unquoted_chars(line).any(|(at, c)| {
         c == '&'
             && line[at + 1..].starts_with(|c: char| c.is_alphanumeric() || c == '_')
-            && line[..at].trim_end().chars().next_back().is_none_or(|before| "-:[{,".contains(before))
+            && starts_value(&line[..at])
     })
 }

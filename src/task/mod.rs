@@ -1,11 +1,20 @@
 //! Tasks: the Markdown files in `.crank/`.
 
+mod cache;
 mod create;
+mod dates;
 mod document;
+mod doubts;
 mod edit;
 mod folder;
 mod frontmatter;
+pub mod import;
+mod listing;
+mod markdown;
+mod names;
 mod parse;
+#[cfg(test)]
+mod tests;
 mod values;
 mod yaml;
 
@@ -56,7 +65,8 @@ impl std::str::FromStr for Priority {
         const WORDS: [(&str, u8); 6] =
             [("critical", 5), ("high", 4), ("medium", 3), ("normal", 3), ("low", 2), ("deferred", 1)];
         let by_word = || WORDS.iter().find(|(word, _)| same_word(typed, word)).map(|&(_, number)| number);
-        let number = typed.parse().ok().or_else(by_word).filter(|number| (1..=5).contains(number));
+        let digits = typed.strip_suffix(".0").unwrap_or(typed);
+        let number = digits.parse().ok().or_else(by_word).filter(|number| (1..=5).contains(number));
         number.map(Priority).ok_or_else(|| format!("priority `{typed}` is not 1 to 5 (5 is the most urgent)"))
     }
 }
@@ -104,11 +114,20 @@ pub struct Problem {
 
 impl Problem {
     fn at(index: usize, cause: impl Into<String>) -> Problem {
-        Problem { line: Some(index + 1), cause: cause.into() }
+        Problem { line: Some(index + 1), ..Problem::whole_file(cause) }
     }
 
     fn whole_file(cause: impl Into<String>) -> Problem {
-        Problem { line: None, cause: cause.into() }
+        // A cause may quote a value of any length. Its start names the fault and its end the fix.
+        const KEPT: usize = 160;
+        let mut cause = cause.into();
+        if cause.len() > 2 * KEPT {
+            cause.replace_range(
+                cause.floor_char_boundary(KEPT)..cause.ceil_char_boundary(cause.len() - KEPT),
+                "…",
+            );
+        }
+        Problem { line: None, cause }
     }
 }
 

@@ -1,10 +1,11 @@
 //! From a file's bytes to a task, or to the reason why crank would have to guess.
 
-use std::str::FromStr;
+use std::{collections::HashSet, str::FromStr};
 
 use super::{
-    Document, Problem, Task,
+    Document, Problem, Task, dates, doubts,
     frontmatter::{Field, Frontmatter},
+    markdown::first_heading,
     values::Item,
 };
 use crate::sys::{clock::Time, text::Fingerprint};
@@ -15,19 +16,19 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     if let Some(field) = front.named("autopilot").next() {
         return Err(field.problem("`autopilot` is now `supervision`; run `crank migrate`"));
     }
+    doubts::near_misses(&front.fields)?;
     let text = |key| front.value(key, |field| field.text()).map(Option::flatten);
-    let list = |key| front.value(key, |field| Ok(field.items()?.iter().map(Item::text).collect()));
-    let title = text("title")?.or_else(|| first_heading(&document.lines[front.body_start()..]));
+    let title = text("title")?.or_else(|| first_heading(front.body));
     Ok(Task {
         id: id.to_owned(),
-        title: title.map_or_else(|| id.to_owned(), |title| title.trim().replace('\n', " ")),
+        title: title.map_or_else(|| id.to_owned(), |title| title.trim().replace(['\n', '\r'], " ")),
         status: front.word("status")?,
         priority: front.word("priority")?,
         supervision: front.word("supervision")?,
         created: front.value("created", created)?.flatten(),
         depends_on: front.value("depends_on", blocking_ids)?.unwrap_or_default(),
-        labels: list("labels")?.unwrap_or_default(),
-        touches: list("touches")?.unwrap_or_default(),
+        labels: front.value("labels", texts)?.unwrap_or_default(),
+        touches: front.value("touches", globs)?.unwrap_or_default(),
         coding_agent: text("coding_agent")?,
         model: text("model")?,
         check: text("check")?,
@@ -39,7 +40,7 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
 
 impl Frontmatter<'_> {
     /// A key may be given twice, if it means the same both times.
-    fn value<T: PartialEq>(
+    pub(super) fn value<T: PartialEq>(
         &self,
         key: &str,
         read: impl Fn(&Field) -> Result<T, Problem>,
@@ -63,34 +64,30 @@ impl Frontmatter<'_> {
     }
 }
 
-fn created(field: &Field) -> Result<Option<Time>, Problem> {
-    let read = |text: String| {
-        Time::parse(&text).ok_or_else(|| field.problem(format!("`{text}` is not a date like 2026-12-25")))
-    };
-    field.text()?.map(read).transpose()
+pub(super) fn created(field: &Field) -> Result<Option<Time>, Problem> {
+    field.text()?.map(|text| dates::read(text.trim()).map_err(|cause| field.problem(cause))).transpose()
 }
 
-fn blocking_ids(field: &Field) -> Result<Vec<String>, Problem> {
-    let mut ids = Vec::new();
-    for item in field.items()? {
+pub(super) fn texts(field: &Field) -> Result<Vec<String>, Problem> {
+    Ok(field.items()?.iter().map(Item::text).collect())
+}
+
+fn globs(field: &Field) -> Result<Vec<String>, Problem> {
+    let read = |item: &Item| {
+        let text = item.text();
+        globset::Glob::new(&text).map_err(|error| Problem::at(item.lines.start, error.to_string()))?;
+        Ok(text)
+    };
+    field.unspaced_items()?.iter().map(read).collect()
+}
+
+pub(super) fn blocking_ids(field: &Field) -> Result<Vec<String>, Problem> {
+    let (mut ids, mut seen) = (Vec::new(), HashSet::new());
+    for item in field.unspaced_items()? {
         let (id, blocks) = item.dependency()?;
-        if blocks && !ids.contains(&id) {
+        if blocks && seen.insert(id.clone()) {
             ids.push(id);
         }
     }
     Ok(ids)
-}
-
-fn first_heading(body: &[String]) -> Option<String> {
-    let mut fence = None;
-    for line in body {
-        let marker = ["```", "~~~"].into_iter().find(|marker| line.trim_start().starts_with(marker));
-        match (fence, line.strip_prefix("# ").map(str::trim)) {
-            (None, Some(heading)) if !heading.is_empty() => return Some(heading.to_owned()),
-            (None, _) => fence = marker,
-            (Some(_), _) if marker == fence => fence = None,
-            (Some(_), _) => {}
-        }
-    }
-    None
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::{
     Problem,
-    frontmatter::{Field, indent, is_filler},
-    yaml,
+    frontmatter::{Field, indent, is_filler, margin},
+    names, yaml,
 };
 use crate::words::same_word;
 
@@ -43,9 +43,41 @@ pub fn is_block_scalar(inline: &str) -> bool {
     header.is_some_and(|flags| flags.chars().all(|c| c.is_ascii_digit() || c == '-' || c == '+'))
 }
 
-fn unquote(text: &str) -> String {
-    let quoted = text.starts_with(['"', '\'']).then(|| yaml::string(text)).flatten();
-    quoted.unwrap_or_else(|| text.to_owned())
+/// Whether a quote or a bracket that starts the value is still open at the end of its first line.
+pub fn is_left_open(inline: &str) -> bool {
+    match inline.chars().next() {
+        Some(quote @ ('"' | '\'')) => !inline[1..].contains(quote),
+        Some('[' | '{') => inline.matches(['[', '{']).count() > inline.matches([']', '}']).count(),
+        _ => false,
+    }
+}
+
+/// What is inside the quotes, if the whole text is quoted: by YAML's rules, or else as it stands.
+fn unquote(text: &str) -> Option<String> {
+    let by_yaml = text.starts_with(['"', '\'']).then(|| yaml::string(text)).flatten();
+    // `"C:\Users"` is not YAML, and neither are the quotes that autocorrect makes.
+    let as_it_stands = |quotes: &[char]| {
+        let inside = text.strip_prefix(quotes)?.strip_suffix(quotes)?;
+        (!inside.contains(quotes)).then(|| inside.to_owned())
+    };
+    by_yaml.or_else(|| as_it_stands(&['"', '“', '”', '„'])).or_else(|| as_it_stands(&['\'', '‘', '’']))
+}
+
+/// Refuses a comment that stands where a value should, and looks like one: `depends_on: #12`.
+fn check_comment(index: usize, line: &str) -> Result<(), Problem> {
+    let (value, comment) = split_comment(line);
+    let word = comment.split_whitespace().next().unwrap_or_default();
+    let lacks_value = matches!(value.trim(), "" | "-") || value.ends_with([',', '[']);
+    if lacks_value && word.chars().nth(1).is_some_and(char::is_alphanumeric) {
+        let fix = "put a value in quotes or drop its `#`, and put a space after the `#` of a comment";
+        return Err(Problem::at(index, format!("`{word}` reads as a comment; {fix}")));
+    }
+    Ok(())
+}
+
+fn is_wiki_link(text: &str) -> bool {
+    let name = text.trim().strip_prefix("[[").and_then(|rest| rest.strip_suffix("]]"));
+    name.is_some_and(|name| !name.contains(['[', ']']))
 }
 
 /// One entry of a list, as written, with the lines that it stands on.
@@ -56,42 +88,89 @@ pub struct Item {
 
 impl Item {
     pub fn text(&self) -> String {
-        unquote(&self.raw)
+        match self.raw.split_once('\n') {
+            Some((header, text)) if is_block_scalar(header) => text.replace('\n', " "),
+            _ => unquote(&self.raw).unwrap_or_else(|| self.raw.replace('\n', " ")),
+        }
     }
 
     /// The id that it names, and whether that one blocks.
     pub fn dependency(&self) -> Result<(String, bool), Problem> {
         let is_mapping = self.raw.starts_with('{')
             || unquoted_chars(&self.raw).any(|(at, _)| self.raw[at..].starts_with(": "));
-        if !is_mapping {
-            return Ok((self.text(), true));
+        let problem = |cause: &str| Problem::at(self.lines.start, cause);
+        let expected = || problem("a dependency is an id, or `{id: ID, type: blocks}`");
+        let (reference, kind) = match is_mapping {
+            true => yaml::link(&self.raw).map(|link| (link.id, link.kind)).ok_or_else(expected)?,
+            false => (self.text(), None),
+        };
+        let id = names::id_meant_by(&reference);
+        let is_nested_list = self.raw.starts_with('[') && self.raw.contains(',');
+        if id.is_empty() || self.raw.starts_with('*') || is_nested_list {
+            return Err(expected());
         }
-        let expected = || Problem::at(self.lines.start, "a dependency is an id, or `{id: ID, type: blocks}`");
-        let link = yaml::link(&self.raw).ok_or_else(expected)?;
-        Ok((link.id, link.kind.is_none_or(|kind| same_word(&kind, "blocks"))))
+        let kind = kind.unwrap_or_default().to_lowercase();
+        let blocks = kind.is_empty() || same_word(&kind, "blocks");
+        let seems_to_block = || {
+            kind.starts_with("block")
+                || kind.starts_with("depend")
+                || strsim::osa_distance(&kind, "blocks") == 1
+        };
+        if !blocks && seems_to_block() {
+            return Err(problem(&format!("`type: {kind}` would not block; write `type: blocks`")));
+        }
+        Ok((id.to_owned(), blocks))
     }
 }
 
 impl Field<'_> {
     /// `None` where it is blank.
     pub fn text(&self) -> Result<Option<String>, Problem> {
+        let unless_blank = |text: String| Some(text).filter(|text| !text.trim().is_empty());
         if is_block_scalar(self.inline) {
-            let block = format!("{}\n{}\n", self.inline.trim(), self.below.join("\n"));
-            let text = yaml::string(&block)
-                .ok_or_else(|| self.problem("indent all lines of the text alike, with spaces"))?;
-            return Ok(Some(text.trim_end().to_owned()).filter(|text| !text.is_empty()));
+            return self.text_block().map(unless_blank);
         }
-        let lines = || [&self.inline].into_iter().chain(self.below.iter().filter(|line| !is_filler(line)));
-        let joined = |part: fn(&str) -> &str| {
-            lines().map(|line| part(line).trim()).collect::<Vec<_>>().join(" ").trim().to_owned()
-        };
-        let whole = joined(|line| line);
-        if let Some(text) = whole.starts_with(['"', '\'']).then(|| yaml::string(&whole)).flatten() {
-            return Ok(Some(text).filter(|text| !text.trim().is_empty()));
+        if self.is_block_list() {
+            return Err(self.problem(format!("`{}` takes one value, not a list", self.key)));
         }
         // In a title, `#12` is more often an issue than a comment.
-        let text = if same_word(self.key, "title") { whole } else { joined(|line| split_comment(line).0) };
-        Ok(Some(text).filter(|text| !matches!(text.as_str(), "" | "~" | "null")))
+        let is_title = same_word(self.key, "title");
+        if !is_title {
+            check_comment(self.start, self.inline)?;
+        }
+        let all = [&self.inline].into_iter().chain(&self.below).map(|line| line.trim());
+        let whole = all.collect::<Vec<_>>().join("\n ");
+        if let Some(text) = unquote(whole.trim()) {
+            return Ok(unless_blank(text));
+        }
+        let below = self.below.iter().filter(|line| !is_filler(line));
+        let is_command = same_word(self.key, "run") || same_word(self.key, "check");
+        if is_command && is_filler(self.inline) && below.clone().count() > 1 {
+            let fix = format!("write `{}: |` to keep them apart", self.key);
+            return Err(self.problem(format!("these lines would be joined into one command; {fix}")));
+        }
+        let parts = [&self.inline].into_iter().chain(below);
+        let parts = parts.map(|line| if is_title { line } else { split_comment(line).0 }.trim());
+        let joined = parts.collect::<Vec<_>>().join(" ");
+        Ok(match joined.trim() {
+            "~" | "null" => None,
+            text => unless_blank(unquote(text).unwrap_or_else(|| text.to_owned())),
+        })
+    }
+
+    fn text_block(&self) -> Result<String, Problem> {
+        // YAML wants spaces, and editors indent with tabs too.
+        let first = self.below.iter().find(|line| !line.trim().is_empty());
+        let tabs = first.map(|line| margin(line)).filter(|margin| margin.contains(|c| c != ' '));
+        let mut block = format!("{}\n", self.inline.trim());
+        for line in &self.below {
+            match tabs.and_then(|tabs| line.strip_prefix(tabs)) {
+                Some(rest) => block.extend(["  ", rest, "\n"]),
+                None => block.extend([line, "\n"]),
+            }
+        }
+        let text = yaml::string(&block).ok_or_else(|| self.problem("indent all lines of the text alike"))?;
+        Ok(text.trim_end().to_owned())
     }
 
     pub fn is_block_list(&self) -> bool {
@@ -101,9 +180,31 @@ impl Field<'_> {
 
     /// A block list, a list in brackets, or bare values with commas between them.
     pub fn items(&self) -> Result<Vec<Item>, Problem> {
+        check_comment(self.start, self.inline)?;
+        for (index, line) in self.lines().skip(1).zip(&self.below).filter(|(_, line)| !is_filler(line)) {
+            check_comment(index, line)?;
+        }
         let mut items = if self.is_block_list() { self.block_items() } else { self.inline_items()? };
         items.retain(|item| !matches!(item.raw.as_str(), "" | "~" | "null"));
         Ok(items)
+    }
+
+    /// Like [`Field::items`], for ids and paths, where `a b` may be one item or two.
+    pub fn unspaced_items(&self) -> Result<Vec<Item>, Problem> {
+        let items = self.items()?;
+        let first = [&self.inline].into_iter().chain(&self.below).find(|line| !is_filler(line));
+        let is_bare = !self.is_block_list() && first.is_some_and(|line| !line.trim_start().starts_with('['));
+        let is_spaced = |item: &&Item| {
+            item.raw.contains(char::is_whitespace)
+                && !item.raw.starts_with('{')
+                && unquote(&item.raw).is_none()
+        };
+        match items.iter().find(is_spaced).filter(|_| is_bare) {
+            Some(Item { raw, .. }) => {
+                Err(self.problem(format!("`{raw}` may be one item or several; write a list like [a, b]")))
+            }
+            None => Ok(items),
+        }
     }
 
     fn block_items(&self) -> Vec<Item> {
@@ -120,7 +221,7 @@ impl Field<'_> {
                     items.push(Item { raw: value.trim().to_owned(), lines: index..index + 1 });
                 }
                 (None, Some(last)) => {
-                    last.raw = format!("{}\n{value}", last.raw).trim().to_owned();
+                    last.raw.extend([if last.raw.is_empty() { "" } else { "\n" }, value]);
                     last.lines.end = index + 1;
                 }
                 (None, None) => {}
@@ -132,11 +233,14 @@ impl Field<'_> {
     fn inline_items(&self) -> Result<Vec<Item>, Problem> {
         let lines = [&self.inline].into_iter().chain(&self.below);
         let joined = lines.map(|line| split_comment(line).0.trim()).collect::<Vec<_>>().join(" ");
-        let inside = match joined.trim().strip_prefix('[') {
+        let joined = joined.trim();
+        let inside = match joined.strip_prefix('[') {
+            // Wiki links, `[[a]], [[b]]`, are items and not a list.
+            Some(_) if joined.split(',').all(is_wiki_link) => joined,
             Some(rest) => rest
                 .strip_suffix(']')
-                .ok_or_else(|| self.problem("the list is never closed; end it with `]`"))?,
-            None => joined.trim(),
+                .ok_or_else(|| self.problem("a list that starts with `[` must end with `]`"))?,
+            None => joined,
         };
         let (mut items, mut start, mut depth) = (Vec::new(), 0, 0_usize);
         for (at, c) in unquoted_chars(inside).chain([(inside.len(), ',')]) {

@@ -21,7 +21,8 @@ pub struct Link {
 }
 
 pub fn link(mapping: &str) -> Option<Link> {
-    serde_yaml::from_str(mapping).ok()
+    // The time that brackets cost a YAML scanner grows with the square of their number.
+    Some(mapping).filter(|text| text.len() <= 4096).and_then(|text| serde_yaml::from_str(text).ok())
 }
 
 /// `text` on one line, in a form that every YAML reader takes for that same text.

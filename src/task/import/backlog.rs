@@ -1,0 +1,109 @@
+//! Backlog.md: `backlog/tasks/task-12 - Title.md`, with more under `drafts/`, `completed/` and `archive/`.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
+
+use anyhow::Result;
+
+use super::{
+    Foreign, Note,
+    source::{self, Dialect, SourceFile},
+};
+use crate::task::{Problem, Status};
+
+const DIALECT: Dialect = Dialect {
+    created: &["created_date", "created"],
+    labels: "labels",
+    depends_on: "dependencies",
+    statuses: &[
+        ("to do", Status::Open),
+        ("done", Status::Closed),
+        ("completed", Status::Closed),
+        ("wont do", Status::Cancelled),
+        ("skipped", Status::Cancelled),
+        ("canceled", Status::Cancelled),
+    ],
+    priorities: &[("critical", 5), ("high", 4), ("medium", 3), ("low", 2)],
+};
+
+/// Splits `back-4.10` and `back-4.10 - Title` into `back` and `4.10`.
+fn prefix_and_number(text: &str) -> Option<(&str, &str)> {
+    let (prefix, rest) = text.split_once('-')?;
+    let end = rest.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(rest.len());
+    Some((prefix, rest[..end].trim_end_matches('.'))).filter(|(_, number)| !number.is_empty())
+}
+
+fn holds_no_tasks(file: &SourceFile) -> bool {
+    let top = file.folders.iter().find(|name| *name != "archive");
+    top.is_some_and(|name| ["docs", "decisions", "milestones"].contains(&name.as_str()))
+}
+
+/// Loose notes lie among the tasks. A file is a task if its name says so, or if it has frontmatter.
+fn is_task(file: &SourceFile) -> bool {
+    let has_frontmatter =
+        || source::document(&file.path).is_ok_and(|it| it.text.trim_start().starts_with("---"));
+    let is_numbered =
+        prefix_and_number(&file.stem).is_some_and(|(prefix, _)| prefix.chars().all(char::is_alphabetic));
+    is_numbered || file.stem.to_lowercase().starts_with("task-") || has_frontmatter()
+}
+
+pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<Foreign>> {
+    let (mut tasks, mut archived) = (Vec::new(), Vec::new());
+    let files = source::files(dir, &["backlog", ".backlog"], usize::MAX)?;
+    for file in files.iter().filter(|file| !holds_no_tasks(file) && is_task(file)) {
+        let read = file.read(skipped, |front| {
+            let from_name =
+                prefix_and_number(&file.stem).map(|(prefix, number)| format!("{prefix}-{number}"));
+            let id = source::text(front, "id")?.or(from_name);
+            DIALECT.read(&id.ok_or_else(|| Problem::whole_file("it has no id"))?, file, front)
+        });
+        let Some(mut foreign) = read else { continue };
+        let status = &mut foreign.task.status;
+        *status = match *status {
+            Status::Closed | Status::Cancelled => *status,
+            // Archiving is that tool's way to delete.
+            _ if file.is_in("archive") => Status::Cancelled,
+            _ if file.is_in("drafts") => Status::Draft,
+            _ => *status,
+        };
+        if file.is_in("archive") { &mut archived } else { &mut tasks }.push(foreign);
+    }
+    // The tool gives an archived task's id out again.
+    let live: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
+    for old in archived {
+        match live.contains(&old.id) {
+            true => skipped.push(Note::new(
+                &old.path,
+                format!("it is archived, and a newer task has the id {}", old.id),
+            )),
+            false => tasks.push(old),
+        }
+    }
+    mend_dependencies(&mut tasks);
+    Ok(tasks)
+}
+
+/// A project that changes its prefix keeps dependencies such as `task-3`, or plain `3`, for `back-3`.
+fn mend_dependencies(tasks: &mut [Foreign]) {
+    let ids: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
+    let unpadded = |number: &str| {
+        number.split('.').map(|part| part.trim_start_matches('0')).collect::<Vec<_>>().join(".")
+    };
+    let number_of = |id: &str| match prefix_and_number(id) {
+        Some(("draft", _)) => None,
+        Some((prefix, number)) => (prefix.len() + 1 + number.len() == id.len()).then(|| unpadded(number)),
+        None => Some(unpadded(id)),
+    };
+    let mut by_number = HashMap::<String, Vec<&String>>::new();
+    for (number, id) in ids.iter().filter_map(|id| Some((number_of(id)?, id))) {
+        by_number.entry(number).or_default().push(id);
+    }
+    for dependency in tasks.iter_mut().flat_map(|foreign| &mut foreign.task.depends_on) {
+        let same_number = number_of(dependency).and_then(|number| by_number.get(&number));
+        if let (false, Some([only])) = (ids.contains(dependency), same_number.map(Vec::as_slice)) {
+            dependency.clone_from(only);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! beans: `.beans/ID--title.md`, with finished ones under `archive/`.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{
+    Foreign, Note,
+    source::{self, Dialect},
+};
+use crate::task::{Problem, Status, frontmatter::Frontmatter, parse};
+
+const DIALECT: Dialect = Dialect {
+    created: &["created_at"],
+    labels: "tags",
+    depends_on: "blocked_by",
+    statuses: &[
+        ("todo", Status::Open),
+        ("backlog", Status::Draft),
+        ("completed", Status::Closed),
+        ("done", Status::Closed),
+        ("scrapped", Status::Cancelled),
+    ],
+    priorities: &[("critical", 5), ("high", 4), ("normal", 3), ("low", 2), ("deferred", 1)],
+};
+
+/// The beans that wait for this one: `blocking`, or in the older format, `links` of the kind `blocks`.
+fn blocked(front: &Frontmatter) -> Result<Vec<String>, Problem> {
+    let mut ids = front.value("blocking", parse::blocking_ids)?.unwrap_or_default();
+    for link in front.value("links", parse::texts)?.unwrap_or_default() {
+        let target = link.trim_matches(['{', '}', ' ']).strip_prefix("blocks:");
+        ids.extend(target.map(|id| id.trim_matches([' ', '"', '\'']).to_owned()));
+    }
+    Ok(ids.iter().map(|id| id.to_lowercase()).collect())
+}
+
+pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<Foreign>> {
+    let (mut tasks, mut edges) = (Vec::new(), Vec::new());
+    for file in source::files(dir, &[".beans"], usize::MAX)? {
+        let read = file.read(skipped, |front| {
+            let id = file.stem.split("--").next().unwrap_or_default();
+            if source::text(front, "id")?.is_some_and(|stated| !stated.eq_ignore_ascii_case(id)) {
+                return Err(Problem::whole_file("its `id` is not in its name, as a bean's is; check --from"));
+            }
+            Ok((DIALECT.read(id, &file, front)?, blocked(front)?))
+        });
+        if let Some((foreign, blocked)) = read {
+            edges.extend(blocked.into_iter().map(|id| (tasks.len(), id)));
+            tasks.push(foreign);
+        }
+    }
+    for (at, blocked) in edges {
+        let blocker = tasks[at].id.clone();
+        match tasks.iter_mut().find(|foreign| foreign.id == blocked) {
+            Some(foreign) if foreign.task.depends_on.contains(&blocker) => {}
+            Some(foreign) => foreign.task.depends_on.push(blocker),
+            None => tasks[at].unmapped.push(format!("it blocks {blocked}, which is missing")),
+        }
+    }
+    Ok(tasks)
+}

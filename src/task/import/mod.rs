@@ -1,0 +1,184 @@
+//! Brings in the tasks of other tools. The source is only read, and no task that exists is changed.
+
+mod backlog;
+mod beans;
+mod checklist;
+mod source;
+#[cfg(test)]
+mod tests;
+mod ticket;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Folder, NewTask, Problem, Status, doubts, frontmatter::Frontmatter, names, parse};
+use crate::{
+    error::failure,
+    sys::{clock::Time, encoding, files, text},
+    words,
+};
+
+words! {
+    Format, "format" {
+        Backlog = "backlog",
+        Beans = "beans",
+        Ticket = "ticket",
+        Checklist = "checklist",
+    }
+}
+
+/// A task of another tool, in crank's terms.
+#[derive(Debug, Default)]
+struct Foreign {
+    id: String,
+    path: PathBuf,
+    task: NewTask,
+    created: Option<Time>,
+    /// Keys that mean nothing to crank, each with its lines as they were.
+    kept: Vec<String>,
+    /// What could not be mapped, and what was done instead.
+    unmapped: Vec<String>,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub struct Note {
+    pub path: String,
+    pub cause: String,
+}
+
+impl Note {
+    fn new(path: &Path, cause: impl ToString) -> Note {
+        Note { path: path.display().to_string(), cause: cause.to_string() }
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    pub imported: Vec<String>,
+    /// From an earlier import, and left as they are now.
+    pub existing: Vec<String>,
+    /// Files that hold a task, and were not imported.
+    pub skipped: Vec<Note>,
+    /// What is different in an imported task.
+    pub unmapped: Vec<Note>,
+}
+
+impl Foreign {
+    fn text(&self) -> String {
+        // `depends_on` is always there, so that a kept `blocked_by` is not taken for a misspelling of it.
+        let mut lines = self.task.fields(self.created);
+        lines.extend(self.task.depends_on.is_empty().then(|| "depends_on: []".to_owned()));
+        lines.extend(self.kept.iter().cloned());
+        let head = format!("---\n{}\n---\n", lines.join("\n"));
+        encoding::with_line_ends(&head, encoding::line_end(&self.task.body)) + &self.task.body
+    }
+
+    /// Renames the kept keys that crank would obey or refuse. A foreign `run` must never be run.
+    fn disarm_kept_keys(&mut self) {
+        for lines in &mut self.kept {
+            let own = super::Document::decode(format!("---\ndepends_on: []\n{lines}\n---\n").as_bytes());
+            let is_harmless = |front: Frontmatter| {
+                !front.fields[1..].iter().any(|field| doubts::is_known(field.key))
+                    && doubts::near_misses(&front.fields).is_ok()
+            };
+            if !own.is_ok_and(|document| Frontmatter::of(&document).is_ok_and(is_harmless)) {
+                let key = lines.split(':').next().unwrap_or_default();
+                self.unmapped.push(format!("`{key}` is kept as `imported_{key}`"));
+                lines.insert_str(0, "imported_");
+            }
+        }
+    }
+}
+
+/// Takes out the tasks that cannot have their id: one that is no file name, or that several files claim.
+fn with_own_ids(tasks: Vec<Foreign>, skipped: &mut Vec<Note>) -> Vec<Foreign> {
+    let mut claims = BTreeMap::<String, usize>::new();
+    for task in &tasks {
+        *claims.entry(task.id.clone()).or_default() += 1;
+    }
+    let has_own_id = |Foreign { id, path, .. }: &Foreign| {
+        let cause = match claims[id] {
+            _ if !names::is_id(id) || names::unprintable(id).is_some() || id.len() > 200 => {
+                format!("the id `{}` cannot name a task file", text::fit(id, 60))
+            }
+            1 => return true,
+            count => format!("{count} files have the id {id}; give each its own"),
+        };
+        skipped.push(Note::new(path, cause));
+        false
+    };
+    tasks.into_iter().filter(has_own_id).collect()
+}
+
+impl Folder {
+    pub fn import(&self, format: Format, source: &Path) -> Result<Report> {
+        let mut report = Report::default();
+        let found = match format {
+            Format::Backlog => backlog::read(source, &mut report.skipped),
+            Format::Beans => beans::read(source, &mut report.skipped),
+            Format::Ticket => ticket::read(source, &mut report.skipped),
+            Format::Checklist => checklist::read(source),
+        }?;
+        if found.is_empty() && report.skipped.is_empty() {
+            let message = format!("{} holds no {format} tasks", source.display());
+            return Err(failure(message, "check the path, and the word after --from"));
+        }
+        let mut imported = Vec::new();
+        for mut foreign in with_own_ids(found, &mut report.skipped) {
+            foreign.disarm_kept_keys();
+            match self.admit(format, &foreign)? {
+                Ok(true) => imported.push(foreign),
+                Ok(false) => report.existing.push(foreign.id),
+                Err(problem) => report.skipped.push(Note::new(&foreign.path, problem.cause)),
+            }
+        }
+        let statuses: HashMap<_, _> =
+            self.list()?.tasks.into_iter().map(|task| (task.id, task.status)).collect();
+        for foreign in imported {
+            let stuck = foreign.task.depends_on.iter().filter_map(|id| dead_end(&foreign, id, &statuses));
+            report.unmapped.extend(
+                foreign.unmapped.iter().cloned().chain(stuck).map(|cause| Note::new(&foreign.path, cause)),
+            );
+            report.imported.push(foreign.id);
+        }
+        Ok(report)
+    }
+
+    /// Writes the task. `false` if an earlier import did.
+    fn admit(&self, format: Format, foreign: &Foreign) -> Result<Result<bool, Problem>> {
+        let (id, text) = (&foreign.id, foreign.text());
+        let new = match parse(id, text.as_bytes()) {
+            Ok(new) => new,
+            Err(problem) => return Ok(Err(problem)),
+        };
+        if !self.is_taken(id) && files::create_document(&self.path(id), text.as_bytes())? {
+            return Ok(Ok(true));
+        }
+        // A checklist's ids are made from its text. Other tools count, so two projects use the same ones.
+        let is_the_same = format == Format::Checklist
+            || self.task(id).is_ok_and(|old| {
+                old.title == new.title || (new.created.is_some() && old.created == new.created)
+            });
+        let taken = || Problem::whole_file(format!("another task has the id {id}; rename one of them"));
+        Ok(is_the_same.then_some(false).ok_or_else(taken))
+    }
+}
+
+/// Says so if a dependency can never close.
+fn dead_end(foreign: &Foreign, dependency: &str, statuses: &HashMap<String, Status>) -> Option<String> {
+    let is_over = matches!(foreign.task.status, Status::Closed | Status::Cancelled);
+    let state = match statuses.get(dependency) {
+        None => "is missing",
+        Some(Status::Cancelled) if !is_over => "is cancelled",
+        Some(_) => return None,
+    };
+    let words = format!("{} {}", text::quoted(&foreign.id), text::quoted(dependency));
+    let way_out =
+        if is_over { String::new() } else { format!("; it waits until `crank task dep rm {words}`") };
+    Some(format!("its dependency {dependency} {state}{way_out}"))
+}

@@ -1,0 +1,190 @@
+use std::fs;
+
+use tempfile::TempDir;
+
+use super::*;
+use crate::{task::tests::empty_folder, words::Supervision};
+
+struct Import {
+    dir: TempDir,
+    folder: Folder,
+}
+
+impl Import {
+    fn of(files: &[(&str, &str)]) -> Import {
+        let (dir, folder) = empty_folder();
+        for (name, text) in files {
+            files::write(&dir.path().join(name), text).unwrap();
+        }
+        Import { dir, folder }
+    }
+
+    fn run(&self, format: Format, source: &str) -> Report {
+        self.folder.import(format, &self.dir.path().join(source)).unwrap()
+    }
+
+    /// `id status priority [dependencies] title` for each task.
+    fn rows(&self) -> Vec<String> {
+        let list = self.folder.list().unwrap();
+        assert_eq!(list.invalid, []);
+        assert!(
+            list.tasks.iter().all(|task| task.supervision == Supervision::Supervised && task.run.is_none())
+        );
+        let row = |task: &crate::task::Task| {
+            format!(
+                "{} {} {} [{}] {}",
+                task.id,
+                task.status,
+                task.priority,
+                task.depends_on.join(" "),
+                task.title
+            )
+        };
+        list.tasks.iter().map(row).collect()
+    }
+
+    fn text(&self, id: &str) -> String {
+        self.folder.document(id).unwrap().text()
+    }
+}
+
+#[track_caller]
+fn assert_notes(notes: &[Note], expected: &[(&str, &str)]) {
+    let is_right = |(note, (file, cause)): (&Note, &(&str, &str))| {
+        note.path.contains(file) && note.cause.contains(cause)
+    };
+    assert!(notes.len() == expected.len() && notes.iter().zip(expected).all(is_right), "{notes:#?}");
+}
+
+#[test]
+fn backlog() {
+    let first = "---\nid: APP-4.10\ntitle: >-\n  Sort the\n  list\nstatus: To Do\nassignee: @someone\n\
+        created_date: '2026-01-02 03:04'\nlabels: [\"ui\"]\ndependencies:\n  - task-4.1\n  - 7\n  - APP-99\n\
+        priority: High\nblocked_by: design\n---\n\n## Description\n---\nText";
+    let import = Import::of(&[
+        ("backlog/tasks/app-4.9 - Sort.md", first),
+        ("backlog/tasks/epic/app-007 - B.md", "---\ntitle: B\nstatus: In Progress\npriority: low\n---\n"),
+        ("backlog/completed/app-4.1 - C.md", "---\nid: APP-4.1\ntitle: C\nstatus: Done\n---\n"),
+        ("backlog/archive/tasks/app-4.1 - Old.md", "---\nid: APP-4.1\nstatus: To Do\n---\n"),
+        ("backlog/archive/tasks/app-5 - D.md", "---\nid: APP-5\ntitle: D\nstatus: To Do\n---\n"),
+        ("backlog/drafts/draft-7 - E.md", "---\nid: DRAFT-7\ntitle: E\nstatus: To Do\n---\n"),
+        ("backlog/tasks/app-6 - F.md", "---\nid: APP-6\ntitle: F\nstatus: Won't Do\n---\n"),
+        ("backlog/tasks/app-8 - One.md", "---\nid: APP-8\nstatus: Done\n---\n"),
+        ("backlog/tasks/app-8 - Two.md", "---\nid: APP-8\nstatus: Done\n---\n"),
+        ("backlog/tasks/task-9 - Prose.md", "# G\n\nFinished in May.\n"),
+        ("backlog/tasks/notes.md", "# Loose notes\n"),
+        ("backlog/docs/doc-1 - Guide.md", "---\nid: doc-1\n---\n"),
+    ]);
+    let report = import.run(Format::Backlog, "");
+    let rows = [
+        "app-007 in_progress 2 [] B",
+        "app-4.1 closed 3 [] C",
+        "app-4.10 open 4 [app-4.1 app-007 app-99] Sort the list",
+        "app-5 cancelled 3 [] D",
+        "app-6 cancelled 3 [] F",
+        "draft-7 draft 3 [] E",
+    ];
+    assert_eq!(import.rows(), rows);
+    let end = "created: 2026-01-02T03:04:00.000Z\ndepends_on: [app-4.1, app-007, app-99]\nlabels: [ui]\n\
+        assignee: \"@someone\"\nblocked_by: design\n---\n\n## Description\n---\nText";
+    assert!(import.text("app-4.10").ends_with(end), "{}", import.text("app-4.10"));
+    let skipped = [("Prose", "no frontmatter"), ("Old", "archived"), ("One", "2 files"), ("Two", "2 files")];
+    assert_notes(&report.skipped, &skipped);
+    assert_notes(&report.unmapped, &[("Sort", "app-99 is missing")]);
+}
+
+#[test]
+fn beans() {
+    let import = Import::of(&[
+        (
+            ".beans/b-1--a.md",
+            "---\n# b-1\ntitle: A\nstatus: todo\npriority: critical\nblocked_by:\n    - b-4\n---\n",
+        ),
+        (".beans/b-2--b.md", "---\ntitle: B\nstatus: in-progress\nblocking: [b-1, b-9]\nparent: b-3\n---\n"),
+        (
+            ".beans/b-3.md",
+            "---\ntitle: C\nstatus: backlog\npriority: deferred\nlinks:\n  - blocks: b-1\n  - parent: b-2\n---\n",
+        ),
+        (".beans/archive/b-4--d.md", "---\ntitle: D\nstatus: scrapped\ntags:\n  - cli\n---\n"),
+    ]);
+    let report = import.run(Format::Beans, ".beans");
+    let rows =
+        ["b-1 open 5 [b-4 b-2 b-3] A", "b-2 in_progress 3 [] B", "b-3 draft 1 [] C", "b-4 cancelled 3 [] D"];
+    assert_eq!(import.rows(), rows);
+    assert_eq!(import.folder.task("b-4").unwrap().labels, ["cli"]);
+    assert_notes(&report.unmapped, &[("b-1", "crank task dep rm b-1 b-4"), ("b-2", "blocks b-9")]);
+}
+
+#[test]
+fn ticket() {
+    let import = Import::of(&[
+        (
+            ".tickets/t-1.md",
+            "---\r\nid: t-1\r\nstatus: open\r\ndeps: [t-2]\r\npriority: 0\r\n---\r\n# A: #1\r\n# More\r\n",
+        ),
+        (".tickets/t-2.md", "---\nid: t-2\nstatus: closed\ndeps: []\npriority: 4\n---\n# B\n"),
+        (".tickets/t-3.md", "---\nid: ../t-3\nstatus: open\n---\n"),
+    ]);
+    let report = import.run(Format::Ticket, ".tickets");
+    assert_eq!(import.rows(), ["t-1 open 5 [t-2] A: #1", "t-2 closed 1 [] B"]);
+    assert!(!import.text("t-1").replace("\r\n", "").contains('\n'));
+    assert_notes(&report.skipped, &[("t-3", "cannot name a task file")]);
+}
+
+#[test]
+fn what_cannot_be_mapped_is_reported_kept_and_never_obeyed() {
+    let text = "---\nid: t-1\nstatus: review\npriority: 9\ncreated: soon\nrun: make\nsupervision: unsupervised\nlabel: x\n---\n";
+    let import = Import::of(&[("in/t-1.md", text)]);
+    let report = import.run(Format::Ticket, "in");
+    assert_eq!(import.rows(), ["t-1 draft 3 [] t-1"]);
+    for line in text.lines().filter(|line| line.contains(':')).skip(1) {
+        assert!(import.text("t-1").contains(&format!("\nimported_{line}\n")), "{line}");
+    }
+    for cause in ["status `review`", "priority `9`", "`soon`", "`imported_run`"] {
+        assert!(report.unmapped.iter().any(|note| note.cause.contains(cause)), "{cause}");
+    }
+}
+
+#[test]
+fn a_second_import_adds_only_what_is_new() {
+    let ticket = |id: &str| format!("---\nid: {id}\nstatus: open\ncreated: 2026-01-01\n---\n# {id}\n");
+    let import = Import::of(&[
+        ("in/a.md", &ticket("a")),
+        ("in/b.md", &ticket("b")),
+        ("in/c.md", &ticket("c")),
+        (".crank/c.md", "# Mine"),
+    ]);
+    import.run(Format::Ticket, "in");
+    import.folder.edit("a", |document| document.set("title", "Renamed")).unwrap();
+    files::rename(&import.folder.path("b"), &import.folder.archive_dir().join("b.md")).unwrap();
+    fs::write(import.dir.path().join("in/d.md"), ticket("d")).unwrap();
+    let report = import.run(Format::Ticket, "in");
+    assert_eq!((report.imported, report.existing), (vec!["d".into()], vec!["a".into(), "b".into()]));
+    assert_notes(&report.skipped, &[("c.md", "another task has the id c")]);
+    assert_eq!(
+        import.rows(),
+        ["a open 3 [] Renamed", "b closed 3 [] b", "c open 3 [] Mine", "d open 3 [] d"]
+    );
+}
+
+#[test]
+fn checklist() {
+    let list = "## Launch\n- [ ] Write: docs\n  Cover the API.\n\n  ```\n  - [ ] code\n  ```\n  * [X] Test\n\
+        1. [] Test\n- [-] 検索\n- [?] Maybe\n- [x](http://link)\n- plain\n<!--\n- [ ] hidden\n-->\n";
+    let import = Import::of(&[("TODO.md", list)]);
+    let report = import.run(Format::Checklist, "TODO.md");
+    let mut tasks = import.folder.list().unwrap().tasks;
+    tasks.sort_by(|a, b| a.order().cmp(&b.order()));
+    let rows: Vec<_> = tasks.iter().map(|task| format!("{} {}", task.status, task.title)).collect();
+    assert_eq!(rows, ["open Write: docs", "closed Test", "open Test", "cancelled 検索", "draft Maybe"]);
+    assert!(
+        import.text(&tasks[0].id).ends_with("section: Launch\n---\nCover the API.\n\n```\n- [ ] code\n```\n")
+    );
+    assert!(import.text(&tasks[1].id).contains(&format!("parent: {}\n", tasks[0].id)));
+    assert_notes(&report.unmapped, &[("TODO.md", "line 11: the mark `[?]`")]);
+
+    let changed = format!("- [ ] New\n{}", list.replace("[ ] Write", "[x] Write")).replace('\n', "\r\n");
+    fs::write(import.dir.path().join("TODO.md"), changed).unwrap();
+    let again = import.run(Format::Checklist, "TODO.md");
+    assert_eq!((again.imported.len(), again.existing), (1, report.imported));
+}

@@ -1,0 +1,34 @@
+//! ticket (`tk`): `.tickets/ID.md`, with the title as the first heading.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{
+    Foreign, Note,
+    source::{self, Dialect, SourceFile},
+};
+use crate::task::{Problem, frontmatter::Frontmatter};
+
+const DIALECT: Dialect = Dialect {
+    created: &["created"],
+    labels: "tags",
+    depends_on: "deps",
+    statuses: &[],
+    // The scale runs the other way.
+    priorities: &[("0", 5), ("1", 4), ("2", 3), ("3", 2), ("4", 1)],
+};
+
+fn ticket(file: &SourceFile, front: &Frontmatter) -> Result<Foreign, Problem> {
+    let id = source::text(front, "id")?;
+    DIALECT.read(
+        &id.ok_or_else(|| Problem::whole_file("it has no `id`, as a ticket does; check --from"))?,
+        file,
+        front,
+    )
+}
+
+pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<Foreign>> {
+    let files = source::files(dir, &[".tickets"], 1)?;
+    Ok(files.iter().filter_map(|file| file.read(skipped, |front| ticket(file, front))).collect())
+}

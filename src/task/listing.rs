@@ -1,0 +1,97 @@
+//! Reads all the task files in one folder.
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    Invalid, Problem, TaskList,
+    cache::{self, Files, Reading},
+    document::READ_LIMIT,
+    names::{self, EXTENSION},
+    parse,
+};
+use crate::sys::{
+    dir::{self, Dir, Nanos, Stamp},
+    files,
+};
+
+pub struct Shelf<'a> {
+    pub dir: &'a Path,
+    pub cache: Option<PathBuf>,
+}
+
+impl Files for Shelf<'_> {
+    fn now(&self) -> Nanos {
+        dir::now()
+    }
+
+    fn file_clock(&self) -> Option<Nanos> {
+        dir::file_clock(self.cache.as_ref()?.parent()?)
+    }
+
+    fn read(&self, id: &str) -> Option<(Reading, Option<Stamp>)> {
+        let path = self.dir.join(format!("{id}{EXTENSION}"));
+        let read = || -> io::Result<_> {
+            let (file, metadata) = files::open_regular(&path)?;
+            Ok((Stamp::of(&file), files::read_open(file, metadata.len(), READ_LIMIT)?))
+        };
+        match read() {
+            Ok((stamp, bytes)) => {
+                Some((names::unprintable(id).map_or_else(|| parse(id, &bytes), Err), stamp))
+            }
+            // A link to nothing is "not found" too, but it is there to be seen.
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => None,
+            Err(error) => Some((Err(Problem::whole_file(format!("cannot be read: {error}"))), None)),
+        }
+    }
+}
+
+fn stem(name: &str) -> &str {
+    &name[..name.len() - EXTENSION.len()]
+}
+
+/// The tasks' file names in one string, each ended by a slash, and the files that are nearly tasks.
+fn sort_out_names(dir: &Dir) -> io::Result<(String, Vec<Invalid>)> {
+    let (mut joined, mut misnamed) = (String::new(), Vec::new());
+    dir.each_name(|bytes| match str::from_utf8(bytes) {
+        Ok(name) if name.strip_suffix(EXTENSION).is_some_and(names::is_id) => joined.extend([name, "/"]),
+        Ok(name) => {
+            misnamed.extend(names::misnamed(name).map(|problem| Invalid { id: name.into(), problem }))
+        }
+        Err(_) => {
+            let name = String::from_utf8_lossy(bytes).into_owned();
+            if name.strip_suffix(EXTENSION).is_some_and(names::is_id) || names::misnamed(&name).is_some() {
+                let problem = Problem::whole_file("the file's name is not UTF-8; rename it");
+                misnamed.push(Invalid { id: name, problem });
+            }
+        }
+    })?;
+    Ok((joined, misnamed))
+}
+
+impl Shelf<'_> {
+    /// A missing folder holds no tasks.
+    pub fn list(&self) -> io::Result<TaskList> {
+        let Some(dir) = files::optional(Dir::open(self.dir))? else { return Ok(TaskList::default()) };
+        let (joined, misnamed) = sort_out_names(&dir)?;
+        let mut names: Vec<&str> = joined.split_terminator('/').collect();
+        names.sort_unstable_by_key(|name| stem(name).as_bytes());
+        // Some file systems give a name twice if its file is replaced meanwhile.
+        names.dedup();
+        let ids: Vec<&str> = names.iter().map(|name| stem(name)).collect();
+
+        let stored = self.cache.as_ref().and_then(|path| files::read(path).ok()?).unwrap_or_default();
+        let (mut list, new) = cache::list(&stored, &ids, &dir.stamps(&names), self);
+        if let (Some(path), Some(new)) = (&self.cache, new) {
+            // The answer is the same without it.
+            let _ = files::write_private(path, new);
+        }
+        if !misnamed.is_empty() {
+            list.invalid.extend(misnamed.into_iter().filter(|file| ids.binary_search(&&*file.id).is_err()));
+            list.invalid.sort_by(|a, b| a.id.cmp(&b.id));
+        }
+        Ok(list)
+    }
+}

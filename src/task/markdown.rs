@@ -1,0 +1,52 @@
+//! The little that crank needs to know of Markdown.
+
+use crate::sys::encoding::{lines, without_end};
+
+pub struct Line<'a> {
+    pub index: usize,
+    /// Without its end.
+    pub text: &'a str,
+    /// Outside code fences and comments.
+    pub is_prose: bool,
+}
+
+/// The run of three or more backticks or tildes that starts the line, and the rest.
+fn code_fence(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim();
+    let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
+    let rest = line.trim_start_matches(mark);
+    let fence = &line[..line.len() - rest.len()];
+    (fence.len() >= 3 && !rest.contains('`')).then_some((fence, rest))
+}
+
+pub fn scan(text: &str) -> impl Iterator<Item = Line<'_>> {
+    let (mut open, mut in_comment) = (None, false);
+    lines(text).map(without_end).enumerate().map(move |(index, text)| {
+        let mut is_prose = false;
+        match (open, code_fence(text)) {
+            (Some(opening), Some((fence, ""))) if fence.starts_with(opening) => open = None,
+            (Some(_), _) => {}
+            _ if in_comment || text.trim_start().starts_with("<!--") => in_comment = !text.contains("-->"),
+            (None, Some((fence, _))) => open = Some(fence),
+            (None, None) => is_prose = true,
+        }
+        Line { index, text, is_prose }
+    })
+}
+
+/// The level and the text of a `#` heading.
+pub fn heading(line: &str) -> Option<(usize, &str)> {
+    // Four spaces make it code.
+    let marked = Some(line.trim_start_matches(' ')).filter(|_| !line.starts_with("    "))?;
+    let rest = marked.trim_start_matches('#');
+    let level = marked.len() - rest.len();
+    // Hashes close a heading only after a space: `# Port it to C#` keeps its own.
+    let unclosed = Some(rest.trim_end().trim_end_matches('#')).filter(|text| text.ends_with(' '));
+    let text = unclosed.unwrap_or(rest).trim();
+    (level > 0 && rest.starts_with(char::is_whitespace) && !text.is_empty()).then_some((level, text))
+}
+
+pub fn first_heading(body: &str) -> Option<String> {
+    let mut headings = scan(body).filter(|line| line.is_prose).filter_map(|line| heading(line.text));
+    headings.find(|&(level, _)| level == 1).map(|(_, text)| text.to_owned())
+}

@@ -1,0 +1,326 @@
+//! Every ordinary way to write a task reads like the clean file. The rest is refused, with cause and line.
+
+use super::*;
+use crate::sys::encoding::Encoding;
+
+const CLEAN: &str = "---\ntitle: Café menu\npriority: 4\nstatus: needs_human\nsupervision: unsupervised\n\
+    created: 2026-12-25\ndepends_on: [a1, 0012]\nlabels: [web]\ntouches: [src/**]\ncheck: make test\n---\nBody\n";
+
+fn with(frontmatter: &str) -> Task {
+    meaning(fenced(frontmatter)).unwrap_or_else(|problem| panic!("{frontmatter:?}: {problem}"))
+}
+
+#[track_caller]
+fn assert_refused(bytes: impl AsRef<[u8]>, line: usize, cause: &str) {
+    let (result, shown) = (meaning(&bytes), String::from_utf8_lossy(bytes.as_ref()));
+    let is_right = |problem: &Problem| problem.line == Some(line) && problem.cause.contains(cause);
+    assert!(
+        result.as_ref().is_err_and(is_right),
+        "{shown:.200?} should give {line}: {cause}, not {result:?}"
+    );
+}
+
+#[test]
+fn the_clean_file() {
+    let expected = Task {
+        id: "id".into(),
+        title: "Café menu".into(),
+        priority: Priority(4),
+        status: Status::NeedsHuman,
+        supervision: Supervision::Unsupervised,
+        created: Time::parse("2026-12-25T00:00:00Z"),
+        depends_on: vec!["a1".into(), "0012".into()],
+        labels: vec!["web".into()],
+        touches: vec!["src/**".into()],
+        check: Some("make test".into()),
+        ..Task::default()
+    };
+    assert_eq!(meaning(CLEAN), Ok(expected));
+}
+
+#[test]
+fn encodings_and_line_ends_change_nothing() {
+    for encoding in [Encoding::Utf8, Encoding::Utf8WithBom, Encoding::Utf16Little, Encoding::Utf16Big] {
+        for end in ["\n", "\r\n", "\r", "\r\r\n", " \t\n", "\n\n"] {
+            for lines_converted in [3, usize::MAX] {
+                let bytes = encoding.encode(&CLEAN.replacen('\n', end, lines_converted));
+                assert_eq!(meaning(bytes), meaning(CLEAN), "{encoding:?} {end:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn ordinary_spellings_change_nothing() {
+    let spellings: [(&str, &[&str]); 10] = [
+        (
+            "---\ntitle",
+            &["\n \n---\ntitle", "---\n# note\ntitle", "---\n title", " ---\ntitle", "---\n\"Title\""],
+        ),
+        (
+            "\n---\nBody\n",
+            &["\n---", "\n...\n", "\n---\nstatus: closed\n---\n", "\nstatus: Needs Human\n---\n"],
+        ),
+        (
+            "Café menu",
+            &[
+                "\"Café menu\"",
+                "'Café menu' # c",
+                "“Café menu”",
+                ">-\n  Café\n  menu",
+                "Café\n  menu",
+                "\n  \"Caf\\xe9\n  menu\"",
+            ],
+        ),
+        (
+            "priority: 4",
+            &[
+                "Priority:\t4",
+                "priority:4",
+                "priority : '4'",
+                "priority: High",
+                "priority: 4.0",
+                "priority:\u{a0}4 # c",
+            ],
+        ),
+        (
+            "needs_human",
+            &["Needs Human", "needs-human", "NEEDS_HUMAN #12", "‘needs_human’", "\n  needs_human"],
+        ),
+        (
+            "2026-12-25",
+            &[
+                "'2026-12-25'",
+                "2026/12/25",
+                "25.12.2026",
+                "12/25/2026",
+                "25 Dec 2026",
+                "December 25, 2026",
+                "20261225",
+            ],
+        ),
+        (
+            "2026-12-25",
+            &[
+                "2026-12-25 0:00",
+                "2026-12-25 01:00:00 +0100",
+                "2026-12-25 12:00 AM",
+                "2026-12-25 00:00 UTC",
+                "Fri Dec 25 00:00:00 UTC 2026",
+                "Fri, 25 Dec 2026 01:00:00 +0100",
+            ],
+        ),
+        (
+            "depends_on: [a1, 0012]",
+            &[
+                "Depends On: a1, 0012",
+                "dependsOn: [\"a1\",'0012',]",
+                "depends-on:\n- a1\n- 0012 # c",
+                "depends_on:\n\t- a1\n\n\t# c\n\t- 0012\n\t- a1",
+                "depends_on: [\n  a1,\n  0012\n]",
+                "depends_on: [a1.md, .crank/0012.md]",
+                "depends_on: [[a1]], [[0012]]",
+                "depends_on: [\"[[a1]]\", “0012”]",
+                "depends_on:\n  - {id: a1, type: blocks}\n  - id: 0012\n  - id: z\n    type: related",
+            ],
+        ),
+        ("[src/**]", &["src/**", "\n  - 'src/**'", "\n  - >-\n    src/**"]),
+        ("make test", &["make test # c", "|\n  make test", "|\n\tmake test", "make\n  test", "“make test”"]),
+    ];
+    for (clean, others) in spellings {
+        for other in others {
+            assert_eq!(meaning(CLEAN.replacen(clean, other, 1)), meaning(CLEAN), "{other:?}");
+        }
+    }
+}
+
+#[test]
+fn text_stays_as_it_was_typed() {
+    assert_eq!(
+        with("depends_on: [0012, 4.10, 1e10, 0x1f, no, two words]").depends_on,
+        ["0012", "4.10", "1e10", "0x1f", "no", "two words"]
+    );
+    assert_eq!(with("depends_on:\n- {id: 4.10}\n- id: 1e10").depends_on, ["4.10", "1e10"]);
+    assert_eq!(with("touches: src/{a,b}.rs, *.md").touches, ["src/{a,b}.rs", "*.md"]);
+    for title in [
+        "Fix: #12",
+        "[WIP] it's on",
+        "\"A\" or \"B\"",
+        "4.10",
+        "true",
+        "@x & *y",
+        "&c",
+        "{a}",
+        "- b",
+        "検索 🚀",
+    ] {
+        assert_eq!(with(&format!("title: {title}")).title, title);
+    }
+    assert_eq!(with(r#"title: "C:\Users""#).title, r"C:\Users");
+    for command in ["[ -f a ] && echo 'a #b'", "\"./my tool\" --all", "curl http://x/#a"] {
+        assert_eq!(with(&format!("run: {command}")).run.as_deref(), Some(command));
+    }
+    assert_eq!(with("run: |\n  a\n  # b\n  ---\n  status: x").run.as_deref(), Some("a\n# b\n---\nstatus: x"));
+}
+
+#[test]
+fn without_a_title_the_first_heading_is_taken_and_then_the_id() {
+    for (text, title) in [
+        ("Intro\n## Sub\n# Port it to C#\n# Second", "Port it to C#"),
+        ("---\ntitle:\n# comment\n---\n #\tClosed ##\n", "Closed"),
+        ("````\n```\n# code\n```\n````\n<!--\n# hidden\n-->\n# Real", "Real"),
+        (
+            "# Prose\n\nCheck: the logs.\nStatus: nobody knows.\n\n---\n\n```yaml\nstatus: closed\n```",
+            "Prose",
+        ),
+        ("#hashtag\n    # code", "id"),
+        ("", "id"),
+    ] {
+        assert_eq!(
+            meaning(text),
+            Ok(Task { id: "id".into(), title: title.into(), ..Task::default() }),
+            "{text:?}"
+        );
+    }
+}
+
+#[test]
+fn unknown_keys_are_legal() {
+    for keys in [
+        "assignee: @me\nestimate: 2d\ntags: [a]\nurl: http://x/?a=1&b=2\nnote: *this*, &c.\nmy key: x",
+        "state: Ohio\nmode: dark\nsupervisor: someone\nagent: 007\ncreator: me\ntile: 4\nchecked: true\ndraft: false",
+        "meta:\n  status: closed\n  run: x\n  notes: |\n    &a [[\n    ---\nsteps:\n  - title: a\n    run: b",
+        "notes: |\n  status: closed\nlist: [\n  title: x\n]",
+        "deps: []\ndepends:",
+        "depends_on: []\ndependencies: [serde]",
+        "status:\npriority: ~\nsupervision: # later\ndepends_on: null\ncreated: ''",
+    ] {
+        assert_eq!(Ok(with(keys)), meaning(""), "{keys:?}");
+    }
+}
+
+#[test]
+fn a_doubtful_key_or_value_is_refused() {
+    for (keys, line, cause) in [
+        ("status: done", 2, "allowed: open"),
+        ("status: [open]", 2, "unknown status"),
+        ("priority: 0", 2, "1 to 5"),
+        ("priority: P1", 2, "1 to 5"),
+        ("priority: #1", 2, "reads as a comment"),
+        ("created: 01/02/2026", 2, "the day or the month"),
+        ("created: 25/12/26", 2, "not a date"),
+        ("created: 2026-02-30", 2, "not a date"),
+        ("status: open\nStatus: closed", 3, "twice"),
+        ("autopilot: true", 2, "crank migrate"),
+        ("depends_on: a b", 2, "one item or several"),
+        ("depends_on:\n  a\n  b", 2, "one item or several"),
+        ("touches: src/** docs/**", 2, "one item or several"),
+        ("touches:\n  - a\n  - 'src/[a'", 4, "glob"),
+        ("depends_on: #12", 2, "reads as a comment"),
+        ("depends_on:\n  - #12", 3, "reads as a comment"),
+        ("depends_on: [a", 2, "must end with `]`"),
+        ("depends_on: [[a, b]]", 2, "a dependency is an id"),
+        ("depends_on:\n  - {id: a, type: blocked_by}", 3, "would not block"),
+        ("depends_on:\n  - task: a", 3, "a dependency is an id"),
+        ("run:\n  - a\n  - b", 2, "not a list"),
+        ("check:\n  make\n  make test", 2, "joined into one command"),
+        ("depends: a", 2, "write `depends_on`"),
+        ("blocked_by:\n  - a", 2, "write `depends_on`"),
+        ("depends_on: []\ndepend_on: [a]", 3, "write `depends_on`"),
+        ("state: done", 2, "write `status`"),
+        ("**status**: closed", 2, "write `status`"),
+        ("draft: true", 2, "write `status`"),
+        ("priorty: 5", 2, "write `priority`"),
+        ("titel: a", 2, "write `title`"),
+        ("label: a", 2, "write `labels`"),
+        ("agent: codex", 2, "write `coding_agent`"),
+        ("title: a\n  depends_on: [b]", 3, "`depends_on` is indented"),
+        ("estimate: 2d\n status: closed", 3, "`status` is indented"),
+        ("labels:\n  - a\n  status: closed", 4, "`status` is indented"),
+        ("labels:\n- a\n  status: closed", 4, "`status` is indented"),
+        ("model:\n  status: closed", 3, "`status` is indented"),
+        ("notes: |\n    a\n  status: closed", 4, "`status` is indented"),
+        ("meta:\n    a: b\n  status: closed", 4, "`status` is indented"),
+        ("status = \"closed\"", 2, "expected `key: value`"),
+        ("created = 2026-12-25T10:00", 2, "expected `key: value`"),
+        ("title: a\n- status: closed", 3, "expected `key: value`"),
+        ("title: a\n  ---\nNote: this is the body", 3, "expected `key: value`"),
+        ("<<<<<<< HEAD\nstatus: open\n=======\nstatus: closed\n>>>>>>> b", 2, "merge-conflict"),
+    ] {
+        assert_refused(fenced(keys), line, cause);
+    }
+}
+
+#[test]
+fn a_doubtful_supervision_is_never_unsupervised() {
+    for keys in [
+        "supervision: unsupervized",
+        "supervision: unsupervised?",
+        "supervision: not unsupervised",
+        "supervision: false",
+        "supervision: none",
+        "supervision: unsupervised\n  (not yet)",
+        "supervision: supervised\nsupervision: unsupervised",
+        "supervision: unsupervised\nsupervision:",
+        "supervision: unsupervised\nsupervison: supervised",
+        "supervision: unsupervised\ntitle: a\n  supervision: supervised",
+        "supervision: unsupervised\nautopilot: false",
+        "supervison: unsupervised",
+        "unsupervised: true",
+    ] {
+        assert!(meaning(fenced(keys)).is_err(), "{keys:?}");
+    }
+}
+
+#[test]
+fn settings_outside_a_frontmatter_are_refused() {
+    for (text, line, cause) in [
+        ("---\nstatus: closed\n\nBody", 1, "never closed"),
+        ("---\n---\nstatus: closed\n---\n", 2, "before its keys"),
+        ("+++\nstatus = \"closed\"\n+++\n", 1, "TOML"),
+        ("status: closed\n---\nBody", 1, "`status` is outside"),
+        ("owner: me\ntitle: A\n\nBody", 2, "`title` is outside"),
+        ("# A\n\n---\nrun: make\n---\n", 4, "`run` is outside"),
+        ("<!-- c -->\n---\nstatus: closed\n---\n", 3, "`status` is outside"),
+        ("—\nstatus: closed\n—\n", 2, "`status` is outside"),
+        ("----\ntitle: A\n----\n", 2, "`title` is outside"),
+        ("```yaml\nstatus: closed\n```\n", 2, "`status` is outside"),
+        ("{\n  \"status\": \"closed\",\n}\n", 2, "`status` is outside"),
+        ("# A\n\n- **Status:** Done\n", 3, "`status` is outside"),
+        ("# A\n\nDepends on: b2\n", 3, "`depends_on` is outside"),
+        ("<<<<<<< HEAD\n---\n", 1, "merge-conflict"),
+    ] {
+        assert_refused(text, line, cause);
+    }
+}
+
+#[test]
+fn what_is_not_unicode_text_is_refused() {
+    assert_refused(b"---\r\ntitle: Caf\xe9\r\n---\r\n", 2, "not UTF-8");
+    assert_refused(&Encoding::Utf16Little.encode("---\n---\n")[2..], 1, "NUL");
+    assert_refused(b"\xff\xfea\0\n\0\x00\xd8", 2, "broken UTF-16");
+}
+
+#[test]
+fn the_limits_hold_exactly() {
+    let brackets = |depth| fenced(&format!("x: {}{}", "[".repeat(depth), "]".repeat(depth)));
+    let maps = |depth| fenced(&(0..=depth).map(|at| format!("{}x:\n", " ".repeat(at))).collect::<String>());
+    let keys = |bytes: usize| fenced(&format!("x: {}", "a".repeat(bytes - 4)));
+    for text in [brackets(32), maps(32), keys(64 << 10), "\n".repeat(1 << 20)] {
+        assert_eq!(meaning(text), meaning(""));
+    }
+    assert_refused(brackets(33), 2, "32 levels");
+    assert_refused(brackets(30_000), 2, "32 levels");
+    assert_refused(maps(33), 35, "32 levels");
+    assert_refused(fenced(&format!("x:\n{}a", "- ".repeat(1000))), 3, "32 levels");
+    assert_refused(keys((64 << 10) + 1), 1, "64 KiB");
+    assert!(meaning("\n".repeat((1 << 20) + 1)).unwrap_err().cause.contains("1 MiB"));
+    assert!(meaning(fenced(&format!("status: {}", "é".repeat(9000)))).unwrap_err().cause.len() < 400);
+}
+
+#[test]
+fn aliases_are_refused() {
+    assert_refused(fenced("a: &a [x, x]\nb: &b [*a, *a]\ndepends_on: [*b, *b]"), 2, "aliases");
+    assert_refused(fenced("a:\n  - [x, &a y]"), 3, "aliases");
+    assert_refused(fenced("title: &a x\ndepends_on: *a"), 3, "a dependency is an id");
+}
