@@ -46,8 +46,12 @@ pub(super) fn source(path: &Path) -> Result<(Encoding, String)> {
 }
 
 /// What to do about a line that was refused, for the slips that a TOML parser's message does not explain.
-fn fix_for(line: &str, table: Option<&str>, is_toml: bool) -> String {
+fn fix_for(line: &str, cause: &str, table: Option<&str>, is_toml: bool) -> String {
     let (key, value) = line.split_once('=').map_or((line, ""), |(key, value)| (key.trim(), value.trim()));
+    let is_quoted_literal = value.strip_prefix(['"', '\'']).is_some_and(|rest| {
+        let inside = rest.trim_end_matches(['"', '\'']);
+        inside.parse::<u32>().is_ok() || inside.parse::<bool>().is_ok()
+    });
     let fits_at_the_top = || toml::from_str::<Config>(line).is_ok();
     match table {
         Some(table) if is_toml && !value.is_empty() && fits_at_the_top() => {
@@ -56,6 +60,9 @@ fn fix_for(line: &str, table: Option<&str>, is_toml: bool) -> String {
         _ if is_toml && key.contains(|c: char| c.is_ascii_uppercase() || c == '-') => {
             "keys are in lower case, with `_` between words"
         }
+        _ if is_toml && is_quoted_literal && cause.contains("invalid type") => {
+            "write numbers, true and false without quotes"
+        }
         _ if is_toml => "correct or remove that line",
         _ if line.contains(['“', '”', '‘', '’', '„']) => {
             "replace the curly quotes with straight ones"
@@ -63,6 +70,7 @@ fn fix_for(line: &str, table: Option<&str>, is_toml: bool) -> String {
         _ if line.contains(['\u{a0}', '\u{200b}', '\u{3000}', '\u{feff}']) => {
             "the line holds an invisible character, such as a no-break space; type it again"
         }
+        _ if line.starts_with("```") => "remove the Markdown code fence around the config",
         _ if key.contains(':') => "this is TOML: write key = \"value\"",
         _ if value.starts_with('"') && value.contains('\\') => {
             "put text with backslashes in single quotes, or double each backslash"
@@ -87,7 +95,7 @@ fn read(path: &Path) -> Result<Table> {
         let cause = error.message().replace("unknown field", "unknown key");
         failure(
             format!("{}: line {}: {}: {cause}", path.display(), index + 1, text::fit(line, 80)),
-            fix_for(line, table.map(|table| text::fit(table, 40)).as_deref(), is_toml),
+            fix_for(line, &cause, table.map(|table| text::fit(table, 40)).as_deref(), is_toml),
         )
     };
     let table = source.parse().map_err(|error| explain(error, false))?;

@@ -243,16 +243,20 @@ impl Field<'_> {
             None => joined,
         };
         let (mut items, mut start, mut depth) = (Vec::new(), 0, 0_usize);
-        for (at, c) in unquoted_chars(inside).chain([(inside.len(), ',')]) {
+        let inside = format!("{inside},");
+        for (at, c) in unquoted_chars(&inside) {
             match c {
                 '[' | '{' => depth += 1,
                 ']' | '}' => depth = depth.saturating_sub(1),
-                ',' if depth == 0 || at == inside.len() => {
+                ',' if depth == 0 => {
                     items.push(Item { raw: inside[start..at].trim().to_owned(), lines: self.lines() });
                     start = at + 1;
                 }
                 _ => {}
             }
+        }
+        if start < inside.len() {
+            return Err(self.problem("a quote or a bracket in the list is never closed"));
         }
         Ok(items)
     }

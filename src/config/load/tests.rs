@@ -41,10 +41,12 @@ fn init_adds_its_keys_in_the_encoding_and_line_ends_of_the_file() {
 
 #[test]
 fn a_slip_is_refused_with_its_line_and_its_fix() {
-    let cases: [(&[u8], &str); 13] = [
+    let cases: [(&[u8], &str); 15] = [
         ("\ncheck = “make”".as_bytes(), "curly quotes"),
         ("\ncheck\u{a0}= \"make\"".as_bytes(), "no-break space"),
         (b"\ncheck = \"caf\xe9\"", "not UTF-8"),
+        (b"\n```toml\n```", "code fence"),
+        (b"[limits]\nmax_nudges = \"4\"", "without quotes"),
         (b"\ncheck: make", "this is TOML"),
         (b"\ncheck = make test", "in quotes"),
         (b"[limits]\nwedge = 10m", "in quotes"),
