@@ -32,7 +32,8 @@ const DIALECT: Dialect = Dialect {
 fn prefix_and_number(text: &str) -> Option<(&str, &str)> {
     let (prefix, rest) = text.split_once('-')?;
     let end = rest.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(rest.len());
-    Some((prefix, rest[..end].trim_end_matches('.'))).filter(|(_, number)| !number.is_empty())
+    let is_whole = !rest[end..].starts_with(char::is_alphabetic);
+    Some((prefix, rest[..end].trim_end_matches('.'))).filter(|(_, number)| is_whole && !number.is_empty())
 }
 
 fn holds_no_tasks(file: &SourceFile) -> bool {
@@ -51,7 +52,7 @@ fn is_task(file: &SourceFile) -> bool {
 
 pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<Foreign>> {
     let (mut tasks, mut archived) = (Vec::new(), Vec::new());
-    let files = source::files(dir, &["backlog", ".backlog"], usize::MAX)?;
+    let files = source::files(dir, &["backlog", ".backlog"], usize::MAX, skipped)?;
     for file in files.iter().filter(|file| !holds_no_tasks(file) && is_task(file)) {
         let read = file.read(skipped, |front| {
             let from_name =

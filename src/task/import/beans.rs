@@ -36,7 +36,7 @@ fn blocked(front: &Frontmatter) -> Result<Vec<String>, Problem> {
 
 pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<Foreign>> {
     let (mut tasks, mut edges) = (Vec::new(), Vec::new());
-    for file in source::files(dir, &[".beans"], usize::MAX)? {
+    for file in source::files(dir, &[".beans"], usize::MAX, skipped)? {
         let read = file.read(skipped, |front| {
             let id = file.stem.split("--").next().unwrap_or_default();
             if source::text(front, "id")?.is_some_and(|stated| !stated.eq_ignore_ascii_case(id)) {

@@ -16,7 +16,7 @@ use std::{
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Folder, NewTask, Problem, Status, doubts, frontmatter::Frontmatter, names, parse};
+use super::{Document, Folder, NewTask, Problem, Status, doubts, frontmatter::Frontmatter, names, parse};
 use crate::{
     error::failure,
     sys::{clock::Time, encoding, files, text},
@@ -81,18 +81,25 @@ impl Foreign {
     /// Renames the kept keys that crank would obey or refuse. A foreign `run` must never be run.
     fn disarm_kept_keys(&mut self) {
         for lines in &mut self.kept {
-            let own = super::Document::decode(format!("---\ndepends_on: []\n{lines}\n---\n").as_bytes());
-            let is_harmless = |front: Frontmatter| {
-                !front.fields[1..].iter().any(|field| doubts::is_known(field.key))
-                    && doubts::near_misses(&front.fields).is_ok()
-            };
-            if !own.is_ok_and(|document| Frontmatter::of(&document).is_ok_and(is_harmless)) {
-                let key = lines.split(':').next().unwrap_or_default();
+            let key = lines.split(':').next().unwrap_or_default();
+            if !is_unknown(lines, "depends_on: []") {
                 self.unmapped.push(format!("`{key}` is kept as `imported_{key}`"));
                 lines.insert_str(0, "imported_");
+            } else if !is_unknown(lines, "labels: []") {
+                self.unmapped.push(format!("`{key}` is kept, but does not block: that tool has no such key"));
             }
         }
     }
+}
+
+/// Whether crank passes over a field that stands below one other.
+fn is_unknown(field: &str, other: &str) -> bool {
+    let passes = |front: Frontmatter| {
+        !front.fields[1..].iter().any(|field| doubts::is_known(field.key))
+            && doubts::near_misses(&front.fields).is_ok()
+    };
+    Document::decode(format!("---\n{other}\n{field}\n---\n").as_bytes())
+        .is_ok_and(|document| Frontmatter::of(&document).is_ok_and(passes))
 }
 
 /// Takes out the tasks that cannot have their id: one that is no file name, or that several files claim.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{Foreign, Note};
 use crate::{
@@ -35,7 +35,12 @@ pub struct SourceFile {
 }
 
 /// The Markdown files in `dir`, or in the tool's own folder if `dir` is the project around it.
-pub fn files(dir: &Path, own_folders: &[&str], depth: usize) -> Result<Vec<SourceFile>> {
+pub fn files(
+    dir: &Path,
+    own_folders: &[&str],
+    depth: usize,
+    skipped: &mut Vec<Note>,
+) -> Result<Vec<SourceFile>> {
     if !dir.is_dir() {
         let message = format!("{} is not a folder", dir.display());
         return Err(failure(message, format!("name the tool's folder, such as {}", own_folders[0])));
@@ -46,10 +51,20 @@ pub fn files(dir: &Path, own_folders: &[&str], depth: usize) -> Result<Vec<Sourc
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
     let mut found = Vec::new();
-    for entry in
-        walkdir::WalkDir::new(top).max_depth(depth).sort_by_file_name().into_iter().filter_entry(is_shown)
+    for entry in walkdir::WalkDir::new(top)
+        .max_depth(depth)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_shown)
     {
-        let path = entry.with_context(|| format!("cannot read {}", top.display()))?.into_path();
+        let path = match entry {
+            Ok(entry) => entry.into_path(),
+            Err(error) => {
+                skipped.push(Note::new(error.path().unwrap_or(top), format!("cannot be read: {error}")));
+                continue;
+            }
+        };
         let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let is_markdown = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
         if is_markdown && !path.is_dir() && names::is_id(&stem) {

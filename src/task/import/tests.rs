@@ -90,7 +90,10 @@ fn backlog() {
     assert!(import.text("app-4.10").ends_with(end), "{}", import.text("app-4.10"));
     let skipped = [("Prose", "no frontmatter"), ("Old", "archived"), ("One", "2 files"), ("Two", "2 files")];
     assert_notes(&report.skipped, &skipped);
-    assert_notes(&report.unmapped, &[("Sort", "app-99 is missing")]);
+    assert_notes(
+        &report.unmapped,
+        &[("Sort", "`blocked_by` is kept, but does not block"), ("Sort", "app-99 is missing")],
+    );
 }
 
 #[test]
@@ -143,6 +146,17 @@ fn what_cannot_be_mapped_is_reported_kept_and_never_obeyed() {
     for cause in ["status `review`", "priority `9`", "`soon`", "`imported_run`"] {
         assert!(report.unmapped.iter().any(|note| note.cause.contains(cause)), "{cause}");
     }
+}
+
+#[test]
+fn a_linked_folder_is_read_and_a_broken_link_is_reported() {
+    let import =
+        Import::of(&[("elsewhere/task-1.md", "---\nstatus: Done\n---\n"), ("backlog/config.yml", "")]);
+    for (target, name) in [("../elsewhere", "tasks"), ("gone", "task-2.md")] {
+        std::os::unix::fs::symlink(target, import.dir.path().join("backlog").join(name)).unwrap();
+    }
+    assert_notes(&import.run(Format::Backlog, "backlog").skipped, &[("task-2.md", "cannot be read")]);
+    assert_eq!(import.rows(), ["task-1 closed 3 [] task-1"]);
 }
 
 #[test]

@@ -29,6 +29,6 @@ fn ticket(file: &SourceFile, front: &Frontmatter) -> Result<Foreign, Problem> {
 }
 
 pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<Foreign>> {
-    let files = source::files(dir, &[".tickets"], 1)?;
+    let files = source::files(dir, &[".tickets"], 1, skipped)?;
     Ok(files.iter().filter_map(|file| file.read(skipped, |front| ticket(file, front))).collect())
 }

@@ -318,6 +318,14 @@ fn the_limits_hold_exactly() {
     assert!(meaning(fenced(&format!("status: {}", "é".repeat(9000)))).unwrap_err().cause.len() < 400);
 }
 
+/// Found by fuzzing: these swallowed the commas after them, and with those the next dependency.
+#[test]
+fn an_open_quote_or_bracket_in_a_list_is_refused() {
+    for list in ["([a", "[\"a1b,'0012',]", "[\"[[a1]\r], “0012”]", "a'', b", "n[[l"] {
+        assert_refused(fenced(&format!("depends_on: {list}")), 2, "never closed");
+    }
+}
+
 #[test]
 fn aliases_are_refused() {
     assert_refused(fenced("a: &a [x, x]\nb: &b [*a, *a]\ndepends_on: [*b, *b]"), 2, "aliases");
