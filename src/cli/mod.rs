@@ -4,6 +4,7 @@ pub mod claim;
 mod control;
 mod demo;
 mod history;
+mod import;
 mod init;
 mod landing;
 mod report;

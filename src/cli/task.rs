@@ -50,6 +50,8 @@ pub enum Command {
     /// Add or remove a dependency
     #[command(subcommand)]
     Dep(Dep),
+    /// Bring in the tasks of another tool, or a checklist, as supervised tasks
+    Import(super::import::Import),
 }
 
 #[derive(Args, Debug)]
@@ -126,6 +128,7 @@ impl Command {
                     .map_err(|problem| usage(problem.cause, ""))?;
                 project.tasks.edit(&task.id, |document| document.set(&key, &value)).map(drop)
             }
+            Command::Import(import) => import.run(project),
             Command::Close(task) => set_status(project, &task.id, Status::Closed),
             Command::Reopen(task) => set_status(project, &task.id, Status::Open),
             Command::Dep(Dep::Add(link)) => link.add(project),

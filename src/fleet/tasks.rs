@@ -56,7 +56,7 @@ impl<'b> TaskRow<'b> {
             depends_on: &[],
             labels: &[],
             phase,
-            path: board.project.tasks.path(id),
+            path: board.project.tasks.path_of_invalid(id),
             problem: Some(
                 board.list.problem(id).map_or_else(|| "its file is gone".to_owned(), ToString::to_string),
             ),

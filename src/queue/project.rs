@@ -42,7 +42,8 @@ impl Project {
     }
 
     pub fn with_home(location: Location, state: State, home: PathBuf) -> Project {
-        let tasks = Folder::new(&home, state.lock_path(LockName::TaskFile));
+        let tasks =
+            Folder::new(&home, state.lock_path(LockName::TaskFile)).cached_in(state.dir().join("cache"));
         Project { location, home, state, tasks }
     }
 

@@ -94,6 +94,12 @@ impl Folder {
         if task.archived { self.archive_path(&task.id) } else { self.path(&task.id) }
     }
 
+    /// A misnamed file is listed under its whole name.
+    pub fn path_of_invalid(&self, id: &str) -> PathBuf {
+        let is_whole_name = misnamed(id).is_some() || id.contains(char::REPLACEMENT_CHARACTER);
+        self.locate(id).unwrap_or_else(|| if is_whole_name { self.dir.join(id) } else { self.path(id) })
+    }
+
     /// Where the file with this id is, in the archive or not.
     pub fn locate(&self, id: &str) -> Option<PathBuf> {
         [self.path(id), self.archive_path(id)]
@@ -133,7 +139,7 @@ impl Folder {
     }
 
     pub fn invalid(&self, id: &str, problem: &Problem) -> anyhow::Error {
-        let path = self.locate(id).unwrap_or_else(|| self.path(id));
+        let path = self.path_of_invalid(id);
         // A fault without a line is not in the text, and its cause says what to do.
         let hint = problem.line.map(|_| format!("fix it with `crank task edit {}`", text::quoted(id)));
         failure(format!("{}: {problem}", path.display()), hint.unwrap_or_default())

@@ -71,7 +71,7 @@ impl Idle {
             self.pass_over(Candidate::Fresh(task), why);
         }
         self.lines.extend(self.passed_over.iter().map(|(why, ids)| format!("{}: {why}", text::some_of(ids))));
-        let path = |id| board.project.tasks.path(id);
+        let path = |id| board.project.tasks.path_of_invalid(id);
         self.lines.extend(
             board
                 .list
