@@ -5,6 +5,7 @@
 
 pub mod cli;
 
+pub mod runbook;
 pub mod worker;
 
 pub mod tick;

@@ -9,6 +9,7 @@ mod init;
 mod landing;
 mod report;
 mod status;
+mod supervisor;
 pub mod table;
 mod task;
 mod wait;
@@ -126,6 +127,10 @@ enum Command {
     /// Do the periodic work now: recovery, reminders and blocked landings
     Tick(control::Tick),
 
+    /// Write a runbook for an agent that watches a loop of agents, and start it
+    #[command(subcommand)]
+    Supervisor(supervisor::Command),
+
     #[command(hide = true)]
     Launch { file: PathBuf },
 }
@@ -169,6 +174,7 @@ pub fn crank() -> Result<()> {
         Command::Diff(diff) => diff.run(&place.project()?),
         Command::Land(task) => landing::land(&place.project()?, &task.id),
         Command::Tick(tick) => tick.run(&place.project()?),
+        Command::Supervisor(command) => command.run(&place.project()?),
         Command::Launch { file } => Launch::become_program(&file),
     }
 }

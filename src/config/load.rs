@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 use super::Config;
@@ -46,13 +47,13 @@ pub(super) fn source(path: &Path) -> Result<(Encoding, String)> {
 }
 
 /// What to do about a line that was refused, for the slips that a TOML parser's message does not explain.
-fn fix_for(line: &str, cause: &str, table: Option<&str>, is_toml: bool) -> String {
+fn fix_for<T: DeserializeOwned>(line: &str, cause: &str, table: Option<&str>, is_toml: bool) -> String {
     let (key, value) = line.split_once('=').map_or((line, ""), |(key, value)| (key.trim(), value.trim()));
     let is_quoted_literal = value.strip_prefix(['"', '\'']).is_some_and(|rest| {
         let inside = rest.trim_end_matches(['"', '\'']);
         inside.parse::<u32>().is_ok() || inside.parse::<bool>().is_ok()
     });
-    let fits_at_the_top = || toml::from_str::<Config>(line).is_ok();
+    let fits_at_the_top = || toml::from_str::<T>(line).is_ok();
     match table {
         Some(table) if is_toml && !value.is_empty() && fits_at_the_top() => {
             return format!("below {table}, a key belongs to it; if this one does not, move it to the top");
@@ -85,6 +86,11 @@ fn fix_for(line: &str, cause: &str, table: Option<&str>, is_toml: bool) -> Strin
 
 /// Each file is checked by itself, so that an error can name its file and line.
 fn read(path: &Path) -> Result<Table> {
+    read_toml::<Config>(path)
+}
+
+/// A TOML file that a person wrote, checked against the shape `T`.
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<Table> {
     // A command that spans lines must not reach the shell with carriage returns in it.
     let source = encoding::with_line_ends(&source(path)?.1, "\n");
     let explain = |error: toml::de::Error, is_toml: bool| {
@@ -95,11 +101,11 @@ fn read(path: &Path) -> Result<Table> {
         let cause = error.message().replace("unknown field", "unknown key");
         failure(
             format!("{}: line {}: {}: {cause}", path.display(), index + 1, text::fit(line, 80)),
-            fix_for(line, &cause, table.map(|table| text::fit(table, 40)).as_deref(), is_toml),
+            fix_for::<T>(line, &cause, table.map(|table| text::fit(table, 40)).as_deref(), is_toml),
         )
     };
     let table = source.parse().map_err(|error| explain(error, false))?;
-    toml::from_str::<Config>(&source).map_err(|error| explain(error, true))?;
+    toml::from_str::<T>(&source).map_err(|error| explain(error, true))?;
     Ok(table)
 }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 
 pub use self::{
     limits::{Limits, Span},
-    load::FILE_NAME,
+    load::{FILE_NAME, read_toml},
 };
 use crate::{words, words::Supervision};
 

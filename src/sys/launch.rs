@@ -42,6 +42,11 @@ fn belongs_to_pane(name: &OsString) -> bool {
         || matches!(&*name, "TERM" | "TERM_PROGRAM" | "TERM_PROGRAM_VERSION" | "LINES" | "COLUMNS")
 }
 
+/// What a repository's session is called, unless that name is taken.
+pub fn session_name(repository: &str) -> String {
+    format!("crank-{}", text::slug(repository))
+}
+
 /// The id of the session that crank keeps for a repository, if it exists.
 pub fn find_session(tmux: &Tmux, fingerprint: &str) -> Result<Option<String>> {
     let sessions = tmux.rows(&["list-sessions"], ["session_id", REPOSITORY_OPTION])?;
@@ -120,7 +125,7 @@ fn new_session(tmux: &Tmux, name: &str, fingerprint: &str, window: &[&str]) -> R
         let keep = ["set-option", "-t", &target, "destroy-unattached", "off"];
         tmux.run_all(&[&new, &["set-option", "-t", &target, REPOSITORY_OPTION, fingerprint], &keep])
     };
-    let name = format!("crank-{}", text::slug(name));
+    let name = session_name(name);
     create(&name).or_else(|error| match error.to_string() {
         complaint if complaint.contains("duplicate session") => create(&format!("{name}-{fingerprint}")),
         // The server was just going down with its last session.

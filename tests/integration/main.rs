@@ -10,6 +10,7 @@ mod demo;
 mod import;
 mod in_tmux;
 mod review;
+mod runbook;
 mod task_files;
 mod tasks;
 mod worker;

@@ -1,0 +1,125 @@
+//! `supervisor init`, `new-loop` and `run`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use crate::{
+    queue::Project,
+    runbook::{
+        init::{Request, Written},
+        locate::{Folder, PROMPT, RUNBOOK},
+        scaffold, window,
+    },
+    sys::{console, launch, text, tmux::Tmux},
+};
+
+const ANSWERS_EXAMPLE: &str = r#"A file of answers:
+
+  golden_rule = "Keep the loop able to work; never do its work for it."
+  stance = "harness-only"    # or escalate-only, autonomous
+  budget = 3                 # optional
+  out_of_scope = ["src/"]    # optional
+
+  [[triggers]]               # one such table for each
+  signal = "Three run-log entries in a row name the same task."
+  response = "Tell the loop in PROMPT.md to set that task aside.""#;
+
+#[derive(Subcommand, Debug)]
+pub enum Command {
+    /// Write TASKS/NAME/SUPERVISOR.md after a short interview; nothing is started
+    #[command(after_help = ANSWERS_EXAMPLE)]
+    Init(Init),
+    /// Make TASKS/NAME/ a loop, with a prompt, a backlog and a run log
+    NewLoop {
+        /// The name of its folder
+        name: String,
+    },
+    /// Open a tmux window with an agent that follows TASKS/NAME/SUPERVISOR.md
+    Run {
+        /// The runbook's folder in TASKS/
+        name: String,
+        /// Use this agent, not the config's
+        #[arg(long, value_name = "NAME")]
+        agent: Option<String>,
+    },
+}
+
+#[derive(Args, Debug)]
+pub struct Init {
+    /// The loop's folder in TASKS/; needed only where there are several
+    name: Option<String>,
+    /// Take the answers from this TOML file, and ask nothing
+    #[arg(long, value_name = "FILE")]
+    answers: Option<PathBuf>,
+    /// Replace a runbook that exists
+    #[arg(long)]
+    force: bool,
+    /// Write it for this repository's crank workers, by default in TASKS/fleet/
+    #[arg(long)]
+    fleet: bool,
+}
+
+impl Command {
+    pub fn run(self, project: &Project) -> Result<()> {
+        // A loop works in the checkout that it is started in, which need not be the home one.
+        let here = project.location.top.as_ref().filter(|_| project.location.has_worktree());
+        let top = here.unwrap_or(&project.home);
+        match self {
+            Command::Init(Init { name, answers, force, fleet }) => {
+                let config = &project.config()?;
+                let request =
+                    Request { top, config, name: name.as_deref(), answers: answers.as_deref(), force };
+                hand_off(&if fleet {
+                    request.for_fleet(&workers_session(project))?
+                } else {
+                    request.for_loop()?
+                })
+            }
+            Command::NewLoop { name } => new_loop(&Folder::named(top, &name)?),
+            Command::Run { name, agent } => {
+                let pane = window::open(project, &Folder::named(top, &name)?, agent.as_deref())?;
+                let place = pane.show("#{session_name}:#{window_index}").unwrap_or(pane.id);
+                let verb = if Tmux::current_session().is_some() { "select-window" } else { "attach" };
+                console::say(&format!("the supervisor is in tmux window {place}"));
+                console::say(&format!(
+                    "to see it, and answer what it may ask: tmux {verb} -t {}",
+                    text::quoted(&place)
+                ));
+                Ok(())
+            }
+        }
+    }
+}
+
+fn workers_session(project: &Project) -> String {
+    let tmux = Tmux::default();
+    let running = launch::find_session(&tmux, &project.location.fingerprint()).ok().flatten();
+    let name = running.and_then(|id| tmux.run(&["display-message", "-p", "-t", &id, "#{session_name}"]).ok());
+    name.unwrap_or_else(|| launch::session_name(&project.name()))
+}
+
+fn hand_off(Written { folder, answers }: &Written) -> Result<()> {
+    let mut lines = vec![
+        format!("Wrote {}", folder.relative(RUNBOOK)),
+        format!("Stance: {} ({})", answers.stance, answers.stance.summary()),
+        format!("Budget: {}", text::count(answers.budget.get() as usize, "intervention")),
+        "Triggers:".to_owned(),
+    ];
+    lines.extend(answers.triggers.iter().map(|trigger| format!("  - {}", trigger.signal)));
+    lines.push("\nNothing has been started. Read the file and commit it. Then tell an agent:".to_owned());
+    lines.push(format!("  {}", window::instruction(folder)));
+    lines.push(format!("or run:\n  crank supervisor run {}", text::quoted(&folder.name)));
+    console::print(&lines.join("\n"))
+}
+
+fn new_loop(folder: &Folder) -> Result<()> {
+    let made = scaffold::create(folder)?;
+    console::print(&made.join("\n"))?;
+    if made.contains(&folder.relative(PROMPT)) {
+        console::say(&format!("list the work in {}, and fit {PROMPT} to it", scaffold::BACKLOG));
+    }
+    console::say(&format!("next: crank supervisor init {}", text::quoted(&folder.name)));
+    Ok(())
+}

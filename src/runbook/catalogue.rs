@@ -1,0 +1,171 @@
+//! The interview's worked examples. None of them reaches a runbook unless it is chosen.
+
+pub struct Example {
+    /// One line of the menu.
+    pub label: &'static str,
+    pub signal: &'static str,
+    pub response: &'static str,
+}
+
+pub struct Catalogue {
+    pub golden_rules: &'static [&'static str],
+    pub triggers: &'static [Example],
+    /// A path, and why one would protect it.
+    pub paths: &'static [(&'static str, &'static str)],
+}
+
+const PATHS: &[(&str, &str)] = &[
+    ("src/", "the work itself"),
+    ("tests/", "what the work is judged by"),
+    (".env*", "secrets"),
+    (".github/", "CI and releases"),
+    ("migrations/", "changes that cannot be taken back"),
+    ("vendor/", "other people's code"),
+];
+
+pub const FOR_LOOP: Catalogue = Catalogue {
+    golden_rules: &[
+        "Keep the loop able to work; never do its work for it.",
+        "When the loop goes wrong, change what it is told, not what it made.",
+        "Give the search no hints: a result counts only if the loop found it.",
+        "A stopped loop is cheaper than a wrong one: in doubt, stop it.",
+    ],
+    triggers: &[
+        Example {
+            label: "Spinning: one task, three iterations → have it split or set aside",
+            signal: "Three run-log entries in a row are about the same task and report nothing new.",
+            response: "Add a rule to PROMPT.md: after two tries at a task, split it, or record why it is blocked \
+                       and take the next.",
+        },
+        Example {
+            label: "Hung: nothing moves for 15 minutes → restart it",
+            signal: "For 15 minutes there is no new output, commit or change to a file, and no build or test \
+                     is running.",
+            response: "Interrupt the loop and launch it again. If it was waiting on a command, first tell it in \
+                       PROMPT.md how to avoid that wait.",
+        },
+        Example {
+            label: "Runner gone: it ended with work left → find out why, launch again",
+            signal: "The loop is no longer running, with iterations and work left and no stop condition met.",
+            response: "Find the cause in its last output, remove it, and launch the loop again.",
+        },
+        Example {
+            label: "Broken environment: the same tool error twice → repair the tool",
+            signal: "Two iterations in a row fail on the same error from outside the work: a missing tool, a \
+                     stale lock, a service that is down, a full disk.",
+            response: "Repair that one thing, and check that it now works without doing any of the loop's work.",
+        },
+        Example {
+            label: "Limit or login: the agent is refused → wait, or call a person",
+            signal: "Iterations end at once with a message about a usage limit, a quota or a login.",
+            response: "Interrupt the loop. If a reset time within two hours is given, launch it again then; \
+                       otherwise escalate.",
+        },
+        Example {
+            label: "Empty claims: done in the log, not in git → demand evidence",
+            signal: "A run-log entry calls a task done, but no commit or changed file shows it.",
+            response: "Add a rule to PROMPT.md: every entry names its commit and the check that passed. Name the \
+                       task there as one to do again.",
+        },
+        Example {
+            label: "Moved goalposts: a test weakened to pass → stop and escalate",
+            signal: "A commit deletes, skips or loosens a test or threshold that its task did not ask to change.",
+            response: "Interrupt the loop and escalate, naming the commit.",
+        },
+        Example {
+            label: "Trespass: changes outside its scope → stop and escalate",
+            signal: "A commit or an uncommitted change by the loop touches a path that its own limits forbid.",
+            response: "Interrupt the loop and escalate, naming the paths. Leave the change as it is.",
+        },
+        Example {
+            label: "Silent iterations: no run-log entry → restate the rule",
+            signal: "Two iterations in a row end without adding an entry to the run log.",
+            response: "Make the run-log entry the explicit last step in PROMPT.md, for failed iterations too.",
+        },
+        Example {
+            label: "See-saw: iterations undo each other → have it decide once",
+            signal: "A commit reverses one of the five before it, for the second time in the same place.",
+            response: "Add a rule to PROMPT.md: record each decision with its reason in the run log, and reverse \
+                       none without new evidence.",
+        },
+        Example {
+            label: "Busywork: only notes and tidying → point it back at the mission",
+            signal: "Three iterations in a row change only notes, formatting or the loop's own state files.",
+            response: "Add a rule to PROMPT.md: each iteration must move the mission on, or record what prevents it.",
+        },
+        Example {
+            label: "Early finish: it says done with work left → tighten, launch again",
+            signal: "The loop declares that it has finished, while its state files show open work.",
+            response: "State in PROMPT.md what must be true before it may finish, remove its marker file if it \
+                       made one, and launch it again.",
+        },
+    ],
+    paths: PATHS,
+};
+
+pub const FOR_FLEET: Catalogue = Catalogue {
+    golden_rules: &[
+        "Keep the queue moving; never do a task yourself.",
+        "When a task goes wrong, improve the task, not its branch.",
+        "Decisions belong to people: pass questions on, do not answer them.",
+    ],
+    triggers: &[
+        Example {
+            label: "No workers: work is ready, nobody takes it → start them",
+            signal: "`crank tend` says `workers-down`.",
+            response: "Run the command under Launch, then see that `crank tend` says `working`.",
+        },
+        Example {
+            label: "Stalled: a free worker claims nothing → tick, then diagnose",
+            signal: "`crank tend` says `stalled` at two looks in a row.",
+            response: "Run `crank tick`. If the verdict stays, run `crank doctor` and escalate with its output.",
+        },
+        Example {
+            label: "Quiet agent: state unknown for ten minutes → nudge it",
+            signal: "`crank status` shows an active task in the state `unknown` for ten minutes.",
+            response: "Read `crank logs ID`. Unless a build or test is running, `crank nudge ID`.",
+        },
+        Example {
+            label: "Failed by accident: network, disk, a tool → repair, retry once",
+            signal: "A task is `failed`, and `crank why ID` and `crank logs ID` show a cause outside the work.",
+            response: "Remove the cause, then `crank retry ID`. Escalate if it fails again.",
+        },
+        Example {
+            label: "Unclear task: failed on its wording → clarify, retry",
+            signal: "A task is `failed`, and `crank logs ID` shows that the agent misread what was wanted.",
+            response: "Make the task file say it plainly, without solving it, then `crank retry ID`.",
+        },
+        Example {
+            label: "Question: an agent needs a decision → answer only from the docs",
+            signal: "A task is `needs_human`.",
+            response: "Read `crank why ID`. If the repository's documents settle it, `crank answer ID TEXT` and cite \
+                       them; otherwise keep it for the report.",
+        },
+        Example {
+            label: "Failures in a row: claiming has paused → find the common cause",
+            signal: "`crank tend` says that claiming is paused after failures.",
+            response: "Run `crank doctor --try`. Remove the common cause and `crank resume`; escalate if there is none.",
+        },
+        Example {
+            label: "Cannot land: a conflict or a dirty checkout → escalate",
+            signal: "`crank status` shows the gate `rebase-failed` or `blocked`.",
+            response: "Escalate with the output of `crank why ID`.",
+        },
+        Example {
+            label: "Dead end: it waits on a task that cannot close → escalate",
+            signal: "`crank why ID` says that a `waiting` task depends on a cancelled or missing task, or on a cycle.",
+            response: "Escalate, naming the dependency that you would remove.",
+        },
+        Example {
+            label: "Unreadable task: its file is invalid → mend the frontmatter",
+            signal: "`crank task list` shows a task as `invalid`.",
+            response: "Correct the line that `crank why ID` names, and change nothing of what the task asks.",
+        },
+        Example {
+            label: "Moved goalposts: a test weakened to pass → pause and escalate",
+            signal: "A landed commit deletes, skips or loosens a test that its task did not ask to change.",
+            response: "Run `crank pause` and escalate, naming the commit.",
+        },
+    ],
+    paths: PATHS,
+};

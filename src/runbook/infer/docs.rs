@@ -1,0 +1,102 @@
+//! The documents that a loop is known from, and which of their passages speak of it.
+
+use anyhow::Result;
+
+use crate::{
+    runbook::{
+        locate::{self, Folder, PROMPT},
+        markdown::{self, Passage},
+    },
+    sys::files,
+};
+
+/// Where a project keeps its terms and conventions.
+pub const GUIDES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "README.md"];
+const MAX_PAGES: usize = 200;
+
+pub struct Docs {
+    pub name: String,
+    /// The other loops of the repository.
+    pub others: Vec<String>,
+    /// From the loop's PROMPT.md and README.md.
+    pub own: Vec<Passage>,
+    pub project: Vec<Passage>,
+}
+
+/// Whether `name` stands in `text` as a whole name: `port` does not stand in `port-v2` or `import`.
+fn stands_in(text: &str, name: &str) -> bool {
+    let continues = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    text.match_indices(name)
+        .any(|(at, _)| !text[..at].ends_with(continues) && !text[at + name.len()..].starts_with(continues))
+}
+
+/// A loop's name is often an ordinary word, so it counts only where it is used as a name.
+pub fn names_loop(text: &str, name: &str) -> bool {
+    let (text, name) = (text.to_lowercase(), name.to_lowercase());
+    let forms =
+        [format!("tasks/{name}"), format!("`{name}`"), format!("{name} loop"), format!("{name}-loop")];
+    forms.iter().any(|form| stands_in(&text, form)) || text.lines().any(|heading| heading == name)
+}
+
+fn project_pages(folder: &Folder) -> Vec<String> {
+    let walk = walkdir::WalkDir::new(folder.top.join("docs")).max_depth(3).sort_by_file_name();
+    let manual = walk.into_iter().flatten().filter_map(|entry| {
+        let path = entry.path().strip_prefix(&folder.top).ok()?.to_str()?;
+        path.ends_with(".md").then(|| path.to_owned())
+    });
+    GUIDES.into_iter().chain(["TASKS/README.md"]).map(str::to_owned).chain(manual).take(MAX_PAGES).collect()
+}
+
+impl Docs {
+    pub fn read(folder: &Folder) -> Result<Docs> {
+        let read = |path: &str| {
+            let document = files::read_text(&folder.top.join(path))?.unwrap_or_default();
+            anyhow::Ok(markdown::passages(path, &document))
+        };
+        let mut others = locate::loops(&folder.top)?;
+        others.retain(|name| *name != folder.name);
+        Ok(Docs {
+            name: folder.name.clone(),
+            others,
+            own: [read(&folder.relative(PROMPT))?, read(&folder.relative("README.md"))?].concat(),
+            // A page of the project that cannot be read is no reason to go without a runbook.
+            project: project_pages(folder).iter().flat_map(|path| read(path).unwrap_or_default()).collect(),
+        })
+    }
+
+    pub fn names_another(&self, text: &str) -> bool {
+        self.others.iter().any(|other| names_loop(text, other))
+    }
+
+    /// The loop's own passages, then those of the project that name it.
+    pub fn about_it(&self) -> impl Iterator<Item = &Passage> {
+        let names_it = |passage: &&Passage| names_loop(&passage.with_context(), &self.name);
+        self.own.iter().chain(self.project.iter().filter(names_it))
+    }
+
+    /// The project's passages that speak of loops and name none.
+    pub fn about_any_loop(&self) -> impl Iterator<Item = &Passage> {
+        self.project.iter().filter(|passage| {
+            let text = passage.with_context();
+            pattern!(r"(?i)\bloops?\b|PROMPT\.md|TASKS/").is_match(&text)
+                && !pattern!(r"(?i)(event|main|game|render|training) loop|TASKS/\w[^/ ]*/").is_match(&text)
+                && !self.names_another(&text)
+        })
+    }
+
+    /// Whether a sentence of the project's is about another loop, in a passage that names several.
+    pub fn is_of_another(&self, sentence: &str) -> bool {
+        self.names_another(sentence) && !names_loop(sentence, &self.name)
+    }
+
+    /// The loop `x`, beside the loop `y`.
+    #[cfg(test)]
+    pub fn sample(prompt: &str, project_readme: &str) -> Docs {
+        Docs {
+            name: "x".to_owned(),
+            others: vec!["y".to_owned()],
+            own: markdown::passages("TASKS/x/PROMPT.md", prompt),
+            project: markdown::passages("README.md", project_readme),
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The stop tokens and marker files that a loop declares. None is ever made up.
+
+use super::{Quote, docs::Docs};
+use crate::runbook::markdown::Passage;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Printed by the loop's agent.
+    Token,
+    /// A file whose existence is the signal.
+    Marker,
+}
+
+#[derive(Clone, Debug)]
+pub struct Signal {
+    pub form: Form,
+    pub name: String,
+    /// False where it tells that the loop has given up.
+    pub success: bool,
+    pub declared: Quote,
+}
+
+impl Signal {
+    /// Where a marker may appear. A bare name does not say in which of two folders.
+    pub fn places(&self, loop_folder: &str) -> Vec<String> {
+        let name = self.name.trim_start_matches("./");
+        let in_folder = (!name.contains('/')).then(|| format!("{loop_folder}{name}"));
+        std::iter::once(name.to_owned()).chain(in_folder).collect()
+    }
+}
+
+pub fn is_stop_heading(heading: &str) -> bool {
+    pattern!(
+        r"(?i)^(stop|done|exit|completion|terminat|success|finish|ending|when (to stop|.*(done|finished)))"
+    )
+    .is_match(heading)
+}
+
+fn sounds_final(name: &str) -> bool {
+    pattern!(r"(?i)done|found|complete|success|finish|solved|passed|stop").is_match(name)
+}
+
+fn sounds_bad(name: &str) -> bool {
+    pattern!(r"(?i)block|fail|stuck|abort|error|halt|g[ia]ve.?up|help|human").is_match(name)
+}
+
+fn tokens(sentence: &str, under_stop_heading: bool) -> Vec<&str> {
+    let ends = pattern!(concat!(
+        r"(?i)\b(done|complete[ds]?|completion|finish(ed|es)?|stops?|ends?|exits?|empty|remains?|left|",
+        r"all|every|nothing)\b"
+    ));
+    let unmistakable = pattern!(r"__[A-Z][A-Z0-9_]*__|<promise>[^<>]+</promise>");
+    let is_said =
+        pattern!(r"(?i)\b(print|emit|output|echo|say|repl|respon|writ|token|signal|promise|end|stop)");
+    let introduced = pattern!(concat!(
+        r"\b(?i:prints?|emits?|outputs?|echo(?:es)?|says?|repl(?:y|ies)|responds?|token|sentinel|stop signal)",
+        r"(?i::| is| with| exactly| only| the| line| word| string| text| token| phrase)* ",
+        r#"(?:`([^`]+)`|"([^"]+)"|'([^']+)'|([A-Z][A-Z0-9_-]{2,})(?:[^\w.]|\.\s|\.$|$))"#
+    ));
+    let is_final = |name: &&str| under_stop_heading || sounds_final(name) || ends.is_match(sentence);
+    let marked = unmistakable.find_iter(sentence).map(|found| found.as_str());
+    let plain = introduced.captures_iter(sentence).filter_map(|found| found.iter().skip(1).flatten().next());
+    // `print "ok" when the step is done` declares nothing; a token stands out, or the loop is said to end on it.
+    let stands_out = |name: &&str| {
+        let shouts = !name.contains(char::is_lowercase) && (sounds_final(name) || sounds_bad(name));
+        !pattern!(r"\.\w{1,5}$|/\w|^(JSON|YAML|CSV|TODO)$").is_match(name)
+            && (shouts || under_stop_heading || ends_the_loop(sentence))
+    };
+    let marked = marked.filter(|_| under_stop_heading || is_said.is_match(sentence));
+    marked.chain(plain.map(|found| found.as_str()).filter(stands_out)).filter(is_final).collect()
+}
+
+fn ends_the_loop(sentence: &str) -> bool {
+    pattern!(concat!(
+        r"(?i)\b(marker|sentinel|(stop|completion|success) (token|signal|file|condition)|success (is|means)|",
+        r"(loop|run) (then )?(stops|ends|exits|halts|is (done|over|finished|complete))|(stop|end)s? the loop|",
+        r"stops? (when|once|if|as soon as)|nothing (is )?(left|remains)|no [^,.]* (remains?|left)|",
+        r"(all|every) [^,.]* (done|complete|finished|checked|ticked|pass(es)?))\b|exists\b.*\b(stop|done)"
+    ))
+    .is_match(sentence)
+}
+
+fn markers(sentence: &str, under_stop_heading: bool) -> Vec<&str> {
+    const FILE: &str = r"`([\w./-]+)`|([\w./-]*\w\.[a-z]{1,5}\b|[A-Z][A-Z_]{3,}\b)";
+    const AFTER: &str = r" (?:exists|appears|is (?:present|created|written))";
+    let made = pattern!(&format!(
+        r"\b(?i:creat(?:es?|ing)|touch(?:es)?|writ(?:es?|ing)|saves?|marker|sentinel|stop file|(?:existence|presence) of)\b[^`,;]{{0,40}}?[ :](?:{FILE})"
+    ));
+    let seen = pattern!(&format!("(?:{FILE})(?: file)?{AFTER}"));
+    let touched = pattern!(r"`touch ([\w./-]+)`");
+    let found = [made, seen, touched].into_iter().flat_map(|form| form.captures_iter(sentence));
+    let names = found.filter_map(|found| found.iter().skip(1).flatten().next()).map(|name| name.as_str());
+    let is_marker = |name: &&str| {
+        let file = name.rsplit('/').next().unwrap_or_default();
+        let is_working_file =
+            pattern!(r"(?i)^$|^__|log\b|state|^(prompt|readme|index|notes|progress|todo)\b");
+        let shouts = !file.split('.').next().unwrap_or_default().contains(char::is_lowercase);
+        let telling = sounds_final(file) || sounds_bad(file);
+        let stops = pattern!(r"(?i)\b(stop|done|finish|complete|exit|succe|when|once|if)").is_match(sentence);
+        let is_tested = pattern!(&format!("{AFTER}|marker|sentinel")).is_match(sentence);
+        !is_working_file.is_match(file)
+            && match under_stop_heading || ends_the_loop(sentence) {
+                true => shouts || telling || is_tested,
+                false => shouts && telling && stops,
+            }
+    };
+    names.filter(is_marker).collect()
+}
+
+/// `Never print X` declares nothing, but `never print X until all is done` does.
+fn is_denied(sentence: &str) -> bool {
+    let denies = pattern!(concat!(
+        r"(?i)\b(never|not|don.t|no longer) (\w+ )?(print|emit|output|use|creat|writ|touch)|",
+        r"\bno (stop|completion) (token|marker|signal)"
+    ));
+    denies.is_match(sentence) && !pattern!(r"(?i)\b(unless|until|before|while|except)\b").is_match(sentence)
+}
+
+fn declared_in<'a>(docs: &Docs, passages: impl Iterator<Item = &'a Passage>) -> Vec<Signal> {
+    let gives_up = pattern!(r"(?i)\b(blocked|stuck|cannot|can.t|give up|impossible)\b");
+    let mut signals: Vec<Signal> = Vec::new();
+    for passage in passages {
+        let under = is_stop_heading(passage.heading());
+        for sentence in
+            passage.sentences().iter().filter(|each| !is_denied(each) && !docs.is_of_another(each))
+        {
+            let tokens = tokens(sentence, under).into_iter().map(|name| (Form::Token, name));
+            for (form, name) in
+                tokens.chain(markers(sentence, under).into_iter().map(|name| (Form::Marker, name)))
+            {
+                if signals.iter().all(|known| !known.name.ends_with(name)) {
+                    let success = !sounds_bad(name) && (sounds_final(name) || !gives_up.is_match(sentence));
+                    let declared = Quote::new(passage, sentence);
+                    signals.push(Signal { form, name: name.to_owned(), success, declared });
+                }
+            }
+        }
+    }
+    signals
+}
+
+/// What the project says of all its loops holds only for one that declares nothing itself.
+pub fn declared(docs: &Docs) -> Vec<Signal> {
+    let own = declared_in(docs, docs.about_it());
+    if own.is_empty() { declared_in(docs, docs.about_any_loop()) } else { own }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(prompt: &str, readme: &str) -> String {
+        let show = |signal: &Signal| {
+            format!("{}{:?} {}", if signal.success { "" } else { "bad " }, signal.form, signal.name)
+        };
+        declared(&Docs::sample(prompt, readme)).iter().map(show).collect::<Vec<_>>().join(", ")
+    }
+
+    #[test]
+    fn declarations_are_found_in_their_usual_wordings() {
+        for (prompt, expected) in [
+            ("If no tasks remain, print `__PROMISE_RL_DONE__` and exit.", "Token __PROMISE_RL_DONE__"),
+            ("When finished emit __ALL_GREEN__ on its own line.", "Token __ALL_GREEN__"),
+            ("When done, output <promise>COMPLETE</promise>.", "Token <promise>COMPLETE</promise>"),
+            ("When the backlog is empty, print:\n```\nLOOP_DONE\n```", "Token LOOP_DONE"),
+            ("Once every page is done, reply with \"all translated\".", "Token all translated"),
+            ("Stop token: `SHIP_IT`", "Token SHIP_IT"),
+            ("When nothing is left, say FINISHED.", "Token FINISHED"),
+            ("Never print `__END__` until all tests pass.", "Token __END__"),
+            ("If you are blocked, print `NEED_HUMAN` and stop.", "bad Token NEED_HUMAN"),
+            ("When you have the secret, write it to FOUND_SECRET.txt and stop.", "Marker FOUND_SECRET.txt"),
+            ("The loop ends when `out/proof.lean` exists.", "Marker out/proof.lean"),
+            ("## Stopping\n- `touch .done`\n- Create `TASKS/x/DONE`.", "Marker .done, Marker TASKS/x/DONE"),
+            ("If stuck, create `BLOCKED.md` and exit.", "bad Marker BLOCKED.md"),
+        ] {
+            assert_eq!(found(prompt, ""), expected, "{prompt}");
+        }
+    }
+
+    #[test]
+    fn nothing_else_passes_for_one() {
+        for prompt in [
+            "Fix one bug, write a line to `run-log.md`, and exit.",
+            "When you are done, update CHANGELOG.md and write `notes.txt`.",
+            "When you are done, write a summary to `SUMMARY.md` and exit.",
+            "Edit `__init__.py` and keep `__FILE__` as it is. Stop when the tests pass.",
+            "Print `git status` when you are done. Output JSON at the end.",
+            "Do not print `__PROMISE_RL_DONE__`: this loop never ends.",
+            "Set `API_TOKEN` first. Stop when all is done.",
+            "## Stop\nWhen `loop-state.md` exists and says so.",
+        ] {
+            assert_eq!(found(prompt, ""), "", "{prompt}");
+        }
+    }
+
+    #[test]
+    fn the_projects_docs_count_where_they_speak_of_this_loop() {
+        let for_all = "Loops print `__ALL_DONE__` when finished.";
+        for (prompt, readme, expected) in [
+            ("", for_all, "Token __ALL_DONE__"),
+            ("When done print `__MINE__`.", for_all, "Token __MINE__"),
+            ("", "## The y loop\nIt prints `__Y_DONE__` when finished.", ""),
+            ("", "`TASKS/y` stops when `Y.txt` exists. `TASKS/x` stops when `X.txt` exists.", "Marker X.txt"),
+            ("", "The installer prints `INSTALL_DONE` when it has finished.", ""),
+        ] {
+            assert_eq!(found(prompt, readme), expected, "{readme}");
+        }
+    }
+}

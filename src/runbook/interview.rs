@@ -1,0 +1,279 @@
+//! Asks, one question at a time, for what could not be inferred.
+
+use std::num::NonZeroU32;
+
+use anyhow::Result;
+
+use super::{
+    answers::{Answers, DEFAULT_BUDGET, Draft, Stance, TRIGGERS, Trigger, one_line},
+    catalogue::Catalogue,
+};
+use crate::{error::Exit, sys::console};
+
+pub trait Person {
+    fn tell(&mut self, words: &str);
+
+    /// `None` at the end of input.
+    fn ask(&mut self, prompt: &str) -> Result<Option<String>>;
+}
+
+pub struct AtTerminal;
+
+impl Person for AtTerminal {
+    fn tell(&mut self, words: &str) {
+        console::say(words);
+    }
+
+    fn ask(&mut self, prompt: &str) -> Result<Option<String>> {
+        console::ask(prompt)
+    }
+}
+
+pub struct Interview<P>(pub P);
+
+/// The menu entries that a reply picks, or `None` if it is in the person's own words.
+fn picks<'a, T>(reply: &str, menu: &'a [T]) -> Option<Result<Vec<&'a T>, String>> {
+    let words: Vec<&str> = reply.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+    let entry = |word: &&str| {
+        let found = word.parse::<usize>().ok().and_then(|number| menu.get(number.checked_sub(1)?));
+        found.ok_or_else(|| format!("There is no {word}: the menu has 1 to {}.", menu.len()))
+    };
+    let are_numbers =
+        !words.is_empty() && words.iter().all(|word| word.bytes().all(|byte| byte.is_ascii_digit()));
+    are_numbers.then(|| words.iter().map(entry).collect())
+}
+
+fn pick_one<'a, T>(reply: &str, menu: &'a [T]) -> Option<Result<&'a T, String>> {
+    Some(picks(reply, menu)?.and_then(|picked| match picked[..] {
+        [one] => Ok(one),
+        _ => Err("Choose one.".to_owned()),
+    }))
+}
+
+fn own_words(reply: &str) -> Result<String, String> {
+    if reply.is_empty() {
+        Err("This needs an answer; Ctrl-C leaves without writing.".to_owned())
+    } else {
+        Ok(reply.to_owned())
+    }
+}
+
+impl<P: Person> Interview<P> {
+    fn menu(&mut self, question: &str, entries: impl IntoIterator<Item = impl AsRef<str>>) {
+        self.0.tell(&format!("\n{question}"));
+        for (at, entry) in entries.into_iter().enumerate() {
+            self.0.tell(&format!("{:>4}  {}", at + 1, entry.as_ref()));
+        }
+    }
+
+    /// Asks until `read` accepts the reply.
+    fn until<T>(&mut self, prompt: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<T> {
+        loop {
+            let Some(reply) = self.0.ask(prompt)? else {
+                self.0.tell("");
+                return Err(Exit::Cancelled.because("the interview was left; nothing was written", ""));
+            };
+            match read(&one_line(&reply)) {
+                Ok(answer) => return Ok(answer),
+                Err(complaint) => self.0.tell(&complaint),
+            }
+        }
+    }
+
+    pub fn which_loop(&mut self, names: &[String]) -> Result<String> {
+        self.menu("Which loop is the runbook for?", names);
+        self.until("Number or name:", |reply| match names.iter().find(|name| *name == reply) {
+            Some(name) => Ok(name.clone()),
+            None => pick_one(reply, names).unwrap_or(Err("That is none of them.".to_owned())).cloned(),
+        })
+    }
+
+    fn golden_rule(&mut self, examples: &[&str]) -> Result<String> {
+        self.menu("What is the supervisor's golden rule, in one line?", examples);
+        self.until("A number, or your own rule:", |reply| match pick_one(reply, examples) {
+            Some(picked) => picked.map(|rule| (*rule).to_owned()),
+            None => own_words(reply),
+        })
+    }
+
+    fn triggers(&mut self, catalogue: &Catalogue) -> Result<Vec<Trigger>> {
+        enum Reply {
+            Enough,
+            Examples(Vec<Trigger>),
+            Signal(String),
+        }
+        let question = "When should it step in? Give three to five triggers: a signal and a response.";
+        self.menu(question, catalogue.triggers.iter().map(|example| example.label));
+        let mut chosen: Vec<Trigger> = Vec::new();
+        while chosen.len() < *TRIGGERS.end() {
+            let enough = TRIGGERS.contains(&chosen.len());
+            let or_end = if enough { " (Enter: no more)" } else { "" };
+            let prompt = format!("Trigger {}: numbers, or your own signal{or_end}:", chosen.len() + 1);
+            let reply = self.until(&prompt, |reply| match picks(reply, catalogue.triggers) {
+                None if reply.is_empty() && enough => Ok(Reply::Enough),
+                None if reply.is_empty() => {
+                    Err(format!("It takes three at least; you have {}.", chosen.len()))
+                }
+                None => Ok(Reply::Signal(reply.to_owned())),
+                Some(picked) => {
+                    let mut new = Vec::new();
+                    for example in picked? {
+                        let trigger =
+                            Trigger { signal: example.signal.into(), response: example.response.into() };
+                        if !chosen.contains(&trigger) && !new.contains(&trigger) {
+                            new.push(trigger);
+                        }
+                    }
+                    match chosen.len() + new.len() {
+                        _ if new.is_empty() => Err("You have that already.".to_owned()),
+                        total if total > *TRIGGERS.end() => {
+                            Err(format!("That makes {total}; five is the most."))
+                        }
+                        _ => Ok(Reply::Examples(new)),
+                    }
+                }
+            })?;
+            match reply {
+                Reply::Enough => break,
+                Reply::Examples(new) => {
+                    for Trigger { signal, response } in &new {
+                        self.0.tell(&format!("  Signal: {signal}\n  Response: {response}"));
+                    }
+                    chosen.extend(new);
+                }
+                Reply::Signal(signal) => {
+                    chosen.push(Trigger { signal, response: self.until("Its response:", own_words)? });
+                }
+            }
+        }
+        Ok(chosen)
+    }
+
+    fn stance(&mut self) -> Result<Stance> {
+        let entries = Stance::ALL.iter().map(|stance| format!("{stance:<14} {}", stance.summary()));
+        self.menu("How much authority does it have?", entries);
+        self.until("Stance, by number or name:", |reply| match pick_one(reply, Stance::ALL) {
+            Some(picked) => picked.copied(),
+            None => own_words(reply)?.parse(),
+        })
+    }
+
+    fn budget(&mut self) -> Result<NonZeroU32> {
+        self.0.tell(
+            "\nHow many interventions may it make before it stops and reports?\n   \
+             1  you want to hear of the first problem\n   \
+             3  an evening's run\n  \
+             10  a weekend, with triggers that you trust",
+        );
+        self.until(&format!("Budget, any number [{DEFAULT_BUDGET}]:"), |reply| match reply {
+            "" => Ok(DEFAULT_BUDGET),
+            _ => reply.parse().map_err(|_| "Give a whole number, 1 or more.".to_owned()),
+        })
+    }
+
+    fn paths(&mut self, examples: &[(&str, &str)], already: &[String]) -> Result<Vec<String>> {
+        let mut examples = examples.to_vec();
+        examples.retain(|(path, _)| !already.iter().any(|known| known == path));
+        self.menu(
+            "Which paths must it never touch?",
+            examples.iter().map(|(path, why)| format!("{path:<14} {why}")),
+        );
+        if !already.is_empty() {
+            self.0.tell(&format!("Already forbidden: {}", already.join(", ")));
+        }
+        self.until("Numbers and your own paths (Enter: none):", |reply| {
+            let words = shlex::split(&reply.replace(',', " ")).ok_or("A quote is not closed.")?;
+            let path = |word: &String| match pick_one(word, &examples) {
+                Some(picked) => picked.map(|(path, _)| (*path).to_owned()),
+                None => Ok(word.clone()),
+            };
+            words.iter().filter(|word| !word.is_empty()).map(path).collect()
+        })
+    }
+
+    /// `forbidden`: paths that the runbook protects whatever the answer.
+    pub fn conduct(&mut self, known: Draft, catalogue: &Catalogue, forbidden: &[String]) -> Result<Answers> {
+        Ok(Answers {
+            golden_rule: known.golden_rule.map_or_else(|| self.golden_rule(catalogue.golden_rules), Ok)?,
+            triggers: self.triggers(catalogue)?,
+            stance: known.stance.map_or_else(|| self.stance(), Ok)?,
+            budget: known.budget.map_or_else(|| self.budget(), Ok)?,
+            out_of_scope: known.out_of_scope.map_or_else(|| self.paths(catalogue.paths, forbidden), Ok)?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runbook::catalogue::{FOR_FLEET, FOR_LOOP};
+
+    struct Scripted {
+        replies: std::vec::IntoIter<&'static str>,
+        heard: String,
+    }
+
+    impl Person for Scripted {
+        fn tell(&mut self, words: &str) {
+            self.heard += &format!("{words}\n");
+        }
+
+        fn ask(&mut self, _: &str) -> Result<Option<String>> {
+            Ok(self.replies.next().map(str::to_owned))
+        }
+    }
+
+    fn conduct(known: Draft, replies: &[&'static str]) -> (Result<Answers>, String) {
+        let mut interview =
+            Interview(Scripted { replies: Vec::from(replies).into_iter(), heard: String::new() });
+        (interview.conduct(known, &FOR_LOOP, &[]), interview.0.heard)
+    }
+
+    #[test]
+    fn a_reply_that_does_not_fit_is_explained_and_asked_again() {
+        let replies =
+            ["", "9", "2", "1 1", "", "1", "2 3 4 5 6", "2,3", "", "boss", "1", "0", "7", "'a", "1 'b c/'"];
+        let (answers, heard) = conduct(Draft::default(), &replies);
+        let answers = answers.unwrap();
+        assert_eq!(answers.golden_rule, FOR_LOOP.golden_rules[1]);
+        assert_eq!(
+            (answers.triggers.len(), answers.stance, answers.budget.get()),
+            (3, Stance::EscalateOnly, 7)
+        );
+        assert_eq!(answers.out_of_scope, ["src/", "b c/"]);
+        for complaint in
+            ["needs an answer", "no 9", "three at least", "already", "makes 6", "`boss`", "1 or more"]
+        {
+            assert!(heard.contains(complaint), "{complaint}: {heard}");
+        }
+    }
+
+    #[test]
+    fn what_is_known_is_not_asked_and_the_fifth_trigger_is_the_last() {
+        let known =
+            Draft { golden_rule: Some("Mine.".into()), stance: Some(Stance::Autonomous), ..Draft::default() };
+        let (answers, heard) = conduct(known, &["1 2 3 4", "3 red builds", "Escalate.", "", ""]);
+        let answers = answers.unwrap();
+        assert_eq!(
+            answers.triggers[4],
+            Trigger { signal: "3 red builds".into(), response: "Escalate.".into() }
+        );
+        assert_eq!(answers.budget, DEFAULT_BUDGET);
+        assert!(!heard.contains("golden rule") && !heard.contains("authority"), "{heard}");
+    }
+
+    #[test]
+    fn the_end_of_input_cancels() {
+        assert_eq!(Exit::of(&conduct(Draft::default(), &["1"]).0.unwrap_err()), Exit::Cancelled);
+    }
+
+    #[test]
+    fn every_menu_entry_fits_a_line_of_eighty_columns() {
+        for catalogue in [FOR_LOOP, FOR_FLEET] {
+            for entry in catalogue.triggers.iter().map(|example| &example.label).chain(catalogue.golden_rules)
+            {
+                assert!(crate::sys::text::width(entry) <= 74, "{entry}");
+            }
+        }
+    }
+}

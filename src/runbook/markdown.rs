@@ -1,0 +1,173 @@
+//! Cuts a Markdown document into passages, each of which knows what it stands under.
+
+use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+
+use crate::sys::text;
+
+/// A paragraph, list item or table row.
+#[derive(Clone, Debug, Default)]
+pub struct Passage {
+    /// The document, from the top of the repository.
+    pub source: String,
+    /// Outermost first.
+    pub headings: Vec<String>,
+    /// For a list item, the line that introduces the list, such as `Never touch:`.
+    pub lead: String,
+    /// One line, with code spans in backticks and no other markup.
+    pub text: String,
+    /// The code block that follows it.
+    pub code: Option<String>,
+}
+
+impl Passage {
+    pub fn heading(&self) -> &str {
+        self.headings.last().map_or("", String::as_str)
+    }
+
+    /// Its lead, its text and a code block of one line, as something that can be quoted.
+    pub fn statement(&self) -> String {
+        let code = self.code.as_deref().filter(|code| !code.contains('\n')).map(|code| format!("`{code}`"));
+        format!("{} {} {}", self.lead, self.text, code.unwrap_or_default()).trim().to_owned()
+    }
+
+    /// The statement with the headings above it and all of its code.
+    pub fn with_context(&self) -> String {
+        let code = self.code.as_deref().unwrap_or_default();
+        format!("{}\n{} {}\n{code}", self.headings.join("\n"), self.lead, self.text)
+    }
+
+    pub fn sentences(&self) -> Vec<String> {
+        let statement = self.statement();
+        let (mut sentences, mut start) = (Vec::new(), 0);
+        for end in pattern!(r"[.!?] [A-Z`]").find_iter(&statement).map(|found| found.start() + 1) {
+            if statement[..end].matches('`').count().is_multiple_of(2) {
+                sentences.push(statement[start..end].trim().to_owned());
+                start = end;
+            }
+        }
+        sentences.push(statement[start..].trim().to_owned());
+        sentences
+    }
+}
+
+/// The contents of the code spans in a line.
+pub fn spans(line: &str) -> impl Iterator<Item = &str> {
+    line.split('`').skip(1).step_by(2)
+}
+
+#[derive(Default)]
+struct Reader {
+    source: String,
+    passages: Vec<Passage>,
+    headings: Vec<(HeadingLevel, String)>,
+    /// One for each list that is open.
+    leads: Vec<String>,
+    /// The passage that a list or code block would now belong to.
+    open: Option<usize>,
+    words: String,
+}
+
+impl Reader {
+    fn take_line(&mut self) -> String {
+        text::line(std::mem::take(&mut self.words).trim()).into_owned()
+    }
+
+    fn push(&mut self, text: String, code: Option<String>) {
+        let headings = self.headings.iter().map(|(_, heading)| heading.clone()).collect();
+        let lead = self.leads.last().cloned().unwrap_or_default();
+        self.open = code.is_none().then_some(self.passages.len());
+        self.passages.push(Passage { source: self.source.clone(), headings, lead, text, code });
+    }
+
+    fn end_passage(&mut self) {
+        let line = self.take_line();
+        if !line.is_empty() {
+            self.push(line, None);
+        }
+    }
+
+    fn start_list(&mut self) {
+        self.end_passage();
+        // Such a line means nothing without its items, so it goes with each of them.
+        let introduces = self.open.take().is_some_and(|at| self.passages[at].text.ends_with(':'));
+        let lead = self.passages.pop_if(|_| introduces).map(|passage| passage.statement());
+        self.leads.push(lead.unwrap_or_default());
+    }
+
+    fn end_code(&mut self) {
+        let code = text::block(std::mem::take(&mut self.words).trim());
+        match self.open.take() {
+            Some(at) => self.passages[at].code = Some(code),
+            None => self.push(String::new(), Some(code)),
+        }
+    }
+
+    fn read(&mut self, event: Event) {
+        match event {
+            Event::Text(words) | Event::InlineHtml(words) => self.words += &words,
+            Event::Html(words) if !words.trim_start().starts_with("<!--") => self.words += &words,
+            Event::Code(code) => self.words += &format!("`{code}`"),
+            Event::SoftBreak | Event::HardBreak => self.words.push(' '),
+            Event::Start(Tag::TableCell) if !self.words.is_empty() => self.words += ": ",
+            Event::Start(Tag::List(_)) => self.start_list(),
+            Event::End(TagEnd::List(_)) => drop(self.leads.pop()),
+            Event::End(TagEnd::CodeBlock) => self.end_code(),
+            Event::End(TagEnd::TableHead | TagEnd::MetadataBlock(_)) => self.words.clear(),
+            Event::End(TagEnd::Heading(level)) => {
+                let heading = self.take_line();
+                self.headings.retain(|(above, _)| *above < level);
+                self.headings.push((level, heading));
+                self.open = None;
+            }
+            Event::Start(Tag::CodeBlock(_) | Tag::Heading { .. })
+            | Event::End(TagEnd::Paragraph | TagEnd::Item | TagEnd::TableRow | TagEnd::HtmlBlock) => {
+                self.end_passage();
+            }
+            _ => {}
+        }
+    }
+}
+
+pub fn passages(source: &str, document: &str) -> Vec<Passage> {
+    let mut reader = Reader { source: source.to_owned(), ..Reader::default() };
+    let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+    for (event, range) in Parser::new_ext(document, options).into_offset_iter() {
+        match event {
+            // Markdown reads a bare `__DONE__` as bold, but the underscores are part of the token.
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong)
+                if document[range.start..].starts_with("__") =>
+            {
+                reader.words += "__";
+            }
+            // And it reads the middle of `src/*/old/*` as italics.
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => {
+                reader.words.extend(document[range.start..].chars().next());
+            }
+            event => reader.read(event),
+        }
+    }
+    reader.passages
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn passages_keep_their_headings_leads_and_code() {
+        let document =
+            "# A\n## B\nNever **touch**:\n- `x/`\n- y\n\n## C\nPrint __DONE__\nor:\n```\nEND\n```\n";
+        let found: Vec<_> = super::passages("f", document)
+            .iter()
+            .map(|passage| format!("{}: {}", passage.headings.join(">"), passage.statement()))
+            .collect();
+        assert_eq!(found, ["A>B: Never touch: `x/`", "A>B: Never touch: y", "A>C: Print __DONE__ or: `END`"]);
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn any_document_gives_statements_of_one_line(document in "([-#>|`_*:.é A\n\r]|```|\n\n|<a>){0,60}") {
+            for passage in super::passages("f", &document) {
+                assert!(passage.sentences().iter().all(|sentence| !sentence.contains('\n')));
+            }
+        }
+    }
+}

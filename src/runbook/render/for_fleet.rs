@@ -1,0 +1,122 @@
+//! The parts of a runbook that are about a repository's own crank workers.
+
+use super::{Parts, blocks, fenced, runbook};
+use crate::{
+    config::Config,
+    runbook::{
+        answers::{Answers, Stance},
+        infer::Quote,
+        locate::{Folder, RUNBOOK},
+    },
+};
+
+fn authority(stance: Stance) -> &'static str {
+    match stance {
+        Stance::EscalateOnly => {
+            "You may read, interrupt the fleet, and report. You may launch it at the start of your run, but not \
+             again. Change no file, make no commit, and do not nudge, answer, retry or cancel a task."
+        }
+        Stance::HarnessOnly => {
+            "You may launch, pause and resume the fleet; nudge, answer, retry and cancel tasks; edit its contract \
+             (the task files in `.crank/`); and fix its infrastructure: tools, services and `setup`. Never write or \
+             correct a task's work, in its worktree or anywhere else."
+        }
+        Stance::Autonomous => {
+            "You may do all that the commands in this file do, and change and commit anything outside the paths \
+             under Out of scope. Make the smallest change that lets the fleet go on by itself, and never write in \
+             the worktree of an active task."
+        }
+    }
+}
+
+const MISSION: &str = "\
+The fleet's mission is to finish every open task in `.crank/` that is marked `supervision: unsupervised`. Supervised \
+tasks wait for a person and are not your concern.
+
+Your run ends at the first of these. Leave the workers as they are, and report.
+
+- **Success:** `crank tend` says `idle`, and `crank task list` shows no unsupervised task that is still to be done.
+- **Exhaustion:** no unsupervised task is `ready`, `queued` or `active`, and no trigger covers those that are left. \
+Put `crank why ID` for each in the report.
+- **Failure:** the workers are down, stalled or paused, and no trigger covers the cause. Escalate.";
+
+const STATE: &str = "\
+Read the fleet's state through these commands. Each takes `--json`, and `ID` is a task's id.
+
+- `crank tend`, at each look: one verdict, of `workers-down`, `stalled`, `needs-attention`, `working` and `idle`.
+- `crank status`, at each look: each run's state, liveness and gate. `unknown` means no evidence, not that all is well.
+- `crank task list`, at each look: the phase of each task file in `.crank/`.
+- `crank why ID`: why a task is not moving, and the way out.
+- `crank logs ID` and `crank events`: what an agent did, and what has happened.
+
+`git log --stat` shows what has landed: those commits have a `Crank-Task` trailer.";
+
+fn means(stance: Stance) -> String {
+    blocks(&[
+        "crank itself restarts dead and wedged agents, waits out usage limits and repairs conflicts. Give it the \
+         time, and never kill an agent or type into its pane.",
+        "To interrupt the fleet, run `crank pause`: running tasks finish, and no more are claimed. If a running task \
+         is doing damage, run `crank stop --now`, which keeps its work.",
+        match stance {
+            Stance::EscalateOnly => "",
+            _ => {
+                "`crank nudge ID TEXT` prods a running agent, `crank answer ID TEXT` replies to one that asked, \
+                 `crank retry ID` runs a failed task again, `crank cancel ID` ends a run, and `crank resume` ends a \
+                 pause. Commit a change of yours at once and by path: uncommitted changes can hold up a landing."
+            }
+        },
+    ])
+}
+
+fn launch(session: &str) -> String {
+    blocks(&[
+        &format!(
+            "The workers run in the tmux session `{session}`; `crank tend` finds them wherever they are."
+        ),
+        &format!(
+            "- **If they are running, attach:** watch with the commands above. (A person attaches with \
+             `tmux attach -t {session}`.)\n\
+             - **If they are not, launch them,** unless a stop condition holds already: then just report. First run \
+             `crank doctor`, and escalate on a `fail`. Within a minute of launching, see that a task is `active`."
+        ),
+        "The command adds a worker only if one is missing, so it is safe to repeat:",
+        &fenced("crank tmux --mode unsupervised --detach"),
+    ])
+}
+
+pub fn for_fleet(
+    folder: &Folder,
+    session: &str,
+    config: &Config,
+    conventions: &[Quote],
+    answers: &Answers,
+) -> String {
+    let gate = match &config.check {
+        Some(check) => format!("Work lands only when the check passes: `{}`.", crate::sys::text::line(check)),
+        None => {
+            "No `check` is configured, so an agent's finished work waits in `review` for a person.".to_owned()
+        }
+    };
+    let parts = Parts {
+        title: "the crank fleet".to_owned(),
+        subject: "the fleet",
+        role: "You supervise this repository's crank workers, the fleet. Each worker takes a task from `.crank/`, \
+               runs an agent on it in a git worktree, checks the result and lands it. You operate the harness, and \
+               you do not do the tasks."
+            .to_owned(),
+        authority: authority(answers.stance).to_owned(),
+        conventions,
+        mission: MISSION.to_owned(),
+        state: STATE.to_owned(),
+        means: means(answers.stance),
+        forbidden: &[],
+        limits: format!(
+            "{gate} Never weaken a check, and leave `crank land`, `crank undo`, `crank done` and `crank task close` \
+             to others: accepting work is not your part."
+        ),
+        other_budgets: String::new(),
+        alert_name: format!("supervisor-{}", folder.name),
+        launch: launch(session),
+    };
+    runbook(&parts, answers, &folder.relative(RUNBOOK))
+}

@@ -1,0 +1,239 @@
+//! The parts of a runbook that are about one loop.
+
+use super::{Parts, blocks, fenced, quoted, runbook};
+use crate::{
+    runbook::{
+        answers::{Answers, Stance},
+        infer::{self, Facts, Form, MINUTES_EACH, Signal, Start},
+        locate::{PROMPT, RUN_LOG, RUNBOOK},
+        shell_loop,
+    },
+    sys::text,
+};
+
+fn authority(stance: Stance, prompt: &str) -> String {
+    match stance {
+        Stance::EscalateOnly => {
+            "You may read, interrupt the loop, and report. You may launch it at the start of \
+            your run, but not again. Change no file and make no commit."
+                .to_owned()
+        }
+        Stance::HarnessOnly => format!(
+            "You may interrupt and launch the loop, edit its contract (`{prompt}`), and fix its infrastructure: \
+             tools, services, locks and the scripts that run it. Never write or correct the loop's own work, or its \
+             record of that work in the state files."
+        ),
+        Stance::Autonomous => {
+            "You may interrupt and launch the loop, and change and commit anything outside the \
+            paths under Out of scope. Make the smallest change that lets the loop go on by itself."
+                .to_owned()
+        }
+    }
+}
+
+fn sighting(signal: &Signal, facts: &Facts) -> String {
+    match signal.form {
+        Form::Token => {
+            format!("the loop's agent prints `{}` as its verdict, not as a quotation", signal.name)
+        }
+        Form::Marker => {
+            format!("the file `{}` exists", signal.places(&facts.folder.relative("")).join("` or `"))
+        }
+    }
+}
+
+fn mission(facts: &Facts) -> String {
+    let sightings = |success: bool| -> Vec<String> {
+        facts
+            .signals
+            .iter()
+            .filter(|each| each.success == success)
+            .map(|each| sighting(each, facts))
+            .collect()
+    };
+    let success = match &sightings(true)[..] {
+        [] => "the state files and the commits show that the mission is accomplished. The loop declares no stop \
+               token or marker file, so do not wait for one."
+            .to_owned(),
+        signs => format!(
+            "{}. Check that the state files bear it out. If they do not, it is no success: answer the trigger that \
+             fits, or escalate.",
+            signs.join(", or ")
+        ),
+    };
+    let mut failures = sightings(false);
+    failures
+        .push("the loop has ended early or cannot be launched, and no trigger covers the cause".to_owned());
+    let mut stops = facts.rules.stop_conditions.clone();
+    for Signal { declared, .. } in &facts.signals {
+        if stops.iter().all(|known| !known.text.contains(&declared.text)) {
+            stops.push(declared.clone());
+        }
+    }
+    blocks(&[
+        &quoted("The loop's mission", &facts.rules.mission),
+        "Your run ends at the first of these. Interrupt the loop if it is still running, and report.",
+        &format!(
+            "- **Success:** {success}\n\
+             - **Exhaustion:** short of success, the loop has used all its iterations, or has no work left that it \
+             can do. Do not launch it again.\n\
+             - **Failure:** {}. Escalate.",
+            failures.join("; or ")
+        ),
+        &quoted("The loop's own stop conditions", &stops),
+        if stops.is_empty() {
+            ""
+        } else {
+            "If one of them ends the whole loop and is met, your run ends too."
+        },
+    ])
+}
+
+fn state(facts: &Facts) -> String {
+    let purpose = |name: &str| match name.to_lowercase() {
+        name if name == RUN_LOG => "what each iteration did. Read the entries that are new",
+        name if pattern!("backlog|todo|queue|plan").is_match(&name) => {
+            "the work that is left. See whether it shrinks"
+        }
+        name if pattern!("index|frontier").is_match(&name) => {
+            "what has been covered. See whether it advances"
+        }
+        name if pattern!("state|status|progress").is_match(&name) => {
+            "where the loop stands. See whether it moves on"
+        }
+        _ => "see what has changed",
+    };
+    let item =
+        |name: &String| format!("- `{}`: {}.\n", text::line(&facts.folder.relative(name)), purpose(name));
+    format!(
+        "At each look, compare these with the look before:\n\n{}\
+         - `git log --stat` and `git status --short`: what really changed, against what the run log claims.\n\
+         - The loop's output in the tmux session `{}`: whether it runs, which iteration it is in, and any error.",
+        facts.state_files.iter().map(item).collect::<String>(),
+        facts.session
+    )
+}
+
+fn means(stance: Stance, prompt: &str, start: &Start) -> String {
+    let interrupt = "To interrupt the loop, send Ctrl-C to its pane until the runner itself has ended, not just one \
+                     iteration. Keep the session: its output is evidence.";
+    if stance == Stance::EscalateOnly {
+        return interrupt.to_owned();
+    }
+    // In `runner "$(cat PROMPT.md)"` the shell reads the prompt once, for all iterations.
+    let effect = match start {
+        Start::Given { command, .. } if command.text.contains("$(") && !command.text.contains("done") => {
+            format!("An edit of `{prompt}` shows only after a restart.")
+        }
+        _ => {
+            format!("An edit of `{prompt}` needs no restart, and shows from the next iteration that starts.")
+        }
+    };
+    format!(
+        "{interrupt} To restart it, interrupt it and follow Launch. If the trouble that you repaired has ended \
+         the loop, launch it again as part of the same intervention.\n\n\
+         {effect} The loop shares your checkout: commit each change of yours at once and by path \
+         (`git add PATH && git commit -m MESSAGE -- PATH`), so that none of its unfinished work goes with it."
+    )
+}
+
+/// One shell word that stays readable, which a mix of quoting styles would not be.
+fn single_quoted(words: &str) -> String {
+    format!("'{}'", words.replace('\'', r"'\''"))
+}
+
+/// Types `command` into a new shell: a runner may be an alias, and the output must outlast the loop.
+fn in_session(session: &str, folder: &str, command: &str) -> String {
+    let (name, target) = (text::quoted(session), single_quoted(&format!("={session}:")));
+    // tmux would take a final `;` for the end of its own command.
+    let keys = single_quoted(&format!("{command}{}", if command.ends_with(';') { " " } else { "" }));
+    format!(
+        "dir=\"$(git rev-parse --show-toplevel)\"{folder}\n\
+         pane=$(cd \"$dir\" && {{ tmux new-session -dP -F '#D' -s {name} 2>/dev/null || tmux new-window -P -F '#D' -t {target}; }}) &&\n  \
+         tmux send-keys -t \"$pane\" -l {keys} &&\n  \
+         tmux send-keys -t \"$pane\" Enter && echo \"the loop is in pane $pane\""
+    )
+}
+
+fn launch(facts: &Facts) -> String {
+    let (session, folder) = (&facts.session, &facts.folder);
+    let (about, shown, typed, place) = match &facts.start {
+        Start::Given { command, in_folder } => {
+            let place =
+                if *in_folder { format!("/{}", text::quoted(&folder.relative(""))) } else { String::new() };
+            (format!("The command, from `{}`:", command.source), &command.text, command.text.clone(), place)
+        }
+        Start::Runner { command, .. } => ("The command:".to_owned(), command, command.clone(), String::new()),
+        Start::Shell { script, .. } => {
+            let about = format!(
+                "The command is this script. Its own lines of output begin with `loop:`, and the last says why it \
+                 ended. It gives up after {} failed iterations in a row.",
+                shell_loop::MAX_FAILURES
+            );
+            (about, script, shell_loop::command(&folder.relative(RUNBOOK)), String::new())
+        }
+    };
+    let how = match infer::own_session(&typed) {
+        Some(_) => "It makes the session itself, so run it in your own shell, with `-d` if it would attach."
+            .to_owned(),
+        None => format!(
+            "Never run it in your own shell. This starts it in a new window of the session, which it makes if need \
+             be:\n\n{}",
+            fenced(&in_session(session, &place, &typed))
+        ),
+    };
+    blocks(&[
+        &format!("The loop runs in the tmux session `{session}`."),
+        &format!(
+            "- **If it is running there, attach:** watch it from where you are, and do not start a second copy. A \
+             session with only idle shells is not a running loop. (A person attaches with `tmux attach -t {}`.)\n\
+             - **If it is not, launch it,** unless the files show that it has succeeded or given up already: then just \
+             report. Within a minute of launching, see that an iteration has begun.",
+            text::quoted(session)
+        ),
+        &quoted("Preconditions", &facts.rules.preconditions),
+        if facts.rules.preconditions.is_empty() {
+            ""
+        } else {
+            "Check them before a launch. If one fails, meet it if your stance allows, which counts as an \
+             intervention; otherwise escalate."
+        },
+        &about,
+        &fenced(shown),
+        &how,
+    ])
+}
+
+pub fn for_loop(facts: &Facts, answers: &Answers) -> String {
+    let (name, prompt) = (&facts.folder.name, facts.folder.relative(PROMPT));
+    let limits = quoted("The limits that the loop works under", &facts.rules.scope);
+    let parts = Parts {
+        title: name.clone(),
+        subject: "the loop",
+        role: format!(
+            "You supervise the loop `{name}`. It starts one fresh agent after another on `{prompt}`; each start is \
+             an iteration. Read that file to know what the loop should do, but do not follow it: you operate the \
+             harness, and you do not do the loop's work."
+        ),
+        authority: authority(answers.stance, &prompt),
+        conventions: &facts.conventions,
+        mission: mission(facts),
+        state: state(facts),
+        means: means(answers.stance, &prompt, &facts.start),
+        forbidden: &facts.forbidden,
+        limits: blocks(&[
+            &limits,
+            if limits.is_empty() { "" } else { "Never loosen them. If the loop breaks one, that is damage." },
+        ]),
+        other_budgets: match facts.start {
+            Start::Given { .. } => "- **Iterations:** as many as the command under Launch allows.".to_owned(),
+            Start::Runner { iterations, .. } | Start::Shell { iterations, .. } => format!(
+                "- **Iterations:** {iterations} for each launch, of at most {MINUTES_EACH} minutes each. The command \
+                 under Launch enforces both."
+            ),
+        },
+        alert_name: format!("supervisor-{name}"),
+        launch: launch(facts),
+    };
+    runbook(&parts, answers, &facts.folder.relative(RUNBOOK))
+}
