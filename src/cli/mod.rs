@@ -3,6 +3,7 @@
 pub mod claim;
 mod control;
 mod demo;
+mod health;
 mod history;
 mod import;
 mod init;
@@ -73,6 +74,8 @@ enum Command {
     Init(init::Init),
     /// Watch three workers build a small program in a throwaway repository
     Demo(demo::Demo),
+    /// Check git, tmux, the agents, the config and the tasks; exit 1 if any fails
+    Doctor(health::Doctor),
     /// Rewrite the old key `autopilot` as `supervision` in every task file
     Migrate(init::Migrate),
 
@@ -112,6 +115,8 @@ enum Command {
 
     /// Show each run's state and liveness
     Status(status::Status),
+    /// Give one verdict on the whole repository, with the evidence and what to do
+    Tend(health::Tend),
     /// Print what has happened, one event a line
     Events(history::Events),
     /// Print the output of a task's latest run
@@ -151,6 +156,7 @@ pub fn crank() -> Result<()> {
     match command {
         Command::Init(init) => init.run(&place),
         Command::Demo(demo) => demo.run(),
+        Command::Doctor(doctor) => doctor.run(&place),
         Command::Migrate(migrate) => migrate.run(&place.project()?),
         Command::Task(command) => command.run(&place.project()?),
         Command::Why(why) => why.run(&place.project()?),
@@ -168,6 +174,7 @@ pub fn crank() -> Result<()> {
         Command::AskForHelp(ask) => ask.run(&place),
         Command::Report(report) => report.run(&place),
         Command::Status(status) => status.run(&place.project()?),
+        Command::Tend(tend) => tend.run(&place.project()?),
         Command::Events(events) => events.run(&place.project()?),
         Command::Logs(logs) => logs.run(&place.project()?),
         Command::Wait(wait) => wait.run(&place.project()?),

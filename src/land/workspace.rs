@@ -36,7 +36,7 @@ pub fn ensure(work: &mut Work, base: &str) -> Result<()> {
             }
             Stage::Planned => create(work, &workspace)?,
             _ if !is_worktree(work.project, &workspace.path) => find_again(work, &workspace)?,
-            Stage::Created => furnish(work, &workspace)?,
+            Stage::Created => furnish(work)?,
             Stage::Adopted => catch_up(work, &workspace)?,
             Stage::Ready => return rescue::restore(work),
         };
@@ -127,9 +127,9 @@ fn find_again(work: &Work, workspace: &Workspace) -> Result<Stage> {
     ))
 }
 
-fn furnish(work: &mut Work, workspace: &Workspace) -> Result<Stage> {
-    for pattern in &work.config.copy {
-        copy_ignored(work, pattern, &workspace.path)?;
+fn furnish(work: &mut Work) -> Result<Stage> {
+    for path in copy_ignored(&work.project.home, &work.config.copy, &work.git()?)? {
+        work.tell(&format!("{path} is not copied, because git does not ignore it"));
     }
     if let Some(setup) = &work.config.setup {
         work.run_script("setup", setup)?.map_err(|how| anyhow!(how))?;
@@ -137,20 +137,25 @@ fn furnish(work: &mut Work, workspace: &Workspace) -> Result<Stage> {
     Ok(Stage::Ready)
 }
 
-fn copy_ignored(work: &Work, Pattern(pattern): &Pattern, worktree: &Path) -> Result<()> {
-    let home = &work.project.home;
-    let matches = glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(&home.to_string_lossy())))?;
-    for source in matches.flatten() {
-        let relative = source.strip_prefix(home)?;
-        let name = format!("./{}{}", relative.display(), if source.is_dir() { "/" } else { "" });
-        // A copy that git does not ignore would be committed, and it may be a secret.
-        if work.git()?.ask(&["check-ignore", "--quiet", "--", &name])?.is_some() {
-            files::copy_tree(&source, &worktree.join(relative))?;
-        } else if !worktree.join(relative).exists() {
-            work.tell(&format!("{} is not copied, because git does not ignore it", relative.display()));
+/// Copies the files that `copy` names into a worktree. Gives those that it left out, since git does not ignore them.
+pub fn copy_ignored(home: &Path, patterns: &[Pattern], worktree: &git::Git) -> Result<Vec<String>> {
+    let mut left_out = Vec::new();
+    for Pattern(pattern) in patterns {
+        for source in
+            glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(&home.to_string_lossy())))?.flatten()
+        {
+            let relative = source.strip_prefix(home)?;
+            let (name, target) = (format!("./{}", relative.display()), worktree.dir().join(relative));
+            let name = if source.is_dir() { name + "/" } else { name };
+            // A copy that git does not ignore would be committed, and it may be a secret.
+            if worktree.ask(&["check-ignore", "--quiet", "--", &name])?.is_some() {
+                files::copy_tree(&source, &target)?;
+            } else if !target.exists() {
+                left_out.push(relative.display().to_string());
+            }
         }
     }
-    Ok(())
+    Ok(left_out)
 }
 
 /// Brings an adopted worktree up to the base where that is free of conflict: the base may hold the cure.

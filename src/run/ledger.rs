@@ -89,6 +89,13 @@ impl State {
         Ok(names.iter().filter_map(|name| name.strip_suffix(".json")).map(str::to_owned).collect())
     }
 
+    /// What is wrong with each entry that cannot be read.
+    pub fn damaged_ledger_entries(&self) -> Result<Vec<String>> {
+        let fault = |name: &String| files::read_json::<Entry>(&self.ledger_path(name)).err();
+        let explain = |error| format!("{error:#}; `crank retry ID` or `crank task close ID` writes it anew");
+        Ok(self.ledger_names()?.iter().filter_map(fault).map(explain).collect())
+    }
+
     /// The caller holds the queue lock.
     pub fn update_ledger(&self, task_id: &str, change: impl FnOnce(&mut Entry)) -> Result<()> {
         let mut entry = self.ledger_entry(task_id);

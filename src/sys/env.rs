@@ -65,6 +65,8 @@ pub fn bin_dir() -> &'static Path {
     })
 }
 
+pub const BINARIES: [&str; 5] = ["crank", "crank-pick", "crank-claim", "crank-alert", "crank-alerts-popup"];
+
 /// One of crank's five binaries, from the same build as the running one.
 pub fn binary(name: &str) -> PathBuf {
     bin_dir().join(name)

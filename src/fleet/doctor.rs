@@ -1,0 +1,247 @@
+//! `crank doctor`: everything that could keep work from running, each with its cure.
+
+use std::{collections::BTreeMap, path::Path, time::Duration};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::trial;
+use crate::{
+    agent,
+    config::Config,
+    error,
+    queue::{Board, Foreign, Phase, Project, Tenure},
+    sys::{env, git, process, text, tmux},
+    task::Task,
+    words,
+};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+words! {
+    Health, "health" {
+        Ok = "ok",
+        Warn = "warn",
+        Fail = "fail",
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    pub check: &'static str,
+    pub status: Health,
+    pub detail: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Findings(pub Vec<Finding>);
+
+impl Findings {
+    pub(super) fn add(&mut self, check: &'static str, status: Health, detail: impl Into<String>) {
+        self.0.push(Finding { check, status, detail: detail.into() });
+    }
+
+    /// `ok` with the result's text, or `fail` with its error.
+    pub(super) fn judge(&mut self, check: &'static str, result: Result<String>) {
+        match result {
+            Ok(detail) => self.add(check, Health::Ok, detail),
+            Err(error) => self.add(check, Health::Fail, error::describe(&error)),
+        }
+    }
+
+    /// One finding for each fault, or `ok` if there is none.
+    fn add_each(&mut self, check: &'static str, faults: Vec<(Health, String)>, if_none: String) {
+        if faults.is_empty() {
+            self.add(check, Health::Ok, if_none);
+        }
+        faults.into_iter().for_each(|(status, detail)| self.add(check, status, detail));
+    }
+}
+
+/// With `try_commands`, also runs `setup` and `check` on the base.
+pub fn examine(project: Result<Project>, try_commands: bool) -> Findings {
+    let mut findings = Findings::default();
+    findings.judge("git", git::require());
+    findings.judge("tmux", tmux::require());
+    findings.add_each(
+        "binaries",
+        binary_faults(),
+        format!("all five are {VERSION}, in {}", env::bin_dir().display()),
+    );
+    if let Err(error) = project.and_then(|project| examine_project(&mut findings, &project, try_commands)) {
+        findings.judge("repository", Err(error));
+    }
+    findings
+}
+
+fn version_of(binary: &Path) -> Option<String> {
+    let mut command = process::command(binary);
+    command.arg("--version");
+    let output =
+        process::capture(command, b"", Duration::from_secs(10)).ok().filter(process::Captured::succeeded)?;
+    output.text().split_once(' ').map(|(_, version)| version.to_owned())
+}
+
+/// crank starts the binaries beside it, while scripts and agents may find others on `PATH`.
+fn binary_faults() -> Vec<(Health, String)> {
+    let mut faults = Vec::new();
+    for name in env::BINARIES {
+        let beside = env::binary(name);
+        let on_path =
+            which::which(name).ok().filter(|found| found.canonicalize().ok().as_ref() != Some(&beside));
+        for binary in std::iter::once(beside).chain(on_path) {
+            let fault = match version_of(&binary) {
+                Some(version) if version == VERSION => continue,
+                Some(version) => format!("is {version}, but this crank is {VERSION}"),
+                None => "is missing, or does not run".to_owned(),
+            };
+            faults.push((
+                Health::Fail,
+                format!("{} {fault}; install all five again with scripts/install.sh", binary.display()),
+            ));
+        }
+    }
+    faults
+}
+
+fn examine_project(findings: &mut Findings, project: &Project, try_commands: bool) -> Result<()> {
+    let board = Board::look(project)?;
+    if project.tasks.dir().is_dir() {
+        findings.add("repository", Health::Ok, project.home.display().to_string());
+    } else {
+        findings.add(
+            "repository",
+            Health::Warn,
+            format!("{} has no .crank/; run `crank init`", project.home.display()),
+        );
+    }
+    findings.judge("identity", project.git().require_identity().map(|()| "git can commit".to_owned()));
+    findings.add_each(
+        "tasks",
+        task_faults(&board),
+        format!("{}, all readable", text::count(board.list.tasks.len(), "task")),
+    );
+    findings.add_each("state", state_faults(&board)?, project.state.dir().display().to_string());
+    let config = match project.config() {
+        Ok(config) => config,
+        Err(error) => {
+            findings.judge("config", Err(error));
+            return Ok(());
+        }
+    };
+    match Foreign::look(project)?.config_objection() {
+        Some(objection) => {
+            findings.add("config", Health::Warn, format!("workers claim nothing: {objection}"))
+        }
+        None => findings.add("config", Health::Ok, "valid"),
+    }
+    let base = project.base(&config).and_then(|base| project.require_base(&base).map(|_| base));
+    let base_to_try = base.as_ref().ok().cloned().filter(|_| try_commands);
+    findings.judge("base", base);
+    examine_agents(findings, &board, &config);
+    match &config.check {
+        Some(check) => findings.add("check", Health::Ok, check),
+        None => findings.add(
+            "check",
+            Health::Warn,
+            "none, so agents' work waits for review; set `check` in .crank/config.toml",
+        ),
+    }
+    base_to_try.map_or(Ok(()), |base| trial::run(findings, project, &config, &base))
+}
+
+fn unfinished<'b>(board: &'b Board) -> impl Iterator<Item = &'b Task> {
+    board.list.tasks.iter().filter(|task| !board.phase_of(task).is_over())
+}
+
+fn task_faults(board: &Board) -> Vec<(Health, String)> {
+    let path = |id: &str| board.project.tasks.path(id);
+    let invalid = board
+        .list
+        .invalid
+        .iter()
+        .map(|file| (Health::Fail, format!("{}: {}", path(&file.id).display(), file.problem)));
+    let mut faults: Vec<_> = invalid.collect();
+    for task in unfinished(board) {
+        for id in board.blockers(task) {
+            let fate = match board.phase(id) {
+                None => "does not exist",
+                Some(Phase::Cancelled) => "is cancelled",
+                Some(_) => continue,
+            };
+            faults.push((
+                Health::Warn,
+                format!("{0} depends on {id}, which {fate}; see `crank why {0}`", task.id),
+            ));
+        }
+    }
+    let stuck = in_or_behind_cycles(board);
+    faults.extend(stuck.first().map(|first| {
+        (
+            Health::Warn,
+            format!("a cycle of dependencies holds up {}; see `crank why {first}`", text::some_of(&stuck)),
+        )
+    }));
+    faults
+}
+
+/// What is left after taking away, again and again, every task that waits for none of the rest.
+fn in_or_behind_cycles<'b>(board: &'b Board) -> Vec<&'b str> {
+    let mut waits_for: BTreeMap<&str, usize> = unfinished(board).map(|task| (&*task.id, 0)).collect();
+    let mut dependants: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for task in unfinished(board) {
+        let blockers: Vec<&str> = board.blockers(task).filter(|id| waits_for.contains_key(id)).collect();
+        waits_for.insert(&task.id, blockers.len());
+        blockers.into_iter().for_each(|id| dependants.entry(id).or_default().push(&task.id));
+    }
+    let mut free: Vec<&str> = waits_for.iter().filter(|(_, count)| **count == 0).map(|(id, _)| *id).collect();
+    while let Some(id) = free.pop() {
+        for dependant in dependants.remove(id).unwrap_or_default() {
+            let count = waits_for.entry(dependant).or_default();
+            *count -= 1;
+            free.extend((*count == 0).then_some(dependant));
+        }
+    }
+    waits_for.into_iter().filter(|(_, count)| *count > 0).map(|(id, _)| id).collect()
+}
+
+fn state_faults(board: &Board) -> Result<Vec<(Health, String)>> {
+    let cure = "`crank retry ID` sets it aside and keeps its worktree";
+    let runs = board.runs.damaged.iter().map(|damaged| format!("{}; {cure}", damaged.cause));
+    let mut faults: Vec<_> =
+        runs.chain(board.project.state.damaged_ledger_entries()?).map(|it| (Health::Fail, it)).collect();
+    let orphans = board.runs.with(Tenure::Orphaned);
+    faults.extend(orphans.map(|run| {
+        (
+            Health::Warn,
+            format!("the worker of {} has died; any worker, or `crank tick`, recovers it", run.task_id),
+        )
+    }));
+    Ok(faults)
+}
+
+/// An agent that some task needs must work. The default is only a warning while no task needs it.
+fn examine_agents(findings: &mut Findings, board: &Board, config: &Config) {
+    let mut needed_by: BTreeMap<Option<&str>, Vec<&str>> = BTreeMap::from([(None, Vec::new())]);
+    for task in unfinished(board).filter(|task| task.run.is_none()) {
+        needed_by.entry(task.coding_agent.as_deref()).or_default().push(&task.id);
+    }
+    for (name, tasks) in needed_by {
+        match agent::choose(config, &board.project.home, name) {
+            Ok(agent) => findings.add(
+                "agent",
+                Health::Ok,
+                agent.name + if name.is_none() { " (the default)" } else { "" },
+            ),
+            Err(error) if tasks.is_empty() => {
+                let status = if config.agent.is_some() { Health::Fail } else { Health::Warn };
+                findings.add("agent", status, error::describe(&error));
+            }
+            Err(error) => findings.add(
+                "agent",
+                Health::Fail,
+                format!("for {}: {}", text::some_of(&tasks), error::describe(&error)),
+            ),
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! `crank tend`: one verdict on the whole repository, the evidence for it, and what to do.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::why;
+use crate::{
+    config::Config,
+    queue::{Board, Candidate, Foreign, Phase, Project, Tenure},
+    run::{Owner, Role, workers::Worker},
+    sys::{clock, text},
+    words,
+    words::Supervision,
+};
+
+/// How long a free worker gets to take due work before that is called a stall.
+const CLAIM_PATIENCE: Duration = Duration::from_secs(3);
+
+words! {
+    Verdict, "verdict" {
+        WorkersDown = "workers-down",
+        Stalled = "stalled",
+        NeedsAttention = "needs-attention",
+        Working = "working",
+        Idle = "idle",
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Facts {
+    /// Unsupervised work that is ready, queued or orphaned.
+    pub pending: usize,
+    /// The part of it that waits for no pause, usage limit, slot or other task.
+    pub due: usize,
+    pub workers: usize,
+    /// Unsupervised workers that have no run and are not stopping.
+    pub free_workers: usize,
+    pub need_person: usize,
+    /// Runs that are owned or queued.
+    pub under_way: usize,
+}
+
+pub fn verdict(facts: &Facts) -> Verdict {
+    match facts {
+        Facts { pending: 1.., workers: 0, .. } => Verdict::WorkersDown,
+        Facts { due: 1.., free_workers: 1.., .. } => Verdict::Stalled,
+        Facts { need_person: 1.., .. } => Verdict::NeedsAttention,
+        Facts { under_way: 1.., .. } => Verdict::Working,
+        _ => Verdict::Idle,
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Tending {
+    pub verdict: Verdict,
+    pub facts: Facts,
+    pub evidence: Vec<String>,
+    /// Commands, the most pressing first.
+    pub next: Vec<String>,
+}
+
+/// The tasks in `review`, `needs_human` or `failed`, less those that were cancelled.
+pub fn in_need<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
+    let was_cancelled =
+        |id| board.runs.damage_of(id).is_none() && board.past(id).failure.is_some_and(|it| it.cancelled);
+    let mut ids: Vec<&str> = board.list.tasks.iter().map(|task| &*task.id).collect();
+    ids.extend(
+        board.runs.open.iter().map(|open| &*open.run.task_id).filter(|id| board.list.task(id).is_none()),
+    );
+    let phases = ids.into_iter().filter_map(|id| Some((id, board.phase(id)?)));
+    phases
+        .filter(|&(id, phase)| phase.needs_person() && !(phase == Phase::Failed && was_cancelled(id)))
+        .collect()
+}
+
+fn is_free(board: &Board, worker: &Worker) -> bool {
+    let is_its_own =
+        |owner: &Owner| matches!(owner, Owner::Worker { process, .. } if *process == worker.process);
+    (worker.mode, worker.role) == (Supervision::Unsupervised, Role::Loop)
+        && board.project.state.stop_for(worker).is_none()
+        && !board.runs.with(Tenure::Owned).any(|run| is_its_own(&run.owner))
+}
+
+/// One look. A worker that is just between two tasks reads as `stalled` here; [`tend`] waits that out.
+pub fn glance(board: &Board, config: &Config) -> Result<Tending> {
+    let state = &board.project.state;
+    let (workers, pause, in_need) = (state.live_workers()?, state.pause(), in_need(board));
+    let pending: Vec<Candidate> =
+        board.candidates().filter(|it| it.mode() == Supervision::Unsupervised).collect();
+    let is_due = |candidate: &&Candidate| pause.is_none() && why::delay(board, config, **candidate).is_none();
+    let due: Vec<Candidate> = pending.iter().filter(is_due).copied().collect();
+    let under_way =
+        board.runs.open.iter().filter(|open| !matches!(open.tenure, Tenure::Parked | Tenure::Lapsed));
+    let under_way: Vec<&str> = under_way.map(|open| &*open.run.task_id).collect();
+    let facts = Facts {
+        pending: pending.len(),
+        due: due.len(),
+        workers: workers.len(),
+        free_workers: workers.iter().filter(|worker| is_free(board, worker)).count(),
+        need_person: in_need.len(),
+        under_way: under_way.len(),
+    };
+    let mut tending = Tending { verdict: verdict(&facts), facts, evidence: Vec::new(), next: Vec::new() };
+    tending.note(
+        format!("{} alive, {} free to claim", text::count(facts.workers, "worker"), facts.free_workers),
+        None,
+    );
+    let pending_ids: Vec<&str> = pending.iter().map(|candidate| candidate.task_id()).collect();
+    let has_claimer = workers.iter().any(|it| (it.mode, it.role) == (Supervision::Unsupervised, Role::Loop));
+    tending.note_all(
+        "unsupervised and waiting for a worker",
+        &pending_ids,
+        (!has_claimer).then_some("crank tmux --mode unsupervised"),
+    );
+    if let Some(first) = due.first().filter(|_| tending.verdict == Verdict::Stalled) {
+        let id = first.task_id();
+        match why::objection(board, config, &Foreign::look(board.project)?, *first) {
+            Some(objection) => {
+                tending.note(format!("{id} is passed over: {objection}"), Some("crank doctor"))
+            }
+            None => tending.note(
+                format!("{id} is due, and no free worker takes it; look at their panes"),
+                Some("crank doctor"),
+            ),
+        }
+    }
+    if let Some(pause) = pause {
+        tending.note(format!("claiming is paused: {}", pause.reason), Some("crank resume"));
+    }
+    for limit in state.usage_limits().iter().filter(|limit| !limit.until.remaining().is_zero()) {
+        tending.note(
+            format!("{} is at its usage limit until {}", limit.agent, limit.until.local("%F %H:%M")),
+            None,
+        );
+    }
+    for (id, phase) in in_need {
+        tending.note(format!("{id} is {phase}"), Some(&format!("crank why {}", text::quoted(id))));
+    }
+    tending.note_all("under way", &under_way, None);
+    let for_picker: Vec<&str> = board
+        .candidates()
+        .filter(|it| it.mode() == Supervision::Supervised)
+        .map(Candidate::task_id)
+        .collect();
+    tending.note_all("for a person to pick", &for_picker, None);
+    tending.note_all(
+        "invalid",
+        &board.list.invalid.iter().map(|file| &*file.id).collect::<Vec<_>>(),
+        Some("crank doctor"),
+    );
+    Ok(tending)
+}
+
+impl Tending {
+    fn note(&mut self, evidence: String, next: Option<&str>) {
+        self.evidence.push(evidence);
+        self.next.extend(next.filter(|next| !self.next.iter().any(|known| known == next)).map(str::to_owned));
+    }
+
+    fn note_all(&mut self, what: &str, ids: &[&str], next: Option<&str>) {
+        if !ids.is_empty() {
+            self.note(format!("{what}: {}", text::some_of(ids)), next);
+        }
+    }
+}
+
+pub fn tend(project: &Project, config: &Config) -> Result<Tending> {
+    let look = || glance(&Board::look(project)?, config);
+    let is_stalled =
+        |looked: &Result<Tending>| looked.as_ref().is_ok_and(|it| it.verdict == Verdict::Stalled);
+    clock::poll_until(CLAIM_PATIENCE, || Some(look()).filter(|looked| !is_stalled(looked)))
+        .unwrap_or_else(look)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn verdict_table() {
+        // pending, due, workers, free, need a person, under way
+        let rows = [
+            ([0, 0, 0, 0, 0, 0], "idle"),
+            ([0, 0, 2, 2, 0, 0], "idle"),
+            ([1, 1, 0, 0, 0, 0], "workers-down"),
+            ([1, 0, 0, 0, 0, 0], "workers-down"),
+            ([1, 1, 1, 1, 0, 0], "stalled"),
+            ([0, 0, 0, 0, 1, 0], "needs-attention"),
+            ([0, 0, 0, 0, 0, 1], "working"),
+            // A picker is no stall, nor is a pause or a usage limit, nor a worker that is busy.
+            ([1, 1, 1, 0, 0, 0], "idle"),
+            ([1, 0, 1, 1, 0, 1], "working"),
+            ([1, 1, 1, 0, 0, 1], "working"),
+            // Each comes before all that follow it.
+            ([1, 1, 0, 0, 1, 1], "workers-down"),
+            ([1, 1, 1, 1, 1, 1], "stalled"),
+            ([0, 0, 1, 0, 1, 1], "needs-attention"),
+        ];
+        for ([pending, due, workers, free_workers, need_person, under_way], expected) in rows {
+            let facts = Facts { pending, due, workers, free_workers, need_person, under_way };
+            assert_eq!(verdict(&facts).word(), expected, "{facts:?}");
+        }
+    }
+}
