@@ -9,6 +9,11 @@ need_cargo_tool fmt rustfmt
 need_cargo_tool clippy clippy
 need git
 need tmux
+need ps procps
+need git-lfs
+need perl
+need fish
+need zsh
 need shellcheck
 
 cargo fmt --check

@@ -32,6 +32,13 @@ pub struct WayOut {
 }
 
 pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
+    let old_id = board.id_of_run(id);
+    if old_id != id {
+        let mut why = why(board, config, old_id)?;
+        why.reasons
+            .insert(0, format!("its file was renamed to {id}.md while it ran; the run keeps the old id"));
+        return Ok(why);
+    }
     let mut why = Why { id: id.to_owned(), phase: board.require(id)?, reasons: Vec::new(), next: Vec::new() };
     let open = board.runs.of(id).filter(|open| open.tenure != Tenure::Lapsed);
     match (open, board.runs.damage_of(id), board.list.task(id)) {

@@ -111,6 +111,14 @@ fn complete(work: &mut Work, tip: &str, no_changes: bool) -> Result<()> {
 
 /// Why a person should look before this lands, if they should.
 fn doubt_about(work: &Work, tip: &str, no_changes: bool) -> Result<Option<String>> {
+    // Uncommitted, it would not land; committed, the base would point at a commit that nobody else has.
+    let inner = super::removal::repositories_with_own_work(&work.git()?)?;
+    if !inner.is_empty() {
+        return Ok(Some(format!(
+            "it has work inside {} that is not committed and pushed",
+            text::some_of(&inner)
+        )));
+    }
     // A task's own command is a person's word already.
     let is_agents_work = work.task.run.is_none();
     let changed_nothing = || -> Result<bool> {

@@ -74,7 +74,7 @@ pub fn require_removable(project: &Project, git: &Git) -> Result<()> {
 }
 
 /// Submodules and nested repositories keep their objects with the worktree, and would go with it.
-fn repositories_with_own_work(git: &Git) -> Result<Vec<String>> {
+pub(super) fn repositories_with_own_work(git: &Git) -> Result<Vec<String>> {
     let mut found = Vec::new();
     for entry in git.list(&["ls-files", "-z", "--stage", "--others", "--exclude-standard"])? {
         let gitlink = entry.strip_prefix("160000 ").and_then(|rest| Some(rest.split_once('\t')?.1));

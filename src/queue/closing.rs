@@ -33,7 +33,11 @@ impl Held<'_> {
 
     /// Edits the file in the home checkout, and leaves it uncommitted. Doing so twice changes nothing.
     pub fn close_file(&mut self) -> Result<()> {
-        let (tasks, id) = (&self.project.tasks, self.run.task_id.clone());
+        let (tasks, mut id) = (&self.project.tasks, self.run.task_id.clone());
+        if tasks.locate(&id).is_none() {
+            id = super::renamed::successor(self.project, &tasks.list()?, &self.run)
+                .map_or(id, |task| task.id.clone());
+        }
         match tasks.read(&id) {
             None => self.log("the task file is gone, so there is nothing to close"),
             Some(Ok(task)) if task.status == Status::Closed => {}

@@ -9,6 +9,7 @@ mod held;
 mod phase;
 mod project;
 pub mod recover;
+mod renamed;
 pub mod shell;
 pub mod staffing;
 mod tenure;

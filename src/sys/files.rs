@@ -206,6 +206,14 @@ pub fn modified(path: &Path) -> Option<Time> {
     path.metadata().and_then(|metadata| metadata.modified()).ok().map(Time::from)
 }
 
+/// When the file was last written, renamed or created.
+pub fn changed(path: &Path) -> Option<Time> {
+    use std::os::unix::fs::MetadataExt;
+    path.symlink_metadata()
+        .ok()
+        .map(|metadata| Time(metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000))
+}
+
 /// Sets the modification time of a file that carries nothing else, creating it if need be.
 pub fn touch(path: &Path, time: std::time::SystemTime) -> Result<()> {
     open_for_append(path)?.set_modified(time).with_context(|| cannot("write", path))
