@@ -8,6 +8,7 @@ mod history;
 mod import;
 mod init;
 mod landing;
+pub mod pick;
 mod report;
 mod status;
 mod supervisor;

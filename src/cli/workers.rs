@@ -61,7 +61,7 @@ impl Tmux {
         console::say(&format!("{workers} running, {} of them new", staffed.added));
         let (server, Some(session)) = (tmux::Tmux::default(), staffed.session) else { return Ok(()) };
         if !self.detach && console::is_interactive() {
-            return server.enter(&session);
+            return server.enter(&staffed.pane.unwrap_or(session));
         }
         // Workers that drain may have closed it by now.
         server

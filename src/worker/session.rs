@@ -11,6 +11,7 @@ use crate::{
     run::LockName,
     sys::{
         launch,
+        process::Seen,
         tmux::{self, Pane, Tmux},
     },
     words::Supervision,
@@ -21,6 +22,8 @@ pub struct Staffed {
     pub running: usize,
     /// The id of the repository's session, unless all its workers run elsewhere or have drained already.
     pub session: Option<String>,
+    /// The pane of one of these workers in that session, which may hold other windows too.
+    pub pane: Option<String>,
 }
 
 /// Adds the workers that are missing from `count`, in the repository's session.
@@ -31,14 +34,17 @@ pub fn staff_up(project: &Project, mode: Supervision, count: usize, drain: bool)
     let _launch = project.state.lock(LockName::Launch)?;
     recover::all(project)?;
     let present = project.state.staying_workers(mode)?.len();
-    let mode = format!("--mode={mode}");
-    let args: Vec<&str> = [mode.as_str()].into_iter().chain(drain.then_some("--drain")).collect();
+    let mode_flag = format!("--mode={mode}");
+    let args: Vec<&str> = [mode_flag.as_str()].into_iter().chain(drain.then_some("--drain")).collect();
     let opened: Vec<_> = (present..count)
         .map(|_| staffing::open_worker(project, &args, None, "starting"))
         .collect::<Result<_>>()?;
     let added = opened.into_iter().map(staffing::Pending::wait).collect::<Result<Vec<_>>>()?.len();
     let session = launch::find_session(&Tmux::default(), &project.location.fingerprint())?;
-    Ok(Staffed { added, running: present + added, session })
+    let is_there = |pane: &Pane| pane.show("#{session_id}").ok() == session && pane.exists() == Seen::Yes;
+    let workers = project.state.staying_workers(mode)?;
+    let pane = workers.into_iter().filter_map(|worker| worker.pane).find(is_there).map(|pane| pane.id);
+    Ok(Staffed { added, running: present + added, session, pane })
 }
 
 /// Fails if the agent that would do this candidate cannot be started.

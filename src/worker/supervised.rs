@@ -1,12 +1,13 @@
 //! The supervised worker: the picker, the chosen task, and the picker again. It never claims by itself.
 
-use std::process::Stdio;
+use std::{os::unix::process::ExitStatusExt, process::Stdio};
 
 use anyhow::Result;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 
 use super::Worker;
 use crate::{
-    error::{self, Exit, failure},
+    error::{self, failure},
     land,
     queue::{recover, staffing::Reply},
     run::{Bucket, events::Kind},
@@ -62,15 +63,13 @@ impl Worker<'_> {
             command.args(message.map(|message| format!("--message={message}")));
             let mut picker = Foreground::start(command)?;
             let Some(status) = self.attend(&mut picker) else { return picker.end().map(|()| None) };
-            match status.code() {
-                Some(0) => return Ok(Some(picker.output()?.trim_end_matches('\n').to_owned())),
-                Some(code) if code != Exit::Cancelled as i32 => {
-                    return Err(failure(
-                        format!("the picker ended with exit code {code}"),
-                        "run `crank-pick` to see why",
-                    ));
-                }
-                _ => {}
+            if status.success() {
+                return Ok(Some(picker.output()?.trim_end_matches('\n').to_owned()));
+            }
+            // One that someone has ended comes back. One that fails or crashes would only do so again.
+            if !matches!(status.signal(), Some(SIGINT | SIGQUIT | SIGTERM | SIGKILL | SIGHUP)) {
+                let message = format!("the picker ended with {}", process::describe_exit(status));
+                return Err(failure(message, "run `crank-pick` to see why"));
             }
         }
     }

@@ -1,0 +1,125 @@
+//! The rows that match the search, and the cursor among them.
+
+use std::sync::Arc;
+
+use crank::{fleet::menu::Row, sys::console};
+use ratatui::{buffer::Buffer, layout::Rect, style::Stylize, text::Line};
+use skim::{
+    item::MatchedItem,
+    matcher::Matcher,
+    prelude::*,
+    theme::ColorTheme,
+    tui::{SkimWidget, item_list::ItemList},
+};
+
+/// The terminal's own colours, so that it suits light and dark themes alike.
+const COLOURS: &str = "none,current:6:bold,cursor:6:bold,matched:3:underline,current_match:3:bold:underline";
+
+struct Item {
+    row: Row,
+    /// It has left the menu, and stays only because the cursor is on it.
+    is_stale: bool,
+}
+
+impl SkimItem for Item {
+    fn text(&self) -> Cow<'_, str> {
+        Cow::Borrowed(&self.row.text)
+    }
+
+    fn display(&self, context: DisplayContext) -> Line<'_> {
+        if self.is_stale { self.text().dim().crossed_out().into() } else { context.to_line(self.text()) }
+    }
+}
+
+pub struct List {
+    matcher: Matcher,
+    widget: ItemList,
+    matches: Vec<(Arc<Item>, MatchedItem)>,
+    cursor: usize,
+    /// The first row on the screen.
+    top: usize,
+}
+
+impl List {
+    pub fn new() -> List {
+        let mut options = SkimOptions::default();
+        options.reverse = true;
+        options.no_hscroll = true;
+        options.case = CaseMatching::Smart;
+        options.ellipsis = "…".to_owned();
+        options.color = console::colour_allowed().then(|| COLOURS.to_owned());
+        let options = options.build();
+        let widget = ItemList::from_options(&options, Arc::new(ColorTheme::init_from_options(&options)));
+        List { matcher: Matcher::from_options(&options), widget, matches: Vec::new(), cursor: 0, top: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.matches.len()
+    }
+
+    pub fn current(&self) -> Option<&Row> {
+        self.matches.get(self.cursor).map(|(item, _)| &item.row)
+    }
+
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.matches.iter().position(|(item, _)| item.row.id == id)
+    }
+
+    /// Shows the rows that match, the best first and equals in queue order, with the cursor at the top.
+    pub fn fill(&mut self, rows: &[Row], query: &str) {
+        let engine =
+            self.matcher.engine_factory().create_engine_with_case(query, self.matcher.case_matching());
+        let matched = |row: &Row| {
+            let item = Arc::new(Item { row: row.clone(), is_stale: false });
+            let MatchResult { rank, matched_range } = engine.match_item(&*item)?;
+            Some((
+                item.clone(),
+                MatchedItem::new(item, rank, Some(matched_range), &self.matcher.rank_builder),
+            ))
+        };
+        self.matches = rows.iter().filter_map(matched).collect();
+        self.matches.sort_by_key(|(_, matched)| std::cmp::Reverse(matched.rank.score));
+        (self.cursor, self.top) = (0, 0);
+    }
+
+    /// Like [`List::fill`], but the cursor keeps its task, even one that is gone: `enter` may be on its way.
+    pub fn refresh(&mut self, rows: &[Row], query: &str) {
+        let (held, cursor, top) = (self.current().cloned(), self.cursor, self.top);
+        self.fill(rows, query);
+        let Some(row) = held else { return };
+        self.cursor = self.position(&row.id).unwrap_or_else(|| {
+            let (item, at) = (Arc::new(Item { row, is_stale: true }), cursor.min(self.len()));
+            let shown = MatchedItem::new(item.clone(), Rank::default(), None, &self.matcher.rank_builder);
+            self.matches.insert(at, (item, shown));
+            at
+        });
+        self.top = self.cursor.saturating_sub(cursor.saturating_sub(top));
+    }
+
+    pub fn move_by(&mut self, rows: isize) {
+        self.move_to(self.cursor.saturating_add_signed(rows));
+    }
+
+    /// A stale row goes as soon as the cursor is moved.
+    pub fn move_to(&mut self, mut row: usize) {
+        if self.matches.get(self.cursor).is_some_and(|(item, _)| item.is_stale) {
+            self.matches.remove(self.cursor);
+            row -= usize::from(row > self.cursor);
+        }
+        self.cursor = row.min(self.len().saturating_sub(1));
+    }
+
+    pub fn render(&mut self, area: Rect, buffer: &mut Buffer) {
+        let height = usize::from(area.height);
+        if height == 0 {
+            return;
+        }
+        let lowest_top = self.cursor.min(self.len().saturating_sub(height));
+        self.top = self.top.min(lowest_top).max((self.cursor + 1).saturating_sub(height));
+        let shown = self.matches.iter().skip(self.top).take(height);
+        self.widget.clear();
+        self.widget.append(&mut shown.map(|(_, matched)| matched.clone()).collect());
+        self.widget.scroll_by(i32::try_from(self.cursor - self.top).unwrap_or(0));
+        self.widget.render(area, buffer);
+    }
+}

@@ -1,0 +1,64 @@
+//! `crank-pick`, less its screen: that is in the binary, the only one to link skim.
+
+use std::io::{self, IsTerminal};
+
+use anyhow::Result;
+use clap::Parser;
+
+use super::{Format, Place};
+use crate::{
+    error::{Exit, usage},
+    fleet::tasks,
+    queue::{Board, Project},
+    sys::{console, text},
+};
+
+/// Lets you choose among the ready tasks, and prints the id. Exits 130 if you choose none
+///
+/// Keys: j and k move, enter picks, / searches, n writes a new task, e edits one, w says why the
+/// other tasks cannot be picked, q leaves. It claims nothing: id=$(crank-pick) && crank-claim "$id"
+#[derive(Parser, Debug)]
+#[command(name = "crank-pick", version)]
+pub struct Pick {
+    #[command(flatten)]
+    place: Place,
+    /// Print the ready tasks in queue order, as id, priority and title between tabs
+    #[arg(long)]
+    list: bool,
+    #[command(flatten)]
+    format: Format,
+    /// No key leaves the picker
+    #[arg(long, hide = true)]
+    pub required: bool,
+    /// A line to show until the first key
+    #[arg(long, hide = true)]
+    pub message: Option<String>,
+}
+
+/// `choose` shows the picker, and gives the chosen id.
+pub fn crank_pick(choose: impl FnOnce(&Project, &Pick) -> Result<Option<String>>) -> Result<()> {
+    let pick = Pick::parse();
+    if pick.format.json && !pick.list {
+        return Err(usage("--json goes with --list", "`crank task show ID --json` describes one task"));
+    }
+    let project = pick.place.project()?;
+    if pick.list {
+        return list(&Board::look(&project)?, pick.format);
+    }
+    if !io::stderr().is_terminal() {
+        return Err(usage("the picker needs a terminal", "`crank-pick --list` prints the ready tasks"));
+    }
+    let id = choose(&project, &pick)?.ok_or_else(|| Exit::Cancelled.quietly())?;
+    // Another program needs the id exactly; a terminal needs it harmless.
+    if io::stdout().is_terminal() { console::print(&id) } else { console::write(id + "\n") }
+}
+
+fn list(board: &Board, format: Format) -> Result<()> {
+    if format.json {
+        return console::print_json(&tasks::ready(board));
+    }
+    let rows = board
+        .ready()
+        .map(|task| format!("{}\t{}\t{}\n", text::line(&task.id), task.priority, text::line(&task.title)));
+    console::write(rows.collect::<String>())
+}

@@ -1,0 +1,130 @@
+//! What the picker offers: the tasks that can be taken, those that cannot, and a preview of each.
+
+use anyhow::Result;
+
+use super::why;
+use crate::{
+    error,
+    queue::{Board, Candidate, Phase, Project},
+    sys::text,
+    task::Task,
+    words::Supervision,
+};
+
+/// More than a screen holds, and little enough to wrap on every key.
+const PREVIEW_BYTES: usize = 16 * 1024;
+const WIDEST_ID: usize = 20;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub id: String,
+    /// One safe line, which is both shown and searched.
+    pub text: String,
+}
+
+pub struct Menu<'p> {
+    board: Board<'p>,
+    /// In queue order.
+    pub offered: Vec<Row>,
+    /// The unfinished tasks that cannot be picked.
+    pub withheld: Vec<Row>,
+    /// `3 ready · 1 waiting · 1 invalid`.
+    pub counts: String,
+}
+
+/// All of it is safe for a terminal.
+#[derive(Debug, Default)]
+pub struct Preview {
+    pub title: String,
+    pub facts: String,
+    /// Why it is not simply ready, and what can be done.
+    pub remarks: Vec<String>,
+    pub body: String,
+}
+
+fn rows(board: &Board, entries: &[(&str, Phase)]) -> Vec<Row> {
+    let widest = entries.iter().map(|(id, _)| text::width(id)).max().unwrap_or(0).min(WIDEST_ID);
+    let row = |&(id, phase): &(&str, Phase)| {
+        let task = board.list.task(id);
+        let priority = task.map_or("  ".to_owned(), |task| format!("P{}", task.priority));
+        let title = task.map(|task| &task.title).or_else(|| board.runs.of(id).map(|open| &open.run.title));
+        let tag = if phase == Phase::Ready { String::new() } else { format!("[{phase}] ") };
+        let padding = " ".repeat(widest.saturating_sub(text::width(id)));
+        let line = format!("{priority}  {id}{padding}  {tag}{}", title.map_or("", String::as_str));
+        Row { id: id.to_owned(), text: text::line(&line).into_owned() }
+    };
+    entries.iter().map(row).collect()
+}
+
+fn facts(task: &Task) -> String {
+    let mut facts = vec![task.id.clone(), format!("priority {}", task.priority)];
+    facts.extend((task.supervision == Supervision::Unsupervised).then(|| task.supervision.to_string()));
+    facts.extend(task.coding_agent.iter().chain(&task.model).chain(&task.labels).cloned());
+    facts.join(" · ")
+}
+
+impl<'p> Menu<'p> {
+    pub fn look(project: &'p Project) -> Result<Menu<'p>> {
+        let board = Board::look(project)?;
+        let offered: Vec<(&str, Phase)> = board
+            .candidates()
+            .map(|candidate| match candidate {
+                Candidate::Queued(run) => (&*run.task_id, Phase::Queued),
+                Candidate::Fresh(task) => (&*task.id, Phase::Ready),
+            })
+            .collect();
+        let invalid = board.list.invalid.iter().filter_map(|file| Some((&*file.id, board.phase(&file.id)?)));
+        let mut withheld: Vec<(&str, Phase)> = invalid
+            .chain(board.list.tasks.iter().map(|task| (&*task.id, board.phase_of(task))))
+            .filter(|(_, phase)| !phase.is_over() && !matches!(phase, Phase::Ready | Phase::Queued))
+            .collect();
+        withheld.sort_by_key(|&(_, phase)| phase);
+        let counts = Phase::ALL.iter().filter_map(|phase| {
+            let count = offered.iter().chain(&withheld).filter(|(_, it)| it == phase).count();
+            (count > 0 || *phase == Phase::Ready).then(|| format!("{count} {phase}"))
+        });
+        let counts = counts.collect::<Vec<_>>().join(" · ");
+        let (offered, withheld) = (rows(&board, &offered), rows(&board, &withheld));
+        Ok(Menu { board, offered, withheld, counts })
+    }
+
+    /// A worker's death changes no file, so whoever shows this menu has to look for it.
+    pub fn may_change_silently(&self) -> bool {
+        self.board.runs.has_mortal_owner()
+    }
+
+    /// Why the task cannot be picked, if it cannot.
+    pub fn refusal(&self, id: &str) -> Option<String> {
+        match self.board.phase(id) {
+            Some(Phase::Ready | Phase::Queued) => None,
+            Some(Phase::Active) => Some(format!("{id} has been taken by someone else")),
+            Some(phase) => Some(format!("{id} cannot be picked: it is {phase}")),
+            None => Some(format!("{id} is gone")),
+        }
+    }
+
+    pub fn preview(&self, id: &str) -> Preview {
+        let task = self.board.list.task(id);
+        let mut body = self.board.project.tasks.document(id).map(|it| it.body()).unwrap_or_default();
+        body.truncate(body.floor_char_boundary(PREVIEW_BYTES));
+        // What picking it would run belongs in plain sight.
+        let commands = task.into_iter().flat_map(|task| [("run", &task.run), ("check", &task.check)]);
+        let commands = commands.filter_map(|(key, command)| Some(format!("{key}: {}", command.as_ref()?)));
+        let reasons = self.reasons(id).unwrap_or_else(|error| vec![error::describe(&error)]);
+        Preview {
+            title: text::line(task.map_or(id, |task| &task.title)).into_owned(),
+            facts: text::line(&task.map(facts).unwrap_or_default()).into_owned(),
+            remarks: reasons.into_iter().chain(commands).map(|line| text::line(&line).into_owned()).collect(),
+            body: text::block(body.trim()).replace('\t', "    "),
+        }
+    }
+
+    fn reasons(&self, id: &str) -> Result<Vec<String>> {
+        if self.board.phase(id) == Some(Phase::Ready) {
+            return Ok(Vec::new());
+        }
+        let why = why::why(&self.board, &self.board.project.config()?, id)?;
+        let ways_out = why.next.iter().map(|way| format!("`{}`: {}", way.command, way.does));
+        Ok(why.reasons.iter().cloned().chain(ways_out).collect())
+    }
+}

@@ -1,0 +1,146 @@
+//! The supervised worker, and `crank start`.
+
+use serde_json::Value;
+
+use crate::world::{Client, World, is_alive};
+
+fn supervised_worker(world: &World) -> Client<'_> {
+    let client = world.terminal("crank tmux --mode supervised");
+    client.wait_for("enter pick");
+    client
+}
+
+/// Leaves the worker's pane without a client, so that no alert's popup covers it.
+fn unwatched_worker(world: &World) -> String {
+    world.crank(&["tmux", "--mode", "supervised", "--detach"]).ok();
+    world.wait_for_screen("enter pick");
+    world.panes("#{pane_id}").remove(0)
+}
+
+fn all_events(world: &World) -> Vec<String> {
+    let name =
+        |line: &str| serde_json::from_str::<Value>(line).unwrap()["event"].as_str().unwrap().to_owned();
+    world.crank(&["events", "--json"]).ok().lines().map(name).collect()
+}
+
+#[test]
+fn no_key_leaves_the_picker_and_nothing_is_claimed_unasked() {
+    let world = World::new();
+    world.add_unsupervised("a", "");
+    let client = supervised_worker(&world);
+    for key in ["Escape", "q", "C-c"] {
+        client.press(&[key]);
+        client.wait_for("`crank stop` ends it");
+        client.press(&["C-d", "C-g", "C-z", "j"]);
+        client.wait_for_no("`crank stop` ends it");
+    }
+    assert_eq!(world.phase("a"), "ready");
+    world.crank(&["stop"]).ok();
+    world.wait_until("the window has closed", || world.window_names().is_empty());
+}
+
+#[test]
+fn a_report_ends_the_agent_raises_an_alert_and_brings_the_picker_back() {
+    let world = World::new();
+    world.add_task("a", "");
+    world.add_task("b", "");
+    world.script_agent(
+        r#"stty raw -echo; printf '\033[?1049h\033[?1000h\033[?25l'; mark "$CRANK_TASK_ID" $$
+        if [ "$CRANK_TASK_ID" = a ]; then echo made > file; crank done; else crank ask-for-help 'Which one?'; fi
+        await never"#,
+    );
+    let pane = unwatched_worker(&world);
+    for (id, said) in [("a", "a: waiting-approval"), ("b", "b: needs a person: Which one?")] {
+        world.tmux(&["send-keys", "-t", &pane, "Enter"]);
+        world.wait_until(&format!("the picker says `{said}`"), || {
+            let screen = world.screen(&pane);
+            screen.contains(said) && screen.contains("n new")
+        });
+        assert!(!is_alive(&world.wait_for_mark(id)));
+        assert_eq!(world.panes("#{window_name} #{mouse_any_flag}"), ["pick 0"]);
+    }
+    let mut kinds: Vec<_> = world.alerts().iter().map(|alert| alert["kind"].to_string()).collect();
+    kinds.sort();
+    assert_eq!(kinds, [r#""completed""#, r#""needs_help""#]);
+    assert_eq!(world.phase("a"), "review");
+    world.crank(&["diff", "a"]).exits(0).prints("+made");
+    world.crank(&["land", "a"]).ok();
+    assert_eq!(world.landed(), ["a"]);
+}
+
+#[test]
+fn a_pick_that_cannot_start_says_why_in_the_picker() {
+    let world = World::new();
+    world.add_task("a", "coding_agent: nobody");
+    let client = supervised_worker(&world);
+    client.press(&["Enter"]);
+    client.wait_for("`nobody`");
+    client.wait_for("enter pick");
+    assert_eq!(world.phase("a"), "ready");
+}
+
+#[test]
+fn a_dead_workers_task_waits_at_the_top_of_the_picker() {
+    let world = World::new();
+    world.add_task("a", "priority: 1");
+    world.script_agent("if [ -e half ]; then mark resumed; else touch half; mark began; fi; await never");
+    world.crank(&["start", "a"]).ok();
+    world.wait_for_mark("began");
+    let window = world.status("a")["pane"].as_str().unwrap().to_owned();
+    world.add_task("urgent", "priority: 5");
+    let client = supervised_worker(&world);
+    world.tmux(&["kill-window", "-t", &window]);
+    client.wait_for("[queued] Task a");
+    client.press(&["g", "Enter"]);
+    assert_eq!(world.wait_for_mark("resumed"), "a");
+}
+
+#[test]
+fn start_runs_one_task_at_a_time_and_cancel_frees_the_slot() {
+    let world = World::new();
+    world.add_task("a", "");
+    world.add_task("b", "");
+    world.add_task("later", "depends_on: [a]");
+    world.script_agent(r#"mark "$CRANK_TASK_ID" $$; await never"#);
+    world.crank(&["start", "later"]).exits(4).says("it is waiting");
+    world.crank(&["start", "a", "--agent", "nobody"]).exits(1).says("`nobody`");
+    world.crank(&["start", "a", "--agent", "fake"]).exits(0).says("a is running");
+    let agent = world.wait_for_mark("a");
+    let status = world.status("a");
+    assert_eq!((&status["agent"], &status["attempt"]), (&"fake".into(), &1.into()));
+    world.crank(&["status"]).exits(0).prints("fake");
+    world.crank(&["start", "b"]).exits(4).says("a is running");
+    world.crank(&["cancel", "a"]).ok();
+    assert!(!is_alive(&agent));
+    world.crank(&["start", "b"]).ok();
+}
+
+#[test]
+fn start_retries_while_the_check_fails_and_then_leaves_a_shell_in_the_worktree() {
+    let world = World::new();
+    world.configure("check = 'test $(cat attempt) = 2'");
+    world.add_task("a", "");
+    world.script_agent("echo $CRANK_ATTEMPT > attempt; crank done");
+    world.crank(&["start", "a"]).ok();
+    world.wait_for_screen("This is a shell in");
+    let mut events = all_events(&world);
+    events.retain(|event| ["task_started", "retry", "task_completed", "idle"].contains(&event.as_str()));
+    assert_eq!(events, ["task_started", "retry", "task_completed", "idle"]);
+    world.tmux(&["send-keys", r#"pwd > "$WORLD/marks/place""#, "Enter"]);
+    assert_eq!(world.wait_for_mark("place"), world.worktree("a").to_str().unwrap());
+    world.tmux(&["send-keys", "exit", "Enter"]);
+    world.wait_until("the window has closed", || world.window_names().is_empty());
+}
+
+#[test]
+fn start_gives_up_after_max_iterations() {
+    let world = World::new();
+    world.configure("check = 'false'\n[limits]\nmax_iterations = 2");
+    world.add_task("a", "");
+    world.add_task("b", "");
+    world.script_agent("touch file; crank done");
+    world.crank(&["start", "a"]).ok();
+    world.wait_for_screen("This is a shell in");
+    assert_eq!(all_events(&world), ["task_started", "retry", "task_failed", "idle"]);
+    assert_eq!(world.phase("b"), "ready");
+}
