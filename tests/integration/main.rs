@@ -15,8 +15,6 @@ mod picker;
 mod recovery;
 mod repositories;
 mod review;
-mod review;
-mod runbook;
 mod runbook;
 mod shells;
 mod supervised;
