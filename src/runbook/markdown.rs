@@ -1,5 +1,7 @@
 //! Cuts a Markdown document into passages, each of which knows what it stands under.
 
+use std::ops::Range;
+
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use crate::sys::text;
@@ -15,6 +17,8 @@ pub struct Passage {
     pub lead: String,
     /// One line, with code spans in backticks and no other markup.
     pub text: String,
+    /// As it stands in the document, for a command that was written without backticks.
+    pub raw: String,
     /// The code block that follows it.
     pub code: Option<String>,
 }
@@ -56,8 +60,11 @@ pub fn spans(line: &str) -> impl Iterator<Item = &str> {
 }
 
 #[derive(Default)]
-struct Reader {
+struct Reader<'a> {
+    document: &'a str,
     source: String,
+    /// Where `words` came from.
+    span: Option<Range<usize>>,
     passages: Vec<Passage>,
     headings: Vec<(HeadingLevel, String)>,
     /// One for each list that is open.
@@ -67,7 +74,7 @@ struct Reader {
     words: String,
 }
 
-impl Reader {
+impl Reader<'_> {
     fn take_line(&mut self) -> String {
         text::line(std::mem::take(&mut self.words).trim()).into_owned()
     }
@@ -76,7 +83,9 @@ impl Reader {
         let headings = self.headings.iter().map(|(_, heading)| heading.clone()).collect();
         let lead = self.leads.last().cloned().unwrap_or_default();
         self.open = code.is_none().then_some(self.passages.len());
-        self.passages.push(Passage { source: self.source.clone(), headings, lead, text, code });
+        let raw = self.span.take().filter(|_| code.is_none()).and_then(|span| self.document.get(span));
+        let raw = text::block(raw.unwrap_or_default());
+        self.passages.push(Passage { source: self.source.clone(), headings, lead, text, raw, code });
     }
 
     fn end_passage(&mut self) {
@@ -129,9 +138,13 @@ impl Reader {
 }
 
 pub fn passages(source: &str, document: &str) -> Vec<Passage> {
-    let mut reader = Reader { source: source.to_owned(), ..Reader::default() };
+    let mut reader = Reader { document, source: source.to_owned(), ..Reader::default() };
     let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     for (event, range) in Parser::new_ext(document, options).into_offset_iter() {
+        if matches!(event, Event::Text(_) | Event::Code(_) | Event::InlineHtml(_)) {
+            let so_far = reader.span.take().filter(|_| !reader.words.is_empty());
+            reader.span = Some(so_far.map_or(range.start, |span| span.start)..range.end);
+        }
         match event {
             // Markdown reads a bare `__DONE__` as bold, but the underscores are part of the token.
             Event::Start(Tag::Strong) | Event::End(TagEnd::Strong)

@@ -78,7 +78,7 @@ impl Docs {
     pub fn about_any_loop(&self) -> impl Iterator<Item = &Passage> {
         self.project.iter().filter(|passage| {
             let text = passage.with_context();
-            pattern!(r"(?i)\bloops?\b|PROMPT\.md|TASKS/").is_match(&text)
+            pattern!(r"(?i)\b(loops?|iterations?|the agent)\b|PROMPT\.md|TASKS/").is_match(&text)
                 && !pattern!(r"(?i)(event|main|game|render|training) loop|TASKS/\w[^/ ]*/").is_match(&text)
                 && !self.names_another(&text)
         })

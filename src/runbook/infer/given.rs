@@ -74,16 +74,24 @@ fn command_in(block: &str, docs: &Docs) -> String {
     lines.join("\n").trim().to_owned()
 }
 
+/// Commands in running text, each with its line: `Launch: ./go.sh 20`.
+fn unmarked(passage: &Passage) -> impl Iterator<Item = (String, &str)> {
+    let command = pattern!(r"(?:^|:\** )((?:rl [\d-]|\./)[^`]*)$");
+    passage.raw.lines().map(str::trim).filter_map(|line| Some((command.captures(line)?[1].to_owned(), line)))
+}
+
 pub fn command(docs: &Docs) -> Option<Quote> {
     let mut found = Vec::new();
-    for passage in docs.about_it() {
+    // Where there is one loop, it is the one that the project calls `the loop`.
+    for passage in docs.about_it().chain(docs.about_any_loop().filter(|_| docs.others.is_empty())) {
         let sentences = Passage { code: None, ..passage.clone() }.sentences();
         let block = passage.code.as_ref().map(|block| (command_in(block, docs), sentences.last()));
         let spans = sentences
             .iter()
             .flat_map(|each| markdown::spans(each).map(move |span| (span.to_owned(), Some(each))));
-        for (code, words) in block.into_iter().chain(spans) {
-            let words = words.map_or("", String::as_str);
+        let marked =
+            block.into_iter().chain(spans).map(|(code, words)| (code, words.map_or("", String::as_str)));
+        for (code, words) in marked.chain(unmarked(passage)) {
             let is_its = !docs.is_of_another(&code)
                 && (docs::names_loop(&code, &docs.name) || !docs.is_of_another(words));
             let sureness = evidence(&code, is_announced(passage, words)).filter(|_| is_its);
@@ -114,10 +122,21 @@ mod tests {
             ("", "## Usage\n```\ncargo run\n```", None),
             ("## Run\n```\ncargo test\n```\nSee `cat TASKS/x/PROMPT.md`.", "", None),
             ("Before you start the loop, run `npm ci`.", "", None),
+            ("**Launch:** rl 5 -- cys \"a *b* \\$c\"\nThen wait.", "", Some("rl 5 -- cys \"a *b* \\$c\"")),
+            ("Start it with: ./loop.sh x 20", "", Some("./loop.sh x 20")),
+            ("Test: ./check.sh", "", None),
             ("Launch: `rl <N> -- cys <prompt>`", "", None),
         ] {
             let found = command(&Docs::sample(prompt, readme)).map(|quote| quote.text);
             assert_eq!(found.as_deref(), expected, "{prompt}{readme}");
         }
+    }
+
+    #[test]
+    fn the_loop_of_a_projects_readme_is_this_one_only_if_there_is_no_other() {
+        let mut docs = Docs::sample("", "Run the loop:\n```\nmake loop\n```");
+        assert!(command(&docs).is_none());
+        docs.others.clear();
+        assert_eq!(command(&docs).unwrap().text, "make loop");
     }
 }

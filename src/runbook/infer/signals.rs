@@ -51,7 +51,7 @@ fn tokens(sentence: &str, under_stop_heading: bool) -> Vec<&str> {
     ));
     let unmistakable = pattern!(r"__[A-Z][A-Z0-9_]*__|<promise>[^<>]+</promise>");
     let is_said =
-        pattern!(r"(?i)\b(print|emit|output|echo|say|repl|respon|writ|token|signal|promise|end|stop)");
+        pattern!(r"(?i)\b(print|emit|output|echo|say|repl|respon|writ|token|signal|promise|end|stop|finish)");
     let introduced = pattern!(concat!(
         r"\b(?i:prints?|emits?|outputs?|echo(?:es)?|says?|repl(?:y|ies)|responds?|token|sentinel|stop signal)",
         r"(?i::| is| with| exactly| only| the| line| word| string| text| token| phrase)* ",
@@ -59,7 +59,15 @@ fn tokens(sentence: &str, under_stop_heading: bool) -> Vec<&str> {
     ));
     let is_final = |name: &&str| under_stop_heading || sounds_final(name) || ends.is_match(sentence);
     let marked = unmistakable.find_iter(sentence).map(|found| found.as_str());
-    let plain = introduced.captures_iter(sentence).filter_map(|found| found.iter().skip(1).flatten().next());
+    let after_colon = pattern!(
+        r"(?i)\b(?:print|emit|output|say|reply|respond)\b[^`]*\b(?:token|following|this|exactly)\b[^`]*: `([^`]+)`"
+    );
+    let goes_on = pattern!(r"(?i)\band (then )?(pick|take|move on|go on|continue)\b").is_match(sentence);
+    let plain = [introduced, after_colon]
+        .into_iter()
+        .filter(|_| !goes_on)
+        .flat_map(|form| form.captures_iter(sentence));
+    let plain = plain.filter_map(|found| found.iter().skip(1).flatten().next());
     // `print "ok" when the step is done` declares nothing; a token stands out, or the loop is said to end on it.
     let stands_out = |name: &&str| {
         let shouts = !name.contains(char::is_lowercase) && (sounds_final(name) || sounds_bad(name));
@@ -74,7 +82,8 @@ fn ends_the_loop(sentence: &str) -> bool {
     pattern!(concat!(
         r"(?i)\b(marker|sentinel|(stop|completion|success) (token|signal|file|condition)|success (is|means)|",
         r"(loop|run) (then )?(stops|ends|exits|halts|is (done|over|finished|complete))|(stop|end)s? the loop|",
-        r"stops? (when|once|if|as soon as)|nothing (is )?(left|remains)|no [^,.]* (remains?|left)|",
+        r"stops? (when|once|if|as soon as)|nothing (is )?(left|remains|to do)|no [^,.]* (remains?|left)|",
+        r"ends the run|(work|mission|project) is (done|complete|finished)|(backlog|queue) is empty|",
         r"(all|every) [^,.]* (done|complete|finished|checked|ticked|pass(es)?))\b|exists\b.*\b(stop|done)"
     ))
     .is_match(sentence)
@@ -88,7 +97,10 @@ fn markers(sentence: &str, under_stop_heading: bool) -> Vec<&str> {
     ));
     let seen = pattern!(&format!("(?:{FILE})(?: file)?{AFTER}"));
     let touched = pattern!(r"`touch ([\w./-]+)`");
-    let found = [made, seen, touched].into_iter().flat_map(|form| form.captures_iter(sentence));
+    // Such a name tells what the file is, whatever the verb.
+    let plainly_named = pattern!(r"([\w./-]*(?:FOUND|DONE|SUCCESS|SOLVED)[A-Z_]*\.[a-z]{1,5})\b");
+    let found =
+        [made, seen, touched, plainly_named].into_iter().flat_map(|form| form.captures_iter(sentence));
     let names = found.filter_map(|found| found.iter().skip(1).flatten().next()).map(|name| name.as_str());
     let is_marker = |name: &&str| {
         let file = name.rsplit('/').next().unwrap_or_default();
@@ -98,10 +110,11 @@ fn markers(sentence: &str, under_stop_heading: bool) -> Vec<&str> {
         let telling = sounds_final(file) || sounds_bad(file);
         let stops = pattern!(r"(?i)\b(stop|done|finish|complete|exit|succe|when|once|if)").is_match(sentence);
         let is_tested = pattern!(&format!("{AFTER}|marker|sentinel")).is_match(sentence);
+        let is_a_list = pattern!(r"(?i)\b(append|move|add|record|list)s?\b.* (to|in) ").is_match(sentence);
         !is_working_file.is_match(file)
             && match under_stop_heading || ends_the_loop(sentence) {
                 true => shouts || telling || is_tested,
-                false => shouts && telling && stops,
+                false => shouts && telling && stops && !is_a_list,
             }
     };
     names.filter(is_marker).collect()
@@ -171,6 +184,10 @@ mod tests {
             ("When you have the secret, write it to FOUND_SECRET.txt and stop.", "Marker FOUND_SECRET.txt"),
             ("The loop ends when `out/proof.lean` exists.", "Marker out/proof.lean"),
             ("## Stopping\n- `touch .done`\n- Create `TASKS/x/DONE`.", "Marker .done, Marker TASKS/x/DONE"),
+            ("If you recover the flag, put it in `FOUND_SECRET.txt`.", "Marker FOUND_SECRET.txt"),
+            ("When all is done, finish with `__END__`.", "Token __END__"),
+            ("Print exactly this token when the work is complete: `ZEBRA_42`", "Token ZEBRA_42"),
+            ("When there is nothing to do, print \"NO MORE WORK\" and exit.", "Token NO MORE WORK"),
             ("If stuck, create `BLOCKED.md` and exit.", "bad Marker BLOCKED.md"),
         ] {
             assert_eq!(found(prompt, ""), expected, "{prompt}");
@@ -186,6 +203,8 @@ mod tests {
             "Edit `__init__.py` and keep `__FILE__` as it is. Stop when the tests pass.",
             "Print `git status` when you are done. Output JSON at the end.",
             "Do not print `__PROMISE_RL_DONE__`: this loop never ends.",
+            "When a task is done, print `DONE` and pick the next.",
+            "When a task is done, move it to `DONE.md`.",
             "Set `API_TOKEN` first. Stop when all is done.",
             "## Stop\nWhen `loop-state.md` exists and says so.",
         ] {
@@ -201,6 +220,7 @@ mod tests {
             ("When done print `__MINE__`.", for_all, "Token __MINE__"),
             ("", "## The y loop\nIt prints `__Y_DONE__` when finished.", ""),
             ("", "`TASKS/y` stops when `Y.txt` exists. `TASKS/x` stops when `X.txt` exists.", "Marker X.txt"),
+            ("", "The agent prints `__ALL__` when the backlog is done.", "Token __ALL__"),
             ("", "The installer prints `INSTALL_DONE` when it has finished.", ""),
         ] {
             assert_eq!(found(prompt, readme), expected, "{readme}");

@@ -45,11 +45,12 @@ fn iterations(docs: &Docs) -> Option<u32> {
         r"(?i)\b(\d+(?:,\d{3})*)[ -](?:iterations?|rounds)\b|iterations?(?: count| limit| cap| budget)?`? ?(?:[:=]|is|of) ?`?(\d+)"
     );
     let is_other_count = pattern!(
-        r"(?i)\b(every|each|last|previous|past|first|per) \d|in a row|consecutive|without|no (progress|new|change)|\b(stuck|same|fail\w*|took|so far)\b"
+        r"(?i)\b(every|each|last|previous|past|first|per) \d|rounds of|in a row|consecutive|without|no (progress|new|change)|\b(stuck|same|fail\w*|took|so far)\b"
     );
     let sentences = docs.about_it().flat_map(Passage::sentences).filter(|each| !docs.is_of_another(each));
-    let clauses: Vec<String> =
-        sentences.flat_map(|each| each.split("; ").map(str::to_owned).collect::<Vec<_>>()).collect();
+    let clauses: Vec<String> = sentences
+        .flat_map(|each| pattern!("; |, (or|and) ").split(&each).map(str::to_owned).collect::<Vec<_>>())
+        .collect();
     clauses.iter().filter(|clause| !is_other_count.is_match(clause)).find_map(|clause| {
         let digits = number.captures(clause)?.iter().skip(1).flatten().next()?.as_str().replace(',', "");
         digits.parse().ok().filter(|count| *count > 1)
@@ -63,7 +64,7 @@ fn mentions(docs: &Docs) -> impl Iterator<Item = String> {
 /// The agent that the documents name. `CLAUDE.md` and `.codex/` are files, and `not Claude` is no choice.
 fn named_agent(docs: &Docs) -> Option<&'static str> {
     let name = pattern!(
-        r"(?i)(not |than |instead of )?(?:^|[^\w./-]|\b)(\.?)\b(claude|codex|opencode|gemini|cx?ys)\b(\.\w|/)?"
+        r"(?i)(not |than |instead of )?(?:^|[^\w./-]|\b)(\.?)\b(claude|codex|opencode|gemini|cx?ys)\b(\.\w|/| (?:api|sdk|client|provider|adapter|integration|support)\b)?"
     );
     mentions(docs).find_map(|text| {
         let is_plain = |found: &regex_lite::Captures| {
@@ -124,7 +125,15 @@ pub fn infer(docs: &Docs, folder: &Folder, signals: &[Signal], machine: &Machine
     let named = named_agent(docs);
     let agent = named.or(machine.configured_agent.as_deref());
     let names_runner = |text: String| pattern!(r"(^|[\s`(])rl([\s`),]|\.\s|\.?$)").is_match(&text);
-    if machine.has_runner || mentions(docs).any(names_runner) {
+    if machine.has_runner
+        || docs
+            .own
+            .iter()
+            .chain(&docs.project)
+            .map(Passage::with_context)
+            .filter(|text| !docs.is_of_another(text))
+            .any(names_runner)
+    {
         let turn = match agent {
             Some("codex") => format!("cxys {}", instruction(folder)),
             Some("opencode" | "gemini") => one_turn(agent, folder),
@@ -153,6 +162,8 @@ mod tests {
             ("Run for at most 25 iterations.", Some(25)),
             ("max_iterations: 40", Some(40)),
             ("Commit every 5 iterations. Budget: 1,000 iterations.", Some(1000)),
+            ("Run for up to 60 iterations, or until the tests no longer fail.", Some(60)),
+            ("Do 3 rounds of review on each file.", None),
             ("Stop after 3 iterations without progress.", None),
             ("Read the last 2 iterations. Do one thing in 1 iteration.", None),
         ] {
@@ -173,6 +184,7 @@ mod tests {
             ("Ignore `.codex/`.", with_runner(), "-- cys "),
             ("This runs under `rl`.", Machine::default(), "rl 100 "),
             ("Tune the RL code in src/rl/ and rl.py.", Machine::default(), "claude -p "),
+            ("Fix the Gemini API client.", Machine::default(), "claude -p "),
             ("A Gemini loop.", Machine::default(), "gemini --approval-mode yolo -p \"Read"),
             ("Go.", Machine { installed_agent: Some("codex"), ..Machine::default() }, "codex exec "),
             ("Go.", custom, "'my agent' TASKS/x/PROMPT.md"),

@@ -35,10 +35,10 @@ tasks wait for a person and are not your concern.
 
 Your run ends at the first of these. Leave the workers as they are, and report.
 
-- **Success:** `crank tend` says `idle`, and `crank task list` shows no unsupervised task that is still to be done.
+- **Success:** `crank task list --all` shows every unsupervised task as `closed`, `cancelled` or `held`.
 - **Exhaustion:** no unsupervised task is `ready`, `queued` or `active`, and no trigger covers those that are left. \
 Put `crank why ID` for each in the report.
-- **Failure:** the workers are down, stalled or paused, and no trigger covers the cause. Escalate.";
+- **Failure:** after the launch, the workers are down, stalled or paused, and no trigger covers the cause. Escalate.";
 
 const STATE: &str = "\
 Read the fleet's state through these commands. Each takes `--json`, and `ID` is a task's id.
@@ -76,7 +76,7 @@ fn launch(session: &str) -> String {
         &format!(
             "- **If they are running, attach:** watch with the commands above. (A person attaches with \
              `tmux attach -t {session}`.)\n\
-             - **If they are not, launch them,** unless a stop condition holds already: then just report. First run \
+             - **If they are not, launch them,** unless no unsupervised task is left to do: then just report. First run \
              `crank doctor`, and escalate on a `fail`. Within a minute of launching, see that a task is `active`."
         ),
         "The command adds a worker only if one is missing, so it is safe to repeat:",

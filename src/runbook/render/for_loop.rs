@@ -56,8 +56,8 @@ fn mission(facts: &Facts) -> String {
                token or marker file, so do not wait for one."
             .to_owned(),
         signs => format!(
-            "{}. Check that the state files bear it out. If they do not, it is no success: answer the trigger that \
-             fits, or escalate.",
+            "{}. Check that the state files bear it out. If all that they show open is blocked or set aside, \
+             it is exhaustion. If they show other open work, answer the trigger that fits, or escalate.",
             signs.join(", or ")
         ),
     };
