@@ -3,11 +3,13 @@
 pub mod claim;
 mod control;
 mod demo;
+mod digest;
 mod health;
 mod history;
 mod import;
 mod init;
 mod landing;
+mod outlook;
 pub mod pick;
 mod report;
 mod status;
@@ -124,11 +126,15 @@ enum Command {
     Logs(history::Logs),
     /// Wait until tasks are closed, or until an alert stands
     Wait(wait::Wait),
+    /// Review what has landed, what failed or waits, and what to do next
+    Digest(digest::Digest),
 
     /// Show what a task has changed
     Diff(landing::Diff),
     /// Land a task that waits for review
     Land(TaskId),
+    /// Name the unfinished runs that will conflict, and the files
+    Forecast(Format),
 
     /// Do the periodic work now: recovery, reminders and blocked landings
     Tick(control::Tick),
@@ -179,6 +185,8 @@ pub fn crank() -> Result<()> {
         Command::Events(events) => events.run(&place.project()?),
         Command::Logs(logs) => logs.run(&place.project()?),
         Command::Wait(wait) => wait.run(&place.project()?),
+        Command::Digest(digest) => digest.run(&place.project()?),
+        Command::Forecast(format) => outlook::forecast(&place.project()?, format),
         Command::Diff(diff) => diff.run(&place.project()?),
         Command::Land(task) => landing::land(&place.project()?, &task.id),
         Command::Tick(tick) => tick.run(&place.project()?),

@@ -47,6 +47,8 @@ pub enum Command {
     Close(TaskId),
     /// Make a closed, cancelled, held or failed task open again
     Reopen(TaskId),
+    /// Draw the dependencies between tasks
+    Graph(super::outlook::Graph),
     /// Add or remove a dependency
     #[command(subcommand)]
     Dep(Dep),
@@ -131,6 +133,7 @@ impl Command {
             Command::Import(import) => import.run(project),
             Command::Close(task) => set_status(project, &task.id, Status::Closed),
             Command::Reopen(task) => set_status(project, &task.id, Status::Open),
+            Command::Graph(graph) => graph.run(project),
             Command::Dep(Dep::Add(link)) => link.add(project),
             Command::Dep(Dep::Rm(link)) => link.remove(project),
         }

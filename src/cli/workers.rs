@@ -50,11 +50,21 @@ pub struct Tmux {
     /// Do not switch to the session
     #[arg(long)]
     detach: bool,
+    /// Start nothing: show what would run, in what order, with which agent and check
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the dry run as JSON
+    #[arg(long, requires = "dry_run")]
+    json: bool,
 }
 
 impl Tmux {
     pub fn run(self, project: &Project) -> Result<()> {
         self.manner.check()?;
+        if self.dry_run {
+            let format = super::Format { json: self.json };
+            return super::outlook::dry_run(project, self.manner.mode, self.concurrency.into(), format);
+        }
         let staffed =
             session::staff_up(project, self.manner.mode, self.concurrency.into(), self.manner.drain)?;
         let workers = text::count(staffed.running, &format!("{} worker", self.manner.mode));

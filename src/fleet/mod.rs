@@ -1,7 +1,12 @@
 //! The truth about the whole repository, for people and scripts. Nothing here changes anything.
 
+pub mod digest;
 pub mod doctor;
+pub mod forecast;
+pub mod graph;
 pub mod menu;
+pub mod plan;
+pub mod size;
 pub mod status;
 pub mod tasks;
 pub mod tend;

@@ -88,6 +88,15 @@ pub fn agent_for(board: &Board, config: &Config, candidate: Candidate) -> Option
     Some(agent::choose(config, &board.project.home, chosen.or(task.coding_agent.as_deref())))
 }
 
+/// One dependency that is not closed, in a sentence.
+pub fn dependency(id: &str, phase: Option<Phase>) -> String {
+    match phase {
+        None => format!("it depends on {id}, which does not exist"),
+        Some(Phase::Cancelled) => format!("it depends on {id}, which is cancelled and so will never close"),
+        Some(phase) => format!("it depends on {id}, which is {phase}"),
+    }
+}
+
 /// A way from the task through its dependencies back to itself.
 fn cycle<'b>(board: &'b Board, task: &'b Task) -> Option<Vec<&'b str>> {
     let mut reached_from: HashMap<&str, &str> = HashMap::new();
@@ -167,13 +176,7 @@ impl Why {
     fn explain_dependencies(&mut self, board: &Board, task: &Task) {
         for id in board.blockers(task) {
             let phase = board.phase(id);
-            self.because(match phase {
-                None => format!("it depends on {id}, which does not exist"),
-                Some(Phase::Cancelled) => {
-                    format!("it depends on {id}, which is cancelled and so will never close")
-                }
-                Some(phase) => format!("it depends on {id}, which is {phase}"),
-            });
+            self.because(dependency(id, phase));
             if phase.is_some() {
                 self.next.push(WayOut {
                     command: format!("crank why {}", text::quoted(id)),

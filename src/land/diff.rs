@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Two objects for `git diff`.
-#[derive(Debug, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Change {
     pub from: String,
     pub to: String,
@@ -19,7 +19,11 @@ pub struct Change {
 
 /// From where the branch left the base to all that is in the worktree now. It touches no file and no index.
 pub fn of_workspace(project: &Project, workspace: &Workspace) -> Result<Option<Change>> {
-    let git = project.git();
+    by(&project.git(), project, workspace)
+}
+
+/// [`of_workspace`] by a git of the caller's, such as an inert one.
+pub fn by(git: &git::Git, project: &Project, workspace: &Workspace) -> Result<Option<Change>> {
     let inside = git.in_dir(&workspace.path);
     let is_live = !workspace.scratch && is_worktree(project, &workspace.path);
     let head = if is_live { inside.resolve("HEAD")? } else { git.branch_tip(&workspace.branch)? };

@@ -54,7 +54,7 @@ impl<'b> Candidate<'b> {
         }
     }
 
-    fn touches(self) -> &'b [String] {
+    pub fn touches(self) -> &'b [String] {
         match self {
             Candidate::Queued(run) => &run.touches,
             Candidate::Fresh(task) => &task.touches,

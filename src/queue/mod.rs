@@ -13,7 +13,7 @@ mod renamed;
 pub mod shell;
 pub mod staffing;
 mod tenure;
-mod touches;
+pub mod touches;
 mod work;
 
 pub use self::{

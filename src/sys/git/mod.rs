@@ -1,11 +1,13 @@
 //! git, through its own command line.
 
+mod inert;
 mod objects;
 mod worktrees;
 
 use std::{
     path::{Path, PathBuf},
     process::Command,
+    sync::Arc,
     time::Duration,
 };
 
@@ -32,6 +34,7 @@ pub struct Git<'a> {
     mark: Option<String>,
     limit: Limit<'a>,
     index: Option<PathBuf>,
+    inert: Option<Arc<inert::Inert>>,
 }
 
 /// `refs/heads/NAME`: unlike the bare name, it can be taken neither for an option nor for a tag.
@@ -63,7 +66,7 @@ pub fn require() -> Result<String> {
 
 impl<'a> Git<'a> {
     pub fn at(dir: &Path) -> Git<'a> {
-        Git { dir: dir.to_owned(), mark: None, limit: clock::FOREVER.into(), index: None }
+        Git { dir: dir.to_owned(), mark: None, limit: clock::FOREVER.into(), index: None, inert: None }
     }
 
     /// Marks its processes as a run's, so that recovery can wait for them.
@@ -73,7 +76,7 @@ impl<'a> Git<'a> {
 
     /// Bounds each command, since a hook or a signing program may never return.
     pub fn within<'b>(self, limit: impl Into<Limit<'b>>) -> Git<'b> {
-        Git { dir: self.dir, mark: self.mark, limit: limit.into(), index: self.index }
+        Git { dir: self.dir, mark: self.mark, limit: limit.into(), index: self.index, inert: self.inert }
     }
 
     /// The same settings in another folder.
@@ -92,6 +95,9 @@ impl<'a> Git<'a> {
         command.current_dir("/").arg("-C").arg(&self.dir);
         // A worktree that has lost its `.git` must not be taken for part of a repository around it.
         command.envs(self.dir.parent().map(|parent| ("GIT_CEILING_DIRECTORIES", parent)));
+        if let Some(inert) = &self.inert {
+            inert.apply(&mut command);
+        }
         command
     }
 

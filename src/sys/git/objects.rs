@@ -99,7 +99,10 @@ impl Git<'_> {
             {
                 std::fs::copy(from, to)?;
                 // git rereads files as new as the index itself; a later time would hide an edit to those.
-                crate::sys::files::touch(to, from.metadata()?.modified()?)?;
+                // But without its filter, a file that was only checked out would read as changed.
+                let may_reread = !self.inert.as_ref().is_some_and(|inert| inert.skips_filters());
+                let later = std::time::Duration::from_secs(if may_reread { 0 } else { 1 });
+                crate::sys::files::touch(to, from.metadata()?.modified()? + later)?;
             }
             git.run(&["add", "--all"]).map(drop)
         })

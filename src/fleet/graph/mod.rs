@@ -1,0 +1,131 @@
+//! `crank task graph`: the tasks, each after those that it depends on.
+
+pub mod lanes;
+pub mod mermaid;
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+use super::tasks::{self, TaskRow};
+use crate::queue::{Board, Phase};
+
+#[derive(Debug, Serialize)]
+pub struct Node<'b> {
+    pub id: &'b str,
+    pub title: &'b str,
+    /// `None` for a dependency that does not exist.
+    pub phase: Option<Phase>,
+    /// Only those in the graph.
+    pub depends_on: Vec<&'b str>,
+    /// Those of its dependencies that in turn depend on it. Each cycle is named at least once.
+    pub cycle: Vec<&'b str>,
+}
+
+impl Node<'_> {
+    pub fn phase_word(&self) -> &'static str {
+        self.phase.map_or("missing", Phase::word)
+    }
+}
+
+/// The unfinished tasks and what they depend on directly; with `all`, every task.
+pub fn of<'b>(board: &'b Board, all: bool) -> Vec<Node<'b>> {
+    let rows = tasks::all(board);
+    let is_subject = |row: &&TaskRow| all || !row.phase.is_over();
+    let needed = rows.iter().filter(is_subject).flat_map(|row| row.depends_on).map(String::as_str);
+    let mut needed: Vec<&str> = needed.collect();
+    needed.sort_unstable();
+    needed.dedup();
+    let shown = rows.iter().filter(|row| is_subject(row) || needed.binary_search(&row.id).is_ok());
+    let mut nodes: Vec<Node> = shown
+        .map(|row| Node {
+            id: row.id,
+            title: row.title,
+            phase: Some(row.phase),
+            depends_on: row.depends_on.iter().map(String::as_str).collect(),
+            cycle: Vec::new(),
+        })
+        .collect();
+    let missing = needed.iter().filter(|id| board.phase(id).is_none());
+    nodes.extend(missing.map(|id| Node { id, title: "", phase: None, depends_on: vec![], cycle: vec![] }));
+    in_order(nodes)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visit {
+    Unseen,
+    Entered,
+    Placed(usize),
+}
+
+/// Depth first, which keeps related tasks together. On a stack of its own, since a chain may be very long.
+fn in_order(mut nodes: Vec<Node>) -> Vec<Node> {
+    let index: HashMap<&str, usize> = nodes.iter().enumerate().map(|(at, node)| (node.id, at)).collect();
+    for node in &mut nodes {
+        let mut seen = HashSet::new();
+        node.depends_on.retain(|id| index.contains_key(id) && seen.insert(*id));
+    }
+    let needed: HashSet<&str> = nodes.iter().flat_map(|node| node.depends_on.iter().copied()).collect();
+    let (inner, ends): (Vec<usize>, Vec<usize>) =
+        (0..nodes.len()).partition(|&at| needed.contains(nodes[at].id));
+    let (mut visits, mut placed) = (vec![Visit::Unseen; nodes.len()], 0);
+    for start in ends.into_iter().chain(inner) {
+        let mut path = Vec::from_iter((visits[start] == Visit::Unseen).then_some((start, 0)));
+        while let Some((at, done)) = path.pop() {
+            let Some(&id) = nodes[at].depends_on.get(done) else {
+                visits[at] = Visit::Placed(placed);
+                placed += 1;
+                continue;
+            };
+            visits[at] = Visit::Entered;
+            path.push((at, done + 1));
+            match visits[index[id]] {
+                Visit::Unseen => path.push((index[id], 0)),
+                Visit::Entered => nodes[at].cycle.push(id),
+                Visit::Placed(_) => {}
+            }
+        }
+    }
+    nodes.sort_by_key(|node| if let Visit::Placed(place) = visits[index[node.id]] { place } else { 0 });
+    nodes
+}
+
+/// From words such as `a b:a c:a,b`.
+#[cfg(test)]
+fn sketch(words: &str) -> Vec<Node<'_>> {
+    let nodes = words.split(' ').map(|word| {
+        let (id, needs) = word.split_once(':').unwrap_or((word, ""));
+        let depends_on = needs.split_terminator(',').collect();
+        Node { id, title: id, phase: Some(Phase::Waiting), depends_on, cycle: Vec::new() }
+    });
+    in_order(nodes.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::sketch;
+
+    #[test]
+    fn dependencies_come_first_and_cycles_are_named() {
+        let rows = [
+            ("c:b b:a a", "a b c"),
+            ("x:a a y:b b", "a x b y"),
+            ("d:b,c b:a c:a,a a", "a b c d"),
+            ("a:a", "a!a"),
+            ("a:b b:c c:a d:a", "c!a b a d"),
+        ];
+        for (words, expected) in rows {
+            let shown = |node: &super::Node| [&[node.id][..], &node.cycle].concat().join("!");
+            assert_eq!(sketch(words).iter().map(shown).collect::<Vec<_>>().join(" "), expected);
+        }
+    }
+
+    #[test]
+    fn a_long_chain_needs_no_stack_and_one_lane() {
+        let words: Vec<String> = (1..=10_000).map(|at| format!("t{at}:t{}", at + 1)).collect();
+        let words = words.join(" ");
+        let nodes = sketch(&words);
+        assert_eq!((nodes[0].id, nodes[9_999].id), ("t10000", "t1"));
+        assert!(super::lanes::draw(&nodes).iter().all(|row| row.lines == "●"));
+    }
+}
