@@ -1,12 +1,16 @@
 //! Alerts: one JSON file each in the alerts folder, shared by all repositories.
 
+mod announce;
+pub mod popup;
 mod store;
+pub mod tally;
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-pub use self::store::Alerts;
+pub use self::{announce::announce, store::Alerts};
 use crate::{
     sys::{clock::Time, text, tmux::Pane},
     words,
@@ -21,6 +25,17 @@ words! {
         Failed = "failed",
         #[default]
         Notice = "notice",
+    }
+}
+
+impl Kind {
+    /// As people read it in the list and the status line.
+    pub fn label(self) -> &'static str {
+        match self {
+            Kind::Completed => "done",
+            Kind::NeedsHelp => "question",
+            Kind::Blocked | Kind::Failed | Kind::Notice => self.word(),
+        }
     }
 }
 
@@ -87,7 +102,32 @@ impl Alert {
             ..self
         }
     }
+
+    /// The title, or what stands in for a missing one.
+    pub fn heading(&self) -> &str {
+        let first_line = self.message.lines().next();
+        let names = [Some(self.title.as_str()), first_line, self.task_id.as_deref()];
+        names.into_iter().flatten().find(|name| !name.trim().is_empty()).unwrap_or(&self.id)
+    }
+
+    pub fn firing(&self) -> Firing {
+        Firing(self.id.clone(), self.created_at)
+    }
+
+    /// Reads a file's JSON, which a script may have written: a null counts as missing, and an id may be a number.
+    fn from_keys(mut keys: Map<String, Value>) -> serde_json::Result<Alert> {
+        keys.remove("id");
+        keys.retain(|_, value| !value.is_null() && value != "");
+        if let Some(id) = keys.get_mut("task_id").filter(|id| id.is_number()) {
+            *id = id.to_string().into();
+        }
+        serde_json::from_value(keys.into())
+    }
 }
+
+/// One raising of an alert. A reminder has the same id, and is another firing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Firing(String, Time);
 
 /// Whether an alert interrupts the user, or only counts in the status line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

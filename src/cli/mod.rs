@@ -1,5 +1,7 @@
 //! Arguments and printing, for all five binaries.
 
+pub mod alert;
+pub mod alerts;
 pub mod claim;
 mod control;
 mod demo;
@@ -128,6 +130,8 @@ enum Command {
     Wait(wait::Wait),
     /// Review what has landed, what failed or waits, and what to do next
     Digest(digest::Digest),
+    /// Show the alerts of all repositories, and act on them
+    Alerts(alerts::List),
 
     /// Show what a task has changed
     Diff(landing::Diff),
@@ -187,6 +191,7 @@ pub fn crank() -> Result<()> {
         Command::Wait(wait) => wait.run(&place.project()?),
         Command::Digest(digest) => digest.run(&place.project()?),
         Command::Forecast(format) => outlook::forecast(&place.project()?, format),
+        Command::Alerts(alerts) => alerts.run(),
         Command::Diff(diff) => diff.run(&place.project()?),
         Command::Land(task) => landing::land(&place.project()?, &task.id),
         Command::Tick(tick) => tick.run(&place.project()?),

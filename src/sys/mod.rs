@@ -1,5 +1,6 @@
 //! The only code that touches git, tmux, processes, locks, files and the clock.
 
+pub mod client;
 pub mod clock;
 pub mod console;
 pub mod crash;

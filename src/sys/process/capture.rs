@@ -67,7 +67,7 @@ impl Captured {
     }
 }
 
-fn contents(mut file: File) -> io::Result<Vec<u8>> {
+pub(super) fn contents(mut file: File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind()?;
     file.read_to_end(&mut bytes)?;

@@ -1,6 +1,7 @@
 //! Starting, watching and ending processes.
 
 mod capture;
+mod errand;
 mod foreground;
 mod job;
 mod pump;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     capture::{Captured, Limit, capture},
+    errand::Errand,
     foreground::Foreground,
     job::{Job, Wiring},
 };

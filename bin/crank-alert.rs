@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    crank::error::report(crank::cli::alert::crank_alert())
+}

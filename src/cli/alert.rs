@@ -1,0 +1,189 @@
+//! `crank-alert`: the alerts folder, for scripts, status lines and key bindings.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand, builder::NonEmptyStringValueParser};
+
+use super::{Format, Place, alerts::print_list};
+use crate::{
+    alert::{self, Alert, Alerts, Call, Cause, Kind, popup, tally::Bar},
+    error::failure,
+    sys::{
+        client::{self, Client},
+        console, env,
+        tmux::{Pane, Tmux},
+    },
+    ui::jump::Destination,
+};
+
+/// Writes, lists and clears the alerts of all repositories
+#[derive(Parser, Debug)]
+#[command(name = "crank-alert", version)]
+pub struct Cli {
+    #[command(flatten)]
+    place: Place,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand, Debug)]
+enum Command {
+    /// Write an alert, in place of any that stands for the task, and print its id
+    Add(Add),
+    /// List the alerts, newest first
+    List(Format),
+    /// Print how many alerts stand
+    Count(Format),
+    /// Print the text for a status line, which is empty when no alert stands
+    Status {
+        /// The program that shows it
+        #[arg(long = "format", value_name = "BAR", default_value_t, conflicts_with = "json")]
+        bar: Bar,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Go to an alert's pane, or else to its worktree, and clear the alert
+    Jump {
+        /// The alert's id, or its task's
+        id: String,
+    },
+    /// Clear an alert; its task stays as it is
+    Dismiss {
+        /// The alert's id, or its task's
+        #[arg(required_unless_present = "all")]
+        id: Option<String>,
+        /// Clear every alert
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
+    },
+
+    /// Open the list in a popup if alerts stand, once the user is not typing
+    #[command(hide = true)]
+    Popup {
+        /// On this tmux client alone
+        #[arg(long, value_name = "NAME")]
+        client: Option<String>,
+        /// At once, and even if the list is empty
+        #[arg(long)]
+        now: bool,
+    },
+    #[command(hide = true)]
+    Announce {
+        copy: PathBuf,
+        #[arg(long)]
+        popup: bool,
+    },
+}
+
+#[derive(Args, Debug)]
+struct Add {
+    /// The task that it is about
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    task: String,
+    /// completed, needs_help, blocked, failed or notice
+    #[arg(long, value_parser = str::parse::<Kind>)]
+    kind: Kind,
+    /// One line for the list [default: the task's title]
+    #[arg(long, allow_hyphen_values = true)]
+    title: Option<String>,
+    /// The text that is shown in full
+    #[arg(long, allow_hyphen_values = true)]
+    message: Option<String>,
+    /// The pane to jump to [default: $TMUX_PANE]
+    #[arg(long, value_name = "%N", value_parser = pane_id)]
+    pane: Option<String>,
+    /// Only count it in the status line
+    #[arg(long)]
+    no_popup: bool,
+}
+
+fn pane_id(text: &str) -> Result<String, &'static str> {
+    match text.strip_prefix('%').map(str::parse::<u32>) {
+        Some(Ok(_)) => Ok(text.to_owned()),
+        _ => Err("a pane's id looks like %3; `echo $TMUX_PANE` prints one"),
+    }
+}
+
+impl Add {
+    fn run(self, place: &Place, alerts: &Alerts) -> Result<()> {
+        // Alerts work outside any repository too, but one that was named has to exist.
+        let project = if place.dir.is_some() { Some(place.project()?) } else { place.project().ok() };
+        let of_task = || Some(project.as_ref()?.tasks.task(&self.task).ok()?.title);
+        let title = self.title.or_else(of_task).unwrap_or_else(|| self.task.clone());
+        let home = project.as_ref().map(|project| project.home.as_path());
+        let message = self.message.unwrap_or_default();
+        let mut alert = Alert::new(home, Cause::Task(&self.task), self.kind, &title, &message);
+        alert.tmux_pane = self.pane.or_else(|| env::get("TMUX_PANE"));
+        if let Some(pane) = alert.tmux_pane.as_deref().and_then(Pane::find) {
+            alert = alert.in_pane(&pane, &pane.show("#{window_name}").unwrap_or_default());
+        }
+        alerts.raise(&alert, if self.no_popup { Call::Quiet } else { Call::Popup })?;
+        console::print(&alert.id)
+    }
+}
+
+/// By its own id, or by its task's where that leaves no doubt.
+fn find(place: &Place, alerts: &Alerts, id: &str) -> Result<Alert> {
+    let of_this_repository = || alerts.get(&Cause::Task(id).alert_id(Some(&place.project().ok()?.home)));
+    if let Some(alert) = alerts.get(id).or_else(of_this_repository) {
+        return Ok(alert);
+    }
+    let mut found = alerts.list()?;
+    found.retain(|alert| alert.task_id.as_deref() == Some(id));
+    let problem = if found.is_empty() { "there is no alert" } else { "more than one alert is about" };
+    <[Alert; 1]>::try_from(found)
+        .map(|[alert]| alert)
+        .map_err(|_| failure(format!("{problem} `{id}`"), "`crank-alert list` shows the alerts' ids"))
+}
+
+fn open_popup(alerts: &Alerts, name: Option<&str>, now: bool) -> Result<()> {
+    if now {
+        let nobody = || failure("there is no such tmux client", "attach to tmux, or run `crank alerts`");
+        return popup::open_now(&Client::of_user(name)?.ok_or_else(nobody)?);
+    }
+    if alerts.ids()?.is_empty() {
+        return Ok(());
+    }
+    let mut clients = Client::all(&Tmux::default())?;
+    clients.retain(|client| name.is_none_or(|name| client.name == name));
+    popup::call_again(alerts, &clients)
+}
+
+pub fn crank_alert() -> Result<()> {
+    // Every status line runs this again and again, so it does not wait for the parser to be built.
+    if std::env::args_os().skip(1).eq(["status"]) {
+        return console::write(Bar::Tmux.show(&Alerts::open()?.list()?));
+    }
+    let Cli { place, command } = Cli::parse();
+    let alerts = Alerts::open()?;
+    match command {
+        Command::Add(add) => add.run(&place, &alerts),
+        Command::List(format) => print_list(&alerts, format),
+        Command::Count(_) => console::print_json(&alerts.ids()?.len()),
+        Command::Status { format: Format { json: true }, .. } => {
+            let list = alerts.list()?;
+            console::print_json(
+                &serde_json::json!({ "count": list.len(), "text": Bar::Tmux.show(&list).trim_end() }),
+            )
+        }
+        Command::Status { bar, .. } => console::write(bar.show(&alerts.list()?)),
+        Command::Jump { id } => {
+            let alert = find(&place, &alerts, &id)?;
+            let arrival = Destination::of_alert(&alert).go(None)?;
+            alerts.dismiss_firing(&alert.firing())?;
+            client::refresh_status_lines();
+            arrival.finish()
+        }
+        Command::Dismiss { id, .. } => {
+            let ids = id.map_or_else(|| alerts.ids(), |id| Ok(vec![find(&place, &alerts, &id)?.id]))?;
+            ids.iter().try_for_each(|id| alerts.dismiss(id).map(drop))?;
+            client::refresh_status_lines();
+            Ok(())
+        }
+        Command::Popup { client, now } => open_popup(&alerts, client.as_deref(), now),
+        Command::Announce { copy, popup } => {
+            alert::announce(&copy, if popup { Call::Popup } else { Call::Quiet })
+        }
+    }
+}

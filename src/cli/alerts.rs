@@ -1,0 +1,123 @@
+//! `crank alerts` and `crank-alerts-popup`: the list, and the watch that pops it up.
+
+use anyhow::Result;
+use clap::{Args, Parser};
+
+use super::{
+    Format,
+    table::{self, plain, styled},
+};
+use crate::{
+    alert::{Alert, Alerts, Firing, popup},
+    sys::{
+        client::{self, Client},
+        clock,
+        console::{self, Style},
+        text,
+        tmux::{self, Tmux},
+        waker::Waker,
+    },
+    ui::{self, alerts::Opening, theme},
+};
+
+#[derive(Args, Debug)]
+pub struct List {
+    /// Keep running, and pop the list up on every tmux client for each new alert
+    #[arg(long)]
+    watch: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl List {
+    pub fn run(self) -> Result<()> {
+        let alerts = Alerts::open()?;
+        if self.watch { watch(&alerts, self.format) } else { show(alerts, self.format, Opening::InTerminal) }
+    }
+}
+
+/// Lists the alerts, newest first, to jump to, answer, review, land, retry or dismiss
+#[derive(Parser, Debug)]
+#[command(name = "crank-alerts-popup", version)]
+pub struct Popup {
+    #[command(flatten)]
+    format: Format,
+    /// The tmux client in whose popup this runs
+    #[arg(long, hide = true)]
+    client: Option<String>,
+    /// The user has not asked for it, and may be typing
+    #[arg(long, hide = true, requires = "client")]
+    unasked: bool,
+}
+
+pub fn crank_alerts_popup() -> Result<()> {
+    let Popup { format, client, unasked } = Popup::parse();
+    let opening = match client.map(|name| Client::named(&Tmux::default(), &name)).transpose()?.flatten() {
+        Some(client) if unasked => Opening::Unasked(client),
+        Some(client) => Opening::ByKey(client),
+        None => Opening::InTerminal,
+    };
+    show(Alerts::open()?, format, opening)
+}
+
+fn show(alerts: Alerts, format: Format, opening: Opening) -> Result<()> {
+    if format.json || !ui::screen::is_available() {
+        return print_list(&alerts, format);
+    }
+    ui::alerts::run(alerts, opening)
+}
+
+fn summary(alert: &Alert) -> String {
+    match alert.heading() {
+        heading if alert.message.is_empty() || alert.message == heading => heading.to_owned(),
+        heading => format!("{heading}: {}", alert.message),
+    }
+}
+
+pub(super) fn print_list(alerts: &Alerts, format: Format) -> Result<()> {
+    let list = alerts.list()?;
+    if format.json {
+        return console::print_json(&list);
+    }
+    let rows = list.iter().map(|alert| {
+        [
+            plain(&alert.id),
+            styled(alert.kind.word(), theme::of_kind(alert.kind)),
+            styled(clock::age(alert.created_at), Style::Dim),
+            plain(alert.task_id.as_deref().unwrap_or("-")),
+            plain(summary(alert)),
+        ]
+    });
+    table::print(["ID", "KIND", "AGE", "TASK", "ABOUT"], rows.collect())
+}
+
+fn watch(alerts: &Alerts, format: Format) -> Result<()> {
+    tmux::require()?;
+    let mut waker = Waker::default();
+    alerts.watch(&mut waker);
+    let firings = |list: &[Alert]| list.iter().map(Alert::firing).collect::<Vec<Firing>>();
+    let mut known = firings(&alerts.list()?);
+    console::say(&format!("watching {} for new alerts; Ctrl-C ends it", alerts.dir().display()));
+    loop {
+        waker.wait(clock::FOREVER);
+        alerts.watch(&mut waker);
+        let mut list = alerts.list()?;
+        let before = std::mem::replace(&mut known, firings(&list));
+        list.retain(|alert| !before.contains(&alert.firing()));
+        if !list.is_empty() {
+            let (alerts, new) = (alerts.clone(), firings(&list));
+            std::thread::Builder::new()
+                .spawn(move || popup::call_everyone(&alerts, &Tmux::default(), &new))?;
+        } else if before != known {
+            client::refresh_status_lines();
+        }
+        for alert in list.iter().rev() {
+            if format.json {
+                console::print_json(alert)?;
+            } else {
+                let time = alert.created_at.local("%H:%M:%S");
+                console::print(&text::line(&format!("{time} {} {}", alert.kind, summary(alert))))?;
+            }
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! The list's state, and how it follows the folder and the commands that it has started.
+
+use std::{collections::HashMap, time::Duration};
+
+use anyhow::Result;
+
+use super::{deed::Deed, guard::Guard};
+use crate::{
+    alert::{Alert, Alerts},
+    queue::{Board, Phase, Project},
+    sys::clock,
+    ui::{
+        action::{Action, Ended},
+        editor::Editor,
+        jump::Arrival,
+        pager::Pager,
+        theme::Tone,
+    },
+};
+
+pub enum Prompt {
+    Answer,
+    Confirm(Deed),
+}
+
+/// The alert under the cursor. While a prompt or its diff is open it stays, even if its file goes.
+pub struct Focus {
+    pub alert: Alert,
+    /// `None` if its task cannot be found.
+    pub phase: Option<Phase>,
+    pub message: Pager,
+    pub diff: Option<Pager>,
+    pub prompt: Option<Prompt>,
+}
+
+pub struct Job {
+    pub deed: Deed,
+    pub alert: Alert,
+    pub action: Action,
+}
+
+pub struct List {
+    pub store: Alerts,
+    /// The tmux client in whose popup it is shown.
+    pub client: Option<String>,
+    pub alerts: Vec<Alert>,
+    pub focus: Option<Focus>,
+    /// Answers by alert id, kept until one has been saved.
+    pub drafts: HashMap<String, Editor>,
+    pub jobs: Vec<Job>,
+    pub dismissed: Vec<Alert>,
+    pub note: Option<(String, Tone)>,
+    /// Until the first key that is surely meant for the list.
+    pub guard: Option<Guard>,
+    /// Whether the screen, as last drawn, says that keys go to the pane.
+    pub is_guarded: bool,
+    pub is_closed: bool,
+    pub arrival: Option<Arrival>,
+}
+
+fn phase_of(alert: &Alert) -> Option<Phase> {
+    let id = alert.task_id.as_ref()?;
+    Board::look(&Project::find(alert.repo.as_ref()?).ok()?).ok()?.phase(id)
+}
+
+impl Focus {
+    fn on(alert: &Alert) -> Focus {
+        let parts = [(alert.title.clone(), Tone::Bold), (alert.message.trim_end().to_owned(), Tone::Plain)];
+        let message = Pager::new(parts.into_iter().filter(|(text, _)| !text.is_empty()).collect());
+        Focus { alert: alert.clone(), phase: phase_of(alert), message, diff: None, prompt: None }
+    }
+
+    pub fn offers(&self, deed: Deed) -> bool {
+        self.phase.is_some_and(|phase| deed.suits(phase))
+    }
+
+    fn is_held(&self) -> bool {
+        self.prompt.is_some() || self.diff.is_some()
+    }
+}
+
+impl List {
+    pub fn new(store: Alerts, client: Option<String>, guard: Option<Guard>) -> List {
+        List {
+            store,
+            client,
+            alerts: Vec::new(),
+            focus: None,
+            drafts: HashMap::new(),
+            jobs: Vec::new(),
+            dismissed: Vec::new(),
+            note: None,
+            is_guarded: guard.is_some(),
+            guard,
+            is_closed: false,
+            arrival: None,
+        }
+    }
+
+    /// The row of the focused alert.
+    pub fn cursor(&self) -> Option<usize> {
+        let focus = self.focus.as_ref()?;
+        self.alerts.iter().position(|alert| alert.id == focus.alert.id)
+    }
+
+    pub fn move_to(&mut self, row: usize) {
+        let alert = self.alerts.get(row).or(self.alerts.last());
+        if alert != self.focus.as_ref().map(|focus| &focus.alert) {
+            self.focus = alert.map(Focus::on);
+        }
+    }
+
+    /// The cursor stays on its alert when others come and go, so that a key hits what the user was reading.
+    pub fn look(&mut self) -> Result<()> {
+        for mut job in std::mem::take(&mut self.jobs) {
+            match job.action.poll() {
+                Some(ended) => self.take_result(&job, &ended)?,
+                None => self.jobs.push(job),
+            }
+        }
+        let row = self.cursor();
+        self.alerts = self.store.list()?;
+        if !self.focus.as_ref().is_some_and(Focus::is_held) {
+            self.move_to(self.cursor().or(row).unwrap_or(0));
+        }
+        self.is_guarded = self.guard.as_ref().is_some_and(|guard| !guard.left().is_zero());
+        Ok(())
+    }
+
+    fn take_result(&mut self, job: &Job, ended: &Ended) -> Result<()> {
+        let mut focus = self.focus.as_mut().filter(|focus| focus.alert.id == job.alert.id);
+        if let Some(focus) = &mut focus {
+            focus.phase = phase_of(&focus.alert);
+        }
+        match job.deed {
+            _ if !ended.succeeded => self.note = Some((ended.summary(), Tone::Bad)),
+            Deed::Diff if ended.output.is_empty() => {
+                self.note = Some(("It has changed nothing.".into(), Tone::Plain))
+            }
+            Deed::Diff => {
+                focus.into_iter().for_each(|focus| focus.diff = Some(Pager::of_diff(&ended.output)))
+            }
+            Deed::Answer | Deed::Land | Deed::Retry => {
+                self.drafts.remove(&job.alert.id);
+                self.note = Some((ended.summary(), Tone::Good));
+                // The command clears crank's own alert, but not one that a script wrote under another name.
+                self.store.dismiss_firing(&job.alert.firing())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether nothing is left to read or to wait for.
+    pub fn is_all_clear(&self) -> bool {
+        let has_bad_news = matches!(self.note, Some((_, Tone::Bad | Tone::Warn)));
+        self.alerts.is_empty() && self.focus.is_none() && self.jobs.is_empty() && !has_bad_news
+    }
+
+    /// How long the screen stays right if nothing happens.
+    pub fn until_next_change(&self) -> Duration {
+        match &self.guard {
+            Some(guard) if self.is_guarded => guard.left(),
+            _ if self.alerts.is_empty() => clock::FOREVER,
+            // The ages, which are shown in minutes.
+            _ => Duration::from_secs(30),
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! Draws the list: the rows, the focused alert in full, and the keys that apply to it.
+
+use ratatui::{
+    Frame,
+    layout::{Constraint, Layout, Margin, Rect},
+    text::Line,
+    widgets::Paragraph,
+};
+
+use super::{
+    deed::Deed,
+    list::{Focus, List, Prompt},
+};
+use crate::{
+    alert::{Alert, Kind, tally},
+    queue::Phase,
+    sys::{clock, text},
+    ui::{
+        confirm,
+        theme::{self, Tone},
+    },
+};
+
+pub fn draw(frame: &mut Frame, list: &mut List) {
+    let area = frame.area().inner(Margin::new(1, 0));
+    let (note, footer, header) = (note(list, area.width), footer(list, area.width), header(list));
+    let draft = match &list.focus {
+        Some(Focus { alert, prompt: Some(Prompt::Answer), .. }) => {
+            Some(list.drafts.get(&alert.id).cloned().unwrap_or_default())
+        }
+        _ => None,
+    };
+    let editor_height = draft.as_ref().map_or(0, |draft| draft.height(area.width).min(area.height / 3 + 1));
+    let shows_rows = draft.is_none() && list.focus.as_ref().is_some_and(|focus| focus.diff.is_none());
+    let row_count = if shows_rows { list.alerts.len().min(usize::from(area.height / 3).max(1)) } else { 0 };
+    let [top, rows, rule, body, low_rule, editor, notes, keys] = Layout::vertical([
+        Constraint::Length(1),
+        Constraint::Length(row_count as u16),
+        Constraint::Length(1),
+        Constraint::Fill(1),
+        Constraint::Length(1),
+        Constraint::Length(editor_height),
+        Constraint::Length(note.len().min(4) as u16),
+        Constraint::Length(1),
+    ])
+    .areas(area);
+    frame.render_widget(header, top);
+    if let Some(row) = list.cursor().filter(|_| shows_rows && row_count < list.alerts.len()) {
+        let place = format!("  {} of {}", row + 1, list.alerts.len());
+        frame.render_widget(Line::from(theme::span(&place, Tone::Dim)).right_aligned(), top);
+    }
+    draw_rows(frame, rows, list);
+    frame.render_widget(theme::rule(area.width), rule);
+    match &mut list.focus {
+        Some(focus) => focus.diff.as_mut().unwrap_or(&mut focus.message).draw(frame, body),
+        None if list.jobs.is_empty() => {
+            let middle = body.centered_vertically(Constraint::Length(1));
+            frame.render_widget(Line::from("No alerts. Nothing waits for you.").centered(), middle);
+        }
+        None => {}
+    }
+    frame.render_widget(theme::rule(area.width), low_rule);
+    if let Some(draft) = draft {
+        draft.draw(frame, editor);
+    }
+    frame.render_widget(Paragraph::new(note), notes);
+    frame.render_widget(footer, keys);
+}
+
+fn task_of(alert: &Alert) -> &str {
+    alert.task_id.as_deref().unwrap_or_default()
+}
+
+fn repo_of(alert: &Alert) -> &str {
+    alert.repo.as_ref().and_then(|repo| repo.file_name()?.to_str()).unwrap_or_default()
+}
+
+fn header(list: &List) -> Line<'static> {
+    let about = |focus: &Focus| format!("{} in {}", task_of(&focus.alert), repo_of(&focus.alert));
+    let (title, rest) = match &list.focus {
+        Some(focus @ Focus { prompt: Some(Prompt::Answer), phase: Some(Phase::Review), .. }) => {
+            ("Ask for changes to ", about(focus))
+        }
+        Some(focus @ Focus { prompt: Some(Prompt::Answer), .. }) => ("Answer ", about(focus)),
+        Some(focus @ Focus { diff: Some(_), .. }) => ("Changes of ", about(focus)),
+        _ => ("crank alerts  ", tally::by_kind(&list.alerts)),
+    };
+    Line::from(vec![theme::span(title, Tone::Bold), theme::span(&rest, Tone::Plain)])
+}
+
+fn sign(kind: Kind) -> char {
+    match kind {
+        Kind::Completed => '✓',
+        Kind::NeedsHelp => '?',
+        Kind::Blocked => '!',
+        Kind::Failed => '✗',
+        Kind::Notice => '•',
+    }
+}
+
+fn draw_rows(frame: &mut Frame, area: Rect, list: &List) {
+    const KIND: usize = 12;
+    const AGE: usize = 6;
+    let width = usize::from(area.width);
+    let column = |of: fn(&Alert) -> &str| {
+        let widest = list.alerts.iter().map(|alert| text::width(&text::line(of(alert)))).max();
+        widest.unwrap_or(0).min(width / 6)
+    };
+    let (task_width, repo_width) = (column(task_of), column(repo_of));
+    let title_width = width.saturating_sub(2 + KIND + task_width + 2 + 2 + repo_width + AGE + 1);
+    let cursor = list.cursor();
+    let row = |(at, alert): (usize, &Alert)| {
+        let is_selected = cursor == Some(at);
+        let tone = |tone| if is_selected { Tone::Plain } else { tone };
+        let age = alert.created_at.age();
+        let age = if age.as_secs() < 60 { "now".to_owned() } else { clock::brief(age) };
+        let line = Line::from(vec![
+            if is_selected { "> " } else { "  " }.into(),
+            theme::cell(
+                &format!("{} {}", sign(alert.kind), alert.kind.label()),
+                KIND,
+                tone(theme::of_kind(alert.kind)),
+            ),
+            theme::cell(task_of(alert), task_width, Tone::Plain),
+            "  ".into(),
+            theme::cell(alert.heading(), title_width, Tone::Plain),
+            "  ".into(),
+            theme::cell(repo_of(alert), repo_width, tone(Tone::Dim)),
+            theme::span(&format!(" {age:>AGE$}"), tone(Tone::Dim)),
+        ]);
+        if is_selected { line.style(theme::selected()) } else { line }
+    };
+    let height = usize::from(area.height);
+    let top = cursor.unwrap_or(0).saturating_sub(height / 2).min(list.alerts.len().saturating_sub(height));
+    let lines: Vec<Line> = list.alerts.iter().enumerate().skip(top).take(height).map(row).collect();
+    frame.render_widget(Paragraph::new(lines), area);
+}
+
+/// The latest news, else what is under way.
+fn note(list: &List, width: u16) -> Vec<Line<'static>> {
+    match (&list.note, list.jobs.last()) {
+        (Some((note, tone)), _) => theme::wrapped(note, width, *tone),
+        (None, Some(job)) => {
+            let comfort = if job.deed == Deed::Land { " It goes on if you close this." } else { "" };
+            theme::wrapped(
+                &format!("{} {}…{comfort}", job.deed.under_way(), task_of(&job.alert)),
+                width,
+                Tone::Busy,
+            )
+        }
+        (None, None) => Vec::new(),
+    }
+}
+
+fn footer(list: &List, width: u16) -> Line<'static> {
+    if let Some(guard) = list.guard.as_ref().filter(|_| list.is_guarded) {
+        let words = if guard.has_passed_keys {
+            "Your keys still go to your pane. Pause to use this list."
+        } else {
+            ""
+        };
+        return theme::span(words, Tone::Warn).into();
+    }
+    let Some(focus) = &list.focus else { return theme::hints(&[("q", "quit")]) };
+    let offered = Deed::ALL.into_iter().filter(|deed| focus.offers(*deed));
+    let hint = |deed: Deed| (deed.key(), deed.command());
+    let id = task_of(&focus.alert);
+    let keys: Vec<(&str, &str)> = match focus.prompt {
+        Some(Prompt::Answer) => vec![("enter", "send"), ("alt-enter", "new line"), ("esc", "back")],
+        Some(Prompt::Confirm(Deed::Land)) => return confirm::line(&format!("Land {id}?"), width),
+        Some(Prompt::Confirm(_)) => return confirm::line(&format!("Run {id} again?"), width),
+        None if focus.diff.is_some() => {
+            let deeds = offered.filter(|deed| *deed != Deed::Diff).map(hint);
+            [("j k space b", "scroll")].into_iter().chain(deeds).chain([("q", "back")]).collect()
+        }
+        None => [("enter", "jump")]
+            .into_iter()
+            .chain(offered.map(hint))
+            .chain([("d", "dismiss"), ("q", "quit")])
+            .collect(),
+    };
+    theme::hints(&keys)
+}

@@ -1,0 +1,26 @@
+//! A yes-or-no question on one line. Only `y` is a yes, so that no stray Enter agrees to anything.
+
+use crossterm::event::KeyCode;
+use ratatui::text::Line;
+
+use super::{
+    Reply,
+    screen::Input,
+    theme::{self, Tone},
+};
+use crate::sys::text;
+
+pub fn reply(input: &Input) -> Reply {
+    match input.plain() {
+        Some(KeyCode::Char('y' | 'Y')) => Reply::Accepted,
+        Some(KeyCode::Enter) => Reply::Pending,
+        _ => Reply::Cancelled,
+    }
+}
+
+pub fn line(question: &str, width: u16) -> Line<'static> {
+    let mut line = theme::hints(&[("y", "yes"), ("n", "no")]);
+    let room = usize::from(width).saturating_sub(line.width());
+    line.spans.insert(0, theme::span(&format!("{}  ", text::fit(question, room)), Tone::Warn));
+    line
+}

@@ -1,0 +1,106 @@
+//! A line editor with the usual shell keys. Long text wraps, and a paste keeps its line breaks.
+
+use crossterm::event::{Event, KeyCode, KeyModifiers};
+use ratatui::{Frame, layout::Rect, text::Line, widgets::Paragraph};
+use tui_input::{InputRequest, backend::crossterm::EventHandler};
+use unicode_width::UnicodeWidthChar;
+
+use super::{
+    Reply,
+    screen::Input,
+    theme::{self, Tone},
+};
+use crate::sys::text;
+
+const PROMPT: &str = "> ";
+
+#[derive(Clone, Debug, Default)]
+pub struct Editor(tui_input::Input);
+
+impl Editor {
+    pub fn text(&self) -> &str {
+        self.0.value()
+    }
+
+    pub fn handle(&mut self, input: &Input) -> Reply {
+        match input {
+            _ if input.is_cancel() => return Reply::Cancelled,
+            _ if input.plain() == Some(KeyCode::Enter) || input.is_ctrl('j') => return Reply::Accepted,
+            Input::Key(key) if key.code == KeyCode::Enter && key.modifiers == KeyModifiers::ALT => {
+                self.insert("\n")
+            }
+            Input::Key(key) => drop(self.0.handle_event(&Event::Key(*key))),
+            // Terminals send a pasted line break as a carriage return.
+            Input::Paste(pasted) => {
+                self.insert(&text::block(&pasted.replace("\r\n", "\n").replace('\r', "\n")))
+            }
+        }
+        Reply::Pending
+    }
+
+    fn insert(&mut self, words: &str) {
+        let (cursor, old) = (self.0.cursor(), self.text().chars());
+        let new: String = old.clone().take(cursor).chain(words.chars()).chain(old.skip(cursor)).collect();
+        self.0 = tui_input::Input::new(new);
+        self.0.handle(InputRequest::SetCursor(cursor + words.chars().count()));
+    }
+
+    /// The rows at this width, and the cursor's column and row.
+    fn lay_out(&self, width: u16) -> (Vec<String>, (usize, usize)) {
+        let room = usize::from(width).saturating_sub(PROMPT.len()).max(2);
+        let (mut rows, mut row, mut cursor) = (Vec::new(), String::new(), (0, 0));
+        // The last line break stands for the place of a cursor at the end.
+        for (at, c) in text::block(self.text()).replace('\t', " ").chars().chain(['\n']).enumerate() {
+            if text::width(&row) + c.width().unwrap_or(1) > room {
+                rows.push(std::mem::take(&mut row));
+            }
+            if at == self.0.cursor() {
+                cursor = (text::width(&row), rows.len());
+            }
+            if c == '\n' { rows.push(std::mem::take(&mut row)) } else { row.push(c) }
+        }
+        (rows, cursor)
+    }
+
+    /// How many rows it takes to show all of it.
+    pub fn height(&self, width: u16) -> u16 {
+        u16::try_from(self.lay_out(width).0.len()).unwrap_or(u16::MAX)
+    }
+
+    pub fn draw(&self, frame: &mut Frame, area: Rect) {
+        let (rows, (column, row)) = self.lay_out(area.width);
+        let top = (row + 1).saturating_sub(area.height.max(1).into());
+        let line = |(at, row): (usize, String)| {
+            Line::from(vec![
+                theme::cell(if at == 0 { PROMPT } else { "" }, PROMPT.len(), Tone::Busy),
+                row.into(),
+            ])
+        };
+        let lines: Vec<Line> =
+            rows.into_iter().enumerate().skip(top).take(area.height.into()).map(line).collect();
+        frame.render_widget(Paragraph::new(lines), area);
+        frame.set_cursor_position((area.x + (PROMPT.len() + column) as u16, area.y + (row - top) as u16));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_paste_goes_in_at_the_cursor_and_submits_nothing() {
+        let mut editor = Editor::default();
+        editor.handle(&Input::Paste("ad".into()));
+        editor.handle(&Input::Key(KeyCode::Left.into()));
+        assert_eq!(editor.handle(&Input::Paste("b\rc".into())), Reply::Pending);
+        assert_eq!(editor.text(), "ab\ncd");
+        assert_eq!(editor.lay_out(80), (vec!["ab".into(), "cd".into()], (1, 1)));
+    }
+
+    #[test]
+    fn wide_text_wraps_by_columns() {
+        let mut editor = Editor::default();
+        editor.handle(&Input::Paste("検索を速".into()));
+        assert_eq!(editor.lay_out(7), (vec!["検索".into(), "を速".into()], (4, 1)));
+    }
+}

@@ -1,0 +1,127 @@
+//! The terminal of a full-screen program, and its sleep until a key, a file event or a signal.
+
+use std::{
+    io::{self, IsTerminal, Stdout},
+    mem::ManuallyDrop,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, Receiver, TryRecvError},
+    },
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use crossterm::{
+    cursor::Show,
+    event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyEvent, KeyModifiers},
+    execute,
+    terminal::{self, EnterAlternateScreen, LeaveAlternateScreen},
+};
+use ratatui::{Frame, Terminal, backend::CrosstermBackend};
+
+use crate::sys::waker::Waker;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Input {
+    Key(KeyEvent),
+    Paste(String),
+}
+
+impl Input {
+    /// The key, if it was pressed with neither Ctrl nor Alt.
+    pub fn plain(&self) -> Option<KeyCode> {
+        match self {
+            Input::Key(key) if (key.modifiers - KeyModifiers::SHIFT).is_empty() => Some(key.code),
+            _ => None,
+        }
+    }
+
+    pub fn is_ctrl(&self, letter: char) -> bool {
+        *self == Input::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::CONTROL))
+    }
+
+    /// Esc or Ctrl-C.
+    pub fn is_cancel(&self) -> bool {
+        matches!(self, Input::Key(key) if key.code == KeyCode::Esc) || self.is_ctrl('c')
+    }
+}
+
+pub enum Wake {
+    Input(Input),
+    /// A file may have changed, a child ended, the size changed or the time passed: look again and draw.
+    Look,
+    /// A signal says so, or the terminal has gone.
+    Quit,
+}
+
+pub fn is_available() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
+/// Dropping it gives the terminal back as it was, keyboard included.
+pub struct Screen {
+    /// Its own drop panics where the terminal has gone.
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<Stdout>>>,
+    /// Tell it which folders to watch.
+    pub waker: Waker,
+    inputs: Receiver<Input>,
+    closing: Arc<AtomicBool>,
+}
+
+impl Screen {
+    pub fn open() -> Result<Screen> {
+        let waker = Waker::with_signals()?;
+        let terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(io::stdout()))?);
+        let (sender, inputs) = mpsc::channel();
+        let screen = Screen { terminal, waker, inputs, closing: Arc::default() };
+        terminal::enable_raw_mode().context("cannot set up the terminal")?;
+        execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
+        // The first call sets up crossterm's handler for SIGWINCH, on which the drop relies.
+        event::poll(Duration::ZERO)?;
+        let (bell, closing) = (screen.waker.bell(), screen.closing.clone());
+        std::thread::Builder::new().spawn(move || {
+            while let (Ok(event), false) = (event::read(), closing.load(Ordering::SeqCst)) {
+                let _ = match event {
+                    Event::Key(key) => sender.send(Input::Key(key)),
+                    Event::Paste(text) => sender.send(Input::Paste(text)),
+                    _ => continue,
+                };
+                bell.ring();
+            }
+            drop(sender);
+            bell.ring();
+        })?;
+        Ok(screen)
+    }
+
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> Result<()> {
+        self.terminal.draw(draw).map(drop).context("cannot draw")
+    }
+
+    /// Gives the next key if one waits. Else sleeps for at most `limit`, and gives [`Wake::Look`].
+    ///
+    /// So every key follows a look, and no file event is lost behind one.
+    pub fn wait(&mut self, limit: Duration) -> Wake {
+        match self.inputs.try_recv() {
+            _ if self.waker.told_to_quit() => Wake::Quit,
+            Ok(input) => Wake::Input(input),
+            Err(TryRecvError::Disconnected) => Wake::Quit,
+            Err(TryRecvError::Empty) => {
+                self.waker.wait(limit);
+                Wake::Look
+            }
+        }
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        // A resize ends the reader's blocking read, so that it takes no key from the next program.
+        self.closing.store(true, Ordering::SeqCst);
+        let _ = signal_hook::low_level::raise(signal_hook::consts::SIGWINCH);
+        while self.inputs.recv_timeout(Duration::from_millis(500)).is_ok() {}
+        let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, Show);
+        let _ = terminal::disable_raw_mode();
+    }
+}
