@@ -118,6 +118,8 @@ impl Command {
             Command::List(list) => list.run(project),
             Command::Show { task, format } => show(project, &task.id, format),
             Command::Edit(TaskId { id }) => {
+                // An editor would wait for ever on a FIFO.
+                project.tasks.bytes(&id)?;
                 process::edit(&project.tasks.require(&id)?)?;
                 project.tasks.task(&id).map(drop)
             }

@@ -155,7 +155,7 @@ fn unfinished<'b>(board: &'b Board) -> impl Iterator<Item = &'b Task> {
 }
 
 fn task_faults(board: &Board) -> Vec<(Health, String)> {
-    let path = |id: &str| board.project.tasks.path(id);
+    let path = |id: &str| board.project.tasks.path_of_invalid(id);
     let invalid = board
         .list
         .invalid

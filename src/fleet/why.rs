@@ -50,11 +50,15 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
         (None, None, Some(task)) => why.explain_file(board, config, task)?,
         (None, None, None) => {
             let problem = board.list.problem(id).map(ToString::to_string).unwrap_or_default();
-            why.because(format!("{}: {problem}", board.project.tasks.path(id).display()));
+            why.because(format!("{}: {problem}", board.project.tasks.path_of_invalid(id).display()));
             if problem.contains("crank migrate") {
                 why.offer("migrate", "rewrite the old key");
             }
-            why.offer("task edit ID", "fix the file");
+            if board.list.problem(id).is_none_or(|problem| problem.line.is_some()) {
+                why.offer("task edit ID", "fix the file");
+            } else {
+                why.offer("task list", "look again, once the file is renamed, replaced or removed");
+            }
         }
     }
     Ok(why)

@@ -39,15 +39,29 @@ fn broken_files_are_named_and_left_alone_while_the_others_run() {
     }
     let worker = world.drain().exits(0);
     assert_eq!(world.landed(), ["a", "b", "c"]);
-    let rows = world.json(&["task", "list"]);
+    let (rows, doctor) = (world.json(&["task", "list"]), world.crank(&["doctor"]));
     for ((name, text, cause), row) in broken.into_iter().zip(rows.as_array().unwrap()) {
         let path = world.repo.join(".crank").join(name);
         assert_eq!(json!([row["phase"], row["path"]]), json!(["invalid", path]));
         assert!(row["problem"].as_str().unwrap().starts_with(cause), "{row}");
-        assert!(worker.stderr.contains(&format!("{}: {cause}", path.display())), "{}", worker.stderr);
+        let why = world.crank(&["why", row["id"].as_str().unwrap()]);
+        for said in [&worker.stderr, &doctor.stdout, &why.stdout] {
+            assert!(said.contains(&format!("{}: {cause}", path.display())), "{said}");
+        }
         assert_eq!(world.read(path), text);
     }
     assert_eq!(rows.as_array().unwrap().len(), broken.len());
+}
+
+#[test]
+fn a_fifo_is_not_handed_to_the_editor() {
+    let world = World::new();
+    let editor = world.script("editor", "mark opened");
+    world
+        .sh(&format!("mkfifo .crank/a.md && EDITOR={editor} crank task edit a"))
+        .exits(1)
+        .says("not a regular file");
+    assert!(world.marks("opened").is_empty());
 }
 
 #[test]
