@@ -8,6 +8,7 @@ use clap::{Args, Subcommand};
 use crate::{
     queue::Project,
     runbook::{
+        answers::Trigger,
         init::{Request, Written},
         locate::{Folder, PROMPT, RUNBOOK},
         scaffold, window,
@@ -107,7 +108,7 @@ fn hand_off(Written { folder, answers }: &Written) -> Result<()> {
         format!("Budget: {}", text::count(answers.budget.get() as usize, "intervention")),
         "Triggers:".to_owned(),
     ];
-    lines.extend(answers.triggers.iter().map(|trigger| format!("  - {}", trigger.signal)));
+    lines.extend(answers.triggers.iter().map(Trigger::shown));
     lines.push("\nNothing has been started. Read the file and commit it. Then tell an agent:".to_owned());
     lines.push(format!("  {}", window::instruction(folder)));
     lines.push(format!("or run:\n  crank supervisor run {}", text::quoted(&folder.name)));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use crate::{
     config,
     error::{self, usage},
-    sys::text,
+    sys::{console, text},
     words,
 };
 
@@ -41,6 +41,23 @@ pub struct Trigger {
     pub signal: String,
     #[serde(deserialize_with = "some_words")]
     pub response: String,
+}
+
+impl Trigger {
+    /// For a person to read, with its lines broken between words where there is a terminal.
+    pub fn shown(&self) -> String {
+        let lines = |start, words| {
+            let options = textwrap::Options::new(console::columns().unwrap_or(usize::MAX));
+            textwrap::fill(
+                words,
+                options
+                    .initial_indent(start)
+                    .subsequent_indent("      ")
+                    .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit),
+            )
+        };
+        format!("{}\n{}", lines("  - ", &self.signal), lines("    → ", &self.response))
+    }
 }
 
 /// Text as one safe line, so that no answer can add a section to the runbook.

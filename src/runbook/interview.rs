@@ -136,9 +136,7 @@ impl<P: Person> Interview<P> {
             match reply {
                 Reply::Enough => break,
                 Reply::Examples(new) => {
-                    for Trigger { signal, response } in &new {
-                        self.0.tell(&format!("  Signal: {signal}\n  Response: {response}"));
-                    }
+                    new.iter().for_each(|trigger| self.0.tell(&trigger.shown()));
                     chosen.extend(new);
                 }
                 Reply::Signal(signal) => {

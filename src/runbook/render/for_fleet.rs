@@ -62,7 +62,7 @@ fn means(stance: Stance) -> String {
             _ => {
                 "`crank nudge ID TEXT` prods a running agent, `crank answer ID TEXT` replies to one that asked, \
                  `crank retry ID` runs a failed task again, `crank cancel ID` ends a run, and `crank resume` ends a \
-                 pause. Commit a change of yours at once and by path: uncommitted changes can hold up a landing."
+                 pause, which you must not do to one that a person made. Commit a change of yours at once and by path: uncommitted changes can hold up a landing."
             }
         },
     ])

@@ -13,7 +13,7 @@ fn init_writes_one_file_of_eight_sections_starts_nothing_and_hands_off() {
         .exits(0)
         .prints("TASKS/port/SUPERVISOR.md")
         .prints("harness-only")
-        .prints("The kettle boils")
+        .prints("The kettle boils\n    → Make tea")
         .prints("Read TASKS/port/SUPERVISOR.md and follow it.")
         .prints("crank supervisor run port");
     assert_eq!(world.git(&["status", "--porcelain"]), "?? TASKS/port/SUPERVISOR.md");
