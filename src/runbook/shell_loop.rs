@@ -16,8 +16,11 @@ pub fn script(turn: &str, iterations: u32, seconds: u32, signals: &[Signal], loo
     };
     let tests: Vec<String> = signals.iter().flat_map(tests).collect();
     let has_token = signals.iter().any(|signal| signal.form == Form::Token);
-    let lines =
-        include_str!("templates/loop.sh.in").lines().filter(|line| has_token || !line.starts_with("said()"));
+    // The first line is for the linter.
+    let lines = include_str!("templates/loop.sh")
+        .lines()
+        .skip(1)
+        .filter(|line| has_token || !line.starts_with("said()"));
     let fill = |found: &regex_lite::Captures| match &found[1] {
         "ITERATIONS" => iterations.to_string(),
         "SECONDS" => seconds.to_string(),

@@ -64,14 +64,6 @@ fn a_time_out_ends_the_whole_iteration_and_the_next_one_starts() {
 }
 
 #[test]
-fn the_shell_loop_passes_shellcheck() {
-    let world = world_with("When finished, print `ALL_DONE`. Stop when `FOUND.txt` exists.", "");
-    world.write("loop.sh", world.generate("port").blocks()[0]);
-    let shellcheck = which::which("shellcheck").expect("scripts/test.sh installs shellcheck");
-    world.run(shellcheck.to_str().unwrap(), &["--shell=sh", "loop.sh"]).ok();
-}
-
-#[test]
 fn launch_starts_the_loop_in_its_session_where_ctrl_c_ends_it_and_it_can_start_again() {
     let world = World::named("a #(repo)");
     let name = "it's $x; v1.2";

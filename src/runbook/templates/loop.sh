@@ -1,5 +1,6 @@
+# shellcheck shell=sh disable=SC2317,SC2329 # said() is called from where FINISHED is filled in
 # loop begins
-iterations=@ITERATIONS@ seconds_each=@SECONDS@
+iterations=@ITERATIONS@ seconds_each=@SECONDS@ max_failures=@FAILURES@
 agent() { exec @AGENT@; }
 finished() { @FINISHED@; }
 said() { tail -n 10 "$out" | tr -d '`*' | sed 's/^[[:space:]]*//; s/[[:space:]]*$//' | grep -qxF -e "$1"; }
@@ -15,7 +16,7 @@ out=$(mktemp) || exit 1
 n=0 failures=0 job=
 trap '[ -z "$job" ] || stop_agent; end 130 "interrupted"' INT TERM HUP
 until finished; do
-  [ "$failures" -lt @FAILURES@ ] || end 1 "gave up after $failures failed iterations in a row"
+  [ "$failures" -lt "$max_failures" ] || end 1 "gave up after $failures failed iterations in a row"
   [ "$n" -lt "$iterations" ] || end 3 "all $iterations iterations used"
   n=$((n + 1))
   echo "loop: iteration $n of $iterations, $(date +%H:%M:%S)"
