@@ -3,10 +3,12 @@
 pub mod alert;
 pub mod alerts;
 pub mod claim;
+mod completions;
 mod control;
 mod demo;
 mod digest;
 mod health;
+pub mod help;
 mod history;
 mod import;
 mod init;
@@ -83,6 +85,8 @@ enum Command {
     Doctor(health::Doctor),
     /// Rewrite the old key `autopilot` as `supervision` in every task file
     Migrate(init::Migrate),
+    /// Print the completions for a shell, or write the man pages
+    Completions(completions::Completions),
 
     /// Create, list and change tasks
     #[command(subcommand)]
@@ -163,12 +167,18 @@ pub fn require_person(what: &str) -> Result<()> {
 }
 
 pub fn crank() -> Result<()> {
-    let Cli { place, command } = Cli::parse();
+    if completions::answer_shell()? {
+        return Ok(());
+    }
+    // Whatever is not a command to run is parsed again, with the full help to print.
+    let explain = |error: clap::Error| help::crank().try_get_matches().err().unwrap_or(error).exit();
+    let Cli { place, command } = Cli::try_parse().unwrap_or_else(explain);
     match command {
         Command::Init(init) => init.run(&place),
         Command::Demo(demo) => demo.run(),
         Command::Doctor(doctor) => doctor.run(&place),
         Command::Migrate(migrate) => migrate.run(&place.project()?),
+        Command::Completions(completions) => completions.run(),
         Command::Task(command) => command.run(&place.project()?),
         Command::Why(why) => why.run(&place.project()?),
         Command::Tmux(tmux) => tmux.run(&place.project()?),

@@ -139,7 +139,19 @@ fn examine_project(findings: &mut Findings, project: &Project, try_commands: boo
     let base_to_try = base.as_ref().ok().cloned().filter(|_| try_commands);
     findings.judge("base", base);
     examine_agents(findings, &board, &config);
+    let shared_target = env::get("CARGO_TARGET_DIR").filter(|dir| Path::new(dir).is_absolute());
     match &config.check {
+        // cargo judges by file times, so it takes one worktree's build for another's and can pass broken code.
+        Some(check)
+            if shared_target.is_some() && check.contains("cargo") && !check.contains("CARGO_TARGET_DIR") =>
+        {
+            let cure = format!("set check = \"CARGO_TARGET_DIR=target {check}\"");
+            findings.add(
+                "check",
+                Health::Warn,
+                format!("all worktrees share CARGO_TARGET_DIR, so it can pass broken code; {cure}"),
+            );
+        }
         Some(check) => findings.add("check", Health::Ok, check),
         None => findings.add(
             "check",

@@ -127,6 +127,14 @@ fn doctor_names_each_fault_and_exits_1() {
 }
 
 #[test]
+fn doctor_warns_of_a_build_folder_that_all_worktrees_share() {
+    let world = World::new();
+    world.configure("check = 'cargo test'");
+    world.sh("CARGO_TARGET_DIR=$WORLD/target crank doctor").exits(0).prints("can pass broken code");
+    assert_eq!(findings(&world, &[], "check"), "ok: cargo test\n");
+}
+
+#[test]
 fn doctor_runs_the_projects_commands_only_when_asked() {
     let world = World::new();
     world.configure("setup = 'echo x >> $WORLD/marks/setup; touch built'\ncheck = 'test -e built && echo no tests >&2; false'");

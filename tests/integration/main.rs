@@ -14,6 +14,7 @@ mod health;
 mod import;
 mod in_tmux;
 mod outlook;
+mod package;
 mod picker;
 mod recovery;
 mod repositories;

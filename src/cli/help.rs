@@ -1,0 +1,151 @@
+//! `--help`, grouped by purpose and with examples. The manual's reference and the man pages come from it.
+
+use clap::{Command, CommandFactory};
+
+use super::Cli;
+
+const GROUPS: [(&str, &[&str]); 8] = [
+    ("Setting up", &["init", "demo", "doctor", "migrate", "completions"]),
+    ("Tasks", &["task", "why"]),
+    (
+        "Running",
+        &[
+            "tmux", "worker", "start", "cancel", "retry", "release", "answer", "nudge", "pause", "resume",
+            "stop",
+        ],
+    ),
+    ("For agents", &["done", "ask-for-help", "report"]),
+    ("Looking", &["status", "tend", "dash", "digest", "alerts", "events", "logs", "wait"]),
+    ("Landing", &["diff", "land", "undo", "forecast", "clean"]),
+    ("Outside", &["watch", "tick"]),
+    ("Runbooks", &["supervisor"]),
+];
+
+/// Each command's examples, by its words after `crank`. A test parses every one.
+const EXAMPLES: &[(&str, &[&str])] = &[
+    (
+        "",
+        &[
+            "crank init",
+            "crank task create 'Retry failed uploads' --supervision unsupervised",
+            "crank tmux --mode unsupervised -c 3",
+            "crank digest",
+        ],
+    ),
+    (
+        "task create",
+        &[
+            "crank task create 'Retry failed uploads' --priority 4 --body 'Three tries, then report.'",
+            "crank task create 'Update the lock file' --supervision unsupervised --run 'cargo update'",
+        ],
+    ),
+    ("task list", &["crank task list --ready --json"]),
+    ("task set", &["crank task set a1b2 supervision unsupervised", "crank task set a1b2 labels docs,easy"]),
+    (
+        "task import",
+        &["crank task import --from backlog backlog/", "crank task import --from checklist PLAN.md"],
+    ),
+    ("tmux", &["crank tmux --mode supervised", "crank tmux --mode unsupervised -c 4 --detach --drain"]),
+    ("worker", &["crank worker --mode unsupervised --drain"]),
+    ("start", &["crank start a1b2 --agent codex"]),
+    ("answer", &["crank answer a1b2 'Use the existing client.'"]),
+    ("done", &["crank done --note 'Uploads are tried three times.'", "crank done a1b2"]),
+    (
+        "report",
+        &["crank report working 'Running the migration'", "crank report failed 'No test data' --task a1b2"],
+    ),
+    ("wait", &["crank wait a1b2 c3d4 --timeout 2h"]),
+    ("digest", &["crank digest --since 24h --markdown"]),
+];
+
+fn with_examples(mut command: Command, path: &str) -> Command {
+    if let Some((_, examples)) = EXAMPLES.iter().find(|(name, _)| *name == path) {
+        command = command.after_help(format!("Examples:\n  {}", examples.join("\n  ")));
+    }
+    command.mut_subcommands(|sub| {
+        let path = format!("{path} {}", sub.get_name());
+        with_examples(sub, path.trim_start())
+    })
+}
+
+/// clap has no headings for subcommands, so their list is written into the template.
+fn grouped_list(command: &Command) -> String {
+    let heading = command.get_styles().get_header();
+    let mut list = String::new();
+    for (title, names) in GROUPS {
+        list += &format!("{heading}{title}:{heading:#}\n");
+        for sub in names.iter().filter_map(|name| command.find_subcommand(name)) {
+            list += &format!("  {:14}{}\n", sub.get_name(), sub.get_about().unwrap_or_default());
+        }
+        list.push('\n');
+    }
+    list + &format!("{heading}Options:{heading:#}\n")
+}
+
+/// `crank` with all of its help. Only help pays for building this.
+pub fn crank() -> Command {
+    let command = with_examples(Cli::command(), "");
+    let template = format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{}{{options}}{{after-help}}",
+        grouped_list(&command)
+    );
+    command.help_template(template)
+}
+
+/// The five binaries.
+pub fn programs() -> Vec<Command> {
+    vec![
+        crank(),
+        super::claim::Claim::command(),
+        super::pick::Pick::command(),
+        super::alert::Cli::command(),
+        super::alerts::Popup::command(),
+    ]
+}
+
+/// A command and all those below it that are not hidden.
+fn documented(command: &Command) -> Vec<Command> {
+    let below = command.get_subcommands().filter(|sub| !sub.is_hide_set() && sub.get_name() != "help");
+    std::iter::once(command.clone()).chain(below.flat_map(documented)).collect()
+}
+
+/// The text of docs/cli.md.
+pub fn reference() -> String {
+    let mut page = String::from(
+        "# Command reference\n\nGenerated from the programs' own `--help`. After changing a command, run\n\
+         `UPDATE_DOCS=1 cargo test reference` to write it anew.\n",
+    );
+    for mut program in programs() {
+        program.build();
+        for mut command in documented(&program) {
+            let name = command.get_bin_name().unwrap_or(command.get_name()).to_owned();
+            let help = command.render_help().to_string();
+            let lines: Vec<&str> = help.trim_end().lines().map(str::trim_end).collect();
+            page += &format!("\n## {name}\n\n```text\n{}\n```\n", lines.join("\n"));
+        }
+    }
+    page
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+
+    #[test]
+    fn every_command_is_in_a_group() {
+        let command = Cli::command();
+        for sub in command.get_subcommands().filter(|sub| !sub.is_hide_set()) {
+            assert!(GROUPS.iter().any(|(_, names)| names.contains(&sub.get_name())), "{}", sub.get_name());
+        }
+    }
+
+    #[test]
+    fn every_example_parses() {
+        for example in EXAMPLES.iter().flat_map(|(_, examples)| *examples) {
+            Cli::try_parse_from(shlex::split(example).unwrap())
+                .unwrap_or_else(|error| panic!("{example}: {error}"));
+        }
+    }
+}
