@@ -68,7 +68,7 @@ pub fn hint(error: &anyhow::Error) -> Option<&str> {
         return Some(failure.hint.as_str()).filter(|hint| !hint.is_empty());
     }
     match io_kind(error)? {
-        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
             Some("free some disk space and try again")
         }
         io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {

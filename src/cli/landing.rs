@@ -1,4 +1,4 @@
-//! `diff` and `land`.
+//! `diff`, `land` and `undo`.
 
 use std::io::IsTerminal;
 
@@ -11,7 +11,7 @@ use crate::{
     land::{self, diff},
     queue::{Project, staffing},
     run::{Bucket, Outcome},
-    sys::console,
+    sys::{console, git, text, waker::Waker},
 };
 
 #[derive(Args, Debug)]
@@ -64,4 +64,27 @@ pub fn land(project: &Project, id: &str) -> Result<()> {
                 .because(format!("{id} has not landed"), format!("`crank why {id}` says what can be done")))
         }
     }
+}
+
+pub fn undo(project: &Project, id: &str) -> Result<()> {
+    require_person("undo")?;
+    let undone = land::undo::undo(project, id, &mut Waker::with_signals()?)?;
+    let (reverted, base) = (git::short(&undone.reverted), &undone.base);
+    console::print(&match &undone.commit {
+        Some(commit) => format!("{id}: {reverted} is reverted on `{base}` by {}", git::short(commit)),
+        None => format!("{id}: nothing of {reverted} is left on `{base}` to revert"),
+    })?;
+    if !undone.dependants.is_empty() {
+        console::say(&format!(
+            "warning: what depends on {id} has landed too, and may need it: {}",
+            undone.dependants.join(", ")
+        ));
+    }
+    if project.tasks.locate(id).is_some() {
+        console::say(&format!(
+            "it now needs a person: `crank answer {0} TEXT` or `crank retry {0}` runs it again",
+            text::quoted(id)
+        ));
+    }
+    Ok(())
 }

@@ -143,6 +143,8 @@ enum Command {
     Land(TaskId),
     /// Name the unfinished runs that will conflict, and the files
     Forecast(Format),
+    /// Revert what a task has landed, and leave the task for a person
+    Undo(TaskId),
 
     /// Do the periodic work now: recovery, reminders and blocked landings
     Tick(control::Tick),
@@ -204,6 +206,7 @@ pub fn crank() -> Result<()> {
         Command::Alerts(alerts) => alerts.run(),
         Command::Diff(diff) => diff.run(&place.project()?),
         Command::Land(task) => landing::land(&place.project()?, &task.id),
+        Command::Undo(task) => landing::undo(&place.project()?, &task.id),
         Command::Tick(tick) => tick.run(&place.project()?),
         Command::Supervisor(command) => command.run(&place.project()?),
         Command::Launch { file } => Launch::become_program(&file),

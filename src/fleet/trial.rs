@@ -33,7 +33,7 @@ pub fn run(findings: &mut Findings, project: &Project, config: &Config, base: &s
         added.and_then(|_| try_commands(findings, project, config, &git.in_dir(&path), &name, &waker));
     Tree { mark: Some(name), ..Tree::default() }.end()?;
     let _git = project.state.lock(LockName::Git)?;
-    removal::delete_worktree(project, &git, &path).and(tried)
+    removal::delete_worktree(project, &path).and(tried)
 }
 
 fn try_commands(

@@ -1,16 +1,27 @@
 //! Moving the base, without ever touching what the user has not committed.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
+use super::{
+    journal::{self, Action, Journal},
+    undo,
+};
 use crate::{
     queue::Project,
     run::LockName,
     sys::{
-        git::{self, Git, Worktree},
-        process::Captured,
+        clock,
+        git::{self, Forward, Git, Worktree},
+        lock::Lock,
+        repo::Location,
         text,
     },
 };
+
+/// A prompt or an editor takes the index for a moment whenever it looks. That is no reason for an alert.
+const INDEX_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Move {
@@ -20,12 +31,54 @@ pub enum Move {
     Blocked(String),
 }
 
-/// Plain `--ff-only` would overwrite an ignored file such as `.env`, and `merge.autostash` would stash.
-pub(super) fn fast_forward(git: &Git, commit: &str) -> Result<Captured> {
-    git.attempt(
-        &["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", commit],
-        b"",
-    )
+/// Clears up after a move of the base that was cut short. The caller has just taken the landing lock.
+pub(super) fn settle(project: &Project, git: &Git) -> Result<()> {
+    Journal::of_base(project).settle(git)?;
+    // A task file that cannot be reopened yet must not hold up other tasks' landings.
+    if let Err(error) = undo::finish(project) {
+        let _ =
+            project.notice(undo::UNFINISHED_ALERT, "an undo is unfinished", &crate::error::describe(&error));
+    }
+    Ok(())
+}
+
+/// Clears up after killed commands now, and not only at the next landing.
+pub fn settle_if_free(project: &Project, limit: Duration) -> Result<()> {
+    if Journal::of_worktrees(project).is_open() {
+        drop(journal::lock_git(project)?);
+    }
+    if (Journal::of_base(project).is_open() || undo::is_unfinished(project))
+        && let Some(_landing) = Lock::try_take(&project.state.lock_path(LockName::Landing))?
+    {
+        settle(project, &project.git().within(limit))?;
+    }
+    Ok(())
+}
+
+/// Takes a checkout that is on `branch` from `from` to `to`, wholly or not at all. If not, says why.
+pub(super) fn fast_forward(
+    journal: &Journal,
+    checkout: &Git,
+    branch: &str,
+    from: &str,
+    to: &str,
+) -> Result<Option<String>> {
+    let changed = checkout.changed_paths(from, to)?;
+    if let Some(obstacle) = uncommitted_in_the_way(checkout, &changed)? {
+        return Ok(Some(obstacle));
+    }
+    if let Some(index_lock) = Location::at(checkout.dir()).map(|it| it.git_dir.join("index.lock")) {
+        clock::poll_until(INDEX_PATIENCE, || (!index_lock.exists()).then_some(()));
+    }
+    // As late as can be: git would move whichever branch is checked out by then.
+    if checkout.resolve("HEAD")?.as_deref() != Some(from)
+        || checkout.current_branch()?.as_deref() != Some(branch)
+    {
+        return Ok(Some(format!("{} has just left `{branch}`", checkout.dir().display())));
+    }
+    let forward = Forward::new(checkout.dir(), branch, from, to, &changed);
+    let output = journal.attempt(checkout, Action::Forward(forward.clone()), &forward.args())?;
+    Ok((!output.succeeded()).then(|| format!("`{branch}` could not be moved: {}", output.complaint())))
 }
 
 /// The worktree that has the base checked out, if one has; or why the base must not move at all.
@@ -60,7 +113,8 @@ fn uncommitted_in_the_way(checkout: &Git, paths: &[String]) -> Result<Option<Str
 }
 
 /// What would surely block a move that changes `paths`.
-pub fn obstacle(git: &Git, base: &str, paths: &[String]) -> Result<Option<String>> {
+pub fn obstacle(project: &Project, git: &Git, base: &str, paths: &[String]) -> Result<Option<String>> {
+    let _git = journal::lock_git(project)?;
     match checkout_of(git, base)? {
         Err(obstacle) => Ok(Some(obstacle)),
         Ok(None) => Ok(None),
@@ -70,37 +124,26 @@ pub fn obstacle(git: &Git, base: &str, paths: &[String]) -> Result<Option<String
 
 /// Moves `base` from `from` to its child `to`. The caller holds the landing lock.
 pub fn advance(project: &Project, git: &Git, base: &str, from: &str, to: &str) -> Result<Move> {
-    let _git = project.state.lock(LockName::Git)?;
-    let checkout = match checkout_of(git, base)? {
-        Ok(checkout) => checkout.map(|checkout| git.in_dir(&checkout.path)),
+    let _git = journal::lock_git(project)?;
+    let journal = Journal::of_base(project);
+    journal.settle(git)?;
+    let obstacle = match checkout_of(git, base)? {
         Err(obstacle) => return Ok(Move::Blocked(obstacle)),
-    };
-    let output = match &checkout {
-        None => git.attempt(&["update-ref", "-m", "crank: land", &git::branch_ref(base), to, from], b"")?,
-        Some(checkout) => {
-            if checkout.resolve("HEAD")?.as_deref() != Some(from)
-                || checkout.current_branch()?.as_deref() != Some(base)
-            {
-                return Ok(Move::Stale);
-            }
+        Ok(Some(checkout)) => {
             let _task_files = project.tasks.lock()?;
-            fast_forward(checkout, to)?
+            fast_forward(&journal, &git.in_dir(&checkout.path), base, from, to)?
+        }
+        Ok(None) => {
+            let args = ["update-ref", "-m", "crank: land", &git::branch_ref(base), to, from];
+            let output = journal.attempt(git, Action::MoveBranch { branch: base.to_owned() }, &args)?;
+            (!output.succeeded()).then(|| format!("`{base}` could not be moved: {}", output.complaint()))
         }
     };
     // The base itself is the judge: a hook can fail after the move, and the user can switch branch before it.
     let tip = project.require_base(base)?;
-    if tip == to || git.is_ancestor(to, &tip)? {
-        return Ok(Move::Done);
-    }
-    if tip != from {
-        return Ok(Move::Stale);
-    }
-    let in_the_way = checkout
-        .map(|checkout| uncommitted_in_the_way(&checkout, &git.changed_paths(from, to)?))
-        .transpose()?;
-    Ok(Move::Blocked(
-        in_the_way
-            .flatten()
-            .unwrap_or_else(|| format!("`{base}` could not be moved: {}", output.complaint())),
-    ))
+    Ok(match obstacle {
+        _ if tip == to || git.is_ancestor(to, &tip)? => Move::Done,
+        Some(obstacle) if tip == from => Move::Blocked(obstacle),
+        _ => Move::Stale,
+    })
 }

@@ -76,7 +76,7 @@ pub(super) fn check(work: &mut Work, no_changes: bool) -> Result<()> {
     rescue::restore(work)?;
     match result {
         Err(output) => try_again(work, output),
-        Ok(()) if work.run.chore().is_some() => repair::succeed(work),
+        Ok(()) if work.run.chore().is_some() => repair::succeed(work, &tip),
         Ok(()) => complete(work, &tip, no_changes),
     }
 }

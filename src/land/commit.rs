@@ -11,7 +11,7 @@ use crate::{
     task::Folder,
 };
 
-const TASK_TRAILER: &str = "Crank-Task";
+pub(super) const TASK_TRAILER: &str = "Crank-Task";
 
 fn commit(work: &Work, message: &str) -> Result<()> {
     let limit = Limit { time: work.config.limits.check.0, give_up: &|| work.interruption().is_some() };
@@ -61,7 +61,10 @@ fn return_to_branch(work: &Work) -> Result<()> {
 }
 
 fn message(run: &Run) -> String {
-    let note = run.note.as_deref().map(|note| format!("{}\n\n", text::block(note))).unwrap_or_default();
+    // Indented, a line of the note cannot pass for one of crank's trailers.
+    let paragraph =
+        |note| format!("\n{}\n\n", text::block(note)).replace("\nCrank-", "\n Crank-").split_off(1);
+    let note = run.note.as_deref().map(paragraph).unwrap_or_default();
     format!(
         "{}\n\n{note}{TASK_TRAILER}: {}\n{RUN_TRAILER}: {}\n",
         text::line(&run.title),
@@ -72,10 +75,9 @@ fn message(run: &Run) -> String {
 
 /// Checks out the merged tree on a detached commit, leaving the branch as it is.
 pub(super) fn check_out_merge(work: &mut Work, tree: &str, parents: &[&str]) -> Result<()> {
-    rescue::restore(work)?;
     let git = work.git()?;
     let merge = git.commit_tree(tree, parents, &message(&work.run))?;
-    rescue::begin_scratch(work)?;
+    rescue::clear_for_scratch(work)?;
     git.run(&["update-ref", "--no-deref", "HEAD", &merge])?;
     git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"]).map(drop)
 }
@@ -83,13 +85,7 @@ pub(super) fn check_out_merge(work: &mut Work, tree: &str, parents: &[&str]) -> 
 /// One ordinary commit on top of `base` that holds `tree`, and the closed task file if that is given.
 pub(super) fn squash(work: &mut Work, base: &str, tree: &str, closed_task: Option<&[u8]>) -> Result<String> {
     let git = work.git()?;
-    if work.workspace()?.scratch
-        && let Some(saved) = rescue::save_strays(work, "leftovers")?
-    {
-        work.log(&format!("what the check left in the worktree is set aside in {saved}"));
-        git.run(&["clean", "--quiet", "--force", "-d"])?;
-    }
-    rescue::begin_scratch(work)?;
+    rescue::clear_for_scratch(work)?;
     git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree])?;
     git.run(&["update-ref", "--no-deref", "HEAD", base])?;
     if let Some(text) = closed_task {

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// How often the base may move under one landing before it is left to a later tick.
-const MAX_ROUNDS: usize = 10;
+pub(super) const MAX_ROUNDS: usize = 10;
 
 /// The branch merged with one commit of the base.
 struct Merged {
@@ -32,13 +32,16 @@ fn take_landing_lock(work: &mut Work) -> Result<Lock> {
         waker.told_to_quit() || host.must_quit() || state.cancel_requested(&run)
     };
     let lock = work.waker.take_lock(&state.lock_path(LockName::Landing), give_up)?;
-    Ok(lock.ok_or_else(|| work.interruption().unwrap_or(Interrupt::Quit))?)
+    let lock = lock.ok_or_else(|| work.interruption().unwrap_or(Interrupt::Quit))?;
+    base::settle(work.project, &work.repo_git())?;
+    Ok(lock)
 }
 
 pub(super) fn land(work: &mut Work, before: Option<&Hold>) -> Result<()> {
     workspace::ensure_again(work)?;
-    let tip = commit::leftovers(work)?;
     let _landing = take_landing_lock(work)?;
+    // Only now: the wait for the lock can be long, and a reviewer may type a fix meanwhile.
+    let tip = commit::leftovers(work)?;
     let base_name = work.workspace()?.base.clone();
     for _ in 0..MAX_ROUNDS {
         work.go_on()?;
@@ -53,7 +56,8 @@ pub(super) fn land(work: &mut Work, before: Option<&Hold>) -> Result<()> {
         }
         // Looking first spares a run that is blocked for hours its check and its hooks on every tick.
         if before.is_some_and(|hold| hold.retry)
-            && let Some(obstacle) = base::obstacle(&work.repo_git(), &base_name, &merged.changed)?
+            && let Some(obstacle) =
+                base::obstacle(work.project, &work.repo_git(), &base_name, &merged.changed)?
         {
             return block(work, obstacle, before);
         }

@@ -4,10 +4,12 @@ pub mod base;
 mod check;
 mod commit;
 pub mod diff;
+mod journal;
 mod merge;
 pub mod removal;
 pub mod repair;
 pub mod rescue;
+pub mod undo;
 pub mod workspace;
 
 use anyhow::{Result, bail};
@@ -17,12 +19,13 @@ use crate::{
     error,
     queue::{Board, Held, Interrupt, Project, Tenure, Work, control::not_now, recover},
     run::{Gate, Hold, Outcome, Owner, Role, Run, Step},
-    sys::{process::Identity, text, waker::Waker},
+    sys::{git::Setback, process::Identity, text, waker::Waker},
 };
 
 /// Takes the run through its steps until it is parked, queued or finished.
 /// `start` takes the steps that need an agent. `before` is the hold that the run has just left, if any.
 pub fn drive(work: &mut Work, before: Option<&Hold>, start: impl Fn(&mut Work) -> Result<()>) -> Result<()> {
+    let mut setbacks = 0;
     while work.is_in_hand() {
         work.host.show(&work.run);
         let taken = match (work.go_on(), work.run.step.clone()) {
@@ -31,9 +34,16 @@ pub fn drive(work: &mut Work, before: Option<&Hold>, start: impl Fn(&mut Work) -
             }
             (Err(interrupt), _) => Err(interrupt.into()),
         };
-        if let Err(error) = taken {
-            meet_error(work, error, before)?;
-        }
+        setbacks = match taken {
+            // Every step can be taken again from its start, as it is after the death of a worker.
+            Err(error) if work.is_in_hand() && Setback::allows_retry(&error, setbacks) => {
+                work.log(&format!("{error:#}; trying again"));
+                work.end_processes()?;
+                setbacks + 1
+            }
+            Err(error) => meet_error(work, error, before).map(|()| 0)?,
+            Ok(()) => 0,
+        };
     }
     work.host.show(&work.run);
     work.tell(&summary(&work.run));
@@ -41,6 +51,9 @@ pub fn drive(work: &mut Work, before: Option<&Hold>, start: impl Fn(&mut Work) -
 }
 
 fn take_step(work: &mut Work, before: Option<&Hold>, start: impl Fn(&mut Work) -> Result<()>) -> Result<()> {
+    if !matches!(work.run.step, Step::Park | Step::Fail) || work.run.chore().is_some() {
+        journal::settle_run(work)?;
+    }
     match work.run.step.clone() {
         Step::Claimed => bail!("a claim from a shell has no steps to take"),
         Step::Start { .. } => start(work),
@@ -74,12 +87,16 @@ fn meet_error(work: &mut Work, error: anyhow::Error, before: Option<&Hold>) -> R
             work.run.turn_to_failure(reason);
             work.save()
         }
-        Step::Check { .. } | Step::Land | Step::Fail => work.park_at(Gate::Blocked, reason, false, before),
-        Step::MoveBase { .. } | Step::Close => work.park_at(Gate::Blocked, reason, true, before),
-        Step::CleanUp => {
-            work.tell(&format!("the worktree is kept: {reason}"));
-            work.finish(Outcome::Closed)
+        Step::Check { .. } | Step::Land | Step::Fail => {
+            // A person will look into the worktree, and must find the branch there and not a trial merge.
+            if let Err(error) = rescue::restore(work) {
+                work.log(&format!("the worktree is not back on its branch: {error:#}"));
+            }
+            work.park_at(Gate::Blocked, reason, error.is::<journal::Unsettled>(), before)
         }
+        Step::MoveBase { .. } | Step::Close => work.park_at(Gate::Blocked, reason, true, before),
+        Step::CleanUp if work.run.workspace.is_some() => removal::leave_behind(work, &reason),
+        Step::CleanUp => Err(error),
     }
 }
 

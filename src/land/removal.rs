@@ -1,14 +1,14 @@
 //! Removing a worktree and its branch, once all that is in them is safe elsewhere.
 
-use std::path::Path;
+use std::{fs::Permissions, os::unix::fs::PermissionsExt, path::Path};
 
 use anyhow::Result;
 
-use super::{rescue, workspace::is_worktree};
+use super::{journal, rescue, workspace::is_worktree};
 use crate::{
     error::failure,
     queue::{Project, Work},
-    run::{LockName, Outcome, Stage},
+    run::{Outcome, Stage},
     sys::{
         crash, files,
         git::{self, Git},
@@ -17,10 +17,34 @@ use crate::{
     },
 };
 
-/// The last step of a landed run. The agent's own commits stay under `refs/crank/landed/`.
+/// The agent's own commits stay under this ref once their squash has landed.
+fn landed_ref(work: &Work) -> String {
+    format!("refs/crank/landed/{}", work.run.id)
+}
+
+/// Names the alert about a worktree that could not be removed.
+pub(super) fn kept_alert(task_id: &str) -> String {
+    format!("kept-{}", text::safe_name(task_id))
+}
+
+/// The last step of a landed run.
 pub(super) fn clean_up(work: &mut Work) -> Result<()> {
-    let keep_as = format!("refs/crank/landed/{}", work.run.id);
-    remove(work, &keep_as)?;
+    remove(work, &landed_ref(work))?;
+    work.finish(Outcome::Closed)
+}
+
+/// The work has landed, so the task closes all the same; but a person hears of what is left.
+pub(super) fn leave_behind(work: &mut Work, reason: &str) -> Result<()> {
+    let (id, workspace) = (&work.run.task_id, work.workspace()?);
+    // So that `crank clean` knows the branch's commits for landed ones. Without it, it only keeps more.
+    let _ = work.repo_git().set_ref(&landed_ref(work), &git::branch_ref(&workspace.branch));
+    let message = format!(
+        "{id} has landed, but {} or its branch could not be removed: {reason}\n`crank clean {}` tries again.",
+        workspace.path.display(),
+        text::quoted(id)
+    );
+    work.tell(&message);
+    let _ = work.project.notice(&kept_alert(id), "a worktree is left over", &message);
     work.finish(Outcome::Closed)
 }
 
@@ -43,8 +67,8 @@ fn remove(work: &mut Work, keep_as: &str) -> Result<()> {
     }
     work.update_workspace(|workspace| workspace.stage = Stage::Saved)?;
     {
-        let _git = work.project.state.lock(LockName::Git)?;
-        delete_worktree(work.project, &git, &workspace.path)?;
+        let _git = journal::lock_git(work.project)?;
+        delete_worktree(work.project, &workspace.path)?;
         crash::point("clean-up");
         retire_branch(&git, &workspace.branch, keep_as)?;
     }
@@ -94,25 +118,42 @@ pub(super) fn repositories_with_own_work(git: &Git) -> Result<Vec<String>> {
     Ok(found)
 }
 
+/// Whether crank could have put a worktree at `path`, which comes from the state, where an agent can write.
+pub(super) fn is_cranks_place(project: &Project, path: &Path) -> bool {
+    path.ancestors().nth(2).is_some_and(|folder| folder.ends_with("worktrees"))
+        && !path.starts_with(&project.location.common_dir)
+        && !project.home.starts_with(path)
+}
+
 /// Deletes a worktree that is saved or was never finished. The caller holds the git lock.
-pub fn delete_worktree(project: &Project, git: &Git, path: &Path) -> Result<()> {
-    // The path comes from the state, where an agent can write.
-    let is_in_our_folder = path.ancestors().nth(2).is_some_and(|folder| folder.ends_with("worktrees"))
-        && !path.starts_with(&project.location.common_dir);
+pub fn delete_worktree(project: &Project, path: &Path) -> Result<()> {
     let is_others = Location::at(path).is_some() && !is_worktree(project, path);
-    if !is_in_our_folder || is_others || project.home.starts_with(path) {
+    if !is_cranks_place(project, path) || is_others {
         return Err(failure(
             format!("{} is not one of crank's worktrees", path.display()),
             "remove it by hand",
         ));
     }
-    let remove = ["worktree", "remove", "--force", "--force", &path.to_string_lossy()];
-    if !git.attempt(&remove, b"")?.succeeded() {
-        // git refuses a half-made or half-removed one, but forgets it once the folder is gone.
-        files::remove_tree(path)?;
-        git.attempt(&remove, b"")?;
+    // Renamed first, so that nobody ever finds a worktree with half of its files.
+    let name = path.file_name().unwrap_or_default().display();
+    let trash = path.with_file_name(format!(".{name}{}", files::TEMP_SUFFIX));
+    if path.symlink_metadata().is_ok() {
+        delete_folder(&trash)?;
+        files::rename(path, &trash)?;
     }
-    Ok(())
+    git::forget_worktree(&project.location.common_dir, path)?;
+    delete_folder(&trash)
+}
+
+/// Some build tools make their folders read-only.
+pub(super) fn delete_folder(dir: &Path) -> Result<()> {
+    files::remove_tree(dir).or_else(|_| {
+        let entries = walkdir::WalkDir::new(dir).follow_root_links(false).into_iter().flatten();
+        for folder in entries.filter(|entry| entry.file_type().is_dir()) {
+            let _ = std::fs::set_permissions(folder.path(), Permissions::from_mode(0o700));
+        }
+        files::remove_tree(dir)
+    })
 }
 
 /// Moves a branch to a ref of crank's in one transaction, unless someone has checked it out.

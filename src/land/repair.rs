@@ -1,12 +1,12 @@
 //! Chores: one repair of a branch that no longer fits the base.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use super::{check, commit, rescue, workspace};
 use crate::{
     queue::Work,
     run::{Brief, Chore, Gate, Step, Verb, events::Kind},
-    sys::text,
+    sys::{git::Git, text},
 };
 
 /// A repaired branch can meet a new conflict, since other work goes on landing. This ends the chase.
@@ -66,11 +66,11 @@ pub fn begin(work: &mut Work) -> Result<()> {
         rescue::keep(&git, &work.run.id, "before-repair", &before)?;
         rescue::reset_to(work, &base)?;
     } else {
-        let merge =
-            git.attempt(&["merge", "--no-commit", "--no-ff", "--no-squash", "--no-autostash", &base], b"")?;
+        let args = ["merge", "--no-commit", "--no-ff", "--no-squash", "--no-autostash", &base];
+        let merge = git.attempt(&args, b"")?;
         conflicts = git.list(&["diff", "-z", "--name-only", "--diff-filter=U"])?;
         if !merge.succeeded() && git.unfinished_operation().is_none() {
-            bail!("git merge failed: {}", merge.complaint());
+            return Err(Git::failed(&args, &merge));
         }
     }
     let chore = chore_mut(work)?;
@@ -107,9 +107,26 @@ fn end(work: &mut Work, result: Verb) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn succeed(work: &mut Work) -> Result<()> {
+/// Whether the repair has left a protected file as neither the branch nor the base had it.
+fn newly_touches_protected(work: &Work, tip: &str) -> Result<bool> {
+    let (git, patterns) = (work.git()?, work.config.protected()?);
+    let chore = work.run.chore().context("the run has no chore")?;
+    let unlike_base = git.changed_paths(&chore.base, tip)?;
+    let unlike_branch = git.changed_paths(&chore.before, tip)?;
+    Ok(unlike_branch.iter().any(|path| patterns.is_match(path) && unlike_base.contains(path)))
+}
+
+pub(super) fn succeed(work: &mut Work, tip: &str) -> Result<()> {
     work.tell("the branch is repaired");
+    // A person who approved the branch has not seen the repair.
+    let is_unproved = work.task.run.is_none() && work.check_command().is_none();
+    if is_unproved || newly_touches_protected(work, tip)? {
+        work.run.approved = false;
+    }
     end(work, Verb::Done)?;
+    if is_unproved {
+        return check::await_review(work, "repaired, but no `check` is configured to prove it");
+    }
     let owner = work.run.owner.clone();
     work.adopt(owner)
 }

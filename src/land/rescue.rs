@@ -12,6 +12,7 @@ use crate::{
 };
 
 pub const RUN_TRAILER: &str = "Crank-Run";
+const SET_ASIDE: &str = "what changed in the worktree after the work was committed is set aside in";
 
 /// Keeps a commit reachable, and gives the name of its ref.
 pub fn keep(git: &Git, run: &RunId, what: &str, commit: &str) -> Result<String> {
@@ -28,10 +29,9 @@ pub fn snapshot(git: &Git) -> Result<String> {
     }
     let message = format!("Uncommitted work, saved at {}", Time::now().rfc3339());
     // What is staged can differ from both HEAD and the files. An index in mid-merge has no tree.
-    let staged = git
-        .run(&["write-tree"])
-        .ok()
-        .map(|tree| git.commit_tree(&tree, &[&head], "What was staged"))
+    let staged = Some(git.attempt(&["write-tree"], b"")?)
+        .filter(|tree| tree.succeeded())
+        .map(|tree| git.commit_tree(&tree.text(), &[&head], "What was staged"))
         .transpose()?;
     let parents: Vec<&str> = [head.as_str()].into_iter().chain(staged.as_deref()).collect();
     git.commit_tree(&git.snapshot()?, &parents, &message)
@@ -68,6 +68,17 @@ pub(super) fn begin_scratch(work: &mut Work) -> Result<()> {
     work.update_workspace(|workspace| workspace.scratch = true)
 }
 
+/// Like [`begin_scratch`], before the files are overwritten: whatever is uncommitted is set aside first.
+pub(super) fn clear_for_scratch(work: &mut Work) -> Result<()> {
+    let saved = save_strays(work, "leftovers")?;
+    begin_scratch(work)?;
+    let Some(saved) = saved else { return Ok(()) };
+    work.log(&format!("{SET_ASIDE} {saved}"));
+    let git = work.git()?;
+    git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
+    git.run(&["clean", "--quiet", "--force", "-d"]).map(drop)
+}
+
 /// Takes away what a check or a trial merge left in the worktree, so that it does not land as work.
 pub(super) fn restore(work: &mut Work) -> Result<()> {
     let workspace = work.workspace()?.clone();
@@ -79,9 +90,7 @@ pub(super) fn restore(work: &mut Work) -> Result<()> {
         git.current_branch()?.as_ref() == Some(&workspace.branch) && git.unfinished_operation().is_none();
     if !is_on_branch || !git.uncommitted_paths()?.is_empty() {
         if let Some(saved) = save_strays(work, "leftovers")? {
-            work.log(&format!(
-                "what changed in the worktree after the work was committed is set aside in {saved}"
-            ));
+            work.log(&format!("{SET_ASIDE} {saved}"));
         }
         reset_to(work, &git::branch_ref(&workspace.branch))?;
     }

@@ -4,13 +4,22 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::{removal, rescue};
+use super::{
+    base,
+    journal::{self, Action, Journal},
+    removal, rescue,
+};
 use crate::{
     config::Pattern,
     error::failure,
     queue::{Project, Work},
-    run::{LockName, Stage, Workspace},
-    sys::{crash, files, git, repo::Location, text},
+    run::{Stage, Workspace},
+    sys::{
+        crash, files,
+        git::{self, Git},
+        repo::Location,
+        text,
+    },
 };
 
 const BRANCH_FOLDER: &str = "crank";
@@ -82,7 +91,11 @@ fn plan(work: &Work, base: &str) -> Result<Workspace> {
 
 fn create(work: &Work, workspace: &Workspace) -> Result<Stage> {
     let (git, path) = (work.repo_git(), workspace.path.to_string_lossy());
-    let _git = work.project.state.lock(LockName::Git)?;
+    let _git = journal::lock_git(work.project)?;
+    let add = |args: &[&str]| {
+        let action = Action::AddWorktree { path: workspace.path.clone() };
+        Journal::of_worktrees(work.project).attempt(&git, action, args)
+    };
     let from_base = [
         "worktree",
         "add",
@@ -93,14 +106,18 @@ fn create(work: &Work, workspace: &Workspace) -> Result<Stage> {
         &path,
         &git::branch_ref(&workspace.base),
     ];
-    if !git.attempt(&from_base, b"")?.succeeded() {
+    if !add(&from_base)?.succeeded() {
         // An earlier try was cut short, or the folder was deleted and its branch is left.
-        removal::delete_worktree(work.project, &git, &workspace.path)?;
-        if git.branch_tip(&workspace.branch)?.is_some() {
-            git.run(&["worktree", "add", "--quiet", &path, &workspace.branch])?;
+        removal::delete_worktree(work.project, &workspace.path)?;
+        let output = if git.branch_tip(&workspace.branch)?.is_some() {
+            add(&["worktree", "add", "--quiet", &path, &workspace.branch])?
         } else {
             work.project.require_base(&workspace.base)?;
-            git.run(&from_base)?;
+            add(&from_base)?
+        };
+        if !output.succeeded() {
+            removal::delete_worktree(work.project, &workspace.path)?;
+            return Err(Git::failed(&from_base, &output));
         }
     }
     crash::point("worktree");
@@ -177,6 +194,8 @@ fn catch_up(work: &mut Work, workspace: &Workspace) -> Result<Stage> {
         }
         false => return Ok(Stage::Ready),
     };
+    let journal = Journal::of_task(work.project, &work.run.task_id);
+    let obstacle = base::fast_forward(&journal, &git, &workspace.branch, &head, &target)?;
     // The base may have changed what `setup` installs.
-    Ok(if super::base::fast_forward(&git, &target)?.succeeded() { Stage::Created } else { Stage::Ready })
+    Ok(if obstacle.is_none() { Stage::Created } else { Stage::Ready })
 }

@@ -1,6 +1,6 @@
 //! A run whose lock this process holds. Only through this does a run change.
 
-use std::{io::Write, time::Duration};
+use std::io::Write;
 
 use anyhow::Result;
 
@@ -11,18 +11,9 @@ use crate::{
         Brief, Bucket, Ending, Gate, Hold, LockName, Outcome, Owner, Run, Step, Verb, events::Kind,
         inbox::Inbox,
     },
-    sys::{
-        clock::{self, Time},
-        crash, files,
-        lock::Lock,
-        process::tree::Tree,
-        text,
-    },
+    sys::{clock::Time, crash, files, git, lock::Lock, process::tree::Tree, text},
     words::Supervision,
 };
-
-/// How long a dead worker's git command may take to finish. Ending it half-way would leave more to repair.
-const GIT_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Held<'p> {
     pub project: &'p Project,
@@ -88,9 +79,7 @@ impl<'p> Held<'p> {
     /// Ends whatever a former owner left running. A run changes hands only after this.
     pub fn end_processes(&self) -> Result<()> {
         Tree { root: self.run.child.clone(), mark: Some(self.run.mark()), adopted: false }.end()?;
-        let git = Tree { mark: Some(self.run.git_mark()), ..Tree::default() };
-        clock::poll_until(GIT_PATIENCE, || git.is_gone().ok().filter(|gone| *gone))
-            .map_or_else(|| git.end(), |_| Ok(()))
+        git::await_marked(&self.run.git_mark())
     }
 
     /// After an attempt was cut short: goes on from its report if it made one, else starts again at no cost.

@@ -88,6 +88,12 @@ impl DerefMut for Work<'_> {
 impl Project {
     /// The run's task as its file reads now, or as it read before the file was deleted or broken.
     pub fn text_for(&self, run: &Run) -> Result<Vec<u8>> {
+        // A move of the base that was cut short may have left the file half-written.
+        if matches!(run.step, crate::run::Step::MoveBase { .. })
+            && let Some(bytes) = files::read(&self.private_run_dir(&run.id)?.join("task.md"))?
+        {
+            return Ok(bytes);
+        }
         let read = self
             .tasks
             .bytes(&run.task_id)

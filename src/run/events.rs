@@ -26,6 +26,7 @@ words! {
         Gated = "gated",
         ChoreQueued = "chore_queued",
         Landed = "landed",
+        Undone = "undone",
         Requeued = "requeued",
         Released = "released",
         UsageLimit = "usage_limit",
@@ -61,6 +62,13 @@ impl State {
             attempt: run.map(|run| run.attempts.len()).filter(|&number| number > 0),
             note: note.map(str::to_owned),
         };
+        let _ = files::append_json(&self.events_path(), &event);
+    }
+
+    /// For what happens to a task that has no unfinished run.
+    pub fn log_task_event(&self, event: Kind, task_id: &str, run: Option<RunId>, note: &str) {
+        let (task_id, note) = (Some(task_id.to_owned()), Some(note.to_owned()));
+        let event = Event { time: Time::now(), event, task_id, run, attempt: None, note };
         let _ = files::append_json(&self.events_path(), &event);
     }
 

@@ -23,6 +23,8 @@ pub enum LockName {
     Queue,
     Git,
     TaskFile,
+    /// Removing the lock files of a killed git.
+    Sweep,
 }
 
 /// What `crank init` or the first worker recorded about the repository.
@@ -85,6 +87,7 @@ impl State {
             LockName::Queue => "queue",
             LockName::Git => "git",
             LockName::TaskFile => "task-file",
+            LockName::Sweep => "sweep",
         };
         self.dir.join("locks").join(name)
     }

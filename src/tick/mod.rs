@@ -87,6 +87,9 @@ pub fn tick(project: &Project, scope: Scope) -> Result<()> {
         }
     }
     if is_due(landings_due(project, &config)) {
+        if let Err(error) = land::base::settle_if_free(project, config.limits.check.0) {
+            console::say(&crate::error::describe(&error));
+        }
         files::touch(&stamp_path(project), SystemTime::now())?;
         retry_landings(project, &config)?;
     }

@@ -25,4 +25,5 @@ mod supervised;
 mod supervision;
 mod task_files;
 mod tasks;
+mod undo;
 mod worker;

@@ -1,7 +1,10 @@
 //! git, through its own command line.
 
+mod forward;
 mod inert;
+pub mod locks;
 mod objects;
+mod setback;
 mod worktrees;
 
 use std::{
@@ -14,18 +17,22 @@ use std::{
 use anyhow::{Result, anyhow};
 
 pub use self::{
+    forward::{Forward, Stamp},
     objects::{Blob, Merge},
-    worktrees::Worktree,
+    setback::Setback,
+    worktrees::{Worktree, forget_worktree},
 };
 use super::{
     clock, env,
-    process::{self, Captured, Limit},
+    process::{self, Captured, Limit, tree::Tree},
     repo::Location,
 };
 use crate::error::failure;
 
 const OLDEST_VERSION: (u32, u32) = (2, 38);
 const HOW_TO_GET_IT: &str = "install git 2.38 or later with your package manager";
+/// How long a dead owner's git command may take to finish. Ending it half-way would leave more to repair.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// git, run in one folder: the top of a worktree, or a git folder.
 #[derive(Clone)]
@@ -64,6 +71,13 @@ pub fn require() -> Result<String> {
     Ok(version)
 }
 
+/// Returns once the git commands with this mark are gone, by themselves if they can.
+pub fn await_marked(mark: &str) -> Result<()> {
+    let git = Tree { mark: Some(mark.to_owned()), ..Tree::default() };
+    clock::poll_until(PATIENCE, || git.is_gone().ok().filter(|gone| *gone))
+        .map_or_else(|| git.end(), |_| Ok(()))
+}
+
 impl<'a> Git<'a> {
     pub fn at(dir: &Path) -> Git<'a> {
         Git { dir: dir.to_owned(), mark: None, limit: clock::FOREVER.into(), index: None, inert: None }
@@ -72,6 +86,10 @@ impl<'a> Git<'a> {
     /// Marks its processes as a run's, so that recovery can wait for them.
     pub fn marked(self, mark: String) -> Git<'a> {
         Git { mark: Some(mark), ..self }
+    }
+
+    pub fn mark(&self) -> Option<&str> {
+        self.mark.as_deref()
     }
 
     /// Bounds each command, since a hook or a signing program may never return.
@@ -101,8 +119,16 @@ impl<'a> Git<'a> {
         command
     }
 
-    /// Runs a command whose failure the caller wants to look at.
+    /// Runs a command whose failure the caller wants to look at. Being killed is no answer, but a [`Setback`].
     pub fn attempt(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
+        let once = || match self.capture(args, input)? {
+            output if setback::was_killed(&output) => Err(Setback::killed(Self::complaint(args, &output))),
+            output => Ok(output),
+        };
+        if setback::only_reads(args) { Setback::outlast(once) } else { once() }
+    }
+
+    fn capture(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
         let mut command = self.command();
         // Housekeeping would fork a daemon that carries the run's mark; the user's own git does it soon enough.
         command.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]).args(args);
@@ -112,8 +138,14 @@ impl<'a> Git<'a> {
         process::capture(command, input, self.limit).map_err(|error| require().err().unwrap_or(error))
     }
 
-    fn failed(args: &[&str], output: &Captured) -> anyhow::Error {
-        anyhow!("git {} failed: {}", args.first().unwrap_or(&""), output.complaint())
+    fn complaint(args: &[&str], output: &Captured) -> String {
+        format!("git {} failed: {}", args.first().unwrap_or(&""), output.complaint())
+    }
+
+    /// The error for a command that did not succeed.
+    pub fn failed(args: &[&str], output: &Captured) -> anyhow::Error {
+        let complaint = Self::complaint(args, output);
+        if setback::met_lock(output) { Setback::locked(complaint) } else { anyhow!(complaint) }
     }
 
     pub fn feed(&self, args: &[&str], input: &[u8]) -> Result<Captured> {

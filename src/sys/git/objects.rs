@@ -46,6 +46,36 @@ impl Git<'_> {
         Ok(self.feed(&args, message.as_bytes())?.text())
     }
 
+    /// A commit for the base, made with no worktree. Signing and the hooks on its message apply.
+    pub fn commit_like_revert(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
+        let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let file = scratch.path().join("COMMIT_EDITMSG");
+        crate::sys::files::write(&file, message)?;
+        let file = file.to_string_lossy();
+        self.run(&["hook", "run", "--ignore-missing", "prepare-commit-msg", "--", &file, "message"])?;
+        self.run(&["hook", "run", "--ignore-missing", "commit-msg", "--", &file])?;
+        let signs = self.ask(&["config", "--type=bool", "commit.gpgsign"])?.as_deref() == Some("true");
+        self.run(&[
+            "commit-tree",
+            if signs { "-S" } else { "--no-gpg-sign" },
+            "-p",
+            parent,
+            "-F",
+            &file,
+            tree,
+        ])
+    }
+
+    /// The commits in `range` whose message holds one of `phrases`, each with its message, newest first.
+    pub fn commits_saying(&self, phrases: &[&str], range: &[&str]) -> Result<Vec<(String, String)>> {
+        let greps: Vec<String> = phrases.iter().map(|phrase| format!("--grep={phrase}")).collect();
+        let mut args =
+            vec!["log", "-z", "--topo-order", "--no-show-signature", "--format=%H %B", "--fixed-strings"];
+        args.extend(greps.iter().map(String::as_str).chain(range.iter().copied()).chain(["--"]));
+        let split = |entry: &String| entry.split_once(' ').map(|(id, text)| (id.to_owned(), text.to_owned()));
+        Ok(self.list(&args)?.iter().filter_map(split).collect())
+    }
+
     pub fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
         self.list(&[
             "diff-tree",

@@ -1,6 +1,6 @@
 //! Worktrees: which exist, which branch each one owns, and what is uncommitted in them.
 
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
@@ -34,6 +34,39 @@ impl Worktree {
         }
         names("BISECT_START", branch).then_some("bisected")
     }
+}
+
+/// Where the worktree with this git folder is, or was. `None` while git has not written that yet.
+fn place_of(git_dir: &Path) -> Option<PathBuf> {
+    let named = files::read_text(&git_dir.join("gitdir")).ok()?.filter(|text| !text.trim().is_empty())?;
+    // The name may be relative, and what it names may be gone.
+    let mut place = PathBuf::new();
+    for part in git_dir.join(named.trim_end_matches('\n')).components() {
+        if part == Component::ParentDir {
+            place.pop();
+        } else {
+            place.push(part);
+        }
+    }
+    place.parent().map(Path::to_owned)
+}
+
+/// Removes git's record of the worktree at `path`, in one rename. git itself chokes on a half-made record.
+pub fn forget_worktree(common_dir: &Path, path: &Path) -> Result<()> {
+    let (records, own_name) =
+        (common_dir.join("worktrees"), path.file_name().unwrap_or_default().to_string_lossy());
+    for name in files::names_in(&records)? {
+        // git names the record after the folder, with a number if that name is taken.
+        let is_named_after =
+            name.strip_prefix(&*own_name).is_some_and(|rest| rest.bytes().all(|it| it.is_ascii_digit()));
+        if place_of(&records.join(&name)).map_or(is_named_after, |place| place == path) {
+            let trash = common_dir.join("crank").join(format!(".worktree{}", files::TEMP_SUFFIX));
+            files::remove_tree(&trash)?;
+            files::rename(&records.join(&name), &trash)?;
+            files::remove_tree(&trash)?;
+        }
+    }
+    Ok(())
 }
 
 impl Git<'_> {

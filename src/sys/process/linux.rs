@@ -51,6 +51,14 @@ pub fn environment(pid: i32) -> Option<Vec<u8>> {
     is_own.then(|| fs::read(path).ok())?
 }
 
+pub fn program(pid: i32) -> Option<String> {
+    Some(fs::read_to_string(format!("/proc/{pid}/comm")).ok()?.trim_end().to_owned())
+}
+
+pub fn folder(pid: i32) -> Option<std::path::PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
 /// Makes orphaned descendants children of this process, so that none can slip away. Whether that holds.
 pub fn adopt_orphans() -> bool {
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok()

@@ -69,6 +69,23 @@ pub fn environment(pid: i32) -> Option<Vec<u8>> {
     (result == 0).then_some(bytes)
 }
 
+fn c_text(text: &[libc::c_char]) -> String {
+    let bytes: Vec<u8> = text.iter().map(|&byte| byte as u8).take_while(|&byte| byte != 0).collect();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+pub fn program(pid: i32) -> Option<String> {
+    // SAFETY: this flavor fills a proc_bsdinfo.
+    let info: libc::proc_bsdinfo = unsafe { pid_info(pid, libc::PROC_PIDTBSDINFO) }.ok()?;
+    Some(c_text(&info.pbi_comm))
+}
+
+pub fn folder(pid: i32) -> Option<std::path::PathBuf> {
+    // SAFETY: this flavor fills a proc_vnodepathinfo.
+    let info: libc::proc_vnodepathinfo = unsafe { pid_info(pid, libc::PROC_PIDVNODEPATHINFO) }.ok()?;
+    Some(c_text(info.pvi_cdir.vip_path.as_flattened()).into())
+}
+
 /// macOS has no subreaper: orphans are found by their mark alone.
 pub fn adopt_orphans() -> bool {
     false

@@ -79,6 +79,14 @@ impl Identity {
     }
 }
 
+/// The live processes whose program has such a name, each with its folder where that can be read.
+/// For waiting only: a name is never a reason to end a process.
+pub fn running(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(Identity, Option<PathBuf>)>> {
+    let pids = platform::pids().context("cannot read the process table")?;
+    let named = pids.into_iter().filter(|&pid| platform::program(pid).is_some_and(|name| is_wanted(&name)));
+    Ok(named.filter_map(|pid| Some((Identity::of(pid)?, platform::folder(pid)))).collect())
+}
+
 /// What `git rev-parse --local-env-vars` lists as naming a repository. Inherited, they beat `-C`.
 const GIT_LOCATION_VARS: [&str; 12] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
