@@ -15,6 +15,11 @@ need perl
 need fish
 need zsh
 need shellcheck
+# The plugin's install test uses the real TPM: Debian's, or the checkout that TPM_DIR names.
+if [ -z "${TPM_DIR:-}" ] && [ ! -e /usr/share/tmux-plugin-manager/tpm ]; then
+  { command -v apt-get >/dev/null && install_package tmux-plugin-manager; } ||
+    echo "TPM is missing, so the plugin is tested without it. Set TPM_DIR to a checkout of TPM." >&2
+fi
 
 cargo fmt --check
 cargo clippy --locked --all-targets --all-features -- -D warnings

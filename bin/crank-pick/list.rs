@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crank::{fleet::menu::Row, sys::console};
+use crank::{fleet::menu::Row, ui::theme};
 use ratatui::{buffer::Buffer, layout::Rect, style::Stylize, text::Line};
 use skim::{
     item::MatchedItem,
@@ -12,8 +12,8 @@ use skim::{
     tui::{SkimWidget, item_list::ItemList},
 };
 
-/// The terminal's own colours, so that it suits light and dark themes alike.
-const COLOURS: &str = "none,current:6:bold,cursor:6:bold,matched:3:underline,current_match:3:bold:underline";
+/// No colours, which would turn into backgrounds under the cursor.
+const LOOK: &str = "none,matched:bold:underlined,current_match:bold:underlined";
 
 struct Item {
     row: Row,
@@ -45,9 +45,8 @@ impl List {
         let mut options = SkimOptions::default();
         options.reverse = true;
         options.no_hscroll = true;
-        options.case = CaseMatching::Smart;
         options.ellipsis = "…".to_owned();
-        options.color = console::colour_allowed().then(|| COLOURS.to_owned());
+        options.color = Some(LOOK.to_owned());
         let options = options.build();
         let widget = ItemList::from_options(&options, Arc::new(ColorTheme::init_from_options(&options)));
         List { matcher: Matcher::from_options(&options), widget, matches: Vec::new(), cursor: 0, top: 0 }
@@ -121,5 +120,8 @@ impl List {
         self.widget.append(&mut shown.map(|(_, matched)| matched.clone()).collect());
         self.widget.scroll_by(i32::try_from(self.cursor - self.top).unwrap_or(0));
         self.widget.render(area, buffer);
+        if let Some(row) = area.rows().nth(self.cursor - self.top) {
+            buffer.set_style(row, theme::selected());
+        }
     }
 }

@@ -2,14 +2,14 @@
 
 use crank::{
     fleet::menu::Preview,
-    sys::{console, text},
+    sys::text,
+    ui::theme::{self, Tone},
 };
 use ratatui::{
     Frame,
     layout::{Constraint, Layout, Margin, Rect},
-    style::{Color, Style, Stylize},
-    text::{Line, Span},
-    widgets::{Block, Borders, Padding, Paragraph, Wrap},
+    text::Line,
+    widgets::{Block, Borders, Padding, Paragraph},
 };
 
 use crate::picker::Picker;
@@ -18,51 +18,52 @@ use crate::picker::Picker;
 const WIDE: u16 = 110;
 const MESSAGE_LINES: usize = 4;
 
-fn colour(colour: Color) -> Style {
-    if console::colour_allowed() { Style::new().fg(colour) } else { Style::new() }
-}
-
 pub fn draw(frame: &mut Frame, picker: &mut Picker) {
     let area = frame.area().inner(Margin::new(1, 0));
-    let message = text::line(picker.message.as_deref().unwrap_or_default()).into_owned();
-    // Wrapping at words leaves the end of each line unused.
-    let message_lines = text::width(&message).div_ceil(usize::from(area.width.saturating_sub(10)).max(1));
-    let [header, search, middle, notice, footer] = Layout::vertical([
+    let message =
+        picker.message.as_ref().map(|it| theme::wrapped(it, area.width, Tone::Warn)).unwrap_or_default();
+    let [header, top_rule, middle, low_rule, notice, footer] = Layout::vertical([
         Constraint::Length(1),
         Constraint::Length(1),
         Constraint::Fill(1),
-        Constraint::Length(message_lines.min(MESSAGE_LINES) as u16),
+        Constraint::Length(1),
+        Constraint::Length(message.len().min(MESSAGE_LINES) as u16),
         Constraint::Length(1),
     ])
     .areas(area);
-    let name = Span::styled(text::fit(&picker.project.name(), 24), colour(Color::Cyan).bold());
-    frame.render_widget(Line::from(vec![name, "  ".into(), picker.menu.counts.as_str().into()]), header);
-    if let Some(query) = &picker.search {
-        let line = Line::from(vec![Span::styled("/", colour(Color::Cyan)), query.as_str().into()]);
-        let end = u16::try_from(line.width()).unwrap_or(u16::MAX).min(search.width);
-        frame.set_cursor_position((search.x + end, search.y));
-        frame.render_widget(line, search);
-    } else if picker.explains {
-        frame.render_widget("These cannot be picked now:".dim(), search);
-    }
+    draw_header(frame, picker, header);
+    frame.render_widget(theme::rule(area.width), top_rule);
+    frame.render_widget(theme::rule(area.width), low_rule);
     draw_tasks(frame, picker, middle);
-    frame.render_widget(
-        Paragraph::new(message).style(colour(Color::Yellow)).wrap(Wrap { trim: true }),
-        notice,
-    );
+    frame.render_widget(Paragraph::new(message), notice);
     frame.render_widget(keys(picker), footer);
+}
+
+fn draw_header(frame: &mut Frame, picker: &Picker, area: Rect) {
+    let (title, rest) = match &picker.search {
+        Some(query) => ("Search  ".to_owned(), query),
+        None if picker.explains => ("Not ready  ".to_owned(), &picker.menu.counts),
+        None => (format!("Pick a task in {}  ", text::fit(&picker.project.name(), 20)), &picker.menu.counts),
+    };
+    let line = Line::from(vec![theme::span(&title, Tone::Bold), theme::span(rest, Tone::Plain)]);
+    if picker.search.is_some() {
+        let end = u16::try_from(line.width()).unwrap_or(u16::MAX).min(area.width);
+        frame.set_cursor_position((area.x + end, area.y));
+    }
+    frame.render_widget(line, area);
 }
 
 fn draw_tasks(frame: &mut Frame, picker: &mut Picker, area: Rect) {
     let Some(preview) = picker.list.current().map(|row| picker.menu.preview(&row.id)) else {
         let words = match (&picker.search, picker.explains) {
             (Some(_), _) => "No task matches.",
-            (None, true) => "None.",
+            (None, true) => "No task is kept back.",
             (None, false) => "No task is ready. Press n to write one.",
         };
-        return frame.render_widget(format!("  {words}"), area);
+        let middle = area.centered_vertically(Constraint::Length(1));
+        return frame.render_widget(Line::from(words).centered(), middle);
     };
-    let rule = Block::new().border_style(Style::new().dim());
+    let rule = Block::new().border_style(theme::style(Tone::Dim));
     let ([list, rest], rule) = if area.width >= WIDE {
         let halves = Layout::horizontal([Constraint::Fill(1); 2]).spacing(1);
         (halves.areas(area), rule.borders(Borders::LEFT).padding(Padding::left(1)))
@@ -74,17 +75,27 @@ fn draw_tasks(frame: &mut Frame, picker: &mut Picker, area: Rect) {
         )
     };
     picker.list.render(list, frame.buffer_mut());
-    let paragraph = Paragraph::new(lines(&preview)).wrap(Wrap { trim: false }).block(rule);
-    frame.render_widget(paragraph.scroll((picker.preview_scroll, 0)), rest);
+    let inner = rule.inner(rest);
+    let lines = lines(&preview, inner.width);
+    let hidden = u16::try_from(lines.len()).unwrap_or(u16::MAX).saturating_sub(inner.height);
+    picker.preview_scroll = picker.preview_scroll.min(hidden);
+    frame.render_widget(Paragraph::new(lines).block(rule).scroll((picker.preview_scroll, 0)), rest);
+    if picker.preview_scroll < hidden && picker.search.is_none() {
+        let on_low_rule = Rect { y: rest.bottom(), height: 1, ..rest }.intersection(frame.area());
+        frame
+            .render_widget(Line::from(theme::span(" J/K scroll ──", Tone::Dim)).right_aligned(), on_low_rule);
+    }
 }
 
-fn lines(preview: &Preview) -> Vec<Line<'_>> {
-    let mut lines = vec![Line::from(&*preview.title).bold()];
-    lines.extend((!preview.facts.is_empty()).then(|| Line::from(&*preview.facts).dim()));
-    lines.extend(preview.remarks.iter().map(|remark| Line::styled(remark, colour(Color::Yellow))));
-    lines.push(Line::default());
-    lines.extend(preview.body.lines().map(Line::from));
-    lines
+fn lines(preview: &Preview, width: u16) -> Vec<Line<'static>> {
+    let heading = [(&preview.title, Tone::Bold), (&preview.facts, Tone::Dim)];
+    let above = heading.into_iter().chain(preview.remarks.iter().map(|remark| (remark, Tone::Busy)));
+    above
+        .filter(|(words, _)| !words.is_empty())
+        .flat_map(|(words, tone)| theme::wrapped(words, width, tone))
+        .chain([Line::default()])
+        .chain(theme::wrapped(&preview.body, width, Tone::Plain))
+        .collect()
 }
 
 /// Only the keys that would do something.
@@ -98,10 +109,10 @@ fn keys(picker: &Picker) -> Line<'static> {
         ("/", "search", has_row && !is_searching),
         ("n", "new", !is_searching),
         ("e", "edit", has_row && !is_searching),
-        ("w", "why not ready", !is_searching && !picker.explains && !picker.menu.withheld.is_empty()),
+        ("w", "why not", !is_searching && !picker.explains && !picker.menu.withheld.is_empty()),
         ("w", "back", !is_searching && picker.explains),
         ("q", "quit", !is_searching && !picker.required),
     ];
     let shown = keys.into_iter().filter(|&(.., applies)| applies);
-    shown.flat_map(|(key, does, _)| [key.bold(), format!(" {does}  ").dim()]).collect()
+    theme::hints(&shown.map(|(key, does, _)| (key, does)).collect::<Vec<_>>())
 }

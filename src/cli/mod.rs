@@ -15,6 +15,7 @@ mod init;
 mod landing;
 mod outlook;
 pub mod pick;
+mod plugin;
 mod report;
 mod status;
 mod supervisor;
@@ -155,6 +156,8 @@ enum Command {
 
     #[command(hide = true)]
     Launch { file: PathBuf },
+    #[command(hide = true, subcommand)]
+    Plugin(plugin::Command),
 }
 
 /// An agent must not approve, answer or close work, its own or any other.
@@ -209,6 +212,7 @@ pub fn crank() -> Result<()> {
         Command::Undo(task) => landing::undo(&place.project()?, &task.id),
         Command::Tick(tick) => tick.run(&place.project()?),
         Command::Supervisor(command) => command.run(&place.project()?),
+        Command::Plugin(command) => command.run(&place),
         Command::Launch { file } => Launch::become_program(&file),
     }
 }

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::trial;
+use super::{
+    keys::{self, Key, Plugin},
+    trial,
+};
 use crate::{
     agent,
     config::Config,
@@ -63,6 +66,7 @@ pub fn examine(project: Result<Project>, try_commands: bool) -> Findings {
     let mut findings = Findings::default();
     findings.judge("git", git::require());
     findings.judge("tmux", tmux::require());
+    examine_plugin(&mut findings);
     findings.add_each(
         "binaries",
         binary_faults(),
@@ -72,6 +76,38 @@ pub fn examine(project: Result<Project>, try_commands: bool) -> Findings {
         findings.judge("repository", Err(error));
     }
     findings
+}
+
+/// Every command works without the plugin, so its absence is no fault.
+fn examine_plugin(findings: &mut Findings) {
+    let keys = match keys::look() {
+        Ok(Plugin::Loaded(keys)) => keys,
+        Ok(Plugin::NoServer) => return findings.add("plugin", Health::Ok, "no tmux server is running"),
+        Ok(Plugin::NotLoaded) => {
+            return findings.add(
+                "plugin",
+                Health::Ok,
+                "not loaded, so there are no keys; see tpm-install.md",
+            );
+        }
+        Err(error) => return findings.judge("plugin", Err(error)),
+    };
+    let (mut bound, mut faults) = (vec!["loaded".to_owned()], Vec::new());
+    for (action, key) in keys {
+        let cure = format!("choose another {action} key with `set -g {} KEY`", action.option());
+        match key {
+            Key::Bound(key) => bound.push(format!("prefix {key}: {action}")),
+            Key::Off => {}
+            Key::LeftAlone(key) => {
+                faults.push(format!("prefix {key} was bound already, and is left alone; {cure}"))
+            }
+            Key::Lost(key) => {
+                faults.push(format!("`{key}` is no key, or something else has bound it since; {cure}"))
+            }
+        }
+    }
+    findings.add("plugin", Health::Ok, bound.join("; "));
+    faults.into_iter().for_each(|fault| findings.add("plugin", Health::Warn, fault));
 }
 
 fn version_of(binary: &Path) -> Option<String> {

@@ -32,7 +32,6 @@ pub struct Menu<'p> {
     pub counts: String,
 }
 
-/// All of it is safe for a terminal.
 #[derive(Debug, Default)]
 pub struct Preview {
     pub title: String,
@@ -112,10 +111,10 @@ impl<'p> Menu<'p> {
         let commands = commands.filter_map(|(key, command)| Some(format!("{key}: {}", command.as_ref()?)));
         let reasons = self.reasons(id).unwrap_or_else(|error| vec![error::describe(&error)]);
         Preview {
-            title: text::line(task.map_or(id, |task| &task.title)).into_owned(),
-            facts: text::line(&task.map(facts).unwrap_or_default()).into_owned(),
-            remarks: reasons.into_iter().chain(commands).map(|line| text::line(&line).into_owned()).collect(),
-            body: text::block(body.trim()).replace('\t', "    "),
+            title: task.map_or(id, |task| &task.title).to_owned(),
+            facts: task.map(facts).unwrap_or_default(),
+            remarks: reasons.into_iter().chain(commands).collect(),
+            body: body.trim().to_owned(),
         }
     }
 

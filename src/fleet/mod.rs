@@ -4,6 +4,7 @@ pub mod digest;
 pub mod doctor;
 pub mod forecast;
 pub mod graph;
+pub mod keys;
 pub mod menu;
 pub mod plan;
 pub mod size;

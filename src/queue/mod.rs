@@ -6,6 +6,7 @@ mod closing;
 pub mod control;
 mod foreign;
 mod held;
+pub mod panes;
 mod phase;
 mod project;
 pub mod recover;

@@ -110,6 +110,13 @@ impl Tmux {
         self.run_all(&[args])
     }
 
+    /// Shows a line for a moment, in the status line of a client that looks at this pane's session.
+    pub fn announce(&self, pane: &str, words: &str) -> Result<()> {
+        // In a message `%` starts a time format, and `#[` a style.
+        let words = literal(&text::fit(words, 200).replace("#[", "# [")).replace('%', "%%");
+        self.run(&["display-message", "-d", "3000", "-t", pane, "--", &words]).map(drop)
+    }
+
     /// Runs a listing command, and gives the named format variables of each row. No server has no rows.
     pub fn rows<const N: usize>(&self, args: &[&str], variables: [&str; N]) -> Result<Vec<[String; N]>> {
         let format = variables.map(|variable| format!("#{{{variable}}}")).join("\t");

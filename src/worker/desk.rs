@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     config::Config,
-    queue::{Host, Project, staffing::Reply},
+    queue::{Host, Project, panes::Nameplate, staffing::Reply},
     run::{
         Role, Run,
         workers::{Registration, Stop, Worker},
@@ -24,6 +24,7 @@ pub struct Desk<'p> {
     pub me: Worker,
     registration: Option<Registration>,
     window: Option<Window>,
+    _nameplate: Option<Nameplate>,
     pending_reply: RefCell<Option<PathBuf>>,
     ticker: Ticker,
     last_poke: RefCell<Time>,
@@ -68,12 +69,14 @@ impl<'p> Desk<'p> {
     ) -> Result<Desk<'p>> {
         let pane = Pane::current();
         let window = pane.as_ref().and_then(|pane| Window::claim(pane, reply.is_some()));
+        let _nameplate = pane.as_ref().and_then(|pane| Nameplate::put_up(pane, project));
         let registration = project.state.register_worker(mode, role, pane)?;
         Ok(Desk {
             project,
             me: registration.worker.clone(),
             registration: Some(registration),
             window,
+            _nameplate,
             pending_reply: RefCell::new(reply),
             ticker: Ticker::default(),
             last_poke: RefCell::new(Time::now()),

@@ -1,5 +1,7 @@
 //! What opens worker windows: `crank tmux` and `crank start`.
 
+use std::process::{Command, Stdio};
+
 use anyhow::Result;
 
 use super::preflight;
@@ -10,8 +12,8 @@ use crate::{
     queue::{Board, Candidate, Project, recover, staffing},
     run::LockName,
     sys::{
-        launch,
-        process::Seen,
+        env, launch,
+        process::{self, Seen},
         tmux::{self, Pane, Tmux},
     },
     words::Supervision,
@@ -58,6 +60,14 @@ pub(super) fn require_agent(
         Some(name) => agent::choose(config, &board.project.home, Some(name)).map(drop),
         None => why::agent_for(board, config, candidate).transpose().map(drop),
     }
+}
+
+/// `crank-pick`, with the chosen id on a pipe.
+pub fn picker(project: &Project, message: Option<&str>) -> Command {
+    let mut command = process::command(env::binary("crank-pick"));
+    command.current_dir(&project.home).stdout(Stdio::piped());
+    command.args(message.map(|message| format!("--message={message}")));
+    command
 }
 
 /// `crank start`: returns once the task is running.

@@ -1,20 +1,17 @@
 //! The supervised worker: the picker, the chosen task, and the picker again. It never claims by itself.
 
-use std::{os::unix::process::ExitStatusExt, process::Stdio};
+use std::os::unix::process::ExitStatusExt;
 
 use anyhow::Result;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 
-use super::Worker;
+use super::{Worker, session};
 use crate::{
     error::{self, failure},
     land,
     queue::{recover, staffing::Reply},
     run::{Bucket, events::Kind},
-    sys::{
-        env,
-        process::{self, Foreground, terminal},
-    },
+    sys::process::{self, Foreground, terminal},
 };
 
 impl Worker<'_> {
@@ -58,9 +55,8 @@ impl Worker<'_> {
                 return Ok(None);
             }
             recover::all(self.project)?;
-            let mut command = process::command(env::binary("crank-pick"));
-            command.current_dir(&self.project.home).arg("--required").stdout(Stdio::piped());
-            command.args(message.map(|message| format!("--message={message}")));
+            let mut command = session::picker(self.project, message);
+            command.arg("--required");
             let mut picker = Foreground::start(command)?;
             let Some(status) = self.attend(&mut picker) else { return picker.end().map(|()| None) };
             if status.success() {

@@ -16,6 +16,7 @@ mod in_tmux;
 mod outlook;
 mod package;
 mod picker;
+mod plugin;
 mod recovery;
 mod repositories;
 mod review;

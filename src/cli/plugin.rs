@@ -1,0 +1,118 @@
+//! `crank plugin`: what the tmux plugin's keys and hooks run.
+//!
+//! After an update the new scripts/plugin.sh calls the old binary until the rebuild is done, so the
+//! arguments of `key` and `closed` must stay as they are.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+
+use super::Place;
+use crate::{
+    alert::popup,
+    error::{self, Exit, failure},
+    fleet::keys::Action,
+    queue::{Project, panes},
+    sys::{client::Client, console, env, process, tmux::Tmux},
+    task::NewTask,
+    worker::session,
+};
+
+#[derive(Subcommand, Debug)]
+pub enum Command {
+    /// Open a key's popup. plugin.sh shows any error
+    Key { action: Action, client: String, pane: String },
+    /// Be what a key's popup shows
+    Screen { action: Action, pane: String },
+    /// Recover the runs of workers whose pane has closed
+    Closed,
+}
+
+impl Command {
+    pub fn run(self, place: &Place) -> Result<()> {
+        match self {
+            Command::Key { action, client, pane } => open_popup(action, &client, &pane),
+            Command::Screen { action, pane } => {
+                let shown = place.project().and_then(|project| screen(action, &project, &pane));
+                shown.or_else(hold_open)
+            }
+            Command::Closed => panes::recover_closed(&Tmux::default()),
+        }
+    }
+}
+
+fn open_popup(action: Action, client: &str, pane: &str) -> Result<()> {
+    let client = Client::named(&Tmux::default(), client)?
+        .ok_or_else(|| failure(format!("the tmux client {client} cannot show a popup"), ""))?;
+    if action == Action::Alerts {
+        return popup::open_now(&client);
+    }
+    let home = project_of(pane)?.home;
+    client.popup("crank", &["-C", &home.to_string_lossy(), "plugin", "screen", action.word(), pane])
+}
+
+fn project_of(pane: &str) -> Result<Project> {
+    let tmux = Tmux::default();
+    let dir = PathBuf::from(tmux.run(&["display-message", "-p", "-t", pane, "#{pane_current_path}"])?);
+    // The shell that a task leaves behind is in a worktree, which goes when the task lands.
+    let dir = Some(dir).filter(|dir| dir.is_dir()).or_else(|| panes::repository_of(&tmux, pane));
+    let hint = "crank's keys act on the current pane's repository: `cd` into one";
+    let dir = dir.ok_or_else(|| failure("this pane's folder no longer exists", hint))?;
+    Project::find(&dir).map_err(|error| match error::hint(&error) {
+        // The usual hint speaks of -C, which a key does not have.
+        Some(usual) if usual.contains("-C DIR") => failure(error.to_string(), hint),
+        _ => error,
+    })
+}
+
+/// The popup closes with this process, and would take the error with it.
+fn hold_open(error: anyhow::Error) -> Result<()> {
+    error::report(Err(error));
+    console::ask("\nPress Enter.").map(drop)
+}
+
+fn screen(action: Action, project: &Project, pane: &str) -> Result<()> {
+    let news = match action {
+        Action::Pick => pick_and_start(project)?,
+        Action::New => write_task(project)?,
+        Action::Alerts | Action::Dash => {
+            let mut command = process::command(env::binary("crank"));
+            let status = command.current_dir(&project.home).arg(action.word()).status()?;
+            return if status.success() { Ok(()) } else { Err(Exit::Failure.quietly()) };
+        }
+    };
+    if let Some(news) = news {
+        // Only a courtesy: the pane may be gone by now.
+        let _ = Tmux::default().announce(pane, &format!("crank: {news}"));
+    }
+    Ok(())
+}
+
+/// A task that cannot start gives the reason, and the picker again.
+fn pick_and_start(project: &Project) -> Result<Option<String>> {
+    let mut message = None;
+    loop {
+        let picked =
+            session::picker(project, message.as_deref()).spawn().context("cannot start crank-pick")?;
+        let picked = picked.wait_with_output()?;
+        let id = match picked.status.code() {
+            Some(0) => String::from_utf8_lossy(&picked.stdout).trim_end_matches('\n').to_owned(),
+            Some(code) if code == Exit::Cancelled as i32 => return Ok(None),
+            _ => return Err(Exit::Failure.quietly()),
+        };
+        console::say(&format!("starting {id}…"));
+        match session::start(project, &id, None) {
+            Ok(pane) => {
+                let window = pane.show("#{window_index}").map(|index| format!(" in window {index}"));
+                return Ok(Some(format!("{id} is running{}", window.unwrap_or_default())));
+            }
+            Err(error) => message = Some(error::describe(&error)),
+        }
+    }
+}
+
+fn write_task(project: &Project) -> Result<Option<String>> {
+    let Some(id) = project.tasks.create_in_editor(&NewTask::default())? else { return Ok(None) };
+    Ok(Some(format!("created {id}: {}", project.tasks.task(&id)?.title)))
+}

@@ -1,0 +1,103 @@
+//! What each key does.
+
+use super::{load, pick_first_task, plugin_checkout, start_server, start_with_plugin};
+use crate::world::{World, bin_dir};
+
+#[test]
+fn the_pick_key_starts_a_task_beside_the_user_with_the_sessions_environment() {
+    let world = World::new();
+    world.add_task("a", "");
+    world.add_task("b", "");
+    world.script_agent(r#"mark agent "$FLAVOUR"; await never"#);
+    start_with_plugin(&world, "set-environment -g FLAVOUR plain\nset-environment -g TMUX_PANE %99");
+    world.tmux(&["set-environment", "-t", "work", "FLAVOUR", "mint"]);
+    let client = world.attach("work");
+    pick_first_task(&client);
+    assert_eq!(world.wait_for_mark("agent"), "mint");
+    client.wait_for("a working");
+    assert_eq!(world.panes("#{session_name} #{window_active}"), ["work 1", "work 0"]);
+
+    client.press(&["C-b", "T"]);
+    client.wait_for("Do b.");
+    client.press(&["Enter"]);
+    client.wait_for("cannot start b: a is running");
+    client.press(&["q"]);
+    client.wait_for_no("enter pick");
+    assert_eq!(world.panes("#{pane_in_mode}"), ["0", "0"]);
+}
+
+#[test]
+fn errors_from_a_key_are_shown_until_they_are_dismissed() {
+    let world = World::new();
+    start_with_plugin(&world, "set-environment -g EDITOR false");
+    let client = world.attach("work");
+    let expect = |key, words| {
+        client.press(&["C-b", key]);
+        client.wait_for(words);
+        client.wait_for("Press ");
+        client.press(&["Enter"]);
+        client.wait_for_no(words);
+    };
+    expect("N", "the editor `false` ended with exit code 1");
+    let outside = world.root.join("#(touch x); $(touch y)");
+    std::fs::create_dir(&outside).unwrap();
+    client.type_text("cd ../?\\(touch*; echo \"is $?\"\r");
+    client.wait_for("is 0");
+    expect("T", "#(touch x); $(touch y) is not in a git");
+    assert_eq!(world.sh(r#"find "$WORLD" -name x -o -name y"#).ok(), "");
+    world.tmux(&["set", "-g", "@crank-bin-dir", "~/nowhere"]);
+    expect("A", "home/nowhere");
+}
+
+#[test]
+fn keys_work_in_the_shell_of_a_task_whose_worktree_has_gone() {
+    let world = World::new();
+    world.add_task("a", "");
+    world.add_task("b", "");
+    world.script_agent("touch file; crank done");
+    start_with_plugin(&world, "");
+    world.crank(&["start", "a"]).ok();
+    world.wait_for_screen("This is a shell in");
+    world.crank(&["land", "a"]).ok();
+    let client = world.attach("crank-repo");
+    client.press(&["C-b", "T"]);
+    client.wait_for("Do b.");
+}
+
+#[test]
+fn a_space_and_an_apostrophe_in_every_path_break_nothing() {
+    let world = World::named("Ann's repo");
+    let plugin = plugin_checkout(&world, "Ann's plugins & #things");
+    let binaries = world.root.join("Ann's bin");
+    let copy = r#"mkdir "$2" && cd "$1" && cp crank crank-pick crank-alert crank-alerts-popup "$2""#;
+    world.run("sh", &["-c", copy, "sh", bin_dir().to_str().unwrap(), binaries.to_str().unwrap()]).ok();
+    let agent = world.script("Ann's agent", "echo made > file; crank done");
+    world.configure(&format!(
+        "check = 'true'\nagent = 'ann'\n[land]\nsupervised = 'merge'\n[agents.ann]\ncommand = [\"{agent}\"]"
+    ));
+    let editor = world.script("editor", r#"echo '# Written by key' > "$1""#);
+    start_server(&world, "set -g status-right '<#{crank_status}>'\nset -g status-interval 1");
+    world.tmux(&["set", "-g", "@crank-bin-dir", binaries.to_str().unwrap()]);
+    world.tmux(&["set-environment", "-g", "EDITOR", &editor]);
+    load(&world, &plugin);
+    let client = world.attach("work");
+
+    client.press(&["C-b", "N"]);
+    client.wait_for("Written by key");
+    pick_first_task(&client);
+    client.wait_for("Landed.");
+    assert_eq!(world.read("file"), "made\n");
+    client.wait_until("the status line counts the alert", |screen| {
+        screen.lines().last().and_then(|line| line.rsplit_once('<')).is_some_and(|(_, it)| it.contains('1'))
+    });
+    world.tmux(&["detach-client", "-s", "work"]);
+    world.run("crank-alert", &["dismiss", "--all"]).ok();
+
+    for (key, words) in [("A", "No alerts"), ("T", "No task is ready")] {
+        let client = world.attach("work");
+        client.press(&["C-b", key]);
+        client.wait_for(words);
+    }
+    assert_eq!(world.sh(r#"find "$WORLD" -name 'Ann' -o -name 'Anns*' -o -name "Ann's""#).ok(), "");
+    assert_eq!(world.read(world.home().join(".crank/plugin.log")), "");
+}

@@ -1,0 +1,58 @@
+//! The tmux plugin, driven by real keys.
+
+mod install;
+mod keys;
+mod loading;
+
+use std::path::{Path, PathBuf};
+
+use crate::world::{Client, World, bin_dir};
+
+/// A copy of the plugin's own files, as a repository with one commit.
+fn plugin_checkout(world: &World, folder: &str) -> PathBuf {
+    let (source, copy) = (env!("CARGO_MANIFEST_DIR"), world.root.join(folder));
+    let script = r#"mkdir "$2" && cd "$1" && cp -R crank.tmux scripts .gitignore "$2" && cd "$2" &&
+        git init -q && git add --all && git commit -qm plugin"#;
+    world.run("sh", &["-c", script, "sh", source, copy.to_str().unwrap()]).ok();
+    copy
+}
+
+/// Starts the session `work` in the repository. Its `PATH` has no crank, as on a new machine.
+fn start_server(world: &World, config: &str) {
+    world.write(world.home().join(".tmux.conf"), config);
+    world.sh(r#"PATH="$WORLD/bin:/usr/bin:/bin" tmux new-session -d -s work"#).ok();
+}
+
+fn load(world: &World, plugin: &Path) {
+    let outcome = world.run(plugin.join("crank.tmux").to_str().unwrap(), &[]).exits(0);
+    assert_eq!(outcome.stdout, "");
+}
+
+/// The plugin with the tests' own binaries, loaded by `.tmux.conf` after `config`.
+fn start_with_plugin(world: &World, config: &str) -> PathBuf {
+    let plugin = plugin_checkout(world, "plugin");
+    let (binaries, entry) = (bin_dir().display(), plugin.join("crank.tmux"));
+    start_server(
+        world,
+        &format!("set -g @crank-bin-dir '{binaries}'\n{config}\nrun '{}'\n", entry.display()),
+    );
+    plugin
+}
+
+/// A release build takes minutes, so this `cargo` delivers the tests' binaries, after running `first`.
+fn stand_in_for_cargo(world: &World, first: &str) {
+    world.script("bin/rustc", "echo rustc 1.99.0");
+    let deliver = r#"until [ "$1" = --root ]; do shift; done; mkdir -p "$2/bin"
+        for name in crank crank-pick crank-claim crank-alert crank-alerts-popup; do cp "$from/$name" "$2/bin"; done"#;
+    world.script(
+        "bin/cargo",
+        &format!("mark built build\n{first}\nfrom='{}'\n{deliver}", bin_dir().display()),
+    );
+}
+
+fn pick_first_task(client: &Client) {
+    client.press(&["C-b", "T"]);
+    client.wait_for("enter pick");
+    client.press(&["Enter"]);
+    client.wait_for_no("enter pick");
+}
