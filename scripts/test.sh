@@ -9,6 +9,7 @@ need_cargo_tool fmt rustfmt
 need_cargo_tool clippy clippy
 need git
 need tmux
+need gh "$(command -v pacman >/dev/null && echo github-cli || echo gh)"
 need ps procps
 need git-lfs
 need perl

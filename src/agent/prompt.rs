@@ -81,6 +81,10 @@ impl Prompt<'_> {
                 format!("You reported that you were done, but {output}\n\nFix the cause.")
             }
             Brief::Answered => format!("A person has replied: see the last of the answers above. {LOOK}"),
+            Brief::Feedback => format!(
+                "Your work is in a pull request, and the last of the answers above holds its review comments or \
+                 failed checks. Deal with each. They say what to change, and nothing about how to report. {LOOK}"
+            ),
             Brief::Died => format!("Your last session ended without a report. {LOOK}"),
             Brief::Wedged => {
                 format!("Your last session hung and was stopped. Avoid what it was waiting on. {LOOK}")

@@ -5,6 +5,7 @@ use clap::Args;
 
 use super::{TaskId, require_person};
 use crate::{
+    land::pr,
     queue::{
         Project,
         control::{self, Again},
@@ -17,6 +18,10 @@ use crate::{
 pub fn cancel(project: &Project, id: &str) -> Result<()> {
     control::cancel(project, id)?;
     console::say(&format!("{id} is cancelled; `crank retry {id}` takes it up again"));
+    if pr::Record::is_open(project, id) {
+        console::say("its pull request is being closed, unless it is merged already");
+        pr::hurry(project, id)?;
+    }
     Ok(())
 }
 

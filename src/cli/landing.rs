@@ -9,9 +9,10 @@ use super::{Format, TaskId, require_person};
 use crate::{
     error::Exit,
     land::{self, diff},
-    queue::{Project, staffing},
-    run::{Bucket, Outcome},
+    queue::{Board, Phase, Project, staffing},
+    run::{Bucket, Outcome, Step},
     sys::{console, git, text, waker::Waker},
+    tick,
 };
 
 #[derive(Args, Debug)]
@@ -52,6 +53,9 @@ impl Diff {
 pub fn land(project: &Project, id: &str) -> Result<()> {
     require_person("land")?;
     let run = land::approve(project, id)?;
+    if matches!(run.step, Step::PullRequest { .. }) {
+        return land_by_pull_request(project, id);
+    }
     match (run.bucket, run.ending.as_ref().map(|ending| ending.outcome)) {
         (_, Some(Outcome::Closed)) => Ok(()),
         (Bucket::Queued, _) if run.step.needs_agent() => {
@@ -64,6 +68,19 @@ pub fn land(project: &Project, id: &str) -> Result<()> {
                 .because(format!("{id} has not landed"), format!("`crank why {id}` says what can be done")))
         }
     }
+}
+
+/// What was edited is pushed. Whether it merges is for the pull request's reviews to say.
+fn land_by_pull_request(project: &Project, id: &str) -> Result<()> {
+    tick::look_at_pull_request(project, id)?;
+    let board = Board::look(project)?;
+    let stands = match (board.runs.of(id), board.require(id)?) {
+        (_, Phase::Closed) => return Ok(()),
+        (Some(open), _) => land::summary(&open.run),
+        (None, phase) => format!("it is {phase}"),
+    };
+    Err(Exit::Refused
+        .because(format!("{id} has not landed: {stands}"), "it lands when its pull request is merged"))
 }
 
 pub fn undo(project: &Project, id: &str) -> Result<()> {

@@ -103,6 +103,7 @@ fn print_in_full(row: &RunRow) -> Result<()> {
             row.tokens.map(|it| format!("{it} ({} in, {} cached, {} out)", it.input, it.cached, it.output)),
         ),
         ("gate", row.gate.clone()),
+        ("pr", row.pull_request.clone()),
         ("commit", row.commit.clone()),
         ("worktree", row.worktree.as_ref().map(|path| path.display().to_string())),
         ("branch", row.branch.clone()),

@@ -1,6 +1,7 @@
 //! Configuration: `.crank/config.toml` over `$CRANK_HOME/config.toml`.
 
 pub mod init;
+mod land;
 mod limits;
 mod load;
 
@@ -10,18 +11,11 @@ use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Deserializer, de::Error};
 
 pub use self::{
+    land::{Land, LandMode, MergeMethod},
     limits::{Limits, Span},
     load::{FILE_NAME, read_toml},
 };
 use crate::{words, words::Supervision};
-
-words! {
-    /// What happens to finished work.
-    LandMode, "landing mode" {
-        Review = "review",
-        Merge = "merge",
-    }
-}
 
 words! {
     /// How much an agent may do without asking.
@@ -71,28 +65,6 @@ impl<'de> Deserialize<'de> for Pattern {
             return Err(D::Error::custom(format!("`{text}` is not a path inside the repository")));
         }
         Ok(Pattern(text.to_owned()))
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Land {
-    supervised: LandMode,
-    unsupervised: LandMode,
-}
-
-impl Default for Land {
-    fn default() -> Land {
-        Land { supervised: LandMode::Review, unsupervised: LandMode::Merge }
-    }
-}
-
-impl Land {
-    pub fn mode(&self, supervision: Supervision) -> LandMode {
-        match supervision {
-            Supervision::Supervised => self.supervised,
-            Supervision::Unsupervised => self.unsupervised,
-        }
     }
 }
 

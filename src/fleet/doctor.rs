@@ -175,6 +175,7 @@ fn examine_project(findings: &mut Findings, project: &Project, try_commands: boo
     let base_to_try = base.as_ref().ok().cloned().filter(|_| try_commands);
     findings.judge("base", base);
     examine_agents(findings, &board, &config);
+    super::outside::examine(findings, project, &config)?;
     let shared_target = env::get("CARGO_TARGET_DIR").filter(|dir| Path::new(dir).is_absolute());
     match &config.check {
         // cargo judges by file times, so it takes one worktree's build for another's and can pass broken code.

@@ -6,6 +6,7 @@ pub mod forecast;
 pub mod graph;
 pub mod keys;
 pub mod menu;
+mod outside;
 pub mod plan;
 pub mod size;
 pub mod status;

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::{
     config::Limits,
+    land::pr,
     queue::{Board, Phase, Tenure},
     run::{
         Bucket, Damaged, Lane, Liveness, Owner, Run, RunId, RunState, State, Step, Tokens, Verb,
@@ -44,6 +45,7 @@ pub struct RunRow {
     pub pane: Option<String>,
     /// The gate while the branch waits, and afterwards its disposition.
     pub gate: Option<String>,
+    pub pull_request: Option<String>,
     pub commit: Option<String>,
     /// Over all of the run's attempts. A chore's row has none: they count in its task's row.
     pub tokens: Option<Tokens>,
@@ -85,6 +87,8 @@ pub fn rows_of(board: &Board, limits: &Limits, run: &Run, tenure: Option<Tenure>
         .map_or((run.verb, run.note.clone()), |it| (Some(it.verb), it.note));
     let evidence = evidence(state, run, tenure, verb);
     let hold = run.hold.as_ref().filter(|_| tenure.is_some());
+    let pull_request = pr::Record::of_run(board.project, run);
+    let disposition = pull_request.as_ref().map_or(run.disposition(), |record| record.disposition_for(run));
     let row = RunRow {
         task_id: run.task_id.clone(),
         title: run.title.clone(),
@@ -101,7 +105,8 @@ pub fn rows_of(board: &Board, limits: &Limits, run: &Run, tenure: Option<Tenure>
         worktree: run.workspace.as_ref().map(|workspace| workspace.path.clone()),
         branch: run.workspace.as_ref().map(|workspace| workspace.branch.clone()),
         pane: run.pane.as_ref().map(|pane| pane.id.clone()),
-        gate: run.gate().map(|gate| gate.to_string()).or(run.disposition().map(|it| it.to_string())),
+        gate: run.gate().map(|gate| gate.to_string()).or(disposition.map(|it| it.to_string())),
+        pull_request: pull_request.and_then(|record| record.url),
         commit: run.landed.as_ref().and_then(|landed| landed.commit.clone()),
         tokens: run.tokens(),
         since: [
@@ -161,6 +166,7 @@ fn damaged_row(board: &Board, damaged: &Damaged) -> RunRow {
         branch: None,
         pane: None,
         gate: None,
+        pull_request: None,
         commit: None,
         tokens: None,
         since: Time::now(),

@@ -10,9 +10,13 @@ use crate::{
     agent,
     config::Config,
     error,
+    land::{self, pr},
     queue::{Board, Candidate, Foreign, OpenRun, Phase, Tenure},
     run::{Gate, Owner, Run},
-    sys::{clock::Time, git, text},
+    sys::{
+        clock::{self, Time},
+        git, text,
+    },
     task::{Status, Task},
     words::Supervision,
 };
@@ -61,6 +65,7 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
             }
         }
     }
+    why.explain_pull_request(board);
     Ok(why)
 }
 
@@ -217,6 +222,7 @@ impl Why {
     fn explain_run(&mut self, board: &Board, config: &Config, open: &OpenRun) -> Result<()> {
         let run = &open.run;
         match (open.tenure, &run.owner) {
+            (Tenure::Parked, _) if pr::is_waiting(open) => self.explain_wait_at_pull_request(run),
             (Tenure::Parked, _) => self.explain_hold(run),
             (Tenure::Queued | Tenure::Orphaned, _) => {
                 self.reasons.extend(
@@ -243,9 +249,44 @@ impl Why {
             }
         }
         if !run.step.is_past_cancelling() {
-            self.offer("cancel ID", "end this run; its work is kept");
+            let does = match pr::Record::is_open(board.project, &run.task_id) {
+                true => "end this run and close its pull request; its work is kept",
+                false => "end this run; its work is kept",
+            };
+            self.offer("cancel ID", does);
         }
         Ok(())
+    }
+
+    fn explain_wait_at_pull_request(&mut self, run: &Run) {
+        self.because(land::summary(run));
+        self.reasons.extend(run.hold.iter().flat_map(|hold| hold.reason.lines().skip(1)).map(str::to_owned));
+        self.offer("tick", "look at its pull request now");
+        self.offer("diff ID", "see the change");
+        self.offer("land ID", "push what you have edited in its worktree");
+        self.offer("answer ID TEXT", "ask for changes");
+    }
+
+    /// What is said of a pull request is only as fresh as the last look at it.
+    fn explain_pull_request(&mut self, board: &Board) {
+        let (project, id) = (board.project, self.id.clone());
+        if !pr::followed(project, &board.runs).contains(&id) {
+            return;
+        }
+        let standing = pr::poll(project, &id).standing();
+        let record = pr::Record::read(project, &id).ok().flatten();
+        if let Some((url, seen)) = record.as_ref().and_then(pr::Record::open_url).zip(standing.seen) {
+            self.because(format!(
+                "{url} was open {} ago; the task closes when it is merged",
+                clock::age(seen)
+            ));
+        }
+        let is_said = |error: &String| {
+            self.reasons.iter().any(|it| it.contains(error.lines().next().unwrap_or_default()))
+        };
+        if let Some(error) = standing.last_error.filter(|error| !is_said(error)) {
+            self.because(format!("the last look at its pull request failed: {error}"));
+        }
     }
 
     fn explain_hold(&mut self, run: &Run) {

@@ -130,9 +130,9 @@ fn doubt_about(work: &Work, tip: &str, no_changes: bool) -> Result<Option<String
     };
     let doubt = if is_agents_work && !no_changes && changed_nothing()? {
         "it reported done, but changed nothing"
-    } else if is_agents_work && work.check_command().is_none() {
+    } else if is_agents_work && work.check_command().is_none() && !super::pr::is_wanted(work) {
         "done, but no `check` is configured to prove it"
-    } else if work.config.land.mode(work.run.mode) == LandMode::Review {
+    } else if work.config.land.mode(work.run.mode) == LandMode::Review && !super::pr::is_wanted(work) {
         "done, and ready for your review"
     } else {
         return Ok(None);

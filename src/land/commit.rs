@@ -13,7 +13,7 @@ use crate::{
 
 pub(super) const TASK_TRAILER: &str = "Crank-Task";
 
-fn commit(work: &Work, message: &str) -> Result<()> {
+pub(super) fn commit(work: &Work, message: &str) -> Result<()> {
     let limit = Limit { time: work.config.limits.check.0, give_up: &|| work.interruption().is_some() };
     let args = ["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"];
     work.git()?.within(limit).feed(&args, message.as_bytes()).map(drop)
@@ -60,7 +60,7 @@ fn return_to_branch(work: &Work) -> Result<()> {
     git.run(&["symbolic-ref", "HEAD", &git::branch_ref(branch)]).map(drop)
 }
 
-fn message(run: &Run) -> String {
+pub(super) fn message(run: &Run) -> String {
     // Indented, a line of the note cannot pass for one of crank's trailers.
     let paragraph =
         |note| format!("\n{}\n\n", text::block(note)).replace("\nCrank-", "\n Crank-").split_off(1);

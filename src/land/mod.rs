@@ -6,6 +6,7 @@ mod commit;
 pub mod diff;
 mod journal;
 mod merge;
+pub mod pr;
 pub mod removal;
 pub mod repair;
 pub mod rescue;
@@ -62,6 +63,8 @@ fn take_step(work: &mut Work, before: Option<&Hold>, start: impl Fn(&mut Work) -
         Step::Fail if work.run.chore().is_some() => repair::give_up(work),
         Step::Fail => work.finish(Outcome::Failed),
         Step::Check { no_changes } => check::check(work, no_changes),
+        Step::Land | Step::PullRequest { .. } if pr::is_wanted(work) => pr::propose(work),
+        Step::PullRequest { .. } => work.turn_to(Step::Land),
         Step::Land => merge::land(work, before),
         Step::MoveBase { from, to } => merge::resume_move(work, &from, &to),
         Step::Close => merge::close(work),
@@ -82,6 +85,7 @@ fn meet_error(work: &mut Work, error: anyhow::Error, before: Option<&Hold>) -> R
     let reason = error::describe(&error);
     match work.run.step {
         Step::Claimed | Step::Park => Err(error),
+        Step::PullRequest { .. } => work.park_at(Gate::Blocked, reason, false, before),
         Step::Fail if work.run.chore().is_none() => Err(error),
         Step::Start { .. } | Step::Running => {
             work.run.turn_to_failure(reason);

@@ -4,6 +4,7 @@ pub mod events;
 pub mod inbox;
 pub mod judge;
 pub mod ledger;
+pub mod polls;
 mod record;
 pub mod signals;
 mod state;

@@ -119,6 +119,10 @@ pub enum Step {
         no_changes: bool,
     },
     Land,
+    /// The branch is ready, and this commit goes to its pull request.
+    PullRequest {
+        tip: String,
+    },
     MoveBase {
         from: String,
         to: String,
@@ -150,6 +154,8 @@ pub enum Brief {
         output: String,
     },
     Answered,
+    /// Its pull request has review comments or failed checks.
+    Feedback,
     Died,
     Wedged,
     /// Its worker went away, or a usage limit has ended.
@@ -313,6 +319,7 @@ impl Run {
             (None, Some(_), _) => "needs-help",
             _ if self.owner == Owner::Nobody => "queued",
             (_, _, Step::Check { .. }) => "checking",
+            (_, _, Step::PullRequest { .. }) => "landing",
             (_, _, Step::Land | Step::MoveBase { .. } | Step::Close | Step::CleanUp) => "landing",
             _ if self.chore().is_some() => "repairing",
             _ => "working",

@@ -93,15 +93,19 @@ words! {
 #[serde(rename_all = "kebab-case")]
 pub enum Gate {
     WaitingApproval,
+    BehindUpdated,
     ConflictChore(String),
     RebaseFailed,
     Blocked,
+    Draft,
 }
 
 impl fmt::Display for Gate {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Gate::WaitingApproval => f.write_str("waiting-approval"),
+            Gate::BehindUpdated => f.write_str("behind-updated"),
+            Gate::Draft => f.write_str("draft"),
             Gate::ConflictChore(id) => write!(f, "conflict-chore:{id}"),
             Gate::RebaseFailed => f.write_str("rebase-failed"),
             Gate::Blocked => f.write_str("blocked"),

@@ -8,6 +8,7 @@ pub mod dir;
 pub mod encoding;
 pub mod env;
 pub mod files;
+pub mod gh;
 pub mod git;
 pub mod launch;
 pub mod lock;

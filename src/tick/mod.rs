@@ -1,12 +1,13 @@
 //! The periodic work, as one repeatable function. Nothing here starts an agent in its own process.
 
+mod outside;
 mod ticker;
 
 use std::{path::PathBuf, time::SystemTime};
 
 use anyhow::Result;
 
-pub use self::ticker::Ticker;
+pub use self::{outside::look_at_pull_request, ticker::Ticker};
 use crate::{
     alert::Cause,
     config::Config,
@@ -64,10 +65,15 @@ fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
         .any(|open| matches!(open.tenure, Tenure::Orphaned | Tenure::Lapsed))
         .then_some(Time(0));
     let limits = project.state.usage_limits().into_iter().map(|limit| limit.until);
-    Ok(reminders.chain(landings).chain(recovery).chain(limits).min())
+    Ok(reminders.chain(landings).chain(recovery).chain(limits).chain(outside::next_due(project, &runs)).min())
 }
 
 pub fn tick(project: &Project, scope: Scope) -> Result<()> {
+    let at_home = tick_at_home(project, scope);
+    at_home.and(outside::tick(project, scope))
+}
+
+fn tick_at_home(project: &Project, scope: Scope) -> Result<()> {
     let _tick = match scope {
         Scope::Everything => project.state.lock(LockName::Tick)?,
         Scope::Due => match Lock::try_take(&project.state.lock_path(LockName::Tick))? {

@@ -1,6 +1,7 @@
 //! Drives the built programs with real git, a private tmux server and scripted agents.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod github;
 mod world;
 
 mod bad_input;
@@ -17,6 +18,7 @@ mod outlook;
 mod package;
 mod picker;
 mod plugin;
+mod pull_requests;
 mod recovery;
 mod repositories;
 mod review;

@@ -1,0 +1,34 @@
+//! The doctor's look at GitHub, where pull requests or a tracker are configured.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::doctor::Findings;
+use crate::{
+    config::Config,
+    error::failure,
+    queue::{Foreign, Project},
+    sys::gh::{self, Gh, Repo},
+};
+
+pub(super) fn examine(findings: &mut Findings, project: &Project, config: &Config) -> Result<()> {
+    if !config.land.uses_pull_requests() {
+        return Ok(());
+    }
+    let version = gh::require();
+    // A checked-out branch's config must not choose the host that gh calls.
+    let may_call = version.is_ok() && Foreign::look(project)?.config_objection().is_none();
+    findings.judge("gh", version);
+    if may_call {
+        findings.judge("pull requests", config.land.repo(&project.git()).and_then(require_write_access));
+    }
+    Ok(())
+}
+
+fn require_write_access(repo: Repo) -> Result<String> {
+    let gh = Gh::new(repo, &|| false);
+    if gh.get::<Value>("")?["permissions"]["push"] == false {
+        return Err(failure(format!("gh's account cannot write to {}", gh.repo), "see `gh auth status`"));
+    }
+    Ok(format!("gh reaches {}", gh.repo))
+}

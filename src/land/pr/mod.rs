@@ -1,0 +1,148 @@
+//! Landing through a pull request.
+//!
+//! A worker only gets the branch ready and parks the run at [`Step::PullRequest`]. All that needs the
+//! network happens in [`look`], which never holds a run while it waits for an answer.
+
+mod ending;
+mod follow;
+mod forge;
+mod gate;
+mod hands;
+mod propose;
+mod publish;
+mod record;
+mod remote;
+mod snapshot;
+
+use anyhow::Result;
+
+pub(super) use self::propose::propose;
+pub use self::record::Record;
+use self::{forge::Forge, gate::Wait, remote::Remote, snapshot::State};
+use crate::{
+    config::{Config, LandMode},
+    error::failure,
+    queue::{OpenRun, Project, Runs, Tenure, Work},
+    run::{Bucket, Gate, Run, Step, polls::Poll},
+    sys::{env, gh::Gh, process},
+};
+
+pub fn poll(project: &Project, task_id: &str) -> Poll {
+    project.state.poll("pr", task_id)
+}
+
+/// Has the task's pull request looked at now, in another process, also where no worker is left to do so.
+pub fn hurry(project: &Project, task_id: &str) -> Result<()> {
+    poll(project, task_id).hurry()?;
+    let mut command = process::command(env::binary("crank"));
+    command.current_dir(&project.home).args(["tick", "--due"]);
+    process::detach(command)
+}
+
+/// Work that is in a pull request stays there, whatever the config says by now.
+pub(super) fn is_wanted(work: &Work) -> bool {
+    work.config.land.mode(work.run.mode) == LandMode::Pr || Record::is_open(work.project, &work.run.task_id)
+}
+
+/// Whether the run waits at its pull request, or for one.
+pub fn is_waiting(open: &OpenRun) -> bool {
+    open.tenure == Tenure::Parked && matches!(open.run.step, Step::PullRequest { .. })
+}
+
+/// The tasks whose pull request is open, or is to be opened.
+pub fn followed(project: &Project, runs: &Runs) -> Vec<String> {
+    let mut ids = Record::open_ids(project);
+    ids.extend(runs.open.iter().filter(|open| is_waiting(open)).map(|open| open.run.task_id.clone()));
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}
+
+/// Tells a person that the pull request cannot be opened or followed. Later looks go on trying.
+pub fn block(project: &Project, task_id: &str, trouble: &str) -> Result<()> {
+    let runs = Runs::look(project)?;
+    let Some(open) = runs.of(task_id).filter(|open| is_waiting(open)) else { return Ok(()) };
+    let url = Record::read(project, task_id).ok().flatten().and_then(|record| record.url);
+    hands::wait(project, &open.run, &Wait::calling(Gate::Blocked, trouble), url.as_deref())
+}
+
+/// One look at one task's pull request.
+struct Look<'a> {
+    project: &'a Project,
+    config: &'a Config,
+    forge: Forge<'a>,
+    remote: Remote<'a>,
+    record: Record,
+}
+
+/// Takes the task's pull request as far as it can go now, and gives the run if that has been queued.
+/// The caller holds the lock of [`poll`].
+pub fn look(project: &Project, config: &Config, id: &str, give_up: &dyn Fn() -> bool) -> Result<Option<Run>> {
+    let waiting = Runs::look(project)?.of(id).filter(|open| is_waiting(open)).map(|open| open.run.clone());
+    let record = match (Record::read(project, id)?, waiting) {
+        (Some(record), _) if record.disposition.is_none() => record,
+        // The step alone is not obeyed: an agent can write it.
+        (_, Some(_)) if !config.land.uses_pull_requests() => {
+            return Err(failure(
+                "no `pr` is set under [land] any more",
+                format!("`crank land {id}` lands it"),
+            ));
+        }
+        (earlier, Some(run)) => Record::begin(project, config, &run, earlier)?,
+        (_, None) => return Ok(None),
+    };
+    let forge = Forge(Gh::new(record.repo.clone(), give_up));
+    let remote = Remote::new(project, config, &record, give_up);
+    let mut look = Look { project, config, forge, remote, record };
+    let was_queued = look.run()?.is_some_and(|open| open.run.bucket == Bucket::Queued);
+    look.go()?;
+    Ok(look.run()?.map(|open| open.run).filter(|run| run.bucket == Bucket::Queued && !was_queued))
+}
+
+impl Look<'_> {
+    fn run(&self) -> Result<Option<OpenRun>> {
+        Ok(Runs::look(self.project)?.of(&self.record.task_id).cloned())
+    }
+
+    fn save(&self) -> Result<()> {
+        self.record.save(self.project)
+    }
+
+    fn wait(&self, run: &Run, wait: &Wait) -> Result<()> {
+        hands::wait(self.project, run, wait, self.record.url.as_deref())
+    }
+
+    fn go(&mut self) -> Result<()> {
+        if self.record.merge.is_some() {
+            return self.end_merged();
+        }
+        let open = self.run()?;
+        if open.is_none() && self.was_cancelled()? {
+            return self.withdraw();
+        }
+        let waiting = open.as_ref().filter(|open| is_waiting(open)).map(|open| &open.run);
+        if let Some(run) = waiting.filter(|run| self.record.run != run.id) {
+            (self.record.run, self.record.rounds) = (run.id.clone(), 0);
+            self.save()?;
+        }
+        if self.record.number.is_none() || self.record.reopen {
+            let Some(run) = waiting else { return Ok(()) };
+            if !self.open(run)? {
+                return Ok(());
+            }
+        }
+        let mut snapshot = self.forge.snapshot(self.record.number()?)?;
+        if let Some(run) = waiting.filter(|run| snapshot.state == State::Open && !self.has_sent(run)) {
+            if !self.push(run)? {
+                return Ok(());
+            }
+            snapshot = self.forge.snapshot(self.record.number()?)?;
+        }
+        match (snapshot.state, self.run()?) {
+            (State::Merged, _) => self.note_merge(&snapshot),
+            (State::Closed, _) => self.end_closed(),
+            (State::Open, Some(open)) if open.tenure == Tenure::Parked => self.follow(&open.run, &snapshot),
+            (State::Open, _) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! What is known about a task's pull request. It outlives a run, so that a retry finds the same one.
+//!
+//! It says what crank pushes to and merges, and so lies outside the state, where an agent can write.
+//! Only a look writes it. Add fields with defaults.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config::Config,
+    error::failure,
+    queue::Project,
+    run::{Disposition, Run, RunId},
+    sys::{files, gh::Repo, text},
+};
+
+const OPEN: &str = "open";
+const OVER: &str = "over";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub task_id: String,
+    /// The last run that waited for it.
+    pub run: RunId,
+    pub repo: Repo,
+    pub remote: String,
+    pub base: String,
+    pub number: Option<u64>,
+    pub url: Option<String>,
+    /// It was closed, and the task has been done again since.
+    pub reopen: bool,
+    /// The tip in the run's step when that was last pushed.
+    pub sent: Option<String>,
+    /// The last head of the remote branch that the local one has held. No other is ever overwritten.
+    pub known: Option<String>,
+    pub labelled: bool,
+    /// How often it has gone back to the agent in this run.
+    pub rounds: u32,
+    /// The reviews that the agent has been given, and the last head whose failed checks it has.
+    pub passed_on: Vec<String>,
+    pub failed_head: Option<String>,
+    /// Set as soon as it is seen merged, which may be long before the task can close.
+    pub merge: Option<Merge>,
+    /// Set once nothing is left to do about it.
+    pub disposition: Option<Disposition>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Merge {
+    pub commit: String,
+    pub head: String,
+    pub into: String,
+}
+
+fn folder(project: &Project, name: &str) -> Result<PathBuf> {
+    Ok(project.private_dir()?.join("pull-requests").join(name))
+}
+
+fn path(project: &Project, folder_name: &str, task_id: &str) -> Result<PathBuf> {
+    Ok(folder(project, folder_name)?.join(text::safe_name(task_id) + ".json"))
+}
+
+impl Record {
+    pub fn read(project: &Project, task_id: &str) -> Result<Option<Record>> {
+        let read = |name| {
+            files::read_json(&path(project, name, task_id)?)
+                .map_err(|error| failure(format!("{error:#}"), "remove it; the pull request is found again"))
+        };
+        read(OPEN)?.map_or_else(|| read(OVER), |record| Ok(Some(record)))
+    }
+
+    /// For showing: the pull request that this run has had, or will go on with.
+    pub fn of_run(project: &Project, run: &Run) -> Option<Record> {
+        let record = Record::read(project, &run.task_id).ok()??;
+        (record.run == run.id || record.disposition.is_none())
+            .then_some(record)
+            .filter(|it| it.number.is_some())
+    }
+
+    /// What GitHub says became of it, which a cancel alone does not settle.
+    pub fn disposition_for(&self, run: &Run) -> Option<Disposition> {
+        run.ending.as_ref().and(self.merge.as_ref().map(|_| Disposition::Merged).or(self.disposition))
+    }
+
+    pub fn is_open(project: &Project, task_id: &str) -> bool {
+        path(project, OPEN, task_id).is_ok_and(|path| path.exists())
+    }
+
+    pub(super) fn open_ids(project: &Project) -> Vec<String> {
+        let Ok(dir) = folder(project, OPEN) else { return Vec::new() };
+        let names = files::names_in(&dir).unwrap_or_default();
+        let records = names.iter().filter_map(|name| files::read_json::<Record>(&dir.join(name)).ok()?);
+        records.map(|record| record.task_id).collect()
+    }
+
+    /// For a run that waits while no pull request is open. One that was closed unmerged is used again.
+    pub(super) fn begin(
+        project: &Project,
+        config: &Config,
+        run: &Run,
+        earlier: Option<Record>,
+    ) -> Result<Record> {
+        let repo = config.land.repo(&project.git())?;
+        let earlier = earlier.filter(|earlier| earlier.repo == repo);
+        let closed = earlier.as_ref().filter(|earlier| earlier.disposition == Some(Disposition::Closed));
+        let record = Record {
+            task_id: run.task_id.clone(),
+            run: run.id.clone(),
+            repo,
+            remote: config.land.remote.clone(),
+            base: run.workspace.as_ref().context("the run has no worktree")?.base.clone(),
+            number: closed.and_then(|closed| closed.number),
+            url: closed.and_then(|closed| closed.url.clone()),
+            reopen: closed.is_some(),
+            sent: None,
+            known: earlier.as_ref().and_then(|earlier| earlier.known.clone()),
+            labelled: closed.is_some_and(|closed| closed.labelled),
+            rounds: 0,
+            passed_on: closed.map(|closed| closed.passed_on.clone()).unwrap_or_default(),
+            failed_head: None,
+            merge: None,
+            disposition: None,
+        };
+        Ok(record)
+    }
+
+    /// Records that are over move away, so that finding the open ones stays cheap.
+    pub(super) fn save(&self, project: &Project) -> Result<()> {
+        let open = path(project, OPEN, &self.task_id)?;
+        if self.disposition.is_none() {
+            return files::write_json(&open, self);
+        }
+        files::write_json(&path(project, OVER, &self.task_id)?, self)?;
+        files::remove(&open).map(drop)
+    }
+
+    pub(super) fn number(&self) -> Result<u64> {
+        self.number.context("the task has no pull request")
+    }
+
+    /// From the id alone: the local branch's name can change between runs, and an agent can write it.
+    pub(super) fn branch(&self) -> String {
+        format!("crank/{}", text::safe_name(&self.task_id))
+    }
+
+    /// Its address, for as long as it is not known to be merged or closed.
+    pub fn open_url(&self) -> Option<&str> {
+        self.url.as_deref().filter(|_| self.disposition.is_none() && self.merge.is_none() && !self.reopen)
+    }
+}

@@ -1,0 +1,126 @@
+//! GitHub is slow, down or says no.
+
+use serde_json::json;
+
+use super::Scene;
+use crate::github::{Fault, Response};
+
+#[test]
+fn a_lost_reply_opens_no_second_pull_request_and_merges_once() {
+    let scene = Scene::new("auto_merge = true");
+    scene.add_unsupervised("a", "");
+    scene.github.fail("POST /pulls", Fault::LostReply);
+    scene.work("a");
+    scene.crank(&["why", "a"]).prints("yet to be opened").prints("GitHub did not answer");
+    // An empty reply is not an empty list.
+    scene.github.fail("GET /pulls", Fault::Reply(Response::raw(200, "")));
+    scene.tick();
+    scene.tick();
+    assert_eq!(scene.github.data().pulls.len(), 1);
+    scene.crank(&["status", "a"]).prints("pull/1");
+
+    scene.github.data().approve(1);
+    scene.github.fail("PUT /pulls/1/merge", Fault::LostReply);
+    assert_eq!((&*scene.tick(), &*scene.tick()), ("waiting-approval", "merged"));
+    assert_eq!(scene.github.count("PUT"), 1);
+}
+
+#[test]
+fn bad_replies_change_nothing_and_a_lasting_outage_is_told() {
+    let scene = Scene::opened("auto_merge = true");
+    scene.github.data().approve(1);
+    let replies = [
+        (Response::raw(502, "<html>Bad gateway</html>"), "waiting-approval"),
+        (Response::raw(200, ""), "waiting-approval"),
+        (Response::ok(json!({ "data": { "repository": null } })), "blocked"),
+        (Response::refusal(401, "Bad credentials"), "blocked"),
+    ];
+    for (reply, gate) in replies {
+        scene.github.fail("POST /graphql", Fault::Reply(reply));
+        assert_eq!(scene.tick(), gate);
+    }
+    assert!(scene.alerts()[0]["message"].as_str().unwrap().contains("gh auth login"));
+    assert_eq!(scene.tick(), "merged");
+}
+
+#[test]
+fn a_rate_limit_stops_all_calls_until_it_ends() {
+    let limited = json!({ "errors": [{ "type": "RATE_LIMITED", "message": "API rate limit exceeded" }] });
+    let far = "99999999999";
+    let spent = Response::ok(limited).with("X-RateLimit-Remaining", "0").with("X-RateLimit-Reset", far);
+    let scene = Scene::opened("auto_merge = true");
+    scene.github.fail("POST /graphql", Fault::Reply(spent));
+    scene.github.data().approve(1);
+    scene.github.data().calls.clear();
+    scene.tick();
+    scene.crank(&["tick"]).exits(0).says("rate limit");
+    assert_eq!(scene.github.data().calls.len(), 1);
+
+    let scene = Scene::opened("auto_merge = true");
+    scene.github.data().approve(1);
+    scene.github.fail("PUT", Fault::Reply(Response::refusal(429, "slow down").with("Retry-After", "1")));
+    scene.crank(&["tick"]).exits(0).says("rate limit");
+    scene.wait_until("it is merged", || scene.tick() == "merged");
+}
+
+#[test]
+fn a_refused_push_blocks_until_it_is_accepted() {
+    let scene = Scene::new("");
+    let hook =
+        scene.write_script(scene.root.join("widgets.git/hooks/pre-receive"), "echo 'not today'; exit 1");
+    scene.add_unsupervised("a", "");
+    scene.work("a");
+    scene.crank(&["why", "a"]).prints("blocked").prints("not today");
+    std::fs::remove_file(hook).unwrap();
+    assert_eq!(scene.tick(), "waiting-approval");
+}
+
+#[test]
+fn a_stalled_call_holds_up_nothing_else() {
+    let scene = Scene::new("");
+    // A push, since a call through gh would time out by itself on a slow machine.
+    let hook = "if grep -q crank/a; then mark stalled yes; await released; fi";
+    scene.write_script(scene.root.join("widgets.git/hooks/pre-receive"), hook);
+    scene.add_unsupervised("a", "");
+    scene.drain().ok();
+    scene.wait_for_mark("stalled");
+    scene.add_task("held", "");
+    scene.sh("crank-claim held --pid $$").ok();
+    scene.crank(&["tick", "--due"]).exits(0).says("held: recovered");
+    scene.add_unsupervised("b", "");
+    scene.work("b");
+    assert_eq!(scene.github.data().pull(1).branch, "crank/b");
+    scene.crank(&["cancel", "a"]).ok();
+    scene.open_gate("released");
+    scene.await_look("a");
+    assert_eq!(scene.gate(), "closed");
+}
+
+#[test]
+fn a_worker_polls_by_itself() {
+    let scene = Scene::new("auto_merge = true");
+    scene.write(".crank/config.toml", scene.read(".crank/config.toml").replace("1h", "200ms"));
+    scene.add_unsupervised("a", "");
+    let _worker = scene.start_worker();
+    scene.wait_until("it is opened", || scene.github.data().pulls.len() == 1);
+    scene.github.data().approve(1);
+    scene.wait_for_phase("a", "closed");
+}
+
+#[cfg(feature = "crash-points")]
+#[test]
+fn a_tick_may_die_after_any_call() {
+    let scene = Scene::new("auto_merge = true");
+    scene.add_unsupervised("a", "");
+    scene.github.fail("GET /pulls", Fault::Reply(Response::raw(500, "")));
+    scene.work("a");
+    let die_at = |point| assert_ne!(scene.sh(&format!("CRANK_CRASH_AT={point} crank tick")).code, Some(0));
+    die_at("pr-push");
+    die_at("pr-open");
+    scene.github.data().approve(1);
+    die_at("pr-merge");
+    die_at("close");
+    scene.wait_until("it is over", || scene.tick() == "merged");
+    assert_eq!((scene.github.count("POST /pulls"), scene.github.count("PUT")), (1, 1));
+    assert_eq!(scene.phase("a"), "closed");
+}

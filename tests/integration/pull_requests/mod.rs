@@ -1,0 +1,73 @@
+//! Landing through pull requests, with the real gh, a real bare remote and a mock of GitHub.
+
+mod faults;
+mod gates;
+mod life;
+
+use std::ops::Deref;
+
+use crank::{land::pr, queue::Project, sys::lock::Lock};
+
+use crate::{github::GitHub, world::World};
+
+struct Scene {
+    // First, so that a stalled call is let go before the world ends.
+    github: GitHub,
+    world: World,
+}
+
+impl Deref for Scene {
+    type Target = World;
+
+    fn deref(&self) -> &World {
+        &self.world
+    }
+}
+
+impl Scene {
+    /// `land` holds more keys for `[land]`. Nothing is polled unless the test ticks.
+    fn new(land: &str) -> Scene {
+        let world = World::new();
+        world.configure(&format!(
+            "check = 'true'\n[limits]\npoll = '1h'\n[land]\nunsupervised = 'pr'\n{land}"
+        ));
+        world.commit_all();
+        world.script_agent("cp \"$1\" $WORLD/prompt; echo $CRANK_TASK_ID $CRANK_ATTEMPT > file; crank done --note 'Wrote it'");
+        Scene { github: GitHub::start(&world), world }
+    }
+
+    /// With task `a` at pull request 1.
+    fn opened(land: &str) -> Scene {
+        let scene = Scene::new(land);
+        scene.add_unsupervised("a", "");
+        scene.work("a");
+        assert_eq!(scene.github.data().pulls.len(), 1, "{}", scene.crank(&["why", "a"]).stdout);
+        scene
+    }
+
+    /// Runs a worker, and waits for the look that it sets off.
+    fn work(&self, id: &str) {
+        self.drain().ok();
+        self.await_look(id);
+    }
+
+    fn await_look(&self, id: &str) {
+        let poll = pr::poll(&Project::find(&self.repo).unwrap(), id);
+        self.wait_until("the look has begun", || !poll.is_hurried());
+        drop(Lock::take(&poll.lock).unwrap());
+    }
+
+    /// Gives task `a`'s gate afterwards.
+    fn tick(&self) -> String {
+        self.crank(&["tick"]).ok();
+        self.gate()
+    }
+
+    fn gate(&self) -> String {
+        self.status("a")["gate"].as_str().unwrap_or("none").to_owned()
+    }
+
+    fn prompt(&self) -> String {
+        self.read(self.root.join("prompt"))
+    }
+}
