@@ -144,10 +144,17 @@ impl<'p> Held<'p> {
         })
     }
 
-    /// Raises a parked run's alert again.
-    pub fn remind(&mut self) -> Result<()> {
-        let hold = self.run.hold.clone().map(|hold| Hold { alerted: Time::now(), ..hold });
-        hold.map_or(Ok(()), |hold| self.park(hold, true))
+    /// Raises the alerts of parked runs again. All of it happens under the queue lock, so that no reminder
+    /// fires twice, and an answer never finds its run taken.
+    pub fn remind_all(project: &Project, is_due: impl Fn(&Run) -> bool) -> Result<()> {
+        let queue = project.state.lock(LockName::Queue)?;
+        for run in Runs::under(project, &queue)?.with(Tenure::Parked).filter(|run| is_due(run)) {
+            let Some(lock) = project.state.try_run_lock(&run.task_id)? else { continue };
+            let held = Held::new(project, Run { reminded: Some(Time::now()), ..run.clone() }, lock);
+            held.alert_about_hold();
+            held.save()?;
+        }
+        Ok(())
     }
 
     fn alert_about_hold(&self) {

@@ -62,6 +62,8 @@ pub struct Run {
     pub not_before: Option<Time>,
     /// Why it waits with no owner.
     pub hold: Option<Hold>,
+    /// When a question of this run was last raised again.
+    pub reminded: Option<Time>,
     /// Oldest first. Only the last may be unfinished.
     #[serde(default)]
     pub chores: Vec<Chore>,

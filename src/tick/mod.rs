@@ -1,6 +1,7 @@
 //! The periodic work, as one repeatable function. Nothing here starts an agent in its own process.
 
 mod outside;
+mod reminders;
 mod ticker;
 
 use std::{path::PathBuf, time::SystemTime};
@@ -13,7 +14,7 @@ use crate::{
     config::Config,
     land,
     queue::{Foreign, Held, Project, Runs, Tenure, recover, staffing},
-    run::{Bucket, LockName, Run, Verb},
+    run::{Bucket, LockName, Run},
     sys::{clock::Time, console, files, lock::Lock, waker::Waker},
     words::Supervision,
 };
@@ -29,15 +30,6 @@ pub enum Scope {
 /// Its modification time is when landings were last tried again.
 fn stamp_path(project: &Project) -> PathBuf {
     project.state.dir().join("ticked")
-}
-
-/// When a parked run's question is to be raised again.
-fn reminder_due(run: &Run, config: &Config) -> Option<Time> {
-    let is_question = matches!(run.verb, Some(Verb::NeedsDecision | Verb::Blocked));
-    run.hold
-        .as_ref()
-        .filter(|hold| hold.gate.is_none() && is_question)
-        .map(|hold| hold.alerted.plus(config.limits.remind.0))
 }
 
 /// Whether a run can get further with neither an agent nor a person.
@@ -56,7 +48,7 @@ fn landings_due(project: &Project, config: &Config) -> Time {
 /// When a tick next has something to do.
 fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
     let runs = Runs::look(project)?;
-    let reminders = runs.with(Tenure::Parked).filter_map(|run| reminder_due(run, config));
+    let reminders = runs.with(Tenure::Parked).filter_map(|run| reminders::due(run, config));
     let landings =
         runs.open.iter().any(|open| can_go_on(open.tenure, &open.run)).then(|| landings_due(project, config));
     let recovery = runs
@@ -69,8 +61,10 @@ fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
 }
 
 pub fn tick(project: &Project, scope: Scope) -> Result<()> {
+    // Not under the tick's lock, which a landing holds for as long as its check takes.
+    let reminded = reminders::fire(project, scope);
     let at_home = tick_at_home(project, scope);
-    at_home.and(outside::tick(project, scope))
+    at_home.and(outside::tick(project, scope)).and(reminded)
 }
 
 fn tick_at_home(project: &Project, scope: Scope) -> Result<()> {
@@ -87,11 +81,6 @@ fn tick_at_home(project: &Project, scope: Scope) -> Result<()> {
     }
     end_usage_limits(project)?;
     let config = project.config()?;
-    for run in Runs::look(project)?.with(Tenure::Parked) {
-        if reminder_due(run, &config).is_some_and(is_due) {
-            remind(project, &run.task_id)?;
-        }
-    }
     if is_due(landings_due(project, &config)) {
         if let Err(error) = land::base::settle_if_free(project, config.limits.check.0) {
             console::say(&crate::error::describe(&error));
@@ -112,13 +101,6 @@ fn end_usage_limits(project: &Project) -> Result<()> {
         project.state.end_usage_limit(&limit.agent)?;
     }
     Ok(())
-}
-
-fn remind(project: &Project, task_id: &str) -> Result<()> {
-    let Some(mut held) = Held::take(project, task_id, |tenure, _| tenure == Tenure::Parked)? else {
-        return Ok(());
-    };
-    held.remind()
 }
 
 fn retry_landings(project: &Project, config: &Config) -> Result<()> {
