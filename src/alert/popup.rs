@@ -48,7 +48,10 @@ fn call(alerts: &Alerts, client: &Client, firings: &[Firing]) -> Result<()> {
             let Some(client) = fresh.map_or_else(look, |client| Ok(Some(client)))? else { break };
             match IDLE.saturating_sub(client.active.age()) {
                 Duration::ZERO => client.popup(PROGRAM, &["--client", &client.name, "--unasked"])?,
-                left => nap = left,
+                left => {
+                    client.refresh_status_line();
+                    nap = left;
+                }
             }
         }
         if is_owed() {

@@ -119,6 +119,9 @@ impl Add {
             alert = alert.in_pane(&pane, &pane.show("#{window_name}").unwrap_or_default());
         }
         alerts.raise(&alert, if self.no_popup { Call::Quiet } else { Call::Popup })?;
+        if self.no_popup && env::get("TMUX").is_some() {
+            client::refresh_status_lines();
+        }
         console::print(&alert.id)
     }
 }

@@ -94,7 +94,8 @@ impl Client {
         let alerts = setting("CRANK_ALERTS_DIR", &env::alerts_dir()?);
         let width = popup_length(self.columns, 76, 120).to_string();
         let height = popup_length(self.rows, 20, 36).to_string();
-        let place = ["display-popup", "-E", "-c", &self.name, "-t", &self.pane, "-w", &width, "-h", &height];
+        // With a second -E, a popup that fails stays open and its error can be read.
+        let place = ["display-popup", "-EE", "-c", &self.name, "-t", &self.pane, "-w", &width, "-h", &height];
         // `-e` needs tmux 3.3. A server that was started inside another would pass on that one's TMUX_PANE.
         let run = ["--", "env", "-u", "TMUX_PANE", &home, &alerts, &program.to_string_lossy()];
         let popup = [&place[..], &run, args].concat();
@@ -105,6 +106,11 @@ impl Client {
             bail!("the popup ended with {} {}", process::describe_exit(output.status), said.trim());
         }
         Ok(())
+    }
+
+    /// Makes it run its commands again now, and not at the next `status-interval`.
+    pub fn refresh_status_line(&self) {
+        let _ = self.tmux().run(&["refresh-client", "-S", "-t", &self.name]);
     }
 
     /// Presses a key, by its tmux name, in the pane that the client showed.
@@ -128,10 +134,9 @@ impl Client {
     }
 }
 
-/// Makes every status line run its commands again now, and not at the next `status-interval`.
 pub fn refresh_status_lines() {
     for client in Client::all(&Tmux::default()).unwrap_or_default() {
-        let _ = client.tmux().run(&["refresh-client", "-S", "-t", &client.name]);
+        client.refresh_status_line();
     }
 }
 

@@ -66,6 +66,7 @@ pub struct Screen {
     /// Tell it which folders to watch.
     pub waker: Waker,
     inputs: Receiver<Input>,
+    peeked: Option<Input>,
     closing: Arc<AtomicBool>,
 }
 
@@ -74,7 +75,7 @@ impl Screen {
         let waker = Waker::with_signals()?;
         let terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(io::stdout()))?);
         let (sender, inputs) = mpsc::channel();
-        let screen = Screen { terminal, waker, inputs, closing: Arc::default() };
+        let screen = Screen { terminal, waker, inputs, peeked: None, closing: Arc::default() };
         terminal::enable_raw_mode().context("cannot set up the terminal")?;
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
         // The first call sets up crossterm's handler for SIGWINCH, on which the drop relies.
@@ -99,11 +100,17 @@ impl Screen {
         self.terminal.draw(draw).map(drop).context("cannot draw")
     }
 
+    /// Whether a key has been typed that [`Screen::wait`] has not given yet.
+    pub fn has_input(&mut self) -> bool {
+        self.peeked = self.peeked.take().or_else(|| self.inputs.try_recv().ok());
+        self.peeked.is_some()
+    }
+
     /// Gives the next key if one waits. Else sleeps for at most `limit`, and gives [`Wake::Look`].
     ///
-    /// So every key follows a look, and no file event is lost behind one.
+    /// A key that ends the sleep comes after that look, so no file event is lost behind it.
     pub fn wait(&mut self, limit: Duration) -> Wake {
-        match self.inputs.try_recv() {
+        match self.peeked.take().map_or_else(|| self.inputs.try_recv(), Ok) {
             _ if self.waker.told_to_quit() => Wake::Quit,
             Ok(input) => Wake::Input(input),
             Err(TryRecvError::Disconnected) => Wake::Quit,

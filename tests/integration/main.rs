@@ -4,7 +4,11 @@
 mod github;
 mod world;
 
+mod alert_actions;
+mod alert_popup;
+mod alerts;
 mod bad_input;
+mod badge;
 mod claims;
 mod control;
 mod demo;
@@ -20,6 +24,7 @@ mod picker;
 mod plugin;
 mod pull_requests;
 mod recovery;
+mod reminders;
 mod repositories;
 mod review;
 mod runbook;

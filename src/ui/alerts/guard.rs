@@ -13,31 +13,82 @@ use crate::{sys::client::Client, ui::screen::Input};
 const REACTION: Duration = Duration::from_millis(600);
 /// A pause this long ends a stretch of typing.
 const PAUSE: Duration = Duration::from_millis(1500);
+/// Keys closer together than this belong to one word.
+const BURST: Duration = Duration::from_millis(500);
 
 pub struct Guard {
     client: Client,
+    stance: Stance,
+    /// When the stance ends, if no key comes first.
     until: Instant,
-    pub has_passed_keys: bool,
+}
+
+enum Stance {
+    /// Just opened: every key goes to the pane.
+    Opening,
+    /// The user is typing: every key goes to the pane.
+    Typing,
+    /// Keys go to the list. One that means nothing there shows that the user has not seen the popup, and
+    /// that those just before it, such as the `d` of `done`, began a word.
+    Wary(Vec<Input>),
+    /// The user is using the list.
+    Down,
 }
 
 impl Guard {
     pub fn new(client: Client) -> Guard {
-        Guard { client, until: Instant::now() + REACTION, has_passed_keys: false }
+        Guard { client, stance: Stance::Opening, until: Instant::now() + REACTION }
     }
 
-    /// For how much longer every key goes to the pane.
-    pub fn left(&self) -> Duration {
-        self.until.saturating_duration_since(Instant::now())
+    pub fn is_typing(&self) -> bool {
+        matches!(self.stance, Stance::Typing)
     }
 
-    pub fn pass_on(&mut self, input: &Input) -> Result<()> {
-        let passed = match (input, input.plain()) {
+    pub fn takes_all_keys(&self) -> bool {
+        matches!(self.stance, Stance::Opening | Stance::Typing)
+    }
+
+    /// How long until [`Guard::relax`] has something to do.
+    pub fn left(&self) -> Option<Duration> {
+        let is_timed =
+            self.takes_all_keys() || matches!(&self.stance, Stance::Wary(keys) if !keys.is_empty());
+        is_timed.then(|| self.until.saturating_duration_since(Instant::now()))
+    }
+
+    /// Call it only while no key waits: on a busy machine that key may be older than it seems.
+    pub fn relax(&mut self) {
+        if self.left() == Some(Duration::ZERO) {
+            self.stance = if self.takes_all_keys() { Stance::Wary(Vec::new()) } else { Stance::Down };
+        }
+    }
+
+    pub fn stand_down(&mut self) {
+        self.stance = Stance::Down;
+    }
+
+    /// Whether the key was meant for the pane, and has been sent there.
+    pub fn intercept(&mut self, input: &Input, is_command: bool) -> Result<bool> {
+        let earlier = match &mut self.stance {
+            Stance::Down => return Ok(false),
+            Stance::Wary(keys) if is_command => {
+                keys.push(input.clone());
+                self.until = Instant::now() + BURST;
+                return Ok(false);
+            }
+            Stance::Wary(keys) => std::mem::take(keys),
+            Stance::Opening | Stance::Typing => Vec::new(),
+        };
+        let passed = earlier.iter().chain([input]).try_for_each(|input| self.pass_on(input));
+        (self.stance, self.until) = (Stance::Typing, Instant::now() + PAUSE);
+        passed.map(|()| true)
+    }
+
+    fn pass_on(&self, input: &Input) -> Result<()> {
+        match (input, input.plain()) {
             (_, Some(KeyCode::Char(c))) => self.client.type_text(&c.to_string()),
             (Input::Key(key), _) => tmux_name(key).map_or(Ok(()), |name| self.client.press(&name)),
             (Input::Paste(text), _) => self.client.paste(text),
-        };
-        (self.until, self.has_passed_keys) = (Instant::now() + PAUSE, true);
-        passed
+        }
     }
 }
 

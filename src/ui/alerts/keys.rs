@@ -5,7 +5,8 @@ use crossterm::event::KeyCode;
 
 use super::{
     deed::Deed,
-    list::{Focus, Job, List, Prompt},
+    guard::Guard,
+    list::{Focus, Job, List, Prompt, phase_of},
 };
 use crate::{
     error,
@@ -20,12 +21,11 @@ impl List {
     }
 
     fn route(&mut self, input: &Input) -> Result<()> {
-        let is_typing = self.is_guarded || !self.is_command(input);
-        if let Some(guard) = self.guard.as_mut().filter(|_| is_typing) {
-            self.is_guarded = true;
-            return guard.pass_on(input);
+        let is_command = self.is_command(input);
+        if self.guard.as_mut().map_or(Ok(false), |guard| guard.intercept(input, is_command))? {
+            return self.take_back();
         }
-        (self.guard, self.note) = (None, None);
+        self.note = None;
         let Some(focus) = &mut self.focus else { return self.on_list(input) };
         let (deed, reply) = match focus.prompt {
             Some(Prompt::Answer) => {
@@ -47,19 +47,38 @@ impl List {
             Reply::Cancelled => focus.prompt = None,
             Reply::Accepted => {
                 (focus.prompt, focus.diff) = (None, None);
-                self.start(deed)?;
+                self.guard.iter_mut().for_each(Guard::stand_down);
+                let is_replaced = self.store.get(&focus.alert.id).is_some_and(|now| now != focus.alert);
+                if deed == Deed::Land && is_replaced {
+                    self.note = Some(("Nothing has landed: the task changed meanwhile.".into(), Tone::Warn));
+                } else {
+                    self.start(deed)?;
+                }
             }
         }
         self.look()
     }
 
-    /// Whether the key does anything here. Any other, as the first, shows that the user has not seen the popup.
+    /// Whether the key does anything, as things stand.
     fn is_command(&self, input: &Input) -> bool {
-        match input.plain() {
-            Some(KeyCode::Char(c)) => "jkgGdq bavlr".contains(c),
-            Some(KeyCode::Backspace | KeyCode::Tab | KeyCode::Left | KeyCode::Right) => false,
-            key => key.is_some() || input.is_cancel(),
+        match (self.focus.as_ref().and_then(|focus| focus.prompt.as_ref()), input.plain()) {
+            (Some(Prompt::Answer), _) => true,
+            (Some(Prompt::Confirm(_)), Some(KeyCode::Char(c))) => "yYnq".contains(c),
+            (_, Some(KeyCode::Char('u'))) => !self.dismissed.is_empty(),
+            (_, Some(KeyCode::Char(c))) => "jkgGdq b".contains(c) || Deed::of_key(c).is_some(),
+            (_, Some(KeyCode::Backspace | KeyCode::Tab | KeyCode::Left | KeyCode::Right)) => false,
+            (_, key) => key.is_some() || input.is_cancel(),
         }
+    }
+
+    /// Undoes what the first letters of a word did, now that they have gone to the pane.
+    fn take_back(&mut self) -> Result<()> {
+        self.note = None;
+        self.jobs.retain(|job| job.deed != Deed::Diff);
+        if let Some(focus) = &mut self.focus {
+            (focus.prompt, focus.diff) = (None, None);
+        }
+        (0..self.dismissed.len()).try_for_each(|_| self.undo_dismiss())
     }
 
     fn on_list(&mut self, input: &Input) -> Result<()> {
@@ -118,6 +137,7 @@ impl List {
     /// The first step of the deed that has this key.
     fn begin(&mut self, key: char) -> Result<()> {
         let (Some(deed), Some(focus)) = (Deed::of_key(key), &mut self.focus) else { return Ok(()) };
+        focus.phase = phase_of(&focus.alert);
         let id = focus.alert.task_id.as_deref().unwrap_or_default();
         if self.jobs.iter().any(|job| job.alert.id == focus.alert.id) {
             return Ok(());

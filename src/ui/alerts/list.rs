@@ -50,15 +50,13 @@ pub struct List {
     pub jobs: Vec<Job>,
     pub dismissed: Vec<Alert>,
     pub note: Option<(String, Tone)>,
-    /// Until the first key that is surely meant for the list.
+    /// In a popup that came by itself.
     pub guard: Option<Guard>,
-    /// Whether the screen, as last drawn, says that keys go to the pane.
-    pub is_guarded: bool,
     pub is_closed: bool,
     pub arrival: Option<Arrival>,
 }
 
-fn phase_of(alert: &Alert) -> Option<Phase> {
+pub fn phase_of(alert: &Alert) -> Option<Phase> {
     let id = alert.task_id.as_ref()?;
     Board::look(&Project::find(alert.repo.as_ref()?).ok()?).ok()?.phase(id)
 }
@@ -90,7 +88,6 @@ impl List {
             jobs: Vec::new(),
             dismissed: Vec::new(),
             note: None,
-            is_guarded: guard.is_some(),
             guard,
             is_closed: false,
             arrival: None,
@@ -123,14 +120,14 @@ impl List {
         if !self.focus.as_ref().is_some_and(Focus::is_held) {
             self.move_to(self.cursor().or(row).unwrap_or(0));
         }
-        self.is_guarded = self.guard.as_ref().is_some_and(|guard| !guard.left().is_zero());
         Ok(())
     }
 
     fn take_result(&mut self, job: &Job, ended: &Ended) -> Result<()> {
+        let phase = phase_of(&job.alert);
         let mut focus = self.focus.as_mut().filter(|focus| focus.alert.id == job.alert.id);
         if let Some(focus) = &mut focus {
-            focus.phase = phase_of(&focus.alert);
+            focus.phase = phase;
         }
         match job.deed {
             _ if !ended.succeeded => self.note = Some((ended.summary(), Tone::Bad)),
@@ -142,7 +139,14 @@ impl List {
             }
             Deed::Answer | Deed::Land | Deed::Retry => {
                 self.drafts.remove(&job.alert.id);
-                self.note = Some((ended.summary(), Tone::Good));
+                self.note = Some(match ended.summary() {
+                    _ if job.deed == Deed::Land && phase == Some(Phase::Closed) => {
+                        (format!("Landed: {}", job.alert.heading()), Tone::Good)
+                    }
+                    // It names a command, so something is left for the user to do.
+                    said if said.contains("`crank ") => (said, Tone::Warn),
+                    said => (said, Tone::Good),
+                });
                 // The command clears crank's own alert, but not one that a script wrote under another name.
                 self.store.dismiss_firing(&job.alert.firing())?;
             }
@@ -153,16 +157,17 @@ impl List {
     /// Whether nothing is left to read or to wait for.
     pub fn is_all_clear(&self) -> bool {
         let has_bad_news = matches!(self.note, Some((_, Tone::Bad | Tone::Warn)));
-        self.alerts.is_empty() && self.focus.is_none() && self.jobs.is_empty() && !has_bad_news
+        self.alerts.is_empty()
+            && self.focus.is_none()
+            && self.jobs.is_empty()
+            && !has_bad_news
+            && !self.guard.as_ref().is_some_and(Guard::takes_all_keys)
     }
 
     /// How long the screen stays right if nothing happens.
     pub fn until_next_change(&self) -> Duration {
-        match &self.guard {
-            Some(guard) if self.is_guarded => guard.left(),
-            _ if self.alerts.is_empty() => clock::FOREVER,
-            // The ages, which are shown in minutes.
-            _ => Duration::from_secs(30),
-        }
+        // The ages are shown in minutes.
+        let ages = if self.alerts.is_empty() { clock::FOREVER } else { Duration::from_secs(30) };
+        self.guard.as_ref().and_then(Guard::left).unwrap_or(ages)
     }
 }

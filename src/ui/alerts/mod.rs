@@ -48,8 +48,7 @@ fn attend(screen: &mut Screen, list: &mut List, shown: Option<&Shown>) -> Result
     let mut has_had_work = list.guard.is_some();
     let mut last_needed = Instant::now();
     loop {
-        let is_needed = |list: &List| !list.is_all_clear() || list.is_guarded;
-        if is_needed(list) || matches!(wake, Wake::Input(_)) {
+        if !list.is_all_clear() || matches!(wake, Wake::Input(_)) {
             last_needed = Instant::now();
         }
         match wake {
@@ -58,6 +57,9 @@ fn attend(screen: &mut Screen, list: &mut List, shown: Option<&Shown>) -> Result
             Wake::Look => {
                 list.store.watch(&mut screen.waker);
                 list.look()?;
+                if !screen.has_input() {
+                    list.guard.iter_mut().for_each(Guard::relax);
+                }
             }
         }
         if list.is_closed {
@@ -69,7 +71,7 @@ fn attend(screen: &mut Screen, list: &mut List, shown: Option<&Shown>) -> Result
         }
         has_had_work |= !list.alerts.is_empty();
         let mut nap = list.until_next_change();
-        if shown.is_some() && has_had_work && !is_needed(list) {
+        if shown.is_some() && has_had_work && list.is_all_clear() {
             nap = LINGER.saturating_sub(last_needed.elapsed());
             if nap.is_zero() {
                 break;

@@ -153,12 +153,9 @@ fn note(list: &List, width: u16) -> Vec<Line<'static>> {
 }
 
 fn footer(list: &List, width: u16) -> Line<'static> {
-    if let Some(guard) = list.guard.as_ref().filter(|_| list.is_guarded) {
-        let words = if guard.has_passed_keys {
-            "Your keys still go to your pane. Pause to use this list."
-        } else {
-            ""
-        };
+    if let Some(guard) = list.guard.as_ref().filter(|guard| guard.takes_all_keys()) {
+        let words =
+            if guard.is_typing() { "Your keys still go to your pane. Pause to use this list." } else { "" };
         return theme::span(words, Tone::Warn).into();
     }
     let Some(focus) = &list.focus else { return theme::hints(&[("q", "quit")]) };
@@ -172,6 +169,9 @@ fn footer(list: &List, width: u16) -> Line<'static> {
         None if focus.diff.is_some() => {
             let deeds = offered.filter(|deed| *deed != Deed::Diff).map(hint);
             [("j k space b", "scroll")].into_iter().chain(deeds).chain([("q", "back")]).collect()
+        }
+        None if list.jobs.iter().any(|job| job.alert.id == focus.alert.id) => {
+            vec![("enter", "jump"), ("q", "quit")]
         }
         None => [("enter", "jump")]
             .into_iter()

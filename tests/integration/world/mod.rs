@@ -1,6 +1,7 @@
 //! A test's own repository, HOME and tmux server, all removed on drop.
 #![allow(dead_code, reason = "a toolbox, of which no build uses all")]
 
+mod alerts;
 mod client;
 mod outcome;
 mod tmux;
