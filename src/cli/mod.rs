@@ -3,6 +3,7 @@
 pub mod alert;
 pub mod alerts;
 pub mod claim;
+mod clean;
 mod completions;
 mod control;
 mod demo;
@@ -146,6 +147,8 @@ enum Command {
     Forecast(Format),
     /// Revert what a task has landed, and leave the task for a person
     Undo(TaskId),
+    /// Remove leftover worktrees and old logs, where that loses nothing
+    Clean(clean::Clean),
 
     /// Do the periodic work now: recovery, reminders and blocked landings
     Tick(control::Tick),
@@ -210,6 +213,7 @@ pub fn crank() -> Result<()> {
         Command::Diff(diff) => diff.run(&place.project()?),
         Command::Land(task) => landing::land(&place.project()?, &task.id),
         Command::Undo(task) => landing::undo(&place.project()?, &task.id),
+        Command::Clean(clean) => clean.run(&place.project()?),
         Command::Tick(tick) => tick.run(&place.project()?),
         Command::Supervisor(command) => command.run(&place.project()?),
         Command::Plugin(command) => command.run(&place),

@@ -2,6 +2,7 @@
 
 pub mod base;
 mod check;
+pub mod clean;
 mod commit;
 pub mod diff;
 mod journal;

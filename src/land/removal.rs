@@ -70,7 +70,10 @@ fn remove(work: &mut Work, keep_as: &str) -> Result<()> {
         let _git = journal::lock_git(work.project)?;
         delete_worktree(work.project, &workspace.path)?;
         crash::point("clean-up");
-        retire_branch(&git, &workspace.branch, keep_as)?;
+        if let Some(tip) = git.branch_tip(&workspace.branch)? {
+            git.set_ref(keep_as, &tip)?;
+            delete_branch(&git, &workspace.branch, &tip)?;
+        }
     }
     work.run.workspace = None;
     work.save()
@@ -156,12 +159,10 @@ pub(super) fn delete_folder(dir: &Path) -> Result<()> {
     })
 }
 
-/// Moves a branch to a ref of crank's in one transaction, unless someone has checked it out.
-pub fn retire_branch(git: &Git, branch: &str, keep_as: &str) -> Result<()> {
-    let Some(tip) = git.branch_tip(branch)? else { return Ok(()) };
-    let is_in_use =
-        git.worktrees()?.iter().any(|it| it.has_checked_out(branch) || it.operation_on(branch).is_some());
-    let delete =
-        if is_in_use { String::new() } else { format!("delete {} {tip}\n", git::branch_ref(branch)) };
-    git.feed(&["update-ref", "--stdin"], format!("update {keep_as} {tip}\n{delete}").as_bytes()).map(drop)
+/// Deletes a branch whose `tip` is safe elsewhere, unless it has moved or someone has checked it out.
+pub fn delete_branch(git: &Git, branch: &str, tip: &str) -> Result<()> {
+    if git.worktrees()?.iter().any(|it| it.has_checked_out(branch) || it.operation_on(branch).is_some()) {
+        return Ok(());
+    }
+    git.run(&["update-ref", "-d", &git::branch_ref(branch), tip]).map(drop)
 }

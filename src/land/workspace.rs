@@ -22,7 +22,7 @@ use crate::{
     },
 };
 
-const BRANCH_FOLDER: &str = "crank";
+pub(super) const BRANCH_FOLDER: &str = "crank";
 
 /// Whether `path` is a worktree of this repository. git is never run in anything else.
 pub fn is_worktree(project: &Project, path: &Path) -> bool {
