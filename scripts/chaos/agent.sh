@@ -1,0 +1,29 @@
+#!/bin/sh
+# The agent of chaos.sh. It outlives its worker and leaves a child, as real ones do.
+trap '' HUP
+id=$CRANK_TASK_ID needs='' shares='' commits='' pause=''
+# shellcheck disable=SC1090 # What this task does, as chaos.sh has planned it.
+. "$CHAOS_WORLD/plans/$id"
+violation() { echo "$id, attempt $CRANK_ATTEMPT: $1" >>"$CHAOS_WORLD/violations"; }
+
+writers=$CHAOS_WORLD/writers/$id
+if [ -s "$writers" ] && ps -ww -o command= -p "$(cat "$writers")" | grep -F "$CHAOS_WORLD" | grep -q "/${id}[./]"; then
+  violation "an earlier agent is still in this worktree"
+fi
+sh -c 'sleep 600; :' "$writers/child" &
+echo "$$,$!" >"$writers"
+[ -z "$needs" ] || [ -e "work/$needs" ] || violation "it has started without the work of $needs"
+
+# write LINE FILE: from here on, that line must not be lost.
+write() { echo "$1" >>"$2" && echo "$1" >>"$CHAOS_WORLD/written"; }
+
+if [ "$CRANK_LANE" = chore ]; then
+  grep -v '^[<=>]' "$shares" >"$writers.merged" && mv "$writers.merged" "$shares"
+else
+  mkdir -p work
+  write "$id attempt $CRANK_ATTEMPT" "work/$id"
+  [ -z "$shares" ] || grep -qx "$id" "$shares" || write "$id" "$shares"
+  [ "$commits" = 0 ] || git commit --quiet --all --allow-empty --message="$id"
+fi
+sleep "$pause"
+crank 'done'

@@ -1,0 +1,71 @@
+# shellcheck shell=bash disable=SC2154 # chaos.sh sets root and tasks.
+# The scratch world of one queue: its repository, HOME and tmux server.
+
+# inside COMMAND...: in the repository, with the world's environment and no other.
+inside() {
+  (cd "$world/repo" && exec env -i PATH="$world/bin:$CHAOS_BIN:/usr/bin:/bin" HOME="$world/home" TMUX_TMPDIR="$world" \
+    SHELL=/bin/sh TERM=xterm LC_ALL=C GIT_CONFIG_NOSYSTEM=1 CHAOS_GIT="$real_git" CHAOS_ROOT="$root" \
+    CHAOS_WORLD="$world/" "$@")
+}
+
+# The script's own git, which is never a victim.
+user_git() { inside "$real_git" "$@"; }
+
+# our_processes WORDS: the ids of the processes that have this world's mark in their environment,
+# and WORDS in their command line.
+our_processes() {
+  local table with_environment=e
+  [ "$(uname)" != Darwin ] || with_environment=-E
+  table=$(ps "$with_environment" -A -ww -o pid= -o command=)
+  awk -v mark=" CHAOS_WORLD=$world/" -v words="${1:- }" 'index($0, mark) && index($0, words) { print $1 }' <<<"$table"
+}
+
+write_task() {
+  local number=$1 needs='' shares=''
+  [ "$number" -le 4 ] || [ $((RANDOM % 3)) != 0 ] || needs=t$((1 + RANDOM % (number - 1)))
+  # Tasks that append to the same file conflict.
+  [ $((RANDOM % 3)) != 0 ] || shares=shared-$((RANDOM % 2))
+  printf -- '---\ntitle: Task %s\nsupervision: unsupervised\ndepends_on: [%s]\n---\n' "$number" "$needs" \
+    >"$world/repo/.crank/t$number.md"
+  echo "needs='$needs' shares='$shares' commits=$((RANDOM % 2)) pause=0.$((RANDOM % 9))" >"$world/plans/t$number"
+}
+
+make_world() {
+  local number file
+  world=$1
+  real_git=$(command -v git)
+  mkdir -p "$world"/{bin,home,plans,writers,repo/.crank}
+  cp scripts/chaos/git.sh "$world/bin/git"
+  cp scripts/chaos/agent.sh "$world/agent"
+  ln -s "$(command -v tmux)" "$world/bin/tmux"
+  : >"$world/written"
+  : >"$world/violations"
+  printf '[user]\nname = Chaos\nemail = chaos@example.invalid\n' >"$world/home/.gitconfig"
+  cat >"$world/repo/.crank/config.toml" <<CONFIG
+base = "main"
+agent = "scripted"
+check = "! grep -q '^[<=>]' shared-0 shared-1"
+[limits]
+max_restarts = 1000
+poll = "1s"
+[agents.scripted]
+command = ["$world/agent", "{prompt_file}"]
+CONFIG
+  for file in shared-0 shared-1 edited staged; do echo start >"$world/repo/$file"; done
+  for ((number = 1; number <= tasks; number++)); do write_task $number; done
+  user_git init --quiet --initial-branch=main
+  # A tracked task file closes inside the commit and an untracked one in place, so there are both.
+  user_git add -- . ':!.crank/t*[13579].md'
+  user_git commit --quiet --message=start
+  for file in edited staged untracked; do echo "the user's" >"$world/repo/$file"; done
+  user_git add staged
+  inside crank init >>"$world/log" 2>&1
+}
+
+end_world() {
+  [ -d "${world:-}/repo" ] || return 0
+  inside crank stop --now >/dev/null 2>&1 || true
+  inside tmux kill-server 2>/dev/null || true
+  # shellcheck disable=SC2046 # A list of process ids.
+  kill -KILL $(our_processes '') 2>/dev/null || true
+}
