@@ -2,6 +2,8 @@
 # The tmux plugin's entry point. tmux waits for it at every start and reload, so it makes two calls,
 # one to read and one to set, and leaves all else to scripts/plugin.sh. See tpm-install.md.
 set -u
+# Matching bytes is several times faster than matching characters.
+LC_ALL=C
 
 case $0 in */*) cd "${0%/*}" || exit ;; esac
 
@@ -71,8 +73,8 @@ taken=' '
 set -f
 IFS=$'\n'
 for line in $bindings; do
-  [[ $line =~ -T\ +prefix\ +([^ ]+) ]] || continue
-  key=${BASH_REMATCH[1]}
+  key=${line#* prefix }
+  key=${key%% *}
   # list-keys prints a key as a config file would need it.
   case $key in \\?*) key=${key:1} ;; \"?*\" | \'?*\') key=${key:1:${#key}-2} ;; esac
   case $line in

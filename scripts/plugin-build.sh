@@ -32,7 +32,7 @@ link_binaries() {
   case :$PATH: in *:"$LINKS":*) ;; *) echo "Add $LINKS to your PATH to use crank in a shell." ;; esac
 }
 
-echo "Building crank. This takes a few minutes; you can work in your other windows meanwhile."
+echo "Building crank. That takes a few minutes; carry on in your other windows."
 if ! scripts/install.sh --prefix "$OWN" --no-advice; then
   announce 'the build has failed; see the window crank-build'
   ask $'\nThe build has failed. The next crank key tries again. Press Enter to close this window.'
@@ -46,7 +46,7 @@ if [ -z "$action" ]; then
 fi
 
 announce 'built; see the window crank-build'
-ask $'\ncrank is built. Link its five commands into ~/.local/bin, for use in a shell? [Y/n]'
+ask $'\ncrank is built. Link its five commands into ~/.local/bin? [Y/n]'
 case $answer in
   '' | [Yy]*)
     remarks=$(link_binaries 2>&1)

@@ -135,3 +135,13 @@ fn a_long_list_scrolls_and_any_size_of_terminal_will_do() {
     client.press(&["Enter"]);
     assert_eq!(world.wait_for_mark("picked"), "0 t57");
 }
+
+#[test]
+fn what_was_typed_for_the_agent_is_dropped_when_a_workers_picker_comes_back() {
+    let world = with_three_tasks();
+    let client = world.terminal(&world.script("pick", "await ended; crank-pick --required --message=ended"));
+    client.type_text("/the rest of a sentence");
+    client.wait_for("sentence");
+    world.open_gate("ended");
+    client.wait_for("Pick a task in repo");
+}

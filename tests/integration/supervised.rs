@@ -144,3 +144,19 @@ fn start_gives_up_after_max_iterations() {
     assert_eq!(all_events(&world), ["task_started", "retry", "task_failed", "idle"]);
     assert_eq!(world.phase("b"), "ready");
 }
+
+#[test]
+fn a_question_opens_the_popup_over_the_picker() {
+    let world = World::new();
+    world.add_task("a", "");
+    world.add_task("b", "");
+    world.script_agent("echo 'agent here'; await ask; crank ask-for-help 'Which one?'; await never");
+    let client = supervised_worker(&world);
+    client.press(&["Enter"]);
+    client.wait_for("agent here");
+    world.open_gate("ask");
+    client.wait_for("a answer");
+    client.press(&["q"]);
+    client.wait_for("enter pick");
+    assert_eq!(world.phase("b"), "ready");
+}
