@@ -1,5 +1,7 @@
 //! Semi-auto: one chosen task in a window of its own, and then a shell in its worktree.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::Worker;
@@ -9,10 +11,17 @@ use crate::{
     queue::{Held, Runs, Tenure, staffing::Reply},
     run::{Bucket, Outcome, Run, events::Kind},
     sys::{
+        clock::Time,
         console, env,
         process::{self, Foreground, terminal},
+        text,
     },
 };
+
+/// How often the worker behind a shell looks whether its task has moved on.
+const GLANCE: Duration = Duration::from_secs(2);
+/// Output this soon after a shell's start is its prompt, and no sign of a person.
+const SHELL_START: Duration = Duration::from_secs(10);
 
 impl<'p> Worker<'p> {
     pub(super) fn run_single(&mut self, id: &str, agent: Option<&str>) -> Result<()> {
@@ -68,7 +77,42 @@ impl<'p> Worker<'p> {
         ));
         let mut command = process::command(env::user_shell());
         command.current_dir(dir).env("PWD", dir).env("PATH", env::path_with_binaries());
-        self.attend(&mut Foreground::start(command)?);
+        let (mut shell, started) = (Foreground::start(command)?, Time::now());
+        let has_landed = run.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::Closed);
+        while !has_landed && !self.has_moved_on(run) {
+            self.waker.wait(self.desk.poke(&self.config).min(GLANCE));
+            self.waker.forget_interrupt();
+            if shell.poll().is_some() || self.is_told_to_stop() {
+                return Ok(());
+            }
+        }
+        if !has_landed {
+            // Each answer opens a new window, so the old ones would pile up, under names that no longer hold.
+            if self.is_unused(&shell, started) {
+                return Ok(());
+            }
+            self.desk.label(&format!("{} shell", text::fit(&run.task_id, 24)), &run.title);
+        }
+        self.attend(&mut shell);
         Ok(())
+    }
+
+    /// Whether the task has been answered, retried, landed or closed since this window left it.
+    fn has_moved_on(&self, left: &Run) -> bool {
+        let Ok(runs) = Runs::look(self.project) else { return false };
+        let progress = |run: &Run| (run.id.clone(), run.attempts.len(), run.answers.len());
+        match runs.of(&left.task_id) {
+            Some(open) => progress(&open.run) != progress(left),
+            None => left.ending.is_none() || self.project.state.ledger_entry(&left.task_id).failure.is_none(),
+        }
+    }
+
+    /// Whether nobody has looked at the shell's window or typed in it, and nothing runs there.
+    fn is_unused(&self, shell: &Foreground, started: Time) -> bool {
+        // Selecting a window counts as activity in it.
+        let last_activity = "#{?window_active_clients,in view,#{window_activity}}";
+        let seconds = self.desk.me.pane.as_ref().and_then(|pane| pane.show(last_activity).ok()?.parse().ok());
+        seconds.is_some_and(|seconds: i64| Time(seconds * 1000) <= started.plus(SHELL_START))
+            && shell.is_alone()
     }
 }

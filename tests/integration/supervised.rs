@@ -160,3 +160,25 @@ fn a_question_opens_the_popup_over_the_picker() {
     client.wait_for("enter pick");
     assert_eq!(world.phase("b"), "ready");
 }
+
+#[test]
+fn a_window_whose_task_has_moved_on_closes_unless_it_is_in_use() {
+    let world = World::new();
+    world.add_task("a", "");
+    world
+        .script_agent("[ $CRANK_ATTEMPT = 1 ] && crank ask-for-help 'May I?' || { touch file; crank done; }");
+    let windows_become = |names: &[&str]| {
+        world.wait_until(&format!("the windows are {names:?}"), || world.window_names() == names);
+    };
+    world.crank(&["start", "a"]).ok();
+    world.wait_for_screen("This is a shell in");
+    windows_become(&["a needs-help"]);
+    world.crank(&["answer", "a", "yes"]).ok();
+    windows_become(&["a review"]);
+    world.wait_for_screen("This is a shell in");
+    let job = world.script("job", "mark working; await never");
+    world.tmux(&["send-keys", &format!("{job} &"), "Enter"]);
+    world.wait_for_mark("working");
+    world.crank(&["land", "a"]).ok();
+    windows_become(&["a shell"]);
+}

@@ -30,6 +30,15 @@ impl Foreground {
         reap(Some(self.child.id().cast_signed()))
     }
 
+    fn tree(&self) -> Tree {
+        Tree { root: Identity::of(self.child.id().cast_signed()), ..Tree::default() }
+    }
+
+    /// Whether it surely has no child.
+    pub fn is_alone(&self) -> bool {
+        self.tree().size().is_ok_and(|size| size <= 1)
+    }
+
     /// What it wrote to a piped standard output.
     pub fn output(mut self) -> Result<String> {
         let mut output = String::new();
@@ -39,7 +48,7 @@ impl Foreground {
 
     /// Ends it while it still runs, and puts the terminal back as it was.
     pub fn end(mut self) -> Result<()> {
-        Tree { root: Identity::of(self.child.id().cast_signed()), ..Tree::default() }.end()?;
+        self.tree().end()?;
         self.poll();
         if self.saved_mode.is_some() {
             console::pass_on([terminal::LEAVE_ALTERNATE_SCREEN, terminal::RESET_MODES].concat().as_bytes());

@@ -80,6 +80,10 @@ impl Tree {
         Ok(self.members(&mut HashSet::new())?.is_empty())
     }
 
+    pub(super) fn size(&self) -> Result<usize> {
+        Ok(self.members(&mut HashSet::new())?.len())
+    }
+
     /// The CPU time that its live members have used.
     pub fn cpu_time(&self) -> Result<Duration> {
         Ok(Duration::from_millis(self.members(&mut HashSet::new())?.iter().map(|entry| entry.cpu).sum()))

@@ -58,8 +58,10 @@ fn keys_work_in_the_shell_of_a_task_whose_worktree_has_gone() {
     start_with_plugin(&world, "");
     world.crank(&["start", "a"]).ok();
     world.wait_for_screen("This is a shell in");
-    world.crank(&["land", "a"]).ok();
+    world.run("crank-alert", &["dismiss", "--all"]).ok();
     let client = world.attach("crank-repo");
+    world.crank(&["land", "a"]).ok();
+    client.wait_for("a shell");
     client.press(&["C-b", "T"]);
     client.wait_for("Do b.");
 }
