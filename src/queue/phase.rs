@@ -33,7 +33,7 @@ impl Phase {
     }
 
     /// `None` for a claim that has lapsed, which says nothing about its task.
-    pub(super) fn of_run(open: &OpenRun) -> Option<Phase> {
+    pub fn of_run(open: &OpenRun) -> Option<Phase> {
         match open.tenure {
             Tenure::Lapsed => None,
             Tenure::Queued | Tenure::Orphaned => Some(Phase::Queued),

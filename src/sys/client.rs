@@ -101,7 +101,8 @@ impl Client {
         let popup = [&place[..], &run, args].concat();
         let mut command = self.tmux().command(&[&["refresh-client", "-S", "-t", &self.name], &popup]);
         let output = command.stdin(Stdio::null()).output()?;
-        if !output.status.success() {
+        // A hang-up is tmux closing the popup, as when its client detaches.
+        if !output.status.success() && output.status.code() != Some(128 + libc::SIGHUP) {
             let said = String::from_utf8_lossy(&output.stderr);
             bail!("the popup ended with {} {}", process::describe_exit(output.status), said.trim());
         }

@@ -81,6 +81,10 @@ fn the_key_opens_even_an_empty_list_and_the_hook_only_a_full_one() {
     let by_hook = popup(&[]);
     person.close_list();
     by_hook.wait().ok();
+    let left_open = popup(&["--now"]);
+    person.wait_for_list();
+    world.tmux(&["detach-client", "-t", &name]);
+    left_open.wait().ok();
 }
 
 #[test]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{deed::Deed, guard::Guard};
 use crate::{
     alert::{Alert, Alerts},
-    queue::{Board, Phase, Project},
+    queue::{Board, Phase, Project, Runs},
     sys::clock,
     ui::{
         action::{Action, Ended},
@@ -58,7 +58,10 @@ pub struct List {
 
 pub fn phase_of(alert: &Alert) -> Option<Phase> {
     let id = alert.task_id.as_ref()?;
-    Board::look(&Project::find(alert.repo.as_ref()?).ok()?).ok()?.phase(id)
+    let project = Project::find(alert.repo.as_ref()?).ok()?;
+    // Most alerts are about a parked run, whose phase is known without reading every task.
+    let of_run = Runs::look(&project).ok()?.of(id).and_then(Phase::of_run);
+    of_run.or_else(|| Board::look(&project).ok()?.phase(id))
 }
 
 impl Focus {
