@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds crank, and puts its five binaries into PREFIX/bin.
+# Builds crank, and puts its five binaries into PREFIX/bin and its man pages into PREFIX/share/man.
 set -euo pipefail
 
 USAGE='usage: scripts/install.sh [--prefix DIR]    (default: ~/.local)'
@@ -44,6 +44,7 @@ PATH=$PATH:$staging/bin cargo install --locked --no-track --path . --root "$stag
 mv -f "$staging"/bin/crank* "$bin"
 
 if $advise; then
+  "$bin/crank" completions --man "${bin%/bin}/share/man/man1"
   echo "crank is installed in $bin" >&2
   case :$PATH: in *:"$bin":*) ;; *) echo "That folder is not on your PATH: add it in your shell's profile." >&2 ;; esac
 fi

@@ -19,7 +19,7 @@ use crate::{
 
 /// Writes, lists and clears the alerts of all repositories
 #[derive(Parser, Debug)]
-#[command(name = "crank-alert", version)]
+#[command(name = "crank-alert", version = crate::sys::env::VERSION)]
 pub struct Cli {
     #[command(flatten)]
     place: Place,

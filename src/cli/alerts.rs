@@ -38,7 +38,7 @@ impl List {
 
 /// Lists the alerts, newest first, to jump to, answer, review, land, retry or dismiss
 #[derive(Parser, Debug)]
-#[command(name = "crank-alerts-popup", version)]
+#[command(name = "crank-alerts-popup", version = crate::sys::env::VERSION)]
 pub struct Popup {
     #[command(flatten)]
     format: Format,

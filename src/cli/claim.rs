@@ -35,7 +35,7 @@ const LAPSE_INTERVAL: Duration = Duration::from_millis(500);
 ///
 /// The claim stands until `crank done ID`, `crank report failed --task ID` or `crank release ID`.
 #[derive(Parser, Debug)]
-#[command(name = "crank-claim", version)]
+#[command(name = "crank-claim", version = crate::sys::env::VERSION)]
 pub struct Claim {
     #[command(flatten)]
     place: Place,

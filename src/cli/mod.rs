@@ -69,7 +69,7 @@ pub struct TaskId {
 
 /// Turns a folder of Markdown tasks into checked, merged work by coding agents
 #[derive(Parser, Debug)]
-#[command(name = "crank", version)]
+#[command(name = "crank", version = crate::sys::env::VERSION)]
 pub struct Cli {
     #[command(flatten)]
     place: Place,

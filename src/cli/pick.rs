@@ -18,7 +18,7 @@ use crate::{
 /// Keys: j and k move, enter picks, / searches, n writes a new task, e edits one, w says why the
 /// other tasks cannot be picked, q leaves. It claims nothing: id=$(crank-pick) && crank-claim "$id"
 #[derive(Parser, Debug)]
-#[command(name = "crank-pick", version)]
+#[command(name = "crank-pick", version = crate::sys::env::VERSION)]
 pub struct Pick {
     #[command(flatten)]
     place: Place,

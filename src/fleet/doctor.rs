@@ -14,12 +14,13 @@ use crate::{
     config::Config,
     error,
     queue::{Board, Foreign, Phase, Project, Tenure},
-    sys::{env, git, process, text, tmux},
+    sys::{
+        env::{self, VERSION},
+        git, process, text, tmux,
+    },
     task::Task,
     words,
 };
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 words! {
     Health, "health" {

@@ -144,12 +144,12 @@ fn run_again(project: &Project, id: &str, what: &str, adjust: impl FnOnce(&mut R
         project.tasks.edit(id, |document| document.set_status(Status::Open))?;
     }
     let task = project.tasks.task(id)?;
-    let has_had_worker = past.mode.is_some();
+    let is_for_workers = past.mode.is_some() || past.last_run.is_none();
     let mut run =
         Run { agent: past.agent.clone(), ..new_run(&task, past.mode.unwrap_or(task.supervision), past) };
     adjust(&mut run);
     let is_blocked = board.blockers(&task).next().is_some();
-    let again = if has_had_worker && !is_blocked {
+    let again = if is_for_workers && !is_blocked {
         board.enqueue(&run)?;
         Again::Queued(Box::new(run.clone()))
     } else {

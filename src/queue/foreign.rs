@@ -2,34 +2,104 @@
 //!
 //! While the home checkout is off the recorded base, the task files and config that its commits add
 //! or change are foreign, and nothing acts on them unasked.
+//!
+//! A switch takes the index lock, writes the files, replaces the index, and only then moves HEAD. A
+//! worker wakes at the first file, so HEAD alone would not do: each of those stages is looked for.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, path::PathBuf, sync::OnceLock, time::Duration};
 
 use anyhow::Result;
 
 use super::Project;
-use crate::task::FOLDER_NAME;
+use crate::{
+    config,
+    sys::{
+        clock::{self, Time},
+        files,
+        git::Git,
+        repo::Location,
+    },
+    task::FOLDER_NAME,
+};
 
-#[derive(Debug, Default)]
+/// How long after a new index git may still be about to move HEAD.
+const HEAD_LAG: Duration = Duration::from_secs(1);
+const REWRITING: &str = "git is rewriting the checkout, and holds its index.lock";
+
+/// Make it before reading the config and the tasks, and ask it afterwards.
+#[derive(Default)]
 pub struct Foreign {
-    base: String,
-    tasks: HashSet<String>,
-    config: bool,
+    /// `None` where no base is on record.
+    checkout: Option<Checkout>,
+    before: Brought,
+    /// `Err` if it could not be had.
+    after: OnceLock<Result<Brought, String>>,
 }
 
-impl Foreign {
-    /// Starts no git while the base is checked out.
-    pub fn look(project: &Project) -> Result<Foreign> {
-        let git = project.git();
-        let Some(base) = project.state.origin()?.base else { return Ok(Foreign::default()) };
-        if git.current_branch()?.as_ref() == Some(&base) {
-            return Ok(Foreign::default());
+struct Checkout {
+    home: PathBuf,
+    git_dir: PathBuf,
+    base: String,
+}
+
+/// What the checked-out branch brings, in lower case: on macOS, case makes no other file.
+#[derive(Clone, Default)]
+struct Brought {
+    /// When the index and HEAD had last been written.
+    stamp: [Option<Time>; 2],
+    tasks: HashSet<String>,
+    config: bool,
+    /// git has been at work since then.
+    locked_since: Option<Time>,
+}
+
+fn folder_pathspec() -> String {
+    format!(":(icase){FOLDER_NAME}")
+}
+
+impl Checkout {
+    fn stamp(&self) -> [Option<Time>; 2] {
+        let written = |name| files::modified(&self.git_dir.join(name));
+        [written("index"), written("HEAD").max(written("logs/HEAD"))]
+    }
+
+    /// Files staged just now may be a `git add`, or a switch whose HEAD is about to follow. Time tells.
+    fn let_head_follow(&self) -> Result<()> {
+        let head_is_behind =
+            || matches!(self.stamp(), [Some(index), head] if Some(index) > head && index.age() < HEAD_LAG);
+        let staged = ["diff-index", "--cached", "--quiet", "HEAD", "--", &folder_pathspec()];
+        if head_is_behind() && Git::at(&self.home).attempt(&staged, b"")?.code() == Some(1) {
+            clock::poll_until(HEAD_LAG, || (!head_is_behind()).then_some(()));
         }
-        let Some(head) = git.resolve("HEAD")? else { return Ok(Foreign::default()) };
-        let fork = git.branch_tip(&base)?.map(|tip| git.merge_base(&tip, &head)).transpose()?.flatten();
-        // A folder whose name differs only in case is the same folder on macOS.
-        let folder = format!(":(icase){FOLDER_NAME}");
-        let changed = match fork {
+        Ok(())
+    }
+
+    /// Starts no git while the base is checked out, and none while nothing has changed since `earlier`.
+    fn brought(&self, earlier: Option<&Brought>) -> Result<Brought> {
+        let locked_since = files::born(&self.git_dir.join("index.lock"));
+        if let Some(earlier) = earlier.filter(|earlier| earlier.stamp == self.stamp()) {
+            return Ok(Brought { locked_since, ..earlier.clone() });
+        }
+        self.let_head_follow()?;
+        let mut brought = Brought { stamp: self.stamp(), locked_since, ..Brought::default() };
+        for path in self.changed_by_branch()?.iter().map(|path| path.to_lowercase()) {
+            match path.split('/').collect::<Vec<_>>()[1..] {
+                [] | [config::FILE_NAME] | ["prompts", ..] => brought.config = true,
+                [name] => brought.tasks.extend(name.strip_suffix(".md").map(str::to_owned)),
+                _ => {}
+            }
+        }
+        Ok(brought)
+    }
+
+    fn changed_by_branch(&self) -> Result<Vec<String>> {
+        let git = Git::at(&self.home);
+        if git.current_branch()?.as_ref() == Some(&self.base) {
+            return Ok(Vec::new());
+        }
+        let Some(head) = git.resolve("HEAD")? else { return Ok(Vec::new()) };
+        let folder = folder_pathspec();
+        match git.branch_tip(&self.base)?.map(|tip| git.merge_base(&tip, &head)).transpose()?.flatten() {
             Some(fork) => git.list(&[
                 "diff-tree",
                 "-r",
@@ -40,35 +110,66 @@ impl Foreign {
                 &head,
                 "--",
                 &folder,
-            ])?,
-            None => git.list(&["ls-files", "-z", "--", &folder])?,
-        };
-        let mut foreign = Foreign { base, ..Foreign::default() };
-        for path in changed.iter().map(|path| path.to_lowercase()) {
-            match path.split('/').collect::<Vec<_>>()[1..] {
-                [] | [crate::config::FILE_NAME] | ["prompts", ..] => foreign.config = true,
-                [name] => foreign.tasks.extend(name.strip_suffix(".md").map(str::to_owned)),
-                _ => {}
-            }
+            ]),
+            None => git.list(&["ls-files", "-z", "--", &folder]),
         }
-        Ok(foreign)
+    }
+
+    /// `id` is `None` for the config alone.
+    fn objection(&self, brought: &Brought, id: Option<&str>) -> Option<String> {
+        let is_being_written = |name: &str| {
+            let changed = || files::changed(&self.home.join(FOLDER_NAME).join(name));
+            brought.locked_since.is_some_and(|since| changed().is_some_and(|changed| changed >= since))
+        };
+        let what = if brought.config {
+            "changes crank's config"
+        } else if id.is_some_and(|id| !brought.tasks.is_empty() && brought.tasks.contains(&id.to_lowercase()))
+        {
+            "adds or changes its file"
+        } else {
+            let own_file = id.map(|id| format!("{id}.md"));
+            let mut names = [config::FILE_NAME, "prompts"].into_iter().chain(own_file.as_deref());
+            return names.any(is_being_written).then(|| REWRITING.to_owned());
+        };
+        let cure =
+            format!("switch back to `{}`, or make this branch the `base` and run `crank init`", self.base);
+        Some(format!("the checked-out branch {what}; {cure}"))
+    }
+}
+
+impl Foreign {
+    pub fn look(project: &Project) -> Result<Foreign> {
+        let (Some(base), Some(location)) = (project.state.origin()?.base, Location::at(&project.home)) else {
+            return Ok(Foreign::default());
+        };
+        let checkout = Checkout { home: project.home.clone(), git_dir: location.git_dir, base };
+        Ok(Foreign { before: checkout.brought(None)?, checkout: Some(checkout), after: OnceLock::new() })
     }
 
     /// Why nothing at all is claimed, if that is so.
     pub fn config_objection(&self) -> Option<String> {
-        self.config.then(|| self.objection("changes crank's config"))
+        self.objection(&OnceLock::new(), None)
     }
 
     /// Why this task is not claimed, if that is so.
     pub fn task_objection(&self, id: &str) -> Option<String> {
-        let is_foreign = !self.tasks.is_empty() && self.tasks.contains(&id.to_lowercase());
-        self.config_objection().or_else(|| is_foreign.then(|| self.objection("adds or changes its file")))
+        self.objection(&self.after, Some(id))
     }
 
-    fn objection(&self, what: &str) -> String {
-        format!(
-            "the checked-out branch {what}; switch back to `{}`, or make this branch the `base` and run `crank init`",
-            self.base
-        )
+    fn objection(&self, after: &OnceLock<Result<Brought, String>>, id: Option<&str>) -> Option<String> {
+        let checkout = self.checkout.as_ref()?;
+        checkout.objection(&self.before, id).or_else(|| {
+            match after
+                .get_or_init(|| checkout.brought(Some(&self.before)).map_err(|error| format!("{error:#}")))
+            {
+                Ok(after) => checkout.objection(after, id),
+                Err(cause) => Some(cause.clone()),
+            }
+        })
+    }
+
+    /// Whether an objection will pass when git is done, which no file in `.crank/` announces.
+    pub fn will_pass(objection: &str) -> bool {
+        objection == REWRITING
     }
 }

@@ -94,10 +94,18 @@ impl Project {
         {
             return Ok(bytes);
         }
-        let read = self
-            .tasks
-            .bytes(&run.task_id)
-            .and_then(|bytes| self.tasks.parsed(&run.task_id, &bytes).map(|_| bytes));
+        let read = self.tasks.bytes(&run.task_id).and_then(|bytes| {
+            // A text that nobody has chosen or judged yet may have come with a switch of branch.
+            let is_new = !run.texts.contains(&self.tasks.parsed(&run.task_id, &bytes)?.fingerprint);
+            match is_new
+                .then(|| super::Foreign::look(self))
+                .transpose()?
+                .and_then(|it| it.task_objection(&run.task_id))
+            {
+                Some(objection) => Err(anyhow::anyhow!(objection)),
+                None => Ok(bytes),
+            }
+        });
         read.or_else(|error| files::read(&self.private_run_dir(&run.id)?.join("task.md"))?.ok_or(error))
     }
 }

@@ -65,6 +65,9 @@ pub fn bin_dir() -> &'static Path {
     })
 }
 
+/// With the build's id, since two builds of one version can differ.
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("CRANK_BUILD_ID"));
+
 pub const BINARIES: [&str; 5] = ["crank", "crank-pick", "crank-claim", "crank-alert", "crank-alerts-popup"];
 
 /// One of crank's five binaries, from the same build as the running one.

@@ -214,6 +214,11 @@ pub fn changed(path: &Path) -> Option<Time> {
         .map(|metadata| Time(metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000))
 }
 
+/// When the file was created. Where the file system does not say, as long ago as can be.
+pub fn born(path: &Path) -> Option<Time> {
+    path.symlink_metadata().ok().map(|metadata| metadata.created().map(Time::from).unwrap_or_default())
+}
+
 /// Sets the modification time of a file that carries nothing else, creating it if need be.
 pub fn touch(path: &Path, time: std::time::SystemTime) -> Result<()> {
     open_for_append(path)?.set_modified(time).with_context(|| cannot("write", path))

@@ -11,7 +11,7 @@ use crate::{
         Role, Run,
         workers::{Registration, Stop, Worker},
     },
-    sys::{clock::Time, tmux::Pane},
+    sys::{clock::Time, process::terminal, tmux::Pane},
     tick::Ticker,
     words::Supervision,
 };
@@ -43,7 +43,7 @@ impl Window {
     fn claim(pane: &Pane, opened_by_crank: bool) -> Option<Window> {
         let is_free =
             || pane.show("#{window_panes}#{?automatic-rename,y,n}").is_ok_and(|facts| facts == "1y");
-        (opened_by_crank || is_free()).then(|| Window {
+        (opened_by_crank || (terminal::has_keyboard() && is_free())).then(|| Window {
             pane: pane.clone(),
             name: RefCell::default(),
             borrowed: !opened_by_crank,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    queue::{Board, Candidate, Phase, Tenure},
+    queue::{Board, Candidate, Foreign, Phase, Tenure},
     sys::{clock::Time, text},
     words::Supervision,
 };
@@ -25,7 +25,8 @@ pub struct Idle {
 
 impl Idle {
     pub fn because(reason: &str) -> Idle {
-        Idle { lines: vec![format!("claiming nothing: {reason}")], ..Idle::default() }
+        let lines = vec![format!("claiming nothing: {reason}")];
+        Idle { lines, is_contended: Foreign::will_pass(reason), ..Idle::default() }
     }
 
     pub fn over_config(cause: String) -> Idle {
@@ -46,6 +47,7 @@ impl Idle {
     }
 
     pub fn pass_over(&mut self, candidate: Candidate, why: &str) {
+        self.is_contended |= Foreign::will_pass(why);
         self.passed_over.entry(why.to_owned()).or_default().push(candidate.task_id().to_owned());
     }
 

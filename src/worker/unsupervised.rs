@@ -64,10 +64,11 @@ impl<'p> Worker<'p> {
     fn next(&mut self) -> Result<Next<'p>> {
         recover::all(self.project)?;
         let foreign = Foreign::look(self.project)?;
+        let config = self.project.config();
         if let Some(objection) = foreign.config_objection() {
             return Ok(Next::Idle(Idle::because(&objection)));
         }
-        match self.project.config() {
+        match config {
             Ok(config) => self.config = config,
             Err(error) => return Ok(Next::Idle(Idle::over_config(error::describe(&error)))),
         }

@@ -45,6 +45,27 @@ fn a_branchs_config_is_waited_out_even_if_it_names_itself_the_base() {
 }
 
 #[test]
+fn a_worker_takes_nothing_from_a_switch_that_is_half_done() {
+    let world = World::new();
+    world.write(".gitattributes", "zzz filter=slow\n");
+    world.commit_all();
+    world.git(&["switch", "--quiet", "--create", "theirs"]);
+    world.add_command("added", RUNS, "");
+    world.write("zzz", "git writes this file last\n");
+    world.commit_all();
+    world.git(&["switch", "--quiet", "main"]);
+    world.git(&["config", "filter.slow.smudge", &world.script("smudge", "await go; cat")]);
+    let worker = world.start_worker();
+    world.wait_until("the worker is idle", || worker.output().contains("waiting for"));
+    let switch = world.spawn(world.command("git", &["switch", "--quiet", "theirs"]));
+    world.wait_until("it holds back", || worker.output().contains("added: git is rewriting"));
+    world.open_gate("go");
+    switch.wait().ok();
+    world.wait_until("it knows why", || worker.output().contains("added: the checked-out branch"));
+    assert!(world.marks("ran").is_empty());
+}
+
+#[test]
 fn a_switch_of_branch_does_not_change_what_a_running_task_runs() {
     let world = World::new();
     world.add_command("a", "mark started; await go; touch a", "");

@@ -28,7 +28,7 @@ fn every_binary_has_a_version_and_a_man_page() {
     let world = World::without_repository("anywhere");
     world.crank(&["completions", "--man", "man1"]).ok();
     for name in crank::sys::env::BINARIES {
-        assert_eq!(world.run(name, &["--version"]).ok(), format!("{name} {}", env!("CARGO_PKG_VERSION")));
+        assert_eq!(world.run(name, &["--version"]).ok(), format!("{name} {}", crank::sys::env::VERSION));
         assert!(world.read(format!("man1/{name}.1")).contains(".SH SYNOPSIS"), "{name}");
     }
     assert!(world.read("man1/crank-task-create.1").contains("depends"));

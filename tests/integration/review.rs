@@ -43,3 +43,13 @@ fn an_answer_reaches_the_agent_and_then_the_closed_file() {
     assert!(world.read(".crank/a.md").ends_with("Do a.\n\n## Answers\n\n> Which port?\n\nUse port 81\n"));
     assert_eq!(world.status("a")["attempt"], 2);
 }
+
+#[test]
+fn a_task_whose_file_asks_for_a_person_runs_once_answered() {
+    let world = World::new();
+    world.add_unsupervised("a", "status: needs_human");
+    world.script_agent("grep 'Use port 81' \"$1\" > file; crank done");
+    world.crank(&["answer", "a", "Use port 81"]).exits(0).says("running in a window");
+    world.crank(&["wait", "a"]).ok();
+    assert_eq!(world.read("file"), "Use port 81\n");
+}
