@@ -6,6 +6,7 @@ pub mod claim;
 mod clean;
 mod completions;
 mod control;
+mod dash;
 mod demo;
 mod digest;
 mod health;
@@ -134,6 +135,8 @@ enum Command {
     Logs(history::Logs),
     /// Wait until tasks are closed, or until an alert stands
     Wait(wait::Wait),
+    /// See and steer the whole fleet on one screen
+    Dash(dash::Dash),
     /// Review what has landed, what failed or waits, and what to do next
     Digest(digest::Digest),
     /// Show the alerts of all repositories, and act on them
@@ -207,6 +210,7 @@ pub fn crank() -> Result<()> {
         Command::Events(events) => events.run(&place.project()?),
         Command::Logs(logs) => logs.run(&place.project()?),
         Command::Wait(wait) => wait.run(&place.project()?),
+        Command::Dash(dash) => dash.run(&place),
         Command::Digest(digest) => digest.run(&place.project()?),
         Command::Forecast(format) => outlook::forecast(&place.project()?, format),
         Command::Alerts(alerts) => alerts.run(),

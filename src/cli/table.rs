@@ -4,13 +4,12 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 
-use crate::{
-    queue::Phase,
-    sys::{
-        console::{self, Style},
-        text,
-    },
+use crate::sys::{
+    console::{self, Style},
+    text,
 };
+
+pub use crate::ui::theme::of_phase as phase_style;
 
 pub struct Cell<'a>(Cow<'a, str>, Style);
 
@@ -22,16 +21,6 @@ pub fn styled<'a>(text: impl Into<Cow<'a, str>>, style: Style) -> Cell<'a> {
 
 pub fn plain<'a>(text: impl Into<Cow<'a, str>>) -> Cell<'a> {
     styled(text, Style::Plain)
-}
-
-pub fn phase_style(phase: Phase) -> Style {
-    match phase {
-        Phase::Ready => Style::Good,
-        Phase::Active | Phase::Queued => Style::Busy,
-        Phase::Review | Phase::NeedsHuman => Style::Warn,
-        Phase::Failed | Phase::Invalid => Style::Bad,
-        Phase::Waiting | Phase::Held | Phase::Closed | Phase::Cancelled => Style::Dim,
-    }
 }
 
 /// On a terminal there is a header, and the last column is cut to fit. A pipe gets the rows alone, whole.

@@ -4,13 +4,12 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{
-    size::Size,
+    size::{self, Size},
     tasks,
     why::{self, WayOut, Why},
 };
 use crate::{
     config::Config,
-    land::diff::Change,
     queue::{Board, Phase},
     run::{Outcome, Run, RunId, Tokens},
     sys::{
@@ -74,12 +73,9 @@ fn way_out(command: &str, id: &str, does: &'static str) -> WayOut {
     WayOut { command: format!("crank {command} {}", text::quoted(id)), does }
 }
 
-/// The size of what a finished run put on the base.
-pub fn landed_size(git: &Git, run: &Run) -> Option<Size> {
-    // The record is within an agent's reach, so what it holds must not pass for an option.
-    let commit =
-        run.landed.as_ref()?.commit.clone().filter(|id| id.chars().all(|c| c.is_ascii_hexdigit()))?;
-    Size::of(git, &Change { from: format!("{commit}^"), to: commit }, &Folder::path_in_git(&run.task_id)).ok()
+fn landed_size(board: &Board, git: &Git, run: &Run) -> Option<Size> {
+    let change = size::change_of(git, board.project, run).ok()??;
+    Size::of(git, &change, &Folder::path_in_git(&run.task_id)).ok()
 }
 
 fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
@@ -99,7 +95,7 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
     };
     let worked = run.attempts.iter().map(|attempt| attempt.ended.unwrap_or(time).since(attempt.started));
     Some(Landing {
-        diff: landed_size(git, &run),
+        diff: landed_size(board, git, &run),
         attempts: run.attempts.len(),
         seconds: worked.sum::<std::time::Duration>().as_secs(),
         agent: run.agent_name().map(str::to_owned),

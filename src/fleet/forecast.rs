@@ -5,14 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::size;
 use crate::{
     error,
-    land::{
-        diff::{self, Change},
-        workspace::is_worktree,
-    },
+    land::diff::Change,
     queue::{Project, Runs},
-    run::{Run, Stage},
+    run::Run,
     sys::git::Git,
     task::Folder,
 };
@@ -71,16 +69,11 @@ impl Reach {
 impl Draft {
     /// `None` while the run has no work of its own that is yet to land. `git` is inert.
     pub fn of(git: &Git, project: &Project, run: &Run) -> Result<Option<Draft>> {
-        let has_work = |stage| !matches!(stage, Stage::Planned | Stage::Discard | Stage::Saved);
-        let workspace =
-            run.workspace.as_ref().filter(|it| has_work(it.stage) && !run.step.is_past_cancelling());
-        let Some(workspace) = workspace else { return Ok(None) };
-        // A worktree can have a config of its own.
-        let git =
-            &if is_worktree(project, &workspace.path) { git.in_dir(&workspace.path) } else { git.clone() }
-                .inert()?;
+        let Some(workspace) = run.workspace.as_ref().filter(|_| !run.step.is_past_cancelling()) else {
+            return Ok(None);
+        };
         let (Some(change), Some(tip)) =
-            (diff::by(git, project, workspace)?, git.branch_tip(&workspace.base)?)
+            (size::change_of(git, project, run)?, git.branch_tip(&workspace.base)?)
         else {
             return Ok(None);
         };
@@ -101,6 +94,10 @@ impl Draft {
             against_base,
             commit,
         }))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.reach.paths.iter()
     }
 
     pub fn conflict_with(&self, git: &Git, other: &Draft) -> Result<Option<Conflict>> {

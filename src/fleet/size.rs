@@ -1,11 +1,35 @@
-//! How large a change is.
+//! What a run has changed, and how large that is.
 
 use std::fmt;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::{land::diff::Change, sys::git::Git};
+use crate::{
+    land::{
+        diff::{self, Change},
+        workspace::is_worktree,
+    },
+    queue::Project,
+    run::{Run, Stage},
+    sys::git::Git,
+};
+
+/// The commit that the run has landed, else its work so far. `git` is inert.
+pub fn change_of(git: &Git, project: &Project, run: &Run) -> Result<Option<Change>> {
+    if let Some(landed) = &run.landed {
+        // The record is within an agent's reach, so what it holds must not pass for an option.
+        let commit = landed.commit.clone().filter(|id| id.chars().all(|c| c.is_ascii_hexdigit()));
+        return Ok(commit.map(|commit| Change { from: format!("{commit}^"), to: commit }));
+    }
+    let has_work = |stage| !matches!(stage, Stage::Planned | Stage::Discard | Stage::Saved);
+    match run.workspace.as_ref().filter(|workspace| has_work(workspace.stage)) {
+        // A worktree can have a config of its own.
+        Some(it) if is_worktree(project, &it.path) => diff::by(&git.in_dir(&it.path).inert()?, project, it),
+        Some(workspace) => diff::by(git, project, workspace),
+        None => Ok(None),
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Size {

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// How long a free worker gets to take due work before that is called a stall.
-const CLAIM_PATIENCE: Duration = Duration::from_secs(3);
+pub const CLAIM_PATIENCE: Duration = Duration::from_secs(3);
 
 words! {
     Verdict, "verdict" {

@@ -90,6 +90,7 @@ impl<'p> LockedBoard<'p> {
             project.state.add_run(&run)?;
         }
         crash::point("claim");
+        project.make_known();
         if run.from_shell {
             project.state.log_event(Kind::TaskStarted, Some(&run), None);
         } else if run.step.needs_agent() {

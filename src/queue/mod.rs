@@ -6,6 +6,7 @@ mod closing;
 pub mod control;
 mod foreign;
 mod held;
+mod known;
 pub mod panes;
 mod phase;
 mod project;

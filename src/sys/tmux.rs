@@ -186,6 +186,20 @@ impl Pane {
         }
     }
 
+    /// Whether this process reads its keys from it. A popup may inherit the id of a pane that is not its own.
+    pub fn is_own_terminal(&self) -> bool {
+        let own = rustix::termios::ttyname(std::io::stdin(), Vec::new());
+        own.is_ok_and(|own| self.show("#{pane_tty}").is_ok_and(|tty| tty.as_bytes() == own.as_bytes()))
+    }
+
+    /// What it shows, as plain text. `None` if it has gone.
+    pub fn capture(&self) -> Option<String> {
+        let name_server = ["display-message", "-p", "-t", &self.id, "#{pid}-#{start_time}"];
+        let output = self.tmux().run_all(&[&name_server, &["capture-pane", "-p", "-t", &self.id]]).ok()?;
+        let (server, screen) = output.split_once('\n')?;
+        (server == self.server).then(|| text::block(screen))
+    }
+
     /// Expands a format for this pane.
     pub fn show(&self, format: &str) -> Result<String> {
         self.tmux().run(&["display-message", "-p", "-t", &self.id, format])

@@ -3,6 +3,8 @@
 pub mod action;
 pub mod alerts;
 pub mod confirm;
+pub mod dash;
+pub mod deed;
 pub mod editor;
 pub mod jump;
 pub mod pager;

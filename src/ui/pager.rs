@@ -45,6 +45,11 @@ impl Pager {
         Pager::new(diff.lines().map(toned).collect())
     }
 
+    /// For a newer version of the same text.
+    pub fn keep_place_of(&mut self, older: &Pager) {
+        self.top = older.top;
+    }
+
     /// Scrolls by the keys of `less`. Whether it was one of them.
     pub fn handle(&mut self, input: &Input) -> bool {
         let page = self.height.saturating_sub(1).max(1);

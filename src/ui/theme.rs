@@ -9,6 +9,7 @@ use ratatui::{
 pub use crate::sys::console::Style as Tone;
 use crate::{
     alert::Kind,
+    queue::Phase,
     sys::{console, text},
 };
 
@@ -29,6 +30,16 @@ pub fn style(tone: Tone) -> Style {
 /// The row under the cursor. Its spans should be [`Tone::Plain`], or their colours become backgrounds.
 pub fn selected() -> Style {
     Style::new().reversed()
+}
+
+pub fn of_phase(phase: Phase) -> Tone {
+    match phase {
+        Phase::Ready => Tone::Good,
+        Phase::Active | Phase::Queued => Tone::Busy,
+        Phase::Review | Phase::NeedsHuman => Tone::Warn,
+        Phase::Failed | Phase::Invalid => Tone::Bad,
+        Phase::Waiting | Phase::Held | Phase::Closed | Phase::Cancelled => Tone::Dim,
+    }
 }
 
 pub fn of_kind(kind: Kind) -> Tone {

@@ -15,6 +15,7 @@ mod claims;
 mod clean;
 mod control;
 mod crashes;
+mod dash;
 mod demo;
 mod digest;
 mod forecast;

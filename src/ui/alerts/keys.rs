@@ -93,7 +93,7 @@ impl List {
             Some(KeyCode::Enter) => self.jump()?,
             Some(KeyCode::Char('d')) => self.dismiss()?,
             Some(KeyCode::Char('u')) => self.undo_dismiss()?,
-            Some(KeyCode::Char(key)) if Deed::of_key(key).is_some() => self.begin(key)?,
+            Some(KeyCode::Char(key)) if Deed::of_key(key, &Deed::ON_ALERTS).is_some() => self.begin(key)?,
             _ => drop(self.focus.as_mut().map(|focus| focus.message.handle(input))),
         }
         Ok(())
@@ -136,7 +136,9 @@ impl List {
 
     /// The first step of the deed that has this key.
     fn begin(&mut self, key: char) -> Result<()> {
-        let (Some(deed), Some(focus)) = (Deed::of_key(key), &mut self.focus) else { return Ok(()) };
+        let (Some(deed), Some(focus)) = (Deed::of_key(key, &Deed::ON_ALERTS), &mut self.focus) else {
+            return Ok(());
+        };
         focus.phase = phase_of(&focus.alert);
         let id = focus.alert.task_id.as_deref().unwrap_or_default();
         if self.jobs.iter().any(|job| job.alert.id == focus.alert.id) {
@@ -147,7 +149,7 @@ impl List {
             (Some(phase), _) if !deed.suits(phase) => bail!("cannot {} {id}: it is {phase}", deed.command()),
             (_, Deed::Diff) => self.start(deed)?,
             (_, Deed::Answer) => focus.prompt = Some(Prompt::Answer),
-            (_, Deed::Land | Deed::Retry) => focus.prompt = Some(Prompt::Confirm(deed)),
+            _ => focus.prompt = Some(Prompt::Confirm(deed)),
         }
         Ok(())
     }

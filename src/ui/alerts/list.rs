@@ -140,7 +140,7 @@ impl List {
             Deed::Diff => {
                 focus.into_iter().for_each(|focus| focus.diff = Some(Pager::of_diff(&ended.output)))
             }
-            Deed::Answer | Deed::Land | Deed::Retry => {
+            _ => {
                 self.drafts.remove(&job.alert.id);
                 self.note = Some(match ended.summary() {
                     _ if job.deed == Deed::Land && phase == Some(Phase::Closed) => {

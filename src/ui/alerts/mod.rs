@@ -1,6 +1,5 @@
 //! The alert list, in a popup or in a terminal.
 
-mod deed;
 mod guard;
 mod keys;
 mod list;
@@ -11,7 +10,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use self::{guard::Guard, list::List};
-use super::screen::{Screen, Wake};
+use super::{
+    deed,
+    screen::{Screen, Wake},
+};
 use crate::{
     alert::{Alerts, popup::Shown},
     sys::client::{self, Client},

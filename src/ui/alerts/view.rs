@@ -159,13 +159,12 @@ fn footer(list: &List, width: u16) -> Line<'static> {
         return theme::span(words, Tone::Warn).into();
     }
     let Some(focus) = &list.focus else { return theme::hints(&[("q", "quit")]) };
-    let offered = Deed::ALL.into_iter().filter(|deed| focus.offers(*deed));
+    let offered = Deed::ON_ALERTS.into_iter().filter(|deed| focus.offers(*deed));
     let hint = |deed: Deed| (deed.key(), deed.command());
     let id = task_of(&focus.alert);
     let keys: Vec<(&str, &str)> = match focus.prompt {
         Some(Prompt::Answer) => vec![("enter", "send"), ("alt-enter", "new line"), ("esc", "back")],
-        Some(Prompt::Confirm(Deed::Land)) => return confirm::line(&format!("Land {id}?"), width),
-        Some(Prompt::Confirm(_)) => return confirm::line(&format!("Run {id} again?"), width),
+        Some(Prompt::Confirm(deed)) => return confirm::line(&deed.question(id), width),
         None if focus.diff.is_some() => {
             let deeds = offered.filter(|deed| *deed != Deed::Diff).map(hint);
             [("j k space b", "scroll")].into_iter().chain(deeds).chain([("q", "back")]).collect()

@@ -58,6 +58,11 @@ impl Client<'_> {
         self.world.run("tmux", &["-u", "-L", "outer", "capture-pane", "-p", "-t", &self.pane]).stdout
     }
 
+    /// With the escape codes of its colours.
+    pub fn styled_screen(&self) -> String {
+        self.world.outer_tmux(&["capture-pane", "-p", "-e", "-t", &self.pane])
+    }
+
     #[track_caller]
     pub fn wait_until(&self, what: &str, holds: impl Fn(&str) -> bool) {
         if crank::sys::clock::poll_until(super::PATIENCE, || holds(&self.screen()).then_some(())).is_none() {

@@ -1,0 +1,89 @@
+//! A thread that keeps one part of the screen up to date, so that no lock, git or tmux can hold up a key.
+
+use std::{
+    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+
+use crate::sys::waker::{Bell, Waker};
+
+/// How long the end of the program waits for a look, after which the source removes its temporary files.
+const PARTING: Duration = Duration::from_secs(1);
+
+pub trait Source: 'static {
+    type Wish: Clone + PartialEq + Send;
+    type News: Send;
+
+    /// `None` where nothing has changed.
+    fn look(&mut self, wish: &Self::Wish, waker: &mut Waker) -> Option<Self::News>;
+
+    /// The least and the most time until the next look, given how long this one took.
+    /// A file event ends the wait once the least has passed; a new wish ends it at once.
+    fn pace(&self, took: Duration) -> (Duration, Duration);
+}
+
+pub struct Feed<S: Source> {
+    wish: Option<S::Wish>,
+    wishes: Option<Sender<S::Wish>>,
+    news: Receiver<S::News>,
+    bell: Bell,
+}
+
+fn serve<S: Source>(mut source: S, mut waker: Waker, wishes: &Receiver<S::Wish>, tell: impl Fn(S::News)) {
+    let Ok(mut wish) = wishes.recv() else { return };
+    loop {
+        wish = wishes.try_iter().last().unwrap_or(wish);
+        let start = Instant::now();
+        source.look(&wish, &mut waker).into_iter().for_each(&tell);
+        let (least, most) = source.pace(start.elapsed());
+        let next = wishes.recv_timeout(least).or_else(|error| {
+            if error == RecvTimeoutError::Timeout {
+                waker.wait(most.saturating_sub(least));
+            }
+            wishes.recv_timeout(Duration::ZERO)
+        });
+        match next {
+            Ok(new) => wish = new,
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return,
+        }
+    }
+}
+
+impl<S: Source> Feed<S> {
+    /// `screen` is rung for each piece of news.
+    pub fn start(source: impl FnOnce() -> S + Send + 'static, screen: Bell) -> Result<Feed<S>> {
+        let ((wishes, wished), (told, news), waker) = (mpsc::channel(), mpsc::channel(), Waker::default());
+        let bell = waker.bell();
+        std::thread::Builder::new().spawn(move || {
+            serve(source(), waker, &wished, |news| {
+                let _ = told.send(news);
+                screen.ring();
+            })
+        })?;
+        Ok(Feed { wish: None, wishes: Some(wishes), news, bell })
+    }
+
+    /// Wishing for the same again costs nothing.
+    pub fn wish(&mut self, wish: S::Wish) {
+        if self.wish.as_ref() != Some(&wish) {
+            let _ = self.wishes.as_ref().map(|wishes| wishes.send(wish.clone()));
+            self.wish = Some(wish);
+            self.bell.ring();
+        }
+    }
+
+    pub fn latest(&self) -> Option<S::News> {
+        self.news.try_iter().last()
+    }
+}
+
+impl<S: Source> Drop for Feed<S> {
+    fn drop(&mut self) {
+        self.wishes = None;
+        self.bell.ring();
+        while self.news.recv_timeout(PARTING).is_ok() {}
+    }
+}

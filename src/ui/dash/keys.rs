@@ -1,0 +1,174 @@
+//! What each key does.
+
+use anyhow::{Result, bail};
+use crossterm::event::KeyCode;
+
+use super::{
+    preview::View,
+    row::Row,
+    state::{Dash, Job, Mode},
+    survey::Scope,
+};
+use crate::{
+    error,
+    sys::tmux::Pane,
+    ui::{
+        Reply, action::Action, confirm, deed::Deed, jump::Destination, pager::Pager, screen::Input,
+        theme::Tone,
+    },
+};
+
+const HELP: &str = "\
+j k g G    move down, up, to the top, to the end
+enter      jump to its pane, or to a new window in its worktree
+tab        show its pane, its diff or its text
+space b    scroll that; z gives it the whole screen
+v          see its diff on the whole screen
+A          all repositories with runs or alerts, or this one alone
+
+s          start it in a window of its own
+a          answer its question, or ask for changes
+n          nudge its agent
+r          retry it (asks first)
+c          cancel its run; its work is kept (asks first)
+l          land it (asks first)
+u          undo its landing, by a revert (asks first)
+
+q          quit; what you have started goes on
+
+[≠ x] marks work that will conflict with x's when both land.";
+
+/// Whether it is worth offering. The command has the last word.
+pub fn offers(row: &Row, deed: Deed) -> bool {
+    let has_what_it_takes = match (deed, &row.run) {
+        (Deed::Diff, run) => run.is_some(),
+        (Deed::Cancel, run) => run.as_ref().is_some_and(|run| !run.step.is_past_cancelling()),
+        (Deed::Nudge, run) => {
+            run.as_ref().is_some_and(|run| run.step.needs_agent() && run.agent_name().is_some())
+        }
+        (Deed::Undo, run) => {
+            run.as_ref().is_some_and(|run| run.landed.as_ref().is_some_and(|it| it.commit.is_some()))
+        }
+        _ => true,
+    };
+    has_what_it_takes && row.phase.is_some_and(|phase| deed.suits(phase))
+}
+
+impl Dash {
+    pub fn handle(&mut self, input: &Input) {
+        self.note = None;
+        if let Err(error) = self.route(input) {
+            self.note = Some((error::describe(&error), Tone::Bad));
+        }
+    }
+
+    fn route(&mut self, input: &Input) -> Result<()> {
+        let is_scroll = matches!(input.plain(), Some(KeyCode::PageUp | KeyCode::PageDown));
+        let reply = match &mut self.mode {
+            Mode::List | Mode::Zoom => return self.on_list(input),
+            Mode::Help(help) => {
+                if help.handle(input) {
+                    Reply::Pending
+                } else {
+                    Reply::Cancelled
+                }
+            }
+            Mode::Confirm(..) => confirm::reply(input),
+            Mode::Write(..) if is_scroll => {
+                self.scroll(input);
+                Reply::Pending
+            }
+            Mode::Write(deed, row) => {
+                let draft = self.drafts.entry(row.key.clone()).or_default();
+                match draft.handle(input) {
+                    Reply::Accepted if *deed == Deed::Answer && draft.text().trim().is_empty() => {
+                        Reply::Pending
+                    }
+                    reply => reply,
+                }
+            }
+        };
+        if reply == Reply::Pending {
+            return Ok(());
+        }
+        match (std::mem::replace(&mut self.mode, Mode::List), reply) {
+            (Mode::Confirm(deed, row) | Mode::Write(deed, row), Reply::Accepted) => self.start(deed, &row),
+            _ => Ok(()),
+        }
+    }
+
+    fn scroll(&mut self, input: &Input) -> bool {
+        self.preview().is_some_and(|preview| preview.pager.handle(input))
+    }
+
+    fn on_list(&mut self, input: &Input) -> Result<()> {
+        let is_zoomed = matches!(self.mode, Mode::Zoom);
+        let key = if input.is_cancel() { Some(KeyCode::Char('q')) } else { input.plain() };
+        match key {
+            Some(KeyCode::Char('q' | 'z' | 'v')) if is_zoomed => self.mode = Mode::List,
+            Some(KeyCode::Char('q')) => self.is_closed = true,
+            Some(KeyCode::Char('?')) => self.mode = Mode::Help(Pager::of_text(HELP)),
+            Some(KeyCode::Char('z')) if self.chosen().is_some() => self.mode = Mode::Zoom,
+            Some(KeyCode::Tab | KeyCode::Right) => self.view = Some(self.view().step(1)),
+            Some(KeyCode::BackTab | KeyCode::Left) => self.view = Some(self.view().step(View::ALL.len() - 1)),
+            Some(KeyCode::Enter) => self.jump()?,
+            Some(KeyCode::Char(key)) if Deed::of_key(key, &Deed::ALL).is_some() => self.begin(key)?,
+            _ if is_zoomed => drop(self.scroll(input)),
+            Some(KeyCode::Char('A')) if !self.has_here => bail!("this folder is in no repository"),
+            Some(KeyCode::Char('A')) => {
+                self.scope = if self.scope == Scope::All { Scope::Here } else { Scope::All }
+            }
+            Some(KeyCode::Char('j') | KeyCode::Down) => self.move_to(self.cursor + 1),
+            Some(KeyCode::Char('k') | KeyCode::Up) => self.move_to(self.cursor.saturating_sub(1)),
+            Some(KeyCode::Char('g') | KeyCode::Home) => self.move_to(0),
+            Some(KeyCode::Char('G') | KeyCode::End) => self.move_to(usize::MAX),
+            _ => drop(self.scroll(input)),
+        }
+        Ok(())
+    }
+
+    fn jump(&mut self) -> Result<()> {
+        let Some(row) = self.chosen() else { return Ok(()) };
+        let destination = match &row.alert {
+            Some(alert) if row.run.is_none() => Destination::of_alert(alert),
+            _ => Destination {
+                pane: row.pane.clone(),
+                repo: Some(row.key.repo.clone()),
+                task_id: Some(row.key.id.clone()),
+            },
+        };
+        self.arrival = Some(destination.go(None)?);
+        // In a pane of its own it can stay. A popup would hide the place, and a plain terminal is needed to attach.
+        self.is_closed = !Pane::current().is_some_and(|pane| pane.is_own_terminal());
+        Ok(())
+    }
+
+    /// The first step of the deed that has this key.
+    fn begin(&mut self, key: char) -> Result<()> {
+        let (Some(deed), Some(row)) = (Deed::of_key(key, &Deed::ALL), self.chosen().cloned()) else {
+            return Ok(());
+        };
+        if !offers(&row, deed) {
+            bail!("cannot {} {}: it is {}", deed.command(), row.name(), row.state);
+        }
+        match deed {
+            Deed::Diff => (self.view, self.mode) = (Some(View::Diff), Mode::Zoom),
+            _ if self.jobs.iter().any(|job| (job.deed, &job.key) == (deed, &row.key)) => {}
+            Deed::Start => self.start(deed, &row)?,
+            Deed::Answer | Deed::Nudge => self.mode = Mode::Write(deed, Box::new(row)),
+            Deed::Retry | Deed::Cancel | Deed::Land | Deed::Undo => {
+                self.mode = Mode::Confirm(deed, Box::new(row))
+            }
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, deed: Deed, row: &Row) -> Result<()> {
+        let draft = self.drafts.get(&row.key).filter(|_| deed.takes_text()).map(|draft| draft.text());
+        let operands: Vec<&str> =
+            [row.key.id.as_str()].into_iter().chain(draft.filter(|it| !it.is_empty())).collect();
+        let action = Action::start(&row.key.repo, &[deed.command()], &operands)?;
+        self.jobs.push(Job { deed, key: row.key.clone(), action });
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! The sizes of changes and the conflicts between them. These take git, so only what may have changed is redone.
+
+use std::{
+    collections::HashMap,
+    fs,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+
+use super::{
+    feed::Source,
+    row::{Key, Row},
+};
+use crate::{
+    error,
+    fleet::{
+        forecast::{self, Conflict, Draft},
+        size::{self, Size},
+    },
+    queue::Project,
+    run::Run,
+    sys::{
+        clock::Time,
+        files,
+        git::{self, Git},
+        text,
+        waker::Waker,
+    },
+    task::Folder,
+};
+
+pub const GIT_LIMIT: Duration = Duration::from_secs(60);
+/// How many files of a worktree are asked for their time, of those at its top and of those it has changed.
+const SAMPLED: usize = 40;
+/// After this many drafts, the temporary folder of their objects is exchanged for an empty one.
+const DRAFTS_KEPT: usize = 2000;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Measure {
+    pub size: Option<Size>,
+    /// Differs whenever the change does.
+    pub tree: String,
+    /// The tasks, or the base, that it conflicts with.
+    pub rivals: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+pub type Measures = HashMap<Key, Measure>;
+
+struct Entry {
+    stamp: String,
+    signs: Vec<Option<Time>>,
+    at: Instant,
+    took: Duration,
+    measure: Measure,
+    draft: Option<Draft>,
+}
+
+#[derive(Default)]
+pub struct Measurer {
+    gits: HashMap<PathBuf, Git<'static>>,
+    entries: HashMap<Key, Entry>,
+    /// By the commits of the two drafts.
+    merges: HashMap<[String; 2], Option<Conflict>>,
+    drafts_made: usize,
+    has_run_git: bool,
+    told: Measures,
+}
+
+/// Times that move when an unfinished run's work or its base may have, and cost no process to read.
+fn signs(project: &Project, run: &Run, draft: Option<&Draft>) -> Vec<Option<Time>> {
+    let Some(workspace) = run.workspace.as_ref().filter(|_| run.ending.is_none()) else { return Vec::new() };
+    let base = project.location.common_dir.join(git::branch_ref(&workspace.base));
+    let top = fs::read_dir(&workspace.path).into_iter().flatten().flatten().map(|entry| entry.path());
+    let changed = draft.into_iter().flat_map(Draft::paths).map(|path| workspace.path.join(path));
+    let sampled = top.take(SAMPLED).chain(changed.take(SAMPLED)).chain([workspace.path.clone()]);
+    let newest = sampled.filter_map(|path| files::modified(&path)).max();
+    vec![files::modified(&project.state.activity_path(&run.id)), files::modified(&base), newest]
+}
+
+impl Measurer {
+    fn git(&mut self, project: &Project) -> Result<Git<'static>> {
+        let git = self.gits.remove(&project.home).unwrap_or_else(|| project.git().within(GIT_LIMIT));
+        // Kept even where the next line fails: the drafts' objects are in it.
+        let git = self.gits.entry(project.home.clone()).or_insert(git);
+        *git = git.inert()?;
+        self.has_run_git = true;
+        Ok(git.clone())
+    }
+
+    fn measure(&mut self, project: &Project, run: &Run) -> Result<(Measure, Option<Draft>)> {
+        let git = self.git(project)?;
+        let draft = if run.ending.is_none() { Draft::of(&git, project, run)? } else { None };
+        self.drafts_made += 1;
+        let change = match &draft {
+            Some(draft) => Some(draft.change.clone()),
+            None => size::change_of(&git, project, run)?,
+        };
+        let mut measure = Measure::default();
+        if let Some(change) = change {
+            measure.size = Some(Size::of(&git, &change, &Folder::path_in_git(&run.task_id))?);
+            measure.tree = change.to;
+        }
+        if let Some(draft) = draft.as_ref().filter(|draft| !draft.against_base.is_empty()) {
+            measure.add_rival(&draft.base, &draft.against_base);
+        }
+        Ok((measure, draft))
+    }
+
+    /// `patience` is for an edit that no sign tells of, made by a person or a silent agent.
+    fn refresh(&mut self, row: &Row, patience: Duration) -> Option<Entry> {
+        let (project, run, old) = (row.project.as_ref()?, row.run.as_ref()?, self.entries.remove(&row.key));
+        let signs = signs(project, run, old.as_ref().and_then(|old| old.draft.as_ref()));
+        let holds = |old: &Entry| {
+            old.stamp == row.stamp
+                && old.signs == signs
+                && (run.ending.is_some() || old.at.elapsed() < patience)
+        };
+        old.filter(holds).or_else(|| {
+            let at = Instant::now();
+            let (measure, draft) = self.measure(project, run).unwrap_or_else(|error| {
+                let warnings = vec![format!("its changes cannot be read: {}", error::describe(&error))];
+                (Measure { warnings, ..Measure::default() }, None)
+            });
+            Some(Entry { stamp: row.stamp.clone(), signs, at, took: at.elapsed(), measure, draft })
+        })
+    }
+
+    fn mark_conflicts(&mut self, rows: &[Row], measures: &mut Measures) {
+        let draft_of = |row: &Row| self.entries.get(&row.key)?.draft.clone();
+        let drafts: Vec<(&Row, Draft)> = rows.iter().filter_map(|row| Some((row, draft_of(row)?))).collect();
+        let mut known = std::mem::take(&mut self.merges);
+        for ((one, ours), (other, theirs)) in forecast::pairs(&drafts) {
+            let Some(git) = self.gits.get(&one.key.repo).filter(|_| one.key.repo == other.key.repo) else {
+                continue;
+            };
+            let commits = [ours.commit.clone(), theirs.commit.clone()];
+            let conflict = known.remove(&commits).map_or_else(|| ours.conflict_with(git, theirs), Ok);
+            for (row, rival) in [(one, other), (other, one)] {
+                let measure = measures.entry(row.key.clone()).or_default();
+                match &conflict {
+                    Ok(None) => {}
+                    Ok(Some(conflict)) => measure.add_rival(&rival.key.id, &conflict.files),
+                    Err(error) => {
+                        measure.warnings.push(format!("no forecast with {}: {error:#}", rival.key.id))
+                    }
+                }
+            }
+            self.merges.extend(conflict.ok().map(|conflict| (commits, conflict)));
+        }
+    }
+}
+
+impl Measure {
+    pub fn add_rival(&mut self, rival: &str, files: &[String]) {
+        self.rivals.push(rival.to_owned());
+        self.warnings.push(format!("will conflict with {rival} in {}", text::some_of(files)));
+    }
+}
+
+impl Source for Measurer {
+    /// The rows that have a run.
+    type Wish = Vec<Row>;
+    type News = Measures;
+
+    fn look(&mut self, rows: &Vec<Row>, _: &mut Waker) -> Option<Measures> {
+        if self.drafts_made > DRAFTS_KEPT.max(rows.len() * 10) {
+            *self = Measurer { told: std::mem::take(&mut self.told), ..Measurer::default() };
+        }
+        self.has_run_git = false;
+        let full_round: Duration =
+            self.entries.values().filter(|it| it.draft.is_some()).map(|it| it.took).sum();
+        let patience = (full_round * 1000).clamp(Duration::from_secs(30), Duration::from_mins(10));
+        self.entries =
+            rows.iter().filter_map(|row| Some((row.key.clone(), self.refresh(row, patience)?))).collect();
+        let mut measures =
+            self.entries.iter().map(|(key, entry)| (key.clone(), entry.measure.clone())).collect();
+        self.mark_conflicts(rows, &mut measures);
+        (measures != self.told).then(|| {
+            self.told = measures;
+            self.told.clone()
+        })
+    }
+
+    /// A 20th of the time at most while agents edit, and a 1000th while they do not.
+    fn pace(&self, took: Duration) -> (Duration, Duration) {
+        let rest = took * if self.has_run_git { 20 } else { 1000 };
+        let rest = rest.clamp(Duration::from_secs(2), Duration::from_secs(10));
+        (rest, rest)
+    }
+}

@@ -1,0 +1,57 @@
+//! The dashboard. Three feeds gather what it shows, each in a thread; this one only takes keys and draws.
+
+mod feed;
+mod keys;
+mod measure;
+mod preview;
+mod row;
+mod state;
+mod survey;
+mod table;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use anyhow::Result;
+
+use self::{
+    feed::Feed,
+    measure::Measurer,
+    preview::Previewer,
+    state::Dash,
+    survey::{Scope, Survey},
+};
+use super::screen::{Screen, Wake};
+use crate::{queue::Project, sys::clock};
+
+/// Without a repository `here`, it shows all.
+pub fn run(here: Option<Project>, all: bool) -> Result<()> {
+    let scope = if all || here.is_none() { Scope::All } else { Scope::Here };
+    let mut dash = Dash::new(scope, here.is_some());
+    let survey = Survey::new(here)?;
+    let mut screen = Screen::open()?;
+    let mut survey = Feed::start(|| survey, screen.waker.bell())?;
+    let mut measurer = Feed::start(Measurer::default, screen.waker.bell())?;
+    let mut previewer = Feed::start(Previewer::default, screen.waker.bell())?;
+    while !dash.is_closed {
+        survey.wish(dash.scope);
+        previewer.wish(dash.wish());
+        screen.draw(|frame| view::draw(frame, &mut dash))?;
+        match screen.wait(clock::FOREVER) {
+            Wake::Quit => break,
+            Wake::Input(input) => dash.handle(&input),
+            Wake::Look => {
+                if let Some(fleet) = survey.latest() {
+                    measurer.wish(fleet.rows.iter().filter(|row| row.run.is_some()).cloned().collect());
+                    dash.take_fleet(fleet);
+                }
+                measurer.latest().into_iter().for_each(|measures| dash.measures = measures);
+                previewer.latest().into_iter().for_each(|preview| dash.take_preview(preview));
+                dash.reap_jobs();
+            }
+        }
+    }
+    drop(screen);
+    drop((survey, measurer, previewer));
+    dash.arrival.map_or(Ok(()), |arrival| arrival.finish())
+}

@@ -1,0 +1,199 @@
+//! The screens, drawn from a made-up fleet.
+
+use std::sync::Arc;
+
+use crossterm::event::KeyCode;
+use insta::assert_snapshot;
+use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, style::Color};
+
+use super::{
+    measure::Measure,
+    preview::{Content, View},
+    row::{Group, Key, Row},
+    state::{Dash, Mode},
+    survey::{Fleet, Repo, Scope},
+    view,
+};
+use crate::{
+    fleet::{size::Size, tend::Verdict},
+    queue::Phase,
+    run::{Run, Tokens},
+    sys::{clock::Time, text},
+    ui::{screen::Input, theme::Tone},
+};
+
+fn key(id: &str) -> Key {
+    Key { repo: if id == "post" { "/src/blog" } else { "/src/shop" }.into(), id: id.into() }
+}
+
+fn fleet() -> Fleet {
+    let rows = [
+        ("port", Group::NeedsYou, Phase::NeedsHuman, "blocked", 12, "Serve the metrics"),
+        ("k3fa", Group::NeedsYou, Phase::Review, "waiting-approval", 125, "Retry failed uploads"),
+        ("検索", Group::Running, Phase::Active, "working", 4, "検索を速くする 🚀 and then some more words"),
+        ("m7qe", Group::Running, Phase::Active, "checking", 0, "Clear \x1b[2J the\nscreen"),
+        ("docs", Group::Ready, Phase::Ready, "ready", 3000, "Write the manual"),
+        ("ship", Group::Waiting, Phase::Waiting, "waiting", 3000, "Release"),
+        ("api", Group::Landed, Phase::Closed, "closed", 300, "Add the API"),
+    ];
+    let row = |(id, group, phase, state, minutes, title): (&str, Group, Phase, &str, i64, &str)| {
+        let has_run = !matches!(phase, Phase::Ready | Phase::Waiting);
+        Row {
+            key: key(id),
+            group,
+            phase: Some(phase),
+            title: title.into(),
+            state: state.into(),
+            tone: crate::ui::theme::of_phase(phase),
+            since: Some(Time(Time::now().0 - minutes * 60_000)),
+            attempt: usize::from(has_run),
+            agent: "claude".into(),
+            tokens: has_run.then(|| Tokens {
+                input: 1000 * minutes as u64,
+                output: 900,
+                ..Tokens::default()
+            }),
+            note: if phase == Phase::Waiting { "after docs".into() } else { String::new() },
+            run: has_run.then(|| Arc::new(Run::default())),
+            ..Row::default()
+        }
+    };
+    let shop =
+        Repo { name: "shop".into(), verdict: Some(Verdict::NeedsAttention), workers: 2, trouble: None };
+    Fleet { repos: vec![shop], rows: rows.into_iter().map(row).collect(), elsewhere: 0 }
+}
+
+fn dash() -> Dash {
+    let mut dash = Dash::new(Scope::Here, true);
+    dash.take_fleet(fleet());
+    for (id, rival) in [("k3fa", "m7qe"), ("m7qe", "k3fa")] {
+        let mut measure =
+            Measure { size: Some(Size { files: 2, added: 84, removed: 9 }), ..Measure::default() };
+        measure.add_rival(rival, &["src/upload.rs".into()]);
+        dash.measures.insert(key(id), measure);
+    }
+    let words = vec![
+        ("Serve the metrics".into(), Tone::Bold),
+        ("it reported `blocked`: Which port?".into(), Tone::Busy),
+    ];
+    dash.take_preview((key("port"), View::Text, Content::Words(words)));
+    dash
+}
+
+fn after(keys: &str) -> Dash {
+    let mut dash = dash();
+    keys.chars().for_each(|key| dash.handle(&Input::Key(KeyCode::Char(key).into())));
+    dash
+}
+
+fn buffer(dash: &mut Dash, columns: u16, rows: u16) -> Buffer {
+    let mut terminal = Terminal::new(TestBackend::new(columns, rows)).unwrap();
+    terminal.draw(|frame| view::draw(frame, dash)).unwrap().buffer.clone()
+}
+
+fn screen(dash: &mut Dash, columns: u16, rows: u16) -> String {
+    let line = |cells: &[ratatui::buffer::Cell]| {
+        let mut line = String::new();
+        for (at, cell) in cells.iter().enumerate() {
+            // A wide character covers the next cell.
+            if text::width(&line) <= at {
+                line += cell.symbol();
+            }
+        }
+        format!("|{line}|\n")
+    };
+    buffer(dash, columns, rows).content.chunks(columns.into()).map(line).collect()
+}
+
+#[test]
+fn at_80_by_24() {
+    assert_snapshot!(screen(&mut dash(), 80, 24));
+}
+
+#[test]
+fn wide_with_a_pane_beside_the_list() {
+    let mut dash = after("jjj");
+    let pane = (1..=30).map(|line| format!("line {line} \x1b]0;title\x07{}\n", "長".repeat(line))).collect();
+    dash.take_preview((key("m7qe"), View::Pane, Content::Screen(pane)));
+    assert_snapshot!(screen(&mut dash, 150, 16));
+}
+
+#[test]
+fn small_and_scrolled() {
+    assert_snapshot!(screen(&mut after("jjj"), 50, 9));
+}
+
+#[test]
+fn a_diff_on_the_whole_screen() {
+    let mut dash = after("jv");
+    dash.take_preview((
+        key("k3fa"),
+        View::Diff,
+        Content::Diff("diff --git a/x b/x\n@@ -1 +1 @@\n-old\n+new".into()),
+    ));
+    assert_snapshot!(screen(&mut dash, 80, 10));
+}
+
+#[test]
+fn an_answer_is_written_under_its_question() {
+    assert_snapshot!(screen(&mut after("aUse port 81"), 80, 10));
+}
+
+#[test]
+fn help() {
+    assert_snapshot!(screen(&mut after("?"), 80, 24));
+}
+
+#[test]
+fn all_repositories() {
+    let (mut dash, mut fleet) = (after("A"), fleet());
+    let trouble = Some("work waits, and no worker takes it: crank tmux --mode unsupervised".into());
+    fleet.repos.push(Repo { name: "blog".into(), verdict: Some(Verdict::WorkersDown), workers: 0, trouble });
+    fleet.rows.insert(5, Row { key: key("post"), ..fleet.rows[4].clone() });
+    dash.take_fleet(fleet);
+    assert_snapshot!(screen(&mut dash, 80, 24));
+}
+
+#[test]
+fn a_confirmation_stays_with_its_task_while_the_list_moves() {
+    let (mut dash, mut fleet) = (after("jl"), fleet());
+    fleet.rows.remove(1);
+    dash.take_fleet(fleet);
+    assert!(screen(&mut dash, 80, 24).contains("Land k3fa?"));
+    dash.handle(&Input::Key(KeyCode::Char('n').into()));
+    assert!(matches!(dash.mode, Mode::List) && dash.jobs.is_empty());
+}
+
+#[test]
+fn the_cursor_follows_its_task() {
+    let (mut dash, mut fleet) = (after("jj"), fleet());
+    fleet.rows.remove(0);
+    dash.take_fleet(fleet);
+    assert_eq!(dash.chosen().unwrap().key.id, "検索");
+}
+
+#[test]
+fn a_key_that_does_not_apply_says_why() {
+    assert_eq!(after("l").note.unwrap().0, "cannot land port: it is blocked");
+}
+
+#[test]
+fn no_size_breaks_any_mode() {
+    for keys in ["", "G", "jv", "jl", "aword", "?"] {
+        let mut dash = after(keys);
+        for (columns, rows) in
+            (0..12).chain([133]).flat_map(|columns| (0..14).map(move |rows| (columns, rows)))
+        {
+            assert_eq!(buffer(&mut dash, columns, rows).area.area(), u32::from(columns * rows));
+        }
+    }
+}
+
+/// A background, or a fixed black or white, would be unreadable on one theme or the other.
+#[test]
+fn only_colours_that_suit_light_and_dark_are_used() {
+    for cell in buffer(&mut dash(), 150, 24).content {
+        assert_eq!(cell.bg, Color::Reset);
+        assert!(matches!(cell.fg, Color::Reset | Color::Red | Color::Green | Color::Yellow | Color::Cyan));
+    }
+}
