@@ -95,6 +95,26 @@ fn a_fleet_is_watched_and_steered_from_the_keyboard() {
 }
 
 #[test]
+fn a_landing_is_undone_and_a_jump_from_its_own_pane_leaves_it_open() {
+    let world = World::new();
+    world.add_command("a", "touch file", "");
+    world.drain().ok();
+    world.tmux(&["new-session", "-d", "-s", "work", "crank", "dash"]);
+    let client = world.attach("work");
+    wait_for_row(&client, "a", "+0 -0");
+    client.press(&["u"]);
+    client.wait_for("Revert the commit that landed a?");
+    client.press(&["y"]);
+    client.wait_for_no("Landed (1)");
+    assert!(!world.repo.join("file").exists());
+    world.crank(&["digest"]).prints("since reopened");
+    client.press(&["Enter"]);
+    client.wait_for_no("enter jump");
+    client.press(&["C-b", "l"]);
+    client.wait_for("enter jump");
+}
+
+#[test]
 fn other_repositories_are_one_key_away() {
     let world = World::new();
     world.add_task("mine", "");

@@ -65,7 +65,9 @@ impl List {
             (Some(Prompt::Answer), _) => true,
             (Some(Prompt::Confirm(_)), Some(KeyCode::Char(c))) => "yYnq".contains(c),
             (_, Some(KeyCode::Char('u'))) => !self.dismissed.is_empty(),
-            (_, Some(KeyCode::Char(c))) => "jkgGdq b".contains(c) || Deed::of_key(c).is_some(),
+            (_, Some(KeyCode::Char(c))) => {
+                "jkgGdq b".contains(c) || Deed::of_key(c, &Deed::ON_ALERTS).is_some()
+            }
             (_, Some(KeyCode::Backspace | KeyCode::Tab | KeyCode::Left | KeyCode::Right)) => false,
             (_, key) => key.is_some() || input.is_cancel(),
         }

@@ -52,6 +52,7 @@ pub type Measures = HashMap<Key, Measure>;
 struct Entry {
     stamp: String,
     signs: Vec<Option<Time>>,
+    may_change: bool,
     at: Instant,
     took: Duration,
     measure: Measure,
@@ -66,6 +67,7 @@ pub struct Measurer {
     merges: HashMap<[String; 2], Option<Conflict>>,
     drafts_made: usize,
     has_run_git: bool,
+    last_git: Option<Instant>,
     told: Measures,
 }
 
@@ -86,7 +88,7 @@ impl Measurer {
         // Kept even where the next line fails: the drafts' objects are in it.
         let git = self.gits.entry(project.home.clone()).or_insert(git);
         *git = git.inert()?;
-        self.has_run_git = true;
+        (self.has_run_git, self.last_git) = (true, Some(Instant::now()));
         Ok(git.clone())
     }
 
@@ -109,22 +111,34 @@ impl Measurer {
         Ok((measure, draft))
     }
 
-    /// `patience` is for an edit that no sign tells of, made by a person or a silent agent.
-    fn refresh(&mut self, row: &Row, patience: Duration) -> Option<Entry> {
+    /// A person or a silent agent can make an edit that no sign tells of. So when all is quiet, the drafts
+    /// are redone in turn, one at a time.
+    fn next_in_turn(&self) -> Option<Key> {
+        let drafts = self.entries.iter().filter(|(_, entry)| entry.may_change);
+        let (key, entry) = drafts.min_by_key(|(_, entry)| entry.at)?;
+        let quiet = (entry.took * 1000).clamp(Duration::from_secs(15), Duration::from_mins(2));
+        (self.last_git?.elapsed() > quiet).then(|| key.clone())
+    }
+
+    fn refresh(&mut self, row: &Row, is_its_turn: bool) -> Option<Entry> {
         let (project, run, old) = (row.project.as_ref()?, row.run.as_ref()?, self.entries.remove(&row.key));
         let signs = signs(project, run, old.as_ref().and_then(|old| old.draft.as_ref()));
-        let holds = |old: &Entry| {
-            old.stamp == row.stamp
-                && old.signs == signs
-                && (run.ending.is_some() || old.at.elapsed() < patience)
-        };
+        let holds = |old: &Entry| old.stamp == row.stamp && old.signs == signs && !is_its_turn;
         old.filter(holds).or_else(|| {
             let at = Instant::now();
             let (measure, draft) = self.measure(project, run).unwrap_or_else(|error| {
                 let warnings = vec![format!("its changes cannot be read: {}", error::describe(&error))];
                 (Measure { warnings, ..Measure::default() }, None)
             });
-            Some(Entry { stamp: row.stamp.clone(), signs, at, took: at.elapsed(), measure, draft })
+            Some(Entry {
+                stamp: row.stamp.clone(),
+                signs,
+                may_change: run.ending.is_none(),
+                at,
+                took: at.elapsed(),
+                measure,
+                draft,
+            })
         })
     }
 
@@ -170,11 +184,14 @@ impl Source for Measurer {
             *self = Measurer { told: std::mem::take(&mut self.told), ..Measurer::default() };
         }
         self.has_run_git = false;
-        let full_round: Duration =
-            self.entries.values().filter(|it| it.draft.is_some()).map(|it| it.took).sum();
-        let patience = (full_round * 1000).clamp(Duration::from_secs(30), Duration::from_mins(10));
-        self.entries =
-            rows.iter().filter_map(|row| Some((row.key.clone(), self.refresh(row, patience)?))).collect();
+        let turn = self.next_in_turn();
+        let refresh =
+            |row: &Row| Some((row.key.clone(), self.refresh(row, turn.as_ref() == Some(&row.key))?));
+        let entries: HashMap<Key, Entry> = rows.iter().filter_map(refresh).collect();
+        // What is left of the old entries has no row any more.
+        if std::mem::replace(&mut self.entries, entries).is_empty() && !self.has_run_git {
+            return None;
+        }
         let mut measures =
             self.entries.iter().map(|(key, entry)| (key.clone(), entry.measure.clone())).collect();
         self.mark_conflicts(rows, &mut measures);

@@ -33,23 +33,31 @@ pub fn run(here: Option<Project>, all: bool) -> Result<()> {
     let mut survey = Feed::start(|| survey, screen.waker.bell())?;
     let mut measurer = Feed::start(Measurer::default, screen.waker.bell())?;
     let mut previewer = Feed::start(Previewer::default, screen.waker.bell())?;
+    let mut drawn_at = None;
     while !dash.is_closed {
-        survey.wish(dash.scope);
-        previewer.wish(dash.wish());
-        screen.draw(|frame| view::draw(frame, &mut dash))?;
+        // The end of each git command wakes the screen too, and is not worth a drawing.
+        let size = Some(crossterm::terminal::size().unwrap_or_default());
+        if std::mem::replace(&mut drawn_at, size) != size {
+            survey.wish(dash.scope);
+            previewer.wish(dash.wish());
+            screen.draw(|frame| view::draw(frame, &mut dash))?;
+        }
+        let mut is_news = true;
         match screen.wait(clock::FOREVER) {
             Wake::Quit => break,
             Wake::Input(input) => dash.handle(&input),
             Wake::Look => {
-                if let Some(fleet) = survey.latest() {
+                let (fleet, measures, preview) = (survey.latest(), measurer.latest(), previewer.latest());
+                is_news = dash.reap_jobs() || fleet.is_some() || measures.is_some() || preview.is_some();
+                if let Some(fleet) = fleet {
                     measurer.wish(fleet.rows.iter().filter(|row| row.run.is_some()).cloned().collect());
                     dash.take_fleet(fleet);
                 }
-                measurer.latest().into_iter().for_each(|measures| dash.measures = measures);
-                previewer.latest().into_iter().for_each(|preview| dash.take_preview(preview));
-                dash.reap_jobs();
+                measures.into_iter().for_each(|measures| dash.measures = measures);
+                preview.into_iter().for_each(|preview| dash.take_preview(preview));
             }
         }
+        drawn_at = drawn_at.filter(|_| !is_news);
     }
     drop(screen);
     drop((survey, measurer, previewer));

@@ -8,7 +8,11 @@ use crate::{
     fleet::{status, tasks::TaskRow},
     queue::{Board, Phase, Project, Tenure},
     run::{Liveness, Run, RunState, Tokens, workers::Worker},
-    sys::{clock::Time, text, tmux::Pane},
+    sys::{
+        clock::{self, Time},
+        text,
+        tmux::Pane,
+    },
     ui::theme::{self, Tone},
 };
 
@@ -185,6 +189,21 @@ impl Row {
             (self.state, self.note) = (alert.kind.label().to_owned(), alert.message.clone());
         }
         self.alert = Some(alert.clone());
+    }
+
+    /// In whole minutes, so that nothing has to be drawn every second.
+    pub fn age(&self) -> String {
+        let label =
+            |since: Time| if since.age().as_secs() < 60 { "<1m".to_owned() } else { clock::age(since) };
+        self.since.map(label).unwrap_or_default()
+    }
+
+    /// Whether the two are drawn alike and lead to the same place. Their ages are left to the caller.
+    pub fn looks_like(&self, other: &Row) -> bool {
+        self == other
+            && (self.group, &self.state, &self.agent, self.tokens)
+                == (other.group, &other.state, &other.agent, other.tokens)
+            && (&self.title, &self.pane, &self.alert) == (&other.title, &other.pane, &other.alert)
     }
 
     /// What to call it: an alert's own id means nothing to anyone.

@@ -132,7 +132,9 @@ impl Dash {
         self.preview.as_mut().filter(|preview| preview.key == key && preview.view == view)
     }
 
-    pub fn reap_jobs(&mut self) {
+    /// Whether one has ended.
+    pub fn reap_jobs(&mut self) -> bool {
+        let before = self.jobs.len();
         self.jobs.retain_mut(|job| {
             let Some(ended) = job.action.poll() else { return true };
             if ended.succeeded && job.deed.takes_text() {
@@ -141,5 +143,6 @@ impl Dash {
             self.note = Some((ended.summary(), if ended.succeeded { Tone::Good } else { Tone::Bad }));
             false
         });
+        self.jobs.len() < before
     }
 }

@@ -36,7 +36,7 @@ pub enum Scope {
     All,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Repo {
     pub name: String,
     /// `None` if it cannot be read.
@@ -70,6 +70,8 @@ pub struct Survey {
     alerts: Alerts,
     memories: HashMap<PathBuf, Memory>,
     watched: Vec<PathBuf>,
+    /// With the ages of its rows at that time.
+    told: Option<(Fleet, Vec<String>)>,
 }
 
 impl Memory {
@@ -122,7 +124,13 @@ impl Memory {
 
 impl Survey {
     pub fn new(here: Option<Project>) -> Result<Survey> {
-        Ok(Survey { here, alerts: Alerts::open()?, memories: HashMap::new(), watched: Vec::new() })
+        Ok(Survey {
+            here,
+            alerts: Alerts::open()?,
+            memories: HashMap::new(),
+            watched: Vec::new(),
+            told: None,
+        })
     }
 
     fn projects(&self, scope: Scope, alerts: &[Alert]) -> Vec<Project> {
@@ -204,12 +212,17 @@ impl Source for Survey {
         if self.watch(&projects, &fleet.rows, waker) {
             waker.bell().ring();
         }
-        Some(fleet)
+        let ages: Vec<String> = fleet.rows.iter().map(Row::age).collect();
+        let is_known = self.told.as_ref().is_some_and(|(old, old_ages)| {
+            (&old.repos, old.elsewhere, old_ages) == (&fleet.repos, fleet.elsewhere, &ages)
+                && old.rows.iter().zip(&fleet.rows).all(|(old, new)| old.looks_like(new))
+        });
+        (!is_known).then(|| self.told.insert((fleet, ages)).0.clone())
     }
 
-    /// A worker's death changes no file, so it also looks unasked: for at most a 500th of the time.
+    /// A worker's death changes no file, so it also looks unasked: for at most a 1000th of the time.
     fn pace(&self, took: Duration) -> (Duration, Duration) {
         let least = (took * 5).clamp(Duration::from_millis(100), Duration::from_secs(2));
-        (least, (took * 500).clamp(Duration::from_secs(3), Duration::from_secs(30)))
+        (least, (took * 1000).clamp(Duration::from_secs(3), Duration::from_secs(20)))
     }
 }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     queue::Phase,
-    sys::{clock, text},
+    sys::text,
     ui::theme::{self, Tone},
 };
 
@@ -49,14 +49,12 @@ pub fn height(rows: &[Row]) -> usize {
 }
 
 fn cells(dash: &Dash, row: &Row) -> [String; COLUMNS.len()] {
-    // Whole minutes, so that nothing has to be drawn every second.
-    let age = row.since.map(|it| if it.age().as_secs() < 60 { "<1m".to_owned() } else { clock::age(it) });
     let size = dash.measure(row).and_then(|measure| measure.size).filter(|size| size.files > 0);
     [
         if dash.scope == Scope::All { row.key.repo_name().to_owned() } else { String::new() },
         row.name().to_owned(),
         row.state.clone(),
-        age.unwrap_or_default(),
+        row.age(),
         if row.attempt > 0 { row.attempt.to_string() } else { String::new() },
         row.agent.clone(),
         size.map(|size| size.to_string()).unwrap_or_default(),

@@ -103,3 +103,20 @@ fn a_space_and_an_apostrophe_in_every_path_break_nothing() {
     assert_eq!(world.sh(r#"find "$WORLD" -name 'Ann' -o -name 'Anns*' -o -name "Ann's""#).ok(), "");
     assert_eq!(world.read(world.home().join(".crank/plugin.log")), "");
 }
+
+#[test]
+fn the_dash_key_opens_a_popup_that_a_jump_closes() {
+    let world = World::new();
+    world.add_task("a", "");
+    world.script_agent("echo \"at work on $CRANK_TASK_ID\"; await never");
+    start_with_plugin(&world, "");
+    let client = world.attach("work");
+    client.press(&["C-b", "G"]);
+    client.wait_for("s start");
+    client.press(&["s"]);
+    client.wait_for("Running (1)");
+    client.wait_for("a is running in tmux window");
+    client.press(&["Enter"]);
+    client.wait_for_no("enter jump");
+    client.wait_for("at work on a");
+}
