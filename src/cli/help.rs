@@ -55,6 +55,14 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         &["crank report working 'Running the migration'", "crank report failed 'No test data' --task a1b2"],
     ),
     ("wait", &["crank wait a1b2 c3d4 --timeout 2h"]),
+    (
+        "watch add",
+        &[
+            "crank watch add deploy --check './deploy-status {cursor}' --every 2m",
+            "crank watch add ci --check './ci-events {cursor}' --stream './ci-events --follow' --owner task:a1b2",
+        ],
+    ),
+    ("watch events", &["crank watch events deploy --ack"]),
     ("digest", &["crank digest --since 24h --markdown"]),
 ];
 

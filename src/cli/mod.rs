@@ -24,6 +24,7 @@ mod supervisor;
 pub mod table;
 mod task;
 mod wait;
+mod watch;
 mod workers;
 
 use std::path::{Path, PathBuf};
@@ -133,7 +134,7 @@ enum Command {
     Events(history::Events),
     /// Print the output of a task's latest run
     Logs(history::Logs),
-    /// Wait until tasks are closed, or until an alert stands
+    /// Wait until tasks are closed, or until an alert or a watch's event stands
     Wait(wait::Wait),
     /// See and steer the whole fleet on one screen
     Dash(dash::Dash),
@@ -153,7 +154,10 @@ enum Command {
     /// Remove leftover worktrees and old logs, where that loses nothing
     Clean(clean::Clean),
 
-    /// Do the periodic work now: recovery, reminders and blocked landings
+    /// Poll something outside, and hand its events to a person or a task
+    #[command(subcommand)]
+    Watch(watch::Command),
+    /// Do the periodic work now: recovery, reminders, landings and polls
     Tick(control::Tick),
 
     /// Write a runbook for an agent that watches a loop of agents, and start it
@@ -218,6 +222,7 @@ pub fn crank() -> Result<()> {
         Command::Land(task) => landing::land(&place.project()?, &task.id),
         Command::Undo(task) => landing::undo(&place.project()?, &task.id),
         Command::Clean(clean) => clean.run(&place.project()?),
+        Command::Watch(command) => command.run(&place.project()?),
         Command::Tick(tick) => tick.run(&place.project()?),
         Command::Supervisor(command) => command.run(&place.project()?),
         Command::Plugin(command) => command.run(&place),

@@ -12,6 +12,7 @@ use crate::{
     queue::{Board, Phase, Project, Runs},
     sys::{clock, console, files, process, text, waker::Waker},
     tick::Ticker,
+    watch::Watches,
 };
 
 /// A worker's death changes no file.
@@ -89,6 +90,10 @@ impl Wait {
     fn look_for_alerts(&self, project: &Project, alerts: &Alerts) -> Result<Pending> {
         let mut standing = alerts.list()?;
         standing.retain(|alert| alert.repo.as_ref().is_none_or(|repo| *repo == project.home));
+        // Events stand until they are acknowledged, even if their alert is dismissed.
+        for watch in Watches::look(project)?.sound {
+            standing.extend(watch.alert()?.filter(|own| standing.iter().all(|alert| alert.id != own.id)));
+        }
         if standing.is_empty() {
             return Ok(Some("no alert stands".to_owned()));
         }

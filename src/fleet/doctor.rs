@@ -159,6 +159,7 @@ fn examine_project(findings: &mut Findings, project: &Project, try_commands: boo
         format!("{}, all readable", text::count(board.list.tasks.len(), "task")),
     );
     findings.add_each("state", state_faults(&board)?, project.state.dir().display().to_string());
+    super::watches::examine(findings, &board);
     let config = match project.config() {
         Ok(config) => config,
         Err(error) => {

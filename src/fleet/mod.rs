@@ -13,4 +13,5 @@ pub mod status;
 pub mod tasks;
 pub mod tend;
 mod trial;
+mod watches;
 pub mod why;

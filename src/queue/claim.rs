@@ -45,7 +45,13 @@ pub(super) fn new_run(task: &Task, mode: Supervision, past: Entry) -> Run {
     }
     let after_failure = past.failure.filter(|_| workspace.is_some());
     let brief = after_failure.map_or(Brief::First, |failure| Brief::Retry { after: failure.reason });
-    Run { step: Step::Start { brief }, workspace, answers: past.answers, ..new_claim(task, mode) }
+    Run {
+        step: Step::Start { brief },
+        workspace,
+        answers: past.answers,
+        events: past.events,
+        ..new_claim(task, mode)
+    }
 }
 
 fn new_claim(task: &Task, mode: Supervision) -> Run {

@@ -16,8 +16,11 @@ fn close(document: &mut Document, answers: &[Answer]) -> Result<(), Problem> {
     document.set_status(Status::Closed)
 }
 
-/// The file as it reads once closed. `None` unless that is a valid task.
+/// The file as it reads once closed. `None` unless that is a valid task, and one that was not closed already.
 pub fn closed_text(open: &[u8], answers: &[Answer]) -> Option<Vec<u8>> {
+    if task::parse("", open).is_ok_and(|task| task.status == Status::Closed) {
+        return None;
+    }
     let mut document = Document::decode(open).ok()?;
     close(&mut document, answers).ok()?;
     Some(document.encode()).filter(|closed| task::parse("", closed).is_ok())

@@ -136,11 +136,14 @@ fn run_again(project: &Project, id: &str, what: &str, adjust: impl FnOnce(&mut R
     let (phase, past) = (board.require(id)?, board.past(id));
     let is_old_copy =
         phase == Phase::Closed && board.list.task(id).is_some_and(|task| task.status != Status::Closed);
-    if board.runs.of(id).is_some() || !(matches!(phase, Phase::Failed | Phase::NeedsHuman) || is_old_copy) {
+    // A closed task's continuation has failed. It runs again, and the task stays closed.
+    let is_continuation = phase == Phase::Closed && past.failure.is_some() && !past.events.is_empty();
+    let is_stuck = matches!(phase, Phase::Failed | Phase::NeedsHuman) || is_continuation;
+    if board.runs.of(id).is_some() || !(is_stuck || is_old_copy) {
         return Err(not_now(id, phase, what));
     }
     set_aside_damaged(&board, id)?;
-    if project.tasks.task(id)?.status != Status::Open {
+    if project.tasks.task(id)?.status != Status::Open && !is_continuation {
         project.tasks.edit(id, |document| document.set_status(Status::Open))?;
     }
     let task = project.tasks.task(id)?;
@@ -148,7 +151,7 @@ fn run_again(project: &Project, id: &str, what: &str, adjust: impl FnOnce(&mut R
     let mut run =
         Run { agent: past.agent.clone(), ..new_run(&task, past.mode.unwrap_or(task.supervision), past) };
     adjust(&mut run);
-    let is_blocked = board.blockers(&task).next().is_some();
+    let is_blocked = board.blockers(&task).next().is_some() && !is_continuation;
     let again = if is_for_workers && !is_blocked {
         board.enqueue(&run)?;
         Again::Queued(Box::new(run.clone()))
@@ -157,7 +160,7 @@ fn run_again(project: &Project, id: &str, what: &str, adjust: impl FnOnce(&mut R
     };
     project.state.update_ledger(id, |entry| {
         (entry.failure, entry.answers) = (None, run.answers);
-        entry.closed_texts.clear();
+        entry.closed_texts.retain(|_| is_continuation);
         if matches!(again, Again::Ready) {
             entry.workspace = run.workspace;
         }

@@ -3,6 +3,7 @@
 mod board;
 mod claim;
 mod closing;
+pub mod continuation;
 pub mod control;
 mod foreign;
 mod held;

@@ -21,6 +21,7 @@ words! {
         Restarted = "restarted",
         NeedsHelp = "needs_help",
         Answered = "answered",
+        Continued = "continued",
         TaskCompleted = "task_completed",
         TaskFailed = "task_failed",
         Gated = "gated",

@@ -5,7 +5,7 @@ use std::{collections::HashSet, path::PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Outcome, Run, RunId, State, Workspace};
+use super::{Answer, Outcome, Run, RunId, State, WatchEvent, Workspace};
 use crate::{
     sys::{
         files,
@@ -27,6 +27,7 @@ pub struct Entry {
     /// What the last run left for the next to take over.
     pub workspace: Option<Workspace>,
     pub answers: Vec<Answer>,
+    pub events: Vec<WatchEvent>,
     /// The last run that put a commit on the base.
     pub landed_run: Option<RunId>,
 }
@@ -49,9 +50,11 @@ impl Entry {
         if !run.from_shell {
             self.workspace.clone_from(&run.workspace);
             self.answers.clone_from(&run.answers);
+            self.events.clone_from(&run.events);
         }
         if outcome == Outcome::Closed {
             self.answers.clear();
+            self.events.clear();
             self.remember_closed(&run.texts);
         }
         if run.landed.as_ref().is_some_and(|landed| landed.commit.is_some()) {

@@ -16,7 +16,7 @@ pub mod workers;
 pub use self::{
     record::{
         Answer, Attempt, Brief, Chore, Ending, Hold, Landed, Outcome, Owner, Role, Run, Stage, Step,
-        Workspace,
+        WatchEvent, Workspace,
     },
     state::{LockName, Origin, State},
     store::{Damaged, RunId, Unfinished},

@@ -52,6 +52,11 @@ pub struct Run {
     pub attempts: Vec<Attempt>,
     #[serde(default)]
     pub answers: Vec<Answer>,
+    /// What a continuation has to deal with.
+    #[serde(default)]
+    pub events: Vec<WatchEvent>,
+    /// The agent and conversation of an earlier run, from which the first attempt goes on.
+    pub forked_from: Option<Attempt>,
     pub verb: Option<Verb>,
     pub note: Option<String>,
     #[serde(default)]
@@ -158,6 +163,8 @@ pub enum Brief {
     Answered,
     /// Its pull request has review comments or failed checks.
     Feedback,
+    /// A watch has events for it.
+    Events,
     Died,
     Wedged,
     /// Its worker went away, or a usage limit has ended.
@@ -184,6 +191,13 @@ pub struct Answer {
     pub question: Option<String>,
     pub text: String,
     pub time: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WatchEvent {
+    pub watch: String,
+    /// One line, from outside.
+    pub json: String,
 }
 
 impl Answer {

@@ -3,12 +3,17 @@
 mod outside;
 mod reminders;
 mod ticker;
+mod watches;
 
 use std::{path::PathBuf, time::SystemTime};
 
 use anyhow::Result;
 
-pub use self::{outside::look_at_pull_request, ticker::Ticker};
+pub use self::{
+    outside::look_at_pull_request,
+    ticker::Ticker,
+    watches::{deliver_events, hold_stream},
+};
 use crate::{
     alert::Cause,
     config::Config,
@@ -47,6 +52,9 @@ fn landings_due(project: &Project, config: &Config) -> Time {
 
 /// When a tick next has something to do.
 fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
+    if watches::is_delivery_due(project) {
+        return Ok(Some(Time(0)));
+    }
     let runs = Runs::look(project)?;
     let reminders = runs.with(Tenure::Parked).filter_map(|run| reminders::due(run, config));
     let landings =
@@ -64,6 +72,7 @@ pub fn tick(project: &Project, scope: Scope) -> Result<()> {
     // Not under the tick's lock, which a landing holds for as long as its check takes.
     let reminded = reminders::fire(project, scope);
     let at_home = tick_at_home(project, scope);
+    deliver_events(project);
     at_home.and(outside::tick(project, scope)).and(reminded)
 }
 

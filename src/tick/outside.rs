@@ -2,11 +2,11 @@
 //!
 //! Each subject has its own lock, schedule and thread, so that a slow one holds up no other.
 
-use std::{sync::Mutex, thread};
+use std::{sync::Mutex, thread, time::Duration};
 
 use anyhow::Result;
 
-use super::Scope;
+use super::{Scope, watches};
 use crate::{
     config::Config,
     error,
@@ -14,6 +14,7 @@ use crate::{
     queue::{Foreign, Project, Runs, staffing},
     run::{Run, polls::Poll},
     sys::{clock::Time, console, gh, lock::Lock, waker::Waker},
+    watch::Watch,
     words::Supervision,
 };
 
@@ -25,28 +26,44 @@ const PATIENCE: u32 = 3;
 enum Subject {
     /// That of the task with this id.
     PullRequest(String),
+    Watch {
+        name: String,
+        every: Option<Duration>,
+    },
 }
 
 impl Subject {
     fn all(project: &Project, runs: &Runs) -> Vec<Subject> {
-        pr::followed(project, runs).into_iter().map(Subject::PullRequest).collect()
+        let watches = watches::all(project).into_iter().filter(|watch| !watch.progress.done);
+        let watches = watches.map(|watch| Subject::Watch { name: watch.name, every: watch.definition.every });
+        pr::followed(project, runs).into_iter().map(Subject::PullRequest).chain(watches).collect()
+    }
+
+    fn interval(&self, config: &Config) -> Duration {
+        match self {
+            Subject::Watch { every: Some(every), .. } => *every,
+            _ => config.limits.poll.0,
+        }
     }
 
     fn name(&self) -> String {
         match self {
             Subject::PullRequest(id) => id.clone(),
+            Subject::Watch { name, .. } => format!("watch {name}"),
         }
     }
 
     fn poll(&self, project: &Project) -> Poll {
         match self {
             Subject::PullRequest(id) => pr::poll(project, id),
+            Subject::Watch { name, .. } => Watch::poll(project, name),
         }
     }
 
     fn objection(&self, foreign: &Foreign) -> Option<String> {
         match self {
             Subject::PullRequest(id) => foreign.task_objection(id),
+            Subject::Watch { .. } => None,
         }
     }
 
@@ -55,12 +72,15 @@ impl Subject {
         let give_up = || waker.told_to_quit();
         match self {
             Subject::PullRequest(id) => pr::look(project, config, id, &give_up).map(|run| queued.extend(run)),
+            Subject::Watch { name, .. } => watches::look(project, name, &give_up),
         }
     }
 
     fn call_person(&self, project: &Project, trouble: &str) -> Result<()> {
         match self {
             Subject::PullRequest(id) => pr::block(project, id, trouble),
+            // An alert would end a `crank wait` that is waiting for its events.
+            Subject::Watch { .. } => Ok(()),
         }
     }
 }
@@ -76,9 +96,12 @@ pub(super) fn tick(project: &Project, scope: Scope) -> Result<()> {
     if subjects.is_empty() {
         return Ok(());
     }
-    let (foreign, threads) = (Foreign::look(project)?, subjects.len().min(THREADS));
-    let subjects = Mutex::new(subjects.into_iter());
-    let take_turns = || -> Result<()> {
+    let foreign = Foreign::look(project)?;
+    // A watch takes turns with nothing: its check may be as slow as it likes.
+    let watches: Vec<_> = subjects.extract_if(.., |it| matches!(it, Subject::Watch { .. })).collect();
+    let watches: Vec<_> = watches.into_iter().map(|watch| Mutex::new(vec![watch].into_iter())).collect();
+    let (threads, subjects) = (subjects.len().min(THREADS), Mutex::new(subjects.into_iter()));
+    let take_turns = |subjects: &Mutex<std::vec::IntoIter<Subject>>| -> Result<()> {
         let mut waker = Waker::with_signals()?;
         while let Some(subject) = subjects.lock().ok().and_then(|mut left| left.next()) {
             if let Err(error) = attend(project, &config, &foreign, &subject, scope, &mut waker) {
@@ -88,11 +111,11 @@ pub(super) fn tick(project: &Project, scope: Scope) -> Result<()> {
         Ok(())
     };
     thread::scope(|scope| {
-        for _ in 1..threads {
-            // Those that do start share the work.
-            let _ = thread::Builder::new().spawn_scoped(scope, take_turns);
+        for line in watches.iter().chain((1..threads).map(|_| &subjects)) {
+            // Those that do start share the work, and what is left stays due.
+            let _ = thread::Builder::new().spawn_scoped(scope, || take_turns(line));
         }
-        take_turns()
+        take_turns(&subjects)
     })
 }
 
@@ -110,7 +133,7 @@ fn attend(
     scope: Scope,
     waker: &mut Waker,
 ) -> Result<()> {
-    let (poll, interval) = (subject.poll(project), config.limits.poll.0);
+    let (poll, interval) = (subject.poll(project), subject.interval(config));
     let lock = match scope {
         Scope::Everything => waker.take_lock(&poll.lock, Waker::told_to_quit)?,
         Scope::Due => Lock::try_take(&poll.lock)?.filter(|_| poll.due() <= Time::now()),

@@ -63,14 +63,19 @@ pub fn run(work: &mut Work, base: &str) -> Result<()> {
 
 /// Records the attempt, writes its prompt, and builds its command.
 fn prepare(work: &mut Work, agent: Option<&Agent>, brief: &Brief) -> Result<(Command, Wiring)> {
-    let earlier =
-        work.run.attempts.last().filter(|last| last.agent.as_ref() == agent.map(|agent| &agent.name));
+    let earlier = work
+        .run
+        .attempts
+        .last()
+        .or(work.run.forked_from.as_ref())
+        .filter(|last| last.agent.as_ref() == agent.map(|agent| &agent.name));
     let conversation = earlier
         .and_then(|last| last.conversation.clone())
         .filter(|_| agent.is_some_and(|it| it.adapter.can_resume()));
     let opening = match (&conversation, brief) {
         (None, _) => Opening::Start,
         (Some(id), Brief::Wedged) => Opening::Fork(id),
+        (Some(id), _) if work.run.attempts.is_empty() => Opening::Fork(id),
         (Some(id), _) => Opening::Resume(id),
     };
     let number = work.run.attempts.len() + 1;

@@ -135,6 +135,10 @@ impl<'p> Worker<'p> {
         land::drive(&mut work, None, |work| attempt::run(work, base))?;
         let run = work.held.run;
         self.waker.unwatch_all();
+        // Events may have waited for this run, and this worker may be about to leave.
+        if !self.is_told_to_stop() {
+            crate::tick::deliver_events(self.project);
+        }
         Ok(run)
     }
 }

@@ -42,4 +42,5 @@ mod supervision;
 mod task_files;
 mod tasks;
 mod undo;
+mod watches;
 mod worker;

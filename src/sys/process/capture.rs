@@ -74,8 +74,12 @@ pub(super) fn contents(mut file: File) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub fn capture<'a>(mut command: Command, input: &[u8], limit: impl Into<Limit<'a>>) -> Result<Captured> {
-    let limit = limit.into();
+pub fn capture<'a>(command: Command, input: &[u8], limit: impl Into<Limit<'a>>) -> Result<Captured> {
+    capture_up_to(command, input, limit.into(), u64::MAX)
+}
+
+/// Also ends a command that is found to have printed more than `most` bytes.
+pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, most: u64) -> Result<Captured> {
     // Files, not pipes: a daemon that the command leaves behind would hold a pipe open for good.
     let (stdout, stderr) = (platform::scratch_file()?, platform::scratch_file()?);
     command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).stdin(Stdio::null());
@@ -91,9 +95,11 @@ pub fn capture<'a>(mut command: Command, input: &[u8], limit: impl Into<Limit<'a
     let (sender, ended) = mpsc::channel();
     std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
     let mut clock = AwakeClock::start();
+    let size = |file: &File| file.metadata().map_or(0, |metadata| metadata.len());
+    let must_end = || size(&stdout) + size(&stderr) > most || (limit.give_up)();
     let status = loop {
         match ended.recv_timeout(GIVE_UP_INTERVAL.min(limit.time)) {
-            Err(RecvTimeoutError::Timeout) if clock.read() < limit.time && !(limit.give_up)() => {}
+            Err(RecvTimeoutError::Timeout) if clock.read() < limit.time && !must_end() => {}
             Err(_) => {
                 Tree { root, ..Tree::default() }.end()?;
                 let _ = ended.recv();

@@ -2,6 +2,7 @@
 
 mod capture;
 mod errand;
+mod feed;
 mod foreground;
 mod job;
 mod pump;
@@ -23,8 +24,9 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    capture::{Captured, Limit, capture},
+    capture::{Captured, Limit, capture, capture_up_to},
     errand::Errand,
+    feed::Feed,
     foreground::Foreground,
     job::{Job, Wiring},
 };

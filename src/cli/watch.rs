@@ -1,0 +1,207 @@
+//! `crank watch`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{
+    Format,
+    table::{self, plain, styled},
+};
+use crate::{
+    queue::Project,
+    sys::{
+        clock,
+        console::{self, Style},
+        text,
+    },
+    tick,
+    watch::{Definition, Owner, Watch, Watches},
+};
+
+const CURSOR_COLUMNS: usize = 24;
+
+#[derive(Subcommand, Debug)]
+pub enum Command {
+    /// Start polling something
+    Add(Add),
+    /// List the watches, each with its cursor and its last error
+    List(Format),
+    /// End a watch, and drop its events
+    Rm {
+        /// The watch's name
+        name: String,
+    },
+    /// Print the events that their owners have not had yet
+    Events(Events),
+    #[command(hide = true)]
+    Hold { name: String },
+}
+
+#[derive(Args, Debug)]
+pub struct Add {
+    /// Letters, digits, `-`, `_` and `.`
+    name: String,
+    /// A shell command that prints {"cursor": …, "events": [{"seq": …}], "done": true}; {cursor} is the last cursor
+    #[arg(long, value_name = "CMD")]
+    check: String,
+    /// Who gets the events: `man` an alert, `task:ID` a continuation of that task
+    #[arg(long, value_name = "man|task:ID", default_value = "man")]
+    owner: Owner,
+    /// A long-lived shell command that prints one event a line, for delivery between checks
+    #[arg(long, value_name = "CMD")]
+    stream: Option<String>,
+    /// The pause between checks [default: `poll` under [limits]]
+    #[arg(long, value_name = "DUR", value_parser = clock::parse_duration)]
+    every: Option<Duration>,
+    /// How long one check may take
+    #[arg(long, value_name = "DUR", value_parser = clock::parse_duration, default_value = "1m")]
+    timeout: Duration,
+}
+
+#[derive(Args, Debug)]
+pub struct Events {
+    /// Only this watch's
+    name: Option<String>,
+    /// Also mark them as seen. Without a name, events that wait for a task are left out
+    #[arg(long)]
+    ack: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl Command {
+    pub fn run(self, project: &Project) -> Result<()> {
+        match self {
+            Command::Add(add) => add.run(project),
+            Command::List(format) => list(project, format),
+            Command::Rm { name } => {
+                console::say(&match Watch::remove(project, &name)? {
+                    0 => format!("{name} is removed"),
+                    dropped => format!("{name} is removed, with {} unseen", text::count(dropped, "event")),
+                });
+                Ok(())
+            }
+            Command::Events(events) => events.run(project),
+            Command::Hold { name } => tick::hold_stream(project, &name),
+        }
+    }
+}
+
+impl Add {
+    fn run(self, project: &Project) -> Result<()> {
+        let Add { name, check, owner, stream, every, timeout } = self;
+        Watch::add(
+            project,
+            &name,
+            &Definition { id: text::random_name(12), owner, check, stream, every, timeout },
+        )?;
+        console::say(&format!("{name} is polled while a worker or `crank wait` runs, and by `crank tick`"));
+        Ok(())
+    }
+}
+
+#[derive(Default, Serialize)]
+struct Row {
+    name: String,
+    owner: Option<Owner>,
+    cursor: Value,
+    last_error: Option<String>,
+    pending: usize,
+    waits_for: Option<String>,
+    done: bool,
+    check: Option<String>,
+    stream: Option<String>,
+    streaming: bool,
+    #[serde(skip)]
+    cursor_word: String,
+}
+
+impl Row {
+    fn of(watch: &Watch) -> Result<Row> {
+        let (definition, progress) = (watch.definition.clone(), &watch.progress);
+        Ok(Row {
+            name: watch.name.clone(),
+            owner: Some(definition.owner),
+            cursor: progress.cursor.clone(),
+            last_error: progress.last_error().map(str::to_owned),
+            pending: watch.pending()?.0.len(),
+            waits_for: watch.waits_for()?,
+            done: progress.done,
+            check: Some(definition.check),
+            stream: definition.stream,
+            streaming: progress.is_streaming(),
+            cursor_word: progress.cursor_word(),
+        })
+    }
+
+    fn cells(&self) -> [table::Cell<'_>; 5] {
+        let note = match (&self.last_error, &self.waits_for) {
+            (Some(error), _) => styled(error, Style::Bad),
+            (_, Some(obstacle)) => styled(format!("its events wait: {obstacle}"), Style::Warn),
+            _ if self.done => styled("done", Style::Dim),
+            _ if self.streaming => styled("streaming", Style::Busy),
+            _ => plain(""),
+        };
+        let cursor = if self.cursor_word.is_empty() { "-" } else { &self.cursor_word };
+        [
+            plain(&self.name),
+            plain(self.owner.as_ref().map_or_else(|| "-".to_owned(), Owner::to_string)),
+            plain(self.pending.to_string()),
+            plain(text::fit(cursor, CURSOR_COLUMNS)),
+            note,
+        ]
+    }
+}
+
+fn list(project: &Project, format: Format) -> Result<()> {
+    let Watches { sound, damaged } = Watches::look(project)?;
+    let mut rows = sound.iter().map(Row::of).collect::<Result<Vec<_>>>()?;
+    rows.extend(damaged.into_iter().map(|it| Row {
+        name: it.name,
+        last_error: Some(it.cause),
+        ..Row::default()
+    }));
+    if format.json {
+        return console::print_json(&rows);
+    }
+    if rows.is_empty() {
+        console::say("there are no watches; `crank watch add` makes one");
+    }
+    table::print(["NAME", "OWNER", "EVENTS", "CURSOR", "NOTE"], rows.iter().map(Row::cells).collect())
+}
+
+impl Events {
+    fn chosen<'p>(&self, project: &'p Project) -> Result<Vec<Watch<'p>>> {
+        if let Some(name) = &self.name {
+            return Ok(vec![Watch::require(project, name)?]);
+        }
+        let Watches { mut sound, damaged } = Watches::look(project)?;
+        damaged.iter().for_each(|damaged| console::say(&damaged.cause));
+        sound.retain(|watch| !self.ack || watch.definition.owner == Owner::Man);
+        Ok(sound)
+    }
+
+    fn run(self, project: &Project) -> Result<()> {
+        let mut watches = self.chosen(project)?;
+        let pending = watches.iter().map(Watch::pending).collect::<Result<Vec<_>>>()?;
+        let all = watches.iter().zip(&pending);
+        let all = all.flat_map(|(watch, (events, _))| events.iter().map(move |event| (&watch.name, event)));
+        // Printed whole and first, so that nothing is marked as seen that was not shown.
+        if self.format.json {
+            let rows = all.map(|(watch, event)| json!({ "watch": watch, "seq": event.seq(), "data": event }));
+            console::print_json(&rows.collect::<Vec<_>>())?;
+        } else {
+            console::write(
+                all.map(|(name, it)| format!("{name}  {}\n", text::line(&it.json()))).collect::<String>(),
+            )?;
+        }
+        for (watch, (_, end)) in watches.iter_mut().zip(pending).filter(|_| self.ack) {
+            watch.acknowledge(end)?;
+        }
+        Ok(())
+    }
+}

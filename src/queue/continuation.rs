@@ -1,0 +1,95 @@
+//! A continuation: a task's agent is started again, to deal with the events of a watch.
+
+use anyhow::Result;
+
+use super::{Board, Foreign, Held, LockedBoard, Phase, Project, Runs, Tenure, claim::new_run};
+use crate::{
+    run::{Attempt, Brief, Gate, Run, Stage, Step, Verb, WatchEvent, events::Kind, ledger::Entry},
+    sys::text,
+    task::Task,
+};
+
+/// A question stays until a person has answered it, and a landing that is under way or stuck is left alone.
+fn can_be_woken(tenure: Tenure, run: &Run) -> bool {
+    let is_idle = run.hold.as_ref().is_some_and(|hold| match &hold.gate {
+        None => run.verb != Some(Verb::NeedsDecision),
+        Some(gate) => matches!(gate, Gate::WaitingApproval | Gate::Draft) && !hold.retry,
+    });
+    tenure == Tenure::Parked && is_idle && !run.from_shell && !run.step.is_past_cancelling()
+}
+
+/// The task, if it has no run and can have a new one; else why not.
+fn free_task<'b>(board: &'b Board, id: &str) -> Result<&'b Task, String> {
+    let Some(phase) = board.phase(id) else { return Err(format!("there is no task {id}")) };
+    let task =
+        board.list.task(id).filter(|_| board.runs.of(id).is_none() && board.runs.damage_of(id).is_none());
+    match (phase, task) {
+        (Phase::Failed, _) if board.past(id).failure.is_some_and(|failure| failure.cancelled) => {
+            Err(format!("the run of {id} was cancelled"))
+        }
+        (Phase::Failed, Some(task)) if board.blockers(task).next().is_none() => Ok(task),
+        (Phase::Ready | Phase::Closed, Some(task)) => Ok(task),
+        _ => Err(format!("{id} is {phase}")),
+    }
+}
+
+/// Why the task cannot be continued just now.
+pub fn obstacle(project: &Project, id: &str) -> Result<Option<String>> {
+    let own = match Runs::look(project)?.of(id) {
+        Some(open) if can_be_woken(open.tenure, &open.run) => None,
+        Some(open) => Some(format!("{id} is {}", Phase::of_run(open).unwrap_or(Phase::Active))),
+        None => free_task(&Board::look(project)?, id).err(),
+    };
+    Ok(if own.is_some() { own } else { Foreign::look(project)?.task_objection(id) })
+}
+
+/// The attempt that had the task's latest conversation.
+fn latest_conversation(project: &Project, past: &Entry) -> Option<Attempt> {
+    let run = project.state.finished_run(past.last_run.as_ref()?).ok()??;
+    let last = run.forked_from.into_iter().chain(run.attempts).rfind(|it| it.conversation.is_some())?;
+    Some(Attempt { agent: last.agent, conversation: last.conversation, ..Attempt::default() })
+}
+
+/// Queues a run that has the events for good. `None` if the task cannot be continued just now.
+pub fn queue(project: &Project, id: &str, events: Vec<WatchEvent>) -> Result<Option<Run>> {
+    if obstacle(project, id)?.is_some() {
+        return Ok(None);
+    }
+    let watch = events.first().map_or("", |event| &event.watch);
+    let note = format!("{} of the watch {watch}", text::count(events.len(), "event"));
+    let queued = match Held::take(project, id, can_be_woken)? {
+        Some(parked) => Some(wake(parked, events)?),
+        None => start_anew(project, id, events)?,
+    };
+    Ok(queued.inspect(|run| project.state.log_event(Kind::Continued, Some(run), Some(&note))))
+}
+
+fn wake(mut parked: Held, events: Vec<WatchEvent>) -> Result<Run> {
+    let run = &mut parked.run;
+    (run.step, run.events) = (Step::Start { brief: Brief::Events }, events);
+    (run.verb, run.note, run.approved, run.check_failures, run.restarts) = (None, None, false, 0, 0);
+    parked.clear_alert();
+    parked.requeue()?;
+    Ok(parked.run)
+}
+
+fn start_anew(project: &Project, id: &str, events: Vec<WatchEvent>) -> Result<Option<Run>> {
+    let board = LockedBoard::lock(project)?;
+    let Ok(task) = free_task(&board, id) else { return Ok(None) };
+    let past = board.past(id);
+    let failure = past.failure.clone();
+    let mut run = Run {
+        agent: past.agent.clone(),
+        forked_from: latest_conversation(project, &past),
+        step: Step::Start { brief: Brief::Events },
+        ..new_run(task, past.mode.unwrap_or(task.supervision), past)
+    };
+    // The events of a failed continuation go round again, unless a person has called it off.
+    run.events.retain(|old| failure.as_ref().is_some_and(|it| !it.cancelled) && !events.contains(old));
+    run.events.extend(events);
+    if let Some(workspace) = run.workspace.as_mut().filter(|_| board.phase_of(task) == Phase::Closed) {
+        workspace.stage = Stage::Discard;
+    }
+    board.enqueue(&run)?;
+    Ok(Some(run))
+}

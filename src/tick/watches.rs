@@ -1,0 +1,58 @@
+//! The tick's part in watches. Delivery calls nothing outside, and so waits for no check.
+
+use anyhow::Result;
+
+use crate::{
+    error,
+    queue::{Project, staffing},
+    sys::console,
+    watch::{Watch, Watches, stream},
+    words::Supervision,
+};
+
+/// A folder that cannot be read must not stop the rest of the tick; `crank doctor` tells of it.
+pub(super) fn all(project: &Project) -> Vec<Watch<'_>> {
+    Watches::look(project).unwrap_or_default().sound
+}
+
+fn deliverable(project: &Project) -> impl Iterator<Item = Watch<'_>> {
+    all(project).into_iter().filter(|watch| watch.is_deliverable().unwrap_or(false))
+}
+
+pub(super) fn is_delivery_due(project: &Project) -> bool {
+    deliverable(project).next().is_some()
+}
+
+/// Hands on all the stored events that can be. A watch that fails holds up no other.
+pub fn deliver_events(project: &Project) {
+    deliverable(project).for_each(|mut watch| deliver(project, &mut watch));
+}
+
+fn deliver(project: &Project, watch: &mut Watch) {
+    let staffed = watch.deliver().and_then(|queued| {
+        // No supervised worker takes work by itself, so this run would wait unseen.
+        let unseen = queued.filter(|run| run.mode == Supervision::Supervised);
+        unseen
+            .filter(|_| project.state.pause().is_none())
+            .map(|run| staffing::staff(project, &run))
+            .transpose()
+    });
+    match staffed {
+        Ok(news) => news.iter().for_each(|news| console::say(news)),
+        Err(error) => console::say(&format!("watch {}: {}", watch.name, error::describe(&error))),
+    }
+}
+
+pub(super) fn look(project: &Project, name: &str, must_quit: &dyn Fn() -> bool) -> Result<()> {
+    let Some(mut watch) = Watch::find(project, name)? else { return Ok(()) };
+    // The stream comes first, so that it is not late for what follows the check.
+    let streaming = watch.start_stream();
+    let checked = watch.check(must_quit);
+    deliver(project, &mut watch);
+    checked.and(streaming)
+}
+
+/// `crank watch hold`, which a tick starts.
+pub fn hold_stream(project: &Project, name: &str) -> Result<()> {
+    stream::hold(Watch::require(project, name)?, |watch| deliver(project, watch))
+}

@@ -1,0 +1,113 @@
+//! From the log to the owner. Events count as consumed only once the owner has them for good.
+
+use anyhow::Result;
+
+use super::{Event, Owner, Watch};
+use crate::{
+    alert::{Alert, Alerts, Call, Cause, Kind},
+    queue::{Project, continuation},
+    run::{Run, WatchEvent},
+    sys::{crash, text},
+};
+
+const SHOWN_COLUMNS: usize = 200;
+
+fn cause(name: &str) -> String {
+    format!("watch-{name}")
+}
+
+impl Watch<'_> {
+    pub(super) fn clear_alert(project: &Project, name: &str) -> Result<()> {
+        project.clear_alert(Cause::Other(&cause(name)))
+    }
+
+    fn alert_about(&self, events: &[Event]) -> Option<Alert> {
+        let (name, last) = (&self.name, events.last().filter(|_| self.definition.owner == Owner::Man)?);
+        let message = format!(
+            "{}, until `crank watch events {name} --ack`. Latest: {}",
+            text::count(events.len(), "event"),
+            text::fit(&text::line(&last.json()), SHOWN_COLUMNS)
+        );
+        let (home, title) = (Some(&*self.project.home), format!("watch {name}"));
+        Some(Alert::new(home, Cause::Other(&cause(name)), Kind::Notice, &title, &message))
+    }
+
+    /// The alert for the events that stand for a person, whether or not it was dismissed.
+    pub fn alert(&self) -> Result<Option<Alert>> {
+        Ok(self.alert_about(&self.pending()?.0))
+    }
+
+    /// Why its task cannot have the pending events just now.
+    pub fn waits_for(&self) -> Result<Option<String>> {
+        match &self.definition.owner {
+            Owner::Task(id) if !self.pending()?.0.is_empty() => continuation::obstacle(self.project, id),
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether [`Watch::deliver`] has something to do.
+    pub fn is_deliverable(&self) -> Result<bool> {
+        let (events, end) = self.pending()?;
+        Ok(match &self.definition.owner {
+            _ if events.is_empty() => self.progress.done,
+            Owner::Man => end > self.progress.alerted,
+            Owner::Task(id) => continuation::obstacle(self.project, id)?.is_none(),
+        })
+    }
+
+    /// Alerts the person or continues the task, and retires a watch that is over. Gives the run that it queued.
+    pub fn deliver(&mut self) -> Result<Option<Run>> {
+        let queued = self.change(|watch| {
+            let queued = match watch.definition.owner.clone() {
+                Owner::Man => watch.raise_alert().map(|()| None)?,
+                Owner::Task(id) => watch.continue_task(&id)?,
+            };
+            watch.retire_if_over().map(|()| queued)
+        })?;
+        Ok(queued.flatten())
+    }
+
+    fn raise_alert(&mut self) -> Result<()> {
+        let (events, end) = self.pending()?;
+        let Some(alert) = self.alert_about(&events).filter(|_| end > self.progress.alerted) else {
+            return Ok(());
+        };
+        Alerts::open()?.raise(&alert, Call::Quiet)?;
+        self.record(|progress| progress.alerted = end)
+    }
+
+    fn continue_task(&mut self, id: &str) -> Result<Option<Run>> {
+        let (events, end) = self.pending()?;
+        if events.is_empty() {
+            return Ok(None);
+        }
+        let named = |event: &Event| WatchEvent { watch: self.name.clone(), json: event.json() };
+        let queued = continuation::queue(self.project, id, events.iter().map(named).collect())?;
+        if queued.is_some() {
+            crash::point("watch-queued");
+            self.record(|progress| progress.consumed = end)?;
+            crash::point("watch-consumed");
+        }
+        Ok(queued)
+    }
+
+    /// A person has seen the events up to `end`. Those that have come since go on standing.
+    pub fn acknowledge(&mut self, end: u64) -> Result<()> {
+        let acknowledge = |watch: &mut Self| {
+            Watch::clear_alert(watch.project, &watch.name)?;
+            watch
+                .record(|progress| (progress.consumed, progress.alerted) = (end.max(progress.consumed), 0))?;
+            crash::point("watch-consumed");
+            watch.raise_alert()?;
+            watch.retire_if_over()
+        };
+        self.change(acknowledge).map(drop)
+    }
+
+    fn retire_if_over(&self) -> Result<()> {
+        if self.progress.done && self.pending()?.0.is_empty() {
+            Watch::erase(self.project, &self.name)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,15 @@
+//! Watches: standing polls of anything outside, whose events go to a person or to a task.
+
+mod check;
+mod definition;
+mod delivery;
+mod output;
+mod script;
+mod store;
+pub mod stream;
+
+pub use self::{
+    definition::{Definition, Owner},
+    output::Event,
+    store::{Damaged, Progress, Watch, Watches},
+};

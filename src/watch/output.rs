@@ -1,0 +1,112 @@
+//! What a check or a stream prints.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// It has to fit into a variable of the environment.
+const MAX_CURSOR_BYTES: usize = 16 * 1024;
+
+/// A JSON object with a `seq`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value")]
+pub struct Event(Value);
+
+impl TryFrom<Value> for Event {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Event, Self::Error> {
+        match value.get("seq") {
+            Some(Value::Number(_)) => Ok(Event(value)),
+            Some(Value::String(seq)) if !seq.is_empty() => Ok(Event(value)),
+            _ => Err("an event must be an object whose `seq` is a number or a text"),
+        }
+    }
+}
+
+impl Event {
+    pub fn seq(&self) -> &Value {
+        &self.0["seq"]
+    }
+
+    /// The same for `7` and `"7"`: a check and its stream need not agree on which.
+    pub fn key(&self) -> String {
+        word(self.seq())
+    }
+
+    /// All of it, on one line.
+    pub fn json(&self) -> String {
+        self.0.to_string()
+    }
+}
+
+/// A value as a shell command gets it.
+pub(super) fn word(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) struct Reply {
+    pub cursor: Value,
+    pub events: Vec<Event>,
+    pub done: bool,
+}
+
+impl Reply {
+    pub fn parse(output: &[u8]) -> Result<Reply> {
+        ensure!(!output.trim_ascii().is_empty(), "it is empty");
+        let mut keys: Map<String, Value> =
+            serde_json::from_slice(output).context("it is not one JSON object")?;
+        let cursor = keys.remove("cursor").context("it has no `cursor`")?;
+        let text = word(&cursor);
+        ensure!(text.len() <= MAX_CURSOR_BYTES, "`cursor` is longer than {MAX_CURSOR_BYTES} bytes");
+        ensure!(!text.contains('\0'), "`cursor` holds a NUL character");
+        let events: Option<Vec<Event>> =
+            serde_json::from_value(keys.remove("events").unwrap_or_default()).context("`events`")?;
+        let done: Option<bool> =
+            serde_json::from_value(keys.remove("done").unwrap_or_default()).context("`done`")?;
+        // Were `event` passed over, the cursor would move past what it holds.
+        if let Some(key) = keys.keys().find(|key| strsim::osa_distance(&key.to_lowercase(), "events") <= 1) {
+            bail!("`{key}` should be `events`");
+        }
+        Ok(Reply { cursor, events: events.unwrap_or_default(), done: done.unwrap_or_default() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_cursor_is_required() {
+        for output in [r#"{"cursor": 3}"#, r#"{"cursor": 3, "events": null, "done": null, "more": 1}"#] {
+            let expected = Reply { cursor: 3.into(), events: Vec::new(), done: false };
+            assert_eq!(Reply::parse(output.as_bytes()).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn bad_output_is_named() {
+        let long = format!(r#"{{"cursor": "{}"}}"#, "x".repeat(MAX_CURSOR_BYTES + 1));
+        for (output, cause) in [
+            (" \n", "it is empty"),
+            ("[1]", "not one JSON object"),
+            (r#"{"cursor": 1} {"cursor": 2}"#, "not one JSON object"),
+            (r#"{"events": []}"#, "no `cursor`"),
+            (r#"{"cursor": "\u0000"}"#, "NUL"),
+            (&long, "longer than"),
+            (r#"{"cursor": 1, "events": {}}"#, "`events`"),
+            (r#"{"cursor": 1, "events": [{"seq": 1}, {"id": 2}]}"#, "`seq`"),
+            (r#"{"cursor": 1, "events": [{"seq": null}]}"#, "`seq`"),
+            (r#"{"cursor": 1, "event": [{"seq": 1}]}"#, "should be `events`"),
+            (r#"{"cursor": 1, "done": "yes"}"#, "`done`"),
+        ] {
+            let error = format!("{:#}", Reply::parse(output.as_bytes()).unwrap_err());
+            assert!(error.contains(cause), "{output}: {error}");
+        }
+    }
+}

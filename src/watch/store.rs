@@ -1,0 +1,219 @@
+//! A watch's folder: its definition, the log of all its events, and its progress through them.
+//!
+//! It lies in the private folder, since the commands get executed and the cursor is passed to them.
+//! Its lock comes before a run's and the queue's, and is never held while a command of the watch runs.
+
+use std::{collections::HashSet, path::PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Definition, Event, Owner, definition::is_name, output};
+use crate::{
+    error::{failure, refused},
+    queue::{Board, Project},
+    run::polls::Poll,
+    sys::{crash, files, lock::Lock, process::Identity, text},
+};
+
+const DEFINITION: &str = "definition.json";
+const PROGRESS: &str = "progress.json";
+const LOG: &str = "events.jsonl";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    /// As the check printed it.
+    pub cursor: Value,
+    pub done: bool,
+    pub(super) check_error: Option<String>,
+    pub(super) stream_error: Option<String>,
+    /// The process that last held the stream.
+    pub(super) holder: Option<Identity>,
+    /// Offsets in the log: up to where its owner has had it, and up to where a person was alerted.
+    pub(super) consumed: u64,
+    pub(super) alerted: u64,
+}
+
+impl Progress {
+    pub fn cursor_word(&self) -> String {
+        output::word(&self.cursor)
+    }
+
+    pub fn last_error(&self) -> Option<&str> {
+        self.check_error.as_deref().or(self.stream_error.as_deref())
+    }
+}
+
+pub struct Watch<'p> {
+    pub(super) project: &'p Project,
+    pub name: String,
+    pub definition: Definition,
+    /// As it was when last read or changed.
+    pub progress: Progress,
+    pub(super) dir: PathBuf,
+    /// The keys of the events in the log, up to an offset.
+    seen: (HashSet<String>, u64),
+}
+
+/// A watch whose files cannot be read. It holds up no other.
+pub struct Damaged {
+    pub name: String,
+    pub cause: String,
+}
+
+#[derive(Default)]
+pub struct Watches<'p> {
+    pub sound: Vec<Watch<'p>>,
+    pub damaged: Vec<Damaged>,
+}
+
+fn root(project: &Project) -> Result<PathBuf> {
+    Ok(project.private_dir()?.join("watches"))
+}
+
+fn lock(project: &Project, name: &str) -> Result<Lock> {
+    project.state.create()?;
+    Lock::take(&project.state.dir().join("locks/watches").join(name))
+}
+
+fn no_such(name: &str) -> anyhow::Error {
+    failure(format!("there is no watch `{name}`"), "`crank watch list` shows those that there are")
+}
+
+impl<'p> Watches<'p> {
+    pub fn look(project: &'p Project) -> Result<Watches<'p>> {
+        let mut found = Watches::default();
+        for name in files::names_in(&root(project)?)? {
+            match Watch::find(project, &name) {
+                Ok(watch) => found.sound.extend(watch),
+                Err(error) => {
+                    let cause = format!("{error:#}; run `crank watch rm {name}`, and add it again");
+                    found.damaged.push(Damaged { name, cause });
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+impl<'p> Watch<'p> {
+    pub fn add(project: &Project, name: &str, definition: &Definition) -> Result<()> {
+        definition.validate(name)?;
+        if let Owner::Task(id) = &definition.owner {
+            Board::look(project)?.require(id)?;
+        }
+        let (_lock, dir) = (lock(project, name)?, root(project)?.join(name));
+        if dir.join(DEFINITION).exists() {
+            let hint = format!("choose another name, or run `crank watch rm {name}` first");
+            return Err(refused(format!("there is a watch `{name}` already"), hint));
+        }
+        // A removal that was cut short may have left another watch's events.
+        files::remove_tree(&dir)?;
+        Watch::poll(project, name).hurry()?;
+        files::write_private(&dir.join(DEFINITION), serde_json::to_vec(definition)?)?;
+        project.state.ring();
+        Ok(())
+    }
+
+    pub fn find(project: &'p Project, name: &str) -> Result<Option<Watch<'p>>> {
+        let dir = root(project)?.join(name);
+        if !is_name(name) || !dir.is_dir() {
+            return Ok(None);
+        }
+        let Some(definition) = files::read_json(&dir.join(DEFINITION))? else { return Ok(None) };
+        let progress = files::read_json(&dir.join(PROGRESS))?.unwrap_or_default();
+        let seen = Default::default();
+        Ok(Some(Watch { project, name: name.to_owned(), definition, progress, dir, seen }))
+    }
+
+    pub fn require(project: &'p Project, name: &str) -> Result<Watch<'p>> {
+        Watch::find(project, name)?.ok_or_else(|| no_such(name))
+    }
+
+    /// Returns once its processes are gone, and gives the number of events that nobody has had.
+    pub fn remove(project: &Project, name: &str) -> Result<usize> {
+        let dir = root(project)?.join(name);
+        if !is_name(name) || !dir.join(DEFINITION).exists() {
+            return Err(no_such(name));
+        }
+        let lock = lock(project, name)?;
+        let watch = Watch::find(project, name).ok().flatten();
+        let dropped = watch.as_ref().and_then(|it| it.pending().ok()).map_or(0, |(events, _)| events.len());
+        Watch::erase(project, name)?;
+        drop(lock);
+        watch.iter().try_for_each(Watch::end_processes)?;
+        Ok(dropped)
+    }
+
+    /// The caller holds the lock.
+    pub(super) fn erase(project: &Project, name: &str) -> Result<()> {
+        let dir = root(project)?.join(name);
+        Watch::clear_alert(project, name)?;
+        files::remove(&dir.join(DEFINITION))?;
+        crash::point("watch-erase");
+        files::remove_tree(&dir)
+    }
+
+    pub fn poll(project: &Project, name: &str) -> Poll {
+        project.state.poll("watch", name)
+    }
+
+    /// The watch as it is now; `None` if it, or its repository, has been removed.
+    pub(super) fn reread(&self) -> Result<Option<Watch<'p>>> {
+        let now = Watch::find(self.project, &self.name)?;
+        Ok(now.filter(|now| now.definition.id == self.definition.id && self.project.state.exists()))
+    }
+
+    /// Runs `change` under the lock and on the present progress, unless the watch has been removed.
+    pub(super) fn change<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        // Taking the lock would make the state folder of a deleted repository anew.
+        if self.reread()?.is_none() {
+            return Ok(None);
+        }
+        let _lock = lock(self.project, &self.name)?;
+        let Some(now) = self.reread()? else { return Ok(None) };
+        self.progress = now.progress;
+        change(self).map(Some)
+    }
+
+    /// Only inside [`Watch::change`].
+    pub(super) fn record(&mut self, change: impl FnOnce(&mut Progress)) -> Result<()> {
+        let before = self.progress.clone();
+        change(&mut self.progress);
+        if self.progress == before {
+            return Ok(());
+        }
+        files::write_private(&self.dir.join(PROGRESS), serde_json::to_vec(&self.progress)?)
+    }
+
+    /// Only inside [`Watch::change`]. Appends the events whose `seq` is new.
+    pub(super) fn store(&mut self, events: &[Event]) -> Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        let (log, (seen, offset)) = (self.dir.join(LOG), &mut self.seen);
+        seen.extend(files::read_json_lines::<Event>(&log, offset)?.iter().map(Event::key));
+        let mut in_batch = HashSet::new();
+        for event in events.iter().filter(|it| !seen.contains(&it.key()) && in_batch.insert(it.key())) {
+            files::append_json(&log, event)?;
+            crash::point("watch-event");
+        }
+        if !in_batch.is_empty() {
+            self.project.state.ring();
+        }
+        Ok(())
+    }
+
+    /// The events that its owner has not had yet, and the offset of their end.
+    pub fn pending(&self) -> Result<(Vec<Event>, u64)> {
+        let mut end = self.progress.consumed;
+        Ok((files::read_json_lines(&self.dir.join(LOG), &mut end)?, end))
+    }
+
+    /// The mark on all the processes of its `check` or its `stream`.
+    pub(super) fn mark(&self, part: &str) -> String {
+        format!("watch/{}/{part}", text::safe_name(&self.definition.id))
+    }
+}
