@@ -15,6 +15,7 @@ pub mod tick;
 pub mod fleet;
 
 pub mod land;
+pub mod tracker;
 pub mod watch;
 
 pub mod agent;

@@ -75,3 +75,25 @@ words! {
         Unsupervised = "unsupervised",
     }
 }
+
+words! {
+    /// What a run declares about itself.
+    Verb, "verb" {
+        Working = "working",
+        NeedsDecision = "needs-decision",
+        Blocked = "blocked",
+        Paused = "paused",
+        Done = "done",
+        Failed = "failed",
+    }
+}
+
+impl Verb {
+    pub fn is_terminal(self) -> bool {
+        matches!(self, Verb::Done | Verb::Failed)
+    }
+
+    pub fn ends_attempt(self) -> bool {
+        self != Verb::Working
+    }
+}

@@ -4,6 +4,7 @@ pub mod init;
 mod land;
 mod limits;
 mod load;
+mod trackers;
 
 use std::collections::BTreeMap;
 
@@ -14,6 +15,7 @@ pub use self::{
     land::{Land, LandMode, MergeMethod},
     limits::{Limits, Span},
     load::{FILE_NAME, read_toml},
+    trackers::{IssueState, Tracker, TrackerName, TrackerSource},
 };
 use crate::{words, words::Supervision};
 
@@ -45,6 +47,7 @@ pub struct Config {
     pub permissions: PermissionsByMode,
     pub limits: Limits,
     pub agents: BTreeMap<String, AgentConfig>,
+    pub trackers: BTreeMap<TrackerName, Tracker>,
 }
 
 /// A blank value turns off what the user's own config sets. A blank `check` must not pass as one.

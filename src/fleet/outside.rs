@@ -1,26 +1,38 @@
 //! The doctor's look at GitHub, where pull requests or a tracker are configured.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::doctor::Findings;
+use super::doctor::{Findings, Health};
 use crate::{
-    config::Config,
+    config::{Config, TrackerName},
     error::failure,
     queue::{Foreign, Project},
     sys::gh::{self, Gh, Repo},
+    tracker,
 };
 
 pub(super) fn examine(findings: &mut Findings, project: &Project, config: &Config) -> Result<()> {
-    if !config.land.uses_pull_requests() {
+    if !config.land.uses_pull_requests() && config.trackers.is_empty() {
         return Ok(());
     }
     let version = gh::require();
     // A checked-out branch's config must not choose the host that gh calls.
     let may_call = version.is_ok() && Foreign::look(project)?.config_objection().is_none();
     findings.judge("gh", version);
-    if may_call {
+    if may_call && config.land.uses_pull_requests() {
         findings.judge("pull requests", config.land.repo(&project.git()).and_then(require_write_access));
+    }
+    for (TrackerName(name), it) in config.trackers.iter().filter(|_| may_call) {
+        let reached = tracker::repo(project, config, it).and_then(require_write_access);
+        match (reached, tracker::poll(project, name).standing().last_error) {
+            (Ok(_), Some(error)) => {
+                findings.add("tracker", Health::Warn, format!("{name}: the last look failed: {error}"))
+            }
+            (reached, _) => {
+                findings.judge("tracker", reached.map(|it| format!("{name}: {it}")).context(name.clone()))
+            }
+        }
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::words;
+pub use crate::words::Verb;
 
 words! {
     #[derive(Default)]
@@ -22,28 +23,6 @@ words! {
         Queued = "queued",
         Active = "active",
         Done = "done",
-    }
-}
-
-words! {
-    /// What a run declares about itself.
-    Verb, "verb" {
-        Working = "working",
-        NeedsDecision = "needs-decision",
-        Blocked = "blocked",
-        Paused = "paused",
-        Done = "done",
-        Failed = "failed",
-    }
-}
-
-impl Verb {
-    pub fn is_terminal(self) -> bool {
-        matches!(self, Verb::Done | Verb::Failed)
-    }
-
-    pub fn ends_attempt(self) -> bool {
-        self != Verb::Working
     }
 }
 

@@ -65,7 +65,12 @@ fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
         .any(|open| matches!(open.tenure, Tenure::Orphaned | Tenure::Lapsed))
         .then_some(Time(0));
     let limits = project.state.usage_limits().into_iter().map(|limit| limit.until);
-    Ok(reminders.chain(landings).chain(recovery).chain(limits).chain(outside::next_due(project, &runs)).min())
+    Ok(reminders
+        .chain(landings)
+        .chain(recovery)
+        .chain(limits)
+        .chain(outside::next_due(project, config, &runs))
+        .min())
 }
 
 pub fn tick(project: &Project, scope: Scope) -> Result<()> {

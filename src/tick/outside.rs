@@ -8,12 +8,13 @@ use anyhow::Result;
 
 use super::{Scope, watches};
 use crate::{
-    config::Config,
+    config::{Config, Tracker, TrackerName},
     error,
     land::pr,
     queue::{Foreign, Project, Runs, staffing},
     run::{Run, polls::Poll},
     sys::{clock::Time, console, gh, lock::Lock, waker::Waker},
+    tracker,
     watch::Watch,
     words::Supervision,
 };
@@ -23,20 +24,27 @@ const THREADS: usize = 4;
 /// After so many failed looks in a row, a person hears of a trouble that might have passed by itself.
 const PATIENCE: u32 = 3;
 
-enum Subject {
+enum Subject<'c> {
     /// That of the task with this id.
     PullRequest(String),
+    Tracker(&'c str, &'c Tracker),
     Watch {
         name: String,
         every: Option<Duration>,
     },
 }
 
-impl Subject {
-    fn all(project: &Project, runs: &Runs) -> Vec<Subject> {
+impl<'c> Subject<'c> {
+    fn all(project: &Project, config: &'c Config, runs: &Runs) -> Vec<Subject<'c>> {
+        let trackers = config.trackers.iter().map(|(TrackerName(name), it)| Subject::Tracker(name, it));
         let watches = watches::all(project).into_iter().filter(|watch| !watch.progress.done);
         let watches = watches.map(|watch| Subject::Watch { name: watch.name, every: watch.definition.every });
-        pr::followed(project, runs).into_iter().map(Subject::PullRequest).chain(watches).collect()
+        pr::followed(project, runs)
+            .into_iter()
+            .map(Subject::PullRequest)
+            .chain(trackers)
+            .chain(watches)
+            .collect()
     }
 
     fn interval(&self, config: &Config) -> Duration {
@@ -50,6 +58,7 @@ impl Subject {
         match self {
             Subject::PullRequest(id) => id.clone(),
             Subject::Watch { name, .. } => format!("watch {name}"),
+            Subject::Tracker(name, _) => format!("tracker {name}"),
         }
     }
 
@@ -57,6 +66,7 @@ impl Subject {
         match self {
             Subject::PullRequest(id) => pr::poll(project, id),
             Subject::Watch { name, .. } => Watch::poll(project, name),
+            Subject::Tracker(name, _) => tracker::poll(project, name),
         }
     }
 
@@ -64,6 +74,7 @@ impl Subject {
         match self {
             Subject::PullRequest(id) => foreign.task_objection(id),
             Subject::Watch { .. } => None,
+            Subject::Tracker(..) => foreign.config_objection(),
         }
     }
 
@@ -73,25 +84,29 @@ impl Subject {
         match self {
             Subject::PullRequest(id) => pr::look(project, config, id, &give_up).map(|run| queued.extend(run)),
             Subject::Watch { name, .. } => watches::look(project, name, &give_up),
+            Subject::Tracker(name, it) => tracker::look(project, config, (name, it), &give_up, queued),
         }
     }
 
-    fn call_person(&self, project: &Project, trouble: &str) -> Result<()> {
+    /// A gate says how things stand at every look. A notice would sound again, and so is only for news.
+    fn call_person(&self, project: &Project, trouble: &str, is_news: bool) -> Result<()> {
         match self {
             Subject::PullRequest(id) => pr::block(project, id, trouble),
             // An alert would end a `crank wait` that is waiting for its events.
             Subject::Watch { .. } => Ok(()),
+            Subject::Tracker(name, _) if is_news => tracker::alert(project, name, trouble),
+            Subject::Tracker(..) => Ok(()),
         }
     }
 }
 
-pub(super) fn next_due(project: &Project, runs: &Runs) -> Option<Time> {
-    Subject::all(project, runs).iter().map(|subject| subject.poll(project).due()).min()
+pub(super) fn next_due(project: &Project, config: &Config, runs: &Runs) -> Option<Time> {
+    Subject::all(project, config, runs).iter().map(|subject| subject.poll(project).due()).min()
 }
 
 pub(super) fn tick(project: &Project, scope: Scope) -> Result<()> {
     let config = project.config()?;
-    let mut subjects = Subject::all(project, &Runs::look(project)?);
+    let mut subjects = Subject::all(project, &config, &Runs::look(project)?);
     subjects.retain(|subject| scope == Scope::Everything || subject.poll(project).due() <= Time::now());
     if subjects.is_empty() {
         return Ok(());
@@ -150,13 +165,17 @@ fn attend(
         if waker.told_to_quit() {
             break;
         }
+        let earlier = poll.standing().last_error;
         let failures = poll.end(interval, looked.as_ref().err().map(error::describe))?;
         // No supervised worker takes work by itself, so these would wait unseen.
         for run in queued.iter().filter(|run| run.mode == Supervision::Supervised && run.step.needs_agent()) {
             console::say(&staffing::staff(project, run)?);
         }
         if let Some(error) = looked.as_ref().err().filter(|it| failures >= PATIENCE || !gh::is_passing(it)) {
-            subject.call_person(project, &error::describe(error))?;
+            let trouble = error::describe(error);
+            let is_news =
+                if gh::is_passing(error) { failures == PATIENCE } else { earlier.as_ref() != Some(&trouble) };
+            subject.call_person(project, &trouble, is_news)?;
         }
         // A tick that was started for it meanwhile has found the lock taken, and left.
         if !poll.is_hurried() {

@@ -41,6 +41,7 @@ mod supervised;
 mod supervision;
 mod task_files;
 mod tasks;
+mod trackers;
 mod undo;
 mod watches;
 mod worker;

@@ -1,0 +1,124 @@
+//! `[trackers.NAME]`: where tasks come from, and how each verb is shown there.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, de::Error};
+
+use crate::{
+    sys::gh::Repo,
+    words,
+    words::{Supervision, Verb},
+};
+
+words! {
+    #[derive(Default)]
+    TrackerSource, "tracker source" {
+        #[default]
+        GitHub = "github",
+    }
+}
+
+words! {
+    IssueState, "state" {
+        Open = "open",
+        Closed = "closed",
+    }
+}
+
+/// It begins the id of each of the tracker's tasks.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TrackerName(pub String);
+
+impl<'de> Deserialize<'de> for TrackerName {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<TrackerName, D::Error> {
+        let name = String::deserialize(from)?;
+        let is_fit = name.len() <= 32
+            && name.starts_with(|c: char| c.is_ascii_lowercase())
+            && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c));
+        let rule =
+            "a tracker's name is up to 32 lower-case letters, digits, `-` and `_`, and begins with a letter";
+        if is_fit { Ok(TrackerName(name)) } else { Err(D::Error::custom(rule)) }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tracker {
+    #[serde(default)]
+    pub source: TrackerSource,
+    /// By default the one that pull requests go to.
+    pub repo: Option<Repo>,
+    /// The label that makes an issue a task.
+    pub label: Label,
+    #[serde(default)]
+    pub supervision: Supervision,
+    pub verbs: Verbs,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Label(pub String);
+
+impl<'de> Deserialize<'de> for Label {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Label, D::Error> {
+        let label = String::deserialize(from)?;
+        // GitHub reads a comma as "and", and no label at all as "every issue".
+        if label.trim().is_empty() || label.contains(',') {
+            return Err(D::Error::custom("a label must not be blank, or hold a comma"));
+        }
+        Ok(Label(label.trim().to_owned()))
+    }
+}
+
+/// How one verb is shown.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table like { label = \"blocked\", comment = true }")]
+pub struct Shown {
+    pub label: Option<Label>,
+    pub state: Option<IssueState>,
+    #[serde(default)]
+    pub comment: bool,
+}
+
+/// Has every verb.
+#[derive(Clone, Debug)]
+pub struct Verbs(BTreeMap<Verb, Shown>);
+
+impl<'de> Deserialize<'de> for Verbs {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Verbs, D::Error> {
+        let verbs = BTreeMap::<Verb, Shown>::deserialize(from)?;
+        let shows = |shown: &Shown| shown.label.is_some() || shown.state.is_some() || shown.comment;
+        let gaps: Vec<&str> = Verb::ALL
+            .iter()
+            .filter(|verb| !verbs.get(verb).is_some_and(shows))
+            .map(|verb| verb.word())
+            .collect();
+        if !gaps.is_empty() {
+            let gaps = gaps.join(", ");
+            return Err(D::Error::custom(format!(
+                "each of the six verbs needs a label, a state or a comment; none is given for {gaps}"
+            )));
+        }
+        let closes =
+            |(verb, shown): &(&Verb, &Shown)| !verb.is_terminal() && shown.state == Some(IssueState::Closed);
+        match verbs.iter().find(closes) {
+            Some((verb, _)) => {
+                Err(D::Error::custom(format!("`{verb}` cannot close an issue, since its run goes on")))
+            }
+            None => Ok(Verbs(verbs)),
+        }
+    }
+}
+
+impl Verbs {
+    pub fn of(&self, verb: Verb) -> &Shown {
+        &self.0[&verb]
+    }
+}
+
+impl Tracker {
+    /// The labels that crank puts on and takes off. The one that chooses issues is never among them.
+    pub fn own_labels(&self) -> impl Iterator<Item = &str> {
+        let labels = self.verbs.0.values().filter_map(|shown| Some(shown.label.as_ref()?.0.as_str()));
+        labels.filter(|label| !label.eq_ignore_ascii_case(&self.label.0))
+    }
+}

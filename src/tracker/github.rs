@@ -1,0 +1,106 @@
+//! GitHub Issues as a source.
+
+use anyhow::Result;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::json;
+
+use super::source::{Comment, Item, Source};
+use crate::sys::gh::{self, Gh};
+
+pub struct Issues<'a>(pub Gh<'a>);
+
+#[derive(Deserialize)]
+struct Issue {
+    number: u64,
+    title: String,
+    body: Option<String>,
+    html_url: String,
+    state: String,
+    labels: Vec<Named>,
+    /// GitHub lists pull requests among the issues.
+    pull_request: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Named {
+    #[serde(alias = "login")]
+    name: String,
+}
+
+impl From<Issue> for Item {
+    fn from(issue: Issue) -> Item {
+        Item {
+            key: issue.number.to_string(),
+            title: issue.title,
+            body: issue.body.unwrap_or_default(),
+            url: issue.html_url,
+            is_open: issue.state != "closed",
+            labels: issue.labels.into_iter().map(|label| label.name).collect(),
+        }
+    }
+}
+
+/// Turns "there is no such thing" into `None`.
+fn optional<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if matches!(gh::refusal(&error), Some(404 | 410)) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn path(key: &str) -> String {
+    format!("/issues/{}", gh::encoded(key))
+}
+
+impl Source for Issues<'_> {
+    fn identity(&self) -> String {
+        // Without the host, which may be written or left out from one day to the next.
+        format!("github-{}/{}", self.0.repo.owner, self.0.repo.name).to_lowercase()
+    }
+
+    fn labelled(&self, label: &str) -> Result<Vec<Item>> {
+        let query = format!("/issues?state=open&sort=created&direction=asc&labels={}", gh::encoded(label));
+        let issues: Vec<Issue> = self.0.list(&query)?;
+        Ok(issues.into_iter().filter(|issue| issue.pull_request.is_none()).map(Item::from).collect())
+    }
+
+    fn item(&self, key: &str) -> Result<Option<Item>> {
+        let issue = optional(self.0.get::<Issue>(&path(key)))?;
+        // One that has been moved to another repository has another number, which here is some other issue's.
+        Ok(issue.map(|issue| Item { key: key.to_owned(), ..issue.into() }))
+    }
+
+    fn comments(&self, key: &str) -> Result<Vec<Comment>> {
+        #[derive(Deserialize)]
+        struct Listed {
+            user: Option<Named>,
+            body: Option<String>,
+        }
+        let listed: Vec<Listed> = self.0.list(&format!("{}/comments", path(key)))?;
+        let comment = |it: Listed| Some(Comment { author: it.user?.name, text: it.body.unwrap_or_default() });
+        Ok(listed.into_iter().filter_map(comment).collect())
+    }
+
+    /// A comment's own `author_association` would also pass a member who can only read.
+    fn has_write_access(&self, author: &str) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Access {
+            permission: String,
+        }
+        let access =
+            optional(self.0.get::<Access>(&format!("/collaborators/{}/permission", gh::encoded(author))))?;
+        Ok(access.is_some_and(|access| matches!(&*access.permission, "admin" | "maintain" | "write")))
+    }
+
+    fn comment(&self, key: &str, markdown: &str) -> Result<()> {
+        self.0.send("POST", &format!("{}/comments", path(key)), &json!({ "body": markdown }))
+    }
+
+    fn set_label(&self, key: &str, label: &str, present: bool) -> Result<()> {
+        if present { self.0.add_label(key.parse()?, label) } else { self.0.remove_label(key.parse()?, label) }
+    }
+
+    fn set_open(&self, key: &str, open: bool) -> Result<()> {
+        self.0.send("PATCH", &path(key), &json!({ "state": if open { "open" } else { "closed" } }))
+    }
+}

@@ -1,0 +1,67 @@
+//! What ties an item to its task. It outlives both, which is how an item becomes a task only once.
+//!
+//! It says which task a reply answers or a closing cancels, and so lies outside the state, where an
+//! agent can write. Add fields with defaults.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::source::Source;
+use crate::{
+    error::failure,
+    queue::Project,
+    sys::{files, text},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Link {
+    pub key: String,
+    pub task_id: String,
+    /// The mark of the last news that was shown in full.
+    pub told: Option<String>,
+    pub closed_by: Option<Closer>,
+    /// Nothing more is expected of it, so it is looked up only when its task has news.
+    pub is_resting: bool,
+    /// Its closing has cancelled the task, and its reopening undoes that.
+    pub has_cancelled: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Closer {
+    Crank,
+    Person,
+}
+
+/// The links of one source. They go by its identity, so a tracker may be renamed in the config.
+pub struct Links(PathBuf);
+
+impl Links {
+    pub fn of(project: &Project, source: &dyn Source) -> Result<Links> {
+        Ok(Links(project.private_dir()?.join("trackers").join(text::safe_name(&source.identity()))))
+    }
+
+    fn path(&self, key: &str) -> PathBuf {
+        self.0.join(text::safe_name(key) + ".json")
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.path(key).exists()
+    }
+
+    /// One that is damaged holds up no other.
+    pub fn all(&self) -> Result<Vec<Result<Link>>> {
+        let read = |name: &String| {
+            files::read_json(&self.0.join(name))
+                .map_err(|error| failure(format!("{error:#}"), "remove it; its task is found again"))
+                .transpose()
+        };
+        Ok(files::names_in(&self.0)?.iter().filter_map(read).collect())
+    }
+
+    pub fn save(&self, link: &Link) -> Result<()> {
+        files::write_json(&self.path(&link.key), link)
+    }
+}

@@ -1,0 +1,73 @@
+//! Trackers: labelled items become tasks, verbs go back, and a reply answers a question.
+
+mod github;
+mod intake;
+mod link;
+mod news;
+mod source;
+mod sync;
+
+use anyhow::Result;
+
+use self::{link::Links, source::Source, sync::Syncer};
+use crate::{
+    alert::Cause,
+    config::{Config, Tracker, TrackerSource},
+    queue::{Board, Foreign, Project},
+    run::{Run, polls::Poll},
+    sys::gh::{self, Gh, Repo},
+};
+
+pub fn poll(project: &Project, name: &str) -> Poll {
+    project.state.poll("tracker", name)
+}
+
+fn alert_name(name: &str) -> String {
+    format!("tracker-{name}")
+}
+
+/// Tells a person that the tracker is out of step. Later looks go on trying.
+pub fn alert(project: &Project, name: &str, trouble: &str) -> Result<()> {
+    project.notice(&alert_name(name), &format!("tracker {name}"), trouble)
+}
+
+pub fn repo(project: &Project, config: &Config, tracker: &Tracker) -> Result<Repo> {
+    tracker.repo.clone().map_or_else(|| config.land.repo(&project.git()), Ok)
+}
+
+/// One look at one tracker, which adds the runs that it queues to `queued`. The caller holds the lock of [`poll`].
+pub fn look(
+    project: &Project,
+    config: &Config,
+    (name, tracker): (&str, &Tracker),
+    give_up: &dyn Fn() -> bool,
+    queued: &mut Vec<Run>,
+) -> Result<()> {
+    let source: Box<dyn Source> = match tracker.source {
+        TrackerSource::GitHub => Box::new(github::Issues(Gh::new(repo(project, config, tracker)?, give_up))),
+    };
+    let (items, links) = (source.labelled(&tracker.label.0)?, Links::of(project, &*source)?);
+    // One item's trouble holds up no other, unless it is the whole tracker's.
+    let mut first_error = None;
+    let mut bear = |result: Result<()>| match result {
+        Err(error) if gh::is_passing(&error) => Err(error),
+        result => {
+            first_error = first_error.take().or(result.err());
+            Ok(())
+        }
+    };
+    for item in items.iter().filter(|item| !links.has(&item.key)) {
+        bear(intake::take_in(project, name, tracker, item).and_then(|link| links.save(&link)))?;
+    }
+    let (board, foreign) = (Board::look(project)?, Foreign::look(project)?);
+    let sync = Syncer { project, tracker, source: &*source, links: &links };
+    for link in links.all()? {
+        bear(link.and_then(|link| {
+            if foreign.task_objection(&link.task_id).is_none() {
+                queued.extend(sync.item(&link, items.iter().find(|item| item.key == link.key), &board)?);
+            }
+            Ok(())
+        }))?;
+    }
+    first_error.map_or_else(|| project.clear_alert(Cause::Other(&alert_name(name))), Err)
+}

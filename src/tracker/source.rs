@@ -1,0 +1,44 @@
+//! What a tracker must be able to do. All text that comes through here is untrusted.
+
+use anyhow::Result;
+
+/// An issue, a ticket, a card.
+#[derive(Clone, Debug)]
+pub struct Item {
+    /// Unique in its source, and lasting: `12`, `ENG-12`.
+    pub key: String,
+    pub title: String,
+    pub body: String,
+    pub url: String,
+    pub is_open: bool,
+    pub labels: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Comment {
+    pub author: String,
+    pub text: String,
+}
+
+/// A listing is whole or an error. Every change but `comment` may be made twice without harm.
+pub trait Source {
+    /// Tells this source's keys from another's, such as the repository's name.
+    fn identity(&self) -> String;
+
+    /// The open items that have the label.
+    fn labelled(&self, label: &str) -> Result<Vec<Item>>;
+
+    /// `None` if it has been deleted.
+    fn item(&self, key: &str) -> Result<Option<Item>>;
+
+    /// Oldest first.
+    fn comments(&self, key: &str) -> Result<Vec<Comment>>;
+
+    fn has_write_access(&self, author: &str) -> Result<bool>;
+
+    fn comment(&self, key: &str, markdown: &str) -> Result<()>;
+
+    fn set_label(&self, key: &str, label: &str, present: bool) -> Result<()>;
+
+    fn set_open(&self, key: &str, open: bool) -> Result<()>;
+}

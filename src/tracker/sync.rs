@@ -1,0 +1,165 @@
+//! Keeps one item and its task in step. Each change can be made again after a crash or a lost reply.
+
+use anyhow::Result;
+
+use super::{
+    link::{Closer, Link, Links},
+    news::{self, News},
+    source::{Item, Source},
+};
+use crate::{
+    config::{IssueState, Tracker},
+    queue::{
+        Board, Phase, Project,
+        control::{self, Again},
+    },
+    run::{Run, Verb},
+    sys::{console, crash, text},
+    task::Status,
+};
+
+const ANSWER_CHARS: usize = 20_000;
+
+pub struct Syncer<'a> {
+    pub project: &'a Project,
+    pub tracker: &'a Tracker,
+    pub source: &'a dyn Source,
+    pub links: &'a Links,
+}
+
+impl Syncer<'_> {
+    /// `listed` is the item if it is open and has the label. Gives the run if a reply has queued it.
+    /// `board` may be stale, and only says whether to look closer.
+    pub fn item(&self, link: &Link, listed: Option<&Item>, board: &Board) -> Result<Option<Run>> {
+        let is_told = News::of(board, &link.task_id).is_none_or(|news| link.told == Some(news.mark));
+        if listed.is_none() && link.is_resting && (is_told || link.closed_by == Some(Closer::Person)) {
+            return Ok(None);
+        }
+        // A listing may lag behind a closing.
+        let item = listed
+            .filter(|_| link.closed_by.is_none())
+            .cloned()
+            .map_or_else(|| self.source.item(&link.key), |item| Ok(Some(item)))?;
+        let mut now = link.clone();
+        let result = match item {
+            Some(item) if item.is_open || link.closed_by == Some(Closer::Crank) => {
+                self.follow(&mut now, &item, board)
+            }
+            item => self.cancel(&mut now, item.as_ref()).map(|()| None),
+        };
+        if now != *link {
+            self.links.save(&now)?;
+        }
+        result
+    }
+
+    /// A person has closed or deleted it.
+    fn cancel(&self, link: &mut Link, item: Option<&Item>) -> Result<()> {
+        let (board, id) = (Board::look(self.project)?, &link.task_id);
+        let run = board.runs.of(id).map(|open| &open.run);
+        // Its work is on the base, and the task is about to close.
+        if run.is_some_and(|run| run.step.is_past_cancelling()) {
+            return Ok(());
+        }
+        if run.is_some() {
+            control::cancel(self.project, id)?;
+        }
+        let is_over = |phase: Phase| phase.is_over() || phase == Phase::Invalid;
+        if !board.phase(id).is_none_or(is_over) && self.project.tasks.locate(id).is_some() {
+            link.has_cancelled = true;
+            control::set_status(self.project, id, Status::Cancelled)?;
+            console::say(&format!("{id}: cancelled, since its issue is closed"));
+        }
+        if let Some(item) = item.filter(|_| board.phase(id) != Some(Phase::Closed)) {
+            self.relabel(item, None)?;
+            link.told = None;
+        }
+        (link.closed_by, link.is_resting) = (Some(Closer::Person), true);
+        Ok(())
+    }
+
+    fn follow(&self, link: &mut Link, item: &Item, board: &Board) -> Result<Option<Run>> {
+        let id = link.task_id.clone();
+        if item.is_open {
+            if link.has_cancelled && board.phase(&id) == Some(Phase::Cancelled) {
+                control::set_status(self.project, &id, Status::Open)?;
+                console::say(&format!("{id}: open again, like its issue"));
+            }
+            (link.closed_by, link.has_cancelled) = (None, false);
+        }
+        let news = News::of(board, &id);
+        if let Some(news) = news.as_ref().filter(|news| link.told.as_ref() != Some(&news.mark)) {
+            self.tell(link, item, news)?;
+            link.told = Some(news.mark.clone());
+        }
+        link.is_resting = link.closed_by.is_some() || board.phase(&id).is_none_or(Phase::is_over);
+        news.filter(|news| news.awaits_reply).map_or(Ok(None), |news| self.take_reply(&id, item, &news))
+    }
+
+    fn tell(&self, link: &mut Link, item: &Item, news: &News) -> Result<()> {
+        let shown = news.verb.map(|verb| self.tracker.verbs.of(verb));
+        // A comment whose reply was lost is there all the same.
+        if shown.is_some_and(|shown| shown.comment)
+            && !self.source.comments(&item.key)?.iter().any(|comment| comment.text.contains(&news.mark))
+        {
+            self.source.comment(&item.key, &news.comment())?;
+            crash::point("tracker-comment");
+        }
+        self.relabel(item, news.verb)?;
+        let closes = news.is_final && shown.is_some_and(|shown| shown.state == Some(IssueState::Closed));
+        if closes && item.is_open {
+            // Saved first, or after a lost reply crank would take its own closing for a person's.
+            link.closed_by = Some(Closer::Crank);
+            self.links.save(link)?;
+            self.source.set_open(&item.key, false)?;
+        } else if !closes && !item.is_open {
+            self.source.set_open(&item.key, true)?;
+            link.closed_by = None;
+        }
+        Ok(())
+    }
+
+    /// Leaves the verb's label as the only one of crank's.
+    fn relabel(&self, item: &Item, verb: Option<Verb>) -> Result<()> {
+        let same = |one: &str, other: &str| one.to_lowercase() == other.to_lowercase();
+        let wanted = verb.and_then(|verb| self.tracker.verbs.of(verb).label.as_ref()).map(|label| &*label.0);
+        if let Some(wanted) = wanted.filter(|wanted| !item.labels.iter().any(|label| same(label, wanted))) {
+            self.source.set_label(&item.key, wanted, true)?;
+        }
+        let is_stale = |label: &&String| {
+            self.tracker.own_labels().any(|own| same(own, label)) && !wanted.is_some_and(|it| same(it, label))
+        };
+        item.labels
+            .iter()
+            .filter(is_stale)
+            .try_for_each(|label| self.source.set_label(&item.key, label, false))
+    }
+
+    /// What people with write access have written since the question is its answer.
+    fn take_reply(&self, id: &str, item: &Item, question: &News) -> Result<Option<Run>> {
+        if !question.verb.is_some_and(|verb| self.tracker.verbs.of(verb).comment) {
+            return Ok(None);
+        }
+        let comments = self.source.comments(&item.key)?;
+        let since = comments.iter().skip_while(|comment| !comment.text.contains(&question.mark));
+        let mut replies: Vec<_> =
+            since.filter(|it| !news::is_own_comment(&it.text) && !it.text.trim().is_empty()).collect();
+        let mut authors: Vec<&str> = replies.iter().map(|reply| &*reply.author).collect();
+        authors.sort_unstable();
+        authors.dedup();
+        for author in authors {
+            if !self.source.has_write_access(author)? {
+                replies.retain(|reply| reply.author != author);
+            }
+        }
+        // It may have been answered here while the tracker was asked.
+        if replies.is_empty() || News::of(&Board::look(self.project)?, id).as_ref() != Some(question) {
+            return Ok(None);
+        }
+        let texts: Vec<&str> = replies.iter().map(|reply| reply.text.trim()).collect();
+        let answer: String = text::block(&texts.join("\n\n")).chars().take(ANSWER_CHARS).collect();
+        let again = control::answer(self.project, id, &answer)?;
+        console::say(&format!("{id}: answered by {}", text::line(&replies[0].author)));
+        Ok(if let Again::Queued(run) = again { Some(*run) } else { None })
+    }
+}
