@@ -69,6 +69,11 @@ impl Poll {
         files::write_json(&self.record, &Standing { next: Time::now().plus(interval), ..self.standing() })
     }
 
+    /// Records why no look was taken, which is no failure and so lengthens no pause.
+    pub fn pass_over(&self, reason: String) -> Result<()> {
+        files::write_json(&self.record, &Standing { last_error: Some(reason), ..self.standing() })
+    }
+
     /// Records how a look went, and gives the number of failures in a row.
     pub fn end(&self, interval: Duration, error: Option<String>) -> Result<u32> {
         let before = self.standing();

@@ -158,7 +158,7 @@ fn attend(
         poll.begin(interval)?;
         if let Some(objection) = subject.objection(foreign) {
             console::say(&format!("{}: passed over: {objection}", subject.name()));
-            return poll.end(interval, Some(objection)).map(drop);
+            return poll.pass_over(objection);
         }
         let mut queued = Vec::new();
         let looked = subject.look(project, config, waker, &mut queued);

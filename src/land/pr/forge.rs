@@ -108,7 +108,12 @@ impl Forge<'_> {
 
     /// Has GitHub merge the base into the branch, unless its head is no longer `head`.
     pub fn update_branch(&self, number: u64, head: &str) -> Result<()> {
-        self.0.send("PUT", &format!("/pulls/{number}/update-branch"), &json!({ "expected_head_sha": head }))
+        let body = json!({ "expected_head_sha": head });
+        match self.0.send("PUT", &format!("/pulls/{number}/update-branch"), &body) {
+            // Most likely by the update that the last look asked for. The next one judges that head.
+            Err(error) if gh::refusal(&error) == Some(422) && self.snapshot(number)?.head != head => Ok(()),
+            updated => updated,
+        }
     }
 
     /// Merges `head` and nothing else. `false` if the pull request has another head by now.

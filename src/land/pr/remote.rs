@@ -117,10 +117,14 @@ impl<'a> Remote<'a> {
 
     /// Fast-forwards the local base to the remote's, unless it has `needed` already.
     pub fn advance_base(&self, upstream: &str, needed: &str) -> Result<()> {
-        let (git, name, base) = (self.git(self.push_limit), &self.name, &self.base);
+        let (name, base) = (&self.name, &self.base);
+        // By its mark, the next landing knows when a move that was cut short has really ended.
+        let git =
+            self.project.git().marked(format!("pr.{}/git", text::random_name(8))).within(self.push_limit);
         let lock = self.project.state.lock_path(LockName::Landing);
         let _landing =
             Waker::with_signals()?.take_lock(&lock, |_| (self.give_up)())?.context("interrupted")?;
+        base::settle(self.project, &git)?;
         let local = self.project.require_base(base)?;
         if git.is_ancestor(needed, &local)? {
             return Ok(());

@@ -192,3 +192,23 @@ fn the_doctor_looks_at_gh_only_where_it_is_needed() {
     scene.configure("");
     assert_eq!(row(&scene, "gh"), None);
 }
+
+#[test]
+fn supervised_work_needs_no_check_and_gets_a_window_for_its_review() {
+    let scene = Scene::new("");
+    scene.configure("[limits]\npoll = '1h'\n[land]\nsupervised = 'pr'");
+    scene.add_task("a", "");
+    scene.crank(&["start", "a"]).ok();
+    scene.wait_until("its alert stands", || !scene.alerts().is_empty());
+    assert!(scene.alerts()[0]["message"].as_str().unwrap().contains("pull/1"));
+    scene.github.data().review(1, "writer", "COMMENTED", "", &["Rename this"]);
+    scene.crank(&["tick"]).exits(0).says("running in a window of its own");
+    scene.wait_until("it is pushed", || scene.github.data().file("crank/a", "file") == "a 2");
+    scene.await_look("a");
+    println!(
+        "{}{}{}",
+        scene.all_screens(),
+        scene.crank(&["why", "a"]).stdout,
+        scene.crank(&["status"]).stdout
+    );
+}
