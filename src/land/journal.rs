@@ -94,7 +94,8 @@ impl<'p> Journal<'p> {
 
     /// Runs the command that does `action`. If it fails, nothing of it is left.
     pub fn attempt(&self, git: &Git, action: Action, args: &[&str]) -> Result<Captured> {
-        let intent = Intent { mark: git.mark().context("this git has no mark")?.to_owned(), action };
+        let mark = git.mark().map_or_else(|| format!("{}/git", text::random_name(12)), str::to_owned);
+        let (git, intent) = (&git.clone().marked(mark.clone()), Intent { mark, action });
         files::write_json(&self.path, &intent)?;
         crash::point("intent");
         let output = git.attempt(args, b"");

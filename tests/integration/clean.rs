@@ -83,7 +83,8 @@ fn a_task_that_waits_to_land_survives_its_pane_and_a_forced_clean() {
     world.open_gate("moved");
     world.wait_until("next waits to land", || world.events("next").contains(&"task_completed".into()));
     world.tmux(&["kill-server"]);
-    world.wait_for_phase("next", "queued");
+    // By its event: a tick may take the run up again at once, and then waits for its turn likewise.
+    world.wait_until("next has lost its worker", || world.events("next").contains(&"requeued".into()));
 
     world.crank(&["clean", "--force"]).exits(0).prints("kept next").prints("kept slow").prints("unfinished");
     world.crank(&["clean", "next", "--force"]).exits(4);
@@ -112,6 +113,20 @@ fn it_finds_the_worktree_of_a_damaged_run_once_that_is_set_aside() {
     assert_eq!(world.git(&["show", &format!("{}:file", refs(&world, "refs/crank")[0])]), "work");
     assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
     assert_eq!(refs(&world, "refs/heads"), ["refs/heads/main"]);
+}
+
+#[test]
+fn a_detached_commit_outlives_the_folder_that_it_was_made_in() {
+    let world = World::new();
+    let worktree = fail_after(
+        &world,
+        "a",
+        "git switch -q --detach; echo work > file; git add file; git commit -qm work",
+    );
+    fs::remove_dir_all(worktree).unwrap();
+    world.crank(&["clean", "a"]).exits(4).says("1 commit not on the base");
+    world.crank(&["clean", "a", "--force"]).ok();
+    assert_eq!(world.git(&["show", &format!("{}:file", refs(&world, "refs/crank")[0])]), "work");
 }
 
 #[test]

@@ -140,7 +140,11 @@ impl Leftover {
         }
         let base = workspace.as_ref().map(|it| it.base.clone()).or(project.state.origin()?.base);
         let safe_in = [git::branch_ref(&base.unwrap_or_default()), "--glob=refs/crank".to_owned()];
-        let objections = self.objections(&git, inside.as_ref(), tip.as_deref(), &safe_in)?;
+        // From git's list, which knows a detached commit even where the folder has been deleted.
+        let listed = journal::lock_git(project).and_then(|_git| git.worktrees())?;
+        let head = listed.into_iter().find(|it| it.path == self.path).and_then(|it| it.head);
+        let commits: Vec<&str> = head.iter().chain(&tip).map(String::as_str).collect();
+        let objections = self.objections(inside.as_ref(), count_outside(&git, &commits, &safe_in)?)?;
         if !objections.is_empty() && !options.force {
             self.needs_force = true;
             return Ok(Some(objections.join("; ")));
@@ -148,7 +152,7 @@ impl Leftover {
             return Ok(None);
         }
         let run = past.last_run.filter(|_| workspace.is_some()).unwrap_or_else(|| RunId::new(&self.task_id));
-        let all_of_it = inside.as_ref().map(rescue::snapshot).transpose()?;
+        let all_of_it = inside.as_ref().map(rescue::snapshot).transpose()?.or(head);
         for (what, commit) in [("worktree", &all_of_it), ("branch", &tip)] {
             if let Some(commit) = commit
                 && count_outside(&git, &[commit], &safe_in)? > 0
@@ -160,23 +164,14 @@ impl Leftover {
     }
 
     /// What removing it would lose or disturb.
-    fn objections(
-        &self,
-        git: &Git,
-        inside: Option<&Git>,
-        tip: Option<&str>,
-        safe_in: &[String],
-    ) -> Result<Vec<String>> {
+    fn objections(&self, inside: Option<&Git>, own_commits: usize) -> Result<Vec<String>> {
         let mut objections = Vec::new();
         let uncommitted = inside.map(Git::uncommitted_paths).transpose()?.unwrap_or_default();
         if !uncommitted.is_empty() {
             objections.push(format!("uncommitted changes to {}", text::some_of(&uncommitted)));
         }
-        let head = inside.map(|inside| inside.resolve("HEAD")).transpose()?.flatten();
-        let commits: Vec<&str> = head.as_deref().into_iter().chain(tip).collect();
-        match count_outside(git, &commits, safe_in)? {
-            0 => {}
-            count => objections.push(format!("{} not on the base", text::count(count, "commit"))),
+        if own_commits > 0 {
+            objections.push(format!("{} not on the base", text::count(own_commits, "commit")));
         }
         let is_inside = |dir: &Option<PathBuf>| dir.as_ref().is_some_and(|dir| dir.starts_with(&self.path));
         if let Some((user, _)) = process::running(|_| true)?.iter().find(|(_, dir)| is_inside(dir)) {

@@ -12,6 +12,7 @@ pub struct Worktree {
     pub path: PathBuf,
     /// The full ref. `None` when detached, as during a rebase or bisection.
     pub branch: Option<String>,
+    pub head: Option<String>,
 }
 
 impl Worktree {
@@ -75,8 +76,11 @@ impl Git<'_> {
         let mut worktrees: Vec<Worktree> = Vec::new();
         for field in self.list(&["worktree", "list", "--porcelain", "-z"])? {
             match (field.split_once(' ').unwrap_or((&field, "")), worktrees.last_mut()) {
-                (("worktree", path), _) => worktrees.push(Worktree { path: path.into(), branch: None }),
+                (("worktree", path), _) => {
+                    worktrees.push(Worktree { path: path.into(), ..Worktree::default() })
+                }
                 (("branch", branch), Some(last)) => last.branch = Some(branch.to_owned()),
+                (("HEAD", head), Some(last)) => last.head = Some(head.to_owned()),
                 (("bare", _), _) => drop(worktrees.pop()),
                 _ => {}
             }
