@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# scripts/chaos.sh [SEED] [ROUNDS]: four workers do 60 tasks, and each round SIGKILLs a worker, an agent,
-# a git command or the tmux server. A finished queue is verified, and a new one takes the rounds that remain.
+# scripts/chaos.sh [SEED] [ROUNDS]: four workers do 60 tasks while workers, agents, git commands and the
+# tmux server get SIGKILL, at least ROUNDS times. A finished queue is verified, and a new one takes the rest.
 #
 # CHAOS_TASKS sets the size of a queue. CHAOS_BIN names a folder of binaries, in place of a debug build.
 # All of it happens in a scratch folder with its own HOME and tmux server, and only its processes are killed.
@@ -26,7 +26,7 @@ if [ -z "${CHAOS_BIN:-}" ]; then
   CHAOS_BIN=$(cd "${CARGO_TARGET_DIR:-target}/debug" && pwd)
 fi
 
-# With no task closed for this many seconds after the last kill, the queue counts as stuck.
+# With no task closed for this many seconds, the queue counts as stuck.
 PATIENCE=180
 
 # kill_one KIND PID...: one of these processes, if there is any.
@@ -38,44 +38,39 @@ kill_one() {
   if kill -KILL "$1" 2>/dev/null; then echo "$kind" >>"$root/kills"; fi
 }
 
-# A git command is over too soon to be found from outside, so its wrapper takes the order. See chaos/git.sh.
-order_git_kill() {
-  local commands=('*' merge merge commit commit worktree update-ref reset add read-tree) looks
-  echo "0.00$((RANDOM % 6)) $((RANDOM % 4 == 0 && $(kills) + 2 <= rounds)) ${commands[RANDOM % ${#commands[@]}]}" >"$root/order.new"
-  mv "$root/order.new" "$root/order"
-  for ((looks = 0; looks < 20; looks++)); do
-    [ -e "$root/order" ] || break
-    sleep 0.05
-  done
-  rm -f "$root/order"
-}
+# Agents and git commands are over too soon to be found from outside. The next one to start takes the order.
+order_kill() { echo "$2" >"$world/orders/$1"; }
 
 # shellcheck disable=SC2046 # Lists of process ids.
 play_round() {
-  case $((RANDOM % 20)) in
+  local commands=(merge merge commit commit worktree update-ref reset add read-tree status rev-parse)
+  case $((RANDOM % 60)) in
     0) kill_one tmux $(inside tmux display-message -p '#{pid}' 2>/dev/null) ;;
-    1 | 2 | 3 | 4) kill_one worker $(our_processes "crank worker") ;;
-    5 | 6 | 7 | 8) kill_one agent $(our_processes "$world/agent") ;;
-    *) order_git_kill ;;
+    [1-7]) kill_one worker $(our_processes "crank worker") ;;
+    [12]?) order_kill agent "0.0$((RANDOM % 10))" ;;
+    *) order_kill "git-${commands[RANDOM % ${#commands[@]}]}" "0.00$((RANDOM % 4)) $((RANDOM % 6 == 0))" ;;
   esac
 }
 
 kills() { grep -c "${1:-.}" "$root/kills" || true; }
-unclosed() { inside crank task list | grep -c . || true; }
+unclosed() { inside crank task list 2>/dev/null | grep -c . || true; }
 # It can fail, as when the server is just going down. The next call makes up for that.
 staff() { inside crank tmux --mode unsupervised -c 4 --detach >>"$world/log" 2>&1 || true; }
 
 run_queue() {
-  local left=$tasks before last_change=$SECONDS
+  local left=$tasks burst before last_change=$SECONDS
   while [ "$left" -gt 0 ]; do
     staff
-    sleep "0.$((RANDOM % 4))"
-    if [ "$(kills)" -lt "$rounds" ]; then play_round; else sleep 0.5; fi
+    for ((burst = 0; burst < 6; burst++)); do
+      if [ "$(kills)" -lt "$rounds" ]; then play_round; else rm -f "$world"/orders/*; fi
+      sleep "0.0$((RANDOM % 10))"
+    done
     before=$left
     left=$(unclosed)
     [ "$left" = "$before" ] || last_change=$SECONDS
     [ $((SECONDS - last_change)) -lt $PATIENCE ] || broken "the queue is stuck" "$(inside crank status)"
   done
+  rm -f "$world"/orders/*
 }
 
 RANDOM=$seed

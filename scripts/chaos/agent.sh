@@ -14,6 +14,10 @@ sh -c 'sleep 600; :' "$writers/child" &
 echo "$$,$!" >"$writers"
 [ -z "$needs" ] || [ -e "work/$needs" ] || violation "it has started without the work of $needs"
 
+if { read -r delay <"$CHAOS_WORLD/orders/agent" && rm "$CHAOS_WORLD/orders/agent"; } 2>/dev/null; then
+  (sleep "$delay" && kill -KILL $$ && echo agent >>"$CHAOS_ROOT/kills") &
+fi
+
 # write LINE FILE: from here on, that line must not be lost.
 write() { echo "$1" >>"$2" && echo "$1" >>"$CHAOS_WORLD/written"; }
 

@@ -1,10 +1,17 @@
 #!/bin/sh
-# git, for chaos.sh. The first command that fits a standing order is killed a few milliseconds in.
-# An order reads: DELAY, 1 if the crank process that runs it dies too, and the command's name or `*`.
-{ read -r delay with_owner wanted <"$CHAOS_ROOT/order"; } 2>/dev/null || exec "$CHAOS_GIT" "$@"
-# shellcheck disable=SC2254 # A pattern.
-case " $* " in *\ $wanted\ *) ;; *) exec "$CHAOS_GIT" "$@" ;; esac
-rm "$CHAOS_ROOT/order" 2>/dev/null || exec "$CHAOS_GIT" "$@"
+# git, for chaos.sh. A command for which an order stands is killed a few milliseconds in.
+# The order holds the delay, and 1 if the worker that runs the command dies too.
+order=
+for word; do
+  case $word in [a-z]*) [ ! -f "$CHAOS_WORLD/orders/git-$word" ] || order=$CHAOS_WORLD/orders/git-$word ;; esac
+done
+[ -n "$order" ] || exec "$CHAOS_GIT" "$@"
+
+# At the tenth killed git in a row crank calls a person, rightly. No run is hit that often, even with
+# the two tries that a lock left by another run's git may cost it.
+hits='' record=$CHAOS_WORLD/victims/run-${CRANK_MARK%/git}
+[ -z "$CRANK_MARK" ] || [ ! -e "$record" ] || read -r hits <"$record"
+{ [ ${#hits} -lt 7 ] && read -r delay with_owner <"$order" && rm "$order"; } 2>/dev/null || exec "$CHAOS_GIT" "$@"
 
 # A background command would otherwise get no input.
 exec 3<&0
@@ -14,7 +21,11 @@ kill -KILL $! 2>/dev/null
 wait $! 2>/dev/null
 code=$?
 # Only a git that was still running counts as killed.
-[ $code = 137 ] || exit $code
+if [ $code != 137 ]; then
+  echo "$delay $with_owner" >"$order"
+  exit $code
+fi
+echo "${hits}x" >"$record"
 echo git >>"$CHAOS_ROOT/kills"
 if [ "$with_owner" = 1 ] && ps -o command= -p $PPID | grep -q 'crank worker' && kill -KILL $PPID; then
   echo worker >>"$CHAOS_ROOT/kills"

@@ -27,14 +27,14 @@ write_task() {
   [ $((RANDOM % 3)) != 0 ] || shares=shared-$((RANDOM % 2))
   printf -- '---\ntitle: Task %s\nsupervision: unsupervised\ndepends_on: [%s]\n---\n' "$number" "$needs" \
     >"$world/repo/.crank/t$number.md"
-  echo "needs='$needs' shares='$shares' commits=$((RANDOM % 2)) pause=0.$((RANDOM % 9))" >"$world/plans/t$number"
+  echo "needs='$needs' shares='$shares' commits=$((RANDOM % 2)) pause=0.$((RANDOM % 4))" >"$world/plans/t$number"
 }
 
 make_world() {
   local number file
   world=$1
   real_git=$(command -v git)
-  mkdir -p "$world"/{bin,home,plans,writers,repo/.crank}
+  mkdir -p "$world"/{bin,home,orders,plans,victims,writers,repo/.crank}
   cp scripts/chaos/git.sh "$world/bin/git"
   cp scripts/chaos/agent.sh "$world/agent"
   ln -s "$(command -v tmux)" "$world/bin/tmux"
