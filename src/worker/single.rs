@@ -88,7 +88,9 @@ impl<'p> Worker<'p> {
         }
         if !has_landed {
             // Each answer opens a new window, so the old ones would pile up, under names that no longer hold.
-            if self.is_unused(&shell, started) {
+            // After a cancel the work stays in the worktree, and no other window leads there.
+            let is_given_up = self.project.state.ledger_entry(&run.task_id).failure.is_some();
+            if !is_given_up && self.is_unused(&shell, started) {
                 return Ok(());
             }
             self.desk.label(&format!("{} shell", text::fit(&run.task_id, 24)), &run.title);
@@ -107,7 +109,7 @@ impl<'p> Worker<'p> {
         }
     }
 
-    /// Whether nobody has looked at the shell's window or typed in it, and nothing runs there.
+    /// Whether the shell's window is out of view, has been still since its start, and runs nothing.
     fn is_unused(&self, shell: &Foreground, started: Time) -> bool {
         // Selecting a window counts as activity in it.
         let last_activity = "#{?window_active_clients,in view,#{window_activity}}";

@@ -95,7 +95,7 @@ fn a_space_and_an_apostrophe_in_every_path_break_nothing() {
     world.tmux(&["detach-client", "-s", "work"]);
     world.run("crank-alert", &["dismiss", "--all"]).ok();
 
-    for (key, words) in [("A", "No alerts"), ("T", "No task is ready")] {
+    for (key, words) in [("A", "No alerts"), ("G", "q quit")] {
         let client = world.attach("work");
         client.press(&["C-b", key]);
         client.wait_for(words);
@@ -119,4 +119,23 @@ fn the_dash_key_opens_a_popup_that_a_jump_closes() {
     client.press(&["Enter"]);
     client.wait_for_no("enter jump");
     client.wait_for("at work on a");
+}
+
+#[test]
+fn a_title_stays_text_in_the_message_the_picker_and_the_window() {
+    let world = World::new();
+    world.write("../draft", "---\ntitle: \"#(touch x); $(touch y) %H #{pid} \\e[2J;\"\n---\n");
+    let editor = world.script("editor", r#"cp "$WORLD/draft" "$1""#);
+    world.script_agent("mark began; await never");
+    start_with_plugin(&world, &format!("set-environment -g EDITOR {editor}"));
+    let (client, title) = (world.attach("work"), "#(touch x); $(touch y) %H #{pid} \u{fffd}[2J;");
+    client.press(&["C-b", "N"]);
+    client.wait_for(title);
+    client.press(&["C-b", "T"]);
+    client
+        .wait_until("the picker shows it", |screen| screen.contains("enter pick") && screen.contains(title));
+    client.press(&["Enter"]);
+    world.wait_for_mark("began");
+    assert_eq!(world.panes("#{@crank-title}"), ["", title]);
+    assert_eq!(world.sh(r#"find "$WORLD" -name x -o -name y"#).ok(), "");
 }
