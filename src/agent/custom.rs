@@ -1,41 +1,41 @@
 //! Any program as an agent, from `[agents.NAME]`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Adapter, Invocation, Opening, Request, locate};
-use crate::{config::AgentConfig, error::failure, sys::text};
+use super::{Adapter, Invocation, Launcher, Opening, Request, hooks};
+use crate::{
+    config::AgentConfig,
+    error::failure,
+    run::hook::{Dialog, Sign},
+    sys::text,
+};
+
+const PLACEHOLDERS: [&str; 4] = ["{prompt_file}", "{prompt}", "{model}", "{conversation}"];
+const TRUST_QUESTIONS: [&str; 4] =
+    ["do you trust", "trust this folder", "trust this directory", "trust this repository"];
 
 pub struct Custom {
-    command: Template,
-    resume: Option<Template>,
-}
-
-struct Template {
-    program: PathBuf,
-    args: Vec<String>,
+    command: Launcher,
+    resume: Option<Launcher>,
 }
 
 impl Custom {
     pub fn new(name: &str, settings: &AgentConfig, home: &Path) -> Result<Custom> {
-        let template = |argv: &[String]| {
-            let found = |(program, args): (&String, &[String])| {
-                locate(name, program, home).map(|program| Template { program, args: args.to_vec() })
-            };
-            argv.split_first().map(found).transpose()
-        };
+        let find = |argv: &[String]| (!argv.is_empty()).then(|| Launcher::find(name, argv, home)).transpose();
         let missing = || {
             failure(
                 format!("[agents.{name}] has no `command`"),
                 "add command = [\"PROGRAM\", \"{prompt_file}\"]",
             )
         };
-        Ok(Custom {
-            command: template(&settings.command)?.ok_or_else(missing)?,
-            resume: template(&settings.resume)?,
-        })
+        Ok(Custom { command: find(&settings.command)?.ok_or_else(missing)?, resume: find(&settings.resume)? })
     }
+}
+
+pub fn has_placeholder(argv: &[String]) -> bool {
+    argv.iter().any(|arg| PLACEHOLDERS.iter().any(|name| arg.contains(name)))
 }
 
 /// Fills in placeholders in one pass, so that one inside a task's own text stays text.
@@ -61,14 +61,19 @@ impl Adapter for Custom {
             (Opening::Resume(id) | Opening::Fork(id), Some(resume)) => (resume, id.to_owned()),
             _ => (&self.command, text::random_uuid()),
         };
-        let values = [
-            ("{prompt_file}", &*request.prompt_file.to_string_lossy()),
-            ("{prompt}", &super::prompt::as_argument(request.prompt, request.prompt_file)),
-            ("{model}", request.model.unwrap_or_default()),
-            ("{conversation}", &conversation),
-        ];
-        let args = template.args.iter().map(|arg| fill(arg, &values)).collect();
-        Ok(Invocation { program: template.program.clone(), args, conversation: Some(conversation) })
+        let (file, prompt) = (request.prompt_file.to_string_lossy(), request.prompt_argument());
+        let values = [&*file, &prompt, request.model.unwrap_or_default(), &conversation];
+        let values: Vec<_> = PLACEHOLDERS.into_iter().zip(values).collect();
+        Ok(Invocation {
+            program: template.program.clone(),
+            args: template.args.iter().map(|arg| fill(arg, &values)).collect(),
+            conversation: Some(conversation),
+            ..Invocation::default()
+        })
+    }
+
+    fn read_screen(&self, screen: &str) -> Option<Sign> {
+        hooks::dialog_on(&text::last_lines(screen, 20), [(Dialog::Trust, &TRUST_QUESTIONS[..])])
     }
 }
 

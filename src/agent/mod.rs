@@ -1,55 +1,36 @@
-//! Agents: what they are told, and how each kind is started.
+//! Agents: what they are told, how each kind is started, and how to read what it does.
 
+mod adapter;
+mod claude;
+mod codex;
 mod custom;
+mod gemini;
+pub mod guide;
+mod hooks;
+mod opencode;
+mod progress;
 pub mod prompt;
+mod reset;
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::Path, time::Duration};
 
 use anyhow::Result;
 
-use self::custom::Custom;
+use self::{adapter::Launcher, custom::Custom};
+pub use self::{
+    adapter::{Adapter, Harness, Invocation, Opening, Request},
+    progress::{Progress, Turn},
+};
 use crate::{
     config::{AgentConfig, Config},
     error::failure,
+    run::hook::Hook,
     sys::clock::Time,
 };
 
+/// In the order in which the default is looked for. Each is also the name of its program.
+pub const BUILT_IN: [&str; 4] = [claude::NAME, codex::NAME, opencode::NAME, gemini::NAME];
 const DEFAULT_USAGE_WAIT: Duration = Duration::from_mins(15);
-
-/// How an attempt's conversation begins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Opening<'a> {
-    Start,
-    Resume(&'a str),
-    /// A copy of the conversation, which leaves the wedged one as it is.
-    Fork(&'a str),
-}
-
-pub struct Request<'a> {
-    pub opening: Opening<'a>,
-    pub prompt: &'a str,
-    pub prompt_file: &'a Path,
-    pub model: Option<&'a str>,
-}
-
-pub struct Invocation {
-    /// The arguments after the program.
-    pub args: Vec<String>,
-    pub program: PathBuf,
-    /// The conversation's id, where crank chooses it.
-    pub conversation: Option<String>,
-}
-
-/// One kind of agent.
-pub trait Adapter {
-    /// Whether it can take up an earlier conversation.
-    fn can_resume(&self) -> bool;
-
-    fn invocation(&self, request: &Request) -> Result<Invocation>;
-}
 
 pub struct Agent {
     pub name: String,
@@ -57,32 +38,64 @@ pub struct Agent {
     settings: AgentConfig,
 }
 
-/// The agent that would do a task: the one asked for, else the config's.
-pub fn choose(config: &Config, home: &Path, wanted: Option<&str>) -> Result<Agent> {
-    let only_one = || config.agents.keys().next().filter(|_| config.agents.len() == 1).map(String::as_str);
-    let name = wanted.or(config.agent.as_deref()).or_else(only_one).ok_or_else(|| {
-        failure(
-            "no agent is configured",
-            "set `agent` in .crank/config.toml, or give the task a `run:` command",
-        )
-    })?;
-    let settings = config.agents.get(name).cloned().ok_or_else(|| {
-        failure(
-            format!("unknown agent `{name}`"),
-            format!("describe it under [agents.{name}] in .crank/config.toml"),
-        )
-    })?;
-    let adapter = Box::new(Custom::new(name, &settings, home)?);
-    Ok(Agent { name: name.to_owned(), adapter, settings })
+fn built_in(name: &str, launcher: Launcher) -> Option<Box<dyn Adapter>> {
+    Some(match name {
+        claude::NAME => Box::new(claude::Claude(launcher)),
+        codex::NAME => Box::new(codex::Codex(launcher)),
+        opencode::NAME => Box::new(opencode::Opencode(launcher)),
+        gemini::NAME => Box::new(gemini::Gemini(launcher)),
+        _ => return None,
+    })
 }
 
-/// Finds an agent's program: on `PATH`, or for a relative path, from the home checkout.
-fn locate(agent: &str, program: &str, home: &Path) -> Result<PathBuf> {
-    which::which_in(program, std::env::var_os("PATH"), home).map_err(|_| {
-        let message =
-            format!("agent `{agent}` cannot start: `{program}` is not installed, or not executable");
-        failure(message, "install it, or choose another `agent` in .crank/config.toml")
-    })
+/// What a built-in agent's hook was given, if it is of any interest.
+pub fn read_hook(agent: &str, payload: &serde_json::Value) -> Option<Hook> {
+    built_in(agent, Launcher::default())?.read_hook(payload)
+}
+
+/// The agent that would do a task: the one asked for, else the config's, else the first that is installed.
+pub fn choose(config: &Config, home: &Path, wanted: Option<&str>) -> Result<Agent> {
+    if let Some(name) = wanted.or(config.agent.as_deref()) {
+        return named(config, home, name);
+    }
+    if let Some(agent) = BUILT_IN.iter().find_map(|name| named(config, home, name).ok()) {
+        return Ok(agent);
+    }
+    match config.agents.keys().collect::<Vec<_>>()[..] {
+        [only] => named(config, home, only),
+        _ => Err(failure(
+            format!("no agent is configured, and none of {} is installed", BUILT_IN.join(", ")),
+            "install one, set `agent` in .crank/config.toml, or give the task a `run:` command",
+        )),
+    }
+}
+
+fn named(config: &Config, home: &Path, name: &str) -> Result<Agent> {
+    let unknown = || {
+        failure(
+            format!("unknown agent `{name}`"),
+            format!(
+                "use one of {}, or describe it under [agents.{name}] in .crank/config.toml",
+                BUILT_IN.join(", ")
+            ),
+        )
+    };
+    let is_built_in = BUILT_IN.contains(&name);
+    let settings = config.agents.get(name).cloned().or(is_built_in.then(AgentConfig::default));
+    let settings = settings.ok_or_else(unknown)?;
+    // A command that places the prompt itself is the whole command line, whatever its name.
+    let adapter = if !is_built_in || custom::has_placeholder(&settings.command) {
+        Box::new(Custom::new(name, &settings, home)?)
+    } else if settings.resume.is_empty() {
+        let launcher = Launcher::find(name, &settings.command, home)?;
+        built_in(name, launcher).ok_or_else(unknown)?
+    } else {
+        return Err(failure(
+            format!("[agents.{name}] sets `resume`, but crank writes that command line for a built-in agent"),
+            "remove it, or give `command` in full, with {prompt} or {prompt_file}",
+        ));
+    };
+    Ok(Agent { name: name.to_owned(), adapter, settings })
 }
 
 impl Agent {
@@ -93,7 +106,14 @@ impl Agent {
 
     /// When to try again, if these last lines before a failing exit tell of a usage limit.
     pub fn limit_in(&self, last_lines: &str) -> Option<Time> {
-        self.settings.usage_limit.as_ref().filter(|pattern| pattern.0.is_match(last_lines))?;
-        Some(Time::now().plus(self.settings.usage_wait.map_or(DEFAULT_USAGE_WAIT, |wait| wait.0)))
+        let notice = self.settings.usage_limit.as_ref()?.0.find(last_lines)?;
+        let line_start = last_lines[..notice.start()].rfind('\n').map_or(0, |at| at + 1);
+        Some(self.end_of_limit(reset::time_in(&last_lines[line_start..])))
+    }
+
+    /// The reset time that the agent gave, unless there is none or it has passed.
+    pub fn end_of_limit(&self, told: Option<Time>) -> Time {
+        let wait = self.settings.usage_wait.map_or(DEFAULT_USAGE_WAIT, |wait| wait.0);
+        told.filter(|time| *time > Time::now()).unwrap_or_else(|| Time::now().plus(wait))
     }
 }

@@ -2,13 +2,20 @@
 
 use std::path::Path;
 
+use anyhow::Result;
+
 use crate::{
     run::{Answer, Brief, Chore, Run, WatchEvent},
+    sys::files,
     words::Supervision,
 };
 
 /// Linux refuses a single argument above 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 64 * 1024;
+
+/// Typed into an agent whose turn has ended without a report.
+pub const NUDGE: &str = "You have not reported yet. Carry on with the task, and then run `crank done`, or if you \
+                         cannot finish, `crank report blocked` or `crank report failed` with the reason.";
 
 pub struct Prompt<'a> {
     pub run: &'a Run,
@@ -29,7 +36,17 @@ pub fn as_argument(prompt: &str, file: &Path) -> String {
     if prompt.len() <= MAX_ARGUMENT_BYTES && !prompt.contains('\0') {
         return prompt.to_owned();
     }
+    pointer_to(file)
+}
+
+pub(super) fn pointer_to(file: &Path) -> String {
     format!("Your instructions are in the file {}. Read all of it and follow them.", file.display())
+}
+
+/// What the project adds to the prompts of this mode. `folder` is its `.crank/`.
+pub fn extension(folder: &Path, mode: Supervision) -> Result<String> {
+    let read = |name| files::read_text(&folder.join(format!("prompts/{name}.md")));
+    Ok([read("all")?, read(mode.word())?].into_iter().flatten().collect::<Vec<_>>().join("\n\n"))
 }
 
 impl Prompt<'_> {

@@ -5,13 +5,16 @@ use clap::Args;
 
 use super::{TaskId, require_person};
 use crate::{
+    agent::prompt,
+    error::{failure, refused},
     land::pr,
     queue::{
         Project,
         control::{self, Again},
+        nudge::{self, Delivery},
         recover, staffing,
     },
-    sys::console,
+    sys::{clock::Time, console},
     tick::{self, Scope},
 };
 
@@ -64,6 +67,29 @@ impl Answer {
     }
 }
 
+#[derive(Args, Debug)]
+pub struct Nudge {
+    #[command(flatten)]
+    task: TaskId,
+    /// One line; by default, a reminder to carry on and report
+    #[arg(allow_hyphen_values = true)]
+    text: Option<String>,
+}
+
+impl Nudge {
+    pub fn run(self, project: &Project) -> Result<()> {
+        require_person("nudge")?;
+        let id = &self.task.id;
+        let hint = format!("look at its pane, which `crank status {id}` names");
+        match nudge::send(project, id, self.text.as_deref().unwrap_or(prompt::NUDGE))? {
+            Delivery::Refused(why) => return Err(refused(format!("cannot nudge {id}: {why}"), hint)),
+            Delivery::Failed(why) => return Err(failure(format!("{id}: {why}"), hint)),
+            delivery => console::say(&format!("{id}: {delivery}")),
+        }
+        Ok(())
+    }
+}
+
 pub fn pause(project: &Project) -> Result<()> {
     control::pause(project, "by `crank pause`")?;
     console::say("claiming is paused; running tasks go on");
@@ -71,7 +97,10 @@ pub fn pause(project: &Project) -> Result<()> {
 }
 
 pub fn resume(project: &Project) -> Result<()> {
-    console::say(if control::resume(project)? { "claiming goes on" } else { "claiming was not paused" });
+    let was_limited = !project.state.usage_limits().is_empty();
+    tick::end_usage_limits(project, Time(i64::MAX))?;
+    let was_held = control::resume(project)? || was_limited;
+    console::say(if was_held { "claiming goes on" } else { "claiming was not paused" });
     Ok(())
 }
 

@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use crate::{
+    agent,
     config::{self, Config},
     error::failure,
     queue::{Board, Phase, Project},
@@ -68,6 +69,7 @@ impl Demo {
                 .to_owned(),
         });
         stage.build(self.agent.as_deref())?;
+        self.agent.iter().try_for_each(|agent| stage.announce_trust_dialog(agent))?;
         let worked = stage.work(if self.agent.is_some() { clock::FOREVER } else { SCRIPTED_LIMIT });
         let _ = stage.crank(&["stop", "--now"]);
         let _ = stage.server.run(&["kill-server"]);
@@ -134,6 +136,25 @@ impl Stage {
         git.run(&["add", "--all", "--force"])?;
         git.run(&["commit", "--quiet", "--message=Start tally, with six tasks to do"])?;
         self.crank(&["init"]).map(drop)
+    }
+
+    /// The repository is new, so an agent that asks about trust will ask, and crank never answers for the user.
+    fn announce_trust_dialog(&self, name: &str) -> Result<()> {
+        if !agent::choose(&Config::of_user()?, &self.repo, Some(name))?.adapter.will_ask_for_trust(&self.repo)
+        {
+            return Ok(());
+        }
+        let asks = format!("{name} will ask whether you trust the demo's repository");
+        if !console::is_interactive() {
+            return Err(failure(
+                format!("{asks}, and there is no terminal to answer in"),
+                "run the demo in one",
+            ));
+        }
+        console::ask(&format!(
+            "{asks}. Say yes in one window, and the others follow.\nPress Enter to begin."
+        ))?;
+        Ok(())
     }
 
     fn work(&self, limit: Duration) -> Result<()> {

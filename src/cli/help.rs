@@ -49,6 +49,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ("worker", &["crank worker --mode unsupervised --drain"]),
     ("start", &["crank start a1b2 --agent codex"]),
     ("answer", &["crank answer a1b2 'Use the existing client.'"]),
+    ("nudge", &["crank nudge a1b2", "crank nudge a1b2 'Leave the tests as they are.'"]),
     ("done", &["crank done --note 'Uploads are tried three times.'", "crank done a1b2"]),
     (
         "report",

@@ -1,10 +1,13 @@
 //! `crank init` and `crank migrate`.
 
+use std::path::Path;
+
 use anyhow::Result;
 use clap::Args;
 
 use super::{Place, require_person};
 use crate::{
+    agent::guide,
     config::{self, init},
     error::{Exit, describe, failure},
     queue::{Foreign, Project},
@@ -12,7 +15,11 @@ use crate::{
 };
 
 #[derive(Args, Debug)]
-pub struct Init;
+pub struct Init {
+    /// Add a short section on crank to AGENTS.md, without asking
+    #[arg(long)]
+    agents_md: bool,
+}
 
 impl Init {
     pub fn run(self, place: &Place) -> Result<()> {
@@ -42,6 +49,7 @@ impl Init {
             keys.push(("check", &proposal.check));
         }
         let path = project.tasks.dir().join(config::FILE_NAME);
+        let is_first = !path.exists();
         files::make_dir(project.tasks.dir())?;
         init::add_missing(&path, &keys)?;
         project.record_origin(&base)?;
@@ -58,12 +66,26 @@ impl Init {
                 "check   none found; until you set `check`, agents' work waits for your review".to_owned()
             }
         })?;
+        self.offer_guide(&project.home, is_first)?;
         if let Some(objection) = Foreign::look(&project)?.config_objection() {
             console::say(&format!("workers will wait: {objection}"));
         }
         console::say(
             "next: crank task create \"TITLE\" --supervision unsupervised && crank tmux --mode unsupervised",
         );
+        Ok(())
+    }
+
+    fn offer_guide(&self, home: &Path, is_first: bool) -> Result<()> {
+        if guide::is_in(home) {
+            return Ok(());
+        }
+        let question = format!("Add a short section to {} that tells agents how to file tasks?", guide::FILE);
+        if self.agents_md || (is_first && console::confirm(&question)?) {
+            guide::add_to(home)?;
+            return console::print(&format!("guide   {}", home.join(guide::FILE).display()));
+        }
+        console::say(&format!("`crank init --agents-md` adds a short section on crank to {}", guide::FILE));
         Ok(())
     }
 }

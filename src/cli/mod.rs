@@ -12,6 +12,7 @@ mod digest;
 mod health;
 pub mod help;
 mod history;
+mod hook;
 mod import;
 mod init;
 mod landing;
@@ -112,9 +113,11 @@ enum Command {
     Release(TaskId),
     /// Answer a task's question, or ask for changes, and let it go on
     Answer(control::Answer),
+    /// Type a message into a running agent, unless someone is typing there
+    Nudge(control::Nudge),
     /// Stop claiming tasks; those that are running go on
     Pause,
-    /// Go on claiming tasks
+    /// Go on claiming tasks, after a pause or ahead of a usage limit's reset
     Resume,
     /// End this repository's workers after their current task
     Stop(workers::Stop),
@@ -182,7 +185,7 @@ pub fn require_person(what: &str) -> Result<()> {
 }
 
 pub fn crank() -> Result<()> {
-    if completions::answer_shell()? {
+    if hook::run_if_asked() || completions::answer_shell()? {
         return Ok(());
     }
     // Whatever is not a command to run is parsed again, with the full help to print.
@@ -203,6 +206,7 @@ pub fn crank() -> Result<()> {
         Command::Retry(retry) => retry.run(&place.project()?),
         Command::Release(task) => crate::queue::shell::release(&place.project()?, &task.id),
         Command::Answer(answer) => answer.run(&place.project()?),
+        Command::Nudge(nudge) => nudge.run(&place.project()?),
         Command::Pause => control::pause(&place.project()?),
         Command::Resume => control::resume(&place.project()?),
         Command::Stop(stop) => stop.run(&place.project()?),

@@ -86,7 +86,7 @@ fn fix_for<T: DeserializeOwned>(line: &str, cause: &str, table: Option<&str>, is
 
 /// Each file is checked by itself, so that an error can name its file and line.
 fn read(path: &Path) -> Result<Table> {
-    read_toml::<Config>(path)
+    read_toml::<Config>(path).map(super::permissions::spelled_out)
 }
 
 /// A TOML file that a person wrote, checked against the shape `T`.

@@ -4,6 +4,7 @@ pub mod init;
 mod land;
 mod limits;
 mod load;
+mod permissions;
 mod trackers;
 
 use std::collections::BTreeMap;
@@ -15,18 +16,9 @@ pub use self::{
     land::{Land, LandMode, MergeMethod},
     limits::{Limits, Span},
     load::{FILE_NAME, read_toml},
+    permissions::{Permissions, PermissionsByMode},
     trackers::{IssueState, Tracker, TrackerName, TrackerSource},
 };
-use crate::{words, words::Supervision};
-
-words! {
-    /// How much an agent may do without asking.
-    Permissions, "permissions" {
-        Ask = "ask",
-        Auto = "auto",
-        Bypass = "bypass",
-    }
-}
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -44,6 +36,7 @@ pub struct Config {
     pub copy: Vec<Pattern>,
     protect: Option<Vec<Pattern>>,
     pub land: Land,
+    #[serde(deserialize_with = "permissions::word_or_table")]
     pub permissions: PermissionsByMode,
     pub limits: Limits,
     pub agents: BTreeMap<String, AgentConfig>,
@@ -68,28 +61,6 @@ impl<'de> Deserialize<'de> for Pattern {
             return Err(D::Error::custom(format!("`{text}` is not a path inside the repository")));
         }
         Ok(Pattern(text.to_owned()))
-    }
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct PermissionsByMode {
-    supervised: Permissions,
-    unsupervised: Permissions,
-}
-
-impl Default for PermissionsByMode {
-    fn default() -> PermissionsByMode {
-        PermissionsByMode { supervised: Permissions::Ask, unsupervised: Permissions::Auto }
-    }
-}
-
-impl PermissionsByMode {
-    pub fn of(&self, supervision: Supervision) -> Permissions {
-        match supervision {
-            Supervision::Supervised => self.supervised,
-            Supervision::Unsupervised => self.unsupervised,
-        }
     }
 }
 

@@ -278,7 +278,11 @@ fn examine_agents(findings: &mut Findings, board: &Board, config: &Config) {
         needed_by.entry(task.coding_agent.as_deref()).or_default().push(&task.id);
     }
     for (name, tasks) in needed_by {
-        match agent::choose(config, &board.project.home, name) {
+        let mut modes = tasks.iter().filter_map(|id| Some(board.list.task(id)?.supervision));
+        let able = |agent: agent::Agent| {
+            modes.try_for_each(|mode| agent.adapter.require(config.permissions.of(mode))).map(|()| agent)
+        };
+        match agent::choose(config, &board.project.home, name).and_then(able) {
             Ok(agent) => findings.add(
                 "agent",
                 Health::Ok,

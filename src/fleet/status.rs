@@ -85,7 +85,12 @@ pub fn rows_of(board: &Board, limits: &Limits, run: &Run, tenure: Option<Tenure>
     let (verb, note) = unread
         .filter(|_| tenure.is_some())
         .map_or((run.verb, run.note.clone()), |it| (Some(it.verb), it.note));
-    let evidence = evidence(state, run, tenure, verb);
+    let mut evidence = evidence(state, run, tenure, verb);
+    let waiting =
+        run.waiting().filter(|_| tenure == Some(Tenure::Owned) && !verb.is_some_and(Verb::ends_attempt));
+    // An agent that waits for a person is not wedged: its silence says nothing.
+    evidence.silence = evidence.silence.filter(|silence| waiting.is_none() || *silence <= limits.wedge.0);
+    let (verb, note) = waiting.map_or((verb, note), |it| (Some(it.verb), Some(it.reason.clone())));
     let hold = run.hold.as_ref().filter(|_| tenure.is_some());
     let pull_request = pr::Record::of_run(board.project, run);
     let disposition = pull_request.as_ref().map_or(run.disposition(), |record| record.disposition_for(run));

@@ -16,6 +16,7 @@ use crate::{
     sys::{
         clock::{self, Time},
         git, text,
+        tmux::Tmux,
     },
     task::{Status, Task},
     words::Supervision,
@@ -71,7 +72,11 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
 
 /// What keeps workers from taking a candidate by themselves, and will not pass without a person.
 pub fn objection(board: &Board, config: &Config, foreign: &Foreign, candidate: Candidate) -> Option<String> {
-    let missing_agent = || agent_for(board, config, candidate)?.err().map(|error| error::describe(&error));
+    let permissions = config.permissions.of(candidate.mode());
+    let missing_agent = || {
+        let able = agent_for(board, config, candidate)?.and_then(|agent| agent.adapter.require(permissions));
+        able.err().map(|error| error::describe(&error))
+    };
     foreign.task_objection(candidate.task_id()).or_else(missing_agent)
 }
 
@@ -82,7 +87,7 @@ pub fn delay(board: &Board, config: &Config, candidate: Candidate) -> Option<Str
         limits.retain(|limit| limit.until > Time::now());
         let agent = limits.first().and_then(|_| agent_for(board, config, candidate))?.ok()?;
         let limit = limits.iter().find(|limit| limit.agent == agent.name)?;
-        Some(format!("{} is at its usage limit until {}", agent.name, limit.until.local("%H:%M")))
+        Some(format!("{} is at its usage limit until {}", agent.name, limit.until.local("%F %H:%M")))
     })
 }
 
@@ -244,7 +249,15 @@ impl Why {
             _ => {
                 let place =
                     run.pane.as_ref().map(|pane| format!(", in pane {}", pane.id)).unwrap_or_default();
-                self.because(format!("it is {}{place}", run.activity()));
+                self.because(match run.waiting() {
+                    Some(waiting) => format!("it waits for a person{place}: {}", waiting.reason),
+                    None => format!("it is {}{place}", run.activity()),
+                });
+                if let Some(pane) = run.pane.as_ref().filter(|_| run.waiting().is_some()) {
+                    let verb = if Tmux::current_session().is_some() { "switch-client" } else { "attach" };
+                    let command = format!("tmux {verb} -t {}", pane.id);
+                    self.next.push(WayOut { command, does: "go there and answer it" });
+                }
                 self.offer("logs ID", "see its output");
             }
         }

@@ -11,7 +11,7 @@ use super::{Phase, Project, Runs, Tenure, renamed, touches};
 use crate::{
     config::Limits,
     run::{Lane, LockName, Owner, Role, Run, ledger::Entry},
-    sys::{clock::Time, lock::Lock, text},
+    sys::{lock::Lock, text},
     task::{Status, Task, TaskList},
     words::Supervision,
 };
@@ -150,12 +150,9 @@ impl<'p> Board<'p> {
         queued.into_iter().map(Candidate::Queued).chain(self.ready().map(Candidate::Fresh))
     }
 
-    /// What keeps a candidate back for now, and will pass by itself.
+    /// What keeps a candidate back for now, and will pass by itself. A usage limit is none: a person may know better.
     pub fn obstacle(&self, candidate: Candidate, limits: &Limits) -> Option<String> {
         if let Candidate::Queued(run) = candidate {
-            if let Some(time) = run.not_before.filter(|time| *time > Time::now()) {
-                return Some(format!("it waits for a usage limit to end at {}", time.local("%H:%M")));
-            }
             let chores = self.runs.with(Tenure::Owned).filter(|run| run.lane == Lane::Chore).count();
             if run.lane == Lane::Chore && chores >= limits.chore_slots.get() as usize {
                 return Some("all `chore_slots` are in use".to_owned());

@@ -87,9 +87,12 @@ impl<'p> Held<'p> {
         if self.run.step != Step::Running {
             return Ok(());
         }
+        if self.run.waiting().is_some() {
+            self.clear_alert();
+        }
         self.run.step = Step::Start { brief: Brief::Interrupted };
         if let Some(attempt) = self.run.attempts.last_mut() {
-            attempt.ended = Some(Time::now());
+            (attempt.ended, attempt.waiting) = (Some(Time::now()), None);
         }
         if let Some(report) = Inbox::of(&self.project.state, &self.run).standing_report()? {
             self.run.absorb(&report);

@@ -8,6 +8,7 @@ pub mod control;
 mod foreign;
 mod held;
 mod known;
+pub mod nudge;
 pub mod panes;
 mod phase;
 mod project;

@@ -19,6 +19,7 @@ words! {
         TaskStarted = "task_started",
         Retry = "retry",
         Restarted = "restarted",
+        Nudged = "nudged",
         NeedsHelp = "needs_help",
         Answered = "answered",
         Continued = "continued",

@@ -5,7 +5,7 @@ use std::{fmt, path::PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, Lane, Run, RunId, State, Step, Verb};
+use super::{Bucket, Lane, Run, RunId, State, Step, Verb, hook::Hook};
 use crate::{
     error::refused,
     sys::{clock::Time, files},
@@ -29,6 +29,7 @@ impl Report {
 #[serde(rename_all = "snake_case")]
 pub enum Message {
     Report(Report),
+    Hook(Hook),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,7 +92,7 @@ impl Inbox {
     pub fn standing_report(mut self) -> Result<Option<Report>> {
         let mut standing: Option<Report> = None;
         for letter in self.new_letters()? {
-            let Message::Report(report) = letter.message;
+            let Message::Report(report) = letter.message else { continue };
             if !standing.as_ref().is_some_and(|earlier| earlier.verb.ends_attempt()) {
                 standing = Some(report);
             }

@@ -1,6 +1,7 @@
 //! Runs, and all else that is stored under `<git common dir>/crank/`. docs/state.md gives the format.
 
 pub mod events;
+pub mod hook;
 pub mod inbox;
 pub mod judge;
 pub mod ledger;
@@ -15,7 +16,7 @@ pub mod workers;
 
 pub use self::{
     record::{
-        Answer, Attempt, Brief, Chore, Ending, Hold, Landed, Outcome, Owner, Role, Run, Stage, Step,
+        Answer, Attempt, Brief, Chore, Ending, Hold, Landed, Outcome, Owner, Role, Run, Stage, Step, Waiting,
         WatchEvent, Workspace,
     },
     state::{LockName, Origin, State},

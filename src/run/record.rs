@@ -184,6 +184,15 @@ pub struct Attempt {
     pub ended: Option<Time>,
     /// What this attempt alone has used, also where it resumed a conversation. `None` if the agent does not tell.
     pub tokens: Option<Tokens>,
+    pub waiting: Option<Waiting>,
+}
+
+/// A live agent waits for a person in its pane.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Waiting {
+    /// What it would have reported.
+    pub verb: Verb,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -320,6 +329,11 @@ impl Run {
         self.attempts.last().map_or(self.agent.as_deref(), |attempt| attempt.agent.as_deref())
     }
 
+    /// True only for as long as the run's worker lives.
+    pub fn waiting(&self) -> Option<&Waiting> {
+        self.attempts.last()?.waiting.as_ref().filter(|_| self.step == Step::Running)
+    }
+
     /// What all of its attempts have used.
     pub fn tokens(&self) -> Option<Tokens> {
         Tokens::sum_known(self.attempts.iter().map(|attempt| attempt.tokens))
@@ -334,6 +348,7 @@ impl Run {
             (None, Some(Hold { gate: Some(_), .. }), _) => "review",
             (None, Some(_), _) => "needs-help",
             _ if self.owner == Owner::Nobody => "queued",
+            _ if self.waiting().is_some() => "needs-help",
             (_, _, Step::Check { .. }) => "checking",
             (_, _, Step::PullRequest { .. }) => "landing",
             (_, _, Step::Land | Step::MoveBase { .. } | Step::Close | Step::CleanUp) => "landing",

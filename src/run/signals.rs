@@ -78,6 +78,12 @@ impl State {
         names.iter().filter(|name| name.starts_with(LIMIT_PREFIX)).filter_map(read).collect()
     }
 
+    /// `None` unless the agent is at its limit now.
+    pub fn limited_until(&self, agent: &str) -> Option<Time> {
+        let limit: UsageLimit = files::read_json(&self.limit_path(agent)).ok()??;
+        Some(limit.until).filter(|until| *until > Time::now())
+    }
+
     pub fn set_usage_limit(&self, limit: &UsageLimit) -> Result<()> {
         files::write_json(&self.limit_path(&limit.agent), limit)
     }

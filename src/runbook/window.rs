@@ -48,8 +48,13 @@ pub fn open(project: &Project, folder: &Folder, agent: Option<&str>) -> Result<P
     let prompt_file =
         project.private_dir()?.join("supervisors").join(text::safe_name(&folder.name)).join("prompt.md");
     files::write_private(&prompt_file, format!("{prompt}\n"))?;
-    let request =
-        Request { opening: Opening::Start, prompt: &prompt, prompt_file: &prompt_file, model: None };
+    let request = Request {
+        opening: Opening::Start,
+        prompt: &prompt,
+        prompt_file: &prompt_file,
+        model: None,
+        harness: None,
+    };
     let invocation = agent.adapter.invocation(&request)?;
 
     let mut argv = ["/bin/sh", "-c", THEN_A_SHELL].map(str::to_owned).to_vec();

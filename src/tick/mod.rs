@@ -93,7 +93,7 @@ fn tick_at_home(project: &Project, scope: Scope) -> Result<()> {
     for id in recover::all(project)? {
         console::say(&format!("{id}: recovered"));
     }
-    end_usage_limits(project)?;
+    end_usage_limits(project, Time::now())?;
     let config = project.config()?;
     if is_due(landings_due(project, &config)) {
         if let Err(error) = land::base::settle_if_free(project, config.limits.check.0) {
@@ -109,8 +109,9 @@ pub fn limit_alert(agent: &str) -> String {
     format!("limit-{agent}")
 }
 
-fn end_usage_limits(project: &Project) -> Result<()> {
-    for limit in project.state.usage_limits().iter().filter(|limit| limit.until <= Time::now()) {
+/// Ends those that run out by this time.
+pub fn end_usage_limits(project: &Project, by: Time) -> Result<()> {
+    for limit in project.state.usage_limits().iter().filter(|limit| limit.until <= by) {
         project.clear_alert(Cause::Other(&limit_alert(&limit.agent)))?;
         project.state.end_usage_limit(&limit.agent)?;
     }

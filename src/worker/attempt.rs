@@ -1,37 +1,35 @@
-//! One attempt: start the agent or the task's own command, see it to its end, and decide what follows.
+//! One attempt: start the agent or the task's own command, and see it to its end.
 
-use std::{
-    os::unix::process::ExitStatusExt,
-    process::{Command, ExitStatus},
-};
+use std::{path::Path, process::Command};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::supervise::{self, End};
+use super::{conclude::Ended, listener::Listener, supervise};
 use crate::{
-    agent::{self, Agent, Opening, Request, prompt::Prompt},
+    agent::{self, Agent, Harness, Invocation, Opening, Request, prompt::Prompt},
+    error::{self, failure},
     land,
     queue::Work,
-    run::{
-        Attempt, Brief, Step, Verb,
-        events::Kind,
-        inbox::{Report, Token},
-        signals::UsageLimit,
-    },
+    run::{Attempt, Brief, Step, events::Kind, inbox::Token},
     sys::{
-        clock::{self, Time},
+        clock::Time,
         crash, env, files, git,
         process::{self, Wiring},
+        repo::Location,
         text,
     },
-    tick,
+    words::Supervision,
 };
 
-const LIMIT_LINES: usize = 20;
-const NOTE_LINES: usize = 8;
+struct Prepared<'a> {
+    command: Command,
+    wiring: Wiring,
+    listener: Option<Listener<'a>>,
+    is_resumed: bool,
+}
 
-/// Takes a run from [`Step::Start`] to the step that follows the attempt.
-pub fn run(work: &mut Work, base: &str) -> Result<()> {
+/// Takes a run from [`Step::Start`] to the step that follows the attempt. `extra` is the project's part of the prompt.
+pub fn run(work: &mut Work, base: &str, extra: Result<&str, &anyhow::Error>) -> Result<()> {
     let Step::Start { brief } = work.run.step.clone() else { return Ok(()) };
     let wanted = work.run.agent.as_deref().or(work.task.coding_agent.as_deref());
     let agent = work
@@ -40,29 +38,52 @@ pub fn run(work: &mut Work, base: &str) -> Result<()> {
         .is_none()
         .then(|| agent::choose(work.config, &work.project.home, wanted))
         .transpose()?;
+    let extra = match &agent {
+        Some(agent) => {
+            agent.adapter.require(work.config.permissions.of(work.run.mode))?;
+            extra.map_err(|error| failure(error::describe(error), ""))?
+        }
+        None => "",
+    };
     if work.run.attempts.is_empty() {
         work.event(Kind::TaskStarted, None);
     }
     land::workspace::ensure(work, base)?;
+    let worktree = work.workspace()?.path.clone();
+    let tidy = || agent.iter().try_for_each(|agent| agent.adapter.tidy(&worktree));
+    tidy()?;
     land::repair::begin(work)?;
     work.go_on()?;
-    let (command, wiring) = prepare(work, agent.as_ref(), &brief)?;
+    let Prepared { command, wiring, mut listener, is_resumed } =
+        prepare(work, agent.as_ref(), &brief, extra)?;
     let mut job = work.spawn(command, wiring)?;
     crash::point("agent");
-    let end = supervise::watch(work, &mut job, agent.is_some());
+    let end = supervise::watch(work, &mut job, listener.as_mut());
     job.end()?;
+    if let Some(listener) = &mut listener {
+        // An agent writes the last of its transcript as it ends.
+        listener.read_transcripts();
+        supervise::take_notes(work, listener);
+    }
     // A report that came in while the agent was being stopped still counts.
     work.take_stock()?;
     crash::point("report");
+    tidy()?;
     let end = end?;
     if work.run.step.needs_agent() {
-        conclude(work, agent.as_ref(), end, &job.last_output())?;
+        Ended { listener: listener.as_ref(), brief, is_resumed, output: job.last_output() }
+            .conclude(work, end)?;
     }
     if work.is_in_hand() { work.save() } else { Ok(()) }
 }
 
 /// Records the attempt, writes its prompt, and builds its command.
-fn prepare(work: &mut Work, agent: Option<&Agent>, brief: &Brief) -> Result<(Command, Wiring)> {
+fn prepare<'a>(
+    work: &mut Work,
+    agent: Option<&'a Agent>,
+    brief: &Brief,
+    extra: &str,
+) -> Result<Prepared<'a>> {
     let earlier = work
         .run
         .attempts
@@ -78,8 +99,8 @@ fn prepare(work: &mut Work, agent: Option<&Agent>, brief: &Brief) -> Result<(Com
         (Some(id), _) if work.run.attempts.is_empty() => Opening::Fork(id),
         (Some(id), _) => Opening::Resume(id),
     };
-    let number = work.run.attempts.len() + 1;
-    let prompt = prompt(work, brief, opening != Opening::Start)?;
+    let (number, is_resumed) = (work.run.attempts.len() + 1, opening != Opening::Start);
+    let prompt = prompt(work, brief, is_resumed, extra)?;
     let prompt_file = work.project.private_run_dir(&work.run.id)?.join(format!("prompt-{number}.md"));
     files::write(&prompt_file, &prompt)?;
     let mut attempt = Attempt {
@@ -88,20 +109,27 @@ fn prepare(work: &mut Work, agent: Option<&Agent>, brief: &Brief) -> Result<(Com
         started: Time::now(),
         ..Attempt::default()
     };
-    let (mut command, wiring) = match agent {
-        None => (process::shell(work.task.run.as_deref().unwrap_or_default()), Wiring::Piped),
+    let (mut command, wiring, listener) = match agent {
+        None => (process::shell(work.task.run.as_deref().unwrap_or_default()), Wiring::Piped, None),
         Some(agent) => {
-            let request = Request {
-                opening,
-                prompt: &prompt,
-                prompt_file: &prompt_file,
-                model: work.task.model.as_deref(),
-            };
-            let invocation = agent.adapter.invocation(&request)?;
-            (attempt.agent, attempt.conversation) = (Some(agent.name.clone()), invocation.conversation);
+            let invocation = invocation(work, agent, opening, &prompt, &prompt_file)?;
+            attempt.agent = Some(agent.name.clone());
+            // Until a hook names its own. Another run's conversation is only ever forked.
+            attempt.conversation = invocation.conversation.or(conversation.filter(|_| number > 1));
             let mut command = process::command(invocation.program);
-            command.args(invocation.args);
-            (command, if process::terminal::has_keyboard() { Wiring::Terminal } else { Wiring::Piped })
+            command.args(invocation.args).envs(invocation.env);
+            let wiring = match invocation.is_full_screen {
+                true => Wiring::FullScreen,
+                false if process::terminal::has_keyboard() => Wiring::Terminal,
+                false => Wiring::Piped,
+            };
+            if invocation.is_full_screen && !invocation.has_hooks {
+                work.tell(&format!(
+                    "{} runs without hooks: the repository has its own settings for it",
+                    agent.name
+                ));
+            }
+            (command, wiring, Some(Listener::new(agent, invocation.has_hooks, attempt.started)))
         }
     };
     work.tell(&format!("attempt {number}: {}", attempt.agent.as_deref().unwrap_or("its own command")));
@@ -111,10 +139,30 @@ fn prepare(work: &mut Work, agent: Option<&Agent>, brief: &Brief) -> Result<(Com
     work.turn_to(Step::Running)?;
     command.envs(Token::of(&work.run).map(|token| (env::RUN, token.to_string())));
     command.env(env::STATE, work.project.state.dir()).env(env::PROMPT_FILE, prompt_file);
-    Ok((command, wiring))
+    Ok(Prepared { command, wiring, listener, is_resumed })
 }
 
-fn prompt(work: &Work, brief: &Brief, resumed: bool) -> Result<String> {
+fn invocation(
+    work: &Work,
+    agent: &Agent,
+    opening: Opening,
+    prompt: &str,
+    prompt_file: &Path,
+) -> Result<Invocation> {
+    let (worktree, check) = (&work.workspace()?.path, work.check_command());
+    let harness = Harness {
+        permissions: work.config.permissions.of(work.run.mode),
+        is_attended: work.run.mode == Supervision::Supervised,
+        worktree,
+        git: &Location::at(worktree).with_context(|| format!("{} is no git worktree", worktree.display()))?,
+        check: check.as_deref(),
+        private_dir: &work.project.private_run_dir(&work.run.id)?,
+    };
+    let model = work.task.model.as_deref();
+    agent.adapter.invocation(&Request { opening, prompt, prompt_file, model, harness: Some(&harness) })
+}
+
+fn prompt(work: &Work, brief: &Brief, resumed: bool, extra: &str) -> Result<String> {
     let base = &work.workspace()?.base;
     let commits = match brief {
         Brief::First => String::new(),
@@ -136,89 +184,8 @@ fn prompt(work: &Work, brief: &Brief, resumed: bool) -> Result<String> {
         base,
         check: check.as_deref(),
         commits: &commits,
-        extra: "",
+        extra,
         resumed,
     };
     Ok(prompt.text())
-}
-
-/// The attempt is over, and has made no report.
-fn conclude(work: &mut Work, agent: Option<&Agent>, end: End, output: &str) -> Result<()> {
-    let last_words = text::last_lines(output, NOTE_LINES);
-    let with_output = |what: String| format!("{what}\n{last_words}").trim_end().to_owned();
-    let limits = work.config.limits.clone();
-    match (end, agent) {
-        (End::Reported, _) => {}
-        (End::OutOfTime, _) => {
-            work.run.turn_to_failure(with_output(format!(
-                "the attempt ran past its time limit of {}",
-                clock::brief(limits.attempt.0)
-            )));
-        }
-        (End::Wedged, _) => restart(
-            work,
-            Brief::Wedged,
-            with_output(format!("the agent was silent for {}", clock::brief(limits.wedge.0))),
-        ),
-        (End::Exited(status), _) if status.success() && agent.is_none_or(Agent::done_on_exit) => {
-            work.run.absorb(&Report::new(Verb::Done, None));
-        }
-        // Being killed is no exit code, and so no report.
-        (End::Exited(status), None) if status.signal().is_none() => {
-            work.run.turn_to_failure(with_output(ended("its command", status)))
-        }
-        (End::Exited(status), agent) => {
-            let limit = agent.filter(|_| !status.success()).and_then(|agent| {
-                Some(UsageLimit {
-                    agent: agent.name.clone(),
-                    until: agent.limit_in(&text::last_lines(output, LIMIT_LINES))?,
-                })
-            });
-            match limit {
-                Some(limit) => return wait_out(work, &limit),
-                None => restart(
-                    work,
-                    Brief::Died,
-                    with_output(format!("{} and made no report", ended("the agent", status))),
-                ),
-            }
-        }
-    }
-    Ok(())
-}
-
-fn ended(who: &str, status: ExitStatus) -> String {
-    format!("{who} ended with {}", process::describe_exit(status))
-}
-
-fn restart(work: &mut Work, brief: Brief, cause: String) {
-    if work.run.restarts >= work.config.limits.max_restarts {
-        let restarts = text::count(work.run.restarts as usize, "restart");
-        return work.run.turn_to_failure(format!("after {restarts}, {cause}"));
-    }
-    let first_line = cause.lines().next().unwrap_or_default();
-    work.tell(&format!("{first_line}; starting it again"));
-    work.event(Kind::Restarted, Some(first_line));
-    work.run.restarts += 1;
-    work.run.step = Step::Start { brief };
-}
-
-/// A usage limit is not a crash: the run waits for the reset, and it costs no restart.
-fn wait_out(work: &mut Work, limit: &UsageLimit) -> Result<()> {
-    let state = &work.project.state;
-    let note = format!("{} is at its usage limit until {}", limit.agent, limit.until.local("%F %H:%M"));
-    let is_news =
-        !state.usage_limits().iter().any(|known| known.agent == limit.agent && known.until > Time::now());
-    state.set_usage_limit(limit)?;
-    if is_news {
-        work.project.notice(
-            &tick::limit_alert(&limit.agent),
-            "usage limit",
-            &format!("{note}. Its tasks go on then."),
-        )?;
-    }
-    work.tell(&note);
-    work.event(Kind::UsageLimit, Some(&note));
-    (work.run.verb, work.run.note, work.run.not_before) = (Some(Verb::Paused), Some(note), Some(limit.until));
-    work.requeue()
 }

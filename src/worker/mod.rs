@@ -1,12 +1,17 @@
 //! The worker: a process in a pane that owns one run at a time.
 
+mod activity;
 mod attempt;
+mod conclude;
+mod decide;
 mod desk;
 mod idle;
+mod listener;
 pub mod session;
 mod single;
 mod supervise;
 mod supervised;
+mod typist;
 mod unsupervised;
 
 use std::path::PathBuf;
@@ -58,7 +63,7 @@ pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String
         is_ours && task.run.is_none() && task.coding_agent.is_none() && is_to_come()
     });
     if needs_default_agent {
-        agent::choose(&config, &project.home, None)?;
+        agent::choose(&config, &project.home, None)?.adapter.require(config.permissions.of(mode))?;
     }
     Ok((config, base))
 }
@@ -132,7 +137,9 @@ impl<'p> Worker<'p> {
         let base = self.config.base.as_ref().unwrap_or(&self.base_at_start);
         let mut work = Work::begin(held, &self.config, &self.desk, &mut self.waker)?;
         work.tell(&work.run.title);
-        land::drive(&mut work, None, |work| attempt::run(work, base))?;
+        // Read once, so that a later switch of branch cannot change what the agent is told.
+        let extra = agent::prompt::extension(self.project.tasks.dir(), work.run.mode);
+        land::drive(&mut work, None, |work| attempt::run(work, base, extra.as_deref()))?;
         let run = work.held.run;
         self.waker.unwatch_all();
         // Events may have waited for this run, and this worker may be about to leave.

@@ -54,11 +54,14 @@ impl<'p> Worker<'p> {
             if self.is_told_to_stop() || !is_waiting {
                 return Ok(None);
             }
-            match self.take_chosen(&run.task_id, None) {
-                Err(error) if Exit::of(&error) == Exit::Refused => {}
-                taken => return taken.map(Some),
+            let limit =
+                run.not_before.and(run.agent_name()).and_then(|it| self.project.state.limited_until(it));
+            let until_due = limit.map(|time| time.remaining());
+            match until_due.is_none().then(|| self.take_chosen(&run.task_id, None)) {
+                Some(Err(error)) if Exit::of(&error) == Exit::Refused => {}
+                Some(taken) => return taken.map(Some),
+                None => {}
             }
-            let until_due = run.not_before.map(|time| time.remaining()).filter(|left| !left.is_zero());
             let nap = self.desk.poke(&self.config);
             self.waker.wait(until_due.map_or(nap, |left| left.min(nap)));
         }

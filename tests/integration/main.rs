@@ -4,6 +4,7 @@
 mod github;
 mod world;
 
+mod agents;
 mod alert_actions;
 mod alert_popup;
 mod alerts;

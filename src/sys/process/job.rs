@@ -42,6 +42,8 @@ pub struct Job {
     traffic: Shared,
     pump: Option<(JoinHandle<()>, PipeWriter)>,
     log: File,
+    /// From before it was ended, which makes a program clear its screen.
+    last_screen: Option<String>,
 }
 
 impl Job {
@@ -75,7 +77,7 @@ impl Job {
         let pid =
             command.env(env::MARK, mark).spawn().with_context(|| cannot_start(&command))?.id().cast_signed();
         let tree = Tree { root: Identity::of(pid), mark: Some(mark.to_owned()), adopted };
-        Ok(Job { pid, tree, status: None, wiring, pty, raw_mode, traffic, pump, log })
+        Ok(Job { pid, tree, status: None, wiring, pty, raw_mode, traffic, pump, log, last_screen: None })
     }
 
     pub fn identity(&self) -> Option<&Identity> {
@@ -104,8 +106,11 @@ impl Job {
         self.traffic.get().bytes
     }
 
-    /// The end of its output as plain text; for a full-screen program, its screen.
+    /// The end of its output as plain text; for a full-screen program, the last screen that it had.
     pub fn last_output(&self) -> String {
+        if let Some(screen) = &self.last_screen {
+            return screen.clone();
+        }
         let traffic = self.traffic.get();
         match traffic.screen.as_ref().filter(|_| self.wiring == Wiring::FullScreen) {
             Some(parser) => parser.screen().contents(),
@@ -115,12 +120,25 @@ impl Job {
 
     /// How long ago the user last pressed a key in it.
     pub fn since_last_key(&self) -> Option<Duration> {
-        self.traffic.get().last_key.map(|at| at.elapsed())
+        self.traffic.get().keys.last.map(|at| at.elapsed())
     }
 
-    /// Whether the user has typed something into it and not yet sent it.
-    pub fn has_draft(&self) -> bool {
-        self.traffic.get().draft
+    /// Grows with each key of the user's that could answer a question. Moving about is none.
+    pub fn answers(&self) -> u64 {
+        self.traffic.get().keys.answers
+    }
+
+    /// About how many characters the user has typed into it and not yet sent.
+    pub fn draft(&self) -> usize {
+        self.traffic.get().keys.draft
+    }
+
+    pub fn set_draft(&self, characters: usize) {
+        self.traffic.get().keys.draft = characters;
+    }
+
+    pub fn takes_input(&self) -> bool {
+        self.pty.is_some()
     }
 
     /// Pastes one line, without submitting it. `false` if the job takes no input.
@@ -157,6 +175,7 @@ impl Job {
         if self.wiring == Wiring::FullScreen {
             let screen = if exited { self.last_output() } else { last_screen };
             let _ = writeln!(self.log, "{}", screen.trim_end());
+            self.last_screen = Some(screen);
         }
         self.restore_pane();
         ended

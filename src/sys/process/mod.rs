@@ -5,6 +5,7 @@ mod errand;
 mod feed;
 mod foreground;
 mod job;
+mod keys;
 mod pump;
 pub mod terminal;
 pub mod tree;

@@ -4,12 +4,11 @@ use std::{
     fs::File,
     io::{self, PipeReader, Read, Write},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Instant,
 };
 
 use rustix::event::{PollFd, PollFlags, poll};
 
-use super::terminal::Size;
+use super::{keys::Keys, terminal::Size};
 use crate::sys::console;
 
 const TAIL_BYTES: usize = 32 * 1024;
@@ -44,9 +43,7 @@ pub(super) struct Traffic {
     pub bytes: u64,
     pub tail: Vec<u8>,
     pub screen: Option<vt100::Parser<Replies>>,
-    pub last_key: Option<Instant>,
-    /// The user has typed something and not yet sent it.
-    pub draft: bool,
+    pub keys: Keys,
     pub unsent_input: Vec<u8>,
 }
 
@@ -82,14 +79,7 @@ impl Traffic {
 
     fn note_keys(&mut self, keys: &[u8]) {
         self.unsent_input.extend(keys);
-        // Other escape sequences are the terminal's own replies, or move and scroll without writing.
-        const PASTE_OR_HISTORY: [&[u8]; 3] = [b"\x1b[200~", b"\x1b[A", b"\x1bOA"];
-        if keys.starts_with(b"\x1b") && !PASTE_OR_HISTORY.iter().any(|start| keys.starts_with(start)) {
-            return;
-        }
-        const ENTER_CTRL_C_CTRL_U: &[u8] = b"\r\x03\x15";
-        self.last_key = Some(Instant::now());
-        self.draft = keys.last().is_some_and(|last| !ENTER_CTRL_C_CTRL_U.contains(last));
+        self.keys.note(keys);
     }
 }
 

@@ -89,6 +89,15 @@ impl Tree {
         Ok(Duration::from_millis(self.members(&mut HashSet::new())?.iter().map(|entry| entry.cpu).sum()))
     }
 
+    /// The same, for those that have left the root's session, as the commands of an agent's tools do.
+    pub fn cpu_time_in_other_sessions(&self) -> Result<Duration> {
+        let session =
+            |entry: &Entry| Some(rustix::process::getsid(Pid::from_raw(entry.pid)).ok()?.as_raw_pid());
+        let mut members = self.members(&mut HashSet::new())?;
+        members.retain(|entry| session(entry) != self.root.as_ref().map(|root| root.pid));
+        Ok(Duration::from_millis(members.iter().map(|entry| entry.cpu).sum()))
+    }
+
     /// SIGTERM, then after [`GRACE`] SIGKILL, until every member is verified gone.
     pub fn end(&self) -> Result<()> {
         let mut known = HashSet::new();

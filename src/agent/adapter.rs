@@ -1,0 +1,145 @@
+//! The one trait behind which every kind of agent stands.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::prompt;
+use crate::{
+    config::Permissions,
+    error::failure,
+    run::hook::{Hook, Sign},
+    sys::repo::Location,
+};
+
+/// How an attempt's conversation begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Opening<'a> {
+    Start,
+    Resume(&'a str),
+    /// A copy of the conversation, which leaves the wedged one as it is.
+    Fork(&'a str),
+}
+
+pub struct Request<'a> {
+    pub opening: Opening<'a>,
+    pub prompt: &'a str,
+    pub prompt_file: &'a Path,
+    pub model: Option<&'a str>,
+    /// `None` outside any run: the agent then has no hooks, and the user's own permissions.
+    pub harness: Option<&'a Harness<'a>>,
+}
+
+impl Request<'_> {
+    pub(super) fn prompt_argument(&self) -> String {
+        prompt::as_argument(self.prompt, self.prompt_file)
+    }
+}
+
+/// What a run puts around its agent.
+pub struct Harness<'a> {
+    pub permissions: Permissions,
+    /// Whether a person is expected to answer the agent's own questions.
+    pub is_attended: bool,
+    pub worktree: &'a Path,
+    pub git: &'a Location,
+    pub check: Option<&'a str>,
+    /// For settings and plugins. No sandboxed agent can write there.
+    pub private_dir: &'a Path,
+}
+
+#[derive(Default)]
+pub struct Invocation {
+    pub program: PathBuf,
+    /// The arguments after the program.
+    pub args: Vec<String>,
+    /// Empty without a harness.
+    pub env: Vec<(String, String)>,
+    /// The conversation's id, where no hook will tell it.
+    pub conversation: Option<String>,
+    pub is_full_screen: bool,
+    pub has_hooks: bool,
+}
+
+impl Invocation {
+    pub(super) fn add<'a>(&mut self, args: impl IntoIterator<Item = &'a str>) {
+        self.args.extend(args.into_iter().map(str::to_owned));
+    }
+
+    pub(super) fn add_option(&mut self, flag: &str, value: Option<&str>) {
+        self.add(value.into_iter().flat_map(|value| [flag, value]));
+    }
+
+    pub(super) fn set(&mut self, variable: impl Into<String>, value: impl Into<String>) {
+        self.env.push((variable.into(), value.into()));
+    }
+}
+
+/// One kind of agent.
+pub trait Adapter {
+    /// Whether it can take up an earlier conversation.
+    fn can_resume(&self) -> bool;
+
+    fn invocation(&self, request: &Request) -> Result<Invocation>;
+
+    /// Fails if this machine lacks what the agent needs for these permissions.
+    fn require(&self, _permissions: Permissions) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether it will ask the user to trust the repository with this main worktree.
+    fn will_ask_for_trust(&self, _main: &Path) -> bool {
+        false
+    }
+
+    fn read_hook(&self, _payload: &Value) -> Option<Hook> {
+        None
+    }
+
+    /// One line of a transcript that a hook has named.
+    fn read_transcript(&self, _line: &Value) -> Vec<Sign> {
+        Vec::new()
+    }
+
+    /// A dialog or a usage limit on its screen. The agent's own words can look like one, so this is only a hint.
+    fn read_screen(&self, _screen: &str) -> Option<Sign> {
+        None
+    }
+
+    /// Removes what it leaves in a worktree that is not its work, also after a kill.
+    fn tidy(&self, _worktree: &Path) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// An agent's program, and the arguments that the user has put after it.
+#[derive(Default)]
+pub(super) struct Launcher {
+    pub program: PathBuf,
+    pub args: Vec<String>,
+}
+
+impl Launcher {
+    /// Finds the program on `PATH`, or for a relative path, from the home checkout. By default it is named like the agent.
+    pub fn find(agent: &str, argv: &[String], home: &Path) -> Result<Launcher> {
+        let program = argv.first().map_or(agent, String::as_str);
+        let program = which::which_in(program, std::env::var_os("PATH"), home).map_err(|_| {
+            let message =
+                format!("agent `{agent}` cannot start: `{program}` is not installed, or not executable");
+            failure(message, "install it, or choose another `agent` in .crank/config.toml")
+        })?;
+        Ok(Launcher { program, args: argv.iter().skip(1).cloned().collect() })
+    }
+
+    /// The start of a built-in agent's command line.
+    pub fn begin(&self, request: &Request) -> Invocation {
+        Invocation {
+            program: self.program.clone(),
+            args: self.args.clone(),
+            is_full_screen: true,
+            has_hooks: request.harness.is_some(),
+            ..Invocation::default()
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Claude Code.
+
+mod sandbox;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{
+    Adapter, Harness, Invocation, Launcher, Opening, Request,
+    hooks::{self, count},
+    reset,
+};
+use crate::{
+    config::Permissions,
+    run::{
+        Tokens,
+        hook::{Dialog, Hook, Sign},
+    },
+    sys::{clock::Time, env, files},
+};
+
+pub const NAME: &str = "claude";
+const EVENTS: [&str; 10] = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PreToolUse",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "PermissionRequest",
+    "Notification",
+    "SubagentStop",
+    "Stop",
+    "StopFailure",
+];
+/// These wait for a person in every permission mode.
+const ASKING_TOOLS: [&str; 3] = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"];
+
+pub struct Claude(pub Launcher);
+
+fn equip(invocation: &mut Invocation, harness: &Harness, prompt_file: &Path) -> Result<()> {
+    let mut settings = json!({"hooks": hooks::settings(NAME, &EVENTS)});
+    let mut allowed: Vec<String> = hooks::REPORTS.iter().map(|report| format!("Bash({report}:*)")).collect();
+    allowed.push(format!("Read(/{})", prompt_file.display()));
+    let mode = match harness.permissions {
+        Permissions::Ask => "manual",
+        Permissions::Auto => {
+            settings["sandbox"] = sandbox::settings();
+            sandbox::hide_placeholders(invocation, harness)?;
+            allowed.extend(["Bash", "Edit(./**)"].map(str::to_owned));
+            "dontAsk"
+        }
+        Permissions::Bypass => {
+            settings["skipDangerousModePermissionPrompt"] = true.into();
+            "bypassPermissions"
+        }
+    };
+    let denied: &[&str] = if harness.is_attended { &[] } else { &ASKING_TOOLS };
+    settings["permissions"] = json!({"allow": allowed, "deny": denied});
+    let file = harness.private_dir.join("claude-settings.json");
+    files::write_json(&file, &settings)?;
+    invocation.add(["--settings", &file.to_string_lossy(), "--permission-mode", mode]);
+    Ok(())
+}
+
+impl Adapter for Claude {
+    fn can_resume(&self) -> bool {
+        true
+    }
+
+    fn invocation(&self, request: &Request) -> Result<Invocation> {
+        let mut invocation = self.0.begin(request);
+        if let Some(harness) = request.harness {
+            equip(&mut invocation, harness, request.prompt_file)?;
+        }
+        invocation.add_option("--model", request.model);
+        match request.opening {
+            Opening::Start => {}
+            Opening::Resume(id) => invocation.add(["--resume", id]),
+            Opening::Fork(id) => invocation.add(["--resume", id, "--fork-session"]),
+        }
+        invocation.add(["--", &request.prompt_argument()]);
+        Ok(invocation)
+    }
+
+    fn require(&self, permissions: Permissions) -> Result<()> {
+        if permissions == Permissions::Auto { sandbox::require() } else { Ok(()) }
+    }
+
+    fn will_ask_for_trust(&self, main: &Path) -> bool {
+        let folder = env::get("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(std::env::home_dir);
+        let known: Option<Value> = folder.and_then(|it| files::read_json(&it.join(".claude.json")).ok()?);
+        known
+            .is_none_or(|known| known["projects"][&*main.to_string_lossy()]["hasTrustDialogAccepted"] != true)
+    }
+
+    fn read_hook(&self, payload: &Value) -> Option<Hook> {
+        let (message, input) = (&payload["last_assistant_message"], &payload["tool_input"]);
+        let sign = match payload["hook_event_name"].as_str()? {
+            "UserPromptSubmit" => Sign::Prompted,
+            "PreToolUse" => Sign::ToolStarted,
+            "PostToolUse" | "PostToolUseFailure" => Sign::ToolEnded,
+            "PermissionRequest" if payload["tool_name"] == "AskUserQuestion" => {
+                Sign::DialogOpened(Dialog::Question)
+            }
+            "PermissionRequest" => {
+                hooks::permission(&[&input["command"], &input["file_path"], &payload["tool_name"]])
+            }
+            "Notification" => match payload["notification_type"].as_str()? {
+                "permission_prompt" => hooks::permission(&[]),
+                "elicitation_dialog" => Sign::DialogOpened(Dialog::Question),
+                _ => return None,
+            },
+            "Stop" => Sign::TurnEnded {
+                said: hooks::said(message),
+                in_background: payload["background_tasks"].as_array().is_some_and(|all| !all.is_empty()),
+            },
+            "StopFailure" => match payload["error"].as_str().unwrap_or_default() {
+                "rate_limit" => Sign::Limited { until: reset::time_in(&hooks::said(message)) },
+                "authentication_failed" | "billing_error" => Sign::LoggedOut { said: hooks::said(message) },
+                _ => hooks::turn_ended(message),
+            },
+            _ => Sign::Alive,
+        };
+        Some(hooks::hook(sign, payload))
+    }
+
+    fn read_transcript(&self, line: &Value) -> Vec<Sign> {
+        let reset = line["quotaLimits"]["resetsAt"].as_i64().filter(|_| line["error"] == "rate_limit");
+        let usage = &line["message"]["usage"];
+        let used = line["message"]["id"].as_str().filter(|_| usage.is_object()).map(|reply| Sign::Used {
+            reply: reply.to_owned(),
+            tokens: Tokens {
+                input: count(&usage["input_tokens"])
+                    .saturating_add(count(&usage["cache_creation_input_tokens"])),
+                cached: count(&usage["cache_read_input_tokens"]),
+                output: count(&usage["output_tokens"]),
+            },
+        });
+        used.into_iter().chain(reset.map(|at| Sign::ResetsAt(Time(at.saturating_mul(1000))))).collect()
+    }
+
+    fn read_screen(&self, screen: &str) -> Option<Sign> {
+        hooks::dialog_on(
+            screen,
+            [
+                (Dialog::Trust, &["trust this repository?", "trust this folder"]),
+                (Dialog::Login, &["select login method", "choose the text style", "use this api key?"]),
+                (Dialog::Question, &["esc to cancel"]),
+            ],
+        )
+    }
+
+    fn tidy(&self, worktree: &Path) -> Result<()> {
+        sandbox::remove_placeholders(worktree)
+    }
+}

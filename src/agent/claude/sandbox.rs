@@ -1,0 +1,78 @@
+//! Claude Code's sandbox. On Linux it guards a missing file by putting an empty one in its place.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::{
+    agent::{Harness, Invocation},
+    error::failure,
+    sys::{env, files, git::Git, repo::Location},
+};
+
+const PLACEHOLDERS: [&str; 12] = [
+    ".bash_profile",
+    ".bashrc",
+    ".claude",
+    ".gitconfig",
+    ".gitmodules",
+    ".idea",
+    ".mcp.json",
+    ".profile",
+    ".ripgreprc",
+    ".vscode",
+    ".zprofile",
+    ".zshrc",
+];
+
+pub fn settings() -> Value {
+    json!({
+        "enabled": true,
+        "autoAllowBashIfSandboxed": true,
+        "allowUnsandboxedCommands": false,
+        "failIfUnavailable": true,
+    })
+}
+
+pub fn require() -> Result<()> {
+    let needed: &[&str] = if cfg!(target_os = "linux") { &["bwrap", "socat"] } else { &[] };
+    let Some(missing) = needed.iter().find(|program| which::which(program).is_err()) else { return Ok(()) };
+    Err(failure(
+        format!("with `permissions` at `auto`, claude runs in its sandbox, which needs `{missing}`"),
+        "install the packages bubblewrap and socat, or set other `permissions` in .crank/config.toml",
+    ))
+}
+
+/// Makes the agent's git ignore them, on top of the user's own rules: `git add -A` would fail on them.
+pub fn hide_placeholders(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
+    let configured = Git::at(harness.worktree).ask(&["config", "--type=path", "core.excludesFile"])?;
+    let config_home = || {
+        env::get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")))
+    };
+    let own = configured.map(PathBuf::from).or_else(|| Some(config_home()?.join("git/ignore")));
+    let mut rules = own.and_then(|file| files::read_text(&file).ok()?).unwrap_or_default();
+    rules.extend(PLACEHOLDERS.map(|name| format!("\n/{name}")));
+    let file = harness.private_dir.join("claude-ignore");
+    files::write(&file, rules + "\n")?;
+    let index: usize = env::get("GIT_CONFIG_COUNT").and_then(|count| count.parse().ok()).unwrap_or(0);
+    invocation.set(format!("GIT_CONFIG_KEY_{index}"), "core.excludesFile");
+    invocation.set(format!("GIT_CONFIG_VALUE_{index}"), file.to_string_lossy());
+    invocation.set("GIT_CONFIG_COUNT", (index + 1).to_string());
+    Ok(())
+}
+
+fn is_placeholder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == 0 && it.permissions().readonly())
+}
+
+/// SIGKILL leaves them behind. They would be committed, and one of them locks the repository's config.
+pub fn remove_placeholders(worktree: &Path) -> Result<()> {
+    let in_worktree = PLACEHOLDERS.iter().flat_map(|name| {
+        let walk = walkdir::WalkDir::new(worktree.join(name)).follow_root_links(false).max_depth(1);
+        walk.into_iter().flatten().map(walkdir::DirEntry::into_path)
+    });
+    let config_lock = Location::at(worktree).map(|git| git.common_dir.join("config.lock"));
+    let mut left = in_worktree.chain(config_lock).filter(|path| is_placeholder(path));
+    left.try_for_each(|path| files::remove(&path).map(drop))
+}

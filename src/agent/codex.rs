@@ -1,0 +1,215 @@
+//! Codex.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{
+    Adapter, Harness, Invocation, Launcher, Opening, Request,
+    hooks::{self, count},
+    reset,
+};
+use crate::{
+    config::Permissions,
+    run::{
+        Tokens,
+        hook::{Dialog, Hook, Sign},
+    },
+    sys::{clock::Time, env, files, text},
+};
+
+pub const NAME: &str = "codex";
+/// Each by its name in the config, and by its name in the record of reviewed hooks.
+const EVENTS: [(&str, &str); 6] = [
+    ("SessionStart", "session_start"),
+    ("UserPromptSubmit", "user_prompt_submit"),
+    ("PreToolUse", "pre_tool_use"),
+    ("PostToolUse", "post_tool_use"),
+    ("PermissionRequest", "permission_request"),
+    ("Stop", "stop"),
+];
+
+pub struct Codex(pub Launcher);
+
+/// A string as JSON writes it, which TOML reads too.
+fn string(text: &str) -> String {
+    Value::from(text).to_string()
+}
+
+/// Marks crank's hooks as reviewed, and no others. Without that, a dialog stops the start.
+fn hook_settings(command: &str) -> Vec<String> {
+    let command = string(command);
+    let reviewed = EVENTS.map(|(_, event)| {
+        let hook = format!(
+            r#"{{"event_name":"{event}","hooks":[{{"async":false,"command":{command},"timeout":600,"type":"command"}}]}}"#
+        );
+        let hash = text::sha256_hex(hook.as_bytes());
+        format!(r#""/<session-flags>/config.toml:{event}:0:0"={{trusted_hash="sha256:{hash}"}}"#)
+    });
+    let hooks = EVENTS
+        .map(|(event, _)| format!(r#"hooks.{event}=[{{hooks=[{{type="command",command={command}}}]}}]"#));
+    hooks.into_iter().chain([format!("hooks.state={{{}}}", reviewed.join(","))]).collect()
+}
+
+/// Commits and reports need the git folder. Its hooks and config would be a way out of the sandbox.
+fn sandbox_settings(harness: &Harness) -> [String; 2] {
+    let (common, own) = (&harness.git.common_dir, &harness.git.git_dir);
+    let access = [
+        (common, "write"),
+        (own, "write"),
+        (&common.join("hooks"), "read"),
+        (&common.join("config"), "read"),
+    ];
+    let rules = access.map(|(path, access)| format!("{}=\"{access}\"", string(&path.to_string_lossy())));
+    [
+        r#"default_permissions="crank""#.to_owned(),
+        format!(r#"permissions.crank={{extends=":workspace",filesystem={{{}}}}}"#, rules.join(",")),
+    ]
+}
+
+fn equip(invocation: &mut Invocation, harness: &Harness) {
+    // The shared server would outlive the attempt, and a login shell could drop crank from PATH.
+    invocation.add([
+        "--no-daemon",
+        "-C",
+        &harness.worktree.to_string_lossy(),
+        "-c",
+        "allow_login_shell=false",
+    ]);
+    let mut settings = hook_settings(&hooks::command(NAME));
+    match harness.permissions {
+        Permissions::Ask => invocation.add(["-a", "on-request"]),
+        Permissions::Auto => invocation.add(["-a", "never"]),
+        Permissions::Bypass => invocation.add(["--dangerously-bypass-approvals-and-sandbox"]),
+    }
+    if harness.permissions != Permissions::Bypass {
+        settings.extend(sandbox_settings(harness));
+    }
+    invocation.add(settings.iter().flat_map(|setting| ["-c", setting]));
+}
+
+fn token_count(payload: &Value) -> Vec<Sign> {
+    let (last, total) = (&payload["info"]["last_token_usage"], &payload["info"]["total_token_usage"]);
+    let cached = count(&last["cached_input_tokens"]);
+    // A line can be repeated. The running total tells one reply from the next.
+    let used = total["total_tokens"].as_u64().map(|total| Sign::Used {
+        reply: total.to_string(),
+        tokens: Tokens {
+            input: count(&last["input_tokens"]).saturating_sub(cached),
+            cached,
+            output: count(&last["output_tokens"]),
+        },
+    });
+    let windows = ["primary", "secondary"].map(|window| &payload["rate_limits"][window]);
+    let full = windows.into_iter().filter(|window| window["used_percent"].as_f64() >= Some(100.0));
+    let reset = full.filter_map(|window| window["resets_at"].as_i64()).max();
+    used.into_iter().chain(reset.map(|at| Sign::ResetsAt(Time(at.saturating_mul(1000))))).collect()
+}
+
+/// No hook fires for a turn that ends in an error.
+fn turn_failed(error: &Value) -> Sign {
+    let said = hooks::said(&error["message"]);
+    match error["codex_error_info"].as_str() {
+        Some("usage_limit_exceeded") => Sign::Limited { until: reset::time_in(&said) },
+        kind if kind == Some("unauthorized") || said.contains("401 Unauthorized") => Sign::LoggedOut { said },
+        _ => hooks::turn_ended(&error["message"]),
+    }
+}
+
+impl Adapter for Codex {
+    fn can_resume(&self) -> bool {
+        true
+    }
+
+    fn invocation(&self, request: &Request) -> Result<Invocation> {
+        let mut invocation = self.0.begin(request);
+        let (verb, conversation) = match request.opening {
+            Opening::Start => (None, None),
+            Opening::Resume(id) => (Some("resume"), Some(id)),
+            Opening::Fork(id) => (Some("fork"), Some(id)),
+        };
+        invocation.add(verb);
+        if let Some(harness) = request.harness {
+            equip(&mut invocation, harness);
+        }
+        invocation.add_option("-m", request.model);
+        invocation.add(["--"].into_iter().chain(conversation).chain([&*request.prompt_argument()]));
+        Ok(invocation)
+    }
+
+    fn will_ask_for_trust(&self, main: &Path) -> bool {
+        let is_decided = || {
+            let default = || Some(std::env::home_dir()?.join(".codex"));
+            let file = env::get("CODEX_HOME").map(PathBuf::from).or_else(default)?.join("config.toml");
+            let config: toml::Table = files::read_text(&file).ok()??.parse().ok()?;
+            config.get("projects")?.get(main.to_str()?)?.get("trust_level").map(drop)
+        };
+        is_decided().is_none()
+    }
+
+    fn read_hook(&self, payload: &Value) -> Option<Hook> {
+        let sign = match payload["hook_event_name"].as_str()? {
+            "UserPromptSubmit" => Sign::Prompted,
+            "PreToolUse" if payload["tool_name"] == "request_user_input" => {
+                Sign::DialogOpened(Dialog::Question)
+            }
+            "PreToolUse" => Sign::ToolStarted,
+            "PostToolUse" => Sign::ToolEnded,
+            "PermissionRequest" => {
+                hooks::permission(&[&payload["tool_input"]["command"], &payload["tool_name"]])
+            }
+            "Stop" => hooks::turn_ended(&payload["last_assistant_message"]),
+            _ => Sign::Alive,
+        };
+        Some(hooks::hook(sign, payload))
+    }
+
+    fn read_transcript(&self, line: &Value) -> Vec<Sign> {
+        let payload = &line["payload"];
+        match payload["type"].as_str() {
+            Some("token_count") => token_count(payload),
+            Some("task_complete") if payload["error"].is_object() => vec![turn_failed(&payload["error"])],
+            _ => Vec::new(),
+        }
+    }
+
+    fn read_screen(&self, screen: &str) -> Option<Sign> {
+        hooks::dialog_on(
+            screen,
+            [
+                (Dialog::Trust, &["trust this folder?"]),
+                (Dialog::Login, &["sign in with chatgpt"]),
+                (Dialog::Question, &["esc to cancel"]),
+            ],
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn any_path_survives_as_a_setting() {
+        let command = "'/o'\\''brien/a \"b\"/crank' hook codex";
+        let settings: toml::Table = hook_settings(command).join("\n").parse().unwrap();
+        assert_eq!(settings["hooks"]["Stop"][0]["hooks"][0]["command"].as_str(), Some(command));
+        assert_eq!(settings["hooks"]["state"].as_table().unwrap().len(), EVENTS.len());
+    }
+
+    #[test]
+    fn the_reset_is_that_of_the_window_that_is_full() {
+        let window = |percent, at| json!({"used_percent": percent, "resets_at": at});
+        let reset = |primary, secondary| {
+            token_count(
+                &json!({"rate_limits": {"primary": window(primary, 5), "secondary": window(secondary, 9)}}),
+            )
+        };
+        assert_eq!(reset(100, 40), [Sign::ResetsAt(Time(5000))]);
+        assert_eq!(reset(100, 100), [Sign::ResetsAt(Time(9000))]);
+        assert_eq!(reset(99, 40), []);
+    }
+}

@@ -1,0 +1,177 @@
+//! Gemini CLI. It takes hooks only from a file in the worktree, and cannot resume with a message.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{
+    Adapter, Harness, Invocation, Launcher, Request,
+    hooks::{self, count},
+    prompt, reset,
+};
+use crate::{
+    config::Permissions,
+    run::{
+        Tokens,
+        hook::{Dialog, Hook, Sign},
+    },
+    sys::{env, files},
+};
+
+pub const NAME: &str = "gemini";
+const EVENTS: [&str; 6] =
+    ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "Notification", "AfterAgent"];
+const SETTINGS: &str = ".gemini/settings.json";
+const IGNORE: &str = ".gemini/.gitignore";
+/// Also tells crank's two files from a repository's own.
+const IGNORE_RULES: &str = "# Written by crank, for one attempt.\n/.gitignore\n/settings.json\n";
+/// With `auto`, the commands that run besides reports and the check.
+const PLAIN_COMMANDS: [&str; 13] = [
+    "git add",
+    "git commit",
+    "git diff",
+    "git log",
+    "git mv",
+    "git restore",
+    "git rm",
+    "git show",
+    "git status",
+    "cat",
+    "grep",
+    "ls",
+    "pwd",
+];
+
+pub struct Gemini(pub Launcher);
+
+/// `false` where the repository has such files of its own, which stay as they are.
+fn write_hooks(worktree: &Path) -> Result<bool> {
+    let is_taken = |name| worktree.join(name).symlink_metadata().is_ok();
+    if is_taken(SETTINGS) || is_taken(IGNORE) || worktree.join(".gemini").is_symlink() {
+        return Ok(false);
+    }
+    files::write(&worktree.join(IGNORE), IGNORE_RULES)?;
+    files::write_json(&worktree.join(SETTINGS), &json!({"hooks": hooks::settings(NAME, &EVENTS)}))?;
+    Ok(true)
+}
+
+/// Its sandbox is a container, in which neither hooks nor reports would reach crank. So `auto` is a list of commands.
+fn policy(harness: &Harness) -> Result<String> {
+    let mut allowed = hooks::REPORTS.to_vec();
+    let mut denied = if harness.is_attended { vec![] } else { vec!["ask_user", "enter_plan_mode"] };
+    if harness.permissions == Permissions::Auto {
+        allowed.extend(PLAIN_COMMANDS);
+        let parts = harness.check.into_iter().flat_map(|check| check.split(['&', '|', ';', '\n']));
+        allowed.extend(parts.map(str::trim).filter(|part| !part.is_empty()));
+        denied.extend(["run_shell_command", "activate_skill", "mcp_*"]);
+    }
+    // At the lowest priorities, so that the user's own rules come first.
+    let allow = json!({"toolName": "run_shell_command", "commandPrefix": allowed, "decision": "allow", "priority": 1});
+    let why =
+        format!("Nobody can approve this. Use the file tools, and these commands: {}.", allowed.join(", "));
+    let deny = denied
+        .iter()
+        .map(|tool| json!({"toolName": tool, "decision": "deny", "priority": 0, "denyMessage": why}));
+    Ok(toml::to_string(&json!({"rule": deny.chain([allow]).collect::<Vec<_>>()}))?)
+}
+
+fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
+    invocation.has_hooks = write_hooks(harness.worktree)?;
+    // Hooks run only in a trusted folder, and trust in a repository does not reach its worktrees.
+    invocation.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
+    let file = harness.private_dir.join("gemini-policy.toml");
+    files::write(&file, policy(harness)?)?;
+    // The flag takes the place of the user's own folder of policies.
+    let home = env::get("GEMINI_CLI_HOME").map(Into::into).or_else(std::env::home_dir);
+    let own = home.map(|home| home.join(".gemini/policies")).filter(|folder| folder.is_dir());
+    for policy in own.iter().chain([&file]) {
+        invocation.add(["--policy", &policy.to_string_lossy()]);
+    }
+    let mode = match harness.permissions {
+        Permissions::Ask => "default",
+        Permissions::Auto => "auto_edit",
+        Permissions::Bypass => "yolo",
+    };
+    invocation.add(["--approval-mode", mode]);
+    Ok(())
+}
+
+impl Adapter for Gemini {
+    fn can_resume(&self) -> bool {
+        false
+    }
+
+    fn invocation(&self, request: &Request) -> Result<Invocation> {
+        let mut invocation = self.0.begin(request);
+        let mut prompt = request.prompt_argument();
+        if let Some(harness) = request.harness {
+            equip(&mut invocation, harness)?;
+            // It rewrites a prompt in which it sees `@path`, and reads only where it may write too.
+            if prompt != request.prompt || prompt.contains('@') {
+                let folder = harness.private_dir.join("gemini-prompt");
+                files::write(&folder.join("prompt.md"), request.prompt)?;
+                invocation.add(["--include-directories", &folder.to_string_lossy()]);
+                prompt = prompt::pointer_to(&folder.join("prompt.md"));
+            }
+        }
+        invocation.add_option("-m", request.model);
+        invocation.add(["-i", &prompt]);
+        Ok(invocation)
+    }
+
+    fn read_hook(&self, payload: &Value) -> Option<Hook> {
+        let details = &payload["details"];
+        let sign = match payload["hook_event_name"].as_str()? {
+            "BeforeAgent" => Sign::Prompted,
+            "BeforeTool" => Sign::ToolStarted,
+            "AfterTool" => Sign::ToolEnded,
+            "Notification" if details["type"] == "ask_user" => Sign::DialogOpened(Dialog::Question),
+            "Notification" if payload["notification_type"] == "ToolPermission" => {
+                hooks::permission(&[&details["command"], &details["filePath"], &payload["message"]])
+            }
+            "AfterAgent" => hooks::turn_ended(&payload["prompt_response"]),
+            _ => Sign::Alive,
+        };
+        Some(hooks::hook(sign, payload))
+    }
+
+    fn read_transcript(&self, line: &Value) -> Vec<Sign> {
+        let (tokens, cached) = (&line["tokens"], count(&line["tokens"]["cached"]));
+        let used = line["id"].as_str().filter(|_| tokens.is_object()).map(|reply| Sign::Used {
+            reply: reply.to_owned(),
+            tokens: Tokens {
+                input: count(&tokens["input"]).saturating_sub(cached),
+                cached,
+                output: count(&tokens["output"]).saturating_add(count(&tokens["thoughts"])),
+            },
+        });
+        used.into_iter().collect()
+    }
+
+    fn read_screen(&self, screen: &str) -> Option<Sign> {
+        // Only a dialog tells of a limit. Its choices tell it from the same words in a task.
+        let has_choices = |rest: &&str| rest.contains("1. ") && rest.contains(". Stop");
+        if let Some(notice) = screen.rsplit_once("Usage limit reached for").map(|it| it.1).filter(has_choices)
+        {
+            return Some(Sign::Limited { until: reset::time_in(notice) });
+        }
+        hooks::dialog_on(
+            screen,
+            [
+                (Dialog::Trust, &["do you trust the "]),
+                (Dialog::Login, &["how would you like to authenticate", "enter gemini api key"]),
+                (Dialog::Question, &["allow once", "answer questions"]),
+            ],
+        )
+    }
+
+    fn tidy(&self, worktree: &Path) -> Result<()> {
+        if files::read_text(&worktree.join(IGNORE)).is_ok_and(|rules| rules.as_deref() == Some(IGNORE_RULES))
+        {
+            files::remove(&worktree.join(SETTINGS))?;
+            files::remove(&worktree.join(IGNORE))?;
+        }
+        Ok(())
+    }
+}

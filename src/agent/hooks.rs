@@ -1,0 +1,66 @@
+//! What the adapters share: three of the agents have hooks of one shape.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::{
+    run::hook::{Dialog, Hook, Sign},
+    sys::{env, text},
+};
+
+/// The commands by which an agent reports. They never need the user's permission.
+pub const REPORTS: [&str; 3] = ["crank done", "crank report", "crank ask-for-help"];
+const SAID_CHARACTERS: usize = 1000;
+
+/// As shell text.
+pub fn command(agent: &str) -> String {
+    format!("{} hook {agent}", text::quoted(&env::binary("crank").to_string_lossy()))
+}
+
+/// The `hooks` object of a settings file.
+pub fn settings(agent: &str, events: &[&str]) -> Value {
+    let entry = json!([{"hooks": [{"type": "command", "command": command(agent)}]}]);
+    events.iter().map(|event| (*event, entry.clone())).collect()
+}
+
+pub fn hook(sign: Sign, payload: &Value) -> Hook {
+    let is_subagent = payload["agent_id"].is_string();
+    let transcript = payload["agent_transcript_path"].as_str().or(payload["transcript_path"].as_str());
+    Hook {
+        sign,
+        conversation: payload["session_id"].as_str().filter(|_| !is_subagent).map(str::to_owned),
+        transcript: transcript.map(PathBuf::from),
+    }
+}
+
+/// The end of a message, where a question would be.
+pub fn said(message: &Value) -> String {
+    let message = message.as_str().unwrap_or_default().trim();
+    match message.char_indices().nth_back(SAID_CHARACTERS) {
+        Some((cut, _)) => format!("…{}", &message[cut..]),
+        None => message.to_owned(),
+    }
+}
+
+pub fn turn_ended(message: &Value) -> Sign {
+    Sign::TurnEnded { said: said(message), in_background: false }
+}
+
+/// A permission dialog, about the first of these that is text.
+pub fn permission(subjects: &[&Value]) -> Sign {
+    let subject = subjects.iter().find_map(|subject| subject.as_str()).unwrap_or_default();
+    Sign::DialogOpened(Dialog::Permission(text::fit(subject, 200)))
+}
+
+pub fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
+
+/// The first dialog with a phrase, given in lower case, that is on the screen.
+pub fn dialog_on<const N: usize>(screen: &str, dialogs: [(Dialog, &[&str]); N]) -> Option<Sign> {
+    // A narrow pane breaks a phrase over two lines.
+    let screen = screen.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+    let shown = dialogs.into_iter().find(|(_, phrases)| phrases.iter().any(|phrase| screen.contains(phrase)));
+    shown.map(|(dialog, _)| Sign::DialogOpened(dialog))
+}

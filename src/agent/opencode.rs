@@ -1,0 +1,161 @@
+//! opencode. It has plugins in place of hooks, and no sandbox.
+
+use std::{path::Path, time::Duration};
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+
+use super::{
+    Adapter, Harness, Invocation, Launcher, Opening, Request,
+    hooks::{self, count},
+};
+use crate::{
+    config::Permissions,
+    error::failure,
+    run::{
+        Tokens,
+        hook::{Dialog, Hook, Sign},
+    },
+    sys::{clock::Time, env, files},
+};
+
+pub const NAME: &str = "opencode";
+const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
+/// A retry that comes sooner than this is left to opencode.
+const LONG_RETRY: Duration = Duration::from_secs(45);
+
+pub struct Opencode(pub Launcher);
+
+fn file_url(path: &Path) -> String {
+    let encode = |&byte: &u8| match byte {
+        b'/' | b'-' | b'_' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    format!("file://{}", path.as_os_str().as_encoded_bytes().iter().map(encode).collect::<String>())
+}
+
+fn rules(harness: &Harness) -> Map<String, Value> {
+    let mut rules = Map::new();
+    if harness.permissions == Permissions::Auto {
+        // What opencode would ask about is denied, except for reading a long prompt.
+        let outside = json!({"*": "deny", format!("{}/*", harness.private_dir.display()): "allow"});
+        rules.insert("external_directory".into(), outside);
+        rules.insert("read".into(), json!({"*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"}));
+        rules.insert("doom_loop".into(), "deny".into());
+    }
+    if !harness.is_attended {
+        rules.insert("question".into(), "deny".into());
+    }
+    rules
+}
+
+fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
+    let plugin = harness.private_dir.join("opencode-plugin.mjs");
+    files::write(&plugin, include_str!("opencode-plugin.mjs"))?;
+    let mut config: Map<String, Value> = serde_json::from_str(env::get(CONFIG).as_deref().unwrap_or("{}"))
+        .map_err(|error| failure(format!("{CONFIG} is not a JSON object: {error}"), "correct or unset it"))?;
+    if let Value::Array(plugins) = config.entry("plugin").or_insert(json!([])) {
+        plugins.push(file_url(&plugin).into());
+    }
+    if let Value::Object(own) = config.entry("permission").or_insert(json!({})) {
+        *own = rules(harness).into_iter().chain(std::mem::take(own)).collect();
+    }
+    invocation.set(CONFIG, Value::from(config).to_string());
+    invocation.set("CRANK_HOOK_PROGRAM", env::binary("crank").to_string_lossy());
+    invocation.add((harness.permissions == Permissions::Bypass).then_some("--auto"));
+    Ok(())
+}
+
+/// Time-outs and overloads are retried too. They are no limit, and no sign of life either.
+fn retry(status: &Value) -> Option<Sign> {
+    let (message, next) = (status["message"].as_str()?.to_lowercase(), Time(status["next"].as_i64()?));
+    let is_limit = ["limit", "quota", "too many requests"].iter().any(|word| message.contains(word));
+    (is_limit && next.remaining() >= LONG_RETRY).then_some(Sign::Limited { until: Some(next) })
+}
+
+fn used(message: &Value) -> Option<Sign> {
+    let tokens = &message["tokens"];
+    Some(Sign::Used {
+        reply: message["id"].as_str()?.to_owned(),
+        tokens: Tokens {
+            input: count(&tokens["input"]).saturating_add(count(&tokens["cache"]["write"])),
+            cached: count(&tokens["cache"]["read"]),
+            output: count(&tokens["output"]).saturating_add(count(&tokens["reasoning"])),
+        },
+    })
+}
+
+fn failed(error: &Value) -> Sign {
+    let message = &error["data"]["message"];
+    if error["name"] == "ProviderAuthError" || error["data"]["statusCode"] == 401 {
+        return Sign::LoggedOut { said: hooks::said(message) };
+    }
+    Sign::Alive
+}
+
+impl Adapter for Opencode {
+    fn can_resume(&self) -> bool {
+        true
+    }
+
+    fn invocation(&self, request: &Request) -> Result<Invocation> {
+        let mut invocation = self.0.begin(request);
+        if let Some(harness) = request.harness {
+            equip(&mut invocation, harness)?;
+        }
+        invocation.add_option("-m", request.model);
+        // Without `--mini`, a message to an earlier conversation is lost.
+        match request.opening {
+            Opening::Start => {}
+            Opening::Resume(id) => invocation.add(["--mini", "-s", id]),
+            Opening::Fork(id) => invocation.add(["--mini", "-s", id, "--fork"]),
+        }
+        invocation.add(["--prompt", &request.prompt_argument()]);
+        Ok(invocation)
+    }
+
+    fn read_hook(&self, payload: &Value) -> Option<Hook> {
+        let (facts, is_main) = (&payload["properties"], payload["subagent"] != true);
+        let sign = match payload["type"].as_str()? {
+            "chat.message" if is_main => Sign::Prompted,
+            "session.idle" if is_main => hooks::turn_ended(&Value::Null),
+            "tool.execute.before" => Sign::ToolStarted,
+            "tool.execute.after" => Sign::ToolEnded,
+            "permission.asked" => hooks::permission(&[&facts["patterns"][0], &facts["permission"]]),
+            "question.asked" => Sign::DialogOpened(Dialog::Question),
+            "permission.replied" | "question.replied" | "question.rejected" => Sign::DialogClosed,
+            "session.status" => retry(&facts["status"])?,
+            "session.error" => failed(&facts["error"]),
+            "message.updated" => used(&facts["info"])?,
+            _ => Sign::Alive,
+        };
+        Some(Hook { sign, conversation: facts["sessionID"].as_str().map(str::to_owned), transcript: None })
+    }
+
+    fn read_screen(&self, screen: &str) -> Option<Sign> {
+        hooks::dialog_on(
+            screen,
+            [(Dialog::Login, &["connect a provider"]), (Dialog::Question, &["allow once", "esc dismiss"])],
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_long_wait_for_a_limit_is_a_usage_limit() {
+        let (soon, late) =
+            (Time::now().plus(Duration::from_secs(4)), Time::now().plus(Duration::from_hours(1)));
+        let sign = |message, next: Time| retry(&json!({"message": message, "next": next}));
+        assert_eq!(sign("Usage limit reached.", late), Some(Sign::Limited { until: Some(late) }));
+        assert_eq!(sign("Rate limited", soon), None);
+        assert_eq!(sign("The operation timed out", late), None);
+    }
+
+    #[test]
+    fn any_path_survives_as_a_url() {
+        assert_eq!(file_url(Path::new("/a b/#1/é.mjs")), "file:///a%20b/%231/%C3%A9.mjs");
+    }
+}

@@ -1,0 +1,165 @@
+//! Where an agent stands, from all that its hooks and transcripts have told in one attempt.
+
+use std::{collections::HashMap, path::PathBuf};
+
+use serde_json::Value;
+
+use super::Adapter;
+use crate::{
+    run::{
+        Tokens,
+        hook::{Dialog, Hook, Sign},
+    },
+    sys::{clock::Time, files},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Turn {
+    /// It has not yet accepted its prompt.
+    #[default]
+    NotBegun,
+    Going {
+        open_tools: u32,
+    },
+    Ended {
+        said: String,
+        in_background: bool,
+    },
+    LoggedOut {
+        said: String,
+    },
+}
+
+#[derive(Debug, Default)]
+pub struct Progress {
+    pub turn: Turn,
+    /// How many messages it has accepted.
+    pub prompts: u32,
+    pub dialog: Option<Dialog>,
+    /// Something has happened that may have closed the dialog. No hook tells for sure.
+    pub dialog_is_in_doubt: bool,
+    /// Known only once it holds a message: before that, there is nothing to resume.
+    pub conversation: Option<String>,
+    pub is_limited: bool,
+    pub resets_at: Option<Time>,
+    used: HashMap<String, Tokens>,
+    /// How far each has been read.
+    transcripts: HashMap<PathBuf, u64>,
+}
+
+/// The id comes from a file that the agent can write, and goes on a command line.
+fn is_id(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
+    text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.len() <= 128 && text.chars().all(is_plain)
+}
+
+impl Progress {
+    pub fn hear(&mut self, hook: Hook) {
+        if hook.sign == Sign::Prompted {
+            self.conversation = hook.conversation.filter(|id| is_id(id)).or(self.conversation.take());
+        }
+        if let Some(path) = hook.transcript {
+            self.transcripts.entry(path).or_default();
+        }
+        self.note(hook.sign);
+    }
+
+    /// Reads on in the transcripts. A resumed one begins with lines from before `started`, which are passed over.
+    pub fn read_on(&mut self, adapter: &dyn Adapter, started: Time) {
+        let is_new = |line: &&Value| line["timestamp"].as_str().and_then(Time::parse) >= Some(started);
+        let mut signs = Vec::new();
+        for (path, offset) in &mut self.transcripts {
+            let lines: Vec<Value> = files::read_json_lines(path, offset).unwrap_or_default();
+            signs.extend(lines.iter().filter(is_new).flat_map(|line| adapter.read_transcript(line)));
+        }
+        signs.into_iter().for_each(|sign| self.note(sign));
+    }
+
+    pub fn note(&mut self, sign: Sign) {
+        let open_tools = if let Turn::Going { open_tools } = self.turn { open_tools } else { 0 };
+        match sign {
+            Sign::Alive => {}
+            Sign::Prompted => {
+                self.prompts += 1;
+                (self.turn, self.dialog) = (Turn::Going { open_tools }, None);
+            }
+            Sign::ToolStarted => self.turn = Turn::Going { open_tools: open_tools + 1 },
+            Sign::ToolEnded => {
+                // A command in the background can end after its turn has.
+                if let Turn::Going { open_tools } = &mut self.turn {
+                    *open_tools = open_tools.saturating_sub(1);
+                }
+                self.dialog_is_in_doubt = true;
+            }
+            Sign::TurnEnded { .. } if matches!(self.turn, Turn::LoggedOut { .. }) => {}
+            Sign::TurnEnded { said, in_background } => {
+                (self.turn, self.dialog) = (Turn::Ended { said, in_background }, None);
+            }
+            Sign::LoggedOut { said } => (self.turn, self.dialog) = (Turn::LoggedOut { said }, None),
+            // A reminder of the dialog that is open, which tells less about it.
+            Sign::DialogOpened(Dialog::Permission(subject))
+                if subject.is_empty() && self.dialog.is_some() => {}
+            Sign::DialogOpened(dialog) => (self.dialog, self.dialog_is_in_doubt) = (Some(dialog), false),
+            Sign::DialogClosed => self.dialog = None,
+            Sign::Limited { until } => (self.is_limited, self.resets_at) = (true, self.resets_at.or(until)),
+            Sign::ResetsAt(time) => self.resets_at = Some(time),
+            Sign::Used { reply, tokens } => drop(self.used.insert(reply, tokens)),
+        }
+    }
+
+    /// Whether a command of the agent's may be at work.
+    pub fn has_open_tool(&self) -> bool {
+        matches!(self.turn, Turn::Going { open_tools: 1.. } | Turn::Ended { in_background: true, .. })
+    }
+
+    pub fn tokens(&self) -> Option<Tokens> {
+        Tokens::sum_known(self.used.values().copied().map(Some))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after(signs: impl IntoIterator<Item = Sign>) -> Progress {
+        let mut progress = Progress::default();
+        signs.into_iter().for_each(|sign| progress.note(sign));
+        progress
+    }
+
+    fn ended() -> Sign {
+        Sign::TurnEnded { said: String::new(), in_background: false }
+    }
+
+    #[test]
+    fn a_tool_is_open_until_it_or_its_turn_ends() {
+        assert!(after([Sign::ToolStarted, Sign::ToolStarted, Sign::ToolEnded]).has_open_tool());
+        assert!(!after([Sign::ToolStarted, Sign::ToolEnded]).has_open_tool());
+        assert!(!after([Sign::ToolStarted, ended(), Sign::Prompted]).has_open_tool());
+        assert!(matches!(after([ended(), Sign::ToolEnded]).turn, Turn::Ended { .. }));
+    }
+
+    #[test]
+    fn being_logged_out_lasts_until_the_next_message() {
+        let out = || Sign::LoggedOut { said: String::new() };
+        assert!(matches!(after([out(), ended()]).turn, Turn::LoggedOut { .. }));
+        assert!(matches!(after([out(), Sign::Prompted]).turn, Turn::Going { .. }));
+    }
+
+    #[test]
+    fn the_exact_reset_time_wins_in_either_order() {
+        let (rough, exact) = (Sign::Limited { until: Some(Time(2)) }, Sign::ResetsAt(Time(1)));
+        assert_eq!(after([rough.clone(), exact.clone()]).resets_at, Some(Time(1)));
+        assert_eq!(after([exact.clone(), rough]).resets_at, Some(Time(1)));
+        assert!(!after([exact]).is_limited);
+    }
+
+    #[test]
+    fn only_a_plain_id_is_taken_for_a_conversation() {
+        for (id, is_taken) in [("ses_A-1", true), ("--dangerously-skip-permissions", false), ("a b", false)] {
+            let mut progress = Progress::default();
+            progress.hear(Hook { sign: Sign::Prompted, conversation: Some(id.into()), transcript: None });
+            assert_eq!(progress.conversation.is_some(), is_taken, "{id}");
+        }
+    }
+}

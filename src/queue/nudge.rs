@@ -1,0 +1,114 @@
+//! `crank nudge`: a message that the run's worker types into its agent.
+//!
+//! It goes through the private folder. Whoever can type into an agent can leave its sandbox, so the inbox would not do.
+
+use std::{fmt, path::PathBuf, time::Duration};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Board, Project, Runs, Tenure, control::not_now};
+use crate::{
+    error::{refused, usage},
+    run::{Run, Step},
+    sys::{
+        clock::{self, Time},
+        files, text,
+    },
+};
+
+/// A terminal drops what goes beyond this in one line.
+const MAX_BYTES: usize = 1000;
+const REPLY_LIMIT: Duration = Duration::from_mins(1);
+const REQUEST: &str = "txt";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    /// One of the agent's hooks has said so.
+    Confirmed,
+    /// Typed and sent, where no hook could tell.
+    Unconfirmed(String),
+    /// Nothing was typed.
+    Refused(String),
+    Failed(String),
+}
+
+impl fmt::Display for Delivery {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Delivery::Confirmed => f.write_str("the agent has taken the message"),
+            Delivery::Unconfirmed(why) => {
+                write!(f, "typed, but crank cannot confirm that it was taken: {why}")
+            }
+            Delivery::Refused(why) | Delivery::Failed(why) => f.write_str(why),
+        }
+    }
+}
+
+/// The messages for a run's latest attempt.
+pub struct Mailbox(PathBuf);
+
+/// Where the sender of one message waits to hear of it.
+pub struct Ticket(PathBuf);
+
+impl Ticket {
+    pub fn reply(&self, delivery: &Delivery) {
+        let _ = files::write_json(&self.0, delivery);
+    }
+}
+
+impl Mailbox {
+    pub fn of(project: &Project, run: &Run) -> Result<Mailbox> {
+        Ok(Mailbox(project.private_run_dir(&run.id)?.join(format!("nudges-{}", run.attempts.len()))))
+    }
+
+    /// The oldest message. Whoever removes its file has it: the worker, or a sender that gives up.
+    pub fn take(&self) -> Result<Option<(Ticket, String)>> {
+        for name in files::names_in(&self.0)?.iter().filter(|name| name.ends_with(REQUEST)) {
+            let request = self.0.join(name);
+            if let Some(text) = files::read_text(&request)?
+                && files::remove(&request)?
+            {
+                return Ok(Some((Ticket(request.with_extension("json")), text)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn running<'r>(runs: &'r Runs, id: &str) -> Option<&'r Run> {
+    runs.with(Tenure::Owned).find(|run| run.task_id == id && run.step == Step::Running)
+}
+
+/// Returns once the worker has said what became of the message.
+pub fn send(project: &Project, id: &str, message: &str) -> Result<Delivery> {
+    let message = text::line(message.trim());
+    if message.is_empty() || message.len() > MAX_BYTES {
+        let hint = "put a longer text in a file, and name that";
+        return Err(usage(format!("a nudge must be between 1 and {MAX_BYTES} bytes long"), hint));
+    }
+    let board = Board::look(project)?;
+    let run = match (running(&board.runs, id), board.runs.of(id)) {
+        (Some(run), _) if run.agent_name().is_some() => run,
+        (_, Some(open)) if open.tenure == Tenure::Owned => {
+            let hint = format!("`crank logs {id}` shows what is");
+            return Err(refused(format!("cannot nudge {id}: no agent of it is running"), hint));
+        }
+        _ => return Err(not_now(id, board.require(id)?, "nudge")),
+    };
+    let name = format!("{}-{}.{REQUEST}", Time::now().0, text::random_name(4));
+    let request = Mailbox::of(project, run)?.0.join(name);
+    files::write_private(&request, &*message)?;
+    project.state.ring();
+    let reply = || files::read_json::<Delivery>(&request.with_extension("json")).ok().flatten();
+    let is_same = |now: &Run| now.id == run.id && now.attempts.len() == run.attempts.len();
+    let is_over = || Runs::look(project).is_ok_and(|runs| !running(&runs, id).is_some_and(is_same));
+    clock::poll_until(REPLY_LIMIT, || (reply().is_some() || is_over()).then_some(()));
+    Ok(match (reply(), files::remove(&request)?) {
+        (Some(delivery), _) => delivery,
+        (None, true) if is_over() => Delivery::Refused("the attempt has just ended".to_owned()),
+        (None, true) => Delivery::Failed("its worker has not taken the message".to_owned()),
+        (None, false) => Delivery::Failed("its worker has not said what became of the message".to_owned()),
+    })
+}

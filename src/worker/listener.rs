@@ -1,0 +1,97 @@
+//! Follows an agent through its hooks, its transcript and its screen.
+
+use std::time::Duration;
+
+use super::{activity::Watched, decide::Holdup};
+use crate::{
+    agent::{Agent, Progress, Turn},
+    config::Limits,
+    run::hook::{Dialog, Sign},
+    sys::{clock::Time, process::Job},
+};
+
+/// An agent takes its prompt within this, or within `fresh` if that is shorter.
+const START_LIMIT: Duration = Duration::from_mins(1);
+/// Without hooks, a question counts only while nothing follows it.
+const QUIET: Duration = Duration::from_millis(500);
+
+pub struct Listener<'a> {
+    pub agent: &'a Agent,
+    pub has_hooks: bool,
+    pub progress: Progress,
+    started: Time,
+    /// The user's answers and unsent characters when the open dialog was first seen.
+    keys_before_dialog: Option<(u64, usize)>,
+    /// What the screen showed at the last look. Only a hint: the agent's own words can look like a dialog.
+    pub may_show_dialog: bool,
+}
+
+impl<'a> Listener<'a> {
+    pub fn new(agent: &'a Agent, has_hooks: bool, started: Time) -> Listener<'a> {
+        let progress = Progress::default();
+        Listener { agent, has_hooks, progress, started, keys_before_dialog: None, may_show_dialog: false }
+    }
+
+    pub fn watched(&self) -> Watched {
+        match self.has_hooks {
+            false => Watched::Everything,
+            true if self.progress.has_open_tool() => Watched::Tools,
+            true => Watched::Nothing,
+        }
+    }
+
+    pub fn read_transcripts(&mut self) {
+        self.progress.read_on(&*self.agent.adapter, self.started);
+    }
+
+    /// What holds the agent up, if anything does.
+    pub fn look(&mut self, job: &Job, age: Duration, silence: Duration, limits: &Limits) -> Option<Holdup> {
+        self.read_transcripts();
+        let sign = job.takes_input().then(|| self.agent.adapter.read_screen(&job.last_output())).flatten();
+        let shown = match sign {
+            Some(Sign::DialogOpened(dialog)) => Some(dialog),
+            other => {
+                other.into_iter().for_each(|sign| self.progress.note(sign));
+                None
+            }
+        };
+        self.may_show_dialog = shown.is_some() && self.has_hooks;
+        let start_limit = START_LIMIT.min(limits.fresh.0);
+        let is_starting = if self.has_hooks {
+            self.progress.turn == Turn::NotBegun
+        } else {
+            job.answers() == 0 && silence >= QUIET && age - silence < START_LIMIT
+        };
+        let at_start = shown.filter(|dialog| is_starting && matches!(dialog, Dialog::Trust | Dialog::Login));
+        self.close_answered_dialog(job);
+        let dialog = self.progress.dialog.clone().or(at_start);
+        self.keep_draft_apart(job, dialog.is_some());
+        match (dialog, &self.progress.turn) {
+            (Some(dialog), _) => Some(Holdup::Dialog(dialog)),
+            (None, Turn::NotBegun) => (self.has_hooks && age > start_limit).then_some(Holdup::NoStart),
+            (None, Turn::Going { .. }) => None,
+            (None, Turn::Ended { in_background: true, .. }) if silence <= limits.fresh.0 => None,
+            (None, Turn::Ended { said, .. }) => Some(Holdup::TurnEnded { said: said.clone() }),
+            (None, Turn::LoggedOut { said }) => Some(Holdup::LoggedOut { said: said.clone() }),
+        }
+    }
+
+    /// No hook fires when a dialog is dismissed, and after an approval none until the tool has ended.
+    fn close_answered_dialog(&mut self, job: &Job) {
+        let has_key = self.keys_before_dialog.is_some_and(|(answers, _)| job.answers() > answers);
+        if (has_key || self.progress.dialog_is_in_doubt) && !self.may_show_dialog {
+            self.progress.note(Sign::DialogClosed);
+        }
+    }
+
+    /// The key that answers a dialog neither begins a message nor sends one.
+    fn keep_draft_apart(&mut self, job: &Job, has_dialog: bool) {
+        if has_dialog {
+            self.keys_before_dialog.get_or_insert((job.answers(), job.draft()));
+        } else if let Some((_, draft)) = self.keys_before_dialog.take()
+            && job.draft() <= draft + 1
+        {
+            job.set_draft(draft);
+        }
+    }
+}

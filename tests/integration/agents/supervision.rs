@@ -1,0 +1,93 @@
+//! What rests on hooks: activity, conversations, usage limits and token use.
+
+use serde_json::json;
+
+use super::with_claude;
+
+#[test]
+fn a_dead_agent_is_resumed_and_each_token_counts_once() {
+    let script = r#"reply() { record "\"message\":{\"id\":\"$1\",\"usage\":{\"input_tokens\":100,\"cache_read_input_tokens\":20,\"output_tokens\":3}}" $2; }
+        if [ $n = 1 ]; then begin; reply one; reply one; reply two; kill -9 $$; fi
+        rm "$WORLD/transcript"; reply one 2020-01-01T00:00:00Z; begin; reply three; finish"#;
+    let world = with_claude("", script);
+    world.drain().ok();
+    assert!(world.arguments(2).contains("--resume\ntalk-1\n--\n") && !world.arguments(2).contains("Do a."));
+    assert_eq!(world.status("a")["tokens"], json!({"input": 300, "cached": 60, "output": 9}));
+}
+
+#[test]
+fn a_failed_resume_starts_cold_and_costs_no_restart() {
+    let script = "case $n in 1) begin; git commit --allow-empty -qm 'first half'; exit 1;; 2) exit 1;; esac; begin; finish";
+    let world = with_claude("[limits]\nmax_restarts = 1", script);
+    world.drain().ok();
+    let cold = world.arguments(3);
+    assert!(!cold.contains("--resume") && cold.contains("Do a.") && cold.contains("first half"), "{cold}");
+}
+
+#[test]
+fn a_spinner_is_no_activity_and_a_wedged_conversation_is_forked() {
+    let script =
+        "begin; [ $n = 1 ] || finish; fire PreToolUse; while [ -d \"$WORLD\" ]; do printf '\\r%s' spin; done";
+    let world = with_claude("[limits]\nwedge = '4s'", script);
+    world.drain().ok();
+    assert!(world.arguments(2).contains("--resume\ntalk-1\n--fork-session\n"));
+    assert!(world.arguments(2).contains("hung and was stopped"));
+}
+
+/// Computes for this many seconds in a session of its own, as a tool's command does.
+fn build(seconds: u32) -> String {
+    format!("perl -MPOSIX -e 'setsid; 1 until time > $^T + {seconds}'")
+}
+
+#[test]
+fn hook_events_and_a_busy_tool_call_are_activity() {
+    let chatter = "for i in $(seq 16); do fire PreToolUse; fire PostToolUse; sleep 0.5; done";
+    let script = format!("begin; {chatter}; fire PreToolUse; {}; fire PostToolUse; finish", build(14));
+    let world = with_claude("[limits]\nwedge = '7s'", &script);
+    world.drain().ok();
+    assert_eq!(world.status("a")["attempt"], 1);
+}
+
+#[test]
+fn a_busy_leftover_outside_a_tool_call_is_no_activity() {
+    let world = with_claude("[limits]\nwedge = '2s'\nmax_restarts = 0", &format!("begin; {}", build(80)));
+    world.drain().exits(1).says("was silent for 2s");
+}
+
+#[test]
+fn a_usage_limit_pauses_the_run_until_the_reset_and_costs_no_restart() {
+    let script = r#"begin; [ $n = 1 ] || { mark resumed "$(date +%s)"; finish; }
+        reset=$(($(date +%s) + 4)); mark reset $reset
+        record "\"error\":\"rate_limit\",\"quotaLimits\":{\"resetsAt\":$reset}"
+        fire StopFailure '"error":"rate_limit"'; await never"#;
+    // `usage_wait` is for a machine so slow that the reset has passed before crank reads of it.
+    let world = with_claude("[limits]\nmax_restarts = 0\n[agents.claude]\nusage_wait = '1s'", script);
+    world.drain().ok();
+    assert!(world.marks("resumed") >= world.marks("reset"));
+    assert!(world.arguments(2).contains("--resume\ntalk-1\n"));
+    assert_eq!(world.count_events("a", "usage_limit"), 1);
+}
+
+#[test]
+fn the_reset_time_is_read_from_the_notice_and_holds_back_other_tasks() {
+    let notice = r#"fire StopFailure '"error":"rate_limit","last_assistant_message":"Try again in 3 days."'"#;
+    let world =
+        with_claude("", &format!("begin; [ -e $WORLD/marks/upgraded ] && finish; {notice}; await never"));
+    world.add_unsupervised("b", "");
+    let _worker = world.start_worker();
+    let alert = world.wait_for_alert("usage limit");
+    let until: serde_json::Value =
+        serde_json::from_str(&world.read(".git/crank/signals/limit-claude")).unwrap();
+    let hours = (until["until"].as_f64().unwrap() - alert["created_at"].as_f64().unwrap()) / 3.6e6;
+    assert_eq!(hours.round(), 72.0);
+    world.wait_for_phase("a", "queued");
+    assert_eq!(world.status("a")["state"], "paused");
+    world.crank(&["why", "b"]).prints("claude is at its usage limit");
+    // A person may know better.
+    world.open_gate("upgraded");
+    world.crank(&["start", "a"]).ok();
+    world.wait_for_phase("a", "closed");
+    assert_eq!(world.phase("b"), "ready");
+    world.crank(&["resume"]).ok();
+    world.wait_for_phase("b", "closed");
+}
