@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Runs crank with the real agent CLIs, against a scripted model in a network of loopback alone.
+# Usage: test-agents.sh [AGENT]... [SCENARIO]...   (default: all of each; docs/agents.md lists them)
+# Linux only. The CLIs, 1.2 GB, are installed into $CRANK_AGENT_CLIS, by default under /var/tmp.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+. scripts/needs.sh
+
+all_agents="claude codex opencode gemini"
+all_scenarios=$(sed -n 's/^scenario_\([a-z_]*\)() {$/\1/p' tests/agents/scenarios.sh | xargs)
+agents='' scenarios=''
+for word in "$@"; do
+  case " $all_agents " in *" $word "*) agents+=" $word" && continue ;; esac
+  case " $all_scenarios " in *" $word "*) scenarios+=" $word" && continue ;; esac
+  fail "unknown agent or scenario: $word" "Use any of: $all_agents $all_scenarios"
+done
+
+[ "$(uname)" = Linux ] || fail "This needs Linux, for its network namespaces."
+need_rust
+need git
+need tmux
+need jq
+need node nodejs
+need npm
+need ip iproute2
+need unshare util-linux
+need bwrap bubblewrap
+need socat
+
+# Outside the home folder, which the lab's user may be unable to read.
+clis=${CRANK_AGENT_CLIS:-/var/tmp/crank-agent-clis-$(id -u)}
+# shellcheck disable=SC2086 # a list of words
+tests/agents/install.sh "$clis" $agents
+cargo build --locked --bins
+programs=$(mktemp -d)
+trap 'rm -rf "$programs"' EXIT
+chmod 755 "$programs"
+find "${CARGO_TARGET_DIR:-target}/debug" -maxdepth 1 -type f -name 'crank*' -perm -u+x -exec install -m 755 {} "$programs" \;
+
+status=0
+for agent in ${agents:-$all_agents}; do
+  for scenario in ${scenarios:-$all_scenarios}; do
+    LAB_PATH=$programs tests/agents/lab.sh "$clis" bin/scenarios.sh "$agent" "$scenario" || status=1
+  done
+done
+exit $status

@@ -1,0 +1,290 @@
+#!/usr/bin/env bash
+# One scenario with one real CLI. scripts/test-agents.sh runs this inside a lab (lab.sh), and nothing else should.
+# Usage: scenarios.sh AGENT SCENARIO
+# shellcheck disable=SC2016 # the steps are jq programs
+set -euo pipefail
+
+agent=$1
+scenario=$2
+repo=${LAB:?run this through lab.sh}/repo
+PATIENCE=180
+TOKENS_A_REPLY=1050
+# Commands that every agent may run under `auto`.
+WORK='git mv before.txt after.txt && git add -A && git commit -m moved'
+DONE='crank done --note finished'
+
+fail() {
+  echo "FAIL $agent $scenario: $1"
+  crank status t1 || true
+  crank events || true
+  crank logs t1 | grep . | tail -n 40 || true
+  screens
+  exit 1
+}
+
+skip() {
+  echo "skip $agent $scenario: $1"
+  exit 0
+}
+
+screens() {
+  for pane in $(tmux list-panes -a -F '#{pane_id}' 2>/dev/null); do tmux capture-pane -p -t "$pane" | grep . || true; done
+}
+
+wait_until() { # COMMAND...
+  local deadline=$((SECONDS + PATIENCE))
+  until "$@" >/dev/null 2>&1; do
+    [ $SECONDS -lt $deadline ] || fail "gave up waiting until: $*"
+    sleep 0.3
+  done
+}
+
+expect() { "$@" >/dev/null || fail "expected: $*"; }
+status_has() { crank status t1 --json | jq -e ".[0] | $1"; }
+alerts_have() { find "$HOME/.crank/alerts" -name '*.json' -exec cat {} + 2>/dev/null | jq -se "$1"; }
+events_have() { crank events --json | jq -se "map(.event) | $1"; }
+requests_have() { jq -se "map(select(.step)) | $1" "$MOCK_LOG"; }
+last_request_says() { requests_have "last.body | tostring | contains(\"$1\")"; }
+shows() { [[ $(screens) == *"$1"* ]]; }
+press() { tmux send-keys -t "$(crank status t1 --json | jq -r '.[0].pane')" "$@"; }
+steps() { jq -n --arg work "$WORK" --arg finish "$DONE" "[$1]" >"$MOCK_STEPS"; }
+configure() { printf '%s\n' "$@" >>.crank/config.toml; }
+workers() { crank tmux --mode unsupervised --detach "$@" >/dev/null 2>&1 || fail "no worker started"; }
+start() { crank start t1 >/dev/null 2>&1 || fail "it did not start"; }
+
+add_task() { # ID [BODY]
+  printf -- '---\ntitle: Move the file\nsupervision: unsupervised\n---\n%s\n' "${2:-Rename before.txt for $1.}" >".crank/$1.md"
+}
+
+# What a user has who once said yes to the trust dialog in the repository.
+trust() {
+  local trusted
+  trusted=$(jq --arg repo "$repo" '.projects[$repo].hasTrustDialogAccepted = true' "$HOME/.claude.json")
+  echo "$trusted" >"$HOME/.claude.json"
+  printf '[projects."%s"]\ntrust_level = "trusted"\n' "$repo" >>"$HOME/.codex/config.toml"
+}
+
+accept_trust() { # COMMAND...: presses keys. Claude Code's preselected answer is to quit.
+  [ "$agent" != claude ] || { "$@" Down && sleep 1; }
+  "$@" Enter
+}
+
+# The task's change is on main, and nothing else is.
+expect_landed() {
+  wait_until status_has '.phase == "closed" or .phase == "failed"'
+  expect status_has '.phase == "closed"'
+  expect test "$(git diff --name-only --no-renames start main | xargs)" = "after.txt before.txt"
+  expect test ! -e .git/config.lock
+}
+
+# The last reply may be cut off by the end of the attempt, before the agent has recorded it.
+expect_tokens() {
+  local replies
+  replies=$(requests_have 'map(select(.step.run or .step.say)) | length')
+  expect status_has "(.tokens | add) / $TOKENS_A_REPLY | . >= $replies - $1 and . <= $replies"
+}
+
+scenario_lands_with_no_terminal() {
+  trust
+  steps '{run: $work}, {say: "Moved."}, {when: "You have not reported yet", run: $finish}, {hang: true, repeat: true}'
+  timeout $PATIENCE crank worker --mode unsupervised --drain </dev/null >"$LAB/worker.log" 2>&1 || fail "the worker failed"
+  expect_landed
+  expect events_have 'index("nudged") and (index("restarted") | not)'
+  expect_tokens 1
+  expect test -z "$(grep -rls 'crank.* hook' "$HOME"/.claude/settings* "$HOME/.codex/config.toml" "$HOME/.gemini/settings.json" "$HOME/.config/opencode")"
+}
+
+scenario_bypass_and_model() {
+  trust
+  local model
+  case $agent in
+    claude) model=claude-haiku-4-5 ;;
+    codex) model=other-mock ;;
+    opencode) model=anthropic/claude-haiku-4-5 ;;
+    gemini) model=gemini-2.5-flash-lite ;;
+  esac
+  crank task set t1 model "$model" >/dev/null 2>&1
+  configure 'permissions = "bypass"'
+  steps '{run: "touch \(env.HOME)/outside"}, {run: $work}, {run: $finish}'
+  workers
+  expect_landed
+  expect test -e "$HOME/outside"
+  expect requests_have "last | (.body.model // .path) | contains(\"${model#*/}\")"
+}
+
+scenario_auto_keeps_it_in_its_worktree() {
+  trust
+  steps '{run: "touch \(env.HOME)/outside"}, {run: $work}, {run: $finish}'
+  workers
+  expect_landed
+  expect test ! -e "$HOME/outside"
+  expect events_have 'index("needs_help") | not'
+}
+
+# SIGKILL to the agent's first process, in the middle of a command.
+kill_agent() { kill -KILL "$(jq .child.pid .git/crank/runs/work/active/*/run.json)"; }
+
+scenario_killed_and_resumed() {
+  trust
+  mkfifo "$HOME/never"
+  steps '{run: "\($work) -m from-the-first-session"}, {run: "cat \(env.HOME)/never"},
+    {when: "ended without a report", run: $finish}, {hang: true, repeat: true}'
+  case $agent in opencode | gemini) configure 'permissions = "bypass"' ;; esac
+  workers
+  wait_until pgrep -xf "cat $HOME/never"
+  sleep 2 # for the transcript, which is written with a delay
+  kill_agent
+  expect_landed
+  expect status_has '.attempt == 2'
+  if [ "$agent" = gemini ]; then
+    expect last_request_says 'Commits so far'
+  else
+    expect last_request_says from-the-first-session
+  fi
+  expect_tokens 2
+  expect test -z "$(pgrep -xf "cat $HOME/never")"
+}
+
+scenario_wedged_and_forked() {
+  trust
+  configure '[limits]' 'wedge = "20s"'
+  steps '{run: "\($work) -m from-the-first-session"}, {run: "git status"}, {run: "git log"},
+    {when: "hung and was stopped", run: $finish}, {hang: true, repeat: true}'
+  workers
+  expect_landed
+  expect status_has '.attempt == 2'
+  [ "$agent" = gemini ] || expect last_request_says from-the-first-session
+  expect_tokens 1
+}
+
+scenario_cold_when_the_conversation_is_lost() {
+  [ "$agent" != gemini ] || skip "it always starts cold"
+  trust
+  steps '{run: $work}, {run: "crank report blocked waiting"}, {when: "Commits so far", run: $finish}, {hang: true, repeat: true}'
+  workers
+  wait_until status_has '.phase == "needs_human"'
+  rm -rf "$HOME/.claude/projects" "$HOME/.codex/sessions" "$HOME"/.codex/*.sqlite* "$HOME/.local/share/opencode"
+  crank answer t1 "Go on." 2>/dev/null
+  expect_landed
+  expect status_has '.attempt == 3'
+}
+
+scenario_asks_and_is_answered() {
+  trust
+  steps '{run: "crank ask-for-help \"Which colour?\""}, {when: "Deep purple", run: "crank done --no-changes"},
+    {hang: true, repeat: true}'
+  start
+  wait_until alerts_have '.[0] | .kind == "needs_help" and .message == "Which colour?"'
+  crank answer t1 "Deep purple." 2>/dev/null
+  wait_until status_has '.phase == "review" or .phase == "closed"'
+  expect status_has '.attempt == 2'
+}
+
+scenario_permission_dialog_and_nudge() {
+  trust
+  local command="touch $HOME/outside" escalate='{}'
+  [ "$agent" != codex ] || escalate='{sandbox_permissions: "require_escalated", justification: "To test."}'
+  steps "{run: \"$command\", args: $escalate}, {say: \"Shall I go on?\"}, {when: \"Yes, wrap up\", run: \"crank report failed enough\"}"
+  start
+  wait_until alerts_have '.[0].message | contains("asks for permission")'
+  expect status_has '.state == "blocked" and .attempt == 1'
+  crank nudge t1 "Hello" 2>/dev/null && fail "it typed into a dialog"
+  expect test ! -e "$HOME/outside"
+  press Enter
+  wait_until alerts_have '.[0].message | contains("without a report")'
+  expect test -e "$HOME/outside"
+  local said
+  said=$(crank nudge t1 "Yes, wrap up." 2>&1) || fail "$said"
+  expect grep -F 'has taken the message' <<<"$said"
+  wait_until status_has '.note == "enough"'
+}
+
+scenario_usage_limit() {
+  trust
+  if [ "$agent" = claude ]; then # as on a subscription
+    unset ANTHROPIC_API_KEY
+    export CLAUDE_CODE_OAUTH_TOKEN=dummy
+  fi
+  steps '{run: $work}, {limit: 7200, repeat: true}'
+  workers
+  wait_until status_has '.phase == "queued" and .state == "paused"'
+  expect alerts_have '.[0].title == "usage limit"'
+  expect jq -e '.until / 1000 - now | . > 7000 and . < 7320' ".git/crank/signals/limit-$agent"
+  # In place of a wait of two hours.
+  steps '{run: $finish}, {hang: true, repeat: true}'
+  crank resume 2>/dev/null
+  expect_landed
+  expect events_have 'index("restarted") | not'
+}
+
+scenario_trust_dialog() {
+  [ "$agent" = claude ] || [ "$agent" = codex ] || skip "it shows none in a run"
+  add_task t2
+  steps '{when: "for t1", run: $work}, {when: "for t1", run: $finish}, {when: "for t2", run: "crank done --no-changes"}'
+  workers -c 2
+  wait_until alerts_have 'length == 2 and all(.message | contains("trust"))'
+  expect test ! -s "$MOCK_LOG" -o "$(requests_have length)" = 0
+  accept_trust press
+  expect_landed
+  timeout $PATIENCE crank wait t2 >/dev/null 2>&1 || fail "the other window did not follow"
+  expect alerts_have 'length == 0'
+  expect events_have 'index("restarted") | not'
+}
+
+scenario_login_dialog() {
+  trust
+  case $agent in
+    claude) unset ANTHROPIC_API_KEY ;;
+    codex) sed -i '/^model_provider/d' "$HOME/.codex/config.toml" ;;
+    gemini) unset GEMINI_API_KEY ;;
+    opencode) unset ANTHROPIC_API_KEY ;;
+  esac
+  workers
+  wait_until alerts_have '.[0].message | contains("log in")'
+  expect status_has '.phase == "active" and .state == "blocked" and .attempt == 1'
+}
+
+scenario_long_prompt() {
+  trust
+  add_task t1 "$(seq -f 'Line %g of a task that is too long for one argument of a program.' 1500)"
+  steps '{hang: true, repeat: true}'
+  workers
+  wait_until last_request_says 'Your instructions are in the file'
+  local file read
+  file=$(requests_have last.body | grep -oE 'in the file [^ ]+\.md' | head -n 1 | cut -d' ' -f4)
+  case $agent in
+    claude) read="{tool: \"Read\", args: {file_path: \"$file\", limit: 20}}" ;;
+    codex) read="{run: \"head -n 20 $file\"}" ;;
+    opencode) read="{tool: \"read\", args: {filePath: \"$file\"}}" ;;
+    gemini) read="{tool: \"read_file\", args: {file_path: \"$file\"}}" ;;
+  esac
+  steps "$read"', {when: "Line 7 of a task", run: $work}, {when: "Line 7 of a task", run: $finish}'
+  kill_agent
+  expect_landed
+}
+
+scenario_demo() {
+  [ "$agent" = claude ] || skip "one agent is enough"
+  steps '{run: "crank done --no-changes", repeat: true}'
+  tmux new-session -d -x 120 -y 40 'env -u TMUX crank demo --agent claude; sleep 600'
+  wait_until shows 'Press Enter'
+  tmux send-keys Enter
+  wait_until shows 'Trust this repository?'
+  sleep 2
+  accept_trust tmux send-keys
+  wait_until shows 'All 6 tasks landed'
+}
+
+PATH=$PATH:$(dirname "$CLAUDE")
+git init -q "$repo"
+cd "$repo"
+echo hello >before.txt
+git add before.txt
+git commit -qm start
+git tag start
+mkdir .crank
+configure "agent = \"$agent\"" 'check = "true"'
+crank init >/dev/null 2>&1
+add_task t1
+"scenario_$scenario"
+echo "ok   $agent $scenario ($SECONDS s)"
