@@ -25,4 +25,5 @@ fi
 cargo fmt --check
 cargo clippy --locked --all-targets --all-features -- -D warnings
 git ls-files -z --cached --others --exclude-standard '*.sh' '*.tmux' .ci/run | xargs -0 shellcheck -x
+scripts/lint-js.sh
 cargo test --locked --all-features

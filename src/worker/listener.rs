@@ -10,7 +10,7 @@ use crate::{
     sys::{clock::Time, process::Job},
 };
 
-/// An agent takes its prompt within this, or within `fresh` if that is shorter.
+/// An agent takes its prompt within this, or within `fresh` or `wedge` if that is shorter.
 const START_LIMIT: Duration = Duration::from_mins(1);
 /// Without hooks, a question counts only while nothing follows it.
 const QUIET: Duration = Duration::from_millis(500);
@@ -56,7 +56,7 @@ impl<'a> Listener<'a> {
             }
         };
         self.may_show_dialog = shown.is_some() && self.has_hooks;
-        let start_limit = START_LIMIT.min(limits.fresh.0);
+        let start_limit = START_LIMIT.min(limits.fresh.0).min(limits.wedge.0);
         let is_starting = if self.has_hooks {
             self.progress.turn == Turn::NotBegun
         } else {

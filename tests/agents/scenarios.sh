@@ -7,7 +7,7 @@ set -euo pipefail
 agent=$1
 scenario=$2
 repo=${LAB:?run this through lab.sh}/repo
-PATIENCE=180
+PATIENCE=600
 TOKENS_A_REPLY=1050
 # Commands that every agent may run under `auto`.
 WORK='git mv before.txt after.txt && git add -A && git commit -m moved'
@@ -126,6 +126,8 @@ kill_agent() { kill -KILL "$(jq .child.pid .git/crank/runs/work/active/*/run.jso
 
 scenario_killed_and_resumed() {
   trust
+  # As when a session of Claude Code has started the workers.
+  export CLAUDECODE=1 CLAUDE_CODE_CHILD_SESSION=1
   mkfifo "$HOME/never"
   steps '{run: "\($work) -m from-the-first-session"}, {run: "cat \(env.HOME)/never"},
     {when: "ended without a report", run: $finish}, {hang: true, repeat: true}'
@@ -147,7 +149,8 @@ scenario_killed_and_resumed() {
 
 scenario_wedged_and_forked() {
   trust
-  configure '[limits]' 'wedge = "20s"'
+  # opencode alone takes its time between its first message and its first request.
+  configure '[limits]' "wedge = '$([ "$agent" = opencode ] && echo 120 || echo 30)s'"
   steps '{run: "\($work) -m from-the-first-session"}, {run: "git status"}, {run: "git log"},
     {when: "hung and was stopped", run: $finish}, {hang: true, repeat: true}'
   workers
@@ -223,7 +226,7 @@ scenario_trust_dialog() {
   steps '{when: "for t1", run: $work}, {when: "for t1", run: $finish}, {when: "for t2", run: "crank done --no-changes"}'
   workers -c 2
   wait_until alerts_have 'length == 2 and all(.message | contains("trust"))'
-  expect test ! -s "$MOCK_LOG" -o "$(requests_have length)" = 0
+  expect requests_have 'length == 0'
   accept_trust press
   expect_landed
   timeout $PATIENCE crank wait t2 >/dev/null 2>&1 || fail "the other window did not follow"

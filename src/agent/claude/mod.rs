@@ -39,10 +39,11 @@ const ASKING_TOOLS: [&str; 3] = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMo
 
 pub struct Claude(pub Launcher);
 
-fn equip(invocation: &mut Invocation, harness: &Harness, prompt_file: &Path) -> Result<()> {
+fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     let mut settings = json!({"hooks": hooks::settings(NAME, &EVENTS)});
     let mut allowed: Vec<String> = hooks::REPORTS.iter().map(|report| format!("Bash({report}:*)")).collect();
-    allowed.push(format!("Read(/{})", prompt_file.display()));
+    // A long task is read from a file, and after a resume from that of an earlier attempt.
+    allowed.push(format!("Read(/{}/prompt-*.md)", harness.private_dir.display()));
     let mode = match harness.permissions {
         Permissions::Ask => "manual",
         Permissions::Auto => {
@@ -72,7 +73,7 @@ impl Adapter for Claude {
     fn invocation(&self, request: &Request) -> Result<Invocation> {
         let mut invocation = self.0.begin(request);
         if let Some(harness) = request.harness {
-            equip(&mut invocation, harness, request.prompt_file)?;
+            equip(&mut invocation, harness)?;
         }
         invocation.add_option("--model", request.model);
         match request.opening {

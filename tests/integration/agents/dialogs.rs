@@ -52,7 +52,7 @@ fn an_agent_without_hooks_that_asks_for_trust_gets_an_alert_too() {
 
 #[test]
 fn a_start_that_stops_at_an_unknown_screen_is_an_alert() {
-    let world = with_claude("[limits]\nfresh = '1s'", "echo 'New terms'; await accepted; begin; await never");
+    let world = with_claude("[limits]\nwedge = '5s'", "echo 'New terms'; await accepted; begin; await never");
     world.open_workers("1");
     world.wait_for_alert("has not taken its prompt");
     world.open_gate("accepted");
