@@ -22,7 +22,7 @@ pub const RUN: &str = "CRANK_RUN";
 pub const STATE: &str = "CRANK_STATE";
 /// Internal: marks every process of a run, so that recovery can find those that left its tree.
 pub const MARK: &str = "CRANK_MARK";
-/// Internal: marks a helper that is meant to outlive the process with this id.
+/// Internal: marks a helper that is meant to outlive the processes with these ids.
 pub const DETACHED_FROM: &str = "CRANK_DETACHED_FROM";
 
 /// What belongs to one run, and must not leak into other work started from inside it.

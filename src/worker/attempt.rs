@@ -95,8 +95,7 @@ fn prepare<'a>(
         .filter(|_| agent.is_some_and(|it| it.adapter.can_resume()));
     let opening = match (&conversation, brief) {
         (None, _) => Opening::Start,
-        (Some(id), Brief::Wedged) => Opening::Fork(id),
-        (Some(id), _) if work.run.attempts.is_empty() => Opening::Fork(id),
+        (Some(id), Brief::Wedged | Brief::Events) => Opening::Fork(id),
         (Some(id), _) => Opening::Resume(id),
     };
     let (number, is_resumed) = (work.run.attempts.len() + 1, opening != Opening::Start);

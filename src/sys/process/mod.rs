@@ -138,7 +138,9 @@ fn in_new_session(command: &mut Command) {
 
 /// Starts a helper that lives on by itself, and that the end of an attempt spares.
 pub fn detach(mut command: Command) -> Result<()> {
-    command.env(env::DETACHED_FROM, std::process::id().to_string());
+    // A helper's own helper is adopted by the same worker once the one between them has ended.
+    let earlier = env::get(env::DETACHED_FROM).map(|ids| format!(" {ids}")).unwrap_or_default();
+    command.env(env::DETACHED_FROM, format!("{}{earlier}", std::process::id()));
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     in_new_session(&mut command);
     command.spawn().map(drop).with_context(|| cannot_start(&command))

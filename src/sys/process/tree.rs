@@ -29,10 +29,10 @@ pub struct Tree {
     pub adopted: bool,
 }
 
-fn has_variable(pid: i32, name: &str, value: &str) -> bool {
-    let wanted = format!("{name}={value}");
-    platform::environment(pid)
-        .is_some_and(|all| all.split(|&byte| byte == 0).any(|each| each == wanted.as_bytes()))
+fn variable(pid: i32, name: &str) -> Option<String> {
+    let (all, prefix) = (platform::environment(pid)?, format!("{name}="));
+    let value = all.split(|&byte| byte == 0).find_map(|each| each.strip_prefix(prefix.as_bytes()))?;
+    Some(String::from_utf8_lossy(value).into_owned())
 }
 
 fn signal(entry: &Entry, signal: Signal) {
@@ -53,10 +53,10 @@ impl Tree {
             self.adopted
                 && entry.parent == me
                 && root.is_some_and(|root| entry.started >= root.started)
-                && !has_variable(entry.pid, env::DETACHED_FROM, &me.to_string())
+                && !variable(entry.pid, env::DETACHED_FROM)
+                    .is_some_and(|ids| ids.split(' ').any(|id| id.parse() == Ok(me)))
         };
-        let is_marked =
-            |entry: &Entry| self.mark.as_ref().is_some_and(|mark| has_variable(entry.pid, env::MARK, mark));
+        let is_marked = |entry: &Entry| self.mark.is_some() && variable(entry.pid, env::MARK) == self.mark;
         let mut children: HashMap<i32, Vec<Entry>> = HashMap::new();
         let mut members = Vec::new();
         for entry in table.into_iter().filter(|entry| entry.pid != me) {

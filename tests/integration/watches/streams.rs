@@ -4,12 +4,16 @@ use super::*;
 use crate::world::is_alive;
 
 /// The stream prints the lines of a file as they come. Its pids: a daemon's, its holder's and its own.
-fn streaming(world: World, flags: &[&str]) -> World {
+fn add_stream(world: &World, flags: &[&str]) {
     world.write(world.root.join("lines"), "");
     let script =
         r#"(sleep 600 & mark pids $!); mark pids $1; mark pids $$; exec tail -n +1 -f "$WORLD/lines""#;
     let stream = world.script("stream", script) + " $PPID";
-    add_watch(&world, &[&["--stream", &stream, "--every", "2h"], flags].concat());
+    add_watch(world, &[&["--stream", &stream, "--every", "2h"], flags].concat());
+}
+
+fn streaming(world: World, flags: &[&str]) -> World {
+    add_stream(&world, flags);
     world.crank(&["tick"]).ok();
     world.wait_until("the stream runs", || world.marks("pids").len() == 3);
     world
@@ -49,6 +53,21 @@ fn a_line_continues_a_task() {
     world.wait_for_phase("a", "queued");
     world.drain().ok();
     assert_eq!(world.marks("got"), ["[news-1]"]);
+}
+
+#[test]
+fn a_stream_outlives_the_attempt_during_which_it_was_started() {
+    let world = World::new();
+    world.add_command("a", "mark started; await go", "");
+    let drain = world.start_drain();
+    world.wait_for_mark("started");
+    add_stream(&world, &[]);
+    world.wait_until("the stream runs", || world.marks("pids").len() == 3);
+    world.wait_until("the worker's tick has checked", || row(&world, "ci")["cursor"] == "");
+    world.open_gate("go");
+    drain.wait().ok();
+    send(&world, r#"{"seq": 1}"#);
+    world.wait_until("the line has come", || pending(&world) == [1]);
 }
 
 #[test]
