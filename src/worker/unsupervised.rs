@@ -63,6 +63,8 @@ impl<'p> Worker<'p> {
 
     fn next(&mut self) -> Result<Next<'p>> {
         recover::all(self.project)?;
+        // A killed landing's index.lock would keep its own run from being taken. A landing reports a failure.
+        let _ = crate::land::base::settle_if_free(self.project, self.config.limits.check.0);
         let foreign = Foreign::look(self.project)?;
         let config = self.project.config();
         if let Some(objection) = foreign.config_objection() {
