@@ -116,7 +116,8 @@ pub fn rows_of(board: &Board, limits: &Limits, run: &Run, tenure: Option<Tenure>
         tokens: run.tokens(),
         since: [
             run.ending.as_ref().map(|it| it.time),
-            hold.map(|it| it.alerted),
+            // Each reminder moves `alerted`.
+            hold.map(|it| run.attempts.last().and_then(|attempt| attempt.ended).unwrap_or(it.alerted)),
             run.attempts.last().map(|it| it.started),
         ]
         .into_iter()

@@ -177,6 +177,19 @@ fn looking_runs_nothing_and_leaves_nothing() {
 }
 
 #[test]
+fn a_reminder_does_not_reset_the_age_of_a_question() {
+    let world = World::new();
+    world.configure("[limits]\nremind = '1ms'");
+    world.add_unsupervised("a", "");
+    world.script_agent("crank report blocked 'Which port?'");
+    world.drain().ok();
+    let fired = || world.alerts()[0]["created_at"].clone();
+    let (since, first) = (world.status("a")["since"].clone(), fired());
+    world.wait_until("it has fired again", || world.crank(&["tick"]).code == Some(0) && fired() != first);
+    assert_eq!(world.status("a")["since"], since);
+}
+
+#[test]
 fn without_a_terminal_it_names_the_commands_to_use() {
     World::new().crank(&["dash"]).exits(2).says("needs a terminal").says("crank status");
 }
