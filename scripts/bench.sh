@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Measures crank beside what it is compared with, and prints the table of docs/performance.md.
+set -euo pipefail
+
+SECTIONS='queue rivals history calls start task latency idle fleet plugin'
+USAGE="usage: scripts/bench.sh [--bin-dir DIR] [SECTION...]
+sections: $SECTIONS (default: all)
+--bin-dir DIR measures the binaries in DIR instead of building them"
+
+bin=
+chosen=
+while [ $# -gt 0 ]; do
+  case $1 in
+    -h | --help) echo "$USAGE" && exit ;;
+    --bin-dir)
+      [ -x "${2:-}/crank" ] || { echo "--bin-dir needs the folder that holds crank's binaries" >&2 && exit 2; }
+      bin=$(cd "$2" && pwd)
+      shift
+      ;;
+    *)
+      [[ " $SECTIONS " == *" $1 "* ]] || { printf '%s\n' "unknown argument: $1" "$USAGE" >&2 && exit 2; }
+      chosen+=" $1"
+      ;;
+  esac
+  shift
+done
+chosen=${chosen:-$SECTIONS}
+
+cd "$(dirname "$0")/.."
+SOURCE=$PWD
+. scripts/needs.sh
+. scripts/bench/measure.sh
+. scripts/bench/fixtures.sh
+. scripts/bench/queue.sh
+. scripts/bench/rivals.sh
+. scripts/bench/workers.sh
+. scripts/bench/alerts.sh
+
+need git
+need tmux
+need hyperfine
+need jq
+need ps procps
+[[ $chosen != *rivals* ]] || need_rivals
+if [ -z "$bin" ]; then
+  need_rust
+  cargo build --locked --release --target-dir target
+  bin=$SOURCE/target/release
+fi
+
+# Not under TMPDIR, which on macOS is too long for a socket's path.
+SCRATCH=$(mktemp -d /tmp/crank-bench.XXXXXX)
+unset TMUX TMUX_PANE XDG_CONFIG_HOME TASKRC TASKDATA "${!CRANK_@}" "${!GIT_@}"
+export HOME=$SCRATCH/home TMUX_TMPDIR=$SCRATCH PATH=$SCRATCH/bin:$PATH SHELL=/bin/sh GIT_CONFIG_NOSYSTEM=1
+trap 'end_tmux; cd /; rm -rf "$SCRATCH"' EXIT
+mkdir "$HOME" "$SCRATCH/bin"
+# Copies, as an install makes: a build that goes on meanwhile cannot change them.
+cp "$bin"/crank{,-claim,-pick,-alert,-alerts-popup} "$SCRATCH/bin"
+git config --global user.name bench
+git config --global user.email bench@example.invalid
+
+echo "$(crank --version), $(git --version), $(tmux -V), $(hyperfine --version)"
+echo "$(uname -sm), $(getconf _NPROCESSORS_ONLN) cores, load average $(load) at the start"
+printf '\n%s\n%s\n' '| Work | crank | Beside | Its time | Ratio | Target | Met |' '|---|--:|---|--:|--:|---|---|'
+for section in $chosen; do
+  cd "$SCRATCH"
+  "bench_$section"
+  end_tmux
+done
+printf '\n%s\n' "$SECONDS s in all, load average $(load) at the end"
