@@ -3,6 +3,7 @@
 mod forward;
 mod inert;
 pub mod locks;
+mod loose;
 mod objects;
 mod setback;
 mod worktrees;
@@ -175,6 +176,9 @@ impl<'a> Git<'a> {
 
     /// The object that `name` stands for, if any.
     pub fn resolve(&self, name: &str) -> Result<Option<String>> {
+        if let Some(id) = loose::resolve(&self.dir, name) {
+            return Ok(Some(id));
+        }
         self.ask(&["rev-parse", "--quiet", "--verify", "--end-of-options", name])
     }
 
