@@ -134,11 +134,11 @@ impl<'a> Work<'a> {
             held.remember_text(&bytes);
             held.run.title.clone_from(&task.title);
         }
-        let files_dir = project.state.files_dir(&held.run.id);
-        files::make_dir(&files_dir)?;
         waker.unwatch_all();
-        waker.watch(&files_dir);
-        waker.watch(&project.state.signals_dir());
+        for dir in [project.state.files_dir(&held.run.id), project.state.stops_dir()] {
+            files::make_dir(&dir)?;
+            waker.watch(&dir);
+        }
         Ok(Work { held, config, task, body: Document::decode(&bytes)?.body(), host, waker })
     }
 

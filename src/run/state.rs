@@ -123,6 +123,11 @@ impl State {
         self.dir.join("signals")
     }
 
+    /// Requests to stop. A busy worker watches these alone, so that other workers' claims do not wake it.
+    pub fn stops_dir(&self) -> PathBuf {
+        self.dir.join("stops")
+    }
+
     fn origin_path(&self) -> PathBuf {
         self.dir.join("origin.json")
     }

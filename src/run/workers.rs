@@ -96,12 +96,14 @@ impl State {
     }
 
     fn stop_path(&self, worker: &Worker) -> PathBuf {
-        self.signals_dir().join(format!("stop-{}", worker.slot))
+        self.stops_dir().join(worker.slot.to_string())
     }
 
     pub fn request_stop(&self, worker: &Worker, stop: Stop) -> Result<()> {
         let stop = self.stop_for(worker).map_or(stop, |earlier| earlier.max(stop));
-        files::write_json(&self.stop_path(worker), &StopRequest { process: worker.process.clone(), stop })
+        files::write_json(&self.stop_path(worker), &StopRequest { process: worker.process.clone(), stop })?;
+        self.ring();
+        Ok(())
     }
 
     pub fn stop_for(&self, worker: &Worker) -> Option<Stop> {
