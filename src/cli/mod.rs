@@ -9,6 +9,7 @@ mod control;
 mod dash;
 mod demo;
 mod digest;
+mod frequent;
 mod health;
 pub mod help;
 mod history;
@@ -187,6 +188,9 @@ pub fn require_person(what: &str) -> Result<()> {
 pub fn crank() -> Result<()> {
     if hook::run_if_asked() || completions::answer_shell()? {
         return Ok(());
+    }
+    if let Some(result) = frequent::run() {
+        return result;
     }
     // Whatever is not a command to run is parsed again, with the full help to print.
     let explain = |error: clap::Error| help::crank().try_get_matches().err().unwrap_or(error).exit();

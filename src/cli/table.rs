@@ -36,13 +36,16 @@ pub fn print<const N: usize>(header: [&str; N], mut rows: Vec<[Cell; N]>) -> Res
         columns.saturating_sub(widths.iter().map(|width| width + 2).sum()).max(NARROWEST_LAST)
     });
     let mut output = String::new();
+    let paint = |output: &mut String, text: &str, style: &Style| {
+        if colour { *output += &style.apply(text, true) } else { *output += text }
+    };
     for row in &rows {
         for (Cell(cell, style), width) in row.iter().zip(&widths) {
-            output += &style.apply(cell, colour);
+            paint(&mut output, cell, style);
             output.extend(std::iter::repeat_n(' ', width + 2 - text::width(cell)));
         }
         let Cell(last, style) = &row[N - 1];
-        output += &style.apply(&room.map_or(last.clone(), |room| text::fit(last, room).into()), colour);
+        paint(&mut output, room.map(|room| text::fit(last, room)).as_deref().unwrap_or(last), style);
         output.truncate(output.trim_end_matches(' ').len());
         output.push('\n');
     }

@@ -2,7 +2,8 @@
 
 use std::{
     cell::OnceCell,
-    collections::{HashMap, HashSet},
+    cmp::Reverse,
+    collections::{BinaryHeap, HashMap, HashSet},
 };
 
 use anyhow::Result;
@@ -134,12 +135,13 @@ impl<'p> Board<'p> {
         task.depends_on.iter().map(String::as_str).filter(move |id| !is_closed(id))
     }
 
-    /// Ready tasks in queue order. Each is judged only when it is asked for.
+    /// Ready tasks in queue order. Each is sorted and judged only when it is asked for.
     pub fn ready(&self) -> impl Iterator<Item = &Task> {
-        let mut open: Vec<&Task> =
-            self.list.tasks.iter().filter(|task| task.status == Status::Open).collect();
-        open.sort_unstable_by_key(|task| task.order());
-        open.into_iter().filter(|task| self.phase_of(task) == Phase::Ready)
+        // The list is sorted by id, so a task's place in it breaks a tie.
+        let open = self.list.tasks.iter().enumerate().filter(|(_, task)| task.status == Status::Open);
+        let mut heap: BinaryHeap<_> = open.map(|(at, task)| Reverse((task.rank(), at))).collect();
+        let in_order = std::iter::from_fn(move || heap.pop().map(|Reverse((_, at))| &self.list.tasks[at]));
+        in_order.filter(|task| self.phase_of(task) == Phase::Ready)
     }
 
     /// All that waits to be taken, in order: chores, other queued runs, then ready tasks.

@@ -100,7 +100,12 @@ pub struct Task {
 impl Task {
     /// Queue order: the most urgent, then the oldest with undated ones last, then by id.
     pub fn order(&self) -> impl Ord + '_ {
-        (Reverse(self.priority), self.created.is_none(), self.created, &self.id)
+        (self.rank(), &self.id)
+    }
+
+    /// [`Task::order`] without the id.
+    pub fn rank(&self) -> impl Ord + use<> {
+        (Reverse(self.priority), self.created.unwrap_or(Time(i64::MAX)))
     }
 }
 
