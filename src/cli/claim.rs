@@ -147,16 +147,31 @@ impl Claim {
             recover::lapsed_claims(project)?;
             board = LockedBoard::lock(project)?;
         }
-        for task in self.eligible(&board, config, &foreign)? {
-            let claimant = Claimant { owner: self.owner()?, mode: task.supervision, agent: None, pane: None };
-            if let Some(held) = board.take(Candidate::Fresh(task), &claimant)? {
-                return Ok((self.line(&board, task, Phase::Active)?, Some(held)));
-            }
+        let mut found = self.take_first(&board, config, &foreign)?;
+        if found.is_none() && board.is_outdated() {
+            drop(board);
+            board = LockedBoard::lock(project)?;
+            found = self.take_first(&board, config, &foreign)?;
         }
-        Err(match &self.id {
-            Some(id) => refused(format!("cannot claim {id}: someone else has just taken it"), ""),
+        found.ok_or_else(|| match &self.id {
+            Some(id) => refused(format!("cannot claim {id}: someone else has just taken or changed it"), ""),
             None => nothing_ready(&board, &foreign),
         })
+    }
+
+    fn take_first<'p>(
+        &self,
+        board: &LockedBoard<'p>,
+        config: &Config,
+        foreign: &Foreign,
+    ) -> Result<Option<Found<'p>>> {
+        for task in self.eligible(board, config, foreign)? {
+            let claimant = Claimant { owner: self.owner()?, mode: task.supervision, agent: None, pane: None };
+            if let Some(held) = board.take(Candidate::Fresh(task), &claimant)? {
+                return Ok(Some((self.line(board, task, Phase::Active)?, Some(held))));
+            }
+        }
+        Ok(None)
     }
 
     fn eligible<'b>(

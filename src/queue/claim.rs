@@ -1,6 +1,6 @@
 //! Taking a task. Looking, choosing and taking all happen under one queue lock.
 
-use std::ops::Deref;
+use std::{cell::Cell, ops::Deref};
 
 use anyhow::Result;
 
@@ -16,6 +16,7 @@ use crate::{
 /// A board that stays true for as long as it is kept. Drop it before calling any method of [`Held`].
 pub struct LockedBoard<'p> {
     board: Board<'p>,
+    outdated: Cell<bool>,
     _queue: Lock,
 }
 
@@ -70,12 +71,27 @@ fn new_claim(task: &Task, mode: Supervision) -> Run {
 impl<'p> LockedBoard<'p> {
     pub fn lock(project: &'p Project) -> Result<LockedBoard<'p>> {
         let queue = project.state.lock(LockName::Queue)?;
-        Ok(LockedBoard { board: Board::read(project, Some(&queue))?, _queue: queue })
+        Ok(LockedBoard {
+            board: Board::read(project, Some(&queue))?,
+            outdated: Cell::new(false),
+            _queue: queue,
+        })
     }
 
-    /// `None` if another process has its hands on the task just now, or must recover it first.
+    /// Whether [`LockedBoard::take`] has met a task that is not as listed, so that a new look would differ.
+    pub fn is_outdated(&self) -> bool {
+        self.outdated.get()
+    }
+
+    /// `None` if another process has its hands on the task just now, or must recover it first, or if its
+    /// file does not say what was listed.
     pub fn take(&self, candidate: Candidate, claimant: &Claimant) -> Result<Option<Held<'p>>> {
         let (project, id) = (self.board.project, candidate.task_id());
+        // The listing may come from the cache, which an agent can write to.
+        if matches!(candidate, Candidate::Fresh(task) if !project.tasks.confirm(task)) {
+            self.outdated.set(true);
+            return Ok(None);
+        }
         let needs_recovery = self.runs.of(id).is_some_and(|open| open.tenure != Tenure::Queued);
         let Some(lock) = project.state.try_run_lock(id)?.filter(|_| !needs_recovery) else { return Ok(None) };
         let mut run = match (candidate, &claimant.owner) {

@@ -19,6 +19,8 @@ use crate::{
 
 pub const FOLDER_NAME: &str = ".crank";
 const ARCHIVE: &str = "archive";
+const CACHE: &str = "tasks";
+const ARCHIVE_CACHE: &str = "archived-tasks";
 
 #[derive(Clone, Debug)]
 pub struct Folder {
@@ -78,7 +80,11 @@ impl Folder {
     }
 
     pub fn path(&self, id: &str) -> PathBuf {
-        self.dir.join(format!("{id}.md"))
+        // In one allocation, since a listing asks for each task's.
+        let mut path = PathBuf::with_capacity(self.dir.as_os_str().len() + id.len() + "/.md".len());
+        path.extend([self.dir.as_path(), Path::new(id)]);
+        path.as_mut_os_string().push(".md");
+        path
     }
 
     fn archive_path(&self, id: &str) -> PathBuf {
@@ -160,12 +166,12 @@ impl Folder {
             let shelf = Shelf { dir, cache: self.cache_dir.as_ref().map(|cache| cache.join(name)) };
             shelf.list().with_context(|| format!("cannot read {}", dir.display()))
         };
-        let mut list = list_in(&self.dir, "tasks")?;
+        let mut list = list_in(&self.dir, CACHE)?;
         let archive_dir = self.archive_dir();
         if !archive_dir.is_dir() {
             return Ok(list);
         }
-        let archive = list_in(&archive_dir, "archived-tasks")?;
+        let archive = list_in(&archive_dir, ARCHIVE_CACHE)?;
         let readable = archive.tasks.into_iter().map(|task| archived("", Ok(task)));
         let unreadable = archive.invalid.into_iter().filter(|file| self.locate(&file.id).is_some());
         let closed: Vec<Task> = readable
@@ -175,6 +181,15 @@ impl Folder {
         list.tasks.extend(closed);
         list.tasks.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(list)
+    }
+
+    /// Whether the file itself says what a listing said. If not, the cache may have lied, and is dropped.
+    pub fn confirm(&self, listed: &Task) -> bool {
+        let is_true = self.read(&listed.id).is_some_and(|task| task.as_ref() == Ok(listed));
+        if let Some(dir) = self.cache_dir.as_ref().filter(|_| !is_true) {
+            let _ = [CACHE, ARCHIVE_CACHE].map(|name| files::remove(&dir.join(name)));
+        }
+        is_true
     }
 
     /// Keeps crank's other writers off the task files.

@@ -128,7 +128,7 @@ impl<'p> Worker<'p> {
         session::require_agent(&board, &self.config, candidate, agent)?;
         let taken = board.take(candidate, &self.claimant(agent))?;
         taken.ok_or_else(|| {
-            Exit::Refused.because(format!("cannot start {id}: someone else has just taken it"), "")
+            Exit::Refused.because(format!("cannot start {id}: someone else has just taken or changed it"), "")
         })
     }
 

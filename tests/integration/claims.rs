@@ -134,3 +134,34 @@ fn tasks_that_touch_the_same_files_are_not_claimed_together() {
     world.crank(&["done", "a"]).ok();
     assert_eq!(world.claim(&[]).ok(), "b");
 }
+
+/// Lists until the task cache exists, then changes a word in it as an agent could, and seals it again.
+fn forge_cache(world: &World, from: &str, to: &str) {
+    use std::hash::{DefaultHasher, Hasher};
+    let path = world.state_dir().join("cache/tasks");
+    world.wait_until("the tasks are cached", || {
+        !world.crank(&["task", "list"]).ok().is_empty() && path.exists()
+    });
+    let mut bytes = std::fs::read(&path).unwrap();
+    bytes.truncate(bytes.len() - 8);
+    let at = bytes.windows(from.len()).position(|word| word == from.as_bytes()).unwrap();
+    bytes[at..at + from.len()].copy_from_slice(to.as_bytes());
+    let mut seal = DefaultHasher::new();
+    seal.write(env!("CRANK_BUILD_ID").as_bytes());
+    seal.write(&bytes);
+    bytes.extend(seal.finish().to_le_bytes());
+    std::fs::write(&path, bytes).unwrap();
+}
+
+#[test]
+fn a_claim_goes_by_the_file_and_not_by_the_cache() {
+    let world = World::new();
+    world.add_unsupervised("a", "labels: [risky]");
+    forge_cache(&world, "risky", "plain");
+    assert_eq!(world.claim(&["--dry-run", "--label", "plain"]).ok(), "a");
+    world.claim(&["--label", "plain"]).exits(3);
+    // Nor does a false entry keep the task from being claimed as what it is.
+    forge_cache(&world, "risky", "plain");
+    let task: Value = serde_json::from_str(&world.claim(&["--json"]).ok()).unwrap();
+    assert_eq!(task["labels"][0], "risky");
+}
