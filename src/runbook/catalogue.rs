@@ -34,8 +34,8 @@ pub const FOR_LOOP: Catalogue = Catalogue {
         Example {
             label: "Spinning: one task, three iterations → have it split or set aside",
             signal: "Three run-log entries in a row are about the same task and report nothing new.",
-            response: "Add a rule to PROMPT.md: after two tries at a task, split it, or record why it is blocked \
-                       and take the next.",
+            response: "Add a rule to PROMPT.md, in its own terms: after two tries at a task, split it, or mark it \
+                       as blocked, with the reason, and take the next. Adjust any step that contradicts this.",
         },
         Example {
             label: "Hung: nothing moves for 15 minutes → restart it",
@@ -53,7 +53,8 @@ pub const FOR_LOOP: Catalogue = Catalogue {
             label: "Broken environment: the same tool error twice → repair the tool",
             signal: "Two iterations in a row fail on the same error from outside the work: a missing tool, a \
                      stale lock, a service that is down, a full disk.",
-            response: "Repair that one thing, and check that it now works without doing any of the loop's work.",
+            response: "Repair that one thing, and let the next iteration show that it works. A lock is stale only \
+                       if its holder is gone.",
         },
         Example {
             label: "Limit or login: the agent is refused → wait, or call a person",

@@ -76,7 +76,7 @@ fn mission(facts: &Facts) -> String {
         &format!(
             "- **Success:** {success}\n\
              - **Exhaustion:** short of success, the loop has used all its iterations, or has no work left that it \
-             can do. Do not launch it again.\n\
+             can do, even if it says that it is done. Do not launch it again. Call the person, as under Escalation.\n\
              - **Failure:** {}. Escalate.",
             failures.join("; or ")
         ),
@@ -132,8 +132,8 @@ fn means(stance: Stance, prompt: &str, start: &Start) -> String {
     format!(
         "{interrupt} To restart it, interrupt it and follow Launch. If the trouble that you repaired has ended \
          the loop, launch it again as part of the same intervention.\n\n\
-         {effect} The loop shares your checkout: commit each change of yours at once and by path \
-         (`git add PATH && git commit -m MESSAGE -- PATH`), so that none of its unfinished work goes with it."
+         {effect} The loop shares your checkout: commit each change of yours at once, by the project's \
+         conventions and by path (`git add PATH && git commit -m MESSAGE -- PATH`), so that none of its unfinished work goes with it."
     )
 }
 

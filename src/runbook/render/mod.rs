@@ -98,11 +98,11 @@ fn taxonomy(parts: &Parts, answers: &Answers) -> String {
     blocks(&[
         "These are the triggers. Step in only on evidence that you can quote.",
         &triggers,
-        "If one cause fires several triggers, answer only the one that fits it best. If a response needs more than \
-         your stance allows, escalate and propose it instead. After a response, \
+        "If one cause fires several triggers, answer only the one that names the cause and not its symptom. If a \
+         response needs more than your stance allows, escalate and propose it instead. After a response, \
          judge that trigger only by what happens from then on.",
         &format!(
-            "Trouble that fits no trigger is a new kind of failure: note it for the report. {unforeseen}"
+            "Trouble that fits no trigger, stray files included, is a new kind of failure: note it for the report. {unforeseen}"
         ),
         &parts.means,
     ])
@@ -134,8 +134,8 @@ fn budgets(parts: &Parts, answers: &Answers) -> String {
          and escalating do not count.\n\
          - **Stop at the budget:** it ends your run. After intervention {budget}, make no other. Look on until you see whether it \
          worked, for 10 minutes at most. If it did, leave {subject} as it is and report; if not, escalate.\n\
-         - **Poll cadence:** look every 60 seconds. After ten looks in a row with nothing wrong, look every 5 \
-         minutes, until something is.\n{}",
+         - **Poll cadence:** look every 60 seconds, or as often as new work starts if that is sooner. After ten \
+         looks in a row with nothing wrong, look every 5 minutes, until something is.\n{}",
         parts.other_budgets
     )
 }
