@@ -1,7 +1,7 @@
 //! Starts a program in a tmux window with the caller's environment.
 //!
 //! A new window would get the server's environment, and `-e` would put secrets into argv. So the
-//! window runs `crank launch FILE`, which reads all it needs from a private file and removes it.
+//! window runs `crank launch FILE`, which reads all it needs from a named pipe.
 
 use std::{
     ffi::OsString,
@@ -13,7 +13,9 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    env, files, process, text,
+    env,
+    handover::{self, Handover},
+    process, text,
     tmux::{self, Pane, Tmux},
 };
 
@@ -65,11 +67,10 @@ impl Launch {
 
     /// Opens the window, without switching to it. Two callers must not make one repository's session at once.
     pub fn open(&self, tmux: &Tmux, session: &Session, window_name: &str) -> Result<Pane> {
-        let file = env::crank_home()?.join("launch").join(text::random_name(12));
-        files::write_private(&file, serde_json::to_vec(self)?)?;
+        let handover = Handover::at(env::crank_home()?.join("launch").join(text::random_name(12)))?;
         let (crank, name) = (env::binary("crank"), tmux::literal(&text::fit(window_name, 40)));
         let (crank, path, dir) =
-            (crank.to_string_lossy(), file.to_string_lossy(), self.dir.to_string_lossy());
+            (crank.to_string_lossy(), handover.path().to_string_lossy(), self.dir.to_string_lossy());
         let window = [
             "-d",
             "-P",
@@ -95,15 +96,13 @@ impl Launch {
                 }
             }
         };
-        let pane = opened.and_then(|line| Pane::parse(&line).context("tmux did not name the new pane"));
-        pane.inspect_err(|_| drop(files::remove(&file)))
+        let pane = Pane::parse(&opened?).context("tmux did not name the new pane")?;
+        handover.give(&serde_json::to_vec(self)?).map(|()| pane)
     }
 
     /// `crank launch FILE`: becomes the program. Returns only on failure.
     pub fn become_program(file: &Path) -> Result<()> {
-        let launch: Launch =
-            files::read_json(file)?.with_context(|| format!("{} has been used already", file.display()))?;
-        files::remove(file)?;
+        let launch: Launch = serde_json::from_slice(&handover::receive(file)?)?;
         let (program, args) = launch.argv.split_first().context("there is no program to launch")?;
         let mut command = process::command(program);
         command

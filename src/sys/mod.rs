@@ -10,6 +10,7 @@ pub mod env;
 pub mod files;
 pub mod gh;
 pub mod git;
+mod handover;
 pub mod launch;
 pub mod lock;
 pub mod process;

@@ -38,6 +38,7 @@ mod review;
 mod runbook;
 mod shells;
 mod storage;
+mod stored;
 mod supervised;
 mod supervision;
 mod task_files;
