@@ -61,7 +61,8 @@ pub struct Tending {
     pub next: Vec<String>,
 }
 
-/// The tasks in `review`, `needs_human` or `failed`, less those that were cancelled.
+/// The tasks in `review`, `needs_human` or `failed`, less those that were cancelled; and those whose
+/// agent is held up in its pane, as by a dialog.
 pub fn in_need<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
     let was_cancelled =
         |id| board.runs.damage_of(id).is_none() && board.past(id).failure.is_some_and(|it| it.cancelled);
@@ -70,9 +71,14 @@ pub fn in_need<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
         board.runs.open.iter().map(|open| &*open.run.task_id).filter(|id| board.list.task(id).is_none()),
     );
     let phases = ids.into_iter().filter_map(|id| Some((id, board.phase(id)?)));
-    phases
-        .filter(|&(id, phase)| phase.needs_person() && !(phase == Phase::Failed && was_cancelled(id)))
-        .collect()
+    let is_held_up = |id| {
+        board.runs.of(id).is_some_and(|open| open.tenure == Tenure::Owned && open.run.waiting().is_some())
+    };
+    let is_in_need = |&(id, phase): &(&'b str, Phase)| match phase {
+        Phase::Failed => !was_cancelled(id),
+        phase => phase.needs_person() || is_held_up(id),
+    };
+    phases.filter(is_in_need).collect()
 }
 
 fn is_free(board: &Board, worker: &Worker) -> bool {
@@ -136,7 +142,8 @@ pub fn glance(board: &Board, config: &Config) -> Result<Tending> {
         );
     }
     for (id, phase) in in_need {
-        tending.note(format!("{id} is {phase}"), Some(&format!("crank why {}", text::quoted(id))));
+        let what = if phase == Phase::Active { "held up in its pane" } else { phase.word() };
+        tending.note(format!("{id} is {what}"), Some(&format!("crank why {}", text::quoted(id))));
     }
     tending.note_all("under way", &under_way, None);
     let for_picker: Vec<&str> = board

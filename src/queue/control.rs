@@ -40,7 +40,10 @@ pub fn cancel(project: &Project, id: &str) -> Result<()> {
         let Some(open) = board.runs.of(id) else { return Err(not_now(id, board.require(id)?, "cancel")) };
         if open.run.step.is_past_cancelling() {
             let hint = format!("`crank undo {id}` reverts it");
-            return Err(refused(format!("cannot cancel {id}: its work is on the base already"), hint));
+            return Err(refused(
+                format!("cannot cancel {id}: its work is on the base already, or on its way there"),
+                hint,
+            ));
         }
         project.state.request_cancel(&open.run.id)?;
         open.run.id.clone()

@@ -193,3 +193,20 @@ fn a_reminder_does_not_reset_the_age_of_a_question() {
 fn without_a_terminal_it_names_the_commands_to_use() {
     World::new().crank(&["dash"]).exits(2).says("needs a terminal").says("crank status");
 }
+
+#[test]
+fn a_nudge_reaches_the_chosen_agent() {
+    let world = World::new();
+    world.script_agent("echo listening; read -r line; mark heard \"$line\"; await never");
+    world.add_unsupervised("a", "");
+    world.crank(&["tmux", "--mode", "unsupervised", "--detach"]).ok();
+    world.wait_for_screen("listening");
+    let client = world.terminal("crank dash");
+    wait_for_row(&client, "a", "working");
+    client.press(&["n"]);
+    client.wait_for("Nudge a");
+    client.type_text("try the other port");
+    client.wait_for("try the other port");
+    client.press(&["Enter"]);
+    assert_eq!(world.wait_for_mark("heard"), "try the other port");
+}

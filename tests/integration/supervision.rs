@@ -105,6 +105,12 @@ fn time_spent_suspended_is_not_silence() {
     );
     let mut worker = world.start_worker();
     let agent = Pid::from_raw(world.wait_for_mark("pid").parse().unwrap()).unwrap();
+    let record = world
+        .state_dir()
+        .join("runs/work/active")
+        .join(world.status("a")["run"].as_str().unwrap())
+        .join("run.json");
+    world.wait_until("the worker has the agent on record", || world.read(&record).contains(r#""child":{"#));
     {
         let _queue = crank::sys::lock::Lock::take(&world.state_dir().join("locks/queue")).unwrap();
         worker.signal(Signal::STOP);

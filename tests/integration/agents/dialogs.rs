@@ -18,6 +18,7 @@ fn the_trust_dialog_waits_for_the_user() {
     assert_eq!([&world.status("a")["phase"], &world.status("a")["state"]], ["active", "blocked"]);
     assert_eq!(world.window_names(), ["a needs-help"]);
     world.crank(&["why", "a"]).prints("whether to trust").prints("tmux attach -t %");
+    world.crank(&["tend"]).prints("needs-attention").prints("a is held up in its pane");
     world.crank(&["nudge", "a"]).exits(4).says("a dialog is open");
     world.press_in("a", &["yes", "Enter"]);
     world.wait_for_phase("a", "closed");
