@@ -23,8 +23,8 @@ pub struct Handover(PathBuf);
 impl Handover {
     pub fn at(path: PathBuf) -> Result<Handover> {
         let name = CString::new(path.as_os_str().as_bytes())?;
-        // SAFETY: the name is a valid C string.
         let make = || {
+            // SAFETY: the name is a valid C string.
             if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } == 0 {
                 Ok(())
             } else {
