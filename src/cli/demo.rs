@@ -64,8 +64,8 @@ impl Demo {
         let stage = Stage { repo: root.join("tally"), server: Tmux::at(&root.join("tmux")), root };
         console::say(&match &self.agent {
             Some(agent) => format!("Three workers will have {agent} do six tasks, on your account."),
-            None => "Three workers will do six tasks. Each is a scripted `run:` command, so no agent and no account is\n\
-                     needed; `crank demo --agent NAME` uses a real agent."
+            None => "Three workers will do six tasks. Each is a scripted `run:` command, so\n\
+                     no account is needed; `crank demo --agent NAME` uses a real agent."
                 .to_owned(),
         });
         stage.build(self.agent.as_deref())?;

@@ -70,6 +70,7 @@ fn landed_item(landing: Landing) -> Item {
         (landing.attempts > 0)
             .then(|| format!("{}{by} in {worked}", text::count(landing.attempts, "attempt"))),
         landing.tokens.map(|tokens| format!("{tokens} tokens")),
+        landing.undone.then(|| "undone".to_owned()),
         landing.reopened.then(|| "since reopened".to_owned()),
     ];
     let mut facts = vec![facts.into_iter().flatten().collect::<Vec<_>>().join(", ")];

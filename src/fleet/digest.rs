@@ -57,6 +57,7 @@ pub struct Landing {
     pub note: Option<String>,
     /// Its task is no longer closed, as after `undo`.
     pub reopened: bool,
+    pub undone: bool,
     pub next: Vec<WayOut>,
 }
 
@@ -83,7 +84,9 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
     let (id, commit) = (&run.task_id, run.landed.as_ref().and_then(|landed| landed.commit.clone()));
     let reopened = board.phase(id).is_some_and(|phase| phase != Phase::Closed);
     // `diff` and `undo` take a task, and so mean its latest landing.
-    let is_latest = !reopened && board.past(id).landed_run.as_ref() == Some(&run.id);
+    let past = board.past(id);
+    let undone = past.undone_runs.contains(&run.id);
+    let is_latest = !reopened && !undone && past.landed_run.as_ref() == Some(&run.id);
     let next = match &commit {
         Some(_) if is_latest => {
             vec![way_out("diff", id, "see the change"), way_out("undo", id, "revert that commit")]
@@ -107,6 +110,7 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
         time,
         commit,
         reopened,
+        undone,
         next,
     })
 }

@@ -183,7 +183,12 @@ impl Why {
         self.offer("task reopen ID", "make it ready");
         if let Some(commit) = status::last_run(board, &task.id).and_then(|run| run.landed?.commit) {
             self.because(format!("its work landed as {}", git::short(&commit)));
-            self.offer("undo ID", "revert that commit");
+            let past = board.past(&task.id);
+            if past.last_run.is_some_and(|run| past.undone_runs.contains(&run)) {
+                self.because("that commit has been undone");
+            } else {
+                self.offer("undo ID", "revert that commit");
+            }
         }
     }
 

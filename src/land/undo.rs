@@ -249,6 +249,8 @@ fn reopen(project: &Project, id: &str, note: &str) -> Result<()> {
     let _queue = project.state.lock(LockName::Queue)?;
     project.state.update_ledger(id, |entry| {
         entry.closed_texts.clear();
+        entry.undone_runs.extend(entry.landed_run.clone());
+        entry.undone_runs.dedup();
         // A worktree that could not be removed still holds the work that was just taken back.
         if let Some(workspace) = entry.workspace.as_mut().filter(|it| it.stage != Stage::Saved) {
             workspace.stage = Stage::Discard;

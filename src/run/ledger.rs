@@ -30,6 +30,8 @@ pub struct Entry {
     pub events: Vec<WatchEvent>,
     /// The last run that put a commit on the base.
     pub landed_run: Option<RunId>,
+    /// The runs whose commit `crank undo` has reverted.
+    pub undone_runs: Vec<RunId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

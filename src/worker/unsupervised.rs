@@ -54,7 +54,10 @@ impl<'p> Worker<'p> {
             }
             match &idle.bad_config {
                 Some(cause) if drain => return Err(failure(cause, "")),
-                None if drain && !idle.more_may_come => break,
+                None if drain && !idle.more_may_come => {
+                    console::say_styled(Style::Dim, "nothing more can be claimed, so this worker ends");
+                    break;
+                }
                 _ => self.sleep(&idle)?,
             }
         }

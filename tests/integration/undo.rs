@@ -32,6 +32,16 @@ fn it_reverts_exactly_that_commit_and_names_what_was_built_on_it() {
 }
 
 #[test]
+fn a_task_that_is_undone_and_then_closed_is_not_offered_for_undoing() {
+    let world = with_landed_task(true);
+    world.crank(&["undo", "a"]).ok();
+    world.crank(&["task", "close", "a"]).ok();
+    for command in [&["digest"][..], &["why", "a"]] {
+        assert!(!world.crank(command).prints("undone").stdout.contains("crank undo"));
+    }
+}
+
+#[test]
 fn an_undone_task_can_run_land_and_be_undone_again() {
     for is_tracked in [true, false] {
         let world = World::new();
