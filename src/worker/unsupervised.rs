@@ -91,8 +91,8 @@ impl<'p> Worker<'p> {
             } else if let Some(held) = board.take(candidate, &self.claimant(None))? {
                 return Ok(Next::Run(Box::new(held)));
             } else {
-                idle.put_off(candidate, "another process has its hands on it");
-                idle.is_contended = true;
+                idle.pass_over(candidate, "just now being taken or changed");
+                (idle.is_contended, idle.more_may_come) = (true, true);
             }
         }
         Ok(Next::Idle(idle.described(&board)))
