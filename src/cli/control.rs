@@ -12,7 +12,7 @@ use crate::{
         Project,
         control::{self, Again},
         nudge::{self, Delivery},
-        recover, staffing,
+        staffing,
     },
     sys::{clock::Time, console},
     tick::{self, Scope},
@@ -109,16 +109,10 @@ pub struct Tick {
     /// Only what is due
     #[arg(long, hide = true)]
     due: bool,
-    /// Only the recovery, which runs nothing that the repository names
-    #[arg(long, hide = true)]
-    recover: bool,
 }
 
 impl Tick {
     pub fn run(self, project: &Project) -> Result<()> {
-        if self.recover {
-            return recover::all(project).map(drop);
-        }
         tick::tick(project, if self.due { Scope::Due } else { Scope::Everything })
     }
 }

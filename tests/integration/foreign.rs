@@ -92,7 +92,7 @@ fn looking_runs_nothing() {
     world.add_command("a", RUNS, "");
     world.add_unsupervised("b", "");
     for command in
-        ["task list", "task show a", "why a", "why b", "status", "tend", "doctor", "events", "tick --recover"]
+        ["task list", "task show a", "why a", "why b", "status", "tend", "doctor", "events", "plugin closed"]
     {
         assert!(!world.sh(&format!("crank {command}; echo ended")).ok().is_empty());
     }

@@ -29,7 +29,7 @@ fn add_refuses_what_could_not_work() {
 fn looking_runs_nothing_and_the_state_holds_no_command() {
     let world = watched(&[]);
     for args in
-        [&["watch", "list"][..], &["watch", "events"], &["status"], &["doctor"], &["tick", "--recover"]]
+        [&["watch", "list"][..], &["watch", "events"], &["status"], &["doctor"], &["plugin", "closed"]]
     {
         world.crank(args);
     }
