@@ -22,7 +22,7 @@ fn the_pick_key_starts_a_task_beside_the_user_with_the_sessions_environment() {
     client.press(&["Enter"]);
     client.wait_for("cannot start b: a is running");
     client.press(&["q"]);
-    client.wait_for_no("enter pick");
+    client.wait_for_no_popup();
     assert_eq!(world.panes("#{pane_in_mode}"), ["0", "0"]);
 }
 
@@ -36,7 +36,7 @@ fn errors_from_a_key_are_shown_until_they_are_dismissed() {
         client.wait_for(words);
         client.wait_for("Press ");
         client.press(&["Enter"]);
-        client.wait_for_no(words);
+        client.wait_for_no_popup();
     };
     expect("N", "the editor `false` ended with exit code 1");
     let outside = world.root.join("#(touch x); $(touch y)");
@@ -117,7 +117,7 @@ fn the_dash_key_opens_a_popup_that_a_jump_closes() {
     client.wait_for("Running (1)");
     client.wait_for("a is running in tmux window");
     client.press(&["Enter"]);
-    client.wait_for_no("enter jump");
+    client.wait_for_no_popup();
     client.wait_for("at work on a");
 }
 

@@ -53,6 +53,7 @@ fn stand_in_for_cargo(world: &World, first: &str) {
 fn pick_first_task(client: &Client) {
     client.press(&["C-b", "T"]);
     client.wait_for("enter pick");
+    client.wait_for("┌");
     client.press(&["Enter"]);
-    client.wait_for_no("enter pick");
+    client.wait_for_no_popup();
 }

@@ -47,5 +47,6 @@ impl Client<'_> {
         self.wait_for_list();
         self.press(&["q"]);
         self.wait_for_no("crank alerts");
+        self.wait_for_no_popup();
     }
 }

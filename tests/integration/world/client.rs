@@ -79,4 +79,10 @@ impl Client<'_> {
     pub fn wait_for_no(&self, words: &str) {
         self.wait_until(&format!("`{words}` is gone"), |screen| !screen.contains(words));
     }
+
+    /// A popup outlives what it shows, and takes all keys, the prefix too, for as long as it has a border.
+    #[track_caller]
+    pub fn wait_for_no_popup(&self) {
+        self.wait_until("the popup has closed", |screen| !screen.contains('┌'));
+    }
 }
