@@ -59,7 +59,9 @@ pub fn land(project: &Project, id: &str) -> Result<()> {
     match (run.bucket, run.ending.as_ref().map(|ending| ending.outcome)) {
         (_, Some(Outcome::Closed)) => Ok(()),
         (Bucket::Queued, _) if run.step.needs_agent() => {
-            console::say(&format!("{}; it lands once that is done", staffing::staff(project, &run)?));
+            let then =
+                if run.chore().is_some() { "it lands once it is repaired" } else { "its check has failed" };
+            console::say(&format!("{}; {then}", staffing::staff(project, &run)?));
             Ok(())
         }
         (bucket, _) => {
@@ -93,7 +95,7 @@ pub fn undo(project: &Project, id: &str) -> Result<()> {
     })?;
     if !undone.dependants.is_empty() {
         console::say(&format!(
-            "warning: what depends on {id} has landed too, and may need it: {}",
+            "warning: what depends on {id} has landed or begun, and may need it: {}",
             undone.dependants.join(", ")
         ));
     }

@@ -2,16 +2,14 @@
 
 use anyhow::Result;
 
-use super::{commit, repair, rescue, workspace};
+use super::{commit, doubts, repair, rescue, workspace};
 use crate::{
-    config::LandMode,
     queue::Work,
     run::{Brief, Gate, Step, events::Kind},
     sys::{
-        git::{self, Git},
+        git::Git,
         text::{self, Fingerprint},
     },
-    task::Folder,
     words::Supervision,
 };
 
@@ -37,6 +35,18 @@ pub(super) fn run_on(work: &mut Work, tree: &str, command: &str) -> Result<Resul
         work.save()?;
     }
     Ok(result)
+}
+
+/// Like [`run_on`], for a tree into which the base has been merged. `setup` is slow, so it runs again only
+/// where the check fails without it: the base may have changed what it installs.
+pub(super) fn run_on_merged(work: &mut Work, tree: &str, command: &str) -> Result<Result<(), String>> {
+    match (run_on(work, tree, command)?, &work.config.setup) {
+        (Err(output), Some(setup)) => match work.run_script("setup", setup)? {
+            Ok(()) => run_on(work, tree, command),
+            Err(setup_output) => Ok(Err(format!("{output}\nAfter that, {setup_output}"))),
+        },
+        (result, _) => Ok(result),
+    }
 }
 
 /// The files in which `to` has conflict markers that `from` had not.
@@ -70,6 +80,7 @@ pub(super) fn check(work: &mut Work, no_changes: bool) -> Result<()> {
     let tree = work.git()?.tree_of(&tip)?;
     let result = match (repair::fault_in(work, &tip)?, needed_for(work, &tree)) {
         (Some(fault), _) => Err(fault),
+        (None, Some(command)) if work.run.chore().is_some() => run_on_merged(work, &tree, &command)?,
         (None, Some(command)) => run_on(work, &tree, &command)?,
         (None, None) => Ok(()),
     };
@@ -100,44 +111,13 @@ fn complete(work: &mut Work, tip: &str, no_changes: bool) -> Result<()> {
     if work.run.mode == Supervision::Unsupervised {
         work.project.state.end_failure_streak()?;
     }
-    let doubt = if work.run.approved { None } else { doubt_about(work, tip, no_changes)? };
+    let doubt = doubts::on_report(work, tip, no_changes)?;
     work.event(Kind::TaskCompleted, work.run.note.as_deref());
     work.run.step = Step::Land;
     match doubt {
         Some(doubt) => await_review(work, &doubt),
         None => work.save(),
     }
-}
-
-/// Why a person should look before this lands, if they should.
-fn doubt_about(work: &Work, tip: &str, no_changes: bool) -> Result<Option<String>> {
-    // Uncommitted, it would not land; committed, the base would point at a commit that nobody else has.
-    let inner = super::removal::repositories_with_own_work(&work.git()?)?;
-    if !inner.is_empty() {
-        return Ok(Some(format!(
-            "it has work inside {} that is not committed and pushed",
-            text::some_of(&inner)
-        )));
-    }
-    // A task's own command is a person's word already.
-    let is_agents_work = work.task.run.is_none();
-    let changed_nothing = || -> Result<bool> {
-        let git = work.git()?;
-        let Some(fork) = git.merge_base(tip, &git::branch_ref(&work.workspace()?.base))? else {
-            return Ok(false);
-        };
-        Ok(git.changed_paths(&fork, tip)?.iter().all(|path| *path == Folder::path_in_git(&work.run.task_id)))
-    };
-    let doubt = if is_agents_work && !no_changes && changed_nothing()? {
-        "it reported done, but changed nothing"
-    } else if is_agents_work && work.check_command().is_none() && !super::pr::is_wanted(work) {
-        "done, but no `check` is configured to prove it"
-    } else if work.config.land.mode(work.run.mode) == LandMode::Review && !super::pr::is_wanted(work) {
-        "done, and ready for your review"
-    } else {
-        return Ok(None);
-    };
-    Ok(Some(doubt.to_owned()))
 }
 
 pub(super) fn await_review(work: &mut Work, why: &str) -> Result<()> {

@@ -2,7 +2,10 @@
 
 use anyhow::{Context, Result};
 
-use super::rescue::{self, RUN_TRAILER};
+use super::{
+    inner,
+    rescue::{self, RUN_TRAILER},
+};
 use crate::{
     error::failure,
     queue::Work,
@@ -79,7 +82,8 @@ pub(super) fn check_out_merge(work: &mut Work, tree: &str, parents: &[&str]) -> 
     let merge = git.commit_tree(tree, parents, &message(&work.run))?;
     rescue::clear_for_scratch(work)?;
     git.run(&["update-ref", "--no-deref", "HEAD", &merge])?;
-    git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"]).map(drop)
+    git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
+    inner::follow_index(&git)
 }
 
 /// One ordinary commit on top of `base` that holds `tree`, and the closed task file if that is given.

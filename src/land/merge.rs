@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use super::{
     base::{self, Move},
-    check, commit, repair,
+    check, commit, doubts, repair,
     rescue::{self, RUN_TRAILER},
     workspace,
 };
@@ -50,7 +50,7 @@ pub(super) fn land(work: &mut Work, before: Option<&Hold>) -> Result<()> {
             let cause = format!("it conflicts with `{base_name}` in {}", text::some_of(&merged.conflicts));
             return repair::queue(work, cause, merged.conflicts, &tip, &merged.base);
         }
-        if let Some(doubt) = doubt_about(work, &merged)? {
+        if let Some(doubt) = doubts::once_merged(work, &tip, &merged.base, &merged.tree, &merged.changed)? {
             rescue::restore(work)?;
             return check::await_review(work, &doubt);
         }
@@ -63,7 +63,7 @@ pub(super) fn land(work: &mut Work, before: Option<&Hold>) -> Result<()> {
         }
         if let Some(command) = check::needed_for(work, &merged.tree) {
             commit::check_out_merge(work, &merged.tree, &[&tip, &merged.base])?;
-            if let Err(output) = check::run_on(work, &merged.tree, &command)? {
+            if let Err(output) = check::run_on_merged(work, &merged.tree, &command)? {
                 return fails_once_merged(work, output, &tip, &merged);
             }
         }
@@ -100,19 +100,6 @@ fn merge(work: &Work, tip: &str) -> Result<Merged> {
     merged.changed.retain(|path| *path != own_file);
     merged.conflicts.retain(|path| *path != own_file);
     Ok(merged)
-}
-
-fn doubt_about(work: &Work, merged: &Merged) -> Result<Option<String>> {
-    if work.run.approved {
-        return Ok(None);
-    }
-    let patterns = work.config.protected()?;
-    let protected: Vec<&String> = merged.changed.iter().filter(|path| patterns.is_match(path)).collect();
-    if !protected.is_empty() {
-        return Ok(Some(format!("it changes protected files: {}", text::some_of(&protected))));
-    }
-    let marked = check::new_conflict_markers(&work.git()?, &merged.base, &merged.tree)?;
-    Ok((!marked.is_empty()).then(|| format!("it adds conflict markers to {}", text::some_of(&marked))))
 }
 
 fn fails_once_merged(work: &mut Work, output: String, tip: &str, merged: &Merged) -> Result<()> {
@@ -199,7 +186,7 @@ pub(super) fn resume_move(work: &mut Work, from: &str, to: &str) -> Result<()> {
     let found = git.run(&["rev-list", "-1", "--fixed-strings", &trailer, &base, "--not", from])?;
     let commit = if !found.is_empty() {
         found
-    } else if git.resolve(&format!("{to}^{{commit}}"))?.is_some() && git.is_ancestor(to, &base)? {
+    } else if git.contains(&base, to)? {
         to.to_owned()
     } else {
         return not_landed(work);

@@ -5,6 +5,8 @@ mod check;
 pub mod clean;
 mod commit;
 pub mod diff;
+mod doubts;
+mod inner;
 mod journal;
 mod merge;
 pub mod pr;

@@ -4,7 +4,7 @@ use std::{fs::Permissions, os::unix::fs::PermissionsExt, path::Path};
 
 use anyhow::Result;
 
-use super::{journal, rescue, workspace::is_worktree};
+use super::{inner, journal, rescue, workspace::is_worktree};
 use crate::{
     error::failure,
     queue::{Project, Work},
@@ -91,34 +91,13 @@ pub fn require_removable(project: &Project, git: &Git) -> Result<()> {
     if Location::at(git.dir()).is_some_and(|location| location.git_dir.join("locked").exists()) {
         return Err(failure(format!("{path} is locked"), "unlock it with `git worktree unlock`"));
     }
-    match repositories_with_own_work(git)?.as_slice() {
+    match inner::with_own_work(git, &inner::repositories(git)?)?.as_slice() {
         [] => Ok(()),
         inner => Err(failure(
             format!("{} in {path} holds work that exists nowhere else", text::some_of(inner)),
             "push or copy that work, then run `crank clean`",
         )),
     }
-}
-
-/// Submodules and nested repositories keep their objects with the worktree, and would go with it.
-pub(super) fn repositories_with_own_work(git: &Git) -> Result<Vec<String>> {
-    let mut found = Vec::new();
-    for entry in git.list(&["ls-files", "-z", "--stage", "--others", "--exclude-standard"])? {
-        let gitlink = entry.strip_prefix("160000 ").and_then(|rest| Some(rest.split_once('\t')?.1));
-        let Some(name) = gitlink.or(entry.strip_suffix('/')) else { continue };
-        let inner = git.in_dir(&git.dir().join(name));
-        let has_unpushed = || {
-            inner.run(&["rev-list", "-1", "--all", "--not", "--remotes", "--tags"]).map(|id| !id.is_empty())
-        };
-        let has_own_work =
-            || Ok::<_, anyhow::Error>(has_unpushed()? || !inner.uncommitted_paths()?.is_empty());
-        if Location::at(inner.dir()).is_some()
-            && (has_own_work()? || !repositories_with_own_work(&inner)?.is_empty())
-        {
-            found.push(name.to_owned());
-        }
-    }
-    Ok(found)
 }
 
 /// Whether crank could have put a worktree at `path`, which comes from the state, where an agent can write.

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{check, commit, rescue, workspace};
+use super::{check, commit, doubts, inner, rescue, workspace};
 use crate::{
     queue::Work,
     run::{Brief, Chore, Gate, Step, Verb, events::Kind},
@@ -60,10 +60,11 @@ pub fn begin(work: &mut Work) -> Result<()> {
     // An earlier try may have died after it had moved the branch to the base.
     let before = if git.is_ancestor(&tip, &base)? { chore.before } else { tip };
     chore_mut(work)?.before.clone_from(&before);
+    // A repair may rebase or reset the branch.
+    rescue::keep(&git, &work.run.id, "before-repair", &before)?;
     rescue::begin_scratch(work)?;
     let mut conflicts = Vec::new();
     if work.task.run.is_some() {
-        rescue::keep(&git, &work.run.id, "before-repair", &before)?;
         rescue::reset_to(work, &base)?;
     } else {
         let args = ["merge", "--no-commit", "--no-ff", "--no-squash", "--no-autostash", &base];
@@ -72,6 +73,7 @@ pub fn begin(work: &mut Work) -> Result<()> {
         if !merge.succeeded() && git.unfinished_operation().is_none() {
             return Err(Git::failed(&args, &merge));
         }
+        inner::follow_index(&git)?;
     }
     let chore = chore_mut(work)?;
     if !conflicts.is_empty() {
@@ -118,14 +120,23 @@ fn newly_touches_protected(work: &Work, tip: &str) -> Result<bool> {
 
 pub(super) fn succeed(work: &mut Work, tip: &str) -> Result<()> {
     work.tell("the branch is repaired");
+    let base = chore_mut(work)?.base.clone();
+    workspace::note_merged(work, &base)?;
+    let is_agents_work = work.task.run.is_none();
+    let doubt = if is_agents_work && doubts::changes_nothing(work, tip)? {
+        let saved = format!("refs/crank/rescue/{}/", work.run.id);
+        Some(format!("the repair has left nothing of its work, which is saved under {saved}"))
+    } else {
+        let is_unproved = is_agents_work && work.check_command().is_none();
+        is_unproved.then(|| "repaired, but no `check` is configured to prove it".to_owned())
+    };
     // A person who approved the branch has not seen the repair.
-    let is_unproved = work.task.run.is_none() && work.check_command().is_none();
-    if is_unproved || newly_touches_protected(work, tip)? {
+    if doubt.is_some() || newly_touches_protected(work, tip)? {
         work.run.approved = false;
     }
     end(work, Verb::Done)?;
-    if is_unproved {
-        return check::await_review(work, "repaired, but no `check` is configured to prove it");
+    if let Some(doubt) = doubt {
+        return check::await_review(work, &doubt);
     }
     let owner = work.run.owner.clone();
     work.adopt(owner)

@@ -38,7 +38,7 @@ pub struct Undone {
     pub reverted: String,
     /// `None` where nothing of the task's change was left to take back.
     pub commit: Option<String>,
-    /// Closed tasks that depend on it, at any remove.
+    /// The tasks that depend on it, at any remove, and are closed or have begun.
     pub dependants: Vec<String>,
 }
 
@@ -69,7 +69,7 @@ pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
     let _landing = take_landing_lock(project, waker)?;
     let limit = Limit { time: config.limits.check.0, give_up: &|| waker.told_to_quit() };
     let git = project.git().marked(format!("undo.{}/git", text::random_name(8))).within(limit);
-    let dependants = closed_dependants(&require_no_run(project, id)?, id);
+    let dependants = dependants_built_on(&require_no_run(project, id)?, id);
     Setback::outlast(|| base::settle(project, &git))?;
     for _ in 0..MAX_ROUNDS {
         let tip = project.require_base(&base)?;
@@ -113,12 +113,13 @@ fn take_landing_lock(project: &Project, waker: &mut Waker) -> Result<Lock> {
     waker.take_lock(&path, Waker::told_to_quit)?.ok_or_else(|| failure("interrupted; nothing was undone", ""))
 }
 
-fn closed_dependants(board: &Board, id: &str) -> Vec<String> {
+fn dependants_built_on(board: &Board, id: &str) -> Vec<String> {
     let mut found = vec![id.to_owned()];
     let mut next = 0;
     while let Some(parent) = found.get(next).cloned() {
         for task in board.list.tasks.iter().filter(|task| task.depends_on.contains(&parent)) {
-            if board.phase_of(task) == Phase::Closed && !found.contains(&task.id) {
+            let is_built = board.phase_of(task) == Phase::Closed || board.runs.of(&task.id).is_some();
+            if is_built && !found.contains(&task.id) {
                 found.push(task.id.clone());
             }
         }
@@ -148,8 +149,7 @@ fn landed_commit(project: &Project, git: &Git, id: &str, base: &str, tip: &str) 
     let run =
         project.state.ledger_entry(id).landed_run.and_then(|run| project.state.finished_run(&run).ok()?);
     if let Some(commit) = run.and_then(|run| run.landed?.commit)
-        && git.resolve(&format!("{commit}^{{commit}}"))?.is_some()
-        && git.is_ancestor(&commit, tip)?
+        && git.contains(tip, &commit)?
     {
         return Ok(commit);
     }
@@ -228,8 +228,7 @@ fn move_base(project: &Project, git: &Git, intent: Intent, tip: &str) -> Result<
 pub(super) fn finish(project: &Project) -> Result<bool> {
     let (git, mut is_done) = (project.git(), false);
     if let Ok(Some(Intent { task_id, base, commit })) = files::read_json(&intent_path(project)) {
-        is_done = git.resolve(&format!("{commit}^{{commit}}"))?.is_some()
-            && git.is_ancestor(&commit, &project.require_base(&base)?)?;
+        is_done = git.contains(&project.require_base(&base)?, &commit)?;
         // A person may have started it again since this undo was cut short.
         if is_done && require_no_run(project, &task_id).is_ok() {
             reopen(project, &task_id, &format!("reverted on `{base}` by {}", git::short(&commit)))?;

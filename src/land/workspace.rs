@@ -1,11 +1,11 @@
 //! Makes sure that a run has a worktree that is ready to work in.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
 use super::{
-    base,
+    base, inner,
     journal::{self, Action, Journal},
     removal, rescue,
 };
@@ -17,6 +17,7 @@ use crate::{
     sys::{
         crash, files,
         git::{self, Git},
+        process::Limit,
         repo::Location,
         text,
     },
@@ -38,6 +39,11 @@ pub fn ensure(work: &mut Work, base: &str) -> Result<()> {
             work.save()?;
             continue;
         };
+        if let Some(base) = new_base(work, &workspace)? {
+            work.tell(&format!("its base is now `{base}`, and no longer `{}`", workspace.base));
+            work.update_workspace(|workspace| workspace.base = base)?;
+            continue;
+        }
         let next = match workspace.stage {
             Stage::Discard | Stage::Saved => {
                 removal::discard(work)?;
@@ -51,6 +57,22 @@ pub fn ensure(work: &mut Work, base: &str) -> Result<()> {
         };
         work.update_workspace(|workspace| workspace.stage = next)?;
     }
+}
+
+/// A run stays with its base while that exists. A new run takes the configured one, in an old worktree too.
+fn new_base(work: &Work, workspace: &Workspace) -> Result<Option<String>> {
+    let Some(base) = work.config.base.clone().filter(|base| *base != workspace.base) else { return Ok(None) };
+    let is_free = workspace.stage == Stage::Adopted || work.repo_git().branch_tip(&workspace.base)?.is_none();
+    Ok(is_free.then_some(base))
+}
+
+/// The commit `base` is now part of the branch. A fork that the base has lost stays on record, for the landing to find.
+pub(super) fn note_merged(work: &mut Work, base: &str) -> Result<()> {
+    let fork = work.workspace()?.fork.clone();
+    if fork.map_or(Ok(true), |fork| work.git()?.contains(base, &fork))? {
+        work.update_workspace(|workspace| workspace.fork = Some(base.to_owned()))?;
+    }
+    Ok(())
 }
 
 /// For a run that has had a worktree before.
@@ -70,6 +92,7 @@ fn plan(work: &Work, base: &str) -> Result<Workspace> {
     let dir = work.project.worktrees_dir()?;
     files::make_dir(&dir)?;
     let dir = dir.canonicalize()?;
+    let fork = work.project.require_base(base)?;
     let is_free = |workspace: &Workspace| {
         let wanted = git::branch_ref(&workspace.branch);
         let clashes = |taken: &str| {
@@ -85,16 +108,27 @@ fn plan(work: &Work, base: &str) -> Result<Workspace> {
         base: base.to_owned(),
         stage: Stage::Planned,
         scratch: false,
+        fork: Some(fork.clone()),
+        set_up: None,
     });
     choices.find(is_free).context("no branch name is free")
 }
 
 fn create(work: &Work, workspace: &Workspace) -> Result<Stage> {
     let (git, path) = (work.repo_git(), workspace.path.to_string_lossy());
+    // An empty branch in its place would land as if it were the work.
+    if !work.run.step.needs_agent() && git.branch_tip(&workspace.branch)?.is_none() {
+        let id = text::quoted(&work.run.task_id);
+        return Err(failure(
+            format!("its worktree and its branch {} are gone", workspace.branch),
+            format!("restore the branch and run `crank land {id}`, or start over with `crank retry {id}`"),
+        ));
+    }
     let _git = journal::lock_git(work.project)?;
     let add = |args: &[&str]| {
         let action = Action::AddWorktree { path: workspace.path.clone() };
-        Journal::of_worktrees(work.project).attempt(&git, action, args)
+        let limit = Limit { time: work.config.limits.check.0, give_up: &|| work.interruption().is_some() };
+        Journal::of_worktrees(work.project).attempt(&git.clone().within(limit), action, args)
     };
     let from_base = [
         "worktree",
@@ -109,6 +143,7 @@ fn create(work: &Work, workspace: &Workspace) -> Result<Stage> {
     if !add(&from_base)?.succeeded() {
         // An earlier try was cut short, or the folder was deleted and its branch is left.
         removal::delete_worktree(work.project, &workspace.path)?;
+        work.go_on()?;
         let output = if git.branch_tip(&workspace.branch)?.is_some() {
             add(&["worktree", "add", "--quiet", &path, &workspace.branch])?
         } else {
@@ -149,27 +184,41 @@ fn furnish(work: &mut Work) -> Result<Stage> {
         work.tell(&format!("{path} is not copied, because git does not ignore it"));
     }
     if let Some(setup) = &work.config.setup {
+        let git = work.git()?;
+        let is_new = git.resolve("HEAD")? == work.workspace()?.fork && git.uncommitted_paths()?.is_empty();
         work.run_script("setup", setup)?.map_err(|how| anyhow!(how))?;
+        if is_new && !git.uncommitted_paths()?.is_empty() {
+            let tree = git.snapshot()?;
+            work.update_workspace(|workspace| workspace.set_up = Some(tree))?;
+        }
     }
     Ok(Stage::Ready)
+}
+
+/// What `copy` names in the home checkout, as paths from its top. A folder's ends in a slash.
+pub(super) fn named_by_copy(home: &Path, patterns: &[Pattern]) -> Result<Vec<PathBuf>> {
+    let mut named = Vec::new();
+    for Pattern(pattern) in patterns {
+        let pattern = format!("{}/{pattern}", glob::Pattern::escape(&home.to_string_lossy()));
+        for source in glob::glob(&pattern)?.flatten() {
+            let relative = source.strip_prefix(home)?;
+            named.push(if source.is_dir() { relative.join("") } else { relative.to_owned() });
+        }
+    }
+    Ok(named)
 }
 
 /// Copies the files that `copy` names into a worktree. Gives those that it left out, since git does not ignore them.
 pub fn copy_ignored(home: &Path, patterns: &[Pattern], worktree: &git::Git) -> Result<Vec<String>> {
     let mut left_out = Vec::new();
-    for Pattern(pattern) in patterns {
-        for source in
-            glob::glob(&format!("{}/{pattern}", glob::Pattern::escape(&home.to_string_lossy())))?.flatten()
-        {
-            let relative = source.strip_prefix(home)?;
-            let (name, target) = (format!("./{}", relative.display()), worktree.dir().join(relative));
-            let name = if source.is_dir() { name + "/" } else { name };
-            // A copy that git does not ignore would be committed, and it may be a secret.
-            if worktree.ask(&["check-ignore", "--quiet", "--", &name])?.is_some() {
-                files::copy_tree(&source, &target)?;
-            } else if !target.exists() {
-                left_out.push(relative.display().to_string());
-            }
+    for named in named_by_copy(home, patterns)? {
+        let path = named.components().as_path();
+        let target = worktree.dir().join(path);
+        // A copy that git does not ignore would be committed, and it may be a secret.
+        if worktree.ignores(&named)? {
+            files::copy_tree(&home.join(path), &target)?;
+        } else if !target.exists() {
+            left_out.push(path.display().to_string());
         }
     }
     Ok(left_out)
@@ -188,14 +237,18 @@ fn catch_up(work: &mut Work, workspace: &Workspace) -> Result<Stage> {
     }
     let merge = git.merge(&head, &base)?;
     let target = match git.is_ancestor(&head, &base)? {
-        true => base,
+        true => base.clone(),
         false if merge.conflicts.is_empty() => {
             git.commit_tree(&merge.tree, &[&head, &base], &format!("Merge {}", workspace.base))?
         }
         false => return Ok(Stage::Ready),
     };
     let journal = Journal::of_task(work.project, &work.run.task_id);
-    let obstacle = base::fast_forward(&journal, &git, &workspace.branch, &head, &target)?;
+    if base::fast_forward(&journal, &git, &workspace.branch, &head, &target)?.is_some() {
+        return Ok(Stage::Ready);
+    }
+    inner::follow_index(&git)?;
+    note_merged(work, &base)?;
     // The base may have changed what `setup` installs.
-    Ok(if obstacle.is_none() { Stage::Created } else { Stage::Ready })
+    Ok(Stage::Created)
 }

@@ -234,6 +234,10 @@ pub struct Workspace {
     /// What differs from the branch's tip is crank's or a check's doing, not the task's work.
     #[serde(default)]
     pub scratch: bool,
+    /// The latest commit of the base that crank has given the branch.
+    pub fork: Option<String>,
+    /// The tree that `setup` left in the new worktree, before any work.
+    pub set_up: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -134,6 +134,8 @@ fn prepare<'a>(
     work.tell(&format!("attempt {number}: {}", attempt.agent.as_deref().unwrap_or("its own command")));
     files::touch(&work.project.state.activity_path(&work.run.id), std::time::SystemTime::now())?;
     work.run.attempts.push(attempt);
+    // A person's word covers the work that they could see, and a repair of it.
+    work.run.approved &= work.run.chore().is_some();
     (work.run.verb, work.run.note, work.run.child) = (None, None, None);
     work.turn_to(Step::Running)?;
     command.envs(Token::of(&work.run).map(|token| (env::RUN, token.to_string())));

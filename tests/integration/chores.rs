@@ -109,3 +109,21 @@ fn an_approval_does_not_cover_what_a_repair_does_unproved_or_to_protected_files(
         assert_eq!(world.read("README.md"), "chore\n");
     }
 }
+
+#[test]
+fn setup_runs_again_where_the_base_has_changed_what_it_installs() {
+    for (conflict, chores) in [("", 0), ("echo user > README.md;", 1)] {
+        let world = World::new();
+        world.configure("setup = 'cp wanted installed'\ncheck = 'cmp wanted installed'");
+        world.sh("echo installed > .gitignore; echo 1 > wanted").ok();
+        world.add_unsupervised("a", "");
+        world.commit_all();
+        world.script_agent(&format!(
+            r#"echo $CRANK_LANE > README.md
+            if [ $CRANK_LANE = chore ]; then mark chore
+            else (cd "$WORLD/repo"; {conflict} echo 2 > wanted; git commit -qam bump); fi; crank done"#
+        ));
+        world.drain().ok();
+        assert_eq!((world.landed(), world.marks("chore").len()), (vec!["a".to_owned()], chores));
+    }
+}

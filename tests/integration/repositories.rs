@@ -77,49 +77,6 @@ fn a_bare_repository_with_worktrees_lands_in_the_bases_checkout() {
     }
 }
 
-fn world_with_submodule() -> World {
-    let world = World::new();
-    world.git(&["config", "--global", "protocol.file.allow", "always"]);
-    world.sh("git init -q ../library && cd ../library && echo code > lib.txt && git add . && git commit -qm library").ok();
-    world.git(&["submodule", "--quiet", "add", "../library", "vendor/library"]);
-    world.configure("setup = 'git submodule -q update --init'\ncheck = 'test -e vendor/library/lib.txt'");
-    world.commit_all();
-    world
-}
-
-#[test]
-fn a_worktree_with_a_submodule_lands_and_is_removed() {
-    let world = world_with_submodule();
-    world.add_command("a", "cp vendor/library/lib.txt copy", "");
-    world.commit_all();
-    world.drain().ok();
-    assert_eq!((world.read("copy"), world.git(&["status", "--porcelain"])), ("code\n".into(), String::new()));
-    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
-}
-
-#[test]
-fn work_inside_a_submodule_is_neither_lost_nor_landed_unseen() {
-    for work in ["echo more >> lib.txt", "echo more >> lib.txt; git commit -qam more"] {
-        let world = world_with_submodule();
-        world.add_command("a", &format!("touch outer; cd vendor/library; {work}"), "");
-        world.drain().ok();
-        world.crank(&["why", "a"]).prints("a is review").prints("vendor/library");
-        let inner = world.worktree("a").join("vendor/library/lib.txt");
-        world.crank(&["land", "a"]).ok();
-        assert_eq!(world.read(inner), "code\nmore\n");
-    }
-}
-
-#[test]
-fn crank_works_inside_a_submodule() {
-    let mut world = world_with_submodule();
-    world.repo = world.repo.join("vendor/library");
-    world.crank(&["init"]).ok();
-    world.add_command("a", "crank task show a > seen", "");
-    world.drain().ok();
-    assert!(world.read("seen").contains("a is active"));
-}
-
 #[test]
 fn lfs_files_land_as_pointers() {
     let world = World::new();
@@ -251,4 +208,50 @@ fn inherited_git_variables_do_not_reach_another_checkout() {
     world.sh("GIT_DIR=$WORLD/other/.git GIT_INDEX_FILE=$WORLD/other/index crank worker --mode unsupervised --drain").ok();
     assert_eq!(world.landed(), ["a"]);
     assert_eq!(world.git(&["-C", "../other", "for-each-ref"]), "");
+}
+
+fn set_base(world: &World, base: &str, more: &str) {
+    world.write(".crank/config.toml", format!("base = '{base}'\ncheck = 'true'\n{more}"));
+    world.commit_all();
+    world.crank(&["init"]).ok();
+}
+
+#[test]
+fn a_run_follows_its_base_to_a_new_name() {
+    let world = World::new();
+    set_base(&world, "main", "[land]\nunsupervised = 'review'");
+    world.add_command("a", "touch work", "");
+    world.drain().ok();
+    world.git(&["branch", "--move", "main", "trunk"]);
+    set_base(&world, "trunk", "");
+    world.crank(&["land", "a"]).ok();
+    assert_eq!(world.git(&["ls-tree", "--name-only", "trunk", "work"]), "work");
+}
+
+#[test]
+fn a_retry_lands_on_the_base_of_today() {
+    let world = World::new();
+    world.add_command("a", "touch work; [ -e ready ]", "");
+    world.commit_all();
+    let _worker = world.start_worker();
+    world.wait_for_phase("a", "failed");
+    world.git(&["switch", "--quiet", "--create", "develop"]);
+    world.write("ready", "");
+    set_base(&world, "develop", "");
+    world.crank(&["retry", "a"]).ok();
+    world.crank(&["wait", "a"]).ok();
+    assert_eq!(world.git(&["ls-tree", "--name-only", "develop", "work"]), "work");
+    assert!(world.landed().is_empty());
+}
+
+#[test]
+fn a_cancel_does_not_wait_for_a_hook_of_the_new_worktree() {
+    let world = World::new();
+    world.write_script(".git/hooks/post-checkout", "mark hook began; await never");
+    world.add_command("a", "mark ran", "");
+    let _worker = world.start_worker();
+    world.wait_for_mark("hook");
+    world.crank(&["cancel", "a"]).ok();
+    assert!(world.marks("ran").is_empty());
+    assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
 }

@@ -126,3 +126,13 @@ fn signing_and_message_hooks_apply_to_it() {
     world.crank(&["undo", "a"]).ok();
     assert!(world.git(&["log", "-1", "--format=%B"]).ends_with("Crank-Undo: a\nReviewed: yes"));
 }
+
+#[test]
+fn it_warns_of_a_dependant_that_is_under_way() {
+    let world = World::new();
+    world.add_command("a", "touch file", "");
+    world.add_command("b", "mark began; await never", "depends_on: [a]");
+    let _worker = world.start_worker();
+    world.wait_for_mark("began");
+    assert!(world.crank(&["undo", "a"]).exits(0).stderr.contains("may need it: b"));
+}

@@ -199,6 +199,15 @@ impl<'a> Git<'a> {
         Ok(self.ask(&["merge-base", "--is-ancestor", "--end-of-options", ancestor, of])?.is_some())
     }
 
+    /// Like [`Git::is_ancestor`], for a `commit` from crank's records, which git may have pruned since.
+    pub fn contains(&self, tip: &str, commit: &str) -> Result<bool> {
+        if tip == commit {
+            return Ok(true);
+        }
+        self.is_ancestor(commit, tip)
+            .or_else(|error| self.resolve(&format!("{commit}^{{commit}}"))?.map_or(Ok(false), |_| Err(error)))
+    }
+
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
         self.ask(&["merge-base", "--end-of-options", one, other])
     }

@@ -5,11 +5,12 @@ use std::{fmt, os::unix::process::ExitStatusExt};
 use crate::sys::process::Captured;
 
 /// These change no ref, index or worktree, so one that was killed can simply be run again.
-const READERS: [&str; 16] = [
+const READERS: [&str; 17] = [
     "cat-file",
     "check-ignore",
     "commit-tree",
     "config",
+    "diff-files",
     "diff-index",
     "diff-tree",
     "for-each-ref",

@@ -101,6 +101,11 @@ impl Git<'_> {
         Ok(self.list(&args)?.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned).collect())
     }
 
+    /// `path` is from the top of the worktree. A folder's ends in a slash, since it need not exist here.
+    pub fn ignores(&self, path: &Path) -> Result<bool> {
+        Ok(self.ask(&["check-ignore", "--quiet", "--", &format!("./{}", path.display())])?.is_some())
+    }
+
     /// The git command that was left unfinished in this worktree, if any.
     pub fn unfinished_operation(&self) -> Option<&'static str> {
         let git_dir = Location::at(&self.dir)?.git_dir;

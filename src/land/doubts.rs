@@ -1,0 +1,134 @@
+//! Why a person should look at work before it lands, although it has passed its check.
+
+use anyhow::Result;
+
+use super::{check, inner, pr, workspace};
+use crate::{
+    config::LandMode,
+    queue::Work,
+    sys::{git, text},
+    task::{Folder, Status},
+};
+
+type Doubt = Result<Option<String>>;
+
+fn about<T: AsRef<str>>(paths: &[T], sentence: impl FnOnce(String) -> String) -> Option<String> {
+    (!paths.is_empty()).then(|| sentence(text::some_of(paths)))
+}
+
+/// Of the branch by itself, when its report comes in.
+pub(super) fn on_report(work: &Work, tip: &str, no_changes: bool) -> Doubt {
+    if work.run.approved {
+        return Ok(None);
+    }
+    for look in [cancelled_by_hand, inner_repositories, copied_files] {
+        if let Some(doubt) = look(work)? {
+            return Ok(Some(doubt));
+        }
+    }
+    // A task's own command is a person's word already.
+    let is_agents_work = work.task.run.is_none();
+    let doubt = if is_agents_work && !no_changes && changes_nothing(work, tip)? {
+        "it reported done, but changed nothing"
+    } else if is_agents_work && work.check_command().is_none() && !pr::is_wanted(work) {
+        "done, but no `check` is configured to prove it"
+    } else if work.config.land.mode(work.run.mode) == LandMode::Review && !pr::is_wanted(work) {
+        "done, and ready for your review"
+    } else {
+        return Ok(None);
+    };
+    Ok(Some(doubt.to_owned()))
+}
+
+/// Of the branch at `tip` merged with the commit `base`, which gives `tree` and changes the paths `changed`.
+pub(super) fn once_merged(work: &Work, tip: &str, base: &str, tree: &str, changed: &[String]) -> Doubt {
+    if work.run.approved {
+        return Ok(None);
+    }
+    let patterns = work.config.protected()?;
+    let protected: Vec<&String> = changed.iter().filter(|path| patterns.is_match(path)).collect();
+    if let Some(doubt) = about(&protected, |paths| format!("it changes protected files: {paths}")) {
+        return Ok(Some(doubt));
+    }
+    let marked = check::new_conflict_markers(&work.git()?, base, tree)?;
+    match about(&marked, |paths| format!("it adds conflict markers to {paths}")) {
+        None => dropped_commits(work, tip, base, tree),
+        doubt => Ok(doubt),
+    }
+}
+
+/// Whether the branch holds nothing beyond the base, its own task file and what `setup` wrote.
+pub(super) fn changes_nothing(work: &Work, tip: &str) -> Result<bool> {
+    let (git, workspace) = (work.git()?, work.workspace()?);
+    let fork = git.merge_base(tip, &git::branch_ref(&workspace.base))?;
+    // Nothing refers to that tree, so git may have pruned it.
+    let set_up =
+        workspace.set_up.as_ref().map(|tree| git.resolve(&format!("{tree}^{{tree}}"))).transpose()?;
+    let own_file = Folder::path_in_git(&work.run.task_id);
+    for start in fork.iter().chain(&set_up.flatten()) {
+        if git.changed_paths(start, tip)?.iter().all(|path| *path == own_file) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn cancelled_by_hand(work: &Work) -> Doubt {
+    let task = work.project.tasks.read(&work.run.task_id).and_then(Result::ok);
+    let is_cancelled = task.is_some_and(|task| task.status == Status::Cancelled);
+    Ok(is_cancelled.then(|| "done, but its file says `status: cancelled`".to_owned()))
+}
+
+/// Uncommitted, their content would not land; committed, the base would point at a commit that nobody else has.
+fn inner_repositories(work: &Work) -> Doubt {
+    let git = work.git()?;
+    let mut names = inner::repositories(&git)?;
+    let unsafe_work = |paths| format!("it has work inside {paths} that is not committed and pushed");
+    if let Some(doubt) = about(&inner::with_own_work(&git, &names)?, unsafe_work) {
+        return Ok(Some(doubt));
+    }
+    if !names.is_empty() {
+        let known = inner::known_to(&git, &git::branch_ref(&work.workspace()?.base), &names)?;
+        names.retain(|name| !known.contains(name));
+    }
+    Ok(about(&names, |paths| {
+        format!("{paths} is a repository but no submodule, so none of its files would land")
+    }))
+}
+
+/// The branch has stopped ignoring what `copy` brought, which may be a secret.
+fn copied_files(work: &Work) -> Doubt {
+    let mut committed = Vec::new();
+    for path in workspace::named_by_copy(&work.project.home, &work.config.copy)? {
+        let (name, base) = (path.to_string_lossy(), git::branch_ref(&work.workspace()?.base));
+        let added = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", &base, "HEAD", "--"];
+        let added = work.git()?.list(&[&added[..], &[&format!(":(literal){name}")]].concat())?;
+        if !added.is_empty() && work.repo_git().ignores(&path)? {
+            committed.extend(added);
+        }
+    }
+    Ok(about(&committed, |paths| {
+        format!("it commits {paths}, which `copy` brought and your checkout ignores")
+    }))
+}
+
+/// The base was reset or rewritten after the branch left it, and a merge would bring back what was taken off.
+fn dropped_commits(work: &Work, tip: &str, base: &str, tree: &str) -> Doubt {
+    let (git, workspace) = (work.git()?, work.workspace()?);
+    let Some(fork) = workspace.fork.as_deref() else { return Ok(None) };
+    if git.contains(base, fork)? || !git.contains(tip, fork)? {
+        return Ok(None);
+    }
+    // With the fork as a parent, the base reads as having taken those changes back. After a mere rebase it has not.
+    let knowing_base = git.commit_tree(&git.tree_of(base)?, &[base, fork], "The base as it is now")?;
+    let back = git.changed_paths(&git.merge(&knowing_base, tip)?.tree, tree)?;
+    let back: Vec<_> = back.iter().filter(|path| **path != Folder::path_in_git(&work.run.task_id)).collect();
+    let (name, fork) = (&workspace.base, git::short(fork));
+    Ok(about(&back, |paths| {
+        format!(
+            "it brings back changes to {paths} that are no longer on `{name}`; \
+             `git rebase --onto {} {fork}` in its worktree leaves them out",
+            text::quoted(name)
+        )
+    }))
+}

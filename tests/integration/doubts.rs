@@ -1,0 +1,111 @@
+//! Work that passes its check, and yet must not be taken for done without a person.
+
+use crate::world::World;
+
+/// An unsupervised `a`, whose agent runs `script` and reports done. `user CMD` runs in the user's checkout.
+fn world_with_agent(config: &str, script: &str) -> World {
+    let world = World::new();
+    world.configure(config);
+    world.add_unsupervised("a", "");
+    world.commit_all();
+    world.script_agent(&format!("user() {{ (cd \"$WORLD/repo\" && eval \"$1\"); }}\n{script}\ncrank done"));
+    world
+}
+
+#[track_caller]
+fn assert_waits(world: &World, gate: &str, reason: &str) {
+    world.crank(&["why", "a"]).prints("a is review").prints(gate).prints(reason);
+    assert!(world.landed().is_empty());
+}
+
+#[test]
+fn a_repair_that_drops_the_work_lands_nothing_and_loses_nothing() {
+    let world = world_with_agent(
+        "check = 'true'",
+        "if [ $CRANK_LANE = chore ]; then git reset -q --hard main
+         else echo mine > README.md; user 'echo theirs > README.md; git commit -qam theirs'; fi",
+    );
+    world.drain().ok();
+    assert_waits(&world, "waiting-approval", "has left nothing of its work");
+    let saved = world.git(&["for-each-ref", "--format=%(refname)", "refs/crank/rescue/*/before-repair-*"]);
+    assert_eq!(world.git(&["show", &format!("{saved}:README.md")]), "mine");
+}
+
+#[test]
+fn a_branch_that_is_gone_is_not_taken_for_one_with_no_changes() {
+    let world = world_with_agent("", "touch work");
+    world.drain().ok();
+    world.git(&["worktree", "remove", world.worktree("a").to_str().unwrap()]);
+    world.git(&["branch", "--move", "crank/a", "later"]);
+    world.crank(&["land", "a"]).exits(4);
+    assert_waits(&world, "blocked", "its branch crank/a are gone");
+    world.git(&["branch", "--move", "later", "crank/a"]);
+    world.crank(&["land", "a"]).ok();
+    assert!(world.repo.join("work").exists());
+}
+
+#[test]
+fn a_commit_that_was_taken_off_the_base_does_not_come_back() {
+    let world = world_with_agent("check = 'true'", "touch work; user 'git reset -q --hard HEAD~'");
+    world.write("secret", "key\n");
+    world.commit_all();
+    let fork = world.git(&["rev-parse", "--short=8", "main"]);
+    world.drain().ok();
+    assert_waits(&world, "waiting-approval", "brings back changes to secret");
+    world.crank(&["why", "a"]).prints(&format!("git rebase --onto main {fork}"));
+    world.git(&["-C", world.worktree("a").to_str().unwrap(), "rebase", "--onto", "main", &fork]);
+    world.crank(&["land", "a"]).ok();
+    assert!(world.repo.join("work").exists() && !world.repo.join("secret").exists());
+}
+
+#[test]
+fn a_base_that_was_only_rewritten_is_no_reason_to_wait() {
+    let rewrite = "touch work; user 'touch more; git add more; git commit -q --amend -m reworded'";
+    let world = world_with_agent("check = 'true'", rewrite);
+    world.drain().ok();
+    assert_eq!(world.landed(), ["a"]);
+}
+
+#[test]
+fn an_approval_does_not_cover_a_later_attempt() {
+    let world = world_with_agent(
+        "check = 'test -e second'\n[land]\nunsupervised = 'review'",
+        "touch first; [ $CRANK_ATTEMPT = 1 ] || touch second",
+    );
+    let hook = world.write_script(".git/hooks/pre-commit", "exit 1");
+    let _worker = world.start_worker();
+    world.wait_for_phase("a", "review");
+    std::fs::remove_file(hook).unwrap();
+    world.crank(&["land", "a"]).ok();
+    world.wait_until("the second attempt is over", || ["review", "closed"].contains(&&*world.phase("a")));
+    assert_waits(&world, "waiting-approval", "ready for your review");
+}
+
+#[test]
+fn what_setup_wrote_is_not_the_agents_work() {
+    let config = "check = 'true'\nsetup = 'echo locked > README.md'";
+    let idle = world_with_agent(config, "");
+    idle.drain().ok();
+    assert_waits(&idle, "waiting-approval", "changed nothing");
+    let busy = world_with_agent(config, "touch work");
+    busy.drain().ok();
+    assert_eq!(busy.landed(), ["a"]);
+}
+
+#[test]
+fn a_copied_file_does_not_land_when_the_branch_stops_ignoring_it() {
+    let world = world_with_agent("check = 'true'\ncopy = ['.env', 'keys']", "echo build > .gitignore");
+    world.sh("printf '.env\\nkeys/\\n' > .gitignore; mkdir keys; touch .env keys/one").ok();
+    world.commit_all();
+    world.git(&["switch", "--quiet", "--create", "elsewhere"]);
+    world.drain().ok();
+    assert_waits(&world, "waiting-approval", "it commits .env, keys/one");
+}
+
+#[test]
+fn a_task_that_was_cancelled_in_its_file_does_not_land() {
+    let cancel = r#"printf -- '---\nstatus: cancelled\n---\n' > "$CRANK_TASK_FILE"; touch work"#;
+    let world = world_with_agent("check = 'true'", cancel);
+    world.drain().ok();
+    assert_waits(&world, "waiting-approval", "status: cancelled");
+}
