@@ -71,8 +71,7 @@ fn remove(work: &mut Work, keep_as: &str) -> Result<()> {
         delete_worktree(work.project, &workspace.path)?;
         crash::point("clean-up");
         if let Some(tip) = git.branch_tip(&workspace.branch)? {
-            git.set_ref(keep_as, &tip)?;
-            delete_branch(&git, &workspace.branch, &tip)?;
+            delete_branch(&git, &workspace.branch, &tip, Some(keep_as))?;
         }
     }
     work.run.workspace = None;
@@ -138,10 +137,12 @@ pub(super) fn delete_folder(dir: &Path) -> Result<()> {
     })
 }
 
-/// Deletes a branch whose `tip` is safe elsewhere, unless it has moved or someone has checked it out.
-pub fn delete_branch(git: &Git, branch: &str, tip: &str) -> Result<()> {
-    if git.worktrees()?.iter().any(|it| it.has_checked_out(branch) || it.operation_on(branch).is_some()) {
-        return Ok(());
+/// Deletes a branch that is at `tip`, unless someone has checked it out. `keep_as` is the ref to save that
+/// commit in, where it is not safe elsewhere; git writes that before it deletes.
+pub fn delete_branch(git: &Git, branch: &str, tip: &str, keep_as: Option<&str>) -> Result<()> {
+    let mut orders = keep_as.map(|name| format!("update {name}\0{tip}\0\0")).unwrap_or_default();
+    if !git.worktrees()?.iter().any(|it| it.has_checked_out(branch) || it.operation_on(branch).is_some()) {
+        orders += &format!("delete {}\0{tip}\0", git::branch_ref(branch));
     }
-    git.run(&["update-ref", "-d", &git::branch_ref(branch), tip]).map(drop)
+    git.feed(&["update-ref", "-z", "--stdin"], orders.as_bytes()).map(drop)
 }

@@ -66,7 +66,11 @@ pub(super) fn reset_to(work: &Work, commit: &str) -> Result<()> {
 
 /// From here until [`restore`], what changes in the worktree is not the task's work.
 pub(super) fn begin_scratch(work: &mut Work) -> Result<()> {
-    work.update_workspace(|workspace| workspace.scratch = true)
+    if work.workspace()?.scratch {
+        Ok(())
+    } else {
+        work.update_workspace(|workspace| workspace.scratch = true)
+    }
 }
 
 /// Like [`begin_scratch`], before the files are overwritten: whatever is uncommitted is set aside first.

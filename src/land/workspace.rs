@@ -85,20 +85,19 @@ pub(super) fn ensure_again(work: &mut Work) -> Result<()> {
 fn plan(work: &Work, base: &str) -> Result<Workspace> {
     let name = text::safe_name(&work.run.task_id);
     let folder = git::branch_ref(BRANCH_FOLDER);
-    let refs =
-        work.repo_git().run(&["for-each-ref", "--format=%(refname)", &folder, &format!("{folder}-*")])?;
+    let refs = work.repo_git().branches_starting(BRANCH_FOLDER)?;
     // A branch named `crank` leaves no room for any named `crank/…`.
-    let separator = if refs.lines().any(|taken| taken == folder) { '-' } else { '/' };
+    let separator = if refs.contains(&folder) { '-' } else { '/' };
     let dir = work.project.worktrees_dir()?;
     files::make_dir(&dir)?;
     let dir = dir.canonicalize()?;
     let fork = work.project.require_base(base)?;
     let is_free = |workspace: &Workspace| {
         let wanted = git::branch_ref(&workspace.branch);
-        let clashes = |taken: &str| {
+        let clashes = |taken: &String| {
             taken.strip_prefix(&wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
-        !refs.lines().any(clashes) && workspace.path.symlink_metadata().is_err()
+        !refs.iter().any(clashes) && workspace.path.symlink_metadata().is_err()
     };
     // No id has a `+` in its safe name, so a numbered name is never another task's.
     let names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}+{number}")));

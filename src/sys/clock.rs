@@ -102,6 +102,7 @@ pub fn age(time: Time) -> String {
 pub fn poll_until<T>(limit: Duration, mut look: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
     loop {
+        let before = Instant::now();
         if let Some(found) = look() {
             return Some(found);
         }
@@ -109,8 +110,10 @@ pub fn poll_until<T>(limit: Duration, mut look: impl FnMut() -> Option<T>) -> Op
         if waited >= limit {
             return None;
         }
+        // Late by a small part of the wait at most, unless the look itself is costly.
+        let pause = (waited / 64).max(before.elapsed().min(waited / 8));
         #[expect(clippy::disallowed_methods, reason = "the one polling loop")]
-        std::thread::sleep((waited / 8).clamp(Duration::from_millis(1), Duration::from_millis(50)));
+        std::thread::sleep(pause.clamp(Duration::from_millis(1), Duration::from_millis(50)));
     }
 }
 

@@ -140,9 +140,8 @@ impl Leftover {
         }
         let base = workspace.as_ref().map(|it| it.base.clone()).or(project.state.origin()?.base);
         let safe_in = [git::branch_ref(&base.unwrap_or_default()), "--glob=refs/crank".to_owned()];
-        // From git's list, which knows a detached commit even where the folder has been deleted.
-        let listed = journal::lock_git(project).and_then(|_git| git.worktrees())?;
-        let head = listed.into_iter().find(|it| it.path == self.path).and_then(|it| it.head);
+        let listed = journal::lock_git(project).and_then(|_git| git.worktrees_and_heads())?;
+        let head = listed.into_iter().find(|(it, _)| it.path == self.path).and_then(|(_, head)| head);
         let commits: Vec<&str> = head.iter().chain(&tip).map(String::as_str).collect();
         let objections = self.objections(inside.as_ref(), count_outside(&git, &commits, &safe_in)?)?;
         if !objections.is_empty() && !options.force {
@@ -185,7 +184,7 @@ impl Leftover {
             let _git = journal::lock_git(project)?;
             removal::delete_worktree(project, &self.path)?;
             if let Some((branch, tip)) = self.branch.as_ref().zip(tip) {
-                removal::delete_branch(&project.git(), branch, tip)?;
+                removal::delete_branch(&project.git(), branch, tip, None)?;
             }
         }
         Journal::of_task(project, &self.task_id).settle(&project.git())?;

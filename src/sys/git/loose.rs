@@ -1,8 +1,12 @@
-//! Reads `HEAD` and branches straight from their files. A landing asks for them a dozen times, and
+//! Reads `HEAD`, branches and worktrees straight from their files. A landing asks for them a dozen times, and
 //! starting git takes a hundred times as long. In any doubt there is no answer, and git is asked.
 
-use std::path::Path;
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
+use super::{Worktree, worktrees::place_of};
 use crate::sys::{files, repo::Location};
 
 /// Stricter than git's rules, so that a name is never a revision such as `main~1`, nor leaves the folder.
@@ -33,9 +37,58 @@ pub(super) fn resolve(dir: &Path, name: &str) -> Option<String> {
     } else {
         branch(name)?
     };
-    let is_id =
-        matches!(id.len(), 40 | 64) && id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-    (is_id && id.contains(|digit| digit != '0')).then_some(id)
+    is_id(&id).then_some(id)
+}
+
+fn is_id(text: &str) -> bool {
+    let is_hex = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+    matches!(text.len(), 40 | 64) && is_hex && text.contains(|digit| digit != '0')
+}
+
+/// The repository of the worktree at `dir`, if its refs are kept in files.
+fn common_dir(dir: &Path) -> Option<PathBuf> {
+    Some(Location::at(dir)?.common_dir).filter(|common_dir| !common_dir.join("reftable").exists())
+}
+
+/// The refs whose full name starts with `start`, which ends in the first part of a branch's name.
+pub(super) fn refs_starting(dir: &Path, start: &str) -> Option<Vec<String>> {
+    let (common_dir, mut found) = (common_dir(dir)?, BTreeSet::new());
+    let name_of = |path: &Path| Some(path.strip_prefix(&common_dir).ok()?.to_string_lossy().into_owned());
+    let tree = walkdir::WalkDir::new(common_dir.join("refs/heads")).min_depth(1).into_iter();
+    for entry in tree.filter_entry(|entry| name_of(entry.path()).is_some_and(|name| name.starts_with(start)))
+    {
+        let entry = entry.ok()?;
+        found.extend(
+            name_of(entry.path()).filter(|name| !entry.file_type().is_dir() && !name.ends_with(".lock")),
+        );
+    }
+    // Second, since git packs a ref before it removes its file.
+    let packed = files::read_text(&common_dir.join("packed-refs")).ok()?.unwrap_or_default();
+    let names = packed.lines().filter_map(|line| Some(line.split_once(' ')?.1));
+    found.extend(names.filter(|name| name.starts_with(start)).map(str::to_owned));
+    Some(found.into_iter().collect())
+}
+
+/// The worktrees of an ordinary repository: one whose git folder is the `.git` of its main worktree.
+pub(super) fn worktrees(dir: &Path) -> Option<Vec<Worktree>> {
+    let common_dir =
+        common_dir(dir).filter(|it| it.ends_with(".git") && !it.join("config.worktree").exists())?;
+    let read = |path: PathBuf, git_dir: &Path| {
+        let head = first_line(&git_dir.join("HEAD"))?;
+        let branch = head.strip_prefix("ref: ").map(str::to_owned);
+        let is_alias =
+            |name: &String| first_line(&common_dir.join(name)).is_some_and(|it| it.starts_with("ref:"));
+        branch
+            .as_ref()
+            .map_or_else(|| is_id(&head), |name| !is_alias(name))
+            .then_some(Worktree { path, branch })
+    };
+    let mut found = vec![read(Location::at(dir)?.main_worktree()?, &common_dir)?];
+    for name in files::names_in(&common_dir.join("worktrees")).ok()? {
+        let git_dir = common_dir.join("worktrees").join(name);
+        found.push(read(place_of(&git_dir)?, &git_dir)?);
+    }
+    Some(found)
 }
 
 #[cfg(test)]
@@ -70,9 +123,23 @@ mod tests {
                 check(dir, &format!("refs/heads/{name}"), false);
             }
         }
+        let check_lists = || {
+            let by_git = Git::at(&linked).worktrees_and_heads().unwrap().into_iter().map(|(it, _)| it);
+            assert_eq!(worktrees(&linked), Some(by_git.collect()));
+            let by_git = run("for-each-ref --format=%(refname) refs/heads/crank* refs/heads/crank*/**");
+            assert_eq!(refs_starting(&linked, "refs/heads/crank").unwrap().join("\n"), by_git);
+        };
+        run("branch crank-b");
+        run("branch crank/c/d");
+        check_lists();
         run("pack-refs --all");
+        run("branch crank/e");
+        check_lists();
         check(&main, "HEAD", false);
         run("checkout --detach HEAD~1");
         check(&main, "HEAD", true);
+        check_lists();
+        run("symbolic-ref HEAD refs/heads/alias");
+        assert_eq!(worktrees(&main), None);
     }
 }

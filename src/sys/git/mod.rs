@@ -110,8 +110,11 @@ impl<'a> Git<'a> {
     /// For output that goes straight to the user, through their pager.
     pub fn command(&self) -> Command {
         let mut command = process::command("git");
-        // From the root, because the caller may stand in a worktree that has just been removed.
-        command.current_dir("/").arg("-C").arg(&self.dir);
+        // The caller may stand in a worktree that has just been removed.
+        if std::env::current_dir().is_err() {
+            command.current_dir("/");
+        }
+        command.arg("-C").arg(&self.dir);
         // A worktree that has lost its `.git` must not be taken for part of a repository around it.
         command.envs(self.dir.parent().map(|parent| ("GIT_CEILING_DIRECTORIES", parent)));
         if let Some(inert) = &self.inert {
@@ -193,6 +196,21 @@ impl<'a> Git<'a> {
         }
         let head = self.ask(&["symbolic-ref", "--quiet", "HEAD"])?;
         Ok(head.and_then(|head| head.strip_prefix("refs/heads/").map(str::to_owned)))
+    }
+
+    /// The full names of the branches that start with `start`, which holds no slash.
+    pub fn branches_starting(&self, start: &str) -> Result<Vec<String>> {
+        let start = branch_ref(start);
+        if let Some(found) = loose::refs_starting(&self.dir, &start) {
+            return Ok(found);
+        }
+        let listed = self.run(&[
+            "for-each-ref",
+            "--format=%(refname)",
+            &format!("{start}*"),
+            &format!("{start}*/**"),
+        ])?;
+        Ok(listed.lines().map(str::to_owned).collect())
     }
 
     pub fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool> {

@@ -4,15 +4,14 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Git, branch_ref};
+use super::{Git, branch_ref, loose};
 use crate::sys::{files, repo::Location};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Worktree {
     pub path: PathBuf,
     /// The full ref. `None` when detached, as during a rebase or bisection.
     pub branch: Option<String>,
-    pub head: Option<String>,
 }
 
 impl Worktree {
@@ -38,7 +37,7 @@ impl Worktree {
 }
 
 /// Where the worktree with this git folder is, or was. `None` while git has not written that yet.
-fn place_of(git_dir: &Path) -> Option<PathBuf> {
+pub(super) fn place_of(git_dir: &Path) -> Option<PathBuf> {
     let named = files::read_text(&git_dir.join("gitdir")).ok()?.filter(|text| !text.trim().is_empty())?;
     // The name may be relative, and what it names may be gone.
     let mut place = PathBuf::new();
@@ -73,19 +72,23 @@ pub fn forget_worktree(common_dir: &Path, path: &Path) -> Result<()> {
 impl Git<'_> {
     /// All worktrees. The folder of a bare repository is none.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
-        let mut worktrees: Vec<Worktree> = Vec::new();
+        let by_git = || Ok(self.worktrees_and_heads()?.into_iter().map(|(worktree, _)| worktree).collect());
+        loose::worktrees(&self.dir).map_or_else(by_git, Ok)
+    }
+
+    /// Each with the commit that it is on, which git knows even where the folder has been deleted.
+    pub fn worktrees_and_heads(&self) -> Result<Vec<(Worktree, Option<String>)>> {
+        let mut listed: Vec<(Worktree, Option<String>)> = Vec::new();
         for field in self.list(&["worktree", "list", "--porcelain", "-z"])? {
-            match (field.split_once(' ').unwrap_or((&field, "")), worktrees.last_mut()) {
-                (("worktree", path), _) => {
-                    worktrees.push(Worktree { path: path.into(), ..Worktree::default() })
-                }
-                (("branch", branch), Some(last)) => last.branch = Some(branch.to_owned()),
-                (("HEAD", head), Some(last)) => last.head = Some(head.to_owned()),
-                (("bare", _), _) => drop(worktrees.pop()),
+            match (field.split_once(' ').unwrap_or((&field, "")), listed.last_mut()) {
+                (("worktree", path), _) => listed.push((Worktree { path: path.into(), branch: None }, None)),
+                (("branch", branch), Some((last, _))) => last.branch = Some(branch.to_owned()),
+                (("HEAD", id), Some((_, head))) => *head = Some(id.to_owned()),
+                (("bare", _), _) => drop(listed.pop()),
                 _ => {}
             }
         }
-        Ok(worktrees)
+        Ok(listed)
     }
 
     /// Modified, staged and untracked paths, whatever the user's settings hide.

@@ -3,14 +3,14 @@
 use std::{
     fs::File,
     io::{self, Read, Seek, Write},
-    process::{Command, ExitStatus, Stdio},
+    process::{Command, ExitStatus},
     sync::mpsc::{self, RecvTimeoutError},
     time::Duration,
 };
 
 use anyhow::{Context, Result};
 
-use super::{Identity, cannot_start, describe_exit, in_new_session, platform, tree::Tree};
+use super::{Identity, cannot_start, describe_exit, platform, spawn, tree::Tree};
 use crate::sys::{
     clock::{self, AwakeClock},
     text,
@@ -81,19 +81,15 @@ pub fn capture<'a>(command: Command, input: &[u8], limit: impl Into<Limit<'a>>) 
 /// Also ends a command that is found to have printed more than `most` bytes.
 pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, most: u64) -> Result<Captured> {
     // Files, not pipes: a daemon that the command leaves behind would hold a pipe open for good.
-    let (stdout, stderr) = (platform::scratch_file()?, platform::scratch_file()?);
-    command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).stdin(Stdio::null());
-    if !input.is_empty() {
-        let mut stdin = platform::scratch_file()?;
-        stdin.write_all(input)?;
-        stdin.rewind()?;
-        command.stdin(stdin);
-    }
-    in_new_session(&mut command);
-    let mut child = command.spawn().with_context(|| cannot_start(&command))?;
-    let root = Identity::of(child.id().cast_signed());
+    let (mut stdin, stdout, stderr) =
+        (platform::scratch_file()?, platform::scratch_file()?, platform::scratch_file()?);
+    stdin.write_all(input)?;
+    stdin.rewind()?;
+    let pid =
+        spawn::start(&mut command, [&stdin, &stdout, &stderr]).with_context(|| cannot_start(&command))?;
+    let root = Identity::of(pid.as_raw_pid());
     let (sender, ended) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
+    std::thread::Builder::new().spawn(move || sender.send(spawn::wait(pid)))?;
     let mut clock = AwakeClock::start();
     let size = |file: &File| file.metadata().map_or(0, |metadata| metadata.len());
     let must_end = || size(&stdout) + size(&stderr) > most || (limit.give_up)();

@@ -7,6 +7,7 @@ mod foreground;
 mod job;
 mod keys;
 mod pump;
+mod spawn;
 pub mod terminal;
 pub mod tree;
 
