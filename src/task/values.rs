@@ -94,6 +94,12 @@ impl Item {
         }
     }
 
+    /// Whether it is a map whose last key has its value on the lines below.
+    fn awaits_value(&self) -> bool {
+        let last_value = self.raw.rsplit_once(": ").map(|(_, value)| value);
+        last_value.is_some_and(|value| value.ends_with(':') || is_block_scalar(value))
+    }
+
     /// The id that it names, and whether that one blocks.
     pub fn dependency(&self) -> Result<(String, bool), Problem> {
         let is_mapping = self.raw.starts_with('{')
@@ -209,12 +215,17 @@ impl Field<'_> {
 
     fn block_items(&self) -> Vec<Item> {
         let mut items: Vec<Item> = Vec::new();
-        let mut dash_indent = 0;
+        // The indents of the last item's dash, and of a list that is the value of one of its keys.
+        let (mut dash_indent, mut nested) = (0, None);
         for (index, line) in self.lines().skip(1).zip(&self.below).filter(|(_, line)| !is_filler(line)) {
             let value = split_comment(line).0.trim();
+            nested = nested.filter(|&at| indent(line) > at || (indent(line) == at && value.starts_with('-')));
             match (value.strip_prefix('-'), items.last_mut()) {
-                (Some(_), Some(last)) if indent(line) > dash_indent && last.raw.contains(": ") => {
-                    last.lines.end = index + 1
+                (_, Some(last)) if nested.is_some() => last.lines.end = index + 1,
+                (Some(_), Some(last)) if indent(line) > dash_indent && last.awaits_value() => {
+                    // So that `id` or `type` with a list is refused, and not read as blank.
+                    last.raw.push_str(if last.raw.ends_with(':') { " []" } else { "" });
+                    (nested, last.lines.end) = (Some(indent(line)), index + 1);
                 }
                 (Some(value), _) => {
                     dash_indent = indent(line);

@@ -135,6 +135,20 @@ fn ordinary_spellings_change_nothing() {
 }
 
 #[test]
+fn a_deeper_dash_is_an_item_unless_a_key_has_opened_a_list() {
+    for list in [
+        "  - {id: a, type: blocks}\n   - b",
+        "  - id: a\n    type: blocks\n    - id: b",
+        "  - id: a\n    why:\n    - x\n    - y\n  - b",
+        "  - id: a\n    why:\n      - text: x\n        type: related\n   - b",
+        "  - id: a\n    why: |\n      - x\n  - b",
+    ] {
+        assert_eq!(with(&format!("depends_on:\n{list}")).depends_on, ["a", "b"], "{list}");
+    }
+    assert_refused(fenced("depends_on:\n  - id: a\n    type:\n    - b"), 3, "a dependency is an id");
+}
+
+#[test]
 fn text_stays_as_it_was_typed() {
     assert_eq!(
         with("depends_on: [0012, 4.10, 1e10, 0x1f, no, two words]").depends_on,
