@@ -44,7 +44,7 @@ const fn vital(name: &'static str, other_names: &'static [&'static str], fits: f
 }
 
 const KEYS: [Key; 13] = [
-    vital("status", &["state", "done", "completed", "draft"], is_status),
+    vital("status", &["state", "done", "completed", "closed", "cancelled", "canceled", "draft"], is_status),
     vital("supervision", &["supervised", "unsupervised", "mode"], is_supervision),
     vital("autopilot", &[], is_supervision),
     vital("priority", &["prio", "pri"], |text| text.parse::<Priority>().is_ok()),
@@ -107,6 +107,22 @@ pub fn near_misses(fields: &[Field]) -> Result<(), Problem> {
         }
     }
     Ok(())
+}
+
+/// For a task that says it is unsupervised: refuses another word for that key, unless it agrees.
+pub fn second_supervision(fields: &[Field]) -> Result<(), Problem> {
+    let disagrees = |field: &&Field| {
+        let text = field.text().unwrap_or_else(|_| Some("a list".to_owned()));
+        text.is_some_and(|text| match letters(field.key).as_str() {
+            "supervised" => !is_one_of(&text, &["false", "no", "unsupervised"]),
+            "unsupervised" => !is_one_of(&text, &["true", "yes", "unsupervised"]),
+            "mode" => is_one_of(&text, &["supervised"]),
+            _ => false,
+        })
+    };
+    fields.iter().find(disagrees).map_or(Ok(()), |field| {
+        Err(field.problem(format!("`{}` disagrees with `supervision`; keep only `supervision`", field.key)))
+    })
 }
 
 /// Refuses a known key that a stray indent has made part of the field above. A nested map may use any key.

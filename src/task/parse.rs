@@ -8,7 +8,10 @@ use super::{
     markdown::first_heading,
     values::Item,
 };
-use crate::sys::{clock::Time, text::Fingerprint};
+use crate::{
+    sys::{clock::Time, text::Fingerprint},
+    words::Supervision,
+};
 
 pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     let document = Document::decode(bytes)?;
@@ -17,6 +20,10 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
         return Err(field.problem("`autopilot` is now `supervision`; run `crank migrate`"));
     }
     doubts::near_misses(&front.fields)?;
+    let supervision = front.word("supervision")?;
+    if supervision == Supervision::Unsupervised {
+        doubts::second_supervision(&front.fields)?;
+    }
     let text = |key| front.value(key, |field| field.text()).map(Option::flatten);
     let title = text("title")?.or_else(|| first_heading(front.body));
     Ok(Task {
@@ -24,7 +31,7 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
         title: title.map_or_else(|| id.to_owned(), |title| title.trim().replace(['\n', '\r'], " ")),
         status: front.word("status")?,
         priority: front.word("priority")?,
-        supervision: front.word("supervision")?,
+        supervision,
         created: front.value("created", created)?.flatten(),
         depends_on: front.value("depends_on", blocking_ids)?.unwrap_or_default(),
         labels: front.value("labels", texts)?.unwrap_or_default(),

@@ -206,6 +206,7 @@ fn unknown_keys_are_legal() {
         "meta:\n  status: closed\n  run: x\n  notes: |\n    &a [[\n    ---\nsteps:\n  - title: a\n    run: b",
         "notes: |\n  status: closed\nlist: [\n  title: x\n]",
         "deps: []\ndepends:",
+        "closed: 2026-12-25T10:00:00.000Z\ncancelled: false",
         "depends_on: []\ndependencies: [serde]",
         "status:\npriority: ~\nsupervision: # later\ndepends_on: null\ncreated: ''",
     ] {
@@ -244,6 +245,9 @@ fn a_doubtful_key_or_value_is_refused() {
         ("state: done", 2, "write `status`"),
         ("**status**: closed", 2, "write `status`"),
         ("draft: true", 2, "write `status`"),
+        ("closed: true", 2, "write `status`"),
+        ("cancelled: yes", 2, "write `status`"),
+        ("canceled: true", 2, "write `status`"),
         ("priorty: 5", 2, "write `priority`"),
         ("titel: a", 2, "write `title`"),
         ("label: a", 2, "write `labels`"),
@@ -281,9 +285,14 @@ fn a_doubtful_supervision_is_never_unsupervised() {
         "supervision: unsupervised\nautopilot: false",
         "supervison: unsupervised",
         "unsupervised: true",
+        "supervision: unsupervised\nsupervised: true",
+        "supervision: unsupervised\nunsupervised: no",
+        "mode: supervised\nsupervision: unsupervised",
     ] {
         assert!(meaning(fenced(keys)).is_err(), "{keys:?}");
     }
+    let agreed = with("supervision: unsupervised\nsupervised: false\nmode: dark");
+    assert_eq!(agreed.supervision, Supervision::Unsupervised);
 }
 
 #[test]
