@@ -9,14 +9,16 @@ mod tests;
 mod ticket;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Document, Folder, NewTask, Problem, Status, doubts, frontmatter::Frontmatter, names, parse};
+use super::{
+    Document, Folder, NewTask, Problem, Status, doubts, frontmatter::Frontmatter, markdown, names, parse,
+};
 use crate::{
     error::failure,
     sys::{clock::Time, encoding, files, text},
@@ -78,6 +80,15 @@ impl Foreign {
         encoding::with_line_ends(&head, encoding::line_end(&self.task.body)) + &self.task.body
     }
 
+    /// The id of a skipped task may name another here, whose closing would start this one.
+    fn hold_back_for(&mut self, skipped: &HashSet<String>) {
+        let is_over = matches!(self.task.status, Status::Closed | Status::Cancelled);
+        for id in self.task.depends_on.iter().filter(|id| !is_over && skipped.contains(*id)) {
+            self.task.status = Status::Draft;
+            self.unmapped.push(format!("its dependency {id} was skipped, so it is a draft"));
+        }
+    }
+
     /// Renames the kept keys that crank would obey or refuse. A foreign `run` must never be run.
     fn disarm_kept_keys(&mut self) {
         for lines in &mut self.kept {
@@ -135,13 +146,24 @@ impl Folder {
             let message = format!("{} holds no {format} tasks", source.display());
             return Err(failure(message, "check the path, and the word after --from"));
         }
-        let mut imported = Vec::new();
+        let mut left_out: HashSet<String> = found.iter().map(|foreign| foreign.id.clone()).collect();
+        let mut new = Vec::new();
         for mut foreign in with_own_ids(found, &mut report.skipped) {
             foreign.disarm_kept_keys();
-            match self.admit(format, &foreign)? {
-                Ok(true) => imported.push(foreign),
-                Ok(false) => report.existing.push(foreign.id),
+            match self.is_new(format, &foreign) {
+                Ok(is_new) => {
+                    left_out.remove(&foreign.id);
+                    if is_new { new.push(foreign) } else { report.existing.push(foreign.id) }
+                }
                 Err(problem) => report.skipped.push(Note::new(&foreign.path, problem.cause)),
+            }
+        }
+        let mut imported = Vec::new();
+        for mut foreign in new {
+            foreign.hold_back_for(&left_out);
+            match files::create_document(&self.path(&foreign.id), foreign.text().as_bytes())? {
+                true => imported.push(foreign),
+                false => report.skipped.push(Note::new(&foreign.path, taken(&foreign.id).cause)),
             }
         }
         let statuses: HashMap<_, _> =
@@ -156,24 +178,37 @@ impl Folder {
         Ok(report)
     }
 
-    /// Writes the task. `false` if an earlier import did.
-    fn admit(&self, format: Format, foreign: &Foreign) -> Result<Result<bool, Problem>> {
-        let (id, text) = (&foreign.id, foreign.text());
-        let new = match parse(id, text.as_bytes()) {
-            Ok(new) => new,
-            Err(problem) => return Ok(Err(problem)),
-        };
-        if !self.is_taken(id) && files::create_document(&self.path(id), text.as_bytes())? {
-            return Ok(Ok(true));
+    /// `false` if an earlier import has written the task.
+    fn is_new(&self, format: Format, foreign: &Foreign) -> Result<bool, Problem> {
+        let id = &foreign.id;
+        let new = parse(id, foreign.text().as_bytes())?;
+        if !self.is_taken(id) {
+            return Ok(true);
         }
-        // A checklist's ids are made from its text. Other tools count, so two projects use the same ones.
+        let has_its_body = || {
+            let body = &foreign.task.body;
+            has_own_words(body)
+                && self.document(id).is_ok_and(|old| old.body().trim().starts_with(body.trim()))
+        };
+        // A checklist's ids are made from its text. Other tools count, so two projects use the same ones,
+        // and often on the same day.
         let is_the_same = format == Format::Checklist
-            || self.task(id).is_ok_and(|old| {
-                old.title == new.title || (new.created.is_some() && old.created == new.created)
+            || self.task(id).is_ok_and(|old| match old.created.zip(new.created) {
+                Some((one, other)) => one == other && (old.title == new.title || has_its_body()),
+                None => old.title == new.title,
             });
-        let taken = || Problem::whole_file(format!("another task has the id {id}; rename one of them"));
-        Ok(is_the_same.then_some(false).ok_or_else(taken))
+        is_the_same.then_some(false).ok_or_else(|| taken(id))
     }
+}
+
+fn taken(id: &str) -> Problem {
+    Problem::whole_file(format!("another task has the id {id}; rename one of them"))
+}
+
+/// Whether a body holds more than a template's comments and section headings.
+fn has_own_words(body: &str) -> bool {
+    let is_section = |line| markdown::heading(line).is_some_and(|(level, _)| level > 1);
+    markdown::scan(body).any(|line| line.is_prose && !line.text.trim().is_empty() && !is_section(line.text))
 }
 
 /// Says so if a dependency can never close.

@@ -182,6 +182,29 @@ fn a_second_import_adds_only_what_is_new() {
 }
 
 #[test]
+fn another_projects_task_with_the_same_id_is_skipped_and_its_dependants_are_drafts() {
+    let task = |title: &str, keys: &str| format!("---\ntitle: {title}\n{keys}\n---\n## Description\n");
+    for (title, day) in [("API schema", 1), ("API schema", 2), ("Web login", 2)] {
+        let import = Import::of(&[
+            ("p1/task-1.md", &task("Web login", "status: Done\ncreated_date: 2025-06-01")),
+            ("p2/task-0.md", &task("Client", "status: To Do\ndependencies: [task-1]")),
+            ("p2/task-1.md", &task(title, &format!("status: To Do\ncreated_date: 2025-06-0{day}"))),
+            ("p2/task-2.md", &task("Mock", "status: Done\ndependencies: [task-1]")),
+        ]);
+        import.run(Format::Backlog, "p1");
+        let report = import.run(Format::Backlog, "p2");
+        assert_notes(&report.skipped, &[("task-1", "another task has the id")]);
+        assert_notes(&report.unmapped, &[("task-0", "task-1 was skipped, so it is a draft")]);
+        let rows = [
+            "task-0 draft 3 [task-1] Client",
+            "task-1 closed 3 [] Web login",
+            "task-2 closed 3 [task-1] Mock",
+        ];
+        assert_eq!(import.rows(), rows);
+    }
+}
+
+#[test]
 fn checklist() {
     let list = "## Launch\n- [ ] Write: docs\n  Cover the API.\n\n  ```\n  - [ ] code\n  ```\n  * [X] Test\n\
         1. [] Test\n- [-] 検索\n- [?] Maybe\n- [x](http://link)\n- plain\n<!--\n- [ ] hidden\n-->\n";
