@@ -1,5 +1,6 @@
 //! The little that crank needs to know of Markdown.
 
+use super::frontmatter::margin;
 use crate::sys::encoding::{lines, without_end};
 
 pub struct Line<'a> {
@@ -19,9 +20,30 @@ fn code_fence(line: &str) -> Option<(&str, &str)> {
     (fence.len() >= 3 && !rest.contains('`')).then_some((fence, rest))
 }
 
+/// How far the line is indented, in columns.
+pub fn depth(line: &str) -> usize {
+    margin(line).chars().map(|c| if c == '\t' { 4 } else { 1 }).sum()
+}
+
+fn is_list_item(line: &str) -> bool {
+    let line = line.trim_start();
+    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['.', ')']);
+    let rest = line.strip_prefix(['-', '*', '+', '•']).or(numbered).unwrap_or_default();
+    rest.starts_with([' ', '\t', '[']) || line.starts_with("[ ]") || line.starts_with("[x]")
+}
+
 pub fn scan(text: &str) -> impl Iterator<Item = Line<'_>> {
     let (mut open, mut in_comment) = (None, false);
+    // The depths of the list items that the present line is under.
+    let mut items: Vec<usize> = Vec::new();
     lines(text).map(without_end).enumerate().map(move |(index, text)| {
+        // A fence ends with its list item. Code is often pasted at the margin, so an outdent alone ends neither.
+        let starts_block = || is_list_item(text) || heading(text).is_some_and(|(level, _)| level > 1);
+        open = open.filter(|_| !(items.last().is_some_and(|&item| depth(text) <= item) && starts_block()));
+        if open.is_none() && !in_comment && !text.trim().is_empty() {
+            items.retain(|&item| item < depth(text));
+            items.extend(is_list_item(text).then(|| depth(text)));
+        }
         let mut is_prose = false;
         match (open, code_fence(text)) {
             (Some(opening), Some((fence, ""))) if fence.starts_with(opening) => open = None,

@@ -8,7 +8,12 @@ use super::{Foreign, source};
 use crate::{
     error::failure,
     sys::{clock::Time, text},
-    task::{NewTask, Status, frontmatter::margin, markdown, yaml},
+    task::{
+        NewTask, Status,
+        frontmatter::margin,
+        markdown::{self, depth},
+        yaml,
+    },
 };
 
 /// What is between the brackets, and the text after them.
@@ -40,10 +45,6 @@ fn status(mark: &str) -> Option<Status> {
         "-" => Some(Status::Cancelled),
         _ => None,
     }
-}
-
-fn depth(line: &str) -> usize {
-    margin(line).chars().map(|c| if c == '\t' { 4 } else { 1 }).sum()
 }
 
 /// The lines without the margin that they share, and without blank ones around them.

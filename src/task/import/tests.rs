@@ -225,3 +225,13 @@ fn checklist() {
     let again = import.run(Format::Checklist, "TODO.md");
     assert_eq!((again.imported.len(), again.existing), (1, report.imported));
 }
+
+#[test]
+fn a_code_fence_in_a_checklist_ends_with_its_item() {
+    let list = "- [ ] A\n  ```\n  - [ ] code\n- [ ] B\n  - [ ] C\n    ~~~\n  - [ ] D\n    ```\npasted\n    ```\n\
+        - [ ] E\n  ```\n## Later\n1. [ ] F\n```\n- [ ] code\n```\n";
+    let import = Import::of(&[("TODO.md", list)]);
+    let ids = import.run(Format::Checklist, "TODO.md").imported;
+    assert_eq!(ids.iter().map(|id| &id[..1]).collect::<String>(), "abcdef");
+    assert!(import.text(&ids[5]).contains("section: Later\n"));
+}
