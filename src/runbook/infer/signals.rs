@@ -36,6 +36,29 @@ pub fn is_stop_heading(heading: &str) -> bool {
     .is_match(heading)
 }
 
+/// What a heading says that its section is about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Section {
+    LoopsEnd,
+    /// `When you are done` may mean the loop, and more often means one iteration.
+    SomeEnd,
+    Other,
+}
+
+impl Section {
+    fn under(heading: &str) -> Section {
+        let is_of_a_part = pattern!(r"(?i)\b(iteration|turn|session|round|task|step|item|each)\b");
+        let is_of_the_whole = pattern!(
+            r"(?i)^(stop|terminat|success|completion|when to stop|exit (cond|crit))|\b(loop|all|everything)\b"
+        );
+        match heading {
+            _ if !is_stop_heading(heading) || is_of_a_part.is_match(heading) => Section::Other,
+            _ if is_of_the_whole.is_match(heading) => Section::LoopsEnd,
+            _ => Section::SomeEnd,
+        }
+    }
+}
+
 fn sounds_final(name: &str) -> bool {
     pattern!(r"(?i)done|found|complete|success|finish|solved|passed|stop").is_match(name)
 }
@@ -44,7 +67,7 @@ fn sounds_bad(name: &str) -> bool {
     pattern!(r"(?i)block|fail|stuck|abort|error|halt|g[ia]ve.?up|help|human").is_match(name)
 }
 
-fn tokens(sentence: &str, under_stop_heading: bool) -> Vec<&str> {
+fn tokens(sentence: &str, section: Section) -> Vec<&str> {
     let ends = pattern!(concat!(
         r"(?i)\b(done|complete[ds]?|completion|finish(ed|es)?|stops?|ends?|exits?|empty|remains?|left|",
         r"all|every|nothing)\b"
@@ -57,24 +80,21 @@ fn tokens(sentence: &str, under_stop_heading: bool) -> Vec<&str> {
         r"(?i::| is| with| exactly| only| the| line| word| string| text| token| phrase)* ",
         r#"(?:`([^`]+)`|"([^"]+)"|'([^']+)'|([A-Z][A-Z0-9_-]{2,})(?:[^\w.]|\.\s|\.$|$))"#
     ));
-    let is_final = |name: &&str| under_stop_heading || sounds_final(name) || ends.is_match(sentence);
+    let is_final = |name: &&str| section != Section::Other || sounds_final(name) || ends.is_match(sentence);
     let marked = unmistakable.find_iter(sentence).map(|found| found.as_str());
     let after_colon = pattern!(
         r"(?i)\b(?:print|emit|output|say|reply|respond)\b[^`]*\b(?:token|following|this|exactly)\b[^`]*: `([^`]+)`"
     );
-    let goes_on = pattern!(r"(?i)\band (then )?(pick|take|move on|go on|continue)\b").is_match(sentence);
-    let plain = [introduced, after_colon]
-        .into_iter()
-        .filter(|_| !goes_on)
-        .flat_map(|form| form.captures_iter(sentence));
+    let plain = [introduced, after_colon].into_iter().flat_map(|form| form.captures_iter(sentence));
     let plain = plain.filter_map(|found| found.iter().skip(1).flatten().next());
     // `print "ok" when the step is done` declares nothing; a token stands out, or the loop is said to end on it.
     let stands_out = |name: &&str| {
-        let shouts = !name.contains(char::is_lowercase) && (sounds_final(name) || sounds_bad(name));
+        let shouts = !name.contains(char::is_lowercase)
+            && (sounds_final(name) || sounds_bad(name) || section == Section::SomeEnd);
         !pattern!(r"\.\w{1,5}$|/\w|^(JSON|YAML|CSV|TODO)$").is_match(name)
-            && (shouts || under_stop_heading || ends_the_loop(sentence))
+            && (shouts || section == Section::LoopsEnd || ends_the_loop(sentence))
     };
-    let marked = marked.filter(|_| under_stop_heading || is_said.is_match(sentence));
+    let marked = marked.filter(|_| section != Section::Other || is_said.is_match(sentence));
     marked.chain(plain.map(|found| found.as_str()).filter(stands_out)).filter(is_final).collect()
 }
 
@@ -89,7 +109,7 @@ fn ends_the_loop(sentence: &str) -> bool {
     .is_match(sentence)
 }
 
-fn markers(sentence: &str, under_stop_heading: bool) -> Vec<&str> {
+fn markers(sentence: &str, section: Section) -> Vec<&str> {
     const FILE: &str = r"`([\w./-]+)`|([\w./-]*\w\.[a-z]{1,5}\b|[A-Z][A-Z_]{3,}\b)";
     const AFTER: &str = r" (?:exists|appears|is (?:present|created|written))";
     let made = pattern!(&format!(
@@ -99,6 +119,10 @@ fn markers(sentence: &str, under_stop_heading: bool) -> Vec<&str> {
     let touched = pattern!(r"`touch ([\w./-]+)`");
     // Such a name tells what the file is, whatever the verb.
     let plainly_named = pattern!(r"([\w./-]*(?:FOUND|DONE|SUCCESS|SOLVED)[A-Z_]*\.[a-z]{1,5})\b");
+    let makes_bare = pattern!(r"(?i)\b(creates?|touch(es)?)( an?| the| empty| file| named| called)* `?$");
+    let is_signal = pattern!(
+        r"(?i)\b(signal|stop file|success (is|means)|(loop|run) (then )?(stops|ends|exits|halts)|(stop|end)s? the (loop|run))"
+    );
     let found =
         [made, seen, touched, plainly_named].into_iter().flat_map(|form| form.captures_iter(sentence));
     let names = found.filter_map(|found| found.iter().skip(1).flatten().next()).map(|name| name.as_str());
@@ -111,10 +135,21 @@ fn markers(sentence: &str, under_stop_heading: bool) -> Vec<&str> {
         let stops = pattern!(r"(?i)\b(stop|done|finish|complete|exit|succe|when|once|if)").is_match(sentence);
         let is_tested = pattern!(&format!("{AFTER}|marker|sentinel")).is_match(sentence);
         let is_a_list = pattern!(r"(?i)\b(append|move|add|record|list)s?\b.* (to|in) ").is_match(sentence);
+        let is_added_to = pattern!(r"(?i)\b(append|move|add)s?\b.* (to|in) ").is_match(sentence);
+        let is_bare = sentence.match_indices(*name).any(|(at, _)| makes_bare.is_match(&sentence[..at]));
+        // Capitals tell nothing by themselves: `HANDOFF.md` is written at the end of every iteration.
         !is_working_file.is_match(file)
-            && match under_stop_heading || ends_the_loop(sentence) {
-                true => shouts || telling || is_tested,
-                false => shouts && telling && stops && !is_a_list,
+            && match section {
+                _ if ends_the_loop(sentence) => {
+                    is_tested
+                        || (telling && !is_added_to)
+                        || (shouts && (is_bare || is_signal.is_match(sentence)))
+                }
+                Section::LoopsEnd => {
+                    is_tested || (telling && !is_added_to) || (shouts && is_bare && !file.contains('.'))
+                }
+                Section::SomeEnd => telling && (is_bare || (shouts && !is_a_list)),
+                Section::Other => shouts && telling && stops && !is_a_list,
             }
     };
     names.filter(is_marker).collect()
@@ -129,11 +164,33 @@ fn is_denied(sentence: &str) -> bool {
     denies.is_match(sentence) && !pattern!(r"(?i)\b(unless|until|before|while|except)\b").is_match(sentence)
 }
 
+/// Whether `name` tells the loop to go on, by its own words or by those of its clause.
+fn means_go_on(name: &str, sentence: &str) -> bool {
+    let says_so = pattern!(concat!(
+        r"(?i)(^|[^a-z])(continu[a-z]*|next|again|retry|working|progress|pending|keep|more|incomplete|unfinished|",
+        r"not.(yet|done|complete|finished))([^a-z]|$)"
+    ));
+    let is_negative = pattern!(r"(?i)(^|[^a-z])(no|nothing|none|zero|0)([^a-z]|$)");
+    let work_remains = pattern!(concat!(
+        r"(?i)\b(if|when|while|as long as) ([^,]*\b(remain(s|ing)?|left|more (work|to do|tasks))",
+        r"([,.:]|$| (to|in|open|undone|print|output|emit|say)\b)|not (all|every)|[^,]*\bnot (yet )?(done|finished|complete))"
+    ));
+    let goes_on = pattern!(r"(?i)\band (then )?(pick|take|move on|go on|continue)\b");
+    let joints = pattern!(r"(?i); |,? (else|otherwise)\b|, or |,? (and|or|but) (?:if|when|once)\b");
+    let clause = joints.split(sentence).find(|clause| clause.contains(name)).unwrap_or(sentence);
+    // `Never print X while work remains` says the opposite.
+    let is_forbidden = pattern!(r"(?i)\b(never|do not|don.t|must not) ").is_match(clause);
+    let is_for_more = work_remains.find(clause).is_some_and(|found| !is_negative.is_match(found.as_str()));
+    (says_so.is_match(name) && !is_negative.is_match(name))
+        || goes_on.is_match(clause)
+        || (is_for_more && !is_forbidden && !sounds_bad(name))
+}
+
 fn declared_in<'a>(docs: &Docs, passages: impl Iterator<Item = &'a Passage>) -> Vec<Signal> {
     let gives_up = pattern!(r"(?i)\b(blocked|stuck|cannot|can.t|give up|impossible)\b");
     let mut signals: Vec<Signal> = Vec::new();
     for passage in passages {
-        let under = is_stop_heading(passage.heading());
+        let under = Section::under(passage.heading());
         for sentence in
             passage.sentences().iter().filter(|each| !is_denied(each) && !docs.is_of_another(each))
         {
@@ -141,7 +198,7 @@ fn declared_in<'a>(docs: &Docs, passages: impl Iterator<Item = &'a Passage>) -> 
             for (form, name) in
                 tokens.chain(markers(sentence, under).into_iter().map(|name| (Form::Marker, name)))
             {
-                if signals.iter().all(|known| !known.name.ends_with(name)) {
+                if !means_go_on(name, sentence) && signals.iter().all(|known| !known.name.ends_with(name)) {
                     let success = !sounds_bad(name) && (sounds_final(name) || !gives_up.is_match(sentence));
                     let declared = Quote::new(passage, sentence);
                     signals.push(Signal { form, name: name.to_owned(), success, declared });
@@ -189,6 +246,16 @@ mod tests {
             ("Print exactly this token when the work is complete: `ZEBRA_42`", "Token ZEBRA_42"),
             ("When there is nothing to do, print \"NO MORE WORK\" and exit.", "Token NO MORE WORK"),
             ("If stuck, create `BLOCKED.md` and exit.", "bad Marker BLOCKED.md"),
+            ("## When you are done\nCreate `DONE.md` and print `ZEBRA`.", "Token ZEBRA, Marker DONE.md"),
+            ("When all tasks are done, create `SHIPPED.md`.", "Marker SHIPPED.md"),
+            ("Write the proof to `PROOF.md`, which ends the loop.", "Marker PROOF.md"),
+            ("Never print `__END__` while work remains.", "Token __END__"),
+            ("If tasks remain, pick one; otherwise print `ALL_DONE`.", "Token ALL_DONE"),
+            (
+                "If work remains, output <promise>CONTINUE</promise>. When all is done, output <promise>COMPLETE</promise>.",
+                "Token <promise>COMPLETE</promise>",
+            ),
+            ("Print `__A__` if tasks are left, or `__B__` when all are done.", "Token __B__"),
         ] {
             assert_eq!(found(prompt, ""), expected, "{prompt}");
         }
@@ -207,6 +274,15 @@ mod tests {
             "When a task is done, move it to `DONE.md`.",
             "Set `API_TOKEN` first. Stop when all is done.",
             "## Stop\nWhen `loop-state.md` exists and says so.",
+            "## When you are done\nWrite a summary to `HANDOFF.md`, commit, and exit.",
+            "## When you are done\nMove the task to `DONE.md`. Print `git status`.",
+            "## Finishing an iteration\nCreate a commit and update STATUS.md.",
+            "## Finishing an iteration\nWrite what went wrong to `failures.txt`, and print `OK_BYE`.",
+            "## Completion\nWrite a summary to `HANDOFF.md`.",
+            "When all tests pass, create a commit and update STATUS.md.",
+            "## Stopping\nOutput <promise>NOT_DONE</promise> to get another turn.",
+            "If not all tests pass, output <promise>RED</promise>.",
+            "When a task is done, output <promise>DONE</promise> and pick the next.",
         ] {
             assert_eq!(found(prompt, ""), "", "{prompt}");
         }
