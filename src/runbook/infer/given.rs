@@ -4,7 +4,10 @@ use super::{
     Quote,
     docs::{self, Docs},
 };
-use crate::runbook::markdown::{self, Passage};
+use crate::runbook::{
+    locate::PROMPT,
+    markdown::{self, Passage},
+};
 
 /// How sure it is that some code starts the loop; the surest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -14,19 +17,33 @@ enum Evidence {
     TakesThePrompt,
 }
 
-fn is_announced(passage: &Passage, words: &str) -> bool {
-    let in_words = pattern!(concat!(
-        r"(?i)\b(launch|start|run|kick off) (the|this) (\S+ )?loop\b|\bloop is (run|started|launched)\b|",
-        r"^(to )?launch\b|\b(launch(ed)?|start(ed)?) (it |this )?with\b|\blaunch command\b"
-    ));
-    let heading =
-        pattern!(r"(?i)^(how to )?(launch(ing)?\b|(run(ning)?|start(ing)?) (the|this) (\S+ )?loop)");
+/// Whether the words say that their code starts the loop, and not a server or a step of the work.
+fn is_announced(passage: &Passage, words: &str, name: &str) -> bool {
+    let speaks_of_loop =
+        |text: &str| pattern!(r"(?i)\bloops?\b").is_match(text) || docs::names_loop(text, name);
+    let of_the_loop = pattern!(
+        r"(?i)\b(launch|start|run|kick off) (the|this) (\S+ )?loop\b|\bloop is (run|started|launched)\b"
+    );
+    let label = pattern!(r"(?i)^\W*(to |the )?launch( it| this)?( with| command( is)?)?[*_]*(:|,| `|$)");
+    let by_name = pattern!(r"(?i)^(.*) is (?:launched|started) with\b")
+        .captures(words)
+        .is_some_and(|found| docs::names_loop(&found[1], name));
+    // In a prompt, `it` may be anything that the loop's agent works with.
+    let as_it = pattern!(r"(?i)\b((launch|start) (it|this)|it is (launched|started)) with\b").is_match(words)
+        && (speaks_of_loop(words) || !passage.source.ends_with(PROMPT));
+    let in_words = of_the_loop.is_match(words) || label.is_match(words) || by_name || as_it;
+    let heading = pattern!(
+        r"(?i)^(how to )?(launch(ing)?( it| this| command| instructions)?:?$|(launch|run|runn|start)(ing)? (the|this) (\S+ )?loop)"
+    );
+    // The project's own program is launched too, and may well be called `the agent`.
+    let is_in_place = passage.source.starts_with("TASKS/") || speaks_of_loop(&passage.with_context());
     // In a prompt, `Run` heads what the loop's agent runs.
     let in_readme = passage.source.ends_with("README.md")
         && (pattern!(r"(?i)^(how to )?(run(ning)?|start(ing)?|usage)( it)?$").is_match(passage.heading())
             || pattern!(r"(?i)^(to )?(run|start)( it| this)?( with)?:").is_match(words));
-    !pattern!(r"(?i)\b(before|first|never|do not|don.t)\b").is_match(words)
-        && (in_words.is_match(words) || heading.is_match(passage.heading()) || in_readme)
+    is_in_place
+        && !pattern!(r"(?i)\b(before|first|never|do not|don.t)\b").is_match(words)
+        && (in_words || heading.is_match(passage.heading()) || in_readme)
 }
 
 fn evidence(code: &str, announced: bool) -> Option<Evidence> {
@@ -39,11 +56,15 @@ fn evidence(code: &str, announced: bool) -> Option<Evidence> {
     let repeats = pattern!(r"(?s)\b(while|until|for) .*\bdo\b.*\bdone\b").is_match(code);
     // One call of an agent is one iteration, and the others only show or change the file.
     let is_no_runner = pattern!(
-        r"^(claude|codex|gemini|opencode|cx?ys|cat|less|git|vim?|nano|code|cp|mv|ls|sed|grep|head|tail|wc|crank|\$)"
+        r"^(claude|codex|gemini|opencode|cx?ys|cat|less|git|vim?|nano|code|cp|mv|ls|sed|grep|head|tail|wc|crank|\$)(\s|$)"
     );
+    let has_runner = pattern!(r"[\n;|&]")
+        .split(&code.replace("\\\n", " "))
+        .map(str::trim)
+        .any(|command| !command.is_empty() && !command.starts_with("cd ") && !is_no_runner.is_match(command));
     if pattern!(r"(?m)(^|[ '\x22])rl (\d|-).*-- ").is_match(code) || (repeats && drives_agent) {
         Some(Evidence::IsALoop)
-    } else if announced {
+    } else if announced && has_runner {
         Some(Evidence::Announced)
     } else {
         let takes_prompt = pattern!(r"^[a-z./][\w./-]* .*PROMPT\.md\S*( .*)?$").is_match(code);
@@ -94,7 +115,7 @@ pub fn command(docs: &Docs) -> Option<Quote> {
         for (code, words) in marked.chain(unmarked(passage)) {
             let is_its = !docs.is_of_another(&code)
                 && (docs::names_loop(&code, &docs.name) || !docs.is_of_another(words));
-            let sureness = evidence(&code, is_announced(passage, words)).filter(|_| is_its);
+            let sureness = evidence(&code, is_announced(passage, words, &docs.name)).filter(|_| is_its);
             found.extend(
                 sureness.map(|sureness| (sureness, Quote { text: code, source: passage.source.clone() })),
             );
@@ -125,6 +146,13 @@ mod tests {
             ("**Launch:** rl 5 -- cys \"a *b* \\$c\"\nThen wait.", "", Some("rl 5 -- cys \"a *b* \\$c\"")),
             ("Start it with: ./loop.sh x 20", "", Some("./loop.sh x 20")),
             ("Test: ./check.sh", "", None),
+            ("1. Start with `git pull --rebase`.\n2. Start with `make test`.", "", None),
+            ("Launch the dev server with `npm run dev`.", "", None),
+            ("You need the server. Start it with `npm run dev`.", "", None),
+            ("## Launching the browser\n`npx playwright open`", "", None),
+            ("## Launch\nRun `git pull --rebase`, then `make grind`.", "", Some("make grind")),
+            ("## Launch\n```\ngit pull\n./go.sh\n```", "", Some("git pull\n./go.sh")),
+            ("", "`TASKS/x` is started with `make x`.", Some("make x")),
             ("Launch: `rl <N> -- cys <prompt>`", "", None),
         ] {
             let found = command(&Docs::sample(prompt, readme)).map(|quote| quote.text);
@@ -138,5 +166,10 @@ mod tests {
         assert!(command(&docs).is_none());
         docs.others.clear();
         assert_eq!(command(&docs).unwrap().text, "make loop");
+        for readme in
+            ["The agent is started with `python -m app`.", "## Usage\nFor the agent:\n```\nnpm start\n```"]
+        {
+            assert!(command(&Docs { others: Vec::new(), ..Docs::sample("", readme) }).is_none(), "{readme}");
+        }
     }
 }
