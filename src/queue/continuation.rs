@@ -64,9 +64,17 @@ pub fn queue(project: &Project, id: &str, events: Vec<WatchEvent>) -> Result<Opt
     Ok(queued.inspect(|run| project.state.log_event(Kind::Continued, Some(run), Some(&note))))
 }
 
+fn add_events(run: &mut Run, events: Vec<WatchEvent>, keeps_old: bool) {
+    run.events.retain(|old| keeps_old && !events.contains(old));
+    run.events.extend(events);
+}
+
 fn wake(mut parked: Held, events: Vec<WatchEvent>) -> Result<Run> {
     let run = &mut parked.run;
-    (run.step, run.events) = (Step::Start { brief: Brief::Events }, events);
+    // Work that has reached a gate has dealt with its events. An agent that stopped short of one has not.
+    let is_unfinished = run.hold.as_ref().is_some_and(|hold| hold.gate.is_none());
+    add_events(run, events, is_unfinished);
+    run.step = Step::Start { brief: Brief::Events };
     (run.verb, run.note, run.approved, run.check_failures, run.restarts) = (None, None, false, 0, 0);
     parked.clear_alert();
     parked.requeue()?;
@@ -77,16 +85,15 @@ fn start_anew(project: &Project, id: &str, events: Vec<WatchEvent>) -> Result<Op
     let board = LockedBoard::lock(project)?;
     let Ok(task) = free_task(&board, id) else { return Ok(None) };
     let past = board.past(id);
-    let failure = past.failure.clone();
+    // The events of a failed continuation go round again, unless a person has called it off.
+    let keeps_old = past.failure.as_ref().is_some_and(|it| !it.cancelled);
     let mut run = Run {
         agent: past.agent.clone(),
         forked_from: latest_conversation(project, &past),
         step: Step::Start { brief: Brief::Events },
         ..new_run(task, past.mode.unwrap_or(task.supervision), past)
     };
-    // The events of a failed continuation go round again, unless a person has called it off.
-    run.events.retain(|old| failure.as_ref().is_some_and(|it| !it.cancelled) && !events.contains(old));
-    run.events.extend(events);
+    add_events(&mut run, events, keeps_old);
     if let Some(workspace) = run.workspace.as_mut().filter(|_| board.phase_of(task) == Phase::Closed) {
         workspace.stage = Stage::Discard;
     }

@@ -99,6 +99,16 @@ fn a_paused_or_failed_task_goes_on_in_its_worktree() {
 }
 
 #[test]
+fn the_events_of_a_parked_continuation_come_again_with_the_next() {
+    let world = after_first_run("crank report blocked CI");
+    for seq in [1, 2] {
+        tick_with(&world, with_events(&[seq]));
+        world.drain().ok();
+    }
+    assert_eq!(world.marks("got"), ["[]", "[news-1]", "[news-1 news-2]"]);
+}
+
+#[test]
 fn a_task_that_a_person_has_stopped_is_not_started() {
     let world = after_first_run("crank report paused CI");
     world.crank(&["cancel", "a"]).ok();
