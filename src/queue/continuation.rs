@@ -85,8 +85,7 @@ fn start_anew(project: &Project, id: &str, events: Vec<WatchEvent>) -> Result<Op
     let board = LockedBoard::lock(project)?;
     let Ok(task) = free_task(&board, id) else { return Ok(None) };
     let past = board.past(id);
-    // The events of a failed continuation go round again, unless a person has called it off.
-    let keeps_old = past.failure.as_ref().is_some_and(|it| !it.cancelled);
+    let keeps_old = past.owes_events();
     let mut run = Run {
         agent: past.agent.clone(),
         forked_from: latest_conversation(project, &past),

@@ -28,6 +28,8 @@ pub struct Entry {
     pub workspace: Option<Workspace>,
     pub answers: Vec<Answer>,
     pub events: Vec<WatchEvent>,
+    /// The task has closed, and `events` are still to be dealt with.
+    pub events_wait: bool,
     /// The last run that put a commit on the base.
     pub landed_run: Option<RunId>,
     /// The runs whose commit `crank undo` has reverted.
@@ -53,15 +55,21 @@ impl Entry {
             self.workspace.clone_from(&run.workspace);
             self.answers.clone_from(&run.answers);
             self.events.clone_from(&run.events);
+            self.events_wait = run.leaves_events;
         }
         if outcome == Outcome::Closed {
             self.answers.clear();
-            self.events.clear();
+            self.events.retain(|_| self.events_wait);
             self.remember_closed(&run.texts);
         }
         if run.landed.as_ref().is_some_and(|landed| landed.commit.is_some()) {
             self.landed_run = Some(run.id.clone());
         }
+    }
+
+    /// The events of a failed continuation go round again, unless a person has called it off.
+    pub fn owes_events(&self) -> bool {
+        !self.events.is_empty() && (self.events_wait || self.failure.as_ref().is_some_and(|it| !it.cancelled))
     }
 
     pub fn remember_closed(&mut self, texts: &[Fingerprint]) {

@@ -55,6 +55,9 @@ pub struct Run {
     /// What a continuation has to deal with.
     #[serde(default)]
     pub events: Vec<WatchEvent>,
+    /// Its pull request was merged before it had dealt with them, so they go to the next run.
+    #[serde(default)]
+    pub leaves_events: bool,
     /// The agent and conversation of an earlier run, from which the first attempt goes on.
     pub forked_from: Option<Attempt>,
     pub verb: Option<Verb>,

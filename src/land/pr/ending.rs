@@ -9,13 +9,22 @@ use super::{
     snapshot::{Snapshot, State},
 };
 use crate::{
-    error::failure,
+    error::{self, failure},
     land,
-    queue::{Board, Phase, Tenure, control},
-    run::{Disposition, Landed, Outcome, Run, Step, Verb, events::Kind},
+    queue::{Board, OpenRun, Phase, Tenure, continuation, control},
+    run::{Brief, Disposition, Landed, LockName, Outcome, Run, Step, Verb, events::Kind},
     sys::{console, gh::Trouble, git, text},
     task::Status,
 };
+
+/// Whether its agent has yet to finish with a watch's events. A review or a repair comes only after that.
+fn has_events_left(run: &Run) -> bool {
+    let is_unfinished = match &run.step {
+        Step::Start { brief } => *brief != Brief::Feedback,
+        step => matches!(step, Step::Running | Step::Park | Step::Fail),
+    };
+    is_unfinished && run.chore().is_none() && !run.events.is_empty()
+}
 
 impl Look<'_> {
     fn end(&mut self, disposition: Disposition) -> Result<()> {
@@ -49,18 +58,36 @@ impl Look<'_> {
         match open {
             Some(open) => {
                 self.bring_home(&merge).context("it is merged, but the task cannot close yet")?;
-                if self.close_run(&open.run, &merge)?.is_none() {
+                let is_held_up = |now: OpenRun| now.run.id == open.run.id && now.run.leaves_events;
+                if self.close_run(&open.run, &merge)?.is_none() || self.run()?.is_some_and(is_held_up) {
                     return Ok(());
                 }
             }
-            None if Board::look(self.project)?.phase(id).is_none_or(|phase| phase == Phase::Closed) => {}
+            None if Board::look(self.project)?.phase(id).is_none_or(|phase| phase == Phase::Closed) => {
+                // Nothing waits for this, and to close the task is a person's way out of a base that cannot follow.
+                if let Err(error) = self.bring_home(&merge) {
+                    console::say(&format!("{id}: {} is merged, but {}", self.url(), error::describe(&error)));
+                }
+            }
             None => {
                 self.bring_home(&merge).context("it is merged, but the task cannot close yet")?;
+                self.keep_events_of_failure()?;
                 control::set_status(self.project, id, Status::Closed)?;
                 console::say(&format!("{id}: closed, since {} is merged", self.url()));
             }
         }
+        let past = self.project.state.ledger_entry(id);
+        if past.events_wait {
+            continuation::queue(self.project, id, past.events)?;
+        }
         self.end(Disposition::Merged)
+    }
+
+    /// Closing the task forgets its failure, and with that would forget what the failed run left undone.
+    fn keep_events_of_failure(&self) -> Result<()> {
+        let state = &self.project.state;
+        let _queue = state.lock(LockName::Queue)?;
+        state.update_ledger(&self.record.task_id, |entry| entry.events_wait = entry.owes_events())
     }
 
     fn bring_home(&self, merge: &Merge) -> Result<()> {
@@ -81,6 +108,7 @@ impl Look<'_> {
         hands::work_on(self.project, self.config, run, |work| {
             if !work.run.step.is_past_cancelling() {
                 self.mention_unmerged_work(&work.run, merge)?;
+                work.run.leaves_events = has_events_left(&work.run);
                 work.run.answers = own_answers(&work.run.answers);
                 work.run.chores.retain(|chore| chore.result.is_some());
                 work.run.verb = Some(Verb::Done);

@@ -94,9 +94,10 @@ pub fn look(project: &Project, config: &Config, id: &str, give_up: &dyn Fn() -> 
     let forge = Forge(Gh::new(record.repo.clone(), give_up));
     let remote = Remote::new(project, config, &record, give_up);
     let mut look = Look { project, config, forge, remote, record };
-    let was_queued = look.run()?.is_some_and(|open| open.run.bucket == Bucket::Queued);
+    let queued = |open: Option<OpenRun>| open.map(|open| open.run).filter(|run| run.bucket == Bucket::Queued);
+    let before = queued(look.run()?).map(|run| run.id);
     look.go()?;
-    Ok(look.run()?.map(|open| open.run).filter(|run| run.bucket == Bucket::Queued && !was_queued))
+    Ok(queued(look.run()?).filter(|run| before.as_ref() != Some(&run.id)))
 }
 
 impl Look<'_> {

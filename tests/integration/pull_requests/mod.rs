@@ -1,5 +1,6 @@
 //! Landing through pull requests, with the real gh, a real bare remote and a mock of GitHub.
 
+mod continuations;
 mod faults;
 mod gates;
 mod life;

@@ -17,7 +17,7 @@ fn watched(flags: &[&str]) -> World {
     world
 }
 
-fn add_watch(world: &World, flags: &[&str]) {
+pub fn add_watch(world: &World, flags: &[&str]) {
     let check = world.script("check", r#"mark cursors "$#:$1"; cat "$WORLD/reply""#) + " {cursor}";
     reply(world, json!({ "cursor": "" }));
     world.crank(&[&["watch", "add", "ci", "--check", &check], flags].concat()).ok();
@@ -27,7 +27,7 @@ fn reply(world: &World, reply: Value) {
     world.write(world.root.join("reply"), reply.to_string());
 }
 
-fn with_events(seqs: &[u64]) -> Value {
+pub fn with_events(seqs: &[u64]) -> Value {
     let events: Vec<Value> =
         seqs.iter().map(|seq| json!({ "seq": seq, "text": format!("news-{seq}") })).collect();
     json!({ "cursor": seqs.last(), "events": events })
@@ -38,7 +38,7 @@ fn finally(mut reply: Value) -> Value {
     reply
 }
 
-fn tick_with(world: &World, answer: Value) {
+pub fn tick_with(world: &World, answer: Value) {
     reply(world, answer);
     world.crank(&["tick"]).ok();
 }
@@ -59,4 +59,4 @@ fn pending(world: &World) -> Vec<u64> {
 }
 
 /// For an agent or a task's command: notes the events in its prompt, on one line of the mark `got`.
-const NOTE_EVENTS: &str = r#"mark got "[$(grep -o 'news-[0-9]*' "$CRANK_PROMPT_FILE" | xargs)]""#;
+pub const NOTE_EVENTS: &str = r#"mark got "[$(grep -o 'news-[0-9]*' "$CRANK_PROMPT_FILE" | xargs)]""#;
