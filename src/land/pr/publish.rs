@@ -54,14 +54,14 @@ impl Look<'_> {
     /// Asks before opening one: a reply may have been lost, or the record.
     pub(super) fn adopt(&mut self, tip: &str) -> Result<()> {
         let listed = self.forge.of_branch(&self.record.branch())?;
-        let open = listed.iter().find(|it| it.is_open());
-        // One that was merged with other work belongs to the task's past, before it was reopened.
-        let Some(found) = open.or(listed.first().filter(|it| it.head.sha == tip || !it.is_merged())) else {
+        let Some(found) = self.record.own_among(&listed, tip) else {
+            // The push saves it.
+            self.record.last_before = Some(listed.first().map_or(0, |it| it.number));
             return Ok(());
         };
         (self.record.number, self.record.url) =
             (Some(found.number), Some(text::line(&found.html_url).into()));
-        self.record.reopen = !found.is_open() && found.head.sha != tip;
+        self.record.reopen = !found.is_open() && !found.is_merged() && found.head.sha != tip;
         self.save()
     }
 

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::forge::Listed;
 use crate::{
     config::Config,
     error::failure,
@@ -29,6 +30,8 @@ pub struct Record {
     pub base: String,
     pub number: Option<u64>,
     pub url: Option<String>,
+    /// The branch's newest pull request, or 0, before this work was first pushed. Any later one is this work's.
+    pub last_before: Option<u64>,
     /// It was closed, and the task has been done again since.
     pub reopen: bool,
     /// The tip in the run's step when that was last pushed.
@@ -113,6 +116,7 @@ impl Record {
             base: run.workspace.as_ref().context("the run has no worktree")?.base.clone(),
             number: closed.and_then(|closed| closed.number),
             url: closed.and_then(|closed| closed.url.clone()),
+            last_before: None,
             reopen: closed.is_some(),
             sent: None,
             known: earlier.as_ref().and_then(|earlier| earlier.known.clone()),
@@ -138,6 +142,16 @@ impl Record {
 
     pub(super) fn number(&self) -> Result<u64> {
         self.number.context("the task has no pull request")
+    }
+
+    /// Which of the branch's pull requests, the newest first, is the one for the work at `tip`.
+    pub(super) fn own_among<'l>(&self, listed: &'l [Listed], tip: &str) -> Option<&'l Listed> {
+        // One that was merged with other work belongs to the task's past, before it was reopened. The head
+        // alone cannot tell, since anyone may have updated or rebased the branch.
+        let is_own = |it: &&Listed| {
+            !it.is_merged() || it.head.sha == tip || self.last_before.is_some_and(|last| it.number > last)
+        };
+        listed.iter().find(|it| it.is_open()).or(listed.first().filter(is_own))
     }
 
     /// From the id alone: the local branch's name can change between runs, and an agent can write it.

@@ -26,6 +26,19 @@ fn a_lost_reply_opens_no_second_pull_request_and_merges_once() {
 }
 
 #[test]
+fn one_that_is_updated_and_merged_after_a_lost_reply_is_still_found() {
+    let scene = Scene::new("");
+    scene.add_unsupervised("a", "");
+    scene.github.fail("POST /pulls", Fault::LostReply);
+    scene.work("a");
+    scene.github.data().push("crank/a", "theirs", "kept\n");
+    scene.github.data().merge(1, "");
+    assert_eq!((&*scene.tick(), &*scene.phase("a")), ("merged", "closed"));
+    assert_eq!((scene.github.count("POST /pulls"), scene.alerts().len()), (1, 0));
+    assert_eq!(scene.github.data().tip("crank/a"), "");
+}
+
+#[test]
 fn bad_replies_change_nothing_and_a_lasting_outage_is_told() {
     let scene = Scene::opened("auto_merge = true");
     scene.github.data().approve(1);
