@@ -91,7 +91,7 @@ impl<'c> Subject<'c> {
     /// A gate says how things stand at every look. A notice would sound again, and so is only for news.
     fn call_person(&self, project: &Project, trouble: &str, is_news: bool) -> Result<()> {
         match self {
-            Subject::PullRequest(id) => pr::block(project, id, trouble),
+            Subject::PullRequest(id) => pr::block(project, id, trouble, is_news),
             // An alert would end a `crank wait` that is waiting for its events.
             Subject::Watch { .. } => Ok(()),
             Subject::Tracker(name, _) if is_news => tracker::alert(project, name, trouble),

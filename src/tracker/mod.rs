@@ -60,7 +60,7 @@ pub fn look(
         bear(intake::take_in(project, name, tracker, item).and_then(|link| links.save(&link)))?;
     }
     let (board, foreign) = (Board::look(project)?, Foreign::look(project)?);
-    let sync = Syncer { project, tracker, source: &*source, links: &links };
+    let sync = Syncer { project, tracker, source: &*source, links: &links, give_up };
     for link in links.all()? {
         bear(link.and_then(|link| {
             if foreign.task_objection(&link.task_id).is_none() {

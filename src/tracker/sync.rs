@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     config::{IssueState, Tracker},
+    land::pr,
     queue::{
         Board, Phase, Project,
         control::{self, Again},
@@ -25,6 +26,7 @@ pub struct Syncer<'a> {
     pub tracker: &'a Tracker,
     pub source: &'a dyn Source,
     pub links: &'a Links,
+    pub give_up: &'a dyn Fn() -> bool,
 }
 
 impl Syncer<'_> {
@@ -55,7 +57,13 @@ impl Syncer<'_> {
 
     /// A person has closed or deleted it.
     fn cancel(&self, link: &mut Link, item: Option<&Item>) -> Result<()> {
-        let (board, id) = (Board::look(self.project)?, &link.task_id);
+        let id = &link.task_id;
+        // A merge closes the issues that it fixes. Asked before the board is read, since a run ends before its record.
+        if pr::is_merged(self.project, id, self.give_up)? {
+            (link.closed_by, link.is_resting) = (Some(Closer::Person), true);
+            return Ok(());
+        }
+        let mut board = Board::look(self.project)?;
         let run = board.runs.of(id).map(|open| &open.run);
         // Its work is on the base, and the task is about to close.
         if run.is_some_and(|run| run.step.is_past_cancelling()) {
@@ -63,6 +71,8 @@ impl Syncer<'_> {
         }
         if run.is_some() {
             control::cancel(self.project, id)?;
+            // It may have been a continuation of a closed task, which stays closed.
+            board = Board::look(self.project)?;
         }
         let is_over = |phase: Phase| phase.is_over() || phase == Phase::Invalid;
         if !board.phase(id).is_none_or(is_over) && self.project.tasks.locate(id).is_some() {

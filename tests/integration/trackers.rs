@@ -1,7 +1,10 @@
 //! GitHub Issues as a source of tasks, with the real gh and a mock of GitHub.
 
+use crank::{queue::Project, sys::lock::Lock, tracker};
+
 use crate::{
     github::{Fault, GitHub, Issue, Response},
+    pull_requests::await_look,
     world::World,
 };
 
@@ -166,6 +169,53 @@ fn work_in_review_leaves_its_issue_open() {
         world.crank(&["tick"]).code == Some(0) && github.data().issue(101).is_closed
     });
     assert_eq!(world.phase("gh-101"), "closed");
+}
+
+/// Task `gh-101`, whose file is committed, is at pull request 1.
+fn at_pull_request() -> (World, GitHub) {
+    let (world, github) = scene(&format!("{UNSUPERVISED}\n[land]\nunsupervised = 'pr'"), 1);
+    tick(&world);
+    world.commit_all();
+    world.git(&["push", "--quiet", "origin", "main"]);
+    world.script_agent("echo new > file; crank done");
+    world.drain().ok();
+    tick(&world);
+    await_look(&world, "gh-101");
+    (world, github)
+}
+
+#[test]
+fn an_issue_that_a_merge_has_closed_cancels_nothing() {
+    let (world, github) = at_pull_request();
+    let poll = tracker::poll(&Project::find(&world.repo).unwrap(), "gh");
+    let look_at_tracker = || {
+        poll.hurry().unwrap();
+        world.crank(&["tick", "--due"]).ok();
+        // The tick that the worker set off may have got to it first.
+        world.wait_until("the look has begun", || !poll.is_hurried());
+        drop(Lock::take(&poll.lock).unwrap());
+    };
+    github.data().merge(1, "Fixes #101");
+    github.data().issue(101).is_closed = true;
+    // Where it cannot be told whether it is merged, nothing is cancelled either.
+    github.fail("POST /graphql", Fault::Reply(Response::raw(502, "")));
+    look_at_tracker();
+    assert_eq!(world.phase("gh-101"), "review");
+    look_at_tracker();
+    tick(&world);
+    assert_eq!((&*world.phase("gh-101"), &*world.read("file")), ("closed", "new\n"));
+    assert_eq!((world.git(&["status", "--porcelain"]), world.alerts().len()), (String::new(), 0));
+    assert!(!world.events("gh-101").contains(&"task_failed".to_owned()));
+}
+
+#[test]
+fn closing_an_issue_withdraws_a_pull_request_that_is_not_merged() {
+    let (world, github) = at_pull_request();
+    github.data().issue(101).is_closed = true;
+    tick(&world);
+    tick(&world);
+    assert_eq!(world.phase("gh-101"), "cancelled");
+    assert!(github.data().pull(1).closed_at.is_some());
 }
 
 #[test]

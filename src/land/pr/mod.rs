@@ -20,11 +20,12 @@ pub(super) use self::propose::propose;
 pub use self::record::Record;
 use self::{forge::Forge, gate::Wait, remote::Remote, snapshot::State};
 use crate::{
+    alert::Cause,
     config::{Config, LandMode},
     error::failure,
     queue::{OpenRun, Project, Runs, Tenure, Work},
     run::{Bucket, Gate, Run, Step, polls::Poll},
-    sys::{env, gh::Gh, process},
+    sys::{env, gh::Gh, process, text},
 };
 
 pub fn poll(project: &Project, task_id: &str) -> Poll {
@@ -58,9 +59,32 @@ pub fn followed(project: &Project, runs: &Runs) -> Vec<String> {
     ids
 }
 
+/// Whether the task's pull request is merged, and no look has finished with it yet. It asks, and changes nothing.
+pub fn is_merged(project: &Project, task_id: &str, give_up: &dyn Fn() -> bool) -> Result<bool> {
+    let record = Record::read(project, task_id)?.filter(|record| record.disposition.is_none());
+    let Some(record) = record else { return Ok(false) };
+    let forge = Forge(Gh::new(record.repo.clone(), give_up));
+    Ok(match (record.number, &record.sent) {
+        _ if record.merge.is_some() => true,
+        (Some(number), _) => forge.snapshot(number)?.state == State::Merged,
+        (None, Some(sent)) => {
+            record.own_among(&forge.of_branch(&record.branch())?, sent).is_some_and(|it| it.is_merged())
+        }
+        (None, None) => false,
+    })
+}
+
+fn alert_name(task_id: &str) -> String {
+    format!("pr-{}", text::safe_name(task_id))
+}
+
 /// Tells a person that the pull request cannot be opened or followed. Later looks go on trying.
-pub fn block(project: &Project, task_id: &str, trouble: &str) -> Result<()> {
+/// With no run there is no gate, and it takes a notice, which is only for news.
+pub fn block(project: &Project, task_id: &str, trouble: &str, is_news: bool) -> Result<()> {
     let runs = Runs::look(project)?;
+    if runs.of(task_id).is_none() && is_news {
+        return project.notice(&alert_name(task_id), &format!("pull request of {task_id}"), trouble);
+    }
     let Some(open) = runs.of(task_id).filter(|open| is_waiting(open)) else { return Ok(()) };
     let url = Record::read(project, task_id).ok().flatten().and_then(|record| record.url);
     hands::wait(project, &open.run, &Wait::calling(Gate::Blocked, trouble), url.as_deref())
@@ -97,6 +121,8 @@ pub fn look(project: &Project, config: &Config, id: &str, give_up: &dyn Fn() -> 
     let queued = |open: Option<OpenRun>| open.map(|open| open.run).filter(|run| run.bucket == Bucket::Queued);
     let before = queued(look.run()?).map(|run| run.id);
     look.go()?;
+    // Best effort: a run that has been queued must not go unseen over the alerts folder.
+    let _ = project.clear_alert(Cause::Other(&alert_name(id)));
     Ok(queued(look.run()?).filter(|run| before.as_ref() != Some(&run.id)))
 }
 

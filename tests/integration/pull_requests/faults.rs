@@ -89,6 +89,21 @@ fn a_refused_push_blocks_until_it_is_accepted() {
 }
 
 #[test]
+fn trouble_is_told_also_where_no_run_waits() {
+    let scene = Scene::opened("");
+    scene.git(&["commit", "--quiet", "--allow-empty", "--message=more"]);
+    scene.github.data().merge(1, "");
+    scene.crank(&["cancel", "a"]).ok();
+    scene.await_look("a");
+    let alerts = scene.alerts();
+    assert!(alerts.len() == 1 && alerts[0]["message"].as_str().unwrap().contains("git pull --rebase"));
+    scene.tick();
+    assert_eq!(scene.alerts()[0]["created_at"], alerts[0]["created_at"]);
+    scene.git(&["pull", "--quiet", "--rebase", "origin", "main"]);
+    assert_eq!((&*scene.tick(), &*scene.phase("a"), scene.alerts().len()), ("merged", "closed", 0));
+}
+
+#[test]
 fn a_stalled_call_holds_up_nothing_else() {
     let scene = Scene::new("");
     // A push, since a call through gh would time out by itself on a slow machine.

@@ -11,6 +11,13 @@ use crank::{land::pr, queue::Project, sys::lock::Lock};
 
 use crate::{github::GitHub, world::World};
 
+/// Waits for the end of the look that has been asked for.
+pub fn await_look(world: &World, id: &str) {
+    let poll = pr::poll(&Project::find(&world.repo).unwrap(), id);
+    world.wait_until("the look has begun", || !poll.is_hurried());
+    drop(Lock::take(&poll.lock).unwrap());
+}
+
 struct Scene {
     // First, so that a stalled call is let go before the world ends.
     github: GitHub,
@@ -53,9 +60,7 @@ impl Scene {
     }
 
     fn await_look(&self, id: &str) {
-        let poll = pr::poll(&Project::find(&self.repo).unwrap(), id);
-        self.wait_until("the look has begun", || !poll.is_hurried());
-        drop(Lock::take(&poll.lock).unwrap());
+        await_look(self, id);
     }
 
     /// Gives task `a`'s gate afterwards.
