@@ -72,18 +72,22 @@ impl News {
         }
         // By answers and not by attempts, so that a restart is no news.
         let occasion = format!("{} {}", run.id, run.answers.len());
-        let said =
-            |verb, headline| News { note: run.note.clone(), ..News::new(Some(verb), headline, &occasion) };
+        let said = |verb, headline, occasion: &str| News {
+            note: run.note.clone(),
+            ..News::new(Some(verb), headline, occasion)
+        };
         let hold = run.hold.as_ref().filter(|_| *tenure == Tenure::Parked);
         Some(match (hold.map(|hold| &hold.gate), run.verb) {
-            (Some(Some(_)), _) => said(Verb::Done, "Done, and waiting to be merged."),
+            (Some(Some(_)), _) => said(Verb::Done, "Done, and waiting to be merged.", &occasion),
             (Some(None), verb) => {
                 let (verb, headline) = match verb {
                     Some(Verb::NeedsDecision) => (Verb::NeedsDecision, "A decision is needed."),
                     Some(Verb::Paused) => (Verb::Paused, "This is paused."),
                     _ => (Verb::Blocked, "This is blocked."),
                 };
-                News { awaits_reply: true, ..said(verb, headline) }
+                // A watch wakes a run with no answer, and what it asks then is a new question.
+                let occasion = format!("{occasion} {}", run.attempts.len());
+                News { awaits_reply: true, ..said(verb, headline, &occasion) }
             }
             (None, Some(Verb::Paused)) if *tenure == Tenure::Queued => {
                 News::new(Some(Verb::Paused), "This is paused, and goes on by itself.", &occasion)

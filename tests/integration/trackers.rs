@@ -5,6 +5,7 @@ use crank::{queue::Project, sys::lock::Lock, tracker};
 use crate::{
     github::{Fault, GitHub, Issue, Response},
     pull_requests::await_look,
+    watches::{add_watch, tick_with, with_events},
     world::World,
 };
 
@@ -153,6 +154,25 @@ fn verbs_go_back_and_a_writers_reply_is_the_answer() {
     github.data().calls.clear();
     tick(&world);
     assert_eq!((&*world.phase("gh-101"), github.data().calls.len()), ("closed", 1));
+}
+
+#[test]
+fn a_question_after_a_watch_has_woken_the_run_is_a_new_one() {
+    let (world, github) = scene(UNSUPERVISED, 1);
+    tick(&world);
+    world.script_agent("crank report blocked \"Question $CRANK_ATTEMPT\"");
+    world.drain().ok();
+    tick(&world);
+    add_watch(&world, &["--owner", "task:gh-101"]);
+    tick_with(&world, with_events(&[1]));
+    reply(&github, "writer", "To the first");
+    world.drain().ok();
+    tick(&world);
+    assert!(comments(&github).last().unwrap().contains("Question 2"));
+    assert_eq!(world.phase("gh-101"), "needs_human");
+    reply(&github, "writer", "To the second");
+    tick(&world);
+    assert_eq!(world.phase("gh-101"), "queued");
 }
 
 #[test]
