@@ -66,7 +66,10 @@ impl Reply {
     }
 
     fn message(&self) -> String {
-        let all = std::iter::once(&self.body).chain(self.errors()).filter_map(|it| it["message"].as_str());
+        // A field that fails validation is named with a code, and no message.
+        let of_field = |it: &Value| Some(format!("`{}` is {}", it["field"].as_str()?, it["code"].as_str()?));
+        let all = std::iter::once(&self.body).chain(self.errors());
+        let all = all.filter_map(|it| it["message"].as_str().map(str::to_owned).or_else(|| of_field(it)));
         let said = text::fit(&all.collect::<Vec<_>>().join(": "), 300);
         if self.status == 200 { said } else { format!("{said} (HTTP {})", self.status).trim().to_owned() }
     }

@@ -54,7 +54,8 @@ pub struct GitHub {
 }
 
 impl GitHub {
-    /// Makes `acme/widgets`, with what is on `main`, the remote `origin`.
+    /// Makes `acme/widgets`, with what is on `main`, the remote `origin`. gh has no login while the
+    /// mark `logged-out` is there.
     pub fn start(world: &World) -> GitHub {
         const URL: &str = "http://github.localhost/acme/widgets.git";
         let (bare, socket) = (world.root.join("widgets.git"), world.root.join("gh.sock"));
@@ -73,7 +74,8 @@ impl GitHub {
         );
         let script = format!(
             "mark gh-arguments \"$*\"\n\
-             exec env -i HOME='{root}/gh' GH_CONFIG_DIR='{root}/gh' GH_HOST=github.localhost GH_TOKEN={TOKEN} \
+             [ -e '{root}/marks/logged-out' ] && login= || login='GH_HOST=github.localhost GH_TOKEN={TOKEN}'\n\
+             exec env -i HOME='{root}/gh' GH_CONFIG_DIR='{root}/gh' $login \
              GH_NO_UPDATE_NOTIFIER=1 GH_PROMPT_DISABLED=1 GH_TELEMETRY=false '{gh}' \"$@\"",
             root = world.root.display(),
             gh = which::which("gh").expect("these tests need gh; scripts/test.sh installs it").display(),

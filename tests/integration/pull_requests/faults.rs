@@ -77,6 +77,35 @@ fn a_rate_limit_stops_all_calls_until_it_ends() {
 }
 
 #[test]
+fn a_gh_that_is_logged_out_blocks_until_it_is_logged_in() {
+    let scene = Scene::new("");
+    scene.open_gate("logged-out");
+    scene.add_unsupervised("a", "");
+    scene.work("a");
+    assert_eq!((&*scene.gate(), scene.github.count("")), ("blocked", 0));
+    assert!(scene.alerts()[0]["message"].as_str().unwrap().contains("not logged in"));
+    scene.crank(&["doctor"]).prints("gh auth login");
+    std::fs::remove_file(scene.root.join("marks/logged-out")).unwrap();
+    assert_eq!((&*scene.tick(), scene.github.data().pulls.len()), ("waiting-approval", 1));
+}
+
+#[test]
+fn a_refusal_to_open_it_blocks_with_githubs_reason() {
+    let scene = Scene::new("");
+    let errors = json!([
+        { "resource": "PullRequest", "code": "custom", "message": "No commits between main and crank/a" },
+        { "resource": "PullRequest", "code": "invalid", "field": "base" },
+    ]);
+    let body = json!({ "message": "Validation Failed", "errors": errors }).to_string();
+    scene.github.fail("POST /pulls", Fault::Reply(Response::raw(422, &body)));
+    scene.add_unsupervised("a", "");
+    scene.work("a");
+    assert_eq!((&*scene.gate(), scene.alerts().len()), ("blocked", 1));
+    scene.crank(&["why", "a"]).prints("No commits between").prints("base");
+    assert_eq!((&*scene.tick(), scene.github.data().pulls.len()), ("waiting-approval", 1));
+}
+
+#[test]
 fn a_refused_push_blocks_until_it_is_accepted() {
     let scene = Scene::new("");
     let hook =

@@ -205,10 +205,7 @@ fn supervised_work_needs_no_check_and_gets_a_window_for_its_review() {
     scene.crank(&["tick"]).exits(0).says("running in a window of its own");
     scene.wait_until("it is pushed", || scene.github.data().file("crank/a", "file") == "a 2");
     scene.await_look("a");
-    println!(
-        "{}{}{}",
-        scene.all_screens(),
-        scene.crank(&["why", "a"]).stdout,
-        scene.crank(&["status"]).stdout
-    );
+    assert_eq!((&*scene.tick(), &*scene.phase("a")), ("waiting-approval", "review"));
+    assert!(scene.prompt().contains("Rename this"));
+    assert_eq!((scene.github.data().pulls.len(), scene.alerts().len()), (1, 1));
 }
