@@ -124,7 +124,8 @@ fn other_repositories_are_one_key_away() {
     world.sh("cd /; crank-alert add --task job --kind failed --title 'From a script' --no-popup").ok();
     let client = world.terminal("crank dash");
     client.wait_for("1 alert elsewhere");
-    assert!(client.screen().contains("Task mine") && !client.screen().contains("In busy"));
+    client.wait_for("Task mine");
+    assert!(!client.screen().contains("In busy"));
     client.press(&["A"]);
     for words in ["all repositories", "In busy", "From a script", "Task mine"] {
         client.wait_for(words);

@@ -42,10 +42,7 @@ fn a_frozen_worker_is_a_stall_and_a_pause_is_not() {
     {
         // Frozen while it held this lock, it would block every look.
         let _queue = crank::sys::lock::Lock::take(&world.state_dir().join("locks/queue")).unwrap();
-        worker.signal(Signal::STOP);
-        world.wait_until("it is frozen", || {
-            world.run("ps", &["-o", "stat=", "-p", &worker.pid()]).ok().trim().starts_with('T')
-        });
+        worker.freeze(&world);
     }
     world.add_command("a", "true", "");
     assert_eq!(verdict(&world), "stalled");

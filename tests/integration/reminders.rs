@@ -55,6 +55,10 @@ fn a_supervised_question_pops_up_again_with_no_other_worker() {
     let person = world.person_at("work");
     world.crank(&["start", "a"]).ok();
     person.wait_for("Which port?");
-    person.close_list();
+    // Not `close_list`: the reminder may bring the popup back before it is seen to be gone.
+    person.wait_for_list();
+    person.press(&["q"]);
+    let closed = raised_at(&world, "a");
+    world.wait_until("the question is raised again", || raised_at(&world, "a") > closed);
     person.wait_for("Which port?");
 }

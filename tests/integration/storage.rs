@@ -65,7 +65,11 @@ fn a_disk_that_fills_under_the_users_checkout_leaves_no_half_written_file() {
 fn a_worker_that_cannot_save_its_run_stops_and_another_goes_on() {
     let world = World::new();
     world.add_unsupervised("a", "");
-    world.script_agent("mark ran; echo work > file; chmod -R a-w \"$CRANK_STATE/runs\"; crank done");
+    world.script_agent(
+        r#"mark ran; echo work > file
+        until grep -q '"child":{' "$CRANK_STATE"/runs/work/active/*/run.json; do sleep 0.05; done
+        chmod -R a-w "$CRANK_STATE/runs"; crank done"#,
+    );
     world.write(world.root.join("other/file"), "");
     with_read_only(&world, "../other", DRAIN).exits(1).says("run.json").says("check the permissions");
     world.sh("chmod -R u+w .git/crank").ok();

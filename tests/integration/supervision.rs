@@ -113,7 +113,7 @@ fn time_spent_suspended_is_not_silence() {
     world.wait_until("the worker has the agent on record", || world.read(&record).contains(r#""child":{"#));
     {
         let _queue = crank::sys::lock::Lock::take(&world.state_dir().join("locks/queue")).unwrap();
-        worker.signal(Signal::STOP);
+        worker.freeze(&world);
         kill_process(agent, Signal::STOP).unwrap();
     }
     world.wait_until("the wall clock is past the limit", || world.status("a")["liveness"] == "wedged");
@@ -187,7 +187,9 @@ fn a_usage_limit_holds_back_that_agent_and_costs_nothing() {
     ids.iter().for_each(|id| world.add_unsupervised(id, ""));
     world.script_agent("mark starts; [ $(wc -l < $WORLD/marks/starts) -gt 2 ] || { echo quota exceeded; exit 1; }; touch $CRANK_TASK_ID; crank done");
     world.drain().ok();
-    assert_eq!(world.landed(), ids);
+    let mut landed = world.landed();
+    landed.sort();
+    assert_eq!(landed, ids);
     world.wait_until("the alert has gone with the limit", || world.alerts().is_empty());
 }
 

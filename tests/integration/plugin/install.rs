@@ -51,7 +51,10 @@ fn from_tpm_to_a_landed_task_with_keys_alone() {
 
     client.press(&["C-b", "T"]);
     client.wait_for("Building crank");
+    world.tmux(&["select-window", "-t", "work:0"]);
+    client.wait_for_no("Building crank");
     client.press(&["C-b", "T"]);
+    client.wait_for("Building crank");
     world.open_gate("compiled");
     client.wait_for("Link its five commands");
     client.press(&["Enter"]);

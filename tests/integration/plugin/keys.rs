@@ -61,7 +61,7 @@ fn keys_work_in_the_shell_of_a_task_whose_worktree_has_gone() {
     world.run("crank-alert", &["dismiss", "--all"]).ok();
     let client = world.attach("crank-repo");
     world.crank(&["land", "a"]).ok();
-    client.wait_for("a shell");
+    world.wait_until("its window is a mere shell", || world.window_names().contains(&"a shell".into()));
     client.press(&["C-b", "T"]);
     client.wait_for("Do b.");
 }
@@ -86,6 +86,7 @@ fn a_space_and_an_apostrophe_in_every_path_break_nothing() {
 
     client.press(&["C-b", "N"]);
     client.wait_for("Written by key");
+    client.wait_for_no_popup();
     pick_first_task(&client);
     client.wait_for("Landed.");
     assert_eq!(world.read("file"), "made\n");
@@ -131,6 +132,7 @@ fn a_title_stays_text_in_the_message_the_picker_and_the_window() {
     let (client, title) = (world.attach("work"), "#(touch x); $(touch y) %H #{pid} \u{fffd}[2J;");
     client.press(&["C-b", "N"]);
     client.wait_for(title);
+    client.wait_for_no_popup();
     client.press(&["C-b", "T"]);
     client
         .wait_until("the picker shows it", |screen| screen.contains("enter pick") && screen.contains(title));

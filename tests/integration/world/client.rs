@@ -23,10 +23,12 @@ impl World {
 
     /// A real client, attached to a session of the world's server.
     pub fn attach(&self, session: &str) -> Client<'_> {
-        let clients = || self.tmux(&["list-clients"]).lines().count();
-        let before = clients();
         let client = self.terminal(&format!("exec tmux -u attach-session -t '{session}'"));
-        self.wait_until("the client has attached", || clients() > before);
+        // Not a count: a client that is leaving is still listed.
+        let own = self.outer_tmux(&["display-message", "-p", "-t", &client.pane, "#{pane_tty} #{pane_pid}"]);
+        self.wait_until("the client has attached", || {
+            self.tmux(&["list-clients", "-F", "#{client_tty} #{client_pid}"]).lines().any(|it| it == own)
+        });
         client
     }
 }

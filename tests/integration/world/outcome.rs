@@ -8,7 +8,7 @@ use std::{
 
 use rustix::process::{Pid, Signal};
 
-use super::PATIENCE;
+use super::{PATIENCE, World};
 
 #[derive(Debug)]
 pub struct Outcome {
@@ -102,6 +102,14 @@ impl Background {
         if self.is_running() {
             rustix::process::kill_process(Pid::from_child(&self.child), signal).unwrap();
         }
+    }
+
+    /// SIGSTOP. Returns once it has taken effect.
+    pub fn freeze(&mut self, world: &World) {
+        self.signal(Signal::STOP);
+        world.wait_until("it is frozen", || {
+            world.run("ps", &["-o", "stat=", "-p", &self.pid()]).ok().trim().starts_with('T')
+        });
     }
 
     /// SIGKILL, to this one process.
