@@ -111,7 +111,13 @@ pub fn limit_alert(agent: &str) -> String {
 
 /// Ends those that run out by this time.
 pub fn end_usage_limits(project: &Project, by: Time) -> Result<()> {
-    for limit in project.state.usage_limits().iter().filter(|limit| limit.until <= by) {
+    let run_out = || project.state.usage_limits().into_iter().filter(|limit| limit.until <= by);
+    if run_out().next().is_none() {
+        return Ok(());
+    }
+    // A worker renews a limit under the same lock, so a new one is never ended in place of the old.
+    let _queue = project.state.lock(LockName::Queue)?;
+    for limit in run_out() {
         project.clear_alert(Cause::Other(&limit_alert(&limit.agent)))?;
         project.state.end_usage_limit(&limit.agent)?;
     }

@@ -123,12 +123,14 @@ impl Ended<'_> {
         let state = &work.project.state;
         let agent = work.run.agent_name().unwrap_or_default().to_owned();
         let note = format!("{agent} is at its usage limit until {}", until.local("%F %H:%M"));
+        let queue = state.lock(LockName::Queue)?;
         let is_news = state.limited_until(&agent).is_none();
         let cause = tick::limit_alert(&agent);
         state.set_usage_limit(&UsageLimit { agent, until })?;
         if is_news {
             work.project.notice(&cause, "usage limit", &format!("{note}. Its tasks go on then."))?;
         }
+        drop(queue);
         work.tell(&note);
         work.event(Kind::UsageLimit, Some(&note));
         // The agent may never have read why this attempt began.
