@@ -36,6 +36,9 @@ pub trait Host {
         false
     }
 
+    /// A signal has told it to quit, and the run is about to be put down.
+    fn signalled(&self, _waker: &Waker) {}
+
     /// The run has changed in a way that is worth showing.
     fn show(&self, _run: &Run) {}
 
@@ -176,10 +179,14 @@ impl<'a> Work<'a> {
 
     /// A pending cancel comes before everything else.
     pub fn interruption(&self) -> Option<Interrupt> {
+        let is_signalled = self.waker.told_to_quit();
+        if is_signalled {
+            self.host.signalled(self.waker);
+        }
         if self.project.state.cancel_requested(&self.run.id) && !self.run.step.is_past_cancelling() {
             return Some(Interrupt::Cancel);
         }
-        (self.waker.told_to_quit() || self.host.must_quit()).then_some(Interrupt::Quit)
+        (is_signalled || self.host.must_quit()).then_some(Interrupt::Quit)
     }
 
     pub fn go_on(&self) -> Result<(), Interrupt> {

@@ -77,7 +77,12 @@ impl Waker {
     }
 
     pub fn told_to_quit(&self) -> bool {
-        self.interrupted.load(Ordering::SeqCst) || self.terminated.load(Ordering::SeqCst)
+        self.interrupted.load(Ordering::SeqCst) || self.is_terminated()
+    }
+
+    /// TERM or HUP, which unlike a Ctrl-C are never forgotten.
+    pub fn is_terminated(&self) -> bool {
+        self.terminated.load(Ordering::SeqCst)
     }
 
     /// Forgets a Ctrl-C that was meant for a child in the foreground.

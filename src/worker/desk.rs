@@ -11,7 +11,7 @@ use crate::{
         Role, Run,
         workers::{Registration, Stop, Worker},
     },
-    sys::{clock::Time, process::terminal, tmux::Pane},
+    sys::{clock::Time, process::terminal, tmux::Pane, waker::Waker},
     tick::Ticker,
     words::Supervision,
 };
@@ -115,6 +115,15 @@ impl<'p> Desk<'p> {
 impl Host for Desk<'_> {
     fn must_quit(&self) -> bool {
         self.stop() == Some(Stop::Now)
+    }
+
+    /// Ending its agent takes a while, during which `crank tmux` must not count on this worker.
+    fn signalled(&self, waker: &Waker) {
+        // After a Ctrl-C, a supervised worker goes back to its picker.
+        let is_leaving = waker.is_terminated() || self.me.mode == Supervision::Unsupervised;
+        if is_leaving && self.stop().is_none() {
+            let _ = self.project.state.request_stop(&self.me, Stop::AfterTask);
+        }
     }
 
     fn show(&self, run: &Run) {

@@ -59,6 +59,21 @@ fn crank_tmux_again_is_all_it_takes() {
 }
 
 #[test]
+fn a_worker_that_is_still_ending_its_agent_is_replaced() {
+    let world = World::new();
+    world.add_unsupervised("a", "");
+    world.script_agent(
+        "[ -e draft ] && crank done && exit; trap 'mark ending' TERM; touch draft; mark began; await never",
+    );
+    let mut worker = world.start_worker();
+    world.wait_for_mark("began");
+    worker.signal(rustix::process::Signal::HUP);
+    world.wait_for_mark("ending");
+    world.crank(&["tmux", "--mode", "unsupervised", "--detach"]).exits(0).says("1 of them new");
+    world.crank(&["wait", "a"]).ok();
+}
+
+#[test]
 fn after_a_reboot_a_recorded_pid_is_somebody_elses() {
     let world = World::new();
     world.add_unsupervised("a", "");
