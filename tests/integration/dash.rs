@@ -178,6 +178,21 @@ fn looking_runs_nothing_and_leaves_nothing() {
 }
 
 #[test]
+fn quitting_ends_a_slow_look_and_removes_its_files() {
+    let world = World::new();
+    world.add_command("a", "touch file", "");
+    world.drain().ok();
+    let git = which::which("git").unwrap();
+    let slow = r#"case "$*" in *diff-tree*) mark looking x; await never ;; esac"#;
+    world.script("bin/git", &format!("{slow}; exec '{}' \"$@\"", git.display()));
+    let client = world.terminal("mkdir ../tmp; TMPDIR=$WORLD/tmp crank dash; echo ended; read -r _");
+    world.wait_for_mark("looking");
+    client.press(&["q"]);
+    client.wait_for("ended");
+    assert_eq!(std::fs::read_dir(world.root.join("tmp")).unwrap().count(), 0);
+}
+
+#[test]
 fn a_reminder_does_not_reset_the_age_of_a_question() {
     let world = World::new();
     world.configure("[limits]\nremind = '1ms'");

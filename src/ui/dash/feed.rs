@@ -1,16 +1,37 @@
 //! A thread that keeps one part of the screen up to date, so that no lock, git or tmux can hold up a key.
 
 use std::{
-    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    },
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use crate::sys::waker::{Bell, Waker};
+use crate::sys::{
+    git::Git,
+    process::Limit,
+    waker::{Bell, Waker},
+};
 
 /// How long the end of the program waits for a look, after which the source removes its temporary files.
-const PARTING: Duration = Duration::from_secs(1);
+const PARTING: Duration = Duration::from_secs(30);
+const GIT_LIMIT: Duration = Duration::from_secs(60);
+
+/// The feeds end together, with the program.
+static IS_PARTING: AtomicBool = AtomicBool::new(false);
+
+fn is_parting() -> bool {
+    IS_PARTING.load(Ordering::SeqCst)
+}
+
+/// The inert git for one look. It gives up when the program ends, so that no slow look holds that up.
+pub fn looking(git: Git) -> Result<Git<'static>> {
+    ensure!(!is_parting(), "the dashboard is closing");
+    git.within(Limit { time: GIT_LIMIT, give_up: &is_parting }).inert()
+}
 
 pub trait Source: 'static {
     type Wish: Clone + PartialEq + Send;
@@ -82,6 +103,7 @@ impl<S: Source> Feed<S> {
 
 impl<S: Source> Drop for Feed<S> {
     fn drop(&mut self) {
+        IS_PARTING.store(true, Ordering::SeqCst);
         self.wishes = None;
         self.bell.ring();
         while self.news.recv_timeout(PARTING).is_ok() {}

@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    feed::Source,
+    feed::{self, Source},
     row::{Key, Row},
 };
 use crate::{
@@ -31,7 +31,6 @@ use crate::{
     task::Folder,
 };
 
-pub const GIT_LIMIT: Duration = Duration::from_secs(60);
 /// How many files of a worktree are asked for their time, of those at its top and of those it has changed.
 const SAMPLED: usize = 40;
 /// After this many drafts, the temporary folder of their objects is exchanged for an empty one.
@@ -84,10 +83,10 @@ fn signs(project: &Project, run: &Run, draft: Option<&Draft>) -> Vec<Option<Time
 
 impl Measurer {
     fn git(&mut self, project: &Project) -> Result<Git<'static>> {
-        let git = self.gits.remove(&project.home).unwrap_or_else(|| project.git().within(GIT_LIMIT));
+        let git = self.gits.remove(&project.home).unwrap_or_else(|| project.git());
         // Kept even where the next line fails: the drafts' objects are in it.
         let git = self.gits.entry(project.home.clone()).or_insert(git);
-        *git = git.inert()?;
+        *git = feed::looking(git.clone())?;
         (self.has_run_git, self.last_git) = (true, Some(Instant::now()));
         Ok(git.clone())
     }

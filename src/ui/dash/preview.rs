@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{
-    feed::Source,
-    measure::GIT_LIMIT,
+    feed::{self, Source},
     row::{Key, Row},
 };
 use crate::{
@@ -100,7 +99,7 @@ fn screen(project: &Project, row: &Row) -> Result<Content> {
 }
 
 fn diff(project: &Project, row: &Row) -> Result<Content> {
-    let git = project.git().within(GIT_LIMIT).inert()?;
+    let git = feed::looking(project.git())?;
     let change = row.run.as_ref().map(|run| size::change_of(&git, project, run)).transpose()?.flatten();
     let args = ["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv"];
     let patch =
