@@ -18,7 +18,6 @@ use crate::{list::List, view};
 
 /// How long a changed file may go unnoticed.
 const GLANCE: Duration = Duration::from_millis(250);
-const LOOK_FOR_THE_DEAD: Duration = Duration::from_secs(2);
 /// A pause this long ends a burst of typing.
 const LULL: Duration = Duration::from_millis(400);
 const LONGEST_BURST: Duration = Duration::from_secs(5);
@@ -142,7 +141,7 @@ impl<'p> Picker<'p> {
     /// `None` when there was no event, but the tasks may have changed.
     fn next_event(&mut self, waker: &mut Waker) -> Result<Option<Event>> {
         while !event::poll(GLANCE)? {
-            let is_due = self.menu.may_change_silently() && self.looked.elapsed() >= LOOK_FOR_THE_DEAD;
+            let is_due = self.looked.elapsed() >= self.menu.holds_for();
             if waker.wait(Duration::ZERO) || is_due {
                 waker.unwatch_all();
                 self.project.watch(waker);

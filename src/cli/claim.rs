@@ -28,9 +28,6 @@ use crate::{
     words::Supervision,
 };
 
-/// A claim that lapses changes no file, so `--wait` has to look for that.
-const LAPSE_INTERVAL: Duration = Duration::from_millis(500);
-
 /// Claims the next ready task and prints its id. Exits 3 if none is ready, 4 if the named one cannot be had
 ///
 /// The claim stands until `crank done ID`, `crank report failed --task ID` or `crank release ID`.
@@ -123,11 +120,7 @@ impl Claim {
             if left.is_zero() {
                 return Err(Exit::Nothing.because(format!("timed out: {error}"), ""));
             }
-            waker.wait(left.min(if board.runs.has_mortal_owner() {
-                LAPSE_INTERVAL
-            } else {
-                config.limits.poll.0
-            }));
+            waker.wait(board.runs.longest_nap(left.min(config.limits.poll.0)));
         }
     }
 

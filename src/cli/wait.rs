@@ -15,9 +15,6 @@ use crate::{
     watch::Watches,
 };
 
-/// A worker's death changes no file.
-const WAKE_FOR_THE_DEAD: Duration = Duration::from_secs(2);
-
 #[derive(Args, Debug)]
 pub struct Wait {
     /// Exit 0 once all are closed, 1 as soon as one fails or needs a person. Without ids, wait for an alert
@@ -54,8 +51,7 @@ impl Wait {
                 return Err(Exit::Nothing.because(format!("timed out: {pending}"), ""));
             }
             process::reap_helpers();
-            let longest =
-                if Runs::look(project)?.has_mortal_owner() { left.min(WAKE_FOR_THE_DEAD) } else { left };
+            let longest = Runs::look(project)?.longest_nap(left);
             waker.wait(ticker.poke(project, &config).min(longest));
         }
     }

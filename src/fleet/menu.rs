@@ -1,12 +1,14 @@
 //! What the picker offers: the tasks that can be taken, those that cannot, and a preview of each.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::why;
 use crate::{
     error,
     queue::{Board, Candidate, Phase, Project},
-    sys::text,
+    sys::{clock, text},
     task::Task,
     words::Supervision,
 };
@@ -87,9 +89,9 @@ impl<'p> Menu<'p> {
         Ok(Menu { board, offered, withheld, counts })
     }
 
-    /// A worker's death changes no file, so whoever shows this menu has to look for it.
-    pub fn may_change_silently(&self) -> bool {
-        self.board.runs.has_mortal_owner()
+    /// How long it stays true if no file changes.
+    pub fn holds_for(&self) -> Duration {
+        self.board.runs.longest_nap(clock::FOREVER)
     }
 
     /// Why the task cannot be picked, if it cannot.

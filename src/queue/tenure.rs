@@ -1,5 +1,7 @@
 //! Who has each unfinished run, judged by locks and processes and not by the record's word.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::Project;
@@ -10,6 +12,8 @@ use crate::{
         process::{Seen, tree::Tree},
     },
 };
+
+const WAKE_FOR_THE_DEAD: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tenure {
@@ -85,8 +89,9 @@ impl Runs {
         self.open.iter().filter(move |open| open.tenure == tenure).map(|open| &open.run)
     }
 
-    /// Whether some run could lose its owner without any file changing.
-    pub fn has_mortal_owner(&self) -> bool {
-        self.open.iter().any(|open| !matches!(open.run.owner, Owner::Nobody | Owner::Shell))
+    /// At most `wanted`. An owner's death changes no file, so whoever waits on these runs has to look for it.
+    pub fn longest_nap(&self, wanted: Duration) -> Duration {
+        let may_die = |open: &OpenRun| !matches!(open.run.owner, Owner::Nobody | Owner::Shell);
+        if self.open.iter().any(may_die) { wanted.min(WAKE_FOR_THE_DEAD) } else { wanted }
     }
 }

@@ -17,8 +17,8 @@ use crate::{
     words::Supervision,
 };
 
-/// A worker's death changes no file, so the others have to look for it.
-const WAKE_FOR_THE_DEAD: Duration = Duration::from_secs(2);
+/// How soon to try again after a lock was busy.
+const CONTENDED_NAP: Duration = Duration::from_millis(200);
 
 enum Next<'p> {
     Run(Box<Held<'p>>),
@@ -100,18 +100,14 @@ impl<'p> Worker<'p> {
 
     /// Returns when the queue may have changed.
     fn sleep(&mut self, idle: &Idle) -> Result<()> {
-        let longest = if idle.is_contended { WAKE_FOR_THE_DEAD / 10 } else { self.config.limits.poll.0 };
+        let longest = if idle.is_contended { CONTENDED_NAP } else { self.config.limits.poll.0 };
         let deadline = Instant::now() + idle.until.map_or(longest, |time| time.remaining().min(longest));
         loop {
             process::reap_helpers();
             let runs = Runs::look(self.project)?;
-            let mut nap =
-                self.desk.poke(&self.config).min(deadline.saturating_duration_since(Instant::now()));
-            if runs.has_mortal_owner() {
-                nap = nap.min(WAKE_FOR_THE_DEAD);
-            }
+            let nap = self.desk.poke(&self.config).min(deadline.saturating_duration_since(Instant::now()));
             let has_dead = runs.with(Tenure::Orphaned).chain(runs.with(Tenure::Lapsed)).next().is_some();
-            if self.waker.wait(nap) || has_dead || Instant::now() >= deadline {
+            if self.waker.wait(runs.longest_nap(nap)) || has_dead || Instant::now() >= deadline {
                 return Ok(());
             }
         }
