@@ -88,6 +88,8 @@ pub struct Worker {
     task: Option<String>,
     #[arg(long, hide = true, requires = "task")]
     agent: Option<String>,
+    #[arg(long, hide = true, requires = "task", conflicts_with = "agent")]
+    queued: bool,
     #[arg(long, hide = true)]
     reply: Option<PathBuf>,
 }
@@ -95,8 +97,8 @@ pub struct Worker {
 impl Worker {
     pub fn run(self, project: &Project) -> Result<()> {
         self.manner.check()?;
-        let Worker { manner: Manner { mode, drain }, task, agent, reply } = self;
-        worker::run(project, &Options { mode, drain, task, agent, reply })
+        let Worker { manner: Manner { mode, drain }, task, agent, queued, reply } = self;
+        worker::run(project, &Options { mode, drain, task, agent, queued, reply })
     }
 }
 

@@ -99,21 +99,30 @@ pub fn glance(board: &Board, config: &Config) -> Result<Tending> {
     let due: Vec<Candidate> = pending.iter().filter(is_due).copied().collect();
     let under_way =
         board.runs.open.iter().filter(|open| !matches!(open.tenure, Tenure::Parked | Tenure::Lapsed));
-    let under_way: Vec<&str> = under_way.map(|open| &*open.run.task_id).collect();
     let facts = Facts {
         pending: pending.len(),
         due: due.len(),
         workers: workers.len(),
         free_workers: workers.iter().filter(|worker| is_free(board, worker)).count(),
         need_person: in_need.len(),
-        under_way: under_way.len(),
+        under_way: under_way.count(),
     };
     let mut tending = Tending { verdict: verdict(&facts), facts, evidence: Vec::new(), next: Vec::new() };
     tending.note(
         format!("{} alive, {} free to claim", text::count(facts.workers, "worker"), facts.free_workers),
         None,
     );
-    let pending_ids: Vec<&str> = pending.iter().map(|candidate| candidate.task_id()).collect();
+    let windows = state.tasks_with_windows()?;
+    let (mut pending_ids, mut in_windows, mut stranded, mut for_picker) = (vec![], vec![], vec![], vec![]);
+    for candidate in board.candidates() {
+        let id = candidate.task_id();
+        match (candidate, candidate.mode()) {
+            (Candidate::Queued(_), _) if windows.iter().any(|task| task == id) => in_windows.push(id),
+            (_, Supervision::Unsupervised) => pending_ids.push(id),
+            (Candidate::Queued(_), _) => stranded.push(id),
+            (Candidate::Fresh(_), _) => for_picker.push(id),
+        }
+    }
     let has_claimer = workers.iter().any(|it| (it.mode, it.role) == (Supervision::Unsupervised, Role::Loop));
     tending.note_all(
         "unsupervised and waiting for a worker",
@@ -145,12 +154,14 @@ pub fn glance(board: &Board, config: &Config) -> Result<Tending> {
         let what = if phase == Phase::Active { "held up in its pane" } else { phase.word() };
         tending.note(format!("{id} is {what}"), Some(&format!("crank why {}", text::quoted(id))));
     }
-    tending.note_all("under way", &under_way, None);
-    let for_picker: Vec<&str> = board
-        .candidates()
-        .filter(|it| it.mode() == Supervision::Supervised)
-        .map(Candidate::task_id)
-        .collect();
+    for id in stranded {
+        let start = format!("crank start {}", text::quoted(id));
+        tending
+            .note(format!("{id} is queued, and no worker takes it unasked: it is supervised"), Some(&start));
+    }
+    let owned = board.runs.with(Tenure::Owned).chain(board.runs.with(Tenure::Claimed));
+    tending.note_all("under way", &owned.map(|run| &*run.task_id).collect::<Vec<_>>(), None);
+    tending.note_all("waiting in a window of its own", &in_windows, None);
     tending.note_all("for a person to pick", &for_picker, None);
     tending.note_all(
         "invalid",

@@ -212,6 +212,12 @@ impl Why {
     /// Why a ready task or a queued run has not been taken.
     fn explain_wait(&mut self, board: &Board, config: &Config, candidate: Candidate) -> Result<()> {
         let state = &board.project.state;
+        if self.phase == Phase::Queued && state.tasks_with_windows()?.contains(&self.id) {
+            self.because("it waits its turn in a window of its own, and goes on by itself");
+            let obstacle = board.window_obstacle(candidate, &config.limits);
+            self.reasons.extend(obstacle.or_else(|| delay(board, config, candidate)));
+            return Ok(());
+        }
         self.reasons.extend(delay(board, config, candidate));
         self.reasons.extend(objection(board, config, &Foreign::look(board.project)?, candidate));
         self.offer("start ID", "run it now, in a window of its own");

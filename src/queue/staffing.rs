@@ -27,7 +27,15 @@ const PANE_INTERVAL: Duration = Duration::from_millis(500);
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Reply {
     Running,
-    Failed { refused: bool, message: String, hint: String },
+    /// It runs its task once this has passed.
+    Waiting {
+        obstacle: String,
+    },
+    Failed {
+        refused: bool,
+        message: String,
+        hint: String,
+    },
 }
 
 impl Reply {
@@ -69,6 +77,11 @@ pub struct Pending {
 
 impl Pending {
     pub fn wait(self) -> Result<Pane> {
+        Ok(self.answer()?.0)
+    }
+
+    /// With what the worker waits for, if anything.
+    fn answer(self) -> Result<(Pane, Option<String>)> {
         let read = || files::read_json::<Reply>(&self.reply).ok().flatten();
         let reply = loop {
             match clock::poll_until(PANE_INTERVAL, read) {
@@ -79,7 +92,8 @@ impl Pending {
         };
         files::remove(&self.reply)?;
         match reply {
-            Some(Reply::Running) => Ok(self.pane),
+            Some(Reply::Running) => Ok((self.pane, None)),
+            Some(Reply::Waiting { obstacle }) => Ok((self.pane, Some(obstacle))),
             Some(Reply::Failed { refused: true, message, hint }) => Err(refused(message, hint)),
             Some(Reply::Failed { message, hint, .. }) => Err(failure(message, hint)),
             None => Err(failure(
@@ -113,8 +127,7 @@ impl Board<'_> {
     /// Like [`Board::chosen`], for a window of its own, which needs a free slot unless it is for a chore.
     pub fn chosen_for_window(&self, id: &str, limits: &Limits) -> Result<Candidate<'_>> {
         let candidate = self.chosen(id, limits)?;
-        let is_chore = matches!(candidate, Candidate::Queued(run) if run.lane == Lane::Chore);
-        match self.full_start_slots(limits).filter(|_| !is_chore) {
+        match self.slot_holders(candidate, limits) {
             Some(running) => Err(refused(
                 format!("cannot start {id}: {} is running", running.join(", ")),
                 format!(
@@ -125,17 +138,33 @@ impl Board<'_> {
             None => Ok(candidate),
         }
     }
+
+    fn slot_holders(&self, candidate: Candidate, limits: &Limits) -> Option<Vec<&str>> {
+        let is_chore = matches!(candidate, Candidate::Queued(run) if run.lane == Lane::Chore);
+        self.full_start_slots(limits).filter(|_| !is_chore)
+    }
+
+    /// Like [`Board::obstacle`], for a window of its own.
+    pub fn window_obstacle(&self, candidate: Candidate, limits: &Limits) -> Option<String> {
+        self.obstacle(candidate, limits).or_else(|| {
+            let holders = self.slot_holders(candidate, limits)?;
+            Some(format!("all `start_slots` are in use, by {}", text::some_of(&holders)))
+        })
+    }
 }
 
-/// Runs one task in a window of its own: beside the caller's if that is in tmux. Returns once it is running.
-pub fn start(project: &Project, id: &str, agent: Option<&str>) -> Result<Pane> {
-    let (task, agent) = (format!("--task={id}"), agent.map(|agent| format!("--agent={agent}")));
-    let args: Vec<&str> = ["--mode=supervised", &task].into_iter().chain(agent.as_deref()).collect();
+/// Opens a window for one task: beside the caller's if that is in tmux.
+fn open_single(project: &Project, id: &str, flag: Option<&str>) -> Result<Pending> {
+    let task = format!("--task={id}");
+    let args: Vec<&str> = ["--mode=supervised", &task].into_iter().chain(flag).collect();
     let session = Tmux::current_session();
-    let launch = project.state.lock(LockName::Launch)?;
-    let pending = open_worker(project, &args, session.as_deref(), &format!("{id} starting"))?;
-    drop(launch);
-    pending.wait()
+    let _launch = project.state.lock(LockName::Launch)?;
+    open_worker(project, &args, session.as_deref(), &format!("{id} starting"))
+}
+
+/// Runs one task in a window of its own. Returns once it is running.
+pub fn start(project: &Project, id: &str, agent: Option<&str>) -> Result<Pane> {
+    open_single(project, id, agent.map(|agent| format!("--agent={agent}")).as_deref())?.wait()
 }
 
 /// Sees to it that a queued run gets going, and says in a sentence how, or why not yet.
@@ -149,12 +178,21 @@ pub fn staff(project: &Project, run: &Run) -> Result<String> {
             None => format!("{id} is queued for the next free worker"),
         });
     }
-    let can_start = Board::look(project)?.chosen_for_window(id, &project.config()?.limits).map(drop);
-    Ok(match can_start.and_then(|()| start(project, id, None)) {
-        Ok(_) => format!("{id} is running in a window of its own"),
-        Err(error) => format!(
-            "{id} is queued, with no window yet; `crank start {id}` runs it: {}",
+    // The window waits for its turn: nobody else would come back for this run.
+    let error = match open_single(project, id, Some("--queued")).and_then(Pending::answer) {
+        Ok((_, None)) => return Ok(format!("{id} is running in a window of its own")),
+        Ok((_, Some(obstacle))) => {
+            return Ok(format!("{id} waits its turn in a window of its own: {obstacle}"));
+        }
+        Err(error) => error,
+    };
+    Ok(match Board::look(project)?.require(id)? {
+        Phase::Queued => format!(
+            "{id} is queued, for `crank start {}` or `crank worker --mode {}`. No window could run it: {}",
+            text::quoted(id),
+            run.mode,
             error::describe(&error)
         ),
+        phase => format!("{id} is {phase}; `crank why {}` says more", text::quoted(id)),
     })
 }

@@ -16,6 +16,8 @@ pub struct Worker {
     pub slot: usize,
     pub mode: Supervision,
     pub role: Role,
+    /// The one task that it is for, where its role is `Single`.
+    pub task: Option<String>,
     pub process: Identity,
     pub pane: Option<Pane>,
 }
@@ -58,9 +60,15 @@ impl State {
         Lock::try_take(&self.dir().join("locks/workers").join(slot.to_string()))
     }
 
-    pub fn register_worker(&self, mode: Supervision, role: Role, pane: Option<Pane>) -> Result<Registration> {
+    pub fn register_worker(
+        &self,
+        mode: Supervision,
+        task: Option<String>,
+        pane: Option<Pane>,
+    ) -> Result<Registration> {
+        let role = if task.is_some() { Role::Single } else { Role::Loop };
         let _queue = self.lock(LockName::Queue)?;
-        let mut worker = Worker { slot: 0, mode, role, process: Identity::current()?, pane };
+        let mut worker = Worker { slot: 0, mode, role, task, process: Identity::current()?, pane };
         let mut lock = None;
         while lock.is_none() {
             worker.slot += 1;
@@ -93,6 +101,12 @@ impl State {
             worker.mode == mode && worker.role == Role::Loop && self.stop_for(worker).is_none()
         };
         Ok(self.live_workers()?.into_iter().filter(stays).collect())
+    }
+
+    /// The tasks that have a window of their own, which runs them or waits to.
+    pub fn tasks_with_windows(&self) -> Result<Vec<String>> {
+        let staying = self.live_workers()?.into_iter().filter(|worker| self.stop_for(worker).is_none());
+        Ok(staying.filter_map(|worker| worker.task).collect())
     }
 
     fn stop_path(&self, worker: &Worker) -> PathBuf {

@@ -8,7 +8,7 @@ use crate::{
     config::Config,
     queue::{Host, Project, panes::Nameplate, staffing::Reply},
     run::{
-        Role, Run,
+        Run,
         workers::{Registration, Stop, Worker},
     },
     sys::{clock::Time, process::terminal, tmux::Pane, waker::Waker},
@@ -64,13 +64,13 @@ impl<'p> Desk<'p> {
     pub fn open(
         project: &'p Project,
         mode: Supervision,
-        role: Role,
+        task: Option<String>,
         reply: Option<PathBuf>,
     ) -> Result<Desk<'p>> {
         let pane = Pane::current();
         let window = pane.as_ref().and_then(|pane| Window::claim(pane, reply.is_some()));
         let _nameplate = pane.as_ref().and_then(|pane| Nameplate::put_up(pane, project));
-        let registration = project.state.register_worker(mode, role, pane)?;
+        let registration = project.state.register_worker(mode, task, pane)?;
         Ok(Desk {
             project,
             me: registration.worker.clone(),

@@ -36,6 +36,8 @@ pub struct Options {
     /// Run this one task, then stop.
     pub task: Option<String>,
     pub agent: Option<String>,
+    /// Take only the task's queued run, and wait until it can go on.
+    pub queued: bool,
     /// Where to tell the command that opened this window whether the worker runs.
     pub reply: Option<PathBuf>,
 }
@@ -73,7 +75,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         let _ = options.reply.as_ref().map(|file| Reply::of(error).send(file));
     })?;
     let result = match (&options.task, options.mode) {
-        (Some(id), _) => worker.run_single(id, options.agent.as_deref()),
+        (Some(id), _) => worker.run_single(id, options),
         (None, Supervision::Supervised) => worker.run_supervised(),
         (None, Supervision::Unsupervised) => worker.run_unsupervised(options.drain),
     };
@@ -101,8 +103,7 @@ impl<'p> Worker<'p> {
             project.record_origin(&base_at_start)?;
         }
         files::make_dir(project.tasks.dir())?;
-        let role = if options.task.is_some() { Role::Single } else { Role::Loop };
-        let desk = Desk::open(project, options.mode, role, options.reply.clone())?;
+        let desk = Desk::open(project, options.mode, options.task.clone(), options.reply.clone())?;
         Ok(Worker { project, desk, waker, config, base_at_start })
     }
 

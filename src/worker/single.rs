@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Worker;
+use super::{Options, Worker};
 use crate::{
     error::{Exit, failure},
     land,
-    queue::{Held, Runs, Tenure, staffing::Reply},
+    queue::{Board, Candidate, Held, Runs, Tenure, staffing::Reply},
     run::{Bucket, Outcome, Run, events::Kind},
     sys::{
         clock::Time,
@@ -24,9 +24,21 @@ const GLANCE: Duration = Duration::from_secs(2);
 const SHELL_START: Duration = Duration::from_secs(10);
 
 impl<'p> Worker<'p> {
-    pub(super) fn run_single(&mut self, id: &str, agent: Option<&str>) -> Result<()> {
+    pub(super) fn run_single(&mut self, id: &str, options: &Options) -> Result<()> {
         self.project.require_base(&self.base_at_start)?;
-        let held = self.take_chosen(id, agent)?;
+        let held = if options.queued {
+            let run = Runs::look(self.project)?.of(id).map(|open| open.run.clone());
+            match run.map(|run| self.wait_to_go_on(&run)).transpose()?.flatten() {
+                Some(held) => held,
+                // A window that has run nothing is of no use as a shell.
+                None => {
+                    self.desk.reply(&Reply::of(&failure("its worker was stopped", "")));
+                    return Ok(());
+                }
+            }
+        } else {
+            self.take_chosen(id, options.agent.as_deref())?
+        };
         let mut run = self.work_on(held)?;
         while run.bucket == Bucket::Queued
             && let Some(held) = self.wait_to_go_on(&run)?
@@ -45,25 +57,36 @@ impl<'p> Worker<'p> {
         self.leave_shell(&run)
     }
 
-    /// The run waits for a chore slot or for a usage limit to end. `None` if it is no longer this window's to do.
+    /// The run may have to wait for a slot, another task or the end of a usage limit. `None` if it is no
+    /// longer this window's to do.
     fn wait_to_go_on(&mut self, run: &Run) -> Result<Option<Held<'p>>> {
-        self.desk.reply(&Reply::Running);
+        let (id, mut last_said) = (&run.task_id, None);
         loop {
             self.project.watch(&mut self.waker);
-            let is_waiting = Runs::look(self.project)?.with(Tenure::Queued).any(|queued| queued.id == run.id);
-            if self.is_told_to_stop() || !is_waiting {
-                return Ok(None);
-            }
             let limit =
                 run.not_before.and(run.agent_name()).and_then(|it| self.project.state.limited_until(it));
-            let until_due = limit.map(|time| time.remaining());
-            match until_due.is_none().then(|| self.take_chosen(&run.task_id, None)) {
+            let is_queued = |runs: &Runs| runs.with(Tenure::Queued).any(|queued| queued.id == run.id);
+            if self.is_told_to_stop() || !is_queued(&Runs::look(self.project)?) {
+                return Ok(None);
+            }
+            match limit.is_none().then(|| self.take_chosen(id, None)) {
                 Some(Err(error)) if Exit::of(&error) == Exit::Refused => {}
                 Some(taken) => return taken.map(Some),
                 None => {}
             }
-            let nap = self.desk.poke(&self.config);
-            self.waker.wait(until_due.map_or(nap, |left| left.min(nap)));
+            let board = Board::look(self.project)?;
+            let obstacle = limit
+                .map(|until| format!("its agent is at its usage limit until {}", until.local("%F %H:%M")))
+                .or_else(|| board.window_obstacle(Candidate::Queued(run), &self.config.limits));
+            if let Some(obstacle) = obstacle.as_ref().filter(|_| obstacle != last_said) {
+                self.desk.label(&run.window_name(), &run.title);
+                console::say(&format!("{id} waits, and goes on here by itself: {obstacle}"));
+                self.desk.reply(&Reply::Waiting { obstacle: obstacle.clone() });
+            }
+            last_said = obstacle;
+            let due = limit.map(|time| time.remaining()).or(last_said.is_none().then_some(GLANCE));
+            let nap = board.runs.longest_nap(self.desk.poke(&self.config));
+            self.waker.wait(due.map_or(nap, |left| left.min(nap)));
         }
     }
 

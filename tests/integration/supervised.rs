@@ -115,6 +115,67 @@ fn start_runs_one_task_at_a_time_and_cancel_frees_the_slot() {
     world.crank(&["start", "b"]).ok();
 }
 
+/// `a` has been answered while `b` holds the only slot, until the gate `b` opens.
+fn answered_while_the_slot_is_busy() -> World {
+    let world = World::new();
+    ["a", "b", "c"].iter().for_each(|id| world.add_task(id, ""));
+    world.script_agent(
+        "case $CRANK_TASK_ID$CRANK_ATTEMPT in a1) crank ask-for-help 'May I?'; exit ;; b1) await b ;; esac
+         touch $CRANK_TASK_ID; crank done",
+    );
+    world.crank(&["start", "a"]).ok();
+    world.wait_for_phase("a", "needs_human");
+    world.crank(&["start", "b"]).ok();
+    world.crank(&["answer", "a", "yes"]).exits(0).says("a waits its turn").says("in use, by b");
+    world
+}
+
+fn window_named(world: &World, name: &str) -> String {
+    let panes = world.panes("#{window_name}=#{pane_id}");
+    panes.iter().find_map(|pane| pane.strip_prefix(&format!("{name}="))).unwrap().to_owned()
+}
+
+#[test]
+fn an_answered_task_waits_for_the_slot_in_its_window() {
+    let world = answered_while_the_slot_is_busy();
+    world.wait_for_screen("a waits, and goes on here by itself");
+    world.crank(&["why", "a"]).prints("goes on by itself").prints("in use, by b");
+    let tending = world.crank(&["tend"]).prints("under way: b\n").prints("window of its own: a\n");
+    assert!(!tending.stdout.contains("crank start"));
+    for id in ["a", "c"] {
+        world.crank(&["start", id]).exits(4).says("b is running");
+    }
+    world.open_gate("b");
+    world.wait_for_phase("a", "review");
+}
+
+#[test]
+fn a_waiting_window_notices_a_death_and_closes_on_a_cancel() {
+    let world = answered_while_the_slot_is_busy();
+    world.crank(&["cancel", "a"]).ok();
+    world.wait_until("its window has closed", || !world.window_names().contains(&"a queued".into()));
+    world.crank(&["retry", "a"]).exits(0).says("a waits its turn");
+    let worker =
+        world.tmux(&["display-message", "-p", "-t", &window_named(&world, "b working"), "#{pane_pid}"]);
+    let worker = rustix::process::Pid::from_raw(worker.parse().unwrap()).unwrap();
+    rustix::process::kill_process(worker, rustix::process::Signal::KILL).unwrap();
+    world.wait_for_phase("a", "needs_human");
+    world.crank(&["tend"]).prints("b is queued").prints("crank start b");
+}
+
+#[test]
+fn an_answer_without_tmux_says_what_runs_the_task() {
+    let world = World::new();
+    world.add_task("a", "status: needs_human");
+    world.script("bin/tmux", "echo 'no server today' >&2; exit 1");
+    world
+        .crank(&["answer", "a", "yes"])
+        .exits(0)
+        .says("`crank worker --mode supervised`")
+        .says("no server today");
+    world.crank(&["tend"]).prints("crank start a");
+}
+
 #[test]
 fn start_retries_while_the_check_fails_and_then_leaves_a_shell_in_the_worktree() {
     let world = World::new();
