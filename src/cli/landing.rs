@@ -1,6 +1,6 @@
 //! `diff`, `land` and `undo`.
 
-use std::io::IsTerminal;
+use std::{io::IsTerminal, path::Path};
 
 use anyhow::Result;
 use clap::Args;
@@ -11,7 +11,12 @@ use crate::{
     land::{self, diff},
     queue::{Board, Phase, Project, staffing},
     run::{Bucket, Outcome, Step},
-    sys::{console, git, text, waker::Waker},
+    sys::{
+        console,
+        git::{self, Git},
+        text,
+        waker::Waker,
+    },
     tick,
 };
 
@@ -28,26 +33,39 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self, project: &Project) -> Result<()> {
-        let (git, change) = (project.git(), diff::of_task(project, &self.task.id)?);
+        let (git, change) = diff::of_task(project, &self.task.id)?;
+        let form = if self.stat { "--stat" } else { "--patch" };
         let args =
-            ["diff", "--no-ext-diff", if self.stat { "--stat" } else { "--patch" }, &change.from, &change.to];
+            ["diff", "--no-ext-diff", "--no-textconv", "--submodule=short", form, &change.from, &change.to];
+        let plain = || git.feed(&[&args[..], &["--no-color"]].concat(), b"").map(|output| output.stdout);
         if self.format.json {
-            let (files, patch) = (
-                git.changed_paths(&change.from, &change.to)?,
-                git.run(&[&args[..], &["--no-color"]].concat())?,
-            );
+            let (files, patch) = (git.changed_paths(&change.from, &change.to)?, plain()?);
+            let patch = String::from_utf8_lossy(&patch);
             return console::print_json(
                 &serde_json::json!({ "task_id": self.task.id, "files": files, "diff": patch }),
             );
         }
         if !std::io::stdout().is_terminal() {
-            return console::write(git.feed(&[&args[..], &["--no-color"]].concat(), b"")?.stdout);
+            return console::write(plain()?);
         }
         // Straight from git, so that the user's pager and colours apply.
-        let status =
-            git.command().args(args).args((!console::colour_allowed()).then_some("--no-color")).status()?;
+        let mut command = git.command();
+        command.args(args).args((!console::colour_allowed()).then_some("--no-color"));
+        command.envs(pager_instead(&git)?.map(|pager| ("GIT_PAGER", pager)));
+        // A Ctrl-C is for the pager. This process has yet to remove the objects that it reads.
+        let _signals = Waker::with_signals()?;
+        let status = command.status()?;
         if status.code().is_none_or(|code| code == 0) { Ok(()) } else { Err(Exit::Failure.quietly()) }
     }
+}
+
+/// The user's own pager, where the repository's config names another.
+fn pager_instead(git: &Git) -> Result<Option<String>> {
+    let keys = r"^(core\.pager|pager\.diff)$";
+    let scopes =
+        git.ask(&["config", "--show-scope", "--name-only", "--get-regexp", keys])?.unwrap_or_default();
+    let is_named = scopes.lines().any(|line| line.starts_with("local") || line.starts_with("worktree"));
+    is_named.then(|| Git::at(Path::new("/")).run(&["var", "GIT_PAGER"])).transpose()
 }
 
 pub fn land(project: &Project, id: &str) -> Result<()> {

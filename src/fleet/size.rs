@@ -18,9 +18,7 @@ use crate::{
 /// The commit that the run has landed, else its work so far. `git` is inert.
 pub fn change_of(git: &Git, project: &Project, run: &Run) -> Result<Option<Change>> {
     if let Some(landed) = &run.landed {
-        // The record is within an agent's reach, so what it holds must not pass for an option.
-        let commit = landed.commit.clone().filter(|id| id.chars().all(|c| c.is_ascii_hexdigit()));
-        return Ok(commit.map(|commit| Change { from: format!("{commit}^"), to: commit }));
+        return Ok(Change::of_landing(landed));
     }
     let has_work = |stage| !matches!(stage, Stage::Planned | Stage::Discard | Stage::Saved);
     match run.workspace.as_ref().filter(|workspace| has_work(workspace.stage)) {

@@ -6,7 +6,7 @@ use super::workspace::is_worktree;
 use crate::{
     error::refused,
     queue::{Project, Runs},
-    run::Workspace,
+    run::{Landed, Workspace},
     sys::git,
 };
 
@@ -17,12 +17,15 @@ pub struct Change {
     pub to: String,
 }
 
-/// From where the branch left the base to all that is in the worktree now. It touches no file and no index.
-pub fn of_workspace(project: &Project, workspace: &Workspace) -> Result<Option<Change>> {
-    by(&project.git(), project, workspace)
+impl Change {
+    pub fn of_landing(landed: &Landed) -> Option<Change> {
+        // The record is within an agent's reach, so what it holds must not pass for an option.
+        let commit = landed.commit.clone().filter(|id| id.chars().all(|c| c.is_ascii_hexdigit()))?;
+        Some(Change { from: format!("{commit}^"), to: commit })
+    }
 }
 
-/// [`of_workspace`] by a git of the caller's, such as an inert one.
+/// From where the branch left the base to all that is in the worktree now. It touches no file and no index.
 pub fn by(git: &git::Git, project: &Project, workspace: &Workspace) -> Result<Option<Change>> {
     let inside = git.in_dir(&workspace.path);
     let is_live = !workspace.scratch && is_worktree(project, &workspace.path);
@@ -32,16 +35,19 @@ pub fn by(git: &git::Git, project: &Project, workspace: &Workspace) -> Result<Op
     Ok(Some(Change { from, to: if is_live { inside.snapshot()? } else { head } }))
 }
 
-pub fn of_task(project: &Project, id: &str) -> Result<Change> {
+/// With the inert git that can read it.
+pub fn of_task(project: &Project, id: &str) -> Result<(git::Git<'static>, Change)> {
     let past = project.state.ledger_entry(id);
     let workspace = Runs::look(project)?.of(id).map_or(past.workspace, |open| open.run.workspace.clone());
-    if let Some(change) = workspace.map(|workspace| of_workspace(project, &workspace)).transpose()?.flatten()
-    {
-        return Ok(change);
+    // A worktree can have a config of its own.
+    let worktree = workspace.as_ref().map(|it| &it.path).filter(|path| is_worktree(project, path));
+    let git = project.git().in_dir(worktree.unwrap_or(&project.home)).inert()?;
+    if let Some(change) = workspace.map(|workspace| by(&git, project, &workspace)).transpose()?.flatten() {
+        return Ok((git, change));
     }
     let landed = past.landed_run.map(|run| project.state.finished_run(&run)).transpose()?.flatten();
-    if let Some(commit) = landed.and_then(|run| run.landed?.commit) {
-        return Ok(Change { from: format!("{commit}^"), to: commit });
+    if let Some(change) = landed.and_then(|run| Change::of_landing(&run.landed?)) {
+        return Ok((git, change));
     }
     project.tasks.require(id)?;
     Err(refused(

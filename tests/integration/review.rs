@@ -53,3 +53,47 @@ fn a_task_whose_file_asks_for_a_person_runs_once_answered() {
     world.crank(&["wait", "a"]).ok();
     assert_eq!(world.read("file"), "Use port 81\n");
 }
+
+fn in_review() -> World {
+    let world = World::new();
+    world.configure("");
+    world.add_unsupervised("a", "");
+    world.script_agent("echo new > file; crank done");
+    world.drain().ok();
+    world
+}
+
+#[test]
+fn the_diff_in_json_is_a_whole_patch() {
+    let world = in_review();
+    world.write("../patch", world.json(&["diff", "a"])["diff"].as_str().unwrap());
+    world.git(&["apply", "../patch"]);
+    assert_eq!(world.read("file"), "new\n");
+}
+
+#[test]
+fn diff_runs_nothing_that_the_repository_names() {
+    let world = in_review();
+    let worktree = world.worktree("a");
+    world.write(worktree.join("file"), "edited\n");
+    world.write(".git/info/attributes", "* filter=x diff=x\n");
+    let trap = world.script("trap", "mark ran \"$*\"; exit 1");
+    for key in ["diff.x.textconv", "diff.external", "core.fsmonitor", "core.pager", "pager.diff"] {
+        world.git(&["config", key, &format!("{trap} {key}")]);
+    }
+    world.git(&["config", "extensions.worktreeConfig", "true"]);
+    world.git(&[
+        "-C",
+        worktree.to_str().unwrap(),
+        "config",
+        "--worktree",
+        "filter.x.clean",
+        &format!("{trap} x"),
+    ]);
+    world.write_script(".git/hooks/post-index-change", "mark ran hook");
+    world.git(&["config", "--global", "core.pager", "sed 's/^/mine /'"]);
+    world.crank(&["diff", "a"]).exits(0).prints("+edited");
+    assert_eq!(world.json(&["diff", "a"])["files"][0], "file");
+    world.terminal("NO_COLOR=1 crank diff a; read -r _").wait_for("mine +edited");
+    assert_eq!(world.marks("ran"), [""; 0]);
+}
