@@ -94,12 +94,14 @@ pub(super) fn print_list(alerts: &Alerts, format: Format) -> Result<()> {
 fn watch(alerts: &Alerts, format: Format) -> Result<()> {
     tmux::require()?;
     let mut waker = Waker::default();
+    let reader = console::Reader::watch(waker.bell())?;
     alerts.watch(&mut waker);
     let firings = |list: &[Alert]| list.iter().map(Alert::firing).collect::<Vec<Firing>>();
     let mut known = firings(&alerts.list()?);
     console::say(&format!("watching {} for new alerts; Ctrl-C ends it", alerts.dir().display()));
     loop {
         waker.wait(clock::FOREVER);
+        reader.require()?;
         alerts.watch(&mut waker);
         let mut list = alerts.list()?;
         let before = std::mem::replace(&mut known, firings(&list));

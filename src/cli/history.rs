@@ -34,6 +34,7 @@ fn event_line(event: &Event) -> String {
 impl Events {
     pub fn run(self, project: &Project) -> Result<()> {
         let (mut waker, mut offset) = (Waker::default(), 0);
+        let reader = self.follow.then(|| console::Reader::watch(waker.bell())).transpose()?;
         loop {
             if self.follow {
                 project.state.create()?;
@@ -43,10 +44,9 @@ impl Events {
                 Ok(if self.format.json { serde_json::to_string(event)? } else { event_line(event) } + "\n")
             };
             console::write(project.state.events(&mut offset)?.iter().map(line).collect::<Result<String>>()?)?;
-            if !self.follow {
-                return Ok(());
-            }
+            let Some(reader) = &reader else { return Ok(()) };
             waker.wait(clock::FOREVER);
+            reader.require()?;
         }
     }
 }

@@ -3,11 +3,20 @@
 use std::{
     fmt,
     io::{self, IsTerminal, Write},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use anyhow::{Context, Result};
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    fs::FileType,
+    io::Errno,
+};
 
-use super::{process::terminal, text};
+use super::{process::terminal, text, waker::Bell};
 
 /// Standard output was closed, as by `| head`. The program then ends quietly.
 #[derive(Debug)]
@@ -20,6 +29,32 @@ impl fmt::Display for ReaderGone {
 }
 
 impl std::error::Error for ReaderGone {}
+
+/// For a command that may have nothing to write for long, and so would not learn that its reader has gone.
+pub struct Reader(Arc<AtomicBool>);
+
+impl Reader {
+    /// Rings `bell` when the other end of standard output closes.
+    pub fn watch(bell: Bell) -> Result<Reader> {
+        let is_gone = Arc::new(AtomicBool::new(false));
+        let reader = Reader(is_gone.clone());
+        let kind = rustix::fs::fstat(io::stdout()).map(|stat| FileType::from_raw_mode(stat.st_mode));
+        if matches!(kind, Ok(FileType::Fifo | FileType::Socket)) {
+            std::thread::Builder::new().spawn(move || {
+                let stdout = io::stdout();
+                let mut fds = [PollFd::new(&stdout, PollFlags::HUP)];
+                while poll(&mut fds, None) == Err(Errno::INTR) {}
+                is_gone.store(fds[0].revents().intersects(PollFlags::ERR | PollFlags::HUP), Ordering::SeqCst);
+                bell.ring();
+            })?;
+        }
+        Ok(reader)
+    }
+
+    pub fn require(&self) -> Result<(), ReaderGone> {
+        if self.0.load(Ordering::SeqCst) { Err(ReaderGone) } else { Ok(()) }
+    }
+}
 
 /// Writes a result as it is. The caller has made it safe.
 pub fn write(output: impl AsRef<[u8]>) -> Result<()> {

@@ -96,6 +96,15 @@ fn events_can_be_followed() {
 }
 
 #[test]
+fn following_ends_when_the_reader_has_gone() {
+    let world = World::new();
+    world.crank(&["pause"]).ok();
+    world.sh("{ crank events --follow; mark code $?; } | head -n 1").exits(0).prints("paused");
+    world.sh("{ crank alerts --watch; mark code $?; } | true").ok();
+    assert_eq!(world.marks("code"), ["0", "0"]);
+}
+
+#[test]
 fn wait_without_ids_returns_on_an_alert() {
     let world = World::new();
     world.crank(&["wait", "--timeout", "50ms"]).exits(3);
