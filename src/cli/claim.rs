@@ -113,7 +113,7 @@ impl Claim {
                 result => return result,
             };
             let board = Board::look(project)?;
-            if self.id.as_ref().and_then(|id| board.phase(id)).is_some_and(Phase::is_over) {
+            if self.id.as_ref().is_some_and(|id| board.phase(id).is_none_or(Phase::is_over)) {
                 return Err(error);
             }
             let left = deadline.saturating_duration_since(Instant::now());

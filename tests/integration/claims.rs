@@ -66,6 +66,7 @@ fn flags_choose_and_show_the_task() {
 fn wait_blocks_until_a_task_is_ready() {
     let world = World::new();
     world.claim(&["--wait", "50ms"]).exits(3).says("timed out");
+    world.claim(&["typo", "--wait"]).exits(4).says("there is no task `typo`");
     let waiting = world.spawn(world.command("crank-claim", &["--wait"]));
     world.add_unsupervised("late", "");
     assert_eq!(waiting.wait().ok(), "late");
