@@ -13,7 +13,7 @@ use crate::{
     error::{refused, usage},
     fleet::tasks::{self, TaskRow},
     queue::{Board, Project, control},
-    sys::{console, process, text},
+    sys::{console, env, process, text},
     task::{NewTask, Priority, Status},
     words::{Supervision, same_word},
 };
@@ -120,6 +120,14 @@ impl Command {
             Command::Edit(TaskId { id }) => {
                 // An editor would wait for ever on a FIFO.
                 project.tasks.bytes(&id)?;
+                // An editor that the user has named may need no terminal, but the default one does.
+                if !console::is_interactive() && env::get("VISUAL").or_else(|| env::get("EDITOR")).is_none() {
+                    let hint = format!(
+                        "`crank task set {} KEY VALUE` changes one key; or set VISUAL or EDITOR",
+                        text::quoted(&id)
+                    );
+                    return Err(usage("the editor needs a terminal", hint));
+                }
                 process::edit(&project.tasks.require(&id)?)?;
                 project.tasks.task(&id).map(drop)
             }

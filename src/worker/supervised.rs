@@ -7,7 +7,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 
 use super::{Worker, session};
 use crate::{
-    error::{self, failure},
+    error::{self, failure, usage},
     land,
     queue::{recover, staffing::Reply},
     run::{Bucket, events::Kind},
@@ -17,10 +17,7 @@ use crate::{
 impl Worker<'_> {
     pub(super) fn run_supervised(&mut self) -> Result<()> {
         if !terminal::has_keyboard() {
-            return Err(failure(
-                "a supervised worker needs a terminal",
-                "run `crank tmux --mode supervised`",
-            ));
+            return Err(usage("a supervised worker needs a terminal", "run `crank tmux --mode supervised`"));
         }
         self.desk.reply(&Reply::Running);
         let mut message = None;

@@ -69,6 +69,11 @@ fn a_report_ends_the_agent_raises_an_alert_and_brings_the_picker_back() {
 }
 
 #[test]
+fn a_supervised_worker_without_a_terminal_is_wrong_usage() {
+    World::new().crank(&["worker", "--mode", "supervised"]).exits(2).says("needs a terminal");
+}
+
+#[test]
 fn a_pick_that_cannot_start_says_why_in_the_picker() {
     let world = World::new();
     world.add_task("a", "coding_agent: nobody");

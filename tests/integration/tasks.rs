@@ -102,6 +102,8 @@ fn edit_runs_the_editor_and_reports_a_broken_result() {
         "editor",
         "sed \"s/priority: ./priority: $1/\" \"$2\" > \"$WORLD/new\" && cp \"$WORLD/new\" \"$2\"",
     );
+    world.script("bin/vi", "exit 0");
+    world.crank(&["task", "edit", "a"]).exits(2).says("crank task set a");
     world.sh(&format!("EDITOR='{editor} 5' crank task edit a")).ok();
     assert_eq!(world.json(&["task", "show", "a"])["priority"], 5);
     world.sh(&format!("EDITOR='{editor} 9' crank task edit a")).exits(1).says("a.md: line 3");
