@@ -151,8 +151,10 @@ impl Command {
 }
 
 fn set_status(project: &Project, id: &str, status: Status) -> Result<()> {
-    if status == Status::Closed {
-        require_person("task close")?;
+    match status {
+        Status::Closed => require_person("task close")?,
+        Status::Cancelled => require_person("task set ID status cancelled")?,
+        _ => {}
     }
     control::set_status(project, id, status)
 }

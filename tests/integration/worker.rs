@@ -139,14 +139,15 @@ fn supervised_tasks_are_never_touched() {
 fn an_unsupervised_agent_can_neither_ask_nor_approve() {
     let world = World::new();
     world.add_unsupervised("a", "");
+    world.add_task("z", "status: needs_human");
     world.script_agent(
-        "for command in 'ask-for-help which' 'report needs-decision' 'land a' 'answer a yes' 'task close a' 'done b'; do
+        "for command in 'ask-for-help which' 'report needs-decision' 'land a' 'answer a yes' 'task close a' 'done b' 'task set z status cancelled'; do
            crank $command; mark codes $?
          done
          touch work; crank done",
     );
     world.drain().ok();
-    assert_eq!(world.marks("codes"), ["4"; 6]);
+    assert_eq!(world.marks("codes"), ["4"; 7]);
     assert_eq!(world.events("a"), ["task_started", "task_completed", "landed"]);
 }
 
