@@ -9,16 +9,26 @@ use crate::{
     error::{failure, refused},
     land::pr,
     queue::{
-        Project,
+        Board, Phase, Project,
         control::{self, Again},
         nudge::{self, Delivery},
         staffing,
     },
     sys::{clock::Time, console},
+    task::Status,
     tick::{self, Scope},
 };
 
 pub fn cancel(project: &Project, id: &str) -> Result<()> {
+    let board = Board::look(project)?;
+    if board.phase(id) == Some(Phase::NeedsHuman) && board.runs.of(board.id_of_run(id)).is_none() {
+        require_person("cancel")?;
+        control::set_status(project, id, Status::Cancelled)?;
+        console::say(&format!(
+            "{id} had no run, so the task is cancelled; `crank task reopen {id}` brings it back"
+        ));
+        return Ok(());
+    }
     control::cancel(project, id)?;
     console::say(&format!("{id} is cancelled; `crank retry {id}` takes it up again"));
     if pr::Record::is_open(project, id) {

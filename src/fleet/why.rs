@@ -166,6 +166,7 @@ impl Why {
                 self.because("its file says `status: needs_human`");
                 self.offer("answer ID TEXT", "run it with your advice");
                 self.offer("retry ID", "run it as it is");
+                self.offer("cancel ID", "give it up");
             }
             _ => self.explain_status(board, task),
         }

@@ -80,7 +80,7 @@ impl Deed {
         match self {
             Deed::Land => format!("Land {id}?"),
             Deed::Retry => format!("Run {id} again?"),
-            Deed::Cancel => format!("Cancel the run of {id}? Its work is kept."),
+            Deed::Cancel => format!("Cancel {id}? Any work of its run is kept."),
             Deed::Undo => format!("Revert the commit that landed {id}?"),
             Deed::Answer | Deed::Diff | Deed::Start | Deed::Nudge => format!("{} {id}?", self.command()),
         }

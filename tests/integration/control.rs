@@ -23,6 +23,15 @@ fn cancel_ends_the_agent_and_keeps_its_work() {
 }
 
 #[test]
+fn cancel_gives_up_a_task_whose_file_asks_for_a_person() {
+    let world = World::new();
+    world.add_task("a", "status: needs_human");
+    world.crank(&["why", "a"]).prints("crank cancel a");
+    world.crank(&["cancel", "a"]).exits(0).says("crank task reopen a");
+    assert_eq!(world.phase("a"), "cancelled");
+}
+
+#[test]
 fn retry_adopts_the_worktree_and_fresh_saves_it_first() {
     let world = World::new();
     world.configure("[limits]\nmax_failures = 0");

@@ -141,13 +141,13 @@ fn an_unsupervised_agent_can_neither_ask_nor_approve() {
     world.add_unsupervised("a", "");
     world.add_task("z", "status: needs_human");
     world.script_agent(
-        "for command in 'ask-for-help which' 'report needs-decision' 'land a' 'answer a yes' 'task close a' 'done b' 'task set z status cancelled'; do
+        "for command in 'ask-for-help which' 'report needs-decision' 'land a' 'answer a yes' 'task close a' 'done b' 'task set z status cancelled' 'cancel z'; do
            crank $command; mark codes $?
          done
          touch work; crank done",
     );
     world.drain().ok();
-    assert_eq!(world.marks("codes"), ["4"; 7]);
+    assert_eq!(world.marks("codes"), ["4"; 8]);
     assert_eq!(world.events("a"), ["task_started", "task_completed", "landed"]);
 }
 

@@ -42,7 +42,7 @@ q          quit; what you have started goes on
 pub fn offers(row: &Row, deed: Deed) -> bool {
     let has_what_it_takes = match (deed, &row.run) {
         (Deed::Diff, run) => run.is_some(),
-        (Deed::Cancel, run) => run.as_ref().is_some_and(|run| !run.step.is_past_cancelling()),
+        (Deed::Cancel, run) => run.as_ref().is_none_or(|run| !run.step.is_past_cancelling()),
         (Deed::Nudge, run) => {
             run.as_ref().is_some_and(|run| run.step.needs_agent() && run.agent_name().is_some())
         }
