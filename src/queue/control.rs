@@ -11,7 +11,7 @@ use crate::{
     run::{Answer, Brief, Bucket, Gate, LockName, Outcome, Run, Stage, Step, events::Kind},
     sys::{
         clock::{self, Time},
-        files,
+        console, files,
     },
     task::Status,
 };
@@ -145,10 +145,16 @@ fn run_again(project: &Project, id: &str, what: &str, adjust: impl FnOnce(&mut R
     if board.runs.of(id).is_some() || !(is_stuck || is_old_copy) {
         return Err(not_now(id, phase, what));
     }
-    set_aside_damaged(&board, id)?;
-    if project.tasks.task(id)?.status != Status::Open && !is_continuation {
-        project.tasks.edit(id, |document| document.set_status(Status::Open))?;
+    let is_not_open =
+        project.tasks.read(id).is_some_and(|task| task.is_ok_and(|it| it.status != Status::Open));
+    if is_not_open && !is_continuation {
+        let Some(files) = project.tasks.try_lock()? else {
+            await_task_files(board)?;
+            return run_again(project, id, what, adjust);
+        };
+        project.tasks.edit_under(&files, id, |document| document.set_status(Status::Open))?;
     }
+    set_aside_damaged(&board, id)?;
     let task = project.tasks.task(id)?;
     let is_for_workers = past.mode.is_some() || past.last_run.is_none();
     let mut run =
@@ -173,6 +179,15 @@ fn run_again(project: &Project, id: &str, what: &str, adjust: impl FnOnce(&mut R
     Ok(again)
 }
 
+/// Not under the queue lock: a landing keeps the task files for as long as the user's hooks take, and every
+/// look and claim would wait too.
+fn await_task_files(board: LockedBoard) -> Result<()> {
+    let project = board.project;
+    drop(board);
+    console::say("waiting for a landing or an edit to be done with the task files");
+    project.tasks.lock().map(drop)
+}
+
 /// Moves an unreadable run out of the way, once nothing of it is left running. Its worktree stays.
 fn set_aside_damaged(board: &LockedBoard, id: &str) -> Result<()> {
     let state = &board.project.state;
@@ -194,13 +209,17 @@ fn require_no_run(board: &Board, id: &str, what: &str) -> Result<()> {
 pub fn set_status(project: &Project, id: &str, status: Status) -> Result<()> {
     let board = LockedBoard::lock(project)?;
     require_no_run(&board, id, "change the status of")?;
+    let Some(files) = project.tasks.try_lock()? else {
+        await_task_files(board)?;
+        return set_status(project, id, status);
+    };
     set_aside_damaged(&board, id)?;
     if status != Status::Closed {
-        project.tasks.unarchive(id)?;
+        project.tasks.unarchive(&files, id)?;
     }
     let before = project.tasks.read(id).and_then(Result::ok);
     if before.as_ref().is_none_or(|task| task.status != status) {
-        project.tasks.edit(id, |document| document.set_status(status))?;
+        project.tasks.edit_under(&files, id, |document| document.set_status(status))?;
     }
     project.state.update_ledger(id, |entry| {
         entry.failure = None;

@@ -197,9 +197,22 @@ impl Folder {
         Lock::take(&self.lock)
     }
 
+    pub fn try_lock(&self) -> Result<Option<Lock>> {
+        Lock::try_take(&self.lock)
+    }
+
     /// Rewrites one file, unless that would turn a valid task into an invalid one. Whether it changed.
     pub fn edit(&self, id: &str, change: impl FnOnce(&mut Document) -> Result<(), Problem>) -> Result<bool> {
-        let _lock = self.lock()?;
+        self.edit_under(&self.lock()?, id, change)
+    }
+
+    /// [`Folder::edit`], for one who holds the lock.
+    pub fn edit_under(
+        &self,
+        _lock: &Lock,
+        id: &str,
+        change: impl FnOnce(&mut Document) -> Result<(), Problem>,
+    ) -> Result<bool> {
         let old = self.bytes(id)?;
         let mut document = Document::decode(&old).map_err(|problem| self.invalid(id, &problem))?;
         let not_changed = |problem: Problem| match parse(id, &old) {
@@ -220,8 +233,7 @@ impl Folder {
     }
 
     /// Moves an archived task back among the others.
-    pub fn unarchive(&self, id: &str) -> Result<()> {
-        let _lock = self.lock()?;
+    pub fn unarchive(&self, _lock: &Lock, id: &str) -> Result<()> {
         let path = self.require(id)?;
         if path == self.path(id) { Ok(()) } else { files::rename(&path, &self.path(id)) }
     }

@@ -122,3 +122,21 @@ fn wait_without_ids_returns_on_an_alert() {
     world.drain().exits(1);
     waiting.wait().exits(0).prints("a: failed");
 }
+
+#[test]
+fn waiting_for_the_task_files_holds_up_no_look_and_no_claim() {
+    for (command, phase) in [(&["task", "close", "a"][..], "closed"), (&["retry", "a"], "queued")] {
+        let world = World::new();
+        world.add_task("a", "status: needs_human");
+        world.add_task("b", "");
+        world.script("bin/tmux", "exit 1");
+        let landing = crank::queue::Project::find(&world.repo).unwrap().tasks.lock().unwrap();
+        let waiting = world.spawn(world.command("crank", command));
+        world.wait_until("it waits", || waiting.output().contains("waiting for a landing"));
+        assert_eq!(world.phase("a"), "needs_human");
+        world.claim(&["b"]).ok();
+        drop(landing);
+        waiting.wait().ok();
+        assert_eq!(world.phase("a"), phase);
+    }
+}
