@@ -70,6 +70,10 @@ impl Status {
     }
 }
 
+fn gate(row: &RunRow) -> Option<String> {
+    row.gate.as_ref().map(|gate| if row.undone { format!("{gate}, then undone") } else { gate.clone() })
+}
+
 fn cells(row: &RunRow) -> [table::Cell<'_>; 8] {
     let is_amiss = matches!(row.liveness, Liveness::Dead | Liveness::Wedged);
     let note = row.note.as_deref().and_then(|note| note.lines().next()).unwrap_or(&row.title);
@@ -84,7 +88,7 @@ fn cells(row: &RunRow) -> [table::Cell<'_>; 8] {
         plain(row.attempt.to_string()),
         plain(row.agent.as_deref().unwrap_or("-")),
         plain(clock::age(row.since)),
-        plain(row.gate.as_ref().map_or_else(|| note.to_owned(), |gate| format!("{gate}: {note}"))),
+        plain(gate(row).map_or_else(|| note.to_owned(), |gate| format!("{gate}: {note}"))),
     ]
 }
 
@@ -102,7 +106,7 @@ fn print_in_full(row: &RunRow) -> Result<()> {
             "tokens",
             row.tokens.map(|it| format!("{it} ({} in, {} cached, {} out)", it.input, it.cached, it.output)),
         ),
-        ("gate", row.gate.clone()),
+        ("gate", gate(row)),
         ("pr", row.pull_request.clone()),
         ("commit", row.commit.clone()),
         ("worktree", row.worktree.as_ref().map(|path| path.display().to_string())),

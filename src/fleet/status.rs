@@ -47,6 +47,8 @@ pub struct RunRow {
     pub gate: Option<String>,
     pub pull_request: Option<String>,
     pub commit: Option<String>,
+    /// `crank undo` has reverted that commit.
+    pub undone: bool,
     /// Over all of the run's attempts. A chore's row has none: they count in its task's row.
     pub tokens: Option<Tokens>,
     /// When the run came to be as it is.
@@ -73,6 +75,10 @@ fn evidence(state: &State, run: &Run, tenure: Option<Tenure>, last_verb: Option<
         (Some(Tenure::Owned), _) => (true, Seen::Yes, just_now),
     };
     Evidence { owned, last_verb, alive, silence }
+}
+
+pub fn is_undone(board: &Board, run: &Run) -> bool {
+    run.landed.is_some() && board.past(&run.task_id).undone_runs.contains(&run.id)
 }
 
 /// The run's row, and one more for its chore if it has had one. `tenure` is `None` for a finished run.
@@ -113,6 +119,7 @@ pub fn rows_of(board: &Board, limits: &Limits, run: &Run, tenure: Option<Tenure>
         gate: run.gate().map(|gate| gate.to_string()).or(disposition.map(|it| it.to_string())),
         pull_request: pull_request.and_then(|record| record.url),
         commit: run.landed.as_ref().and_then(|landed| landed.commit.clone()),
+        undone: is_undone(board, run),
         tokens: run.tokens(),
         since: [
             run.ending.as_ref().map(|it| it.time),
@@ -140,6 +147,7 @@ fn with_chore(row: RunRow, run: &Run) -> Vec<RunRow> {
                 gate: None,
                 note: cause,
                 commit: None,
+                undone: false,
                 tokens: None,
                 ..over(verb)
             };
@@ -174,6 +182,7 @@ fn damaged_row(board: &Board, damaged: &Damaged) -> RunRow {
         gate: None,
         pull_request: None,
         commit: None,
+        undone: false,
         tokens: None,
         since: Time::now(),
     }

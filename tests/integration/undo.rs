@@ -39,6 +39,13 @@ fn a_task_that_is_undone_and_then_closed_is_not_offered_for_undoing() {
     for command in [&["digest"][..], &["why", "a"]] {
         assert!(!world.crank(command).prints("undone").stdout.contains("crank undo"));
     }
+    world.crank(&["status"]).prints("merged, then undone");
+    assert_eq!(world.status("a")["undone"], true);
+    world.add_command("b", "touch b", "");
+    world.drain().ok();
+    let dash = world.terminal("crank dash");
+    dash.wait_for("Landed (1)");
+    assert!(!dash.screen().contains("Task a"));
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::{
     alert::{Alert, Alerts},
     error,
     fleet::{
-        tasks,
+        status, tasks,
         tend::{self, Facts, Verdict},
     },
     queue::{Board, Phase, Project, Runs},
@@ -106,7 +106,8 @@ impl Memory {
         let unfinished = queued.into_iter().chain(others).filter(|task| !task.phase.is_over());
         rows.extend(unfinished.map(|task| Row::of_task(&scene, task, None)));
         let mut shown = HashSet::new();
-        for run in self.landed.iter().filter(|run| shown.insert(&run.task_id)) {
+        let latest = self.landed.iter().filter(|run| shown.insert(&run.task_id));
+        for run in latest.filter(|run| !status::is_undone(&board, run)) {
             let closed =
                 tasks::TaskRow::by_id(&board, &run.task_id).filter(|task| task.phase == Phase::Closed);
             rows.extend(closed.map(|task| Row::of_task(&scene, &task, Some(run))));
