@@ -40,11 +40,13 @@ pub fn draw(frame: &mut Frame, picker: &mut Picker) {
 }
 
 fn draw_header(frame: &mut Frame, picker: &Picker, area: Rect) {
-    let (title, rest) = match &picker.search {
-        Some(query) => ("Search  ".to_owned(), query),
-        None if picker.explains => ("Not ready  ".to_owned(), &picker.menu.counts),
-        None => (format!("Pick a task in {}  ", text::fit(&picker.project.name(), 20)), &picker.menu.counts),
+    let title = match &picker.search {
+        Some(_) => "Search  ".to_owned(),
+        None if picker.explains => "Not ready  ".to_owned(),
+        None => format!("Pick a task in {}  ", text::fit(&picker.project.name(), 20)),
     };
+    let room = usize::from(area.width).saturating_sub(text::width(&title));
+    let rest = &picker.search.clone().unwrap_or_else(|| picker.menu.counts(room));
     let line = Line::from(vec![theme::span(&title, Tone::Bold), theme::span(rest, Tone::Plain)]);
     if picker.search.is_some() {
         let end = u16::try_from(line.width()).unwrap_or(u16::MAX).min(area.width);

@@ -16,6 +16,7 @@ use crate::{
 /// More than a screen holds, and little enough to wrap on every key.
 const PREVIEW_BYTES: usize = 16 * 1024;
 const WIDEST_ID: usize = 20;
+const ALWAYS_COUNTED: [Phase; 3] = [Phase::Ready, Phase::Waiting, Phase::Invalid];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Row {
@@ -30,8 +31,8 @@ pub struct Menu<'p> {
     pub offered: Vec<Row>,
     /// The unfinished tasks that cannot be picked.
     pub withheld: Vec<Row>,
-    /// `3 ready · 1 waiting · 1 invalid`.
-    pub counts: String,
+    /// How many tasks each phase has, the most telling first.
+    counts: Vec<(usize, Phase)>,
 }
 
 #[derive(Debug, Default)]
@@ -80,13 +81,30 @@ impl<'p> Menu<'p> {
             .filter(|(_, phase)| !phase.is_over() && !matches!(phase, Phase::Ready | Phase::Queued))
             .collect();
         withheld.sort_by_key(|&(_, phase)| phase);
-        let counts = Phase::ALL.iter().filter_map(|phase| {
+        let rest = Phase::ALL.iter().filter(|phase| !ALWAYS_COUNTED.contains(phase));
+        let counts = ALWAYS_COUNTED.iter().chain(rest).filter_map(|phase| {
             let count = offered.iter().chain(&withheld).filter(|(_, it)| it == phase).count();
-            (count > 0 || *phase == Phase::Ready).then(|| format!("{count} {phase}"))
+            (count > 0 || *phase == Phase::Ready).then_some((count, *phase))
         });
-        let counts = counts.collect::<Vec<_>>().join(" · ");
+        let counts = counts.collect();
         let (offered, withheld) = (rows(&board, &offered), rows(&board, &withheld));
         Ok(Menu { board, offered, withheld, counts })
+    }
+
+    /// `3 ready · 1 waiting · 1 invalid · 4 other`: the phases that do not fit in `width` are folded into one.
+    pub fn counts(&self, width: usize) -> String {
+        let line = |named: usize, with_rest: bool| {
+            let (named, rest) = self.counts.split_at(named);
+            let rest: usize = rest.iter().map(|(count, _)| count).sum();
+            let named = named.iter().map(|(count, phase)| format!("{count} {phase}"));
+            named
+                .chain((with_rest && rest > 0).then(|| format!("{rest} other")))
+                .collect::<Vec<_>>()
+                .join(" · ")
+        };
+        let fewest = self.counts.iter().filter(|(_, phase)| ALWAYS_COUNTED.contains(phase)).count();
+        let mut lines = (fewest..=self.counts.len()).rev().map(|named| line(named, true));
+        lines.find(|line| text::width(line) <= width).unwrap_or_else(|| line(fewest, false))
     }
 
     /// How long it stays true if no file changes.

@@ -97,6 +97,18 @@ fn tasks_that_cannot_be_picked_are_counted_and_explained() {
 }
 
 #[test]
+fn counts_that_do_not_fit_are_folded_but_never_the_invalid() {
+    let world = with_three_tasks();
+    world.add_task("later", "depends_on: [nowhere]");
+    world.add_task("taken", "");
+    world.claim(&["taken"]).ok();
+    for status in ["maybe", "draft", "needs_human"] {
+        world.add_task(status, &format!("status: {status}"));
+    }
+    open(&world).wait_for("3 ready · 1 waiting · 1 invalid · 1 active · 2 other");
+}
+
+#[test]
 fn a_task_that_appears_does_not_take_the_cursor() {
     let world = with_three_tasks();
     let client = open(&world);
