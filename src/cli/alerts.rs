@@ -40,6 +40,9 @@ impl List {
 #[derive(Parser, Debug)]
 #[command(name = "crank-alerts-popup", version = crate::sys::env::VERSION)]
 pub struct Popup {
+    /// Changes nothing: the list has the alerts of all repositories
+    #[arg(short = 'C', value_name = "DIR")]
+    _dir: Option<std::path::PathBuf>,
     #[command(flatten)]
     format: Format,
     /// The tmux client in whose popup this runs
@@ -51,7 +54,7 @@ pub struct Popup {
 }
 
 pub fn crank_alerts_popup() -> Result<()> {
-    let Popup { format, client, unasked } = Popup::parse();
+    let Popup { format, client, unasked, .. } = Popup::parse();
     let opening = match client.map(|name| Client::named(&Tmux::default(), &name)).transpose()?.flatten() {
         Some(client) if unasked => Opening::Unasked(client),
         Some(client) => Opening::ByKey(client),

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use clap::Args;
 
-use super::{Place, require_person};
+use super::{Format, Place, require_person};
 use crate::{
     agent::guide,
     config::{self, init},
@@ -95,18 +95,22 @@ pub struct Migrate {
     /// Say what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    format: Format,
 }
 
 impl Migrate {
     pub fn run(self, project: &Project) -> Result<()> {
-        let (mut changed, mut failed) = (0, 0);
+        let (mut changed, mut failed) = (Vec::new(), 0);
         for file in
             project.tasks.list()?.invalid.iter().filter(|file| file.problem.cause.contains("autopilot"))
         {
             match self.migrate(project, &file.id) {
-                Ok(line) => {
-                    changed += 1;
-                    console::print(&line)?;
+                Ok(supervision) => {
+                    changed.push(serde_json::json!({ "id": file.id, "supervision": supervision }));
+                    if !self.format.json {
+                        console::print(&format!("{}: supervision: {supervision}", file.id))?;
+                    }
                 }
                 Err(error) => {
                     failed += 1;
@@ -114,8 +118,11 @@ impl Migrate {
                 }
             }
         }
+        if self.format.json {
+            console::print_json(&changed)?;
+        }
         let verb = if self.dry_run { "would change" } else { "changed" };
-        console::say(&format!("{} {verb}", text::count(changed, "file")));
+        console::say(&format!("{} {verb}", text::count(changed.len(), "file")));
         if failed == 0 { Ok(()) } else { Err(Exit::Failure.quietly()) }
     }
 
@@ -127,6 +134,6 @@ impl Migrate {
         if !self.dry_run {
             project.tasks.edit(id, |document| document.migrate().map(drop))?;
         }
-        Ok(format!("{id}: supervision: {supervision}"))
+        Ok(supervision.to_string())
     }
 }

@@ -154,3 +154,10 @@ fn a_failing_notify_is_logged_and_the_alert_stands() {
     });
     assert_eq!(world.alerted_tasks(), ["a"]);
 }
+
+#[test]
+fn the_popup_takes_a_folder_like_every_other_binary() {
+    let world = World::new();
+    world.add_alert("a", &["--no-popup"]);
+    world.run("crank-alerts-popup", &["-C", "/", "--json"]).exits(0).prints("needs_help");
+}

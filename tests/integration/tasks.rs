@@ -157,6 +157,8 @@ fn migrate_changes_only_the_autopilot_line_and_only_once() {
     world.add_task("b", "autopilot: false");
     world.crank(&["why", "a"]).prints("invalid").prints("crank migrate");
     world.crank(&["migrate", "--dry-run"]).prints("a: supervision: unsupervised");
+    let planned = world.json(&["migrate", "--dry-run"]);
+    assert_eq!(planned[0], serde_json::json!({ "id": "a", "supervision": "unsupervised" }));
     assert_eq!(world.read(".crank/a.md"), old);
     for _ in 0..2 {
         world.crank(&["migrate"]).ok();
