@@ -61,11 +61,14 @@ pub struct Tending {
     pub next: Vec<String>,
 }
 
+/// A failure that a person has asked for needs no person.
+pub fn was_cancelled(board: &Board, id: &str) -> bool {
+    board.runs.damage_of(id).is_none() && board.past(id).failure.is_some_and(|it| it.cancelled)
+}
+
 /// The tasks in `review`, `needs_human` or `failed`, less those that were cancelled; and those whose
 /// agent is held up in its pane, as by a dialog.
 pub fn in_need<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
-    let was_cancelled =
-        |id| board.runs.damage_of(id).is_none() && board.past(id).failure.is_some_and(|it| it.cancelled);
     let mut ids: Vec<&str> = board.list.tasks.iter().map(|task| &*task.id).collect();
     ids.extend(
         board.runs.open.iter().map(|open| &*open.run.task_id).filter(|id| board.list.task(id).is_none()),
@@ -75,7 +78,7 @@ pub fn in_need<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
         board.runs.of(id).is_some_and(|open| open.tenure == Tenure::Owned && open.run.waiting().is_some())
     };
     let is_in_need = |&(id, phase): &(&'b str, Phase)| match phase {
-        Phase::Failed => !was_cancelled(id),
+        Phase::Failed => !was_cancelled(board, id),
         phase => phase.needs_person() || is_held_up(id),
     };
     phases.filter(is_in_need).collect()

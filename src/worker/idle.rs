@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
+    fleet::tend,
     queue::{Board, Candidate, Foreign, Phase, Tenure},
     sys::{clock::Time, text},
     words::Supervision,
@@ -67,6 +68,7 @@ impl Idle {
                 (Phase::Ready, Supervision::Supervised) => "supervised, for a person to pick",
                 (Phase::Waiting, _) => "waiting on dependencies",
                 (Phase::Active, _) => "running elsewhere",
+                (Phase::Failed, _) if tend::was_cancelled(board, &task.id) => continue,
                 (phase, _) if phase.needs_person() => "in need of a person; see `crank status`",
                 _ => continue,
             };
