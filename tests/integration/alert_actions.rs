@@ -45,6 +45,18 @@ fn a_question_is_answered_and_the_work_landed_without_leaving_the_popup() {
 }
 
 #[test]
+fn word_that_a_task_runs_goes_when_its_next_alert_comes() {
+    let world = after_agent("crank report failed first");
+    world.script_agent("await again; crank report failed second");
+    let list = world.alert_list();
+    press_until(&list, "r", "Run a again?");
+    world.add_alert("other", &["--no-popup"]);
+    press_until(&list, "y", "is running in a window");
+    world.open_gate("again");
+    list.wait_for_no("is running in a window");
+}
+
+#[test]
 fn a_landing_needs_a_yes_and_outlives_its_popup() {
     let world = after_agent("touch file; crank done");
     world.configure(&format!(

@@ -25,7 +25,7 @@ impl List {
         if self.guard.as_mut().map_or(Ok(false), |guard| guard.intercept(input, is_command))? {
             return self.take_back();
         }
-        self.note = None;
+        self.clear_note();
         let Some(focus) = &mut self.focus else { return self.on_list(input) };
         let (deed, reply) = match focus.prompt {
             Some(Prompt::Answer) => {
@@ -75,7 +75,7 @@ impl List {
 
     /// Undoes what the first letters of a word did, now that they have gone to the pane.
     fn take_back(&mut self) -> Result<()> {
-        self.note = None;
+        self.clear_note();
         self.jobs.retain(|job| job.deed != Deed::Diff);
         if let Some(focus) = &mut self.focus {
             (focus.prompt, focus.diff) = (None, None);

@@ -50,6 +50,8 @@ pub struct List {
     pub jobs: Vec<Job>,
     pub dismissed: Vec<Alert>,
     pub note: Option<(String, Tone)>,
+    /// The alert whose command has left the note.
+    pub acted_on: Option<Alert>,
     /// In a popup that came by itself.
     pub guard: Option<Guard>,
     pub is_closed: bool,
@@ -91,6 +93,7 @@ impl List {
             jobs: Vec::new(),
             dismissed: Vec::new(),
             note: None,
+            acted_on: None,
             guard,
             is_closed: false,
             arrival: None,
@@ -120,13 +123,26 @@ impl List {
         }
         let row = self.cursor();
         self.alerts = self.store.list()?;
+        // "It is running" must not stand under the alert that says how it ended.
+        let is_overtaken = |old: &Alert| {
+            let is_same_task = |new: &&Alert| (&new.repo, &new.task_id) == (&old.repo, &old.task_id);
+            self.alerts.iter().filter(is_same_task).any(|new| new.created_at > old.created_at)
+        };
+        if self.acted_on.as_ref().is_some_and(is_overtaken) {
+            self.clear_note();
+        }
         if !self.focus.as_ref().is_some_and(Focus::is_held) {
             self.move_to(self.cursor().or(row).unwrap_or(0));
         }
         Ok(())
     }
 
+    pub fn clear_note(&mut self) {
+        (self.note, self.acted_on) = (None, None);
+    }
+
     fn take_result(&mut self, job: &Job, ended: &Ended) -> Result<()> {
+        self.acted_on = None;
         let phase = phase_of(&job.alert);
         let mut focus = self.focus.as_mut().filter(|focus| focus.alert.id == job.alert.id);
         if let Some(focus) = &mut focus {
@@ -142,6 +158,7 @@ impl List {
             }
             _ => {
                 self.drafts.remove(&job.alert.id);
+                self.acted_on = Some(job.alert.clone());
                 self.note = Some(match ended.summary() {
                     _ if job.deed == Deed::Land && phase == Some(Phase::Closed) => {
                         (format!("Landed: {}", job.alert.heading()), Tone::Good)
