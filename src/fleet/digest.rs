@@ -134,8 +134,10 @@ pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
         paused: state.pause().map(|pause| pause.reason),
         ..Digest::default()
     };
+    let continued = board.failed_continuations();
     for row in tasks::all(board) {
         let section = match row.phase {
+            Phase::Closed if continued.contains(&row.id) => &mut digest.failed,
             Phase::Failed => &mut digest.failed,
             Phase::Review | Phase::NeedsHuman | Phase::Invalid => &mut digest.needs_person,
             Phase::Active => &mut digest.running,

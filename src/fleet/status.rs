@@ -212,9 +212,9 @@ pub fn of_all(board: &Board, limits: &Limits) -> Result<Vec<RunRow>> {
         .collect();
     rows.extend(board.runs.damaged.iter().map(|damaged| damaged_row(board, damaged)));
     let failed = board.list.tasks.iter().filter(|task| board.phase_of(task) == Phase::Failed);
+    let failed = failed.map(|task| &*task.id).chain(board.failed_continuations());
     let recent = board.project.state.finished_since(Time(Time::now().0 - RECENT.as_millis() as i64))?;
-    for run in
-        failed.filter_map(|task| last_run(board, &task.id)).chain(recent.into_iter().rev().take(RECENT_COUNT))
+    for run in failed.filter_map(|id| last_run(board, id)).chain(recent.into_iter().rev().take(RECENT_COUNT))
     {
         if !rows.iter().any(|row| row.task_id == run.task_id) {
             rows.extend(rows_of(board, limits, &run, None));

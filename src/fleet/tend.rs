@@ -67,7 +67,7 @@ pub fn was_cancelled(board: &Board, id: &str) -> bool {
 }
 
 /// The tasks in `review`, `needs_human` or `failed`, less those that were cancelled; and those whose
-/// agent is held up in its pane, as by a dialog.
+/// agent is held up in its pane, as by a dialog, or whose continuation has failed.
 pub fn in_need<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
     let mut ids: Vec<&str> = board.list.tasks.iter().map(|task| &*task.id).collect();
     ids.extend(
@@ -81,7 +81,8 @@ pub fn in_need<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
         Phase::Failed => !was_cancelled(board, id),
         phase => phase.needs_person() || is_held_up(id),
     };
-    phases.filter(is_in_need).collect()
+    let continued = board.failed_continuations().into_iter().map(|id| (id, Phase::Closed));
+    phases.filter(is_in_need).chain(continued).collect()
 }
 
 fn is_free(board: &Board, worker: &Worker) -> bool {
@@ -154,7 +155,11 @@ pub fn glance(board: &Board, config: &Config) -> Result<Tending> {
         );
     }
     for (id, phase) in in_need {
-        let what = if phase == Phase::Active { "held up in its pane" } else { phase.word() };
+        let what = match phase {
+            Phase::Active => "held up in its pane",
+            Phase::Closed => "closed, but its continuation has failed",
+            _ => phase.word(),
+        };
         tending.note(format!("{id} is {what}"), Some(&format!("crank why {}", text::quoted(id))));
     }
     for id in stranded {

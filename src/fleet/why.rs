@@ -168,7 +168,15 @@ impl Why {
                 self.offer("retry ID", "run it as it is");
                 self.offer("cancel ID", "give it up");
             }
-            _ => self.explain_status(board, task),
+            _ => {
+                if let Some(failure) = past.failed_continuation().filter(|_| self.phase == Phase::Closed) {
+                    self.because(format!("its continuation for a watch has failed: {}", failure.reason));
+                    self.offer("retry ID", "run that again, with the same events");
+                    self.offer("logs ID", "see its output");
+                    self.offer("task close ID", "give that up");
+                }
+                self.explain_status(board, task);
+            }
         }
         Ok(())
     }

@@ -97,6 +97,18 @@ impl<'p> Board<'p> {
         }
     }
 
+    /// The closed tasks whose last continuation has failed, and not by a cancel. Their phase does not tell.
+    pub fn failed_continuations(&self) -> Vec<&str> {
+        let names = self.project.state.failed_continuation_names();
+        let has_failed = |task: &&Task| {
+            !names.is_empty()
+                && names.iter().any(|name| *name == text::safe_name(&task.id))
+                && self.phase_of(task) == Phase::Closed
+                && self.past(&task.id).failed_continuation().is_some_and(|failure| !failure.cancelled)
+        };
+        self.list.tasks.iter().filter(has_failed).map(|task| &*task.id).collect()
+    }
+
     /// While a task has a run, its phase comes from the run: git may be rewriting the file.
     fn phase_by_run(&self, id: &str) -> Option<Phase> {
         self.runs

@@ -140,7 +140,7 @@ fn run_again(project: &Project, id: &str, what: &str, adjust: impl FnOnce(&mut R
     let is_old_copy =
         phase == Phase::Closed && board.list.task(id).is_some_and(|task| task.status != Status::Closed);
     // A closed task's continuation has failed. It runs again, and the task stays closed.
-    let is_continuation = phase == Phase::Closed && past.failure.is_some() && !past.events.is_empty();
+    let is_continuation = phase == Phase::Closed && past.failed_continuation().is_some();
     let is_stuck = matches!(phase, Phase::Failed | Phase::NeedsHuman) || is_continuation;
     if board.runs.of(id).is_some() || !(is_stuck || is_old_copy) {
         return Err(not_now(id, phase, what));

@@ -67,9 +67,15 @@ impl Entry {
         }
     }
 
+    /// The failure of a run that had a watch's events to deal with.
+    pub fn failed_continuation(&self) -> Option<&Failure> {
+        self.failure.as_ref().filter(|_| !self.events.is_empty())
+    }
+
     /// The events of a failed continuation go round again, unless a person has called it off.
     pub fn owes_events(&self) -> bool {
-        !self.events.is_empty() && (self.events_wait || self.failure.as_ref().is_some_and(|it| !it.cancelled))
+        (self.events_wait && !self.events.is_empty())
+            || self.failed_continuation().is_some_and(|it| !it.cancelled)
     }
 
     pub fn remember_closed(&mut self, texts: &[Fingerprint]) {
@@ -102,6 +108,15 @@ impl State {
         Ok(names.iter().filter_map(|name| name.strip_suffix(".json")).map(str::to_owned).collect())
     }
 
+    fn failed_continuations_dir(&self) -> PathBuf {
+        self.dir().join("failed-continuations")
+    }
+
+    /// The safe names of the tasks that may have one, so that nobody has to read every closed task's entry.
+    pub fn failed_continuation_names(&self) -> Vec<String> {
+        files::names_in(&self.failed_continuations_dir()).unwrap_or_default()
+    }
+
     /// What is wrong with each entry that cannot be read.
     pub fn damaged_ledger_entries(&self) -> Result<Vec<String>> {
         let fault = |name: &String| files::read_json::<Entry>(&self.ledger_path(name)).err();
@@ -113,6 +128,13 @@ impl State {
     pub fn update_ledger(&self, task_id: &str, change: impl FnOnce(&mut Entry)) -> Result<()> {
         let mut entry = self.ledger_entry(task_id);
         change(&mut entry);
-        files::write_json(&self.ledger_path(task_id), &entry)
+        // A crash may leave a marker too many, but never one too few.
+        let marker = self.failed_continuations_dir().join(text::safe_name(task_id));
+        let is_marked = entry.failed_continuation().is_some();
+        if is_marked {
+            files::write(&marker, "")?;
+        }
+        files::write_json(&self.ledger_path(task_id), &entry)?;
+        if is_marked { Ok(()) } else { files::remove(&marker).map(drop) }
     }
 }

@@ -131,9 +131,13 @@ fn the_events_of_a_failed_continuation_are_not_lost() {
         world.drain().exits(1);
     }
     assert_eq!((world.phase("a"), &world.alerts()[0]["kind"]), ("closed".to_owned(), &json!("failed")));
+    world.crank(&["tend"]).prints("needs-attention").prints("crank why a");
+    world.crank(&["why", "a"]).prints("has failed: no").prints("crank retry a");
+    assert_eq!(world.json(&["digest"])["failed"][0]["task_id"], "a");
     world.sh(r#"rm "$WORLD/marks/fail""#).ok();
     world.crank(&["retry", "a"]).ok();
     world.crank(&["wait", "a"]).ok();
+    assert_eq!(world.json(&["tend"])["verdict"], "idle");
     assert_eq!(world.marks("got"), ["[]", "[news-1]", "[news-1 news-2]", "[news-1 news-2]"]);
     assert_eq!((world.landed().len(), world.git(&["status", "--porcelain"])), (2, String::new()));
 }
