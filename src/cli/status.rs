@@ -47,7 +47,11 @@ impl Status {
             None => status::of_all(&board, &limits)?,
         };
         if let Some(id) = self.id.as_ref().filter(|_| rows.is_empty()) {
-            console::say(&format!("{id} is {}, and has not run yet", board.require(id)?));
+            let why = match board.past(id).last_run {
+                Some(_) => "the record of its last run is gone",
+                None => "has not run yet",
+            };
+            console::say(&format!("{id} is {}, and {why}", board.require(id)?));
         }
         if self.format.json {
             return console::print_json(&rows);

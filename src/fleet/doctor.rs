@@ -14,6 +14,7 @@ use crate::{
     config::Config,
     error,
     queue::{Board, Foreign, Phase, Project, Tenure},
+    run::{Bucket, Damaged, Lane},
     sys::{
         env::{self, VERSION},
         git, process, text, tmux,
@@ -261,6 +262,7 @@ fn state_faults(board: &Board) -> Result<Vec<(Health, String)>> {
     let runs = board.runs.damaged.iter().map(|damaged| format!("{}; {cure}", damaged.cause));
     let mut faults: Vec<_> =
         runs.chain(board.project.state.damaged_ledger_entries()?).map(|it| (Health::Fail, it)).collect();
+    faults.extend(finished_faults(board)?);
     let orphans = board.runs.with(Tenure::Orphaned);
     faults.extend(orphans.map(|run| {
         (
@@ -269,6 +271,37 @@ fn state_faults(board: &Board) -> Result<Vec<(Health, String)>> {
         )
     }));
     Ok(faults)
+}
+
+/// Only the record of a failure that still stands is needed. The others are history.
+fn finished_faults(board: &Board) -> Result<Vec<(Health, String)>> {
+    let state = &board.project.state;
+    let fault = |Damaged { id, lane, bucket, cause }| {
+        let has_failed_in_it = |task: &&Task| {
+            id.is_of(&task.id)
+                && board.phase_of(task) == Phase::Failed
+                && board.past(&task.id).last_run.as_ref() == Some(&id)
+        };
+        match board.list.tasks.iter().find(has_failed_in_it).map(|task| text::quoted(&task.id)) {
+            Some(task) => (
+                Health::Fail,
+                format!("{cause}; `crank retry {task}` or `crank task close {task}` goes on without it"),
+            ),
+            None => (
+                Health::Warn,
+                format!(
+                    "{cause}; that run is over, so you can remove {}",
+                    state.run_dir(lane, bucket, &id).display()
+                ),
+            ),
+        }
+    };
+    Ok(state
+        .run_ids(Lane::Work, Bucket::Done)?
+        .iter()
+        .filter_map(|id| state.finished_damage(id))
+        .map(fault)
+        .collect())
 }
 
 /// An agent that some task needs must work. The default is only a warning while no task needs it.

@@ -167,7 +167,7 @@ fn damaged_row(board: &Board, damaged: &Damaged) -> RunRow {
         task_id: task.map_or_else(|| damaged.id.to_string(), |task| task.id.clone()),
         title: task.map(|task| task.title.clone()).unwrap_or_default(),
         run: damaged.id.clone(),
-        phase: Some(Phase::Failed),
+        phase: Some(task.map_or(Phase::Failed, |task| board.phase_of(task))),
         lane: damaged.lane,
         bucket: damaged.bucket,
         mode: None,
@@ -198,8 +198,20 @@ pub fn of_task(board: &Board, limits: &Limits, id: &str) -> Vec<RunRow> {
     match (board.runs.of(id), board.runs.damage_of(id)) {
         (Some(open), _) => rows_of(board, limits, &open.run, Some(open.tenure)),
         (None, Some(damaged)) => vec![damaged_row(board, damaged)],
-        (None, None) => last_run(board, id).map(|run| rows_of(board, limits, &run, None)).unwrap_or_default(),
+        (None, None) => match last_run(board, id) {
+            Some(run) => rows_of(board, limits, &run, None),
+            None => Vec::from_iter(unreadable_last_run(board, id).map(|it| damaged_row(board, &it))),
+        },
     }
+}
+
+/// A failed task stays in view even if the record of its failure is damaged or gone.
+fn unreadable_last_run(board: &Board, id: &str) -> Option<Damaged> {
+    let past = board.past(id);
+    let run = past.last_run?;
+    board.project.state.finished_damage(&run).or_else(|| {
+        Some(Damaged { id: run, lane: Lane::Work, bucket: Bucket::Done, cause: past.failure?.reason })
+    })
 }
 
 /// Unfinished runs, the last run of each failed task, and the few that have just ended.
@@ -213,9 +225,13 @@ pub fn of_all(board: &Board, limits: &Limits) -> Result<Vec<RunRow>> {
     rows.extend(board.runs.damaged.iter().map(|damaged| damaged_row(board, damaged)));
     let failed = board.list.tasks.iter().filter(|task| board.phase_of(task) == Phase::Failed);
     let failed = failed.map(|task| &*task.id).chain(board.failed_continuations());
+    for id in failed {
+        if !rows.iter().any(|row| row.task_id == id) {
+            rows.extend(of_task(board, limits, id));
+        }
+    }
     let recent = board.project.state.finished_since(Time(Time::now().0 - RECENT.as_millis() as i64))?;
-    for run in failed.filter_map(|id| last_run(board, id)).chain(recent.into_iter().rev().take(RECENT_COUNT))
-    {
+    for run in recent.into_iter().rev().take(RECENT_COUNT) {
         if !rows.iter().any(|row| row.task_id == run.task_id) {
             rows.extend(rows_of(board, limits, &run, None));
         }

@@ -102,6 +102,12 @@ impl State {
         self.read_run(Lane::Work, Bucket::Done, id)
     }
 
+    /// `None` unless the finished run has a record that cannot be read.
+    pub fn finished_damage(&self, id: &RunId) -> Option<Damaged> {
+        let cause = format!("{:#}", self.finished_run(id).err()?);
+        Some(Damaged { id: id.clone(), lane: Lane::Work, bucket: Bucket::Done, cause })
+    }
+
     /// The readable runs that ended at `since` or later, oldest first.
     pub fn finished_since(&self, since: Time) -> Result<Vec<Run>> {
         let mut ids = self.run_ids(Lane::Work, Bucket::Done)?;

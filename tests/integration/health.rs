@@ -140,3 +140,21 @@ fn doctor_runs_the_projects_commands_only_when_asked() {
     assert!(findings(&world, &["--try"], "try-check").ends_with("fails on the base itself: no tests\n"));
     assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
 }
+
+#[test]
+fn a_failed_task_stays_in_view_when_its_finished_record_is_damaged() {
+    let world = World::new();
+    world.add_command("a", "exit 1", "");
+    world.drain().exits(1);
+    let folder = world.state_dir().join("runs/work/done").join(world.status("a")["run"].as_str().unwrap());
+    world.write(folder.join("run.json"), "{");
+    let found = findings(&world, &[], "state");
+    assert!(found.starts_with("fail: ") && found.contains("run.json") && found.contains("crank retry a"));
+    assert_eq!(world.json(&["status"])[0]["phase"], "failed");
+    world.crank(&["status", "a"]).prints("run.json");
+    world.crank(&["task", "close", "a"]).ok();
+    assert!(findings(&world, &[], "state").starts_with("warn: "));
+    std::fs::remove_dir_all(folder).unwrap();
+    assert!(findings(&world, &[], "state").starts_with("ok: "));
+    world.crank(&["status", "a"]).says("the record of its last run is gone");
+}

@@ -130,7 +130,8 @@ impl Row {
             (Some(open), ..) => row.take_run(scene, Arc::new(open.run.clone()), Some(open.tenure)),
             (None, Phase::Failed, _) => match (board.runs.damage_of(id), status::last_run(board, id)) {
                 (Some(damaged), _) => row.note.clone_from(&damaged.cause),
-                (None, run) => run.into_iter().for_each(|run| row.take_run(scene, Arc::new(run), None)),
+                (None, Some(run)) => row.take_run(scene, Arc::new(run), None),
+                (None, None) => row.note = board.past(id).failure.map(|it| it.reason).unwrap_or_default(),
             },
             (None, Phase::Waiting, Some(task)) => {
                 row.note = format!("after {}", text::some_of(&board.blockers(task).collect::<Vec<_>>()));
