@@ -55,16 +55,29 @@ pub fn settle_if_free(project: &Project, limit: Duration) -> Result<()> {
     Ok(())
 }
 
-/// Takes a checkout that is on `branch` from `from` to `to`, wholly or not at all. If not, says why.
+/// From one commit to a descendant of it.
+pub struct Stride<'a> {
+    pub from: &'a str,
+    pub to: &'a str,
+    /// At least the paths in which they differ.
+    pub changed: Vec<String>,
+}
+
+impl<'a> Stride<'a> {
+    pub fn between(git: &Git, from: &'a str, to: &'a str) -> Result<Stride<'a>> {
+        Ok(Stride { from, to, changed: git.changed_paths(from, to)? })
+    }
+}
+
+/// Moves a checkout that is on `branch`, wholly or not at all. If not, says why.
 pub(super) fn fast_forward(
     journal: &Journal,
     checkout: &Git,
     branch: &str,
-    from: &str,
-    to: &str,
+    stride: &Stride,
 ) -> Result<Option<String>> {
-    let changed = checkout.changed_paths(from, to)?;
-    if let Some(obstacle) = uncommitted_in_the_way(checkout, &changed)? {
+    let Stride { from, to, ref changed } = *stride;
+    if let Some(obstacle) = uncommitted_in_the_way(checkout, changed)? {
         return Ok(Some(obstacle));
     }
     if let Some(index_lock) = Location::at(checkout.dir()).map(|it| it.git_dir.join("index.lock")) {
@@ -76,7 +89,7 @@ pub(super) fn fast_forward(
     {
         return Ok(Some(format!("{} has just left `{branch}`", checkout.dir().display())));
     }
-    let forward = Forward::new(checkout.dir(), branch, from, to, &changed);
+    let forward = Forward::new(checkout.dir(), branch, from, to, changed);
     let output = journal.attempt(checkout, Action::Forward(forward.clone()), &forward.args())?;
     Ok((!output.succeeded()).then(|| format!("`{branch}` could not be moved: {}", output.complaint())))
 }
@@ -122,8 +135,9 @@ pub fn obstacle(project: &Project, git: &Git, base: &str, paths: &[String]) -> R
     }
 }
 
-/// Moves `base` from `from` to its child `to`. The caller holds the landing lock.
-pub fn advance(project: &Project, git: &Git, base: &str, from: &str, to: &str) -> Result<Move> {
+/// The caller holds the landing lock.
+pub fn advance(project: &Project, git: &Git, base: &str, stride: &Stride) -> Result<Move> {
+    let Stride { from, to, .. } = *stride;
     let _git = journal::lock_git(project)?;
     let journal = Journal::of_base(project);
     journal.settle(git)?;
@@ -131,7 +145,7 @@ pub fn advance(project: &Project, git: &Git, base: &str, from: &str, to: &str) -
         Err(obstacle) => return Ok(Move::Blocked(obstacle)),
         Ok(Some(checkout)) => {
             let _task_files = project.tasks.lock()?;
-            fast_forward(&journal, &git.in_dir(&checkout.path), base, from, to)?
+            fast_forward(&journal, &git.in_dir(&checkout.path), base, stride)?
         }
         Ok(None) => {
             let args = ["update-ref", "-m", "crank: land", &git::branch_ref(base), to, from];

@@ -16,9 +16,12 @@ use crate::{
 
 pub(super) const TASK_TRAILER: &str = "Crank-Task";
 
-pub(super) fn commit(work: &Work, message: &str) -> Result<()> {
+/// Commits what is staged, and the tracked file `also` as it is now.
+pub(super) fn commit(work: &Work, message: &str, also: Option<&str>) -> Result<()> {
     let limit = Limit { time: work.config.limits.check.0, give_up: &|| work.interruption().is_some() };
-    let args = ["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"];
+    let mut args = vec!["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"];
+    let also = also.map(|path| format!(":(literal){path}"));
+    args.extend(also.iter().flat_map(|path| ["--include", "--", path]));
     work.git()?.within(limit).feed(&args, message.as_bytes()).map(drop)
 }
 
@@ -40,10 +43,13 @@ pub(super) fn leftovers(work: &Work) -> Result<String> {
     if git.current_branch()?.as_ref() != Some(&workspace.branch) {
         return_to_branch(work)?;
     }
-    if operation.is_some() || !git.uncommitted_paths()?.is_empty() {
+    let uncommitted = git.uncommitted_paths()?;
+    if operation.is_some() || !uncommitted.is_empty() {
         git.run(&["add", "--all"])?;
-        if operation.is_some() || git.ask(&["diff-index", "--cached", "--quiet", "HEAD"])?.is_none() {
-            commit(work, &text::line(&work.run.title))?;
+        // What is uncommitted inside a submodule stages nothing, and stays as it is.
+        let is_sure = operation.is_some() || uncommitted.iter().any(|path| !git.dir().join(path).is_dir());
+        if is_sure || git.ask(&["diff-index", "--cached", "--quiet", "HEAD"])?.is_none() {
+            commit(work, &text::line(&work.run.title), None)?;
             crash::point("commit");
         }
     }
@@ -90,14 +96,15 @@ pub(super) fn check_out_merge(work: &mut Work, tree: &str, parents: &[&str]) -> 
 pub(super) fn squash(work: &mut Work, base: &str, tree: &str, closed_task: Option<&[u8]>) -> Result<String> {
     let git = work.git()?;
     rescue::clear_for_scratch(work)?;
-    git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree])?;
-    git.run(&["update-ref", "--no-deref", "HEAD", base])?;
-    if let Some(text) = closed_task {
-        let path = Folder::path_in_git(&work.run.task_id);
-        files::write_document(&git.dir().join(&path), text)?;
-        git.run(&["update-index", "--", &path])?;
+    if git.tree_of(&head(work)?)? != tree {
+        git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree])?;
     }
-    commit(work, &message(&work.run))?;
+    git.run(&["update-ref", "--no-deref", "HEAD", base])?;
+    let path = Folder::path_in_git(&work.run.task_id);
+    if let Some(text) = closed_task {
+        files::write_document(&git.dir().join(&path), text)?;
+    }
+    commit(work, &message(&work.run), closed_task.and(Some(&path)))?;
     crash::point("squash");
     head(work)
 }

@@ -1,9 +1,11 @@
 //! Landing: merge with the base as it is now, check that, move the base, close the task.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use super::{
-    base::{self, Move},
+    base::{self, Move, Stride},
     check, commit, doubts, repair,
     rescue::{self, RUN_TRAILER},
     workspace,
@@ -133,6 +135,8 @@ fn commit_and_move(work: &mut Work, merged: &Merged) -> Result<Move> {
     }
     let commit = commit::squash(work, &merged.base, &merged.tree, closed.as_deref())?;
     let mut unchecked = work.git()?.changed_paths(&merged.tree, &commit)?;
+    let changed: BTreeSet<String> = merged.changed.iter().chain(&unchecked).cloned().collect();
+    let stride = Stride { from: &merged.base, to: &commit, changed: changed.into_iter().collect() };
     unchecked.retain(|path| *path != Folder::path_in_git(&work.run.task_id));
     if !unchecked.is_empty() && work.check_command().is_some() {
         let tree = work.git()?.tree_of(&commit)?;
@@ -146,8 +150,7 @@ fn commit_and_move(work: &mut Work, merged: &Merged) -> Result<Move> {
     work.run.landed = Some(Landed { commit: Some(commit.clone()), closed_in_commit: closed.is_some() });
     pass_point_of_no_return(work, Step::MoveBase { from: merged.base.clone(), to: commit.clone() })?;
     crash::point("before-base-move");
-    let moved =
-        base::advance(work.project, &work.repo_git(), &work.workspace()?.base, &merged.base, &commit)?;
+    let moved = base::advance(work.project, &work.repo_git(), &work.workspace()?.base, &stride)?;
     crash::point("base-move");
     if moved == Move::Done { note_landed(work, &commit) } else { not_landed(work) }?;
     Ok(moved)

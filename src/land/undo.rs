@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    base::{self, Move},
+    base::{self, Move, Stride},
     commit::TASK_TRAILER,
     journal,
     merge::MAX_ROUNDS,
@@ -212,7 +212,9 @@ fn message(git: &Git, id: &str, commit: &str) -> Result<String> {
 /// Gives the commit once it is on the base; `None` if the base has moved on meanwhile.
 fn move_base(project: &Project, git: &Git, intent: Intent, tip: &str) -> Result<Option<String>> {
     files::write_json(&intent_path(project), &intent)?;
-    let moved = Setback::outlast(|| base::advance(project, git, &intent.base, tip, &intent.commit));
+    let moved = Setback::outlast(|| {
+        base::advance(project, git, &intent.base, &Stride::between(git, tip, &intent.commit)?)
+    });
     crash::point("undo");
     let is_done = finish(project)?;
     match moved {

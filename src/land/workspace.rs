@@ -243,7 +243,8 @@ fn catch_up(work: &mut Work, workspace: &Workspace) -> Result<Stage> {
         false => return Ok(Stage::Ready),
     };
     let journal = Journal::of_task(work.project, &work.run.task_id);
-    if base::fast_forward(&journal, &git, &workspace.branch, &head, &target)?.is_some() {
+    let stride = base::Stride::between(&git, &head, &target)?;
+    if base::fast_forward(&journal, &git, &workspace.branch, &stride)?.is_some() {
         return Ok(Stage::Ready);
     }
     inner::follow_index(&git)?;

@@ -112,7 +112,7 @@ fn settle_own_file(work: &mut Work, fork: &str) -> Result<String> {
     }
     if !git.uncommitted_paths()?.is_empty() {
         git.run(&["add", "--all"])?;
-        commit::commit(work, &format!("Update the file of task {}", text::line(&work.run.task_id)))?;
+        commit::commit(work, &format!("Update the file of task {}", text::line(&work.run.task_id)), None)?;
     }
     commit::leftovers(work)
 }

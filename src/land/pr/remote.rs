@@ -133,7 +133,7 @@ impl<'a> Remote<'a> {
             let hint = format!("run `git pull --rebase {name} {base}` on `{base}`");
             return Err(failure(format!("`{base}` and `{name}/{base}` have diverged"), hint));
         }
-        match base::advance(self.project, &git, base, &local, upstream)? {
+        match base::advance(self.project, &git, base, &base::Stride::between(&git, &local, upstream)?)? {
             Move::Done => Ok(()),
             Move::Stale => bail!("`{base}` moved just as it was to follow `{name}`"),
             Move::Blocked(obstacle) => bail!("`{base}` cannot follow `{name}`: {obstacle}"),

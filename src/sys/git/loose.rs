@@ -40,7 +40,7 @@ pub(super) fn resolve(dir: &Path, name: &str) -> Option<String> {
     is_id(&id).then_some(id)
 }
 
-fn is_id(text: &str) -> bool {
+pub(super) fn is_id(text: &str) -> bool {
     let is_hex = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
     matches!(text.len(), 40 | 64) && is_hex && text.contains(|digit| digit != '0')
 }
