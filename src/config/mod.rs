@@ -9,7 +9,6 @@ mod trackers;
 
 use std::collections::BTreeMap;
 
-use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Deserializer, de::Error};
 
 pub use self::{
@@ -19,6 +18,7 @@ pub use self::{
     permissions::{Permissions, PermissionsByMode},
     trackers::{IssueState, Tracker, TrackerName, TrackerSource},
 };
+use crate::sys::glob::Glob;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -50,17 +50,16 @@ fn unless_blank<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D:
 
 /// A glob over paths from the top of the repository.
 #[derive(Clone, Debug)]
-pub struct Pattern(pub String);
+pub struct Pattern(pub Glob);
 
 impl<'de> Deserialize<'de> for Pattern {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Pattern, D::Error> {
         let text = String::deserialize(from)?;
-        Glob::new(&text).map_err(D::Error::custom)?;
         let text = text.trim_start_matches("./").trim_end_matches('/');
         if text.is_empty() || text.starts_with('/') || text.split('/').any(|part| part == "..") {
             return Err(D::Error::custom(format!("`{text}` is not a path inside the repository")));
         }
-        Ok(Pattern(text.to_owned()))
+        Glob::new(text).map(Pattern).map_err(D::Error::custom)
     }
 }
 
@@ -89,14 +88,9 @@ impl<'de> Deserialize<'de> for Regex {
 }
 
 impl Config {
-    /// The paths whose change waits for a person. A pattern that names a folder covers all of it.
-    pub fn protected(&self) -> anyhow::Result<GlobSet> {
-        let default = [Pattern(".crank/**".to_owned())];
-        let mut set = GlobSetBuilder::new();
-        for Pattern(pattern) in self.protect.as_deref().unwrap_or(&default) {
-            set.add(GlobBuilder::new(pattern).build()?)
-                .add(GlobBuilder::new(&format!("{pattern}/**")).build()?);
-        }
-        Ok(set.build()?)
+    /// Whether a change to this path waits for a person.
+    pub fn protects(&self, path: &str) -> bool {
+        let by_patterns = |patterns: &[Pattern]| patterns.iter().any(|Pattern(glob)| glob.covers(path));
+        self.protect.as_deref().map_or_else(|| path.starts_with(".crank/"), by_patterns)
     }
 }

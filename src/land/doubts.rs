@@ -45,8 +45,7 @@ pub(super) fn once_merged(work: &Work, tip: &str, base: &str, tree: &str, change
     if work.run.approved {
         return Ok(None);
     }
-    let patterns = work.config.protected()?;
-    let protected: Vec<&String> = changed.iter().filter(|path| patterns.is_match(path)).collect();
+    let protected: Vec<&String> = changed.iter().filter(|path| work.config.protects(path)).collect();
     if let Some(doubt) = about(&protected, |paths| format!("it changes protected files: {paths}")) {
         return Ok(Some(doubt));
     }

@@ -111,11 +111,11 @@ fn end(work: &mut Work, result: Verb) -> Result<()> {
 
 /// Whether the repair has left a protected file as neither the branch nor the base had it.
 fn newly_touches_protected(work: &Work, tip: &str) -> Result<bool> {
-    let (git, patterns) = (work.git()?, work.config.protected()?);
+    let git = work.git()?;
     let chore = work.run.chore().context("the run has no chore")?;
     let unlike_base = git.changed_paths(&chore.base, tip)?;
     let unlike_branch = git.changed_paths(&chore.before, tip)?;
-    Ok(unlike_branch.iter().any(|path| patterns.is_match(path) && unlike_base.contains(path)))
+    Ok(unlike_branch.iter().any(|path| work.config.protects(path) && unlike_base.contains(path)))
 }
 
 pub(super) fn succeed(work: &mut Work, tip: &str) -> Result<()> {

@@ -197,9 +197,8 @@ fn furnish(work: &mut Work) -> Result<Stage> {
 /// What `copy` names in the home checkout, as paths from its top. A folder's ends in a slash.
 pub(super) fn named_by_copy(home: &Path, patterns: &[Pattern]) -> Result<Vec<PathBuf>> {
     let mut named = Vec::new();
-    for Pattern(pattern) in patterns {
-        let pattern = format!("{}/{pattern}", glob::Pattern::escape(&home.to_string_lossy()));
-        for source in glob::glob(&pattern)?.flatten() {
+    for Pattern(glob) in patterns {
+        for source in glob.find_in(home)? {
             let relative = source.strip_prefix(home)?;
             named.push(if source.is_dir() { relative.join("") } else { relative.to_owned() });
         }

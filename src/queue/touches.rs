@@ -1,5 +1,7 @@
 //! Whether two tasks' `touches` globs could name the same file. In doubt they could.
 
+use crate::sys::glob::Glob;
+
 const SPECIAL: [char; 6] = ['*', '?', '[', ']', '{', '}'];
 
 pub fn overlap(ours: &[String], theirs: &[String]) -> bool {
@@ -39,9 +41,7 @@ fn paths_overlap(one: &[&str], other: &[&str]) -> bool {
 }
 
 fn names_overlap(one: &str, other: &str) -> bool {
-    let matches = |pattern, name| {
-        globset::Glob::new(pattern).map_or(true, |glob| glob.compile_matcher().is_match(name))
-    };
+    let matches = |pattern, name| Glob::new(pattern).map_or(true, |glob| glob.matches(name));
     match (fixed_ends(one), fixed_ends(other)) {
         (None, None) => one == other,
         (Some(_), None) => matches(one, other),

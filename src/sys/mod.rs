@@ -10,6 +10,7 @@ pub mod env;
 pub mod files;
 pub mod gh;
 pub mod git;
+pub mod glob;
 mod handover;
 pub mod launch;
 pub mod lock;

@@ -82,7 +82,7 @@ pub(super) fn texts(field: &Field) -> Result<Vec<String>, Problem> {
 fn globs(field: &Field) -> Result<Vec<String>, Problem> {
     let read = |item: &Item| {
         let text = item.text();
-        globset::Glob::new(&text).map_err(|error| Problem::at(item.lines.start, error.to_string()))?;
+        crate::sys::glob::Glob::new(&text).map_err(|cause| Problem::at(item.lines.start, cause))?;
         Ok(text)
     };
     field.unspaced_items()?.iter().map(read).collect()

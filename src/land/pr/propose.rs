@@ -64,8 +64,7 @@ fn doubt_about(
     pushed: Option<&str>,
     tip: &str,
 ) -> Result<Option<String>> {
-    let patterns = work.config.protected()?;
-    changed.retain(|path| patterns.is_match(path) && !work.run.approved);
+    changed.retain(|path| work.config.protects(path) && !work.run.approved);
     if let Some(pushed) = pushed.filter(|_| !changed.is_empty()) {
         let unpushed = work.git()?.changed_paths(pushed, tip)?;
         changed.retain(|path| unpushed.contains(path));

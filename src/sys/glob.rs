@@ -1,0 +1,129 @@
+//! Globs, the same wherever people write one. They need no regex engine, whose tables every command would load.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+/// Each `{a,b}` doubles the patterns that a glob stands for.
+const MOST_ALTERNATIVES: usize = 256;
+
+#[derive(Clone, Debug)]
+pub struct Glob(Vec<glob::Pattern>);
+
+/// The texts that the first closed pair of braces stands for. `None` if there are no braces.
+fn expand_once(text: &str) -> Result<Option<Vec<String>>, &'static str> {
+    let (mut open, mut commas, mut in_class) = (None, Vec::new(), false);
+    for (at, c) in text.char_indices() {
+        match (c, open) {
+            ('[' | ']', _) => in_class = c == '[',
+            _ if in_class => {}
+            ('{', _) => (open, commas) = (Some(at), Vec::new()),
+            (',', _) => commas.push(at),
+            ('}', None) => return Err("a `}` closes nothing"),
+            ('}', Some(open)) => {
+                let edges: Vec<usize> = [open].into_iter().chain(commas).chain([at]).collect();
+                let with =
+                    |edge: &[usize]| [&text[..open], &text[edge[0] + 1..edge[1]], &text[at + 1..]].concat();
+                return Ok(Some(edges.windows(2).map(with).collect()));
+            }
+            _ => {}
+        }
+    }
+    open.map_or(Ok(None), |_| Err("a `{` is not closed"))
+}
+
+/// `**` is special only as a whole name. Elsewhere, as in `**.rs`, it is a `*`.
+fn without_stray_stars(text: &str) -> String {
+    let plain = |name: &str| {
+        let mut letters: Vec<char> = name.chars().collect();
+        letters.dedup_by(|one, other| name != "**" && *one == '*' && *other == '*');
+        String::from_iter(letters)
+    };
+    text.split('/').map(plain).collect::<Vec<_>>().join("/")
+}
+
+impl Glob {
+    pub fn new(text: &str) -> Result<Glob, String> {
+        let fault = |cause: &str| format!("`{}` is no glob: {cause}", super::text::fit(text, 80));
+        if text.matches([',', '{']).count() > MOST_ALTERNATIVES {
+            return Err(fault("it has too many alternatives"));
+        }
+        let (mut patterns, mut pending) = (Vec::new(), vec![text.to_owned()]);
+        while let Some(next) = pending.pop() {
+            match expand_once(&next).map_err(fault)? {
+                Some(texts) => pending.extend(texts.into_iter().rev()),
+                None => patterns
+                    .push(glob::Pattern::new(&without_stray_stars(&next)).map_err(|it| fault(it.msg))?),
+            }
+            if patterns.len() + pending.len() > MOST_ALTERNATIVES {
+                return Err(fault("it has too many alternatives"));
+            }
+        }
+        Ok(Glob(patterns))
+    }
+
+    /// Here a `*` spans folders too.
+    pub fn matches(&self, path: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(path))
+    }
+
+    /// Whether it matches the path or a folder around it.
+    pub fn covers(&self, path: &str) -> bool {
+        self.matches(path) || path.match_indices('/').any(|(at, _)| self.matches(&path[..at]))
+    }
+
+    /// What it names under `dir`, as a shell would find it.
+    pub fn find_in(&self, dir: &Path) -> Result<Vec<PathBuf>> {
+        let (dir, mut found) = (glob::Pattern::escape(&dir.to_string_lossy()), Vec::new());
+        for pattern in &self.0 {
+            // By itself it would find only the folders below.
+            let pattern = pattern.as_str().trim_end_matches("/**");
+            found.extend(glob::glob(&format!("{dir}/{pattern}"))?.flatten());
+        }
+        Ok(found)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_a_glob_covers() {
+        let rows = [
+            (".crank/**", ".crank/a/b.md", true),
+            (".crank/**", ".crankier/a", false),
+            ("docs", "docs/a/b.md", true),
+            ("doc", "docs/a", false),
+            ("*.lock", "web/yarn.lock", true),
+            ("**.lock", "web/yarn.lock", true),
+            ("**/Makefile", "Makefile", true),
+            ("{ci,tools/{a,b}}/*.sh", "tools/b/x.sh", true),
+            ("{ci,tools/{a,b}}/*.sh", "tools/c/x.sh", false),
+            ("a,b{,.bak}", "a,b", true),
+            ("[{]é[!x]", "{éy", true),
+        ];
+        for (glob, path, expected) in rows {
+            assert_eq!(Glob::new(glob).unwrap().covers(path), expected, "{glob} {path}");
+        }
+    }
+
+    #[test]
+    fn a_broken_or_explosive_glob_is_refused() {
+        for text in ["a{b", "a}b", "a[b", &"{a,b}".repeat(40), &"{".repeat(60_000)] {
+            assert!(Glob::new(text).unwrap_err().contains("is no glob"), "{text}");
+        }
+    }
+
+    #[test]
+    fn alternatives_are_found_on_disk() {
+        let dir = tempfile::tempdir().unwrap();
+        ["a.env", "b.env", "c.env"]
+            .iter()
+            .for_each(|name| std::fs::write(dir.path().join(name), "").unwrap());
+        let found = Glob::new("{a,c,d}.env").unwrap().find_in(dir.path()).unwrap();
+        assert_eq!(found, [dir.path().join("a.env"), dir.path().join("c.env")]);
+        std::fs::create_dir(dir.path().join("keys")).unwrap();
+        assert_eq!(Glob::new("keys/**").unwrap().find_in(dir.path()).unwrap(), [dir.path().join("keys")]);
+    }
+}
