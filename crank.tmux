@@ -38,7 +38,7 @@ for option in @crank-{pick,new,alerts,dash}-key status-left status-right; do
 done
 add list-keys -T prefix
 # `list-keys` fails when the user has unbound every key.
-bindings=$(send 2>/dev/null)
+bindings=$(exec tmux -u "${commands[@]}" 2>/dev/null)
 values=()
 while [[ $bindings == *"$DIVIDER"* ]]; do
   value=${bindings%%"$DIVIDER"*}
@@ -70,9 +70,12 @@ done
 
 # crank's own keys are given up first, since their options may have changed.
 taken=' '
+printf -v letters %s "${DEFAULT_KEYS[@]}"
 set -f
 IFS=$'\n'
 for line in $bindings; do
+  # Most bindings are neither on a default key nor crank's, and taking each apart is slow.
+  case $line in *" prefix "[$letters]" "* | *'#{@crank-run}'*) ;; *) continue ;; esac
   key=${line#* prefix }
   key=${key%% *}
   # list-keys prints a key as a config file would need it.

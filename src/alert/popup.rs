@@ -47,7 +47,7 @@ fn call(alerts: &Alerts, client: &Client, firings: &[Firing]) -> Result<()> {
             let look = || Client::named(&client.tmux(), &client.name);
             let Some(client) = fresh.map_or_else(look, |client| Ok(Some(client)))? else { break };
             match IDLE.saturating_sub(client.active.age()) {
-                Duration::ZERO => client.popup(PROGRAM, &["--client", &client.name, "--unasked"])?,
+                Duration::ZERO => open(&client, &["--unasked"])?,
                 left => {
                     client.refresh_status_line();
                     nap = left;
@@ -85,5 +85,10 @@ pub fn call_again(alerts: &Alerts, clients: &[Client]) -> Result<()> {
 
 /// Opens the list for a user who has asked for it.
 pub fn open_now(client: &Client) -> Result<()> {
-    client.popup(PROGRAM, &["--client", &client.name])
+    open(client, &[])
+}
+
+fn open(client: &Client, flags: &[&str]) -> Result<()> {
+    // All of the client, so that the list need not ask tmux before it draws.
+    client.popup(PROGRAM, &[&["--client", &serde_json::to_string(client)?], flags].concat())
 }

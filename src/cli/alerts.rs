@@ -45,9 +45,9 @@ pub struct Popup {
     _dir: Option<std::path::PathBuf>,
     #[command(flatten)]
     format: Format,
-    /// The tmux client in whose popup this runs
-    #[arg(long, hide = true)]
-    client: Option<String>,
+    /// The tmux client in whose popup this runs, as JSON
+    #[arg(long, hide = true, value_parser = |text: &str| serde_json::from_str::<Client>(text))]
+    client: Option<Client>,
     /// The user has not asked for it, and may be typing
     #[arg(long, hide = true, requires = "client")]
     unasked: bool,
@@ -55,7 +55,7 @@ pub struct Popup {
 
 pub fn crank_alerts_popup() -> Result<()> {
     let Popup { format, client, unasked, .. } = Popup::parse();
-    let opening = match client.map(|name| Client::named(&Tmux::default(), &name)).transpose()?.flatten() {
+    let opening = match client {
         Some(client) if unasked => Opening::Unasked(client),
         Some(client) => Opening::ByKey(client),
         None => Opening::InTerminal,

@@ -7,11 +7,13 @@ use std::{
 };
 
 use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 
 use super::{clock::Time, env, process, text, tmux::Tmux};
 use crate::error::failure;
 
-#[derive(Clone, Debug)]
+/// After an update, an old process may hand one to a new binary: add fields only with defaults.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Client {
     /// Such as `/dev/pts/3`.
     pub name: String,

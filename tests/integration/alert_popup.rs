@@ -108,10 +108,12 @@ fn keys_typed_as_it_opens_reach_the_pane_and_do_nothing() {
     world.add_alert("a", &["--no-popup"]);
     let person = world.person_at("work");
     let name = world.in_view("#{client_name}");
+    let server = crank::sys::tmux::Tmux::at(world.in_view("#{socket_path}").as_ref());
+    let client = serde_json::to_string(&crank::sys::client::Client::named(&server, &name).unwrap()).unwrap();
     // The keys are already on their way when the program starts.
     let script = world.script(
         "late",
-        &format!("stty raw; echo opening; await keys; exec crank-alerts-popup --client {name} --unasked"),
+        &format!("stty raw; echo opening; await keys; exec crank-alerts-popup --client '{client}' --unasked"),
     );
     let _popup = world.spawn(world.command("tmux", &["display-popup", "-E", "-c", &name, &script]));
     person.wait_for("opening");
