@@ -42,7 +42,8 @@ pub(super) fn run_on(work: &mut Work, tree: &str, command: &str) -> Result<Resul
 pub(super) fn run_on_merged(work: &mut Work, tree: &str, command: &str) -> Result<Result<(), String>> {
     match (run_on(work, tree, command)?, &work.config.setup) {
         (Err(output), Some(setup)) => match work.run_script("setup", setup)? {
-            Ok(()) => run_on(work, tree, command),
+            // Only what git ignores may stay, or the check would prove another tree than the one that lands.
+            Ok(()) => rescue::clear_for_scratch(work).and_then(|()| run_on(work, tree, command)),
             Err(setup_output) => Ok(Err(format!("{output}\nAfter that, {setup_output}"))),
         },
         (result, _) => Ok(result),

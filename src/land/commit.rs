@@ -89,7 +89,7 @@ pub(super) fn check_out_merge(work: &mut Work, tree: &str, parents: &[&str]) -> 
     rescue::clear_for_scratch(work)?;
     git.run(&["update-ref", "--no-deref", "HEAD", &merge])?;
     git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
-    inner::follow_index(&git)
+    inner::follow_index(work)
 }
 
 /// One ordinary commit on top of `base` that holds `tree`, and the closed task file if that is given.

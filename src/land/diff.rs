@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::workspace::is_worktree;
+use super::{fork, workspace::is_worktree};
 use crate::{
     error::refused,
     queue::{Project, Runs},
@@ -31,7 +31,7 @@ pub fn by(git: &git::Git, project: &Project, workspace: &Workspace) -> Result<Op
     let is_live = !workspace.scratch && is_worktree(project, &workspace.path);
     let head = if is_live { inside.resolve("HEAD")? } else { git.branch_tip(&workspace.branch)? };
     let Some(head) = head else { return Ok(None) };
-    let Some(from) = git.merge_base(&head, &git::branch_ref(&workspace.base))? else { return Ok(None) };
+    let Some(from) = fork::start(git, workspace, &head)? else { return Ok(None) };
     Ok(Some(Change { from, to: if is_live { inside.snapshot()? } else { head } }))
 }
 

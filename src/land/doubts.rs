@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{check, inner, pr, workspace};
+use super::{check, fork, inner, pr, workspace};
 use crate::{
     config::LandMode,
     queue::Work,
@@ -21,10 +21,10 @@ pub(super) fn on_report(work: &Work, tip: &str, no_changes: bool) -> Doubt {
     if work.run.approved {
         return Ok(None);
     }
-    for look in [cancelled_by_hand, inner_repositories, copied_files] {
-        if let Some(doubt) = look(work)? {
-            return Ok(Some(doubt));
-        }
+    if let Some(doubt) =
+        cancelled_by_hand(work).map_or_else(|| about_contents(work), |doubt| Ok(Some(doubt)))?
+    {
+        return Ok(Some(doubt));
     }
     // A task's own command is a person's word already.
     let is_agents_work = work.task.run.is_none();
@@ -40,8 +40,13 @@ pub(super) fn on_report(work: &Work, tip: &str, no_changes: bool) -> Doubt {
     Ok(Some(doubt.to_owned()))
 }
 
-/// Of the branch at `tip` merged with the commit `base`, which gives `tree` and changes the paths `changed`.
-pub(super) fn once_merged(work: &Work, tip: &str, base: &str, tree: &str, changed: &[String]) -> Doubt {
+/// Of what an agent or a command has left in the worktree, in its task or in a repair.
+pub(super) fn about_contents(work: &Work) -> Doubt {
+    inner_repositories(work)?.map_or_else(|| copied_files(work), |doubt| Ok(Some(doubt)))
+}
+
+/// Of the branch merged with the commit `base`, which gives `tree` and changes the paths `changed`.
+pub(super) fn once_merged(work: &Work, base: &str, tree: &str, changed: &[String]) -> Doubt {
     if work.run.approved {
         return Ok(None);
     }
@@ -49,17 +54,33 @@ pub(super) fn once_merged(work: &Work, tip: &str, base: &str, tree: &str, change
     if let Some(doubt) = about(&protected, |paths| format!("it changes protected files: {paths}")) {
         return Ok(Some(doubt));
     }
-    let marked = check::new_conflict_markers(&work.git()?, base, tree)?;
-    match about(&marked, |paths| format!("it adds conflict markers to {paths}")) {
-        None => dropped_commits(work, tip, base, tree),
-        doubt => Ok(doubt),
+    conflict_markers(work, base, tree)
+}
+
+/// Of the branch at `tip`, whose commits a push would publish. `pushed` is what the remote has of it.
+pub(super) fn before_push(work: &Work, start: &str, pushed: Option<&str>, tip: &str) -> Doubt {
+    let workspace = work.workspace()?;
+    if work.run.approved {
+        return Ok(None);
     }
+    if pushed.is_none()
+        && let Some(lost) =
+            fork::lost(&work.git()?, workspace, &work.project.require_base(&workspace.base)?, tip)?
+    {
+        return Ok(Some(fork::cure(workspace, &lost)));
+    }
+    conflict_markers(work, pushed.unwrap_or(start), tip)
+}
+
+fn conflict_markers(work: &Work, from: &str, to: &str) -> Doubt {
+    let marked = check::new_conflict_markers(&work.git()?, from, to)?;
+    Ok(about(&marked, |paths| format!("it adds conflict markers to {paths}")))
 }
 
 /// Whether the branch holds nothing beyond the base, its own task file and what `setup` wrote.
 pub(super) fn changes_nothing(work: &Work, tip: &str) -> Result<bool> {
     let (git, workspace) = (work.git()?, work.workspace()?);
-    let fork = git.merge_base(tip, &git::branch_ref(&workspace.base))?;
+    let fork = fork::start(&git, workspace, tip)?;
     // Nothing refers to that tree, so git may have pruned it.
     let set_up =
         workspace.set_up.as_ref().map(|tree| git.resolve(&format!("{tree}^{{tree}}"))).transpose()?;
@@ -72,10 +93,10 @@ pub(super) fn changes_nothing(work: &Work, tip: &str) -> Result<bool> {
     Ok(false)
 }
 
-fn cancelled_by_hand(work: &Work) -> Doubt {
+fn cancelled_by_hand(work: &Work) -> Option<String> {
     let task = work.project.tasks.read(&work.run.task_id).and_then(Result::ok);
     let is_cancelled = task.is_some_and(|task| task.status == Status::Cancelled);
-    Ok(is_cancelled.then(|| "done, but its file says `status: cancelled`".to_owned()))
+    is_cancelled.then(|| "done, but its file says `status: cancelled`".to_owned())
 }
 
 /// Uncommitted, their content would not land; committed, the base would point at a commit that nobody else has.
@@ -108,26 +129,5 @@ fn copied_files(work: &Work) -> Doubt {
     }
     Ok(about(&committed, |paths| {
         format!("it commits {paths}, which `copy` brought and your checkout ignores")
-    }))
-}
-
-/// The base was reset or rewritten after the branch left it, and a merge would bring back what was taken off.
-fn dropped_commits(work: &Work, tip: &str, base: &str, tree: &str) -> Doubt {
-    let (git, workspace) = (work.git()?, work.workspace()?);
-    let Some(fork) = workspace.fork.as_deref() else { return Ok(None) };
-    if git.contains(base, fork)? || !git.contains(tip, fork)? {
-        return Ok(None);
-    }
-    // With the fork as a parent, the base reads as having taken those changes back. After a mere rebase it has not.
-    let knowing_base = git.commit_tree(&git.tree_of(base)?, &[base, fork], "The base as it is now")?;
-    let back = git.changed_paths(&git.merge(&knowing_base, tip)?.tree, tree)?;
-    let back: Vec<_> = back.iter().filter(|path| **path != Folder::path_in_git(&work.run.task_id)).collect();
-    let (name, fork) = (&workspace.base, git::short(fork));
-    Ok(about(&back, |paths| {
-        format!(
-            "it brings back changes to {paths} that are no longer on `{name}`; \
-             `git rebase --onto {} {fork}` in its worktree leaves them out",
-            text::quoted(name)
-        )
     }))
 }

@@ -2,7 +2,10 @@
 
 use anyhow::Result;
 
-use crate::sys::{files, git::Git, repo::Location};
+use crate::{
+    queue::Work,
+    sys::{files, git::Git, repo::Location},
+};
 
 const GITLINK: &str = "160000 ";
 
@@ -57,17 +60,44 @@ pub(super) fn known_to(git: &Git, base: &str, names: &[String]) -> Result<Vec<St
 
 /// After crank has changed a worktree's files, brings its checked-out submodules to the commits that it now names.
 /// Left behind, they would mislead the check, and the next `git add` would put their old commits back.
-pub(super) fn follow_index(git: &Git) -> Result<()> {
-    if !git.dir().join(".gitmodules").exists() {
+pub(super) fn follow_index(work: &Work) -> Result<()> {
+    let git = work.git()?;
+    let Some(modules) = Location::at(git.dir()).map(|it| it.git_dir.join("modules")) else { return Ok(()) };
+    if !modules.exists() && !git.dir().join(".gitmodules").exists() {
         return Ok(());
     }
-    let differs = ["diff-files", "-z", "--name-only", "--diff-filter=M", "--ignore-submodules=dirty"];
-    let mut behind = git.list(&differs)?;
-    behind.retain(|name| Location::at(&git.dir().join(name)).is_some());
-    let precious = with_own_work(git, &behind)?;
-    for name in behind.iter().filter(|name| !precious.contains(name)) {
-        let path = format!(":(literal){name}");
-        git.run(&["submodule", "--quiet", "update", "--checkout", "--recursive", "--", &path])?;
+    let location = |name: &String| Location::at(&git.dir().join(name));
+    let without_own_work = |mut names: Vec<String>| {
+        let precious = with_own_work(&git, &names)?;
+        names.retain(|name| !precious.contains(name));
+        anyhow::Ok(names)
+    };
+    // git leaves the folder of a submodule that has been removed.
+    let mut removed = git.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+    removed.retain(|name| location(name).is_some_and(|it| it.git_dir.starts_with(&modules)));
+    for name in without_own_work(removed)? {
+        super::removal::delete_folder(&git.dir().join(name))?;
     }
-    Ok(())
+    let mut behind =
+        git.list(&["diff-files", "-z", "--name-only", "--diff-filter=M", "--ignore-submodules=dirty"])?;
+    behind.retain(|name| location(name).is_some());
+    without_own_work(behind)?.iter().try_for_each(|name| update(work, name))
+}
+
+fn update(work: &Work, name: &str) -> Result<()> {
+    let (git, path) = (work.git()?, format!(":(literal){name}"));
+    let update =
+        || git.run(&["submodule", "--quiet", "update", "--checkout", "--recursive", "--", &path]).map(drop);
+    update().or_else(|error| {
+        // The user may not have pushed the commit yet. As a remote's, it does not count as this worktree's work.
+        let Some(commit) = git.resolve(&format!(":0:{name}"))? else { return Err(error) };
+        let (at_home, refspec) =
+            (work.project.home.join(name), format!("{commit}:refs/remotes/crank/{commit}"));
+        let fetch = ["fetch", "--quiet", "--no-tags", &at_home.to_string_lossy(), &refspec];
+        if git.in_dir(&git.dir().join(name)).attempt(&fetch, b"")?.succeeded() {
+            update()
+        } else {
+            Err(error)
+        }
+    })
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::{
     base::{self, Move, Stride},
-    check, commit, doubts, repair,
+    check, commit, doubts, fork, repair,
     rescue::{self, RUN_TRAILER},
     workspace,
 };
@@ -52,7 +52,7 @@ pub(super) fn land(work: &mut Work, before: Option<&Hold>) -> Result<()> {
             let cause = format!("it conflicts with `{base_name}` in {}", text::some_of(&merged.conflicts));
             return repair::queue(work, cause, merged.conflicts, &tip, &merged.base);
         }
-        if let Some(doubt) = doubts::once_merged(work, &tip, &merged.base, &merged.tree, &merged.changed)? {
+        if let Some(doubt) = doubts::once_merged(work, &merged.base, &merged.tree, &merged.changed)? {
             rescue::restore(work)?;
             return check::await_review(work, &doubt);
         }
@@ -86,7 +86,7 @@ fn block(work: &mut Work, obstacle: String, before: Option<&Hold>) -> Result<()>
 fn merge(work: &Work, tip: &str) -> Result<Merged> {
     let git = work.git()?;
     let base = work.project.require_base(&work.workspace()?.base)?;
-    let merge = git.merge(&base, tip)?;
+    let merge = git.merge(&fork::to_merge(&git, work.workspace()?, &base, tip)?, tip)?;
     let mut merged = Merged {
         changed: git.changed_paths(&base, &merge.tree)?,
         base,
@@ -105,7 +105,8 @@ fn merge(work: &Work, tip: &str) -> Result<Merged> {
 }
 
 fn fails_once_merged(work: &mut Work, output: String, tip: &str, merged: &Merged) -> Result<()> {
-    if work.git()?.is_ancestor(&merged.base, tip)? {
+    let git = work.git()?;
+    if git.is_ancestor(&fork::to_merge(&git, work.workspace()?, &merged.base, tip)?, tip)? {
         // The base has brought nothing new, so the fault is in an edit made during review.
         rescue::restore(work)?;
         return work.park_at(Gate::Blocked, output, false, None);
@@ -137,7 +138,10 @@ fn commit_and_move(work: &mut Work, merged: &Merged) -> Result<Move> {
     let mut unchecked = work.git()?.changed_paths(&merged.tree, &commit)?;
     let changed: BTreeSet<String> = merged.changed.iter().chain(&unchecked).cloned().collect();
     let stride = Stride { from: &merged.base, to: &commit, changed: changed.into_iter().collect() };
-    unchecked.retain(|path| *path != Folder::path_in_git(&work.run.task_id));
+    let own_file = Folder::path_in_git(&work.run.task_id);
+    // git passes over a file that is outside a sparse checkout.
+    let closed_in_commit = closed.is_some() && unchecked.contains(&own_file);
+    unchecked.retain(|path| *path != own_file);
     if !unchecked.is_empty() && work.check_command().is_some() {
         let tree = work.git()?.tree_of(&commit)?;
         work.tell(&format!("a commit hook changed {}", text::some_of(&unchecked)));
@@ -147,7 +151,7 @@ fn commit_and_move(work: &mut Work, merged: &Merged) -> Result<Move> {
             bail!("a commit hook changed {}, and then {output}", text::some_of(&unchecked));
         }
     }
-    work.run.landed = Some(Landed { commit: Some(commit.clone()), closed_in_commit: closed.is_some() });
+    work.run.landed = Some(Landed { commit: Some(commit.clone()), closed_in_commit });
     pass_point_of_no_return(work, Step::MoveBase { from: merged.base.clone(), to: commit.clone() })?;
     crash::point("before-base-move");
     let moved = base::advance(work.project, &work.repo_git(), &work.workspace()?.base, &stride)?;

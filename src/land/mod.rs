@@ -6,6 +6,7 @@ pub mod clean;
 mod commit;
 pub mod diff;
 mod doubts;
+mod fork;
 mod inner;
 mod journal;
 mod merge;

@@ -2,11 +2,14 @@
 
 use anyhow::{Context, Result};
 
-use super::{check, commit, doubts, inner, rescue, workspace};
+use super::{check, commit, doubts, fork, inner, rescue, workspace};
 use crate::{
     queue::Work,
     run::{Brief, Chore, Gate, Step, Verb, events::Kind},
-    sys::{git::Git, text},
+    sys::{
+        git::{self, Git},
+        text,
+    },
 };
 
 /// A repaired branch can meet a new conflict, since other work goes on landing. This ends the chase.
@@ -30,7 +33,7 @@ pub(super) fn queue(
         work.run.chores.iter().rev().take_while(|chore| chore.result == Some(Verb::Done)).collect();
     if repaired.len() >= MAX_CHORES || repaired.first().is_some_and(|last| last.base == base) {
         chore_mut(work)?.result = Some(Verb::Failed);
-        return work.park_at(Gate::RebaseFailed, format!("even after a repair, {cause}"), false, None);
+        return leave_to_person(work, format!("even after a repair, {cause}"), tip);
     }
     work.tell(cause.lines().next().unwrap_or_default());
     work.event(Kind::ChoreQueued, cause.lines().next());
@@ -41,6 +44,7 @@ pub(super) fn queue(
         conflicts,
         before: tip.to_owned(),
         base: base.to_owned(),
+        merged: None,
         work_note: run.note.take(),
         begun: false,
         result: None,
@@ -63,23 +67,24 @@ pub fn begin(work: &mut Work) -> Result<()> {
     // A repair may rebase or reset the branch.
     rescue::keep(&git, &work.run.id, "before-repair", &before)?;
     rescue::begin_scratch(work)?;
-    let mut conflicts = Vec::new();
+    let (mut conflicts, mut merged) = (Vec::new(), base.clone());
     if work.task.run.is_some() {
         rescue::reset_to(work, &base)?;
     } else {
-        let args = ["merge", "--no-commit", "--no-ff", "--no-squash", "--no-autostash", &base];
+        merged = fork::to_merge(&git, work.workspace()?, &base, "HEAD")?;
+        let args = ["merge", "--no-commit", "--no-ff", "--no-squash", "--no-autostash", &merged];
         let merge = git.attempt(&args, b"")?;
         conflicts = git.list(&["diff", "-z", "--name-only", "--diff-filter=U"])?;
         if !merge.succeeded() && git.unfinished_operation().is_none() {
             return Err(Git::failed(&args, &merge));
         }
-        inner::follow_index(&git)?;
+        inner::follow_index(work)?;
     }
     let chore = chore_mut(work)?;
     if !conflicts.is_empty() {
         chore.conflicts = conflicts;
     }
-    (chore.base, chore.begun) = (base, true);
+    (chore.base, chore.merged, chore.begun) = (base, Some(merged), true);
     work.update_workspace(|workspace| workspace.scratch = false)
 }
 
@@ -87,7 +92,7 @@ pub fn begin(work: &mut Work) -> Result<()> {
 pub(super) fn fault_in(work: &Work, tip: &str) -> Result<Option<String>> {
     let Some(chore) = work.run.chore() else { return Ok(None) };
     let git = work.git()?;
-    let conflicts = git.merge(&chore.base, tip)?.conflicts;
+    let conflicts = git.merge(chore.merged.as_ref().unwrap_or(&chore.base), tip)?.conflicts;
     if !conflicts.is_empty() {
         let base = &work.workspace()?.base;
         return Ok(Some(format!(
@@ -120,10 +125,14 @@ fn newly_touches_protected(work: &Work, tip: &str) -> Result<bool> {
 
 pub(super) fn succeed(work: &mut Work, tip: &str) -> Result<()> {
     work.tell("the branch is repaired");
-    let base = chore_mut(work)?.base.clone();
-    workspace::note_merged(work, &base)?;
+    let Chore { base, merged, .. } = chore_mut(work)?.clone();
+    if work.git()?.contains(tip, merged.as_ref().unwrap_or(&base))? {
+        work.update_workspace(|workspace| workspace.fork = Some(base))?;
+    }
     let is_agents_work = work.task.run.is_none();
-    let doubt = if is_agents_work && doubts::changes_nothing(work, tip)? {
+    let doubt = if let Some(doubt) = doubts::about_contents(work)? {
+        Some(format!("repaired, but {doubt}"))
+    } else if is_agents_work && doubts::changes_nothing(work, tip)? {
         let saved = format!("refs/crank/rescue/{}/", work.run.id);
         Some(format!("the repair has left nothing of its work, which is saved under {saved}"))
     } else {
@@ -159,5 +168,14 @@ pub(super) fn give_up(work: &mut Work) -> Result<()> {
         reason += &format!("\nWhat it did is saved in {saved}");
     }
     end(work, Verb::Failed)?;
+    leave_to_person(work, reason, &chore.before)
+}
+
+fn leave_to_person(work: &mut Work, mut reason: String, tip: &str) -> Result<()> {
+    // A plain merge of the base would not mend that. Only a hint, so it must not keep the run from parking.
+    let workspace = work.workspace()?;
+    if let Ok(Some(lost)) = fork::lost(&work.repo_git(), workspace, &git::branch_ref(&workspace.base), tip) {
+        reason += &format!("\nAlso, {}", fork::cure(workspace, &lost));
+    }
     work.park_at(Gate::RebaseFailed, reason, false, None)
 }

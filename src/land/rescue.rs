@@ -61,7 +61,7 @@ pub(super) fn reset_to(work: &Work, commit: &str) -> Result<()> {
     git.run(&["symbolic-ref", "HEAD", &git::branch_ref(&work.workspace()?.branch)])?;
     git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules", commit])?;
     git.run(&["clean", "--quiet", "--force", "-d"])?;
-    super::inner::follow_index(&git)
+    super::inner::follow_index(work)
 }
 
 /// From here until [`restore`], what changes in the worktree is not the task's work.

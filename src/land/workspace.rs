@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 use super::{
-    base, inner,
+    base, fork, inner,
     journal::{self, Action, Journal},
     removal, rescue,
 };
@@ -64,15 +64,6 @@ fn new_base(work: &Work, workspace: &Workspace) -> Result<Option<String>> {
     let Some(base) = work.config.base.clone().filter(|base| *base != workspace.base) else { return Ok(None) };
     let is_free = workspace.stage == Stage::Adopted || work.repo_git().branch_tip(&workspace.base)?.is_none();
     Ok(is_free.then_some(base))
-}
-
-/// The commit `base` is now part of the branch. A fork that the base has lost stays on record, for the landing to find.
-pub(super) fn note_merged(work: &mut Work, base: &str) -> Result<()> {
-    let fork = work.workspace()?.fork.clone();
-    if fork.map_or(Ok(true), |fork| work.git()?.contains(base, &fork))? {
-        work.update_workspace(|workspace| workspace.fork = Some(base.to_owned()))?;
-    }
-    Ok(())
 }
 
 /// For a run that has had a worktree before.
@@ -195,12 +186,17 @@ fn furnish(work: &mut Work) -> Result<Stage> {
 }
 
 /// What `copy` names in the home checkout, as paths from its top. A folder's ends in a slash.
+/// A folder that is not ignored stands for what is ignored inside it.
 pub(super) fn named_by_copy(home: &Path, patterns: &[Pattern]) -> Result<Vec<PathBuf>> {
     let mut named = Vec::new();
     for Pattern(glob) in patterns {
         for source in glob.find_in(home)? {
             let relative = source.strip_prefix(home)?;
-            named.push(if source.is_dir() { relative.join("") } else { relative.to_owned() });
+            let (path, git) =
+                (if source.is_dir() { relative.join("") } else { relative.to_owned() }, Git::at(home));
+            let inside =
+                if source.is_dir() && !git.ignores(&path)? { git.ignored_in(&path)? } else { Vec::new() };
+            named.extend(inside.is_empty().then_some(path).into_iter().chain(inside));
         }
     }
     Ok(named)
@@ -230,14 +226,15 @@ fn catch_up(work: &mut Work, workspace: &Workspace) -> Result<Stage> {
         return Ok(Stage::Ready);
     };
     let is_on_branch = git.current_branch()?.as_ref() == Some(&workspace.branch);
-    if !is_on_branch || git.unfinished_operation().is_some() || git.is_ancestor(&base, &head)? {
+    let theirs = fork::to_merge(&git, workspace, &base, &head)?;
+    if !is_on_branch || git.unfinished_operation().is_some() || git.is_ancestor(&theirs, &head)? {
         return Ok(Stage::Ready);
     }
-    let merge = git.merge(&head, &base)?;
+    let merge = git.merge(&head, &theirs)?;
     let target = match git.is_ancestor(&head, &base)? {
         true => base.clone(),
         false if merge.conflicts.is_empty() => {
-            git.commit_tree(&merge.tree, &[&head, &base], &format!("Merge {}", workspace.base))?
+            git.commit_tree(&merge.tree, &[&head, &theirs], &format!("Merge {}", workspace.base))?
         }
         false => return Ok(Stage::Ready),
     };
@@ -246,8 +243,8 @@ fn catch_up(work: &mut Work, workspace: &Workspace) -> Result<Stage> {
     if base::fast_forward(&journal, &git, &workspace.branch, &stride)?.is_some() {
         return Ok(Stage::Ready);
     }
-    inner::follow_index(&git)?;
-    note_merged(work, &base)?;
+    inner::follow_index(work)?;
+    work.update_workspace(|workspace| workspace.fork = Some(base))?;
     // The base may have changed what `setup` installs.
     Ok(Stage::Created)
 }

@@ -279,6 +279,8 @@ pub struct Chore {
     /// The branch's tip before the repair, and the base that it did not fit.
     pub before: String,
     pub base: String,
+    /// What was merged into the branch: `base`, or a commit that stands in for it.
+    pub merged: Option<String>,
     /// The agent's note on the task itself.
     pub work_note: Option<String>,
     /// The worktree has been set up for the repair.

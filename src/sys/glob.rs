@@ -42,13 +42,33 @@ fn without_stray_stars(text: &str) -> String {
     text.split('/').map(plain).collect::<Vec<_>>().join("/")
 }
 
+/// `\*` and `[^a]` as the matcher knows them: `[*]` and `[!a]`.
+fn without_escapes(text: &str) -> String {
+    let (mut plain, mut letters) = (String::new(), text.chars().peekable());
+    while let Some(letter) = letters.next() {
+        match (letter, letters.peek().copied()) {
+            ('\\', Some(special @ ('*' | '?' | '[' | ']' | '{' | '}' | ','))) => {
+                plain.extend(['[', special, ']'])
+            }
+            ('\\', Some(other)) => plain.push(other),
+            ('[', Some('^')) => plain += "[!",
+            _ => {
+                plain.push(letter);
+                continue;
+            }
+        }
+        letters.next();
+    }
+    plain
+}
+
 impl Glob {
     pub fn new(text: &str) -> Result<Glob, String> {
         let fault = |cause: &str| format!("`{}` is no glob: {cause}", super::text::fit(text, 80));
         if text.matches([',', '{']).count() > MOST_ALTERNATIVES {
             return Err(fault("it has too many alternatives"));
         }
-        let (mut patterns, mut pending) = (Vec::new(), vec![text.to_owned()]);
+        let (mut patterns, mut pending) = (Vec::new(), vec![without_escapes(text)]);
         while let Some(next) = pending.pop() {
             match expand_once(&next).map_err(fault)? {
                 Some(texts) => pending.extend(texts.into_iter().rev()),
@@ -102,6 +122,9 @@ mod tests {
             ("{ci,tools/{a,b}}/*.sh", "tools/c/x.sh", false),
             ("a,b{,.bak}", "a,b", true),
             ("[{]é[!x]", "{éy", true),
+            (r"app/\[id\]/**", "app/[id]/page", true),
+            (r"a\ \*", "a b", false),
+            ("[^a]", "b", true),
         ];
         for (glob, path, expected) in rows {
             assert_eq!(Glob::new(glob).unwrap().covers(path), expected, "{glob} {path}");

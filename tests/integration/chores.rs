@@ -127,3 +127,17 @@ fn setup_runs_again_where_the_base_has_changed_what_it_installs() {
         assert_eq!((world.landed(), world.marks("chore").len()), (vec!["a".to_owned()], chores));
     }
 }
+
+#[test]
+fn what_setup_does_to_tracked_files_proves_nothing_about_the_merge() {
+    let world = World::new();
+    world.configure("setup = 'ls parts > list'\ncheck = 'ls parts | cmp - list'");
+    world.sh("mkdir parts; touch parts/a parts/m parts/n parts/o; ls parts > list").ok();
+    let add = r#"touch parts/b; ls parts > list
+        [ $CRANK_LANE = chore ] || { cd "$WORLD/repo"; touch parts/z; git add parts; git commit -qm z; }"#;
+    world.add_command("a", add, "");
+    world.commit_all();
+    world.drain().ok();
+    assert_eq!(world.landed(), ["a"]);
+    world.sh("ls parts | cmp - list").ok();
+}

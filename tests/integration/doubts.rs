@@ -3,7 +3,7 @@
 use crate::world::World;
 
 /// An unsupervised `a`, whose agent runs `script` and reports done. `user CMD` runs in the user's checkout.
-fn world_with_agent(config: &str, script: &str) -> World {
+pub fn world_with_agent(config: &str, script: &str) -> World {
     let world = World::new();
     world.configure(config);
     world.add_unsupervised("a", "");
@@ -45,28 +45,6 @@ fn a_branch_that_is_gone_is_not_taken_for_one_with_no_changes() {
 }
 
 #[test]
-fn a_commit_that_was_taken_off_the_base_does_not_come_back() {
-    let world = world_with_agent("check = 'true'", "touch work; user 'git reset -q --hard HEAD~'");
-    world.write("secret", "key\n");
-    world.commit_all();
-    let fork = world.git(&["rev-parse", "--short=8", "main"]);
-    world.drain().ok();
-    assert_waits(&world, "waiting-approval", "brings back changes to secret");
-    world.crank(&["why", "a"]).prints(&format!("git rebase --onto main {fork}"));
-    world.git(&["-C", world.worktree("a").to_str().unwrap(), "rebase", "--onto", "main", &fork]);
-    world.crank(&["land", "a"]).ok();
-    assert!(world.repo.join("work").exists() && !world.repo.join("secret").exists());
-}
-
-#[test]
-fn a_base_that_was_only_rewritten_is_no_reason_to_wait() {
-    let rewrite = "touch work; user 'touch more; git add more; git commit -q --amend -m reworded'";
-    let world = world_with_agent("check = 'true'", rewrite);
-    world.drain().ok();
-    assert_eq!(world.landed(), ["a"]);
-}
-
-#[test]
 fn an_approval_does_not_cover_a_later_attempt() {
     let world = world_with_agent(
         "check = 'test -e second'\n[land]\nunsupervised = 'review'",
@@ -94,12 +72,16 @@ fn what_setup_wrote_is_not_the_agents_work() {
 
 #[test]
 fn a_copied_file_does_not_land_when_the_branch_stops_ignoring_it() {
-    let world = world_with_agent("check = 'true'\ncopy = ['.env', 'keys']", "echo build > .gitignore");
-    world.sh("printf '.env\\nkeys/\\n' > .gitignore; mkdir keys; touch .env keys/one").ok();
-    world.commit_all();
-    world.git(&["switch", "--quiet", "--create", "elsewhere"]);
-    world.drain().ok();
-    assert_waits(&world, "waiting-approval", "it commits .env, keys/one");
+    let in_a_repair = "if [ $CRANK_LANE = chore ]; then echo build > .gitignore; echo both > README.md
+        else echo mine > README.md; user 'echo theirs > README.md; git commit -qam theirs'; fi";
+    for script in ["echo build > .gitignore", in_a_repair] {
+        let world = world_with_agent("check = 'true'\ncopy = ['.env', 'keys', 'config/**']", script);
+        world.sh("printf '.env\\nkeys/\\nlocal\\n' > .gitignore; mkdir keys config").ok();
+        world.sh("touch .env keys/one config/local config/shared").ok();
+        world.commit_all();
+        world.drain().ok();
+        assert_waits(&world, "waiting-approval", "it commits .env, keys/one, config/local");
+    }
 }
 
 #[test]
@@ -108,4 +90,18 @@ fn a_task_that_was_cancelled_in_its_file_does_not_land() {
     let world = world_with_agent("check = 'true'", cancel);
     world.drain().ok();
     assert_waits(&world, "waiting-approval", "status: cancelled");
+}
+
+#[test]
+fn a_push_publishes_neither_conflict_markers_nor_what_was_taken_off_the_base() {
+    let cases = [
+        ("echo '<<<<<<< a' > work", "conflict markers"),
+        ("touch work; user 'git reset -q --hard HEAD~'", "git rebase --onto main"),
+    ];
+    for (script, reason) in cases {
+        let world = world_with_agent("check = 'true'\n[land]\nunsupervised = 'pr'", script);
+        world.commit_all();
+        world.drain().ok();
+        assert_waits(&world, "waiting-approval", reason);
+    }
 }

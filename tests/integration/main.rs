@@ -36,6 +36,7 @@ mod recovery;
 mod reminders;
 mod repositories;
 mod review;
+mod rewritten_base;
 mod runbook;
 mod shells;
 mod storage;

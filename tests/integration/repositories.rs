@@ -255,3 +255,12 @@ fn a_cancel_does_not_wait_for_a_hook_of_the_new_worktree() {
     assert!(world.marks("ran").is_empty());
     assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
 }
+
+#[test]
+fn a_task_closes_although_its_file_is_outside_a_sparse_worktree() {
+    let world = World::new();
+    world.add_command("a", "git sparse-checkout set src; touch work", "");
+    world.commit_all();
+    world.drain().ok();
+    assert!(world.repo.join("work").exists() && world.read(".crank/a.md").contains("status: closed"));
+}

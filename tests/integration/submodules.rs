@@ -90,3 +90,27 @@ fn a_repair_does_not_put_an_old_submodule_back() {
     assert_eq!(world.git(&["show", "--format=", "--name-only", "main"]), "README.md");
     assert_eq!(world.read("README.md"), "chore\n");
 }
+
+#[test]
+fn a_repair_does_not_bring_a_removed_submodule_back() {
+    let world = world_with_submodule();
+    world.add_unsupervised("a", "check: 'true'");
+    world.script_agent(
+        r#"echo $CRANK_LANE > README.md
+        [ $CRANK_LANE = chore ] || (cd "$WORLD/repo"; echo user > README.md; git rm -q vendor/library; git commit -qam gone)
+        crank done"#,
+    );
+    world.drain().ok();
+    assert_eq!(world.landed(), ["a"]);
+    assert_eq!(world.git(&["show", "--format=", "--name-only", "main"]), "README.md");
+}
+
+#[test]
+fn a_commit_that_the_user_has_not_pushed_holds_up_no_task() {
+    let world = world_with_submodule();
+    let bump =
+        r#"cd "$WORLD/repo"; git -C vendor/library commit -q --allow-empty -m mine; git commit -qam bump"#;
+    world.add_command("a", &format!("touch work; {bump}"), "");
+    world.drain().ok();
+    assert_eq!((world.landed(), world.alerts().len()), (vec!["a".to_owned()], 0));
+}

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{Record, follow::FEEDBACK, hands, remote::fetched_ref};
 use crate::{
-    land::{check, commit, rescue, workspace},
+    land::{check, commit, doubts, rescue, workspace},
     queue::{Work, closed_text},
     run::{Answer, Gate, Landed, Step, events::Kind},
     sys::{files, git, text},
@@ -26,7 +26,8 @@ pub(in crate::land) fn propose(work: &mut Work) -> Result<()> {
         return work.turn_to(Step::Close);
     }
     let pushed = record.as_ref().and_then(|record| record.known.as_deref());
-    if let Some(doubt) = doubt_about(work, changed, pushed, &tip)? {
+    let doubt = doubt_about(work, changed, pushed, &tip)?;
+    if let Some(doubt) = doubt.or(doubts::before_push(work, &fork, pushed, &tip)?) {
         return check::await_review(work, &doubt);
     }
     let tree = git.tree_of(&tip)?;

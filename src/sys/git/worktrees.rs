@@ -109,6 +109,13 @@ impl Git<'_> {
         Ok(self.ask(&["check-ignore", "--quiet", "--", &format!("./{}", path.display())])?.is_some())
     }
 
+    pub fn ignored_in(&self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let folder = format!(":(literal){}", folder.display());
+        let args =
+            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", &folder];
+        Ok(self.list(&args)?.into_iter().map(PathBuf::from).collect())
+    }
+
     /// The git command that was left unfinished in this worktree, if any.
     pub fn unfinished_operation(&self) -> Option<&'static str> {
         let git_dir = Location::at(&self.dir)?.git_dir;
