@@ -16,7 +16,7 @@ use crate::{
         Tokens,
         hook::{Dialog, Hook, Sign},
     },
-    sys::{env, files},
+    sys::{env, files, text},
 };
 
 pub const NAME: &str = "gemini";
@@ -97,6 +97,17 @@ fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     Ok(())
 }
 
+/// With no key it leaves its own login dialog, sends the prompt, and tells of the refusal only on the screen.
+fn refused_login(screen: &str) -> Option<Sign> {
+    let (error, after) = screen.rsplit_once("✕ [API Error:")?.1.split_once(']')?;
+    let said = error.split_whitespace().collect::<Vec<_>>().join(" ");
+    // Once a message or a reply follows it, it is history.
+    let is_later =
+        |line: &str| line.trim_start().starts_with(['>', '✦']) && !line.contains("Type your message");
+    let is_about_login = ["default credentials", "API key"].iter().any(|words| said.contains(words));
+    (is_about_login && !after.lines().any(is_later)).then(|| Sign::LoggedOut { said: text::fit(&said, 200) })
+}
+
 impl Adapter for Gemini {
     fn can_resume(&self) -> bool {
         false
@@ -156,6 +167,9 @@ impl Adapter for Gemini {
         {
             return Some(Sign::Limited { until: reset::time_in(notice) });
         }
+        if let Some(refusal) = refused_login(screen) {
+            return Some(refusal);
+        }
         hooks::dialog_on(
             screen,
             [
@@ -173,5 +187,24 @@ impl Adapter for Gemini {
             files::remove(&worktree.join(IGNORE))?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refused_login_counts_until_something_follows_it() {
+        let screen = |error: &str, later: &str| {
+            refused_login(&format!(
+                "> Do it\n✕ [API Error: {error}]\n{later}\n >   Type your message or @path"
+            ))
+        };
+        let no_key = "Could not load the default\n  credentials.";
+        let said = "Could not load the default credentials.".to_owned();
+        assert_eq!(screen(no_key, "ℹ This request failed."), Some(Sign::LoggedOut { said }));
+        assert_eq!(screen(no_key, " > Go on"), None);
+        assert_eq!(screen("The model is overloaded.", ""), None);
     }
 }
