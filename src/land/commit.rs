@@ -95,14 +95,18 @@ pub(super) fn check_out_merge(work: &mut Work, tree: &str, parents: &[&str]) -> 
 /// One ordinary commit on top of `base` that holds `tree`, and the closed task file if that is given.
 pub(super) fn squash(work: &mut Work, base: &str, tree: &str, closed_task: Option<&[u8]>) -> Result<String> {
     let git = work.git()?;
-    rescue::clear_for_scratch(work)?;
+    // Otherwise nothing has run since `leftovers`, and nothing is overwritten: the clean-up saves a late edit.
+    if work.workspace()?.scratch || git.tree_of(&head(work)?)? != tree {
+        rescue::clear_for_scratch(work)?;
+    }
+    rescue::begin_scratch(work)?;
     if git.tree_of(&head(work)?)? != tree {
         git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree])?;
     }
     git.run(&["update-ref", "--no-deref", "HEAD", base])?;
     let path = Folder::path_in_git(&work.run.task_id);
     if let Some(text) = closed_task {
-        files::write_document(&git.dir().join(&path), text)?;
+        files::write_to_commit(&git.dir().join(&path), text)?;
     }
     commit(work, &message(&work.run), closed_task.and(Some(&path)))?;
     crash::point("squash");

@@ -72,13 +72,22 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 
 /// Replaces a file that a person wrote: through a link, with its permissions, and flushed to disk.
 pub fn write_document(path: &Path, bytes: &[u8]) -> Result<()> {
+    rewrite(path, bytes, File::sync_data)
+}
+
+/// Like [`write_document`] but not flushed, for a copy that is about to go into a commit.
+pub fn write_to_commit(path: &Path, bytes: &[u8]) -> Result<()> {
+    rewrite(path, bytes, |_| Ok(()))
+}
+
+fn rewrite(path: &Path, bytes: &[u8], flush: fn(&File) -> io::Result<()>) -> Result<()> {
     let write = || -> io::Result<File> {
         let target = optional(path.canonicalize())?.unwrap_or_else(|| path.to_owned());
         let temp = temp_beside(&target, bytes, 0o666)?;
         if let Some(old) = optional(target.metadata())? {
             temp.as_file().set_permissions(old.permissions())?;
         }
-        temp.as_file().sync_data()?;
+        flush(temp.as_file())?;
         Ok(temp.persist(target)?)
     };
     write().map(drop).with_context(|| cannot("write", path))
