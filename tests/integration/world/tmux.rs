@@ -24,7 +24,9 @@ impl World {
 
     /// What a pane shows, with wrapped lines joined.
     pub fn screen(&self, pane: &str) -> String {
-        self.run("tmux", &["-u", "capture-pane", "-p", "-J", "-t", pane]).stdout
+        let shown = self.run("tmux", &["-u", "capture-pane", "-p", "-J", "-t", pane]).stdout;
+        // tmux 3.2 pads the lines.
+        shown.lines().map(|line| format!("{}\n", line.trim_end())).collect()
     }
 
     pub fn all_screens(&self) -> String {
