@@ -95,12 +95,13 @@ pub(super) fn check_out_merge(work: &mut Work, tree: &str, parents: &[&str]) -> 
 /// One ordinary commit on top of `base` that holds `tree`, and the closed task file if that is given.
 pub(super) fn squash(work: &mut Work, base: &str, tree: &str, closed_task: Option<&[u8]>) -> Result<String> {
     let git = work.git()?;
+    let holds_tree = git.tree_of(&head(work)?)? == tree;
     // Otherwise nothing has run since `leftovers`, and nothing is overwritten: the clean-up saves a late edit.
-    if work.workspace()?.scratch || git.tree_of(&head(work)?)? != tree {
+    if work.workspace()?.scratch || !holds_tree {
         rescue::clear_for_scratch(work)?;
     }
     rescue::begin_scratch(work)?;
-    if git.tree_of(&head(work)?)? != tree {
+    if !holds_tree {
         git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree])?;
     }
     git.run(&["update-ref", "--no-deref", "HEAD", base])?;

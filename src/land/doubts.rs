@@ -21,9 +21,10 @@ pub(super) fn on_report(work: &Work, tip: &str, no_changes: bool) -> Doubt {
     if work.run.approved {
         return Ok(None);
     }
-    if let Some(doubt) =
-        cancelled_by_hand(work).map_or_else(|| about_contents(work), |doubt| Ok(Some(doubt)))?
-    {
+    if let Some(doubt) = cancelled_by_hand(work) {
+        return Ok(Some(doubt));
+    }
+    if let Some(doubt) = about_contents(work)? {
         return Ok(Some(doubt));
     }
     // A task's own command is a person's word already.

@@ -26,8 +26,10 @@ pub(in crate::land) fn propose(work: &mut Work) -> Result<()> {
         return work.turn_to(Step::Close);
     }
     let pushed = record.as_ref().and_then(|record| record.known.as_deref());
-    let doubt = doubt_about(work, changed, pushed, &tip)?;
-    if let Some(doubt) = doubt.or(doubts::before_push(work, &fork, pushed, &tip)?) {
+    if let Some(doubt) = doubt_about(work, changed, pushed, &tip)? {
+        return check::await_review(work, &doubt);
+    }
+    if let Some(doubt) = doubts::before_push(work, &fork, pushed, &tip)? {
         return check::await_review(work, &doubt);
     }
     let tree = git.tree_of(&tip)?;
