@@ -31,6 +31,7 @@ mod outlook;
 mod package;
 mod picker;
 mod plugin;
+mod promises;
 mod pull_requests;
 mod recovery;
 mod reminders;
