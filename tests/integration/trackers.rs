@@ -2,11 +2,11 @@
 
 use crank::{queue::Project, sys::lock::Lock, tracker};
 
-use crate::{
+use crate::support::{
+    World,
     github::{Fault, GitHub, Issue, Response},
     pull_requests::await_look,
     watches::{add_watch, tick_with, with_events},
-    world::World,
 };
 
 const VERBS: &str = "
@@ -285,7 +285,7 @@ fn closing_an_issue_cancels_its_run_and_reopening_frees_its_task() {
     github.data().issue(103).labels.clear();
     tick(&world);
     worker.wait();
-    assert!(!crate::world::is_alive(&agent) && labels(&github).is_empty());
+    assert!(!crate::support::is_alive(&agent) && labels(&github).is_empty());
     assert_eq!(["gh-101", "gh-102", "gh-103"].map(|id| world.phase(id)), ["cancelled", "cancelled", "ready"]);
     assert_eq!(world.read(world.worktree("gh-101").join("file")), "draft\n");
     tick(&world);

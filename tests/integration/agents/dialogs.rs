@@ -1,7 +1,7 @@
 //! A dialog that holds up a run is an alert, never a restart, and crank never answers it.
 
 use super::with_claude;
-use crate::world::World;
+use crate::support::World;
 
 /// Anything but `yes` quits, a bare Enter too.
 const ASK_TRUST: &str =

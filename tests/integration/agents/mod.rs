@@ -7,7 +7,7 @@ mod supervision;
 
 use serde_json::Value;
 
-use crate::world::World;
+use crate::support::World;
 
 /// `fire EVENT [FIELDS]` runs the hook that the settings on its command line name, as Claude Code would.
 /// `begin` accepts the prompt. `record FIELDS [TIME]` adds a line to the transcript.

@@ -1,7 +1,7 @@
 //! A turn that ends with no report, and `crank nudge`.
 
 use super::with_claude;
-use crate::world::World;
+use crate::support::World;
 
 /// Reads one message as an agent's input box does: an Enter within 500 ms of text is a part of the text.
 const READ_MESSAGE: &str = r#"stty raw -echo

@@ -1,7 +1,7 @@
 //! Which agent starts, with what permissions, and what it is told.
 
 use super::with_claude;
-use crate::world::World;
+use crate::support::World;
 
 #[test]
 fn the_default_is_the_first_installed_and_a_task_can_choose_another() {

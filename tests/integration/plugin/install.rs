@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{load, pick_first_task, plugin_checkout, stand_in_for_cargo, start_server};
-use crate::world::World;
+use crate::support::World;
 
 const FIVE: &str = "crank\ncrank-alert\ncrank-alerts-popup\ncrank-claim\ncrank-pick";
 

@@ -1,7 +1,7 @@
 //! What each key does.
 
 use super::{load, pick_first_task, plugin_checkout, start_server, start_with_plugin};
-use crate::world::{World, bin_dir};
+use crate::support::{World, bin_dir};
 
 #[test]
 fn the_pick_key_starts_a_task_beside_the_user_with_the_sessions_environment() {

@@ -1,7 +1,7 @@
 //! What loading crank.tmux changes, and what its hooks do.
 
 use super::{load, start_with_plugin};
-use crate::world::{World, is_alive};
+use crate::support::{World, is_alive};
 
 /// `KEY ACTION` for each of crank's bindings.
 fn bound(world: &World) -> Vec<String> {

@@ -6,7 +6,7 @@ mod loading;
 
 use std::path::{Path, PathBuf};
 
-use crate::world::{Client, World, bin_dir};
+use crate::support::{Client, World, bin_dir};
 
 /// A copy of the plugin's own files, as a repository with one commit.
 fn plugin_checkout(world: &World, folder: &str) -> PathBuf {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Facts, assert_matches_listing, between, listed};
-use crate::world::{Outcome, World};
+use crate::support::{Outcome, World};
 
 /// The flags to try, by command.
 type Candidates = BTreeMap<String, Facts>;

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use super::{Facts, assert_matches_listing, between, listed, project_file};
-use crate::world::{Outcome, World};
+use crate::support::{Outcome, World};
 
 /// What a tracker cannot do without.
 const TRACKER: [&str; 7] = [

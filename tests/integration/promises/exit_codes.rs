@@ -5,7 +5,7 @@
 use std::fs;
 
 use super::{Facts, assert_matches_listing, listed, project_file};
-use crate::world::World;
+use crate::support::World;
 
 /// Only `good` can be claimed without being named.
 fn world_with_tasks() -> World {

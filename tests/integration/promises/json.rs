@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Facts, assert_matches_listing, listed};
-use crate::{github::GitHub, world::World};
+use crate::support::{World, github::GitHub};
 
 /// The keys whose values come from a closed set.
 const WORD_KEYS: [&str; 14] = [

@@ -1,7 +1,7 @@
 //! The tmux options that the plugin reads, and those that crank sets.
 
 use super::{Facts, assert_matches_listing, between, names_in_the_manual, project_file};
-use crate::world::World;
+use crate::support::World;
 
 const ACTIONS: [&str; 4] = ["pick", "new", "alerts", "dash"];
 

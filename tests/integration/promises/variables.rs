@@ -1,7 +1,7 @@
 //! The environment variables that crank sets for the user's programs, and those that it reads.
 
 use super::{Facts, assert_matches_listing, names_in_the_manual};
-use crate::world::World;
+use crate::support::World;
 
 /// Their values are random, or are paths that are crank's own affair.
 const OPAQUE: [&str; 6] = [

@@ -1,7 +1,7 @@
 //! A watch has events for a task that lands through pull requests.
 
 use super::Scene;
-use crate::watches::{NOTE_EVENTS, add_watch, tick_with, with_events};
+use crate::support::watches::{NOTE_EVENTS, add_watch, tick_with, with_events};
 
 const WORK: &str = "echo more >> work; crank done";
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Scene;
-use crate::github::{Fault, Response};
+use crate::support::github::{Fault, Response};
 
 #[test]
 fn a_lost_reply_opens_no_second_pull_request_and_merges_once() {
@@ -26,7 +26,7 @@ fn a_lost_reply_opens_no_second_pull_request_and_merges_once() {
 }
 
 #[test]
-fn one_that_is_updated_and_merged_after_a_lost_reply_is_still_found() {
+fn a_pull_request_that_is_updated_and_merged_after_a_lost_reply_is_still_found() {
     let scene = Scene::new("");
     scene.add_unsupervised("a", "");
     scene.github.fail("POST /pulls", Fault::LostReply);

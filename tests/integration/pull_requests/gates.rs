@@ -1,7 +1,7 @@
 //! Each gate, and the way out of it.
 
 use super::Scene;
-use crate::github::Fault;
+use crate::support::github::Fault;
 
 #[test]
 fn a_push_after_the_approval_is_not_merged() {

@@ -1,7 +1,7 @@
 //! From the push to the closed task, and what people do meanwhile.
 
 use super::Scene;
-use crate::github::TOKEN;
+use crate::support::github::TOKEN;
 
 #[test]
 fn an_approved_head_is_merged_and_its_dependant_starts_from_it() {
@@ -177,7 +177,7 @@ fn the_token_reaches_no_file_log_or_argument() {
 
 #[test]
 fn the_doctor_looks_at_gh_only_where_it_is_needed() {
-    let row = |world: &crate::world::World, check: &str| {
+    let row = |world: &crate::support::World, check: &str| {
         let rows: Vec<serde_json::Value> =
             serde_json::from_str(&world.crank(&["doctor", "--json"]).stdout).unwrap();
         rows.iter().find(|row| row["check"] == check).map(|row| row["status"].as_str().unwrap().to_owned())

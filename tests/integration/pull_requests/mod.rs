@@ -7,16 +7,7 @@ mod life;
 
 use std::ops::Deref;
 
-use crank::{land::pr, queue::Project, sys::lock::Lock};
-
-use crate::{github::GitHub, world::World};
-
-/// Waits for the end of the look that has been asked for.
-pub fn await_look(world: &World, id: &str) {
-    let poll = pr::poll(&Project::find(&world.repo).unwrap(), id);
-    world.wait_until("the look has begun", || !poll.is_hurried());
-    drop(Lock::take(&poll.lock).unwrap());
-}
+use crate::support::{World, github::GitHub, pull_requests::await_look};
 
 struct Scene {
     // First, so that a stalled call is let go before the world ends.

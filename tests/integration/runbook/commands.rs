@@ -1,7 +1,7 @@
 //! What `init`, `new-loop` and `run` write, refuse and say.
 
 use super::ANSWERS;
-use crate::world::World;
+use crate::support::World;
 
 #[test]
 fn init_writes_one_file_of_eight_sections_starts_nothing_and_hands_off() {

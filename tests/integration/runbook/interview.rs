@@ -1,6 +1,6 @@
 //! The interview, at a real terminal.
 
-use crate::world::{Client, World};
+use crate::support::{Client, World};
 
 const INIT: &str = "crank supervisor init; echo \"exit $?\"; read -r _";
 

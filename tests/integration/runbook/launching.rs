@@ -1,6 +1,6 @@
 //! The commands under Launch, run as they stand.
 
-use crate::world::{Outcome, World, is_alive};
+use crate::support::{Outcome, World, is_alive};
 
 /// Counts the iterations in `$n`.
 const COUNT: &str = r#"mark turn "$*"; n=$(($(wc -l <"$WORLD/marks/turn")))"#;

@@ -5,7 +5,7 @@ mod interview;
 mod launching;
 mod shapes;
 
-use crate::world::{Outcome, World};
+use crate::support::{Outcome, World};
 
 const ANSWERS: &str = "golden_rule = 'Hands off.'\nstance = 'harness-only'\nout_of_scope = ['secrets/']\n\
                        [[triggers]]\nsignal = 'The kettle boils'\nresponse = 'Make tea'\n";

@@ -1,6 +1,6 @@
 //! What is inferred from loops of different shapes.
 
-use crate::world::World;
+use crate::support::World;
 
 #[test]
 fn a_backlog_loop_with_a_token_under_an_installed_runner() {

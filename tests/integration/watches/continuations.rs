@@ -36,7 +36,7 @@ fn a_closed_task_goes_on_from_the_base_and_stays_closed() {
 }
 
 #[test]
-fn it_is_forked_from_the_latest_conversation() {
+fn a_continuation_is_forked_from_the_latest_conversation() {
     let world = World::new();
     let agent = world.script("talker", &format!(r#"mark talks "$1 $2"; {WORK}"#));
     let argv = |how| format!("['{agent}', '{how}', '{{conversation}}']");

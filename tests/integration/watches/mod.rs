@@ -8,7 +8,10 @@ mod streams;
 
 use serde_json::{Value, json};
 
-use crate::world::World;
+use crate::support::{
+    World,
+    watches::{NOTE_EVENTS, add_watch, reply, tick_with, with_events},
+};
 
 /// A world with the watch `ci`, whose check notes its cursor and prints the last [`reply`].
 fn watched(flags: &[&str]) -> World {
@@ -17,30 +20,9 @@ fn watched(flags: &[&str]) -> World {
     world
 }
 
-pub fn add_watch(world: &World, flags: &[&str]) {
-    let check = world.script("check", r#"mark cursors "$#:$1"; cat "$WORLD/reply""#) + " {cursor}";
-    reply(world, json!({ "cursor": "" }));
-    world.crank(&[&["watch", "add", "ci", "--check", &check], flags].concat()).ok();
-}
-
-fn reply(world: &World, reply: Value) {
-    world.write(world.root.join("reply"), reply.to_string());
-}
-
-pub fn with_events(seqs: &[u64]) -> Value {
-    let events: Vec<Value> =
-        seqs.iter().map(|seq| json!({ "seq": seq, "text": format!("news-{seq}") })).collect();
-    json!({ "cursor": seqs.last(), "events": events })
-}
-
 fn finally(mut reply: Value) -> Value {
     reply["done"] = true.into();
     reply
-}
-
-pub fn tick_with(world: &World, answer: Value) {
-    reply(world, answer);
-    world.crank(&["tick"]).ok();
 }
 
 /// Null if there is no such watch.
@@ -57,6 +39,3 @@ fn pending(world: &World) -> Vec<u64> {
     let events = world.json(&["watch", "events"]);
     events.as_array().unwrap().iter().map(|event| event["seq"].as_u64().unwrap()).collect()
 }
-
-/// For an agent or a task's command: notes the events in its prompt, on one line of the mark `got`.
-pub const NOTE_EVENTS: &str = r#"mark got "[$(grep -o 'news-[0-9]*' "$CRANK_PROMPT_FILE" | xargs)]""#;

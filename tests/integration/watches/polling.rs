@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::world::is_alive;
+use crate::support::is_alive;
 
 #[test]
 fn add_refuses_what_could_not_work() {

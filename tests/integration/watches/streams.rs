@@ -1,7 +1,7 @@
 //! `--stream`, and the process that holds it.
 
 use super::*;
-use crate::world::is_alive;
+use crate::support::is_alive;
 
 /// The stream prints the lines of a file as they come. Its pids: a daemon's, its holder's and its own.
 fn add_stream(world: &World, flags: &[&str]) {
@@ -103,7 +103,7 @@ fn a_stream_ends_when_its_folders_go() {
     let (pids, root) = (world.marks("pids"), world.root.clone());
     drop(world);
     assert!(
-        crank::sys::clock::poll_until(crate::world::PATIENCE, || are_gone(&pids).then_some(())).is_some()
+        crank::sys::clock::poll_until(crate::support::PATIENCE, || are_gone(&pids).then_some(())).is_some()
     );
     assert!(!root.exists());
 }

@@ -1,0 +1,6 @@
+//! The commands that only look.
+
+mod digest;
+mod forecast;
+mod health;
+mod outlook;
