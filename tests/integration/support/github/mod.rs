@@ -43,6 +43,8 @@ pub struct Data {
     pub must_be_up_to_date: bool,
     pub read_only: bool,
     faults: Vec<(String, Fault)>,
+    /// A panic in the server's threads would fail no test, so these are asserted on drop.
+    calls_without_token: Vec<String>,
     is_released: bool,
     is_over: bool,
     bare: PathBuf,
@@ -117,14 +119,21 @@ impl Drop for GitHub {
         self.release();
         self.data().is_over = true;
         let _ = UnixStream::connect(&self.socket);
+        if !thread::panicking() {
+            let calls = self.data().calls_without_token.clone();
+            assert!(calls.is_empty(), "these calls came without the tests' token: {calls:?}");
+        }
     }
 }
 
 fn serve((data, released): &(Mutex<Data>, Condvar), stream: UnixStream) {
     let Some(request) = Request::read(&stream) else { return };
-    assert_eq!(request.authorization, format!("token {TOKEN}"));
     let mut data = data.lock().unwrap();
     let call = format!("{} {}", request.method, request.path);
+    if request.authorization != format!("token {TOKEN}") {
+        data.calls_without_token.push(call);
+        return Response::refusal(401, "Bad credentials").send(stream);
+    }
     let fault =
         data.faults.iter().position(|(start, _)| call.starts_with(start)).map(|at| data.faults.remove(at).1);
     data.calls.push(call);
