@@ -1,16 +1,25 @@
 //! When the popup opens, on real clients, and what it does with keys.
 
-use std::time::Duration;
-
 use crate::support::{Client, World};
 
-/// Longer than the pause that a popup waits for. A slow machine can only make a test of absence pass.
-const POPUP_TIME: Duration = Duration::from_secs(4);
-
+/// Calls the clients to a standing alert once more, as a second caller would. It returns only when every
+/// client has been shown the alert, so it would never return if it opened a popup that nobody closes.
 #[track_caller]
-fn assert_no_popup(person: &Client) {
-    let popup = || Some(person.screen()).filter(|screen| screen.contains("crank alerts"));
-    assert_eq!(crank::sys::clock::poll_until(POPUP_TIME, popup), None);
+fn call_again(world: &World, alert_id: &str) {
+    let copy = world.root.join("copy.json");
+    world.write(&copy, world.read(world.home().join(format!(".crank/alerts/{alert_id}.json"))));
+    world.run("crank-alert", &["announce", copy.to_str().unwrap(), "--popup"]).ok();
+}
+
+/// Leaves the mark `tried` each time that tmux has answered a request for the popup.
+fn mark_tries(world: &World) {
+    let tmux = which::which("tmux").unwrap();
+    let script = format!(
+        "case $* in *--unasked*) ;; *) exec '{0}' \"$@\" ;; esac
+        '{0}' \"$@\" && mark tried popup",
+        tmux.display()
+    );
+    world.script("bin/tmux", &script);
 }
 
 #[test]
@@ -36,29 +45,36 @@ fn the_watch_pops_once_for_each_new_alert() {
     world.add_alert("old", &["--no-popup"]);
     let watch = world.spawn(world.command("crank", &["alerts", "--watch"]));
     world.wait_until("it watches", || watch.output().contains("watching"));
-    assert_no_popup(&people[0]);
     world.write(world.home().join(".crank/alerts/mine.json"), r#"{"title":"By hand"}"#);
     people.iter().for_each(|person| person.wait_for("By hand"));
-    world.add_alert("a", &["--title", "Calls by itself too"]);
+    let alert = world.add_alert("a", &["--title", "Calls by itself too"]);
     people.iter().for_each(|person| person.wait_for("Calls by itself too"));
     people.iter().for_each(Client::close_list);
-    assert_no_popup(&people[0]);
+    call_again(&world, &alert);
+    assert!(!people[0].screen().contains("crank alerts"));
     std::fs::remove_dir_all(world.home().join(".crank/alerts")).ok();
     world.add_alert("b", &["--no-popup", "--title", "In a new folder"]);
     people[1].wait_for("In a new folder");
-    assert!(watch.output().contains("notice By hand"));
+    // It prints a line for each alert that it calls the clients to, so the old one must have none.
+    world.wait_until("the last alert has its line", || watch.output().contains("In a new folder"));
+    let output = watch.output();
+    let called: Vec<&str> = output.lines().filter(|line| !line.starts_with("watching")).collect();
+    assert!(called.len() == 3 && called[0].ends_with("notice By hand"), "{output}");
 }
 
 #[test]
 fn the_popup_waits_for_another_popup_to_close() {
     let world = World::new();
+    mark_tries(&world);
     let person = world.person_at("work");
     let name = world.in_view("#{client_name}");
     let _other = world
         .spawn(world.command("tmux", &["display-popup", "-E", "-c", &name, "echo my own; read -r line"]));
     person.wait_for("my own");
     world.add_alert("a", &["--message", "Which port?"]);
-    assert_no_popup(&person);
+    world.wait_for_mark("tried");
+    let screen = person.screen();
+    assert!(screen.contains("my own") && !screen.contains("crank alerts"), "{screen}");
     person.press(&["Enter"]);
     person.wait_for("Which port?");
 }
