@@ -150,7 +150,9 @@ fn a_failing_notify_is_logged_and_the_alert_stands() {
     set_notify(&world, "echo no display >&2; exit 1");
     world.add_alert("a", &["--no-popup"]);
     world.wait_until("it is logged", || {
-        world.read(world.home().join(".crank/alerts.log")).contains("no display")
+        world
+            .read_if_present(world.home().join(".crank/alerts.log"))
+            .is_some_and(|log| log.contains("no display"))
     });
     assert_eq!(world.alerted_tasks(), ["a"]);
 }

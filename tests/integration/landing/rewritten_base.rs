@@ -60,7 +60,7 @@ fn a_change_to_what_a_rewritten_commit_brought_lands() {
 }
 
 #[test]
-fn a_repair_leaves_it_out_too() {
+fn a_repair_leaves_out_a_commit_that_was_taken_off() {
     let script = format!(
         "if [ $CRANK_LANE = chore ]; then echo both > README.md
          else echo mine > README.md; {RESET}; user 'echo theirs > README.md; git commit -qam theirs'; fi"

@@ -28,7 +28,7 @@ fn undo_reverts_exactly_the_tasks_commit_and_names_what_was_built_on_it() {
     assert_eq!(world.events("a").last().unwrap(), "undone");
     world.drain().ok();
     world.crank(&["undo", "a"]).exits(4).says("undone already");
-    assert_eq!(world.read("a.txt"), "");
+    assert_eq!(world.read_if_present("a.txt"), None);
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn an_undone_task_can_run_land_and_be_undone_again() {
             world.crank(&["undo", "a"]).ok();
             let text = world.read(".crank/a.md");
             assert!(text.contains("status: needs_human") && !text.contains("closed"), "{text}");
-            assert_eq!(world.read("a.txt"), "");
+            assert_eq!(world.read_if_present("a.txt"), None);
             // The very text that crank once closed.
             world.write(".crank/a.md", &first_text);
         }
@@ -119,7 +119,8 @@ fn neither_a_note_nor_a_squash_makes_undo_revert_another_tasks_work() {
     world.crank(&["undo", "a"]).exits(4).says("other tasks' work");
     world.git(&["reset", "--quiet", "--hard", "apart"]);
     world.crank(&["undo", "a"]).ok();
-    assert_eq!(world.read("a.txt") + &world.read("b.txt"), "b\n");
+    assert_eq!(world.read_if_present("a.txt"), None);
+    assert_eq!(world.read("b.txt"), "b\n");
 }
 
 #[test]

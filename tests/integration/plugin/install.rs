@@ -126,7 +126,9 @@ fn an_update_rebuilds_behind_the_user_and_breaks_no_running_worker() {
     client.press(&["C-b", "T"]);
     client.wait_for("No task is ready");
     world.open_gate("compiled");
-    world.wait_until("the new build is in place", || world.read(own.join("revision")) == revision());
+    world.wait_until("the new build is in place", || {
+        world.read_if_present(own.join("revision")) == Some(revision())
+    });
     world.open_gate("updated");
     world.wait_for_phase("a", "review");
     assert_eq!(world.status("a")["attempt"], 1);

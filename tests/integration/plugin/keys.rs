@@ -102,7 +102,7 @@ fn a_space_and_an_apostrophe_in_every_path_break_nothing() {
         client.wait_for(words);
     }
     assert_eq!(world.sh(r#"find "$WORLD" -name 'Ann' -o -name 'Anns*' -o -name "Ann's""#).ok(), "");
-    assert_eq!(world.read(world.home().join(".crank/plugin.log")), "");
+    assert_eq!(world.read_if_present(world.home().join(".crank/plugin.log")), None);
 }
 
 #[test]

@@ -97,5 +97,6 @@ fn an_undo_that_has_moved_the_base_is_finished_by_the_next_tick() {
     world.drain().ok();
     crash_at(&world, "undo", "undo a");
     world.crank(&["tick"]).ok();
-    assert_eq!((world.read("file"), world.phase("a")), ("".into(), "needs_human".into()));
+    assert_eq!(world.read_if_present("file"), None);
+    assert_eq!(world.phase("a"), "needs_human");
 }

@@ -8,6 +8,7 @@ mod tmux;
 
 use std::{
     fs,
+    io::ErrorKind,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -150,9 +151,22 @@ impl World {
         path
     }
 
-    /// Empty if there is no such file.
+    /// The file must exist.
+    #[track_caller]
     pub fn read(&self, path: impl AsRef<Path>) -> String {
-        fs::read_to_string(self.repo.join(path)).unwrap_or_default()
+        let Some(text) = self.read_if_present(&path) else {
+            panic!("there is no file {}", path.as_ref().display())
+        };
+        text
+    }
+
+    pub fn read_if_present(&self, path: impl AsRef<Path>) -> Option<String> {
+        let path = self.repo.join(path);
+        match fs::read_to_string(&path) {
+            Ok(text) => Some(text),
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) => panic!("cannot read {}: {error}", path.display()),
+        }
     }
 
     /// Writes the repository's config: `base`, then `toml`, then the scripted agent as `fake`.
@@ -253,7 +267,8 @@ impl World {
 
     /// One line for each `mark NAME` so far.
     pub fn marks(&self, name: &str) -> Vec<String> {
-        self.read(self.root.join("marks").join(name)).lines().map(str::to_owned).collect()
+        let text = self.read_if_present(self.root.join("marks").join(name)).unwrap_or_default();
+        text.lines().map(str::to_owned).collect()
     }
 
     pub fn wait_for_mark(&self, name: &str) -> String {
