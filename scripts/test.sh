@@ -16,10 +16,14 @@ need perl
 need fish
 need zsh
 need shellcheck
-# The plugin's install test uses the real TPM: Debian's, or the checkout that TPM_DIR names.
+# The plugin's install test uses the real TPM: the checkout that TPM_DIR names, Debian's, or a clone.
 if [ -z "${TPM_DIR:-}" ] && [ ! -e /usr/share/tmux-plugin-manager/tpm ]; then
-  { command -v apt-get >/dev/null && install_package tmux-plugin-manager; } ||
-    echo "TPM is missing, so the plugin is tested without it. Set TPM_DIR to a checkout of TPM." >&2
+  if ! { command -v apt-get >/dev/null && install_package tmux-plugin-manager; }; then
+    export TPM_DIR=$PWD/target/tpm
+    [ -e "$TPM_DIR/tpm" ] ||
+      git clone --quiet --depth 1 --branch v3.1.0 https://github.com/tmux-plugins/tpm "$TPM_DIR" ||
+      fail "TPM is missing." "Set TPM_DIR to a checkout of TPM, then run this again."
+  fi
 fi
 
 cargo fmt --check

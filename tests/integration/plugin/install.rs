@@ -11,18 +11,14 @@ fn names_in(world: &World, dir: &Path) -> String {
     world.run("ls", &["-A", dir.to_str().unwrap()]).ok()
 }
 
-/// Gives the installed plugin's folder. Where there is no TPM, it installs as one would without it.
+/// Gives the installed plugin's folder.
 fn install_through_tpm(world: &World) -> PathBuf {
     let tpm = std::env::var("TPM_DIR").unwrap_or_else(|_| "/usr/share/tmux-plugin-manager".to_owned());
+    let has_tpm = Path::new(&tpm).join("tpm").exists();
+    assert!(has_tpm, "there is no TPM in {tpm}: run scripts/test.sh, or set TPM_DIR to a checkout of it");
     let (source, plugins) = (plugin_checkout(world, "crank"), world.home().join("plugins"));
     let installed = plugins.join("crank");
     let status = "set -g status-right '#{crank_status}'";
-    if !Path::new(&tpm).join("tpm").exists() {
-        crank::sys::console::say(&format!("there is no TPM in {tpm}, so this installs by hand; set TPM_DIR"));
-        world.git(&["clone", "--quiet", source.to_str().unwrap(), installed.to_str().unwrap()]);
-        start_server(world, &format!("{status}\nrun {}/crank.tmux\n", installed.display()));
-        return installed;
-    }
     let (plugins, source) = (plugins.display(), source.display());
     start_server(
         world,
