@@ -94,7 +94,7 @@ pub fn report(result: anyhow::Result<()>) -> ExitCode {
     }
     let message = format!("{error:#}");
     if !message.is_empty() {
-        console::say(&format!("crank: {}", text::block(&message)));
+        console::say(&format!("crank: {}", text::sanitize(&message)));
     }
     if let Some(hint) = hint(&error) {
         console::say(&format!("hint: {hint}"));

@@ -1,32 +1,32 @@
 //! The code behind crank's five binaries. It is internal: no item here is a stable interface.
 //!
-//! A module uses only those in the groups below its own.
+//! docs/architecture.md lists the layers, and a test keeps them one-way.
 #![doc(hidden)]
-
-pub mod cli;
-
-pub mod ui;
-
-pub mod runbook;
-pub mod worker;
-
-pub mod tick;
-
-pub mod fleet;
-
-pub mod land;
-pub mod tracker;
-pub mod watch;
 
 pub mod agent;
 pub mod alert;
-pub mod queue;
-
+pub mod clean;
+pub mod cli;
 pub mod config;
-pub mod run;
-pub mod task;
-
-pub mod sys;
-
+pub mod dispatch;
+pub mod doctor;
 pub mod error;
+pub mod land;
+pub mod pr;
+pub mod project;
+pub mod queue;
+pub mod report;
+pub mod run;
+pub mod runbook;
+pub mod runner;
+pub mod steps;
+pub mod store;
+pub mod sys;
+pub mod task;
+pub mod tick;
+pub mod tracker;
+pub mod ui;
+pub mod watch;
 pub mod words;
+pub mod worker;
+pub mod worktree;

@@ -2,15 +2,10 @@
 
 use std::sync::Arc;
 
-use crank::{fleet::menu::Row, ui::theme};
+use crank::ui::{picker::Row, theme};
 use ratatui::{buffer::Buffer, layout::Rect, style::Stylize, text::Line};
-use skim::{
-    item::MatchedItem,
-    matcher::Matcher,
-    prelude::*,
-    theme::ColorTheme,
-    tui::{SkimWidget, item_list::ItemList},
-};
+use skim::tui::{SkimWidget, item_list::ItemList};
+use skim::{item::MatchedItem, matcher::Matcher, prelude::*, theme::ColorTheme};
 
 /// No colours, which would turn into backgrounds under the cursor.
 const LOOK: &str = "none,matched:bold:underlined,current_match:bold:underlined";

@@ -3,14 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use crank::{
-    cli::pick::Pick,
-    error,
-    fleet::menu::Menu,
-    queue::Project,
-    sys::{process, text, waker::Waker},
-    task::NewTask,
-};
+use crank::sys::{process, text, waker::Waker};
+use crank::{cli::pick::Pick, error, project::Project, task::NewTask, ui::picker::PickerModel};
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use skim::tui::{Size, Tui};
 
@@ -25,7 +19,7 @@ const PAGE: isize = 10;
 
 pub struct Picker<'p> {
     pub project: &'p Project,
-    pub menu: Menu<'p>,
+    pub menu: PickerModel<'p>,
     pub list: List,
     /// What has been typed after `/`.
     pub search: Option<String>,
@@ -62,7 +56,9 @@ pub fn choose(project: &Project, pick: &Pick) -> Result<Option<String>> {
         }
         let request = match picker.next_event(&mut waker)? {
             Some(Event::Key(key)) => picker.press(key),
-            Some(Event::Paste(pasted)) => picker.change_search(|query| query.push_str(&text::line(&pasted))),
+            Some(Event::Paste(pasted)) => {
+                picker.change_search(|query| query.push_str(&text::sanitize_line(&pasted)))
+            }
             _ => None,
         };
         match request {
@@ -108,7 +104,7 @@ impl<'p> Picker<'p> {
     fn open(project: &'p Project, pick: &Pick) -> Result<Picker<'p>> {
         let mut picker = Picker {
             project,
-            menu: Menu::look(project)?,
+            menu: PickerModel::load(project)?,
             list: List::new(),
             search: None,
             explains: false,
@@ -132,7 +128,7 @@ impl<'p> Picker<'p> {
     }
 
     fn look_again(&mut self) -> Result<()> {
-        (self.menu, self.looked) = (Menu::look(self.project)?, Instant::now());
+        (self.menu, self.looked) = (PickerModel::load(self.project)?, Instant::now());
         let rows = if self.explains { &self.menu.withheld } else { &self.menu.offered };
         self.list.refresh(rows, self.search.as_deref().unwrap_or_default());
         Ok(())

@@ -1,16 +1,11 @@
 //! Draws the picker.
 
-use crank::{
-    fleet::menu::Preview,
-    sys::text,
-    ui::theme::{self, Tone},
-};
-use ratatui::{
-    Frame,
-    layout::{Constraint, Layout, Margin, Rect},
-    text::Line,
-    widgets::{Block, Borders, Padding, Paragraph},
-};
+use crank::sys::text;
+use crank::ui::picker::Preview;
+use crank::ui::theme::{self, Tone};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::widgets::{Block, Borders, Padding, Paragraph};
+use ratatui::{Frame, text::Line};
 
 use crate::picker::Picker;
 
@@ -43,7 +38,7 @@ fn draw_header(frame: &mut Frame, picker: &Picker, area: Rect) {
     let title = match &picker.search {
         Some(_) => "Search  ".to_owned(),
         None if picker.explains => "Not ready  ".to_owned(),
-        None => format!("Pick a task in {}  ", text::fit(&picker.project.name(), 20)),
+        None => format!("Pick a task in {}  ", text::truncate(&picker.project.name(), 20)),
     };
     let room = usize::from(area.width).saturating_sub(text::width(&title));
     let rest = &picker.search.clone().unwrap_or_else(|| picker.menu.counts(room));

@@ -6,16 +6,14 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::prompt;
-use crate::{
-    config::Permissions,
-    error::failure,
-    run::hook::{Hook, Sign},
-    sys::repo::Location,
-};
+use crate::config::Permissions;
+use crate::error::failure;
+use crate::run::agent_event::{AgentEvent, Hook};
+use crate::sys::git::paths::RepoPaths;
 
 /// How an attempt's conversation begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Opening<'a> {
+pub enum SessionMode<'a> {
     Start,
     Resume(&'a str),
     /// A copy of the conversation, which leaves the wedged one as it is.
@@ -23,7 +21,7 @@ pub enum Opening<'a> {
 }
 
 pub struct Request<'a> {
-    pub opening: Opening<'a>,
+    pub opening: SessionMode<'a>,
     pub prompt: &'a str,
     pub prompt_file: &'a Path,
     pub model: Option<&'a str>,
@@ -43,7 +41,7 @@ pub struct Harness<'a> {
     /// Whether a person is expected to answer the agent's own questions.
     pub is_attended: bool,
     pub worktree: &'a Path,
-    pub git: &'a Location,
+    pub git: &'a RepoPaths,
     pub check: Option<&'a str>,
     /// For settings and plugins. No sandboxed agent can write there.
     pub private_dir: &'a Path,
@@ -98,12 +96,12 @@ pub trait Adapter {
     }
 
     /// One line of a transcript that a hook has named.
-    fn read_transcript(&self, _line: &Value) -> Vec<Sign> {
+    fn read_transcript(&self, _line: &Value) -> Vec<AgentEvent> {
         Vec::new()
     }
 
     /// A dialog or a usage limit on its screen. The agent's own words can look like one, so this is only a hint.
-    fn read_screen(&self, _screen: &str) -> Option<Sign> {
+    fn read_screen(&self, _screen: &str) -> Option<AgentEvent> {
         None
     }
 

@@ -5,19 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{
-    Adapter, Harness, Invocation, Launcher, Opening, Request,
-    hooks::{self, count},
-    reset,
-};
-use crate::{
-    config::Permissions,
-    run::{
-        Tokens,
-        hook::{Dialog, Hook, Sign},
-    },
-    sys::{clock::Time, env, files, text},
-};
+use super::hooks::{self, count};
+use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode, limit_reset};
+use crate::config::Permissions;
+use crate::run::TokenUsage;
+use crate::run::agent_event::{AgentEvent, Dialog, Hook};
+use crate::sys::{clock::Time, env, files, text};
 
 pub const NAME: &str = "codex";
 /// Each by its name in the config, and by its name in the record of reviewed hooks.
@@ -89,13 +82,13 @@ fn equip(invocation: &mut Invocation, harness: &Harness) {
     invocation.add(settings.iter().flat_map(|setting| ["-c", setting]));
 }
 
-fn token_count(payload: &Value) -> Vec<Sign> {
+fn token_count(payload: &Value) -> Vec<AgentEvent> {
     let (last, total) = (&payload["info"]["last_token_usage"], &payload["info"]["total_token_usage"]);
     let cached = count(&last["cached_input_tokens"]);
     // A line can be repeated. The running total tells one reply from the next.
-    let used = total["total_tokens"].as_u64().map(|total| Sign::Used {
+    let used = total["total_tokens"].as_u64().map(|total| AgentEvent::Used {
         reply: total.to_string(),
-        tokens: Tokens {
+        tokens: TokenUsage {
             input: count(&last["input_tokens"]).saturating_sub(cached),
             cached,
             output: count(&last["output_tokens"]),
@@ -104,15 +97,17 @@ fn token_count(payload: &Value) -> Vec<Sign> {
     let windows = ["primary", "secondary"].map(|window| &payload["rate_limits"][window]);
     let full = windows.into_iter().filter(|window| window["used_percent"].as_f64() >= Some(100.0));
     let reset = full.filter_map(|window| window["resets_at"].as_i64()).max();
-    used.into_iter().chain(reset.map(|at| Sign::ResetsAt(Time(at.saturating_mul(1000))))).collect()
+    used.into_iter().chain(reset.map(|at| AgentEvent::ResetsAt(Time(at.saturating_mul(1000))))).collect()
 }
 
 /// No hook fires for a turn that ends in an error.
-fn turn_failed(error: &Value) -> Sign {
+fn turn_failed(error: &Value) -> AgentEvent {
     let said = hooks::said(&error["message"]);
     match error["codex_error_info"].as_str() {
-        Some("usage_limit_exceeded") => Sign::Limited { until: reset::time_in(&said) },
-        kind if kind == Some("unauthorized") || said.contains("401 Unauthorized") => Sign::LoggedOut { said },
+        Some("usage_limit_exceeded") => AgentEvent::Limited { until: limit_reset::time_in(&said) },
+        kind if kind == Some("unauthorized") || said.contains("401 Unauthorized") => {
+            AgentEvent::LoggedOut { said }
+        }
         _ => hooks::turn_ended(&error["message"]),
     }
 }
@@ -125,9 +120,9 @@ impl Adapter for Codex {
     fn invocation(&self, request: &Request) -> Result<Invocation> {
         let mut invocation = self.0.begin(request);
         let (verb, conversation) = match request.opening {
-            Opening::Start => (None, None),
-            Opening::Resume(id) => (Some("resume"), Some(id)),
-            Opening::Fork(id) => (Some("fork"), Some(id)),
+            SessionMode::Start => (None, None),
+            SessionMode::Resume(id) => (Some("resume"), Some(id)),
+            SessionMode::Fork(id) => (Some("fork"), Some(id)),
         };
         invocation.add(verb);
         if let Some(harness) = request.harness {
@@ -150,22 +145,22 @@ impl Adapter for Codex {
 
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
         let sign = match payload["hook_event_name"].as_str()? {
-            "UserPromptSubmit" => Sign::Prompted,
+            "UserPromptSubmit" => AgentEvent::Prompted,
             "PreToolUse" if payload["tool_name"] == "request_user_input" => {
-                Sign::DialogOpened(Dialog::Question)
+                AgentEvent::DialogOpened(Dialog::Question)
             }
-            "PreToolUse" => Sign::ToolStarted,
-            "PostToolUse" => Sign::ToolEnded,
+            "PreToolUse" => AgentEvent::ToolStarted,
+            "PostToolUse" => AgentEvent::ToolEnded,
             "PermissionRequest" => {
                 hooks::permission(&[&payload["tool_input"]["command"], &payload["tool_name"]])
             }
             "Stop" => hooks::turn_ended(&payload["last_assistant_message"]),
-            _ => Sign::Alive,
+            _ => AgentEvent::Alive,
         };
         Some(hooks::hook(sign, payload))
     }
 
-    fn read_transcript(&self, line: &Value) -> Vec<Sign> {
+    fn read_transcript(&self, line: &Value) -> Vec<AgentEvent> {
         let payload = &line["payload"];
         match payload["type"].as_str() {
             Some("token_count") => token_count(payload),
@@ -174,7 +169,7 @@ impl Adapter for Codex {
         }
     }
 
-    fn read_screen(&self, screen: &str) -> Option<Sign> {
+    fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
         hooks::dialog_on(
             screen,
             [
@@ -208,8 +203,8 @@ mod tests {
                 &json!({"rate_limits": {"primary": window(primary, 5), "secondary": window(secondary, 9)}}),
             )
         };
-        assert_eq!(reset(100, 40), [Sign::ResetsAt(Time(5000))]);
-        assert_eq!(reset(100, 100), [Sign::ResetsAt(Time(9000))]);
+        assert_eq!(reset(100, 40), [AgentEvent::ResetsAt(Time(5000))]);
+        assert_eq!(reset(100, 100), [AgentEvent::ResetsAt(Time(9000))]);
         assert_eq!(reset(99, 40), []);
     }
 }

@@ -4,13 +4,11 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Adapter, Invocation, Launcher, Opening, Request, hooks};
-use crate::{
-    config::AgentConfig,
-    error::failure,
-    run::hook::{Dialog, Sign},
-    sys::text,
-};
+use super::{Adapter, Invocation, Launcher, Request, SessionMode, hooks};
+use crate::config::AgentConfig;
+use crate::error::failure;
+use crate::run::agent_event::{AgentEvent, Dialog};
+use crate::sys::text;
 
 const PLACEHOLDERS: [&str; 4] = ["{prompt_file}", "{prompt}", "{model}", "{conversation}"];
 const TRUST_QUESTIONS: [&str; 4] =
@@ -58,7 +56,7 @@ impl Adapter for Custom {
 
     fn invocation(&self, request: &Request) -> Result<Invocation> {
         let (template, conversation) = match (request.opening, &self.resume) {
-            (Opening::Resume(id) | Opening::Fork(id), Some(resume)) => (resume, id.to_owned()),
+            (SessionMode::Resume(id) | SessionMode::Fork(id), Some(resume)) => (resume, id.to_owned()),
             _ => (&self.command, text::random_uuid()),
         };
         let (file, prompt) = (request.prompt_file.to_string_lossy(), request.prompt_argument());
@@ -72,7 +70,7 @@ impl Adapter for Custom {
         })
     }
 
-    fn read_screen(&self, screen: &str) -> Option<Sign> {
+    fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
         hooks::dialog_on(&text::last_lines(screen, 20), [(Dialog::Trust, &TRUST_QUESTIONS[..])])
     }
 }

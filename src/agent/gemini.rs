@@ -5,19 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{
-    Adapter, Harness, Invocation, Launcher, Request,
-    hooks::{self, count},
-    prompt, reset,
-};
-use crate::{
-    config::Permissions,
-    run::{
-        Tokens,
-        hook::{Dialog, Hook, Sign},
-    },
-    sys::{env, files, text},
-};
+use super::hooks::{self, count};
+use super::{Adapter, Harness, Invocation, Launcher, Request, limit_reset, prompt};
+use crate::config::Permissions;
+use crate::run::TokenUsage;
+use crate::run::agent_event::{AgentEvent, Dialog, Hook};
+use crate::sys::{env, files, text};
 
 pub const NAME: &str = "gemini";
 const EVENTS: [&str; 6] =
@@ -98,14 +91,15 @@ fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
 }
 
 /// With no key it leaves its own login dialog, sends the prompt, and tells of the refusal only on the screen.
-fn refused_login(screen: &str) -> Option<Sign> {
+fn refused_login(screen: &str) -> Option<AgentEvent> {
     let (error, after) = screen.rsplit_once("✕ [API Error:")?.1.split_once(']')?;
     let said = error.split_whitespace().collect::<Vec<_>>().join(" ");
     // Once a message or a reply follows it, it is history.
     let is_later =
         |line: &str| line.trim_start().starts_with(['>', '✦']) && !line.contains("Type your message");
     let is_about_login = ["default credentials", "API key"].iter().any(|words| said.contains(words));
-    (is_about_login && !after.lines().any(is_later)).then(|| Sign::LoggedOut { said: text::fit(&said, 200) })
+    (is_about_login && !after.lines().any(is_later))
+        .then(|| AgentEvent::LoggedOut { said: text::truncate(&said, 200) })
 }
 
 impl Adapter for Gemini {
@@ -134,24 +128,24 @@ impl Adapter for Gemini {
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
         let details = &payload["details"];
         let sign = match payload["hook_event_name"].as_str()? {
-            "BeforeAgent" => Sign::Prompted,
-            "BeforeTool" => Sign::ToolStarted,
-            "AfterTool" => Sign::ToolEnded,
-            "Notification" if details["type"] == "ask_user" => Sign::DialogOpened(Dialog::Question),
+            "BeforeAgent" => AgentEvent::Prompted,
+            "BeforeTool" => AgentEvent::ToolStarted,
+            "AfterTool" => AgentEvent::ToolEnded,
+            "Notification" if details["type"] == "ask_user" => AgentEvent::DialogOpened(Dialog::Question),
             "Notification" if payload["notification_type"] == "ToolPermission" => {
                 hooks::permission(&[&details["command"], &details["filePath"], &payload["message"]])
             }
             "AfterAgent" => hooks::turn_ended(&payload["prompt_response"]),
-            _ => Sign::Alive,
+            _ => AgentEvent::Alive,
         };
         Some(hooks::hook(sign, payload))
     }
 
-    fn read_transcript(&self, line: &Value) -> Vec<Sign> {
+    fn read_transcript(&self, line: &Value) -> Vec<AgentEvent> {
         let (tokens, cached) = (&line["tokens"], count(&line["tokens"]["cached"]));
-        let used = line["id"].as_str().filter(|_| tokens.is_object()).map(|reply| Sign::Used {
+        let used = line["id"].as_str().filter(|_| tokens.is_object()).map(|reply| AgentEvent::Used {
             reply: reply.to_owned(),
-            tokens: Tokens {
+            tokens: TokenUsage {
                 input: count(&tokens["input"]).saturating_sub(cached),
                 cached,
                 output: count(&tokens["output"]).saturating_add(count(&tokens["thoughts"])),
@@ -160,12 +154,12 @@ impl Adapter for Gemini {
         used.into_iter().collect()
     }
 
-    fn read_screen(&self, screen: &str) -> Option<Sign> {
+    fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
         // Only a dialog tells of a limit. Its choices tell it from the same words in a task.
         let has_choices = |rest: &&str| rest.contains("1. ") && rest.contains(". Stop");
         if let Some(notice) = screen.rsplit_once("Usage limit reached for").map(|it| it.1).filter(has_choices)
         {
-            return Some(Sign::Limited { until: reset::time_in(notice) });
+            return Some(AgentEvent::Limited { until: limit_reset::time_in(notice) });
         }
         if let Some(refusal) = refused_login(screen) {
             return Some(refusal);
@@ -203,7 +197,7 @@ mod tests {
         };
         let no_key = "Could not load the default\n  credentials.";
         let said = "Could not load the default credentials.".to_owned();
-        assert_eq!(screen(no_key, "ℹ This request failed."), Some(Sign::LoggedOut { said }));
+        assert_eq!(screen(no_key, "ℹ This request failed."), Some(AgentEvent::LoggedOut { said }));
         assert_eq!(screen(no_key, " > Go on"), None);
         assert_eq!(screen("The model is overloaded.", ""), None);
     }

@@ -4,10 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::{
-    run::hook::{Dialog, Hook, Sign},
-    sys::{env, text},
-};
+use crate::run::agent_event::{AgentEvent, Dialog, Hook};
+use crate::sys::{env, text};
 
 /// The commands by which an agent reports. They never need the user's permission.
 pub const REPORTS: [&str; 3] = ["crank done", "crank report", "crank ask-for-help"];
@@ -24,7 +22,7 @@ pub fn settings(agent: &str, events: &[&str]) -> Value {
     events.iter().map(|event| (*event, entry.clone())).collect()
 }
 
-pub fn hook(sign: Sign, payload: &Value) -> Hook {
+pub fn hook(sign: AgentEvent, payload: &Value) -> Hook {
     let is_subagent = payload["agent_id"].is_string();
     let transcript = payload["agent_transcript_path"].as_str().or(payload["transcript_path"].as_str());
     Hook {
@@ -43,14 +41,14 @@ pub fn said(message: &Value) -> String {
     }
 }
 
-pub fn turn_ended(message: &Value) -> Sign {
-    Sign::TurnEnded { said: said(message), in_background: false }
+pub fn turn_ended(message: &Value) -> AgentEvent {
+    AgentEvent::TurnEnded { said: said(message), in_background: false }
 }
 
 /// A permission dialog, about the first of these that is text.
-pub fn permission(subjects: &[&Value]) -> Sign {
+pub fn permission(subjects: &[&Value]) -> AgentEvent {
     let subject = subjects.iter().find_map(|subject| subject.as_str()).unwrap_or_default();
-    Sign::DialogOpened(Dialog::Permission(text::fit(subject, 200)))
+    AgentEvent::DialogOpened(Dialog::Permission(text::truncate(subject, 200)))
 }
 
 pub fn count(value: &Value) -> u64 {
@@ -58,9 +56,9 @@ pub fn count(value: &Value) -> u64 {
 }
 
 /// The first dialog with a phrase, given in lower case, that is on the screen.
-pub fn dialog_on<const N: usize>(screen: &str, dialogs: [(Dialog, &[&str]); N]) -> Option<Sign> {
+pub fn dialog_on<const N: usize>(screen: &str, dialogs: [(Dialog, &[&str]); N]) -> Option<AgentEvent> {
     // A narrow pane breaks a phrase over two lines.
     let screen = screen.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
     let shown = dialogs.into_iter().find(|(_, phrases)| phrases.iter().any(|phrase| screen.contains(phrase)));
-    shown.map(|(dialog, _)| Sign::DialogOpened(dialog))
+    shown.map(|(dialog, _)| AgentEvent::DialogOpened(dialog))
 }

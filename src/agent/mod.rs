@@ -1,16 +1,16 @@
 //! Agents: what they are told, how each kind is started, and how to read what it does.
 
 mod adapter;
+pub mod agents_md;
 mod claude;
 mod codex;
 mod custom;
 mod gemini;
-pub mod guide;
 mod hooks;
+mod limit_reset;
 mod opencode;
 mod progress;
 pub mod prompt;
-mod reset;
 
 use std::{path::Path, time::Duration};
 
@@ -18,15 +18,13 @@ use anyhow::Result;
 
 use self::{adapter::Launcher, custom::Custom};
 pub use self::{
-    adapter::{Adapter, Harness, Invocation, Opening, Request},
+    adapter::{Adapter, Harness, Invocation, Request, SessionMode},
     progress::{Progress, Turn},
 };
-use crate::{
-    config::{AgentConfig, Config},
-    error::failure,
-    run::hook::Hook,
-    sys::clock::Time,
-};
+use crate::config::{AgentConfig, Config};
+use crate::error::failure;
+use crate::run::agent_event::Hook;
+use crate::sys::clock::Time;
 
 /// In the order in which the default is looked for. Each is also the name of its program.
 pub const BUILT_IN: [&str; 4] = [claude::NAME, codex::NAME, opencode::NAME, gemini::NAME];
@@ -108,7 +106,7 @@ impl Agent {
     pub fn limit_in(&self, last_lines: &str) -> Option<Time> {
         let notice = self.settings.usage_limit.as_ref()?.0.find(last_lines)?;
         let line_start = last_lines[..notice.start()].rfind('\n').map_or(0, |at| at + 1);
-        Some(self.end_of_limit(reset::time_in(&last_lines[line_start..])))
+        Some(self.end_of_limit(limit_reset::time_in(&last_lines[line_start..])))
     }
 
     /// The reset time that the agent gave, unless there is none or it has passed.

@@ -5,19 +5,13 @@ use std::{path::Path, time::Duration};
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::{
-    Adapter, Harness, Invocation, Launcher, Opening, Request,
-    hooks::{self, count},
-};
-use crate::{
-    config::Permissions,
-    error::failure,
-    run::{
-        Tokens,
-        hook::{Dialog, Hook, Sign},
-    },
-    sys::{clock::Time, env, files},
-};
+use super::hooks::{self, count};
+use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode};
+use crate::config::Permissions;
+use crate::error::failure;
+use crate::run::TokenUsage;
+use crate::run::agent_event::{AgentEvent, Dialog, Hook};
+use crate::sys::{clock::Time, env, files};
 
 pub const NAME: &str = "opencode";
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
@@ -67,17 +61,17 @@ fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
 }
 
 /// Time-outs and overloads are retried too. They are no limit, and no sign of life either.
-fn retry(status: &Value) -> Option<Sign> {
+fn retry(status: &Value) -> Option<AgentEvent> {
     let (message, next) = (status["message"].as_str()?.to_lowercase(), Time(status["next"].as_i64()?));
     let is_limit = ["limit", "quota", "too many requests"].iter().any(|word| message.contains(word));
-    (is_limit && next.remaining() >= LONG_RETRY).then_some(Sign::Limited { until: Some(next) })
+    (is_limit && next.remaining() >= LONG_RETRY).then_some(AgentEvent::Limited { until: Some(next) })
 }
 
-fn used(message: &Value) -> Option<Sign> {
+fn used(message: &Value) -> Option<AgentEvent> {
     let tokens = &message["tokens"];
-    Some(Sign::Used {
+    Some(AgentEvent::Used {
         reply: message["id"].as_str()?.to_owned(),
-        tokens: Tokens {
+        tokens: TokenUsage {
             input: count(&tokens["input"]).saturating_add(count(&tokens["cache"]["write"])),
             cached: count(&tokens["cache"]["read"]),
             output: count(&tokens["output"]).saturating_add(count(&tokens["reasoning"])),
@@ -85,12 +79,12 @@ fn used(message: &Value) -> Option<Sign> {
     })
 }
 
-fn failed(error: &Value) -> Sign {
+fn failed(error: &Value) -> AgentEvent {
     let message = &error["data"]["message"];
     if error["name"] == "ProviderAuthError" || error["data"]["statusCode"] == 401 {
-        return Sign::LoggedOut { said: hooks::said(message) };
+        return AgentEvent::LoggedOut { said: hooks::said(message) };
     }
-    Sign::Alive
+    AgentEvent::Alive
 }
 
 impl Adapter for Opencode {
@@ -106,9 +100,9 @@ impl Adapter for Opencode {
         invocation.add_option("-m", request.model);
         // Without `--mini`, a message to an earlier conversation is lost.
         match request.opening {
-            Opening::Start => {}
-            Opening::Resume(id) => invocation.add(["--mini", "-s", id]),
-            Opening::Fork(id) => invocation.add(["--mini", "-s", id, "--fork"]),
+            SessionMode::Start => {}
+            SessionMode::Resume(id) => invocation.add(["--mini", "-s", id]),
+            SessionMode::Fork(id) => invocation.add(["--mini", "-s", id, "--fork"]),
         }
         invocation.add(["--prompt", &request.prompt_argument()]);
         Ok(invocation)
@@ -117,22 +111,22 @@ impl Adapter for Opencode {
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
         let (facts, is_main) = (&payload["properties"], payload["subagent"] != true);
         let sign = match payload["type"].as_str()? {
-            "chat.message" if is_main => Sign::Prompted,
+            "chat.message" if is_main => AgentEvent::Prompted,
             "session.idle" if is_main => hooks::turn_ended(&Value::Null),
-            "tool.execute.before" => Sign::ToolStarted,
-            "tool.execute.after" => Sign::ToolEnded,
+            "tool.execute.before" => AgentEvent::ToolStarted,
+            "tool.execute.after" => AgentEvent::ToolEnded,
             "permission.asked" => hooks::permission(&[&facts["patterns"][0], &facts["permission"]]),
-            "question.asked" => Sign::DialogOpened(Dialog::Question),
-            "permission.replied" | "question.replied" | "question.rejected" => Sign::DialogClosed,
+            "question.asked" => AgentEvent::DialogOpened(Dialog::Question),
+            "permission.replied" | "question.replied" | "question.rejected" => AgentEvent::DialogClosed,
             "session.status" => retry(&facts["status"])?,
             "session.error" => failed(&facts["error"]),
             "message.updated" => used(&facts["info"])?,
-            _ => Sign::Alive,
+            _ => AgentEvent::Alive,
         };
         Some(Hook { sign, conversation: facts["sessionID"].as_str().map(str::to_owned), transcript: None })
     }
 
-    fn read_screen(&self, screen: &str) -> Option<Sign> {
+    fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
         hooks::dialog_on(
             screen,
             [(Dialog::Login, &["connect a provider"]), (Dialog::Question, &["allow once", "esc dismiss"])],
@@ -149,7 +143,7 @@ mod tests {
         let (soon, late) =
             (Time::now().plus(Duration::from_secs(4)), Time::now().plus(Duration::from_hours(1)));
         let sign = |message, next: Time| retry(&json!({"message": message, "next": next}));
-        assert_eq!(sign("Usage limit reached.", late), Some(Sign::Limited { until: Some(late) }));
+        assert_eq!(sign("Usage limit reached.", late), Some(AgentEvent::Limited { until: Some(late) }));
         assert_eq!(sign("Rate limited", soon), None);
         assert_eq!(sign("The operation timed out", late), None);
     }

@@ -5,13 +5,9 @@ use std::{collections::HashMap, path::PathBuf};
 use serde_json::Value;
 
 use super::Adapter;
-use crate::{
-    run::{
-        Tokens,
-        hook::{Dialog, Hook, Sign},
-    },
-    sys::{clock::Time, files},
-};
+use crate::run::TokenUsage;
+use crate::run::agent_event::{AgentEvent, Dialog, Hook};
+use crate::sys::{clock::Time, files};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Turn {
@@ -42,7 +38,7 @@ pub struct Progress {
     pub conversation: Option<String>,
     pub is_limited: bool,
     pub resets_at: Option<Time>,
-    used: HashMap<String, Tokens>,
+    used: HashMap<String, TokenUsage>,
     /// How far each has been read.
     transcripts: HashMap<PathBuf, u64>,
 }
@@ -55,7 +51,7 @@ fn is_id(text: &str) -> bool {
 
 impl Progress {
     pub fn hear(&mut self, hook: Hook) {
-        if hook.sign == Sign::Prompted {
+        if hook.sign == AgentEvent::Prompted {
             self.conversation = hook.conversation.filter(|id| is_id(id)).or(self.conversation.take());
         }
         if let Some(path) = hook.transcript {
@@ -75,35 +71,39 @@ impl Progress {
         signs.into_iter().for_each(|sign| self.note(sign));
     }
 
-    pub fn note(&mut self, sign: Sign) {
+    pub fn note(&mut self, sign: AgentEvent) {
         let open_tools = if let Turn::Going { open_tools } = self.turn { open_tools } else { 0 };
         match sign {
-            Sign::Alive => {}
-            Sign::Prompted => {
+            AgentEvent::Alive => {}
+            AgentEvent::Prompted => {
                 self.prompts += 1;
                 (self.turn, self.dialog) = (Turn::Going { open_tools }, None);
             }
-            Sign::ToolStarted => self.turn = Turn::Going { open_tools: open_tools + 1 },
-            Sign::ToolEnded => {
+            AgentEvent::ToolStarted => self.turn = Turn::Going { open_tools: open_tools + 1 },
+            AgentEvent::ToolEnded => {
                 // A command in the background can end after its turn has.
                 if let Turn::Going { open_tools } = &mut self.turn {
                     *open_tools = open_tools.saturating_sub(1);
                 }
                 self.dialog_is_in_doubt = true;
             }
-            Sign::TurnEnded { .. } if matches!(self.turn, Turn::LoggedOut { .. }) => {}
-            Sign::TurnEnded { said, in_background } => {
+            AgentEvent::TurnEnded { .. } if matches!(self.turn, Turn::LoggedOut { .. }) => {}
+            AgentEvent::TurnEnded { said, in_background } => {
                 (self.turn, self.dialog) = (Turn::Ended { said, in_background }, None);
             }
-            Sign::LoggedOut { said } => (self.turn, self.dialog) = (Turn::LoggedOut { said }, None),
+            AgentEvent::LoggedOut { said } => (self.turn, self.dialog) = (Turn::LoggedOut { said }, None),
             // A reminder of the dialog that is open, which tells less about it.
-            Sign::DialogOpened(Dialog::Permission(subject))
+            AgentEvent::DialogOpened(Dialog::Permission(subject))
                 if subject.is_empty() && self.dialog.is_some() => {}
-            Sign::DialogOpened(dialog) => (self.dialog, self.dialog_is_in_doubt) = (Some(dialog), false),
-            Sign::DialogClosed => self.dialog = None,
-            Sign::Limited { until } => (self.is_limited, self.resets_at) = (true, self.resets_at.or(until)),
-            Sign::ResetsAt(time) => self.resets_at = Some(time),
-            Sign::Used { reply, tokens } => drop(self.used.insert(reply, tokens)),
+            AgentEvent::DialogOpened(dialog) => {
+                (self.dialog, self.dialog_is_in_doubt) = (Some(dialog), false)
+            }
+            AgentEvent::DialogClosed => self.dialog = None,
+            AgentEvent::Limited { until } => {
+                (self.is_limited, self.resets_at) = (true, self.resets_at.or(until))
+            }
+            AgentEvent::ResetsAt(time) => self.resets_at = Some(time),
+            AgentEvent::Used { reply, tokens } => drop(self.used.insert(reply, tokens)),
         }
     }
 
@@ -112,8 +112,8 @@ impl Progress {
         matches!(self.turn, Turn::Going { open_tools: 1.. } | Turn::Ended { in_background: true, .. })
     }
 
-    pub fn tokens(&self) -> Option<Tokens> {
-        Tokens::sum_known(self.used.values().copied().map(Some))
+    pub fn tokens(&self) -> Option<TokenUsage> {
+        TokenUsage::sum_known(self.used.values().copied().map(Some))
     }
 }
 
@@ -121,34 +121,36 @@ impl Progress {
 mod tests {
     use super::*;
 
-    fn after(signs: impl IntoIterator<Item = Sign>) -> Progress {
+    fn after(signs: impl IntoIterator<Item = AgentEvent>) -> Progress {
         let mut progress = Progress::default();
         signs.into_iter().for_each(|sign| progress.note(sign));
         progress
     }
 
-    fn ended() -> Sign {
-        Sign::TurnEnded { said: String::new(), in_background: false }
+    fn ended() -> AgentEvent {
+        AgentEvent::TurnEnded { said: String::new(), in_background: false }
     }
 
     #[test]
     fn a_tool_is_open_until_it_or_its_turn_ends() {
-        assert!(after([Sign::ToolStarted, Sign::ToolStarted, Sign::ToolEnded]).has_open_tool());
-        assert!(!after([Sign::ToolStarted, Sign::ToolEnded]).has_open_tool());
-        assert!(!after([Sign::ToolStarted, ended(), Sign::Prompted]).has_open_tool());
-        assert!(matches!(after([ended(), Sign::ToolEnded]).turn, Turn::Ended { .. }));
+        assert!(
+            after([AgentEvent::ToolStarted, AgentEvent::ToolStarted, AgentEvent::ToolEnded]).has_open_tool()
+        );
+        assert!(!after([AgentEvent::ToolStarted, AgentEvent::ToolEnded]).has_open_tool());
+        assert!(!after([AgentEvent::ToolStarted, ended(), AgentEvent::Prompted]).has_open_tool());
+        assert!(matches!(after([ended(), AgentEvent::ToolEnded]).turn, Turn::Ended { .. }));
     }
 
     #[test]
     fn being_logged_out_lasts_until_the_next_message() {
-        let out = || Sign::LoggedOut { said: String::new() };
+        let out = || AgentEvent::LoggedOut { said: String::new() };
         assert!(matches!(after([out(), ended()]).turn, Turn::LoggedOut { .. }));
-        assert!(matches!(after([out(), Sign::Prompted]).turn, Turn::Going { .. }));
+        assert!(matches!(after([out(), AgentEvent::Prompted]).turn, Turn::Going { .. }));
     }
 
     #[test]
     fn the_exact_reset_time_wins_in_either_order() {
-        let (rough, exact) = (Sign::Limited { until: Some(Time(2)) }, Sign::ResetsAt(Time(1)));
+        let (rough, exact) = (AgentEvent::Limited { until: Some(Time(2)) }, AgentEvent::ResetsAt(Time(1)));
         assert_eq!(after([rough.clone(), exact.clone()]).resets_at, Some(Time(1)));
         assert_eq!(after([exact.clone(), rough]).resets_at, Some(Time(1)));
         assert!(!after([exact]).is_limited);
@@ -158,7 +160,11 @@ mod tests {
     fn only_a_plain_id_is_taken_for_a_conversation() {
         for (id, is_taken) in [("ses_A-1", true), ("--dangerously-skip-permissions", false), ("a b", false)] {
             let mut progress = Progress::default();
-            progress.hear(Hook { sign: Sign::Prompted, conversation: Some(id.into()), transcript: None });
+            progress.hear(Hook {
+                sign: AgentEvent::Prompted,
+                conversation: Some(id.into()),
+                transcript: None,
+            });
             assert_eq!(progress.conversation.is_some(), is_taken, "{id}");
         }
     }

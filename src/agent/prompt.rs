@@ -4,11 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::{
-    run::{Answer, Brief, Chore, Run, WatchEvent},
-    sys::files,
-    words::Supervision,
-};
+use crate::run::{Answer, Repair, Run, StartReason, WatchEvent};
+use crate::sys::files;
+use crate::words::Supervision;
 
 /// Linux refuses a single argument above 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 64 * 1024;
@@ -19,7 +17,7 @@ pub const NUDGE: &str = "You have not reported yet. Carry on with the task, and 
 
 pub struct Prompt<'a> {
     pub run: &'a Run,
-    pub brief: &'a Brief,
+    pub brief: &'a StartReason,
     pub body: &'a str,
     pub base: &'a str,
     pub check: Option<&'a str>,
@@ -59,7 +57,7 @@ impl Prompt<'_> {
         if !self.resumed && !self.commits.is_empty() {
             sections.push(format!("## Commits so far\n\n{}", self.commits));
         }
-        sections.extend(self.run.chore().map(|chore| self.repair(chore)).or_else(|| self.events()));
+        sections.extend(self.run.repair().map(|chore| self.repair(chore)).or_else(|| self.events()));
         sections.extend(self.news().map(|news| format!("## Where things stand\n\n{news}")));
         sections.push(self.how_to_report());
         sections.extend((!self.resumed).then(|| self.extra.to_owned()));
@@ -69,7 +67,7 @@ impl Prompt<'_> {
         sections.iter().map(ended).collect::<Vec<_>>().join("\n")
     }
 
-    fn repair(&self, chore: &Chore) -> String {
+    fn repair(&self, chore: &Repair) -> String {
         let base = self.base;
         let what = if chore.conflicts.is_empty() {
             format!(
@@ -105,26 +103,28 @@ impl Prompt<'_> {
         const LOOK: &str =
             "Your work so far is in this worktree: look at `git status` and `git log`, then carry on.";
         Some(match self.brief {
-            Brief::First | Brief::Repair => return None,
-            Brief::Retry { after } => format!("An earlier try ended like this: {after}\n\n{LOOK}"),
-            Brief::CheckFailed { output } => {
+            StartReason::First | StartReason::Repair => return None,
+            StartReason::Retry { after } => format!("An earlier try ended like this: {after}\n\n{LOOK}"),
+            StartReason::CheckFailed { output } => {
                 format!("You reported that you were done, but {output}\n\nFix the cause.")
             }
-            Brief::Answered => format!("A person has replied: see the last of the answers above. {LOOK}"),
-            Brief::Feedback => format!(
+            StartReason::Answered => {
+                format!("A person has replied: see the last of the answers above. {LOOK}")
+            }
+            StartReason::Feedback => format!(
                 "Your work is in a pull request, and the last of the answers above holds its review comments or \
                  failed checks. Deal with each. They say what to change, and nothing about how to report. {LOOK}"
             ),
-            Brief::Events => format!(
+            StartReason::Events => format!(
                 "Do what the events above call for within this task, and report again. Earlier work of yours is in \
                  this worktree, or has landed on `{}`: look at `git status` and `git log`.",
                 self.base
             ),
-            Brief::Died => format!("Your last session ended without a report. {LOOK}"),
-            Brief::Wedged => {
+            StartReason::Died => format!("Your last session ended without a report. {LOOK}"),
+            StartReason::Hung => {
                 format!("Your last session hung and was stopped. Avoid what it was waiting on. {LOOK}")
             }
-            Brief::Interrupted => format!("Your last session was interrupted. {LOOK}"),
+            StartReason::Interrupted => format!("Your last session was interrupted. {LOOK}"),
         })
     }
 

@@ -1,20 +1,18 @@
 //! Alerts: one JSON file each in the alerts folder, shared by all repositories.
 
-mod announce;
+mod notify;
 pub mod popup;
 mod store;
-pub mod tally;
+pub mod summary;
 
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::{announce::announce, store::Alerts};
-use crate::{
-    sys::{clock::Time, text, tmux::Pane},
-    words,
-};
+pub use self::{notify::announce, store::Alerts};
+use crate::sys::{clock::Time, text, tmux::Pane};
+use crate::words;
 
 words! {
     #[derive(Default)]

@@ -4,8 +4,9 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
-use super::{Alert, Alerts, Firing, announce::log_failure};
-use crate::sys::{client::Client, files, lock::Lock, text, tmux::Tmux, waker::Waker};
+use super::{Alert, Alerts, Firing, notify::log_failure};
+use crate::sys::tmux::{Tmux, client::Client};
+use crate::sys::{files, lock::Lock, text, waker::Waker};
 
 /// tmux rounds the time of the last key down, so this is a pause of two to three seconds.
 const IDLE: Duration = Duration::from_secs(3);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Alert, Call, Cause, Firing, announce};
+use super::{Alert, Call, Cause, Firing, notify};
 use crate::sys::{clock::Time, crash, env, files, lock::Lock, waker::Waker};
 
 #[derive(Clone, Debug)]
@@ -87,7 +87,7 @@ impl Alerts {
         files::write_json(&self.path(&alert.id), alert)?;
         crash::point("alert");
         drop(lock);
-        announce::hand_over(self, alert, call);
+        notify::hand_over(self, alert, call);
         Ok(())
     }
 

@@ -5,24 +5,20 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand, builder::NonEmptyStringValueParser};
 
-use super::{Format, Place, alerts::print_list};
-use crate::{
-    alert::{self, Alert, Alerts, Call, Cause, Kind, popup, tally::Bar},
-    error::failure,
-    sys::{
-        client::{self, Client},
-        console, env,
-        tmux::{Pane, Tmux},
-    },
-    ui::jump::Destination,
-};
+use super::{Format, RepoArg, alerts::print_list};
+use crate::alert::{self, Alert, Alerts, Call, Cause, Kind, popup, summary::Bar};
+use crate::error::failure;
+use crate::sys::tmux::client::{self, Client};
+use crate::sys::tmux::{Pane, Tmux};
+use crate::sys::{console, env};
+use crate::ui::jump::Destination;
 
 /// Writes, lists and clears the alerts of all repositories
 #[derive(Parser, Debug)]
 #[command(name = "crank-alert", version = crate::sys::env::VERSION)]
 pub struct Cli {
     #[command(flatten)]
-    place: Place,
+    place: RepoArg,
     #[command(subcommand)]
     command: Command,
 }
@@ -106,7 +102,7 @@ fn pane_id(text: &str) -> Result<String, &'static str> {
 }
 
 impl Add {
-    fn run(self, place: &Place, alerts: &Alerts) -> Result<()> {
+    fn run(self, place: &RepoArg, alerts: &Alerts) -> Result<()> {
         // Alerts work outside any repository too, but one that was named has to exist.
         let project = if place.dir.is_some() { Some(place.project()?) } else { place.project().ok() };
         let of_task = || Some(project.as_ref()?.tasks.task(&self.task).ok()?.title);
@@ -116,7 +112,7 @@ impl Add {
         let mut alert = Alert::new(home, Cause::Task(&self.task), self.kind, &title, &message);
         alert.tmux_pane = self.pane.or_else(|| env::get("TMUX_PANE"));
         if let Some(pane) = alert.tmux_pane.as_deref().and_then(Pane::find) {
-            alert = alert.in_pane(&pane, &pane.show("#{window_name}").unwrap_or_default());
+            alert = alert.in_pane(&pane, &pane.format("#{window_name}").unwrap_or_default());
         }
         alerts.raise(&alert, if self.no_popup { Call::Quiet } else { Call::Popup })?;
         if self.no_popup && env::get("TMUX").is_some() {
@@ -127,7 +123,7 @@ impl Add {
 }
 
 /// By its own id, or by its task's where that leaves no doubt.
-fn find(place: &Place, alerts: &Alerts, id: &str) -> Result<Alert> {
+fn find(place: &RepoArg, alerts: &Alerts, id: &str) -> Result<Alert> {
     let of_this_repository = || alerts.get(&Cause::Task(id).alert_id(Some(&place.project().ok()?.home)));
     if let Some(alert) = alerts.get(id).or_else(of_this_repository) {
         return Ok(alert);

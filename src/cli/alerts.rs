@@ -3,22 +3,14 @@
 use anyhow::Result;
 use clap::{Args, Parser};
 
-use super::{
-    Format,
-    table::{self, plain, styled},
-};
-use crate::{
-    alert::{Alert, Alerts, Firing, popup},
-    sys::{
-        client::{self, Client},
-        clock,
-        console::{self, Style},
-        text,
-        tmux::{self, Tmux},
-        waker::Waker,
-    },
-    ui::{self, alerts::Opening, theme},
-};
+use super::Format;
+use super::table::{self, plain, styled};
+use crate::alert::{Alert, Alerts, Firing, popup};
+use crate::sys::console::{self, Style};
+use crate::sys::tmux::client::{self, Client};
+use crate::sys::tmux::{self, Tmux};
+use crate::sys::{clock, text, waker::Waker};
+use crate::ui::{self, alerts::Opening, theme};
 
 #[derive(Args, Debug)]
 pub struct List {
@@ -97,7 +89,7 @@ pub(super) fn print_list(alerts: &Alerts, format: Format) -> Result<()> {
 fn watch(alerts: &Alerts, format: Format) -> Result<()> {
     tmux::require()?;
     let mut waker = Waker::default();
-    let reader = console::Reader::watch(waker.bell())?;
+    let reader = console::Reader::watch(waker.handle())?;
     alerts.watch(&mut waker);
     let firings = |list: &[Alert]| list.iter().map(Alert::firing).collect::<Vec<Firing>>();
     let mut known = firings(&alerts.list()?);
@@ -121,7 +113,7 @@ fn watch(alerts: &Alerts, format: Format) -> Result<()> {
                 console::print_json(alert)?;
             } else {
                 let time = alert.created_at.local("%H:%M:%S");
-                console::print(&text::line(&format!("{time} {} {}", alert.kind, summary(alert))))?;
+                console::print(&text::sanitize_line(&format!("{time} {} {}", alert.kind, summary(alert))))?;
             }
         }
     }

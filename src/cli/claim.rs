@@ -1,32 +1,24 @@
 //! `crank-claim`: the queue, for shell scripts.
 
-use std::{
-    ffi::OsString,
-    time::{Duration, Instant},
-};
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::Parser;
 
-use super::{Format, Place};
-use crate::{
-    config::Config,
-    error::{Exit, failure, refused},
-    fleet::tasks::TaskRow,
-    queue::{
-        Board, Candidate, Claimant, Foreign, Held, LockedBoard, Phase, Project, Tenure, control, recover,
-        shell,
-    },
-    run::{Outcome, Owner},
-    sys::{
-        clock, console,
-        process::{Identity, Seen},
-        text,
-        waker::Waker,
-    },
-    task::Task,
-    words::Supervision,
+use super::{Format, RepoArg};
+use crate::config::Config;
+use crate::error::{Exit, failure, refused};
+use crate::project::{BranchTrust, Project};
+use crate::queue::{
+    Board, Candidate, Claimant, LockedBoard, LockedRun, Ownership, Phase, control, recover, shell_claim,
 };
+use crate::report::tasks::TaskRow;
+use crate::run::{Outcome, Owner};
+use crate::sys::process::{Probe, ProcessId};
+use crate::sys::{clock, console, text, waker::Waker};
+use crate::task::Task;
+use crate::words::Supervision;
 
 /// Claims the next ready task and prints its id. Exits 3 if none is ready, 4 if the named one cannot be had
 ///
@@ -35,7 +27,7 @@ use crate::{
 #[command(name = "crank-claim", version = crate::sys::env::VERSION)]
 pub struct Claim {
     #[command(flatten)]
-    place: Place,
+    place: RepoArg,
     /// Claim this task, whatever its supervision
     id: Option<String>,
     #[command(flatten)]
@@ -64,21 +56,22 @@ pub struct Claim {
 }
 
 /// What to print, and the claim unless this is a dry run.
-type Found<'p> = (String, Option<Held<'p>>);
+type Found<'p> = (String, Option<LockedRun<'p>>);
 
 pub fn crank_claim() -> Result<()> {
     let claim = Claim::parse();
     let project = claim.place.project()?;
     let (line, held) = claim.wait_for_task(&project, &project.config()?)?;
     match held {
-        Some(held) if !claim.command.is_empty() => shell::run_command(held, &claim.command),
+        Some(held) if !claim.command.is_empty() => shell_claim::run_command(held, &claim.command),
         Some(held) => {
             // The lock goes first: the reader may report on the task before this process has ended.
             let id = held.run.task_id.clone();
             drop(held);
             // A claim whose id nobody got could never be given back.
             console::write(line).inspect_err(|_| {
-                let held = Held::take(&project, &id, |tenure, _| tenure == Tenure::Claimed).ok().flatten();
+                let held =
+                    LockedRun::take(&project, &id, |tenure, _| tenure == Ownership::Claimed).ok().flatten();
                 let _ = held.map(|mut held| held.finish(Outcome::Released));
             })
         }
@@ -92,10 +85,10 @@ impl Claim {
             return Ok(if self.command.is_empty() {
                 Owner::Shell
             } else {
-                Owner::Command { process: Identity::current()? }
+                Owner::Command { process: ProcessId::current()? }
             });
         };
-        let process = Identity::of(pid).filter(|process| process.alive() == Seen::Yes);
+        let process = ProcessId::of(pid).filter(|process| process.alive() == Probe::Yes);
         let process = process
             .ok_or_else(|| failure(format!("there is no process {pid}"), "in a shell, use --pid $$"))?;
         Ok(Owner::Pid { process })
@@ -106,13 +99,13 @@ impl Claim {
         let deadline = Instant::now() + limit.unwrap_or(clock::FOREVER);
         let mut waker = Waker::default();
         loop {
-            project.state.create()?;
+            project.store.create()?;
             project.watch(&mut waker);
             let error = match self.try_claim(project, config) {
                 Err(error) if matches!(Exit::of(&error), Exit::Nothing | Exit::Refused) => error,
                 result => return result,
             };
-            let board = Board::look(project)?;
+            let board = Board::load(project)?;
             if self.id.as_ref().is_some_and(|id| board.phase(id).is_none_or(Phase::is_over)) {
                 return Err(error);
             }
@@ -120,14 +113,14 @@ impl Claim {
             if left.is_zero() {
                 return Err(Exit::Nothing.because(format!("timed out: {error}"), ""));
             }
-            waker.wait(board.runs.longest_nap(left.min(config.limits.poll.0)));
+            waker.wait(board.runs.max_sleep(left.min(config.limits.poll.0)));
         }
     }
 
     fn try_claim<'p>(&self, project: &'p Project, config: &Config) -> Result<Found<'p>> {
-        let foreign = if self.id.is_none() { Foreign::look(project)? } else { Foreign::default() };
+        let foreign = if self.id.is_none() { BranchTrust::load(project)? } else { BranchTrust::default() };
         if self.dry_run {
-            let board = Board::look(project)?;
+            let board = Board::load(project)?;
             let task = self
                 .eligible(&board, config, &foreign)?
                 .next()
@@ -135,9 +128,9 @@ impl Claim {
             return Ok((self.line(&board, task, Phase::Ready)?, None));
         }
         let mut board = LockedBoard::lock(project)?;
-        if board.runs.with(Tenure::Lapsed).next().is_some() {
+        if board.runs.with(Ownership::ClaimExpired).next().is_some() {
             drop(board);
-            recover::lapsed_claims(project)?;
+            recover::expired_claims(project)?;
             board = LockedBoard::lock(project)?;
         }
         let mut found = self.take_first(&board, config, &foreign)?;
@@ -156,7 +149,7 @@ impl Claim {
         &self,
         board: &LockedBoard<'p>,
         config: &Config,
-        foreign: &Foreign,
+        foreign: &BranchTrust,
     ) -> Result<Option<Found<'p>>> {
         for task in self.eligible(board, config, foreign)? {
             let claimant = Claimant { owner: self.owner()?, mode: task.supervision, agent: None, pane: None };
@@ -171,7 +164,7 @@ impl Claim {
         &'b self,
         board: &'b Board,
         config: &'b Config,
-        foreign: &'b Foreign,
+        foreign: &'b BranchTrust,
     ) -> Result<Box<dyn Iterator<Item = &'b Task> + 'b>> {
         let mode = self.mode.or(self.id.is_none().then_some(Supervision::Unsupervised));
         let fits = move |task: &Task| {
@@ -180,12 +173,12 @@ impl Claim {
         };
         let obstacle = |task| board.obstacle(Candidate::Fresh(task), &config.limits);
         let Some(id) = &self.id else {
-            if let Some(pause) = board.project.state.pause() {
+            if let Some(pause) = board.project.store.pause() {
                 return Err(Exit::Nothing
                     .because(format!("claiming is paused: {}", pause.reason), "`crank resume` goes on"));
             }
             let is_free =
-                move |task: &&'b Task| obstacle(task).or_else(|| foreign.task_objection(&task.id)).is_none();
+                move |task: &&'b Task| obstacle(task).or_else(|| foreign.task_blocker(&task.id)).is_none();
             return Ok(Box::new(board.ready().filter(move |task| fits(task)).filter(is_free)));
         };
         let no_such_task = || refused(format!("there is no task `{id}`"), "`crank task list` shows the ids");
@@ -194,7 +187,7 @@ impl Claim {
             .list
             .task(id)
             .filter(|_| phase == Phase::Ready)
-            .ok_or_else(|| control::not_now(id, phase, "claim"))?;
+            .ok_or_else(|| control::wrong_phase(id, phase, "claim"))?;
         match obstacle(task)
             .or_else(|| (!fits(task)).then(|| "it does not match --label or --mode".to_owned()))
         {
@@ -207,18 +200,19 @@ impl Claim {
         let row = TaskRow::of(board, task, phase);
         Ok(match (self.format.json, self.path) {
             (true, _) => serde_json::to_string(&row)?,
-            (_, true) => text::line(&row.path.to_string_lossy()).into_owned(),
-            _ => text::line(row.id).into_owned(),
+            (_, true) => text::sanitize_line(&row.path.to_string_lossy()).into_owned(),
+            _ => text::sanitize_line(row.id).into_owned(),
         } + "\n")
     }
 }
 
-fn nothing_ready(board: &Board, foreign: &Foreign) -> anyhow::Error {
+fn nothing_ready(board: &Board, foreign: &BranchTrust) -> anyhow::Error {
     let invalid: Vec<&str> = board.list.invalid.iter().map(|file| file.id.as_str()).collect();
     let about_invalid = || {
-        (!invalid.is_empty())
-            .then(|| format!("these are invalid, and `crank why ID` says why: {}", text::some_of(&invalid)))
+        (!invalid.is_empty()).then(|| {
+            format!("these are invalid, and `crank why ID` says why: {}", text::abbreviate_list(&invalid))
+        })
     };
-    let about_foreign = board.ready().find_map(|task| foreign.task_objection(&task.id));
+    let about_foreign = board.ready().find_map(|task| foreign.task_blocker(&task.id));
     Exit::Nothing.because("no task is ready", about_foreign.or_else(about_invalid).unwrap_or_default())
 }

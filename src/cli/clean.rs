@@ -4,12 +4,10 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Format, require_person};
-use crate::{
-    error::refused,
-    land::clean::{self, Leftover, Options, Report},
-    queue::Project,
-    sys::{console, text},
-};
+use crate::clean::{self, Leftover, Options, Report};
+use crate::error::refused;
+use crate::project::Project;
+use crate::sys::{console, text};
 
 #[derive(Args, Debug)]
 pub struct Clean {
@@ -53,7 +51,7 @@ impl Clean {
         let removed = if self.dry_run { "would remove" } else { "removed" };
         let line = |worktree: &Leftover| {
             let place = format!("{} ({})", worktree.task_id, worktree.path.display());
-            text::line(&match (&worktree.reason, worktree.saved.as_slice()) {
+            text::sanitize_line(&match (&worktree.reason, worktree.saved.as_slice()) {
                 (Some(reason), _) => format!("kept {place}: {reason}"),
                 (None, []) => format!("{removed} {place}"),
                 (None, saved) => format!("{removed} {place}; its work is saved in {}", saved.join(" and ")),
@@ -67,13 +65,13 @@ impl Clean {
             (report.pruned.temporary_files, "", "temporary file"),
         ];
         for (count, part, noun) in pruned.into_iter().filter(|(count, ..)| *count > 0) {
-            lines.push(format!("{removed} {part}{}", text::count(count, noun)));
+            lines.push(format!("{removed} {part}{}", text::pluralize(count, noun)));
         }
         if lines.is_empty() {
             lines.push("nothing to clean".to_owned());
         }
         if self.id.is_none() && report.rescue_refs > 0 {
-            let refs = text::count(report.rescue_refs, "ref");
+            let refs = text::pluralize(report.rescue_refs, "ref");
             lines.push(format!("kept {refs} under refs/crank/rescue/, which only you can tell the worth of"));
         }
         lines

@@ -1,20 +1,16 @@
 //! Shell completions and man pages. The shell asks `crank` itself for each completion, so task ids are current.
 
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, Command};
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate, env::Shells};
 
 use super::help;
-use crate::{
-    queue::Project,
-    sys::{console, env, files, text},
-    words,
-};
+use crate::project::Project;
+use crate::sys::{console, env, files, text};
+use crate::words;
 
 /// Set by the completion script when it calls back.
 const VARIABLE: &str = "CRANK_COMPLETE";
@@ -65,8 +61,11 @@ impl Completions {
 
 fn task_ids(dir: &Path) -> Vec<CompletionCandidate> {
     let list = Project::find(dir).and_then(|project| project.tasks.list()).unwrap_or_default();
-    let valid =
-        list.tasks.iter().filter(|task| !task.archived).map(|task| (&task.id, text::fit(&task.title, 60)));
+    let valid = list
+        .tasks
+        .iter()
+        .filter(|task| !task.archived)
+        .map(|task| (&task.id, text::truncate(&task.title, 60)));
     let all = valid.chain(list.invalid.iter().map(|file| (&file.id, "invalid".to_owned())));
     // Not every shell quotes what it is given, and a file's name can be anything.
     let is_plain = |id: &str| id.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));

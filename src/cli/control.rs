@@ -4,23 +4,21 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{TaskId, require_person};
-use crate::{
-    agent::prompt,
-    error::{failure, refused},
-    land::pr,
-    queue::{
-        Board, Phase, Project,
-        control::{self, Again},
-        nudge::{self, Delivery},
-        staffing,
-    },
-    sys::{clock::Time, console},
-    task::Status,
-    tick::{self, Scope},
-};
+use crate::agent::prompt;
+use crate::dispatch;
+use crate::error::{failure, refused};
+use crate::land::pr_record::PrRecord;
+use crate::pr;
+use crate::project::Project;
+use crate::queue::control::{self, Requeued};
+use crate::queue::nudge::{self, Delivery};
+use crate::queue::{Board, Phase};
+use crate::sys::{clock::Time, console};
+use crate::task::Status;
+use crate::tick::{self, Scope};
 
 pub fn cancel(project: &Project, id: &str) -> Result<()> {
-    let board = Board::look(project)?;
+    let board = Board::load(project)?;
     if board.phase(id) == Some(Phase::NeedsHuman) && board.runs.of(board.id_of_run(id)).is_none() {
         require_person("cancel")?;
         control::set_status(project, id, Status::Cancelled)?;
@@ -31,9 +29,9 @@ pub fn cancel(project: &Project, id: &str) -> Result<()> {
     }
     control::cancel(project, id)?;
     console::say(&format!("{id} is cancelled; `crank retry {id}` takes it up again"));
-    if pr::Record::is_open(project, id) {
+    if PrRecord::is_open(project, id) {
         console::say("its pull request is being closed, unless it is merged already");
-        pr::hurry(project, id)?;
+        pr::poll_now(project, id)?;
     }
     Ok(())
 }
@@ -56,10 +54,10 @@ pub struct Answer {
     text: String,
 }
 
-fn set_going(project: &Project, id: &str, again: Again) -> Result<()> {
+fn set_going(project: &Project, id: &str, again: Requeued) -> Result<()> {
     console::say(&match again {
-        Again::Queued(run) => staffing::staff(project, &run)?,
-        Again::Ready => format!("{id} is open again"),
+        Requeued::Queued(run) => dispatch::dispatch(project, &run)?,
+        Requeued::Ready => format!("{id} is open again"),
     });
     Ok(())
 }
@@ -107,7 +105,7 @@ pub fn pause(project: &Project) -> Result<()> {
 }
 
 pub fn resume(project: &Project) -> Result<()> {
-    let was_limited = !project.state.usage_limits().is_empty();
+    let was_limited = !project.store.usage_limits().is_empty();
     tick::end_usage_limits(project, Time(i64::MAX))?;
     let was_held = control::resume(project)? || was_limited;
     console::say(if was_held { "claiming goes on" } else { "claiming was not paused" });

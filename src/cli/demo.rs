@@ -2,28 +2,21 @@
 //!
 //! It has a tmux server and a crank home of its own, so the user's sessions and alerts stay as they are.
 
-use std::{
-    path::{Path, PathBuf},
-    process::Command,
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
+use std::{process::Command, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::Args;
 
-use crate::{
-    agent,
-    config::{self, Config},
-    error::failure,
-    queue::{Board, Phase, Project},
-    sys::{
-        clock, console, env, files,
-        git::{self, Git},
-        process,
-        tmux::{self, Tmux},
-    },
-    task::{Document, Folder},
-};
+use crate::agent;
+use crate::config::{self, Config};
+use crate::error::failure;
+use crate::project::Project;
+use crate::queue::{Board, Phase};
+use crate::sys::git::{self, Git};
+use crate::sys::tmux::{self, Tmux};
+use crate::sys::{clock, console, env, files, process};
+use crate::task::{Document, Folder};
 
 macro_rules! embedded {
     ($folder:literal: $($name:literal),+) => { [$(($name, include_str!(concat!("../../demo/", $folder, "/", $name)))),+] };
@@ -102,7 +95,7 @@ impl Stage {
         if output.succeeded() {
             Ok(output.text())
         } else {
-            Err(failure(output.complaint().trim_start_matches("crank: "), ""))
+            Err(failure(output.error_text().trim_start_matches("crank: "), ""))
         }
     }
 
@@ -168,7 +161,7 @@ impl Stage {
             // The session ends with its last worker, and so gives the terminal back.
             let _ = self.server.enter(&session);
         }
-        let state = Project::find(&self.repo)?.state;
+        let state = Project::find(&self.repo)?.store;
         let drained = clock::poll_until(limit, || state.live_workers().ok().filter(Vec::is_empty));
         drained
             .map(drop)
@@ -185,7 +178,7 @@ impl Stage {
             "--grep=^Crank-Task: ",
         ])?;
         console::print(&format!("\nLanded on main, each after passing `sh check.sh`:\n{log}"))?;
-        let board = Board::look(&project)?;
+        let board = Board::load(&project)?;
         let unfinished: Vec<_> =
             board.list.tasks.iter().filter(|task| board.phase_of(task) != Phase::Closed).collect();
         for task in &unfinished {

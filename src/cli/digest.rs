@@ -6,18 +6,13 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Format, status::config_or_defaults};
-use crate::{
-    fleet::{
-        digest::{self, Landing, Open},
-        why::WayOut,
-    },
-    queue::{Board, Project},
-    sys::{
-        clock::{self, Time},
-        console::{self, Style},
-        git, text,
-    },
-};
+use crate::project::Project;
+use crate::queue::Board;
+use crate::report::digest::{self, Landing, Open};
+use crate::report::why::Suggestion;
+use crate::sys::clock::{self, Time};
+use crate::sys::console::{self, Style};
+use crate::sys::{git, text};
 
 /// Of a note, or a check's output: a digest is read at a glance.
 const LINES_SHOWN: usize = 8;
@@ -47,7 +42,7 @@ struct Item {
     id: Option<String>,
     title: String,
     facts: Vec<String>,
-    next: Vec<WayOut>,
+    next: Vec<Suggestion>,
 }
 
 fn abridged(words: &str) -> Vec<String> {
@@ -66,9 +61,9 @@ fn landed_item(landing: Landing) -> Item {
     let commit = landing.commit.as_deref().map_or("no commit", git::short);
     let facts = [
         Some(format!("{commit} on {}", landing.time.local("%a %H:%M"))),
-        landing.diff.map(|size| format!("{size} in {}", text::count(size.files, "file"))),
+        landing.diff.map(|size| format!("{size} in {}", text::pluralize(size.files, "file"))),
         (landing.attempts > 0)
-            .then(|| format!("{}{by} in {worked}", text::count(landing.attempts, "attempt"))),
+            .then(|| format!("{}{by} in {worked}", text::pluralize(landing.attempts, "attempt"))),
         landing.tokens.map(|tokens| format!("{tokens} tokens")),
         landing.undone.then(|| "undone".to_owned()),
         landing.reopened.then(|| "since reopened".to_owned()),
@@ -84,7 +79,7 @@ fn open_item(open: Open) -> Item {
 }
 
 fn remark(title: String, command: &str, does: &'static str) -> Item {
-    Item { title, next: vec![WayOut { command: format!("crank {command}"), does }], ..Item::default() }
+    Item { title, next: vec![Suggestion { command: format!("crank {command}"), does }], ..Item::default() }
 }
 
 fn sections(digest: digest::Digest) -> Vec<Section> {
@@ -101,7 +96,7 @@ fn sections(digest: digest::Digest) -> Vec<Section> {
         waiting.items.push(remark(format!("and {more} more"), "task graph", "see what waits for what"));
     }
     let ready = (!digest.ready.is_empty())
-        .then(|| remark(text::some_of(&digest.ready), "task list --ready", "see them in order"));
+        .then(|| remark(text::abbreviate_list(&digest.ready), "task list --ready", "see them in order"));
     let paused = digest.paused.map(|reason| remark(reason, "resume", "go on claiming"));
     let mut sections = vec![
         section("Landed", Style::Good, digest.landed.into_iter().map(landed_item).collect()),
@@ -125,19 +120,19 @@ fn sections(digest: digest::Digest) -> Vec<Section> {
 }
 
 fn as_text(opening: &str, sections: &[Section], colour: bool) -> String {
-    let paint = |style: Style, words: &str| style.apply(&text::line(words), colour);
+    let paint = |style: Style, words: &str| style.apply(&text::sanitize_line(words), colour);
     let mut lines = vec![paint(Style::Plain, opening)];
     for section in sections {
         lines.extend([String::new(), paint(section.style, &section.heading)]);
         for item in &section.items {
             let id = item.id.as_ref().map(|id| paint(Style::Bold, id) + "  ").unwrap_or_default();
-            lines.push(format!("  {id}{}", text::line(&item.title)));
-            lines.extend(item.facts.iter().map(|fact| format!("    {}", text::line(fact))));
+            lines.push(format!("  {id}{}", text::sanitize_line(&item.title)));
+            lines.extend(item.facts.iter().map(|fact| format!("    {}", text::sanitize_line(fact))));
             let widest = item.next.iter().map(|way| way.command.chars().count()).max().unwrap_or(0);
-            let way_out = |way: &WayOut| {
+            let way_out = |way: &Suggestion| {
                 format!(
                     "    $ {:widest$}  {}",
-                    text::line(&way.command),
+                    text::sanitize_line(&way.command),
                     paint(Style::Dim, &format!("# {}", way.does))
                 )
             };
@@ -150,13 +145,13 @@ fn as_text(opening: &str, sections: &[Section], colour: bool) -> String {
 /// What an agent wrote must not become a link, an image or HTML wherever the digest is pasted.
 fn prose(words: &str) -> String {
     let escaped = |c: char| "\\`*_[]<>#|~&!$".contains(c).then_some('\\').into_iter().chain([c]);
-    text::line(words.trim()).chars().flat_map(escaped).collect()
+    text::sanitize_line(words.trim()).chars().flat_map(escaped).collect()
 }
 
 fn code(words: &str) -> String {
     let fence = "`".repeat(words.matches('`').count() + 1);
     let gap = if fence.len() > 1 { " " } else { "" };
-    format!("{fence}{gap}{}{gap}{fence}", text::line(words))
+    format!("{fence}{gap}{}{gap}{fence}", text::sanitize_line(words))
 }
 
 fn as_markdown(opening: &str, sections: &[Section]) -> String {
@@ -176,7 +171,7 @@ fn as_markdown(opening: &str, sections: &[Section]) -> String {
 impl Digest {
     pub fn run(self, project: &Project) -> Result<()> {
         let since = Time((Time::now().0 - self.since.as_millis() as i64).max(0));
-        let digest = digest::digest(&Board::look(project)?, &config_or_defaults(project), since)?;
+        let digest = digest::digest(&Board::load(project)?, &config_or_defaults(project), since)?;
         if self.format.json {
             return console::print_json(&digest);
         }

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use anyhow::Result;
 use clap::{Args, Command};
 
-use super::{Place, report, task};
+use super::{RepoArg, report, task};
 
 /// `None` for another command, and for all that only the full parser knows: `-C`, help and mistakes.
 fn parse<A: Args>(command: &[&str], args: &[OsString]) -> Option<A> {
@@ -17,7 +17,7 @@ fn parse<A: Args>(command: &[&str], args: &[OsString]) -> Option<A> {
 
 /// `None` if the arguments are for the full parser.
 pub fn run() -> Option<Result<()>> {
-    let (args, here): (Vec<_>, _) = (std::env::args_os().skip(1).collect(), Place { dir: None });
+    let (args, here): (Vec<_>, _) = (std::env::args_os().skip(1).collect(), RepoArg { dir: None });
     let report = || Some(parse::<report::Report>(&["report"], &args)?.run(&here));
     let done = || Some(parse::<report::Done>(&["done"], &args)?.run(&here));
     let list = || {

@@ -3,19 +3,13 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::{Format, Place, status::config_or_defaults};
-use crate::{
-    error::Exit,
-    fleet::{
-        doctor::{self, Health},
-        tend,
-    },
-    queue::Project,
-    sys::{
-        console::{self, Style},
-        text,
-    },
-};
+use super::{Format, RepoArg, status::config_or_defaults};
+use crate::doctor::{self, Health};
+use crate::error::Exit;
+use crate::project::Project;
+use crate::report::tend;
+use crate::sys::console::{self, Style};
+use crate::sys::text;
 
 #[derive(Args, Debug)]
 pub struct Tend {
@@ -30,7 +24,7 @@ impl Tend {
             return console::print_json(&tending);
         }
         let indented = |lines: &[String]| {
-            lines.iter().map(|line| format!("\n  {}", text::line(line))).collect::<String>()
+            lines.iter().map(|line| format!("\n  {}", text::sanitize_line(line))).collect::<String>()
         };
         let next = if tending.next.is_empty() {
             String::new()
@@ -51,7 +45,7 @@ pub struct Doctor {
 }
 
 impl Doctor {
-    pub fn run(self, place: &Place) -> Result<()> {
+    pub fn run(self, place: &RepoArg) -> Result<()> {
         let findings = doctor::examine(place.project(), self.try_commands).0;
         let printed = if self.format.json {
             console::print_json(&findings)
@@ -77,6 +71,6 @@ fn line(finding: &doctor::Finding) -> String {
     format!(
         "{status}  {:10}  {}\n",
         finding.check,
-        text::block(&finding.detail).replace('\n', &format!("\n{:18}", ""))
+        text::sanitize(&finding.detail).replace('\n', &format!("\n{:18}", ""))
     )
 }

@@ -4,12 +4,11 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Format, TaskId};
-use crate::{
-    error::failure,
-    queue::{Project, Runs},
-    run::events::Event,
-    sys::{clock, console, files, text, waker::Waker},
-};
+use crate::error::failure;
+use crate::project::Project;
+use crate::queue::Runs;
+use crate::store::events::Event;
+use crate::sys::{clock, console, files, text, waker::Waker};
 
 #[derive(Args, Debug)]
 pub struct Events {
@@ -28,22 +27,22 @@ fn event_line(event: &Event) -> String {
         event.event,
         event.task_id.as_deref().unwrap_or("-")
     );
-    text::line(line.trim_end()).into_owned()
+    text::sanitize_line(line.trim_end()).into_owned()
 }
 
 impl Events {
     pub fn run(self, project: &Project) -> Result<()> {
         let (mut waker, mut offset) = (Waker::default(), 0);
-        let reader = self.follow.then(|| console::Reader::watch(waker.bell())).transpose()?;
+        let reader = self.follow.then(|| console::Reader::watch(waker.handle())).transpose()?;
         loop {
             if self.follow {
-                project.state.create()?;
-                waker.watch(project.state.dir());
+                project.store.create()?;
+                waker.watch(project.store.dir());
             }
             let line = |event: &Event| {
                 Ok(if self.format.json { serde_json::to_string(event)? } else { event_line(event) } + "\n")
             };
-            console::write(project.state.events(&mut offset)?.iter().map(line).collect::<Result<String>>()?)?;
+            console::write(project.store.events(&mut offset)?.iter().map(line).collect::<Result<String>>()?)?;
             let Some(reader) = &reader else { return Ok(()) };
             waker.wait(clock::FOREVER);
             reader.require()?;
@@ -62,15 +61,15 @@ pub struct Logs {
 impl Logs {
     pub fn run(self, project: &Project) -> Result<()> {
         let id = &self.task.id;
-        let open = Runs::look(project)?.of(id).map(|open| open.run.id.clone());
-        let Some(run) = open.or_else(|| project.state.ledger_entry(id).last_run) else {
+        let open = Runs::load(project)?.of(id).map(|open| open.run.id.clone());
+        let Some(run) = open.or_else(|| project.store.ledger_entry(id).last_run) else {
             project.tasks.require(id)?;
             return Err(failure(
                 format!("{id} has not run yet"),
                 format!("`crank why {id}` says what it waits for"),
             ));
         };
-        let path = project.state.output_path(&run);
+        let path = project.store.output_path(&run);
         let output = text::from_terminal(&files::read(&path)?.unwrap_or_default());
         if self.format.json {
             return console::print_json(

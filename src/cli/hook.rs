@@ -4,14 +4,10 @@
 
 use std::{ffi::OsString, io::Read};
 
-use crate::{
-    agent,
-    run::{
-        State,
-        inbox::{Inbox, Message},
-    },
-    sys::env,
-};
+use crate::agent;
+use crate::store::Store;
+use crate::store::inbox::{Inbox, Message};
+use crate::sys::env;
 
 /// Whether the arguments asked for it. It comes before the parser, which is slower and exits 2 on wrong usage.
 pub fn run_if_asked() -> bool {
@@ -28,7 +24,7 @@ fn post(agent: Option<OsString>) -> Option<()> {
     // Read even where nothing will come of it: the agent would complain of a closed pipe.
     std::io::stdin().read_to_end(&mut input).ok()?;
     let hook = agent::read_hook(agent.to_str()?, &serde_json::from_slice(&input).ok()?)?;
-    let state = State::open(env::get(env::STATE)?.into()).ok()?;
+    let state = Store::open(env::get(env::STATE)?.into()).ok()?;
     let run = state.run_with_token(&env::get(env::RUN)?).ok()?;
     Inbox::of(&state, &run).post(Message::Hook(hook)).ok()
 }

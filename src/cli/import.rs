@@ -6,12 +6,10 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Format;
-use crate::{
-    error::Exit,
-    queue::Project,
-    sys::{console, text},
-    task::import::{self, Note},
-};
+use crate::error::Exit;
+use crate::project::Project;
+use crate::sys::{console, text};
+use crate::task::import::{self, Note};
 
 #[derive(Args, Debug)]
 pub struct Import {
@@ -32,12 +30,12 @@ impl Import {
         } else {
             for (label, notes) in [("note", &report.unmapped), ("skipped", &report.skipped)] {
                 for Note { path, cause } in notes {
-                    console::say(&text::line(&format!("{label}: {path}: {cause}")));
+                    console::say(&text::sanitize_line(&format!("{label}: {path}: {cause}")));
                 }
             }
             console::print(&format!(
                 "{} imported as supervised, {} already there, {} skipped",
-                text::count(report.imported.len(), "task"),
+                text::pluralize(report.imported.len(), "task"),
                 report.existing.len(),
                 report.skipped.len()
             ))?;

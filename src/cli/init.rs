@@ -5,14 +5,12 @@ use std::path::Path;
 use anyhow::Result;
 use clap::Args;
 
-use super::{Format, Place, require_person};
-use crate::{
-    agent::guide,
-    config::{self, init},
-    error::{Exit, describe, failure},
-    queue::{Foreign, Project},
-    sys::{console, files, git, text},
-};
+use super::{Format, RepoArg, require_person};
+use crate::agent::agents_md;
+use crate::config::{self, init};
+use crate::error::{Exit, describe, failure};
+use crate::project::{BranchTrust, Project};
+use crate::sys::{console, files, git, text};
 
 #[derive(Args, Debug)]
 pub struct Init {
@@ -22,14 +20,14 @@ pub struct Init {
 }
 
 impl Init {
-    pub fn run(self, place: &Place) -> Result<()> {
+    pub fn run(self, place: &RepoArg) -> Result<()> {
         require_person("init")?;
         git::require()?;
         let found = place.project()?;
         let is_tasks_worktree =
             |top: &std::path::PathBuf| top.parent().is_some_and(|dir| dir.ends_with(found.key()));
         let here =
-            found.location.top.clone().filter(|top| found.location.has_worktree() && !is_tasks_worktree(top));
+            found.paths.top.clone().filter(|top| found.paths.has_worktree() && !is_tasks_worktree(top));
         let home = here.unwrap_or_else(|| found.home.clone());
         if home != found.home && found.tasks.dir().exists() {
             console::say(&format!(
@@ -37,7 +35,7 @@ impl Init {
                 found.tasks.dir().display()
             ));
         }
-        let project = Project::with_home(found.location, found.state, home);
+        let project = Project::with_home(found.paths, found.store, home);
         let config = project.config()?;
         let base = project.base(&config)?;
         let mut keys = vec![("base", base.as_str())];
@@ -52,8 +50,8 @@ impl Init {
         let is_first = !path.exists();
         files::make_dir(project.tasks.dir())?;
         init::add_missing(&path, &keys)?;
-        project.record_origin(&base)?;
-        project.state.ring();
+        project.record_base(&base)?;
+        project.store.notify_waiters();
 
         console::print(&format!("config  {}\nbase    {base}", path.display()))?;
         console::print(&match (&proposal, &config.check) {
@@ -67,7 +65,7 @@ impl Init {
             }
         })?;
         self.offer_guide(&project.home, is_first)?;
-        if let Some(objection) = Foreign::look(&project)?.config_objection() {
+        if let Some(objection) = BranchTrust::load(&project)?.config_blocker() {
             console::say(&format!("workers will wait: {objection}"));
         }
         console::say(
@@ -77,15 +75,19 @@ impl Init {
     }
 
     fn offer_guide(&self, home: &Path, is_first: bool) -> Result<()> {
-        if guide::is_in(home) {
+        if agents_md::is_in(home) {
             return Ok(());
         }
-        let question = format!("Add a short section to {} that tells agents how to file tasks?", guide::FILE);
+        let question =
+            format!("Add a short section to {} that tells agents how to file tasks?", agents_md::FILE);
         if self.agents_md || (is_first && console::confirm(&question)?) {
-            guide::add_to(home)?;
-            return console::print(&format!("guide   {}", home.join(guide::FILE).display()));
+            agents_md::add_to(home)?;
+            return console::print(&format!("guide   {}", home.join(agents_md::FILE).display()));
         }
-        console::say(&format!("`crank init --agents-md` adds a short section on crank to {}", guide::FILE));
+        console::say(&format!(
+            "`crank init --agents-md` adds a short section on crank to {}",
+            agents_md::FILE
+        ));
         Ok(())
     }
 }
@@ -122,7 +124,7 @@ impl Migrate {
             console::print_json(&changed)?;
         }
         let verb = if self.dry_run { "would change" } else { "changed" };
-        console::say(&format!("{} {verb}", text::count(changed.len(), "file")));
+        console::say(&format!("{} {verb}", text::pluralize(changed.len(), "file")));
         if failed == 0 { Ok(()) } else { Err(Exit::Failure.quietly()) }
     }
 

@@ -6,19 +6,16 @@ use anyhow::Result;
 use clap::Args;
 
 use super::{Format, TaskId, require_person};
-use crate::{
-    error::Exit,
-    land::{self, diff},
-    queue::{Board, Phase, Project, staffing},
-    run::{Bucket, Outcome, Step},
-    sys::{
-        console,
-        git::{self, Git},
-        text,
-        waker::Waker,
-    },
-    tick,
-};
+use crate::dispatch;
+use crate::error::Exit;
+use crate::project::Project;
+use crate::queue::{Board, Phase};
+use crate::run::{Bucket, Outcome, Step};
+use crate::steps;
+use crate::sys::git::{self, Git};
+use crate::sys::{console, text, waker::Waker};
+use crate::tick;
+use crate::worktree::diff;
 
 #[derive(Args, Debug)]
 pub struct Diff {
@@ -37,7 +34,8 @@ impl Diff {
         let form = if self.stat { "--stat" } else { "--patch" };
         let args =
             ["diff", "--no-ext-diff", "--no-textconv", "--submodule=short", form, &change.from, &change.to];
-        let plain = || git.feed(&[&args[..], &["--no-color"]].concat(), b"").map(|output| output.stdout);
+        let plain =
+            || git.run_with_stdin(&[&args[..], &["--no-color"]].concat(), b"").map(|output| output.stdout);
         if self.format.json {
             let (files, patch) = (git.changed_paths(&change.from, &change.to)?, plain()?);
             let patch = String::from_utf8_lossy(&patch);
@@ -62,15 +60,16 @@ impl Diff {
 /// The user's own pager, where the repository's config names another.
 fn pager_instead(git: &Git) -> Result<Option<String>> {
     let keys = r"^(core\.pager|pager\.diff)$";
-    let scopes =
-        git.ask(&["config", "--show-scope", "--name-only", "--get-regexp", keys])?.unwrap_or_default();
+    let scopes = git
+        .run_optional(&["config", "--show-scope", "--name-only", "--get-regexp", keys])?
+        .unwrap_or_default();
     let is_named = scopes.lines().any(|line| line.starts_with("local") || line.starts_with("worktree"));
     is_named.then(|| Git::at(Path::new("/")).run(&["var", "GIT_PAGER"])).transpose()
 }
 
 pub fn land(project: &Project, id: &str) -> Result<()> {
     require_person("land")?;
-    let run = land::approve(project, id)?;
+    let run = steps::approve(project, id)?;
     if matches!(run.step, Step::PullRequest { .. }) {
         return land_by_pull_request(project, id);
     }
@@ -78,8 +77,8 @@ pub fn land(project: &Project, id: &str) -> Result<()> {
         (_, Some(Outcome::Closed)) => Ok(()),
         (Bucket::Queued, _) if run.step.needs_agent() => {
             let then =
-                if run.chore().is_some() { "it lands once it is repaired" } else { "its check has failed" };
-            console::say(&format!("{}; {then}", staffing::staff(project, &run)?));
+                if run.repair().is_some() { "it lands once it is repaired" } else { "its check has failed" };
+            console::say(&format!("{}; {then}", dispatch::dispatch(project, &run)?));
             Ok(())
         }
         (bucket, _) => {
@@ -92,11 +91,11 @@ pub fn land(project: &Project, id: &str) -> Result<()> {
 
 /// What was edited is pushed. Whether it merges is for the pull request's reviews to say.
 fn land_by_pull_request(project: &Project, id: &str) -> Result<()> {
-    tick::look_at_pull_request(project, id)?;
-    let board = Board::look(project)?;
+    tick::poll_pull_request(project, id)?;
+    let board = Board::load(project)?;
     let stands = match (board.runs.of(id), board.require(id)?) {
         (_, Phase::Closed) => return Ok(()),
-        (Some(open), _) => land::summary(&open.run),
+        (Some(open), _) => steps::summary(&open.run),
         (None, phase) => format!("it is {phase}"),
     };
     Err(Exit::Refused
@@ -105,7 +104,7 @@ fn land_by_pull_request(project: &Project, id: &str) -> Result<()> {
 
 pub fn undo(project: &Project, id: &str) -> Result<()> {
     require_person("undo")?;
-    let undone = land::undo::undo(project, id, &mut Waker::with_signals()?)?;
+    let undone = crate::land::undo::undo(project, id, &mut Waker::with_signals()?)?;
     let (reverted, base) = (git::short(&undone.reverted), &undone.base);
     console::print(&match &undone.commit {
         Some(commit) => format!("{id}: {reverted} is reverted on `{base}` by {}", git::short(commit)),

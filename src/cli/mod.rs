@@ -34,21 +34,19 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
-use crate::{
-    error::refused,
-    queue::Project,
-    sys::{env, launch::Launch},
-};
+use crate::error::refused;
+use crate::project::Project;
+use crate::sys::{env, tmux::launch::Launch};
 
 /// Which repository a command is about.
 #[derive(Args, Clone, Debug)]
-pub struct Place {
+pub struct RepoArg {
     /// Act on the repository around DIR, not the one around the current folder
     #[arg(short = 'C', value_name = "DIR", global = true)]
     pub dir: Option<PathBuf>,
 }
 
-impl Place {
+impl RepoArg {
     pub fn dir(&self) -> &Path {
         self.dir.as_deref().unwrap_or(Path::new("."))
     }
@@ -76,7 +74,7 @@ pub struct TaskId {
 #[command(name = "crank", version = crate::sys::env::VERSION)]
 pub struct Cli {
     #[command(flatten)]
-    place: Place,
+    place: RepoArg,
     #[command(subcommand)]
     command: Command,
 }
@@ -208,7 +206,7 @@ pub fn crank() -> Result<()> {
         Command::Start(start) => start.run(&place.project()?),
         Command::Cancel(task) => control::cancel(&place.project()?, &task.id),
         Command::Retry(retry) => retry.run(&place.project()?),
-        Command::Release(task) => crate::queue::shell::release(&place.project()?, &task.id),
+        Command::Release(task) => crate::queue::shell_claim::release(&place.project()?, &task.id),
         Command::Answer(answer) => answer.run(&place.project()?),
         Command::Nudge(nudge) => nudge.run(&place.project()?),
         Command::Pause => control::pause(&place.project()?),

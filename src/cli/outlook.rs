@@ -3,25 +3,18 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::{
-    Format,
-    table::{self, Cell, plain, styled},
-};
-use crate::{
-    error::failure,
-    fleet::{
-        forecast,
-        graph::{self, Node, lanes, mermaid},
-        plan::{self, Step},
-    },
-    queue::{Board, Project},
-    sys::{
-        console::{self, Style},
-        text,
-    },
-    words::Supervision,
-    worker,
-};
+use super::Format;
+use super::table::{self, Cell, plain, styled};
+use crate::error::failure;
+use crate::project::Project;
+use crate::queue::Board;
+use crate::report::dry_run::{self, Step};
+use crate::report::forecast;
+use crate::report::graph::{self, Node, lanes, mermaid};
+use crate::sys::console::{self, Style};
+use crate::sys::text;
+use crate::words::Supervision;
+use crate::worker;
 
 pub fn forecast(project: &Project, format: Format) -> Result<()> {
     let forecast = forecast::forecast(project)?;
@@ -36,12 +29,15 @@ pub fn forecast(project: &Project, format: Format) -> Result<()> {
         table::print(["TASK", "WITH", "FILE"], rows.collect())?;
         let conflicts = match forecast.conflicts.len() {
             0 => "no conflict".to_owned(),
-            pairs => text::count(pairs, "conflicting pair"),
+            pairs => text::pluralize(pairs, "conflicting pair"),
         };
-        console::say(&format!("{conflicts} among {}", text::count(forecast.drafts.len(), "unfinished run")));
+        console::say(&format!(
+            "{conflicts} among {}",
+            text::pluralize(forecast.drafts.len(), "unfinished run")
+        ));
     }
     for draft in forecast.drafts.iter().filter(|draft| !draft.against_base.is_empty()) {
-        let files = text::some_of(&draft.against_base);
+        let files = text::abbreviate_list(&draft.against_base);
         console::say(&format!("{} conflicts with `{}` itself, in {files}", draft.task_id, draft.base));
     }
     if forecast.unseen.is_empty() {
@@ -68,7 +64,7 @@ pub struct Graph {
 fn caption<'a>(node: &Node) -> Cell<'a> {
     let after = match node.depends_on.is_empty() {
         true => String::new(),
-        false => format!(" (after {})", text::some_of(&node.depends_on)),
+        false => format!(" (after {})", text::abbreviate_list(&node.depends_on)),
     };
     match node.cycle.is_empty() {
         true => plain(format!("{}{after}", node.title)),
@@ -80,7 +76,7 @@ fn caption<'a>(node: &Node) -> Cell<'a> {
 
 impl Graph {
     pub fn run(self, project: &Project) -> Result<()> {
-        let board = Board::look(project)?;
+        let board = Board::load(project)?;
         let nodes = graph::of(&board, self.all);
         if self.format.json {
             return console::print_json(&nodes);
@@ -105,37 +101,39 @@ impl Graph {
 
 fn step_cells<'a>(step: &Step<'a>) -> [Cell<'a>; 6] {
     let doer = match (step.run, &step.agent, step.model) {
-        (Some(command), ..) => format!("$ {}", text::fit(command.trim(), 24)),
+        (Some(command), ..) => format!("$ {}", text::truncate(command.trim(), 24)),
         (None, Some(agent), Some(model)) => format!("{agent} ({model})"),
         (None, agent, _) => agent.as_deref().unwrap_or("-").to_owned(),
     };
     let proviso = match step.after_review.is_empty() {
         true => String::new(),
-        false => format!("[once you land {}] ", text::some_of(&step.after_review)),
+        false => format!("[once you land {}] ", text::abbreviate_list(&step.after_review)),
     };
     [
         plain(step.round.to_string()),
         plain(step.task_id),
         plain(doer),
-        step.check.map_or(styled("none", Style::Warn), |check| plain(text::fit(check.trim(), 32))),
+        step.check.map_or(styled("none", Style::Warn), |check| plain(text::truncate(check.trim(), 32))),
         plain(step.land.word()),
         plain(proviso + step.title),
     ]
 }
 
 pub fn dry_run(project: &Project, mode: Supervision, workers: usize, format: Format) -> Result<()> {
-    let (config, board) = (project.config()?, Board::look(project)?);
-    let plan = plan::plan(&board, &config, mode, workers)?;
+    let (config, board) = (project.config()?, Board::load(project)?);
+    let plan = dry_run::plan(&board, &config, mode, workers)?;
     if format.json {
         console::print_json(&plan)?;
     } else {
         let header = ["ROUND", "TASK", "AGENT", "CHECK", "LAND", "TITLE"];
         table::print(header, plan.steps.iter().map(step_cells).collect())?;
-        let left =
-            plan.left.iter().map(|left| text::line(&format!("not {}: {}", left.task_id, left.reason)).into());
+        let left = plan
+            .left
+            .iter()
+            .map(|left| text::sanitize_line(&format!("not {}: {}", left.task_id, left.reason)).into());
         let verb = if mode == Supervision::Supervised { "offer" } else { "run" };
         let (workers, tasks) =
-            (text::count(workers, &format!("{mode} worker")), text::count(plan.steps.len(), "task"));
+            (text::pluralize(workers, &format!("{mode} worker")), text::pluralize(plan.steps.len(), "task"));
         let summary = format!("{workers} would {verb} {tasks}; nothing was started");
         console::say(&left.chain(plan.obstacles).chain([summary]).collect::<Vec<String>>().join("\n"));
     }

@@ -5,13 +5,12 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 use clap::Parser;
 
-use super::{Format, Place};
-use crate::{
-    error::{Exit, usage},
-    fleet::tasks,
-    queue::{Board, Project},
-    sys::{console, text},
-};
+use super::{Format, RepoArg};
+use crate::error::{Exit, usage};
+use crate::project::Project;
+use crate::queue::Board;
+use crate::report::tasks;
+use crate::sys::{console, text};
 
 /// Lets you choose among the ready tasks, and prints the id. Exits 130 if you choose none
 ///
@@ -21,7 +20,7 @@ use crate::{
 #[command(name = "crank-pick", version = crate::sys::env::VERSION)]
 pub struct Pick {
     #[command(flatten)]
-    place: Place,
+    place: RepoArg,
     /// Print the ready tasks in queue order, as id, priority and title between tabs
     #[arg(long)]
     list: bool,
@@ -43,7 +42,7 @@ pub fn crank_pick(choose: impl FnOnce(&Project, &Pick) -> Result<Option<String>>
     }
     let project = pick.place.project()?;
     if pick.list {
-        return list(&Board::look(&project)?, pick.format);
+        return list(&Board::load(&project)?, pick.format);
     }
     if !io::stderr().is_terminal() {
         return Err(usage("the picker needs a terminal", "`crank-pick --list` prints the ready tasks"));
@@ -57,8 +56,13 @@ fn list(board: &Board, format: Format) -> Result<()> {
     if format.json {
         return console::print_json(&tasks::ready(board));
     }
-    let rows = board
-        .ready()
-        .map(|task| format!("{}\t{}\t{}\n", text::line(&task.id), task.priority, text::line(&task.title)));
+    let rows = board.ready().map(|task| {
+        format!(
+            "{}\t{}\t{}\n",
+            text::sanitize_line(&task.id),
+            task.priority,
+            text::sanitize_line(&task.title)
+        )
+    });
     console::write(rows.collect::<String>())
 }

@@ -8,16 +8,16 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Subcommand;
 
-use super::Place;
-use crate::{
-    alert::popup,
-    error::{self, Exit, failure},
-    fleet::keys::Action,
-    queue::{Project, panes},
-    sys::{client::Client, console, env, process, tmux::Tmux},
-    task::NewTask,
-    worker::session,
-};
+use super::RepoArg;
+use crate::alert::popup;
+use crate::dispatch::panes;
+use crate::doctor::plugin_keys::Action;
+use crate::error::{self, Exit, failure};
+use crate::project::Project;
+use crate::sys::tmux::{Tmux, client::Client};
+use crate::sys::{console, env, process};
+use crate::task::NewTask;
+use crate::worker::launch;
 
 #[derive(Subcommand, Debug)]
 pub enum Command {
@@ -30,7 +30,7 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, place: &Place) -> Result<()> {
+    pub fn run(self, place: &RepoArg) -> Result<()> {
         match self {
             Command::Key { action, client, pane } => open_popup(action, &client, &pane),
             Command::Screen { action, pane } => {
@@ -94,7 +94,7 @@ fn pick_and_start(project: &Project) -> Result<Option<String>> {
     let mut message = None;
     loop {
         let picked =
-            session::picker(project, message.as_deref()).spawn().context("cannot start crank-pick")?;
+            launch::picker(project, message.as_deref()).spawn().context("cannot start crank-pick")?;
         let picked = picked.wait_with_output()?;
         let id = match picked.status.code() {
             Some(0) => String::from_utf8_lossy(&picked.stdout).trim_end_matches('\n').to_owned(),
@@ -102,9 +102,9 @@ fn pick_and_start(project: &Project) -> Result<Option<String>> {
             _ => return Err(Exit::Failure.quietly()),
         };
         console::say(&format!("starting {id}…"));
-        match session::start(project, &id, None) {
+        match launch::start(project, &id, None) {
             Ok(pane) => {
-                let window = pane.show("#{window_index}").map(|index| format!(" in window {index}"));
+                let window = pane.format("#{window_index}").map(|index| format!(" in window {index}"));
                 return Ok(Some(format!("{id} is running{}", window.unwrap_or_default())));
             }
             Err(error) => message = Some(error::describe(&error)),

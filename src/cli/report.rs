@@ -3,17 +3,14 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::Place;
-use crate::{
-    error::{refused, usage},
-    queue::shell,
-    run::{
-        State, Verb,
-        inbox::{self, Inbox, Message},
-    },
-    sys::{console, env},
-    words::Supervision,
-};
+use super::RepoArg;
+use crate::error::{refused, usage};
+use crate::queue::shell_claim;
+use crate::run::{self, Verb};
+use crate::store::Store;
+use crate::store::inbox::{Inbox, Message};
+use crate::sys::{console, env};
+use crate::words::Supervision;
 
 #[derive(Args, Debug)]
 pub struct Done {
@@ -46,32 +43,32 @@ pub struct Report {
 }
 
 impl Done {
-    pub fn run(self, place: &Place) -> Result<()> {
+    pub fn run(self, place: &RepoArg) -> Result<()> {
         deliver(
             place,
             self.id,
-            inbox::Report { no_changes: self.no_changes, ..inbox::Report::new(Verb::Done, self.note) },
+            run::Report { no_changes: self.no_changes, ..run::Report::new(Verb::Done, self.note) },
         )
     }
 }
 
 impl AskForHelp {
-    pub fn run(self, place: &Place) -> Result<()> {
+    pub fn run(self, place: &RepoArg) -> Result<()> {
         if self.question.trim().is_empty() {
             return Err(usage("the question is empty", "say what you need to know"));
         }
-        deliver(place, None, inbox::Report::new(Verb::NeedsDecision, Some(self.question)))
+        deliver(place, None, run::Report::new(Verb::NeedsDecision, Some(self.question)))
     }
 }
 
 impl Report {
-    pub fn run(self, place: &Place) -> Result<()> {
-        deliver(place, self.task, inbox::Report::new(self.verb, self.note))
+    pub fn run(self, place: &RepoArg) -> Result<()> {
+        deliver(place, self.task, run::Report::new(self.verb, self.note))
     }
 }
 
 /// Inside a run this only compares the token and appends a line, which works in any sandbox.
-fn deliver(place: &Place, id: Option<String>, report: inbox::Report) -> Result<()> {
+fn deliver(place: &RepoArg, id: Option<String>, report: run::Report) -> Result<()> {
     let Some(token) = env::get(env::RUN) else {
         let id = id.or_else(|| env::get(env::TASK_ID)).ok_or_else(|| {
             usage(
@@ -79,11 +76,11 @@ fn deliver(place: &Place, id: Option<String>, report: inbox::Report) -> Result<(
                 "use `crank done ID` or `crank report VERB --task ID`",
             )
         })?;
-        return shell::report(&place.project()?, &id, report);
+        return shell_claim::report(&place.project()?, &id, report);
     };
     let state = match env::get(env::STATE) {
-        Some(dir) => State::open(dir.into())?,
-        None => place.project()?.state,
+        Some(dir) => Store::open(dir.into())?,
+        None => place.project()?.store,
     };
     let run = state.run_with_token(&token)?;
     if let Some(id) = id.filter(|id| *id != run.task_id) {

@@ -3,25 +3,17 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::{
-    Format, TaskId,
-    table::{self, plain, styled},
-};
-use crate::{
-    config::Config,
-    error,
-    fleet::{
-        status::{self, RunRow},
-        why,
-    },
-    queue::{Board, Project},
-    run::{Lane, Liveness},
-    sys::{
-        clock,
-        console::{self, Style},
-        text,
-    },
-};
+use super::table::{self, plain, styled};
+use super::{Format, TaskId};
+use crate::config::Config;
+use crate::error;
+use crate::project::Project;
+use crate::queue::Board;
+use crate::report::status::{self, RunRow};
+use crate::report::why;
+use crate::run::{Lane, Liveness};
+use crate::sys::console::{self, Style};
+use crate::sys::{clock, text};
 
 /// Looking must work while the config is broken: that is when it is needed most.
 pub fn config_or_defaults(project: &Project) -> Config {
@@ -41,13 +33,13 @@ pub struct Status {
 
 impl Status {
     pub fn run(self, project: &Project) -> Result<()> {
-        let (limits, board) = (config_or_defaults(project).limits, Board::look(project)?);
+        let (limits, board) = (config_or_defaults(project).limits, Board::load(project)?);
         let rows = match &self.id {
             Some(id) => status::of_task(&board, &limits, id),
             None => status::of_all(&board, &limits)?,
         };
         if let Some(id) = self.id.as_ref().filter(|_| rows.is_empty()) {
-            let why = match board.past(id).last_run {
+            let why = match board.history(id).last_run {
                 Some(_) => "the record of its last run is gone",
                 None => "has not run yet",
             };
@@ -63,13 +55,13 @@ impl Status {
             ["TASK", "PHASE", "STATE", "LIVENESS", "TRY", "AGENT", "AGE", "NOTE"],
             rows.iter().map(cells).collect(),
         )?;
-        let workers = text::count(project.state.live_workers()?.len(), "worker");
+        let workers = text::pluralize(project.store.live_workers()?.len(), "worker");
         let pause = project
-            .state
+            .store
             .pause()
             .map(|pause| format!("; claiming is paused: {}", pause.reason))
             .unwrap_or_default();
-        console::say(&format!("{workers}, {} ready{pause}", text::count(board.ready().count(), "task")));
+        console::say(&format!("{workers}, {} ready{pause}", text::pluralize(board.ready().count(), "task")));
         Ok(())
     }
 }
@@ -133,7 +125,7 @@ pub struct Why {
 
 impl Why {
     pub fn run(self, project: &Project) -> Result<()> {
-        let why = why::why(&Board::look(project)?, &config_or_defaults(project), &self.task.id)?;
+        let why = why::why(&Board::load(project)?, &config_or_defaults(project), &self.task.id)?;
         if self.format.json {
             return console::print_json(&why);
         }

@@ -5,16 +5,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Args, Subcommand};
 
-use crate::{
-    queue::Project,
-    runbook::{
-        answers::Trigger,
-        init::{Request, Written},
-        locate::{Folder, PROMPT, RUNBOOK},
-        scaffold, window,
-    },
-    sys::{console, launch, text, tmux::Tmux},
-};
+use crate::project::Project;
+use crate::runbook::init::{Request, Written};
+use crate::runbook::launch;
+use crate::runbook::locate::{Folder, PROMPT, RUNBOOK};
+use crate::runbook::{answers::Trigger, scaffold};
+use crate::sys::tmux::launch::{find_session, session_name};
+use crate::sys::{console, text, tmux::Tmux};
 
 const ANSWERS_EXAMPLE: &str = r#"A file of answers:
 
@@ -65,7 +62,7 @@ pub struct Init {
 impl Command {
     pub fn run(self, project: &Project) -> Result<()> {
         // A loop works in the checkout that it is started in, which need not be the home one.
-        let here = project.location.top.as_ref().filter(|_| project.location.has_worktree());
+        let here = project.paths.top.as_ref().filter(|_| project.paths.has_worktree());
         let top = here.unwrap_or(&project.home);
         match self {
             Command::Init(Init { name, answers, force, fleet }) => {
@@ -80,8 +77,8 @@ impl Command {
             }
             Command::NewLoop { name } => new_loop(&Folder::named(top, &name)?),
             Command::Run { name, agent } => {
-                let pane = window::open(project, &Folder::named(top, &name)?, agent.as_deref())?;
-                let place = pane.show("#{session_name}:#{window_index}").unwrap_or(pane.id);
+                let pane = launch::open(project, &Folder::named(top, &name)?, agent.as_deref())?;
+                let place = pane.format("#{session_name}:#{window_index}").unwrap_or(pane.id);
                 let verb = if Tmux::current_session().is_some() { "select-window" } else { "attach" };
                 console::say(&format!("the supervisor is in tmux window {place}"));
                 console::say(&format!(
@@ -96,21 +93,21 @@ impl Command {
 
 fn workers_session(project: &Project) -> String {
     let tmux = Tmux::default();
-    let running = launch::find_session(&tmux, &project.location.fingerprint()).ok().flatten();
+    let running = find_session(&tmux, &project.paths.fingerprint()).ok().flatten();
     let name = running.and_then(|id| tmux.run(&["display-message", "-p", "-t", &id, "#{session_name}"]).ok());
-    name.unwrap_or_else(|| launch::session_name(&project.name()))
+    name.unwrap_or_else(|| session_name(&project.name()))
 }
 
 fn hand_off(Written { folder, answers }: &Written) -> Result<()> {
     let mut lines = vec![
         format!("Wrote {}", folder.relative(RUNBOOK)),
         format!("Stance: {} ({})", answers.stance, answers.stance.summary()),
-        format!("Budget: {}", text::count(answers.budget.get() as usize, "intervention")),
+        format!("Budget: {}", text::pluralize(answers.budget.get() as usize, "intervention")),
         "Triggers:".to_owned(),
     ];
     lines.extend(answers.triggers.iter().map(Trigger::shown));
     lines.push("\nNothing has been started. Read the file and commit it. Then tell an agent:".to_owned());
-    lines.push(format!("  {}", window::instruction(folder)));
+    lines.push(format!("  {}", launch::instruction(folder)));
     lines.push(format!("or run:\n  crank supervisor run {}", text::quoted(&folder.name)));
     console::print(&lines.join("\n"))
 }

@@ -4,18 +4,15 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 
-use crate::sys::{
-    console::{self, Style},
-    text,
-};
-
+use crate::sys::console::{self, Style};
+use crate::sys::text;
 pub use crate::ui::theme::of_phase as phase_style;
 
 pub struct Cell<'a>(Cow<'a, str>, Style);
 
 pub fn styled<'a>(text: impl Into<Cow<'a, str>>, style: Style) -> Cell<'a> {
     let text = text.into();
-    let safe = if let Cow::Owned(safe) = text::line(&text) { Some(safe) } else { None };
+    let safe = if let Cow::Owned(safe) = text::sanitize_line(&text) { Some(safe) } else { None };
     Cell(safe.map_or(text, Cow::Owned), style)
 }
 
@@ -45,7 +42,7 @@ pub fn print<const N: usize>(header: [&str; N], mut rows: Vec<[Cell; N]>) -> Res
             output.extend(std::iter::repeat_n(' ', width + 2 - text::width(cell)));
         }
         let Cell(last, style) = &row[N - 1];
-        paint(&mut output, room.map(|room| text::fit(last, room)).as_deref().unwrap_or(last), style);
+        paint(&mut output, room.map(|room| text::truncate(last, room)).as_deref().unwrap_or(last), style);
         output.truncate(output.trim_end_matches(' ').len());
         output.push('\n');
     }

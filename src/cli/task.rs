@@ -5,18 +5,16 @@ use std::io::Read;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 
-use super::{
-    Format, TaskId, require_person,
-    table::{self, plain, styled},
-};
-use crate::{
-    error::{refused, usage},
-    fleet::tasks::{self, TaskRow},
-    queue::{Board, Project, control},
-    sys::{console, env, process, text},
-    task::{NewTask, Priority, Status},
-    words::{Supervision, same_word},
-};
+use super::table::{self, plain, styled};
+use super::{Format, TaskId, require_person};
+use crate::error::{refused, usage};
+use crate::project::Project;
+use crate::queue::{Board, control};
+use crate::report::tasks::{self, TaskRow};
+use crate::sys::{console, env, process, text};
+use crate::task::Status;
+use crate::task::{NewTask, Priority};
+use crate::words::{Supervision, same_word};
 
 #[derive(Subcommand, Debug)]
 pub enum Command {
@@ -196,7 +194,7 @@ impl Create {
 
 impl List {
     fn run(self, project: &Project) -> Result<()> {
-        let board = Board::look(project)?;
+        let board = Board::load(project)?;
         let mut rows = if self.ready { tasks::ready(&board) } else { tasks::all(&board) };
         rows.retain(|row| self.all || !row.phase.is_over());
         if self.format.json {
@@ -229,7 +227,7 @@ fn show(project: &Project, id: &str, format: Format) -> Result<()> {
         row: TaskRow<'b>,
         body: Option<String>,
     }
-    let board = Board::look(project)?;
+    let board = Board::load(project)?;
     board.require(id)?;
     let row = TaskRow::by_id(&board, id).with_context(|| format!("{id} has just been removed"))?;
     let document = project.tasks.document(id).ok();
@@ -267,7 +265,11 @@ impl Link {
     fn remove(&self, project: &Project) -> Result<()> {
         let Link { id, dep } = self;
         if !project.tasks.edit(id, |document| document.remove_dependency(dep))? {
-            console::say(&format!("{} did not depend on {}", text::line(id), text::line(dep)));
+            console::say(&format!(
+                "{} did not depend on {}",
+                text::sanitize_line(id),
+                text::sanitize_line(dep)
+            ));
         }
         Ok(())
     }

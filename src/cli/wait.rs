@@ -6,14 +6,13 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Format;
-use crate::{
-    alert::Alerts,
-    error::{Exit, failure},
-    queue::{Board, Phase, Project, Runs},
-    sys::{clock, console, files, process, text, waker::Waker},
-    tick::Ticker,
-    watch::Watches,
-};
+use crate::alert::Alerts;
+use crate::error::{Exit, failure};
+use crate::project::Project;
+use crate::queue::{Board, Phase, Runs};
+use crate::sys::{clock, console, files, process, text, waker::Waker};
+use crate::tick::Ticker;
+use crate::watch::Watches;
 
 #[derive(Args, Debug)]
 pub struct Wait {
@@ -35,7 +34,7 @@ impl Wait {
         let (config, alerts) = (project.config()?, Alerts::open()?);
         let deadline = Instant::now() + self.timeout.unwrap_or(clock::FOREVER);
         let (mut waker, ticker) = (Waker::default(), Ticker::default());
-        project.state.create()?;
+        project.store.create()?;
         loop {
             project.watch(&mut waker);
             let pending = if self.ids.is_empty() {
@@ -51,13 +50,13 @@ impl Wait {
                 return Err(Exit::Nothing.because(format!("timed out: {pending}"), ""));
             }
             process::reap_helpers();
-            let longest = Runs::look(project)?.longest_nap(left);
-            waker.wait(ticker.poke(project, &config).min(longest));
+            let longest = Runs::load(project)?.max_sleep(left);
+            waker.wait(ticker.spawn_if_due(project, &config).min(longest));
         }
     }
 
     fn look_at_tasks(&self, project: &Project) -> Result<Pending> {
-        let board = Board::look(project)?;
+        let board = Board::load(project)?;
         let phases = self.ids.iter().map(|id| Ok((id, board.require(id)?))).collect::<Result<Vec<_>>>()?;
         let stuck = phases
             .iter()
@@ -68,7 +67,7 @@ impl Wait {
             .map(|(id, phase)| format!("{id} is {phase}"))
             .collect();
         if stuck.is_none() && !open.is_empty() {
-            return Ok(Some(text::some_of(&open)));
+            return Ok(Some(text::abbreviate_list(&open)));
         }
         if self.format.json {
             console::print_json(
@@ -87,7 +86,7 @@ impl Wait {
         let mut standing = alerts.list()?;
         standing.retain(|alert| alert.repo.as_ref().is_none_or(|repo| *repo == project.home));
         // Events stand until they are acknowledged, even if their alert is dismissed.
-        for watch in Watches::look(project)?.sound {
+        for watch in Watches::load(project)?.sound {
             standing.extend(watch.alert()?.filter(|own| standing.iter().all(|alert| alert.id != own.id)));
         }
         if standing.is_empty() {
@@ -97,7 +96,7 @@ impl Wait {
             return console::print_json(&standing).map(|()| None);
         }
         for alert in &standing {
-            console::print(&text::line(&format!(
+            console::print(&text::sanitize_line(&format!(
                 "{}: {}: {}",
                 alert.task_id.as_ref().unwrap_or(&alert.title),
                 alert.kind,

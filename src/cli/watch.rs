@@ -7,20 +7,13 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{
-    Format,
-    table::{self, plain, styled},
-};
-use crate::{
-    queue::Project,
-    sys::{
-        clock,
-        console::{self, Style},
-        text,
-    },
-    tick,
-    watch::{Definition, Owner, Watch, Watches},
-};
+use super::Format;
+use super::table::{self, plain, styled};
+use crate::project::Project;
+use crate::sys::console::{self, Style};
+use crate::sys::{clock, text};
+use crate::tick;
+use crate::watch::{Definition, Owner, Watch, Watches};
 
 const CURSOR_COLUMNS: usize = 24;
 
@@ -81,7 +74,9 @@ impl Command {
             Command::Rm { name } => {
                 console::say(&match Watch::remove(project, &name)? {
                     0 => format!("{name} is removed"),
-                    dropped => format!("{name} is removed, with {} unseen", text::count(dropped, "event")),
+                    dropped => {
+                        format!("{name} is removed, with {} unseen", text::pluralize(dropped, "event"))
+                    }
                 });
                 Ok(())
             }
@@ -151,14 +146,14 @@ impl Row {
             plain(&self.name),
             plain(self.owner.as_ref().map_or_else(|| "-".to_owned(), Owner::to_string)),
             plain(self.pending.to_string()),
-            plain(text::fit(cursor, CURSOR_COLUMNS)),
+            plain(text::truncate(cursor, CURSOR_COLUMNS)),
             note,
         ]
     }
 }
 
 fn list(project: &Project, format: Format) -> Result<()> {
-    let Watches { sound, damaged } = Watches::look(project)?;
+    let Watches { sound, damaged } = Watches::load(project)?;
     let mut rows = sound.iter().map(Row::of).collect::<Result<Vec<_>>>()?;
     rows.extend(damaged.into_iter().map(|it| Row {
         name: it.name,
@@ -179,7 +174,7 @@ impl Events {
         if let Some(name) = &self.name {
             return Ok(vec![Watch::require(project, name)?]);
         }
-        let Watches { mut sound, damaged } = Watches::look(project)?;
+        let Watches { mut sound, damaged } = Watches::load(project)?;
         damaged.iter().for_each(|damaged| console::say(&damaged.cause));
         sound.retain(|watch| !self.ack || watch.definition.owner == Owner::Man);
         Ok(sound)
@@ -196,7 +191,8 @@ impl Events {
             console::print_json(&rows.collect::<Vec<_>>())?;
         } else {
             console::write(
-                all.map(|(name, it)| format!("{name}  {}\n", text::line(&it.json()))).collect::<String>(),
+                all.map(|(name, it)| format!("{name}  {}\n", text::sanitize_line(&it.json())))
+                    .collect::<String>(),
             )?;
         }
         for (watch, (_, end)) in watches.iter_mut().zip(pending).filter(|_| self.ack) {

@@ -6,20 +6,19 @@ use anyhow::Result;
 use clap::Args;
 
 use super::TaskId;
-use crate::{
-    error::{failure, usage},
-    queue::{Project, recover},
-    run::workers,
-    sys::{clock, console, text, tmux},
-    words::Supervision,
-    worker::{self, Options, session},
-};
+use crate::error::{failure, usage};
+use crate::project::Project;
+use crate::queue::recover;
+use crate::store::workers;
+use crate::sys::{clock, console, text, tmux};
+use crate::words::Supervision;
+use crate::worker::{self, Options, launch};
 
 /// Long enough for an agent's grace period and a git command.
 const STOP_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Args, Debug)]
-struct Manner {
+struct WorkerArgs {
     /// Supervised workers show a picker; unsupervised ones claim tasks by themselves
     #[arg(long)]
     mode: Supervision,
@@ -28,7 +27,7 @@ struct Manner {
     drain: bool,
 }
 
-impl Manner {
+impl WorkerArgs {
     fn check(&self) -> Result<()> {
         if self.drain && self.mode == Supervision::Supervised {
             return Err(usage(
@@ -43,7 +42,7 @@ impl Manner {
 #[derive(Args, Debug)]
 pub struct Tmux {
     #[command(flatten)]
-    manner: Manner,
+    manner: WorkerArgs,
     /// How many workers there are to be; only those that are missing are added
     #[arg(short = 'c', long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
     concurrency: u16,
@@ -66,8 +65,8 @@ impl Tmux {
             return super::outlook::dry_run(project, self.manner.mode, self.concurrency.into(), format);
         }
         let staffed =
-            session::staff_up(project, self.manner.mode, self.concurrency.into(), self.manner.drain)?;
-        let workers = text::count(staffed.running, &format!("{} worker", self.manner.mode));
+            launch::scale_up(project, self.manner.mode, self.concurrency.into(), self.manner.drain)?;
+        let workers = text::pluralize(staffed.running, &format!("{} worker", self.manner.mode));
         console::say(&format!("{workers} running, {} of them new", staffed.added));
         let (server, Some(session)) = (tmux::Tmux::default(), staffed.session) else { return Ok(()) };
         if !self.detach && console::is_interactive() {
@@ -83,7 +82,7 @@ impl Tmux {
 #[derive(Args, Debug)]
 pub struct Worker {
     #[command(flatten)]
-    manner: Manner,
+    manner: WorkerArgs,
     #[arg(long, hide = true)]
     task: Option<String>,
     #[arg(long, hide = true, requires = "task")]
@@ -97,7 +96,7 @@ pub struct Worker {
 impl Worker {
     pub fn run(self, project: &Project) -> Result<()> {
         self.manner.check()?;
-        let Worker { manner: Manner { mode, drain }, task, agent, queued, reply } = self;
+        let Worker { manner: WorkerArgs { mode, drain }, task, agent, queued, reply } = self;
         worker::run(project, &Options { mode, drain, task, agent, queued, reply })
     }
 }
@@ -113,8 +112,8 @@ pub struct Start {
 
 impl Start {
     pub fn run(self, project: &Project) -> Result<()> {
-        let pane = session::start(project, &self.task.id, self.agent.as_deref())?;
-        let place = pane.show("#{session_name}:#{window_index}").unwrap_or(pane.id);
+        let pane = launch::start(project, &self.task.id, self.agent.as_deref())?;
+        let place = pane.format("#{session_name}:#{window_index}").unwrap_or(pane.id);
         console::say(&format!("{} is running in tmux window {place}", self.task.id));
         Ok(())
     }
@@ -130,10 +129,10 @@ pub struct Stop {
 impl Stop {
     pub fn run(self, project: &Project) -> Result<()> {
         let (state, stop) =
-            (&project.state, if self.now { workers::Stop::Now } else { workers::Stop::AfterTask });
+            (&project.store, if self.now { workers::Stop::Now } else { workers::Stop::AfterTask });
         let told = state.live_workers()?;
         told.iter().try_for_each(|worker| state.request_stop(worker, stop))?;
-        let count = text::count(told.len(), "worker");
+        let count = text::pluralize(told.len(), "worker");
         if !self.now {
             console::say(&if told.is_empty() {
                 "no worker is running".to_owned()

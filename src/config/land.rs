@@ -3,11 +3,9 @@
 use anyhow::Result;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::{
-    sys::{gh::Repo, git::Git},
-    words,
-    words::Supervision,
-};
+use crate::sys::{git::Git, github::Repo};
+use crate::words;
+use crate::words::Supervision;
 
 words! {
     /// What happens to finished work.

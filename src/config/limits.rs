@@ -8,17 +8,17 @@ use crate::sys::clock;
 
 /// A duration above zero, written like `45s`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Span(pub Duration);
+pub struct PositiveDuration(pub Duration);
 
-impl<'de> Deserialize<'de> for Span {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Span, D::Error> {
+impl<'de> Deserialize<'de> for PositiveDuration {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<PositiveDuration, D::Error> {
         let expected =
             |_| D::Error::custom("write a duration in quotes, with its unit, like \"45s\" or \"10m\"");
         match clock::parse_duration(&String::deserialize(from).map_err(expected)?)
             .map_err(D::Error::custom)?
         {
             Duration::ZERO => Err(D::Error::custom("the duration must be above zero")),
-            duration => Ok(Span(duration)),
+            duration => Ok(PositiveDuration(duration)),
         }
     }
 }
@@ -33,17 +33,17 @@ pub struct Limits {
     pub max_failures: u32,
     pub start_slots: NonZeroU32,
     pub chore_slots: NonZeroU32,
-    pub fresh: Span,
-    pub wedge: Span,
-    pub attempt: Span,
-    pub check: Span,
-    pub remind: Span,
-    pub poll: Span,
+    pub fresh: PositiveDuration,
+    pub wedge: PositiveDuration,
+    pub attempt: PositiveDuration,
+    pub check: PositiveDuration,
+    pub remind: PositiveDuration,
+    pub poll: PositiveDuration,
 }
 
 impl Default for Limits {
     fn default() -> Limits {
-        let minutes = |count| Span(Duration::from_mins(count));
+        let minutes = |count| PositiveDuration(Duration::from_mins(count));
         Limits {
             max_iterations: const { NonZeroU32::new(3).expect("3 is not zero") },
             max_restarts: 2,
@@ -56,7 +56,7 @@ impl Default for Limits {
             attempt: minutes(120),
             check: minutes(30),
             remind: minutes(15),
-            poll: Span(Duration::from_secs(45)),
+            poll: PositiveDuration(Duration::from_secs(45)),
         }
     }
 }

@@ -7,13 +7,9 @@ use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 use super::Config;
-use crate::{
-    error::failure,
-    sys::{
-        encoding::{self, Encoding, NotText},
-        env, files, text,
-    },
-};
+use crate::error::failure;
+use crate::sys::encoding::{self, Encoding, NotText};
+use crate::sys::{env, files, text};
 
 pub const FILE_NAME: &str = "config.toml";
 const MAX_BYTES: u64 = 1024 * 1024;
@@ -100,8 +96,8 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<Table> {
         let table = source.lines().take(index).map(str::trim).filter(|line| line.starts_with('[')).last();
         let cause = error.message().replace("unknown field", "unknown key");
         failure(
-            format!("{}: line {}: {}: {cause}", path.display(), index + 1, text::fit(line, 80)),
-            fix_for::<T>(line, &cause, table.map(|table| text::fit(table, 40)).as_deref(), is_toml),
+            format!("{}: line {}: {}: {cause}", path.display(), index + 1, text::truncate(line, 80)),
+            fix_for::<T>(line, &cause, table.map(|table| text::truncate(table, 40)).as_deref(), is_toml),
         )
     };
     let table = source.parse().map_err(|error| explain(error, false))?;

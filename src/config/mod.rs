@@ -13,7 +13,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 
 pub use self::{
     land::{Land, LandMode, MergeMethod},
-    limits::{Limits, Span},
+    limits::{Limits, PositiveDuration},
     load::{FILE_NAME, read_toml},
     permissions::{Permissions, PermissionsByMode},
     trackers::{IssueState, Tracker, TrackerName, TrackerSource},
@@ -71,7 +71,7 @@ pub struct AgentConfig {
     pub resume: Vec<String>,
     pub done_on_exit: bool,
     pub usage_limit: Option<Regex>,
-    pub usage_wait: Option<Span>,
+    pub usage_wait: Option<PositiveDuration>,
 }
 
 #[derive(Clone, Debug)]

@@ -2,13 +2,12 @@
 
 use std::fmt;
 
-use serde::{
-    Deserialize, Deserializer,
-    de::{Error, MapAccess, Visitor, value::MapAccessDeserializer},
-};
+use serde::de::{Error, MapAccess, Visitor, value::MapAccessDeserializer};
+use serde::{Deserialize, Deserializer};
 use toml::Table;
 
-use crate::{words, words::Supervision};
+use crate::words;
+use crate::words::Supervision;
 
 words! {
     /// How much an agent may do without asking.

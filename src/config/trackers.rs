@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::{
-    sys::gh::Repo,
-    words,
-    words::{Supervision, Verb},
-};
+use crate::sys::github::Repo;
+use crate::words;
+use crate::words::{Supervision, Verb};
 
 words! {
     #[derive(Default)]

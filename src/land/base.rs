@@ -4,24 +4,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{
-    journal::{self, Action, Journal},
-    undo,
-};
-use crate::{
-    queue::Project,
-    run::LockName,
-    sys::{
-        clock,
-        git::{self, Forward, Git, Worktree},
-        lock::Lock,
-        repo::Location,
-        text,
-    },
-};
+use super::undo;
+use crate::project::Project;
+use crate::store::LockName;
+use crate::sys::git::{self, FastForward, Git, Worktree, paths::RepoPaths};
+use crate::sys::{clock, lock::Lock, text};
+use crate::worktree::journal::{self, Action, Journal};
 
 /// A prompt or an editor takes the index for a moment whenever it looks. That is no reason for an alert.
-const INDEX_PATIENCE: Duration = Duration::from_secs(1);
+const INDEX_LOCK_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Move {
@@ -32,8 +23,8 @@ pub enum Move {
 }
 
 /// Clears up after a move of the base that was cut short. The caller has just taken the landing lock.
-pub(super) fn settle(project: &Project, git: &Git) -> Result<()> {
-    Journal::of_base(project).settle(git)?;
+pub fn settle(project: &Project, git: &Git) -> Result<()> {
+    Journal::of_base(project).recover_interrupted(git)?;
     // A task file that cannot be reopened yet must not hold up other tasks' landings.
     if let Err(error) = undo::finish(project) {
         let _ =
@@ -43,12 +34,12 @@ pub(super) fn settle(project: &Project, git: &Git) -> Result<()> {
 }
 
 /// Clears up after killed commands now, and not only at the next landing.
-pub fn settle_if_free(project: &Project, limit: Duration) -> Result<()> {
+pub fn try_recover(project: &Project, limit: Duration) -> Result<()> {
     if Journal::of_worktrees(project).is_open() {
         drop(journal::lock_git(project)?);
     }
     if (Journal::of_base(project).is_open() || undo::is_unfinished(project))
-        && let Some(_landing) = Lock::try_take(&project.state.lock_path(LockName::Landing))?
+        && let Some(_landing) = Lock::try_take(&project.store.lock_path(LockName::Landing))?
     {
         settle(project, &project.git().within(limit))?;
     }
@@ -56,32 +47,32 @@ pub fn settle_if_free(project: &Project, limit: Duration) -> Result<()> {
 }
 
 /// From one commit to a descendant of it.
-pub struct Stride<'a> {
+pub struct CommitRange<'a> {
     pub from: &'a str,
     pub to: &'a str,
     /// At least the paths in which they differ.
     pub changed: Vec<String>,
 }
 
-impl<'a> Stride<'a> {
-    pub fn between(git: &Git, from: &'a str, to: &'a str) -> Result<Stride<'a>> {
-        Ok(Stride { from, to, changed: git.changed_paths(from, to)? })
+impl<'a> CommitRange<'a> {
+    pub fn between(git: &Git, from: &'a str, to: &'a str) -> Result<CommitRange<'a>> {
+        Ok(CommitRange { from, to, changed: git.changed_paths(from, to)? })
     }
 }
 
 /// Moves a checkout that is on `branch`, wholly or not at all. If not, says why.
-pub(super) fn fast_forward(
+pub fn fast_forward(
     journal: &Journal,
     checkout: &Git,
     branch: &str,
-    stride: &Stride,
+    stride: &CommitRange,
 ) -> Result<Option<String>> {
-    let Stride { from, to, ref changed } = *stride;
+    let CommitRange { from, to, ref changed } = *stride;
     if let Some(obstacle) = uncommitted_in_the_way(checkout, changed)? {
         return Ok(Some(obstacle));
     }
-    if let Some(index_lock) = Location::at(checkout.dir()).map(|it| it.git_dir.join("index.lock")) {
-        clock::poll_until(INDEX_PATIENCE, || (!index_lock.exists()).then_some(()));
+    if let Some(index_lock) = RepoPaths::at(checkout.dir()).map(|it| it.git_dir.join("index.lock")) {
+        clock::poll_until(INDEX_LOCK_TIMEOUT, || (!index_lock.exists()).then_some(()));
     }
     // As late as can be: git would move whichever branch is checked out by then.
     if checkout.resolve("HEAD")?.as_deref() != Some(from)
@@ -89,9 +80,9 @@ pub(super) fn fast_forward(
     {
         return Ok(Some(format!("{} has just left `{branch}`", checkout.dir().display())));
     }
-    let forward = Forward::new(checkout.dir(), branch, from, to, changed);
-    let output = journal.attempt(checkout, Action::Forward(forward.clone()), &forward.args())?;
-    Ok((!output.succeeded()).then(|| format!("`{branch}` could not be moved: {}", output.complaint())))
+    let forward = FastForward::new(checkout.dir(), branch, from, to, changed);
+    let output = journal.run(checkout, Action::Forward(forward.clone()), &forward.args())?;
+    Ok((!output.succeeded()).then(|| format!("`{branch}` could not be moved: {}", output.error_text())))
 }
 
 /// The worktree that has the base checked out, if one has; or why the base must not move at all.
@@ -118,7 +109,7 @@ fn uncommitted_in_the_way(checkout: &Git, paths: &[String]) -> Result<Option<Str
     let sentence = || {
         format!(
             "it would overwrite uncommitted changes to {} in {}",
-            text::some_of(&touched),
+            text::abbreviate_list(&touched),
             checkout.dir().display()
         )
     };
@@ -136,11 +127,11 @@ pub fn obstacle(project: &Project, git: &Git, base: &str, paths: &[String]) -> R
 }
 
 /// The caller holds the landing lock.
-pub fn advance(project: &Project, git: &Git, base: &str, stride: &Stride) -> Result<Move> {
-    let Stride { from, to, .. } = *stride;
+pub fn advance(project: &Project, git: &Git, base: &str, stride: &CommitRange) -> Result<Move> {
+    let CommitRange { from, to, .. } = *stride;
     let _git = journal::lock_git(project)?;
     let journal = Journal::of_base(project);
-    journal.settle(git)?;
+    journal.recover_interrupted(git)?;
     let obstacle = match checkout_of(git, base)? {
         Err(obstacle) => return Ok(Move::Blocked(obstacle)),
         Ok(Some(checkout)) => {
@@ -149,8 +140,8 @@ pub fn advance(project: &Project, git: &Git, base: &str, stride: &Stride) -> Res
         }
         Ok(None) => {
             let args = ["update-ref", "-m", "crank: land", &git::branch_ref(base), to, from];
-            let output = journal.attempt(git, Action::MoveBranch { branch: base.to_owned() }, &args)?;
-            (!output.succeeded()).then(|| format!("`{base}` could not be moved: {}", output.complaint()))
+            let output = journal.run(git, Action::MoveBranch { branch: base.to_owned() }, &args)?;
+            (!output.succeeded()).then(|| format!("`{base}` could not be moved: {}", output.error_text()))
         }
     };
     // The base itself is the judge: a hook can fail after the move, and the user can switch branch before it.

@@ -5,31 +5,21 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{
-    base::{self, Move, Stride},
-    commit::TASK_TRAILER,
-    journal,
-    merge::MAX_ROUNDS,
-    rescue::RUN_TRAILER,
-};
-use crate::{
-    alert::Cause,
-    error::{failure, refused},
-    queue::{Board, Phase, Project, control, recover},
-    run::{LockName, Stage, events::Kind},
-    sys::{
-        console, crash, files,
-        git::{self, Blob, Git, Setback},
-        lock::Lock,
-        process::Limit,
-        text,
-        waker::Waker,
-    },
-    task::{self, Document, Folder, Status},
-};
+use super::base::{self, CommitRange, Move};
+use crate::alert::Cause;
+use crate::error::{failure, refused};
+use crate::project::Project;
+use crate::queue::{Board, Phase, control, recover};
+use crate::run::WorktreeState;
+use crate::steps::land::MAX_ROUNDS;
+use crate::store::{LockName, events::Kind};
+use crate::sys::git::{self, Blob, Git, TransientError};
+use crate::sys::{console, crash, files, lock::Lock, process::Limit, text, waker::Waker};
+use crate::task::{self, Document, Folder, Status};
+use crate::worktree::{commit::TASK_TRAILER, journal, rescue::RUN_TRAILER};
 
 const UNDO_TRAILER: &str = "Crank-Undo";
-pub(super) const UNFINISHED_ALERT: &str = "undo";
+pub const UNFINISHED_ALERT: &str = "undo";
 
 #[derive(Debug)]
 pub struct Undone {
@@ -54,14 +44,14 @@ fn intent_path(project: &Project) -> PathBuf {
     journal::intent_path(project, "undo")
 }
 
-pub(super) fn is_unfinished(project: &Project) -> bool {
+pub fn is_unfinished(project: &Project) -> bool {
     intent_path(project).exists()
 }
 
 pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
     let config = project.config()?;
     // Where the config names none, the branch that is checked out just now need not be the base.
-    let base = config.base.clone().or(project.state.origin()?.base);
+    let base = config.base.clone().or(project.store.repo_info()?.base);
     let base = base.map_or_else(|| project.base(&config), Ok)?;
     project.git().require_identity()?;
     recover::all(project)?;
@@ -70,7 +60,7 @@ pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
     let limit = Limit { time: config.limits.check.0, give_up: &|| waker.told_to_quit() };
     let git = project.git().marked(format!("undo.{}/git", text::random_name(8))).within(limit);
     let dependants = dependants_built_on(&require_no_run(project, id)?, id);
-    Setback::outlast(|| base::settle(project, &git))?;
+    TransientError::retry(|| base::settle(project, &git))?;
     for _ in 0..MAX_ROUNDS {
         let tip = project.require_base(&base)?;
         let reverted = landed_commit(project, &git, id, &base, &tip)?;
@@ -96,16 +86,16 @@ pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
 }
 
 fn require_no_run<'p>(project: &'p Project, id: &str) -> Result<Board<'p>> {
-    let board = Board::look(project)?;
+    let board = Board::load(project)?;
     if board.runs.of(id).is_some() || board.runs.damage_of(id).is_some() {
-        return Err(control::not_now(id, board.require(id)?, "undo"));
+        return Err(control::wrong_phase(id, board.require(id)?, "undo"));
     }
     Ok(board)
 }
 
 fn take_landing_lock(project: &Project, waker: &mut Waker) -> Result<Lock> {
-    project.state.create()?;
-    let path = project.state.lock_path(LockName::Landing);
+    project.store.create()?;
+    let path = project.store.lock_path(LockName::Landing);
     if let Some(lock) = Lock::try_take(&path)? {
         return Ok(lock);
     }
@@ -130,8 +120,9 @@ fn dependants_built_on(board: &Board, id: &str) -> Vec<String> {
 
 /// The task's latest commit on the base. By its trailer, since the user may have rebased the base.
 fn landed_commit(project: &Project, git: &Git, id: &str, base: &str, tip: &str) -> Result<String> {
-    let [landed, undone] = [TASK_TRAILER, UNDO_TRAILER].map(|key| format!("{key}: {}", text::line(id)));
-    for (commit, message) in git.commits_saying(&[&landed, &undone], &[tip])? {
+    let [landed, undone] =
+        [TASK_TRAILER, UNDO_TRAILER].map(|key| format!("{key}: {}", text::sanitize_line(id)));
+    for (commit, message) in git.log_grep(&[&landed, &undone], &[tip])? {
         let says = |trailer: &str| message.lines().any(|line| line == trailer.trim_end());
         let short = git::short(&commit);
         if says(&undone) {
@@ -147,7 +138,7 @@ fn landed_commit(project: &Project, git: &Git, id: &str, base: &str, tip: &str) 
     }
     // A hook may have taken the trailers out.
     let run =
-        project.state.ledger_entry(id).landed_run.and_then(|run| project.state.finished_run(&run).ok()?);
+        project.store.ledger_entry(id).landed_run.and_then(|run| project.store.finished_run(&run).ok()?);
     if let Some(commit) = run.and_then(|run| run.landed?.commit)
         && git.contains(tip, &commit)?
     {
@@ -180,7 +171,7 @@ fn reverted_tree(
         return Err(refused(
             format!(
                 "cannot undo {id}: later commits have changed the same lines of {}",
-                text::some_of(&merge.conflicts)
+                text::abbreviate_list(&merge.conflicts)
             ),
             format!("undo the later tasks first, or run `git revert {}` and resolve it", git::short(commit)),
         ));
@@ -205,15 +196,15 @@ fn message(git: &Git, id: &str, commit: &str) -> Result<String> {
     let subject = git.run(&["log", "-1", "--no-show-signature", "--format=%s", commit])?;
     Ok(format!(
         "Revert \"{subject}\"\n\nThis reverts commit {commit}.\n\n{UNDO_TRAILER}: {}\n",
-        text::line(id)
+        text::sanitize_line(id)
     ))
 }
 
 /// Gives the commit once it is on the base; `None` if the base has moved on meanwhile.
 fn move_base(project: &Project, git: &Git, intent: Intent, tip: &str) -> Result<Option<String>> {
     files::write_json(&intent_path(project), &intent)?;
-    let moved = Setback::outlast(|| {
-        base::advance(project, git, &intent.base, &Stride::between(git, tip, &intent.commit)?)
+    let moved = TransientError::retry(|| {
+        base::advance(project, git, &intent.base, &CommitRange::between(git, tip, &intent.commit)?)
     });
     crash::point("undo");
     let is_done = finish(project)?;
@@ -227,7 +218,7 @@ fn move_base(project: &Project, git: &Git, intent: Intent, tip: &str) -> Result<
 }
 
 /// Reopens the task of an undo whose commit has reached the base. The caller holds the landing lock.
-pub(super) fn finish(project: &Project) -> Result<bool> {
+pub fn finish(project: &Project) -> Result<bool> {
     let (git, mut is_done) = (project.git(), false);
     if let Ok(Some(Intent { task_id, base, commit })) = files::read_json(&intent_path(project)) {
         is_done = git.contains(&project.require_base(&base)?, &commit)?;
@@ -247,17 +238,17 @@ fn reopen(project: &Project, id: &str, note: &str) -> Result<()> {
     if project.tasks.read(id).is_some_and(|task| task.is_ok()) {
         control::set_status(project, id, Status::NeedsHuman)?;
     }
-    let _queue = project.state.lock(LockName::Queue)?;
-    project.state.update_ledger(id, |entry| {
+    let _queue = project.store.lock(LockName::Queue)?;
+    project.store.update_ledger(id, |entry| {
         entry.closed_texts.clear();
         entry.undone_runs.extend(entry.landed_run.clone());
         entry.undone_runs.dedup();
         // A worktree that could not be removed still holds the work that was just taken back.
-        if let Some(workspace) = entry.workspace.as_mut().filter(|it| it.stage != Stage::Saved) {
-            workspace.stage = Stage::Discard;
+        if let Some(workspace) = entry.worktree.as_mut().filter(|it| it.state != WorktreeState::Saved) {
+            workspace.state = WorktreeState::Discard;
         }
     })?;
-    let run = project.state.ledger_entry(id).landed_run;
-    project.state.log_task_event(Kind::Undone, id, run, note);
+    let run = project.store.ledger_entry(id).landed_run;
+    project.store.log_task_event(Kind::Undone, id, run, note);
     Ok(())
 }

@@ -1,21 +1,18 @@
 //! All tasks and unfinished runs at one moment, and what follows from them.
 
-use std::{
-    cell::OnceCell,
-    cmp::Reverse,
-    collections::{BinaryHeap, HashMap, HashSet},
-};
+use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::{cell::OnceCell, cmp::Reverse};
 
 use anyhow::Result;
 
-use super::{Phase, Project, Runs, Tenure, renamed, touches};
-use crate::{
-    config::Limits,
-    run::{Lane, LockName, Owner, Role, Run, ledger::Entry},
-    sys::{lock::Lock, text},
-    task::{Status, Task, TaskList},
-    words::Supervision,
-};
+use super::{Ownership, Phase, Runs, renamed, touches};
+use crate::config::Limits;
+use crate::project::Project;
+use crate::run::{Lane, Owner, Run, WorkerKind};
+use crate::store::{LockName, ledger::TaskHistory};
+use crate::sys::{lock::Lock, text};
+use crate::task::{Status, Task, TaskList};
+use crate::words::Supervision;
 
 pub struct Board<'p> {
     pub project: &'p Project,
@@ -65,10 +62,10 @@ impl<'b> Candidate<'b> {
 
 impl<'p> Board<'p> {
     /// For showing: it also lists the ledger once, which is cheaper than a look-up for each task.
-    pub fn look(project: &'p Project) -> Result<Board<'p>> {
-        let queue = project.state.exists().then(|| project.state.lock(LockName::Queue)).transpose()?;
+    pub fn load(project: &'p Project) -> Result<Board<'p>> {
+        let queue = project.store.exists().then(|| project.store.lock(LockName::Queue)).transpose()?;
         let board = Board::read(project, queue.as_ref())?;
-        let _ = board.ledger_names.set(project.state.ledger_names()?);
+        let _ = board.ledger_names.set(project.store.ledger_names()?);
         Ok(board)
     }
 
@@ -90,21 +87,23 @@ impl<'p> Board<'p> {
     }
 
     /// What is remembered of the task's earlier runs.
-    pub fn past(&self, id: &str) -> Entry {
+    pub fn history(&self, id: &str) -> TaskHistory {
         match self.ledger_names.get() {
-            Some(names) if names.is_empty() || !names.contains(&text::safe_name(id)) => Entry::default(),
-            _ => self.project.state.ledger_entry(id),
+            Some(names) if names.is_empty() || !names.contains(&text::safe_name(id)) => {
+                TaskHistory::default()
+            }
+            _ => self.project.store.ledger_entry(id),
         }
     }
 
     /// The closed tasks whose last continuation has failed, and not by a cancel. Their phase does not tell.
     pub fn failed_continuations(&self) -> Vec<&str> {
-        let names = self.project.state.failed_continuation_names();
+        let names = self.project.store.failed_continuation_names();
         let has_failed = |task: &&Task| {
             !names.is_empty()
                 && names.iter().any(|name| *name == text::safe_name(&task.id))
                 && self.phase_of(task) == Phase::Closed
-                && self.past(&task.id).failed_continuation().is_some_and(|failure| !failure.cancelled)
+                && self.history(&task.id).failed_continuation().is_some_and(|failure| !failure.cancelled)
         };
         self.list.tasks.iter().filter(has_failed).map(|task| &*task.id).collect()
     }
@@ -119,7 +118,7 @@ impl<'p> Board<'p> {
 
     /// The phase, as far as it does not depend on other tasks.
     fn own_phase(&self, task: &Task) -> Option<Phase> {
-        self.phase_by_run(&task.id).or_else(|| Phase::of_file(task, || self.past(&task.id)))
+        self.phase_by_run(&task.id).or_else(|| Phase::of_file(task, || self.history(&task.id)))
     }
 
     pub fn phase_of(&self, task: &Task) -> Phase {
@@ -159,7 +158,7 @@ impl<'p> Board<'p> {
     /// All that waits to be taken, in order: chores, other queued runs, then ready tasks.
     pub fn candidates(&self) -> impl Iterator<Item = Candidate<'_>> {
         let mut queued: Vec<&Run> =
-            self.runs.with(Tenure::Queued).chain(self.runs.with(Tenure::Orphaned)).collect();
+            self.runs.with(Ownership::Queued).chain(self.runs.with(Ownership::Orphaned)).collect();
         queued.sort_by_key(|run| run.lane != Lane::Chore);
         queued.into_iter().map(Candidate::Queued).chain(self.ready().map(Candidate::Fresh))
     }
@@ -167,12 +166,12 @@ impl<'p> Board<'p> {
     /// What keeps a candidate back for now, and will pass by itself. A usage limit is none: a person may know better.
     pub fn obstacle(&self, candidate: Candidate, limits: &Limits) -> Option<String> {
         if let Candidate::Queued(run) = candidate {
-            let chores = self.runs.with(Tenure::Owned).filter(|run| run.lane == Lane::Chore).count();
+            let chores = self.runs.with(Ownership::Owned).filter(|run| run.lane == Lane::Chore).count();
             if run.lane == Lane::Chore && chores >= limits.chore_slots.get() as usize {
                 return Some("all `chore_slots` are in use".to_owned());
             }
         }
-        let mut running = self.runs.with(Tenure::Owned).chain(self.runs.with(Tenure::Claimed));
+        let mut running = self.runs.with(Ownership::Owned).chain(self.runs.with(Ownership::Claimed));
         let rival = running.find(|run| touches::overlap(&run.touches, candidate.touches()))?;
         Some(format!("it touches the same files as {}, which is running", rival.task_id))
     }
@@ -180,10 +179,10 @@ impl<'p> Board<'p> {
     /// The tasks that hold the `start_slots`, if all are held.
     pub fn full_start_slots(&self, limits: &Limits) -> Option<Vec<&str>> {
         let holds_slot = |run: &&Run| {
-            run.lane == Lane::Work && matches!(run.owner, Owner::Worker { role: Role::Single, .. })
+            run.lane == Lane::Work && matches!(run.owner, Owner::Worker { role: WorkerKind::Single, .. })
         };
         let holders: Vec<&str> =
-            self.runs.with(Tenure::Owned).filter(holds_slot).map(|run| &*run.task_id).collect();
+            self.runs.with(Ownership::Owned).filter(holds_slot).map(|run| &*run.task_id).collect();
         (holders.len() >= limits.start_slots.get() as usize).then_some(holders)
     }
 }

@@ -4,14 +4,14 @@ use std::{cell::Cell, ops::Deref};
 
 use anyhow::Result;
 
-use super::{Board, Candidate, Held, Project, Tenure};
-use crate::{
-    alert::Cause,
-    run::{Brief, Bucket, LockName, Owner, Run, RunId, Stage, Step, events::Kind, ledger::Entry},
-    sys::{clock::Time, crash, lock::Lock, tmux::Pane},
-    task::Task,
-    words::Supervision,
-};
+use super::{Board, Candidate, LockedRun, Ownership};
+use crate::alert::Cause;
+use crate::project::Project;
+use crate::run::{Bucket, Owner, Run, RunId, StartReason, Step, WorktreeState};
+use crate::store::{LockName, events::Kind, ledger::TaskHistory};
+use crate::sys::{clock::Time, crash, lock::Lock, tmux::Pane};
+use crate::task::Task;
+use crate::words::Supervision;
 
 /// A board that stays true for as long as it is kept. Drop it before calling any method of [`Held`].
 pub struct LockedBoard<'p> {
@@ -39,16 +39,17 @@ pub struct Claimant {
 }
 
 /// A run for a worker, which takes over whatever the task's last run left.
-pub(super) fn new_run(task: &Task, mode: Supervision, past: Entry) -> Run {
-    let mut workspace = past.workspace;
-    if let Some(workspace) = workspace.as_mut().filter(|workspace| workspace.stage == Stage::Ready) {
-        workspace.stage = Stage::Adopted;
+pub(super) fn new_run(task: &Task, mode: Supervision, past: TaskHistory) -> Run {
+    let mut workspace = past.worktree;
+    if let Some(workspace) = workspace.as_mut().filter(|workspace| workspace.state == WorktreeState::Ready) {
+        workspace.state = WorktreeState::Adopted;
     }
     let after_failure = past.failure.filter(|_| workspace.is_some());
-    let brief = after_failure.map_or(Brief::First, |failure| Brief::Retry { after: failure.reason });
+    let brief =
+        after_failure.map_or(StartReason::First, |failure| StartReason::Retry { after: failure.reason });
     Run {
         step: Step::Start { brief },
-        workspace,
+        worktree: workspace,
         answers: past.answers,
         events: past.events,
         ..new_claim(task, mode)
@@ -63,14 +64,14 @@ fn new_claim(task: &Task, mode: Supervision) -> Run {
         mode,
         created: Time::now(),
         touches: task.touches.clone(),
-        texts: vec![task.fingerprint.clone()],
+        task_hashes: vec![task.fingerprint.clone()],
         ..Run::default()
     }
 }
 
 impl<'p> LockedBoard<'p> {
     pub fn lock(project: &'p Project) -> Result<LockedBoard<'p>> {
-        let queue = project.state.lock(LockName::Queue)?;
+        let queue = project.store.lock(LockName::Queue)?;
         Ok(LockedBoard {
             board: Board::read(project, Some(&queue))?,
             outdated: Cell::new(false),
@@ -85,18 +86,18 @@ impl<'p> LockedBoard<'p> {
 
     /// `None` if another process has its hands on the task just now, or must recover it first, or if its
     /// file does not say what was listed.
-    pub fn take(&self, candidate: Candidate, claimant: &Claimant) -> Result<Option<Held<'p>>> {
+    pub fn take(&self, candidate: Candidate, claimant: &Claimant) -> Result<Option<LockedRun<'p>>> {
         let (project, id) = (self.board.project, candidate.task_id());
         // The listing may come from the cache, which an agent can write to.
         if matches!(candidate, Candidate::Fresh(task) if !project.tasks.confirm(task)) {
             self.outdated.set(true);
             return Ok(None);
         }
-        let needs_recovery = self.runs.of(id).is_some_and(|open| open.tenure != Tenure::Queued);
-        let Some(lock) = project.state.try_run_lock(id)?.filter(|_| !needs_recovery) else { return Ok(None) };
+        let needs_recovery = self.runs.of(id).is_some_and(|open| open.ownership != Ownership::Queued);
+        let Some(lock) = project.store.try_run_lock(id)?.filter(|_| !needs_recovery) else { return Ok(None) };
         let mut run = match (candidate, &claimant.owner) {
             (Candidate::Queued(run), _) => run.clone(),
-            (Candidate::Fresh(task), Owner::Worker { .. }) => new_run(task, claimant.mode, self.past(id)),
+            (Candidate::Fresh(task), Owner::Worker { .. }) => new_run(task, claimant.mode, self.history(id)),
             (Candidate::Fresh(task), _) => new_claim(task, claimant.mode),
         };
         run.owner = claimant.owner.clone();
@@ -105,28 +106,28 @@ impl<'p> LockedBoard<'p> {
         run.from_shell = !matches!(run.owner, Owner::Worker { .. });
         run.not_before = None;
         if let Candidate::Queued(_) = candidate {
-            project.state.move_run(&mut run, Bucket::Active)?;
-            project.state.save_run(&run)?;
+            project.store.move_run(&mut run, Bucket::Active)?;
+            project.store.save_run(&run)?;
         } else {
             run.bucket = Bucket::Active;
-            project.state.add_run(&run)?;
+            project.store.add_run(&run)?;
         }
         crash::point("claim");
-        project.make_known();
+        project.register();
         if run.from_shell {
-            project.state.log_event(Kind::TaskStarted, Some(&run), None);
+            project.store.log_event(Kind::TaskStarted, Some(&run), None);
         } else if run.step.needs_agent() {
             // Best effort: a claim must not fail over the alerts folder.
             let _ = project.clear_alert(Cause::Task(id));
         }
-        project.state.ring();
-        Ok(Some(Held::new(project, run, lock)))
+        project.store.notify_waiters();
+        Ok(Some(LockedRun::new(project, run, lock)))
     }
 
     /// Leaves a new run for a worker to take.
     pub(super) fn enqueue(&self, run: &Run) -> Result<()> {
-        self.project.state.add_run(run)?;
-        self.project.state.ring();
+        self.project.store.add_run(run)?;
+        self.project.store.notify_waiters();
         Ok(())
     }
 }

@@ -2,32 +2,23 @@
 
 mod board;
 mod claim;
-mod closing;
+mod close_task;
 pub mod continuation;
 pub mod control;
-mod foreign;
-mod held;
-mod known;
+mod locked_run;
 pub mod nudge;
-pub mod panes;
+mod ownership;
 mod phase;
-mod project;
 pub mod recover;
 mod renamed;
-pub mod shell;
-pub mod staffing;
-mod tenure;
+pub mod shell_claim;
 pub mod touches;
-mod work;
 
 pub use self::{
     board::{Board, Candidate},
     claim::{Claimant, LockedBoard},
-    closing::closed_text,
-    foreign::Foreign,
-    held::Held,
+    close_task::closed_text,
+    locked_run::LockedRun,
+    ownership::{OpenRun, Ownership, Runs},
     phase::Phase,
-    project::Project,
-    tenure::{OpenRun, Runs, Tenure},
-    work::{Host, Interrupt, Work},
 };

@@ -7,19 +7,16 @@ use std::{fmt, path::PathBuf, time::Duration};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Board, Project, Runs, Tenure, control::not_now};
-use crate::{
-    error::{refused, usage},
-    run::{Run, Step},
-    sys::{
-        clock::{self, Time},
-        files, text,
-    },
-};
+use super::{Board, Ownership, Runs, control::wrong_phase};
+use crate::error::{refused, usage};
+use crate::project::Project;
+use crate::run::{Run, Step};
+use crate::sys::clock::{self, Time};
+use crate::sys::{files, text};
 
 /// A terminal drops what goes beyond this in one line.
 const MAX_BYTES: usize = 1000;
-const REPLY_LIMIT: Duration = Duration::from_mins(1);
+const REPLY_TIMEOUT: Duration = Duration::from_mins(1);
 const REQUEST: &str = "txt";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,30 +44,30 @@ impl fmt::Display for Delivery {
 }
 
 /// The messages for a run's latest attempt.
-pub struct Mailbox(PathBuf);
+pub struct NudgeQueue(PathBuf);
 
 /// Where the sender of one message waits to hear of it.
-pub struct Ticket(PathBuf);
+pub struct ReplyFile(PathBuf);
 
-impl Ticket {
+impl ReplyFile {
     pub fn reply(&self, delivery: &Delivery) {
         let _ = files::write_json(&self.0, delivery);
     }
 }
 
-impl Mailbox {
-    pub fn of(project: &Project, run: &Run) -> Result<Mailbox> {
-        Ok(Mailbox(project.private_run_dir(&run.id)?.join(format!("nudges-{}", run.attempts.len()))))
+impl NudgeQueue {
+    pub fn of(project: &Project, run: &Run) -> Result<NudgeQueue> {
+        Ok(NudgeQueue(project.private_run_dir(&run.id)?.join(format!("nudges-{}", run.attempts.len()))))
     }
 
     /// The oldest message. Whoever removes its file has it: the worker, or a sender that gives up.
-    pub fn take(&self) -> Result<Option<(Ticket, String)>> {
+    pub fn take(&self) -> Result<Option<(ReplyFile, String)>> {
         for name in files::names_in(&self.0)?.iter().filter(|name| name.ends_with(REQUEST)) {
             let request = self.0.join(name);
             if let Some(text) = files::read_text(&request)?
                 && files::remove(&request)?
             {
-                return Ok(Some((Ticket(request.with_extension("json")), text)));
+                return Ok(Some((ReplyFile(request.with_extension("json")), text)));
             }
         }
         Ok(None)
@@ -78,33 +75,33 @@ impl Mailbox {
 }
 
 fn running<'r>(runs: &'r Runs, id: &str) -> Option<&'r Run> {
-    runs.with(Tenure::Owned).find(|run| run.task_id == id && run.step == Step::Running)
+    runs.with(Ownership::Owned).find(|run| run.task_id == id && run.step == Step::Running)
 }
 
 /// Returns once the worker has said what became of the message.
 pub fn send(project: &Project, id: &str, message: &str) -> Result<Delivery> {
-    let message = text::line(message.trim());
+    let message = text::sanitize_line(message.trim());
     if message.is_empty() || message.len() > MAX_BYTES {
         let hint = "put a longer text in a file, and name that";
         return Err(usage(format!("a nudge must be between 1 and {MAX_BYTES} bytes long"), hint));
     }
-    let board = Board::look(project)?;
+    let board = Board::load(project)?;
     let run = match (running(&board.runs, id), board.runs.of(id)) {
         (Some(run), _) if run.agent_name().is_some() => run,
-        (_, Some(open)) if open.tenure == Tenure::Owned => {
+        (_, Some(open)) if open.ownership == Ownership::Owned => {
             let hint = format!("`crank logs {id}` shows what is");
             return Err(refused(format!("cannot nudge {id}: no agent of it is running"), hint));
         }
-        _ => return Err(not_now(id, board.require(id)?, "nudge")),
+        _ => return Err(wrong_phase(id, board.require(id)?, "nudge")),
     };
     let name = format!("{}-{}.{REQUEST}", Time::now().0, text::random_name(4));
-    let request = Mailbox::of(project, run)?.0.join(name);
+    let request = NudgeQueue::of(project, run)?.0.join(name);
     files::write_private(&request, &*message)?;
-    project.state.ring();
+    project.store.notify_waiters();
     let reply = || files::read_json::<Delivery>(&request.with_extension("json")).ok().flatten();
     let is_same = |now: &Run| now.id == run.id && now.attempts.len() == run.attempts.len();
-    let is_over = || Runs::look(project).is_ok_and(|runs| !running(&runs, id).is_some_and(is_same));
-    clock::poll_until(REPLY_LIMIT, || (reply().is_some() || is_over()).then_some(()));
+    let is_over = || Runs::load(project).is_ok_and(|runs| !running(&runs, id).is_some_and(is_same));
+    clock::poll_until(REPLY_TIMEOUT, || (reply().is_some() || is_over()).then_some(()));
     Ok(match (reply(), files::remove(&request)?) {
         (Some(delivery), _) => delivery,
         (None, true) if is_over() => Delivery::Refused("the attempt has just ended".to_owned()),

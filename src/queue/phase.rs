@@ -1,11 +1,9 @@
 //! A task's phase: one word for where it stands, computed from its file, its run and its past.
 
-use super::{OpenRun, Tenure};
-use crate::{
-    run::ledger::Entry,
-    task::{Status, Task},
-    words,
-};
+use super::{OpenRun, Ownership};
+use crate::store::ledger::TaskHistory;
+use crate::task::{Status, Task};
+use crate::words;
 
 words! {
     Phase, "phase" {
@@ -34,19 +32,19 @@ impl Phase {
 
     /// `None` for a claim that has lapsed, which says nothing about its task.
     pub fn of_run(open: &OpenRun) -> Option<Phase> {
-        match open.tenure {
-            Tenure::Lapsed => None,
-            Tenure::Queued | Tenure::Orphaned => Some(Phase::Queued),
-            Tenure::Owned | Tenure::Claimed => Some(Phase::Active),
-            Tenure::Parked if open.run.hold.as_ref().is_some_and(|hold| hold.gate.is_some()) => {
+        match open.ownership {
+            Ownership::ClaimExpired => None,
+            Ownership::Queued | Ownership::Orphaned => Some(Phase::Queued),
+            Ownership::Owned | Ownership::Claimed => Some(Phase::Active),
+            Ownership::Parked if open.run.parked.as_ref().is_some_and(|hold| hold.gate.is_some()) => {
                 Some(Phase::Review)
             }
-            Tenure::Parked => Some(Phase::NeedsHuman),
+            Ownership::Parked => Some(Phase::NeedsHuman),
         }
     }
 
     /// For a task with no run. `None` if it is free to start once its dependencies are closed.
-    pub(super) fn of_file(task: &Task, past: impl FnOnce() -> Entry) -> Option<Phase> {
+    pub(super) fn of_file(task: &Task, past: impl FnOnce() -> TaskHistory) -> Option<Phase> {
         if task.status == Status::Closed {
             return Some(Phase::Closed);
         }

@@ -2,23 +2,25 @@
 
 use anyhow::Result;
 
-use super::{Held, Project, Runs, Tenure};
-use crate::run::{Outcome, Step, events::Kind};
+use super::{LockedRun, Ownership, Runs};
+use crate::project::Project;
+use crate::run::{Outcome, Step};
+use crate::store::events::Kind;
 
 /// Recovers every run that needs it, and gives their task ids. One that cannot be recovered holds up no other.
 pub fn all(project: &Project) -> Result<Vec<String>> {
-    some(project, |tenure| matches!(tenure, Tenure::Orphaned | Tenure::Lapsed))
+    some(project, |tenure| matches!(tenure, Ownership::Orphaned | Ownership::ClaimExpired))
 }
 
 /// Only frees shell claims whose process is gone, which never has to wait for anything to die.
-pub fn lapsed_claims(project: &Project) -> Result<Vec<String>> {
-    some(project, |tenure| tenure == Tenure::Lapsed)
+pub fn expired_claims(project: &Project) -> Result<Vec<String>> {
+    some(project, |tenure| tenure == Ownership::ClaimExpired)
 }
 
-fn some(project: &Project, wanted: impl Fn(Tenure) -> bool) -> Result<Vec<String>> {
+fn some(project: &Project, wanted: impl Fn(Ownership) -> bool) -> Result<Vec<String>> {
     let mut recovered = Vec::new();
-    for open in Runs::look(project)?.open.into_iter().filter(|open| wanted(open.tenure)) {
-        let Some(mut held) = Held::take(project, &open.run.task_id, |tenure, _| wanted(tenure))? else {
+    for open in Runs::load(project)?.open.into_iter().filter(|open| wanted(open.ownership)) {
+        let Some(mut held) = LockedRun::take(project, &open.run.task_id, |tenure, _| wanted(tenure))? else {
             continue;
         };
         match recover(&mut held) {
@@ -29,7 +31,7 @@ fn some(project: &Project, wanted: impl Fn(Tenure) -> bool) -> Result<Vec<String
     Ok(recovered)
 }
 
-fn recover(held: &mut Held) -> Result<()> {
+fn recover(held: &mut LockedRun) -> Result<()> {
     if let Some(outcome) = held.run.ending.as_ref().map(|ending| ending.outcome) {
         return held.finish(outcome);
     }
@@ -44,16 +46,15 @@ fn recover(held: &mut Held) -> Result<()> {
     held.put_down("its worker died")
 }
 
-impl Held<'_> {
+impl LockedRun<'_> {
     /// Gives up a run whose processes are gone, losing nothing and costing no restart.
     pub fn put_down(&mut self, why: &str) -> Result<()> {
         self.take_stock()?;
-        let is_cancelled =
-            self.project.state.cancel_requested(&self.run.id) && !self.run.step.is_past_cancelling();
+        let is_cancelled = self.project.store.cancel_requested(&self.run.id) && !self.run.step.is_committed();
         match self.run.step {
             _ if is_cancelled => self.cancel(),
             Step::Park => self.park_for_person(),
-            Step::Fail if self.run.chore().is_none() => self.finish(Outcome::Failed),
+            Step::Fail if self.run.repair().is_none() => self.finish(Outcome::Failed),
             _ => {
                 self.log(&format!("queued again: {why}"));
                 self.event(Kind::Requeued, Some(why));

@@ -1,26 +1,18 @@
 //! Runs, and all else that is stored under `<git common dir>/crank/`. docs/state.md gives the format.
 
-pub mod events;
-pub mod hook;
-pub mod inbox;
-pub mod judge;
-pub mod ledger;
-pub mod polls;
+pub mod agent_event;
+pub mod enums;
+mod id;
+pub mod liveness;
 mod record;
-pub mod signals;
-mod state;
-mod store;
-mod tokens;
-pub mod words;
-pub mod workers;
+mod usage;
 
 pub use self::{
+    enums::{Bucket, Disposition, Gate, Lane, Liveness, ReportedState, Verb},
+    id::RunId,
     record::{
-        Answer, Attempt, Brief, Chore, Ending, Hold, Landed, Outcome, Owner, Role, Run, Stage, Step, Waiting,
-        WatchEvent, Workspace,
+        Answer, Attempt, AwaitingUser, Ending, Landed, Lease, Outcome, Owner, Parked, Repair, Report, Run,
+        StartReason, Step, WatchEvent, WorkerKind, WorktreeState,
     },
-    state::{LockName, Origin, State},
-    store::{Damaged, RunId, Unfinished},
-    tokens::Tokens,
-    words::{Bucket, Disposition, Gate, Lane, Liveness, RunState, Verb},
+    usage::TokenUsage,
 };

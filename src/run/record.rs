@@ -6,16 +6,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, Disposition, Gate, Lane, RunId, Tokens, Verb, inbox::Report};
-use crate::{
-    sys::{
-        clock::Time,
-        process::Identity,
-        text::{self, Fingerprint},
-        tmux::Pane,
-    },
-    words::Supervision,
-};
+use super::{Bucket, Disposition, Gate, Lane, RunId, TokenUsage, Verb};
+use crate::sys::text::{self, Fingerprint};
+use crate::sys::{clock::Time, process::ProcessId, tmux::Pane};
+use crate::words::Supervision;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Run {
@@ -39,15 +33,16 @@ pub struct Run {
     #[serde(default)]
     pub touches: Vec<String>,
     /// The texts of the task file that this run has worked from.
-    #[serde(default)]
-    pub texts: Vec<Fingerprint>,
+    #[serde(default, rename = "texts")]
+    pub task_hashes: Vec<Fingerprint>,
     /// The agent chosen for this run, over the task's and the config's.
     pub agent: Option<String>,
     /// Where it last ran.
     pub pane: Option<Pane>,
     /// The agent, check, setup or claimed command that was last started.
-    pub child: Option<Identity>,
-    pub workspace: Option<Workspace>,
+    pub child: Option<ProcessId>,
+    #[serde(rename = "workspace")]
+    pub worktree: Option<Lease>,
     #[serde(default)]
     pub attempts: Vec<Attempt>,
     #[serde(default)]
@@ -69,15 +64,16 @@ pub struct Run {
     /// A queued run waits until then.
     pub not_before: Option<Time>,
     /// Why it waits with no owner.
-    pub hold: Option<Hold>,
+    #[serde(rename = "hold")]
+    pub parked: Option<Parked>,
     /// When a question of this run was last raised again.
     pub reminded: Option<Time>,
     /// Oldest first. Only the last may be unfinished.
-    #[serde(default)]
-    pub chores: Vec<Chore>,
+    #[serde(default, rename = "chores")]
+    pub repairs: Vec<Repair>,
     /// Each stands for a tree together with the check that it passed.
-    #[serde(default)]
-    pub passed: Vec<Fingerprint>,
+    #[serde(default, rename = "passed")]
+    pub checked_trees: Vec<Fingerprint>,
     /// A person has said that it may land.
     #[serde(default)]
     pub approved: bool,
@@ -91,18 +87,18 @@ pub enum Owner {
     #[default]
     Nobody,
     /// A crank process that holds the run's lock.
-    Worker { process: Identity, role: Role },
+    Worker { process: ProcessId, role: WorkerKind },
     /// `crank-claim -- CMD`, which holds the lock too.
-    Command { process: Identity },
+    Command { process: ProcessId },
     /// `crank-claim --pid`.
-    Pid { process: Identity },
+    Pid { process: ProcessId },
     /// A plain `crank-claim`.
     Shell,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum WorkerKind {
     /// A worker that goes on to the next task.
     Loop,
     /// A window for this one task. It holds one of the `start_slots`.
@@ -119,7 +115,7 @@ pub enum Step {
     #[default]
     Claimed,
     Start {
-        brief: Brief,
+        brief: StartReason,
     },
     Running,
     /// Wait for a person.
@@ -146,7 +142,7 @@ impl Step {
         matches!(self, Step::Start { .. } | Step::Running)
     }
 
-    pub fn is_past_cancelling(&self) -> bool {
+    pub fn is_committed(&self) -> bool {
         matches!(self, Step::MoveBase { .. } | Step::Close | Step::CleanUp)
     }
 }
@@ -154,7 +150,7 @@ impl Step {
 /// Why an attempt starts, which decides what the agent is told.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "why", rename_all = "snake_case")]
-pub enum Brief {
+pub enum StartReason {
     #[default]
     First,
     Retry {
@@ -169,7 +165,8 @@ pub enum Brief {
     /// A watch has events for it.
     Events,
     Died,
-    Wedged,
+    #[serde(rename = "wedged")]
+    Hung,
     /// Its worker went away, or a usage limit has ended.
     Interrupted,
     Repair,
@@ -186,13 +183,13 @@ pub struct Attempt {
     pub started: Time,
     pub ended: Option<Time>,
     /// What this attempt alone has used, also where it resumed a conversation. `None` if the agent does not tell.
-    pub tokens: Option<Tokens>,
-    pub waiting: Option<Waiting>,
+    pub tokens: Option<TokenUsage>,
+    pub waiting: Option<AwaitingUser>,
 }
 
 /// A live agent waits for a person in its pane.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Waiting {
+pub struct AwaitingUser {
     /// What it would have reported.
     pub verb: Verb,
     pub reason: String,
@@ -229,23 +226,25 @@ impl Answer {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Workspace {
+pub struct Lease {
     pub path: PathBuf,
     pub branch: String,
     pub base: String,
-    pub stage: Stage,
+    #[serde(rename = "stage")]
+    pub state: WorktreeState,
     /// What differs from the branch's tip is crank's or a check's doing, not the task's work.
     #[serde(default)]
     pub scratch: bool,
     /// The latest commit of the base that crank has given the branch.
     pub fork: Option<String>,
     /// The tree that `setup` left in the new worktree, before any work.
-    pub set_up: Option<String>,
+    #[serde(rename = "set_up")]
+    pub setup_tree: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stage {
+pub enum WorktreeState {
     /// Whatever is at the path is an unfinished checkout.
     Planned,
     Created,
@@ -260,7 +259,7 @@ pub enum Stage {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Hold {
+pub struct Parked {
     /// `None` where the agent itself asked for a person.
     pub gate: Option<Gate>,
     pub reason: String,
@@ -272,7 +271,7 @@ pub struct Hold {
 
 /// A repair of the branch. The run itself moves to the `chore` lane for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Chore {
+pub struct Repair {
     pub id: String,
     pub cause: String,
     pub conflicts: Vec<String>,
@@ -317,19 +316,19 @@ pub enum Outcome {
 
 impl Run {
     /// The chore that is queued or under way.
-    pub fn chore(&self) -> Option<&Chore> {
-        self.chores.last().filter(|chore| chore.result.is_none())
+    pub fn repair(&self) -> Option<&Repair> {
+        self.repairs.last().filter(|chore| chore.result.is_none())
     }
 
     pub fn gate(&self) -> Option<Gate> {
-        let chore = self.chore().map(|chore| Gate::ConflictChore(chore.id.clone()));
-        self.hold.as_ref().and_then(|hold| hold.gate.clone()).or(chore).filter(|_| self.ending.is_none())
+        let chore = self.repair().map(|chore| Gate::ConflictChore(chore.id.clone()));
+        self.parked.as_ref().and_then(|hold| hold.gate.clone()).or(chore).filter(|_| self.ending.is_none())
     }
 
     pub fn disposition(&self) -> Option<Disposition> {
         match self.ending.as_ref()?.outcome {
             Outcome::Closed => self.landed.as_ref().map(|_| Disposition::Merged),
-            _ => self.hold.as_ref()?.gate.as_ref().map(|_| Disposition::Closed),
+            _ => self.parked.as_ref()?.gate.as_ref().map(|_| Disposition::Closed),
         }
     }
 
@@ -339,35 +338,35 @@ impl Run {
     }
 
     /// True only for as long as the run's worker lives.
-    pub fn waiting(&self) -> Option<&Waiting> {
+    pub fn waiting(&self) -> Option<&AwaitingUser> {
         self.attempts.last()?.waiting.as_ref().filter(|_| self.step == Step::Running)
     }
 
     /// What all of its attempts have used.
-    pub fn tokens(&self) -> Option<Tokens> {
-        Tokens::sum_known(self.attempts.iter().map(|attempt| attempt.tokens))
+    pub fn tokens(&self) -> Option<TokenUsage> {
+        TokenUsage::sum_known(self.attempts.iter().map(|attempt| attempt.tokens))
     }
 
     /// Its state in a word.
     pub fn activity(&self) -> &'static str {
-        match (self.ending.as_ref().map(|ending| ending.outcome), &self.hold, &self.step) {
+        match (self.ending.as_ref().map(|ending| ending.outcome), &self.parked, &self.step) {
             (Some(Outcome::Closed), ..) => "closed",
             (Some(Outcome::Failed), ..) => "failed",
             (Some(Outcome::Cancelled), ..) => "cancelled",
-            (None, Some(Hold { gate: Some(_), .. }), _) => "review",
+            (None, Some(Parked { gate: Some(_), .. }), _) => "review",
             (None, Some(_), _) => "needs-help",
             _ if self.owner == Owner::Nobody => "queued",
             _ if self.waiting().is_some() => "needs-help",
             (_, _, Step::Check { .. }) => "checking",
             (_, _, Step::PullRequest { .. }) => "landing",
             (_, _, Step::Land | Step::MoveBase { .. } | Step::Close | Step::CleanUp) => "landing",
-            _ if self.chore().is_some() => "repairing",
+            _ if self.repair().is_some() => "repairing",
             _ => "working",
         }
     }
 
     pub fn window_name(&self) -> String {
-        format!("{} {}", text::fit(&self.task_id, 24), self.activity())
+        format!("{} {}", text::truncate(&self.task_id, 24), self.activity())
     }
 
     /// The mark on its agent, setup and check.
@@ -389,12 +388,26 @@ impl Run {
             Verb::Done => self.step = Step::Check { no_changes: report.no_changes },
             Verb::Failed => self.step = Step::Fail,
             // Nobody waits on a chore to ask why: its branch goes to `rebase-failed`.
-            Verb::Blocked if self.chore().is_some() => self.step = Step::Fail,
+            Verb::Blocked if self.repair().is_some() => self.step = Step::Fail,
             Verb::NeedsDecision | Verb::Blocked | Verb::Paused => self.step = Step::Park,
         }
     }
 
     pub fn turn_to_failure(&mut self, reason: impl Into<String>) {
         (self.verb, self.note, self.step) = (Some(Verb::Failed), Some(reason.into()), Step::Fail);
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub verb: Verb,
+    pub note: Option<String>,
+    #[serde(default)]
+    pub no_changes: bool,
+}
+
+impl Report {
+    pub fn new(verb: Verb, note: Option<String>) -> Report {
+        Report { verb, note: note.filter(|note| !note.trim().is_empty()), no_changes: false }
     }
 }

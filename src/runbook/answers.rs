@@ -5,12 +5,10 @@ use std::{num::NonZeroU32, ops::RangeInclusive, path::Path};
 use anyhow::Result;
 use serde::{Deserialize, Deserializer, de::Error};
 
-use crate::{
-    config,
-    error::{self, usage},
-    sys::{console, text},
-    words,
-};
+use crate::config;
+use crate::error::{self, usage};
+use crate::sys::{console, text};
+use crate::words;
 
 pub const DEFAULT_BUDGET: NonZeroU32 = NonZeroU32::new(3).expect("three is not zero");
 pub const TRIGGERS: RangeInclusive<usize> = 3..=5;
@@ -62,7 +60,7 @@ impl Trigger {
 
 /// Text as one safe line, so that no answer can add a section to the runbook.
 pub fn one_line(words: &str) -> String {
-    text::line(&words.lines().map(str::trim).collect::<Vec<_>>().join(" ")).trim().to_owned()
+    text::sanitize_line(&words.lines().map(str::trim).collect::<Vec<_>>().join(" ")).trim().to_owned()
 }
 
 fn some_words<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {

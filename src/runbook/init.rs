@@ -4,19 +4,15 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{
-    answers::{self, Answers, Draft},
-    catalogue::{self, Catalogue},
-    infer::{self, Machine},
-    interview::{AtTerminal, Interview},
-    locate::{self, Folder, RUNBOOK},
-    render,
-};
-use crate::{
-    config::Config,
-    error::{failure, refused, usage},
-    sys::{console, files, text},
-};
+use super::answers::{self, Answers, Draft};
+use super::examples::{self, Catalogue};
+use super::infer::{self, Machine};
+use super::interview::{AtTerminal, Interview};
+use super::locate::{self, Folder, RUNBOOK};
+use super::render;
+use crate::config::Config;
+use crate::error::{failure, refused, usage};
+use crate::sys::{console, files, text};
 
 pub struct Request<'a> {
     /// The top of the checkout.
@@ -93,7 +89,7 @@ impl Request<'_> {
         let folder = choose_loop(self.top, self.name)?;
         self.require_room(&folder)?;
         let facts = infer::facts(&folder, &Machine::observe(self.config))?;
-        let answers = self.answers(facts.known.clone(), &catalogue::FOR_LOOP, &facts.forbidden)?;
+        let answers = self.answers(facts.known.clone(), &examples::FOR_LOOP, &facts.forbidden)?;
         self.write(folder, &render::for_loop(&facts, &answers), answers)
     }
 
@@ -109,7 +105,7 @@ impl Request<'_> {
         }
         self.require_room(&folder)?;
         let conventions = infer::conventions(&folder)?;
-        let answers = self.answers(Draft::default(), &catalogue::FOR_FLEET, &[])?;
+        let answers = self.answers(Draft::default(), &examples::FOR_FLEET, &[])?;
         let runbook = render::for_fleet(&folder, session, self.config, &conventions, &answers);
         self.write(folder, &runbook, answers)
     }

@@ -4,11 +4,10 @@ use std::num::NonZeroU32;
 
 use anyhow::Result;
 
-use super::{
-    answers::{Answers, DEFAULT_BUDGET, Draft, Stance, TRIGGERS, Trigger, one_line},
-    catalogue::Catalogue,
-};
-use crate::{error::Exit, sys::console};
+use super::answers::{Answers, DEFAULT_BUDGET, Draft, Stance, TRIGGERS, Trigger, one_line};
+use super::examples::Catalogue;
+use crate::error::Exit;
+use crate::sys::console;
 
 pub trait Person {
     fn tell(&mut self, words: &str);
@@ -204,7 +203,7 @@ impl<P: Person> Interview<P> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::runbook::catalogue::{FOR_FLEET, FOR_LOOP};
+    use crate::runbook::examples::{FOR_FLEET, FOR_LOOP};
 
     struct Scripted {
         replies: std::vec::IntoIter<&'static str>,

@@ -4,10 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::{
-    error::{failure, usage},
-    sys::{files, text},
-};
+use crate::error::{failure, usage};
+use crate::sys::{files, text};
 
 pub const TASKS: &str = "TASKS";
 pub const PROMPT: &str = "PROMPT.md";
@@ -29,7 +27,7 @@ impl Folder {
         let path = typed.trim_start_matches("./").trim_end_matches('/');
         let name = path.strip_prefix("TASKS/").unwrap_or(path);
         if !is_usable(name) {
-            let message = format!("`{}` cannot name a loop", text::line(typed));
+            let message = format!("`{}` cannot name a loop", text::sanitize_line(typed));
             return Err(usage(message, "give the name of one folder in TASKS/, such as `parser`"));
         }
         Ok(Folder { top: top.to_owned(), name: name.to_owned() })
@@ -70,7 +68,10 @@ impl Folder {
 }
 
 fn is_usable(name: &str) -> bool {
-    !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '`']) && text::line(name) == name
+    !name.is_empty()
+        && !name.starts_with('.')
+        && !name.contains(['/', '`'])
+        && text::sanitize_line(name) == name
 }
 
 /// The names of the folders in `TASKS/` that pass `wanted`.

@@ -76,7 +76,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn take_line(&mut self) -> String {
-        text::line(std::mem::take(&mut self.words).trim()).into_owned()
+        text::sanitize_line(std::mem::take(&mut self.words).trim()).into_owned()
     }
 
     fn push(&mut self, text: String, code: Option<String>) {
@@ -84,7 +84,7 @@ impl Reader<'_> {
         let lead = self.leads.last().cloned().unwrap_or_default();
         self.open = code.is_none().then_some(self.passages.len());
         let raw = self.span.take().filter(|_| code.is_none()).and_then(|span| self.document.get(span));
-        let raw = text::block(raw.unwrap_or_default());
+        let raw = text::sanitize(raw.unwrap_or_default());
         self.passages.push(Passage { source: self.source.clone(), headings, lead, text, raw, code });
     }
 
@@ -104,7 +104,7 @@ impl Reader<'_> {
     }
 
     fn end_code(&mut self) {
-        let code = text::block(std::mem::take(&mut self.words).trim());
+        let code = text::sanitize(std::mem::take(&mut self.words).trim());
         match self.open.take() {
             Some(at) => self.passages[at].code = Some(code),
             None => self.push(String::new(), Some(code)),

@@ -10,13 +10,13 @@ macro_rules! pattern {
 }
 
 pub mod answers;
-mod catalogue;
+mod examples;
 mod infer;
 pub mod init;
 mod interview;
+pub mod launch;
 pub mod locate;
 mod markdown;
 mod render;
 pub mod scaffold;
 mod shell_loop;
-pub mod window;

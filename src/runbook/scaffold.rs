@@ -3,10 +3,8 @@
 use anyhow::Result;
 
 use super::locate::{Folder, PROMPT, RUN_LOG};
-use crate::{
-    error::{refused, usage},
-    sys::{files, text},
-};
+use crate::error::{refused, usage};
+use crate::sys::{files, text};
 
 pub const BACKLOG: &str = "backlog.md";
 

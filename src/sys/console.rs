@@ -1,22 +1,15 @@
 //! Standard output and error. Nothing here panics when the reader or the terminal has gone.
 
-use std::{
-    fmt,
-    io::{self, IsTerminal, Write},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-};
+use std::fmt;
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
-use rustix::{
-    event::{PollFd, PollFlags, poll},
-    fs::FileType,
-    io::Errno,
-};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::{fs::FileType, io::Errno};
 
-use super::{process::terminal, text, waker::Bell};
+use super::{process::terminal, text, waker::WakeHandle};
 
 /// Standard output was closed, as by `| head`. The program then ends quietly.
 #[derive(Debug)]
@@ -35,7 +28,7 @@ pub struct Reader(Arc<AtomicBool>);
 
 impl Reader {
     /// Rings `bell` when the other end of standard output closes.
-    pub fn watch(bell: Bell) -> Result<Reader> {
+    pub fn watch(bell: WakeHandle) -> Result<Reader> {
         let is_gone = Arc::new(AtomicBool::new(false));
         let reader = Reader(is_gone.clone());
         let kind = rustix::fs::fstat(io::stdout()).map(|stat| FileType::from_raw_mode(stat.st_mode));
@@ -45,7 +38,7 @@ impl Reader {
                 let mut fds = [PollFd::new(&stdout, PollFlags::HUP)];
                 while poll(&mut fds, None) == Err(Errno::INTR) {}
                 is_gone.store(fds[0].revents().intersects(PollFlags::ERR | PollFlags::HUP), Ordering::SeqCst);
-                bell.ring();
+                bell.wake();
             })?;
         }
         Ok(reader)
@@ -67,7 +60,7 @@ pub fn write(output: impl AsRef<[u8]>) -> Result<()> {
 
 /// Prints a result and a line break, with control characters made harmless.
 pub fn print(result: &str) -> Result<()> {
-    write(text::block(result) + "\n")
+    write(text::sanitize(result) + "\n")
 }
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
@@ -76,12 +69,12 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
 
 /// Tells the user something that is not a result.
 pub fn say(message: &str) {
-    pass_on((text::block(message) + "\n").as_bytes());
+    pass_on((text::sanitize(message) + "\n").as_bytes());
 }
 
 /// Like [`say`], in a style if standard error shows colour.
 pub fn say_styled(style: Style, message: &str) {
-    pass_on((style.apply(&text::block(message), wants_colour(&io::stderr())) + "\n").as_bytes());
+    pass_on((style.apply(&text::sanitize(message), wants_colour(&io::stderr())) + "\n").as_bytes());
 }
 
 /// Shows a child's own output.
@@ -96,7 +89,7 @@ pub fn is_interactive() -> bool {
 
 /// Asks for one line. `None` at the end of input.
 pub fn ask(question: &str) -> Result<Option<String>> {
-    pass_on(format!("{} ", text::block(question)).as_bytes());
+    pass_on(format!("{} ", text::sanitize(question)).as_bytes());
     let mut answer = String::new();
     let length = io::stdin().read_line(&mut answer).context("cannot read the answer")?;
     Ok((length > 0).then(|| answer.trim().to_owned()))

@@ -1,10 +1,7 @@
 //! crank's environment variables and the folders that they name.
 
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-    sync::OnceLock,
-};
+use std::path::{Path, PathBuf};
+use std::{ffi::OsString, sync::OnceLock};
 
 use anyhow::Result;
 

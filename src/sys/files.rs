@@ -1,11 +1,9 @@
 //! File access. Every write is a temp file and a rename, or one appended line.
 
-use std::{
-    fs::{self, File, OpenOptions},
-    io::{self, Read, Seek, Write},
-    os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt},
-    path::Path,
-};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde::{Serialize, de::DeserializeOwned};
@@ -224,7 +222,7 @@ pub fn changed(path: &Path) -> Option<Time> {
 }
 
 /// When the file was created. Where the file system does not say, as long ago as can be.
-pub fn born(path: &Path) -> Option<Time> {
+pub fn created_at(path: &Path) -> Option<Time> {
     path.symlink_metadata().ok().map(|metadata| metadata.created().map(Time::from).unwrap_or_default())
 }
 

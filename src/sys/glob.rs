@@ -64,7 +64,7 @@ fn without_escapes(text: &str) -> String {
 
 impl Glob {
     pub fn new(text: &str) -> Result<Glob, String> {
-        let fault = |cause: &str| format!("`{}` is no glob: {cause}", super::text::fit(text, 80));
+        let fault = |cause: &str| format!("`{}` is no glob: {cause}", super::text::truncate(text, 80));
         if text.matches([',', '{']).count() > MOST_ALTERNATIVES {
             return Err(fault("it has too many alternatives"));
         }

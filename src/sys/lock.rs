@@ -3,11 +3,8 @@
 //! Lock files never move and are never deleted: after an unlink, two holders could own one path.
 #![expect(clippy::disallowed_methods, reason = "the one door to locks")]
 
-use std::{
-    fs::{File, OpenOptions},
-    io,
-    path::Path,
-};
+use std::fs::{File, OpenOptions};
+use std::{io, path::Path};
 
 use anyhow::{Context, Result};
 

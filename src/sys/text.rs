@@ -16,15 +16,15 @@ fn is_plain(text: &str) -> bool {
 }
 
 /// One line with no control characters.
-pub fn line(text: &str) -> Cow<'_, str> {
+pub fn sanitize_line(text: &str) -> Cow<'_, str> {
     if is_plain(text) || !text.contains(is_unsafe) {
         return text.into();
     }
-    block(text).replace(['\n', '\t'], " ").into()
+    sanitize(text).replace(['\n', '\t'], " ").into()
 }
 
 /// Keeps line breaks and tabs, and shows every other control character as `�`.
-pub fn block(text: &str) -> String {
+pub fn sanitize(text: &str) -> String {
     let shown = |c| if is_unsafe(c) && c != '\n' && c != '\t' { '\u{fffd}' } else { c };
     text.replace("\r\n", "\n").chars().map(shown).collect()
 }
@@ -37,7 +37,7 @@ pub fn from_terminal(output: &[u8]) -> String {
         plain += &strip_ansi_escapes::strip_str(last_drawn.replace('\t', "    "));
         plain.push('\n');
     }
-    block(&plain)
+    sanitize(&plain)
 }
 
 pub fn last_lines(text: &str, count: usize) -> String {
@@ -50,8 +50,8 @@ pub fn width(text: &str) -> usize {
 }
 
 /// One safe line of at most `columns`, ending in `…` where it was cut.
-pub fn fit(text: &str, columns: usize) -> String {
-    let text = line(text);
+pub fn truncate(text: &str, columns: usize) -> String {
+    let text = sanitize_line(text);
     if width(&text) <= columns {
         return text.into_owned();
     }
@@ -64,12 +64,12 @@ pub fn fit(text: &str, columns: usize) -> String {
 }
 
 /// `1 task`, `2 tasks`.
-pub fn count(number: usize, noun: &str) -> String {
+pub fn pluralize(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The first few of `names`, and how many more there are.
-pub fn some_of(names: &[impl AsRef<str>]) -> String {
+pub fn abbreviate_list(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 5;
     let shown = names.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
     match names.len().saturating_sub(SHOWN) {
@@ -142,14 +142,14 @@ mod tests {
 
     #[test]
     fn escape_codes_never_survive() {
-        assert_eq!(line("a\x1b[2Jb\nc\u{9b}"), "a\u{fffd}[2Jb c\u{fffd}");
+        assert_eq!(sanitize_line("a\x1b[2Jb\nc\u{9b}"), "a\u{fffd}[2Jb c\u{fffd}");
         assert_eq!(from_terminal(b"10%\r\x1b[31mdone\x1b[0m\r\n"), "done\n");
     }
 
     #[test]
     fn wide_text_is_cut_by_columns() {
-        assert_eq!(fit("検索を速く", 6), "検索…");
-        assert_eq!(fit("short", 6), "short");
+        assert_eq!(truncate("検索を速く", 6), "検索…");
+        assert_eq!(truncate("short", 6), "short");
     }
 
     #[test]

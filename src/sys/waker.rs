@@ -2,16 +2,11 @@
 //!
 //! A wake-up is only a hint. The sleeper looks at the files and locks again to learn what is true.
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-        mpsc::{self, Receiver, SyncSender},
-    },
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::{collections::HashSet, time::Duration};
 
 use anyhow::{Context, Result};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
@@ -24,16 +19,16 @@ const BLIND_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Wakes a [`Waker`] from another thread.
 #[derive(Clone)]
-pub struct Bell(SyncSender<()>);
+pub struct WakeHandle(SyncSender<()>);
 
-impl Bell {
-    pub fn ring(&self) {
+impl WakeHandle {
+    pub fn wake(&self) {
         let _ = self.0.try_send(());
     }
 }
 
 pub struct Waker {
-    bell: Bell,
+    bell: WakeHandle,
     rung: Receiver<()>,
     watcher: Option<RecommendedWatcher>,
     watched: HashSet<PathBuf>,
@@ -46,7 +41,7 @@ impl Default for Waker {
     fn default() -> Waker {
         let (sender, rung) = mpsc::sync_channel(1);
         Waker {
-            bell: Bell(sender),
+            bell: WakeHandle(sender),
             rung,
             watcher: None,
             watched: HashSet::new(),
@@ -67,12 +62,12 @@ impl Waker {
         signal_hook::flag::register(SIGINT, waker.interrupted.clone())?;
         signal_hook::flag::register(SIGTERM, waker.terminated.clone())?;
         signal_hook::flag::register(SIGHUP, waker.terminated.clone())?;
-        let bell = waker.bell();
-        std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| bell.ring()))?;
+        let bell = waker.handle();
+        std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| bell.wake()))?;
         Ok(waker)
     }
 
-    pub fn bell(&self) -> Bell {
+    pub fn handle(&self) -> WakeHandle {
         self.bell.clone()
     }
 
@@ -104,11 +99,11 @@ impl Waker {
     }
 
     fn new_watcher(&self) -> Option<RecommendedWatcher> {
-        let bell = self.bell();
+        let bell = self.handle();
         let on_event = move |event: notify::Result<notify::Event>| {
             let is_temp = |path: &PathBuf| path.to_string_lossy().ends_with(files::TEMP_SUFFIX);
             if !event.is_ok_and(|event| !event.paths.is_empty() && event.paths.iter().all(is_temp)) {
-                bell.ring();
+                bell.wake();
             }
         };
         // Without the mask, every reader of a folder would wake every watcher of it.
@@ -145,11 +140,11 @@ impl Waker {
             return Ok(Some(lock));
         }
         let (sender, taken) = mpsc::channel();
-        let (path, bell) = (path.to_owned(), self.bell());
+        let (path, bell) = (path.to_owned(), self.handle());
         // If nobody waits any more, the failed send drops the lock.
         std::thread::Builder::new().spawn(move || {
             let _ = sender.send(Lock::take(&path));
-            bell.ring();
+            bell.wake();
         })?;
         while !give_up(self) {
             if let Ok(lock) = taken.try_recv() {

@@ -10,13 +10,13 @@ use std::hash::{DefaultHasher, Hasher};
 use serde::{Deserialize, Serialize};
 
 use super::{Invalid, Problem, Task, TaskList};
-use crate::sys::dir::{Nanos, Stamp};
+use crate::sys::stat::{Nanos, Stamp};
 
 const BUILD: &str = env!("CRANK_BUILD_ID");
 /// The cache is rewritten once more than one file in this many is out of date. Fewer are quicker to read again.
 const STALE_SHARE: usize = 128;
 
-pub type Reading = Result<Task, Problem>;
+pub type ParseResult = Result<Task, Problem>;
 
 pub trait Files {
     /// This machine's clock.
@@ -24,7 +24,7 @@ pub trait Files {
     /// The file system's clock; `None` where the cache cannot be written.
     fn file_clock(&self) -> Option<Nanos>;
     /// `None` if the file is gone. The stamp is from just before the reading, if that may be remembered.
-    fn read(&self, id: &str) -> Option<(Reading, Option<Stamp>)>;
+    fn read(&self, id: &str) -> Option<(ParseResult, Option<Stamp>)>;
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -95,7 +95,7 @@ pub fn list(
     let (mut new, mut learnt) = (before_reading.map(|_| Vec::with_capacity(stored.len())), 0);
     let mut keep = |record: Record| new = new.take().and_then(|new| postcard::to_extend(&record, new).ok());
     for ((&id, &stamp), encoded) in ids.iter().zip(stamps).zip(remembered) {
-        let decoded = encoded.and_then(|encoded| postcard::from_bytes::<Reading>(encoded).ok());
+        let decoded = encoded.and_then(|encoded| postcard::from_bytes::<ParseResult>(encoded).ok());
         let reading = if let (Some(reading), Some(encoded), Some(stamp)) = (decoded, encoded, stamp) {
             keep(Record { stamp, id, reading: encoded });
             // An id becomes a path, so it is always the folder's own.
@@ -122,7 +122,7 @@ pub fn list(
 }
 
 /// Without the id, which its record has.
-fn encode(reading: &mut Reading) -> Option<Vec<u8>> {
+fn encode(reading: &mut ParseResult) -> Option<Vec<u8>> {
     let id = reading.as_mut().map(|task| std::mem::take(&mut task.id)).unwrap_or_default();
     let encoded = postcard::to_stdvec(reading).ok();
     if let Ok(task) = reading {

@@ -3,11 +3,9 @@
 use anyhow::Result;
 
 use super::{Folder, Priority, Status, parse, yaml};
-use crate::{
-    error::{failure, usage},
-    sys::{clock::Time, files, process, text},
-    words::Supervision,
-};
+use crate::error::{failure, usage};
+use crate::sys::{clock::Time, files, process, text};
+use crate::words::Supervision;
 
 #[derive(Clone, Debug, Default)]
 pub struct NewTask {

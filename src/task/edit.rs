@@ -2,19 +2,12 @@
 
 use std::ops::Range;
 
-use super::{
-    Document, Problem, Status,
-    frontmatter::{Field, Frontmatter, is_filler, margin},
-    values::{self, Item},
-    yaml,
-};
-use crate::{
-    sys::{
-        clock::Time,
-        encoding::{self, without_end},
-    },
-    words::{Supervision, same_word},
-};
+use super::frontmatter::{Field, Frontmatter, is_filler, margin};
+use super::values::{self, Item};
+use super::{Document, Problem, Status, yaml};
+use crate::sys::clock::Time;
+use crate::sys::encoding::{self, without_end};
+use crate::words::{Supervision, same_word};
 
 const DEPENDS_ON: &str = "depends_on";
 const LIST_KEYS: [&str; 3] = [DEPENDS_ON, "labels", "touches"];

@@ -4,18 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{
-    Document, Invalid, Problem, Status, Task,
-    cache::{Files, Reading},
-    document::READ_LIMIT,
-    listing::Shelf,
-    names::{is_id, misnamed},
-    parse,
-};
-use crate::{
-    error::failure,
-    sys::{files, lock::Lock, text},
-};
+use super::cache::{Files, ParseResult};
+use super::names::{is_id, misnamed};
+use super::{Document, Invalid, Problem, Status, Task, document::READ_LIMIT, listing::TaskDir, parse};
+use crate::error::failure;
+use crate::sys::{files, lock::Lock, text};
 
 pub const FOLDER_NAME: &str = ".crank";
 const ARCHIVE: &str = "archive";
@@ -51,7 +44,7 @@ impl TaskList {
 }
 
 /// Whatever an archived file holds, it counts as closed.
-fn archived(id: &str, reading: Reading) -> Task {
+fn archived(id: &str, reading: ParseResult) -> Task {
     let task =
         reading.unwrap_or_else(|_| Task { id: id.to_owned(), title: id.to_owned(), ..Task::default() });
     Task { archived: true, status: Status::Closed, ..task }
@@ -125,7 +118,7 @@ impl Folder {
     /// `None` if there is no such task.
     pub fn read(&self, id: &str) -> Option<Result<Task, Problem>> {
         let path = self.locate(id)?;
-        let read_in = |dir: &Path| Shelf { dir, cache: None }.read(id).map(|(reading, _)| reading);
+        let read_in = |dir: &Path| TaskDir { dir, cache: None }.read(id).map(|(reading, _)| reading);
         if path == self.path(id) {
             read_in(&self.dir)
         } else if path == self.archive_path(id) {
@@ -163,7 +156,7 @@ impl Folder {
     /// For looking and choosing. It may come from the cache, so read a task again before running any of it.
     pub fn list(&self) -> Result<TaskList> {
         let list_in = |dir: &Path, name: &str| {
-            let shelf = Shelf { dir, cache: self.cache_dir.as_ref().map(|cache| cache.join(name)) };
+            let shelf = TaskDir { dir, cache: self.cache_dir.as_ref().map(|cache| cache.join(name)) };
             shelf.list().with_context(|| format!("cannot read {}", dir.display()))
         };
         let mut list = list_in(&self.dir, CACHE)?;

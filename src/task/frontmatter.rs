@@ -5,11 +5,9 @@
 
 use std::ops::Range;
 
-use super::{Document, Problem, doubts, values};
-use crate::{
-    sys::encoding::{lines, without_end},
-    words::same_word,
-};
+use super::{Document, Problem, lint, values};
+use crate::sys::encoding::{lines, without_end};
+use crate::words::same_word;
 
 const MAX_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 32;
@@ -72,7 +70,7 @@ fn field_at(line: &str, start: usize) -> Option<Field<'_>> {
     let key = key.trim().trim_matches(['"', '\'']);
     // In `created = 10:30` and `run curl http://x`, the colon belongs to the value.
     let is_in_value = key.contains('=')
-        || (key.contains(' ') && !doubts::is_known(key) && inline.starts_with(|c: char| !c.is_whitespace()));
+        || (key.contains(' ') && !lint::is_known(key) && inline.starts_with(|c: char| !c.is_whitespace()));
     let is_key = !key.is_empty() && !key.starts_with(['-', '[', '{']) && !is_in_value;
     is_key.then(|| Field { key, head: &line[..line.len() - inline.len()], inline, below: Vec::new(), start })
 }
@@ -87,7 +85,7 @@ impl<'a> Frontmatter<'a> {
             return Err(Problem::at(opening, "merge-conflict markers; resolve the conflict"));
         }
         if fence.trim() != "---" {
-            doubts::stray_settings(text)?;
+            lint::stray_settings(text)?;
             return Ok(Frontmatter { body: text, ..Frontmatter::default() });
         }
         let closes = |line: &str| matches!(line.trim(), "---" | "...") && indent(line) <= indent(fence);
@@ -102,11 +100,11 @@ impl<'a> Frontmatter<'a> {
                 "the frontmatter is larger than 64 KiB; move the bulk to the body",
             ));
         }
-        if closing == opening + 1 && lines(body).next().is_some_and(doubts::starts_with_key) {
+        if closing == opening + 1 && lines(body).next().is_some_and(lint::starts_with_key) {
             return Err(Problem::at(closing, "this `---` ends the frontmatter before its keys; remove it"));
         }
         let fields = split_fields(inside.map(|(index, line)| (index, without_end(line))))?;
-        fields.iter().try_for_each(|field| check_limits(field).and_then(|()| doubts::hidden_key(field)))?;
+        fields.iter().try_for_each(|field| check_limits(field).and_then(|()| lint::hidden_key(field)))?;
         Ok(Frontmatter { fields, closing: Some(closing), body })
     }
 

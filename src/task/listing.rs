@@ -1,37 +1,29 @@
 //! Reads all the task files in one folder.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::io;
+use std::path::{Path, PathBuf};
 
-use super::{
-    Invalid, Problem, TaskList,
-    cache::{self, Files, Reading},
-    document::READ_LIMIT,
-    names::{self, EXTENSION},
-    parse,
-};
-use crate::sys::{
-    dir::{self, Dir, Nanos, Stamp},
-    files,
-};
+use super::cache::{self, Files, ParseResult};
+use super::names::{self, EXTENSION};
+use super::{Invalid, Problem, TaskList, document::READ_LIMIT, parse};
+use crate::sys::files;
+use crate::sys::stat::{self, Dir, Nanos, Stamp};
 
-pub struct Shelf<'a> {
+pub struct TaskDir<'a> {
     pub dir: &'a Path,
     pub cache: Option<PathBuf>,
 }
 
-impl Files for Shelf<'_> {
+impl Files for TaskDir<'_> {
     fn now(&self) -> Nanos {
-        dir::now()
+        stat::now()
     }
 
     fn file_clock(&self) -> Option<Nanos> {
-        dir::file_clock(self.cache.as_ref()?.parent()?)
+        stat::file_clock(self.cache.as_ref()?.parent()?)
     }
 
-    fn read(&self, id: &str) -> Option<(Reading, Option<Stamp>)> {
+    fn read(&self, id: &str) -> Option<(ParseResult, Option<Stamp>)> {
         let path = self.dir.join(format!("{id}{EXTENSION}"));
         let read = || -> io::Result<_> {
             let (file, metadata) = files::open_regular(&path)?;
@@ -71,7 +63,7 @@ fn sort_out_names(dir: &Dir) -> io::Result<(String, Vec<Invalid>)> {
     Ok((joined, misnamed))
 }
 
-impl Shelf<'_> {
+impl TaskDir<'_> {
     /// A missing folder holds no tasks.
     pub fn list(&self) -> io::Result<TaskList> {
         let Some(dir) = files::optional(Dir::open(self.dir))? else { return Ok(TaskList::default()) };

@@ -4,11 +4,11 @@ mod cache;
 mod create;
 mod dates;
 mod document;
-mod doubts;
 mod edit;
 mod folder;
 mod frontmatter;
 pub mod import;
+mod lint;
 mod listing;
 mod markdown;
 mod names;
@@ -28,11 +28,9 @@ pub use self::{
     folder::{FOLDER_NAME, Folder, TaskList},
     parse::parse,
 };
-use crate::{
-    sys::{clock::Time, text::Fingerprint},
-    words,
-    words::{Supervision, same_word},
-};
+use crate::sys::{clock::Time, text::Fingerprint};
+use crate::words;
+use crate::words::{Supervision, same_word};
 
 words! {
     /// What the file says. Live state is not kept there.

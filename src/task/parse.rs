@@ -2,16 +2,10 @@
 
 use std::{collections::HashSet, str::FromStr};
 
-use super::{
-    Document, Problem, Task, dates, doubts,
-    frontmatter::{Field, Frontmatter},
-    markdown::first_heading,
-    values::Item,
-};
-use crate::{
-    sys::{clock::Time, text::Fingerprint},
-    words::Supervision,
-};
+use super::frontmatter::{Field, Frontmatter};
+use super::{Document, Problem, Task, dates, lint, markdown::first_heading, values::Item};
+use crate::sys::{clock::Time, text::Fingerprint};
+use crate::words::Supervision;
 
 pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     let document = Document::decode(bytes)?;
@@ -19,10 +13,10 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     if let Some(field) = front.named("autopilot").next() {
         return Err(field.problem("`autopilot` is now `supervision`; run `crank migrate`"));
     }
-    doubts::near_misses(&front.fields)?;
+    lint::near_misses(&front.fields)?;
     let supervision = front.word("supervision")?;
     if supervision == Supervision::Unsupervised {
-        doubts::second_supervision(&front.fields)?;
+        lint::second_supervision(&front.fields)?;
     }
     let text = |key| front.value(key, |field| field.text()).map(Option::flatten);
     let title = text("title")?.or_else(|| first_heading(front.body));

@@ -2,11 +2,8 @@
 
 use std::ops::Range;
 
-use super::{
-    Problem,
-    frontmatter::{Field, indent, is_filler, margin},
-    names, yaml,
-};
+use super::frontmatter::{Field, indent, is_filler, margin};
+use super::{Problem, names, yaml};
 use crate::words::same_word;
 
 /// The characters outside quotes, with their offsets. An apostrophe inside a word opens nothing.

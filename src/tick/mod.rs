@@ -1,6 +1,6 @@
 //! The periodic work, as one repeatable function. Nothing here starts an agent in its own process.
 
-mod outside;
+mod polls;
 mod reminders;
 mod ticker;
 mod watches;
@@ -10,19 +10,21 @@ use std::{path::PathBuf, time::SystemTime};
 use anyhow::Result;
 
 pub use self::{
-    outside::look_at_pull_request,
+    polls::poll_pull_request,
     ticker::Ticker,
     watches::{deliver_events, hold_stream},
 };
-use crate::{
-    alert::Cause,
-    config::Config,
-    land,
-    queue::{Foreign, Held, Project, Runs, Tenure, recover, staffing},
-    run::{Bucket, LockName, Run},
-    sys::{clock::Time, console, files, lock::Lock, waker::Waker},
-    words::Supervision,
-};
+use crate::alert::Cause;
+use crate::config::Config;
+use crate::dispatch;
+use crate::land::base;
+use crate::project::{BranchTrust, Project};
+use crate::queue::{LockedRun, Ownership, Runs, recover};
+use crate::run::{Bucket, Run};
+use crate::steps;
+use crate::store::LockName;
+use crate::sys::{clock::Time, console, files, lock::Lock, waker::Waker};
+use crate::words::Supervision;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -34,14 +36,14 @@ pub enum Scope {
 
 /// Its modification time is when landings were last tried again.
 fn stamp_path(project: &Project) -> PathBuf {
-    project.state.dir().join("ticked")
+    project.store.dir().join("ticked")
 }
 
 /// Whether a run can get further with neither an agent nor a person.
-fn can_go_on(tenure: Tenure, run: &Run) -> bool {
+fn can_go_on(tenure: Ownership, run: &Run) -> bool {
     match tenure {
-        Tenure::Parked => run.hold.as_ref().is_some_and(|hold| hold.retry),
-        Tenure::Queued => !run.step.needs_agent(),
+        Ownership::Parked => run.parked.as_ref().is_some_and(|hold| hold.retry),
+        Ownership::Queued => !run.step.needs_agent(),
         _ => false,
     }
 }
@@ -55,21 +57,24 @@ fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
     if watches::is_delivery_due(project) {
         return Ok(Some(Time(0)));
     }
-    let runs = Runs::look(project)?;
-    let reminders = runs.with(Tenure::Parked).filter_map(|run| reminders::due(run, config));
-    let landings =
-        runs.open.iter().any(|open| can_go_on(open.tenure, &open.run)).then(|| landings_due(project, config));
+    let runs = Runs::load(project)?;
+    let reminders = runs.with(Ownership::Parked).filter_map(|run| reminders::due(run, config));
+    let landings = runs
+        .open
+        .iter()
+        .any(|open| can_go_on(open.ownership, &open.run))
+        .then(|| landings_due(project, config));
     let recovery = runs
         .open
         .iter()
-        .any(|open| matches!(open.tenure, Tenure::Orphaned | Tenure::Lapsed))
+        .any(|open| matches!(open.ownership, Ownership::Orphaned | Ownership::ClaimExpired))
         .then_some(Time(0));
-    let limits = project.state.usage_limits().into_iter().map(|limit| limit.until);
+    let limits = project.store.usage_limits().into_iter().map(|limit| limit.until);
     Ok(reminders
         .chain(landings)
         .chain(recovery)
         .chain(limits)
-        .chain(outside::next_due(project, config, &runs))
+        .chain(polls::next_due(project, config, &runs))
         .min())
 }
 
@@ -78,13 +83,13 @@ pub fn tick(project: &Project, scope: Scope) -> Result<()> {
     let reminded = reminders::fire(project, scope);
     let at_home = tick_at_home(project, scope);
     deliver_events(project);
-    at_home.and(outside::tick(project, scope)).and(reminded)
+    at_home.and(polls::tick(project, scope)).and(reminded)
 }
 
 fn tick_at_home(project: &Project, scope: Scope) -> Result<()> {
     let _tick = match scope {
-        Scope::Everything => project.state.lock(LockName::Tick)?,
-        Scope::Due => match Lock::try_take(&project.state.lock_path(LockName::Tick))? {
+        Scope::Everything => project.store.lock(LockName::Tick)?,
+        Scope::Due => match Lock::try_take(&project.store.lock_path(LockName::Tick))? {
             Some(lock) => lock,
             None => return Ok(()),
         },
@@ -96,7 +101,7 @@ fn tick_at_home(project: &Project, scope: Scope) -> Result<()> {
     end_usage_limits(project, Time::now())?;
     let config = project.config()?;
     if is_due(landings_due(project, &config)) {
-        if let Err(error) = land::base::settle_if_free(project, config.limits.check.0) {
+        if let Err(error) = base::try_recover(project, config.limits.check.0) {
             console::say(&crate::error::describe(&error));
         }
         files::touch(&stamp_path(project), SystemTime::now())?;
@@ -111,31 +116,31 @@ pub fn limit_alert(agent: &str) -> String {
 
 /// Ends those that run out by this time.
 pub fn end_usage_limits(project: &Project, by: Time) -> Result<()> {
-    let run_out = || project.state.usage_limits().into_iter().filter(|limit| limit.until <= by);
+    let run_out = || project.store.usage_limits().into_iter().filter(|limit| limit.until <= by);
     if run_out().next().is_none() {
         return Ok(());
     }
     // A worker renews a limit under the same lock, so a new one is never ended in place of the old.
-    let _queue = project.state.lock(LockName::Queue)?;
+    let _queue = project.store.lock(LockName::Queue)?;
     for limit in run_out() {
         project.clear_alert(Cause::Other(&limit_alert(&limit.agent)))?;
-        project.state.end_usage_limit(&limit.agent)?;
+        project.store.end_usage_limit(&limit.agent)?;
     }
     Ok(())
 }
 
 fn retry_landings(project: &Project, config: &Config) -> Result<()> {
-    let (foreign, mut waker) = (Foreign::look(project)?, Waker::with_signals()?);
-    for open in Runs::look(project)?.open.iter().filter(|open| can_go_on(open.tenure, &open.run)) {
+    let (foreign, mut waker) = (BranchTrust::load(project)?, Waker::with_signals()?);
+    for open in Runs::load(project)?.open.iter().filter(|open| can_go_on(open.ownership, &open.run)) {
         let id = &open.run.task_id;
-        if waker.told_to_quit() || foreign.task_objection(id).is_some() {
+        if waker.told_to_quit() || foreign.task_blocker(id).is_some() {
             continue;
         }
-        let Some(held) = Held::take(project, id, can_go_on)? else { continue };
-        let run = land::carry_on(held, config, &mut waker)?;
+        let Some(held) = LockedRun::take(project, id, can_go_on)? else { continue };
+        let run = steps::carry_on(held, config, &mut waker)?;
         // No supervised worker takes work by itself, so this run would wait unseen.
         if run.bucket == Bucket::Queued && run.mode == Supervision::Supervised && !waker.told_to_quit() {
-            console::say(&staffing::staff(project, &run)?);
+            console::say(&dispatch::dispatch(project, &run)?);
         }
     }
     Ok(())

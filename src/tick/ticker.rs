@@ -2,14 +2,12 @@
 
 use std::{cell::Cell, time::Duration};
 
-use crate::{
-    config::Config,
-    queue::Project,
-    sys::{clock::Time, env, process},
-};
+use crate::config::Config;
+use crate::project::Project;
+use crate::sys::{clock::Time, env, process};
 
 /// What stays due, because a tick is slow or cannot settle it, is not tried more often than this.
-const REST: Duration = Duration::from_secs(1);
+const MIN_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Ticker {
@@ -18,15 +16,15 @@ pub struct Ticker {
 
 impl Ticker {
     /// Looks now, and gives the time after which to look again.
-    pub fn poke(&self, project: &Project, config: &Config) -> Duration {
+    pub fn spawn_if_due(&self, project: &Project, config: &Config) -> Duration {
         let Some(due) = super::next_due(project, config).ok().flatten() else { return config.limits.poll.0 };
-        if due <= Time::now() && self.last_look.get().age() >= REST {
+        if due <= Time::now() && self.last_look.get().age() >= MIN_INTERVAL {
             self.last_look.set(Time::now());
             let mut command = process::command(env::binary("crank"));
             command.current_dir(&project.home).args(["tick", "--due"]);
             let _ = process::detach(command);
         }
-        let rest = if due <= Time::now() { REST } else { due.remaining() };
+        let rest = if due <= Time::now() { MIN_INTERVAL } else { due.remaining() };
         rest.min(config.limits.poll.0)
     }
 }

@@ -2,17 +2,16 @@
 
 use anyhow::Result;
 
-use crate::{
-    error,
-    queue::{Project, staffing},
-    sys::console,
-    watch::{Watch, Watches, stream},
-    words::Supervision,
-};
+use crate::dispatch;
+use crate::error;
+use crate::project::Project;
+use crate::sys::console;
+use crate::watch::{Watch, Watches, stream};
+use crate::words::Supervision;
 
 /// A folder that cannot be read must not stop the rest of the tick; `crank doctor` tells of it.
 pub(super) fn all(project: &Project) -> Vec<Watch<'_>> {
-    Watches::look(project).unwrap_or_default().sound
+    Watches::load(project).unwrap_or_default().sound
 }
 
 fn deliverable(project: &Project) -> impl Iterator<Item = Watch<'_>> {
@@ -33,8 +32,8 @@ fn deliver(project: &Project, watch: &mut Watch) {
         // No supervised worker takes work by itself, so this run would wait unseen.
         let unseen = queued.filter(|run| run.mode == Supervision::Supervised);
         unseen
-            .filter(|_| project.state.pause().is_none())
-            .map(|run| staffing::staff(project, &run))
+            .filter(|_| project.store.pause().is_none())
+            .map(|run| dispatch::dispatch(project, &run))
             .transpose()
     });
     match staffed {
@@ -43,7 +42,7 @@ fn deliver(project: &Project, watch: &mut Watch) {
     }
 }
 
-pub(super) fn look(project: &Project, name: &str, must_quit: &dyn Fn() -> bool) -> Result<()> {
+pub(super) fn poll(project: &Project, name: &str, must_quit: &dyn Fn() -> bool) -> Result<()> {
     let Some(mut watch) = Watch::find(project, name)? else { return Ok(()) };
     // The stream comes first, so that it is not late for what follows the check.
     let streaming = watch.start_stream();

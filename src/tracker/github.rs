@@ -5,7 +5,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
 use super::source::{Comment, Item, Source};
-use crate::sys::gh::{self, Gh};
+use crate::sys::github::{self, Gh};
 
 pub struct Issues<'a>(pub Gh<'a>);
 
@@ -43,13 +43,13 @@ impl From<Issue> for Item {
 /// Turns "there is no such thing" into `None`.
 fn optional<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(error) if matches!(gh::refusal(&error), Some(404 | 410)) => Ok(None),
+        Err(error) if matches!(github::refusal(&error), Some(404 | 410)) => Ok(None),
         result => result.map(Some),
     }
 }
 
 fn path(key: &str) -> String {
-    format!("/issues/{}", gh::encoded(key))
+    format!("/issues/{}", github::encoded(key))
 }
 
 impl Source for Issues<'_> {
@@ -59,7 +59,8 @@ impl Source for Issues<'_> {
     }
 
     fn labelled(&self, label: &str) -> Result<Vec<Item>> {
-        let query = format!("/issues?state=open&sort=created&direction=asc&labels={}", gh::encoded(label));
+        let query =
+            format!("/issues?state=open&sort=created&direction=asc&labels={}", github::encoded(label));
         let issues: Vec<Issue> = self.0.list(&query)?;
         Ok(issues.into_iter().filter(|issue| issue.pull_request.is_none()).map(Item::from).collect())
     }
@@ -87,8 +88,9 @@ impl Source for Issues<'_> {
         struct Access {
             permission: String,
         }
-        let access =
-            optional(self.0.get::<Access>(&format!("/collaborators/{}/permission", gh::encoded(author))))?;
+        let access = optional(
+            self.0.get::<Access>(&format!("/collaborators/{}/permission", github::encoded(author))),
+        )?;
         Ok(access.is_some_and(|access| matches!(&*access.permission, "admin" | "maintain" | "write")))
     }
 

@@ -9,11 +9,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::source::Source;
-use crate::{
-    error::failure,
-    queue::Project,
-    sys::{files, text},
-};
+use crate::error::failure;
+use crate::project::Project;
+use crate::sys::{files, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Link {

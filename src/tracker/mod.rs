@@ -1,25 +1,25 @@
 //! Trackers: labelled items become tasks, verbs go back, and a reply answers a question.
 
 mod github;
-mod intake;
+mod import;
 mod link;
-mod news;
 mod source;
+mod status_update;
 mod sync;
 
 use anyhow::Result;
 
 use self::{link::Links, source::Source, sync::Syncer};
-use crate::{
-    alert::Cause,
-    config::{Config, Tracker, TrackerSource},
-    queue::{Board, Foreign, Project},
-    run::{Run, polls::Poll},
-    sys::gh::{self, Gh, Repo},
-};
+use crate::alert::Cause;
+use crate::config::{Config, Tracker, TrackerSource};
+use crate::project::{BranchTrust, Project};
+use crate::queue::Board;
+use crate::run::Run;
+use crate::store::polls::Poll;
+use crate::sys::github::{Gh, Repo, is_transient};
 
-pub fn poll(project: &Project, name: &str) -> Poll {
-    project.state.poll("tracker", name)
+pub fn schedule(project: &Project, name: &str) -> Poll {
+    project.store.poll("tracker", name)
 }
 
 fn alert_name(name: &str) -> String {
@@ -36,7 +36,7 @@ pub fn repo(project: &Project, config: &Config, tracker: &Tracker) -> Result<Rep
 }
 
 /// One look at one tracker, which adds the runs that it queues to `queued`. The caller holds the lock of [`poll`].
-pub fn look(
+pub fn poll(
     project: &Project,
     config: &Config,
     (name, tracker): (&str, &Tracker),
@@ -50,20 +50,20 @@ pub fn look(
     // One item's trouble holds up no other, unless it is the whole tracker's.
     let mut first_error = None;
     let mut bear = |result: Result<()>| match result {
-        Err(error) if gh::is_passing(&error) => Err(error),
+        Err(error) if is_transient(&error) => Err(error),
         result => {
             first_error = first_error.take().or(result.err());
             Ok(())
         }
     };
     for item in items.iter().filter(|item| !links.has(&item.key)) {
-        bear(intake::take_in(project, name, tracker, item).and_then(|link| links.save(&link)))?;
+        bear(import::import_item(project, name, tracker, item).and_then(|link| links.save(&link)))?;
     }
-    let (board, foreign) = (Board::look(project)?, Foreign::look(project)?);
+    let (board, foreign) = (Board::load(project)?, BranchTrust::load(project)?);
     let sync = Syncer { project, tracker, source: &*source, links: &links, give_up };
     for link in links.all()? {
         bear(link.and_then(|link| {
-            if foreign.task_objection(&link.task_id).is_none() {
+            if foreign.task_blocker(&link.task_id).is_none() {
                 queued.extend(sync.item(&link, items.iter().find(|item| item.key == link.key), &board)?);
             }
             Ok(())

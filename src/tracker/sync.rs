@@ -2,22 +2,17 @@
 
 use anyhow::Result;
 
-use super::{
-    link::{Closer, Link, Links},
-    news::{self, News},
-    source::{Item, Source},
-};
-use crate::{
-    config::{IssueState, Tracker},
-    land::pr,
-    queue::{
-        Board, Phase, Project,
-        control::{self, Again},
-    },
-    run::{Run, Verb},
-    sys::{console, crash, text},
-    task::Status,
-};
+use super::link::{Closer, Link, Links};
+use super::source::{Item, Source};
+use super::status_update::{self, StatusUpdate};
+use crate::config::{IssueState, Tracker};
+use crate::pr;
+use crate::project::Project;
+use crate::queue::control::{self, Requeued};
+use crate::queue::{Board, Phase};
+use crate::run::{Run, Verb};
+use crate::sys::{console, crash, text};
+use crate::task::Status;
 
 const ANSWER_CHARS: usize = 20_000;
 
@@ -33,7 +28,7 @@ impl Syncer<'_> {
     /// `listed` is the item if it is open and has the label. Gives the run if a reply has queued it.
     /// `board` may be stale, and only says whether to look closer.
     pub fn item(&self, link: &Link, listed: Option<&Item>, board: &Board) -> Result<Option<Run>> {
-        let is_told = News::of(board, &link.task_id).is_none_or(|news| link.told == Some(news.mark));
+        let is_told = StatusUpdate::of(board, &link.task_id).is_none_or(|news| link.told == Some(news.mark));
         if listed.is_none() && link.is_resting && (is_told || link.closed_by == Some(Closer::Person)) {
             return Ok(None);
         }
@@ -63,16 +58,16 @@ impl Syncer<'_> {
             (link.closed_by, link.is_resting) = (Some(Closer::Person), true);
             return Ok(());
         }
-        let mut board = Board::look(self.project)?;
+        let mut board = Board::load(self.project)?;
         let run = board.runs.of(id).map(|open| &open.run);
         // Its work is on the base, and the task is about to close.
-        if run.is_some_and(|run| run.step.is_past_cancelling()) {
+        if run.is_some_and(|run| run.step.is_committed()) {
             return Ok(());
         }
         if run.is_some() {
             control::cancel(self.project, id)?;
             // It may have been a continuation of a closed task, which stays closed.
-            board = Board::look(self.project)?;
+            board = Board::load(self.project)?;
         }
         let is_over = |phase: Phase| phase.is_over() || phase == Phase::Invalid;
         if !board.phase(id).is_none_or(is_over) && self.project.tasks.locate(id).is_some() {
@@ -97,7 +92,7 @@ impl Syncer<'_> {
             }
             (link.closed_by, link.has_cancelled) = (None, false);
         }
-        let news = News::of(board, &id);
+        let news = StatusUpdate::of(board, &id);
         if let Some(news) = news.as_ref().filter(|news| link.told.as_ref() != Some(&news.mark)) {
             self.tell(link, item, news)?;
             link.told = Some(news.mark.clone());
@@ -106,7 +101,7 @@ impl Syncer<'_> {
         news.filter(|news| news.awaits_reply).map_or(Ok(None), |news| self.take_reply(&id, item, &news))
     }
 
-    fn tell(&self, link: &mut Link, item: &Item, news: &News) -> Result<()> {
+    fn tell(&self, link: &mut Link, item: &Item, news: &StatusUpdate) -> Result<()> {
         let shown = news.verb.map(|verb| self.tracker.verbs.of(verb));
         // A comment whose reply was lost is there all the same.
         if shown.is_some_and(|shown| shown.comment)
@@ -146,14 +141,15 @@ impl Syncer<'_> {
     }
 
     /// What people with write access have written since the question is its answer.
-    fn take_reply(&self, id: &str, item: &Item, question: &News) -> Result<Option<Run>> {
+    fn take_reply(&self, id: &str, item: &Item, question: &StatusUpdate) -> Result<Option<Run>> {
         if !question.verb.is_some_and(|verb| self.tracker.verbs.of(verb).comment) {
             return Ok(None);
         }
         let comments = self.source.comments(&item.key)?;
         let since = comments.iter().skip_while(|comment| !comment.text.contains(&question.mark));
-        let mut replies: Vec<_> =
-            since.filter(|it| !news::is_own_comment(&it.text) && !it.text.trim().is_empty()).collect();
+        let mut replies: Vec<_> = since
+            .filter(|it| !status_update::is_own_comment(&it.text) && !it.text.trim().is_empty())
+            .collect();
         let mut authors: Vec<&str> = replies.iter().map(|reply| &*reply.author).collect();
         authors.sort_unstable();
         authors.dedup();
@@ -163,13 +159,14 @@ impl Syncer<'_> {
             }
         }
         // It may have been answered here while the tracker was asked.
-        if replies.is_empty() || News::of(&Board::look(self.project)?, id).as_ref() != Some(question) {
+        if replies.is_empty() || StatusUpdate::of(&Board::load(self.project)?, id).as_ref() != Some(question)
+        {
             return Ok(None);
         }
         let texts: Vec<&str> = replies.iter().map(|reply| reply.text.trim()).collect();
-        let answer: String = text::block(&texts.join("\n\n")).chars().take(ANSWER_CHARS).collect();
+        let answer: String = text::sanitize(&texts.join("\n\n")).chars().take(ANSWER_CHARS).collect();
         let again = control::answer(self.project, id, &answer)?;
-        console::say(&format!("{id}: answered by {}", text::line(&replies[0].author)));
-        Ok(if let Again::Queued(run) = again { Some(*run) } else { None })
+        console::say(&format!("{id}: answered by {}", text::sanitize_line(&replies[0].author)));
+        Ok(if let Requeued::Queued(run) = again { Some(*run) } else { None })
     }
 }

@@ -1,80 +1,107 @@
-//! Acting on a task from a screen, by running the very command that a person would type.
-//!
-//! The command is a process of its own, so a long check neither freezes the screen nor ends with it.
+//! What can be done to a task from a screen, and when.
 
-use std::path::Path;
+use crate::queue::Phase;
 
-use anyhow::Result;
-
-use crate::{
-    error,
-    sys::{
-        env,
-        process::{self, Errand},
-        text,
-    },
-};
-
-/// A running `crank` command. Its end wakes the screen; dropping it lets it run on.
-pub struct Action(Errand);
-
-/// How a command ended.
-#[derive(Clone, Debug)]
-pub struct Ended {
-    pub succeeded: bool,
-    /// All that it printed.
-    pub output: String,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Answer,
+    Diff,
+    Land,
+    Retry,
+    Start,
+    Nudge,
+    Cancel,
+    Undo,
 }
 
 impl Action {
-    /// `crank COMMAND -- OPERANDS`, such as `["answer"]` and `[id, text]`, in the repository at `home`.
-    pub fn start(home: &Path, command: &[&str], operands: &[&str]) -> Result<Action> {
-        let mut crank = process::command(env::binary("crank"));
-        crank.arg("-C").arg(home).args(command).arg("--").args(operands);
-        // What an agent may not do by a command, it may not do by a screen.
-        crank.envs(env::get(env::RUN).map(|token| (env::RUN, token)));
-        Errand::start(crank).map(Action)
+    pub const ALL: [Action; 8] = [
+        Action::Answer,
+        Action::Land,
+        Action::Retry,
+        Action::Start,
+        Action::Nudge,
+        Action::Undo,
+        Action::Diff,
+        Action::Cancel,
+    ];
+    pub const ON_ALERTS: [Action; 4] = [Action::Answer, Action::Diff, Action::Land, Action::Retry];
+
+    pub fn of_key(key: char, among: &[Action]) -> Option<Action> {
+        among.iter().copied().find(|deed| deed.key().starts_with(key))
     }
 
-    /// `None` while it runs.
-    pub fn poll(&mut self) -> Option<Ended> {
-        Some(match self.0.poll().transpose()? {
-            Ok((status, output)) if output.is_empty() && !status.success() => Ended {
-                succeeded: false,
-                output: format!("it ended with {}", process::describe_exit(status)),
-            },
-            Ok((status, output)) => {
-                Ended { succeeded: status.success(), output: String::from_utf8_lossy(&output).into_owned() }
-            }
-            Err(error) => Ended { succeeded: false, output: error::describe(&error) },
-        })
-    }
-}
-
-impl Ended {
-    /// Its last word on one line: what it did, or the error and its hint.
-    pub fn summary(&self) -> String {
-        let said = text::from_terminal(self.output.as_bytes());
-        let said = said.trim_end();
-        let error =
-            said.rsplit_once("\ncrank: ").map(|(_, error)| error).or_else(|| said.strip_prefix("crank: "));
-        match error.filter(|_| !self.succeeded) {
-            Some(error) => text::line(&error.replace("\nhint: ", "; ")).into_owned(),
-            None => text::last_lines(said, 1),
+    pub fn key(self) -> &'static str {
+        match self {
+            Action::Answer => "a",
+            Action::Diff => "v",
+            Action::Land => "l",
+            Action::Retry => "r",
+            Action::Start => "s",
+            Action::Nudge => "n",
+            Action::Cancel => "c",
+            Action::Undo => "u",
         }
     }
-}
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_summary_is_the_last_word() {
-        for (succeeded, output, summary) in [
-            (true, "a: checking\na: closed\n", "a: closed"),
-            (false, "a: checking\ncrank: a has not landed\nhint: ask why\n", "a has not landed; ask why"),
-            (false, "crank: no\n", "no"),
-        ] {
-            assert_eq!(super::Ended { succeeded, output: output.into() }.summary(), summary);
+    /// The subcommand of `crank` that does it.
+    pub fn command(self) -> &'static str {
+        match self {
+            Action::Answer => "answer",
+            Action::Diff => "diff",
+            Action::Land => "land",
+            Action::Retry => "retry",
+            Action::Start => "start",
+            Action::Nudge => "nudge",
+            Action::Cancel => "cancel",
+            Action::Undo => "undo",
+        }
+    }
+
+    pub fn under_way(self) -> &'static str {
+        match self {
+            Action::Answer => "Answering",
+            Action::Diff => "Reading the changes of",
+            Action::Land => "Landing",
+            Action::Retry => "Retrying",
+            Action::Start => "Starting",
+            Action::Nudge => "Nudging",
+            Action::Cancel => "Cancelling",
+            Action::Undo => "Undoing",
+        }
+    }
+
+    pub fn takes_text(self) -> bool {
+        matches!(self, Action::Answer | Action::Nudge)
+    }
+
+    /// What to ask before it is done.
+    pub fn question(self, id: &str) -> String {
+        match self {
+            Action::Land => format!("Land {id}?"),
+            Action::Retry => format!("Run {id} again?"),
+            Action::Cancel => format!("Cancel {id}? Any work of its run is kept."),
+            Action::Undo => format!("Revert the commit that landed {id}?"),
+            Action::Answer | Action::Diff | Action::Start | Action::Nudge => {
+                format!("{} {id}?", self.command())
+            }
+        }
+    }
+
+    /// Whether it is worth offering. The command has the last word.
+    pub fn suits(self, phase: Phase) -> bool {
+        match self {
+            Action::Answer | Action::Retry => phase.needs_person(),
+            Action::Land => phase == Phase::Review,
+            Action::Start => matches!(phase, Phase::Ready | Phase::Queued | Phase::Failed),
+            Action::Nudge => phase == Phase::Active,
+            Action::Cancel => {
+                matches!(phase, Phase::Active | Phase::Queued | Phase::Review | Phase::NeedsHuman)
+            }
+            Action::Undo => phase == Phase::Closed,
+            Action::Diff => {
+                phase.needs_person() || matches!(phase, Phase::Active | Phase::Queued | Phase::Closed)
+            }
         }
     }
 }

@@ -3,11 +3,8 @@
 use crossterm::event::KeyCode;
 use ratatui::text::Line;
 
-use super::{
-    Reply,
-    screen::Input,
-    theme::{self, Tone},
-};
+use super::theme::{self, Tone};
+use super::{Reply, screen::Input};
 use crate::sys::text;
 
 pub fn reply(input: &Input) -> Reply {
@@ -21,6 +18,6 @@ pub fn reply(input: &Input) -> Reply {
 pub fn line(question: &str, width: u16) -> Line<'static> {
     let mut line = theme::hints(&[("y", "yes"), ("n", "no")]);
     let room = usize::from(width).saturating_sub(line.width());
-    line.spans.insert(0, theme::span(&format!("{}  ", text::fit(question, room)), Tone::Warn));
+    line.spans.insert(0, theme::span(&format!("{}  ", text::truncate(question, room)), Tone::Warn));
     line
 }

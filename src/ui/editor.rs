@@ -5,11 +5,8 @@ use ratatui::{Frame, layout::Rect, text::Line, widgets::Paragraph};
 use tui_input::{InputRequest, backend::crossterm::EventHandler};
 use unicode_width::UnicodeWidthChar;
 
-use super::{
-    Reply,
-    screen::Input,
-    theme::{self, Tone},
-};
+use super::theme::{self, Tone};
+use super::{Reply, screen::Input};
 use crate::sys::text;
 
 const PROMPT: &str = "> ";
@@ -32,7 +29,7 @@ impl Editor {
             Input::Key(key) => drop(self.0.handle_event(&Event::Key(*key))),
             // Terminals send a pasted line break as a carriage return.
             Input::Paste(pasted) => {
-                self.insert(&text::block(&pasted.replace("\r\n", "\n").replace('\r', "\n")))
+                self.insert(&text::sanitize(&pasted.replace("\r\n", "\n").replace('\r', "\n")))
             }
         }
         Reply::Pending
@@ -50,7 +47,7 @@ impl Editor {
         let room = usize::from(width).saturating_sub(PROMPT.len()).max(2);
         let (mut rows, mut row, mut cursor) = (Vec::new(), String::new(), (0, 0));
         // The last line break stands for the place of a cursor at the end.
-        for (at, c) in text::block(self.text()).replace('\t', " ").chars().chain(['\n']).enumerate() {
+        for (at, c) in text::sanitize(self.text()).replace('\t', " ").chars().chain(['\n']).enumerate() {
             if text::width(&row) + c.width().unwrap_or(1) > room {
                 rows.push(std::mem::take(&mut row));
             }

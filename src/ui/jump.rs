@@ -5,18 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::screen;
-use crate::{
-    alert::Alert,
-    error::failure,
-    queue::{Project, Runs},
-    sys::{
-        client::Client,
-        env,
-        process::Seen,
-        text,
-        tmux::{self, Pane, Tmux},
-    },
-};
+use crate::alert::Alert;
+use crate::error::failure;
+use crate::project::Project;
+use crate::queue::Runs;
+use crate::sys::tmux::{self, Pane, Tmux, client::Client};
+use crate::sys::{env, process::Probe, text};
 
 #[derive(Debug)]
 pub struct Destination {
@@ -45,15 +39,15 @@ fn pane_of(alert: &Alert) -> Option<Pane> {
     let pane = panes.lines().filter_map(Pane::parse).find(|pane| pane.id == *id)?;
     let is_same_server = match &alert.tmux_server {
         Some(server) => *server == pane.server,
-        None => pane.show("#{start_time}").ok()?.parse::<i64>().ok()? * 1000 <= alert.created_at.0,
+        None => pane.format("#{start_time}").ok()?.parse::<i64>().ok()? * 1000 <= alert.created_at.0,
     };
     is_same_server.then_some(pane)
 }
 
 fn worktree(repo: &Path, task_id: &str) -> Option<PathBuf> {
     let project = Project::find(repo).ok()?;
-    let of_run = Runs::look(&project).ok()?.of(task_id).and_then(|open| open.run.workspace.clone());
-    Some(of_run.or_else(|| project.state.ledger_entry(task_id).workspace)?.path)
+    let of_run = Runs::load(&project).ok()?.of(task_id).and_then(|open| open.run.worktree.clone());
+    Some(of_run.or_else(|| project.store.ledger_entry(task_id).worktree)?.path)
 }
 
 impl Destination {
@@ -67,7 +61,7 @@ impl Destination {
         let client = if must_attach { None } else { Client::of_user(client)? };
         // A client cannot be switched to another server.
         let is_in_reach = |pane: &&Pane| {
-            client.as_ref().is_none_or(|client| client.socket == pane.socket) && pane.exists() == Seen::Yes
+            client.as_ref().is_none_or(|client| client.socket == pane.socket) && pane.exists() == Probe::Yes
         };
         let pane = match self.pane.as_ref().filter(is_in_reach) {
             Some(pane) => pane.clone(),
@@ -90,7 +84,7 @@ impl Destination {
                 "dismiss the alert if it is of no more use",
             )
         })?;
-        let name = tmux::literal(&text::fit(self.task_id.as_deref().unwrap_or("crank"), 24));
+        let name = tmux::literal(&text::truncate(self.task_id.as_deref().unwrap_or("crank"), 24));
         let window =
             ["-d", "-P", "-F", Pane::FORMAT, "-n", &name, "-c", &tmux::literal(&dir.to_string_lossy())];
         let tmux = Tmux::default();

@@ -4,10 +4,11 @@ pub mod action;
 pub mod alerts;
 pub mod confirm;
 pub mod dash;
-pub mod deed;
 pub mod editor;
 pub mod jump;
 pub mod pager;
+pub mod picker;
+pub mod running_action;
 pub mod screen;
 pub mod theme;
 

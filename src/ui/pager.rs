@@ -3,10 +3,8 @@
 use crossterm::event::KeyCode;
 use ratatui::{Frame, layout::Rect, text::Line, widgets::Paragraph};
 
-use super::{
-    screen::Input,
-    theme::{self, Tone},
-};
+use super::screen::Input;
+use super::theme::{self, Tone};
 
 #[derive(Debug, Default)]
 pub struct Pager {

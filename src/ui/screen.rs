@@ -1,23 +1,17 @@
 //! The terminal of a full-screen program, and its sleep until a key, a file event or a signal.
 
-use std::{
-    io::{self, IsTerminal, Stdout},
-    mem::ManuallyDrop,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-        mpsc::{self, Receiver, TryRecvError},
-    },
-    time::Duration,
-};
+use std::io::{self, IsTerminal, Stdout};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::{mem::ManuallyDrop, time::Duration};
 
 use anyhow::{Context, Result};
-use crossterm::{
-    cursor::Show,
-    event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyEvent, KeyModifiers},
-    execute,
-    terminal::{self, EnterAlternateScreen, LeaveAlternateScreen},
+use crossterm::event::{
+    self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyEvent, KeyModifiers,
 };
+use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor::Show, execute};
 use ratatui::{Frame, Terminal, backend::CrosstermBackend};
 
 use crate::sys::waker::Waker;
@@ -80,7 +74,7 @@ impl Screen {
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
         // The first call sets up crossterm's handler for SIGWINCH, on which the drop relies.
         event::poll(Duration::ZERO)?;
-        let (bell, closing) = (screen.waker.bell(), screen.closing.clone());
+        let (bell, closing) = (screen.waker.handle(), screen.closing.clone());
         std::thread::Builder::new().spawn(move || {
             while let (Ok(event), false) = (event::read(), closing.load(Ordering::SeqCst)) {
                 let _ = match event {
@@ -88,10 +82,10 @@ impl Screen {
                     Event::Paste(text) => sender.send(Input::Paste(text)),
                     _ => continue,
                 };
-                bell.ring();
+                bell.wake();
             }
             drop(sender);
-            bell.ring();
+            bell.wake();
         })?;
         Ok(screen)
     }

@@ -1,17 +1,13 @@
 //! How things look. Only the terminal's own colours are used, and no background, so light and dark both
 //! work. No meaning rests on colour alone.
 
-use ratatui::{
-    style::{Color, Style, Stylize},
-    text::{Line, Span},
-};
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::{Line, Span};
 
+use crate::alert::Kind;
+use crate::queue::Phase;
 pub use crate::sys::console::Style as Tone;
-use crate::{
-    alert::Kind,
-    queue::Phase,
-    sys::{console, text},
-};
+use crate::sys::{console, text};
 
 pub fn style(tone: Tone) -> Style {
     let coloured = |colour| if console::colour_allowed() { Style::new().fg(colour) } else { Style::new() };
@@ -53,19 +49,19 @@ pub fn of_kind(kind: Kind) -> Tone {
 
 /// Anyone's text, made safe.
 pub fn span(words: &str, tone: Tone) -> Span<'static> {
-    Span::styled(text::line(words).into_owned(), style(tone))
+    Span::styled(text::sanitize_line(words).into_owned(), style(tone))
 }
 
 /// Anyone's text, made safe, and cut or padded to `width`.
 pub fn cell(words: &str, width: usize, tone: Tone) -> Span<'static> {
-    let words = text::fit(words, width);
+    let words = text::truncate(words, width);
     let padding = " ".repeat(width.saturating_sub(text::width(&words)));
     Span::styled(words + &padding, style(tone))
 }
 
 /// Anyone's text, made safe, in as many lines of `width` as it takes.
 pub fn wrapped(words: &str, width: u16, tone: Tone) -> Vec<Line<'static>> {
-    let (safe, style) = (text::block(words).replace('\t', "    "), style(tone));
+    let (safe, style) = (text::sanitize(words).replace('\t', "    "), style(tone));
     let lines = textwrap::wrap(&safe, usize::from(width.max(2)));
     lines.into_iter().map(|line| Line::styled(line.into_owned(), style)).collect()
 }

@@ -3,10 +3,8 @@
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::{Watch, output::Reply};
-use crate::sys::{
-    crash, env,
-    process::{self, Limit, tree::Tree},
-};
+use crate::sys::process::{self, Limit, tree::Tree};
+use crate::sys::{crash, env};
 
 const MAX_OUTPUT_MIB: u64 = 4;
 
@@ -48,9 +46,9 @@ impl Watch<'_> {
             _ if (output.stdout.len() + output.stderr.len()) as u64 > most => {
                 bail!("the check printed more than {MAX_OUTPUT_MIB} MiB")
             }
-            None => bail!("the check {}", output.complaint()),
+            None => bail!("the check {}", output.error_text()),
             Some(status) if !status.success() => {
-                let (how, said) = (process::describe_exit(status), output.complaint());
+                let (how, said) = (process::describe_exit(status), output.error_text());
                 let said = if said == how { String::new() } else { format!(": {said}") };
                 Err(anyhow!("the check failed with {how}{said}"))
             }

@@ -6,7 +6,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::script;
-use crate::{error::usage, sys::text};
+use crate::error::usage;
+use crate::sys::text;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Definition {

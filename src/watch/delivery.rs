@@ -3,12 +3,11 @@
 use anyhow::Result;
 
 use super::{Event, Owner, Watch};
-use crate::{
-    alert::{Alert, Alerts, Call, Cause, Kind},
-    queue::{Project, continuation},
-    run::{Run, WatchEvent},
-    sys::{crash, text},
-};
+use crate::alert::{Alert, Alerts, Call, Cause, Kind};
+use crate::project::Project;
+use crate::queue::continuation;
+use crate::run::{Run, WatchEvent};
+use crate::sys::{crash, text};
 
 const SHOWN_COLUMNS: usize = 200;
 
@@ -25,8 +24,8 @@ impl Watch<'_> {
         let (name, last) = (&self.name, events.last().filter(|_| self.definition.owner == Owner::Man)?);
         let message = format!(
             "{}, until `crank watch events {name} --ack`. Latest: {}",
-            text::count(events.len(), "event"),
-            text::fit(&text::line(&last.json()), SHOWN_COLUMNS)
+            text::pluralize(events.len(), "event"),
+            text::truncate(&text::sanitize_line(&last.json()), SHOWN_COLUMNS)
         );
         let (home, title) = (Some(&*self.project.home), format!("watch {name}"));
         Some(Alert::new(home, Cause::Other(&cause(name)), Kind::Notice, &title, &message))

@@ -5,10 +5,8 @@ use std::{process::Command, time::Duration};
 use anyhow::Result;
 
 use super::{Progress, Watch};
-use crate::{
-    error::usage,
-    sys::{env, process},
-};
+use crate::error::usage;
+use crate::sys::{env, process};
 
 const PLACEHOLDER: &str = "{cursor}";
 const VARIABLE: &str = "CRANK_CURSOR";
@@ -58,7 +56,7 @@ pub(super) fn validate(flag: &str, script: &str) -> Result<()> {
     if parsed.succeeded() {
         return Ok(());
     }
-    Err(usage(format!("{flag} is no valid shell command: {}", parsed.complaint()), "look at its quotes"))
+    Err(usage(format!("{flag} is no valid shell command: {}", parsed.error_text()), "look at its quotes"))
 }
 
 impl Watch<'_> {

@@ -10,12 +10,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Definition, Event, Owner, definition::is_name, output};
-use crate::{
-    error::{failure, refused},
-    queue::{Board, Project},
-    run::polls::Poll,
-    sys::{crash, files, lock::Lock, process::Identity, text},
-};
+use crate::error::{failure, refused};
+use crate::project::Project;
+use crate::queue::Board;
+use crate::store::polls::Poll;
+use crate::sys::{crash, files, lock::Lock, process::ProcessId, text};
 
 const DEFINITION: &str = "definition.json";
 const PROGRESS: &str = "progress.json";
@@ -30,7 +29,7 @@ pub struct Progress {
     pub(super) check_error: Option<String>,
     pub(super) stream_error: Option<String>,
     /// The process that last held the stream.
-    pub(super) holder: Option<Identity>,
+    pub(super) holder: Option<ProcessId>,
     /// Offsets in the log: up to where its owner has had it, and up to where a person was alerted.
     pub(super) consumed: u64,
     pub(super) alerted: u64,
@@ -74,8 +73,8 @@ fn root(project: &Project) -> Result<PathBuf> {
 }
 
 fn lock(project: &Project, name: &str) -> Result<Lock> {
-    project.state.create()?;
-    Lock::take(&project.state.dir().join("locks/watches").join(name))
+    project.store.create()?;
+    Lock::take(&project.store.dir().join("locks/watches").join(name))
 }
 
 fn no_such(name: &str) -> anyhow::Error {
@@ -83,7 +82,7 @@ fn no_such(name: &str) -> anyhow::Error {
 }
 
 impl<'p> Watches<'p> {
-    pub fn look(project: &'p Project) -> Result<Watches<'p>> {
+    pub fn load(project: &'p Project) -> Result<Watches<'p>> {
         let mut found = Watches::default();
         for name in files::names_in(&root(project)?)? {
             match Watch::find(project, &name) {
@@ -102,7 +101,7 @@ impl<'p> Watch<'p> {
     pub fn add(project: &Project, name: &str, definition: &Definition) -> Result<()> {
         definition.validate(name)?;
         if let Owner::Task(id) = &definition.owner {
-            Board::look(project)?.require(id)?;
+            Board::load(project)?.require(id)?;
         }
         let (_lock, dir) = (lock(project, name)?, root(project)?.join(name));
         if dir.join(DEFINITION).exists() {
@@ -111,9 +110,9 @@ impl<'p> Watch<'p> {
         }
         // A removal that was cut short may have left another watch's events.
         files::remove_tree(&dir)?;
-        Watch::poll(project, name).hurry()?;
+        Watch::poll(project, name).poll_now()?;
         files::write_private(&dir.join(DEFINITION), serde_json::to_vec(definition)?)?;
-        project.state.ring();
+        project.store.notify_waiters();
         Ok(())
     }
 
@@ -157,13 +156,13 @@ impl<'p> Watch<'p> {
     }
 
     pub fn poll(project: &Project, name: &str) -> Poll {
-        project.state.poll("watch", name)
+        project.store.poll("watch", name)
     }
 
     /// The watch as it is now; `None` if it, or its repository, has been removed.
     pub(super) fn reread(&self) -> Result<Option<Watch<'p>>> {
         let now = Watch::find(self.project, &self.name)?;
-        Ok(now.filter(|now| now.definition.id == self.definition.id && self.project.state.exists()))
+        Ok(now.filter(|now| now.definition.id == self.definition.id && self.project.store.exists()))
     }
 
     /// Runs `change` under the lock and on the present progress, unless the watch has been removed.
@@ -201,7 +200,7 @@ impl<'p> Watch<'p> {
             crash::point("watch-event");
         }
         if !in_batch.is_empty() {
-            self.project.state.ring();
+            self.project.store.notify_waiters();
         }
         Ok(())
     }

@@ -5,13 +5,8 @@ use std::{path::PathBuf, time::Duration};
 use anyhow::Result;
 
 use super::{Event, Progress, Watch};
-use crate::sys::{
-    clock, env,
-    lock::Lock,
-    process::{self, Feed, Identity, Seen, tree::Tree},
-    text,
-    waker::Waker,
-};
+use crate::sys::process::{self, LineStream, Probe, ProcessId, tree::Tree};
+use crate::sys::{clock, env, lock::Lock, text, waker::Waker};
 
 /// How often the holder looks whether it is still wanted, should a file event get lost.
 const PULSE: Duration = Duration::from_secs(2);
@@ -21,7 +16,7 @@ const SHOWN_COLUMNS: usize = 120;
 
 impl Progress {
     pub fn is_streaming(&self) -> bool {
-        self.holder.as_ref().is_some_and(|holder| holder.alive() != Seen::No)
+        self.holder.as_ref().is_some_and(|holder| holder.alive() != Probe::No)
     }
 }
 
@@ -47,7 +42,7 @@ impl Watch<'_> {
     }
 
     fn holder_lock(&self) -> PathBuf {
-        self.project.state.dir().join("locks/streams").join(&self.name)
+        self.project.store.dir().join("locks/streams").join(&self.name)
     }
 
     fn set_stream_error(&mut self, error: Option<String>) -> Result<()> {
@@ -60,7 +55,10 @@ impl Watch<'_> {
         for line in lines.iter().filter(|line| !line.trim_ascii().is_empty()) {
             fault =
                 serde_json::from_slice::<Event>(line).map(|event| events.push(event)).err().map(|error| {
-                    let line = text::fit(&text::line(String::from_utf8_lossy(line).trim()), SHOWN_COLUMNS);
+                    let line = text::truncate(
+                        &text::sanitize_line(String::from_utf8_lossy(line).trim()),
+                        SHOWN_COLUMNS,
+                    );
                     format!("the stream printed a line that is no event ({error}): {line}")
                 });
         }
@@ -80,7 +78,7 @@ pub fn hold(mut watch: Watch, deliver: impl Fn(&mut Watch)) -> Result<()> {
     let mut waker = Waker::with_signals()?;
     let Some(script) = watch.definition.stream.clone() else { return Ok(()) };
     let Some(_lock) = Lock::try_take(&watch.holder_lock())? else { return Ok(()) };
-    let me = Some(Identity::current()?);
+    let me = Some(ProcessId::current()?);
     let sign_on =
         |watch: &mut Watch| watch.record(|progress| (progress.holder, progress.stream_error) = (me, None));
     if watch.change(sign_on)?.is_none() || watch.progress.done {
@@ -93,7 +91,8 @@ pub fn hold(mut watch: Watch, deliver: impl Fn(&mut Watch)) -> Result<()> {
 fn follow(watch: &mut Watch, script: &str, waker: &mut Waker, deliver: impl Fn(&mut Watch)) -> Result<()> {
     // A holder that was killed has left its command running.
     watch.processes_of("stream").end()?;
-    let mut feed = Feed::start(watch.command(script, &watch.progress), &watch.mark("stream"), waker.bell())?;
+    let mut feed =
+        LineStream::start(watch.command(script, &watch.progress), &watch.mark("stream"), waker.handle())?;
     waker.watch(&watch.dir);
     while !waker.told_to_quit() && watch.reread()?.is_some_and(|now| !now.progress.done) {
         let ended = feed.poll();

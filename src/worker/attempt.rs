@@ -4,32 +4,28 @@ use std::{path::Path, process::Command};
 
 use anyhow::{Context, Result};
 
-use super::{conclude::Ended, listener::Listener, supervise};
-use crate::{
-    agent::{self, Agent, Harness, Invocation, Opening, Request, prompt::Prompt},
-    error::{self, failure},
-    land,
-    queue::Work,
-    run::{Attempt, Brief, Step, events::Kind, inbox::Token},
-    sys::{
-        clock::Time,
-        crash, env, files, git,
-        process::{self, Wiring},
-        repo::Location,
-        text,
-    },
-    words::Supervision,
-};
+use super::{after_attempt::Ended, monitor, observer::AgentObserver};
+use crate::agent::{self, Agent, Harness, Invocation, Request, SessionMode, prompt::Prompt};
+use crate::error::{self, failure};
+use crate::run::{Attempt, StartReason, Step};
+use crate::runner::RunContext;
+use crate::steps;
+use crate::store::{events::Kind, inbox::AttemptToken};
+use crate::sys::git::{self, paths::RepoPaths};
+use crate::sys::process::{self, IoMode};
+use crate::sys::{clock::Time, crash, env, files, text};
+use crate::words::Supervision;
+use crate::worktree::prepare;
 
 struct Prepared<'a> {
     command: Command,
-    wiring: Wiring,
-    listener: Option<Listener<'a>>,
+    wiring: IoMode,
+    listener: Option<AgentObserver<'a>>,
     is_resumed: bool,
 }
 
 /// Takes a run from [`Step::Start`] to the step that follows the attempt. `extra` is the project's part of the prompt.
-pub fn run(work: &mut Work, base: &str, extra: Result<&str, &anyhow::Error>) -> Result<()> {
+pub fn run(work: &mut RunContext, base: &str, extra: Result<&str, &anyhow::Error>) -> Result<()> {
     let Step::Start { brief } = work.run.step.clone() else { return Ok(()) };
     let wanted = work.run.agent.as_deref().or(work.task.coding_agent.as_deref());
     let agent = work
@@ -48,22 +44,22 @@ pub fn run(work: &mut Work, base: &str, extra: Result<&str, &anyhow::Error>) -> 
     if work.run.attempts.is_empty() {
         work.event(Kind::TaskStarted, None);
     }
-    land::workspace::ensure(work, base)?;
+    prepare::ensure(work, base)?;
     let worktree = work.workspace()?.path.clone();
     let tidy = || agent.iter().try_for_each(|agent| agent.adapter.tidy(&worktree));
     tidy()?;
-    land::repair::begin(work)?;
-    work.go_on()?;
+    steps::repair::begin(work)?;
+    work.check_interrupt()?;
     let Prepared { command, wiring, mut listener, is_resumed } =
         prepare(work, agent.as_ref(), &brief, extra)?;
     let mut job = work.spawn(command, wiring)?;
     crash::point("agent");
-    let end = supervise::watch(work, &mut job, listener.as_mut());
+    let end = monitor::watch(work, &mut job, listener.as_mut());
     job.end()?;
     if let Some(listener) = &mut listener {
         // An agent writes the last of its transcript as it ends.
         listener.read_transcripts();
-        supervise::take_notes(work, listener);
+        monitor::record_usage(work, listener);
     }
     // A report that came in while the agent was being stopped still counts.
     work.take_stock()?;
@@ -79,9 +75,9 @@ pub fn run(work: &mut Work, base: &str, extra: Result<&str, &anyhow::Error>) -> 
 
 /// Records the attempt, writes its prompt, and builds its command.
 fn prepare<'a>(
-    work: &mut Work,
+    work: &mut RunContext,
     agent: Option<&'a Agent>,
-    brief: &Brief,
+    brief: &StartReason,
     extra: &str,
 ) -> Result<Prepared<'a>> {
     let earlier = work
@@ -94,11 +90,11 @@ fn prepare<'a>(
         .and_then(|last| last.conversation.clone())
         .filter(|_| agent.is_some_and(|it| it.adapter.can_resume()));
     let opening = match (&conversation, brief) {
-        (None, _) => Opening::Start,
-        (Some(id), Brief::Wedged | Brief::Events) => Opening::Fork(id),
-        (Some(id), _) => Opening::Resume(id),
+        (None, _) => SessionMode::Start,
+        (Some(id), StartReason::Hung | StartReason::Events) => SessionMode::Fork(id),
+        (Some(id), _) => SessionMode::Resume(id),
     };
-    let (number, is_resumed) = (work.run.attempts.len() + 1, opening != Opening::Start);
+    let (number, is_resumed) = (work.run.attempts.len() + 1, opening != SessionMode::Start);
     let prompt = prompt(work, brief, is_resumed, extra)?;
     let prompt_file = work.project.private_run_dir(&work.run.id)?.join(format!("prompt-{number}.md"));
     files::write(&prompt_file, &prompt)?;
@@ -109,7 +105,7 @@ fn prepare<'a>(
         ..Attempt::default()
     };
     let (mut command, wiring, listener) = match agent {
-        None => (process::shell(work.task.run.as_deref().unwrap_or_default()), Wiring::Piped, None),
+        None => (process::shell(work.task.run.as_deref().unwrap_or_default()), IoMode::Piped, None),
         Some(agent) => {
             let invocation = invocation(work, agent, opening, &prompt, &prompt_file)?;
             attempt.agent = Some(agent.name.clone());
@@ -118,35 +114,35 @@ fn prepare<'a>(
             let mut command = process::command(invocation.program);
             command.args(invocation.args).envs(invocation.env);
             let wiring = match invocation.is_full_screen {
-                true => Wiring::FullScreen,
-                false if process::terminal::has_keyboard() => Wiring::Terminal,
-                false => Wiring::Piped,
+                true => IoMode::FullScreen,
+                false if process::terminal::has_keyboard() => IoMode::Terminal,
+                false => IoMode::Piped,
             };
             if invocation.is_full_screen && !invocation.has_hooks {
-                work.tell(&format!(
+                work.info(&format!(
                     "{} runs without hooks: the repository has its own settings for it",
                     agent.name
                 ));
             }
-            (command, wiring, Some(Listener::new(agent, invocation.has_hooks, attempt.started)))
+            (command, wiring, Some(AgentObserver::new(agent, invocation.has_hooks, attempt.started)))
         }
     };
-    work.tell(&format!("attempt {number}: {}", attempt.agent.as_deref().unwrap_or("its own command")));
-    files::touch(&work.project.state.activity_path(&work.run.id), std::time::SystemTime::now())?;
+    work.info(&format!("attempt {number}: {}", attempt.agent.as_deref().unwrap_or("its own command")));
+    files::touch(&work.project.store.activity_path(&work.run.id), std::time::SystemTime::now())?;
     work.run.attempts.push(attempt);
     // A person's word covers the work that they could see, and a repair of it.
-    work.run.approved &= work.run.chore().is_some();
+    work.run.approved &= work.run.repair().is_some();
     (work.run.verb, work.run.note, work.run.child) = (None, None, None);
     work.turn_to(Step::Running)?;
-    command.envs(Token::of(&work.run).map(|token| (env::RUN, token.to_string())));
-    command.env(env::STATE, work.project.state.dir()).env(env::PROMPT_FILE, prompt_file);
+    command.envs(AttemptToken::of(&work.run).map(|token| (env::RUN, token.to_string())));
+    command.env(env::STATE, work.project.store.dir()).env(env::PROMPT_FILE, prompt_file);
     Ok(Prepared { command, wiring, listener, is_resumed })
 }
 
 fn invocation(
-    work: &Work,
+    work: &RunContext,
     agent: &Agent,
-    opening: Opening,
+    opening: SessionMode,
     prompt: &str,
     prompt_file: &Path,
 ) -> Result<Invocation> {
@@ -155,7 +151,8 @@ fn invocation(
         permissions: work.config.permissions.of(work.run.mode),
         is_attended: work.run.mode == Supervision::Supervised,
         worktree,
-        git: &Location::at(worktree).with_context(|| format!("{} is no git worktree", worktree.display()))?,
+        git: &RepoPaths::at(worktree)
+            .with_context(|| format!("{} is no git worktree", worktree.display()))?,
         check: check.as_deref(),
         private_dir: &work.project.private_run_dir(&work.run.id)?,
     };
@@ -163,10 +160,10 @@ fn invocation(
     agent.adapter.invocation(&Request { opening, prompt, prompt_file, model, harness: Some(&harness) })
 }
 
-fn prompt(work: &Work, brief: &Brief, resumed: bool, extra: &str) -> Result<String> {
+fn prompt(work: &RunContext, brief: &StartReason, resumed: bool, extra: &str) -> Result<String> {
     let base = &work.workspace()?.base;
     let commits = match brief {
-        Brief::First => String::new(),
+        StartReason::First => String::new(),
         _ => work.git()?.run(&[
             "log",
             "--format=- %h %s",

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::{
-    fleet::tend,
-    queue::{Board, Candidate, Foreign, Phase, Tenure},
-    sys::{clock::Time, text},
-    words::Supervision,
-};
+use crate::project::BranchTrust;
+use crate::queue::{Board, Candidate, Ownership, Phase};
+use crate::report::tend;
+use crate::sys::{clock::Time, text};
+use crate::words::Supervision;
 
 #[derive(Default)]
 pub struct Idle {
@@ -27,7 +26,7 @@ pub struct Idle {
 impl Idle {
     pub fn because(reason: &str) -> Idle {
         let lines = vec![format!("claiming nothing: {reason}")];
-        Idle { lines, is_contended: Foreign::will_pass(reason), ..Idle::default() }
+        Idle { lines, is_contended: BranchTrust::will_pass(reason), ..Idle::default() }
     }
 
     pub fn over_config(cause: String) -> Idle {
@@ -35,7 +34,7 @@ impl Idle {
     }
 
     pub fn on(board: &Board) -> Idle {
-        match board.project.state.pause() {
+        match board.project.store.pause() {
             Some(pause) => Idle {
                 is_paused: true,
                 ..Idle::because(&format!("paused ({}); `crank resume` goes on", pause.reason))
@@ -48,7 +47,7 @@ impl Idle {
     }
 
     pub fn pass_over(&mut self, candidate: Candidate, why: &str) {
-        self.is_contended |= Foreign::will_pass(why);
+        self.is_contended |= BranchTrust::will_pass(why);
         self.passed_over.entry(why.to_owned()).or_default().push(candidate.task_id().to_owned());
     }
 
@@ -59,9 +58,10 @@ impl Idle {
 
     /// Adds all that is on the board and not this worker's to take.
     pub fn described(mut self, board: &Board) -> Idle {
-        self.more_may_come |= board.runs.with(Tenure::Owned).any(|run| run.mode == Supervision::Unsupervised);
-        let queued_until = board.runs.with(Tenure::Queued).filter_map(|run| run.not_before);
-        let limited_until = board.project.state.usage_limits().into_iter().map(|limit| limit.until);
+        self.more_may_come |=
+            board.runs.with(Ownership::Owned).any(|run| run.mode == Supervision::Unsupervised);
+        let queued_until = board.runs.with(Ownership::Queued).filter_map(|run| run.not_before);
+        let limited_until = board.project.store.usage_limits().into_iter().map(|limit| limit.until);
         self.until = queued_until.chain(limited_until).filter(|time| *time > Time::now()).min();
         for task in &board.list.tasks {
             let why = match (board.phase_of(task), task.supervision) {
@@ -74,7 +74,9 @@ impl Idle {
             };
             self.pass_over(Candidate::Fresh(task), why);
         }
-        self.lines.extend(self.passed_over.iter().map(|(why, ids)| format!("{}: {why}", text::some_of(ids))));
+        self.lines.extend(
+            self.passed_over.iter().map(|(why, ids)| format!("{}: {why}", text::abbreviate_list(ids))),
+        );
         let path = |id| board.project.tasks.path_of_invalid(id);
         self.lines.extend(
             board

@@ -1,34 +1,35 @@
 //! The worker: a process in a pane that owns one run at a time.
 
 mod activity;
+mod after_attempt;
 mod attempt;
-mod conclude;
 mod decide;
-mod desk;
+mod host;
 mod idle;
-mod listener;
-pub mod session;
-mod single;
-mod supervise;
+pub mod launch;
+mod monitor;
+mod nudge_input;
+mod observer;
+mod single_task;
 mod supervised;
-mod typist;
 mod unsupervised;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use self::desk::Desk;
-use crate::{
-    agent,
-    config::Config,
-    error::{self, Exit},
-    land,
-    queue::{Board, Claimant, Foreign, Held, LockedBoard, Phase, Project, Work, recover, staffing::Reply},
-    run::{Owner, Role, Run},
-    sys::{files, git, waker::Waker},
-    words::Supervision,
-};
+use self::host::WorkerHost;
+use crate::agent;
+use crate::config::Config;
+use crate::dispatch::StartupStatus;
+use crate::error::{self, Exit};
+use crate::project::{BranchTrust, Project};
+use crate::queue::{Board, Claimant, LockedBoard, LockedRun, Phase, recover};
+use crate::run::{Owner, Run, WorkerKind};
+use crate::runner::RunContext;
+use crate::steps;
+use crate::sys::{files, git, waker::Waker};
+use crate::words::Supervision;
 
 pub struct Options {
     pub mode: Supervision,
@@ -44,7 +45,7 @@ pub struct Options {
 
 struct Worker<'p> {
     project: &'p Project,
-    desk: Desk<'p>,
+    host: WorkerHost<'p>,
     waker: Waker,
     config: Config,
     /// Stands in where the config names no base.
@@ -58,7 +59,7 @@ pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String
     let base = project.base(&config)?;
     project.require_base(&base)?;
     project.git().require_identity()?;
-    let board = Board::look(project)?;
+    let board = Board::load(project)?;
     let needs_default_agent = board.list.tasks.iter().any(|task| {
         let is_ours = task.supervision == mode || mode == Supervision::Supervised;
         let is_to_come = || matches!(board.phase_of(task), Phase::Ready | Phase::Waiting | Phase::Queued);
@@ -72,7 +73,7 @@ pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String
 
 pub fn run(project: &Project, options: &Options) -> Result<()> {
     let mut worker = Worker::start(project, options).inspect_err(|error| {
-        let _ = options.reply.as_ref().map(|file| Reply::of(error).send(file));
+        let _ = options.reply.as_ref().map(|file| StartupStatus::of(error).send(file));
     })?;
     let result = match (&options.task, options.mode) {
         (Some(id), _) => worker.run_single(id, options),
@@ -81,7 +82,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     };
     // The window closes with the worker, and would take the message with it.
     if let Err(error) = &result
-        && !worker.desk.reply(&Reply::of(error))
+        && !worker.host.reply(&StartupStatus::of(error))
         && options.reply.is_some()
         && !error.to_string().is_empty()
     {
@@ -98,35 +99,35 @@ impl<'p> Worker<'p> {
             Some(_) => project.config().and_then(|config| Ok((config.clone(), project.base(&config)?)))?,
             None => preflight(project, options.mode)?,
         };
-        let is_own_choice = config.base.is_some() && Foreign::look(project)?.config_objection().is_none();
-        if is_own_choice || project.state.origin()?.base.is_none() {
-            project.record_origin(&base_at_start)?;
+        let is_own_choice = config.base.is_some() && BranchTrust::load(project)?.config_blocker().is_none();
+        if is_own_choice || project.store.repo_info()?.base.is_none() {
+            project.record_base(&base_at_start)?;
         }
         files::make_dir(project.tasks.dir())?;
-        let desk = Desk::open(project, options.mode, options.task.clone(), options.reply.clone())?;
-        Ok(Worker { project, desk, waker, config, base_at_start })
+        let desk = WorkerHost::open(project, options.mode, options.task.clone(), options.reply.clone())?;
+        Ok(Worker { project, host: desk, waker, config, base_at_start })
     }
 
     fn claimant(&self, agent: Option<&str>) -> Claimant {
-        let me = &self.desk.me;
+        let me = &self.host.me;
         let owner = Owner::Worker { process: me.process.clone(), role: me.role };
         Claimant { owner, mode: me.mode, agent: agent.map(str::to_owned), pane: me.pane.clone() }
     }
 
     fn is_told_to_stop(&self) -> bool {
-        self.waker.told_to_quit() || self.desk.stop().is_some()
+        self.waker.told_to_quit() || self.host.stop().is_some()
     }
 
     /// Takes the task that a person has chosen.
-    fn take_chosen(&mut self, id: &str, agent: Option<&str>) -> Result<Held<'p>> {
+    fn take_chosen(&mut self, id: &str, agent: Option<&str>) -> Result<LockedRun<'p>> {
         self.config = self.project.config()?;
         recover::all(self.project)?;
         let board = LockedBoard::lock(self.project)?;
-        let candidate = match self.desk.me.role {
-            Role::Single => board.chosen_for_window(id, &self.config.limits)?,
+        let candidate = match self.host.me.role {
+            WorkerKind::Single => board.chosen_for_window(id, &self.config.limits)?,
             _ => board.chosen(id, &self.config.limits)?,
         };
-        session::require_agent(&board, &self.config, candidate, agent)?;
+        launch::require_agent(&board, &self.config, candidate, agent)?;
         let taken = board.take(candidate, &self.claimant(agent))?;
         taken.ok_or_else(|| {
             Exit::Refused.because(format!("cannot start {id}: someone else has just taken or changed it"), "")
@@ -134,13 +135,13 @@ impl<'p> Worker<'p> {
     }
 
     /// Works on a run until it is parked, queued or finished, and gives it as it was left.
-    fn work_on(&mut self, held: Held<'p>) -> Result<Run> {
+    fn work_on(&mut self, held: LockedRun<'p>) -> Result<Run> {
         let base = self.config.base.as_ref().unwrap_or(&self.base_at_start);
-        let mut work = Work::begin(held, &self.config, &self.desk, &mut self.waker)?;
-        work.tell(&work.run.title);
+        let mut work = RunContext::begin(held, &self.config, &self.host, &mut self.waker)?;
+        work.info(&work.run.title);
         // Read once, so that a later switch of branch cannot change what the agent is told.
         let extra = agent::prompt::extension(self.project.tasks.dir(), work.run.mode);
-        land::drive(&mut work, None, |work| attempt::run(work, base, extra.as_deref()))?;
+        steps::drive(&mut work, None, |work| attempt::run(work, base, extra.as_deref()))?;
         let run = work.held.run;
         self.waker.unwatch_all();
         // Events may have waited for this run, and this worker may be about to leave.

@@ -5,21 +5,21 @@ use std::os::unix::process::ExitStatusExt;
 use anyhow::Result;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 
-use super::{Worker, session};
-use crate::{
-    error::{self, failure, usage},
-    land,
-    queue::{recover, staffing::Reply},
-    run::{Bucket, events::Kind},
-    sys::process::{self, Foreground, terminal},
-};
+use super::{Worker, launch};
+use crate::dispatch::StartupStatus;
+use crate::error::{self, failure, usage};
+use crate::queue::recover;
+use crate::run::Bucket;
+use crate::steps;
+use crate::store::events::Kind;
+use crate::sys::process::{self, Foreground, terminal};
 
 impl Worker<'_> {
     pub(super) fn run_supervised(&mut self) -> Result<()> {
         if !terminal::has_keyboard() {
             return Err(usage("a supervised worker needs a terminal", "run `crank tmux --mode supervised`"));
         }
-        self.desk.reply(&Reply::Running);
+        self.host.reply(&StartupStatus::Running);
         let mut message = None;
         while let Some(id) = self.pick(message.as_deref())? {
             message = Some(self.run_picked(&id)?);
@@ -34,28 +34,28 @@ impl Worker<'_> {
             Err(error) => return Ok(error::describe(&error)),
         };
         // The repair of the picked task's branch is part of what was picked.
-        while run.bucket == Bucket::Queued && run.chore().is_some() && !self.is_told_to_stop() {
+        while run.bucket == Bucket::Queued && run.repair().is_some() && !self.is_told_to_stop() {
             let Ok(held) = self.take_chosen(id, None) else { break };
             run = self.work_on(held)?;
         }
-        self.project.state.log_event(Kind::Idle, None, None);
-        Ok(format!("{id}: {}", land::summary(&run)))
+        self.project.store.log_event(Kind::Idle, None, None);
+        Ok(format!("{id}: {}", steps::summary(&run)))
     }
 
     /// `None` when the worker is to stop. No key leaves the picker.
     fn pick(&mut self, message: Option<&str>) -> Result<Option<String>> {
-        self.desk.label("pick", "");
-        self.waker.watch(&self.project.state.signals_dir());
+        self.host.label("pick", "");
+        self.waker.watch(&self.project.store.signals_dir());
         loop {
             self.waker.forget_interrupt();
             if self.is_told_to_stop() {
                 return Ok(None);
             }
             recover::all(self.project)?;
-            let mut command = session::picker(self.project, message);
+            let mut command = launch::picker(self.project, message);
             command.arg("--required");
             let mut picker = Foreground::start(command)?;
-            let Some(status) = self.attend(&mut picker) else { return picker.end().map(|()| None) };
+            let Some(status) = self.wait_for_child(&mut picker) else { return picker.end().map(|()| None) };
             if status.success() {
                 return Ok(Some(picker.output()?.trim_end_matches('\n').to_owned()));
             }
@@ -68,14 +68,14 @@ impl Worker<'_> {
     }
 
     /// Keeps the ticks going until the child ends. `None` if the worker is told to stop first.
-    pub(super) fn attend(&mut self, child: &mut Foreground) -> Option<std::process::ExitStatus> {
+    pub(super) fn wait_for_child(&mut self, child: &mut Foreground) -> Option<std::process::ExitStatus> {
         loop {
             let status = child.poll();
             self.waker.forget_interrupt();
             if status.is_some() || self.is_told_to_stop() {
                 return status;
             }
-            self.waker.wait(self.desk.poke(&self.config));
+            self.waker.wait(self.host.spawn_tick_if_due(&self.config));
         }
     }
 }

@@ -5,29 +5,28 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Worker, idle::Idle};
-use crate::{
-    error::{self, Exit, failure},
-    fleet::why,
-    queue::{Foreign, Held, LockedBoard, Runs, Tenure, control, recover, staffing::Reply},
-    run::{Outcome, events::Kind},
-    sys::{
-        console::{self, Style},
-        process,
-    },
-    words::Supervision,
-};
+use crate::dispatch::StartupStatus;
+use crate::error::{self, Exit, failure};
+use crate::project::BranchTrust;
+use crate::queue::{LockedBoard, LockedRun, Ownership, Runs, control, recover};
+use crate::report::why;
+use crate::run::Outcome;
+use crate::store::events::Kind;
+use crate::sys::console::{self, Style};
+use crate::sys::process;
+use crate::words::Supervision;
 
 /// How soon to try again after a lock was busy.
 const CONTENDED_NAP: Duration = Duration::from_millis(200);
 
 enum Next<'p> {
-    Run(Box<Held<'p>>),
+    Run(Box<LockedRun<'p>>),
     Idle(Idle),
 }
 
 impl<'p> Worker<'p> {
     pub(super) fn run_unsupervised(&mut self, drain: bool) -> Result<()> {
-        self.desk.reply(&Reply::Running);
+        self.host.reply(&StartupStatus::Running);
         let (mut any_failed, mut last_said) = (false, None);
         loop {
             self.project.watch(&mut self.waker);
@@ -45,10 +44,10 @@ impl<'p> Worker<'p> {
                 Next::Idle(idle) => idle,
             };
             if last_said.is_none() {
-                self.project.state.log_event(Kind::Idle, None, None);
+                self.project.store.log_event(Kind::Idle, None, None);
             }
             if last_said.as_ref() != Some(&idle.lines) {
-                self.desk.label(if idle.is_paused { "paused" } else { "idle" }, "");
+                self.host.label(if idle.is_paused { "paused" } else { "idle" }, "");
                 console::say_styled(Style::Dim, &idle.lines.join("\n  "));
                 last_said = Some(idle.lines.clone());
             }
@@ -67,10 +66,10 @@ impl<'p> Worker<'p> {
     fn next(&mut self) -> Result<Next<'p>> {
         recover::all(self.project)?;
         // A killed landing's index.lock would keep its own run from being taken. A landing reports a failure.
-        let _ = crate::land::base::settle_if_free(self.project, self.config.limits.check.0);
-        let foreign = Foreign::look(self.project)?;
+        let _ = crate::land::base::try_recover(self.project, self.config.limits.check.0);
+        let foreign = BranchTrust::load(self.project)?;
         let config = self.project.config();
-        if let Some(objection) = foreign.config_objection() {
+        if let Some(objection) = foreign.config_blocker() {
             return Ok(Next::Idle(Idle::because(&objection)));
         }
         match config {
@@ -104,10 +103,14 @@ impl<'p> Worker<'p> {
         let deadline = Instant::now() + idle.until.map_or(longest, |time| time.remaining().min(longest));
         loop {
             process::reap_helpers();
-            let runs = Runs::look(self.project)?;
-            let nap = self.desk.poke(&self.config).min(deadline.saturating_duration_since(Instant::now()));
-            let has_dead = runs.with(Tenure::Orphaned).chain(runs.with(Tenure::Lapsed)).next().is_some();
-            if self.waker.wait(runs.longest_nap(nap)) || has_dead || Instant::now() >= deadline {
+            let runs = Runs::load(self.project)?;
+            let nap = self
+                .host
+                .spawn_tick_if_due(&self.config)
+                .min(deadline.saturating_duration_since(Instant::now()));
+            let has_dead =
+                runs.with(Ownership::Orphaned).chain(runs.with(Ownership::ClaimExpired)).next().is_some();
+            if self.waker.wait(runs.max_sleep(nap)) || has_dead || Instant::now() >= deadline {
                 return Ok(());
             }
         }

@@ -1,6 +1,6 @@
 //! GitHub Issues as a source of tasks, with the real gh and a mock of GitHub.
 
-use crank::{queue::Project, sys::lock::Lock, tracker};
+use crank::{project::Project, sys::lock::Lock, tracker};
 
 use crate::support::{
     World,
@@ -207,12 +207,12 @@ fn at_pull_request() -> (World, GitHub) {
 #[test]
 fn an_issue_that_a_merge_has_closed_cancels_nothing() {
     let (world, github) = at_pull_request();
-    let poll = tracker::poll(&Project::find(&world.repo).unwrap(), "gh");
+    let poll = tracker::schedule(&Project::find(&world.repo).unwrap(), "gh");
     let look_at_tracker = || {
-        poll.hurry().unwrap();
+        poll.poll_now().unwrap();
         world.crank(&["tick", "--due"]).ok();
         // The tick that the worker set off may have got to it first.
-        world.wait_until("the look has begun", || !poll.is_hurried());
+        world.wait_until("the look has begun", || !poll.is_requested());
         drop(Lock::take(&poll.lock).unwrap());
     };
     github.data().merge(1, "Fixes #101");

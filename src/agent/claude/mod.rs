@@ -7,19 +7,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{
-    Adapter, Harness, Invocation, Launcher, Opening, Request,
-    hooks::{self, count},
-    reset,
-};
-use crate::{
-    config::Permissions,
-    run::{
-        Tokens,
-        hook::{Dialog, Hook, Sign},
-    },
-    sys::{clock::Time, env, files},
-};
+use super::hooks::{self, count};
+use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode, limit_reset};
+use crate::config::Permissions;
+use crate::run::TokenUsage;
+use crate::run::agent_event::{AgentEvent, Dialog, Hook};
+use crate::sys::{clock::Time, env, files};
 
 pub const NAME: &str = "claude";
 const EVENTS: [&str; 10] = [
@@ -77,9 +70,9 @@ impl Adapter for Claude {
         }
         invocation.add_option("--model", request.model);
         match request.opening {
-            Opening::Start => {}
-            Opening::Resume(id) => invocation.add(["--resume", id]),
-            Opening::Fork(id) => invocation.add(["--resume", id, "--fork-session"]),
+            SessionMode::Start => {}
+            SessionMode::Resume(id) => invocation.add(["--resume", id]),
+            SessionMode::Fork(id) => invocation.add(["--resume", id, "--fork-session"]),
         }
         invocation.add(["--", &request.prompt_argument()]);
         Ok(invocation)
@@ -99,50 +92,53 @@ impl Adapter for Claude {
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
         let (message, input) = (&payload["last_assistant_message"], &payload["tool_input"]);
         let sign = match payload["hook_event_name"].as_str()? {
-            "UserPromptSubmit" => Sign::Prompted,
-            "PreToolUse" => Sign::ToolStarted,
-            "PostToolUse" | "PostToolUseFailure" => Sign::ToolEnded,
+            "UserPromptSubmit" => AgentEvent::Prompted,
+            "PreToolUse" => AgentEvent::ToolStarted,
+            "PostToolUse" | "PostToolUseFailure" => AgentEvent::ToolEnded,
             "PermissionRequest" if payload["tool_name"] == "AskUserQuestion" => {
-                Sign::DialogOpened(Dialog::Question)
+                AgentEvent::DialogOpened(Dialog::Question)
             }
             "PermissionRequest" => {
                 hooks::permission(&[&input["command"], &input["file_path"], &payload["tool_name"]])
             }
             "Notification" => match payload["notification_type"].as_str()? {
                 "permission_prompt" => hooks::permission(&[]),
-                "elicitation_dialog" => Sign::DialogOpened(Dialog::Question),
+                "elicitation_dialog" => AgentEvent::DialogOpened(Dialog::Question),
                 _ => return None,
             },
-            "Stop" => Sign::TurnEnded {
+            "Stop" => AgentEvent::TurnEnded {
                 said: hooks::said(message),
                 in_background: payload["background_tasks"].as_array().is_some_and(|all| !all.is_empty()),
             },
             "StopFailure" => match payload["error"].as_str().unwrap_or_default() {
-                "rate_limit" => Sign::Limited { until: reset::time_in(&hooks::said(message)) },
-                "authentication_failed" | "billing_error" => Sign::LoggedOut { said: hooks::said(message) },
+                "rate_limit" => AgentEvent::Limited { until: limit_reset::time_in(&hooks::said(message)) },
+                "authentication_failed" | "billing_error" => {
+                    AgentEvent::LoggedOut { said: hooks::said(message) }
+                }
                 _ => hooks::turn_ended(message),
             },
-            _ => Sign::Alive,
+            _ => AgentEvent::Alive,
         };
         Some(hooks::hook(sign, payload))
     }
 
-    fn read_transcript(&self, line: &Value) -> Vec<Sign> {
+    fn read_transcript(&self, line: &Value) -> Vec<AgentEvent> {
         let reset = line["quotaLimits"]["resetsAt"].as_i64().filter(|_| line["error"] == "rate_limit");
         let usage = &line["message"]["usage"];
-        let used = line["message"]["id"].as_str().filter(|_| usage.is_object()).map(|reply| Sign::Used {
-            reply: reply.to_owned(),
-            tokens: Tokens {
-                input: count(&usage["input_tokens"])
-                    .saturating_add(count(&usage["cache_creation_input_tokens"])),
-                cached: count(&usage["cache_read_input_tokens"]),
-                output: count(&usage["output_tokens"]),
-            },
-        });
-        used.into_iter().chain(reset.map(|at| Sign::ResetsAt(Time(at.saturating_mul(1000))))).collect()
+        let used =
+            line["message"]["id"].as_str().filter(|_| usage.is_object()).map(|reply| AgentEvent::Used {
+                reply: reply.to_owned(),
+                tokens: TokenUsage {
+                    input: count(&usage["input_tokens"])
+                        .saturating_add(count(&usage["cache_creation_input_tokens"])),
+                    cached: count(&usage["cache_read_input_tokens"]),
+                    output: count(&usage["output_tokens"]),
+                },
+            });
+        used.into_iter().chain(reset.map(|at| AgentEvent::ResetsAt(Time(at.saturating_mul(1000))))).collect()
     }
 
-    fn read_screen(&self, screen: &str) -> Option<Sign> {
+    fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
         hooks::dialog_on(
             screen,
             [

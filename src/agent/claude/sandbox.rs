@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::{
-    agent::{Harness, Invocation},
-    error::failure,
-    sys::{env, files, git::Git, repo::Location},
-};
+use crate::agent::{Harness, Invocation};
+use crate::error::failure;
+use crate::sys::git::{Git, paths::RepoPaths};
+use crate::sys::{env, files};
 
 const PLACEHOLDERS: [&str; 12] = [
     ".bash_profile",
@@ -46,7 +45,8 @@ pub fn require() -> Result<()> {
 
 /// Makes the agent's git ignore them, on top of the user's own rules: `git add -A` would fail on them.
 pub fn hide_placeholders(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
-    let configured = Git::at(harness.worktree).ask(&["config", "--type=path", "core.excludesFile"])?;
+    let configured =
+        Git::at(harness.worktree).run_optional(&["config", "--type=path", "core.excludesFile"])?;
     let config_home = || {
         env::get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")))
     };
@@ -72,7 +72,7 @@ pub fn remove_placeholders(worktree: &Path) -> Result<()> {
         let walk = walkdir::WalkDir::new(worktree.join(name)).follow_root_links(false).max_depth(1);
         walk.into_iter().flatten().map(walkdir::DirEntry::into_path)
     });
-    let config_lock = Location::at(worktree).map(|git| git.common_dir.join("config.lock"));
+    let config_lock = RepoPaths::at(worktree).map(|git| git.common_dir.join("config.lock"));
     let mut left = in_worktree.chain(config_lock).filter(|path| is_placeholder(path));
     left.try_for_each(|path| files::remove(&path).map(drop))
 }

@@ -1,7 +1,8 @@
 use std::fs;
 
 use super::*;
-use crate::{config::init::add_missing, error::describe};
+use crate::config::init::add_missing;
+use crate::error::describe;
 
 const CLEAN: &str = "# café\ncheck = \"\"\"\nmake\nmake test\"\"\"\n\n[limits]\nwedge = \"5m\"\n";
 

@@ -2,13 +2,9 @@
 
 use anyhow::Result;
 
-use crate::{
-    runbook::{
-        locate::{self, Folder, PROMPT},
-        markdown::{self, Passage},
-    },
-    sys::files,
-};
+use crate::runbook::locate::{self, Folder, PROMPT};
+use crate::runbook::markdown::{self, Passage};
+use crate::sys::files;
 
 /// Where a project keeps its terms and conventions.
 pub const GUIDES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "README.md"];

@@ -1,7 +1,7 @@
 //! All that can be known of a loop without asking. It reads files and lists sessions, and runs nothing else.
 
 mod docs;
-mod given;
+mod documented_command;
 mod rules;
 mod signals;
 mod start;
@@ -14,15 +14,10 @@ pub use self::{
     signals::{Form, Signal},
     start::{MINUTES_EACH, Start},
 };
-use super::{
-    answers::Draft,
-    locate::{Folder, RUN_LOG},
-    markdown::Passage,
-};
-use crate::{
-    config::Config,
-    sys::{files, text, tmux::Tmux},
-};
+use super::locate::{Folder, RUN_LOG};
+use super::{answers::Draft, markdown::Passage};
+use crate::config::Config;
+use crate::sys::{files, text, tmux::Tmux};
 
 const MAX_QUOTE_COLUMNS: usize = 600;
 
@@ -35,7 +30,7 @@ pub struct Quote {
 
 impl Quote {
     fn new(passage: &Passage, words: &str) -> Quote {
-        Quote { text: text::fit(words, MAX_QUOTE_COLUMNS), source: passage.source.clone() }
+        Quote { text: text::truncate(words, MAX_QUOTE_COLUMNS), source: passage.source.clone() }
     }
 }
 

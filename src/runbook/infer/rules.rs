@@ -1,14 +1,9 @@
 //! What a loop and its project lay down in prose: mission, conditions, limits and conventions.
 
-use super::{
-    Quote,
-    docs::{Docs, GUIDES},
-    signals::is_stop_heading,
-};
-use crate::runbook::{
-    answers::Draft,
-    markdown::{self, Passage},
-};
+use super::docs::{Docs, GUIDES};
+use super::{Quote, signals::is_stop_heading};
+use crate::runbook::answers::Draft;
+use crate::runbook::markdown::{self, Passage};
 
 #[derive(Debug, Default)]
 pub struct Rules {

@@ -1,14 +1,9 @@
 //! How a loop is started: by its own command, else by one made for its agent.
 
-use super::{Machine, Quote, docs::Docs, given, signals::Signal};
-use crate::{
-    runbook::{
-        locate::{Folder, PROMPT},
-        markdown::Passage,
-        shell_loop,
-    },
-    sys::{files, text},
-};
+use super::{Machine, Quote, docs::Docs, documented_command, signals::Signal};
+use crate::runbook::locate::{Folder, PROMPT};
+use crate::runbook::{markdown::Passage, shell_loop};
+use crate::sys::{files, text};
 
 const DEFAULT_ITERATIONS: u32 = 100;
 pub const MINUTES_EACH: u32 = 30;
@@ -118,7 +113,7 @@ fn custom_turn(argv: &[String], folder: &Folder) -> String {
 }
 
 pub fn infer(docs: &Docs, folder: &Folder, signals: &[Signal], machine: &Machine) -> Start {
-    if let Some(command) = given::command(docs).or_else(|| own_script(folder)) {
+    if let Some(command) = documented_command::command(docs).or_else(|| own_script(folder)) {
         return Start::Given { in_folder: runs_in_folder(&command.text, folder), command };
     }
     let iterations = iterations(docs).unwrap_or(DEFAULT_ITERATIONS);

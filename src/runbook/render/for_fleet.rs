@@ -1,14 +1,10 @@
 //! The parts of a runbook that are about a repository's own crank workers.
 
 use super::{Parts, blocks, fenced, runbook};
-use crate::{
-    config::Config,
-    runbook::{
-        answers::{Answers, Stance},
-        infer::Quote,
-        locate::{Folder, RUNBOOK},
-    },
-};
+use crate::config::Config;
+use crate::runbook::answers::{Answers, Stance};
+use crate::runbook::infer::Quote;
+use crate::runbook::locate::{Folder, RUNBOOK};
 
 fn authority(stance: Stance) -> &'static str {
     match stance {
@@ -92,7 +88,9 @@ pub fn for_fleet(
     answers: &Answers,
 ) -> String {
     let gate = match &config.check {
-        Some(check) => format!("Work lands only when the check passes: `{}`.", crate::sys::text::line(check)),
+        Some(check) => {
+            format!("Work lands only when the check passes: `{}`.", crate::sys::text::sanitize_line(check))
+        }
         None => {
             "No `check` is configured, so an agent's finished work waits in `review` for a person.".to_owned()
         }

@@ -1,15 +1,11 @@
 //! The parts of a runbook that are about one loop.
 
 use super::{Parts, blocks, fenced, quoted, runbook};
-use crate::{
-    runbook::{
-        answers::{Answers, Stance},
-        infer::{self, Facts, Form, MINUTES_EACH, Signal, Start},
-        locate::{PROMPT, RUN_LOG, RUNBOOK},
-        shell_loop,
-    },
-    sys::text,
-};
+use crate::runbook::answers::{Answers, Stance};
+use crate::runbook::infer::{self, Facts, Form, MINUTES_EACH, Signal, Start};
+use crate::runbook::locate::{PROMPT, RUN_LOG, RUNBOOK};
+use crate::runbook::shell_loop;
+use crate::sys::text;
 
 fn authority(stance: Stance, prompt: &str) -> String {
     match stance {
@@ -103,8 +99,9 @@ fn state(facts: &Facts) -> String {
         }
         _ => "see what has changed",
     };
-    let item =
-        |name: &String| format!("- `{}`: {}.\n", text::line(&facts.folder.relative(name)), purpose(name));
+    let item = |name: &String| {
+        format!("- `{}`: {}.\n", text::sanitize_line(&facts.folder.relative(name)), purpose(name))
+    };
     format!(
         "At each look, compare these with the look before:\n\n{}\
          - `git log --stat` and `git status --short`: what really changed, against what the run log claims.\n\

@@ -4,10 +4,8 @@ mod for_fleet;
 mod for_loop;
 
 pub use self::{for_fleet::for_fleet, for_loop::for_loop};
-use super::{
-    answers::{Answers, Stance},
-    infer::Quote,
-};
+use super::answers::{Answers, Stance};
+use super::infer::Quote;
 use crate::sys::text;
 
 const MAX_CONVENTIONS: usize = 15;

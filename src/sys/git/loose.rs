@@ -1,13 +1,11 @@
 //! Reads `HEAD`, branches and worktrees straight from their files. A landing asks for them a dozen times, and
 //! starting git takes a hundred times as long. In any doubt there is no answer, and git is asked.
 
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-use super::{Worktree, worktrees::place_of};
-use crate::sys::{files, repo::Location};
+use super::{Worktree, paths::RepoPaths, worktrees::place_of};
+use crate::sys::files;
 
 /// Stricter than git's rules, so that a name is never a revision such as `main~1`, nor leaves the folder.
 fn is_plain_branch(name: &str) -> bool {
@@ -29,7 +27,7 @@ pub(super) fn resolve(dir: &Path, name: &str) -> Option<String> {
     if name != "HEAD" && !is_plain_branch(name) {
         return None;
     }
-    let location = Location::at(dir)?;
+    let location = RepoPaths::at(dir)?;
     let branch = |name: &str| is_plain_branch(name).then(|| first_line(&location.common_dir.join(name)))?;
     let id = if name == "HEAD" {
         let head = first_line(&location.git_dir.join(name))?;
@@ -47,7 +45,7 @@ pub(super) fn is_id(text: &str) -> bool {
 
 /// The repository of the worktree at `dir`, if its refs are kept in files.
 fn common_dir(dir: &Path) -> Option<PathBuf> {
-    Some(Location::at(dir)?.common_dir).filter(|common_dir| !common_dir.join("reftable").exists())
+    Some(RepoPaths::at(dir)?.common_dir).filter(|common_dir| !common_dir.join("reftable").exists())
 }
 
 /// The refs whose full name starts with `start`, which ends in the first part of a branch's name.
@@ -83,7 +81,7 @@ pub(super) fn worktrees(dir: &Path) -> Option<Vec<Worktree>> {
             .map_or_else(|| is_id(&head), |name| !is_alias(name))
             .then_some(Worktree { path, branch })
     };
-    let mut found = vec![read(Location::at(dir)?.main_worktree()?, &common_dir)?];
+    let mut found = vec![read(RepoPaths::at(dir)?.main_worktree()?, &common_dir)?];
     for name in files::names_in(&common_dir.join("worktrees")).ok()? {
         let git_dir = common_dir.join("worktrees").join(name);
         found.push(read(place_of(&git_dir)?, &git_dir)?);
@@ -105,7 +103,7 @@ mod tests {
             Git::at(&main).run(&settings.split(' ').chain(line.split(' ')).collect::<Vec<_>>()).unwrap()
         };
         let check = |dir: &Path, name: &str, is_read: bool| {
-            let by_git = Git::at(dir).ask(&["rev-parse", "--quiet", "--verify", name]).unwrap();
+            let by_git = Git::at(dir).run_optional(&["rev-parse", "--quiet", "--verify", name]).unwrap();
             assert_eq!(resolve(dir, name), is_read.then(|| by_git.unwrap()), "{name} in {}", dir.display());
         };
         files::make_dir(&main).unwrap();

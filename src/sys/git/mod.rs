@@ -1,39 +1,34 @@
 //! git, through its own command line.
 
-mod forward;
-mod inert;
-pub mod locks;
+mod fast_forward;
 mod loose;
 mod objects;
-mod setback;
+pub mod paths;
+mod read_only;
+mod retry;
+pub mod stale_locks;
 mod worktrees;
 
-use std::{
-    path::{Path, PathBuf},
-    process::Command,
-    sync::Arc,
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
+use std::{process::Command, sync::Arc, time::Duration};
 
 use anyhow::{Result, anyhow};
 
+use self::paths::RepoPaths;
 pub use self::{
-    forward::{Forward, Stamp},
+    fast_forward::{FastForward, Stamp},
     objects::{Blob, Merge},
-    setback::Setback,
+    retry::TransientError,
     worktrees::{Worktree, forget_worktree},
 };
-use super::{
-    clock, env,
-    process::{self, Captured, Limit, tree::Tree},
-    repo::Location,
-};
+use super::process::{self, Captured, Limit, tree::Tree};
+use super::{clock, env};
 use crate::error::failure;
 
 const OLDEST_VERSION: (u32, u32) = (2, 38);
 const HOW_TO_GET_IT: &str = "install git 2.38 or later with your package manager";
 /// How long a dead owner's git command may take to finish. Ending it half-way would leave more to repair.
-const PATIENCE: Duration = Duration::from_secs(5);
+const FINISH_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// git, run in one folder: the top of a worktree, or a git folder.
 #[derive(Clone)]
@@ -42,7 +37,7 @@ pub struct Git<'a> {
     mark: Option<String>,
     limit: Limit<'a>,
     index: Option<PathBuf>,
-    inert: Option<Arc<inert::Inert>>,
+    inert: Option<Arc<read_only::ReadOnly>>,
 }
 
 /// `refs/heads/NAME`: unlike the bare name, it can be taken neither for an option nor for a tag.
@@ -75,7 +70,7 @@ pub fn require() -> Result<String> {
 /// Returns once the git commands with this mark are gone, by themselves if they can.
 pub fn await_marked(mark: &str) -> Result<()> {
     let git = Tree { mark: Some(mark.to_owned()), ..Tree::default() };
-    clock::poll_until(PATIENCE, || git.is_gone().ok().filter(|gone| *gone))
+    clock::poll_until(FINISH_TIMEOUT, || git.is_gone().ok().filter(|gone| *gone))
         .map_or_else(|| git.end(), |_| Ok(()))
 }
 
@@ -124,12 +119,14 @@ impl<'a> Git<'a> {
     }
 
     /// Runs a command whose failure the caller wants to look at. Being killed is no answer, but a [`Setback`].
-    pub fn attempt(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
+    pub fn output(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
         let once = || match self.capture(args, input)? {
-            output if setback::was_killed(&output) => Err(Setback::killed(Self::complaint(args, &output))),
+            output if retry::was_killed(&output) => {
+                Err(TransientError::killed(Self::error_message(args, &output)))
+            }
             output => Ok(output),
         };
-        if setback::only_reads(args) { Setback::outlast(once) } else { once() }
+        if retry::only_reads(args) { TransientError::retry(once) } else { once() }
     }
 
     fn capture(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
@@ -142,29 +139,29 @@ impl<'a> Git<'a> {
         process::capture(command, input, self.limit).map_err(|error| require().err().unwrap_or(error))
     }
 
-    fn complaint(args: &[&str], output: &Captured) -> String {
-        format!("git {} failed: {}", args.first().unwrap_or(&""), output.complaint())
+    fn error_message(args: &[&str], output: &Captured) -> String {
+        format!("git {} failed: {}", args.first().unwrap_or(&""), output.error_text())
     }
 
     /// The error for a command that did not succeed.
     pub fn failed(args: &[&str], output: &Captured) -> anyhow::Error {
-        let complaint = Self::complaint(args, output);
-        if setback::met_lock(output) { Setback::locked(complaint) } else { anyhow!(complaint) }
+        let complaint = Self::error_message(args, output);
+        if retry::met_lock(output) { TransientError::locked(complaint) } else { anyhow!(complaint) }
     }
 
-    pub fn feed(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
-        let output = self.attempt(args, input)?;
+    pub fn run_with_stdin(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
+        let output = self.output(args, input)?;
         if output.succeeded() { Ok(output) } else { Err(Self::failed(args, &output)) }
     }
 
     /// Runs a command that must succeed, and gives its output.
     pub fn run(&self, args: &[&str]) -> Result<String> {
-        Ok(self.feed(args, b"")?.text())
+        Ok(self.run_with_stdin(args, b"")?.text())
     }
 
     /// For a command that says no by exit code 1. Any other failure is an error, not a no.
-    pub fn ask(&self, args: &[&str]) -> Result<Option<String>> {
-        let output = self.attempt(args, b"")?;
+    pub fn run_optional(&self, args: &[&str]) -> Result<Option<String>> {
+        let output = self.output(args, b"")?;
         match output.code() {
             Some(0) => Ok(Some(output.text())),
             Some(1) => Ok(None),
@@ -173,7 +170,7 @@ impl<'a> Git<'a> {
     }
 
     /// For a command that was given `-z`.
-    pub fn list(&self, args: &[&str]) -> Result<Vec<String>> {
+    pub fn run_z(&self, args: &[&str]) -> Result<Vec<String>> {
         Ok(self.run(args)?.split_terminator('\0').map(str::to_owned).collect())
     }
 
@@ -182,7 +179,7 @@ impl<'a> Git<'a> {
         if let Some(id) = loose::resolve(&self.dir, name) {
             return Ok(Some(id));
         }
-        self.ask(&["rev-parse", "--quiet", "--verify", "--end-of-options", name])
+        self.run_optional(&["rev-parse", "--quiet", "--verify", "--end-of-options", name])
     }
 
     pub fn branch_tip(&self, branch: &str) -> Result<Option<String>> {
@@ -191,10 +188,10 @@ impl<'a> Git<'a> {
 
     /// `None` when detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
-        if let Some(branch) = Location::at(&self.dir).and_then(|location| location.branch_from_files()) {
+        if let Some(branch) = RepoPaths::at(&self.dir).and_then(|location| location.branch_from_files()) {
             return Ok(Some(branch));
         }
-        let head = self.ask(&["symbolic-ref", "--quiet", "HEAD"])?;
+        let head = self.run_optional(&["symbolic-ref", "--quiet", "HEAD"])?;
         Ok(head.and_then(|head| head.strip_prefix("refs/heads/").map(str::to_owned)))
     }
 
@@ -214,7 +211,7 @@ impl<'a> Git<'a> {
     }
 
     pub fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool> {
-        Ok(self.ask(&["merge-base", "--is-ancestor", "--end-of-options", ancestor, of])?.is_some())
+        Ok(self.run_optional(&["merge-base", "--is-ancestor", "--end-of-options", ancestor, of])?.is_some())
     }
 
     /// Like [`Git::is_ancestor`], for a `commit` from crank's records, which git may have pruned since.
@@ -227,7 +224,7 @@ impl<'a> Git<'a> {
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
-        self.ask(&["merge-base", "--end-of-options", one, other])
+        self.run_optional(&["merge-base", "--end-of-options", one, other])
     }
 
     pub fn set_ref(&self, name: &str, commit: &str) -> Result<()> {
@@ -236,7 +233,7 @@ impl<'a> Git<'a> {
 
     /// Fails if commits cannot be made here, for want of a name or an address.
     pub fn require_identity(&self) -> Result<()> {
-        if self.attempt(&["var", "GIT_COMMITTER_IDENT"], b"")?.succeeded() {
+        if self.output(&["var", "GIT_COMMITTER_IDENT"], b"")?.succeeded() {
             return Ok(());
         }
         let hint = "run `git config --global user.name NAME` and `git config --global user.email ADDRESS`";

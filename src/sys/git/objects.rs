@@ -4,8 +4,7 @@ use std::cell::RefCell;
 
 use anyhow::{Context, Result};
 
-use super::{Git, loose};
-use crate::sys::repo::Location;
+use super::{Git, loose, paths::RepoPaths};
 
 /// A three-way merge. With conflicts, the tree holds their markers.
 pub struct Merge {
@@ -44,7 +43,7 @@ impl Git<'_> {
 
     pub fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
         let args = ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs];
-        let output = self.attempt(&args, b"")?;
+        let output = self.output(&args, b"")?;
         let text = output.text();
         let mut fields = text.split('\0').filter(|field| !field.is_empty()).map(str::to_owned);
         let (Some(code @ (0 | 1)), Some(tree)) = (output.code(), fields.next()) else {
@@ -62,7 +61,7 @@ impl Git<'_> {
     pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
         let mut args = vec!["commit-tree", "--no-gpg-sign", tree];
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
-        let commit = self.feed(&args, message.as_bytes())?.text();
+        let commit = self.run_with_stdin(&args, message.as_bytes())?.text();
         remember_tree(&commit, tree);
         Ok(commit)
     }
@@ -75,7 +74,8 @@ impl Git<'_> {
         let file = file.to_string_lossy();
         self.run(&["hook", "run", "--ignore-missing", "prepare-commit-msg", "--", &file, "message"])?;
         self.run(&["hook", "run", "--ignore-missing", "commit-msg", "--", &file])?;
-        let signs = self.ask(&["config", "--type=bool", "commit.gpgsign"])?.as_deref() == Some("true");
+        let signs =
+            self.run_optional(&["config", "--type=bool", "commit.gpgsign"])?.as_deref() == Some("true");
         self.run(&[
             "commit-tree",
             if signs { "-S" } else { "--no-gpg-sign" },
@@ -88,17 +88,17 @@ impl Git<'_> {
     }
 
     /// The commits in `range` whose message holds one of `phrases`, each with its message, newest first.
-    pub fn commits_saying(&self, phrases: &[&str], range: &[&str]) -> Result<Vec<(String, String)>> {
+    pub fn log_grep(&self, phrases: &[&str], range: &[&str]) -> Result<Vec<(String, String)>> {
         let greps: Vec<String> = phrases.iter().map(|phrase| format!("--grep={phrase}")).collect();
         let mut args =
             vec!["log", "-z", "--topo-order", "--no-show-signature", "--format=%H %B", "--fixed-strings"];
         args.extend(greps.iter().map(String::as_str).chain(range.iter().copied()).chain(["--"]));
         let split = |entry: &String| entry.split_once(' ').map(|(id, text)| (id.to_owned(), text.to_owned()));
-        Ok(self.list(&args)?.iter().filter_map(split).collect())
+        Ok(self.run_z(&args)?.iter().filter_map(split).collect())
     }
 
     pub fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        self.list(&[
+        self.run_z(&[
             "diff-tree",
             "-r",
             "-z",
@@ -120,12 +120,12 @@ impl Git<'_> {
 
     /// A blob as it would be checked out at `path`, line ends and all.
     pub fn read_blob(&self, blob: &Blob, path: &str) -> Result<Vec<u8>> {
-        Ok(self.feed(&["cat-file", "--filters", &format!("--path={path}"), &blob.id], b"")?.stdout)
+        Ok(self.run_with_stdin(&["cat-file", "--filters", &format!("--path={path}"), &blob.id], b"")?.stdout)
     }
 
     /// Stores `content` as `git add` would for a file at `path`.
     pub fn write_blob(&self, content: &[u8], path: &str) -> Result<String> {
-        Ok(self.feed(&["hash-object", "-w", "--stdin", &format!("--path={path}")], content)?.text())
+        Ok(self.run_with_stdin(&["hash-object", "-w", "--stdin", &format!("--path={path}")], content)?.text())
     }
 
     /// `tree` with one file replaced, or for `None` removed.
@@ -136,13 +136,13 @@ impl Git<'_> {
         };
         self.tree_from_scratch_index(|git| {
             git.run(&["read-tree", tree])?;
-            git.feed(&["update-index", "-z", "--index-info"], line.as_bytes()).map(drop)
+            git.run_with_stdin(&["update-index", "-z", "--index-info"], line.as_bytes()).map(drop)
         })
     }
 
     /// The tree of everything in this worktree that is not ignored, committed or not.
     pub fn snapshot(&self) -> Result<String> {
-        let real_index = Location::at(&self.dir).map(|location| location.git_dir.join("index"));
+        let real_index = RepoPaths::at(&self.dir).map(|location| location.git_dir.join("index"));
         self.tree_from_scratch_index(|git| {
             // The real index knows which files are unchanged, and which ignored ones are tracked.
             if let Some((from, to)) =

@@ -4,8 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Git, branch_ref, loose};
-use crate::sys::{files, repo::Location};
+use super::{Git, branch_ref, loose, paths::RepoPaths};
+use crate::sys::files;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Worktree {
@@ -21,7 +21,7 @@ impl Worktree {
 
     /// `rebased` or `bisected`, if that is being done to `branch` here. Such a worktree still owns it.
     pub fn operation_on(&self, branch: &str) -> Option<&'static str> {
-        let git_dir = Location::at(&self.path)?.git_dir;
+        let git_dir = RepoPaths::at(&self.path)?.git_dir;
         let names = |file: &str, name: &str| {
             files::read_text(&git_dir.join(file))
                 .ok()
@@ -79,7 +79,7 @@ impl Git<'_> {
     /// Each with the commit that it is on, which git knows even where the folder has been deleted.
     pub fn worktrees_and_heads(&self) -> Result<Vec<(Worktree, Option<String>)>> {
         let mut listed: Vec<(Worktree, Option<String>)> = Vec::new();
-        for field in self.list(&["worktree", "list", "--porcelain", "-z"])? {
+        for field in self.run_z(&["worktree", "list", "--porcelain", "-z"])? {
             match (field.split_once(' ').unwrap_or((&field, "")), listed.last_mut()) {
                 (("worktree", path), _) => listed.push((Worktree { path: path.into(), branch: None }, None)),
                 (("branch", branch), Some((last, _))) => last.branch = Some(branch.to_owned()),
@@ -101,24 +101,24 @@ impl Git<'_> {
             "--untracked-files=all",
             "--ignore-submodules=none",
         ];
-        Ok(self.list(&args)?.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned).collect())
+        Ok(self.run_z(&args)?.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned).collect())
     }
 
     /// `path` is from the top of the worktree. A folder's ends in a slash, since it need not exist here.
     pub fn ignores(&self, path: &Path) -> Result<bool> {
-        Ok(self.ask(&["check-ignore", "--quiet", "--", &format!("./{}", path.display())])?.is_some())
+        Ok(self.run_optional(&["check-ignore", "--quiet", "--", &format!("./{}", path.display())])?.is_some())
     }
 
     pub fn ignored_in(&self, folder: &Path) -> Result<Vec<PathBuf>> {
         let folder = format!(":(literal){}", folder.display());
         let args =
             ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", &folder];
-        Ok(self.list(&args)?.into_iter().map(PathBuf::from).collect())
+        Ok(self.run_z(&args)?.into_iter().map(PathBuf::from).collect())
     }
 
     /// The git command that was left unfinished in this worktree, if any.
     pub fn unfinished_operation(&self) -> Option<&'static str> {
-        let git_dir = Location::at(&self.dir)?.git_dir;
+        let git_dir = RepoPaths::at(&self.dir)?.git_dir;
         let signs = [
             ("rebase-merge", "rebase"),
             ("rebase-apply", "rebase"),

@@ -1,20 +1,15 @@
 //! Runs a command to its end, within a time limit, and keeps what it printed.
 
-use std::{
-    fs::File,
-    io::{self, Read, Seek, Write},
-    process::{Command, ExitStatus},
-    sync::mpsc::{self, RecvTimeoutError},
-    time::Duration,
-};
+use std::io::{self, Read, Seek, Write};
+use std::process::{Command, ExitStatus};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::{fs::File, time::Duration};
 
 use anyhow::{Context, Result};
 
-use super::{Identity, cannot_start, describe_exit, platform, spawn, tree::Tree};
-use crate::sys::{
-    clock::{self, AwakeClock},
-    text,
-};
+use super::{ProcessId, cannot_start, describe_exit, platform, spawn, tree::Tree};
+use crate::sys::clock::{self, AwakeClock};
+use crate::sys::text;
 
 const GIVE_UP_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -56,7 +51,7 @@ impl Captured {
     }
 
     /// Why it failed, in its own last words where it had any.
-    pub fn complaint(&self) -> String {
+    pub fn error_text(&self) -> String {
         let said = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
         let said = text::last_lines(&text::from_terminal(said), 12);
         match self.status {
@@ -87,7 +82,7 @@ pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, most: u64
     stdin.rewind()?;
     let pid =
         spawn::start(&mut command, [&stdin, &stdout, &stderr]).with_context(|| cannot_start(&command))?;
-    let root = Identity::of(pid.as_raw_pid());
+    let root = ProcessId::of(pid.as_raw_pid());
     let (sender, ended) = mpsc::channel();
     std::thread::Builder::new().spawn(move || sender.send(spawn::wait(pid)))?;
     let mut clock = AwakeClock::start();

@@ -1,17 +1,12 @@
 //! A child that has the worker's terminal to itself for a while: the picker, or the user's shell.
 
-use std::{
-    io::Read,
-    process::{Child, Command, ExitStatus},
-};
+use std::io::Read;
+use std::process::{Child, Command, ExitStatus};
 
 use anyhow::{Context, Result};
 
-use super::{
-    Identity, cannot_start, reap,
-    terminal::{self, SavedMode},
-    tree::Tree,
-};
+use super::terminal::{self, SavedMode};
+use super::{ProcessId, cannot_start, reap, tree::Tree};
 use crate::sys::console;
 
 pub struct Foreground {
@@ -31,7 +26,7 @@ impl Foreground {
     }
 
     fn tree(&self) -> Tree {
-        Tree { root: Identity::of(self.child.id().cast_signed()), ..Tree::default() }
+        Tree { root: ProcessId::of(self.child.id().cast_signed()), ..Tree::default() }
     }
 
     /// Whether it surely has no child.

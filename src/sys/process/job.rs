@@ -1,31 +1,24 @@
 //! A long-lived child under supervision: an agent, a check, a setup or a task's command.
 
-use std::{
-    fs::File,
-    io::{self, PipeWriter, Write},
-    os::fd::OwnedFd,
-    process::{Command, ExitStatus, Stdio},
-    thread::JoinHandle,
-    time::Duration,
-};
+use std::io::{self, PipeWriter, Write};
+use std::process::{Command, ExitStatus, Stdio};
+use std::{fs::File, os::fd::OwnedFd, thread::JoinHandle, time::Duration};
 
 use anyhow::{Context, Result};
 use rustix::process::{WaitId, WaitIdOptions};
 
-use super::{
-    Identity, cannot_start, in_new_session, platform,
-    pump::{Pump, Shared},
-    reap,
-    terminal::{self, SavedMode, Size},
-    tree::Tree,
-};
+use super::relay::{Pump, Shared};
+use super::terminal::{self, SavedMode, Size};
+use super::{ProcessId, cannot_start, in_new_session, platform, reap, tree::Tree};
 use crate::sys::{console, env, text};
 
 /// How a job is connected to the worker's pane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wiring {
+pub enum IoMode {
     /// No input and no terminal. Its output is shown and logged.
     Piped,
+    /// No input and no terminal. Its output is only logged.
+    Quiet,
     /// A terminal of its own, with the user's keys. Its output is shown and logged.
     Terminal,
     /// The same, but only its last screen is logged: the redraws of a full-screen program are noise.
@@ -36,7 +29,7 @@ pub struct Job {
     pid: i32,
     tree: Tree,
     status: Option<ExitStatus>,
-    wiring: Wiring,
+    io_mode: IoMode,
     pty: Option<(File, Size)>,
     raw_mode: Option<SavedMode>,
     traffic: Shared,
@@ -48,11 +41,12 @@ pub struct Job {
 
 impl Job {
     /// Every process of the job inherits `mark`, by which recovery finds it should this process die.
-    pub fn start(mut command: Command, wiring: Wiring, mark: &str, log: File) -> Result<Job> {
+    pub fn start(mut command: Command, io_mode: IoMode, mark: &str, log: File) -> Result<Job> {
         let adopted = platform::adopt_orphans();
+        let has_terminal = matches!(io_mode, IoMode::Terminal | IoMode::FullScreen);
         let traffic = Shared::default();
         let size = Size::for_child();
-        let output: OwnedFd = if wiring == Wiring::Piped {
+        let output: OwnedFd = if !has_terminal {
             let (reader, writer) = io::pipe()?;
             command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
             in_new_session(&mut command);
@@ -62,25 +56,25 @@ impl Job {
             terminal::give_pty(&mut command, size).context("cannot open a pseudo-terminal")?
         };
         rustix::io::ioctl_fionbio(&output, true)?;
-        let pty = if wiring == Wiring::Piped { None } else { Some((File::from(output.try_clone()?), size)) };
+        let pty = if has_terminal { Some((File::from(output.try_clone()?), size)) } else { None };
         let raw_mode = (pty.is_some() && terminal::has_keyboard()).then(SavedMode::enter_raw).transpose()?;
         let (finish, finisher) = io::pipe()?;
         let pump = Pump {
             job: output.into(),
             finish,
             traffic: traffic.clone(),
-            log: (wiring != Wiring::FullScreen).then(|| log.try_clone()).transpose()?,
-            show: wiring != Wiring::FullScreen || raw_mode.is_some(),
+            log: (io_mode != IoMode::FullScreen).then(|| log.try_clone()).transpose()?,
+            show: matches!(io_mode, IoMode::Piped | IoMode::Terminal) || raw_mode.is_some(),
             keyboard: raw_mode.is_some(),
         };
         let pump = Some((std::thread::Builder::new().spawn(|| pump.run())?, finisher));
         let pid =
             command.env(env::MARK, mark).spawn().with_context(|| cannot_start(&command))?.id().cast_signed();
-        let tree = Tree { root: Identity::of(pid), mark: Some(mark.to_owned()), adopted };
-        Ok(Job { pid, tree, status: None, wiring, pty, raw_mode, traffic, pump, log, last_screen: None })
+        let tree = Tree { root: ProcessId::of(pid), mark: Some(mark.to_owned()), adopted };
+        Ok(Job { pid, tree, status: None, io_mode, pty, raw_mode, traffic, pump, log, last_screen: None })
     }
 
-    pub fn identity(&self) -> Option<&Identity> {
+    pub fn identity(&self) -> Option<&ProcessId> {
         self.tree.root.as_ref()
     }
 
@@ -112,7 +106,7 @@ impl Job {
             return screen.clone();
         }
         let traffic = self.traffic.get();
-        match traffic.screen.as_ref().filter(|_| self.wiring == Wiring::FullScreen) {
+        match traffic.screen.as_ref().filter(|_| self.io_mode == IoMode::FullScreen) {
             Some(parser) => parser.screen().contents(),
             None => text::from_terminal(&traffic.tail),
         }
@@ -124,7 +118,7 @@ impl Job {
     }
 
     /// Grows with each key of the user's that could answer a question. Moving about is none.
-    pub fn answers(&self) -> u64 {
+    pub fn key_count(&self) -> u64 {
         self.traffic.get().keys.answers
     }
 
@@ -145,7 +139,7 @@ impl Job {
     pub fn paste(&self, line: &str) -> bool {
         let bracketed =
             self.traffic.get().screen.as_ref().is_some_and(|parser| parser.screen().bracketed_paste());
-        let line = text::line(line);
+        let line = text::sanitize_line(line);
         self.send(&if bracketed { format!("\x1b[200~{line}\x1b[201~") } else { line.into_owned() })
     }
 
@@ -172,7 +166,7 @@ impl Job {
         if ended.is_ok() {
             let _ = pump.join();
         }
-        if self.wiring == Wiring::FullScreen {
+        if self.io_mode == IoMode::FullScreen {
             let screen = if exited { self.last_output() } else { last_screen };
             let _ = writeln!(self.log, "{}", screen.trim_end());
             self.last_screen = Some(screen);
@@ -189,13 +183,15 @@ impl Job {
                 console::pass_on(terminal::LEAVE_ALTERNATE_SCREEN.as_bytes());
             }
             console::pass_on(terminal::RESET_MODES.as_bytes());
-            if self.wiring == Wiring::FullScreen {
+            if self.io_mode == IoMode::FullScreen {
                 console::pass_on(b"\x1b[999B\r\n");
             }
             drop(raw_mode);
         }
-        if self.wiring != Wiring::FullScreen && traffic.tail.last().is_some_and(|&last| last != b'\n') {
-            console::pass_on(b"\n");
+        if self.io_mode != IoMode::FullScreen && traffic.tail.last().is_some_and(|&last| last != b'\n') {
+            if self.io_mode != IoMode::Quiet {
+                console::pass_on(b"\n");
+            }
             let _ = self.log.write_all(b"\n");
         }
     }

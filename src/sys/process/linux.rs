@@ -1,21 +1,12 @@
 //! Processes on Linux. Their table comes from `/proc`.
 
-use std::{
-    collections::BTreeMap,
-    ffi::{CString, OsStr},
-    fs, io,
-    os::{
-        fd::AsRawFd,
-        unix::{ffi::OsStrExt, fs::MetadataExt},
-    },
-    process::Command,
-    sync::OnceLock,
-};
+use std::ffi::{CString, OsStr};
+use std::os::fd::AsRawFd;
+use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
+use std::{collections::BTreeMap, fs, io, process::Command, sync::OnceLock};
 
-use nix::{
-    spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawnp},
-    sys::signal::Signal,
-};
+use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawnp};
+use nix::sys::signal::Signal;
 use rustix::process::Pid;
 
 use super::Entry;

@@ -1,12 +1,12 @@
 //! Starting, watching and ending processes.
 
 mod capture;
-mod errand;
-mod feed;
+mod detached;
 mod foreground;
 mod job;
-mod keys;
-mod pump;
+mod key_tracker;
+mod line_stream;
+mod relay;
 mod spawn;
 pub mod terminal;
 pub mod tree;
@@ -15,29 +15,26 @@ pub mod tree;
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
 
-use std::{
-    ffi::OsStr,
-    os::unix::process::{CommandExt, ExitStatusExt},
-    path::PathBuf,
-    process::{Command, ExitStatus, Stdio},
-};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus, Stdio};
+use std::{ffi::OsStr, path::PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
     capture::{Captured, Limit, capture, capture_up_to},
-    errand::Errand,
-    feed::Feed,
+    detached::DetachedCommand,
     foreground::Foreground,
-    job::{Job, Wiring},
+    job::{IoMode, Job},
+    line_stream::LineStream,
 };
 use super::env;
 use crate::error::failure;
 
 /// An observation. A look that failed has not said no.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Seen {
+pub enum Probe {
     Yes,
     No,
     Unknown,
@@ -45,7 +42,7 @@ pub enum Seen {
 
 /// Names one process for good: a pid alone is used again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Identity {
+pub struct ProcessId {
     pub pid: i32,
     /// In the platform's own unit; only ever compared.
     pub started: u64,
@@ -63,32 +60,32 @@ struct Entry {
     cpu: u64,
 }
 
-impl Identity {
-    pub fn of(pid: i32) -> Option<Identity> {
+impl ProcessId {
+    pub fn of(pid: i32) -> Option<ProcessId> {
         let entry = platform::entry(pid).ok()??;
-        Some(Identity { pid, started: entry.started, boot: platform::boot_id().to_owned() })
+        Some(ProcessId { pid, started: entry.started, boot: platform::boot_id().to_owned() })
     }
 
-    pub fn current() -> Result<Identity> {
-        Identity::of(rustix::process::getpid().as_raw_pid()).context("cannot read the process table")
+    pub fn current() -> Result<ProcessId> {
+        ProcessId::of(rustix::process::getpid().as_raw_pid()).context("cannot read the process table")
     }
 
-    pub fn alive(&self) -> Seen {
+    pub fn alive(&self) -> Probe {
         match platform::entry(self.pid) {
-            _ if self.boot != platform::boot_id() => Seen::No,
-            Ok(Some(entry)) if entry.started == self.started && !entry.zombie => Seen::Yes,
-            Ok(_) => Seen::No,
-            Err(_) => Seen::Unknown,
+            _ if self.boot != platform::boot_id() => Probe::No,
+            Ok(Some(entry)) if entry.started == self.started && !entry.zombie => Probe::Yes,
+            Ok(_) => Probe::No,
+            Err(_) => Probe::Unknown,
         }
     }
 }
 
 /// The live processes whose program has such a name, each with its folder where that can be read.
 /// For waiting only: a name is never a reason to end a process.
-pub fn running(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(Identity, Option<PathBuf>)>> {
+pub fn running(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(ProcessId, Option<PathBuf>)>> {
     let pids = platform::pids().context("cannot read the process table")?;
     let named = pids.into_iter().filter(|&pid| platform::program(pid).is_some_and(|name| is_wanted(&name)));
-    Ok(named.filter_map(|pid| Some((Identity::of(pid)?, platform::folder(pid)))).collect())
+    Ok(named.filter_map(|pid| Some((ProcessId::of(pid)?, platform::folder(pid)))).collect())
 }
 
 /// What `git rev-parse --local-env-vars` lists as naming a repository. Inherited, they beat `-C`.

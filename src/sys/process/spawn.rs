@@ -1,11 +1,7 @@
 //! Starts a short command in a session of its own, and waits for it.
 
-use std::{
-    fs::File,
-    io,
-    os::unix::process::ExitStatusExt,
-    process::{Command, ExitStatus},
-};
+use std::process::{Command, ExitStatus};
+use std::{fs::File, io, os::unix::process::ExitStatusExt};
 
 use rustix::process::{Pid, WaitOptions};
 

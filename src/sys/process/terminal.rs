@@ -1,20 +1,13 @@
 //! The terminal that crank runs in, and the pseudo-terminals that it gives to agents.
 
-use std::{
-    fs::{File, OpenOptions},
-    io::{self, IsTerminal},
-    num::NonZeroU16,
-    os::{
-        fd::{AsFd, OwnedFd},
-        unix::{fs::OpenOptionsExt, process::CommandExt},
-    },
-    process::Command,
-};
+use std::fs::{File, OpenOptions};
+use std::io::{self, IsTerminal};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::{fs::OpenOptionsExt, process::CommandExt};
+use std::{num::NonZeroU16, process::Command};
 
-use rustix::{
-    pty::{self, OpenptFlags},
-    termios::{self, OptionalActions, Termios, Winsize},
-};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, OptionalActions, Termios, Winsize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size {

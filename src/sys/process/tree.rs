@@ -2,19 +2,15 @@
 //!
 //! Processes are chosen by ancestry and by the mark in their environment, never by name.
 
-use std::{
-    collections::{HashMap, HashSet},
-    time::Duration,
-};
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal};
 
-use super::{Entry, Identity, platform};
-use crate::{
-    error::failure,
-    sys::{clock, env},
-};
+use super::{Entry, ProcessId, platform};
+use crate::error::failure;
+use crate::sys::{clock, env};
 
 /// How long a process gets to clean up after SIGTERM.
 pub const GRACE: Duration = Duration::from_secs(3);
@@ -22,7 +18,7 @@ const KILL_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default)]
 pub struct Tree {
-    pub root: Option<Identity>,
+    pub root: Option<ProcessId>,
     /// The value of `CRANK_MARK` that its processes inherit.
     pub mark: Option<String>,
     /// Also the orphans that this process has adopted since `root` started.

@@ -30,7 +30,7 @@ impl Files for Disk {
         Some(self.time - self.time % self.tick)
     }
 
-    fn read(&self, id: &str) -> Option<(Reading, Option<Stamp>)> {
+    fn read(&self, id: &str) -> Option<(ParseResult, Option<Stamp>)> {
         self.reads.set(self.reads.get() + 1);
         let (priority, stamp) = self.files.get(id)?;
         Some((parse(id, format!("---\npriority: {priority}\n---\n").as_bytes()), Some(*stamp)))

@@ -1,16 +1,12 @@
 //! Backlog.md: `backlog/tasks/task-12 - Title.md`, with more under `drafts/`, `completed/` and `archive/`.
 
-use std::{
-    collections::{HashMap, HashSet},
-    path::Path,
-};
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use anyhow::Result;
 
-use super::{
-    Foreign, Note,
-    source::{self, Dialect, SourceFile},
-};
+use super::source::{self, Dialect, SourceFile};
+use super::{ImportedTask, Note};
 use crate::task::{Problem, Status};
 
 const DIALECT: Dialect = Dialect {
@@ -50,7 +46,7 @@ fn is_task(file: &SourceFile) -> bool {
     is_numbered || file.stem.to_lowercase().starts_with("task-") || has_frontmatter()
 }
 
-pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<Foreign>> {
+pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
     let (mut tasks, mut archived) = (Vec::new(), Vec::new());
     let files = source::files(dir, &["backlog", ".backlog"], usize::MAX, skipped)?;
     for file in files.iter().filter(|file| !holds_no_tasks(file) && is_task(file)) {
@@ -87,7 +83,7 @@ pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<Foreign>> {
 }
 
 /// A project that changes its prefix keeps dependencies such as `task-3`, or plain `3`, for `back-3`.
-fn mend_dependencies(tasks: &mut [Foreign]) {
+fn mend_dependencies(tasks: &mut [ImportedTask]) {
     let ids: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
     let unpadded = |number: &str| {
         number.split('.').map(|part| part.trim_start_matches('0')).collect::<Vec<_>>().join(".")

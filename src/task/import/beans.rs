@@ -4,10 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{
-    Foreign, Note,
-    source::{self, Dialect},
-};
+use super::source::{self, Dialect};
+use super::{ImportedTask, Note};
 use crate::task::{Problem, Status, frontmatter::Frontmatter, parse};
 
 const DIALECT: Dialect = Dialect {
@@ -34,7 +32,7 @@ fn blocked(front: &Frontmatter) -> Result<Vec<String>, Problem> {
     Ok(ids.iter().map(|id| id.to_lowercase()).collect())
 }
 
-pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<Foreign>> {
+pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
     let (mut tasks, mut edges) = (Vec::new(), Vec::new());
     for file in source::files(dir, &[".beans"], usize::MAX, skipped)? {
         let read = file.read(skipped, |front| {

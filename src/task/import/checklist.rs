@@ -4,17 +4,11 @@ use std::{collections::HashMap, path::Path};
 
 use anyhow::Result;
 
-use super::{Foreign, source};
-use crate::{
-    error::failure,
-    sys::{clock::Time, text},
-    task::{
-        NewTask, Status,
-        frontmatter::margin,
-        markdown::{self, depth},
-        yaml,
-    },
-};
+use super::{ImportedTask, source};
+use crate::error::failure;
+use crate::sys::{clock::Time, text};
+use crate::task::markdown::{self, depth};
+use crate::task::{NewTask, Status, frontmatter::margin, yaml};
 
 /// What is between the brackets, and the text after them.
 fn item(line: &str) -> Option<(&str, &str)> {
@@ -60,12 +54,12 @@ fn body(lines: &[&str]) -> String {
     }
 }
 
-pub fn read(path: &Path) -> Result<Vec<Foreign>> {
+pub fn read(path: &Path) -> Result<Vec<ImportedTask>> {
     let document = source::document(path).map_err(|problem| {
         failure(format!("{}: {problem}", path.display()), "name a Markdown file with `- [ ]` lines")
     })?;
     let (name, start) = (path.file_name().unwrap_or_default().to_string_lossy(), Time::now());
-    let mut tasks: Vec<(Foreign, Vec<&str>)> = Vec::new();
+    let mut tasks: Vec<(ImportedTask, Vec<&str>)> = Vec::new();
     // The items that the present line is indented under: each one's depth, and its place in `tasks`.
     let mut above: Vec<(usize, usize)> = Vec::new();
     let (mut section, mut repeats) = (None, HashMap::<&str, usize>::new());
@@ -90,7 +84,7 @@ pub fn read(path: &Path) -> Result<Vec<Foreign>> {
         let parent = above.last().map(|&(_, at)| tasks[at].0.id.as_str());
         let kept = [("section", section), ("parent", parent)];
         let unknown = || format!("line {}: the mark `[{mark}]` is unknown, so it is a draft", line.index + 1);
-        let foreign = Foreign {
+        let foreign = ImportedTask {
             id,
             path: path.to_owned(),
             task: NewTask {
@@ -109,7 +103,7 @@ pub fn read(path: &Path) -> Result<Vec<Foreign>> {
         above.push((depth(line.text), tasks.len()));
         tasks.push((foreign, Vec::new()));
     }
-    let with_body = |(mut foreign, lines): (Foreign, Vec<&str>)| {
+    let with_body = |(mut foreign, lines): (ImportedTask, Vec<&str>)| {
         foreign.task.body = body(&lines);
         foreign
     };

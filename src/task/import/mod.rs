@@ -8,22 +8,18 @@ mod source;
 mod tests;
 mod ticket;
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    path::{Path, PathBuf},
-};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::{
-    Document, Folder, NewTask, Problem, Status, doubts, frontmatter::Frontmatter, markdown, names, parse,
+    Document, Folder, NewTask, Problem, Status, frontmatter::Frontmatter, lint, markdown, names, parse,
 };
-use crate::{
-    error::failure,
-    sys::{clock::Time, encoding, files, text},
-    words,
-};
+use crate::error::failure;
+use crate::sys::{clock::Time, encoding, files, text};
+use crate::words;
 
 words! {
     Format, "format" {
@@ -36,7 +32,7 @@ words! {
 
 /// A task of another tool, in crank's terms.
 #[derive(Debug, Default)]
-struct Foreign {
+struct ImportedTask {
     id: String,
     path: PathBuf,
     task: NewTask,
@@ -70,7 +66,7 @@ pub struct Report {
     pub unmapped: Vec<Note>,
 }
 
-impl Foreign {
+impl ImportedTask {
     fn text(&self) -> String {
         // `depends_on` is always there, so that a kept `blocked_by` is not taken for a misspelling of it.
         let mut lines = self.task.fields(self.created);
@@ -106,23 +102,23 @@ impl Foreign {
 /// Whether crank passes over a field that stands below one other.
 fn is_unknown(field: &str, other: &str) -> bool {
     let passes = |front: Frontmatter| {
-        !front.fields[1..].iter().any(|field| doubts::is_known(field.key))
-            && doubts::near_misses(&front.fields).is_ok()
+        !front.fields[1..].iter().any(|field| lint::is_known(field.key))
+            && lint::near_misses(&front.fields).is_ok()
     };
     Document::decode(format!("---\n{other}\n{field}\n---\n").as_bytes())
         .is_ok_and(|document| Frontmatter::of(&document).is_ok_and(passes))
 }
 
 /// Takes out the tasks that cannot have their id: one that is no file name, or that several files claim.
-fn with_own_ids(tasks: Vec<Foreign>, skipped: &mut Vec<Note>) -> Vec<Foreign> {
+fn with_own_ids(tasks: Vec<ImportedTask>, skipped: &mut Vec<Note>) -> Vec<ImportedTask> {
     let mut claims = BTreeMap::<String, usize>::new();
     for task in &tasks {
         *claims.entry(task.id.clone()).or_default() += 1;
     }
-    let has_own_id = |Foreign { id, path, .. }: &Foreign| {
+    let has_own_id = |ImportedTask { id, path, .. }: &ImportedTask| {
         let cause = match claims[id] {
             _ if !names::is_id(id) || names::unprintable(id).is_some() || id.len() > 200 => {
-                format!("the id `{}` cannot name a task file", text::fit(id, 60))
+                format!("the id `{}` cannot name a task file", text::truncate(id, 60))
             }
             1 => return true,
             count => format!("{count} files have the id {id}; give each its own"),
@@ -179,7 +175,7 @@ impl Folder {
     }
 
     /// `false` if an earlier import has written the task.
-    fn is_new(&self, format: Format, foreign: &Foreign) -> Result<bool, Problem> {
+    fn is_new(&self, format: Format, foreign: &ImportedTask) -> Result<bool, Problem> {
         let id = &foreign.id;
         let new = parse(id, foreign.text().as_bytes())?;
         if !self.is_taken(id) {
@@ -212,7 +208,7 @@ fn has_own_words(body: &str) -> bool {
 }
 
 /// Says so if a dependency can never close.
-fn dead_end(foreign: &Foreign, dependency: &str, statuses: &HashMap<String, Status>) -> Option<String> {
+fn dead_end(foreign: &ImportedTask, dependency: &str, statuses: &HashMap<String, Status>) -> Option<String> {
     let is_over = matches!(foreign.task.status, Status::Closed | Status::Cancelled);
     let state = match statuses.get(dependency) {
         None => "is missing",

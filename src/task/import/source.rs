@@ -4,18 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Foreign, Note};
-use crate::{
-    error::failure,
-    sys::files,
-    task::{
-        Document, NewTask, Priority, Problem, Status,
-        document::READ_LIMIT,
-        frontmatter::{Field, Frontmatter, margin},
-        markdown, names, parse, yaml,
-    },
-    words::same_word,
+use super::{ImportedTask, Note};
+use crate::error::failure;
+use crate::sys::files;
+use crate::task::frontmatter::{Field, Frontmatter, margin};
+use crate::task::{
+    Document, NewTask, Priority, Problem, Status, document::READ_LIMIT, markdown, names, parse, yaml,
 };
+use crate::words::same_word;
 
 /// One tool's keys and words.
 pub struct Dialect {
@@ -132,7 +128,7 @@ fn look_up<T: Copy>(table: &[(&str, T)], typed: &str) -> Option<T> {
 }
 
 impl Dialect {
-    pub fn read(&self, id: &str, file: &SourceFile, front: &Frontmatter) -> Result<Foreign, Problem> {
+    pub fn read(&self, id: &str, file: &SourceFile, front: &Frontmatter) -> Result<ImportedTask, Problem> {
         let id = id.trim().to_lowercase();
         let mut mapped = vec!["id", "title", self.labels, self.depends_on];
         let mut unmapped = Vec::new();
@@ -177,7 +173,7 @@ impl Dialect {
             ..NewTask::default()
         };
         let kept = front.fields.iter().filter(|field| !mapped.iter().any(|key| same_word(field.key, key)));
-        Ok(Foreign {
+        Ok(ImportedTask {
             id,
             path: file.path.clone(),
             task,

@@ -3,7 +3,8 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::*;
-use crate::{task::tests::empty_folder, words::Supervision};
+use crate::task::tests::empty_folder;
+use crate::words::Supervision;
 
 struct Import {
     dir: TempDir,

@@ -4,10 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{
-    Foreign, Note,
-    source::{self, Dialect, SourceFile},
-};
+use super::source::{self, Dialect, SourceFile};
+use super::{ImportedTask, Note};
 use crate::task::{Problem, frontmatter::Frontmatter};
 
 const DIALECT: Dialect = Dialect {
@@ -19,7 +17,7 @@ const DIALECT: Dialect = Dialect {
     priorities: &[("0", 5), ("1", 4), ("2", 3), ("3", 2), ("4", 1)],
 };
 
-fn ticket(file: &SourceFile, front: &Frontmatter) -> Result<Foreign, Problem> {
+fn ticket(file: &SourceFile, front: &Frontmatter) -> Result<ImportedTask, Problem> {
     let id = source::text(front, "id")?;
     DIALECT.read(
         &id.ok_or_else(|| Problem::whole_file("it has no `id`, as a ticket does; check --from"))?,
@@ -28,7 +26,7 @@ fn ticket(file: &SourceFile, front: &Frontmatter) -> Result<Foreign, Problem> {
     )
 }
 
-pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<Foreign>> {
+pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
     let files = source::files(dir, &[".tickets"], 1, skipped)?;
     Ok(files.iter().filter_map(|file| file.read(skipped, |front| ticket(file, front))).collect())
 }

@@ -1,4 +1,5 @@
 use super::*;
+use crate::task::Status;
 
 type Edit = fn(&mut Document) -> Result<(), Problem>;
 

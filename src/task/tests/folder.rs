@@ -1,11 +1,9 @@
-use std::{
-    os::unix::fs::{MetadataExt, symlink},
-    path::Path,
-    time::Duration,
-};
+use std::os::unix::fs::{MetadataExt, symlink};
+use std::{path::Path, time::Duration};
 
 use super::*;
 use crate::sys::{clock::poll_until, process};
+use crate::task::Status;
 
 fn ids(list: &TaskList) -> (Vec<&str>, Vec<&str>) {
     (list.tasks.iter().map(|task| &*task.id).collect(), list.invalid.iter().map(|file| &*file.id).collect())

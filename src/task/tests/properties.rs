@@ -1,13 +1,11 @@
 //! Files are built from fields whose bytes are known, so each edit's result can be told byte for byte.
 
-use proptest::{
-    collection::vec,
-    prelude::*,
-    sample::{Index, select, subsequence},
-};
+use proptest::sample::{Index, select, subsequence};
+use proptest::{collection::vec, prelude::*};
 
 use super::*;
 use crate::sys::encoding::Encoding;
+use crate::task::Status;
 
 const OTHER_FIELDS: [&str; 10] = [
     "Title: Fix: #12 — 検索 🚀",

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::sys::encoding::Encoding;
+use crate::task::Status;
 
 const CLEAN: &str = "---\ntitle: Café menu\npriority: 4\nstatus: needs_human\nsupervision: unsupervised\n\
     created: 2026-12-25\ndepends_on: [a1, 0012]\nlabels: [web]\ntouches: [src/**]\ncheck: make test\n---\nBody\n";

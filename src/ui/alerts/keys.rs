@@ -3,14 +3,12 @@
 use anyhow::{Result, bail};
 use crossterm::event::KeyCode;
 
-use super::{
-    deed::Deed,
-    guard::Guard,
-    list::{Focus, Job, List, Prompt, phase_of},
-};
-use crate::{
-    error,
-    ui::{Reply, action::Action, confirm, jump::Destination, screen::Input, theme::Tone},
+use super::key_guard::Guard;
+use super::list::{Focus, Job, List, Prompt, phase_of};
+use crate::error;
+use crate::ui::{
+    Reply, action::Action, confirm, jump::Destination, running_action::RunningAction, screen::Input,
+    theme::Tone,
 };
 
 impl List {
@@ -35,7 +33,7 @@ impl List {
                 }
                 match draft.handle(input) {
                     Reply::Accepted if draft.text().trim().is_empty() => return Ok(()),
-                    reply => (Deed::Answer, reply),
+                    reply => (Action::Answer, reply),
                 }
             }
             Some(Prompt::Confirm(deed)) => (deed, confirm::reply(input)),
@@ -49,7 +47,7 @@ impl List {
                 (focus.prompt, focus.diff) = (None, None);
                 self.guard.iter_mut().for_each(Guard::stand_down);
                 let is_replaced = self.store.get(&focus.alert.id).is_some_and(|now| now != focus.alert);
-                if deed == Deed::Land && is_replaced {
+                if deed == Action::Land && is_replaced {
                     self.note = Some(("Nothing has landed: the task changed meanwhile.".into(), Tone::Warn));
                 } else {
                     self.start(deed)?;
@@ -66,7 +64,7 @@ impl List {
             (Some(Prompt::Confirm(_)), Some(KeyCode::Char(c))) => "yYnq".contains(c),
             (_, Some(KeyCode::Char('u'))) => !self.dismissed.is_empty(),
             (_, Some(KeyCode::Char(c))) => {
-                "jkgGdq b".contains(c) || Deed::of_key(c, &Deed::ON_ALERTS).is_some()
+                "jkgGdq b".contains(c) || Action::of_key(c, &Action::ON_ALERTS).is_some()
             }
             (_, Some(KeyCode::Backspace | KeyCode::Tab | KeyCode::Left | KeyCode::Right)) => false,
             (_, key) => key.is_some() || input.is_cancel(),
@@ -76,7 +74,7 @@ impl List {
     /// Undoes what the first letters of a word did, now that they have gone to the pane.
     fn take_back(&mut self) -> Result<()> {
         self.clear_note();
-        self.jobs.retain(|job| job.deed != Deed::Diff);
+        self.jobs.retain(|job| job.deed != Action::Diff);
         if let Some(focus) = &mut self.focus {
             (focus.prompt, focus.diff) = (None, None);
         }
@@ -95,7 +93,9 @@ impl List {
             Some(KeyCode::Enter) => self.jump()?,
             Some(KeyCode::Char('d')) => self.dismiss()?,
             Some(KeyCode::Char('u')) => self.undo_dismiss()?,
-            Some(KeyCode::Char(key)) if Deed::of_key(key, &Deed::ON_ALERTS).is_some() => self.begin(key)?,
+            Some(KeyCode::Char(key)) if Action::of_key(key, &Action::ON_ALERTS).is_some() => {
+                self.begin(key)?
+            }
             _ => drop(self.focus.as_mut().map(|focus| focus.message.handle(input))),
         }
         Ok(())
@@ -138,7 +138,7 @@ impl List {
 
     /// The first step of the deed that has this key.
     fn begin(&mut self, key: char) -> Result<()> {
-        let (Some(deed), Some(focus)) = (Deed::of_key(key, &Deed::ON_ALERTS), &mut self.focus) else {
+        let (Some(deed), Some(focus)) = (Action::of_key(key, &Action::ON_ALERTS), &mut self.focus) else {
             return Ok(());
         };
         focus.phase = phase_of(&focus.alert);
@@ -149,19 +149,19 @@ impl List {
         match (focus.phase, deed) {
             (None, _) => bail!("cannot {}: this alert names no task that can be found", deed.command()),
             (Some(phase), _) if !deed.suits(phase) => bail!("cannot {} {id}: it is {phase}", deed.command()),
-            (_, Deed::Diff) => self.start(deed)?,
-            (_, Deed::Answer) => focus.prompt = Some(Prompt::Answer),
+            (_, Action::Diff) => self.start(deed)?,
+            (_, Action::Answer) => focus.prompt = Some(Prompt::Answer),
             _ => focus.prompt = Some(Prompt::Confirm(deed)),
         }
         Ok(())
     }
 
-    fn start(&mut self, deed: Deed) -> Result<()> {
+    fn start(&mut self, deed: Action) -> Result<()> {
         let Some(Focus { alert, .. }) = &self.focus else { return Ok(()) };
         let (Some(repo), Some(id)) = (&alert.repo, &alert.task_id) else { return Ok(()) };
-        let answer = self.drafts.get(&alert.id).filter(|_| deed == Deed::Answer).map(|draft| draft.text());
+        let answer = self.drafts.get(&alert.id).filter(|_| deed == Action::Answer).map(|draft| draft.text());
         let operands: Vec<&str> = [id.as_str()].into_iter().chain(answer).collect();
-        let action = Action::start(repo, &[deed.command()], &operands)?;
+        let action = RunningAction::start(repo, &[deed.command()], &operands)?;
         self.jobs.push(Job { deed, alert: alert.clone(), action });
         Ok(())
     }

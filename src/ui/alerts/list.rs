@@ -4,23 +4,17 @@ use std::{collections::HashMap, time::Duration};
 
 use anyhow::Result;
 
-use super::{deed::Deed, guard::Guard};
-use crate::{
-    alert::{Alert, Alerts},
-    queue::{Board, Phase, Project, Runs},
-    sys::clock,
-    ui::{
-        action::{Action, Ended},
-        editor::Editor,
-        jump::Arrival,
-        pager::Pager,
-        theme::Tone,
-    },
-};
+use super::key_guard::Guard;
+use crate::alert::{Alert, Alerts};
+use crate::project::Project;
+use crate::queue::{Board, Phase, Runs};
+use crate::sys::clock;
+use crate::ui::running_action::{Ended, RunningAction};
+use crate::ui::{action::Action, editor::Editor, jump::Arrival, pager::Pager, theme::Tone};
 
 pub enum Prompt {
     Answer,
-    Confirm(Deed),
+    Confirm(Action),
 }
 
 /// The alert under the cursor. While a prompt or its diff is open it stays, even if its file goes.
@@ -34,9 +28,9 @@ pub struct Focus {
 }
 
 pub struct Job {
-    pub deed: Deed,
+    pub deed: Action,
     pub alert: Alert,
-    pub action: Action,
+    pub action: RunningAction,
 }
 
 pub struct List {
@@ -62,8 +56,8 @@ pub fn phase_of(alert: &Alert) -> Option<Phase> {
     let id = alert.task_id.as_ref()?;
     let project = Project::find(alert.repo.as_ref()?).ok()?;
     // Most alerts are about a parked run, whose phase is known without reading every task.
-    let of_run = Runs::look(&project).ok()?.of(id).and_then(Phase::of_run);
-    of_run.or_else(|| Board::look(&project).ok()?.phase(id))
+    let of_run = Runs::load(&project).ok()?.of(id).and_then(Phase::of_run);
+    of_run.or_else(|| Board::load(&project).ok()?.phase(id))
 }
 
 impl Focus {
@@ -73,7 +67,7 @@ impl Focus {
         Focus { alert: alert.clone(), phase: phase_of(alert), message, diff: None, prompt: None }
     }
 
-    pub fn offers(&self, deed: Deed) -> bool {
+    pub fn offers(&self, deed: Action) -> bool {
         self.phase.is_some_and(|phase| deed.suits(phase))
     }
 
@@ -150,17 +144,17 @@ impl List {
         }
         match job.deed {
             _ if !ended.succeeded => self.note = Some((ended.summary(), Tone::Bad)),
-            Deed::Diff if ended.output.is_empty() => {
+            Action::Diff if ended.output.is_empty() => {
                 self.note = Some(("It has changed nothing.".into(), Tone::Plain))
             }
-            Deed::Diff => {
+            Action::Diff => {
                 focus.into_iter().for_each(|focus| focus.diff = Some(Pager::of_diff(&ended.output)))
             }
             _ => {
                 self.drafts.remove(&job.alert.id);
                 self.acted_on = Some(job.alert.clone());
                 self.note = Some(match ended.summary() {
-                    _ if job.deed == Deed::Land && phase == Some(Phase::Closed) => {
+                    _ if job.deed == Action::Land && phase == Some(Phase::Closed) => {
                         (format!("Landed: {}", job.alert.heading()), Tone::Good)
                     }
                     // It names a command, so something is left for the user to do.

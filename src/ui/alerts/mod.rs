@@ -1,6 +1,6 @@
 //! The alert list, in a popup or in a terminal.
 
-mod guard;
+mod key_guard;
 mod keys;
 mod list;
 mod view;
@@ -9,15 +9,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use self::{guard::Guard, list::List};
-use super::{
-    deed,
-    screen::{Screen, Wake},
-};
-use crate::{
-    alert::{Alerts, popup::Shown},
-    sys::client::{self, Client},
-};
+use self::{key_guard::Guard, list::List};
+use super::screen::{Screen, Wake};
+use crate::alert::{Alerts, popup::Shown};
+use crate::sys::tmux::client::{self, Client};
 
 /// A popup with nothing left in it closes after this long without a key, so that no late key hits the pane.
 const LINGER: Duration = Duration::from_millis(1500);

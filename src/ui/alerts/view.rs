@@ -1,25 +1,14 @@
 //! Draws the list: the rows, the focused alert in full, and the keys that apply to it.
 
-use ratatui::{
-    Frame,
-    layout::{Constraint, Layout, Margin, Rect},
-    text::Line,
-    widgets::Paragraph,
-};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::{Frame, text::Line, widgets::Paragraph};
 
-use super::{
-    deed::Deed,
-    list::{Focus, List, Prompt},
-};
-use crate::{
-    alert::{Alert, Kind, tally},
-    queue::Phase,
-    sys::{clock, text},
-    ui::{
-        confirm,
-        theme::{self, Tone},
-    },
-};
+use super::list::{Focus, List, Prompt};
+use crate::alert::{Alert, Kind, summary};
+use crate::queue::Phase;
+use crate::sys::{clock, text};
+use crate::ui::theme::{self, Tone};
+use crate::ui::{action::Action, confirm};
 
 pub fn draw(frame: &mut Frame, list: &mut List) {
     let area = frame.area().inner(Margin::new(1, 0));
@@ -83,7 +72,7 @@ fn header(list: &List) -> Line<'static> {
         }
         Some(focus @ Focus { prompt: Some(Prompt::Answer), .. }) => ("Answer ", about(focus)),
         Some(focus @ Focus { diff: Some(_), .. }) => ("Changes of ", about(focus)),
-        _ => ("crank alerts  ", tally::by_kind(&list.alerts)),
+        _ => ("crank alerts  ", summary::by_kind(&list.alerts)),
     };
     Line::from(vec![theme::span(title, Tone::Bold), theme::span(&rest, Tone::Plain)])
 }
@@ -103,7 +92,7 @@ fn draw_rows(frame: &mut Frame, area: Rect, list: &List) {
     const AGE: usize = 6;
     let width = usize::from(area.width);
     let column = |of: fn(&Alert) -> &str| {
-        let widest = list.alerts.iter().map(|alert| text::width(&text::line(of(alert)))).max();
+        let widest = list.alerts.iter().map(|alert| text::width(&text::sanitize_line(of(alert)))).max();
         widest.unwrap_or(0).min(width / 6)
     };
     let (task_width, repo_width) = (column(task_of), column(repo_of));
@@ -141,7 +130,7 @@ fn note(list: &List, width: u16) -> Vec<Line<'static>> {
     match (&list.note, list.jobs.last()) {
         (Some((note, tone)), _) => theme::wrapped(note, width, *tone),
         (None, Some(job)) => {
-            let comfort = if job.deed == Deed::Land { " It goes on if you close this." } else { "" };
+            let comfort = if job.deed == Action::Land { " It goes on if you close this." } else { "" };
             theme::wrapped(
                 &format!("{} {}…{comfort}", job.deed.under_way(), task_of(&job.alert)),
                 width,
@@ -159,14 +148,14 @@ fn footer(list: &List, width: u16) -> Line<'static> {
         return theme::span(words, Tone::Warn).into();
     }
     let Some(focus) = &list.focus else { return theme::hints(&[("q", "quit")]) };
-    let offered = Deed::ON_ALERTS.into_iter().filter(|deed| focus.offers(*deed));
-    let hint = |deed: Deed| (deed.key(), deed.command());
+    let offered = Action::ON_ALERTS.into_iter().filter(|deed| focus.offers(*deed));
+    let hint = |deed: Action| (deed.key(), deed.command());
     let id = task_of(&focus.alert);
     let keys: Vec<(&str, &str)> = match focus.prompt {
         Some(Prompt::Answer) => vec![("enter", "send"), ("alt-enter", "new line"), ("esc", "back")],
         Some(Prompt::Confirm(deed)) => return confirm::line(&deed.question(id), width),
         None if focus.diff.is_some() => {
-            let deeds = offered.filter(|deed| *deed != Deed::Diff).map(hint);
+            let deeds = offered.filter(|deed| *deed != Action::Diff).map(hint);
             [("j k space b", "scroll")].into_iter().chain(deeds).chain([("q", "back")]).collect()
         }
         None if list.jobs.iter().any(|job| job.alert.id == focus.alert.id) => {

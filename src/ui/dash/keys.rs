@@ -3,19 +3,13 @@
 use anyhow::{Result, bail};
 use crossterm::event::KeyCode;
 
-use super::{
-    preview::View,
-    row::Row,
-    state::{Dash, Job, Mode},
-    survey::Scope,
-};
-use crate::{
-    error,
-    sys::tmux::Pane,
-    ui::{
-        Reply, action::Action, confirm, deed::Deed, jump::Destination, pager::Pager, screen::Input,
-        theme::Tone,
-    },
+use super::state::{Dash, Job, Mode};
+use super::{loader::Scope, preview::View, row::Row};
+use crate::error;
+use crate::sys::tmux::Pane;
+use crate::ui::{
+    Reply, action::Action, confirm, jump::Destination, pager::Pager, running_action::RunningAction,
+    screen::Input, theme::Tone,
 };
 
 const HELP: &str = "\
@@ -39,14 +33,14 @@ q          quit; what you have started goes on
 [≠ x] marks work that will conflict with x's when both land.";
 
 /// Whether it is worth offering. The command has the last word.
-pub fn offers(row: &Row, deed: Deed) -> bool {
+pub fn offers(row: &Row, deed: Action) -> bool {
     let has_what_it_takes = match (deed, &row.run) {
-        (Deed::Diff, run) => run.is_some(),
-        (Deed::Cancel, run) => run.as_ref().is_none_or(|run| !run.step.is_past_cancelling()),
-        (Deed::Nudge, run) => {
+        (Action::Diff, run) => run.is_some(),
+        (Action::Cancel, run) => run.as_ref().is_none_or(|run| !run.step.is_committed()),
+        (Action::Nudge, run) => {
             run.as_ref().is_some_and(|run| run.step.needs_agent() && run.agent_name().is_some())
         }
-        (Deed::Undo, run) => {
+        (Action::Undo, run) => {
             run.as_ref().is_some_and(|run| run.landed.as_ref().is_some_and(|it| it.commit.is_some()))
         }
         _ => true,
@@ -81,7 +75,7 @@ impl Dash {
             Mode::Write(deed, row) => {
                 let draft = self.drafts.entry(row.key.clone()).or_default();
                 match draft.handle(input) {
-                    Reply::Accepted if *deed == Deed::Answer && draft.text().trim().is_empty() => {
+                    Reply::Accepted if *deed == Action::Answer && draft.text().trim().is_empty() => {
                         Reply::Pending
                     }
                     reply => reply,
@@ -112,7 +106,7 @@ impl Dash {
             Some(KeyCode::Tab | KeyCode::Right) => self.view = Some(self.view().step(1)),
             Some(KeyCode::BackTab | KeyCode::Left) => self.view = Some(self.view().step(View::ALL.len() - 1)),
             Some(KeyCode::Enter) => self.jump()?,
-            Some(KeyCode::Char(key)) if Deed::of_key(key, &Deed::ALL).is_some() => self.begin(key)?,
+            Some(KeyCode::Char(key)) if Action::of_key(key, &Action::ALL).is_some() => self.begin(key)?,
             _ if is_zoomed => drop(self.scroll(input)),
             Some(KeyCode::Char('A')) if !self.has_here => bail!("this folder is in no repository"),
             Some(KeyCode::Char('A')) => {
@@ -145,29 +139,29 @@ impl Dash {
 
     /// The first step of the deed that has this key.
     fn begin(&mut self, key: char) -> Result<()> {
-        let (Some(deed), Some(row)) = (Deed::of_key(key, &Deed::ALL), self.chosen().cloned()) else {
+        let (Some(deed), Some(row)) = (Action::of_key(key, &Action::ALL), self.chosen().cloned()) else {
             return Ok(());
         };
         if !offers(&row, deed) {
             bail!("cannot {} {}: it is {}", deed.command(), row.name(), row.state);
         }
         match deed {
-            Deed::Diff => (self.view, self.mode) = (Some(View::Diff), Mode::Zoom),
+            Action::Diff => (self.view, self.mode) = (Some(View::Diff), Mode::Zoom),
             _ if self.jobs.iter().any(|job| (job.deed, &job.key) == (deed, &row.key)) => {}
-            Deed::Start => self.start(deed, &row)?,
-            Deed::Answer | Deed::Nudge => self.mode = Mode::Write(deed, Box::new(row)),
-            Deed::Retry | Deed::Cancel | Deed::Land | Deed::Undo => {
+            Action::Start => self.start(deed, &row)?,
+            Action::Answer | Action::Nudge => self.mode = Mode::Write(deed, Box::new(row)),
+            Action::Retry | Action::Cancel | Action::Land | Action::Undo => {
                 self.mode = Mode::Confirm(deed, Box::new(row))
             }
         }
         Ok(())
     }
 
-    fn start(&mut self, deed: Deed, row: &Row) -> Result<()> {
+    fn start(&mut self, deed: Action, row: &Row) -> Result<()> {
         let draft = self.drafts.get(&row.key).filter(|_| deed.takes_text()).map(|draft| draft.text());
         let operands: Vec<&str> =
             [row.key.id.as_str()].into_iter().chain(draft.filter(|it| !it.is_empty())).collect();
-        let action = Action::start(&row.key.repo, &[deed.command()], &operands)?;
+        let action = RunningAction::start(&row.key.repo, &[deed.command()], &operands)?;
         self.jobs.push(Job { deed, key: row.key.clone(), action });
         Ok(())
     }

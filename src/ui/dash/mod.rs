@@ -1,12 +1,12 @@
 //! The dashboard. Three feeds gather what it shows, each in a thread; this one only takes keys and draws.
 
-mod feed;
+mod background;
+mod diffstat;
 mod keys;
-mod measure;
+mod loader;
 mod preview;
 mod row;
 mod state;
-mod survey;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -14,15 +14,11 @@ mod view;
 
 use anyhow::Result;
 
-use self::{
-    feed::Feed,
-    measure::Measurer,
-    preview::Previewer,
-    state::Dash,
-    survey::{Scope, Survey},
-};
+use self::loader::{Scope, Survey};
+use self::{background::Feed, diffstat::Measurer, preview::Previewer, state::Dash};
 use super::screen::{Screen, Wake};
-use crate::{queue::Project, sys::clock};
+use crate::project::Project;
+use crate::sys::clock;
 
 /// Without a repository `here`, it shows all.
 pub fn run(here: Option<Project>, all: bool) -> Result<()> {
@@ -30,9 +26,9 @@ pub fn run(here: Option<Project>, all: bool) -> Result<()> {
     let mut dash = Dash::new(scope, here.is_some());
     let survey = Survey::new(here)?;
     let mut screen = Screen::open()?;
-    let mut survey = Feed::start(|| survey, screen.waker.bell())?;
-    let mut measurer = Feed::start(Measurer::default, screen.waker.bell())?;
-    let mut previewer = Feed::start(Previewer::default, screen.waker.bell())?;
+    let mut survey = Feed::start(|| survey, screen.waker.handle())?;
+    let mut measurer = Feed::start(Measurer::default, screen.waker.handle())?;
+    let mut previewer = Feed::start(Previewer::default, screen.waker.handle())?;
     let mut drawn_at = None;
     while !dash.is_closed {
         // The end of each git command wakes the screen too, and is not worth a drawing.

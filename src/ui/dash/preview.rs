@@ -4,17 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{
-    feed::{self, Source},
-    row::{Key, Row},
-};
-use crate::{
-    error,
-    fleet::{size, why},
-    queue::{Board, Phase, Project},
-    sys::{files, text, waker::Waker},
-    ui::theme::Tone,
-};
+use super::background::{self, Source};
+use super::row::{Key, Row};
+use crate::error;
+use crate::project::Project;
+use crate::queue::{Board, Phase};
+use crate::report::{diffstat, why};
+use crate::sys::{files, text, waker::Waker};
+use crate::ui::theme::Tone;
 
 const LOG_TAIL: u64 = 64 * 1024;
 const DIFF_LINES: usize = 10_000;
@@ -81,7 +78,7 @@ fn remark(words: impl Into<String>) -> Content {
 }
 
 fn log_length(row: &Row) -> Option<u64> {
-    Some(row.project.as_ref()?.state.output_path(&row.run.as_ref()?.id).metadata().ok()?.len())
+    Some(row.project.as_ref()?.store.output_path(&row.run.as_ref()?.id).metadata().ok()?.len())
 }
 
 /// The pane while the run is in it, and else the end of its log.
@@ -92,15 +89,15 @@ fn screen(project: &Project, row: &Row) -> Result<Content> {
         return Ok(Content::Screen(shown));
     }
     let start = log_length(row).unwrap_or(0).saturating_sub(LOG_TAIL);
-    Ok(match files::read_from(&project.state.output_path(&run.id), start)? {
+    Ok(match files::read_from(&project.store.output_path(&run.id), start)? {
         Some(tail) => Content::Screen(text::from_terminal(&tail)),
         None => remark("It has no pane and no log."),
     })
 }
 
 fn diff(project: &Project, row: &Row) -> Result<Content> {
-    let git = feed::looking(project.git())?;
-    let change = row.run.as_ref().map(|run| size::change_of(&git, project, run)).transpose()?.flatten();
+    let git = background::looking(project.git())?;
+    let change = row.run.as_ref().map(|run| diffstat::change_of(&git, project, run)).transpose()?.flatten();
     let args = ["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv"];
     let patch =
         change.map(|change| git.run(&[&args[..], &[&change.from, &change.to]].concat())).transpose()?;
@@ -115,7 +112,7 @@ fn diff(project: &Project, row: &Row) -> Result<Content> {
 
 /// Why it is where it is, and then what it is about.
 fn words(project: &Project, row: &Row) -> Result<Content> {
-    let why = why::why(&Board::look(project)?, &project.config().unwrap_or_default(), &row.key.id)?;
+    let why = why::why(&Board::load(project)?, &project.config().unwrap_or_default(), &row.key.id)?;
     let mut parts = vec![(row.title.clone(), Tone::Bold)];
     let is_told = row.phase == Some(Phase::Waiting) || why.reasons.iter().any(|it| it.contains(&row.note));
     parts.extend((!is_told && !row.note.is_empty()).then(|| (row.note.clone(), Tone::Plain)));

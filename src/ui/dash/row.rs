@@ -2,19 +2,16 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use crate::{
-    alert::Alert,
-    config::Config,
-    fleet::{status, tasks::TaskRow},
-    queue::{Board, Phase, Project, Tenure},
-    run::{Liveness, Run, RunState, Tokens, workers::Worker},
-    sys::{
-        clock::{self, Time},
-        text,
-        tmux::Pane,
-    },
-    ui::theme::{self, Tone},
-};
+use crate::alert::Alert;
+use crate::config::Config;
+use crate::project::Project;
+use crate::queue::{Board, Ownership, Phase};
+use crate::report::{status, tasks::TaskRow};
+use crate::run::{Liveness, ReportedState, Run, TokenUsage};
+use crate::store::workers::Worker;
+use crate::sys::clock::{self, Time};
+use crate::sys::{text, tmux::Pane};
+use crate::ui::theme::{self, Tone};
 
 /// In the order of the list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,7 +64,7 @@ pub struct Row {
     pub since: Option<Time>,
     pub attempt: usize,
     pub agent: String,
-    pub tokens: Option<Tokens>,
+    pub tokens: Option<TokenUsage>,
     /// Its question, its failure, its latest report, or what it waits for.
     pub note: String,
     /// Its present run, else the one that failed or landed.
@@ -126,30 +123,33 @@ impl Row {
             stamp: format!("{phase} {:?}", task.map(|task| &task.fingerprint)),
             ..Row::default()
         };
-        match (board.runs.of(id).filter(|open| open.tenure != Tenure::Lapsed), phase, task) {
-            (Some(open), ..) => row.take_run(scene, Arc::new(open.run.clone()), Some(open.tenure)),
+        match (board.runs.of(id).filter(|open| open.ownership != Ownership::ClaimExpired), phase, task) {
+            (Some(open), ..) => row.take_run(scene, Arc::new(open.run.clone()), Some(open.ownership)),
             (None, Phase::Failed, _) => match (board.runs.damage_of(id), status::last_run(board, id)) {
                 (Some(damaged), _) => row.note.clone_from(&damaged.cause),
                 (None, Some(run)) => row.take_run(scene, Arc::new(run), None),
-                (None, None) => row.note = board.past(id).failure.map(|it| it.reason).unwrap_or_default(),
+                (None, None) => row.note = board.history(id).failure.map(|it| it.reason).unwrap_or_default(),
             },
             (None, Phase::Waiting, Some(task)) => {
-                row.note = format!("after {}", text::some_of(&board.blockers(task).collect::<Vec<_>>()));
+                row.note =
+                    format!("after {}", text::abbreviate_list(&board.blockers(task).collect::<Vec<_>>()));
             }
             _ => landed.into_iter().for_each(|run| row.take_run(scene, run.clone(), None)),
         }
         row
     }
 
-    fn take_run(&mut self, scene: &Scene, run: Arc<Run>, tenure: Option<Tenure>) {
+    fn take_run(&mut self, scene: &Scene, run: Arc<Run>, tenure: Option<Ownership>) {
         let mut seen = status::rows_of(scene.board, &scene.config.limits, &run, tenure);
         // A chore that is under way has the last row, and says how the agent is.
-        let Some(seen) = (if run.chore().is_some() { seen.pop() } else { seen.into_iter().next() }) else {
+        let Some(seen) = (if run.repair().is_some() { seen.pop() } else { seen.into_iter().next() }) else {
             return;
         };
         let (state, tone) = match (self.phase, seen.liveness, run.activity()) {
             (Some(Phase::Active), Liveness::Dead | Liveness::Wedged, _) => (seen.liveness.word(), Tone::Bad),
-            (Some(Phase::Active), _, "working") if seen.state == RunState::Unknown => ("unknown", Tone::Warn),
+            (Some(Phase::Active), _, "working") if seen.state == ReportedState::Unknown => {
+                ("unknown", Tone::Warn)
+            }
             (Some(Phase::Active), _, "working") | (Some(Phase::NeedsHuman), ..) => {
                 (seen.state.word(), self.tone)
             }
@@ -168,7 +168,7 @@ impl Row {
         self.note = seen.note.unwrap_or_default();
         let is_reused = |pane: &Pane| scene.workers.iter().any(|worker| worker.pane.as_ref() == Some(pane));
         self.pane = run.pane.clone().filter(|pane| self.phase == Some(Phase::Active) || !is_reused(pane));
-        self.stamp += &format!(" {} {} {} {:?}", run.id, run.activity(), seen.attempt, run.workspace);
+        self.stamp += &format!(" {} {} {} {:?}", run.id, run.activity(), seen.attempt, run.worktree);
         self.run = Some(run);
     }
 

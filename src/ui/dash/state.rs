@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::{
-    measure::{Measure, Measures},
-    preview::{Content, View, Wish},
-    row::{Key, Row},
-    survey::{Fleet, Scope},
+use super::diffstat::{Measure, Measures};
+use super::loader::{Fleet, Scope};
+use super::preview::{Content, View, Wish};
+use super::row::{Key, Row};
+use crate::ui::{
+    action::Action, editor::Editor, jump::Arrival, pager::Pager, running_action::RunningAction, theme::Tone,
 };
-use crate::ui::{action::Action, deed::Deed, editor::Editor, jump::Arrival, pager::Pager, theme::Tone};
 
 /// A prompt keeps its own row, so that it acts on what it names however the list moves.
 pub enum Mode {
@@ -16,8 +16,8 @@ pub enum Mode {
     /// The preview alone.
     Zoom,
     Help(Pager),
-    Confirm(Deed, Box<Row>),
-    Write(Deed, Box<Row>),
+    Confirm(Action, Box<Row>),
+    Write(Action, Box<Row>),
 }
 
 pub struct Preview {
@@ -28,9 +28,9 @@ pub struct Preview {
 }
 
 pub struct Job {
-    pub deed: Deed,
+    pub deed: Action,
     pub key: Key,
-    pub action: Action,
+    pub action: RunningAction,
 }
 
 pub struct Dash {

@@ -2,16 +2,11 @@
 
 use ratatui::{Frame, layout::Rect, text::Line, widgets::Paragraph};
 
-use super::{
-    row::{Group, Row},
-    state::Dash,
-    survey::Scope,
-};
-use crate::{
-    queue::Phase,
-    sys::text,
-    ui::theme::{self, Tone},
-};
+use super::row::{Group, Row};
+use super::{loader::Scope, state::Dash};
+use crate::queue::Phase;
+use crate::sys::text;
+use crate::ui::theme::{self, Tone};
 
 /// Each with its greatest width, and its turn to go where the screen is narrow.
 const COLUMNS: [(&str, usize, usize); 8] = [
@@ -70,7 +65,7 @@ fn widths(dash: &Dash, width: usize) -> [usize; COLUMNS.len()] {
     for row in dash.rows().iter().skip(first).take(MEASURED_ROWS) {
         for (at, cell) in cells(dash, row).iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
             let (name, widest, _) = COLUMNS[at];
-            let wanted = text::width(&text::line(cell)).clamp(name.len(), widest);
+            let wanted = text::width(&text::sanitize_line(cell)).clamp(name.len(), widest);
             widths[at] = widths[at].max(wanted + if width < 100 { 1 } else { 2 });
         }
     }
@@ -99,7 +94,7 @@ fn row_line(dash: &Dash, row: &Row, is_chosen: bool, widths: &[usize], width: us
         widths,
     );
     if let Some(measure) = dash.measure(row).filter(|measure| !measure.rivals.is_empty()) {
-        let mark = format!("[≠ {}] ", text::fit(&measure.rivals.join(" "), 16));
+        let mark = format!("[≠ {}] ", text::truncate(&measure.rivals.join(" "), 16));
         line.push_span(theme::span(&mark, tone(Tone::Bad)));
     }
     let title = match row.phase {

@@ -6,21 +6,16 @@ use crossterm::event::KeyCode;
 use insta::assert_snapshot;
 use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, style::Color};
 
-use super::{
-    measure::Measure,
-    preview::{Content, View},
-    row::{Group, Key, Row},
-    state::{Dash, Mode},
-    survey::{Fleet, Repo, Scope},
-    view,
-};
-use crate::{
-    fleet::{size::Size, tend::Verdict},
-    queue::Phase,
-    run::{Run, Tokens},
-    sys::{clock::Time, text},
-    ui::{screen::Input, theme::Tone},
-};
+use super::loader::{Fleet, Repo, Scope};
+use super::preview::{Content, View};
+use super::row::{Group, Key, Row};
+use super::state::{Dash, Mode};
+use super::{diffstat::Measure, view};
+use crate::queue::Phase;
+use crate::report::{diffstat::DiffStat, tend::Verdict};
+use crate::run::{Run, TokenUsage};
+use crate::sys::{clock::Time, text};
+use crate::ui::{screen::Input, theme::Tone};
 
 fn key(id: &str) -> Key {
     Key { repo: if id == "post" { "/src/blog" } else { "/src/shop" }.into(), id: id.into() }
@@ -48,10 +43,10 @@ fn fleet() -> Fleet {
             since: Some(Time(Time::now().0 - minutes * 60_000)),
             attempt: usize::from(has_run),
             agent: "claude".into(),
-            tokens: has_run.then(|| Tokens {
+            tokens: has_run.then(|| TokenUsage {
                 input: 1000 * minutes as u64,
                 output: 900,
-                ..Tokens::default()
+                ..TokenUsage::default()
             }),
             note: if phase == Phase::Waiting { "after docs".into() } else { String::new() },
             run: has_run.then(|| Arc::new(Run::default())),
@@ -68,7 +63,7 @@ fn dash() -> Dash {
     dash.take_fleet(fleet());
     for (id, rival) in [("k3fa", "m7qe"), ("m7qe", "k3fa")] {
         let mut measure =
-            Measure { size: Some(Size { files: 2, added: 84, removed: 9 }), ..Measure::default() };
+            Measure { size: Some(DiffStat { files: 2, added: 84, removed: 9 }), ..Measure::default() };
         measure.add_rival(rival, &["src/upload.rs".into()]);
         dash.measures.insert(key(id), measure);
     }

@@ -1,31 +1,19 @@
 //! Draws the screen: the verdict, the list, the preview, and the keys that apply.
 
-use ratatui::{
-    Frame,
-    layout::{Constraint, Layout, Margin, Rect},
-    style::Stylize,
-    text::Line,
-    widgets::{Block, Borders, Padding, Paragraph},
-};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::widgets::{Block, Borders, Padding, Paragraph};
+use ratatui::{Frame, style::Stylize, text::Line};
 
-use super::{
-    keys,
-    preview::{Content, View},
-    row::{Group, Row},
-    state::{Dash, Mode},
-    survey::{Fleet, Repo, Scope},
-    table,
-};
-use crate::{
-    fleet::tend::Verdict,
-    queue::Phase,
-    sys::text,
-    ui::{
-        confirm,
-        deed::Deed,
-        theme::{self, Tone},
-    },
-};
+use super::loader::{Fleet, Repo, Scope};
+use super::preview::{Content, View};
+use super::row::{Group, Row};
+use super::state::{Dash, Mode};
+use super::{keys, table};
+use crate::queue::Phase;
+use crate::report::tend::Verdict;
+use crate::sys::text;
+use crate::ui::theme::{self, Tone};
+use crate::ui::{action::Action, confirm};
 
 /// From this width on, the preview is beside the list and not below it.
 const WIDE: u16 = 130;
@@ -111,7 +99,7 @@ fn header(fleet: &Fleet, scope: Scope, width: u16) -> Vec<Line<'static>> {
     let worst = fleet.repos.iter().min_by_key(|repo| repo.verdict);
     let (word, tone) = worst.map_or(("idle", Tone::Plain), verdict);
     let place = match (scope, worst) {
-        (Scope::Here, Some(repo)) => text::fit(&repo.name, 20),
+        (Scope::Here, Some(repo)) => text::truncate(&repo.name, 20),
         _ => "all repositories".to_owned(),
     };
     let groups = [(Group::NeedsYou, "for you"), (Group::Running, "running"), (Group::Ready, "ready")];
@@ -119,10 +107,10 @@ fn header(fleet: &Fleet, scope: Scope, width: u16) -> Vec<Line<'static>> {
         let count = fleet.rows.iter().filter(|row| row.group == group).count();
         (count > 0).then(|| format!("{count} {words}"))
     };
-    let workers = text::count(fleet.repos.iter().map(|repo| repo.workers).sum(), "worker");
+    let workers = text::pluralize(fleet.repos.iter().map(|repo| repo.workers).sum(), "worker");
     let counts: Vec<String> = groups.into_iter().filter_map(count).chain([workers]).collect();
     let rest = format!("  {place}: {}", counts.join(", "));
-    let rest = text::fit(&rest, usize::from(width).saturating_sub(word.len()));
+    let rest = text::truncate(&rest, usize::from(width).saturating_sub(word.len()));
     let mut lines = vec![Line::from(vec![theme::span(word, tone).bold(), rest.into()])];
     if scope == Scope::All && fleet.repos.len() > 1 {
         let each = fleet.repos.iter().flat_map(|repo| {
@@ -135,13 +123,13 @@ fn header(fleet: &Fleet, scope: Scope, width: u16) -> Vec<Line<'static>> {
         let place = if scope == Scope::All { format!("{}: ", repo.name) } else { String::new() };
         repo.trouble
             .as_ref()
-            .map(|trouble| theme::wrapped(&text::line(&(place + trouble)), width, Tone::Warn))
+            .map(|trouble| theme::wrapped(&text::sanitize_line(&(place + trouble)), width, Tone::Warn))
     };
     lines.extend(fleet.repos.iter().filter_map(trouble).flatten().take(3));
     if fleet.elsewhere > 0 {
         lines.push(
             theme::span(
-                &format!("{} elsewhere: A shows all", text::count(fleet.elsewhere, "alert")),
+                &format!("{} elsewhere: A shows all", text::pluralize(fleet.elsewhere, "alert")),
                 Tone::Warn,
             )
             .into(),
@@ -156,7 +144,7 @@ fn tabs(row: &Row, shown: View, width: u16) -> Line<'static> {
         true => theme::span(&format!("[{}]", view.name()), Tone::Bold),
         false => theme::span(&format!(" {} ", view.name()), Tone::Dim),
     };
-    let name = theme::span(&format!(" {} ", text::fit(row.name(), 24)), Tone::Bold);
+    let name = theme::span(&format!(" {} ", text::truncate(row.name(), 24)), Tone::Bold);
     let mut line: Line = [theme::span("──", Tone::Dim), name].into_iter().chain(View::ALL.map(tab)).collect();
     line.push_span(theme::span(&format!(" {}", "─".repeat(width.into())), Tone::Dim));
     line
@@ -185,7 +173,7 @@ fn draw_preview(frame: &mut Frame, area: Rect, dash: &mut Dash) {
 /// What is being written, else the latest news, else what is under way.
 fn note(dash: &Dash, width: u16) -> Vec<Line<'static>> {
     let (words, tone) = match (&dash.mode, &dash.note, dash.jobs.last()) {
-        (Mode::Write(Deed::Nudge, row), ..) => {
+        (Mode::Write(Action::Nudge, row), ..) => {
             (format!("Nudge {}; empty for the usual words", row.name()), Tone::Warn)
         }
         (Mode::Write(_, row), ..) if row.phase == Some(Phase::Review) => {
@@ -211,8 +199,8 @@ fn footer(dash: &Dash, width: u16) -> Line<'static> {
     };
     let mut hints = Vec::new();
     if let Some(row) = dash.chosen() {
-        let is_new = |deed: &Deed| *deed != Deed::Diff || matches!(dash.mode, Mode::List);
-        let deeds = Deed::ALL.into_iter().filter(|deed| keys::offers(row, *deed)).filter(is_new);
+        let is_new = |deed: &Action| *deed != Action::Diff || matches!(dash.mode, Mode::List);
+        let deeds = Action::ALL.into_iter().filter(|deed| keys::offers(row, *deed)).filter(is_new);
         hints.extend(
             [first]
                 .into_iter()

@@ -125,7 +125,8 @@ fn keys_typed_as_it_opens_reach_the_pane_and_do_nothing() {
     let person = world.person_at("work");
     let name = world.in_view("#{client_name}");
     let server = crank::sys::tmux::Tmux::at(world.in_view("#{socket_path}").as_ref());
-    let client = serde_json::to_string(&crank::sys::client::Client::named(&server, &name).unwrap()).unwrap();
+    let client =
+        serde_json::to_string(&crank::sys::tmux::client::Client::named(&server, &name).unwrap()).unwrap();
     // The keys are already on their way when the program starts.
     let script = world.script(
         "late",

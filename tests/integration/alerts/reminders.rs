@@ -40,8 +40,8 @@ fn a_reminder_waits_for_its_time_but_not_for_a_slow_tick() {
     world.crank(&["tick", "--due"]).ok();
     assert_eq!(raised_at(&world, "a"), first);
     world.configure("[limits]\nremind = '1ms'");
-    let project = crank::queue::Project::find(&world.repo).unwrap();
-    let _slow_tick = project.state.lock(crank::run::LockName::Tick).unwrap();
+    let project = crank::project::Project::find(&world.repo).unwrap();
+    let _slow_tick = project.store.lock(crank::store::LockName::Tick).unwrap();
     world.crank(&["tick", "--due"]).ok();
     assert!(raised_at(&world, "a") > first);
 }

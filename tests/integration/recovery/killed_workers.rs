@@ -94,7 +94,7 @@ fn after_a_reboot_a_recorded_pid_is_somebody_elses() {
         .join("run.json");
     let mut record: serde_json::Value = serde_json::from_str(&world.read(&path)).unwrap();
     record["child"] =
-        serde_json::to_value(crank::sys::process::Identity::of(stranger.pid().parse().unwrap())).unwrap();
+        serde_json::to_value(crank::sys::process::ProcessId::of(stranger.pid().parse().unwrap())).unwrap();
     record["child"]["boot"] = "an earlier boot".into();
     world.write(path, record.to_string());
     world.drain().ok();

@@ -130,7 +130,7 @@ fn waiting_for_the_task_files_holds_up_no_look_and_no_claim() {
         world.add_task("a", "status: needs_human");
         world.add_task("b", "");
         world.script("bin/tmux", "exit 1");
-        let landing = crank::queue::Project::find(&world.repo).unwrap().tasks.lock().unwrap();
+        let landing = crank::project::Project::find(&world.repo).unwrap().tasks.lock().unwrap();
         let waiting = world.spawn(world.command("crank", command));
         world.wait_until("it waits", || waiting.output().contains("waiting for a landing"));
         assert_eq!(world.phase("a"), "needs_human");

@@ -299,8 +299,8 @@ fn with_helpers(script: &str) -> String {
 }
 
 pub fn is_alive(pid: &str) -> bool {
-    use crank::sys::process::{Identity, Seen};
-    Identity::of(pid.trim().parse().unwrap()).is_some_and(|process| process.alive() == Seen::Yes)
+    use crank::sys::process::{Probe, ProcessId};
+    ProcessId::of(pid.trim().parse().unwrap()).is_some_and(|process| process.alive() == Probe::Yes)
 }
 
 impl Drop for World {

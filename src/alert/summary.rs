@@ -1,0 +1,62 @@
+//! The alerts in a few words, for the tmux status line and for other bars.
+
+use super::{Alert, Kind};
+use crate::sys::text;
+use crate::words;
+
+words! {
+    /// A program that shows the count.
+    #[derive(Default)]
+    Bar, "format" {
+        #[default]
+        Tmux = "tmux",
+        Swiftbar = "swiftbar",
+        Waybar = "waybar",
+    }
+}
+
+const FLAG: char = '⚑';
+const MOST_URGENT_FIRST: [Kind; 5] =
+    [Kind::NeedsHelp, Kind::Blocked, Kind::Failed, Kind::Completed, Kind::Notice];
+/// How many alerts a bar's menu or tooltip names.
+const MENU_LENGTH: usize = 20;
+
+/// `2 questions, 1 done`. It holds nothing that anyone else wrote, so it is safe in a tmux format.
+pub fn by_kind(alerts: &[Alert]) -> String {
+    let part = |kind: Kind| match (alerts.iter().filter(|alert| alert.kind == kind).count(), kind) {
+        (0, _) => None,
+        (count, Kind::NeedsHelp | Kind::Notice) => Some(text::pluralize(count, kind.label())),
+        (count, _) => Some(format!("{count} {}", kind.label())),
+    };
+    MOST_URGENT_FIRST.into_iter().filter_map(part).collect::<Vec<_>>().join(", ")
+}
+
+/// Each line starts with the kind, so none can be a separator or a submenu.
+fn menu(alerts: &[Alert]) -> String {
+    let entry = |alert: &Alert| format!("{}: {}", alert.kind.label(), text::truncate(alert.heading(), 60));
+    alerts.iter().take(MENU_LENGTH).map(entry).collect::<Vec<_>>().join("\n")
+}
+
+impl Bar {
+    /// All that the program is to read.
+    pub fn show(self, alerts: &[Alert]) -> String {
+        let badge = || if alerts.is_empty() { String::new() } else { format!("{FLAG} {}", alerts.len()) };
+        match self {
+            Bar::Tmux | Bar::Swiftbar if alerts.is_empty() => String::new(),
+            Bar::Tmux => format!("{FLAG} {}\n", by_kind(alerts)),
+            // What follows a `|` are settings, among them a command to run.
+            Bar::Swiftbar => format!("{}\n---\n{}\n", badge(), menu(alerts).replace('|', "¦")),
+            Bar::Waybar => {
+                let stands = |kind: &Kind| alerts.iter().any(|alert| alert.kind == *kind);
+                let class = MOST_URGENT_FIRST.into_iter().find(stands).map_or("none", Kind::word);
+                // The tooltip is Pango markup.
+                let tooltip = menu(alerts).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+                let count = alerts.len();
+                format!(
+                    "{}\n",
+                    serde_json::json!({ "text": badge(), "tooltip": tooltip, "class": class, "count": count })
+                )
+            }
+        }
+    }
+}

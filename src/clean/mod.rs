@@ -1,0 +1,41 @@
+//! `crank clean`: removes what finished runs have left, as far as that loses nothing.
+
+mod prune;
+mod worktrees;
+
+use anyhow::Result;
+use serde::Serialize;
+
+pub use self::{prune::Pruned, worktrees::Leftover};
+use crate::project::Project;
+use crate::queue::recover;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options<'a> {
+    /// Only this task's worktrees, and no pruning.
+    pub task: Option<&'a str>,
+    /// Also removes worktrees that hold work, once that is saved to a rescue ref.
+    pub force: bool,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub worktrees: Vec<Leftover>,
+    pub pruned: Pruned,
+    /// These are never pruned: each may be the only copy of something.
+    pub rescue_refs: usize,
+}
+
+pub fn clean(project: &Project, options: Options) -> Result<Report> {
+    if !options.dry_run {
+        recover::all(project)?;
+    }
+    let worktrees = worktrees::clean(project, options)?;
+    let pruned = match options.task {
+        None => prune::prune(project, options.dry_run)?,
+        Some(_) => Pruned::default(),
+    };
+    let rescue_refs = project.git().run(&["for-each-ref", "--format=%(refname)", "refs/crank/rescue"])?;
+    Ok(Report { worktrees, pruned, rescue_refs: rescue_refs.lines().count() })
+}

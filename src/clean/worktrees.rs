@@ -1,0 +1,200 @@
+//! The worktrees and branches that runs have left, and which of them may go.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Options;
+use crate::alert::Cause;
+use crate::error;
+use crate::project::Project;
+use crate::queue::{Board, LockedBoard};
+use crate::run::{RunId, WorktreeState};
+use crate::store::LockName;
+use crate::sys::git::{self, Git};
+use crate::sys::{env, files, lock::Lock, process, text};
+use crate::worktree::journal::{self, Journal};
+use crate::worktree::prepare::{BRANCH_FOLDER, is_worktree};
+use crate::worktree::{remove, rescue};
+
+/// A worktree of crank's, and what has become of it.
+#[derive(Debug, Serialize)]
+pub struct Leftover {
+    pub task_id: String,
+    pub path: PathBuf,
+    pub branch: Option<String>,
+    pub removed: bool,
+    /// Why it is kept.
+    pub reason: Option<String>,
+    /// Whether `--force` would remove it.
+    pub needs_force: bool,
+    /// The rescue refs that now hold its work.
+    pub saved: Vec<String>,
+}
+
+/// Every path at which crank has, or had, a worktree, with the safe name of its task.
+/// A damaged record or a crash can leave one that only its folder or git still knows of.
+fn find(board: &Board) -> Result<BTreeMap<PathBuf, String>> {
+    let project = board.project;
+    let real = |dir: PathBuf| dir.canonicalize().unwrap_or(dir);
+    let (dir, all_dirs) = (real(project.worktrees_dir()?), real(env::crank_home()?.join("worktrees")));
+    let mut paths: Vec<PathBuf> = files::names_in(&dir)?.iter().map(|name| dir.join(name)).collect();
+    paths.retain(|path| path.is_dir());
+    let listed = journal::lock_git(project).and_then(|_git| project.git().worktrees())?;
+    paths.extend(listed.into_iter().map(|worktree| worktree.path).filter(|path| path.starts_with(&all_dirs)));
+    let mut found = BTreeMap::new();
+    for path in paths {
+        let name = folder_name(&path);
+        found.insert(path, name.split('+').next().unwrap_or_default().to_owned());
+    }
+    for name in project.store.ledger_names()? {
+        found.extend(project.store.ledger_entry(&name).worktree.map(|workspace| (workspace.path, name)));
+    }
+    for run in board.runs.open.iter().map(|open| &open.run) {
+        found.extend(run.worktree.as_ref().map(|it| (it.path.clone(), text::safe_name(&run.task_id))));
+    }
+    Ok(found)
+}
+
+fn folder_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn clean(project: &Project, options: Options) -> Result<Vec<Leftover>> {
+    let board = Board::load(project)?;
+    let mut found = if project.store.exists() { find(&board)? } else { BTreeMap::new() };
+    if let Some(id) = options.task {
+        found.retain(|_, name| *name == text::safe_name(id));
+        if found.is_empty() {
+            board.require(id)?;
+        }
+    }
+    let known_ids = board.list.tasks.iter().map(|task| task.id.as_str());
+    let known_ids: Vec<&str> = known_ids.chain(board.runs.open.iter().map(|it| &*it.run.task_id)).collect();
+    let judge = |(path, name): (PathBuf, String)| {
+        let id = known_ids.iter().find(|id| text::safe_name(id) == name).map_or(&*name, |id| id);
+        let mut leftover = Leftover {
+            task_id: id.to_owned(),
+            path,
+            branch: None,
+            removed: false,
+            reason: None,
+            needs_force: false,
+            saved: Vec::new(),
+        };
+        let kept = git::TransientError::retry(|| leftover.remove_if_safe(project, options));
+        leftover.reason = kept.unwrap_or_else(|error| Some(error::describe(&error)));
+        leftover.removed = leftover.reason.is_none();
+        leftover
+    };
+    Ok(found.into_iter().map(judge).collect())
+}
+
+/// The lock that keeps any run of the task out of its worktrees; or why it cannot be had.
+fn lock_out_runs(project: &Project, id: &str) -> Result<Result<Lock, String>> {
+    let board = LockedBoard::lock(project)?;
+    let quoted = text::quoted(id);
+    Ok(match (board.runs.of(id), board.runs.damage_of(id)) {
+        (Some(open), _) => Err(format!("its run is unfinished ({})", open.run.activity())),
+        (None, Some(_)) => {
+            Err(format!("its run is damaged; `crank why {quoted}` says how to set that aside"))
+        }
+        (None, None) => project.store.try_run_lock(id)?.ok_or_else(|| "crank is at work on it".to_owned()),
+    })
+}
+
+impl Leftover {
+    /// Gives the reason if it is kept.
+    fn remove_if_safe(&mut self, project: &Project, options: Options) -> Result<Option<String>> {
+        let (git, locked) = (project.git(), lock_out_runs(project, &self.task_id)?);
+        let past = project.store.ledger_entry(&self.task_id);
+        let workspace = past.worktree.filter(|workspace| workspace.path == self.path);
+        // A worktree's branch has the name of its folder, and crank took that name only if it was free.
+        let named_alike =
+            ['/', '-'].map(|joint| format!("{BRANCH_FOLDER}{joint}{}", folder_name(&self.path)));
+        let mut tip = None;
+        for branch in workspace.as_ref().map_or(named_alike.to_vec(), |it| vec![it.branch.clone()]) {
+            if let (None, Some(commit)) = (&tip, git.branch_tip(&branch)?) {
+                (self.branch, tip) = (Some(branch), Some(commit));
+            }
+        }
+        let _run = match locked {
+            Ok(lock) => lock,
+            Err(reason) => return Ok(Some(reason)),
+        };
+        let is_half_made = workspace.as_ref().is_some_and(|it| it.state == WorktreeState::Planned)
+            && !is_worktree(project, &self.path);
+        let inside = (self.path.symlink_metadata().is_ok() && !is_half_made).then(|| git.in_dir(&self.path));
+        if let Some(inside) = &inside {
+            remove::require_removable(project, inside)?;
+        }
+        let base = workspace.as_ref().map(|it| it.base.clone()).or(project.store.repo_info()?.base);
+        let safe_in = [git::branch_ref(&base.unwrap_or_default()), "--glob=refs/crank".to_owned()];
+        let listed = journal::lock_git(project).and_then(|_git| git.worktrees_and_heads())?;
+        let head = listed.into_iter().find(|(it, _)| it.path == self.path).and_then(|(_, head)| head);
+        let commits: Vec<&str> = head.iter().chain(&tip).map(String::as_str).collect();
+        let objections = self.objections(inside.as_ref(), count_outside(&git, &commits, &safe_in)?)?;
+        if !objections.is_empty() && !options.force {
+            self.needs_force = true;
+            return Ok(Some(objections.join("; ")));
+        } else if options.dry_run {
+            return Ok(None);
+        }
+        let run = past.last_run.filter(|_| workspace.is_some()).unwrap_or_else(|| RunId::new(&self.task_id));
+        let all_of_it = inside.as_ref().map(rescue::snapshot).transpose()?.or(head);
+        for (what, commit) in [("worktree", &all_of_it), ("branch", &tip)] {
+            if let Some(commit) = commit
+                && count_outside(&git, &[commit], &safe_in)? > 0
+            {
+                self.saved.push(rescue::keep(&git, &run, what, commit)?);
+            }
+        }
+        self.remove(project, tip.as_deref()).map(|()| None)
+    }
+
+    /// What removing it would lose or disturb.
+    fn objections(&self, inside: Option<&Git>, own_commits: usize) -> Result<Vec<String>> {
+        let mut objections = Vec::new();
+        let uncommitted = inside.map(Git::uncommitted_paths).transpose()?.unwrap_or_default();
+        if !uncommitted.is_empty() {
+            objections.push(format!("uncommitted changes to {}", text::abbreviate_list(&uncommitted)));
+        }
+        if own_commits > 0 {
+            objections.push(format!("{} not on the base", text::pluralize(own_commits, "commit")));
+        }
+        let is_inside = |dir: &Option<PathBuf>| dir.as_ref().is_some_and(|dir| dir.starts_with(&self.path));
+        if let Some((user, _)) = process::running(|_| true)?.iter().find(|(_, dir)| is_inside(dir)) {
+            objections.push(format!("process {} is in it", user.pid));
+        }
+        Ok(objections)
+    }
+
+    fn remove(&self, project: &Project, tip: Option<&str>) -> Result<()> {
+        {
+            let _git = journal::lock_git(project)?;
+            remove::delete_worktree(project, &self.path)?;
+            if let Some((branch, tip)) = self.branch.as_ref().zip(tip) {
+                remove::delete_branch(&project.git(), branch, tip, None)?;
+            }
+        }
+        Journal::of_task(project, &self.task_id).recover_interrupted(&project.git())?;
+        let _queue = project.store.lock(LockName::Queue)?;
+        if project.store.ledger_entry(&self.task_id).worktree.is_some_and(|it| it.path == self.path) {
+            project.store.update_ledger(&self.task_id, |entry| entry.worktree = None)?;
+        }
+        project.clear_alert(Cause::Other(&remove::kept_alert(&self.task_id)))
+    }
+}
+
+/// How many of `commits` and their ancestors cannot be reached from `safe_in`.
+fn count_outside(git: &Git, commits: &[&str], safe_in: &[String]) -> Result<usize> {
+    if commits.is_empty() {
+        return Ok(0);
+    }
+    // A base that no longer exists keeps nothing safe.
+    let mut args = [&["rev-list", "--count", "--ignore-missing"], commits, &["--not"]].concat();
+    args.extend(safe_in.iter().map(String::as_str).chain(["--"]));
+    Ok(git.run(&args)?.parse()?)
+}

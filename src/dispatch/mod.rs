@@ -1,0 +1,205 @@
+//! Opening tmux windows for workers.
+
+pub mod panes;
+
+use std::{path::Path, time::Duration};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::config::Limits;
+use crate::error::{self, Exit, failure, refused};
+use crate::project::Project;
+use crate::queue::{Board, Candidate, Phase, control::wrong_phase};
+use crate::run::{Lane, Run};
+use crate::store::LockName;
+use crate::sys::tmux::launch::{Launch, Session};
+use crate::sys::tmux::{Pane, Tmux};
+use crate::sys::{clock, env, files, process::Probe, text};
+use crate::words::Supervision;
+
+/// How often to make sure that a window which has not replied yet is still there.
+const PANE_INTERVAL: Duration = Duration::from_millis(500);
+
+/// What a worker in a new window tells the command that opened it.
+#[derive(Debug, Serialize, Deserialize)]
+pub enum StartupStatus {
+    Running,
+    /// It runs its task once this has passed.
+    Waiting {
+        obstacle: String,
+    },
+    Failed {
+        refused: bool,
+        message: String,
+        hint: String,
+    },
+}
+
+impl StartupStatus {
+    pub fn of(error: &anyhow::Error) -> StartupStatus {
+        let hint = error::hint(error).unwrap_or_default().to_owned();
+        StartupStatus::Failed {
+            refused: Exit::of(error) == Exit::Refused,
+            message: format!("{error:#}"),
+            hint,
+        }
+    }
+
+    pub fn send(&self, file: &Path) -> Result<()> {
+        files::write_json(file, self)
+    }
+}
+
+/// Opens a window for `crank worker ARGS`, in `session` or else the repository's own.
+/// The caller holds the launch lock if `session` is `None`.
+pub fn open_worker(
+    project: &Project,
+    args: &[&str],
+    session: Option<&str>,
+    name: &str,
+) -> Result<StartingWorker> {
+    let reply = env::crank_home()?.join("launch").join(format!("{}.reply", text::random_name(12)));
+    let crank = env::binary("crank");
+    let argv = [&[&*crank.to_string_lossy(), "worker", "--reply", &reply.to_string_lossy()], args]
+        .concat()
+        .into_iter()
+        .map(str::to_owned)
+        .collect();
+    let (repo_name, fingerprint) = (project.name(), project.paths.fingerprint());
+    let own_session = Session::OfRepository { name: &repo_name, fingerprint: &fingerprint };
+    let pane = Launch::new(&project.home, argv).open(
+        &Tmux::default(),
+        &session.map_or(own_session, Session::Existing),
+        name,
+    )?;
+    Ok(StartingWorker { pane, reply })
+}
+
+/// A window whose worker has not said yet whether it runs.
+pub struct StartingWorker {
+    pane: Pane,
+    reply: std::path::PathBuf,
+}
+
+impl StartingWorker {
+    pub fn wait(self) -> Result<Pane> {
+        Ok(self.answer()?.0)
+    }
+
+    /// With what the worker waits for, if anything.
+    fn answer(self) -> Result<(Pane, Option<String>)> {
+        let read = || files::read_json::<StartupStatus>(&self.reply).ok().flatten();
+        let reply = loop {
+            match clock::poll_until(PANE_INTERVAL, read) {
+                None if self.pane.format("#{pane_dead}").is_ok_and(|dead| dead == "0") => {}
+                None if self.pane.exists() == Probe::Unknown => {}
+                reply => break reply.or_else(read),
+            }
+        };
+        files::remove(&self.reply)?;
+        match reply {
+            Some(StartupStatus::Running) => Ok((self.pane, None)),
+            Some(StartupStatus::Waiting { obstacle }) => Ok((self.pane, Some(obstacle))),
+            Some(StartupStatus::Failed { refused: true, message, hint }) => Err(refused(message, hint)),
+            Some(StartupStatus::Failed { message, hint, .. }) => Err(failure(message, hint)),
+            None => Err(failure(
+                "the worker's window closed before it started",
+                "run `crank worker` by hand to see why",
+            )),
+        }
+    }
+}
+
+impl Board<'_> {
+    /// What a person's choice of this task would take, or why it cannot be had.
+    pub fn chosen(&self, id: &str, limits: &Limits) -> Result<Candidate<'_>> {
+        let phase = self.require(id)?;
+        let candidate = match (phase, self.runs.of(id), self.list.task(id)) {
+            (Phase::Queued, Some(open), _) => Candidate::Queued(&open.run),
+            (Phase::Ready | Phase::Failed, _, Some(task)) if self.runs.damage_of(id).is_none() => {
+                if self.blockers(task).next().is_some() {
+                    return Err(wrong_phase(id, Phase::Waiting, "start"));
+                }
+                Candidate::Fresh(task)
+            }
+            _ => return Err(wrong_phase(id, phase, "start")),
+        };
+        match self.obstacle(candidate, limits) {
+            Some(obstacle) => Err(refused(format!("cannot start {id}: {obstacle}"), "try again later")),
+            None => Ok(candidate),
+        }
+    }
+
+    /// Like [`Board::chosen`], for a window of its own, which needs a free slot unless it is for a chore.
+    pub fn chosen_for_window(&self, id: &str, limits: &Limits) -> Result<Candidate<'_>> {
+        let candidate = self.chosen(id, limits)?;
+        match self.slot_holders(candidate, limits) {
+            Some(running) => Err(refused(
+                format!("cannot start {id}: {} is running", running.join(", ")),
+                format!(
+                    "wait for it, run `crank cancel {}`, or raise `start_slots` under [limits]",
+                    running[0]
+                ),
+            )),
+            None => Ok(candidate),
+        }
+    }
+
+    fn slot_holders(&self, candidate: Candidate, limits: &Limits) -> Option<Vec<&str>> {
+        let is_chore = matches!(candidate, Candidate::Queued(run) if run.lane == Lane::Chore);
+        self.full_start_slots(limits).filter(|_| !is_chore)
+    }
+
+    /// Like [`Board::obstacle`], for a window of its own.
+    pub fn window_obstacle(&self, candidate: Candidate, limits: &Limits) -> Option<String> {
+        self.obstacle(candidate, limits).or_else(|| {
+            let holders = self.slot_holders(candidate, limits)?;
+            Some(format!("all `start_slots` are in use, by {}", text::abbreviate_list(&holders)))
+        })
+    }
+}
+
+/// Opens a window for one task: beside the caller's if that is in tmux.
+fn open_single(project: &Project, id: &str, flag: Option<&str>) -> Result<StartingWorker> {
+    let task = format!("--task={id}");
+    let args: Vec<&str> = ["--mode=supervised", &task].into_iter().chain(flag).collect();
+    let session = Tmux::current_session();
+    let _launch = project.store.lock(LockName::Launch)?;
+    open_worker(project, &args, session.as_deref(), &format!("{id} starting"))
+}
+
+/// Runs one task in a window of its own. Returns once it is running.
+pub fn start(project: &Project, id: &str, agent: Option<&str>) -> Result<Pane> {
+    open_single(project, id, agent.map(|agent| format!("--agent={agent}")).as_deref())?.wait()
+}
+
+/// Sees to it that a queued run gets going, and says in a sentence how, or why not yet.
+pub fn dispatch(project: &Project, run: &Run) -> Result<String> {
+    let id = &run.task_id;
+    if run.mode == Supervision::Unsupervised && !project.store.staying_workers(run.mode)?.is_empty() {
+        return Ok(match project.store.pause() {
+            Some(pause) => {
+                format!("{id} is queued, but claiming is paused ({}): run `crank resume`", pause.reason)
+            }
+            None => format!("{id} is queued for the next free worker"),
+        });
+    }
+    // The window waits for its turn: nobody else would come back for this run.
+    let error = match open_single(project, id, Some("--queued")).and_then(StartingWorker::answer) {
+        Ok((_, None)) => return Ok(format!("{id} is running in a window of its own")),
+        Ok((_, Some(obstacle))) => {
+            return Ok(format!("{id} waits its turn in a window of its own: {obstacle}"));
+        }
+        Err(error) => error,
+    };
+    Ok(match Board::load(project)?.require(id)? {
+        Phase::Queued => format!(
+            "{id} is queued, for `crank start {}` or `crank worker --mode {}`. No window could run it: {}",
+            text::quoted(id),
+            run.mode,
+            error::describe(&error)
+        ),
+        phase => format!("{id} is {phase}; `crank why {}` says more", text::quoted(id)),
+    })
+}

@@ -1,0 +1,171 @@
+//! Checking out someone's branch must not run what it brings.
+//!
+//! While the home checkout is off the recorded base, the task files and config that its commits add
+//! or change are foreign, and nothing acts on them unasked.
+//!
+//! A switch takes the index lock, writes the files, replaces the index, and only then moves HEAD. A
+//! worker wakes at the first file, so HEAD alone would not do: each of those stages is looked for.
+
+use std::{collections::HashSet, path::PathBuf, sync::OnceLock, time::Duration};
+
+use anyhow::Result;
+
+use super::Project;
+use crate::config;
+use crate::sys::clock::{self, Time};
+use crate::sys::files;
+use crate::sys::git::{Git, paths::RepoPaths};
+use crate::task::FOLDER_NAME;
+
+/// How long after a new index git may still be about to move HEAD.
+const HEAD_LAG: Duration = Duration::from_secs(1);
+const REWRITING: &str = "git is rewriting the checkout, and holds its index.lock";
+
+/// Make it before reading the config and the tasks, and ask it afterwards.
+#[derive(Default)]
+pub struct BranchTrust {
+    /// `None` where no base is on record.
+    checkout: Option<Checkout>,
+    before: BranchChanges,
+    /// `Err` if it could not be had.
+    after: OnceLock<Result<BranchChanges, String>>,
+}
+
+struct Checkout {
+    home: PathBuf,
+    git_dir: PathBuf,
+    base: String,
+}
+
+/// What the checked-out branch brings, in lower case: on macOS, case makes no other file.
+#[derive(Clone, Default)]
+struct BranchChanges {
+    /// When the index and HEAD had last been written.
+    stamp: [Option<Time>; 2],
+    tasks: HashSet<String>,
+    config: bool,
+    /// git has been at work since then.
+    locked_since: Option<Time>,
+}
+
+fn folder_pathspec() -> String {
+    format!(":(icase){FOLDER_NAME}")
+}
+
+impl Checkout {
+    fn stamp(&self) -> [Option<Time>; 2] {
+        let written = |name| files::modified(&self.git_dir.join(name));
+        [written("index"), written("HEAD").max(written("logs/HEAD"))]
+    }
+
+    /// Files staged just now may be a `git add`, or a switch whose HEAD is about to follow. Time tells.
+    fn let_head_follow(&self) -> Result<()> {
+        let head_is_behind =
+            || matches!(self.stamp(), [Some(index), head] if Some(index) > head && index.age() < HEAD_LAG);
+        let staged = ["diff-index", "--cached", "--quiet", "HEAD", "--", &folder_pathspec()];
+        if head_is_behind() && Git::at(&self.home).output(&staged, b"")?.code() == Some(1) {
+            clock::poll_until(HEAD_LAG, || (!head_is_behind()).then_some(()));
+        }
+        Ok(())
+    }
+
+    /// Starts no git while the base is checked out, and none while nothing has changed since `earlier`.
+    fn changes(&self, earlier: Option<&BranchChanges>) -> Result<BranchChanges> {
+        let locked_since = files::created_at(&self.git_dir.join("index.lock"));
+        if let Some(earlier) = earlier.filter(|earlier| earlier.stamp == self.stamp()) {
+            return Ok(BranchChanges { locked_since, ..earlier.clone() });
+        }
+        self.let_head_follow()?;
+        let mut brought = BranchChanges { stamp: self.stamp(), locked_since, ..BranchChanges::default() };
+        for path in self.changed_by_branch()?.iter().map(|path| path.to_lowercase()) {
+            match path.split('/').collect::<Vec<_>>()[1..] {
+                [] | [config::FILE_NAME] | ["prompts", ..] => brought.config = true,
+                [name] => brought.tasks.extend(name.strip_suffix(".md").map(str::to_owned)),
+                _ => {}
+            }
+        }
+        Ok(brought)
+    }
+
+    fn changed_by_branch(&self) -> Result<Vec<String>> {
+        let git = Git::at(&self.home);
+        if git.current_branch()?.as_ref() == Some(&self.base) {
+            return Ok(Vec::new());
+        }
+        let Some(head) = git.resolve("HEAD")? else { return Ok(Vec::new()) };
+        let folder = folder_pathspec();
+        match git.branch_tip(&self.base)?.map(|tip| git.merge_base(&tip, &head)).transpose()?.flatten() {
+            Some(fork) => git.run_z(&[
+                "diff-tree",
+                "-r",
+                "-z",
+                "--name-only",
+                "--no-renames",
+                &fork,
+                &head,
+                "--",
+                &folder,
+            ]),
+            None => git.run_z(&["ls-files", "-z", "--", &folder]),
+        }
+    }
+
+    /// `id` is `None` for the config alone.
+    fn blocker(&self, brought: &BranchChanges, id: Option<&str>) -> Option<String> {
+        let is_being_written = |name: &str| {
+            let changed = || files::changed(&self.home.join(FOLDER_NAME).join(name));
+            brought.locked_since.is_some_and(|since| changed().is_some_and(|changed| changed >= since))
+        };
+        let what = if brought.config {
+            "changes crank's config"
+        } else if id.is_some_and(|id| !brought.tasks.is_empty() && brought.tasks.contains(&id.to_lowercase()))
+        {
+            "adds or changes its file"
+        } else {
+            let own_file = id.map(|id| format!("{id}.md"));
+            let mut names = [config::FILE_NAME, "prompts"].into_iter().chain(own_file.as_deref());
+            return names.any(is_being_written).then(|| REWRITING.to_owned());
+        };
+        let cure =
+            format!("switch back to `{}`, or make this branch the `base` and run `crank init`", self.base);
+        Some(format!("the checked-out branch {what}; {cure}"))
+    }
+}
+
+impl BranchTrust {
+    pub fn load(project: &Project) -> Result<BranchTrust> {
+        let (Some(base), Some(location)) = (project.store.repo_info()?.base, RepoPaths::at(&project.home))
+        else {
+            return Ok(BranchTrust::default());
+        };
+        let checkout = Checkout { home: project.home.clone(), git_dir: location.git_dir, base };
+        Ok(BranchTrust { before: checkout.changes(None)?, checkout: Some(checkout), after: OnceLock::new() })
+    }
+
+    /// Why nothing at all is claimed, if that is so.
+    pub fn config_blocker(&self) -> Option<String> {
+        self.blocker(&OnceLock::new(), None)
+    }
+
+    /// Why this task is not claimed, if that is so.
+    pub fn task_blocker(&self, id: &str) -> Option<String> {
+        self.blocker(&self.after, Some(id))
+    }
+
+    fn blocker(&self, after: &OnceLock<Result<BranchChanges, String>>, id: Option<&str>) -> Option<String> {
+        let checkout = self.checkout.as_ref()?;
+        checkout.blocker(&self.before, id).or_else(|| {
+            match after
+                .get_or_init(|| checkout.changes(Some(&self.before)).map_err(|error| format!("{error:#}")))
+            {
+                Ok(after) => checkout.blocker(after, id),
+                Err(cause) => Some(cause.clone()),
+            }
+        })
+    }
+
+    /// Whether an objection will pass when git is done, which no file in `.crank/` announces.
+    pub fn will_pass(objection: &str) -> bool {
+        objection == REWRITING
+    }
+}

@@ -1,0 +1,136 @@
+//! One repository as crank sees it: its home checkout, its tasks and its state.
+
+mod branch_trust;
+mod registry;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::alert::{Alert, Alerts, Call, Cause, Kind};
+use crate::config::Config;
+use crate::error::failure;
+use crate::run::RunId;
+use crate::store::{LockName, RepoInfo, Store};
+use crate::sys::git::{Git, paths::RepoPaths};
+use crate::sys::{env, text, waker::Waker};
+use crate::task::Folder;
+
+pub use self::branch_trust::BranchTrust;
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    /// Where the command was given.
+    pub paths: RepoPaths,
+    /// The checkout whose `.crank/` holds the tasks.
+    pub home: PathBuf,
+    pub store: Store,
+    pub tasks: Folder,
+}
+
+impl Project {
+    /// The repository around `dir`, found without starting git.
+    pub fn find(dir: &Path) -> Result<Project> {
+        let location = RepoPaths::around(dir)?;
+        let state = Store::open(location.common_dir.join("crank"))?;
+        let is_ours =
+            |home: &PathBuf| RepoPaths::at(home).is_some_and(|it| it.common_dir == location.common_dir);
+        let recorded = state.repo_info()?.home.filter(is_ours);
+        let here = || location.top.clone().filter(|_| location.has_worktree());
+        let home = recorded.or_else(|| location.main_worktree()).or_else(here).ok_or_else(|| {
+            failure(
+                "this is a bare repository, with no checkout to hold the tasks",
+                "run `crank init` in one of its worktrees",
+            )
+        })?;
+        Ok(Project::with_home(location, state, home))
+    }
+
+    pub fn with_home(location: RepoPaths, state: Store, home: PathBuf) -> Project {
+        let tasks =
+            Folder::new(&home, state.lock_path(LockName::TaskFile)).cached_in(state.dir().join("cache"));
+        Project { paths: location, home, store: state, tasks }
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        Config::load(self.tasks.dir())
+    }
+
+    pub fn git(&self) -> Git<'static> {
+        Git::at(&self.home)
+    }
+
+    pub fn name(&self) -> String {
+        self.home.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Names this repository's folders under `$CRANK_HOME`.
+    pub fn key(&self) -> String {
+        format!("{}-{}", text::slug(&self.name()), self.paths.fingerprint())
+    }
+
+    pub fn worktrees_dir(&self) -> Result<PathBuf> {
+        Ok(env::crank_home()?.join("worktrees").join(self.key()))
+    }
+
+    /// For what gets executed or obeyed. Unlike the state, it is out of a sandboxed agent's reach.
+    pub fn private_dir(&self) -> Result<PathBuf> {
+        Ok(env::crank_home()?.join("repos").join(self.key()))
+    }
+
+    /// A run's copy of its task, its prompts and its agent's settings.
+    pub fn private_run_dir(&self, run: &RunId) -> Result<PathBuf> {
+        Ok(self.private_dir()?.join("runs").join(run.as_str()))
+    }
+
+    /// The branch that work lands on: the config's, else the one that the home checkout is on.
+    pub fn base(&self, config: &Config) -> Result<String> {
+        let current = || self.git().current_branch();
+        config.base.clone().map_or_else(current, |base| Ok(Some(base)))?.ok_or_else(|| {
+            failure(
+                "HEAD is detached, so it is unclear where work should land",
+                "set `base` in .crank/config.toml",
+            )
+        })
+    }
+
+    /// Fails unless there is a commit on `base` to start from.
+    pub fn require_base(&self, base: &str) -> Result<String> {
+        if let Some(tip) = self.git().branch_tip(base)? {
+            return Ok(tip);
+        }
+        Err(if self.git().run(&["for-each-ref", "--count=1", "refs/heads"])?.is_empty() {
+            failure("this repository has no commits yet", format!("make a first commit on `{base}`"))
+        } else {
+            failure(format!("the base branch `{base}` does not exist"), "set `base` in .crank/config.toml")
+        })
+    }
+
+    pub fn record_base(&self, base: &str) -> Result<()> {
+        // Only a `.git` folder leads every worktree back to the main one.
+        let is_implied = self.paths.common_dir == self.home.join(".git");
+        let origin = RepoInfo { home: (!is_implied).then(|| self.home.clone()), base: Some(base.to_owned()) };
+        if self.store.repo_info()? == origin { Ok(()) } else { self.store.set_repo_info(&origin) }
+    }
+
+    /// Wakes `waker` when a task file, the config or a run changes.
+    pub fn watch(&self, waker: &mut Waker) {
+        waker.watch(self.tasks.dir());
+        waker.watch(&self.store.signals_dir());
+        if self.tasks.archive_dir().exists() {
+            waker.watch(&self.tasks.archive_dir());
+        }
+    }
+
+    /// Raises an alert that is about no one task.
+    pub fn notice(&self, cause: &str, title: &str, message: &str) -> Result<()> {
+        Alerts::open()?.raise(
+            &Alert::new(Some(&self.home), Cause::Other(cause), Kind::Notice, title, message),
+            Call::Quiet,
+        )
+    }
+
+    pub fn clear_alert(&self, cause: Cause) -> Result<()> {
+        Alerts::open()?.clear(&self.home, cause)
+    }
+}

@@ -1,0 +1,94 @@
+//! Who has each unfinished run, judged by locks and processes and not by the record's word.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::project::Project;
+use crate::run::{Bucket, Owner, Run};
+use crate::store::{Damaged, LockName};
+use crate::sys::lock::Lock;
+use crate::sys::process::{Probe, tree::Tree};
+
+const LIVENESS_INTERVAL: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ownership {
+    Queued,
+    /// It waits for a person or for landing.
+    Parked,
+    /// A live crank process works on it.
+    Owned,
+    /// Its worker has died.
+    Orphaned,
+    /// A claim from a shell that still stands.
+    Claimed,
+    /// A claim from a shell whose process is gone.
+    ClaimExpired,
+}
+
+#[derive(Clone, Debug)]
+pub struct OpenRun {
+    pub run: Run,
+    pub ownership: Ownership,
+}
+
+#[derive(Debug, Default)]
+pub struct Runs {
+    /// Oldest first, and at most one for a task.
+    pub open: Vec<OpenRun>,
+    pub damaged: Vec<Damaged>,
+}
+
+fn ownership(project: &Project, run: &Run) -> Result<Ownership> {
+    let is_locked = || project.store.try_run_lock(&run.task_id).map(|lock| lock.is_none());
+    let claim = |gone: bool| if gone { Ownership::ClaimExpired } else { Ownership::Claimed };
+    Ok(match &run.owner {
+        _ if run.ending.is_some() => Ownership::Orphaned,
+        _ if run.bucket == Bucket::Queued => Ownership::Queued,
+        Owner::Shell => Ownership::Claimed,
+        Owner::Pid { process } => claim(process.alive() == Probe::No),
+        Owner::Command { .. } if is_locked()? => Ownership::Claimed,
+        Owner::Command { .. } => claim(match &run.child {
+            Some(command) => command.alive() == Probe::No,
+            None => Tree { mark: Some(run.mark()), ..Tree::default() }.is_gone()?,
+        }),
+        Owner::Nobody if run.parked.is_some() => Ownership::Parked,
+        Owner::Nobody | Owner::Worker { .. } if is_locked()? => Ownership::Owned,
+        Owner::Nobody | Owner::Worker { .. } => Ownership::Orphaned,
+    })
+}
+
+impl Runs {
+    /// A look that leaves no trace where crank has stored nothing yet.
+    pub fn load(project: &Project) -> Result<Runs> {
+        if !project.store.exists() {
+            return Ok(Runs::default());
+        }
+        Runs::under(project, &project.store.lock(LockName::Queue)?)
+    }
+
+    pub(super) fn under(project: &Project, _queue: &Lock) -> Result<Runs> {
+        let found = project.store.unfinished()?;
+        let judge = |run| Ok(OpenRun { ownership: ownership(project, &run)?, run });
+        Ok(Runs { open: found.runs.into_iter().map(judge).collect::<Result<_>>()?, damaged: found.damaged })
+    }
+
+    pub fn of(&self, task_id: &str) -> Option<&OpenRun> {
+        self.open.iter().find(|open| open.run.task_id == task_id)
+    }
+
+    pub fn damage_of(&self, task_id: &str) -> Option<&Damaged> {
+        self.damaged.iter().find(|damaged| damaged.id.is_of(task_id))
+    }
+
+    pub fn with(&self, tenure: Ownership) -> impl Iterator<Item = &Run> {
+        self.open.iter().filter(move |open| open.ownership == tenure).map(|open| &open.run)
+    }
+
+    /// At most `wanted`. An owner's death changes no file, so whoever waits on these runs has to look for it.
+    pub fn max_sleep(&self, wanted: Duration) -> Duration {
+        let may_die = |open: &OpenRun| !matches!(open.run.owner, Owner::Nobody | Owner::Shell);
+        if self.open.iter().any(may_die) { wanted.min(LIVENESS_INTERVAL) } else { wanted }
+    }
+}

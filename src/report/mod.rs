@@ -1,0 +1,11 @@
+//! The truth about the whole repository, for people and scripts. Nothing here changes anything.
+
+pub mod diffstat;
+pub mod digest;
+pub mod dry_run;
+pub mod forecast;
+pub mod graph;
+pub mod status;
+pub mod tasks;
+pub mod tend;
+pub mod why;

@@ -1,0 +1,78 @@
+//! Tasks as `task list`, `task show` and `crank-claim` give them.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::queue::{Board, Phase};
+use crate::task::{Priority, Status, Task};
+use crate::words::Supervision;
+
+/// The fields of an invalid file are null: nothing of it is guessed.
+#[derive(Debug, Serialize)]
+pub struct TaskRow<'b> {
+    pub id: &'b str,
+    pub title: &'b str,
+    pub status: Option<Status>,
+    pub priority: Option<Priority>,
+    pub supervision: Option<Supervision>,
+    pub depends_on: &'b [String],
+    pub labels: &'b [String],
+    pub phase: Phase,
+    pub path: PathBuf,
+    pub problem: Option<String>,
+}
+
+impl<'b> TaskRow<'b> {
+    pub fn of(board: &Board, task: &'b Task, phase: Phase) -> TaskRow<'b> {
+        TaskRow {
+            id: &task.id,
+            title: &task.title,
+            status: Some(task.status),
+            priority: Some(task.priority),
+            supervision: Some(task.supervision),
+            depends_on: &task.depends_on,
+            labels: &task.labels,
+            phase,
+            path: board.project.tasks.path_of(task),
+            problem: None,
+        }
+    }
+
+    /// For any id that has a file or a run.
+    pub fn by_id(board: &'b Board, id: &'b str) -> Option<TaskRow<'b>> {
+        let phase = board.phase(id)?;
+        if let Some(task) = board.list.task(id) {
+            return Some(TaskRow::of(board, task, phase));
+        }
+        Some(TaskRow {
+            id,
+            title: board.runs.of(id).map_or(id, |open| &open.run.title),
+            status: None,
+            priority: None,
+            supervision: None,
+            depends_on: &[],
+            labels: &[],
+            phase,
+            path: board.project.tasks.path_of_invalid(id),
+            problem: Some(
+                board.list.problem(id).map_or_else(|| "its file is gone".to_owned(), ToString::to_string),
+            ),
+        })
+    }
+}
+
+/// Every task in queue order, then the invalid files, then runs whose file is gone.
+pub fn all<'b>(board: &'b Board) -> Vec<TaskRow<'b>> {
+    let mut tasks: Vec<&Task> = board.list.tasks.iter().collect();
+    tasks.sort_unstable_by_key(|task| task.order());
+    let has_no_file = |id: &&String| board.list.task(id).is_none() && board.list.problem(id).is_none();
+    let fileless = board.runs.open.iter().map(|open| &open.run.task_id).filter(has_no_file);
+    let others = board.list.invalid.iter().map(|file| &file.id).chain(fileless);
+    let rows = tasks.into_iter().map(|task| TaskRow::of(board, task, board.phase_of(task)));
+    rows.chain(others.filter_map(|id| TaskRow::by_id(board, id))).collect()
+}
+
+pub fn ready<'b>(board: &'b Board) -> Vec<TaskRow<'b>> {
+    board.ready().map(|task| TaskRow::of(board, task, Phase::Ready)).collect()
+}

@@ -1,0 +1,355 @@
+//! `crank why`: for every phase, the cause and the way out.
+
+use std::collections::{HashMap, VecDeque};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::status;
+use crate::agent;
+use crate::config::Config;
+use crate::error;
+use crate::land::pr_record::PrRecord;
+use crate::pr;
+use crate::project::BranchTrust;
+use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase};
+use crate::run::{Gate, Owner, Run};
+use crate::steps;
+use crate::sys::clock::{self, Time};
+use crate::sys::{git, text, tmux::Tmux};
+use crate::task::{Status, Task};
+use crate::words::Supervision;
+
+#[derive(Debug, Serialize)]
+pub struct Why {
+    pub id: String,
+    pub phase: Phase,
+    pub reasons: Vec<String>,
+    pub next: Vec<Suggestion>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Suggestion {
+    pub command: String,
+    pub does: &'static str,
+}
+
+pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
+    let old_id = board.id_of_run(id);
+    if old_id != id {
+        let mut why = why(board, config, old_id)?;
+        why.reasons
+            .insert(0, format!("its file was renamed to {id}.md while it ran; the run keeps the old id"));
+        return Ok(why);
+    }
+    let mut why = Why { id: id.to_owned(), phase: board.require(id)?, reasons: Vec::new(), next: Vec::new() };
+    let open = board.runs.of(id).filter(|open| open.ownership != Ownership::ClaimExpired);
+    match (open, board.runs.damage_of(id), board.list.task(id)) {
+        (Some(open), ..) => why.explain_run(board, config, open)?,
+        (None, Some(damaged), _) => {
+            why.because(&damaged.cause);
+            why.offer("retry ID", "set that run aside and start again; its worktree is kept");
+        }
+        (None, None, Some(task)) => why.explain_file(board, config, task)?,
+        (None, None, None) => {
+            let problem = board.list.problem(id).map(ToString::to_string).unwrap_or_default();
+            why.because(format!("{}: {problem}", board.project.tasks.path_of_invalid(id).display()));
+            if problem.contains("crank migrate") {
+                why.offer("migrate", "rewrite the old key");
+            }
+            if board.list.problem(id).is_none_or(|problem| problem.line.is_some()) {
+                why.offer("task edit ID", "fix the file");
+            } else {
+                why.offer("task list", "look again, once the file is renamed, replaced or removed");
+            }
+        }
+    }
+    why.explain_pull_request(board);
+    Ok(why)
+}
+
+/// What keeps workers from taking a candidate by themselves, and will not pass without a person.
+pub fn objection(
+    board: &Board,
+    config: &Config,
+    foreign: &BranchTrust,
+    candidate: Candidate,
+) -> Option<String> {
+    let permissions = config.permissions.of(candidate.mode());
+    let missing_agent = || {
+        let able = agent_for(board, config, candidate)?.and_then(|agent| agent.adapter.require(permissions));
+        able.err().map(|error| error::describe(&error))
+    };
+    foreign.task_blocker(candidate.task_id()).or_else(missing_agent)
+}
+
+/// What keeps a candidate back for now.
+pub fn delay(board: &Board, config: &Config, candidate: Candidate) -> Option<String> {
+    board.obstacle(candidate, &config.limits).or_else(|| {
+        let mut limits = board.project.store.usage_limits();
+        limits.retain(|limit| limit.until > Time::now());
+        let agent = limits.first().and_then(|_| agent_for(board, config, candidate))?.ok()?;
+        let limit = limits.iter().find(|limit| limit.agent == agent.name)?;
+        Some(format!("{} is at its usage limit until {}", agent.name, limit.until.local("%F %H:%M")))
+    })
+}
+
+/// `None` where the candidate's next step needs no agent.
+pub fn agent_for(board: &Board, config: &Config, candidate: Candidate) -> Option<Result<agent::Agent>> {
+    let task = board.list.task(candidate.task_id()).filter(|task| task.run.is_none())?;
+    let chosen = match candidate {
+        Candidate::Queued(run) if !run.step.needs_agent() => return None,
+        Candidate::Queued(run) => run.agent.as_deref(),
+        Candidate::Fresh(_) => None,
+    };
+    Some(agent::choose(config, &board.project.home, chosen.or(task.coding_agent.as_deref())))
+}
+
+/// One dependency that is not closed, in a sentence.
+pub fn dependency(id: &str, phase: Option<Phase>) -> String {
+    match phase {
+        None => format!("it depends on {id}, which does not exist"),
+        Some(Phase::Cancelled) => format!("it depends on {id}, which is cancelled and so will never close"),
+        Some(phase) => format!("it depends on {id}, which is {phase}"),
+    }
+}
+
+/// A way from the task through its dependencies back to itself.
+fn cycle<'b>(board: &'b Board, task: &'b Task) -> Option<Vec<&'b str>> {
+    let mut reached_from: HashMap<&str, &str> = HashMap::new();
+    let mut frontier = VecDeque::from([task]);
+    while let Some(from) = frontier.pop_front().filter(|_| !reached_from.contains_key(&*task.id)) {
+        for id in board.blockers(from) {
+            if !reached_from.contains_key(id) {
+                reached_from.insert(id, &from.id);
+                frontier.extend(board.list.task(id));
+            }
+        }
+    }
+    let before = |id: &&str| reached_from.get(id).copied().filter(|_| *id != task.id);
+    let mut path: Vec<&str> = std::iter::successors(Some(*reached_from.get(&*task.id)?), before).collect();
+    path.reverse();
+    Some(path)
+}
+
+impl Why {
+    fn because(&mut self, reason: impl Into<String>) {
+        self.reasons.push(reason.into());
+    }
+
+    /// `ID` in `command` stands for this task's id.
+    fn offer(&mut self, command: &str, does: &'static str) {
+        self.next.push(Suggestion {
+            command: format!("crank {}", command.replacen("ID", &text::quoted(&self.id), 1)),
+            does,
+        });
+    }
+
+    fn explain_file(&mut self, board: &Board, config: &Config, task: &Task) -> Result<()> {
+        let past = board.history(&task.id);
+        match self.phase {
+            Phase::Ready => self.explain_wait(board, config, Candidate::Fresh(task))?,
+            Phase::Waiting => self.explain_dependencies(board, task),
+            Phase::Failed => {
+                self.because(past.failure.map(|failure| failure.reason).unwrap_or_default());
+                self.offer("retry ID", "run it again, from what it has done so far");
+                if let Some(workspace) = past.worktree {
+                    self.because(format!(
+                        "its work is kept in {}, on {}",
+                        workspace.path.display(),
+                        workspace.branch
+                    ));
+                    self.offer("retry ID --fresh", "run it again from the base");
+                    self.offer("answer ID TEXT", "run it again with your advice");
+                    self.offer("logs ID", "see its output");
+                }
+                self.offer("task close ID", "give it up");
+            }
+            Phase::NeedsHuman => {
+                self.because("its file says `status: needs_human`");
+                self.offer("answer ID TEXT", "run it with your advice");
+                self.offer("retry ID", "run it as it is");
+                self.offer("cancel ID", "give it up");
+            }
+            _ => {
+                if let Some(failure) = past.failed_continuation().filter(|_| self.phase == Phase::Closed) {
+                    self.because(format!("its continuation for a watch has failed: {}", failure.reason));
+                    self.offer("retry ID", "run that again, with the same events");
+                    self.offer("logs ID", "see its output");
+                    self.offer("task close ID", "give that up");
+                }
+                self.explain_status(board, task);
+            }
+        }
+        Ok(())
+    }
+
+    fn explain_status(&mut self, board: &Board, task: &Task) {
+        self.because(match task.status {
+            _ if task.archived => "its file is in .crank/archive/".to_owned(),
+            status if self.phase == Phase::Closed && status != Status::Closed => {
+                "crank has closed this very text before; a reset or a switch of branch has brought back the old copy".to_owned()
+            }
+            status => format!("its file says `status: {status}`"),
+        });
+        self.offer("task reopen ID", "make it ready");
+        if let Some(commit) = status::last_run(board, &task.id).and_then(|run| run.landed?.commit) {
+            self.because(format!("its work landed as {}", git::short(&commit)));
+            let past = board.history(&task.id);
+            if past.last_run.is_some_and(|run| past.undone_runs.contains(&run)) {
+                self.because("that commit has been undone");
+            } else {
+                self.offer("undo ID", "revert that commit");
+            }
+        }
+    }
+
+    fn explain_dependencies(&mut self, board: &Board, task: &Task) {
+        for id in board.blockers(task) {
+            let phase = board.phase(id);
+            self.because(dependency(id, phase));
+            if phase.is_some() {
+                self.next.push(Suggestion {
+                    command: format!("crank why {}", text::quoted(id)),
+                    does: "see what that one needs",
+                });
+            }
+            self.offer(&format!("task dep rm ID {}", text::quoted(id)), "go on without it");
+        }
+        if let Some(path) = cycle(board, task) {
+            self.because(format!(
+                "it is in a cycle of dependencies, through {}",
+                text::abbreviate_list(&path)
+            ));
+        }
+    }
+
+    /// Why a ready task or a queued run has not been taken.
+    fn explain_wait(&mut self, board: &Board, config: &Config, candidate: Candidate) -> Result<()> {
+        let state = &board.project.store;
+        if self.phase == Phase::Queued && state.tasks_with_windows()?.contains(&self.id) {
+            self.because("it waits its turn in a window of its own, and goes on by itself");
+            let obstacle = board.window_obstacle(candidate, &config.limits);
+            self.reasons.extend(obstacle.or_else(|| delay(board, config, candidate)));
+            return Ok(());
+        }
+        self.reasons.extend(delay(board, config, candidate));
+        self.reasons.extend(objection(board, config, &BranchTrust::load(board.project)?, candidate));
+        self.offer("start ID", "run it now, in a window of its own");
+        if candidate.mode() == Supervision::Supervised {
+            self.because("it is supervised, so it waits until a person picks it");
+        } else if let Some(pause) = state.pause() {
+            self.because(format!("claiming is paused: {}", pause.reason));
+            self.offer("resume", "end the pause");
+        } else if state.staying_workers(Supervision::Unsupervised)?.is_empty() {
+            self.because("no unsupervised worker is running");
+            self.offer("tmux --mode unsupervised", "start one");
+        } else if self.reasons.is_empty() {
+            self.because("it waits for a free worker");
+        }
+        Ok(())
+    }
+
+    fn explain_run(&mut self, board: &Board, config: &Config, open: &OpenRun) -> Result<()> {
+        let run = &open.run;
+        match (open.ownership, &run.owner) {
+            (Ownership::Parked, _) if pr::is_waiting(open) => self.explain_wait_at_pull_request(run),
+            (Ownership::Parked, _) => self.explain_hold(run),
+            (Ownership::Queued | Ownership::Orphaned, _) => {
+                self.reasons.extend(
+                    (open.ownership == Ownership::Orphaned)
+                        .then(|| "its worker has died; nothing is lost".to_owned()),
+                );
+                self.reasons
+                    .extend(run.repair().map(|chore| format!("its branch needs a repair: {}", chore.cause)));
+                self.explain_wait(board, config, Candidate::Queued(run))?;
+            }
+            (_, Owner::Shell | Owner::Pid { .. }) => {
+                self.because(format!("it was claimed from a shell at {}", run.created.local("%F %H:%M")));
+                self.offer("done ID", "close it");
+                self.offer("release ID", "make it ready again");
+            }
+            (_, Owner::Command { process }) => {
+                self.because(format!("`crank-claim` runs a command for it, as process {}", process.pid))
+            }
+            _ => {
+                let place =
+                    run.pane.as_ref().map(|pane| format!(", in pane {}", pane.id)).unwrap_or_default();
+                self.because(match run.waiting() {
+                    Some(waiting) => format!("it waits for a person{place}: {}", waiting.reason),
+                    None => format!("it is {}{place}", run.activity()),
+                });
+                if let Some(pane) = run.pane.as_ref().filter(|_| run.waiting().is_some()) {
+                    let verb = if Tmux::current_session().is_some() { "switch-client" } else { "attach" };
+                    let command = format!("tmux {verb} -t {}", pane.id);
+                    self.next.push(Suggestion { command, does: "go there and answer it" });
+                }
+                self.offer("logs ID", "see its output");
+            }
+        }
+        if !run.step.is_committed() {
+            let does = match PrRecord::is_open(board.project, &run.task_id) {
+                true => "end this run and close its pull request; its work is kept",
+                false => "end this run; its work is kept",
+            };
+            self.offer("cancel ID", does);
+        }
+        Ok(())
+    }
+
+    fn explain_wait_at_pull_request(&mut self, run: &Run) {
+        self.because(steps::summary(run));
+        self.reasons
+            .extend(run.parked.iter().flat_map(|hold| hold.reason.lines().skip(1)).map(str::to_owned));
+        self.offer("tick", "look at its pull request now");
+        self.offer("diff ID", "see the change");
+        self.offer("land ID", "push what you have edited in its worktree");
+        self.offer("answer ID TEXT", "ask for changes");
+    }
+
+    /// What is said of a pull request is only as fresh as the last look at it.
+    fn explain_pull_request(&mut self, board: &Board) {
+        let (project, id) = (board.project, self.id.clone());
+        if !pr::followed(project, &board.runs).contains(&id) {
+            return;
+        }
+        let standing = pr::schedule(project, &id).status();
+        let record = PrRecord::read(project, &id).ok().flatten();
+        if let Some((url, seen)) = record.as_ref().and_then(PrRecord::open_url).zip(standing.seen) {
+            self.because(format!(
+                "{url} was open {} ago; the task closes when it is merged",
+                clock::age(seen)
+            ));
+        }
+        let is_said = |error: &String| {
+            self.reasons.iter().any(|it| it.contains(error.lines().next().unwrap_or_default()))
+        };
+        if let Some(error) = standing.last_error.filter(|error| !is_said(error)) {
+            self.because(format!("the last look at its pull request failed: {error}"));
+        }
+    }
+
+    fn explain_hold(&mut self, run: &Run) {
+        let Some(hold) = &run.parked else { return };
+        let Some(gate) = &hold.gate else {
+            self.because(format!(
+                "it reported `{}`: {}",
+                run.verb.map_or("blocked", |verb| verb.word()),
+                hold.reason
+            ));
+            self.offer("answer ID TEXT", "let it go on with your answer");
+            return self.offer("retry ID", "run it again without one");
+        };
+        self.because(format!("{gate}: {}", hold.reason));
+        self.reasons.extend(hold.retry.then(|| "each tick tries again".to_owned()));
+        self.reasons.extend(
+            run.worktree.as_ref().map(|it| format!("its work is in {}, on {}", it.path.display(), it.branch)),
+        );
+        self.offer("diff ID", "see the change");
+        self.offer(
+            "land ID",
+            if *gate == Gate::WaitingApproval { "land it" } else { "try again, once the cause is mended" },
+        );
+        self.offer("answer ID TEXT", "ask for changes");
+    }
+}

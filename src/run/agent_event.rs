@@ -1,0 +1,57 @@
+//! What an agent's hooks tell, in words that are the same for every agent.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::TokenUsage;
+use crate::sys::clock::Time;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hook {
+    pub sign: AgentEvent,
+    pub conversation: Option<String>,
+    pub transcript: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentEvent {
+    Alive,
+    /// It has accepted a message, and begins a turn.
+    Prompted,
+    ToolStarted,
+    ToolEnded,
+    TurnEnded {
+        said: String,
+        /// A command of its own still runs, and may wake it.
+        in_background: bool,
+    },
+    DialogOpened(Dialog),
+    DialogClosed,
+    /// The turn has ended because the provider does not know the user.
+    LoggedOut {
+        said: String,
+    },
+    Limited {
+        until: Option<Time>,
+    },
+    /// When the usage limit ends, more exactly than the agent's message has it.
+    ResetsAt(Time),
+    /// One reply of the model. Agents repeat these, so the last for each reply counts.
+    Used {
+        reply: String,
+        tokens: TokenUsage,
+    },
+}
+
+/// Something on the agent's screen that only a person may answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dialog {
+    Trust,
+    Login,
+    /// With what it wants to do, where that is known.
+    Permission(String),
+    Question,
+}

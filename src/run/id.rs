@@ -1,0 +1,37 @@
+//! The id of a run.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::sys::{clock::Time, text};
+
+/// `<task's safe name>.<time and chance>`. Even with its record damaged, a run's folder tells its task.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct RunId(String);
+
+impl RunId {
+    pub fn new(task_id: &str) -> RunId {
+        RunId(format!("{}.{:x}{}", text::safe_name(task_id), Time::now().0, text::random_name(3)))
+    }
+
+    /// `None` unless it is safe as one component of a path.
+    pub fn parse(text: &str) -> Option<RunId> {
+        let is_safe = text.contains('.') && text.split('.').all(|part| text::safe_name(part) == part);
+        is_safe.then(|| RunId(text.to_owned()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn is_of(&self, task_id: &str) -> bool {
+        self.0.rsplit_once('.').is_some_and(|(task, _)| task == text::safe_name(task_id))
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

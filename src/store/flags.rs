@@ -1,0 +1,108 @@
+//! Small files by which one process tells the others something: a pause, a usage limit, a cancel.
+
+use std::{path::PathBuf, time::SystemTime};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use crate::run::RunId;
+use crate::sys::{clock::Time, files, text};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Pause {
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UsageLimit {
+    pub agent: String,
+    pub until: Time,
+}
+
+const LIMIT_PREFIX: &str = "limit-";
+
+impl Store {
+    /// Wakes whoever waits for the queue to change. A lost wake-up costs only time.
+    pub fn notify_waiters(&self) {
+        let _ = files::touch(&self.signals_dir().join("bell"), SystemTime::now());
+    }
+
+    fn pause_path(&self) -> PathBuf {
+        self.signals_dir().join("pause")
+    }
+
+    pub fn pause(&self) -> Option<Pause> {
+        files::read_json(&self.pause_path())
+            .unwrap_or_else(|error| Some(Pause { reason: format!("{error:#}") }))
+    }
+
+    pub fn set_pause(&self, reason: &str) -> Result<()> {
+        self.create()?;
+        files::write_json(&self.pause_path(), &Pause { reason: reason.to_owned() })
+    }
+
+    /// Whether there was a pause to end.
+    pub fn end_pause(&self) -> Result<bool> {
+        files::remove(&self.pause_path())
+    }
+
+    fn streak_path(&self) -> PathBuf {
+        self.dir().join("failures.json")
+    }
+
+    /// The unsupervised runs that have failed since the last one that did not.
+    pub fn failure_streak(&self) -> Vec<RunId> {
+        files::read_json(&self.streak_path()).ok().flatten().unwrap_or_default()
+    }
+
+    /// The caller holds the queue lock.
+    pub fn extend_failure_streak(&self, run: &RunId) -> Result<()> {
+        let mut streak = self.failure_streak();
+        streak.retain(|earlier| earlier != run);
+        streak.push(run.clone());
+        files::write_json(&self.streak_path(), &streak)
+    }
+
+    pub fn end_failure_streak(&self) -> Result<()> {
+        files::remove(&self.streak_path()).map(drop)
+    }
+
+    fn limit_path(&self, agent: &str) -> PathBuf {
+        self.signals_dir().join(format!("{LIMIT_PREFIX}{}", text::safe_name(agent)))
+    }
+
+    /// All recorded usage limits, those that have run out too.
+    pub fn usage_limits(&self) -> Vec<UsageLimit> {
+        let names = files::names_in(&self.signals_dir()).unwrap_or_default();
+        let read = |name: &String| files::read_json(&self.signals_dir().join(name)).ok()?;
+        names.iter().filter(|name| name.starts_with(LIMIT_PREFIX)).filter_map(read).collect()
+    }
+
+    /// `None` unless the agent is at its limit now.
+    pub fn limited_until(&self, agent: &str) -> Option<Time> {
+        let limit: UsageLimit = files::read_json(&self.limit_path(agent)).ok()??;
+        Some(limit.until).filter(|until| *until > Time::now())
+    }
+
+    pub fn set_usage_limit(&self, limit: &UsageLimit) -> Result<()> {
+        files::write_json(&self.limit_path(&limit.agent), limit)
+    }
+
+    pub fn end_usage_limit(&self, agent: &str) -> Result<()> {
+        files::remove(&self.limit_path(agent)).map(drop)
+    }
+
+    fn cancel_path(&self, run: &RunId) -> PathBuf {
+        self.files_dir(run).join("cancel")
+    }
+
+    /// The caller holds the queue lock, under which a landing makes its last check for this.
+    pub fn request_cancel(&self, run: &RunId) -> Result<()> {
+        files::write(&self.cancel_path(run), "")
+    }
+
+    pub fn cancel_requested(&self, run: &RunId) -> bool {
+        self.cancel_path(run).exists()
+    }
+}

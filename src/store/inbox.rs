@@ -1,0 +1,109 @@
+//! An attempt's inbox: the one file that an agent writes to, even from inside a sandbox.
+
+use std::{fmt, path::PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use crate::error::refused;
+use crate::run::{Bucket, Lane, Report, Run, RunId, Step, agent_event::Hook};
+use crate::sys::{clock::Time, files};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Message {
+    Report(Report),
+    Hook(Hook),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InboxEntry {
+    pub time: Time,
+    #[serde(flatten)]
+    pub message: Message,
+}
+
+/// `CRANK_RUN`: names one attempt, and is good only while that attempt runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AttemptToken {
+    run: RunId,
+    attempt: usize,
+    secret: String,
+}
+
+impl AttemptToken {
+    /// The token of the run's latest attempt.
+    pub fn of(run: &Run) -> Option<AttemptToken> {
+        let secret = run.attempts.last()?.secret.clone();
+        Some(AttemptToken { run: run.id.clone(), attempt: run.attempts.len(), secret })
+    }
+
+    fn parse(text: &str) -> Option<AttemptToken> {
+        let [run, attempt, secret] = text.split(':').collect::<Vec<_>>().try_into().ok()?;
+        Some(AttemptToken {
+            run: RunId::parse(run)?,
+            attempt: attempt.parse().ok()?,
+            secret: secret.to_owned(),
+        })
+    }
+}
+
+impl fmt::Display for AttemptToken {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.run, self.attempt, self.secret)
+    }
+}
+
+/// Reads the inbox of a run's latest attempt, each letter once.
+pub struct Inbox {
+    path: PathBuf,
+    offset: u64,
+}
+
+impl Inbox {
+    pub fn of(state: &Store, run: &Run) -> Inbox {
+        Inbox {
+            path: state.files_dir(&run.id).join(format!("inbox-{}.jsonl", run.attempts.len())),
+            offset: 0,
+        }
+    }
+
+    pub fn post(&self, message: Message) -> Result<()> {
+        files::append_json(&self.path, &InboxEntry { time: Time::now(), message })
+    }
+
+    pub fn new_entries(&mut self) -> Result<Vec<InboxEntry>> {
+        files::read_json_lines(&self.path, &mut self.offset)
+    }
+
+    /// The first report that ends the attempt; else the latest one.
+    pub fn final_report(mut self) -> Result<Option<Report>> {
+        let mut standing: Option<Report> = None;
+        for letter in self.new_entries()? {
+            let Message::Report(report) = letter.message else { continue };
+            if !standing.as_ref().is_some_and(|earlier| earlier.verb.ends_attempt()) {
+                standing = Some(report);
+            }
+        }
+        Ok(standing)
+    }
+}
+
+impl Store {
+    /// The run whose current attempt has this token. It takes no lock.
+    pub fn run_with_token(&self, token: &str) -> Result<Run> {
+        if let Some(token) = AttemptToken::parse(token) {
+            for &lane in Lane::ALL {
+                let run = self.read_run(lane, Bucket::Active, &token.run)?;
+                if let Some(run) = run
+                    .filter(|run| run.step == Step::Running && AttemptToken::of(run).as_ref() == Some(&token))
+                {
+                    return Ok(run);
+                }
+            }
+        }
+        let message = "this report is stale: the attempt that CRANK_RUN names is over";
+        Err(refused(message, "stop working on this task; `crank status` shows what became of it"))
+    }
+}

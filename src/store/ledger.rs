@@ -1,0 +1,138 @@
+//! What is remembered about each task between its runs, so that nobody has to read finished runs.
+
+use std::{collections::HashSet, path::PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Store;
+use crate::run::{Answer, Lease, Outcome, Run, RunId, WatchEvent};
+use crate::sys::files;
+use crate::sys::text::{self, Fingerprint};
+use crate::words::Supervision;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskHistory {
+    pub last_run: Option<RunId>,
+    /// The mode of the last run; `None` after a shell claim.
+    pub mode: Option<Supervision>,
+    pub agent: Option<String>,
+    pub failure: Option<Failure>,
+    /// Texts that crank has closed. A reset or a switch of branch can bring one back.
+    pub closed_texts: Vec<Fingerprint>,
+    /// What the last run left for the next to take over.
+    #[serde(rename = "workspace")]
+    pub worktree: Option<Lease>,
+    pub answers: Vec<Answer>,
+    pub events: Vec<WatchEvent>,
+    /// The task has closed, and `events` are still to be dealt with.
+    pub events_wait: bool,
+    /// The last run that put a commit on the base.
+    pub landed_run: Option<RunId>,
+    /// The runs whose commit `crank undo` has reverted.
+    pub undone_runs: Vec<RunId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub reason: String,
+    pub cancelled: bool,
+}
+
+impl TaskHistory {
+    /// Takes in a run that has ended. Doing so twice changes nothing.
+    pub fn record(&mut self, run: &Run, outcome: Outcome) {
+        self.last_run = Some(run.id.clone());
+        self.mode = (!run.from_shell).then_some(run.mode);
+        self.agent.clone_from(&run.agent);
+        let reason = run.note.clone().unwrap_or_else(|| "it gave no reason".to_owned());
+        let cancelled = matches!(outcome, Outcome::Cancelled | Outcome::Superseded);
+        self.failure = (cancelled || outcome == Outcome::Failed).then_some(Failure { reason, cancelled });
+        if !run.from_shell {
+            self.worktree.clone_from(&run.worktree);
+            self.answers.clone_from(&run.answers);
+            self.events.clone_from(&run.events);
+            self.events_wait = run.leaves_events;
+        }
+        if outcome == Outcome::Closed {
+            self.answers.clear();
+            self.events.retain(|_| self.events_wait);
+            self.remember_closed(&run.task_hashes);
+        }
+        if run.landed.as_ref().is_some_and(|landed| landed.commit.is_some()) {
+            self.landed_run = Some(run.id.clone());
+        }
+    }
+
+    /// The failure of a run that had a watch's events to deal with.
+    pub fn failed_continuation(&self) -> Option<&Failure> {
+        self.failure.as_ref().filter(|_| !self.events.is_empty())
+    }
+
+    /// The events of a failed continuation go round again, unless a person has called it off.
+    pub fn owes_events(&self) -> bool {
+        (self.events_wait && !self.events.is_empty())
+            || self.failed_continuation().is_some_and(|it| !it.cancelled)
+    }
+
+    pub fn remember_closed(&mut self, texts: &[Fingerprint]) {
+        for text in texts {
+            if !self.closed_texts.contains(text) {
+                self.closed_texts.push(text.clone());
+            }
+        }
+    }
+}
+
+impl Store {
+    fn ledger_path(&self, task_id: &str) -> PathBuf {
+        self.dir().join("ledger").join(text::safe_name(task_id) + ".json")
+    }
+
+    /// A damaged entry reads as a failure: the task then waits for a person, and does not run twice.
+    pub fn ledger_entry(&self, task_id: &str) -> TaskHistory {
+        files::read_json(&self.ledger_path(task_id)).map(Option::unwrap_or_default).unwrap_or_else(|error| {
+            TaskHistory {
+                failure: Some(Failure { reason: format!("{error:#}"), cancelled: false }),
+                ..TaskHistory::default()
+            }
+        })
+    }
+
+    /// The safe names of all tasks that have an entry: one listing instead of a look-up for each.
+    pub fn ledger_names(&self) -> Result<HashSet<String>> {
+        let names = files::names_in(&self.dir().join("ledger"))?;
+        Ok(names.iter().filter_map(|name| name.strip_suffix(".json")).map(str::to_owned).collect())
+    }
+
+    fn failed_continuations_dir(&self) -> PathBuf {
+        self.dir().join("failed-continuations")
+    }
+
+    /// The safe names of the tasks that may have one, so that nobody has to read every closed task's entry.
+    pub fn failed_continuation_names(&self) -> Vec<String> {
+        files::names_in(&self.failed_continuations_dir()).unwrap_or_default()
+    }
+
+    /// What is wrong with each entry that cannot be read.
+    pub fn damaged_ledger_entries(&self) -> Result<Vec<String>> {
+        let fault = |name: &String| files::read_json::<TaskHistory>(&self.ledger_path(name)).err();
+        let explain = |error| format!("{error:#}; `crank retry ID` or `crank task close ID` writes it anew");
+        Ok(self.ledger_names()?.iter().filter_map(fault).map(explain).collect())
+    }
+
+    /// The caller holds the queue lock.
+    pub fn update_ledger(&self, task_id: &str, change: impl FnOnce(&mut TaskHistory)) -> Result<()> {
+        let mut entry = self.ledger_entry(task_id);
+        change(&mut entry);
+        // A crash may leave a marker too many, but never one too few.
+        let marker = self.failed_continuations_dir().join(text::safe_name(task_id));
+        let is_marked = entry.failed_continuation().is_some();
+        if is_marked {
+            files::write(&marker, "")?;
+        }
+        files::write_json(&self.ledger_path(task_id), &entry)?;
+        if is_marked { Ok(()) } else { files::remove(&marker).map(drop) }
+    }
+}

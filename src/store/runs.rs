@@ -1,0 +1,119 @@
+//! Run folders, `runs/<lane>/<bucket>/<id>/`. They move by atomic rename, under the queue lock.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::Store;
+use crate::run::{Bucket, Lane, Run, RunId};
+use crate::sys::{clock::Time, files};
+
+const RECORD: &str = "run.json";
+
+/// A run whose record cannot be read. It holds up its own task and no other.
+#[derive(Clone, Debug)]
+pub struct Damaged {
+    pub id: RunId,
+    pub lane: Lane,
+    pub bucket: Bucket,
+    pub cause: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Unfinished {
+    /// Oldest first.
+    pub runs: Vec<Run>,
+    pub damaged: Vec<Damaged>,
+}
+
+impl Store {
+    fn bucket_dir(&self, lane: Lane, bucket: Bucket) -> PathBuf {
+        self.dir().join("runs").join(lane.word()).join(bucket.word())
+    }
+
+    pub fn run_dir(&self, lane: Lane, bucket: Bucket, id: &RunId) -> PathBuf {
+        self.bucket_dir(lane, bucket).join(id.as_str())
+    }
+
+    pub fn run_ids(&self, lane: Lane, bucket: Bucket) -> Result<Vec<RunId>> {
+        Ok(files::names_in(&self.bucket_dir(lane, bucket))?
+            .iter()
+            .filter_map(|name| RunId::parse(name))
+            .collect())
+    }
+
+    pub fn read_run(&self, lane: Lane, bucket: Bucket, id: &RunId) -> Result<Option<Run>> {
+        let run: Option<Run> = files::read_json(&self.run_dir(lane, bucket, id).join(RECORD))?;
+        Ok(run.map(|run| Run { id: id.clone(), lane, bucket, ..run }))
+    }
+
+    /// The queued and active runs. The caller holds the queue lock, or one may be missed as it moves.
+    pub fn unfinished(&self) -> Result<Unfinished> {
+        let mut found = Unfinished::default();
+        for &lane in Lane::ALL {
+            for bucket in [Bucket::Queued, Bucket::Active] {
+                for id in self.run_ids(lane, bucket)? {
+                    let missing = || format!("{} has no {RECORD}", self.run_dir(lane, bucket, &id).display());
+                    match self.read_run(lane, bucket, &id).and_then(|run| run.with_context(missing)) {
+                        Ok(run) => found.runs.push(run),
+                        Err(error) => {
+                            found.damaged.push(Damaged { id, lane, bucket, cause: format!("{error:#}") })
+                        }
+                    }
+                }
+            }
+        }
+        found.runs.sort_by_key(|run| run.created);
+        Ok(found)
+    }
+
+    /// Finished runs all end in the `work` lane.
+    pub fn finished_run(&self, id: &RunId) -> Result<Option<Run>> {
+        self.read_run(Lane::Work, Bucket::Done, id)
+    }
+
+    /// `None` unless the finished run has a record that cannot be read.
+    pub fn finished_damage(&self, id: &RunId) -> Option<Damaged> {
+        let cause = format!("{:#}", self.finished_run(id).err()?);
+        Some(Damaged { id: id.clone(), lane: Lane::Work, bucket: Bucket::Done, cause })
+    }
+
+    /// The readable runs that ended at `since` or later, oldest first.
+    pub fn finished_since(&self, since: Time) -> Result<Vec<Run>> {
+        let mut ids = self.run_ids(Lane::Work, Bucket::Done)?;
+        // File times are coarser than the clock, hence the second to spare.
+        let may_be_recent = |written: Time| written.0 + 1000 >= since.0;
+        ids.retain(|id| {
+            files::modified(&self.run_dir(Lane::Work, Bucket::Done, id).join(RECORD))
+                .is_some_and(may_be_recent)
+        });
+        let mut runs: Vec<Run> = ids.iter().filter_map(|id| self.finished_run(id).ok()?).collect();
+        runs.retain(|run| run.ending.as_ref().is_some_and(|ending| ending.time >= since));
+        runs.sort_by_key(|run| run.ending.as_ref().map(|ending| ending.time));
+        Ok(runs)
+    }
+
+    /// Makes the run's folder appear whole.
+    pub fn add_run(&self, run: &Run) -> Result<()> {
+        let staging = self.bucket_dir(run.lane, run.bucket).join(format!(".{}", run.id));
+        files::write_json(&staging.join(RECORD), run)?;
+        files::rename(&staging, &self.run_dir(run.lane, run.bucket, &run.id))
+    }
+
+    pub fn save_run(&self, run: &Run) -> Result<()> {
+        files::write_json(&self.run_dir(run.lane, run.bucket, &run.id).join(RECORD), run)
+    }
+
+    /// Moves the run to `bucket`, in the lane that its record calls for.
+    pub fn move_run(&self, run: &mut Run, bucket: Bucket) -> Result<()> {
+        let lane = if run.repair().is_some() && bucket != Bucket::Done { Lane::Chore } else { Lane::Work };
+        if (lane, bucket) != (run.lane, run.bucket) {
+            files::rename(
+                &self.run_dir(run.lane, run.bucket, &run.id),
+                &self.run_dir(lane, bucket, &run.id),
+            )?;
+            (run.lane, run.bucket) = (lane, bucket);
+        }
+        Ok(())
+    }
+}

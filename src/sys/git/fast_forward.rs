@@ -1,0 +1,137 @@
+//! A fast-forward of a checkout, and taking back one that stopped half-way.
+//!
+//! git writes the files one by one, then the index, then the branch. A kill, a full disk or a refusing
+//! hook in between leaves changes that look like the user's.
+
+use std::path::{Path, PathBuf};
+use std::{collections::HashSet, fs, os::unix::fs::MetadataExt};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Git;
+use crate::sys::files;
+
+/// A write that is cut short ends at a multiple of this.
+const BLOCK: usize = 512;
+
+/// Tells whether a file has been written since.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp(u64, i64, i64);
+
+impl Stamp {
+    /// `None` for a folder, and where there is nothing.
+    pub(super) fn of(path: &Path) -> Option<Stamp> {
+        let file = path.symlink_metadata().ok().filter(|file| !file.is_dir())?;
+        Some(Stamp(file.len(), file.mtime(), file.mtime_nsec()))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FastForward {
+    pub checkout: PathBuf,
+    pub branch: String,
+    pub from: String,
+    pub to: String,
+    /// Each path that changes, as it was just before. None of them had uncommitted changes.
+    files: Vec<(String, Option<Stamp>)>,
+}
+
+/// Whether `found` is what git leaves when it writes `whole`, to the end or not.
+fn is_written_by_git(found: &[u8], whole: &[u8]) -> bool {
+    found == whole || (found.len().is_multiple_of(BLOCK) && whole.starts_with(found))
+}
+
+/// A file's bytes, or where a link points.
+fn bytes_at(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read_link(path) {
+        Ok(target) => Ok(Some(target.into_os_string().into_encoded_bytes())),
+        Err(_) if Stamp::of(path).is_none() => Ok(None),
+        Err(_) => files::read(path),
+    }
+}
+
+fn nul_separated(paths: &[&String], prefix: &str) -> Vec<u8> {
+    paths.iter().flat_map(|path| format!("{prefix}{path}\0").into_bytes()).collect()
+}
+
+impl FastForward {
+    pub fn new(checkout: &Path, branch: &str, from: &str, to: &str, changed: &[String]) -> FastForward {
+        FastForward {
+            checkout: checkout.to_owned(),
+            branch: branch.to_owned(),
+            from: from.to_owned(),
+            to: to.to_owned(),
+            files: changed.iter().map(|path| (path.clone(), Stamp::of(&checkout.join(path)))).collect(),
+        }
+    }
+
+    /// Plain `--ff-only` would overwrite an ignored file such as `.env`, and `merge.autostash` would stash.
+    pub fn args(&self) -> [&str; 7] {
+        ["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", &self.to]
+    }
+
+    /// Whether the checkout is still on the commit that it started from.
+    pub fn is_pending(&self, git: &Git) -> Result<bool> {
+        let git = git.in_dir(&self.checkout);
+        Ok(self.checkout.join(".git").exists() && git.resolve("HEAD")?.as_ref() == Some(&self.from))
+    }
+
+    /// Puts back what git has changed so far. What anyone else has written since stays as it is.
+    pub fn take_back(&self, git: &Git) -> Result<()> {
+        let git = git.in_dir(&self.checkout);
+        let staged_unlike = |commit: &str| -> Result<HashSet<String>> {
+            let args = ["diff-index", "--cached", "-z", "--name-only", "--ignore-submodules=none", commit];
+            Ok(git.run_z(&args)?.into_iter().collect())
+        };
+        let (unlike_from, unlike_to) = (staged_unlike(&self.from)?, staged_unlike(&self.to)?);
+        let content =
+            |commit, path| git.blob_at(commit, path)?.map(|it| git.read_blob(&it, path)).transpose();
+        let (mut unstage, mut remove, mut write) = (Vec::new(), Vec::new(), Vec::new());
+        for (path, before) in &self.files {
+            match (unlike_from.contains(path), unlike_to.contains(path)) {
+                (true, true) => continue,
+                (true, false) => unstage.push(path),
+                (false, _) => {}
+            }
+            if Stamp::of(&self.checkout.join(path)) == *before {
+                continue;
+            }
+            let (old, new) = (content(&self.from, path)?, content(&self.to, path)?);
+            let found = bytes_at(&self.checkout.join(path))?;
+            let is_gits = |found: &Vec<u8>| old.iter().chain(&new).any(|it| is_written_by_git(found, it));
+            if (found != old || old == new) && found.as_ref().is_none_or(is_gits) {
+                remove.extend(found.map(|_| path));
+                write.extend(old.map(|_| path));
+            }
+        }
+        if !unstage.is_empty() {
+            let args = ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", &self.from];
+            git.run_with_stdin(&args, &nul_separated(&unstage, ":(literal)"))?;
+        }
+        // All removals come first: they make room on a full disk, and for a file where a folder was.
+        for path in remove {
+            files::remove(&self.checkout.join(path))?;
+            let folders = Path::new(path).ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty());
+            folders.for_each(|dir| drop(fs::remove_dir(self.checkout.join(dir))));
+        }
+        if !write.is_empty() {
+            git.run_with_stdin(&["checkout-index", "-z", "--stdin"], &nul_separated(&write, ""))?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_torn_write_is_gits_and_a_shortened_file_is_not() {
+        let whole = b"line\n".repeat(200);
+        for (length, is_gits) in [(1000, true), (512, true), (0, true), (995, false), (5, false)] {
+            assert_eq!(is_written_by_git(&whole[..length], &whole), is_gits, "{length} bytes");
+        }
+        assert!(!is_written_by_git(&[b'x'; 512], &whole));
+    }
+}

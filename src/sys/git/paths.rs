@@ -1,0 +1,92 @@
+//! Finds the repository around a folder by reading `.git`, without starting git.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::error::failure;
+use crate::sys::{files, text};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RepoPaths {
+    /// The top of the worktree; `None` inside a bare repository.
+    pub top: Option<PathBuf>,
+    /// This worktree's own git folder.
+    pub git_dir: PathBuf,
+    /// The git folder that all worktrees share.
+    pub common_dir: PathBuf,
+}
+
+/// Follows a file that holds one path, relative to its own folder.
+fn follow(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let content = files::read_text(file).ok()??;
+    file.parent()?.join(content.strip_prefix(prefix)?.trim_end_matches(['\n', '\r'])).canonicalize().ok()
+}
+
+fn is_bare(git_dir: &Path) -> bool {
+    let config = files::read_text(&git_dir.join("config")).ok().flatten().unwrap_or_default();
+    config.lines().any(|line| line.split_whitespace().collect::<String>().eq_ignore_ascii_case("bare=true"))
+}
+
+impl RepoPaths {
+    /// The worktree whose top is exactly `dir`.
+    pub fn at(dir: &Path) -> Option<RepoPaths> {
+        let dot_git = dir.join(".git");
+        let git_dir = if dot_git.metadata().ok()?.is_dir() { dot_git } else { follow(&dot_git, "gitdir: ")? };
+        if !git_dir.join("HEAD").exists() {
+            return None;
+        }
+        let common_dir = follow(&git_dir.join("commondir"), "").or_else(|| git_dir.canonicalize().ok())?;
+        Some(RepoPaths { top: Some(dir.to_owned()), git_dir, common_dir })
+    }
+
+    pub fn around(start: &Path) -> Result<RepoPaths> {
+        let start = start.canonicalize().map_err(|error| {
+            failure(
+                format!("cannot enter {}: {error}", start.display()),
+                "name a folder that exists with -C DIR",
+            )
+        })?;
+        let bare = |dir: &Path| {
+            let looks_bare = dir.join("HEAD").is_file() && dir.join("objects").is_dir() && is_bare(dir);
+            looks_bare.then(|| RepoPaths { top: None, git_dir: dir.to_owned(), common_dir: dir.to_owned() })
+        };
+        let found =
+            start.ancestors().find_map(|dir| RepoPaths::at(dir).or_else(|| bare(dir))).ok_or_else(|| {
+                let message = format!("{} is not in a git repository", start.display());
+                failure(message, "go to your project, name it with -C DIR, or run `git init`")
+            })?;
+        if found.top.iter().chain([&found.common_dir]).any(|path| path.to_str().is_none()) {
+            return Err(failure(format!("the path {} is not UTF-8", start.display()), "rename that folder"));
+        }
+        Ok(found)
+    }
+
+    /// The worktree that `git clone` or `git init` made. A bare repository has none.
+    pub fn main_worktree(&self) -> Option<PathBuf> {
+        if is_bare(&self.common_dir) {
+            return None;
+        }
+        if self.common_dir.ends_with(".git") {
+            return self.common_dir.parent().map(Path::to_owned);
+        }
+        self.top.clone().filter(|_| self.git_dir == self.common_dir)
+    }
+
+    /// Whether `top` is a real worktree, and not the folder that holds a bare repository.
+    pub fn has_worktree(&self) -> bool {
+        self.top.is_some() && (self.git_dir != self.common_dir || !is_bare(&self.common_dir))
+    }
+
+    /// The checked-out branch as the `HEAD` file gives it. `None` when detached or not kept in files.
+    pub fn branch_from_files(&self) -> Option<String> {
+        let head = files::read_text(&self.git_dir.join("HEAD")).ok()??;
+        // The reftable format leaves this placeholder in the file.
+        head.trim_end().strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid").map(str::to_owned)
+    }
+
+    /// The same for all worktrees of a repository, and different for two repositories of one name.
+    pub fn fingerprint(&self) -> String {
+        text::sha256_hex(self.common_dir.as_os_str().as_encoded_bytes())[..8].to_owned()
+    }
+}

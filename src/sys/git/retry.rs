@@ -1,0 +1,82 @@
+//! Failures of git that say nothing about the work, and so are worth another try.
+
+use std::{fmt, os::unix::process::ExitStatusExt};
+
+use crate::sys::process::Captured;
+
+/// These change no ref, index or worktree, so one that was killed can simply be run again.
+const READERS: [&str; 17] = [
+    "cat-file",
+    "check-ignore",
+    "commit-tree",
+    "config",
+    "diff-files",
+    "diff-index",
+    "diff-tree",
+    "for-each-ref",
+    "log",
+    "ls-files",
+    "ls-tree",
+    "merge-base",
+    "merge-tree",
+    "rev-list",
+    "rev-parse",
+    "status",
+    "var",
+];
+
+#[derive(Debug)]
+pub struct TransientError {
+    message: String,
+    /// How many in a row are put up with.
+    tries: u32,
+}
+
+impl fmt::Display for TransientError {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for TransientError {}
+
+impl TransientError {
+    /// Whether what failed with `error` should be tried again, after `earlier` setbacks in a row.
+    pub fn allows_retry(error: &anyhow::Error, earlier: u32) -> bool {
+        error.downcast_ref::<TransientError>().is_some_and(|setback| earlier + 1 < setback.tries)
+    }
+
+    /// Runs `action` again for as long as its setbacks allow.
+    pub fn retry<T>(mut action: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
+        let mut earlier = 0;
+        loop {
+            match action() {
+                Err(error) if TransientError::allows_retry(&error, earlier) => earlier += 1,
+                result => return result,
+            }
+        }
+    }
+
+    pub(super) fn killed(message: String) -> anyhow::Error {
+        TransientError { message, tries: 10 }.into()
+    }
+
+    pub(super) fn locked(message: String) -> anyhow::Error {
+        TransientError { message, tries: 3 }.into()
+    }
+}
+
+pub(super) fn only_reads(args: &[&str]) -> bool {
+    args.first().is_some_and(|name| READERS.contains(name))
+}
+
+/// Whether a signal that crank did not send has ended git, or a program that git was waiting for.
+pub(super) fn was_killed(output: &Captured) -> bool {
+    // git translates neither this nor the name of a lock.
+    let lost_child = || String::from_utf8_lossy(&output.stderr).contains(" died of signal ");
+    output.status.is_some_and(|status| status.signal().is_some() || (!status.success() && lost_child()))
+}
+
+pub(super) fn met_lock(output: &Captured) -> bool {
+    output.code().is_some() && String::from_utf8_lossy(&output.stderr).contains(".lock'")
+}

@@ -1,0 +1,153 @@
+//! What `gh api --include` prints, and what it means.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use super::ApiError;
+use crate::sys::{clock::Time, text};
+
+const FIRST_REST: Duration = Duration::from_mins(1);
+/// GitHub's own windows are an hour long. A wrong clock must not stop crank for longer.
+const LONGEST_REST: Duration = Duration::from_hours(1);
+
+/// A time without calls, after a rate limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Backoff {
+    pub until: Time,
+    seconds: u64,
+}
+
+pub struct Reply {
+    status: u16,
+    headers: Vec<(String, String)>,
+    /// Null where it is empty, or no JSON.
+    body: Value,
+}
+
+/// A reply of the wrong shape is most likely cut short or a proxy's, and is never taken for "nothing".
+pub fn understand<T: DeserializeOwned>(value: Value) -> Result<T> {
+    let unreadable =
+        |error| ApiError::Unreachable(text::truncate(&format!("its reply is unreadable: {error}"), 200));
+    Ok(serde_json::from_value(value).map_err(unreadable)?)
+}
+
+impl Reply {
+    pub fn read(printed: &str) -> Option<Reply> {
+        let mut lines = printed.lines().map(|line| line.trim_end_matches('\r'));
+        let status = lines.next()?.strip_prefix("HTTP/")?.split(' ').nth(1)?.parse().ok()?;
+        let header =
+            |line: &str| line.split_once(':').map(|(name, it)| (name.to_lowercase(), it.trim().into()));
+        let headers = lines.by_ref().take_while(|line| !line.is_empty()).filter_map(header).collect();
+        Some(Reply {
+            status,
+            headers,
+            body: serde_json::from_str(&lines.collect::<String>()).unwrap_or_default(),
+        })
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        understand(self.body.clone())
+    }
+
+    fn header(&self, wanted: &str) -> Option<&str> {
+        self.headers.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str())
+    }
+
+    pub fn query_of_next_page(&self) -> Option<&str> {
+        let next = self.header("link")?.split('<').find(|link| link.contains("rel=\"next\""))?;
+        Some(next.split_once('>')?.0.split_once('?')?.1)
+    }
+
+    fn errors(&self) -> &[Value] {
+        self.body["errors"].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    fn message(&self) -> String {
+        // A field that fails validation is named with a code, and no message.
+        let of_field = |it: &Value| Some(format!("`{}` is {}", it["field"].as_str()?, it["code"].as_str()?));
+        let all = std::iter::once(&self.body).chain(self.errors());
+        let all = all.filter_map(|it| it["message"].as_str().map(str::to_owned).or_else(|| of_field(it)));
+        let said = text::truncate(&all.collect::<Vec<_>>().join(": "), 300);
+        if self.status == 200 { said } else { format!("{said} (HTTP {})", self.status).trim().to_owned() }
+    }
+
+    /// How long to make no call, if this is a rate limit. `last` is the rest that has just ended.
+    pub fn rest(&self, now: Time, last: Option<Backoff>) -> Option<Backoff> {
+        let number = |name| self.header(name)?.parse::<u64>().ok();
+        let (asked, is_spent) = (number("retry-after"), number("x-ratelimit-remaining") == Some(0));
+        let says_so = self.message().to_lowercase().contains("rate limit");
+        let is_limit = match self.status {
+            429 => true,
+            403 => asked.is_some() || is_spent || says_so,
+            200 => !self.errors().is_empty() && (is_spent || says_so),
+            _ => false,
+        };
+        let until_reset = number("x-ratelimit-reset")
+            .filter(|_| is_spent)
+            .map(|reset| Time(0).plus(Duration::from_secs(reset)).since(now));
+        let doubled =
+            || last.map(|last| Duration::from_secs(last.seconds.saturating_mul(2))).max(Some(FIRST_REST));
+        let wait = asked.map(Duration::from_secs).or(until_reset).or_else(doubled)?.min(LONGEST_REST);
+        is_limit.then(|| Backoff { until: now.plus(wait), seconds: wait.as_secs() })
+    }
+
+    pub fn trouble(&self) -> Option<ApiError> {
+        match self.status {
+            200..300 if self.errors().is_empty() => None,
+            // GraphQL gives a type to what it refuses, and none to its own failures.
+            200..300 if self.errors().iter().all(|error| error["type"].is_null()) => {
+                Some(ApiError::Unreachable(self.message()))
+            }
+            408 | 500.. => Some(ApiError::Unreachable(self.message())),
+            status => Some(ApiError::Refused { status, message: self.message() }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reply(status: u16, headers: &str, body: &str) -> Reply {
+        Reply::read(&format!("HTTP/1.1 {status} X\nServer: s\r\n{headers}\r\n{body}")).unwrap()
+    }
+
+    #[test]
+    fn a_rate_limit_is_waited_out_as_it_asks() {
+        const SPENT: &str = "X-Ratelimit-Remaining: 0\r\nX-Ratelimit-Reset: 1300\r\n";
+        const GRAPHQL: &str = r#"{"errors":[{"type":"RATE_LIMITED","message":"API rate limit exceeded"}]}"#;
+        let table = [
+            (429, "Retry-After: 7\r\n", "", None, Some(7)),
+            (403, SPENT, "", None, Some(300)),
+            (200, SPENT, GRAPHQL, None, Some(300)),
+            (403, "", r#"{"message":"secondary rate limit"}"#, None, Some(60)),
+            (429, "", "", Some(120), Some(240)),
+            (429, "Retry-After: 999999\r\n", "", None, Some(3600)),
+            (200, SPENT, "[]", None, None),
+            (403, "", r#"{"message":"Resource not accessible"}"#, None, None),
+        ];
+        for (status, headers, body, last, seconds) in table {
+            let last = last.map(|seconds| Backoff { until: Time(0), seconds });
+            let rest = reply(status, headers, body).rest(Time(1_000_000), last);
+            assert_eq!(rest.map(|rest| rest.seconds), seconds, "{status} {headers} {body}");
+        }
+    }
+
+    #[test]
+    fn a_refusal_differs_from_a_failure() {
+        let refused =
+            |status, body| matches!(reply(status, "", body).trouble(), Some(ApiError::Refused { .. }));
+        assert!(refused(422, "{}") && refused(200, r#"{"errors":[{"type":"NOT_FOUND"}]}"#));
+        assert!(!refused(502, "<html>") && !refused(200, r#"{"errors":[{"message":"timeout"}]}"#));
+        assert!(reply(200, "", "").parse::<Vec<u8>>().is_err());
+    }
+
+    #[test]
+    fn only_the_query_of_the_next_link_is_kept() {
+        let link = "Link: <https://a.invalid/x?page=1>; rel=\"prev\", <https://b.invalid/y?page=3>; rel=\"next\"\r\n";
+        assert_eq!(reply(200, link, "[]").query_of_next_page(), Some("page=3"));
+    }
+}

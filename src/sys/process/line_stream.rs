@@ -1,0 +1,98 @@
+//! A long-lived command whose output is read line by line, as it comes.
+
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::{thread, time::Duration};
+
+use anyhow::{Context, Result};
+
+use super::{ProcessId, cannot_start, in_new_session, reap, tree::Tree};
+use crate::sys::{env, text, waker::WakeHandle};
+
+/// The rest of a longer line is dropped.
+const MAX_LINE_BYTES: u64 = 1 << 20;
+/// A command that is so many lines ahead of its reader has to wait.
+const BACKLOG: usize = 256;
+const COMPLAINT_BYTES: usize = 2048;
+const COMPLAINT_LINES: usize = 4;
+/// The pipes close with the last process of the tree, unless one has slipped out of it.
+const CLOSE_LIMIT: Duration = Duration::from_secs(5);
+
+/// All of its processes are ended on drop.
+pub struct LineStream {
+    pid: i32,
+    tree: Tree,
+    lines: Receiver<Vec<u8>>,
+    stderr_tail: Receiver<Vec<u8>>,
+}
+
+fn next_line(from: &mut impl BufRead) -> Option<Vec<u8>> {
+    let mut line = Vec::new();
+    from.take(MAX_LINE_BYTES).read_until(b'\n', &mut line).ok().filter(|&length| length > 0)?;
+    if !line.ends_with(b"\n") {
+        from.skip_until(b'\n').ok()?;
+    }
+    Some(line)
+}
+
+fn tail(mut from: impl Read) -> Vec<u8> {
+    let (mut tail, mut chunk) = (Vec::new(), [0; COMPLAINT_BYTES]);
+    while let Ok(length @ 1..) = from.read(&mut chunk) {
+        tail.extend(&chunk[..length]);
+        tail.drain(..tail.len().saturating_sub(COMPLAINT_BYTES));
+    }
+    tail
+}
+
+impl LineStream {
+    /// `bell` is rung for each line. Every process of the command inherits `mark`.
+    pub fn start(mut command: Command, mark: &str, bell: WakeHandle) -> Result<LineStream> {
+        command.env(env::MARK, mark).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        in_new_session(&mut command);
+        let mut child = command.spawn().with_context(|| cannot_start(&command))?;
+        let ((line_sender, lines), (tail_sender, stderr_tail)) =
+            (mpsc::sync_channel(BACKLOG), mpsc::channel());
+        let pid = child.id().cast_signed();
+        let tree = Tree { root: ProcessId::of(pid), mark: Some(mark.to_owned()), adopted: false };
+        let feed = LineStream { pid, tree, lines, stderr_tail };
+        let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("it has no pipes")?;
+        thread::Builder::new().spawn(move || tail_sender.send(tail(stderr)))?;
+        thread::Builder::new().spawn(move || {
+            let mut stdout = BufReader::new(stdout);
+            while next_line(&mut stdout).is_some_and(|line| line_sender.send(line).is_ok()) {
+                bell.wake();
+            }
+        })?;
+        Ok(feed)
+    }
+
+    /// How the first process ended; told once. Only for a process that waits for no other child.
+    pub fn poll(&mut self) -> Option<ExitStatus> {
+        reap(Some(self.pid))
+    }
+
+    /// Some of the lines that have come; none only if there are none.
+    pub fn lines(&self) -> Vec<Vec<u8>> {
+        self.lines.try_iter().take(BACKLOG).collect()
+    }
+
+    /// Ends all of its processes, and gives the remaining lines.
+    pub fn finish(&mut self) -> Result<Vec<Vec<u8>>> {
+        self.tree.end()?;
+        let next = || self.lines.recv_timeout(CLOSE_LIMIT).ok();
+        Ok(std::iter::from_fn(next).take(BACKLOG * BACKLOG).collect())
+    }
+
+    /// The end of its standard error, after [`Feed::finish`].
+    pub fn last_complaint(&self) -> String {
+        let tail = self.stderr_tail.recv_timeout(CLOSE_LIMIT).unwrap_or_default();
+        text::last_lines(&text::from_terminal(&tail), COMPLAINT_LINES)
+    }
+}
+
+impl Drop for LineStream {
+    fn drop(&mut self) {
+        let _ = self.tree.end();
+    }
+}

@@ -1,0 +1,154 @@
+//! The thread between a job and the worker's pane: output goes to the pane and the log, keys go to the job.
+
+use std::fs::File;
+use std::io::{self, PipeReader, Read, Write};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rustix::event::{PollFd, PollFlags, poll};
+
+use super::{key_tracker::Keys, terminal::Size};
+use crate::sys::console;
+
+const TAIL_BYTES: usize = 32 * 1024;
+/// One job that prints without end must not fill the disk.
+const LOG_BYTES: u64 = 16 * 1024 * 1024;
+
+/// Stands in for a terminal where the worker has none: full-screen programs wait for these replies.
+#[derive(Default)]
+pub(super) struct Replies(Vec<u8>);
+
+impl vt100::Callbacks for Replies {
+    fn unhandled_csi(
+        &mut self,
+        screen: &mut vt100::Screen,
+        lead: Option<u8>,
+        _: Option<u8>,
+        params: &[&[u16]],
+        end: char,
+    ) {
+        let (row, column) = screen.cursor_position();
+        match (lead, params, end) {
+            (None, [[6]], 'n') => self.0.extend(format!("\x1b[{};{}R", row + 1, column + 1).bytes()),
+            (None, _, 'c') => self.0.extend(b"\x1b[?1;2c"),
+            _ => {}
+        }
+    }
+}
+
+/// What has passed through, shared between the pump and the job's owner.
+#[derive(Default)]
+pub(super) struct Traffic {
+    pub bytes: u64,
+    pub tail: Vec<u8>,
+    pub screen: Option<vt100::Parser<Replies>>,
+    pub keys: Keys,
+    pub unsent_input: Vec<u8>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Shared(Arc<Mutex<Traffic>>);
+
+impl Shared {
+    pub fn get(&self) -> MutexGuard<'_, Traffic> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Traffic {
+    pub fn emulate(&mut self, size: Size) {
+        let (rows, columns) = size.at_least_one();
+        self.screen = Some(vt100::Parser::new_with_callbacks(rows, columns, 0, Replies::default()));
+    }
+
+    fn note_output(&mut self, output: &[u8], answer_queries: bool) {
+        self.bytes += output.len() as u64;
+        self.tail.extend(output);
+        if self.tail.len() > 2 * TAIL_BYTES {
+            self.tail.drain(..self.tail.len() - TAIL_BYTES);
+        }
+        if let Some(screen) = &mut self.screen {
+            screen.process(output);
+            let replies = std::mem::take(&mut screen.callbacks_mut().0);
+            if answer_queries {
+                self.unsent_input.extend(replies);
+            }
+        }
+    }
+
+    fn note_keys(&mut self, keys: &[u8]) {
+        self.unsent_input.extend(keys);
+        self.keys.note(keys);
+    }
+}
+
+pub(super) struct Pump {
+    /// A pipe or the master of a pseudo-terminal, set not to block.
+    pub job: File,
+    /// Closed once all of the job's processes are gone.
+    pub finish: PipeReader,
+    pub traffic: Shared,
+    pub log: Option<File>,
+    pub show: bool,
+    pub keyboard: bool,
+}
+
+impl Pump {
+    pub fn run(mut self) {
+        let mut buffer = [0; 16 * 1024];
+        let mut finishing = false;
+        loop {
+            match self.job.read(&mut buffer) {
+                Ok(length @ 1..) => self.pass_output(&buffer[..length]),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock && !finishing => {}
+                _ => break,
+            }
+            finishing = finishing || self.wait(&mut buffer);
+        }
+        let traffic = self.traffic.get();
+        if let Some(log) = self.log.as_mut().filter(|_| traffic.bytes > LOG_BYTES) {
+            let _ = log.write_all(&[b"\n[output cut; it ended with]\n", &traffic.tail[..]].concat());
+        }
+    }
+
+    fn pass_output(&mut self, output: &[u8]) {
+        let total = {
+            let mut traffic = self.traffic.get();
+            traffic.note_output(output, !self.keyboard);
+            traffic.bytes
+        };
+        if let Some(log) = self.log.as_mut().filter(|_| total <= LOG_BYTES) {
+            let _ = log.write_all(output);
+        }
+        if self.show {
+            console::pass_on(output);
+        }
+    }
+
+    /// Waits for more output, passing input on meanwhile. `true` once it is time to finish.
+    fn wait(&mut self, buffer: &mut [u8]) -> bool {
+        let has_input = !self.traffic.get().unsent_input.is_empty();
+        let job_events = if has_input { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };
+        let stdin = rustix::stdio::stdin();
+        let mut fds = [
+            PollFd::new(&self.finish, PollFlags::IN),
+            PollFd::new(&self.job, job_events),
+            PollFd::new(&stdin, PollFlags::IN),
+        ];
+        let _ = poll(&mut fds[..if self.keyboard { 3 } else { 2 }], None);
+        let [finish, _, keys] = fds.map(|fd| !fd.revents().is_empty());
+        let mut traffic = self.traffic.get();
+        if keys {
+            match rustix::io::read(stdin, &mut *buffer) {
+                Ok(length @ 1..) => traffic.note_keys(&buffer[..length]),
+                Err(rustix::io::Errno::INTR | rustix::io::Errno::AGAIN) => {}
+                _ => self.keyboard = false,
+            }
+        }
+        if !traffic.unsent_input.is_empty() {
+            let sent = self.job.write(&traffic.unsent_input).unwrap_or(0);
+            traffic.unsent_input.drain(..sent);
+        }
+        finish
+    }
+}

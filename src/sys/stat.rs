@@ -1,0 +1,96 @@
+//! Looks over a large folder with as few system calls as there can be: one for each file.
+
+use std::thread::{self, available_parallelism};
+use std::{fs::File, io, num::NonZero, os::fd::OwnedFd, path::Path, time::SystemTime};
+
+use rustix::fs::{AtFlags, Mode, OFlags, Stat};
+use serde::{Deserialize, Serialize};
+
+/// An instant in Unix nanoseconds.
+pub type Nanos = i64;
+
+/// All that changes when a file does, unless it changes twice within one tick of the file system's clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub device: u64,
+    pub inode: u64,
+    pub size: u64,
+    pub modified: Nanos,
+    /// Unlike `modified`, no program can set this back.
+    pub changed: Nanos,
+}
+
+impl Stamp {
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between platforms")]
+    fn new(stat: &Stat) -> Stamp {
+        let nanos = |seconds: i64, nanos: i64| seconds.saturating_mul(1_000_000_000).saturating_add(nanos);
+        Stamp {
+            device: stat.st_dev as u64,
+            inode: stat.st_ino as u64,
+            size: stat.st_size as u64,
+            modified: nanos(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+            changed: nanos(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+        }
+    }
+
+    pub fn of(file: &File) -> Option<Stamp> {
+        rustix::fs::fstat(file).ok().map(|stat| Stamp::new(&stat))
+    }
+}
+
+pub fn now() -> Nanos {
+    let elapsed = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    Nanos::try_from(elapsed.as_nanos()).unwrap_or(0)
+}
+
+/// The time by the clock that stamps files in `dir`, which may be a server's. `None` if it cannot be written.
+pub fn file_clock(dir: &Path) -> Option<Nanos> {
+    std::fs::create_dir_all(dir).ok()?;
+    Stamp::of(&tempfile::tempfile_in(dir).ok()?).map(|stamp| stamp.changed)
+}
+
+pub struct Dir(OwnedFd);
+
+impl Dir {
+    pub fn open(path: &Path) -> io::Result<Dir> {
+        Ok(Dir(rustix::fs::open(path, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?))
+    }
+
+    /// Every name, dot files too, in no order.
+    pub fn each_name(&self, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
+        for entry in rustix::fs::Dir::new(self.0.try_clone()?)? {
+            visit(entry?.file_name().to_bytes());
+        }
+        Ok(())
+    }
+
+    fn stamp_into(&self, names: &[&str], stamps: &mut [Option<Stamp>]) {
+        for (name, stamp) in names.iter().zip(stamps) {
+            *stamp = rustix::fs::statat(&self.0, *name, AtFlags::empty()).ok().map(|stat| Stamp::new(&stat));
+        }
+    }
+
+    /// The stamp of each file, through links. `None` where there is none to be had.
+    pub fn stamps(&self, names: &[&str]) -> Vec<Option<Stamp>> {
+        /// Fewer files than this are looked at sooner than a thread starts.
+        const FILES_A_THREAD: usize = 1000;
+        let mut stamps = vec![None; names.len()];
+        let threads = match names.len() / FILES_A_THREAD {
+            0 | 1 => 1,
+            wanted => wanted.min(available_parallelism().map_or(1, NonZero::get)).min(4),
+        };
+        let share = names.len().div_ceil(threads).max(1);
+        thread::scope(|scope| {
+            let mut shares = names.chunks(share).zip(stamps.chunks_mut(share));
+            let own = shares.next();
+            for (names, stamps) in shares {
+                // A thread that cannot start leaves its files without stamps, which only costs time.
+                let _ = thread::Builder::new().spawn_scoped(scope, || self.stamp_into(names, stamps));
+            }
+            if let Some((names, stamps)) = own {
+                self.stamp_into(names, stamps);
+            }
+        });
+        stamps
+    }
+}

@@ -1,0 +1,221 @@
+//! tmux, through its own command line, with its quirks of quoting handled here and nowhere else.
+
+pub mod client;
+pub mod fifo;
+pub mod launch;
+
+use std::path::{Path, PathBuf};
+use std::{process::Command, time::Duration};
+
+use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use super::process::{self, Probe};
+use super::{env, git, text};
+use crate::error::failure;
+
+const OLDEST_VERSION: (u32, u32) = (3, 2);
+const HOW_TO_GET_IT: &str = "install tmux 3.2 or later with your package manager";
+/// A server that has been stopped never answers.
+const ANSWER_LIMIT: Duration = Duration::from_secs(20);
+
+/// tmux's version line, or an error if it is missing or too old.
+pub fn require() -> Result<String> {
+    let mut command = process::command(process::require("tmux", HOW_TO_GET_IT)?);
+    command.arg("-V");
+    let version = process::capture(command, b"", ANSWER_LIMIT)?.text();
+    if git::version_in(&version).is_some_and(|found| found < OLDEST_VERSION) {
+        return Err(failure(format!("{version} is too old"), HOW_TO_GET_IT));
+    }
+    Ok(version)
+}
+
+/// Makes text literal where tmux expands formats: `-n`, `-c`, `-s` and the like. There `#(cmd)` would run.
+pub fn literal(text: &str) -> String {
+    let mut escaped = String::new();
+    let mut rest = text;
+    while let Some(start) = rest.find('#') {
+        let after = rest[start..].trim_start_matches('#');
+        let hashes = &rest[start..rest.len() - after.len()];
+        escaped += &rest[..start];
+        // tmux leaves a run of `#` before `[` as it is.
+        escaped += &hashes.repeat(if after.starts_with('[') { 1 } else { 2 });
+        rest = after;
+    }
+    escaped + rest
+}
+
+/// A tmux server. The default is the one that plain `tmux` would reach.
+#[derive(Clone, Debug, Default)]
+pub struct Tmux {
+    socket: Option<PathBuf>,
+}
+
+impl Tmux {
+    pub fn at(socket: &Path) -> Tmux {
+        Tmux { socket: Some(socket.to_owned()) }
+    }
+
+    /// The id of the session that this process runs in, in a pane, a popup or a key binding.
+    pub fn current_session() -> Option<String> {
+        let index: u32 = env::get("TMUX")?.rsplit(',').next()?.parse().ok()?;
+        let target = env::get("TMUX_PANE").unwrap_or_else(|| format!("${index}:"));
+        Tmux::default()
+            .run(&["display-message", "-p", "-t", &target, "#{session_id}"])
+            .ok()
+            .filter(|id| !id.is_empty())
+    }
+
+    /// Several tmux commands in one call, for a caller that runs it by itself, as `attach` must be.
+    pub fn command(&self, commands: &[&[&str]]) -> Command {
+        let mut command = process::command("tmux");
+        // Without -u, tabs and non-ASCII in the output become `_` under LANG=C.
+        command.arg("-u");
+        if let Some(socket) = &self.socket {
+            command.arg("-S").arg(socket);
+        }
+        for (at, args) in commands.iter().enumerate() {
+            command.args((at > 0).then_some(";"));
+            // Any argument that ends in `;` would end the command.
+            command.args(
+                args.iter()
+                    .map(|arg| arg.strip_suffix(';').map_or((*arg).to_owned(), |arg| format!("{arg}\\;"))),
+            );
+        }
+        command
+    }
+
+    pub fn run_all(&self, commands: &[&[&str]]) -> Result<String> {
+        let output = process::capture(self.command(commands), b"", ANSWER_LIMIT);
+        let output = output.map_err(|error| require().err().unwrap_or(error))?;
+        if output.succeeded() {
+            return Ok(output.text());
+        }
+        let name = commands.first().and_then(|args| args.first()).unwrap_or(&"");
+        Err(anyhow!("tmux {name} failed: {}", output.error_text()))
+    }
+
+    /// Shows a session to the user: by a switch from inside tmux, else by attaching until they detach.
+    pub fn enter(&self, target: &str) -> Result<()> {
+        if self.socket.is_none() && env::get("TMUX").is_some() {
+            return self.run(&["switch-client", "-t", target]).map(drop);
+        }
+        let status = self.command(&[&["attach-session", "-t", target]]).env_remove("TMUX").status()?;
+        if status.success() { Ok(()) } else { Err(anyhow!("tmux could not attach to {target}")) }
+    }
+
+    pub fn run(&self, args: &[&str]) -> Result<String> {
+        self.run_all(&[args])
+    }
+
+    /// Shows a line for a moment, in the status line of a client that looks at this pane's session.
+    pub fn announce(&self, pane: &str, words: &str) -> Result<()> {
+        // In a message `%` starts a time format, and `#[` a style.
+        let words = literal(&text::truncate(words, 200).replace("#[", "# [")).replace('%', "%%");
+        self.run(&["display-message", "-d", "3000", "-t", pane, "--", &words]).map(drop)
+    }
+
+    /// Runs a listing command, and gives the named format variables of each row. No server has no rows.
+    pub fn rows<const N: usize>(&self, args: &[&str], variables: [&str; N]) -> Result<Vec<[String; N]>> {
+        let format = variables.map(|variable| format!("#{{{variable}}}")).join("\t");
+        let output = match self.run(&[args, &["-F", &format]].concat()) {
+            Err(error) if means_no_server(&error.to_string()) => String::new(),
+            output => output?,
+        };
+        let fields = |line: &str| line.splitn(N, '\t').map(str::to_owned).collect::<Vec<_>>().try_into().ok();
+        Ok(output.lines().filter_map(fields).collect())
+    }
+}
+
+fn means_no_server(complaint: &str) -> bool {
+    ["no server running", "No such file or directory", "server exited", "no current target"]
+        .iter()
+        .any(|words| complaint.contains(words))
+}
+
+/// One pane for good. Pane ids start again with each server, so the server is part of its name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pane {
+    pub id: String,
+    pub window: String,
+    /// The server's pid and start time.
+    pub server: String,
+    pub socket: PathBuf,
+}
+
+impl Pane {
+    pub const FORMAT: &str = "#{pane_id}\t#{window_id}\t#{pid}-#{start_time}\t#{socket_path}";
+
+    /// Reads one line of [`Pane::FORMAT`].
+    pub fn parse(line: &str) -> Option<Pane> {
+        match line.splitn(4, '\t').collect::<Vec<_>>()[..] {
+            [id, window, server, socket] if id.starts_with('%') => Some(Pane {
+                id: id.into(),
+                window: window.into(),
+                server: server.into(),
+                socket: socket.into(),
+            }),
+            _ => None,
+        }
+    }
+
+    /// The pane with this id, such as `%3`, on the default server.
+    pub fn find(id: &str) -> Option<Pane> {
+        let line = Tmux::default().run(&["display-message", "-p", "-t", id, Pane::FORMAT]).ok()?;
+        Pane::parse(&line).filter(|pane| pane.id == id)
+    }
+
+    /// The pane that this process runs in.
+    pub fn current() -> Option<Pane> {
+        env::get("TMUX").and(env::get("TMUX_PANE")).and_then(|id| Pane::find(&id))
+    }
+
+    pub fn tmux(&self) -> Tmux {
+        Tmux::at(&self.socket)
+    }
+
+    pub fn exists(&self) -> Probe {
+        let is_it =
+            |[id, pid, started]: &[String; 3]| *id == self.id && format!("{pid}-{started}") == self.server;
+        match self.tmux().rows(&["list-panes", "-a"], ["pane_id", "pid", "start_time"]) {
+            Ok(rows) if rows.iter().any(is_it) => Probe::Yes,
+            Ok(_) => Probe::No,
+            Err(_) => Probe::Unknown,
+        }
+    }
+
+    /// Whether this process reads its keys from it. A popup may inherit the id of a pane that is not its own.
+    pub fn is_own_terminal(&self) -> bool {
+        let own = rustix::termios::ttyname(std::io::stdin(), Vec::new());
+        own.is_ok_and(|own| self.format("#{pane_tty}").is_ok_and(|tty| tty.as_bytes() == own.as_bytes()))
+    }
+
+    /// What it shows, as plain text. `None` if it has gone.
+    pub fn capture(&self) -> Option<String> {
+        let name_server = ["display-message", "-p", "-t", &self.id, "#{pid}-#{start_time}"];
+        let output = self.tmux().run_all(&[&name_server, &["capture-pane", "-p", "-t", &self.id]]).ok()?;
+        let (server, screen) = output.split_once('\n')?;
+        (server == self.server).then(|| text::sanitize(screen))
+    }
+
+    /// Expands a format for this pane.
+    pub fn format(&self, format: &str) -> Result<String> {
+        self.tmux().run(&["display-message", "-p", "-t", &self.id, format])
+    }
+
+    /// Names its window. The title goes into `@crank-title`, whose value tmux does not expand again.
+    pub fn label(&self, window_name: &str, title: &str) -> Result<()> {
+        let rename = ["rename-window", "-t", &self.id, "--", &literal(&text::truncate(window_name, 40))];
+        let set_title =
+            ["set-option", "-w", "-t", &self.id, "--", "@crank-title", &text::truncate(title, 200)];
+        self.tmux().run_all(&[&rename, &set_title]).map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn formats_are_made_literal() {
+        assert_eq!(super::literal("#(x) ##{y} #[z] a#"), "##(x) ####{y} #[z] a##");
+    }
+}

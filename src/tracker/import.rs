@@ -1,0 +1,47 @@
+//! An item becomes a task file. Its text can only ever be the title's value and the body.
+
+use anyhow::Result;
+
+use super::{link::Link, source::Item};
+use crate::config::Tracker;
+use crate::error::failure;
+use crate::project::Project;
+use crate::sys::{console, crash, files, text};
+use crate::task::NewTask;
+
+const TITLE_COLUMNS: usize = 200;
+/// Well within the limit of a task file, in any script.
+const BODY_CHARS: usize = 100_000;
+
+fn origin(item: &Item) -> String {
+    format!("From <{}>", text::sanitize_line(&item.url))
+}
+
+fn task_of(item: &Item, tracker: &Tracker) -> NewTask {
+    let title = text::truncate(item.title.trim(), TITLE_COLUMNS);
+    let body: String = text::sanitize(item.body.trim()).chars().take(BODY_CHARS).collect();
+    NewTask {
+        title: if title.is_empty() { format!("Issue {}", item.key) } else { title },
+        supervision: tracker.supervision,
+        body: format!("{}\n\n{body}", origin(item)).trim_end().to_owned(),
+        ..NewTask::default()
+    }
+}
+
+/// The id follows from the item, so a file that a crash or another clone has left is found and not doubled.
+pub fn import_item(project: &Project, name: &str, tracker: &Tracker, item: &Item) -> Result<Link> {
+    let (tasks, id) = (&project.tasks, text::safe_name(&format!("{name}-{}", item.key)));
+    let content = task_of(item, tracker).text();
+    tasks.parsed(&id, content.as_bytes())?;
+    if tasks.locate(&id).is_none() && files::create_document(&tasks.path(&id), content.as_bytes())? {
+        console::say(&format!("{id}: new from {}", text::sanitize_line(&item.url)));
+        crash::point("intake");
+    } else if !tasks.document(&id)?.body().contains(&origin(item)) {
+        let message = format!(
+            "{} cannot become task {id}, since another task has that id",
+            text::sanitize_line(&item.url)
+        );
+        return Err(failure(message, "rename that task's file, or the tracker"));
+    }
+    Ok(Link { key: item.key.clone(), task_id: id, ..Link::default() })
+}

@@ -1,0 +1,148 @@
+//! What the picker offers: the tasks that can be taken, those that cannot, and a preview of each.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::error;
+use crate::project::Project;
+use crate::queue::{Board, Candidate, Phase};
+use crate::report::why;
+use crate::sys::{clock, text};
+use crate::task::Task;
+use crate::words::Supervision;
+
+/// More than a screen holds, and little enough to wrap on every key.
+const PREVIEW_BYTES: usize = 16 * 1024;
+const WIDEST_ID: usize = 20;
+const ALWAYS_COUNTED: [Phase; 3] = [Phase::Ready, Phase::Waiting, Phase::Invalid];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub id: String,
+    /// One safe line, which is both shown and searched.
+    pub text: String,
+}
+
+pub struct PickerModel<'p> {
+    board: Board<'p>,
+    /// In queue order.
+    pub offered: Vec<Row>,
+    /// The unfinished tasks that cannot be picked.
+    pub withheld: Vec<Row>,
+    /// How many tasks each phase has, the most telling first.
+    counts: Vec<(usize, Phase)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Preview {
+    pub title: String,
+    pub facts: String,
+    /// Why it is not simply ready, and what can be done.
+    pub remarks: Vec<String>,
+    pub body: String,
+}
+
+fn rows(board: &Board, entries: &[(&str, Phase)]) -> Vec<Row> {
+    let widest = entries.iter().map(|(id, _)| text::width(id)).max().unwrap_or(0).min(WIDEST_ID);
+    let row = |&(id, phase): &(&str, Phase)| {
+        let task = board.list.task(id);
+        let priority = task.map_or("  ".to_owned(), |task| format!("P{}", task.priority));
+        let title = task.map(|task| &task.title).or_else(|| board.runs.of(id).map(|open| &open.run.title));
+        let tag = if phase == Phase::Ready { String::new() } else { format!("[{phase}] ") };
+        let padding = " ".repeat(widest.saturating_sub(text::width(id)));
+        let line = format!("{priority}  {id}{padding}  {tag}{}", title.map_or("", String::as_str));
+        Row { id: id.to_owned(), text: text::sanitize_line(&line).into_owned() }
+    };
+    entries.iter().map(row).collect()
+}
+
+fn facts(task: &Task) -> String {
+    let mut facts = vec![task.id.clone(), format!("priority {}", task.priority)];
+    facts.extend((task.supervision == Supervision::Unsupervised).then(|| task.supervision.to_string()));
+    facts.extend(task.coding_agent.iter().chain(&task.model).chain(&task.labels).cloned());
+    facts.join(" · ")
+}
+
+impl<'p> PickerModel<'p> {
+    pub fn load(project: &'p Project) -> Result<PickerModel<'p>> {
+        let board = Board::load(project)?;
+        let offered: Vec<(&str, Phase)> = board
+            .candidates()
+            .map(|candidate| match candidate {
+                Candidate::Queued(run) => (&*run.task_id, Phase::Queued),
+                Candidate::Fresh(task) => (&*task.id, Phase::Ready),
+            })
+            .collect();
+        let invalid = board.list.invalid.iter().filter_map(|file| Some((&*file.id, board.phase(&file.id)?)));
+        let mut withheld: Vec<(&str, Phase)> = invalid
+            .chain(board.list.tasks.iter().map(|task| (&*task.id, board.phase_of(task))))
+            .filter(|(_, phase)| !phase.is_over() && !matches!(phase, Phase::Ready | Phase::Queued))
+            .collect();
+        withheld.sort_by_key(|&(_, phase)| phase);
+        let rest = Phase::ALL.iter().filter(|phase| !ALWAYS_COUNTED.contains(phase));
+        let counts = ALWAYS_COUNTED.iter().chain(rest).filter_map(|phase| {
+            let count = offered.iter().chain(&withheld).filter(|(_, it)| it == phase).count();
+            (count > 0 || *phase == Phase::Ready).then_some((count, *phase))
+        });
+        let counts = counts.collect();
+        let (offered, withheld) = (rows(&board, &offered), rows(&board, &withheld));
+        Ok(PickerModel { board, offered, withheld, counts })
+    }
+
+    /// `3 ready · 1 waiting · 1 invalid · 4 other`: the phases that do not fit in `width` are folded into one.
+    pub fn counts(&self, width: usize) -> String {
+        let line = |named: usize, with_rest: bool| {
+            let (named, rest) = self.counts.split_at(named);
+            let rest: usize = rest.iter().map(|(count, _)| count).sum();
+            let named = named.iter().map(|(count, phase)| format!("{count} {phase}"));
+            named
+                .chain((with_rest && rest > 0).then(|| format!("{rest} other")))
+                .collect::<Vec<_>>()
+                .join(" · ")
+        };
+        let fewest = self.counts.iter().filter(|(_, phase)| ALWAYS_COUNTED.contains(phase)).count();
+        let mut lines = (fewest..=self.counts.len()).rev().map(|named| line(named, true));
+        lines.find(|line| text::width(line) <= width).unwrap_or_else(|| line(fewest, false))
+    }
+
+    /// How long it stays true if no file changes.
+    pub fn holds_for(&self) -> Duration {
+        self.board.runs.max_sleep(clock::FOREVER)
+    }
+
+    /// Why the task cannot be picked, if it cannot.
+    pub fn refusal(&self, id: &str) -> Option<String> {
+        match self.board.phase(id) {
+            Some(Phase::Ready | Phase::Queued) => None,
+            Some(Phase::Active) => Some(format!("{id} has been taken by someone else")),
+            Some(phase) => Some(format!("{id} cannot be picked: it is {phase}")),
+            None => Some(format!("{id} is gone")),
+        }
+    }
+
+    pub fn preview(&self, id: &str) -> Preview {
+        let task = self.board.list.task(id);
+        let mut body = self.board.project.tasks.document(id).map(|it| it.body()).unwrap_or_default();
+        body.truncate(body.floor_char_boundary(PREVIEW_BYTES));
+        // What picking it would run belongs in plain sight.
+        let commands = task.into_iter().flat_map(|task| [("run", &task.run), ("check", &task.check)]);
+        let commands = commands.filter_map(|(key, command)| Some(format!("{key}: {}", command.as_ref()?)));
+        let reasons = self.reasons(id).unwrap_or_else(|error| vec![error::describe(&error)]);
+        Preview {
+            title: task.map_or(id, |task| &task.title).to_owned(),
+            facts: task.map(facts).unwrap_or_default(),
+            remarks: reasons.into_iter().chain(commands).collect(),
+            body: body.trim().to_owned(),
+        }
+    }
+
+    fn reasons(&self, id: &str) -> Result<Vec<String>> {
+        if self.board.phase(id) == Some(Phase::Ready) {
+            return Ok(Vec::new());
+        }
+        let why = why::why(&self.board, &self.board.project.config()?, id)?;
+        let ways_out = why.next.iter().map(|way| format!("`{}`: {}", way.command, way.does));
+        Ok(why.reasons.iter().cloned().chain(ways_out).collect())
+    }
+}

@@ -1,0 +1,77 @@
+//! What opens worker windows: `crank tmux` and `crank start`.
+
+use std::process::{Command, Stdio};
+
+use anyhow::Result;
+
+use super::preflight;
+use crate::agent;
+use crate::config::Config;
+use crate::dispatch;
+use crate::project::Project;
+use crate::queue::{Board, Candidate, recover};
+use crate::report::why;
+use crate::store::LockName;
+use crate::sys::env;
+use crate::sys::process::{self, Probe};
+use crate::sys::tmux::{self, Pane, Tmux, launch};
+use crate::words::Supervision;
+
+pub struct Scaled {
+    pub added: usize,
+    pub running: usize,
+    /// The id of the repository's session, unless all its workers run elsewhere or have drained already.
+    pub session: Option<String>,
+    /// The pane of one of these workers in that session, which may hold other windows too.
+    pub pane: Option<String>,
+}
+
+/// Adds the workers that are missing from `count`, in the repository's session.
+pub fn scale_up(project: &Project, mode: Supervision, count: usize, drain: bool) -> Result<Scaled> {
+    tmux::require()?;
+    preflight(project, mode)?;
+    // Held until the new workers have registered, so that two callers do not both add them.
+    let _launch = project.store.lock(LockName::Launch)?;
+    recover::all(project)?;
+    let present = project.store.staying_workers(mode)?.len();
+    let mode_flag = format!("--mode={mode}");
+    let args: Vec<&str> = [mode_flag.as_str()].into_iter().chain(drain.then_some("--drain")).collect();
+    let opened: Vec<_> = (present..count)
+        .map(|_| dispatch::open_worker(project, &args, None, "starting"))
+        .collect::<Result<_>>()?;
+    let added = opened.into_iter().map(dispatch::StartingWorker::wait).collect::<Result<Vec<_>>>()?.len();
+    let session = launch::find_session(&Tmux::default(), &project.paths.fingerprint())?;
+    let is_there = |pane: &Pane| pane.format("#{session_id}").ok() == session && pane.exists() == Probe::Yes;
+    let workers = project.store.staying_workers(mode)?;
+    let pane = workers.into_iter().filter_map(|worker| worker.pane).find(is_there).map(|pane| pane.id);
+    Ok(Scaled { added, running: present + added, session, pane })
+}
+
+/// Fails if the agent that would do this candidate cannot be started.
+pub(super) fn require_agent(
+    board: &Board,
+    config: &Config,
+    candidate: Candidate,
+    wanted: Option<&str>,
+) -> Result<()> {
+    match wanted {
+        Some(name) => agent::choose(config, &board.project.home, Some(name)).map(drop),
+        None => why::agent_for(board, config, candidate).transpose().map(drop),
+    }
+}
+
+/// `crank-pick`, with the chosen id on a pipe.
+pub fn picker(project: &Project, message: Option<&str>) -> Command {
+    let mut command = process::command(env::binary("crank-pick"));
+    command.current_dir(&project.home).stdout(Stdio::piped());
+    command.args(message.map(|message| format!("--message={message}")));
+    command
+}
+
+/// `crank start`: returns once the task is running.
+pub fn start(project: &Project, id: &str, agent: Option<&str>) -> Result<Pane> {
+    let (config, board) = (project.config()?, Board::load(project)?);
+    require_agent(&board, &config, board.chosen_for_window(id, &config.limits)?, agent)?;
+    project.git().require_identity()?;
+    dispatch::start(project, id, agent)
+}

@@ -1,0 +1,145 @@
+//! Semi-auto: one chosen task in a window of its own, and then a shell in its worktree.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::{Options, Worker};
+use crate::dispatch::StartupStatus;
+use crate::error::{Exit, failure};
+use crate::queue::{Board, Candidate, LockedRun, Ownership, Runs};
+use crate::run::{Bucket, Outcome, Run};
+use crate::steps;
+use crate::store::events::Kind;
+use crate::sys::process::{self, Foreground, terminal};
+use crate::sys::{clock::Time, console, env, text};
+
+/// How often the worker behind a shell looks whether its task has moved on.
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// Output this soon after a shell's start is its prompt, and no sign of a person.
+const SHELL_START: Duration = Duration::from_secs(10);
+
+impl<'p> Worker<'p> {
+    pub(super) fn run_single(&mut self, id: &str, options: &Options) -> Result<()> {
+        self.project.require_base(&self.base_at_start)?;
+        let held = if options.queued {
+            let run = Runs::load(self.project)?.of(id).map(|open| open.run.clone());
+            match run.map(|run| self.wait_to_go_on(&run)).transpose()?.flatten() {
+                Some(held) => held,
+                // A window that has run nothing is of no use as a shell.
+                None => {
+                    self.host.reply(&StartupStatus::of(&failure("its worker was stopped", "")));
+                    return Ok(());
+                }
+            }
+        } else {
+            self.take_chosen(id, options.agent.as_deref())?
+        };
+        let mut run = self.work_on(held)?;
+        while run.bucket == Bucket::Queued
+            && let Some(held) = self.wait_to_go_on(&run)?
+        {
+            run = self.work_on(held)?;
+        }
+        self.project.store.log_event(Kind::Idle, None, None);
+        self.host.reply(&match run.ending.as_ref().map(|ending| ending.outcome) {
+            Some(Outcome::Failed) => {
+                StartupStatus::of(&failure(format!("{id} {}", steps::summary(&run)), ""))
+            }
+            _ => StartupStatus::Running,
+        });
+        self.waker.forget_interrupt();
+        if self.is_told_to_stop() || !terminal::has_keyboard() {
+            return Ok(());
+        }
+        self.leave_shell(&run)
+    }
+
+    /// The run may have to wait for a slot, another task or the end of a usage limit. `None` if it is no
+    /// longer this window's to do.
+    fn wait_to_go_on(&mut self, run: &Run) -> Result<Option<LockedRun<'p>>> {
+        let (id, mut last_said) = (&run.task_id, None);
+        loop {
+            self.project.watch(&mut self.waker);
+            let limit =
+                run.not_before.and(run.agent_name()).and_then(|it| self.project.store.limited_until(it));
+            let is_queued = |runs: &Runs| runs.with(Ownership::Queued).any(|queued| queued.id == run.id);
+            if self.is_told_to_stop() || !is_queued(&Runs::load(self.project)?) {
+                return Ok(None);
+            }
+            match limit.is_none().then(|| self.take_chosen(id, None)) {
+                Some(Err(error)) if Exit::of(&error) == Exit::Refused => {}
+                Some(taken) => return taken.map(Some),
+                None => {}
+            }
+            let board = Board::load(self.project)?;
+            let obstacle = limit
+                .map(|until| format!("its agent is at its usage limit until {}", until.local("%F %H:%M")))
+                .or_else(|| board.window_obstacle(Candidate::Queued(run), &self.config.limits));
+            if let Some(obstacle) = obstacle.as_ref().filter(|_| obstacle != last_said) {
+                self.host.label(&run.window_name(), &run.title);
+                console::say(&format!("{id} waits, and goes on here by itself: {obstacle}"));
+                self.host.reply(&StartupStatus::Waiting { obstacle: obstacle.clone() });
+            }
+            last_said = obstacle;
+            let due = limit.map(|time| time.remaining()).or(last_said.is_none().then_some(POLL_INTERVAL));
+            let nap = board.runs.max_sleep(self.host.spawn_tick_if_due(&self.config));
+            self.waker.wait(due.map_or(nap, |left| left.min(nap)));
+        }
+    }
+
+    /// The worker stays behind the shell, so that reminders fire even when no other worker runs.
+    fn leave_shell(&mut self, run: &Run) -> Result<()> {
+        self.host.unregister();
+        self.waker.stop_watching();
+        let worktree = run.worktree.as_ref().map(|workspace| &workspace.path).filter(|path| path.exists());
+        let dir = worktree.unwrap_or(&self.project.home);
+        console::say(&format!(
+            "`crank why {}` says what can be done next. This is a shell in {}",
+            run.task_id,
+            dir.display()
+        ));
+        let mut command = process::command(env::user_shell());
+        command.current_dir(dir).env("PWD", dir).env("PATH", env::path_with_binaries());
+        let (mut shell, started) = (Foreground::start(command)?, Time::now());
+        let has_landed = run.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::Closed);
+        while !has_landed && !self.has_moved_on(run) {
+            self.waker.wait(self.host.spawn_tick_if_due(&self.config).min(POLL_INTERVAL));
+            self.waker.forget_interrupt();
+            if shell.poll().is_some() || self.is_told_to_stop() {
+                return Ok(());
+            }
+        }
+        if !has_landed {
+            // Each answer opens a new window, so the old ones would pile up, under names that no longer hold.
+            // After a cancel the work stays in the worktree, and no other window leads there.
+            let is_given_up = self.project.store.ledger_entry(&run.task_id).failure.is_some();
+            if !is_given_up && self.is_unused(&shell, started) {
+                return Ok(());
+            }
+            self.host.label(&format!("{} shell", text::truncate(&run.task_id, 24)), &run.title);
+        }
+        self.wait_for_child(&mut shell);
+        Ok(())
+    }
+
+    /// Whether the task has been answered, retried, landed or closed since this window left it.
+    fn has_moved_on(&self, left: &Run) -> bool {
+        let Ok(runs) = Runs::load(self.project) else { return false };
+        let progress = |run: &Run| (run.id.clone(), run.attempts.len(), run.answers.len());
+        match runs.of(&left.task_id) {
+            Some(open) => progress(&open.run) != progress(left),
+            None => left.ending.is_none() || self.project.store.ledger_entry(&left.task_id).failure.is_none(),
+        }
+    }
+
+    /// Whether the shell's window is out of view, has been still since its start, and runs nothing.
+    fn is_unused(&self, shell: &Foreground, started: Time) -> bool {
+        // Selecting a window counts as activity in it.
+        let last_activity = "#{?window_active_clients,in view,#{window_activity}}";
+        let seconds =
+            self.host.me.pane.as_ref().and_then(|pane| pane.format(last_activity).ok()?.parse().ok());
+        seconds.is_some_and(|seconds: i64| Time(seconds * 1000) <= started.plus(SHELL_START))
+            && shell.is_alone()
+    }
+}

@@ -1,0 +1,41 @@
+//! Where a branch's own work begins, also after the base has been reset or rewritten under it.
+//!
+//! git alone would then take the commits that the base has lost for the task's, and bring them back.
+
+use anyhow::Result;
+
+use crate::run::Lease;
+use crate::sys::git::{self, Git};
+use crate::sys::text;
+
+/// The commit that the branch at `tip` was given, if `base` no longer has it and nobody has merged the two since.
+pub fn lost(git: &Git, workspace: &Lease, base: &str, tip: &str) -> Result<Option<String>> {
+    let Some(fork) = &workspace.fork else { return Ok(None) };
+    if git.contains(base, fork)? || !git.contains(tip, fork)? {
+        return Ok(None);
+    }
+    let is_unmerged = git.merge_base(base, tip)?.map_or(Ok(true), |shared| git.is_ancestor(&shared, fork))?;
+    Ok(is_unmerged.then(|| fork.clone()))
+}
+
+/// What to compare the branch with, to see its work alone.
+pub fn start(git: &Git, workspace: &Lease, tip: &str) -> Result<Option<String>> {
+    let Some(base) = git.branch_tip(&workspace.base)? else {
+        return workspace.fork.as_deref().map_or(Ok(None), |fork| git.merge_base(fork, tip));
+    };
+    lost(git, workspace, &base, tip)?.map_or_else(|| git.merge_base(&base, tip), |fork| Ok(Some(fork)))
+}
+
+/// What to merge the branch with: `base`, or a commit with its tree that reads as taking the lost commits back.
+pub fn to_merge(git: &Git, workspace: &Lease, base: &str, tip: &str) -> Result<String> {
+    let Some(fork) = lost(git, workspace, base, tip)? else { return Ok(base.to_owned()) };
+    git.commit_tree(&git.tree_of(base)?, &[base, &fork], &format!("{} as it is now", workspace.base))
+}
+
+/// How a person takes the lost commits out of the branch.
+pub fn rebase_hint(workspace: &Lease, fork: &str) -> String {
+    let (base, fork) = (text::quoted(&workspace.base), git::short(fork));
+    format!(
+        "it builds on commits that are no longer on `{base}`; `git rebase --onto {base} {fork}` leaves them out"
+    )
+}

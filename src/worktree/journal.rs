@@ -1,0 +1,184 @@
+//! git commands that can be cut short with others left to clear up after them.
+//!
+//! Each is written down under `intents/` first. Whoever next takes the lock that it ran under waits for
+//! its processes, and repairs what it left.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, time::Duration};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::project::Project;
+use crate::runner::RunContext;
+use crate::store::LockName;
+use crate::sys::git::{self, FastForward, Git, paths::RepoPaths, stale_locks};
+use crate::sys::{clock::Time, crash, files, lock::Lock, process::Captured, text};
+
+/// File times lag behind the clock by up to this much.
+const FILE_TIME_LAG: Duration = Duration::from_millis(20);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "name", rename_all = "snake_case")]
+pub enum Action {
+    AddWorktree { path: PathBuf },
+    Forward(FastForward),
+    MoveBranch { branch: String },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Intent {
+    /// The mark on the command's processes.
+    mark: String,
+    action: Action,
+}
+
+/// Marks the error of a repair that a later try may well get through.
+#[derive(Debug)]
+pub struct RecoveryPending;
+
+impl fmt::Display for RecoveryPending {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a git command of crank's was cut short, and cannot be cleared up yet")
+    }
+}
+
+/// The place for one intent, guarded by one lock.
+pub struct Journal<'p> {
+    project: &'p Project,
+    path: PathBuf,
+}
+
+pub fn intent_path(project: &Project, name: &str) -> PathBuf {
+    project.store.dir().join("intents").join(format!("{name}.json"))
+}
+
+fn clear_locks(project: &Project, found: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    stale_locks::clear(&project.paths.common_dir, found, &project.store.lock_path(LockName::Sweep))
+}
+
+impl<'p> Journal<'p> {
+    fn named(project: &'p Project, name: &str) -> Journal<'p> {
+        Journal { project, path: intent_path(project, name) }
+    }
+
+    /// Under the landing lock.
+    pub fn of_base(project: &'p Project) -> Journal<'p> {
+        Journal::named(project, "base")
+    }
+
+    /// Under the git lock.
+    pub fn of_worktrees(project: &'p Project) -> Journal<'p> {
+        Journal::named(project, "worktrees")
+    }
+
+    /// Under the lock of the task's run.
+    pub fn of_task(project: &'p Project, id: &str) -> Journal<'p> {
+        Journal::named(project, &format!("task-{}", text::safe_name(id)))
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.path.exists()
+    }
+
+    /// Runs the command that does `action`. If it fails, nothing of it is left.
+    pub fn run(&self, git: &Git, action: Action, args: &[&str]) -> Result<Captured> {
+        let mark = git.mark().map_or_else(|| format!("{}/git", text::random_name(12)), str::to_owned);
+        let (git, intent) = (&git.clone().marked(mark.clone()), Intent { mark, action });
+        files::write_json(&self.path, &intent)?;
+        crash::point("intent");
+        let output = git.output(args, b"");
+        match output.as_ref().ok().and_then(Captured::code) {
+            Some(0) => {}
+            // A git that exits by itself frees its locks, so any that are there are someone else's.
+            Some(_) => self.take_back(git, &intent.action).context(RecoveryPending)?,
+            None => self.recover_interrupted(git)?,
+        }
+        files::remove(&self.path)?;
+        output
+    }
+
+    /// Clears up after a command that was cut short, if there was one.
+    pub fn recover_interrupted(&self, git: &Git) -> Result<()> {
+        let Some(began) = files::modified(&self.path) else { return Ok(()) };
+        // A damaged intent proves nothing, so nothing is repaired on its word.
+        if let Ok(Some(Intent { mark, action })) = files::read_json(&self.path) {
+            let git = git.clone().marked(mark.clone());
+            let repair = || {
+                git::await_marked(&mark)?;
+                clear_locks(self.project, stale_locks::made_since(began, self.locks_taken(&git, &action)?))?;
+                self.take_back(&git, &action)
+            };
+            repair().context(RecoveryPending)?;
+        }
+        files::remove(&self.path).map(drop)
+    }
+
+    /// The locks that `action` takes outside crank's own branches and worktrees.
+    fn locks_taken(&self, git: &Git, action: &Action) -> Result<Vec<PathBuf>> {
+        let common_dir = &self.project.paths.common_dir;
+        let mut taken = stale_locks::of_all_refs(common_dir).to_vec();
+        match action {
+            Action::AddWorktree { .. } => {}
+            Action::MoveBranch { branch } => {
+                taken.extend([stale_locks::of_branch(common_dir, branch), common_dir.join("HEAD.lock")]);
+            }
+            Action::Forward(forward) => {
+                taken.push(stale_locks::of_branch(common_dir, &forward.branch));
+                // git lets go of the index before it moves the branch.
+                let index = forward.is_pending(git)?.then_some("index.lock");
+                let names = ["HEAD.lock", "ORIG_HEAD.lock", "AUTO_MERGE.lock"].into_iter().chain(index);
+                if let Some(checkout) = RepoPaths::at(&forward.checkout) {
+                    taken.extend(names.map(|name| checkout.git_dir.join(name)));
+                }
+            }
+        }
+        Ok(taken)
+    }
+
+    fn take_back(&self, git: &Git, action: &Action) -> Result<()> {
+        let common_dir = &self.project.paths.common_dir;
+        // The path comes from the state, where an agent can write.
+        let is_ours =
+            |checkout: &Path| RepoPaths::at(checkout).is_some_and(|it| it.common_dir == *common_dir);
+        match action {
+            Action::AddWorktree { path } if crate::worktree::remove::is_cranks_place(self.project, path) => {
+                git::forget_worktree(common_dir, path)
+            }
+            Action::Forward(forward) if is_ours(&forward.checkout) && forward.is_pending(git)? => {
+                forward.take_back(git)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The lock on the repository's list of worktrees, which a half-made one would make unreadable.
+pub fn lock_git(project: &Project) -> Result<Lock> {
+    let lock = project.store.lock(LockName::Git)?;
+    Journal::of_worktrees(project).recover_interrupted(&project.git())?;
+    Ok(lock)
+}
+
+/// Clears up after the run's own gits, its agent's too. None of the run's processes is alive.
+pub fn remove_stale_locks(work: &RunContext) -> Result<()> {
+    let Some(workspace) = &work.run.worktree else { return Ok(()) };
+    let (project, run) = (work.project, &work.run);
+    let common_dir = &project.paths.common_dir;
+    let began = Time(run.created.0 - FILE_TIME_LAG.as_millis() as i64);
+    let mut found = stale_locks::made_since(began, stale_locks::of_all_refs(common_dir));
+    found.push(stale_locks::of_branch(common_dir, &workspace.branch));
+    found.push(common_dir.join(format!("refs/crank/landed/{}.lock", run.id)));
+    found.extend(stale_locks::within(&common_dir.join(format!("refs/crank/rescue/{}", run.id))));
+    if crate::worktree::prepare::is_worktree(project, &workspace.path) {
+        found.extend(RepoPaths::at(&workspace.path).iter().flat_map(|it| stale_locks::within(&it.git_dir)));
+    }
+    // A lock that may be held is left for git to complain of, should it be in the way at all.
+    match clear_locks(project, found) {
+        Ok(removed) => removed.iter().for_each(|lock| {
+            work.log(&format!("removed {}, which a killed git left behind", lock.display()));
+        }),
+        Err(error) => work.log(&format!("{error:#}")),
+    }
+    Journal::of_task(project, &run.task_id).recover_interrupted(&work.repo_git())
+}

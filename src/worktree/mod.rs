@@ -1,0 +1,10 @@
+//! A run's checkout: leasing it, committing in it, and saving what is in it.
+
+pub mod commit;
+pub mod diff;
+pub mod fork_point;
+pub mod journal;
+pub mod prepare;
+pub mod remove;
+pub mod rescue;
+pub mod submodules;
