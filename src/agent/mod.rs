@@ -11,12 +11,13 @@ mod limit_reset;
 mod opencode;
 mod progress;
 pub mod prompt;
+mod select;
 
 use std::{path::Path, time::Duration};
 
 use anyhow::Result;
 
-use self::{adapter::Launcher, custom::Custom};
+use self::{adapter::Launcher, custom::Custom, select::Selection};
 pub use self::{
     adapter::{Adapter, Harness, Invocation, Request, SessionMode},
     progress::{Progress, Turn},
@@ -24,7 +25,9 @@ pub use self::{
 use crate::config::{AgentConfig, Config};
 use crate::error::failure;
 use crate::run::agent_event::Hook;
+use crate::store::flags::UsageLimit;
 use crate::sys::clock::Time;
+use crate::task::Task;
 
 /// In the order in which the default is looked for. Each is also the name of its program.
 pub const BUILT_IN: [&str; 4] = [claude::NAME, codex::NAME, opencode::NAME, gemini::NAME];
@@ -33,6 +36,9 @@ const DEFAULT_USAGE_WAIT: Duration = Duration::from_mins(15);
 pub struct Agent {
     pub name: String,
     pub adapter: Box<dyn Adapter>,
+    pub model: Option<String>,
+    /// The usage limit that it is at.
+    pub limit: Option<UsageLimit>,
     settings: AgentConfig,
 }
 
@@ -51,21 +57,36 @@ pub fn read_hook(agent: &str, payload: &serde_json::Value) -> Option<Hook> {
     built_in(agent, Launcher::default())?.read_hook(payload)
 }
 
-/// The agent that would do a task: the one asked for, else the config's, else the first that is installed.
+/// Returns the agent that is asked for, else the default one.
 pub fn choose(config: &Config, home: &Path, wanted: Option<&str>) -> Result<Agent> {
-    if let Some(name) = wanted.or(config.agent.as_deref()) {
-        return named(config, home, name);
+    let name = wanted.or_else(|| select::default_name(config, |name| named(config, home, name).is_ok()));
+    named(config, home, name.ok_or_else(none_installed)?)
+}
+
+/// Returns the agent that [`select::select`] gives the task, or `None` for a task with its own command.
+pub fn for_task(
+    config: &Config,
+    home: &Path,
+    task: &Task,
+    chosen: Option<&str>,
+    limits: &[UsageLimit],
+) -> Result<Option<Agent>> {
+    match select::select(config, task, chosen, limits, |name| named(config, home, name).is_ok()) {
+        Selection::OwnCommand => Ok(None),
+        Selection::NoneInstalled => Err(none_installed()),
+        Selection::Agent { name, model, limit } => Ok(Some(Agent {
+            model: model.map(str::to_owned),
+            limit: limit.cloned(),
+            ..named(config, home, name)?
+        })),
     }
-    if let Some(agent) = BUILT_IN.iter().find_map(|name| named(config, home, name).ok()) {
-        return Ok(agent);
-    }
-    match config.agents.keys().collect::<Vec<_>>()[..] {
-        [only] => named(config, home, only),
-        _ => Err(failure(
-            format!("no agent is configured, and none of {} is installed", BUILT_IN.join(", ")),
-            "install one, set `agent` in .crank/config.toml, or give the task a `run:` command",
-        )),
-    }
+}
+
+fn none_installed() -> anyhow::Error {
+    failure(
+        format!("no agent is configured, and none of {} is installed", BUILT_IN.join(", ")),
+        "install one, set `agent` in .crank/config.toml, or give the task a `run:` command",
+    )
 }
 
 fn named(config: &Config, home: &Path, name: &str) -> Result<Agent> {
@@ -93,7 +114,7 @@ fn named(config: &Config, home: &Path, name: &str) -> Result<Agent> {
             "remove it, or give `command` in full, with {prompt} or {prompt_file}",
         ));
     };
-    Ok(Agent { name: name.to_owned(), adapter, settings })
+    Ok(Agent { name: name.to_owned(), adapter, model: None, limit: None, settings })
 }
 
 impl Agent {

@@ -17,7 +17,7 @@ pub const NUDGE: &str = "You have not reported yet. Carry on with the task, and 
 
 pub struct Prompt<'a> {
     pub run: &'a Run,
-    pub brief: &'a StartReason,
+    pub reason: &'a StartReason,
     pub body: &'a str,
     pub base: &'a str,
     pub check: Option<&'a str>,
@@ -57,8 +57,8 @@ impl Prompt<'_> {
         if !self.resumed && !self.commits.is_empty() {
             sections.push(format!("## Commits so far\n\n{}", self.commits));
         }
-        sections.extend(self.run.repair().map(|chore| self.repair(chore)).or_else(|| self.events()));
-        sections.extend(self.news().map(|news| format!("## Where things stand\n\n{news}")));
+        sections.extend(self.run.repair().map(|repair| self.repair(repair)).or_else(|| self.events()));
+        sections.extend(self.situation().map(|text| format!("## Where things stand\n\n{text}")));
         sections.push(self.how_to_report());
         sections.extend((!self.resumed).then(|| self.extra.to_owned()));
         sections.retain(|section| !section.trim().is_empty());
@@ -67,15 +67,15 @@ impl Prompt<'_> {
         sections.iter().map(ended).collect::<Vec<_>>().join("\n")
     }
 
-    fn repair(&self, chore: &Repair) -> String {
+    fn repair(&self, repair: &Repair) -> String {
         let base = self.base;
-        let what = if chore.conflicts.is_empty() {
+        let what = if repair.conflicts.is_empty() {
             format!(
                 "`{base}` has been merged into your branch, and now {}\n\nMake the two work together.",
-                chore.cause
+                repair.cause
             )
         } else {
-            let files: String = chore.conflicts.iter().map(|path| format!("- {path}\n")).collect();
+            let files: String = repair.conflicts.iter().map(|path| format!("- {path}\n")).collect();
             format!(
                 "A merge of `{base}` into your branch has been started, and these files conflict:\n\n{files}\n\
                  Resolve each so that both changes keep their intent, and leave no conflict markers."
@@ -99,10 +99,10 @@ impl Prompt<'_> {
         })
     }
 
-    fn news(&self) -> Option<String> {
+    fn situation(&self) -> Option<String> {
         const LOOK: &str =
             "Your work so far is in this worktree: look at `git status` and `git log`, then carry on.";
-        Some(match self.brief {
+        Some(match self.reason {
             StartReason::First | StartReason::Repair => return None,
             StartReason::Retry { after } => format!("An earlier try ended like this: {after}\n\n{LOOK}"),
             StartReason::CheckFailed { output } => {

@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use crate::project::Project;
 use crate::queue::Runs;
-use crate::run::{Bucket, Lane, RunId};
+use crate::run::{Bucket, Lane, Run, RunId};
 use crate::sys::{clock::Time, env, files};
-use crate::worktree::{journal, remove, rescue::RUN_TRAILER};
+use crate::worktree::{journal, rescue::RUN_TRAILER};
 
 const RUNS_KEPT: Duration = Duration::from_hours(30 * 24);
 /// A temporary file lives for a moment, unless its process was killed.
@@ -36,7 +36,7 @@ struct RunFiles {
 }
 
 fn remove(path: &Path) -> Result<()> {
-    if path.is_dir() { remove::delete_folder(path) } else { files::remove(path).map(drop) }
+    if path.is_dir() { files::force_remove_tree(path) } else { files::remove(path).map(drop) }
 }
 
 fn find_run_files(project: &Project) -> Result<BTreeMap<RunId, RunFiles>> {
@@ -93,7 +93,7 @@ fn prune_runs(project: &Project, dry_run: bool, pruned: &mut Pruned) -> Result<(
     for (id, remains) in remains.into_iter().filter(|(id, _)| !in_use.contains(id)) {
         let run = project.store.finished_run(&id).ok().flatten();
         let written = remains.record.iter().chain(&remains.others).filter_map(|path| files::modified(path));
-        let ended = run.as_ref().and_then(|run| Some(run.ending.as_ref()?.time));
+        let ended = run.as_ref().and_then(|run| run.ended());
         if ended.or_else(|| written.chain(remains.landed_ref).max()).is_none_or(|time| time.age() < RUNS_KEPT)
         {
             continue;
@@ -104,7 +104,8 @@ fn prune_runs(project: &Project, dry_run: bool, pruned: &mut Pruned) -> Result<(
                 unknown => unknown.insert(runs_in_history(project)?),
             };
             // Where the squash is gone, as after a reset, this ref is the only copy of the work.
-            let landed_nothing = run.and_then(|run| run.landed).is_some_and(|landed| landed.commit.is_none());
+            let landed_nothing =
+                run.as_ref().and_then(Run::landed).is_some_and(|landed| landed.commit.is_none());
             if landed_nothing || in_history.contains(id.as_str()) {
                 deletions += &format!("delete {LANDED}{id}\n");
                 pruned.landed_refs += 1;

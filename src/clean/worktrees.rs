@@ -1,7 +1,6 @@
 //! The worktrees and branches that runs have left, and which of them may go.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -14,10 +13,9 @@ use crate::queue::{Board, LockedBoard};
 use crate::run::{RunId, WorktreeState};
 use crate::store::LockName;
 use crate::sys::git::{self, Git};
-use crate::sys::{env, files, lock::Lock, process, text};
+use crate::sys::{lock::Lock, process, text};
 use crate::worktree::journal::{self, Journal};
-use crate::worktree::prepare::{BRANCH_FOLDER, is_worktree};
-use crate::worktree::{remove, rescue};
+use crate::worktree::{lease, remove, rescue};
 
 /// A worktree of crank's, and what has become of it.
 #[derive(Debug, Serialize)]
@@ -34,37 +32,10 @@ pub struct Leftover {
     pub saved: Vec<String>,
 }
 
-/// Every path at which crank has, or had, a worktree, with the safe name of its task.
-/// A damaged record or a crash can leave one that only its folder or git still knows of.
-fn find(board: &Board) -> Result<BTreeMap<PathBuf, String>> {
-    let project = board.project;
-    let real = |dir: PathBuf| dir.canonicalize().unwrap_or(dir);
-    let (dir, all_dirs) = (real(project.worktrees_dir()?), real(env::crank_home()?.join("worktrees")));
-    let mut paths: Vec<PathBuf> = files::names_in(&dir)?.iter().map(|name| dir.join(name)).collect();
-    paths.retain(|path| path.is_dir());
-    let listed = journal::lock_git(project).and_then(|_git| project.git().worktrees())?;
-    paths.extend(listed.into_iter().map(|worktree| worktree.path).filter(|path| path.starts_with(&all_dirs)));
-    let mut found = BTreeMap::new();
-    for path in paths {
-        let name = folder_name(&path);
-        found.insert(path, name.split('+').next().unwrap_or_default().to_owned());
-    }
-    for name in project.store.ledger_names()? {
-        found.extend(project.store.ledger_entry(&name).worktree.map(|workspace| (workspace.path, name)));
-    }
-    for run in board.runs.open.iter().map(|open| &open.run) {
-        found.extend(run.worktree.as_ref().map(|it| (it.path.clone(), text::safe_name(&run.task_id))));
-    }
-    Ok(found)
-}
-
-fn folder_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 pub fn clean(project: &Project, options: Options) -> Result<Vec<Leftover>> {
     let board = Board::load(project)?;
-    let mut found = if project.store.exists() { find(&board)? } else { BTreeMap::new() };
+    let mut found =
+        if project.store.exists() { lease::holders(project, &board.runs)? } else { BTreeMap::new() };
     if let Some(id) = options.task {
         found.retain(|_, name| *name == text::safe_name(id));
         if found.is_empty() {
@@ -111,9 +82,7 @@ impl Leftover {
         let (git, locked) = (project.git(), lock_out_runs(project, &self.task_id)?);
         let past = project.store.ledger_entry(&self.task_id);
         let workspace = past.worktree.filter(|workspace| workspace.path == self.path);
-        // A worktree's branch has the name of its folder, and crank took that name only if it was free.
-        let named_alike =
-            ['/', '-'].map(|joint| format!("{BRANCH_FOLDER}{joint}{}", folder_name(&self.path)));
+        let named_alike = lease::possible_branches(&self.path);
         let mut tip = None;
         for branch in workspace.as_ref().map_or(named_alike.to_vec(), |it| vec![it.branch.clone()]) {
             if let (None, Some(commit)) = (&tip, git.branch_tip(&branch)?) {
@@ -125,7 +94,7 @@ impl Leftover {
             Err(reason) => return Ok(Some(reason)),
         };
         let is_half_made = workspace.as_ref().is_some_and(|it| it.state == WorktreeState::Planned)
-            && !is_worktree(project, &self.path);
+            && !project.is_worktree(&self.path);
         let inside = (self.path.symlink_metadata().is_ok() && !is_half_made).then(|| git.in_dir(&self.path));
         if let Some(inside) = &inside {
             remove::require_removable(project, inside)?;

@@ -8,13 +8,14 @@ use clap::Parser;
 
 use super::{Format, RepoArg};
 use crate::config::Config;
+use crate::dispatch::eligibility::{self, Starter};
 use crate::error::{Exit, failure, refused};
 use crate::project::{BranchTrust, Project};
 use crate::queue::{
     Board, Candidate, Claimant, LockedBoard, LockedRun, Ownership, Phase, control, recover, shell_claim,
 };
 use crate::report::tasks::TaskRow;
-use crate::run::{Outcome, Owner};
+use crate::run::{Outcome, Owner, Release};
 use crate::sys::process::{Probe, ProcessId};
 use crate::sys::{clock, console, text, waker::Waker};
 use crate::task::Task;
@@ -66,13 +67,13 @@ pub fn crank_claim() -> Result<()> {
         Some(held) if !claim.command.is_empty() => shell_claim::run_command(held, &claim.command),
         Some(held) => {
             // The lock goes first: the reader may report on the task before this process has ended.
-            let id = held.run.task_id.clone();
+            let id = held.task_id.clone();
             drop(held);
             // A claim whose id nobody got could never be given back.
             console::write(line).inspect_err(|_| {
                 let held =
                     LockedRun::take(&project, &id, |tenure, _| tenure == Ownership::Claimed).ok().flatten();
-                let _ = held.map(|mut held| held.finish(Outcome::Released));
+                let _ = held.map(|held| held.release(Release::Finish(Outcome::Released)));
             })
         }
         None => console::write(line),
@@ -171,14 +172,15 @@ impl Claim {
             mode.is_none_or(|mode| mode == task.supervision)
                 && self.labels.iter().all(|label| task.labels.contains(label))
         };
-        let obstacle = |task| board.obstacle(Candidate::Fresh(task), &config.limits);
+        let obstacle =
+            |task| eligibility::wait_reason(board, config, Candidate::Fresh(task), Starter::Person);
         let Some(id) = &self.id else {
             if let Some(pause) = board.project.store.pause() {
                 return Err(Exit::Nothing
                     .because(format!("claiming is paused: {}", pause.reason), "`crank resume` goes on"));
             }
             let is_free =
-                move |task: &&'b Task| obstacle(task).or_else(|| foreign.task_blocker(&task.id)).is_none();
+                move |task: &&'b Task| obstacle(task).is_none() && foreign.task_blocker(&task.id).is_none();
             return Ok(Box::new(board.ready().filter(move |task| fits(task)).filter(is_free)));
         };
         let no_such_task = || refused(format!("there is no task `{id}`"), "`crank task list` shows the ids");
@@ -189,6 +191,7 @@ impl Claim {
             .filter(|_| phase == Phase::Ready)
             .ok_or_else(|| control::wrong_phase(id, phase, "claim"))?;
         match obstacle(task)
+            .map(|it| it.to_string())
             .or_else(|| (!fits(task)).then(|| "it does not match --label or --mode".to_owned()))
         {
             Some(why) => Err(refused(format!("cannot claim {id}: {why}"), "")),
@@ -213,6 +216,7 @@ fn nothing_ready(board: &Board, foreign: &BranchTrust) -> anyhow::Error {
             format!("these are invalid, and `crank why ID` says why: {}", text::abbreviate_list(&invalid))
         })
     };
-    let about_foreign = board.ready().find_map(|task| foreign.task_blocker(&task.id));
+    let about_foreign =
+        board.ready().find_map(|task| foreign.task_blocker(&task.id).map(|it| it.to_string()));
     Exit::Nothing.because("no task is ready", about_foreign.or_else(about_invalid).unwrap_or_default())
 }

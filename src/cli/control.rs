@@ -7,12 +7,11 @@ use super::{TaskId, require_person};
 use crate::agent::prompt;
 use crate::dispatch;
 use crate::error::{failure, refused};
-use crate::land::pr_record::PrRecord;
-use crate::pr;
+use crate::land::pr_record::{self, PrRecord};
 use crate::project::Project;
 use crate::queue::control::{self, Requeued};
 use crate::queue::nudge::{self, Delivery};
-use crate::queue::{Board, Phase};
+use crate::queue::{Board, Phase, pause};
 use crate::sys::{clock::Time, console};
 use crate::task::Status;
 use crate::tick::{self, Scope};
@@ -31,7 +30,7 @@ pub fn cancel(project: &Project, id: &str) -> Result<()> {
     console::say(&format!("{id} is cancelled; `crank retry {id}` takes it up again"));
     if PrRecord::is_open(project, id) {
         console::say("its pull request is being closed, unless it is merged already");
-        pr::poll_now(project, id)?;
+        pr_record::poll_now(project, id)?;
     }
     Ok(())
 }
@@ -99,15 +98,15 @@ impl Nudge {
 }
 
 pub fn pause(project: &Project) -> Result<()> {
-    control::pause(project, "by `crank pause`")?;
+    pause::pause(project, "by `crank pause`")?;
     console::say("claiming is paused; running tasks go on");
     Ok(())
 }
 
 pub fn resume(project: &Project) -> Result<()> {
     let was_limited = !project.store.usage_limits().is_empty();
-    tick::end_usage_limits(project, Time(i64::MAX))?;
-    let was_held = control::resume(project)? || was_limited;
+    pause::end_usage_limits(project, Time(i64::MAX))?;
+    let was_held = pause::resume(project)? || was_limited;
     console::say(if was_held { "claiming goes on" } else { "claiming was not paused" });
     Ok(())
 }

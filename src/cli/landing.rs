@@ -70,12 +70,12 @@ fn pager_instead(git: &Git) -> Result<Option<String>> {
 pub fn land(project: &Project, id: &str) -> Result<()> {
     require_person("land")?;
     let run = steps::approve(project, id)?;
-    if matches!(run.step, Step::PullRequest { .. }) {
+    if matches!(run.step(), Step::PullRequest { .. }) {
         return land_by_pull_request(project, id);
     }
-    match (run.bucket, run.ending.as_ref().map(|ending| ending.outcome)) {
+    match (run.bucket, run.outcome()) {
         (_, Some(Outcome::Closed)) => Ok(()),
-        (Bucket::Queued, _) if run.step.needs_agent() => {
+        (Bucket::Queued, _) if run.needs_agent() => {
             let then =
                 if run.repair().is_some() { "it lands once it is repaired" } else { "its check has failed" };
             console::say(&format!("{}; {then}", dispatch::dispatch(project, &run)?));
@@ -95,7 +95,7 @@ fn land_by_pull_request(project: &Project, id: &str) -> Result<()> {
     let board = Board::load(project)?;
     let stands = match (board.runs.of(id), board.require(id)?) {
         (_, Phase::Closed) => return Ok(()),
-        (Some(open), _) => steps::summary(&open.run),
+        (Some(open), _) => open.run.summary(),
         (None, phase) => format!("it is {phase}"),
     };
     Err(Exit::Refused

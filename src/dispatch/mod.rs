@@ -1,5 +1,6 @@
 //! Opening tmux windows for workers.
 
+pub mod eligibility;
 pub mod panes;
 
 use std::{path::Path, time::Duration};
@@ -7,15 +8,14 @@ use std::{path::Path, time::Duration};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Limits;
 use crate::error::{self, Exit, failure, refused};
 use crate::project::Project;
-use crate::queue::{Board, Candidate, Phase, control::wrong_phase};
-use crate::run::{Lane, Run};
+use crate::queue::{Board, Phase};
+use crate::run::{Bucket, Run};
 use crate::store::LockName;
 use crate::sys::tmux::launch::{Launch, Session};
 use crate::sys::tmux::{Pane, Tmux};
-use crate::sys::{clock, env, files, process::Probe, text};
+use crate::sys::{clock, console, env, files, process::Probe, text};
 use crate::words::Supervision;
 
 /// How often to make sure that a window which has not replied yet is still there.
@@ -111,55 +111,6 @@ impl StartingWorker {
     }
 }
 
-impl Board<'_> {
-    /// What a person's choice of this task would take, or why it cannot be had.
-    pub fn chosen(&self, id: &str, limits: &Limits) -> Result<Candidate<'_>> {
-        let phase = self.require(id)?;
-        let candidate = match (phase, self.runs.of(id), self.list.task(id)) {
-            (Phase::Queued, Some(open), _) => Candidate::Queued(&open.run),
-            (Phase::Ready | Phase::Failed, _, Some(task)) if self.runs.damage_of(id).is_none() => {
-                if self.blockers(task).next().is_some() {
-                    return Err(wrong_phase(id, Phase::Waiting, "start"));
-                }
-                Candidate::Fresh(task)
-            }
-            _ => return Err(wrong_phase(id, phase, "start")),
-        };
-        match self.obstacle(candidate, limits) {
-            Some(obstacle) => Err(refused(format!("cannot start {id}: {obstacle}"), "try again later")),
-            None => Ok(candidate),
-        }
-    }
-
-    /// Like [`Board::chosen`], for a window of its own, which needs a free slot unless it is for a chore.
-    pub fn chosen_for_window(&self, id: &str, limits: &Limits) -> Result<Candidate<'_>> {
-        let candidate = self.chosen(id, limits)?;
-        match self.slot_holders(candidate, limits) {
-            Some(running) => Err(refused(
-                format!("cannot start {id}: {} is running", running.join(", ")),
-                format!(
-                    "wait for it, run `crank cancel {}`, or raise `start_slots` under [limits]",
-                    running[0]
-                ),
-            )),
-            None => Ok(candidate),
-        }
-    }
-
-    fn slot_holders(&self, candidate: Candidate, limits: &Limits) -> Option<Vec<&str>> {
-        let is_chore = matches!(candidate, Candidate::Queued(run) if run.lane == Lane::Chore);
-        self.full_start_slots(limits).filter(|_| !is_chore)
-    }
-
-    /// Like [`Board::obstacle`], for a window of its own.
-    pub fn window_obstacle(&self, candidate: Candidate, limits: &Limits) -> Option<String> {
-        self.obstacle(candidate, limits).or_else(|| {
-            let holders = self.slot_holders(candidate, limits)?;
-            Some(format!("all `start_slots` are in use, by {}", text::abbreviate_list(&holders)))
-        })
-    }
-}
-
 /// Opens a window for one task: beside the caller's if that is in tmux.
 fn open_single(project: &Project, id: &str, flag: Option<&str>) -> Result<StartingWorker> {
     let task = format!("--task={id}");
@@ -202,4 +153,12 @@ pub fn dispatch(project: &Project, run: &Run) -> Result<String> {
         ),
         phase => format!("{id} is {phase}; `crank why {}` says more", text::quoted(id)),
     })
+}
+
+/// Dispatches a queued run that is supervised. No supervised worker claims work, so it would wait unseen.
+pub fn dispatch_if_supervised(project: &Project, run: &Run) -> Result<()> {
+    if run.bucket == Bucket::Queued && run.mode == Supervision::Supervised {
+        console::say(&dispatch(project, run)?);
+    }
+    Ok(())
 }

@@ -1,6 +1,13 @@
-//! The base branch: what may land on it, and moving it.
+//! The base branch: what may land on it, and moving it. A landing is build, verify and publish.
 
 pub mod base;
+pub mod candidate;
+pub mod lock;
+pub mod mode;
 pub mod pr_record;
+pub mod publish;
 pub mod review;
+pub mod task_file;
 pub mod undo;
+mod undo_intent;
+pub mod verify;

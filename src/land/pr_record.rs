@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::error::failure;
-use crate::pr::api::PrSummary;
 use crate::project::Project;
 use crate::run::{Disposition, Run, RunId};
+use crate::store::polls::Poll;
 use crate::sys::{files, github::Repo, text};
 
 const OPEN: &str = "open";
@@ -58,6 +58,21 @@ pub struct Merge {
     pub into: String,
 }
 
+/// Where the pull request's head or its base was last fetched to. Per task, so that looks do not collide.
+pub fn fetched_ref(task_id: &str, what: &str) -> String {
+    format!("refs/crank/pr/{}/{what}", text::safe_name(task_id))
+}
+
+pub fn schedule(project: &Project, task_id: &str) -> Poll {
+    project.store.poll("pr", task_id)
+}
+
+/// Has the task's pull request polled now, in another process, even if no worker is left to do so.
+pub fn poll_now(project: &Project, task_id: &str) -> Result<()> {
+    schedule(project, task_id).poll_now()?;
+    project.spawn_tick()
+}
+
 fn folder(project: &Project, name: &str) -> Result<PathBuf> {
     Ok(project.private_dir()?.join("pull-requests").join(name))
 }
@@ -85,7 +100,7 @@ impl PrRecord {
 
     /// What GitHub says became of it, which a cancel alone does not settle.
     pub fn disposition_for(&self, run: &Run) -> Option<Disposition> {
-        run.ending.as_ref().and(self.merge.as_ref().map(|_| Disposition::Merged).or(self.disposition))
+        run.outcome().and(self.merge.as_ref().map(|_| Disposition::Merged).or(self.disposition))
     }
 
     pub fn is_open(project: &Project, task_id: &str) -> bool {
@@ -143,16 +158,6 @@ impl PrRecord {
 
     pub fn number(&self) -> Result<u64> {
         self.number.context("the task has no pull request")
-    }
-
-    /// Which of the branch's pull requests, the newest first, is the one for the work at `tip`.
-    pub fn own_among<'l>(&self, listed: &'l [PrSummary], tip: &str) -> Option<&'l PrSummary> {
-        // One that was merged with other work belongs to the task's past, before it was reopened. The head
-        // alone cannot tell, since anyone may have updated or rebased the branch.
-        let is_own = |it: &&PrSummary| {
-            !it.is_merged() || it.head.sha == tip || self.last_before.is_some_and(|last| it.number > last)
-        };
-        listed.iter().find(|it| it.is_open()).or(listed.first().filter(is_own))
     }
 
     /// From the id alone: the local branch's name can change between runs, and an agent can write it.

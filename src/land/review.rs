@@ -1,134 +1,156 @@
-//! Why a person should look at work before it lands, although it has passed its check.
+//! Finding the reasons why a person must look at work before it lands.
 
 use anyhow::Result;
 
-use crate::config::LandMode;
-use crate::pr;
+use super::candidate::{MergeCandidate, Push};
+use super::mode;
+use crate::config::{Config, LandMode};
+use crate::run::{Repair, ReviewReason};
 use crate::runner::RunContext;
-use crate::steps::check;
-use crate::sys::{git, text};
-use crate::task::{Folder, Status};
-use crate::worktree::{fork_point, prepare, submodules};
+use crate::sys::git::{self, Git};
+use crate::task::Status;
+use crate::worktree::{copy, fork_point, submodules};
 
-type Doubt = Result<Option<String>>;
+/// The reasons found so far.
+#[derive(Default)]
+struct Reasons(Vec<ReviewReason>);
 
-fn about<T: AsRef<str>>(paths: &[T], sentence: impl FnOnce(String) -> String) -> Option<String> {
-    (!paths.is_empty()).then(|| sentence(text::abbreviate_list(paths)))
+impl Reasons {
+    fn add(&mut self, reason: fn(Vec<String>) -> ReviewReason, paths: Vec<String>) {
+        if !paths.is_empty() {
+            self.0.push(reason(paths));
+        }
+    }
+
+    fn add_protected(&mut self, config: &Config, changed: &[String]) {
+        self.add(
+            ReviewReason::ProtectedFiles,
+            changed.iter().filter(|path| config.protects(path)).cloned().collect(),
+        );
+    }
 }
 
-/// Of the branch by itself, when its report comes in.
-pub fn on_report(work: &RunContext, tip: &str, no_changes: bool) -> Doubt {
-    if work.run.approved {
-        return Ok(None);
+/// Judges the branch at `tip` when its author has reported it done.
+pub fn of_report(ctx: &RunContext, tip: &str, no_changes: bool) -> Result<Vec<ReviewReason>> {
+    let mut reasons = of_worktree(ctx)?;
+    if ctx.task.run.is_none() && !no_changes && changes_nothing(ctx, tip)? {
+        reasons.push(ReviewReason::NoChanges);
     }
-    if let Some(doubt) = cancelled_by_hand(work) {
-        return Ok(Some(doubt));
+    if mode::of_run(ctx) == LandMode::Review {
+        let is_unchecked = mode::is_unchecked(ctx.config, &ctx.task);
+        reasons.push(if is_unchecked { ReviewReason::NoCheck } else { ReviewReason::ReviewMode });
     }
-    if let Some(doubt) = about_contents(work)? {
-        return Ok(Some(doubt));
+    Ok(reasons)
+}
+
+/// Judges what a repair has made of the branch, which whoever approved the work has not seen.
+pub fn of_repair(ctx: &RunContext, repair: &Repair, tip: &str) -> Result<Vec<ReviewReason>> {
+    let mut reasons = Reasons(of_worktree(ctx)?);
+    let git = ctx.git()?;
+    let unlike_base = git.changed_paths(&repair.base, tip)?;
+    let mut by_repair = git.changed_paths(&repair.before, tip)?;
+    by_repair.retain(|path| unlike_base.contains(path));
+    reasons.add_protected(ctx.config, &by_repair);
+    if ctx.task.run.is_none() && changes_nothing(ctx, tip)? {
+        reasons.0.push(ReviewReason::RepairLeftNothing(ctx.run.id.clone()));
     }
-    // A task's own command is a person's word already.
-    let is_agents_work = work.task.run.is_none();
-    let doubt = if is_agents_work && !no_changes && changes_nothing(work, tip)? {
-        "it reported done, but changed nothing"
-    } else if is_agents_work && work.check_command().is_none() && !pr::is_wanted(work) {
-        "done, but no `check` is configured to prove it"
-    } else if work.config.land.mode(work.run.mode) == LandMode::Review && !pr::is_wanted(work) {
-        "done, and ready for your review"
+    if mode::is_unchecked(ctx.config, &ctx.task) {
+        reasons.0.push(ReviewReason::RepairUnchecked);
+    }
+    Ok(reasons.0)
+}
+
+/// Judges what the base would get.
+pub fn of_candidate(ctx: &RunContext, candidate: &MergeCandidate) -> Result<Vec<ReviewReason>> {
+    let mut reasons = Reasons::default();
+    reasons.add_protected(ctx.config, &candidate.changed);
+    let mut marked = new_conflict_markers(&ctx.git()?, &candidate.onto, &candidate.tree)?;
+    // The merge itself has put markers into the files that conflict.
+    marked.retain(|path| !candidate.conflicts.contains(path));
+    reasons.add(ReviewReason::ConflictMarkers, marked);
+    Ok(reasons.0)
+}
+
+/// Judges what a push would add to the pull request. It can start the repository's workflows.
+pub fn of_push(ctx: &RunContext, push: &Push) -> Result<Vec<ReviewReason>> {
+    let git = ctx.git()?;
+    let mut reasons = Reasons::default();
+    let mut changed = push.changed.clone();
+    if let Some(pushed) = push.remote_head() {
+        let unpushed = git.changed_paths(pushed, &push.tip)?;
+        changed.retain(|path| unpushed.contains(path));
     } else {
-        return Ok(None);
-    };
-    Ok(Some(doubt.to_owned()))
+        let base = ctx.project.require_base(&ctx.worktree()?.base)?;
+        reasons.0.extend(fork_point::rewritten_base(&git, ctx.worktree()?, &base, &push.tip)?);
+    }
+    reasons.add_protected(ctx.config, &changed);
+    let from = push.remote_head().unwrap_or(&push.fork);
+    reasons.add(ReviewReason::ConflictMarkers, new_conflict_markers(&git, from, &push.tip)?);
+    Ok(reasons.0)
 }
 
-/// Of what an agent or a command has left in the worktree, in its task or in a repair.
-pub fn about_contents(work: &RunContext) -> Doubt {
-    inner_repositories(work)?.map_or_else(|| copied_files(work), |doubt| Ok(Some(doubt)))
-}
-
-/// Of the branch merged with the commit `base`, which gives `tree` and changes the paths `changed`.
-pub fn once_merged(work: &RunContext, base: &str, tree: &str, changed: &[String]) -> Doubt {
-    if work.run.approved {
-        return Ok(None);
-    }
-    let protected: Vec<&String> = changed.iter().filter(|path| work.config.protects(path)).collect();
-    if let Some(doubt) = about(&protected, |paths| format!("it changes protected files: {paths}")) {
-        return Ok(Some(doubt));
-    }
-    conflict_markers(work, base, tree)
-}
-
-/// Of the branch at `tip`, whose commits a push would publish. `pushed` is what the remote has of it.
-pub fn before_push(work: &RunContext, start: &str, pushed: Option<&str>, tip: &str) -> Doubt {
-    let workspace = work.workspace()?;
-    if work.run.approved {
-        return Ok(None);
-    }
-    if pushed.is_none()
-        && let Some(lost) =
-            fork_point::lost(&work.git()?, workspace, &work.project.require_base(&workspace.base)?, tip)?
+/// Judges what lies in the worktree, and the task's status.
+fn of_worktree(ctx: &RunContext) -> Result<Vec<ReviewReason>> {
+    let git = ctx.git()?;
+    let base = git::branch_ref(&ctx.worktree()?.base);
+    let mut reasons = Reasons::default();
+    if matches!(ctx.project.tasks.read(&ctx.run.task_id), Some(Ok(task)) if task.status == Status::Cancelled)
     {
-        return Ok(Some(fork_point::rebase_hint(workspace, &lost)));
+        reasons.0.push(ReviewReason::CancelledInFile);
     }
-    conflict_markers(work, pushed.unwrap_or(start), tip)
+    // Uncommitted work in one would not land. Committed, it would point the base at a commit that nobody else has.
+    let mut inner = submodules::repositories(&git)?;
+    reasons.add(ReviewReason::UnpushedInnerWork, submodules::with_own_work(&git, &inner)?);
+    if !inner.is_empty() {
+        let known = submodules::known_to(&git, &base, &inner)?;
+        inner.retain(|name| !known.contains(name));
+    }
+    reasons.add(ReviewReason::NestedRepositories, inner);
+    reasons.add(ReviewReason::CopiedFiles, committed_copies(ctx, &git, &base)?);
+    Ok(reasons.0)
 }
 
-fn conflict_markers(work: &RunContext, from: &str, to: &str) -> Doubt {
-    let marked = check::new_conflict_markers(&work.git()?, from, to)?;
-    Ok(about(&marked, |paths| format!("it adds conflict markers to {paths}")))
+/// Returns the files from `copy` that the branch has stopped ignoring. They may be secrets.
+fn committed_copies(ctx: &RunContext, git: &Git, base: &str) -> Result<Vec<String>> {
+    let mut committed = Vec::new();
+    for path in copy::named_paths(&ctx.project.home, &ctx.config.copy)? {
+        let pathspec = format!(":(literal){}", path.to_string_lossy());
+        let args = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", base, "HEAD", "--", &pathspec];
+        let added = git.run_z(&args)?;
+        if !added.is_empty() && ctx.repo_git().ignores(&path)? {
+            committed.extend(added);
+        }
+    }
+    Ok(committed)
 }
 
 /// Whether the branch holds nothing beyond the base, its own task file and what `setup` wrote.
-pub fn changes_nothing(work: &RunContext, tip: &str) -> Result<bool> {
-    let (git, workspace) = (work.git()?, work.workspace()?);
-    let fork = fork_point::start(&git, workspace, tip)?;
-    // Nothing refers to that tree, so git may have pruned it.
-    let set_up =
-        workspace.setup_tree.as_ref().map(|tree| git.resolve(&format!("{tree}^{{tree}}"))).transpose()?;
-    let own_file = Folder::path_in_git(&work.run.task_id);
-    for start in fork.iter().chain(&set_up.flatten()) {
-        if git.changed_paths(start, tip)?.iter().all(|path| *path == own_file) {
+fn changes_nothing(ctx: &RunContext, tip: &str) -> Result<bool> {
+    let git = ctx.git()?;
+    let lease = ctx.worktree()?;
+    let mut starts = Vec::from_iter(fork_point::start(&git, lease, tip)?);
+    if let Some(tree) = &lease.setup_tree {
+        // Nothing refers to that tree, so git may have pruned it.
+        starts.extend(git.resolve(&format!("{tree}^{{tree}}"))?);
+    }
+    for start in starts {
+        if git.changed_paths(&start, tip)?.iter().all(|path| *path == ctx.run.task_path()) {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-fn cancelled_by_hand(work: &RunContext) -> Option<String> {
-    let task = work.project.tasks.read(&work.run.task_id).and_then(Result::ok);
-    let is_cancelled = task.is_some_and(|task| task.status == Status::Cancelled);
-    is_cancelled.then(|| "done, but its file says `status: cancelled`".to_owned())
-}
-
-/// Uncommitted, their content would not land; committed, the base would point at a commit that nobody else has.
-fn inner_repositories(work: &RunContext) -> Doubt {
-    let git = work.git()?;
-    let mut names = submodules::repositories(&git)?;
-    let unsafe_work = |paths| format!("it has work inside {paths} that is not committed and pushed");
-    if let Some(doubt) = about(&submodules::with_own_work(&git, &names)?, unsafe_work) {
-        return Ok(Some(doubt));
-    }
-    if !names.is_empty() {
-        let known = submodules::known_to(&git, &git::branch_ref(&work.workspace()?.base), &names)?;
-        names.retain(|name| !known.contains(name));
-    }
-    Ok(about(&names, |paths| {
-        format!("{paths} is a repository but no submodule, so none of its files would land")
-    }))
-}
-
-/// The branch has stopped ignoring what `copy` brought, which may be a secret.
-fn copied_files(work: &RunContext) -> Doubt {
-    let mut committed = Vec::new();
-    for path in prepare::named_by_copy(&work.project.home, &work.config.copy)? {
-        let (name, base) = (path.to_string_lossy(), git::branch_ref(&work.workspace()?.base));
-        let added = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", &base, "HEAD", "--"];
-        let added = work.git()?.run_z(&[&added[..], &[&format!(":(literal){name}")]].concat())?;
-        if !added.is_empty() && work.repo_git().ignores(&path)? {
-            committed.extend(added);
+/// Returns the files in which `to` has conflict markers that `from` had not.
+pub fn new_conflict_markers(git: &Git, from: &str, to: &str) -> Result<Vec<String>> {
+    const MARKER: &str = "^(<<<<<<<|>>>>>>>) ";
+    let diff = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--no-textconv", "--diff-filter=d"];
+    let mut found = Vec::new();
+    for path in git.run_z(&[&diff[..], &["-G", MARKER, from, to]].concat())? {
+        let pathspec = format!(":(literal){path}");
+        if git.run_optional(&["grep", "--quiet", "-E", MARKER, to, "--", &pathspec])?.is_some() {
+            found.push(path);
         }
     }
-    Ok(about(&committed, |paths| {
-        format!("it commits {paths}, which `copy` brought and your checkout ignores")
-    }))
+    Ok(found)
 }

@@ -1,25 +1,20 @@
 //! `crank undo`: one commit on the base that takes back what a task landed.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
-use super::base::{self, CommitRange, Move};
-use crate::alert::Cause;
+use super::base::{self, Move};
+use super::undo_intent::{self, Intent};
+use super::{lock::LandingLock, task_file};
 use crate::error::{failure, refused};
 use crate::project::Project;
 use crate::queue::{Board, Phase, control, recover};
-use crate::run::WorktreeState;
-use crate::steps::land::MAX_ROUNDS;
-use crate::store::{LockName, events::Kind};
+use crate::run::Run;
 use crate::sys::git::{self, Blob, Git, TransientError};
-use crate::sys::{console, crash, files, lock::Lock, process::Limit, text, waker::Waker};
+use crate::sys::{console, crash, files, process::Limit, text, waker::Waker};
 use crate::task::{self, Document, Folder, Status};
-use crate::worktree::{commit::TASK_TRAILER, journal, rescue::RUN_TRAILER};
+use crate::worktree::{commit::TASK_TRAILER, fast_forward::CommitRange, rescue::RUN_TRAILER};
 
 const UNDO_TRAILER: &str = "Crank-Undo";
-pub const UNFINISHED_ALERT: &str = "undo";
 
 #[derive(Debug)]
 pub struct Undone {
@@ -32,22 +27,6 @@ pub struct Undone {
     pub dependants: Vec<String>,
 }
 
-/// Written before the base moves, so that the task is reopened even if this process dies.
-#[derive(Serialize, Deserialize)]
-struct Intent {
-    task_id: String,
-    base: String,
-    commit: String,
-}
-
-fn intent_path(project: &Project) -> PathBuf {
-    journal::intent_path(project, "undo")
-}
-
-pub fn is_unfinished(project: &Project) -> bool {
-    intent_path(project).exists()
-}
-
 pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
     let config = project.config()?;
     // Where the config names none, the branch that is checked out just now need not be the base.
@@ -56,51 +35,44 @@ pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
     project.git().require_identity()?;
     recover::all(project)?;
     require_no_run(project, id)?;
-    let _landing = take_landing_lock(project, waker)?;
-    let limit = Limit { time: config.limits.check.0, give_up: &|| waker.told_to_quit() };
-    let git = project.git().marked(format!("undo.{}/git", text::random_name(8))).within(limit);
+    let git =
+        project.git().marked(format!("undo.{}/git", text::random_name(8))).within(config.limits.check.0);
+    let landing = take_landing_lock(project, &git, waker)?;
+    let give_up = || waker.told_to_quit();
+    let git = git.within(Limit { time: config.limits.check.0, give_up: &give_up });
     let dependants = dependants_built_on(&require_no_run(project, id)?, id);
-    TransientError::retry(|| base::settle(project, &git))?;
-    for _ in 0..MAX_ROUNDS {
+    for _ in 0..base::MAX_ROUNDS {
         let tip = project.require_base(&base)?;
         let reverted = landed_commit(project, &git, id, &base, &tip)?;
         let tree = reverted_tree(project, &git, id, &base, &reverted, &tip)?;
-        let commit = if tree == git.tree_of(&tip)? {
-            reopen(project, id, "nothing was left to revert")?;
-            None
-        } else {
-            let commit = git.commit_like_revert(&tree, &tip, &message(&git, id, &reverted)?)?;
-            match move_base(
-                project,
-                &git,
-                Intent { task_id: id.to_owned(), base: base.clone(), commit },
-                &tip,
-            )? {
-                None => continue,
-                commit => commit,
-            }
-        };
-        return Ok(Undone { base, reverted, commit, dependants });
+        if tree == git.tree_of(&tip)? {
+            undo_intent::reopen(project, id, "nothing was left to revert")?;
+            return Ok(Undone { base, reverted, commit: None, dependants });
+        }
+        let commit = git.commit_like_revert(&tree, &tip, &message(&git, id, &reverted)?)?;
+        let intent = Intent { task_id: id.to_owned(), base: base.clone(), commit };
+        if move_base(&landing, project, &git, &intent, &tip)? {
+            return Ok(Undone { base, reverted, commit: Some(intent.commit), dependants });
+        }
     }
     Err(refused(format!("cannot undo {id}: `{base}` keeps moving"), "try again"))
 }
 
 fn require_no_run<'p>(project: &'p Project, id: &str) -> Result<Board<'p>> {
     let board = Board::load(project)?;
-    if board.runs.of(id).is_some() || board.runs.damage_of(id).is_some() {
+    if board.runs.has(id) {
         return Err(control::wrong_phase(id, board.require(id)?, "undo"));
     }
     Ok(board)
 }
 
-fn take_landing_lock(project: &Project, waker: &mut Waker) -> Result<Lock> {
-    project.store.create()?;
-    let path = project.store.lock_path(LockName::Landing);
-    if let Some(lock) = Lock::try_take(&path)? {
+fn take_landing_lock(project: &Project, git: &Git, waker: &mut Waker) -> Result<LandingLock> {
+    if let Some(lock) = LandingLock::try_take(project, git)? {
         return Ok(lock);
     }
     console::say("waiting for a landing to end");
-    waker.take_lock(&path, Waker::told_to_quit)?.ok_or_else(|| failure("interrupted; nothing was undone", ""))
+    let lock = LandingLock::take(project, git, waker, Waker::told_to_quit)?;
+    lock.ok_or_else(|| failure("interrupted; nothing was undone", ""))
 }
 
 fn dependants_built_on(board: &Board, id: &str) -> Vec<String> {
@@ -139,10 +111,10 @@ fn landed_commit(project: &Project, git: &Git, id: &str, base: &str, tip: &str) 
     // A hook may have taken the trailers out.
     let run =
         project.store.ledger_entry(id).landed_run.and_then(|run| project.store.finished_run(&run).ok()?);
-    if let Some(commit) = run.and_then(|run| run.landed?.commit)
-        && git.contains(tip, &commit)?
+    if let Some(commit) = run.as_ref().and_then(Run::landed_commit)
+        && git.contains(tip, commit)?
     {
-        return Ok(commit);
+        return Ok(commit.to_owned());
     }
     project.tasks.require(id)?;
     Err(refused(
@@ -160,12 +132,7 @@ fn reverted_tree(
     commit: &str,
     tip: &str,
 ) -> Result<String> {
-    let own_file = Folder::path_in_git(id);
-    let before = git.tree_with(
-        &git.tree_of(&format!("{commit}^"))?,
-        &own_file,
-        git.blob_at(commit, &own_file)?.as_ref(),
-    )?;
+    let before = task_file::restore(git, id, &git.tree_of(&format!("{commit}^"))?, commit)?;
     let merge = git.merge(tip, &git.commit_tree(&before, &[commit], "Revert")?)?;
     if !merge.conflicts.is_empty() {
         return Err(refused(
@@ -176,13 +143,14 @@ fn reverted_tree(
             format!("undo the later tasks first, or run `git revert {}` and resolve it", git::short(commit)),
         ));
     }
-    let Some(blob) = git.blob_at(tip, &own_file)?.filter(|blob| blob.mode.starts_with("100")) else {
+    let Some((blob, committed)) = task_file::committed(git, id, tip)? else { return Ok(merge.tree) };
+    if git.current_branch()?.as_deref() == Some(base)
+        && files::read(&project.tasks.path(id))?.as_ref() != Some(&committed)
+    {
         return Ok(merge.tree);
-    };
-    let committed = git.read_blob(&blob, &own_file)?;
-    let is_modified = git.current_branch()?.as_deref() == Some(base)
-        && files::read(&project.tasks.path(id))?.as_ref() != Some(&committed);
-    let Some(reopened) = needing_a_person(&committed).filter(|_| !is_modified) else { return Ok(merge.tree) };
+    }
+    let Some(reopened) = needing_a_person(&committed) else { return Ok(merge.tree) };
+    let own_file = Folder::path_in_git(id);
     git.tree_with(&merge.tree, &own_file, Some(&Blob { id: git.write_blob(&reopened, &own_file)?, ..blob }))
 }
 
@@ -200,55 +168,24 @@ fn message(git: &Git, id: &str, commit: &str) -> Result<String> {
     ))
 }
 
-/// Gives the commit once it is on the base; `None` if the base has moved on meanwhile.
-fn move_base(project: &Project, git: &Git, intent: Intent, tip: &str) -> Result<Option<String>> {
-    files::write_json(&intent_path(project), &intent)?;
+/// Returns whether the commit is on the base. If not, the base has moved meanwhile.
+fn move_base(
+    landing: &LandingLock,
+    project: &Project,
+    git: &Git,
+    intent: &Intent,
+    tip: &str,
+) -> Result<bool> {
+    files::write_json(&undo_intent::path(project), intent)?;
     let moved = TransientError::retry(|| {
-        base::advance(project, git, &intent.base, &CommitRange::between(git, tip, &intent.commit)?)
+        base::advance(landing, project, git, &intent.base, &CommitRange::between(git, tip, &intent.commit)?)
     });
     crash::point("undo");
-    let is_done = finish(project)?;
-    match moved {
-        _ if is_done => Ok(Some(intent.commit)),
-        Ok(Move::Blocked(obstacle)) => {
-            Err(refused(format!("cannot undo {}: {obstacle}", intent.task_id), "mend that, then try again"))
-        }
-        moved => moved.map(|_| None),
+    if undo_intent::finish(project)? {
+        return Ok(true);
     }
-}
-
-/// Reopens the task of an undo whose commit has reached the base. The caller holds the landing lock.
-pub fn finish(project: &Project) -> Result<bool> {
-    let (git, mut is_done) = (project.git(), false);
-    if let Ok(Some(Intent { task_id, base, commit })) = files::read_json(&intent_path(project)) {
-        is_done = git.contains(&project.require_base(&base)?, &commit)?;
-        // A person may have started it again since this undo was cut short.
-        if is_done && require_no_run(project, &task_id).is_ok() {
-            reopen(project, &task_id, &format!("reverted on `{base}` by {}", git::short(&commit)))?;
-        }
+    if let Move::Blocked(why) = moved? {
+        return Err(refused(format!("cannot undo {}: {why}", intent.task_id), "fix that, then try again"));
     }
-    if files::remove(&intent_path(project))? {
-        let _ = project.clear_alert(Cause::Other(UNFINISHED_ALERT));
-    }
-    Ok(is_done)
-}
-
-fn reopen(project: &Project, id: &str, note: &str) -> Result<()> {
-    // A file that is gone or broken cannot be picked up again either.
-    if project.tasks.read(id).is_some_and(|task| task.is_ok()) {
-        control::set_status(project, id, Status::NeedsHuman)?;
-    }
-    let _queue = project.store.lock(LockName::Queue)?;
-    project.store.update_ledger(id, |entry| {
-        entry.closed_texts.clear();
-        entry.undone_runs.extend(entry.landed_run.clone());
-        entry.undone_runs.dedup();
-        // A worktree that could not be removed still holds the work that was just taken back.
-        if let Some(workspace) = entry.worktree.as_mut().filter(|it| it.state != WorktreeState::Saved) {
-            workspace.state = WorktreeState::Discard;
-        }
-    })?;
-    let run = project.store.ledger_entry(id).landed_run;
-    project.store.log_task_event(Kind::Undone, id, run, note);
-    Ok(())
+    Ok(false)
 }

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::snapshot::{QUERY, Snapshot};
 use crate::config::MergeMethod;
+use crate::land::pr_record::PrRecord;
 use crate::sys::github::{self, ApiError, Gh};
 
 pub struct PullRequestApi<'a>(pub Gh<'a>);
@@ -124,4 +125,14 @@ impl PullRequestApi<'_> {
             merged => merged.map(|()| true),
         }
     }
+}
+
+/// Which of the branch's pull requests, the newest first, is the one for the work at `tip`.
+pub fn own_among<'l>(record: &PrRecord, listed: &'l [PrSummary], tip: &str) -> Option<&'l PrSummary> {
+    // One that was merged with other work belongs to the task's past, before it was reopened. The head
+    // alone cannot tell, since anyone may have updated or rebased the branch.
+    let is_own = |it: &&PrSummary| {
+        !it.is_merged() || it.head.sha == tip || record.last_before.is_some_and(|last| it.number > last)
+    };
+    listed.iter().find(|it| it.is_open()).or(listed.first().filter(is_own))
 }

@@ -4,26 +4,8 @@ use std::collections::BTreeMap;
 
 use super::snapshot::{Check, Review, Snapshot};
 use crate::config::Land;
-use crate::run::Gate;
+use crate::run::{Gate, Wait};
 use crate::sys::text;
-
-#[derive(Debug, PartialEq, Eq)]
-pub struct Wait {
-    pub gate: Gate,
-    pub reason: String,
-    /// Whether a person is alerted. What passes by itself, or was a person's own choice, is not news.
-    pub calls: bool,
-}
-
-impl Wait {
-    pub fn calling(gate: Gate, reason: impl Into<String>) -> Wait {
-        Wait { gate, reason: reason.into(), calls: true }
-    }
-
-    pub fn quiet(gate: Gate, reason: impl Into<String>) -> Wait {
-        Wait { gate, reason: reason.into(), calls: false }
-    }
-}
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum PrAction {
@@ -75,7 +57,7 @@ fn names_of_checks(snapshot: &Snapshot, wanted: impl Fn(&Check) -> bool) -> Opti
 pub fn decide(facts: &PrFacts, land: &Land) -> PrAction {
     let snapshot = facts.snapshot;
     let spent = if facts.has_feedback { "; it does not go back to the agent any more" } else { "" };
-    let call = |gate, reason: &str| PrAction::Wait(Wait::calling(gate, format!("{reason}{spent}")));
+    let call = |gate, reason: &str| PrAction::Wait(Wait::with_alert(gate, format!("{reason}{spent}")));
     if snapshot.is_draft {
         PrAction::Wait(Wait::quiet(Gate::Draft, "it is a draft; mark it ready for review"))
     } else if snapshot.base_ref_name != facts.base {
@@ -84,7 +66,7 @@ pub fn decide(facts: &PrFacts, land: &Land) -> PrAction {
             text::sanitize_line(&snapshot.base_ref_name),
             facts.base
         );
-        PrAction::Wait(Wait::calling(Gate::Blocked, reason))
+        PrAction::Wait(Wait::with_alert(Gate::Blocked, reason))
     } else if snapshot.has_conflict() {
         PrAction::Repair
     } else if facts.has_feedback && facts.may_go_back {
@@ -119,7 +101,7 @@ fn lack_of_approval(snapshot: &Snapshot) -> Option<String> {
 
 fn once_approved(snapshot: &Snapshot, land: &Land) -> PrAction {
     let by_person =
-        |why: &str| PrAction::Wait(Wait::calling(Gate::WaitingApproval, format!("approved; {why}")));
+        |why: &str| PrAction::Wait(Wait::with_alert(Gate::WaitingApproval, format!("approved; {why}")));
     let by_itself =
         |why: &str| PrAction::Wait(Wait::quiet(Gate::WaitingApproval, format!("approved; {why}")));
     if let Some(names) = names_of_checks(snapshot, Check::has_failed) {

@@ -7,20 +7,11 @@ use super::{PrSync, run_access};
 use crate::error::{self, failure};
 use crate::land::pr_record::Merge;
 use crate::queue::{Board, OpenRun, Ownership, Phase, continuation, control};
-use crate::run::{Disposition, Landed, Outcome, Run, StartReason, Step, Verb};
-use crate::steps::{self, propose::own_answers};
+use crate::run::{Disposition, Outcome, Release, Run, Transition};
+use crate::steps;
 use crate::store::{LockName, events::Kind};
-use crate::sys::{console, git, github::ApiError, text};
+use crate::sys::{console, git, github::ApiError, text, waker::Waker};
 use crate::task::Status;
-
-/// Whether its agent has yet to finish with a watch's events. A review or a repair comes only after that.
-fn has_events_left(run: &Run) -> bool {
-    let is_unfinished = match &run.step {
-        Step::Start { brief } => *brief != StartReason::Feedback,
-        step => matches!(step, Step::Running | Step::Park | Step::Fail),
-    };
-    is_unfinished && run.repair().is_none() && !run.events.is_empty()
-}
 
 impl PrSync<'_> {
     fn end(&mut self, disposition: Disposition) -> Result<()> {
@@ -56,7 +47,7 @@ impl PrSync<'_> {
             Some(open) => {
                 self.pull_merged_base(&merge).context("it is merged, but the task cannot close yet")?;
                 let is_held_up = |now: OpenRun| now.run.id == open.run.id && now.run.leaves_events;
-                if self.close_run(&open.run, &merge)?.is_none() || self.run()?.is_some_and(is_held_up) {
+                if !self.close_run(&open.run, &merge)? || self.run()?.is_some_and(is_held_up) {
                     return Ok(());
                 }
             }
@@ -101,23 +92,22 @@ impl PrSync<'_> {
         self.remote.advance_base(&upstream, &merge.commit)
     }
 
-    fn close_run(&self, run: &Run, merge: &Merge) -> Result<Option<()>> {
-        run_access::work_on(self.project, self.config, run, |work| {
-            if !work.run.step.is_committed() {
-                self.mention_unmerged_work(&work.run, merge)?;
-                work.run.leaves_events = has_events_left(&work.run);
-                work.run.answers = own_answers(&work.run.answers);
-                work.run.repairs.retain(|chore| chore.result.is_some());
-                work.run.verb = Some(Verb::Done);
-                work.run.landed =
-                    Some(Landed { commit: Some(merge.commit.clone()), closed_in_commit: false });
-                work.turn_to(Step::Close)?;
-                let news = format!("{} is merged as {}", self.url(), git::short(&merge.commit));
-                work.event(Kind::Landed, Some(&news));
-                work.info(&news);
-            }
-            steps::drive(work, None, |work| work.requeue())
-        })
+    /// Returns whether the run could be locked.
+    fn close_run(&self, seen: &Run, merge: &Merge) -> Result<bool> {
+        let Some(run) = run_access::take(self.project, seen)? else { return Ok(false) };
+        let mut waker = Waker::default();
+        if !run.is_committed() {
+            self.mention_unmerged_work(&run, merge)?;
+        }
+        let mut ctx = steps::adopt(run, self.config, &mut waker)?;
+        if !ctx.run.is_committed() {
+            ctx.advance(Transition::Merged(merge.commit.clone()))?;
+            let message = format!("{} is merged as {}", self.url(), git::short(&merge.commit));
+            ctx.run.event(Kind::Landed, Some(&message));
+            ctx.info(&message);
+        }
+        steps::drive(ctx, |_, _| Ok(Release::Requeue.into()))?;
+        Ok(true)
     }
 
     /// A person may press the button while the agent is still at work on a review.
@@ -143,10 +133,7 @@ impl PrSync<'_> {
             let reason = format!("{} was closed without being merged", self.url());
             console::say(&format!("{}: {reason}", open.run.task_id));
             match run_access::take(self.project, &open.run)? {
-                Some(mut held) => {
-                    held.run.turn_to_failure(reason);
-                    held.finish(Outcome::Cancelled)?;
-                }
+                Some(run) => drop(run.release(Release::Abort(Outcome::Cancelled, reason))?),
                 None => control::cancel(self.project, &open.run.task_id)?,
             }
         }
@@ -155,9 +142,8 @@ impl PrSync<'_> {
 
     pub fn was_cancelled(&self) -> Result<bool> {
         let state = &self.project.store;
-        let last = state.ledger_entry(&self.record.task_id).last_run.map(|run| state.finished_run(&run));
-        let ending = last.transpose()?.flatten().and_then(|run| run.ending);
-        Ok(ending.is_some_and(|ending| ending.outcome == Outcome::Cancelled))
+        let Some(last) = state.ledger_entry(&self.record.task_id).last_run else { return Ok(false) };
+        Ok(state.finished_run(&last)?.is_some_and(|run| run.outcome() == Some(Outcome::Cancelled)))
     }
 
     /// `crank cancel` rejects the work, so its pull request is closed. The remote branch stays.

@@ -2,18 +2,16 @@
 
 use anyhow::Result;
 
-use super::decide::{self, PrAction, PrFacts, Wait};
+use super::decide::{self, PrAction, PrFacts};
 use super::snapshot::{PrState, Snapshot};
 use super::{PrSync, run_access};
-use crate::run::{Answer, Gate, Run, StartReason, Step};
+use crate::run::{Answer, Gate, Release, Run, StartReason, Step, Transition, Wait};
 use crate::steps::repair;
 use crate::store::events::Kind;
-use crate::sys::{clock::Time, console, crash, text};
+use crate::sys::{console, crash, text};
 use crate::worktree::commit;
 
 const LABEL: &str = "needs-human";
-/// Heads what came from the pull request among the run's answers, which every later attempt is given.
-pub const FEEDBACK: &str = "What came back from the pull request?";
 const MAX_PART_CHARS: usize = 4000;
 
 /// What the agent has not been given yet.
@@ -32,7 +30,7 @@ fn part(heading: &str, said: &str) -> String {
 
 impl PrSync<'_> {
     pub fn follow(&mut self, run: &Run, snapshot: &Snapshot) -> Result<()> {
-        if !matches!(run.step, Step::PullRequest { .. }) {
+        if !matches!(run.step(), Step::PullRequest { .. }) {
             return self.follow_failed_repair(run, snapshot);
         }
         if !self.is_pushed(run) {
@@ -40,7 +38,7 @@ impl PrSync<'_> {
         }
         if !self.fast_forward_to_remote(run, snapshot)? {
             return self
-                .wait(run, &Wait::quiet(Gate::WaitingApproval, "GitHub has not seen the last push yet"));
+                .wait(run, Wait::quiet(Gate::WaitingApproval, "GitHub has not seen the last push yet"));
         }
         let feedback = self.feedback(snapshot)?;
         let has_agent = run.agent_name().is_some();
@@ -55,13 +53,13 @@ impl PrSync<'_> {
             self.set_label(false)?;
         }
         match next {
-            PrAction::Wait(wait) => self.wait(run, &wait),
+            PrAction::Wait(wait) => self.wait(run, wait),
             PrAction::Repair => self.repair(run, snapshot),
             PrAction::BackToAgent => self.back_to_agent(run, snapshot, feedback),
             PrAction::Update => {
                 self.forge.update_branch(self.record.number()?, &snapshot.head)?;
                 let reason = format!("it was behind `{}`, and GitHub is updating it", self.record.base);
-                self.wait(run, &Wait::quiet(Gate::BehindUpdated, reason))
+                self.wait(run, Wait::quiet(Gate::BehindUpdated, reason))
             }
             PrAction::Merge => self.merge(run, snapshot),
         }
@@ -89,8 +87,8 @@ impl PrSync<'_> {
             return self.set_label(true);
         };
         let Some(mut held) = run_access::take(self.project, run)? else { return Ok(()) };
-        held.turn_to(Step::PullRequest { tip })?;
-        let run = held.run.clone();
+        held.advance(Transition::FollowPullRequest(tip))?;
+        let run = Run::clone(&held);
         drop(held);
         self.follow(&run, snapshot)
     }
@@ -108,22 +106,17 @@ impl PrSync<'_> {
             return Ok(true);
         }
         self.remote.fetch_base()?;
-        let followed = run_access::work_on(self.project, self.config, run, |work| {
-            let git = work.git()?;
-            let is_on_branch = run_access::require_worktree(work).is_ok()
-                && git.current_branch()?.as_ref() == Some(&work.workspace()?.branch);
-            let forward = [
-                "merge",
-                "--quiet",
-                "--ff-only",
-                "--no-squash",
-                "--no-autostash",
-                "--no-overwrite-ignore",
-                &head,
-            ];
-            Ok(is_on_branch && git.output(&forward, b"")?.succeeded())
+        let mut has_followed = false;
+        run_access::work_on(self.project, self.config, run, |ctx| {
+            let git = ctx.git()?;
+            let merge =
+                ["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
+            has_followed = run_access::require_worktree(ctx).is_ok()
+                && git.current_branch()?.as_ref() == Some(&ctx.worktree()?.branch)
+                && git.output(&[&merge[..], &[&head]].concat(), b"")?.succeeded();
+            Ok(Release::Restore)
         })?;
-        if followed == Some(true) {
+        if has_followed {
             self.record.remote_head = Some(head);
             self.save()?;
         }
@@ -163,15 +156,10 @@ impl PrSync<'_> {
         let round = self.record.rounds + 1;
         let news =
             format!("back to the agent from its pull request ({round} of {})", self.config.land.max_rounds);
-        let run = &mut held.run;
-        let text = feedback.parts.join("\n\n");
-        run.answers.push(Answer { question: Some(FEEDBACK.to_owned()), text, time: Time::now() });
-        (run.verb, run.note, run.check_failures, run.restarts) = (None, Some(news.clone()), 0, 0);
-        run.step = Step::Start { brief: StartReason::Feedback };
+        held.answers.push(Answer::feedback(&feedback.parts.join("\n\n")));
         held.event(Kind::Retry, Some(&news));
-        held.clear_alert();
-        held.requeue()?;
-        console::say(&format!("{}: {news}", held.run.task_id));
+        held.release(Release::SendBack { reason: StartReason::Feedback, note: Some(news.clone()) })?;
+        console::say(&format!("{}: {news}", run.task_id));
         self.record.rounds = round;
         self.record.delivered_reviews.extend(feedback.reviews);
         if feedback.has_checks {
@@ -185,8 +173,10 @@ impl PrSync<'_> {
         let upstream = self.remote.fetch_base()?;
         let conflicts = self.project.git().merge(&upstream, &snapshot.head)?.conflicts;
         if conflicts.is_empty() {
-            return self
-                .wait(run, &Wait::calling(Gate::Blocked, "GitHub reports a conflict where git finds none"));
+            return self.wait(
+                run,
+                Wait::with_alert(Gate::Blocked, "GitHub reports a conflict where git finds none"),
+            );
         }
         self.remote.advance_base(&upstream, &upstream)?;
         let cause = format!(
@@ -194,14 +184,15 @@ impl PrSync<'_> {
             self.record.base,
             text::abbreviate_list(&conflicts)
         );
-        let queued = run_access::work_on(self.project, self.config, run, |work| {
-            run_access::require_worktree(work)?;
-            let tip = commit::commit_all(work)?;
-            work.run.step = Step::Land;
-            repair::queue(work, cause, conflicts, &tip, &upstream)?;
-            Ok(work.run.repair().is_some())
+        let released = run_access::work_on(self.project, self.config, run, |ctx| {
+            run_access::require_worktree(ctx)?;
+            let tip = commit::commit_all(ctx)?;
+            repair::request(ctx, cause, conflicts, &tip, &upstream)
         })?;
-        if queued == Some(false) { self.set_label(true) } else { Ok(()) }
+        if released.is_some_and(|run| run.gate() == Some(Gate::RebaseFailed)) {
+            self.set_label(true)?;
+        }
+        Ok(())
     }
 
     fn merge(&mut self, run: &Run, snapshot: &Snapshot) -> Result<()> {
@@ -215,7 +206,7 @@ impl PrSync<'_> {
         let body = message.split_once("\n\n").map_or("", |(_, body)| body);
         if !self.forge.merge(number, &snapshot.head, method, body)? {
             return self
-                .wait(run, &Wait::calling(Gate::WaitingApproval, "it has changed since it was approved"));
+                .wait(run, Wait::with_alert(Gate::WaitingApproval, "it has changed since it was approved"));
         }
         crash::point("pr-merge");
         let after = self.forge.snapshot(number)?;

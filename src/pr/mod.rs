@@ -3,49 +3,30 @@
 //! A worker only gets the branch ready and parks the run at [`Step::PullRequest`]. All that needs the
 //! network happens in [`look`], which never holds a run while it waits for an answer.
 
-pub mod api;
+mod api;
 mod decide;
 mod finish;
-pub mod follow;
+mod follow;
 mod publish;
-pub mod remote;
-pub mod run_access;
+mod remote;
+mod run_access;
 mod snapshot;
 
 use anyhow::Result;
 
-use self::{api::PullRequestApi, decide::Wait, remote::Remote, snapshot::PrState};
+use self::{api::PullRequestApi, remote::Remote, snapshot::PrState};
 use crate::alert::Cause;
-use crate::config::{Config, LandMode};
+use crate::config::Config;
 use crate::error::failure;
 use crate::land::pr_record::PrRecord;
 use crate::project::Project;
 use crate::queue::{OpenRun, Ownership, Runs};
-use crate::run::{Bucket, Gate, Run, Step};
-use crate::runner::RunContext;
-use crate::store::polls::Poll;
-use crate::sys::{env, github::Gh, process, text};
-
-pub fn schedule(project: &Project, task_id: &str) -> Poll {
-    project.store.poll("pr", task_id)
-}
-
-/// Has the task's pull request looked at now, in another process, also where no worker is left to do so.
-pub fn poll_now(project: &Project, task_id: &str) -> Result<()> {
-    schedule(project, task_id).poll_now()?;
-    let mut command = process::command(env::binary("crank"));
-    command.current_dir(&project.home).args(["tick", "--due"]);
-    process::detach(command)
-}
-
-/// Work that is in a pull request stays there, whatever the config says by now.
-pub fn is_wanted(work: &RunContext) -> bool {
-    work.config.land.mode(work.run.mode) == LandMode::Pr || PrRecord::is_open(work.project, &work.run.task_id)
-}
+use crate::run::{Bucket, Gate, Run, Step, Wait};
+use crate::sys::{github::Gh, text};
 
 /// Whether the run waits at its pull request, or for one.
 pub fn is_waiting(open: &OpenRun) -> bool {
-    open.ownership == Ownership::Parked && matches!(open.run.step, Step::PullRequest { .. })
+    open.ownership == Ownership::Parked && matches!(open.run.step(), Step::PullRequest { .. })
 }
 
 /// The tasks whose pull request is open, or is to be opened.
@@ -65,9 +46,8 @@ pub fn is_merged(project: &Project, task_id: &str, give_up: &dyn Fn() -> bool) -
     Ok(match (record.number, &record.pushed_tip) {
         _ if record.merge.is_some() => true,
         (Some(number), _) => forge.snapshot(number)?.state == PrState::Merged,
-        (None, Some(sent)) => {
-            record.own_among(&forge.of_branch(&record.branch())?, sent).is_some_and(|it| it.is_merged())
-        }
+        (None, Some(sent)) => api::own_among(&record, &forge.of_branch(&record.branch())?, sent)
+            .is_some_and(|it| it.is_merged()),
         (None, None) => false,
     })
 }
@@ -85,7 +65,7 @@ pub fn block(project: &Project, task_id: &str, trouble: &str, is_news: bool) -> 
     }
     let Some(open) = runs.of(task_id).filter(|open| is_waiting(open)) else { return Ok(()) };
     let url = PrRecord::read(project, task_id).ok().flatten().and_then(|record| record.url);
-    run_access::wait(project, &open.run, &Wait::calling(Gate::Blocked, trouble), url.as_deref())
+    run_access::wait(project, &open.run, Wait::with_alert(Gate::Blocked, trouble), url.as_deref())
 }
 
 /// One look at one task's pull request.
@@ -133,7 +113,7 @@ impl PrSync<'_> {
         self.record.save(self.project)
     }
 
-    fn wait(&self, run: &Run, wait: &Wait) -> Result<()> {
+    fn wait(&self, run: &Run, wait: Wait) -> Result<()> {
         run_access::wait(self.project, run, wait, self.record.url.as_deref())
     }
 

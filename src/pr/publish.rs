@@ -2,19 +2,21 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::{PrSync, decide::Wait, remote::fetched_ref, run_access, snapshot::PrState};
+use super::{PrSync, api, run_access, snapshot::PrState};
 use crate::error::failure;
-use crate::run::{Gate, Run, Step};
+use crate::land::pr_record::fetched_ref;
+use crate::run::{Gate, Release, Run, Step, Transition, Wait};
+use crate::runner::task_copy;
 use crate::sys::{crash, text};
 use crate::task::Document;
-use crate::worktree::{commit, prepare, rescue};
+use crate::worktree::{commit, rescue};
 
 /// GitHub refuses a longer title, and a body of more than 65,536 characters.
 const TITLE_COLUMNS: usize = 200;
 const SECTION_CHARS: usize = 20_000;
 
 fn tip_of(run: &Run) -> Result<&str> {
-    match &run.step {
+    match run.step() {
         Step::PullRequest { tip } if !tip.is_empty() && tip.chars().all(|c| c.is_ascii_hexdigit()) => Ok(tip),
         _ => bail!("the run names no commit to push"),
     }
@@ -52,7 +54,7 @@ impl PrSync<'_> {
     /// Asks before opening one: a reply may have been lost, or the record.
     pub fn adopt(&mut self, tip: &str) -> Result<()> {
         let listed = self.forge.of_branch(&self.record.branch())?;
-        let Some(found) = self.record.own_among(&listed, tip) else {
+        let Some(found) = api::own_among(&self.record, &listed, tip) else {
             // The push saves it.
             self.record.last_before = Some(listed.first().map_or(0, |it| it.number));
             return Ok(());
@@ -81,13 +83,13 @@ impl PrSync<'_> {
 
     fn worktree(&self, run: &Run) -> Result<std::path::PathBuf> {
         let path = &run.worktree.as_ref().context("the run has no worktree")?.path;
-        Ok(if prepare::is_worktree(self.project, path) { path } else { &self.project.home }.clone())
+        Ok(if self.project.is_worktree(path) { path } else { &self.project.home }.clone())
     }
 
     fn body(&self, run: &Run) -> Result<String> {
-        let task = Document::decode(&self.project.task_text(run)?)?.body();
+        let task = Document::decode(&task_copy::read(self.project, run)?)?.body();
         let cut = |text: &str| text::sanitize(text.trim()).chars().take(SECTION_CHARS).collect::<String>();
-        let note = run.note.as_deref().map(|note| format!("{}\n\n", cut(note))).unwrap_or_default();
+        let note = run.note().map(|note| format!("{}\n\n", cut(note))).unwrap_or_default();
         Ok(format!("{note}## Task\n\n{}\n\nCrank-Task: {}\n", cut(&task), text::sanitize_line(&run.task_id)))
     }
 
@@ -142,13 +144,13 @@ impl PrSync<'_> {
                 text::abbreviate_list(&conflicts),
                 fetched_ref(&run.task_id, "head"),
             );
-            self.wait(run, &Wait::calling(Gate::RebaseFailed, reason))?;
+            self.wait(run, Wait::with_alert(Gate::RebaseFailed, reason))?;
             return self.set_label(true);
         }
         let merged = run_access::work_on(self.project, self.config, run, |work| {
             run_access::require_worktree(work)?;
             commit::commit_all(work)?;
-            work.turn_to(Step::Land)?;
+            work.advance(Transition::Land)?;
             work.git()?.run(&[
                 "merge",
                 "--quiet",
@@ -159,7 +161,7 @@ impl PrSync<'_> {
                 theirs,
             ])?;
             work.info("what someone else has pushed is merged into the branch");
-            work.requeue()
+            Ok(Release::Requeue)
         })?;
         if merged.is_some() {
             self.record.remote_head = Some(theirs.to_owned());

@@ -7,19 +7,15 @@ use anyhow::{Context, Result, bail};
 use crate::config::Config;
 use crate::error::failure;
 use crate::land::base::{self, Move};
-use crate::land::pr_record::PrRecord;
+use crate::land::lock::LandingLock;
+use crate::land::pr_record::{PrRecord, fetched_ref};
 use crate::project::Project;
-use crate::store::LockName;
 use crate::sys::git::{self, Git};
 use crate::sys::process::{Captured, Limit};
 use crate::sys::{github::ApiError, text, waker::Waker};
+use crate::worktree::fast_forward::CommitRange;
 
 const FETCH_LIMIT: Duration = Duration::from_mins(5);
-
-/// Where the pull request's head or its base was last fetched to. Per task, so that looks do not collide.
-pub fn fetched_ref(task_id: &str, what: &str) -> String {
-    format!("refs/crank/pr/{}/{what}", text::safe_name(task_id))
-}
 
 pub struct Remote<'a> {
     project: &'a Project,
@@ -115,10 +111,9 @@ impl<'a> Remote<'a> {
         // By its mark, the next landing knows when a move that was cut short has really ended.
         let git =
             self.project.git().marked(format!("pr.{}/git", text::random_name(8))).within(self.push_limit);
-        let lock = self.project.store.lock_path(LockName::Landing);
-        let _landing =
-            Waker::with_signals()?.take_lock(&lock, |_| (self.give_up)())?.context("interrupted")?;
-        base::settle(self.project, &git)?;
+        let landing =
+            LandingLock::take(self.project, &git, &mut Waker::with_signals()?, |_| (self.give_up)())?
+                .context("interrupted")?;
         let local = self.project.require_base(base)?;
         if git.is_ancestor(needed, &local)? {
             return Ok(());
@@ -127,7 +122,13 @@ impl<'a> Remote<'a> {
             let hint = format!("run `git pull --rebase {name} {base}` on `{base}`");
             return Err(failure(format!("`{base}` and `{name}/{base}` have diverged"), hint));
         }
-        match base::advance(self.project, &git, base, &base::CommitRange::between(&git, &local, upstream)?)? {
+        match base::advance(
+            &landing,
+            self.project,
+            &git,
+            base,
+            &CommitRange::between(&git, &local, upstream)?,
+        )? {
             Move::Done => Ok(()),
             Move::Stale => bail!("`{base}` moved just as it was to follow `{name}`"),
             Move::Blocked(obstacle) => bail!("`{base}` cannot follow `{name}`: {obstacle}"),

@@ -1,92 +1,65 @@
-//! A look's short holds on a run. Each makes sure that the run is still as the look saw it.
+//! Locks a run briefly during a poll, if it has not changed since the poll read it.
 
 use anyhow::Result;
 
-use super::decide::Wait;
 use crate::config::Config;
 use crate::error;
 use crate::project::Project;
-use crate::queue::{LockedRun, Ownership};
-use crate::run::{Gate, Owner, Parked, Run, WorkerKind};
+use crate::queue::{LockedRun, Ownership, announce};
+use crate::run::{Release, Run, Wait};
 use crate::runner::RunContext;
 use crate::steps;
-use crate::store::events::Kind;
-use crate::sys::{clock::Time, console, process::ProcessId, waker::Waker};
-use crate::worktree::prepare;
+use crate::sys::{console, waker::Waker};
 
-/// `None` if a person or a worker has got to it first.
+/// Returns `None` if a person or a worker has got to the run first.
 pub fn take<'p>(project: &'p Project, seen: &Run) -> Result<Option<LockedRun<'p>>> {
-    LockedRun::take(project, &seen.task_id, |tenure, run| {
-        matches!(tenure, Ownership::Parked | Ownership::Queued)
-            && (&run.id, run.bucket, &run.step) == (&seen.id, seen.bucket, &seen.step)
+    LockedRun::take(project, &seen.task_id, |ownership, run| {
+        matches!(ownership, Ownership::Parked | Ownership::Queued)
+            && (&run.id, run.bucket, run.step()) == (&seen.id, seen.bucket, seen.step())
             && run.attempts.len() == seen.attempts.len()
             && !project.store.cancel_requested(&run.id)
     })
 }
 
-/// Parks the run with no alert, and takes away the one that stood.
-pub fn park_quietly(held: &mut LockedRun, gate: Gate, reason: String) -> Result<()> {
-    let as_known =
-        Parked { gate: Some(gate.clone()), reason: reason.clone(), retry: false, alerted: Time::now() };
-    held.clear_alert();
-    held.park_at(gate, reason, false, Some(&as_known))
-}
-
-/// Stores the gate, unless that is how it stands already.
-pub fn wait(project: &Project, seen: &Run, wait: &Wait, url: Option<&str>) -> Result<()> {
-    let reason = match (url, wait.reason.split_once('\n')) {
-        (Some(url), Some((first, rest))) => format!("{first} ({url})\n{rest}"),
-        (Some(url), None) => format!("{} ({url})", wait.reason),
-        (None, _) => wait.reason.clone(),
-    };
-    let stands = |run: &Run| {
-        run.parked
-            .as_ref()
-            .is_some_and(|hold| hold.gate.as_ref() == Some(&wait.gate) && hold.reason == reason)
-    };
-    if stands(seen) {
+/// Parks the run at the gate, unless it waits there for this reason already.
+pub fn wait(project: &Project, seen: &Run, mut wait: Wait, url: Option<&str>) -> Result<()> {
+    if let Some(url) = url {
+        let end_of_line = wait.reason.find('\n').unwrap_or(wait.reason.len());
+        wait.reason.insert_str(end_of_line, &format!(" ({url})"));
+    }
+    let is_there = |run: &Run| run.parked().is_some_and(|parked| wait.matches(parked));
+    if is_there(seen) {
         return Ok(());
     }
-    let Some(mut held) = take(project, seen)?.filter(|held| !stands(&held.run)) else { return Ok(()) };
-    if wait.calls {
-        held.park_at(wait.gate.clone(), reason, false, None)?;
-    } else {
-        held.event(Kind::Gated, Some(&format!("{}: {reason}", wait.gate)));
-        park_quietly(&mut held, wait.gate.clone(), reason)?;
+    let Some(run) = take(project, seen)?.filter(|run| !is_there(run)) else { return Ok(()) };
+    if !wait.alert {
+        announce::gated(project, &run, &wait.gate, &wait.reason);
     }
-    console::say(&format!("{}: {}", seen.task_id, steps::summary(&held.run)));
+    console::say(&format!("{}: {}", seen.task_id, run.release(Release::Wait(wait))?.summary()));
     Ok(())
 }
 
-/// Works on the run as its owner. `None` if it could not be had. Unless `act` lets go of it, it waits as before.
-/// `act` must start no check and no agent: their supervision would collect the children of other threads.
-pub fn work_on<T>(
+/// Owns the run while `act` works on it, and returns it as `act` has it released, or `None` if it had changed.
+/// `act` must start no check and no agent, since waiting for one would reap the children of other threads.
+pub fn work_on(
     project: &Project,
     config: &Config,
     seen: &Run,
-    act: impl FnOnce(&mut RunContext) -> Result<T>,
-) -> Result<Option<T>> {
-    let Some(mut held) = take(project, seen)? else { return Ok(None) };
-    let (before, mut waker) = (held.run.parked.clone(), Waker::default());
-    held.adopt(Owner::Worker { process: ProcessId::current()?, role: WorkerKind::Command })?;
-    let mut work = RunContext::begin(held, config, &(), &mut waker)?;
-    let acted = act(&mut work);
-    if work.is_in_hand() {
-        match (&acted, &before) {
-            (Err(error), _) => work.park_at(Gate::Blocked, error::describe(error), false, before.as_ref())?,
-            (Ok(_), Some(Parked { gate: Some(gate), reason, retry, .. })) => {
-                work.park_at(gate.clone(), reason.clone(), *retry, before.as_ref())?;
-            }
-            (Ok(_), _) => work.requeue()?,
-        }
+    act: impl FnOnce(&mut RunContext) -> Result<Release>,
+) -> Result<Option<Run>> {
+    let Some(run) = take(project, seen)? else { return Ok(None) };
+    let mut waker = Waker::default();
+    let mut ctx = steps::adopt(run, config, &mut waker)?;
+    match act(&mut ctx) {
+        Ok(release) => ctx.run.release(release).map(Some),
+        Err(error) => ctx.run.release(Release::blocked(error::describe(&error))).and(Err(error)),
     }
-    acted.map(Some)
 }
 
-/// Making it anew would run `setup`, which is a worker's job.
-pub fn require_worktree(work: &RunContext) -> Result<()> {
-    if prepare::is_worktree(work.project, &work.workspace()?.path) {
+/// Fails if the worktree is gone. Creating it again would run `setup`, which is a worker's job.
+pub fn require_worktree(ctx: &RunContext) -> Result<()> {
+    if ctx.project.is_worktree(&ctx.worktree()?.path) {
         return Ok(());
     }
-    Err(error::failure("its worktree is gone", format!("`crank land {}` makes it again", work.run.task_id)))
+    Err(error::failure("its worktree is gone", format!("`crank land {}` makes it again", ctx.run.task_id)))
 }

@@ -6,7 +6,7 @@
 //! A switch takes the index lock, writes the files, replaces the index, and only then moves HEAD. A
 //! worker wakes at the first file, so HEAD alone would not do: each of those stages is looked for.
 
-use std::{collections::HashSet, path::PathBuf, sync::OnceLock, time::Duration};
+use std::{collections::HashSet, fmt, path::PathBuf, sync::OnceLock, time::Duration};
 
 use anyhow::Result;
 
@@ -19,7 +19,37 @@ use crate::task::FOLDER_NAME;
 
 /// How long after a new index git may still be about to move HEAD.
 const HEAD_LAG: Duration = Duration::from_secs(1);
-const REWRITING: &str = "git is rewriting the checkout, and holds its index.lock";
+/// Why crank does not act on the config or on a task's file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Untrusted {
+    Config {
+        base: String,
+    },
+    TaskFile {
+        base: String,
+    },
+    /// This passes when git is done, which no file in `.crank/` announces.
+    Rewriting,
+    /// What the branch changes could not be read.
+    Unknown(String),
+}
+
+impl fmt::Display for Untrusted {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let fix =
+            |base| format!("switch back to `{base}`, or make this branch the `base` and run `crank init`");
+        match self {
+            Untrusted::Config { base } => {
+                write!(f, "the checked-out branch changes crank's config; {}", fix(base))
+            }
+            Untrusted::TaskFile { base } => {
+                write!(f, "the checked-out branch adds or changes its file; {}", fix(base))
+            }
+            Untrusted::Rewriting => f.write_str("git is rewriting the checkout, and holds its index.lock"),
+            Untrusted::Unknown(cause) => f.write_str(cause),
+        }
+    }
+}
 
 /// Make it before reading the config and the tasks, and ask it afterwards.
 #[derive(Default)]
@@ -111,24 +141,20 @@ impl Checkout {
     }
 
     /// `id` is `None` for the config alone.
-    fn blocker(&self, brought: &BranchChanges, id: Option<&str>) -> Option<String> {
+    fn blocker(&self, brought: &BranchChanges, id: Option<&str>) -> Option<Untrusted> {
         let is_being_written = |name: &str| {
             let changed = || files::changed(&self.home.join(FOLDER_NAME).join(name));
             brought.locked_since.is_some_and(|since| changed().is_some_and(|changed| changed >= since))
         };
-        let what = if brought.config {
-            "changes crank's config"
-        } else if id.is_some_and(|id| !brought.tasks.is_empty() && brought.tasks.contains(&id.to_lowercase()))
-        {
-            "adds or changes its file"
-        } else {
-            let own_file = id.map(|id| format!("{id}.md"));
-            let mut names = [config::FILE_NAME, "prompts"].into_iter().chain(own_file.as_deref());
-            return names.any(is_being_written).then(|| REWRITING.to_owned());
-        };
-        let cure =
-            format!("switch back to `{}`, or make this branch the `base` and run `crank init`", self.base);
-        Some(format!("the checked-out branch {what}; {cure}"))
+        if brought.config {
+            return Some(Untrusted::Config { base: self.base.clone() });
+        }
+        if id.is_some_and(|id| !brought.tasks.is_empty() && brought.tasks.contains(&id.to_lowercase())) {
+            return Some(Untrusted::TaskFile { base: self.base.clone() });
+        }
+        let own_file = id.map(|id| format!("{id}.md"));
+        let mut names = [config::FILE_NAME, "prompts"].into_iter().chain(own_file.as_deref());
+        names.any(is_being_written).then_some(Untrusted::Rewriting)
     }
 }
 
@@ -143,29 +169,28 @@ impl BranchTrust {
     }
 
     /// Why nothing at all is claimed, if that is so.
-    pub fn config_blocker(&self) -> Option<String> {
+    pub fn config_blocker(&self) -> Option<Untrusted> {
         self.blocker(&OnceLock::new(), None)
     }
 
     /// Why this task is not claimed, if that is so.
-    pub fn task_blocker(&self, id: &str) -> Option<String> {
+    pub fn task_blocker(&self, id: &str) -> Option<Untrusted> {
         self.blocker(&self.after, Some(id))
     }
 
-    fn blocker(&self, after: &OnceLock<Result<BranchChanges, String>>, id: Option<&str>) -> Option<String> {
+    fn blocker(
+        &self,
+        after: &OnceLock<Result<BranchChanges, String>>,
+        id: Option<&str>,
+    ) -> Option<Untrusted> {
         let checkout = self.checkout.as_ref()?;
         checkout.blocker(&self.before, id).or_else(|| {
             match after
                 .get_or_init(|| checkout.changes(Some(&self.before)).map_err(|error| format!("{error:#}")))
             {
                 Ok(after) => checkout.blocker(after, id),
-                Err(cause) => Some(cause.clone()),
+                Err(cause) => Some(Untrusted::Unknown(cause.clone())),
             }
         })
-    }
-
-    /// Whether an objection will pass when git is done, which no file in `.crank/` announces.
-    pub fn will_pass(objection: &str) -> bool {
-        objection == REWRITING
     }
 }

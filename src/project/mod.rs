@@ -7,16 +7,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+pub use self::branch_trust::{BranchTrust, Untrusted};
 use crate::alert::{Alert, Alerts, Call, Cause, Kind};
 use crate::config::Config;
 use crate::error::failure;
 use crate::run::RunId;
 use crate::store::{LockName, RepoInfo, Store};
 use crate::sys::git::{Git, paths::RepoPaths};
-use crate::sys::{env, text, waker::Waker};
+use crate::sys::{env, process, text, waker::Waker};
 use crate::task::Folder;
-
-pub use self::branch_trust::BranchTrust;
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -71,6 +70,26 @@ impl Project {
 
     pub fn worktrees_dir(&self) -> Result<PathBuf> {
         Ok(env::crank_home()?.join("worktrees").join(self.key()))
+    }
+
+    /// Whether `path` is a linked worktree of this repository. git is never run in anything else.
+    pub fn is_worktree(&self, path: &Path) -> bool {
+        RepoPaths::at(path)
+            .is_some_and(|it| it.common_dir == self.paths.common_dir && it.git_dir != it.common_dir)
+    }
+
+    /// Whether crank could have put a worktree at `path`, which comes from the store, where an agent can write.
+    pub fn is_worktree_place(&self, path: &Path) -> bool {
+        path.ancestors().nth(2).is_some_and(|dir| dir.ends_with("worktrees"))
+            && !path.starts_with(&self.paths.common_dir)
+            && !self.home.starts_with(path)
+    }
+
+    /// Starts `crank tick --due` in a process of its own.
+    pub fn spawn_tick(&self) -> Result<()> {
+        let mut command = process::command(env::binary("crank"));
+        command.current_dir(&self.home).args(["tick", "--due"]);
+        process::detach(command)
     }
 
     /// For what gets executed or obeyed. Unlike the state, it is out of a sandboxed agent's reach.

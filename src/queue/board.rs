@@ -5,10 +5,9 @@ use std::{cell::OnceCell, cmp::Reverse};
 
 use anyhow::Result;
 
-use super::{Ownership, Phase, Runs, renamed, touches};
-use crate::config::Limits;
+use super::{Ownership, Phase, Runs, renamed};
 use crate::project::Project;
-use crate::run::{Lane, Owner, Run, WorkerKind};
+use crate::run::{Lane, Run};
 use crate::store::{LockName, ledger::TaskHistory};
 use crate::sys::{lock::Lock, text};
 use crate::task::{Status, Task, TaskList};
@@ -161,28 +160,5 @@ impl<'p> Board<'p> {
             self.runs.with(Ownership::Queued).chain(self.runs.with(Ownership::Orphaned)).collect();
         queued.sort_by_key(|run| run.lane != Lane::Chore);
         queued.into_iter().map(Candidate::Queued).chain(self.ready().map(Candidate::Fresh))
-    }
-
-    /// What keeps a candidate back for now, and will pass by itself. A usage limit is none: a person may know better.
-    pub fn obstacle(&self, candidate: Candidate, limits: &Limits) -> Option<String> {
-        if let Candidate::Queued(run) = candidate {
-            let chores = self.runs.with(Ownership::Owned).filter(|run| run.lane == Lane::Chore).count();
-            if run.lane == Lane::Chore && chores >= limits.chore_slots.get() as usize {
-                return Some("all `chore_slots` are in use".to_owned());
-            }
-        }
-        let mut running = self.runs.with(Ownership::Owned).chain(self.runs.with(Ownership::Claimed));
-        let rival = running.find(|run| touches::overlap(&run.touches, candidate.touches()))?;
-        Some(format!("it touches the same files as {}, which is running", rival.task_id))
-    }
-
-    /// The tasks that hold the `start_slots`, if all are held.
-    pub fn full_start_slots(&self, limits: &Limits) -> Option<Vec<&str>> {
-        let holds_slot = |run: &&Run| {
-            run.lane == Lane::Work && matches!(run.owner, Owner::Worker { role: WorkerKind::Single, .. })
-        };
-        let holders: Vec<&str> =
-            self.runs.with(Ownership::Owned).filter(holds_slot).map(|run| &*run.task_id).collect();
-        (holders.len() >= limits.start_slots.get() as usize).then_some(holders)
     }
 }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::LockedRun;
-use crate::run::Answer;
+use super::{LockedRun, renamed};
+use crate::run::{Answer, Run};
 use crate::sys::{crash, text::Fingerprint};
 use crate::task::{self, Document, Problem, Status};
 
@@ -14,41 +14,43 @@ fn close(document: &mut Document, answers: &[Answer]) -> Result<(), Problem> {
     document.set_status(Status::Closed)
 }
 
-/// The file as it reads once closed. `None` unless that is a valid task, and one that was not closed already.
+/// Returns the file as it reads once closed, unless it is closed already or would not be a valid task.
 pub fn closed_text(open: &[u8], answers: &[Answer]) -> Option<Vec<u8>> {
     if task::parse("", open).is_ok_and(|task| task.status == Status::Closed) {
         return None;
     }
     let mut document = Document::decode(open).ok()?;
     close(&mut document, answers).ok()?;
-    Some(document.encode()).filter(|closed| task::parse("", closed).is_ok())
+    let closed = document.encode();
+    task::parse("", &closed).is_ok().then_some(closed)
 }
 
-impl LockedRun<'_> {
-    pub fn remember_text(&mut self, bytes: &[u8]) {
-        let text = Fingerprint::of(bytes);
-        if !self.run.task_hashes.contains(&text) {
-            self.run.task_hashes.push(text);
-        }
+/// Records a version of the task file, which reads as closed should git bring it back later.
+pub fn remember_text(run: &mut Run, bytes: &[u8]) {
+    let hash = Fingerprint::of(bytes);
+    if !run.task_hashes.contains(&hash) {
+        run.task_hashes.push(hash);
     }
+}
 
-    /// Edits the file in the home checkout, and leaves it uncommitted. Doing so twice changes nothing.
-    pub fn close_file(&mut self) -> Result<()> {
-        let (tasks, mut id) = (&self.project.tasks, self.run.task_id.clone());
-        if tasks.locate(&id).is_none() {
-            id = crate::queue::renamed::successor(self.project, &tasks.list()?, &self.run)
-                .map_or(id, |task| task.id.clone());
-        }
-        match tasks.read(&id) {
-            None => self.log("the task file is gone, so there is nothing to close"),
-            Some(Ok(task)) if task.status == Status::Closed => {}
-            Some(_) => {
-                self.remember_text(&tasks.bytes(&id)?);
-                self.save()?;
-                tasks.edit(&id, |document| close(document, &self.run.answers))?;
-            }
-        }
-        crash::point("close");
-        Ok(())
+/// Edits the file in the home checkout, and leaves it uncommitted. It is idempotent.
+pub fn close_file(run: &mut LockedRun) -> Result<()> {
+    let tasks = &run.project.tasks;
+    let mut id = run.task_id.clone();
+    if tasks.locate(&id).is_none()
+        && let Some(task) = renamed::successor(run.project, &tasks.list()?, run)
+    {
+        id.clone_from(&task.id);
     }
+    match tasks.read(&id) {
+        None => run.log("the task file is gone, so there is nothing to close"),
+        Some(Ok(task)) if task.status == Status::Closed => {}
+        Some(_) => {
+            remember_text(run, &tasks.bytes(&id)?);
+            run.save()?;
+            tasks.edit(&id, |document| close(document, &run.answers))?;
+        }
+    }
+    crash::point("close");
+    Ok(())
 }

@@ -1,30 +1,45 @@
-//! A run whose lock this process holds. Only through this does a run change.
+//! A run whose lock this process holds. A stored run changes only through this guard.
+#![expect(clippy::disallowed_methods, reason = "the one place that applies transitions")]
 
-use std::io::Write;
+use std::ops::{Deref, DerefMut};
 
 use anyhow::Result;
 
-use super::{Ownership, Runs};
-use crate::alert::{self, Alert, Alerts, Call, Cause};
+use super::{Ownership, Runs, announce};
 use crate::project::Project;
-use crate::run::{Bucket, Ending, Gate, Outcome, Owner, Parked, Run, StartReason, Step, Verb};
+use crate::run::{
+    AlertAction, Bucket, Lane, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition,
+};
 use crate::store::{LockName, events::Kind, inbox::Inbox};
-use crate::sys::{clock::Time, crash, files, git, lock::Lock, process::tree::Tree, text};
+use crate::sys::{clock::Time, crash, git, lock::Lock, process::tree::Tree};
 use crate::words::Supervision;
 
 pub struct LockedRun<'p> {
     pub project: &'p Project,
-    pub run: Run,
-    /// `None` once the run has been parked, queued or finished.
-    lock: Option<Lock>,
+    run: Run,
+    lock: Lock,
+}
+
+impl Deref for LockedRun<'_> {
+    type Target = Run;
+
+    fn deref(&self) -> &Run {
+        &self.run
+    }
+}
+
+impl DerefMut for LockedRun<'_> {
+    fn deref_mut(&mut self) -> &mut Run {
+        &mut self.run
+    }
 }
 
 impl<'p> LockedRun<'p> {
     pub(super) fn new(project: &'p Project, run: Run, lock: Lock) -> LockedRun<'p> {
-        LockedRun { project, run, lock: Some(lock) }
+        LockedRun { project, run, lock }
     }
 
-    /// Takes the lock of a task's run, if it has one whose tenure is `wanted` and nobody else holds it.
+    /// Locks the task's run, if it has one that is `wanted` and nobody else holds its lock.
     pub fn take(
         project: &'p Project,
         task_id: &str,
@@ -38,202 +53,137 @@ impl<'p> LockedRun<'p> {
         Ok(project.store.try_run_lock(task_id)?.map(|lock| LockedRun::new(project, open.run.clone(), lock)))
     }
 
-    pub fn is_in_hand(&self) -> bool {
-        self.lock.is_some()
+    /// Stores a new or queued run as active, with this owner.
+    pub(super) fn claim(&mut self, _queue: &Lock, owner: Owner, is_new: bool) -> Result<()> {
+        self.run.apply(Transition::Adopt(owner));
+        if is_new {
+            self.run.bucket = Bucket::Active;
+            return self.project.store.add_run(&self.run);
+        }
+        self.project.store.move_run(&mut self.run, Bucket::Active)?;
+        self.save()
     }
 
     pub fn save(&self) -> Result<()> {
         self.project.store.save_run(&self.run)
     }
 
-    /// Logs the intent to take `step`.
-    pub fn turn_to(&mut self, step: Step) -> Result<()> {
-        self.run.step = step;
-        self.save()
+    /// Applies a transition and saves it.
+    pub fn advance(&mut self, transition: Transition) -> Result<()> {
+        self.clear_pane_alert();
+        let changes_owner = matches!(transition, Transition::Adopt(_));
+        self.run.apply(transition);
+        if !changes_owner && self.lane == Lane::of(self.role()) {
+            return self.save();
+        }
+        let store = &self.project.store;
+        let _queue = store.lock(LockName::Queue)?;
+        self.save()?;
+        store.move_run(&mut self.run, Bucket::Active)?;
+        store.notify_waiters();
+        Ok(())
+    }
+
+    /// Applies the run's last change, saves it and frees its lock, all at once as others see it.
+    pub fn release(mut self, release: Release) -> Result<Run> {
+        self.clear_pane_alert();
+        let alert = self.run.apply_release(release);
+        let store = &self.project.store;
+        let _queue = store.lock(LockName::Queue)?;
+        match (self.status(), alert) {
+            (RunStatus::Finished(outcome), _) => self.record_outcome(outcome)?,
+            (_, AlertAction::Raise) => announce::parked(self.project, &self.run),
+            (_, AlertAction::Clear) => announce::clear_alert(self.project, &self.run),
+            (_, AlertAction::Keep) => {}
+        }
+        let bucket = match self.status() {
+            RunStatus::Finished(_) => Bucket::Done,
+            RunStatus::Queued => Bucket::Queued,
+            _ => Bucket::Active,
+        };
+        self.save()?;
+        store.move_run(&mut self.run, bucket)?;
+        drop(self.lock);
+        store.notify_waiters();
+        Ok(self.run)
+    }
+
+    fn record_outcome(&self, outcome: Outcome) -> Result<()> {
+        self.save()?;
+        crash::point("finish");
+        let store = &self.project.store;
+        store.update_ledger(&self.task_id, |history| history.record(&self.run, outcome))?;
+        if self.mode == Supervision::Unsupervised && !self.is_from_shell() && outcome == Outcome::Failed {
+            store.extend_failure_streak(&self.id)?;
+        }
+        announce::finished(self.project, &self.run, outcome);
+        Ok(())
+    }
+
+    /// Once an attempt is over, nobody is needed in its pane.
+    fn clear_pane_alert(&self) {
+        if self.waiting().is_some() {
+            announce::clear_alert(self.project, &self.run);
+        }
     }
 
     pub fn event(&self, kind: Kind, note: Option<&str>) {
         self.project.store.log_event(kind, Some(&self.run), note);
     }
 
-    /// Adds a line of crank's own to the run's output.
     pub fn log(&self, message: &str) {
-        if let Ok(mut log) = files::open_for_append(&self.project.store.output_path(&self.run.id)) {
-            let _ = writeln!(log, "[crank {}] {}", Time::now().rfc3339(), text::sanitize(message));
-        }
+        self.project.store.log_line(&self.id, message);
     }
 
-    /// Makes this process the owner of a parked or queued run, or moves its own to the right lane.
-    pub fn adopt(&mut self, owner: Owner) -> Result<()> {
-        let _queue = self.project.store.lock(LockName::Queue)?;
-        (self.run.owner, self.run.parked) = (owner, None);
-        self.save()?;
-        self.project.store.move_run(&mut self.run, Bucket::Active)?;
-        self.project.store.notify_waiters();
-        Ok(())
+    pub fn is_cancelled(&self) -> bool {
+        self.project.store.cancel_requested(&self.id) && !self.is_committed()
     }
 
-    /// Ends whatever a former owner left running. A run changes hands only after this.
-    pub fn end_processes(&self) -> Result<()> {
-        Tree { root: self.run.child.clone(), mark: Some(self.run.mark()), adopted: false }.end()?;
-        git::await_marked(&self.run.git_mark())
+    /// Stops whatever a former owner left running. A run changes hands only after this.
+    pub fn stop_processes(&self) -> Result<()> {
+        Tree { root: self.child.clone(), mark: Some(self.mark()), adopted: false }.end()?;
+        git::await_marked(&self.git_mark())
     }
 
-    /// After an attempt was cut short: goes on from its report if it made one, else starts again at no cost.
-    pub fn take_stock(&mut self) -> Result<()> {
-        if self.run.step != Step::Running {
-            return Ok(());
-        }
-        if self.run.waiting().is_some() {
-            self.clear_alert();
-        }
-        self.run.step = Step::Start { brief: StartReason::Interrupted };
-        if let Some(attempt) = self.run.attempts.last_mut() {
-            (attempt.ended, attempt.waiting) = (Some(Time::now()), None);
-        }
-        if let Some(report) = Inbox::of(&self.project.store, &self.run).final_report()? {
-            self.run.absorb(&report);
+    /// What follows an attempt that was cut short: its report if it made one, else a new start at no cost.
+    pub fn after_interrupted_attempt(&self) -> Result<Transition> {
+        let report = Inbox::of(&self.project.store, &self.run).final_report()?;
+        Ok(report.map_or(Transition::Start(StartReason::Interrupted), Transition::Report))
+    }
+
+    /// Ends the attempt that was cut short, if there is one.
+    pub fn end_attempt(&mut self) -> Result<()> {
+        if *self.step() == Step::Running {
+            self.advance(self.after_interrupted_attempt()?)?;
         }
         Ok(())
     }
 
-    /// Writes the run's last change and frees its lock in one go, as others see it.
-    fn let_go(&mut self, bucket: Bucket, also: impl FnOnce(&LockedRun) -> Result<()>) -> Result<()> {
-        let state = &self.project.store;
-        let _queue = state.lock(LockName::Queue)?;
-        also(self)?;
-        self.save()?;
-        state.move_run(&mut self.run, bucket)?;
-        self.lock = None;
-        state.notify_waiters();
-        Ok(())
-    }
-
-    /// Leaves the run for a worker, to go on from its present step.
-    pub fn requeue(&mut self) -> Result<()> {
-        (self.run.owner, self.run.parked, self.run.child) = (Owner::Nobody, None, None);
-        self.let_go(Bucket::Queued, |_| Ok(()))
-    }
-
-    /// Leaves the run waiting for an answer to what its agent reported.
-    pub fn park_for_person(&mut self) -> Result<()> {
-        let verb = self.run.verb.unwrap_or(Verb::Blocked);
-        let reason =
-            self.run.note.clone().unwrap_or_else(|| format!("it reported `{verb}` and gave no reason"));
-        self.event(Kind::NeedsHelp, Some(&reason));
-        self.park(Parked { gate: None, reason, retry: false, alerted: Time::now() }, true)
-    }
-
-    /// Leaves finished work waiting at a gate. `before` is the hold that this try at landing began from.
-    pub fn park_at(
-        &mut self,
-        gate: Gate,
-        reason: String,
-        retry: bool,
-        before: Option<&Parked>,
-    ) -> Result<()> {
-        let same = before.filter(|before| before.gate.as_ref() == Some(&gate) && before.reason == reason);
-        if same.is_none() {
-            self.event(Kind::Gated, Some(&format!("{gate}: {reason}")));
+    /// Returns how to give up a run whose processes are gone. That loses nothing and costs no restart.
+    pub fn abandon(&mut self, why: &str) -> Result<Release> {
+        self.end_attempt()?;
+        if self.is_cancelled() {
+            return Ok(Release::cancel());
         }
-        let alerted = same.map_or_else(Time::now, |before| before.alerted);
-        self.park(Parked { gate: Some(gate), reason, retry, alerted }, same.is_none())
+        if let Some(release) = self.due_release() {
+            return Ok(release);
+        }
+        self.log(&format!("queued again: {why}"));
+        self.event(Kind::Requeued, Some(why));
+        Ok(Release::Requeue)
     }
 
-    fn park(&mut self, hold: Parked, is_news: bool) -> Result<()> {
-        (self.run.owner, self.run.parked, self.run.child) = (Owner::Nobody, Some(hold), None);
-        self.let_go(Bucket::Active, |held| {
-            if is_news {
-                held.alert_about_hold();
-            }
-            Ok(())
-        })
-    }
-
-    /// Raises the alerts of parked runs again. All of it happens under the queue lock, so that no reminder
-    /// fires twice, and an answer never finds its run taken.
+    /// Raises the alerts of parked runs again. It all happens under the queue lock, so that no reminder
+    /// fires twice, and an answer never finds its run locked.
     pub fn remind_all(project: &Project, is_due: impl Fn(&Run) -> bool) -> Result<()> {
         let queue = project.store.lock(LockName::Queue)?;
         for run in Runs::under(project, &queue)?.with(Ownership::Parked).filter(|run| is_due(run)) {
             let Some(lock) = project.store.try_run_lock(&run.task_id)? else { continue };
-            let held = LockedRun::new(project, Run { reminded: Some(Time::now()), ..run.clone() }, lock);
-            held.alert_about_hold();
-            held.save()?;
+            let mut run = LockedRun::new(project, run.clone(), lock);
+            run.reminded = Some(Time::now());
+            announce::remind(project, &run);
+            run.save()?;
         }
         Ok(())
-    }
-
-    fn alert_about_hold(&self) {
-        let Some(hold) = &self.run.parked else { return };
-        let kind = match (&hold.gate, self.run.verb) {
-            (Some(Gate::WaitingApproval), _) => alert::Kind::Completed,
-            (Some(Gate::RebaseFailed), _) => alert::Kind::Failed,
-            (None, Some(Verb::NeedsDecision | Verb::Paused)) => alert::Kind::NeedsHelp,
-            _ => alert::Kind::Blocked,
-        };
-        self.alert(kind, &hold.reason);
-    }
-
-    /// A run goes on even if its alert cannot be written: its status still tells the truth.
-    pub fn alert(&self, kind: alert::Kind, message: &str) {
-        let run = &self.run;
-        let mut alert =
-            Alert::new(Some(&self.project.home), Cause::Task(&run.task_id), kind, &run.title, message);
-        if let Some(pane) = &run.pane {
-            alert = alert.in_pane(pane, &run.window_name());
-        }
-        let is_attended = run.mode == Supervision::Supervised && !run.from_shell;
-        let call = if is_attended { Call::Popup } else { Call::Quiet };
-        if let Err(error) = Alerts::open().and_then(|alerts| alerts.raise(&alert, call)) {
-            self.log(&format!("no alert was written: {error:#}"));
-        }
-    }
-
-    pub fn clear_alert(&self) {
-        if let Err(error) = self.project.clear_alert(Cause::Task(&self.run.task_id)) {
-            self.log(&format!("the alert was not cleared: {error:#}"));
-        }
-    }
-
-    pub fn cancel(&mut self) -> Result<()> {
-        self.run.turn_to_failure("cancelled by request");
-        self.finish(Outcome::Cancelled)
-    }
-
-    /// Ends the run. Recovery calls this again if the first call was cut short.
-    pub fn finish(&mut self, outcome: Outcome) -> Result<()> {
-        self.run.ending.get_or_insert(Ending { outcome, time: Time::now() });
-        self.let_go(Bucket::Done, |held| {
-            held.save()?;
-            crash::point("finish");
-            let (state, run) = (&held.project.store, &held.run);
-            state.update_ledger(&run.task_id, |entry| entry.record(run, outcome))?;
-            if run.mode == Supervision::Unsupervised && !run.from_shell && outcome == Outcome::Failed {
-                state.extend_failure_streak(&run.id)?;
-            }
-            held.announce(outcome);
-            Ok(())
-        })
-    }
-
-    fn announce(&self, outcome: Outcome) {
-        let (run, note) = (&self.run, self.run.note.as_deref());
-        match outcome {
-            Outcome::Failed | Outcome::Cancelled => self.event(Kind::TaskFailed, note),
-            Outcome::Released => self.event(Kind::Released, None),
-            Outcome::Closed if run.from_shell => self.event(Kind::TaskCompleted, note),
-            Outcome::Closed | Outcome::Superseded => {}
-        }
-        match outcome {
-            Outcome::Failed => self.alert(alert::Kind::Failed, note.unwrap_or("it gave no reason")),
-            // Whoever picked the task wants to hear of it, unless they landed it themselves.
-            Outcome::Closed if run.mode == Supervision::Supervised && !run.approved && !run.from_shell => {
-                self.alert(
-                    alert::Kind::Completed,
-                    format!("Landed. {}", note.unwrap_or_default()).trim_end(),
-                );
-            }
-            _ => self.clear_alert(),
-        }
     }
 }

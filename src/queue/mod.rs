@@ -1,13 +1,15 @@
 //! The queue: which tasks are ready, in what order, and who has them.
 
+pub mod announce;
 mod board;
 mod claim;
-mod close_task;
+pub mod close_task;
 pub mod continuation;
 pub mod control;
 mod locked_run;
 pub mod nudge;
 mod ownership;
+pub mod pause;
 mod phase;
 pub mod recover;
 mod renamed;
@@ -17,7 +19,6 @@ pub mod touches;
 pub use self::{
     board::{Board, Candidate},
     claim::{Claimant, LockedBoard},
-    close_task::closed_text,
     locked_run::LockedRun,
     ownership::{OpenRun, Ownership, Runs},
     phase::Phase,

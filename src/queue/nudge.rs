@@ -75,7 +75,7 @@ impl NudgeQueue {
 }
 
 fn running<'r>(runs: &'r Runs, id: &str) -> Option<&'r Run> {
-    runs.with(Ownership::Owned).find(|run| run.task_id == id && run.step == Step::Running)
+    runs.with(Ownership::Owned).find(|run| run.task_id == id && *run.step() == Step::Running)
 }
 
 /// Returns once the worker has said what became of the message.

@@ -1,4 +1,4 @@
-//! Who has each unfinished run, judged by locks and processes and not by the record's word.
+//! Who has each unfinished run, judged by locks and processes and not by what its record says.
 
 use std::time::Duration;
 
@@ -21,10 +21,16 @@ pub enum Ownership {
     Owned,
     /// Its worker has died.
     Orphaned,
-    /// A claim from a shell that still stands.
+    /// A claim from a shell that is still valid.
     Claimed,
     /// A claim from a shell whose process is gone.
     ClaimExpired,
+}
+
+impl Ownership {
+    pub fn is_dead(self) -> bool {
+        matches!(self, Ownership::Orphaned | Ownership::ClaimExpired)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -43,8 +49,8 @@ pub struct Runs {
 fn ownership(project: &Project, run: &Run) -> Result<Ownership> {
     let is_locked = || project.store.try_run_lock(&run.task_id).map(|lock| lock.is_none());
     let claim = |gone: bool| if gone { Ownership::ClaimExpired } else { Ownership::Claimed };
-    Ok(match &run.owner {
-        _ if run.ending.is_some() => Ownership::Orphaned,
+    Ok(match run.owner() {
+        _ if run.outcome().is_some() => Ownership::Orphaned,
         _ if run.bucket == Bucket::Queued => Ownership::Queued,
         Owner::Shell => Ownership::Claimed,
         Owner::Pid { process } => claim(process.alive() == Probe::No),
@@ -53,14 +59,14 @@ fn ownership(project: &Project, run: &Run) -> Result<Ownership> {
             Some(command) => command.alive() == Probe::No,
             None => Tree { mark: Some(run.mark()), ..Tree::default() }.is_gone()?,
         }),
-        Owner::Nobody if run.parked.is_some() => Ownership::Parked,
+        Owner::Nobody if run.parked().is_some() => Ownership::Parked,
         Owner::Nobody | Owner::Worker { .. } if is_locked()? => Ownership::Owned,
         Owner::Nobody | Owner::Worker { .. } => Ownership::Orphaned,
     })
 }
 
 impl Runs {
-    /// A look that leaves no trace where crank has stored nothing yet.
+    /// Creates no file where crank has stored nothing yet.
     pub fn load(project: &Project) -> Result<Runs> {
         if !project.store.exists() {
             return Ok(Runs::default());
@@ -82,13 +88,18 @@ impl Runs {
         self.damaged.iter().find(|damaged| damaged.id.is_of(task_id))
     }
 
+    /// Whether the task has an unfinished run, readable or not.
+    pub fn has(&self, task_id: &str) -> bool {
+        self.of(task_id).is_some() || self.damage_of(task_id).is_some()
+    }
+
     pub fn with(&self, tenure: Ownership) -> impl Iterator<Item = &Run> {
         self.open.iter().filter(move |open| open.ownership == tenure).map(|open| &open.run)
     }
 
-    /// At most `wanted`. An owner's death changes no file, so whoever waits on these runs has to look for it.
+    /// Shortens a sleep while a run has an owner that may die, since a death changes no file.
     pub fn max_sleep(&self, wanted: Duration) -> Duration {
-        let may_die = |open: &OpenRun| !matches!(open.run.owner, Owner::Nobody | Owner::Shell);
+        let may_die = |open: &OpenRun| !matches!(open.run.owner(), Owner::Nobody | Owner::Shell);
         if self.open.iter().any(may_die) { wanted.min(LIVENESS_INTERVAL) } else { wanted }
     }
 }

@@ -1,6 +1,7 @@
 //! A task's phase: one word for where it stands, computed from its file, its run and its past.
 
 use super::{OpenRun, Ownership};
+use crate::run::RunStatus;
 use crate::store::ledger::TaskHistory;
 use crate::task::{Status, Task};
 use crate::words;
@@ -30,16 +31,14 @@ impl Phase {
         matches!(self, Phase::Review | Phase::NeedsHuman | Phase::Failed)
     }
 
-    /// `None` for a claim that has lapsed, which says nothing about its task.
+    /// The phase of a task that has a run. An expired claim says nothing about its task.
     pub fn of_run(open: &OpenRun) -> Option<Phase> {
-        match open.ownership {
-            Ownership::ClaimExpired => None,
-            Ownership::Queued | Ownership::Orphaned => Some(Phase::Queued),
-            Ownership::Owned | Ownership::Claimed => Some(Phase::Active),
-            Ownership::Parked if open.run.parked.as_ref().is_some_and(|hold| hold.gate.is_some()) => {
-                Some(Phase::Review)
-            }
-            Ownership::Parked => Some(Phase::NeedsHuman),
+        match (open.ownership, open.run.status()) {
+            (Ownership::ClaimExpired, _) => None,
+            (Ownership::Queued | Ownership::Orphaned, _) => Some(Phase::Queued),
+            (Ownership::Owned | Ownership::Claimed, _) => Some(Phase::Active),
+            (Ownership::Parked, RunStatus::AtGate(..)) => Some(Phase::Review),
+            (Ownership::Parked, _) => Some(Phase::NeedsHuman),
         }
     }
 

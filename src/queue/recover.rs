@@ -1,65 +1,48 @@
-//! Recovery: runs whose owner has died go back to the queue, or are finished. It runs no command of the repository's.
+//! Recovery: runs whose owner has died are queued again, or finished. It runs none of the repository's commands.
 
 use anyhow::Result;
 
-use super::{LockedRun, Ownership, Runs};
+use super::{LockedRun, OpenRun, Ownership, Runs, shell_claim};
+use crate::error::describe;
 use crate::project::Project;
-use crate::run::{Outcome, Step};
-use crate::store::events::Kind;
+use crate::run::{Outcome, Release};
 
-/// Recovers every run that needs it, and gives their task ids. One that cannot be recovered holds up no other.
+/// Recovers every run that needs it, and returns their task ids. A run that cannot be recovered blocks no other.
 pub fn all(project: &Project) -> Result<Vec<String>> {
-    some(project, |tenure| matches!(tenure, Ownership::Orphaned | Ownership::ClaimExpired))
+    recover_where(project, Ownership::is_dead)
 }
 
-/// Only frees shell claims whose process is gone, which never has to wait for anything to die.
+/// Only frees shell claims whose process is gone, which never waits for anything to die.
 pub fn expired_claims(project: &Project) -> Result<Vec<String>> {
-    some(project, |tenure| tenure == Ownership::ClaimExpired)
+    recover_where(project, |ownership| ownership == Ownership::ClaimExpired)
 }
 
-fn some(project: &Project, wanted: impl Fn(Ownership) -> bool) -> Result<Vec<String>> {
+fn recover_where(project: &Project, wanted: impl Fn(Ownership) -> bool) -> Result<Vec<String>> {
     let mut recovered = Vec::new();
-    for open in Runs::load(project)?.open.into_iter().filter(|open| wanted(open.ownership)) {
-        let Some(mut held) = LockedRun::take(project, &open.run.task_id, |tenure, _| wanted(tenure))? else {
+    for OpenRun { run, .. } in Runs::load(project)?.open.into_iter().filter(|open| wanted(open.ownership)) {
+        let Some(locked) = LockedRun::take(project, &run.task_id, |ownership, _| wanted(ownership))? else {
             continue;
         };
-        match recover(&mut held) {
-            Ok(()) => recovered.push(open.run.task_id),
-            Err(error) => held.log(&format!("cannot recover this run: {}", crate::error::describe(&error))),
+        match recover(locked) {
+            Ok(()) => recovered.push(run.task_id),
+            Err(error) => {
+                project.store.log_line(&run.id, &format!("cannot recover this run: {}", describe(&error)))
+            }
         }
     }
     Ok(recovered)
 }
 
-fn recover(held: &mut LockedRun) -> Result<()> {
-    if let Some(outcome) = held.run.ending.as_ref().map(|ending| ending.outcome) {
-        return held.finish(outcome);
-    }
-    if held.run.from_shell {
-        return if held.run.step == Step::Close {
-            held.close_claim()
-        } else {
-            held.finish(Outcome::Released)
-        };
-    }
-    held.end_processes()?;
-    held.put_down("its worker died")
-}
-
-impl LockedRun<'_> {
-    /// Gives up a run whose processes are gone, losing nothing and costing no restart.
-    pub fn put_down(&mut self, why: &str) -> Result<()> {
-        self.take_stock()?;
-        let is_cancelled = self.project.store.cancel_requested(&self.run.id) && !self.run.step.is_committed();
-        match self.run.step {
-            _ if is_cancelled => self.cancel(),
-            Step::Park => self.park_for_person(),
-            Step::Fail if self.run.repair().is_none() => self.finish(Outcome::Failed),
-            _ => {
-                self.log(&format!("queued again: {why}"));
-                self.event(Kind::Requeued, Some(why));
-                self.requeue()
-            }
+fn recover(mut run: LockedRun) -> Result<()> {
+    let release = match run.outcome() {
+        Some(outcome) => Release::Finish(outcome),
+        None if run.is_from_shell() => {
+            shell_claim::due_release(&mut run)?.unwrap_or(Release::Finish(Outcome::Released))
         }
-    }
+        None => {
+            run.stop_processes()?;
+            run.abandon("its worker died")?
+        }
+    };
+    run.release(release).map(drop)
 }

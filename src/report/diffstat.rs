@@ -9,18 +9,17 @@ use crate::project::Project;
 use crate::run::{Run, WorktreeState};
 use crate::sys::git::Git;
 use crate::worktree::diff::{self, Change};
-use crate::worktree::prepare::is_worktree;
 
 /// The commit that the run has landed, else its work so far. `git` is inert.
 pub fn change_of(git: &Git, project: &Project, run: &Run) -> Result<Option<Change>> {
-    if let Some(landed) = &run.landed {
+    if let Some(landed) = &run.landed() {
         return Ok(Change::of_landing(landed));
     }
     let has_work =
         |stage| !matches!(stage, WorktreeState::Planned | WorktreeState::Discard | WorktreeState::Saved);
     match run.worktree.as_ref().filter(|workspace| has_work(workspace.state)) {
         // A worktree can have a config of its own.
-        Some(it) if is_worktree(project, &it.path) => {
+        Some(it) if project.is_worktree(&it.path) => {
             diff::by(&git.in_dir(&it.path).read_only()?, project, it)
         }
         Some(workspace) => diff::by(git, project, workspace),

@@ -11,7 +11,6 @@ use crate::queue::{Board, Phase};
 use crate::run::{Outcome, Run, RunId, TokenUsage};
 use crate::sys::clock::{self, Time};
 use crate::sys::{git::Git, text};
-use crate::task::Folder;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Digest {
@@ -69,12 +68,15 @@ fn way_out(command: &str, id: &str, does: &'static str) -> Suggestion {
 
 fn landed_size(board: &Board, git: &Git, run: &Run) -> Option<DiffStat> {
     let change = diffstat::change_of(git, board.project, run).ok()??;
-    DiffStat::of(git, &change, &Folder::path_in_git(&run.task_id)).ok()
+    DiffStat::of(git, &change, &run.task_path()).ok()
 }
 
 fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
-    let time = run.ending.as_ref().filter(|ending| ending.outcome == Outcome::Closed)?.time;
-    let (id, commit) = (&run.task_id, run.landed.as_ref().and_then(|landed| landed.commit.clone()));
+    if run.outcome() != Some(Outcome::Closed) {
+        return None;
+    }
+    let time = run.ended()?;
+    let (id, commit) = (&run.task_id, run.landed().and_then(|landed| landed.commit.clone()));
     let reopened = board.phase(id).is_some_and(|phase| phase != Phase::Closed);
     // `diff` and `undo` take a task, and so mean its latest landing.
     let past = board.history(id);
@@ -96,10 +98,11 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
         seconds: worked.sum::<std::time::Duration>().as_secs(),
         agent: run.agent_name().map(str::to_owned),
         tokens: run.tokens(),
+        note: run.note().map(str::to_owned),
         task_id: run.task_id,
         title: run.title,
         run: run.id,
-        note: run.note,
+
         time,
         commit,
         reopened,

@@ -5,11 +5,12 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::why;
 use crate::config::{Config, LandMode};
+use crate::dispatch::eligibility;
 use crate::error;
 use crate::project::BranchTrust;
 use crate::queue::{Board, Candidate, Phase, touches};
+use crate::runner::command;
 use crate::sys::text;
 use crate::task::Task;
 use crate::words::Supervision;
@@ -110,10 +111,12 @@ fn step<'b>(
         if candidate.mode() != mode {
             return Err("it is supervised, so it waits until a person picks it".to_owned());
         }
-        foreign.task_blocker(id).map_or(Ok(()), Err)?;
+        if let Some(untrusted) = foreign.task_blocker(id) {
+            return Err(untrusted.to_string());
+        }
     }
     let agent =
-        why::agent_for(board, config, candidate).transpose().map_err(|error| error::describe(&error))?;
+        eligibility::agent_for(board, config, candidate, &[]).map_err(|error| error::describe(&error))?;
     let (task, mode) =
         (board.list.task(id), if let Candidate::Queued(run) = candidate { run.mode } else { mode });
     Ok(Step {
@@ -123,7 +126,7 @@ fn step<'b>(
         agent: agent.map(|agent| agent.name),
         model: task.and_then(|task| task.model.as_deref()),
         run: task.and_then(|task| task.run.as_deref()),
-        check: task.and_then(|task| task.check.as_deref()).or(config.check.as_deref()),
+        check: task.map_or(config.check.as_deref(), |task| command::check_command(config, task)),
         land: task.map_or(config.land.mode(mode), |task| land_mode(config, task, mode)),
         after_review: Vec::new(),
     })
@@ -133,7 +136,7 @@ fn step<'b>(
 fn under_way<'b>(board: &'b Board, config: &Config) -> Vec<Job<'b>> {
     let jobs = board.runs.open.iter().filter_map(|open| {
         let (run, id) = (&open.run, open.run.task_id.as_str());
-        let is_reviewed = |task| !run.from_shell && land_mode(config, task, run.mode) != LandMode::Merge;
+        let is_reviewed = |task| !run.is_from_shell() && land_mode(config, task, run.mode) != LandMode::Merge;
         let (touches, waits_for_review) = match board.phase(id)? {
             Phase::Active => (&run.touches[..], board.list.task(id).is_some_and(is_reviewed)),
             Phase::Review => (&[][..], true),

@@ -68,7 +68,7 @@ impl TouchedPaths {
 impl PendingChange {
     /// `None` while the run has no work of its own that is yet to land. `git` is inert.
     pub fn of(git: &Git, project: &Project, run: &Run) -> Result<Option<PendingChange>> {
-        let Some(workspace) = run.worktree.as_ref().filter(|_| !run.step.is_committed()) else {
+        let Some(workspace) = run.worktree.as_ref().filter(|_| !run.is_committed()) else {
             return Ok(None);
         };
         let (Some(change), Some(tip)) =
@@ -83,7 +83,7 @@ impl PendingChange {
             commit = git.commit_tree(&merge.tree, &[&tip], "draft")?;
             against_base = merge.conflicts;
         }
-        against_base.retain(|path| *path != Folder::path_in_git(&run.task_id));
+        against_base.retain(|path| *path != run.task_path());
         let (task_id, base) = (run.task_id.clone(), workspace.base.clone());
         Ok(Some(PendingChange {
             reach: TouchedPaths::between(git, &tip, &commit)?,

@@ -53,7 +53,7 @@ pub struct RunRow {
 fn evidence(state: &Store, run: &Run, tenure: Option<Ownership>, last_verb: Option<Verb>) -> Evidence {
     let agent = || run.child.as_ref().map_or(Probe::No, |child| child.alive());
     let just_now = Some(Duration::ZERO);
-    let (owned, alive, silence) = match (tenure, &run.owner) {
+    let (owned, alive, silence) = match (tenure, run.owner()) {
         (None | Some(Ownership::Queued | Ownership::Parked), _) => (false, Probe::No, None),
         (Some(Ownership::ClaimExpired), _) => (true, Probe::No, None),
         (Some(Ownership::Claimed), Owner::Shell) => (true, Probe::Unknown, None),
@@ -62,7 +62,7 @@ fn evidence(state: &Store, run: &Run, tenure: Option<Ownership>, last_verb: Opti
         (Some(Ownership::Orphaned), _) => {
             (true, if agent() == Probe::No { Probe::No } else { Probe::Unknown }, None)
         }
-        (Some(Ownership::Owned), _) if run.step == Step::Running && run.child.is_some() => {
+        (Some(Ownership::Owned), _) if *run.step() == Step::Running && run.child.is_some() => {
             (true, agent(), files::modified(&state.activity_path(&run.id)).map(Time::age))
         }
         (Some(Ownership::Owned), _) => (true, Probe::Yes, just_now),
@@ -71,26 +71,26 @@ fn evidence(state: &Store, run: &Run, tenure: Option<Ownership>, last_verb: Opti
 }
 
 pub fn is_undone(board: &Board, run: &Run) -> bool {
-    run.landed.is_some() && board.history(&run.task_id).undone_runs.contains(&run.id)
+    run.landed().is_some() && board.history(&run.task_id).undone_runs.contains(&run.id)
 }
 
 /// The run's row, and one more for its chore if it has had one. `tenure` is `None` for a finished run.
 pub fn rows_of(board: &Board, limits: &Limits, run: &Run, tenure: Option<Ownership>) -> Vec<RunRow> {
     let state = &board.project.store;
     // The inbox can be a moment ahead of the record.
-    let unread = (run.step == Step::Running || run.from_shell)
+    let unread = (*run.step() == Step::Running || run.is_from_shell())
         .then(|| Inbox::of(state, run).final_report().ok()?)
         .flatten();
     let (verb, note) = unread
         .filter(|_| tenure.is_some())
-        .map_or((run.verb, run.note.clone()), |it| (Some(it.verb), it.note));
+        .map_or((run.verb(), run.note().map(str::to_owned)), |it| (Some(it.verb), it.note));
     let mut evidence = evidence(state, run, tenure, verb);
     let waiting =
         run.waiting().filter(|_| tenure == Some(Ownership::Owned) && !verb.is_some_and(Verb::ends_attempt));
     // An agent that waits for a person is not wedged: its silence says nothing.
     evidence.silence = evidence.silence.filter(|silence| waiting.is_none() || *silence <= limits.wedge.0);
     let (verb, note) = waiting.map_or((verb, note), |it| (Some(it.verb), Some(it.reason.clone())));
-    let hold = run.parked.as_ref().filter(|_| tenure.is_some());
+    let hold = run.parked().filter(|_| tenure.is_some());
     let pull_request = PrRecord::of_run(board.project, run);
     let disposition = pull_request.as_ref().map_or(run.disposition(), |record| record.disposition_for(run));
     let row = RunRow {
@@ -111,11 +111,11 @@ pub fn rows_of(board: &Board, limits: &Limits, run: &Run, tenure: Option<Ownersh
         pane: run.pane.as_ref().map(|pane| pane.id.clone()),
         gate: run.gate().map(|gate| gate.to_string()).or(disposition.map(|it| it.to_string())),
         pull_request: pull_request.and_then(|record| record.url),
-        commit: run.landed.as_ref().and_then(|landed| landed.commit.clone()),
+        commit: run.landed().and_then(|landed| landed.commit.clone()),
         undone: is_undone(board, run),
         tokens: run.tokens(),
         since: [
-            run.ending.as_ref().map(|it| it.time),
+            run.ended(),
             // Each reminder moves `alerted`.
             hold.map(|it| run.attempts.last().and_then(|attempt| attempt.ended).unwrap_or(it.alerted)),
             run.attempts.last().map(|it| it.started),
@@ -147,7 +147,7 @@ fn with_chore(row: RunRow, run: &Run) -> Vec<RunRow> {
             };
             vec![row, chore]
         }
-        None if run.ending.is_some() => vec![row],
+        None if run.outcome().is_some() => vec![row],
         None => {
             let work = RunRow { bucket: Bucket::Active, note: cause, ..over(Verb::Done) };
             vec![work, RunRow { lane: Lane::Chore, gate: None, tokens: None, ..row }]

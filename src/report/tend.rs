@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::why;
 use crate::config::Config;
+use crate::dispatch::eligibility::{self, Starter};
 use crate::project::{BranchTrust, Project};
 use crate::queue::{Board, Candidate, Ownership, Phase};
 use crate::run::{Owner, WorkerKind};
@@ -93,7 +93,7 @@ fn is_free(board: &Board, worker: &Worker) -> bool {
         |owner: &Owner| matches!(owner, Owner::Worker { process, .. } if *process == worker.process);
     (worker.mode, worker.role) == (Supervision::Unsupervised, WorkerKind::Loop)
         && board.project.store.stop_for(worker).is_none()
-        && !board.runs.with(Ownership::Owned).any(|run| is_its_own(&run.owner))
+        && !board.runs.with(Ownership::Owned).any(|run| is_its_own(run.owner()))
 }
 
 /// One look. A worker that is just between two tasks reads as `stalled` here; [`tend`] waits that out.
@@ -102,7 +102,9 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     let (workers, pause, in_need) = (state.live_workers()?, state.pause(), in_need(board));
     let pending: Vec<Candidate> =
         board.candidates().filter(|it| it.mode() == Supervision::Unsupervised).collect();
-    let is_due = |candidate: &&Candidate| pause.is_none() && why::delay(board, config, **candidate).is_none();
+    let is_due = |candidate: &&Candidate| {
+        pause.is_none() && eligibility::wait_reason(board, config, **candidate, Starter::Worker).is_none()
+    };
     let due: Vec<Candidate> = pending.iter().filter(is_due).copied().collect();
     let under_way = board
         .runs
@@ -143,7 +145,7 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     );
     if let Some(first) = due.first().filter(|_| tending.verdict == Verdict::Stalled) {
         let id = first.task_id();
-        match why::objection(board, config, &BranchTrust::load(board.project)?, *first) {
+        match eligibility::blocker(board, config, &BranchTrust::load(board.project)?, *first) {
             Some(objection) => {
                 tending.note(format!("{id} is passed over: {objection}"), Some("crank doctor"))
             }
@@ -156,11 +158,8 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     if let Some(pause) = pause {
         tending.note(format!("claiming is paused: {}", pause.reason), Some("crank resume"));
     }
-    for limit in state.usage_limits().iter().filter(|limit| !limit.until.remaining().is_zero()) {
-        tending.note(
-            format!("{} is at its usage limit until {}", limit.agent, limit.until.local("%F %H:%M")),
-            None,
-        );
+    for limit in state.active_usage_limits() {
+        tending.note(limit.to_string(), None);
     }
     for (id, phase) in in_need {
         let what = match phase {

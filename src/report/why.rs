@@ -6,17 +6,14 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::status;
-use crate::agent;
 use crate::config::Config;
-use crate::error;
-use crate::land::pr_record::PrRecord;
+use crate::dispatch::eligibility::{self, Starter};
+use crate::land::pr_record::{self, PrRecord};
 use crate::pr;
 use crate::project::BranchTrust;
 use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase};
-use crate::run::{Gate, Owner, Run};
-use crate::steps;
-use crate::sys::clock::{self, Time};
-use crate::sys::{git, text, tmux::Tmux};
+use crate::run::{Gate, Owner, Parked, Run, RunStatus, Verb};
+use crate::sys::{clock, git, text, tmux::Tmux};
 use crate::task::{Status, Task};
 use crate::words::Supervision;
 
@@ -66,43 +63,6 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
     }
     why.explain_pull_request(board);
     Ok(why)
-}
-
-/// What keeps workers from taking a candidate by themselves, and will not pass without a person.
-pub fn objection(
-    board: &Board,
-    config: &Config,
-    foreign: &BranchTrust,
-    candidate: Candidate,
-) -> Option<String> {
-    let permissions = config.permissions.of(candidate.mode());
-    let missing_agent = || {
-        let able = agent_for(board, config, candidate)?.and_then(|agent| agent.adapter.require(permissions));
-        able.err().map(|error| error::describe(&error))
-    };
-    foreign.task_blocker(candidate.task_id()).or_else(missing_agent)
-}
-
-/// What keeps a candidate back for now.
-pub fn delay(board: &Board, config: &Config, candidate: Candidate) -> Option<String> {
-    board.obstacle(candidate, &config.limits).or_else(|| {
-        let mut limits = board.project.store.usage_limits();
-        limits.retain(|limit| limit.until > Time::now());
-        let agent = limits.first().and_then(|_| agent_for(board, config, candidate))?.ok()?;
-        let limit = limits.iter().find(|limit| limit.agent == agent.name)?;
-        Some(format!("{} is at its usage limit until {}", agent.name, limit.until.local("%F %H:%M")))
-    })
-}
-
-/// `None` where the candidate's next step needs no agent.
-pub fn agent_for(board: &Board, config: &Config, candidate: Candidate) -> Option<Result<agent::Agent>> {
-    let task = board.list.task(candidate.task_id()).filter(|task| task.run.is_none())?;
-    let chosen = match candidate {
-        Candidate::Queued(run) if !run.step.needs_agent() => return None,
-        Candidate::Queued(run) => run.agent.as_deref(),
-        Candidate::Fresh(_) => None,
-    };
-    Some(agent::choose(config, &board.project.home, chosen.or(task.coding_agent.as_deref())))
 }
 
 /// One dependency that is not closed, in a sentence.
@@ -193,8 +153,8 @@ impl Why {
             status => format!("its file says `status: {status}`"),
         });
         self.offer("task reopen ID", "make it ready");
-        if let Some(commit) = status::last_run(board, &task.id).and_then(|run| run.landed?.commit) {
-            self.because(format!("its work landed as {}", git::short(&commit)));
+        if let Some(commit) = status::last_run(board, &task.id).as_ref().and_then(Run::landed_commit) {
+            self.because(format!("its work landed as {}", git::short(commit)));
             let past = board.history(&task.id);
             if past.last_run.is_some_and(|run| past.undone_runs.contains(&run)) {
                 self.because("that commit has been undone");
@@ -227,14 +187,19 @@ impl Why {
     /// Why a ready task or a queued run has not been taken.
     fn explain_wait(&mut self, board: &Board, config: &Config, candidate: Candidate) -> Result<()> {
         let state = &board.project.store;
+        let wait_reason =
+            |starter| eligibility::wait_reason(board, config, candidate, starter).map(|it| it.to_string());
         if self.phase == Phase::Queued && state.tasks_with_windows()?.contains(&self.id) {
             self.because("it waits its turn in a window of its own, and goes on by itself");
-            let obstacle = board.window_obstacle(candidate, &config.limits);
-            self.reasons.extend(obstacle.or_else(|| delay(board, config, candidate)));
+            self.reasons.extend(wait_reason(Starter::WaitingWindow));
             return Ok(());
         }
-        self.reasons.extend(delay(board, config, candidate));
-        self.reasons.extend(objection(board, config, &BranchTrust::load(board.project)?, candidate));
+        self.reasons.extend(wait_reason(Starter::Worker));
+        if let Some(blocker) =
+            eligibility::blocker(board, config, &BranchTrust::load(board.project)?, candidate)
+        {
+            self.because(blocker.to_string());
+        }
         self.offer("start ID", "run it now, in a window of its own");
         if candidate.mode() == Supervision::Supervised {
             self.because("it is supervised, so it waits until a person picks it");
@@ -252,42 +217,53 @@ impl Why {
 
     fn explain_run(&mut self, board: &Board, config: &Config, open: &OpenRun) -> Result<()> {
         let run = &open.run;
-        match (open.ownership, &run.owner) {
-            (Ownership::Parked, _) if pr::is_waiting(open) => self.explain_wait_at_pull_request(run),
-            (Ownership::Parked, _) => self.explain_hold(run),
-            (Ownership::Queued | Ownership::Orphaned, _) => {
-                self.reasons.extend(
-                    (open.ownership == Ownership::Orphaned)
-                        .then(|| "its worker has died; nothing is lost".to_owned()),
-                );
-                self.reasons
-                    .extend(run.repair().map(|chore| format!("its branch needs a repair: {}", chore.cause)));
+        let place = run.pane.as_ref().map(|pane| format!(", in pane {}", pane.id)).unwrap_or_default();
+        match (open.ownership, run.owner(), run.status()) {
+            (Ownership::Parked, _, RunStatus::AtGate(_, parked)) if pr::is_waiting(open) => {
+                self.explain_wait_at_pull_request(run, parked)
+            }
+            (Ownership::Parked, _, RunStatus::AtGate(gate, parked)) => self.explain_gate(run, gate, parked),
+            (Ownership::Parked, _, RunStatus::NeedsAnswer(parked)) => {
+                self.because(format!(
+                    "it reported `{}`: {}",
+                    run.verb().unwrap_or(Verb::Blocked),
+                    parked.reason
+                ));
+                self.offer("answer ID TEXT", "let it go on with your answer");
+                self.offer("retry ID", "run it again without one");
+            }
+            (Ownership::Queued | Ownership::Orphaned, ..) => {
+                if open.ownership == Ownership::Orphaned {
+                    self.because("its worker has died; nothing is lost");
+                }
+                if let Some(repair) = run.repair() {
+                    self.because(format!("its branch needs a repair: {}", repair.cause));
+                }
                 self.explain_wait(board, config, Candidate::Queued(run))?;
             }
-            (_, Owner::Shell | Owner::Pid { .. }) => {
+            (_, Owner::Shell | Owner::Pid { .. }, _) => {
                 self.because(format!("it was claimed from a shell at {}", run.created.local("%F %H:%M")));
                 self.offer("done ID", "close it");
                 self.offer("release ID", "make it ready again");
             }
-            (_, Owner::Command { process }) => {
+            (_, Owner::Command { process }, _) => {
                 self.because(format!("`crank-claim` runs a command for it, as process {}", process.pid))
             }
-            _ => {
-                let place =
-                    run.pane.as_ref().map(|pane| format!(", in pane {}", pane.id)).unwrap_or_default();
-                self.because(match run.waiting() {
-                    Some(waiting) => format!("it waits for a person{place}: {}", waiting.reason),
-                    None => format!("it is {}{place}", run.activity()),
-                });
-                if let Some(pane) = run.pane.as_ref().filter(|_| run.waiting().is_some()) {
+            (.., RunStatus::WaitingInPane(waiting)) => {
+                self.because(format!("it waits for a person{place}: {}", waiting.reason));
+                if let Some(pane) = &run.pane {
                     let verb = if Tmux::current_session().is_some() { "switch-client" } else { "attach" };
                     let command = format!("tmux {verb} -t {}", pane.id);
                     self.next.push(Suggestion { command, does: "go there and answer it" });
                 }
                 self.offer("logs ID", "see its output");
             }
+            _ => {
+                self.because(format!("it is {}{place}", run.activity()));
+                self.offer("logs ID", "see its output");
+            }
         }
-        if !run.step.is_committed() {
+        if !run.is_committed() {
             let does = match PrRecord::is_open(board.project, &run.task_id) {
                 true => "end this run and close its pull request; its work is kept",
                 false => "end this run; its work is kept",
@@ -297,10 +273,9 @@ impl Why {
         Ok(())
     }
 
-    fn explain_wait_at_pull_request(&mut self, run: &Run) {
-        self.because(steps::summary(run));
-        self.reasons
-            .extend(run.parked.iter().flat_map(|hold| hold.reason.lines().skip(1)).map(str::to_owned));
+    fn explain_wait_at_pull_request(&mut self, run: &Run, parked: &Parked) {
+        self.because(run.summary());
+        self.reasons.extend(parked.reason.lines().skip(1).map(str::to_owned));
         self.offer("tick", "look at its pull request now");
         self.offer("diff ID", "see the change");
         self.offer("land ID", "push what you have edited in its worktree");
@@ -313,7 +288,7 @@ impl Why {
         if !pr::followed(project, &board.runs).contains(&id) {
             return;
         }
-        let standing = pr::schedule(project, &id).status();
+        let standing = pr_record::schedule(project, &id).status();
         let record = PrRecord::read(project, &id).ok().flatten();
         if let Some((url, seen)) = record.as_ref().and_then(PrRecord::open_url).zip(standing.seen) {
             self.because(format!(
@@ -329,27 +304,18 @@ impl Why {
         }
     }
 
-    fn explain_hold(&mut self, run: &Run) {
-        let Some(hold) = &run.parked else { return };
-        let Some(gate) = &hold.gate else {
-            self.because(format!(
-                "it reported `{}`: {}",
-                run.verb.map_or("blocked", |verb| verb.word()),
-                hold.reason
-            ));
-            self.offer("answer ID TEXT", "let it go on with your answer");
-            return self.offer("retry ID", "run it again without one");
-        };
-        self.because(format!("{gate}: {}", hold.reason));
-        self.reasons.extend(hold.retry.then(|| "each tick tries again".to_owned()));
-        self.reasons.extend(
-            run.worktree.as_ref().map(|it| format!("its work is in {}, on {}", it.path.display(), it.branch)),
-        );
+    fn explain_gate(&mut self, run: &Run, gate: &Gate, parked: &Parked) {
+        self.because(format!("{gate}: {}", parked.reason));
+        if parked.retry {
+            self.because("each tick tries again");
+        }
+        if let Some(lease) = &run.worktree {
+            self.because(format!("its work is in {}, on {}", lease.path.display(), lease.branch));
+        }
         self.offer("diff ID", "see the change");
-        self.offer(
-            "land ID",
-            if *gate == Gate::WaitingApproval { "land it" } else { "try again, once the cause is mended" },
-        );
+        let does =
+            if *gate == Gate::WaitingApproval { "land it" } else { "try again, once the cause is mended" };
+        self.offer("land ID", does);
         self.offer("answer ID TEXT", "ask for changes");
     }
 }

@@ -91,3 +91,22 @@ impl fmt::Display for Gate {
         }
     }
 }
+
+impl Lane {
+    pub fn of(role: Role) -> Lane {
+        match role {
+            Role::Author => Lane::Work,
+            Role::Repair => Lane::Chore,
+        }
+    }
+}
+
+/// What an attempt is for. It is stored as the name of the lane in which the attempt ran.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    #[default]
+    #[serde(rename = "work")]
+    Author,
+    #[serde(rename = "chore")]
+    Repair,
+}

@@ -1,18 +1,24 @@
-//! Runs, and all else that is stored under `<git common dir>/crank/`. docs/state.md gives the format.
+//! A run as data: its record, its transitions and its status. Nothing here reads or writes a file.
 
 pub mod agent_event;
-pub mod enums;
+mod enums;
 mod id;
 pub mod liveness;
 mod record;
+mod review_reason;
+mod status;
+mod transitions;
 mod usage;
 
 pub use self::{
-    enums::{Bucket, Disposition, Gate, Lane, Liveness, ReportedState, Verb},
+    enums::{Bucket, Disposition, Gate, Lane, Liveness, ReportedState, Role, Verb},
     id::RunId,
     record::{
         Answer, Attempt, AwaitingUser, Ending, Landed, Lease, Outcome, Owner, Parked, Repair, Report, Run,
         StartReason, Step, WatchEvent, WorkerKind, WorktreeState,
     },
+    review_reason::ReviewReason,
+    status::RunStatus,
+    transitions::{AlertAction, Next, Release, Transition, Wait},
     usage::TokenUsage,
 };

@@ -1,19 +1,19 @@
-//! `run.json`: all that is known about one run. A step is written here before it is taken.
+//! `run.json`: all that is known about one run. A step is recorded here before it is taken.
 //!
-//! These files outlive releases. Add fields with defaults; never rename or reuse one.
+//! These files outlive releases. Add keys with defaults; never rename or reuse one.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, Disposition, Gate, Lane, RunId, TokenUsage, Verb};
-use crate::sys::text::{self, Fingerprint};
-use crate::sys::{clock::Time, process::ProcessId, tmux::Pane};
+use super::{Bucket, Gate, Lane, Role, RunId, TokenUsage, Verb};
+use crate::sys::{clock::Time, process::ProcessId, text::Fingerprint, tmux::Pane};
+use crate::task::{Folder, Task};
 use crate::words::Supervision;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Run {
-    /// The folder's name and place are the truth about these three.
+    /// These three come from the name and place of the run's directory.
     #[serde(skip)]
     pub id: RunId,
     #[serde(skip)]
@@ -25,17 +25,12 @@ pub struct Run {
     pub title: String,
     pub mode: Supervision,
     pub created: Time,
-    pub owner: Owner,
-    pub step: Step,
-    /// It began as a claim from a shell, and no worker has had it.
-    #[serde(default)]
-    pub from_shell: bool,
     #[serde(default)]
     pub touches: Vec<String>,
-    /// The texts of the task file that this run has worked from.
+    /// The versions of the task file that this run has worked from.
     #[serde(default, rename = "texts")]
     pub task_hashes: Vec<Fingerprint>,
-    /// The agent chosen for this run, over the task's and the config's.
+    /// The agent chosen for this run, which overrides the task's and the config's.
     pub agent: Option<String>,
     /// Where it last ran.
     pub pane: Option<Pane>,
@@ -47,38 +42,44 @@ pub struct Run {
     pub attempts: Vec<Attempt>,
     #[serde(default)]
     pub answers: Vec<Answer>,
-    /// What a continuation has to deal with.
+    /// The watch events that this run is to handle.
     #[serde(default)]
     pub events: Vec<WatchEvent>,
-    /// Its pull request was merged before it had dealt with them, so they go to the next run.
+    /// Its pull request was merged before it had handled its events, so they go to the next run.
     #[serde(default)]
     pub leaves_events: bool,
-    /// The agent and conversation of an earlier run, from which the first attempt goes on.
+    /// The agent and conversation of an earlier run, which the first attempt continues.
     pub forked_from: Option<Attempt>,
-    pub verb: Option<Verb>,
-    pub note: Option<String>,
-    #[serde(default)]
-    pub check_failures: u32,
-    #[serde(default)]
-    pub restarts: u32,
-    /// A queued run waits until then.
-    pub not_before: Option<Time>,
-    /// Why it waits with no owner.
-    #[serde(rename = "hold")]
-    pub parked: Option<Parked>,
-    /// When a question of this run was last raised again.
+    /// When its question was last raised again.
     pub reminded: Option<Time>,
     /// Oldest first. Only the last may be unfinished.
     #[serde(default, rename = "chores")]
     pub repairs: Vec<Repair>,
-    /// Each stands for a tree together with the check that it passed.
+    /// Each is the hash of a tree and of the check that it passed.
     #[serde(default, rename = "passed")]
     pub checked_trees: Vec<Fingerprint>,
-    /// A person has said that it may land.
+
+    // The rest is the run's state, which only transitions.rs changes.
+    pub(super) owner: Owner,
+    pub(super) step: Step,
     #[serde(default)]
-    pub approved: bool,
-    pub landed: Option<Landed>,
-    pub ending: Option<Ending>,
+    pub(super) from_shell: bool,
+    pub(super) verb: Option<Verb>,
+    pub(super) note: Option<String>,
+    #[serde(default)]
+    pub(super) check_failures: u32,
+    #[serde(default)]
+    pub(super) restarts: u32,
+    pub(super) not_before: Option<Time>,
+    #[serde(rename = "hold")]
+    pub(super) parked: Option<Parked>,
+    /// Why it was parked before this process adopted it.
+    #[serde(skip)]
+    pub(super) last_parked: Option<Parked>,
+    #[serde(default)]
+    pub(super) approved: bool,
+    pub(super) landed: Option<Landed>,
+    pub(super) ending: Option<Ending>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,7 +88,11 @@ pub enum Owner {
     #[default]
     Nobody,
     /// A crank process that holds the run's lock.
-    Worker { process: ProcessId, role: WorkerKind },
+    Worker {
+        process: ProcessId,
+        #[serde(rename = "role")]
+        kind: WorkerKind,
+    },
     /// `crank-claim -- CMD`, which holds the lock too.
     Command { process: ProcessId },
     /// `crank-claim --pid`.
@@ -99,11 +104,11 @@ pub enum Owner {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WorkerKind {
-    /// A worker that goes on to the next task.
+    /// A worker that continues with the next task.
     Loop,
     /// A window for this one task. It holds one of the `start_slots`.
     Single,
-    /// A command that lands or tidies up, and starts no agent.
+    /// A command that lands or cleans up, and starts no agent.
     Command,
 }
 
@@ -115,10 +120,11 @@ pub enum Step {
     #[default]
     Claimed,
     Start {
-        brief: StartReason,
+        #[serde(rename = "brief")]
+        reason: StartReason,
     },
     Running,
-    /// Wait for a person.
+    /// Wait for a person's answer.
     Park,
     Fail,
     Check {
@@ -135,16 +141,6 @@ pub enum Step {
     },
     Close,
     CleanUp,
-}
-
-impl Step {
-    pub fn needs_agent(&self) -> bool {
-        matches!(self, Step::Start { .. } | Step::Running)
-    }
-
-    pub fn is_committed(&self) -> bool {
-        matches!(self, Step::MoveBase { .. } | Step::Close | Step::CleanUp)
-    }
 }
 
 /// Why an attempt starts, which decides what the agent is told.
@@ -172,17 +168,19 @@ pub enum StartReason {
     Repair,
 }
 
+/// One start of the agent, or of the task's own command.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Attempt {
     pub secret: String,
-    pub lane: Lane,
+    #[serde(rename = "lane")]
+    pub role: Role,
     /// `None` for a task's own command.
     pub agent: Option<String>,
     pub conversation: Option<String>,
     pub started: Time,
     pub ended: Option<Time>,
-    /// What this attempt alone has used, also where it resumed a conversation. `None` if the agent does not tell.
+    /// What this attempt alone has used, even in a resumed conversation. `None` if the agent does not say.
     pub tokens: Option<TokenUsage>,
     pub waiting: Option<AwaitingUser>,
 }
@@ -195,11 +193,56 @@ pub struct AwaitingUser {
     pub reason: String,
 }
 
+/// What an agent or a script says about its work, as with `crank done`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub verb: Verb,
+    pub note: Option<String>,
+    #[serde(default)]
+    pub no_changes: bool,
+}
+
+impl Report {
+    pub fn new(verb: Verb, note: Option<String>) -> Report {
+        Report { verb, note: note.filter(|note| !note.trim().is_empty()), no_changes: false }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answer {
     pub question: Option<String>,
     pub text: String,
     pub time: Time,
+}
+
+impl Answer {
+    /// The question under which a pull request's comments are stored. Format 1 marks them by nothing else.
+    const FEEDBACK: &str = "What came back from the pull request?";
+
+    pub fn new(question: Option<String>, text: &str) -> Answer {
+        Answer { question, text: text.to_owned(), time: Time::now() }
+    }
+
+    pub fn feedback(text: &str) -> Answer {
+        Answer::new(Some(Answer::FEEDBACK.to_owned()), text)
+    }
+
+    pub fn is_feedback(&self) -> bool {
+        self.question.as_deref() == Some(Answer::FEEDBACK)
+    }
+
+    /// Formats questions and answers as Markdown, for prompts and for the closed task file.
+    pub fn section(answers: &[Answer]) -> String {
+        let mut section = "## Answers\n".to_owned();
+        for answer in answers {
+            if let Some(question) = &answer.question {
+                let quoted: String = question.lines().map(|line| format!("> {line}\n")).collect();
+                section += &format!("\n{quoted}");
+            }
+            section += &format!("\n{}\n", answer.text.trim_end());
+        }
+        section
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -209,22 +252,7 @@ pub struct WatchEvent {
     pub json: String,
 }
 
-impl Answer {
-    /// Questions and answers as Markdown, for prompts and for the closed task file.
-    pub fn section(answers: &[Answer]) -> String {
-        let quoted =
-            |question: &String| question.lines().map(|line| format!("> {line}\n")).collect::<String>() + "\n";
-        let entry = |answer: &Answer| {
-            format!(
-                "\n{}{}\n",
-                answer.question.as_ref().map(quoted).unwrap_or_default(),
-                answer.text.trim_end()
-            )
-        };
-        format!("## Answers\n{}", answers.iter().map(entry).collect::<String>())
-    }
-}
-
+/// A run's exclusive use of a worktree and its branch. It outlives the worker, and passes to a retry.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lease {
     pub path: PathBuf,
@@ -232,7 +260,7 @@ pub struct Lease {
     pub base: String,
     #[serde(rename = "stage")]
     pub state: WorktreeState,
-    /// What differs from the branch's tip is crank's or a check's doing, not the task's work.
+    /// Whatever differs from the branch's tip was written by crank or a check, and is not the task's work.
     #[serde(default)]
     pub scratch: bool,
     /// The latest commit of the base that crank has given the branch.
@@ -252,12 +280,13 @@ pub enum WorktreeState {
     Ready,
     /// Taken over from an earlier run, and perhaps behind the base.
     Adopted,
-    /// To be saved, removed and made anew.
+    /// To be saved, removed and created again.
     Discard,
     /// All of it is saved, and its removal has begun.
     Saved,
 }
 
+/// Why a run waits with no owner.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Parked {
     /// `None` where the agent itself asked for a person.
@@ -269,8 +298,8 @@ pub struct Parked {
     pub alerted: Time,
 }
 
-/// A repair of the branch. The run itself moves to the `chore` lane for it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// A repair of a branch that no longer fits the base. The run itself moves to the `chore` lane for it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Repair {
     pub id: String,
     pub cause: String,
@@ -280,11 +309,11 @@ pub struct Repair {
     pub base: String,
     /// What was merged into the branch: `base`, or a commit that stands in for it.
     pub merged: Option<String>,
-    /// The agent's note on the task itself.
+    /// The author's note, which the run gets back after the repair.
     pub work_note: Option<String>,
     /// The worktree has been set up for the repair.
     pub begun: bool,
-    /// `done` or `failed`, once over.
+    /// `done` or `failed`, once it is over.
     pub result: Option<Verb>,
 }
 
@@ -292,7 +321,7 @@ pub struct Repair {
 pub struct Landed {
     /// `None` where there was nothing to commit.
     pub commit: Option<String>,
-    /// The task file needs no edit in place.
+    /// The commit closes the task file, so that needs no edit in place.
     pub closed_in_commit: bool,
 }
 
@@ -308,106 +337,40 @@ pub enum Outcome {
     Closed,
     Failed,
     Cancelled,
-    /// A shell claim, given back.
+    /// A shell claim was given back.
     Released,
-    /// Replaced by a retry while it was parked.
+    /// A retry replaced it while it was parked.
     Superseded,
 }
 
 impl Run {
-    /// The chore that is queued or under way.
-    pub fn repair(&self) -> Option<&Repair> {
-        self.repairs.last().filter(|chore| chore.result.is_none())
-    }
-
-    pub fn gate(&self) -> Option<Gate> {
-        let chore = self.repair().map(|chore| Gate::ConflictChore(chore.id.clone()));
-        self.parked.as_ref().and_then(|hold| hold.gate.clone()).or(chore).filter(|_| self.ending.is_none())
-    }
-
-    pub fn disposition(&self) -> Option<Disposition> {
-        match self.ending.as_ref()?.outcome {
-            Outcome::Closed => self.landed.as_ref().map(|_| Disposition::Merged),
-            _ => self.parked.as_ref()?.gate.as_ref().map(|_| Disposition::Closed),
+    /// A run that nobody owns yet.
+    pub fn new(task: &Task, mode: Supervision, step: Step) -> Run {
+        Run {
+            id: RunId::new(&task.id),
+            task_id: task.id.clone(),
+            title: task.title.clone(),
+            mode,
+            created: Time::now(),
+            touches: task.touches.clone(),
+            task_hashes: vec![task.fingerprint.clone()],
+            step,
+            ..Run::default()
         }
     }
 
-    /// The agent of the latest attempt, or the one chosen for the first.
-    pub fn agent_name(&self) -> Option<&str> {
-        self.attempts.last().map_or(self.agent.as_deref(), |attempt| attempt.agent.as_deref())
-    }
-
-    /// True only for as long as the run's worker lives.
-    pub fn waiting(&self) -> Option<&AwaitingUser> {
-        self.attempts.last()?.waiting.as_ref().filter(|_| self.step == Step::Running)
-    }
-
-    /// What all of its attempts have used.
-    pub fn tokens(&self) -> Option<TokenUsage> {
-        TokenUsage::sum_known(self.attempts.iter().map(|attempt| attempt.tokens))
-    }
-
-    /// Its state in a word.
-    pub fn activity(&self) -> &'static str {
-        match (self.ending.as_ref().map(|ending| ending.outcome), &self.parked, &self.step) {
-            (Some(Outcome::Closed), ..) => "closed",
-            (Some(Outcome::Failed), ..) => "failed",
-            (Some(Outcome::Cancelled), ..) => "cancelled",
-            (None, Some(Parked { gate: Some(_), .. }), _) => "review",
-            (None, Some(_), _) => "needs-help",
-            _ if self.owner == Owner::Nobody => "queued",
-            _ if self.waiting().is_some() => "needs-help",
-            (_, _, Step::Check { .. }) => "checking",
-            (_, _, Step::PullRequest { .. }) => "landing",
-            (_, _, Step::Land | Step::MoveBase { .. } | Step::Close | Step::CleanUp) => "landing",
-            _ if self.repair().is_some() => "repairing",
-            _ => "working",
-        }
-    }
-
-    pub fn window_name(&self) -> String {
-        format!("{} {}", text::truncate(&self.task_id, 24), self.activity())
-    }
-
-    /// The mark on its agent, setup and check.
+    /// The value of `CRANK_MARK` in its agent, setup and check.
     pub fn mark(&self) -> String {
         self.id.to_string()
     }
 
-    /// The mark on its git commands, which recovery lets finish.
+    /// The mark of its git commands, which recovery lets finish.
     pub fn git_mark(&self) -> String {
         format!("{}/git", self.id)
     }
 
-    /// Takes in a report, and turns to the step that it calls for.
-    pub fn absorb(&mut self, report: &Report) {
-        self.verb = Some(report.verb);
-        self.note.clone_from(&report.note);
-        match report.verb {
-            Verb::Working => {}
-            Verb::Done => self.step = Step::Check { no_changes: report.no_changes },
-            Verb::Failed => self.step = Step::Fail,
-            // Nobody waits on a chore to ask why: its branch goes to `rebase-failed`.
-            Verb::Blocked if self.repair().is_some() => self.step = Step::Fail,
-            Verb::NeedsDecision | Verb::Blocked | Verb::Paused => self.step = Step::Park,
-        }
-    }
-
-    pub fn turn_to_failure(&mut self, reason: impl Into<String>) {
-        (self.verb, self.note, self.step) = (Some(Verb::Failed), Some(reason.into()), Step::Fail);
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    pub verb: Verb,
-    pub note: Option<String>,
-    #[serde(default)]
-    pub no_changes: bool,
-}
-
-impl Report {
-    pub fn new(verb: Verb, note: Option<String>) -> Report {
-        Report { verb, note: note.filter(|note| !note.trim().is_empty()), no_changes: false }
+    /// The path of its task file in git's trees.
+    pub fn task_path(&self) -> String {
+        Folder::path_in_git(&self.task_id)
     }
 }

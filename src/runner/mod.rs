@@ -1,35 +1,38 @@
-//! A held run together with all that is needed to work on it, and the commands that it starts.
+//! The context in which a run's steps are taken, and the commands that they start.
 
-use std::ops::{Deref, DerefMut};
-use std::{fmt, process::Command, time::Duration};
+pub mod command;
+pub mod task_copy;
+
+use std::{fmt, time::Duration};
 
 use anyhow::{Context, Result};
 
+use self::command::CommandSpec;
 use crate::config::Config;
-use crate::project::{BranchTrust, Project};
+use crate::error::describe;
+use crate::project::Project;
 use crate::queue::LockedRun;
-use crate::run::{Lease, Run};
-use crate::sys::clock::{self, AwakeClock};
+use crate::run::{Lease, Run, Transition};
+use crate::store::LockName;
 use crate::sys::console::{self, Style};
-use crate::sys::process::{self, IoMode, Job};
-use crate::sys::{env, files, git::Git, text, waker::Waker};
+use crate::sys::process::{IoMode, Job, Limit};
+use crate::sys::{clock::Time, env, files, git::Git, waker::Waker};
 use crate::task::{Document, Task};
 
-/// How often a supervisor looks up when nothing wakes it.
+/// How often to wake while a child runs, if nothing happens.
 const WAKE_INTERVAL: Duration = Duration::from_secs(1);
-const OUTPUT_LINES: usize = 60;
 
-/// The process in which a run is worked on.
+/// The process that owns a run.
 pub trait Host {
-    /// Whether the run must be put down at once.
+    /// Whether the run must be given up at once.
     fn must_quit(&self) -> bool {
         false
     }
 
-    /// A signal has told it to quit, and the run is about to be put down.
+    /// Called when a signal has told the process to quit, before the run is given up.
     fn signalled(&self, _waker: &Waker) {}
 
-    /// The run has changed in a way that is worth showing.
+    /// Called when the run has changed in a way that is worth showing.
     fn show(&self, _run: &Run) {}
 
     /// Called about once a second while a child runs.
@@ -39,7 +42,7 @@ pub trait Host {
 /// A plain command, such as `crank land`.
 impl Host for () {}
 
-/// Travels up as an error, from wherever a run was waiting.
+/// Why a step is cut short. It is returned as an error from wherever the step was waiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Interrupt {
     Cancel,
@@ -55,7 +58,8 @@ impl fmt::Display for Interrupt {
 impl std::error::Error for Interrupt {}
 
 pub struct RunContext<'a> {
-    pub held: LockedRun<'a>,
+    pub project: &'a Project,
+    pub run: LockedRun<'a>,
     pub config: &'a Config,
     /// Read once, so that a later switch of branch cannot change what is run.
     pub task: Task,
@@ -64,97 +68,61 @@ pub struct RunContext<'a> {
     pub waker: &'a mut Waker,
 }
 
-impl<'a> Deref for RunContext<'a> {
-    type Target = LockedRun<'a>;
-
-    fn deref(&self) -> &LockedRun<'a> {
-        &self.held
-    }
-}
-
-impl DerefMut for RunContext<'_> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.held
-    }
-}
-
-impl Project {
-    /// The run's task as its file reads now, or as it read before the file was deleted or broken.
-    pub fn task_text(&self, run: &Run) -> Result<Vec<u8>> {
-        // A move of the base that was cut short may have left the file half-written.
-        if matches!(run.step, crate::run::Step::MoveBase { .. })
-            && let Some(bytes) = files::read(&self.private_run_dir(&run.id)?.join("task.md"))?
-        {
-            return Ok(bytes);
-        }
-        let read = self.tasks.bytes(&run.task_id).and_then(|bytes| {
-            // A text that nobody has chosen or judged yet may have come with a switch of branch.
-            let is_new = !run.task_hashes.contains(&self.tasks.parsed(&run.task_id, &bytes)?.fingerprint);
-            match is_new
-                .then(|| BranchTrust::load(self))
-                .transpose()?
-                .and_then(|it| it.task_blocker(&run.task_id))
-            {
-                Some(objection) => Err(anyhow::anyhow!(objection)),
-                None => Ok(bytes),
-            }
-        });
-        read.or_else(|error| files::read(&self.private_run_dir(&run.id)?.join("task.md"))?.ok_or(error))
-    }
+/// Prints a line in the pane, and adds it to the run's log.
+pub fn info(project: &Project, run: &Run, message: &str) {
+    console::say_styled(
+        Style::Busy,
+        &format!("{} {}: {message}", Time::now().local("%H:%M:%S"), run.task_id),
+    );
+    project.store.log_line(&run.id, message);
 }
 
 impl<'a> RunContext<'a> {
-    /// Where the task cannot be read at all, the run fails, and the error says why.
-    pub fn begin(
-        mut held: LockedRun<'a>,
+    /// Reads the run's task. If that cannot be read at all, the run fails with the reason.
+    pub fn new(
+        mut run: LockedRun<'a>,
         config: &'a Config,
         host: &'a dyn Host,
         waker: &'a mut Waker,
     ) -> Result<RunContext<'a>> {
-        let project = held.project;
-        let bytes = match project.task_text(&held.run) {
+        let project = run.project;
+        let bytes = match task_copy::read(project, &run) {
             Ok(bytes) => bytes,
-            // Its work is on the base or about to be: no command of the task's is needed any more.
-            Err(_) if held.run.step.is_committed() => Vec::new(),
+            // Its work is on the base or about to be, so none of the task's commands is needed any more.
+            Err(_) if run.is_committed() => Vec::new(),
             Err(error) => {
-                held.run.turn_to_failure(crate::error::describe(&error));
+                run.advance(Transition::Fail(describe(&error)))?;
                 Vec::new()
             }
         };
-        let task = project.tasks.parsed(&held.run.task_id, &bytes)?;
+        let task = project.tasks.parsed(&run.task_id, &bytes)?;
         if !bytes.is_empty() {
-            files::write(&project.private_run_dir(&held.run.id)?.join("task.md"), &bytes)?;
-            held.remember_text(&bytes);
-            held.run.title.clone_from(&task.title);
+            task_copy::write(project, &mut run, &bytes)?;
+            run.title.clone_from(&task.title);
         }
         waker.unwatch_all();
-        for dir in [project.store.files_dir(&held.run.id), project.store.stops_dir()] {
+        for dir in [project.store.files_dir(&run.id), project.store.stops_dir()] {
             files::make_dir(&dir)?;
             waker.watch(&dir);
         }
-        Ok(RunContext { held, config, task, body: Document::decode(&bytes)?.body(), host, waker })
+        Ok(RunContext { project, run, config, task, body: Document::decode(&bytes)?.body(), host, waker })
     }
 
-    /// Tells the pane and the log.
     pub fn info(&self, message: &str) {
-        console::say_styled(
-            Style::Busy,
-            &format!("{} {}: {message}", clock::Time::now().local("%H:%M:%S"), self.run.task_id),
-        );
-        self.log(message);
+        info(self.project, &self.run, message);
     }
 
-    pub fn check_command(&self) -> Option<String> {
-        self.task.check.clone().or_else(|| self.config.check.clone())
+    pub fn check_command(&self) -> Option<&str> {
+        command::check_command(self.config, &self.task)
     }
 
-    pub fn workspace(&self) -> Result<&Lease> {
+    pub fn worktree(&self) -> Result<&Lease> {
         self.run.worktree.as_ref().context("the run has no worktree")
     }
 
-    pub fn update_workspace(&mut self, change: impl FnOnce(&mut Lease)) -> Result<()> {
+    pub fn update_worktree(&mut self, change: impl FnOnce(&mut Lease)) -> Result<()> {
         change(self.run.worktree.as_mut().context("the run has no worktree")?);
-        self.save()
+        self.run.save()
     }
 
     /// git in the home checkout, for what concerns the whole repository.
@@ -164,23 +132,36 @@ impl<'a> RunContext<'a> {
 
     /// git in the run's worktree.
     pub fn git(&self) -> Result<Git<'static>> {
-        Ok(self.repo_git().in_dir(&self.workspace()?.path))
+        Ok(self.repo_git().in_dir(&self.worktree()?.path))
     }
 
-    /// A pending cancel comes before everything else.
-    pub fn interruption(&self) -> Option<Interrupt> {
+    /// Calls `run` with a git that an interrupt stops, for commands that run the user's hooks.
+    pub fn interruptible<T>(&self, git: Git, run: impl FnOnce(&Git) -> T) -> T {
+        let give_up = || self.check_interrupt().is_err();
+        run(&git.within(Limit { time: self.config.limits.check.0, give_up: &give_up }))
+    }
+
+    /// Fails if the run is cancelled or its process is to quit. A cancel comes first.
+    pub fn check_interrupt(&self) -> Result<(), Interrupt> {
         let is_signalled = self.waker.told_to_quit();
         if is_signalled {
             self.host.signalled(self.waker);
         }
-        if self.project.store.cancel_requested(&self.run.id) && !self.run.step.is_committed() {
-            return Some(Interrupt::Cancel);
+        if self.run.is_cancelled() {
+            return Err(Interrupt::Cancel);
         }
-        (is_signalled || self.host.must_quit()).then_some(Interrupt::Quit)
+        if is_signalled || self.host.must_quit() { Err(Interrupt::Quit) } else { Ok(()) }
     }
 
-    pub fn check_interrupt(&self) -> Result<(), Interrupt> {
-        self.interruption().map_or(Ok(()), Err)
+    /// Applies and saves a transition. `crank cancel` is refused once a run is committed, so a transition
+    /// that commits it is made under the lock that a cancel takes: one of the two wins.
+    pub fn advance(&mut self, transition: Transition) -> Result<()> {
+        if !matches!(transition, Transition::MoveBase { .. } | Transition::NothingToLand) {
+            return self.run.advance(transition);
+        }
+        let _queue = self.project.store.lock(LockName::Queue)?;
+        self.check_interrupt()?;
+        self.run.advance(transition)
     }
 
     /// Sleeps until something happens, and for at most `limit`.
@@ -190,43 +171,29 @@ impl<'a> RunContext<'a> {
         self.check_interrupt()
     }
 
-    /// Starts a child in the worktree, with the run's variables, and records it.
-    pub fn spawn(&mut self, mut command: Command, wiring: IoMode) -> Result<Job> {
-        let (run, worktree) = (&self.held.run, &self.workspace()?.path);
-        command.current_dir(worktree).env("PWD", worktree).env("PATH", env::path_with_binaries());
-        command.env(env::TASK_ID, &run.task_id).env(env::TASK_FILE, self.project.tasks.path(&run.task_id));
-        command.env(env::SUPERVISION, run.mode.word()).env(env::LANE, run.lane.word());
-        command.env(env::ATTEMPT, run.attempts.len().max(1).to_string());
+    /// Starts a command in the worktree, with the run's variables, and records its process.
+    pub fn spawn(&mut self, mut spec: CommandSpec) -> Result<Job> {
+        let run = &self.run;
+        spec.set_env(env::TASK_ID, &run.task_id);
+        spec.set_env(env::TASK_FILE, self.project.tasks.path(&run.task_id));
+        spec.set_env(env::SUPERVISION, run.mode.word());
+        spec.set_env(env::LANE, run.lane.word());
+        spec.set_env(env::ATTEMPT, run.attempts.len().max(1).to_string());
         let log = files::open_for_append(&self.project.store.output_path(&run.id))?;
-        let job = Job::start(command, wiring, &run.mark(), log)?;
+        let job = spec.start(&self.worktree()?.path, &run.mark(), log)?;
         self.run.child = job.identity().cloned();
-        self.save()?;
+        self.run.save()?;
         self.host.show(&self.run);
         Ok(job)
     }
 
-    /// Runs `setup` or `check` to its end. If it fails: how, and the end of its output.
+    /// Runs `setup` or `check` to its end. The inner error says how it failed, with the end of its output.
     pub fn run_script(&mut self, name: &str, script: &str) -> Result<Result<(), String>> {
         self.info(&format!("{name}: {script}"));
-        let limit = self.config.limits.check.0;
-        let mut job = self.spawn(process::shell(script), IoMode::Piped)?;
-        let mut clock = AwakeClock::start();
-        let waited = loop {
-            match (job.poll(), limit.checked_sub(clock.read())) {
-                (None, Some(left)) => match self.wait(left) {
-                    Ok(()) => {}
-                    Err(interrupt) => break Err(interrupt),
-                },
-                (status, _) => break Ok(status),
-            }
-        };
-        job.end()?;
-        let how = match waited? {
-            Some(status) if status.success() => return Ok(Ok(())),
-            Some(status) => format!("failed with {}", process::describe_exit(status)),
-            None => format!("timed out after {}", clock::brief(limit)),
-        };
-        let output = text::last_lines(&job.last_output(), OUTPUT_LINES);
-        Ok(Err(format!("the {name} `{script}` {how}\n{output}").trim_end().to_owned()))
+        let job = self.spawn(CommandSpec::shell(script, IoMode::Piped))?;
+        let result = command::finish_script(job, self.config, |limit| self.wait(limit))?;
+        Ok(result.map_err(|failure| {
+            format!("the {name} `{script}` {}\n{}", failure.how, failure.output).trim_end().to_owned()
+        }))
     }
 }

@@ -1,147 +1,165 @@
-//! Worktrees, checks and landing: every step of a run that needs no agent.
+//! The driver: it takes a run's steps, and applies and saves what each one returns.
+//!
+//! Every step is idempotent, so after an error or a crash it is simply taken again from its start.
 
-pub mod check;
-pub mod land;
-pub mod propose;
+mod check;
+mod close;
+mod land;
+mod propose;
 pub mod repair;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use crate::config::Config;
-use crate::error;
-use crate::pr;
+use crate::config::{Config, LandMode};
+use crate::error::describe;
+use crate::land::{mode, pr_record};
 use crate::project::Project;
 use crate::queue::{Board, LockedRun, Ownership, control::wrong_phase, recover};
-use crate::run::{Gate, Outcome, Owner, Parked, Run, Step, WorkerKind};
-use crate::runner::{Interrupt, RunContext};
-use crate::sys::{git::TransientError, process::ProcessId, text, waker::Waker};
-use crate::worktree::{journal, remove, rescue};
+use crate::run::{Next, Owner, Release, Run, RunStatus, StartReason, Step, Transition, WorkerKind};
+use crate::runner::{self, RunContext};
+use crate::store::events::Kind;
+use crate::sys::git::{self, TransientError};
+use crate::sys::{process::ProcessId, waker::Waker};
+use crate::worktree::{journal, rescue};
 
-/// Takes the run through its steps until it is parked, queued or finished.
-/// `start` takes the steps that need an agent. `before` is the hold that the run has just left, if any.
+/// Takes the run through its steps until it is parked, queued or finished, and returns it as it was left.
+/// `start` takes the step that needs an agent.
 pub fn drive(
-    work: &mut RunContext,
-    before: Option<&Parked>,
-    start: impl Fn(&mut RunContext) -> Result<()>,
-) -> Result<()> {
-    let mut setbacks = 0;
-    while work.is_in_hand() {
-        work.host.show(&work.run);
-        let taken = match (work.check_interrupt(), work.run.step.clone()) {
-            (Err(Interrupt::Quit), Step::Close | Step::CleanUp) | (Ok(()), _) => {
-                take_step(work, before, &start)
+    mut ctx: RunContext,
+    start: impl Fn(&mut RunContext, &StartReason) -> Result<Next>,
+) -> Result<Run> {
+    let mut retries = 0;
+    let release = loop {
+        ctx.host.show(&ctx.run);
+        let release = match take_step(&mut ctx, &start).and_then(|next| apply(&mut ctx, next)) {
+            Ok(release) => release,
+            Err(error) if TransientError::allows_retry(&error, retries) => {
+                ctx.run.log(&format!("{error:#}; trying again"));
+                ctx.run.stop_processes()?;
+                retries += 1;
+                continue;
             }
-            (Err(interrupt), _) => Err(interrupt.into()),
+            Err(error) => handle_step_error(&mut ctx, error).and_then(|next| apply(&mut ctx, next))?,
         };
-        setbacks = match taken {
-            // Every step can be taken again from its start, as it is after the death of a worker.
-            Err(error) if work.is_in_hand() && TransientError::allows_retry(&error, setbacks) => {
-                work.log(&format!("{error:#}; trying again"));
-                work.end_processes()?;
-                setbacks + 1
-            }
-            Err(error) => meet_error(work, error, before).map(|()| 0)?,
-            Ok(()) => 0,
-        };
+        if let Some(release) = release {
+            break release;
+        }
+        retries = 0;
+    };
+    let is_proposal = matches!(release, Release::Propose { .. });
+    let run = ctx.run.release(release)?;
+    if is_proposal {
+        pr_record::poll_now(ctx.project, &run.task_id)?;
     }
-    work.host.show(&work.run);
-    work.info(&summary(&work.run));
-    Ok(())
+    ctx.host.show(&run);
+    runner::info(ctx.project, &run, &run.summary());
+    Ok(run)
 }
 
 fn take_step(
-    work: &mut RunContext,
-    before: Option<&Parked>,
-    start: impl Fn(&mut RunContext) -> Result<()>,
-) -> Result<()> {
-    if !matches!(work.run.step, Step::Park | Step::Fail) || work.run.repair().is_some() {
-        journal::remove_stale_locks(work)?;
+    ctx: &mut RunContext,
+    start: impl Fn(&mut RunContext, &StartReason) -> Result<Next>,
+) -> Result<Next> {
+    let step = ctx.run.step().clone();
+    // What is left after a landing is quick, and is finished even by a process that is to quit.
+    if let Err(interrupt) = ctx.check_interrupt()
+        && !matches!(step, Step::Close | Step::CleanUp)
+    {
+        return Err(interrupt.into());
     }
-    match work.run.step.clone() {
-        Step::Claimed => bail!("a claim from a shell has no steps to take"),
-        Step::Start { .. } => start(work),
-        Step::Running => work.take_stock(),
-        Step::Park => work.park_for_person(),
-        Step::Fail if work.run.repair().is_some() => repair::give_up(work),
-        Step::Fail => work.finish(Outcome::Failed),
-        Step::Check { no_changes } => check::check(work, no_changes),
-        Step::Land | Step::PullRequest { .. } if pr::is_wanted(work) => propose::propose(work),
-        Step::PullRequest { .. } => work.turn_to(Step::Land),
-        Step::Land => land::land(work, before),
-        Step::MoveBase { from, to } => land::resume_move(work, &from, &to),
-        Step::Close => land::close(work),
-        Step::CleanUp => remove::clean_up(work),
+    if let Some(release) = ctx.run.due_release() {
+        return Ok(release.into());
     }
+    journal::remove_stale_locks(ctx)?;
+    match step {
+        Step::Claimed | Step::Park => anyhow::bail!("a claim from a shell has no steps to take"),
+        Step::Start { reason } => start(ctx, &reason),
+        Step::Running => Ok(ctx.run.after_interrupted_attempt()?.into()),
+        Step::Fail => repair::give_up(ctx),
+        Step::Check { no_changes } => check::check(ctx, no_changes),
+        Step::Land if mode::of_run(ctx) == LandMode::Pr => propose::propose(ctx),
+        Step::Land => land::land(ctx),
+        Step::PullRequest { .. } => Ok(Transition::Land.into()),
+        Step::MoveBase { from, to } => land::resume_move(ctx, &from, &to),
+        Step::Close => close::close(ctx),
+        Step::CleanUp => close::clean_up(ctx),
+    }
+}
+
+/// Applies and saves a transition. A release is handed back, since that ends the loop.
+fn apply(ctx: &mut RunContext, next: Next) -> Result<Option<Release>> {
+    let transition = match next {
+        Next::Release(release) => return Ok(Some(release)),
+        Next::Continue(transition) => transition,
+    };
+    ctx.advance(transition.clone())?;
+    // A landing is announced only once it is saved, so that no crash makes it count twice.
+    match transition {
+        Transition::NothingToLand => ctx.run.event(Kind::Landed, Some("nothing to commit")),
+        Transition::Landed(commit) => {
+            let message = format!("landed on `{}` as {}", ctx.worktree()?.base, git::short(&commit));
+            ctx.run.event(Kind::Landed, Some(&message));
+            ctx.info(&message);
+        }
+        _ => {}
+    }
+    Ok(None)
 }
 
 /// Whatever went wrong, the run ends up where a person can see it, with its work intact.
-fn meet_error(work: &mut RunContext, error: anyhow::Error, before: Option<&Parked>) -> Result<()> {
-    if !work.is_in_hand() || work.run.ending.is_some() {
-        return Err(error);
+fn handle_step_error(ctx: &mut RunContext, error: anyhow::Error) -> Result<Next> {
+    ctx.run.stop_processes()?;
+    // A git command that was stopped for an interrupt fails like any other.
+    if ctx.check_interrupt().is_err() {
+        return Ok(ctx.run.abandon("its worker was stopped")?.into());
     }
-    work.end_processes()?;
-    // A git command that was ended for an interrupt fails like any other.
-    if work.interruption().is_some() {
-        return work.put_down("its worker was stopped");
+    ctx.run.end_attempt()?;
+    if let Some(release) = ctx.run.due_release() {
+        return Ok(release.into());
     }
-    let reason = error::describe(&error);
-    match work.run.step {
-        Step::Claimed | Step::Park => Err(error),
-        Step::PullRequest { .. } => work.park_at(Gate::Blocked, reason, false, before),
-        Step::Fail if work.run.repair().is_none() => Err(error),
-        Step::Start { .. } | Step::Running => {
-            work.run.turn_to_failure(reason);
-            work.save()
-        }
-        Step::Check { .. } | Step::Land | Step::Fail => {
-            // A person will look into the worktree, and must find the branch there and not a trial merge.
-            if let Err(error) = rescue::restore(work) {
-                work.log(&format!("the worktree is not back on its branch: {error:#}"));
+    let reason = describe(&error);
+    Ok(match ctx.run.step() {
+        Step::Start { .. } | Step::Running => Transition::Fail(reason).into(),
+        Step::Check { .. } | Step::Land | Step::PullRequest { .. } | Step::Fail => {
+            // A person will open the worktree, and must find the branch there and not a trial merge.
+            if let Err(error) = rescue::restore(ctx) {
+                ctx.run.log(&format!("the worktree is not back on its branch: {error:#}"));
             }
-            work.park_at(Gate::Blocked, reason, error.is::<journal::RecoveryPending>(), before)
+            let may_pass = error.is::<journal::RecoveryPending>();
+            Next::from(if may_pass { Release::blocked_for_now(reason) } else { Release::blocked(reason) })
         }
-        Step::MoveBase { .. } | Step::Close => work.park_at(Gate::Blocked, reason, true, before),
-        Step::CleanUp if work.run.worktree.is_some() => remove::leave_behind(work, &reason),
-        Step::CleanUp => Err(error),
-    }
+        Step::MoveBase { .. } | Step::Close => Release::blocked_for_now(reason).into(),
+        Step::CleanUp if ctx.run.worktree.is_some() => close::leave_worktree(ctx, &reason)?,
+        Step::Claimed | Step::Park | Step::CleanUp => return Err(error),
+    })
 }
 
-/// How a run was left, in a line.
-pub fn summary(run: &Run) -> String {
-    let first_line = |text: &str| text::truncate(text.lines().next().unwrap_or_default(), 300);
-    let note = first_line(run.note.as_deref().unwrap_or_default());
-    match (run.ending.as_ref().map(|ending| ending.outcome), &run.parked) {
-        (Some(Outcome::Closed), _) => "closed".to_owned(),
-        (Some(Outcome::Cancelled), _) => note,
-        (Some(_), _) => format!("failed: {note}"),
-        (None, Some(Parked { gate: Some(gate), reason, .. })) => format!("{gate}: {}", first_line(reason)),
-        (None, Some(hold)) => format!("needs a person: {}", first_line(&hold.reason)),
-        (None, None) if run.repair().is_some() => "queued for a repair of its branch".to_owned(),
-        (None, None) => "queued".to_owned(),
-    }
+/// Makes this command the owner of a parked or queued run.
+pub fn adopt<'a>(mut run: LockedRun<'a>, config: &'a Config, waker: &'a mut Waker) -> Result<RunContext<'a>> {
+    run.advance(Transition::Adopt(Owner::Worker {
+        process: ProcessId::current()?,
+        kind: WorkerKind::Command,
+    }))?;
+    RunContext::new(run, config, &(), waker)
 }
 
-/// Goes on with a parked or queued run in this process, as far as that needs no agent.
-pub fn carry_on(mut held: LockedRun, config: &Config, waker: &mut Waker) -> Result<Run> {
-    let before = held.run.parked.clone();
-    held.adopt(Owner::Worker { process: ProcessId::current()?, role: WorkerKind::Command })?;
-    let mut work = RunContext::begin(held, config, &(), waker)?;
-    drive(&mut work, before.as_ref(), |work| work.requeue())?;
-    Ok(work.held.run)
+/// Continues a parked or queued run in this process, as far as that needs no agent.
+pub fn resume(run: LockedRun, config: &Config, waker: &mut Waker) -> Result<Run> {
+    drive(adopt(run, config, waker)?, |_, _| Ok(Release::Requeue.into()))
 }
 
-/// `crank land`: a person's word that the work may land. It still has to pass the check.
+/// `crank land`: approves the work and lands it. It still has to pass the check.
 pub fn approve(project: &Project, id: &str) -> Result<Run> {
     let config = project.config()?;
     recover::all(project)?;
-    let can_land = |tenure, run: &Run| match tenure {
-        Ownership::Parked => run.parked.as_ref().is_some_and(|hold| hold.gate.is_some()),
-        Ownership::Queued => !run.step.needs_agent(),
+    let can_land = |ownership, run: &Run| match ownership {
+        Ownership::Parked => matches!(run.status(), RunStatus::AtGate(..)),
+        Ownership::Queued => !run.needs_agent(),
         _ => false,
     };
-    let Some(mut held) = LockedRun::take(project, id, can_land)? else {
+    let Some(mut run) = LockedRun::take(project, id, can_land)? else {
         return Err(wrong_phase(id, Board::load(project)?.require(id)?, "land"));
     };
-    held.run.approved = true;
-    carry_on(held, &config, &mut Waker::with_signals()?)
+    run.advance(Transition::Approve)?;
+    resume(run, &config, &mut Waker::with_signals()?)
 }

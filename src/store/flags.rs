@@ -1,6 +1,6 @@
 //! Small files by which one process tells the others something: a pause, a usage limit, a cancel.
 
-use std::{path::PathBuf, time::SystemTime};
+use std::{fmt, path::PathBuf, time::SystemTime};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -14,10 +14,16 @@ pub struct Pause {
     pub reason: String,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UsageLimit {
     pub agent: String,
     pub until: Time,
+}
+
+impl fmt::Display for UsageLimit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} is at its usage limit until {}", self.agent, self.until.local("%F %H:%M"))
+    }
 }
 
 const LIMIT_PREFIX: &str = "limit-";
@@ -79,10 +85,8 @@ impl Store {
         names.iter().filter(|name| name.starts_with(LIMIT_PREFIX)).filter_map(read).collect()
     }
 
-    /// `None` unless the agent is at its limit now.
-    pub fn limited_until(&self, agent: &str) -> Option<Time> {
-        let limit: UsageLimit = files::read_json(&self.limit_path(agent)).ok()??;
-        Some(limit.until).filter(|until| *until > Time::now())
+    pub fn active_usage_limits(&self) -> Vec<UsageLimit> {
+        self.usage_limits().into_iter().filter(|limit| limit.until > Time::now()).collect()
     }
 
     pub fn set_usage_limit(&self, limit: &UsageLimit) -> Result<()> {

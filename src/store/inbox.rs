@@ -96,9 +96,9 @@ impl Store {
         if let Some(token) = AttemptToken::parse(token) {
             for &lane in Lane::ALL {
                 let run = self.read_run(lane, Bucket::Active, &token.run)?;
-                if let Some(run) = run
-                    .filter(|run| run.step == Step::Running && AttemptToken::of(run).as_ref() == Some(&token))
-                {
+                if let Some(run) = run.filter(|run| {
+                    *run.step() == Step::Running && AttemptToken::of(run).as_ref() == Some(&token)
+                }) {
                     return Ok(run);
                 }
             }

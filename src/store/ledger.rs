@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::run::{Answer, Lease, Outcome, Run, RunId, WatchEvent};
+use crate::run::{Answer, Lease, Outcome, Run, RunId, WatchEvent, WorktreeState};
 use crate::sys::files;
 use crate::sys::text::{self, Fingerprint};
 use crate::words::Supervision;
@@ -41,15 +41,15 @@ pub struct Failure {
 }
 
 impl TaskHistory {
-    /// Takes in a run that has ended. Doing so twice changes nothing.
+    /// Records a run that has ended. It is idempotent.
     pub fn record(&mut self, run: &Run, outcome: Outcome) {
         self.last_run = Some(run.id.clone());
-        self.mode = (!run.from_shell).then_some(run.mode);
+        self.mode = (!run.is_from_shell()).then_some(run.mode);
         self.agent.clone_from(&run.agent);
-        let reason = run.note.clone().unwrap_or_else(|| "it gave no reason".to_owned());
+        let reason = run.note().unwrap_or("it gave no reason").to_owned();
         let cancelled = matches!(outcome, Outcome::Cancelled | Outcome::Superseded);
         self.failure = (cancelled || outcome == Outcome::Failed).then_some(Failure { reason, cancelled });
-        if !run.from_shell {
+        if !run.is_from_shell() {
             self.worktree.clone_from(&run.worktree);
             self.answers.clone_from(&run.answers);
             self.events.clone_from(&run.events);
@@ -57,10 +57,12 @@ impl TaskHistory {
         }
         if outcome == Outcome::Closed {
             self.answers.clear();
-            self.events.retain(|_| self.events_wait);
+            if !self.events_wait {
+                self.events.clear();
+            }
             self.remember_closed(&run.task_hashes);
         }
-        if run.landed.as_ref().is_some_and(|landed| landed.commit.is_some()) {
+        if run.landed_commit().is_some() {
             self.landed_run = Some(run.id.clone());
         }
     }
@@ -74,6 +76,13 @@ impl TaskHistory {
     pub fn owes_events(&self) -> bool {
         (self.events_wait && !self.events.is_empty())
             || self.failed_continuation().is_some_and(|it| !it.cancelled)
+    }
+
+    /// Has the next run start from the base, once the worktree that was left for it is saved.
+    pub fn discard_worktree(&mut self) {
+        if let Some(lease) = self.worktree.as_mut().filter(|lease| lease.state != WorktreeState::Saved) {
+            lease.state = WorktreeState::Discard;
+        }
     }
 
     pub fn remember_closed(&mut self, texts: &[Fingerprint]) {

@@ -8,16 +8,16 @@ pub mod polls;
 mod runs;
 pub mod workers;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use self::runs::{Damaged, Unfinished};
 use crate::error::failure;
 use crate::run::RunId;
-use crate::sys::{files, lock::Lock, text};
-
-pub use self::runs::{Damaged, Unfinished};
+use crate::sys::{clock::Time, files, lock::Lock, text};
 
 const FORMAT: u32 = 1;
 
@@ -118,6 +118,13 @@ impl Store {
 
     pub fn output_path(&self, run: &RunId) -> PathBuf {
         self.dir.join("logs").join(format!("{run}.log"))
+    }
+
+    /// Adds a line of crank's own to a run's output.
+    pub fn log_line(&self, run: &RunId, message: &str) {
+        if let Ok(mut log) = files::open_for_append(&self.output_path(run)) {
+            let _ = writeln!(log, "[crank {}] {}", Time::now().rfc3339(), text::sanitize(message));
+        }
     }
 
     /// Its modification time is that of the agent's last activity.

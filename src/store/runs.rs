@@ -43,8 +43,13 @@ impl Store {
     }
 
     pub fn read_run(&self, lane: Lane, bucket: Bucket, id: &RunId) -> Result<Option<Run>> {
-        let run: Option<Run> = files::read_json(&self.run_dir(lane, bucket, id).join(RECORD))?;
-        Ok(run.map(|run| Run { id: id.clone(), lane, bucket, ..run }))
+        let mut found: Option<Run> = files::read_json(&self.run_dir(lane, bucket, id).join(RECORD))?;
+        if let Some(run) = &mut found {
+            run.id = id.clone();
+            run.lane = lane;
+            run.bucket = bucket;
+        }
+        Ok(found)
     }
 
     /// The queued and active runs. The caller holds the queue lock, or one may be missed as it moves.
@@ -88,8 +93,8 @@ impl Store {
                 .is_some_and(may_be_recent)
         });
         let mut runs: Vec<Run> = ids.iter().filter_map(|id| self.finished_run(id).ok()?).collect();
-        runs.retain(|run| run.ending.as_ref().is_some_and(|ending| ending.time >= since));
-        runs.sort_by_key(|run| run.ending.as_ref().map(|ending| ending.time));
+        runs.retain(|run| run.ended().is_some_and(|time| time >= since));
+        runs.sort_by_key(Run::ended);
         Ok(runs)
     }
 
@@ -106,13 +111,14 @@ impl Store {
 
     /// Moves the run to `bucket`, in the lane that its record calls for.
     pub fn move_run(&self, run: &mut Run, bucket: Bucket) -> Result<()> {
-        let lane = if run.repair().is_some() && bucket != Bucket::Done { Lane::Chore } else { Lane::Work };
+        let lane = if bucket == Bucket::Done { Lane::Work } else { Lane::of(run.role()) };
         if (lane, bucket) != (run.lane, run.bucket) {
             files::rename(
                 &self.run_dir(run.lane, run.bucket, &run.id),
                 &self.run_dir(lane, bucket, &run.id),
             )?;
-            (run.lane, run.bucket) = (lane, bucket);
+            run.lane = lane;
+            run.bucket = bucket;
         }
         Ok(())
     }

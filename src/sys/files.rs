@@ -254,6 +254,17 @@ pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Removes a tree even where a build tool has made its directories read-only.
+pub fn force_remove_tree(dir: &Path) -> Result<()> {
+    remove_tree(dir).or_else(|_| {
+        let entries = walkdir::WalkDir::new(dir).follow_root_links(false).into_iter().flatten();
+        for folder in entries.filter(|entry| entry.file_type().is_dir()) {
+            let _ = std::fs::set_permissions(folder.path(), std::fs::Permissions::from_mode(0o700));
+        }
+        remove_tree(dir)
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

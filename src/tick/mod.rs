@@ -14,17 +14,15 @@ pub use self::{
     ticker::Ticker,
     watches::{deliver_events, hold_stream},
 };
-use crate::alert::Cause;
 use crate::config::Config;
 use crate::dispatch;
-use crate::land::base;
+use crate::land;
 use crate::project::{BranchTrust, Project};
-use crate::queue::{LockedRun, Ownership, Runs, recover};
-use crate::run::{Bucket, Run};
+use crate::queue::{LockedRun, Ownership, Runs, pause, recover};
+use crate::run::Run;
 use crate::steps;
 use crate::store::LockName;
 use crate::sys::{clock::Time, console, files, lock::Lock, waker::Waker};
-use crate::words::Supervision;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -42,8 +40,8 @@ fn stamp_path(project: &Project) -> PathBuf {
 /// Whether a run can get further with neither an agent nor a person.
 fn can_go_on(tenure: Ownership, run: &Run) -> bool {
     match tenure {
-        Ownership::Parked => run.parked.as_ref().is_some_and(|hold| hold.retry),
-        Ownership::Queued => !run.step.needs_agent(),
+        Ownership::Parked => run.parked().is_some_and(|hold| hold.retry),
+        Ownership::Queued => !run.needs_agent(),
         _ => false,
     }
 }
@@ -98,33 +96,14 @@ fn tick_at_home(project: &Project, scope: Scope) -> Result<()> {
     for id in recover::all(project)? {
         console::say(&format!("{id}: recovered"));
     }
-    end_usage_limits(project, Time::now())?;
+    pause::end_usage_limits(project, Time::now())?;
     let config = project.config()?;
     if is_due(landings_due(project, &config)) {
-        if let Err(error) = base::try_recover(project, config.limits.check.0) {
+        if let Err(error) = land::lock::try_recover(project, config.limits.check.0) {
             console::say(&crate::error::describe(&error));
         }
         files::touch(&stamp_path(project), SystemTime::now())?;
         retry_landings(project, &config)?;
-    }
-    Ok(())
-}
-
-pub fn limit_alert(agent: &str) -> String {
-    format!("limit-{agent}")
-}
-
-/// Ends those that run out by this time.
-pub fn end_usage_limits(project: &Project, by: Time) -> Result<()> {
-    let run_out = || project.store.usage_limits().into_iter().filter(|limit| limit.until <= by);
-    if run_out().next().is_none() {
-        return Ok(());
-    }
-    // A worker renews a limit under the same lock, so a new one is never ended in place of the old.
-    let _queue = project.store.lock(LockName::Queue)?;
-    for limit in run_out() {
-        project.clear_alert(Cause::Other(&limit_alert(&limit.agent)))?;
-        project.store.end_usage_limit(&limit.agent)?;
     }
     Ok(())
 }
@@ -137,10 +116,9 @@ fn retry_landings(project: &Project, config: &Config) -> Result<()> {
             continue;
         }
         let Some(held) = LockedRun::take(project, id, can_go_on)? else { continue };
-        let run = steps::carry_on(held, config, &mut waker)?;
-        // No supervised worker takes work by itself, so this run would wait unseen.
-        if run.bucket == Bucket::Queued && run.mode == Supervision::Supervised && !waker.told_to_quit() {
-            console::say(&dispatch::dispatch(project, &run)?);
+        let run = steps::resume(held, config, &mut waker)?;
+        if !waker.told_to_quit() {
+            dispatch::dispatch_if_supervised(project, &run)?;
         }
     }
     Ok(())

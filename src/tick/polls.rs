@@ -10,15 +10,15 @@ use super::{Scope, watches};
 use crate::config::{Config, Tracker, TrackerName};
 use crate::dispatch;
 use crate::error;
+use crate::land::pr_record;
 use crate::pr;
-use crate::project::{BranchTrust, Project};
+use crate::project::{BranchTrust, Project, Untrusted};
 use crate::queue::Runs;
 use crate::run::Run;
 use crate::store::polls::Poll;
 use crate::sys::{clock::Time, console, github, lock::Lock, waker::Waker};
 use crate::tracker;
 use crate::watch::Watch;
-use crate::words::Supervision;
 
 /// GitHub asks its clients not to make many calls at once.
 const THREADS: usize = 4;
@@ -66,13 +66,13 @@ impl<'c> PollTarget<'c> {
 
     fn schedule(&self, project: &Project) -> Poll {
         match self {
-            PollTarget::PullRequest(id) => pr::schedule(project, id),
+            PollTarget::PullRequest(id) => pr_record::schedule(project, id),
             PollTarget::Watch { name, .. } => Watch::poll(project, name),
             PollTarget::Tracker(name, _) => tracker::schedule(project, name),
         }
     }
 
-    fn blocker(&self, foreign: &BranchTrust) -> Option<String> {
+    fn blocker(&self, foreign: &BranchTrust) -> Option<Untrusted> {
         match self {
             PollTarget::PullRequest(id) => foreign.task_blocker(id),
             PollTarget::Watch { .. } => None,
@@ -169,7 +169,7 @@ fn poll_target(
         poll.begin(interval)?;
         if let Some(objection) = subject.blocker(foreign) {
             console::say(&format!("{}: passed over: {objection}", subject.name()));
-            return poll.skip(objection);
+            return poll.skip(objection.to_string());
         }
         let mut queued = Vec::new();
         let looked = subject.poll(project, config, waker, &mut queued);
@@ -178,9 +178,8 @@ fn poll_target(
         }
         let earlier = poll.status().last_error;
         let failures = poll.end(interval, looked.as_ref().err().map(error::describe))?;
-        // No supervised worker takes work by itself, so these would wait unseen.
-        for run in queued.iter().filter(|run| run.mode == Supervision::Supervised && run.step.needs_agent()) {
-            console::say(&dispatch::dispatch(project, run)?);
+        for run in queued.iter().filter(|run| run.needs_agent()) {
+            dispatch::dispatch_if_supervised(project, run)?;
         }
         if let Some(error) =
             looked.as_ref().err().filter(|it| failures >= MAX_FAILURES || !github::is_transient(it))

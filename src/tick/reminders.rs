@@ -11,8 +11,8 @@ use crate::sys::clock::Time;
 
 /// When a parked run's question is to be raised again.
 pub fn due(run: &Run, config: &Config) -> Option<Time> {
-    let is_question = matches!(run.verb, Some(Verb::NeedsDecision | Verb::Blocked));
-    let hold = run.parked.as_ref().filter(|hold| hold.gate.is_none() && is_question)?;
+    let is_question = matches!(run.verb(), Some(Verb::NeedsDecision | Verb::Blocked));
+    let hold = run.parked().filter(|hold| hold.gate.is_none() && is_question)?;
     Some(hold.alerted.max(run.reminded.unwrap_or_default()).plus(config.limits.remind.0))
 }
 

@@ -4,7 +4,7 @@ use std::{cell::Cell, time::Duration};
 
 use crate::config::Config;
 use crate::project::Project;
-use crate::sys::{clock::Time, env, process};
+use crate::sys::clock::Time;
 
 /// What stays due, because a tick is slow or cannot settle it, is not tried more often than this.
 const MIN_INTERVAL: Duration = Duration::from_secs(1);
@@ -20,9 +20,7 @@ impl Ticker {
         let Some(due) = super::next_due(project, config).ok().flatten() else { return config.limits.poll.0 };
         if due <= Time::now() && self.last_look.get().age() >= MIN_INTERVAL {
             self.last_look.set(Time::now());
-            let mut command = process::command(env::binary("crank"));
-            command.current_dir(&project.home).args(["tick", "--due"]);
-            let _ = process::detach(command);
+            let _ = project.spawn_tick();
         }
         let rest = if due <= Time::now() { MIN_INTERVAL } else { due.remaining() };
         rest.min(config.limits.poll.0)

@@ -7,7 +7,6 @@ use crate::error;
 use crate::project::Project;
 use crate::sys::console;
 use crate::watch::{Watch, Watches, stream};
-use crate::words::Supervision;
 
 /// A folder that cannot be read must not stop the rest of the tick; `crank doctor` tells of it.
 pub(super) fn all(project: &Project) -> Vec<Watch<'_>> {
@@ -28,17 +27,12 @@ pub fn deliver_events(project: &Project) {
 }
 
 fn deliver(project: &Project, watch: &mut Watch) {
-    let staffed = watch.deliver().and_then(|queued| {
-        // No supervised worker takes work by itself, so this run would wait unseen.
-        let unseen = queued.filter(|run| run.mode == Supervision::Supervised);
-        unseen
-            .filter(|_| project.store.pause().is_none())
-            .map(|run| dispatch::dispatch(project, &run))
-            .transpose()
+    let delivered = watch.deliver().and_then(|queued| match queued {
+        Some(run) if project.store.pause().is_none() => dispatch::dispatch_if_supervised(project, &run),
+        _ => Ok(()),
     });
-    match staffed {
-        Ok(news) => news.iter().for_each(|news| console::say(news)),
-        Err(error) => console::say(&format!("watch {}: {}", watch.name, error::describe(&error))),
+    if let Err(error) = delivered {
+        console::say(&format!("watch {}: {}", watch.name, error::describe(&error)));
     }
 }
 

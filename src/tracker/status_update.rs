@@ -1,7 +1,7 @@
 //! What a tracker is told about a task: its verb, and nothing of liveness or chores.
 
 use crate::queue::{Board, OpenRun, Ownership, Phase};
-use crate::run::{Outcome, Run, Verb};
+use crate::run::{Outcome, Run, RunStatus, Verb};
 use crate::store::{Store, inbox::Inbox};
 use crate::sys::text;
 
@@ -41,7 +41,7 @@ impl StatusUpdate {
         }
         let state = &board.project.store;
         let last = board.history(id).last_run.and_then(|run| state.finished_run(&run).ok()?);
-        let outcome = last.as_ref().and_then(|run| Some(run.ending.as_ref()?.outcome));
+        let outcome = last.as_ref().and_then(|run| run.outcome());
         let occasion = last.as_ref().map_or(id, |run| run.id.as_str());
         let over = |verb, headline, note| StatusUpdate {
             note,
@@ -50,7 +50,7 @@ impl StatusUpdate {
         };
         match (board.phase(id), outcome) {
             (Some(Phase::Closed), Some(Outcome::Closed)) => {
-                Some(over(Verb::Done, "Done.", last.as_ref()?.note.clone()))
+                Some(over(Verb::Done, "Done.", last.as_ref()?.note().map(str::to_owned)))
             }
             (Some(Phase::Closed), _) => Some(over(Verb::Done, "Closed.", None)),
             (Some(Phase::Failed), Some(Outcome::Failed)) => {
@@ -69,19 +69,18 @@ impl StatusUpdate {
     }
 
     fn of_run(OpenRun { run, ownership: tenure }: &OpenRun) -> Option<StatusUpdate> {
-        if run.repair().is_some() || run.ending.is_some() || run.step.is_committed() {
+        if run.repair().is_some() || run.outcome().is_some() || run.is_committed() {
             return None;
         }
         // By answers and not by attempts, so that a restart is no news.
         let occasion = format!("{} {}", run.id, run.answers.len());
         let said = |verb, headline, occasion: &str| StatusUpdate {
-            note: run.note.clone(),
+            note: run.note().map(str::to_owned),
             ..StatusUpdate::new(Some(verb), headline, occasion)
         };
-        let hold = run.parked.as_ref().filter(|_| *tenure == Ownership::Parked);
-        Some(match (hold.map(|hold| &hold.gate), run.verb) {
-            (Some(Some(_)), _) => said(Verb::Done, "Done, and waiting to be merged.", &occasion),
-            (Some(None), verb) => {
+        Some(match (run.status(), run.verb()) {
+            (RunStatus::AtGate(..), _) => said(Verb::Done, "Done, and waiting to be merged.", &occasion),
+            (RunStatus::NeedsAnswer(_), verb) => {
                 let (verb, headline) = match verb {
                     Some(Verb::NeedsDecision) => (Verb::NeedsDecision, "A decision is needed."),
                     Some(Verb::Paused) => (Verb::Paused, "This is paused."),
@@ -91,12 +90,12 @@ impl StatusUpdate {
                 let occasion = format!("{occasion} {}", run.attempts.len());
                 StatusUpdate { awaits_reply: true, ..said(verb, headline, &occasion) }
             }
-            (None, Some(Verb::Paused)) if *tenure == Ownership::Queued => {
+            (_, Some(Verb::Paused)) if *tenure == Ownership::Queued => {
                 StatusUpdate::new(Some(Verb::Paused), "This is paused, and goes on by itself.", &occasion)
             }
             // It is being checked or landed, which may yet fail.
-            (None, Some(verb)) if verb.ends_attempt() => return None,
-            (None, _) => StatusUpdate::new(Some(Verb::Working), "Work on this has begun.", run.id.as_str()),
+            (_, Some(verb)) if verb.ends_attempt() => return None,
+            _ => StatusUpdate::new(Some(Verb::Working), "Work on this has begun.", run.id.as_str()),
         })
     }
 
@@ -123,44 +122,41 @@ fn own_reason(state: &Store, run: &Run) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::run::{Attempt, Gate, Parked, Repair};
+    use serde_json::{Value, json};
 
-    fn news(tenure: Ownership, change: impl FnOnce(&mut Run)) -> Option<StatusUpdate> {
-        let mut run = Run::default();
-        change(&mut run);
-        StatusUpdate::of_run(&OpenRun { run, ownership: tenure })
+    use super::*;
+
+    fn update(ownership: Ownership, keys: Value) -> Option<StatusUpdate> {
+        let mut run = serde_json::to_value(Run::default()).unwrap();
+        run.as_object_mut().unwrap().extend(keys.as_object().cloned().unwrap());
+        StatusUpdate::of_run(&OpenRun { run: serde_json::from_value(run).unwrap(), ownership })
     }
 
-    fn at(gate: Gate) -> Option<StatusUpdate> {
-        let hold =
-            Parked { gate: Some(gate), reason: "a cause".into(), retry: false, alerted: Default::default() };
-        news(Ownership::Parked, |run| (run.verb, run.parked) = (Some(Verb::Done), Some(hold)))
+    fn at(gate: &str) -> Option<StatusUpdate> {
+        update(
+            Ownership::Parked,
+            json!({ "verb": "done", "hold": { "gate": gate, "reason": "", "alerted": 0 } }),
+        )
     }
 
     #[test]
-    fn liveness_is_no_news() {
-        let working = news(Ownership::Owned, |_| {});
+    fn a_death_or_a_restart_is_no_update() {
+        let working = update(Ownership::Owned, json!({}));
         assert_eq!(working.as_ref().unwrap().verb, Some(Verb::Working));
-        for tenure in [Ownership::Orphaned, Ownership::Queued] {
-            assert_eq!(
-                news(tenure, |run| (run.restarts, run.attempts) = (1, vec![Attempt::default(); 2])),
-                working
-            );
+        for ownership in [Ownership::Orphaned, Ownership::Queued] {
+            assert_eq!(update(ownership, json!({ "restarts": 1, "attempts": [{}, {}] })), working);
         }
     }
 
     #[test]
-    fn a_chore_is_no_news() {
-        let chore = r#"{"id":"","cause":"","conflicts":[],"before":"","base":"","begun":true}"#;
-        let chore: Repair = serde_json::from_str(chore).unwrap();
-        assert_eq!(news(Ownership::Owned, |run| run.repairs.push(chore)), None);
-        assert_eq!(at(Gate::RebaseFailed), at(Gate::WaitingApproval));
+    fn a_repair_is_no_update() {
+        assert_eq!(update(Ownership::Owned, json!({ "chores": [crate::run::Repair::default()] })), None);
+        assert_eq!(at("rebase-failed"), at("waiting-approval"));
     }
 
     #[test]
     fn a_quoted_comment_is_not_cranks_own() {
-        let comment = at(Gate::Draft).unwrap().comment();
+        let comment = at("draft").unwrap().comment();
         assert!(is_own_comment(&comment));
         assert!(!is_own_comment(&format!("{comment}\n\nYes.")));
     }

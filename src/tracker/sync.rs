@@ -61,7 +61,7 @@ impl Syncer<'_> {
         let mut board = Board::load(self.project)?;
         let run = board.runs.of(id).map(|open| &open.run);
         // Its work is on the base, and the task is about to close.
-        if run.is_some_and(|run| run.step.is_committed()) {
+        if run.is_some_and(|run| run.is_committed()) {
             return Ok(());
         }
         if run.is_some() {

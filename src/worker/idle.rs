@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::project::BranchTrust;
+use crate::dispatch::eligibility::Blocker;
+use crate::project::Untrusted;
 use crate::queue::{Board, Candidate, Ownership, Phase};
 use crate::report::tend;
 use crate::sys::{clock::Time, text};
@@ -24,9 +25,12 @@ pub struct Idle {
 }
 
 impl Idle {
-    pub fn because(reason: &str) -> Idle {
-        let lines = vec![format!("claiming nothing: {reason}")];
-        Idle { lines, is_contended: BranchTrust::will_pass(reason), ..Idle::default() }
+    fn because(reason: &str) -> Idle {
+        Idle { lines: vec![format!("claiming nothing: {reason}")], ..Idle::default() }
+    }
+
+    pub fn untrusted(untrusted: &Untrusted) -> Idle {
+        Idle { is_contended: *untrusted == Untrusted::Rewriting, ..Idle::because(&untrusted.to_string()) }
     }
 
     pub fn over_config(cause: String) -> Idle {
@@ -47,8 +51,14 @@ impl Idle {
     }
 
     pub fn pass_over(&mut self, candidate: Candidate, why: &str) {
-        self.is_contended |= BranchTrust::will_pass(why);
         self.passed_over.entry(why.to_owned()).or_default().push(candidate.task_id().to_owned());
+    }
+
+    pub fn block(&mut self, candidate: Candidate, blocker: &Blocker) {
+        if matches!(blocker, Blocker::Untrusted(Untrusted::Rewriting)) {
+            self.is_contended = true;
+        }
+        self.pass_over(candidate, &blocker.to_string());
     }
 
     pub fn put_off(&mut self, candidate: Candidate, why: &str) {
@@ -60,7 +70,7 @@ impl Idle {
     pub fn described(mut self, board: &Board) -> Idle {
         self.more_may_come |=
             board.runs.with(Ownership::Owned).any(|run| run.mode == Supervision::Unsupervised);
-        let queued_until = board.runs.with(Ownership::Queued).filter_map(|run| run.not_before);
+        let queued_until = board.runs.with(Ownership::Queued).filter_map(|run| run.not_before());
         let limited_until = board.project.store.usage_limits().into_iter().map(|limit| limit.until);
         self.until = queued_until.chain(limited_until).filter(|time| *time > Time::now()).min();
         for task in &board.list.tasks {

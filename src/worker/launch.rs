@@ -8,9 +8,9 @@ use super::preflight;
 use crate::agent;
 use crate::config::Config;
 use crate::dispatch;
+use crate::dispatch::eligibility::{self, Starter};
 use crate::project::Project;
 use crate::queue::{Board, Candidate, recover};
-use crate::report::why;
 use crate::store::LockName;
 use crate::sys::env;
 use crate::sys::process::{self, Probe};
@@ -56,7 +56,7 @@ pub(super) fn require_agent(
 ) -> Result<()> {
     match wanted {
         Some(name) => agent::choose(config, &board.project.home, Some(name)).map(drop),
-        None => why::agent_for(board, config, candidate).transpose().map(drop),
+        None => eligibility::agent_for(board, config, candidate, &[]).map(drop),
     }
 }
 
@@ -71,7 +71,7 @@ pub fn picker(project: &Project, message: Option<&str>) -> Command {
 /// `crank start`: returns once the task is running.
 pub fn start(project: &Project, id: &str, agent: Option<&str>) -> Result<Pane> {
     let (config, board) = (project.config()?, Board::load(project)?);
-    require_agent(&board, &config, board.chosen_for_window(id, &config.limits)?, agent)?;
+    require_agent(&board, &config, eligibility::require(&board, &config, id, Starter::NewWindow)?, agent)?;
     project.git().require_identity()?;
     dispatch::start(project, id, agent)
 }

@@ -22,6 +22,7 @@ use self::host::WorkerHost;
 use crate::agent;
 use crate::config::Config;
 use crate::dispatch::StartupStatus;
+use crate::dispatch::eligibility::{self, Starter};
 use crate::error::{self, Exit};
 use crate::project::{BranchTrust, Project};
 use crate::queue::{Board, Claimant, LockedBoard, LockedRun, Phase, recover};
@@ -110,7 +111,7 @@ impl<'p> Worker<'p> {
 
     fn claimant(&self, agent: Option<&str>) -> Claimant {
         let me = &self.host.me;
-        let owner = Owner::Worker { process: me.process.clone(), role: me.role };
+        let owner = Owner::Worker { process: me.process.clone(), kind: me.role };
         Claimant { owner, mode: me.mode, agent: agent.map(str::to_owned), pane: me.pane.clone() }
     }
 
@@ -123,10 +124,9 @@ impl<'p> Worker<'p> {
         self.config = self.project.config()?;
         recover::all(self.project)?;
         let board = LockedBoard::lock(self.project)?;
-        let candidate = match self.host.me.role {
-            WorkerKind::Single => board.chosen_for_window(id, &self.config.limits)?,
-            _ => board.chosen(id, &self.config.limits)?,
-        };
+        let starter =
+            if self.host.me.role == WorkerKind::Single { Starter::NewWindow } else { Starter::Person };
+        let candidate = eligibility::require(&board, &self.config, id, starter)?;
         launch::require_agent(&board, &self.config, candidate, agent)?;
         let taken = board.take(candidate, &self.claimant(agent))?;
         taken.ok_or_else(|| {
@@ -137,12 +137,11 @@ impl<'p> Worker<'p> {
     /// Works on a run until it is parked, queued or finished, and gives it as it was left.
     fn work_on(&mut self, held: LockedRun<'p>) -> Result<Run> {
         let base = self.config.base.as_ref().unwrap_or(&self.base_at_start);
-        let mut work = RunContext::begin(held, &self.config, &self.host, &mut self.waker)?;
-        work.info(&work.run.title);
+        let ctx = RunContext::new(held, &self.config, &self.host, &mut self.waker)?;
+        ctx.info(&ctx.run.title);
         // Read once, so that a later switch of branch cannot change what the agent is told.
-        let extra = agent::prompt::extension(self.project.tasks.dir(), work.run.mode);
-        steps::drive(&mut work, None, |work| attempt::run(work, base, extra.as_deref()))?;
-        let run = work.held.run;
+        let extra = agent::prompt::extension(self.project.tasks.dir(), ctx.run.mode);
+        let run = steps::drive(ctx, |ctx, reason| attempt::run(ctx, reason, base, extra.as_deref()))?;
         self.waker.unwatch_all();
         // Events may have waited for this run, and this worker may be about to leave.
         if !self.is_told_to_stop() {

@@ -11,6 +11,7 @@ use super::nudge_input::{self, NudgeInput};
 use super::observer::AgentObserver;
 use crate::agent::prompt;
 use crate::alert;
+use crate::queue::announce;
 use crate::queue::nudge::{Delivery, NudgeQueue};
 use crate::run::{AwaitingUser, Verb, agent_event::Dialog};
 use crate::runner::RunContext;
@@ -148,7 +149,7 @@ impl AttemptMonitor<'_, '_, '_> {
         let Some(listener) = &mut self.listener else { return Ok(()) };
         let holdup = listener.poll(self.job, now, now - self.activity.last, &self.work.config.limits);
         if record_usage(self.work, listener) {
-            self.work.save()?;
+            self.work.run.save()?;
         }
         if holdup.as_ref() != self.holdup.as_ref().map(|(holdup, _)| holdup) {
             self.holdup = holdup.map(|holdup| (holdup, now));
@@ -189,7 +190,7 @@ impl AttemptMonitor<'_, '_, '_> {
             }
             (Act::Nudge, _) => {
                 self.nudges += 1;
-                self.work.event(Kind::Nudged, Some("its turn ended without a report"));
+                self.work.run.event(Kind::Nudged, Some("its turn ended without a report"));
                 self.typing = self
                     .listener
                     .as_ref()
@@ -211,7 +212,7 @@ impl AttemptMonitor<'_, '_, '_> {
         if let Some(typing) = &mut self.typing {
             if let Some(delivery) = typing.advance(self.job, listener, at_dialog, self.now) {
                 typing.ticket.iter().for_each(|ticket| ticket.reply(&delivery));
-                self.work.log(&format!("nudge: {delivery}"));
+                self.work.run.log(&format!("nudge: {delivery}"));
                 self.typing = None;
                 // The next end of a turn is a new one, even if no look fell between the two.
                 self.holdup.iter_mut().filter(|_| !at_dialog).for_each(|(_, since)| *since = self.now);
@@ -224,7 +225,7 @@ impl AttemptMonitor<'_, '_, '_> {
                 ticket.reply(&Delivery::Refused(objection.to_owned()));
                 continue;
             }
-            self.work.event(Kind::Nudged, Some(&text));
+            self.work.run.event(Kind::Nudged, Some(&text));
             self.typing = Some(NudgeInput::begin(self.job, listener, &text, Some(ticket), self.now));
             return Ok(false);
         }
@@ -234,7 +235,7 @@ impl AttemptMonitor<'_, '_, '_> {
     fn set_waiting(&mut self, waiting: Option<AwaitingUser>) -> Result<()> {
         if let Some(attempt) = self.work.run.attempts.last_mut().filter(|it| it.waiting != waiting) {
             attempt.waiting = waiting;
-            self.work.save()?;
+            self.work.run.save()?;
             self.work.host.show(&self.work.run);
             self.work.project.store.notify_waiters();
         }
@@ -252,16 +253,16 @@ impl AttemptMonitor<'_, '_, '_> {
         self.set_waiting(Some(AwaitingUser { verb, reason: reason.clone() }))?;
         if must_call && self.alerted.is_none_or(|at| at.age() >= self.work.config.limits.remind.0) {
             if self.alerted.replace(Time::now()).is_none() {
-                self.work.event(Kind::NeedsHelp, Some(&reason));
+                self.work.run.event(Kind::NeedsHelp, Some(&reason));
             }
-            self.work.alert(kind, &reason);
+            announce::raise_alert(self.work.project, &self.work.run, kind, &reason);
         }
         Ok(())
     }
 
     fn stop_waiting(&mut self) -> Result<()> {
         if self.alerted.take().is_some() {
-            self.work.clear_alert();
+            announce::clear_alert(self.work.project, &self.work.run);
         }
         self.set_waiting(None)
     }

@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::{Options, Worker};
 use crate::dispatch::StartupStatus;
+use crate::dispatch::eligibility::{self, Starter, WaitReason};
 use crate::error::{Exit, failure};
 use crate::queue::{Board, Candidate, LockedRun, Ownership, Runs};
 use crate::run::{Bucket, Outcome, Run};
-use crate::steps;
 use crate::store::events::Kind;
 use crate::sys::process::{self, Foreground, terminal};
 use crate::sys::{clock::Time, console, env, text};
@@ -24,7 +24,7 @@ impl<'p> Worker<'p> {
         self.project.require_base(&self.base_at_start)?;
         let held = if options.queued {
             let run = Runs::load(self.project)?.of(id).map(|open| open.run.clone());
-            match run.map(|run| self.wait_to_go_on(&run)).transpose()?.flatten() {
+            match run.map(|run| self.wait_to_continue(&run)).transpose()?.flatten() {
                 Some(held) => held,
                 // A window that has run nothing is of no use as a shell.
                 None => {
@@ -37,15 +37,13 @@ impl<'p> Worker<'p> {
         };
         let mut run = self.work_on(held)?;
         while run.bucket == Bucket::Queued
-            && let Some(held) = self.wait_to_go_on(&run)?
+            && let Some(held) = self.wait_to_continue(&run)?
         {
             run = self.work_on(held)?;
         }
         self.project.store.log_event(Kind::Idle, None, None);
-        self.host.reply(&match run.ending.as_ref().map(|ending| ending.outcome) {
-            Some(Outcome::Failed) => {
-                StartupStatus::of(&failure(format!("{id} {}", steps::summary(&run)), ""))
-            }
+        self.host.reply(&match run.outcome() {
+            Some(Outcome::Failed) => StartupStatus::of(&failure(format!("{id} {}", run.summary()), "")),
             _ => StartupStatus::Running,
         });
         self.waker.forget_interrupt();
@@ -55,36 +53,42 @@ impl<'p> Worker<'p> {
         self.leave_shell(&run)
     }
 
-    /// The run may have to wait for a slot, another task or the end of a usage limit. `None` if it is no
-    /// longer this window's to do.
-    fn wait_to_go_on(&mut self, run: &Run) -> Result<Option<LockedRun<'p>>> {
-        let (id, mut last_said) = (&run.task_id, None);
+    /// Waits until the queued run can continue, and claims it. Returns `None` if it is no longer this window's to do.
+    fn wait_to_continue(&mut self, run: &Run) -> Result<Option<LockedRun<'p>>> {
+        let id = &run.task_id;
+        let mut last_said = None;
         loop {
             self.project.watch(&mut self.waker);
-            let limit =
-                run.not_before.and(run.agent_name()).and_then(|it| self.project.store.limited_until(it));
-            let is_queued = |runs: &Runs| runs.with(Ownership::Queued).any(|queued| queued.id == run.id);
-            if self.is_told_to_stop() || !is_queued(&Runs::load(self.project)?) {
+            self.config = self.project.config()?;
+            let board = Board::load(self.project)?;
+            if self.is_told_to_stop() || !board.runs.with(Ownership::Queued).any(|queued| queued.id == run.id)
+            {
                 return Ok(None);
             }
-            match limit.is_none().then(|| self.take_chosen(id, None)) {
-                Some(Err(error)) if Exit::of(&error) == Exit::Refused => {}
-                Some(taken) => return taken.map(Some),
-                None => {}
+            let reason = eligibility::wait_reason(
+                &board,
+                &self.config,
+                Candidate::Queued(run),
+                Starter::WaitingWindow,
+            );
+            let mut sleep = board.runs.max_sleep(self.host.spawn_tick_if_due(&self.config));
+            match &reason {
+                None => match self.take_chosen(id, None) {
+                    Err(error) if Exit::of(&error) == Exit::Refused => sleep = sleep.min(POLL_INTERVAL),
+                    taken => return taken.map(Some),
+                },
+                Some(WaitReason::UsageLimit(limit)) => sleep = sleep.min(limit.until.remaining()),
+                Some(_) => {}
             }
-            let board = Board::load(self.project)?;
-            let obstacle = limit
-                .map(|until| format!("its agent is at its usage limit until {}", until.local("%F %H:%M")))
-                .or_else(|| board.window_obstacle(Candidate::Queued(run), &self.config.limits));
-            if let Some(obstacle) = obstacle.as_ref().filter(|_| obstacle != last_said) {
+            if reason != last_said
+                && let Some(reason) = &reason
+            {
                 self.host.label(&run.window_name(), &run.title);
-                console::say(&format!("{id} waits, and goes on here by itself: {obstacle}"));
-                self.host.reply(&StartupStatus::Waiting { obstacle: obstacle.clone() });
+                console::say(&format!("{id} waits, and goes on here by itself: {reason}"));
+                self.host.reply(&StartupStatus::Waiting { obstacle: reason.to_string() });
             }
-            last_said = obstacle;
-            let due = limit.map(|time| time.remaining()).or(last_said.is_none().then_some(POLL_INTERVAL));
-            let nap = board.runs.max_sleep(self.host.spawn_tick_if_due(&self.config));
-            self.waker.wait(due.map_or(nap, |left| left.min(nap)));
+            last_said = reason;
+            self.waker.wait(sleep);
         }
     }
 
@@ -102,7 +106,7 @@ impl<'p> Worker<'p> {
         let mut command = process::command(env::user_shell());
         command.current_dir(dir).env("PWD", dir).env("PATH", env::path_with_binaries());
         let (mut shell, started) = (Foreground::start(command)?, Time::now());
-        let has_landed = run.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::Closed);
+        let has_landed = run.outcome() == Some(Outcome::Closed);
         while !has_landed && !self.has_moved_on(run) {
             self.waker.wait(self.host.spawn_tick_if_due(&self.config).min(POLL_INTERVAL));
             self.waker.forget_interrupt();
@@ -129,7 +133,9 @@ impl<'p> Worker<'p> {
         let progress = |run: &Run| (run.id.clone(), run.attempts.len(), run.answers.len());
         match runs.of(&left.task_id) {
             Some(open) => progress(&open.run) != progress(left),
-            None => left.ending.is_none() || self.project.store.ledger_entry(&left.task_id).failure.is_none(),
+            None => {
+                left.outcome().is_none() || self.project.store.ledger_entry(&left.task_id).failure.is_none()
+            }
         }
     }
 

@@ -10,7 +10,6 @@ use crate::dispatch::StartupStatus;
 use crate::error::{self, failure, usage};
 use crate::queue::recover;
 use crate::run::Bucket;
-use crate::steps;
 use crate::store::events::Kind;
 use crate::sys::process::{self, Foreground, terminal};
 
@@ -39,7 +38,7 @@ impl Worker<'_> {
             run = self.work_on(held)?;
         }
         self.project.store.log_event(Kind::Idle, None, None);
-        Ok(format!("{id}: {}", steps::summary(&run)))
+        Ok(format!("{id}: {}", run.summary()))
     }
 
     /// `None` when the worker is to stop. No key leaves the picker.

@@ -6,10 +6,11 @@ use anyhow::Result;
 
 use super::{Worker, idle::Idle};
 use crate::dispatch::StartupStatus;
+use crate::dispatch::eligibility::{self, Starter};
 use crate::error::{self, Exit, failure};
+use crate::land;
 use crate::project::BranchTrust;
-use crate::queue::{LockedBoard, LockedRun, Ownership, Runs, control, recover};
-use crate::report::why;
+use crate::queue::{LockedBoard, LockedRun, Runs, pause, recover};
 use crate::run::Outcome;
 use crate::store::events::Kind;
 use crate::sys::console::{self, Style};
@@ -36,8 +37,8 @@ impl<'p> Worker<'p> {
             let idle = match self.next()? {
                 Next::Run(held) => {
                     let run = self.work_on(*held)?;
-                    any_failed |= run.ending.is_some_and(|ending| ending.outcome == Outcome::Failed);
-                    control::pause_if_failing(self.project, self.config.limits.max_failures)?;
+                    any_failed |= run.outcome() == Some(Outcome::Failed);
+                    pause::pause_if_failing(self.project, self.config.limits.max_failures)?;
                     last_said = None;
                     continue;
                 }
@@ -66,27 +67,29 @@ impl<'p> Worker<'p> {
     fn next(&mut self) -> Result<Next<'p>> {
         recover::all(self.project)?;
         // A killed landing's index.lock would keep its own run from being taken. A landing reports a failure.
-        let _ = crate::land::base::try_recover(self.project, self.config.limits.check.0);
+        let _ = land::lock::try_recover(self.project, self.config.limits.check.0);
         let foreign = BranchTrust::load(self.project)?;
         let config = self.project.config();
         if let Some(objection) = foreign.config_blocker() {
-            return Ok(Next::Idle(Idle::because(&objection)));
+            return Ok(Next::Idle(Idle::untrusted(&objection)));
         }
         match config {
             Ok(config) => self.config = config,
             Err(error) => return Ok(Next::Idle(Idle::over_config(error::describe(&error)))),
         }
-        control::pause_if_failing(self.project, self.config.limits.max_failures)?;
+        pause::pause_if_failing(self.project, self.config.limits.max_failures)?;
         let board = LockedBoard::lock(self.project)?;
         let mut idle = Idle::on(&board);
         for candidate in board.candidates().filter(|candidate| candidate.mode() == Supervision::Unsupervised)
         {
             if idle.is_paused {
                 break;
-            } else if let Some(objection) = why::objection(&board, &self.config, &foreign, candidate) {
-                idle.pass_over(candidate, &objection);
-            } else if let Some(delay) = why::delay(&board, &self.config, candidate) {
-                idle.put_off(candidate, &delay);
+            } else if let Some(objection) = eligibility::blocker(&board, &self.config, &foreign, candidate) {
+                idle.block(candidate, &objection);
+            } else if let Some(delay) =
+                eligibility::wait_reason(&board, &self.config, candidate, Starter::Worker)
+            {
+                idle.put_off(candidate, &delay.to_string());
             } else if let Some(held) = board.take(candidate, &self.claimant(None))? {
                 return Ok(Next::Run(Box::new(held)));
             } else {
@@ -108,8 +111,7 @@ impl<'p> Worker<'p> {
                 .host
                 .spawn_tick_if_due(&self.config)
                 .min(deadline.saturating_duration_since(Instant::now()));
-            let has_dead =
-                runs.with(Ownership::Orphaned).chain(runs.with(Ownership::ClaimExpired)).next().is_some();
+            let has_dead = runs.open.iter().any(|open| open.ownership.is_dead());
             if self.waker.wait(runs.max_sleep(nap)) || has_dead || Instant::now() >= deadline {
                 return Ok(());
             }

@@ -7,18 +7,16 @@ use super::submodules;
 use crate::error::failure;
 use crate::run::Run;
 use crate::runner::RunContext;
-use crate::sys::{crash, files, git, process::Limit, text};
-use crate::task::Folder;
+use crate::sys::{crash, files, git, text};
 
 pub const TASK_TRAILER: &str = "Crank-Task";
 
 /// Commits what is staged, and the tracked file `also` as it is now.
 pub fn commit(work: &RunContext, message: &str, also: Option<&str>) -> Result<()> {
-    let limit = Limit { time: work.config.limits.check.0, give_up: &|| work.interruption().is_some() };
     let mut args = vec!["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"];
     let also = also.map(|path| format!(":(literal){path}"));
     args.extend(also.iter().flat_map(|path| ["--include", "--", path]));
-    work.git()?.within(limit).run_with_stdin(&args, message.as_bytes()).map(drop)
+    work.interruptible(work.git()?, |git| git.run_with_stdin(&args, message.as_bytes())).map(drop)
 }
 
 fn head(work: &RunContext) -> Result<String> {
@@ -27,7 +25,7 @@ fn head(work: &RunContext) -> Result<String> {
 
 /// Commits what was left uncommitted, and gives the tip of the branch.
 pub fn commit_all(work: &RunContext) -> Result<String> {
-    let (git, workspace) = (work.git()?, work.workspace()?);
+    let (git, workspace) = (work.git()?, work.worktree()?);
     let operation = git.unfinished_operation();
     if let Some(operation @ ("rebase" | "bisect")) = operation {
         let message = format!("a {operation} is unfinished in {}", workspace.path.display());
@@ -54,7 +52,7 @@ pub fn commit_all(work: &RunContext) -> Result<String> {
 
 /// The agent went to another branch, or to none. The work is what it has checked out.
 fn return_to_branch(work: &RunContext) -> Result<()> {
-    let (git, head, branch) = (work.git()?, head(work)?, &work.workspace()?.branch);
+    let (git, head, branch) = (work.git()?, head(work)?, &work.worktree()?.branch);
     if let Some(tip) = git.branch_tip(branch)?
         && !git.is_ancestor(&tip, &head)?
     {
@@ -69,7 +67,7 @@ pub fn message(run: &Run) -> String {
     // Indented, a line of the note cannot pass for one of crank's trailers.
     let paragraph =
         |note| format!("\n{}\n\n", text::sanitize(note)).replace("\nCrank-", "\n Crank-").split_off(1);
-    let note = run.note.as_deref().map(paragraph).unwrap_or_default();
+    let note = run.note().map(paragraph).unwrap_or_default();
     format!(
         "{}\n\n{note}{TASK_TRAILER}: {}\n{RUN_TRAILER}: {}\n",
         text::sanitize_line(&run.title),
@@ -93,7 +91,7 @@ pub fn squash(work: &mut RunContext, base: &str, tree: &str, closed_task: Option
     let git = work.git()?;
     let holds_tree = git.tree_of(&head(work)?)? == tree;
     // Otherwise nothing has run since `leftovers`, and nothing is overwritten: the clean-up saves a late edit.
-    if work.workspace()?.scratch || !holds_tree {
+    if work.worktree()?.scratch || !holds_tree {
         rescue::clear_for_scratch(work)?;
     }
     rescue::begin_scratch(work)?;
@@ -101,7 +99,7 @@ pub fn squash(work: &mut RunContext, base: &str, tree: &str, closed_task: Option
         git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree])?;
     }
     git.run(&["update-ref", "--no-deref", "HEAD", base])?;
-    let path = Folder::path_in_git(&work.run.task_id);
+    let path = work.run.task_path();
     if let Some(text) = closed_task {
         files::write_to_commit(&git.dir().join(&path), text)?;
     }

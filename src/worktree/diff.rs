@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{fork_point, prepare::is_worktree};
+use super::fork_point;
 use crate::error::refused;
 use crate::project::Project;
 use crate::queue::Runs;
@@ -27,7 +27,7 @@ impl Change {
 /// From where the branch left the base to all that is in the worktree now. It touches no file and no index.
 pub fn by(git: &git::Git, project: &Project, workspace: &Lease) -> Result<Option<Change>> {
     let inside = git.in_dir(&workspace.path);
-    let is_live = !workspace.scratch && is_worktree(project, &workspace.path);
+    let is_live = !workspace.scratch && project.is_worktree(&workspace.path);
     let head = if is_live { inside.resolve("HEAD")? } else { git.branch_tip(&workspace.branch)? };
     let Some(head) = head else { return Ok(None) };
     let Some(from) = fork_point::start(git, workspace, &head)? else { return Ok(None) };
@@ -39,13 +39,13 @@ pub fn of_task(project: &Project, id: &str) -> Result<(git::Git<'static>, Change
     let past = project.store.ledger_entry(id);
     let workspace = Runs::load(project)?.of(id).map_or(past.worktree, |open| open.run.worktree.clone());
     // A worktree can have a config of its own.
-    let worktree = workspace.as_ref().map(|it| &it.path).filter(|path| is_worktree(project, path));
+    let worktree = workspace.as_ref().map(|it| &it.path).filter(|path| project.is_worktree(path));
     let git = project.git().in_dir(worktree.unwrap_or(&project.home)).read_only()?;
     if let Some(change) = workspace.map(|workspace| by(&git, project, &workspace)).transpose()?.flatten() {
         return Ok((git, change));
     }
     let landed = past.landed_run.map(|run| project.store.finished_run(&run)).transpose()?.flatten();
-    if let Some(change) = landed.and_then(|run| Change::of_landing(&run.landed?)) {
+    if let Some(change) = landed.and_then(|run| Change::of_landing(run.landed()?)) {
         return Ok((git, change));
     }
     project.tasks.require(id)?;

@@ -4,9 +4,8 @@
 
 use anyhow::Result;
 
-use crate::run::Lease;
-use crate::sys::git::{self, Git};
-use crate::sys::text;
+use crate::run::{Lease, ReviewReason};
+use crate::sys::git::Git;
 
 /// The commit that the branch at `tip` was given, if `base` no longer has it and nobody has merged the two since.
 pub fn lost(git: &Git, workspace: &Lease, base: &str, tip: &str) -> Result<Option<String>> {
@@ -16,6 +15,12 @@ pub fn lost(git: &Git, workspace: &Lease, base: &str, tip: &str) -> Result<Optio
     }
     let is_unmerged = git.merge_base(base, tip)?.map_or(Ok(true), |shared| git.is_ancestor(&shared, fork))?;
     Ok(is_unmerged.then(|| fork.clone()))
+}
+
+/// Like [`lost`], as a reason that says how to take the lost commits out.
+pub fn rewritten_base(git: &Git, lease: &Lease, base: &str, tip: &str) -> Result<Option<ReviewReason>> {
+    Ok(lost(git, lease, base, tip)?
+        .map(|fork| ReviewReason::RewrittenBase { base: lease.base.clone(), fork }))
 }
 
 /// What to compare the branch with, to see its work alone.
@@ -30,12 +35,4 @@ pub fn start(git: &Git, workspace: &Lease, tip: &str) -> Result<Option<String>> 
 pub fn to_merge(git: &Git, workspace: &Lease, base: &str, tip: &str) -> Result<String> {
     let Some(fork) = lost(git, workspace, base, tip)? else { return Ok(base.to_owned()) };
     git.commit_tree(&git.tree_of(base)?, &[base, &fork], &format!("{} as it is now", workspace.base))
-}
-
-/// How a person takes the lost commits out of the branch.
-pub fn rebase_hint(workspace: &Lease, fork: &str) -> String {
-    let (base, fork) = (text::quoted(&workspace.base), git::short(fork));
-    format!(
-        "it builds on commits that are no longer on `{base}`; `git rebase --onto {base} {fork}` leaves them out"
-    )
 }

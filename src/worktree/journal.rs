@@ -1,7 +1,7 @@
-//! git commands that can be cut short with others left to clear up after them.
+//! A write-ahead log for git commands that a kill can leave half done.
 //!
-//! Each is written down under `intents/` first. Whoever next takes the lock that it ran under waits for
-//! its processes, and repairs what it left.
+//! Each is recorded under `intents/` first. Whoever next takes the lock that it ran under waits for its
+//! processes, and rolls back what it left.
 
 use std::path::{Path, PathBuf};
 use std::{fmt, time::Duration};
@@ -9,6 +9,7 @@ use std::{fmt, time::Duration};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::rescue;
 use crate::project::Project;
 use crate::runner::RunContext;
 use crate::store::LockName;
@@ -84,7 +85,8 @@ impl<'p> Journal<'p> {
     /// Runs the command that does `action`. If it fails, nothing of it is left.
     pub fn run(&self, git: &Git, action: Action, args: &[&str]) -> Result<Captured> {
         let mark = git.mark().map_or_else(|| format!("{}/git", text::random_name(12)), str::to_owned);
-        let (git, intent) = (&git.clone().marked(mark.clone()), Intent { mark, action });
+        let git = &git.clone().marked(mark.clone());
+        let intent = Intent { mark, action };
         files::write_json(&self.path, &intent)?;
         crash::point("intent");
         let output = git.output(args, b"");
@@ -142,7 +144,7 @@ impl<'p> Journal<'p> {
         let is_ours =
             |checkout: &Path| RepoPaths::at(checkout).is_some_and(|it| it.common_dir == *common_dir);
         match action {
-            Action::AddWorktree { path } if crate::worktree::remove::is_cranks_place(self.project, path) => {
+            Action::AddWorktree { path } if self.project.is_worktree_place(path) => {
                 git::forget_worktree(common_dir, path)
             }
             Action::Forward(forward) if is_ours(&forward.checkout) && forward.is_pending(git)? => {
@@ -163,22 +165,24 @@ pub fn lock_git(project: &Project) -> Result<Lock> {
 /// Clears up after the run's own gits, its agent's too. None of the run's processes is alive.
 pub fn remove_stale_locks(work: &RunContext) -> Result<()> {
     let Some(workspace) = &work.run.worktree else { return Ok(()) };
-    let (project, run) = (work.project, &work.run);
+    let RunContext { project, run, .. } = work;
     let common_dir = &project.paths.common_dir;
     let began = Time(run.created.0 - FILE_TIME_LAG.as_millis() as i64);
     let mut found = stale_locks::made_since(began, stale_locks::of_all_refs(common_dir));
     found.push(stale_locks::of_branch(common_dir, &workspace.branch));
-    found.push(common_dir.join(format!("refs/crank/landed/{}.lock", run.id)));
-    found.extend(stale_locks::within(&common_dir.join(format!("refs/crank/rescue/{}", run.id))));
-    if crate::worktree::prepare::is_worktree(project, &workspace.path) {
+    found.push(common_dir.join(rescue::landed_ref(&run.id) + ".lock"));
+    found.extend(stale_locks::within(&common_dir.join(rescue::prefix(&run.id))));
+    if project.is_worktree(&workspace.path) {
         found.extend(RepoPaths::at(&workspace.path).iter().flat_map(|it| stale_locks::within(&it.git_dir)));
     }
     // A lock that may be held is left for git to complain of, should it be in the way at all.
     match clear_locks(project, found) {
-        Ok(removed) => removed.iter().for_each(|lock| {
-            work.log(&format!("removed {}, which a killed git left behind", lock.display()));
-        }),
-        Err(error) => work.log(&format!("{error:#}")),
+        Ok(removed) => {
+            for lock in removed {
+                run.log(&format!("removed {}, which a killed git left behind", lock.display()));
+            }
+        }
+        Err(error) => work.run.log(&format!("{error:#}")),
     }
     Journal::of_task(project, &run.task_id).recover_interrupted(&work.repo_git())
 }

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use crate::run::RunId;
+use super::submodules;
+use crate::run::{Lease, RunId};
 use crate::runner::RunContext;
 use crate::sys::clock::Time;
 use crate::sys::git::{self, Git};
@@ -10,9 +11,19 @@ use crate::sys::git::{self, Git};
 pub const RUN_TRAILER: &str = "Crank-Run";
 const SET_ASIDE: &str = "what changed in the worktree after the work was committed is set aside in";
 
+/// What the names of a run's rescue refs start with.
+pub fn prefix(run: &RunId) -> String {
+    format!("refs/crank/rescue/{run}/")
+}
+
+/// The ref that keeps the agent's own commits once their squash has landed.
+pub fn landed_ref(run: &RunId) -> String {
+    format!("refs/crank/landed/{run}")
+}
+
 /// Keeps a commit reachable, and gives the name of its ref.
 pub fn keep(git: &Git, run: &RunId, what: &str, commit: &str) -> Result<String> {
-    let name = format!("refs/crank/rescue/{run}/{what}-{}", git::short(commit));
+    let name = format!("{}{what}-{}", prefix(run), git::short(commit));
     git.set_ref(&name, commit)?;
     Ok(name)
 }
@@ -25,27 +36,27 @@ pub fn snapshot(git: &Git) -> Result<String> {
     }
     let message = format!("Uncommitted work, saved at {}", Time::now().rfc3339());
     // What is staged can differ from both HEAD and the files. An index in mid-merge has no tree.
-    let staged = Some(git.output(&["write-tree"], b"")?)
-        .filter(|tree| tree.succeeded())
-        .map(|tree| git.commit_tree(&tree.text(), &[&head], "What was staged"))
-        .transpose()?;
-    let parents: Vec<&str> = [head.as_str()].into_iter().chain(staged.as_deref()).collect();
-    git.commit_tree(&git.snapshot()?, &parents, &message)
+    let index = git.output(&["write-tree"], b"")?;
+    if !index.succeeded() {
+        return git.commit_tree(&git.snapshot()?, &[&head], &message);
+    }
+    let staged = git.commit_tree(&index.text(), &[&head], "What was staged")?;
+    git.commit_tree(&git.snapshot()?, &[&head, &staged], &message)
 }
 
-/// Saves what the worktree holds beyond its branch and crank's own scratch commits. Its ref, if there was any.
-pub fn save_uncommitted(work: &RunContext, what: &str) -> Result<Option<String>> {
-    let (git, workspace) = (work.git()?, work.workspace()?);
+/// Saves what the worktree holds beyond its branch and crank's own scratch commits, and returns the ref if there was any.
+pub(super) fn save_uncommitted(ctx: &RunContext, what: &str) -> Result<Option<String>> {
+    let git = ctx.git()?;
     let commit = snapshot(&git)?;
-    let is_ours = || -> Result<bool> {
-        let landed = work.run.landed.as_ref().and_then(|landed| landed.commit.as_ref());
-        Ok(landed == Some(&commit)
-            || git.branch_tip(&workspace.branch)?.as_ref() == Some(&commit)
-            || git
-                .run(&["cat-file", "commit", &commit])?
-                .contains(&format!("{RUN_TRAILER}: {}", work.run.id)))
-    };
-    if is_ours()? { Ok(None) } else { keep(&git, &work.run.id, what, &commit).map(Some) }
+    let is_ours = ctx.run.landed_commit() == Some(&commit)
+        || git.branch_tip(&ctx.worktree()?.branch)?.as_ref() == Some(&commit)
+        || git.run(&["cat-file", "commit", &commit])?.contains(&format!("{RUN_TRAILER}: {}", ctx.run.id));
+    if is_ours { Ok(None) } else { keep(&git, &ctx.run.id, what, &commit).map(Some) }
+}
+
+/// Whether the worktree has its branch checked out, with no merge or rebase under way.
+pub(super) fn is_on_branch(git: &Git, lease: &Lease) -> Result<bool> {
+    Ok(git.current_branch()?.as_ref() == Some(&lease.branch) && git.unfinished_operation().is_none())
 }
 
 /// Puts the worktree on its branch at `commit`, whatever it held. The caller has saved that.
@@ -54,19 +65,15 @@ pub fn reset_to(work: &RunContext, commit: &str) -> Result<()> {
     if git.unfinished_operation() == Some("rebase") {
         git.run(&["rebase", "--quit"])?;
     }
-    git.run(&["symbolic-ref", "HEAD", &git::branch_ref(&work.workspace()?.branch)])?;
+    git.run(&["symbolic-ref", "HEAD", &git::branch_ref(&work.worktree()?.branch)])?;
     git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules", commit])?;
     git.run(&["clean", "--quiet", "--force", "-d"])?;
-    crate::worktree::submodules::update_submodules(work)
+    submodules::update_submodules(work)
 }
 
 /// From here until [`restore`], what changes in the worktree is not the task's work.
 pub fn begin_scratch(work: &mut RunContext) -> Result<()> {
-    if work.workspace()?.scratch {
-        Ok(())
-    } else {
-        work.update_workspace(|workspace| workspace.scratch = true)
-    }
+    if work.worktree()?.scratch { Ok(()) } else { work.update_worktree(|workspace| workspace.scratch = true) }
 }
 
 /// Like [`begin_scratch`], before the files are overwritten: whatever is uncommitted is set aside first.
@@ -74,7 +81,7 @@ pub fn clear_for_scratch(work: &mut RunContext) -> Result<()> {
     let saved = save_uncommitted(work, "leftovers")?;
     begin_scratch(work)?;
     let Some(saved) = saved else { return Ok(()) };
-    work.log(&format!("{SET_ASIDE} {saved}"));
+    work.run.log(&format!("{SET_ASIDE} {saved}"));
     let git = work.git()?;
     git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
     git.run(&["clean", "--quiet", "--force", "-d"]).map(drop)
@@ -82,18 +89,16 @@ pub fn clear_for_scratch(work: &mut RunContext) -> Result<()> {
 
 /// Takes away what a check or a trial merge left in the worktree, so that it does not land as work.
 pub fn restore(work: &mut RunContext) -> Result<()> {
-    let workspace = work.workspace()?.clone();
+    let workspace = work.worktree()?.clone();
     if !workspace.scratch {
         return Ok(());
     }
     let git = work.git()?;
-    let is_on_branch =
-        git.current_branch()?.as_ref() == Some(&workspace.branch) && git.unfinished_operation().is_none();
-    if !is_on_branch || !git.uncommitted_paths()?.is_empty() {
+    if !is_on_branch(&git, &workspace)? || !git.uncommitted_paths()?.is_empty() {
         if let Some(saved) = save_uncommitted(work, "leftovers")? {
-            work.log(&format!("{SET_ASIDE} {saved}"));
+            work.run.log(&format!("{SET_ASIDE} {saved}"));
         }
         reset_to(work, &git::branch_ref(&workspace.branch))?;
     }
-    work.update_workspace(|workspace| workspace.scratch = false)
+    work.update_worktree(|workspace| workspace.scratch = false)
 }

@@ -79,7 +79,7 @@ pub fn update_submodules(work: &RunContext) -> Result<()> {
     let mut removed = git.run_z(&["ls-files", "-z", "--others", "--exclude-standard"])?;
     removed.retain(|name| location(name).is_some_and(|it| it.git_dir.starts_with(&modules)));
     for name in without_own_work(removed)? {
-        crate::worktree::remove::delete_folder(&git.dir().join(name))?;
+        files::force_remove_tree(&git.dir().join(name))?;
     }
     let mut behind =
         git.run_z(&["diff-files", "-z", "--name-only", "--diff-filter=M", "--ignore-submodules=dirty"])?;

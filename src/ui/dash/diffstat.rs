@@ -14,7 +14,6 @@ use crate::report::forecast::{self, Conflict, PendingChange};
 use crate::run::Run;
 use crate::sys::git::{self, Git};
 use crate::sys::{clock::Time, files, text, waker::Waker};
-use crate::task::Folder;
 
 /// How many files of a worktree are asked for their time, of those at its top and of those it has changed.
 const SAMPLED: usize = 40;
@@ -57,7 +56,9 @@ pub struct Measurer {
 
 /// Times that move when an unfinished run's work or its base may have, and cost no process to read.
 fn signs(project: &Project, run: &Run, draft: Option<&PendingChange>) -> Vec<Option<Time>> {
-    let Some(workspace) = run.worktree.as_ref().filter(|_| run.ending.is_none()) else { return Vec::new() };
+    let Some(workspace) = run.worktree.as_ref().filter(|_| run.outcome().is_none()) else {
+        return Vec::new();
+    };
     let base = project.paths.common_dir.join(git::branch_ref(&workspace.base));
     let top = fs::read_dir(&workspace.path).into_iter().flatten().flatten().map(|entry| entry.path());
     let changed = draft.into_iter().flat_map(PendingChange::paths).map(|path| workspace.path.join(path));
@@ -78,7 +79,7 @@ impl Measurer {
 
     fn measure(&mut self, project: &Project, run: &Run) -> Result<(Measure, Option<PendingChange>)> {
         let git = self.git(project)?;
-        let draft = if run.ending.is_none() { PendingChange::of(&git, project, run)? } else { None };
+        let draft = if run.outcome().is_none() { PendingChange::of(&git, project, run)? } else { None };
         self.drafts_made += 1;
         let change = match &draft {
             Some(draft) => Some(draft.change.clone()),
@@ -86,7 +87,7 @@ impl Measurer {
         };
         let mut measure = Measure::default();
         if let Some(change) = change {
-            measure.size = Some(DiffStat::of(&git, &change, &Folder::path_in_git(&run.task_id))?);
+            measure.size = Some(DiffStat::of(&git, &change, &run.task_path())?);
             measure.tree = change.to;
         }
         if let Some(draft) = draft.as_ref().filter(|draft| !draft.against_base.is_empty()) {
@@ -117,7 +118,7 @@ impl Measurer {
             Some(Entry {
                 stamp: row.stamp.clone(),
                 signs,
-                may_change: run.ending.is_none(),
+                may_change: run.outcome().is_none(),
                 at,
                 took: at.elapsed(),
                 measure,

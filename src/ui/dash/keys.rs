@@ -36,12 +36,12 @@ q          quit; what you have started goes on
 pub fn offers(row: &Row, deed: Action) -> bool {
     let has_what_it_takes = match (deed, &row.run) {
         (Action::Diff, run) => run.is_some(),
-        (Action::Cancel, run) => run.as_ref().is_none_or(|run| !run.step.is_committed()),
+        (Action::Cancel, run) => run.as_ref().is_none_or(|run| !run.is_committed()),
         (Action::Nudge, run) => {
-            run.as_ref().is_some_and(|run| run.step.needs_agent() && run.agent_name().is_some())
+            run.as_ref().is_some_and(|run| run.needs_agent() && run.agent_name().is_some())
         }
         (Action::Undo, run) => {
-            run.as_ref().is_some_and(|run| run.landed.as_ref().is_some_and(|it| it.commit.is_some()))
+            run.as_ref().is_some_and(|run| run.landed().is_some_and(|it| it.commit.is_some()))
         }
         _ => true,
     };

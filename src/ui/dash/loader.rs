@@ -72,7 +72,7 @@ impl Memory {
         if finished != self.finished {
             let mut runs =
                 project.store.finished_since(Time(Time::now().0 - LANDED_WITHIN.as_millis() as i64))?;
-            runs.retain(|run| run.ending.as_ref().is_some_and(|ending| ending.outcome == Outcome::Closed));
+            runs.retain(|run| run.outcome() == Some(Outcome::Closed));
             self.landed = runs.into_iter().rev().take(LANDED_COUNT).map(Arc::new).collect();
             self.finished = finished;
         }

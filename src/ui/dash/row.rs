@@ -154,7 +154,7 @@ impl Row {
                 (seen.state.word(), self.tone)
             }
             (Some(Phase::Active), _, activity) => (activity, self.tone),
-            (Some(Phase::Queued), ..) if run.not_before.is_some() => ("paused", self.tone),
+            (Some(Phase::Queued), ..) if run.not_before().is_some() => ("paused", self.tone),
             (Some(Phase::Failed), _, "cancelled") => {
                 self.group = Group::Waiting;
                 ("cancelled", Tone::Dim)

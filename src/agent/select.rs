@@ -1,0 +1,74 @@
+//! Which agent does a task: a pure choice, made alike for a claim, an attempt, `why` and the dry run.
+
+use super::BUILT_IN;
+use crate::config::Config;
+use crate::store::flags::UsageLimit;
+use crate::task::Task;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Selection<'a> {
+    /// The task has a `run:` command.
+    OwnCommand,
+    NoneInstalled,
+    Agent {
+        name: &'a str,
+        model: Option<&'a str>,
+        /// The usage limit that it has to wait out.
+        limit: Option<&'a UsageLimit>,
+    },
+}
+
+/// Returns the config's agent, else the first built-in one that is installed, else the only one described.
+pub fn default_name(config: &Config, is_installed: impl Fn(&str) -> bool) -> Option<&str> {
+    let described: Vec<&str> = config.agents.keys().map(String::as_str).collect();
+    let only = if let [only] = described[..] { Some(only) } else { None };
+    config.agent.as_deref().or_else(|| BUILT_IN.into_iter().find(|name| is_installed(name))).or(only)
+}
+
+/// `chosen` is the agent that a person has chosen for the run. `limits` are those in force.
+pub fn select<'a>(
+    config: &'a Config,
+    task: &'a Task,
+    chosen: Option<&'a str>,
+    limits: &'a [UsageLimit],
+    is_installed: impl Fn(&str) -> bool,
+) -> Selection<'a> {
+    if task.run.is_some() {
+        return Selection::OwnCommand;
+    }
+    let Some(name) = chosen.or(task.coding_agent.as_deref()).or_else(|| default_name(config, is_installed))
+    else {
+        return Selection::NoneInstalled;
+    };
+    Selection::Agent {
+        name,
+        model: task.model.as_deref(),
+        limit: limits.iter().find(|limit| limit.agent == name),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_run_comes_before_the_task_and_the_task_before_the_config() {
+        let limits = [UsageLimit { agent: "codex".into(), until: Default::default() }];
+        let agent = |name, model, limit| Selection::Agent { name, model, limit };
+        // The config, the task's key, the run's agent, and what is installed.
+        let rows = [
+            ("agent = 'a'", "run: make", Some("c"), "", Selection::OwnCommand),
+            ("agent = 'a'", "coding_agent: b", Some("c"), "", agent("c", None, None)),
+            ("agent = 'a'", "coding_agent: b", None, "", agent("b", None, None)),
+            ("agent = 'a'", "model: m", None, "claude", agent("a", Some("m"), None)),
+            ("", "", None, "gemini codex", agent("codex", None, limits.first())),
+            ("agents.own.command = ['sh']", "", None, "", agent("own", None, None)),
+            ("", "", None, "", Selection::NoneInstalled),
+        ];
+        for (config, key, chosen, installed, expected) in rows {
+            let config = toml::from_str(config).unwrap();
+            let task = crate::task::parse("t", format!("---\ntitle: t\n{key}\n---\n").as_bytes()).unwrap();
+            assert_eq!(select(&config, &task, chosen, &limits, |name| installed.contains(name)), expected);
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! Whether a task may start now, and with which agent. Workers, `start`, `why`, `tend` and the dry run all ask here.
+
+use std::fmt;
+
+use anyhow::Result;
+
+use crate::agent::{self, Agent};
+use crate::config::Config;
+use crate::error::{self, refused};
+use crate::project::{BranchTrust, Untrusted};
+use crate::queue::{Board, Candidate, Ownership, Phase, control::wrong_phase, touches};
+use crate::run::{Lane, Owner, Run, WorkerKind};
+use crate::store::flags::UsageLimit;
+use crate::sys::text;
+
+/// Who wants to start a task, which decides the limits that apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Starter {
+    /// An unsupervised worker, which waits out a usage limit.
+    Worker,
+    /// A person or a script, who may know better than a recorded usage limit.
+    Person,
+    /// A person, in a new window, which needs one of the `start_slots`.
+    NewWindow,
+    /// A window that waits to continue its run. It needs a slot, and waits out a limit that its run has met.
+    WaitingWindow,
+}
+
+/// What holds a task back for now, and passes by itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum WaitReason {
+    RepairSlots,
+    /// This running task touches the same files.
+    Overlap(String),
+    UsageLimit(UsageLimit),
+    /// These tasks hold all the `start_slots`.
+    StartSlots(Vec<String>),
+}
+
+impl fmt::Display for WaitReason {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            WaitReason::RepairSlots => f.write_str("all `chore_slots` are in use"),
+            WaitReason::Overlap(id) => write!(f, "it touches the same files as {id}, which is running"),
+            WaitReason::UsageLimit(limit) => limit.fmt(f),
+            WaitReason::StartSlots(ids) => {
+                write!(f, "all `start_slots` are in use, by {}", text::abbreviate_list(ids))
+            }
+        }
+    }
+}
+
+/// What keeps unsupervised workers from a task until a person acts.
+#[derive(Debug)]
+pub enum Blocker {
+    Untrusted(Untrusted),
+    Agent(anyhow::Error),
+}
+
+impl fmt::Display for Blocker {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Blocker::Untrusted(untrusted) => untrusted.fmt(f),
+            Blocker::Agent(error) => f.write_str(&error::describe(error)),
+        }
+    }
+}
+
+pub fn blocker(board: &Board, config: &Config, trust: &BranchTrust, candidate: Candidate) -> Option<Blocker> {
+    if let Some(untrusted) = trust.task_blocker(candidate.task_id()) {
+        return Some(Blocker::Untrusted(untrusted));
+    }
+    let agent = agent_for(board, config, candidate, &[]).transpose()?;
+    let permissions = config.permissions.of(candidate.mode());
+    agent.and_then(|agent| agent.adapter.require(permissions)).err().map(Blocker::Agent)
+}
+
+pub fn wait_reason(
+    board: &Board,
+    config: &Config,
+    candidate: Candidate,
+    starter: Starter,
+) -> Option<WaitReason> {
+    let owned = || board.runs.with(Ownership::Owned);
+    let is_repair = matches!(candidate, Candidate::Queued(run) if run.lane == Lane::Chore);
+    let repairs = owned().filter(|run| run.lane == Lane::Chore).count();
+    if is_repair && repairs >= config.limits.chore_slots.get() as usize {
+        return Some(WaitReason::RepairSlots);
+    }
+    let mut running = owned().chain(board.runs.with(Ownership::Claimed));
+    if let Some(rival) = running.find(|run| touches::overlap(&run.touches, candidate.touches())) {
+        return Some(WaitReason::Overlap(rival.task_id.clone()));
+    }
+    let has_met_limit = matches!(candidate, Candidate::Queued(run) if run.not_before().is_some());
+    if (starter == Starter::Worker || (starter == Starter::WaitingWindow && has_met_limit))
+        && let Some(limit) = usage_limit(board, config, candidate)
+    {
+        return Some(WaitReason::UsageLimit(limit));
+    }
+    if is_repair || matches!(starter, Starter::Worker | Starter::Person) {
+        return None;
+    }
+    let holds_slot = |run: &&Run| {
+        run.lane == Lane::Work && matches!(run.owner(), Owner::Worker { kind: WorkerKind::Single, .. })
+    };
+    let holders: Vec<String> = owned().filter(holds_slot).map(|run| run.task_id.clone()).collect();
+    (holders.len() >= config.limits.start_slots.get() as usize).then_some(WaitReason::StartSlots(holders))
+}
+
+fn usage_limit(board: &Board, config: &Config, candidate: Candidate) -> Option<UsageLimit> {
+    let limits = board.project.store.active_usage_limits();
+    // Finding the agent searches PATH, which is slow to do for every task.
+    if limits.is_empty() {
+        return None;
+    }
+    agent_for(board, config, candidate, &limits).ok()??.limit
+}
+
+/// Returns the agent that would do the candidate, or `None` where its next step needs none.
+pub fn agent_for(
+    board: &Board,
+    config: &Config,
+    candidate: Candidate,
+    limits: &[UsageLimit],
+) -> Result<Option<Agent>> {
+    let Some(task) = board.list.task(candidate.task_id()) else { return Ok(None) };
+    let chosen = match candidate {
+        Candidate::Queued(run) if !run.needs_agent() => return Ok(None),
+        Candidate::Queued(run) => run.agent.as_deref(),
+        Candidate::Fresh(_) => None,
+    };
+    agent::for_task(config, &board.project.home, task, chosen, limits)
+}
+
+/// Returns what to claim for a task that was asked for by its id, or refuses with the reason.
+pub fn require<'b>(board: &'b Board, config: &Config, id: &str, starter: Starter) -> Result<Candidate<'b>> {
+    let phase = board.require(id)?;
+    let candidate = match (phase, board.runs.of(id), board.list.task(id)) {
+        (Phase::Queued, Some(open), _) => Candidate::Queued(&open.run),
+        (Phase::Ready | Phase::Failed, _, Some(task)) if board.runs.damage_of(id).is_none() => {
+            if board.blockers(task).next().is_some() {
+                return Err(wrong_phase(id, Phase::Waiting, "start"));
+            }
+            Candidate::Fresh(task)
+        }
+        _ => return Err(wrong_phase(id, phase, "start")),
+    };
+    match wait_reason(board, config, candidate, starter) {
+        None => Ok(candidate),
+        Some(WaitReason::StartSlots(ids)) => Err(refused(
+            format!("cannot start {id}: {} is running", ids.join(", ")),
+            format!("wait for it, run `crank cancel {}`, or raise `start_slots` under [limits]", ids[0]),
+        )),
+        Some(reason) => Err(refused(format!("cannot start {id}: {reason}"), "try again later")),
+    }
+}

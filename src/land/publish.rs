@@ -1,0 +1,78 @@
+//! Publishing a verified candidate: squashing it into one commit, and moving the base to that.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::base::{self, Move};
+use super::{candidate::MergeCandidate, lock::LandingLock, task_file, verify};
+use crate::queue::close_task;
+use crate::run::Transition;
+use crate::runner::RunContext;
+use crate::sys::{crash, git, text};
+use crate::worktree::{commit, fast_forward::CommitRange, rescue::RUN_TRAILER};
+
+pub enum Published {
+    Commit(String),
+    NothingToCommit,
+    /// The base is no longer the commit that the candidate was built onto.
+    Stale,
+    Blocked(String),
+}
+
+pub fn publish(ctx: &mut RunContext, landing: &LandingLock, candidate: &MergeCandidate) -> Result<Published> {
+    let git = ctx.git()?;
+    let mut closed = None;
+    if let Some((_, text)) = task_file::committed(&git, &ctx.run.task_id, &candidate.onto)? {
+        close_task::remember_text(&mut ctx.run, &text);
+        closed = task_file::closed_in_commit(ctx.project, &ctx.run.task_id, &text, &ctx.run.answers);
+    }
+    if candidate.changed.is_empty() && closed.is_none() {
+        return Ok(Published::NothingToCommit);
+    }
+    let commit = commit::squash(ctx, &candidate.onto, &candidate.tree, closed.as_deref())?;
+    let mut unchecked = git.changed_paths(&candidate.tree, &commit)?;
+    let changed: BTreeSet<String> = candidate.changed.iter().chain(&unchecked).cloned().collect();
+    let range = CommitRange { from: &candidate.onto, to: &commit, changed: changed.into_iter().collect() };
+    let own_file = ctx.run.task_path();
+    // git skips a file that is outside a sparse checkout.
+    let closed_in_commit = closed.is_some() && unchecked.contains(&own_file);
+    unchecked.retain(|path| *path != own_file);
+    if !unchecked.is_empty() && ctx.check_command().is_some() {
+        let by_hook = format!("a commit hook changed {}", text::abbreviate_list(&unchecked));
+        ctx.info(&by_hook);
+        if let Err(output) = verify::tree(ctx, &git.tree_of(&commit)?)? {
+            anyhow::bail!("{by_hook}, and then {output}");
+        }
+    }
+    // The move is recorded before it is made, and the record is withdrawn if it was not.
+    ctx.advance(Transition::MoveBase { from: candidate.onto.clone(), to: commit.clone(), closed_in_commit })?;
+    crash::point("before-base-move");
+    let moved = base::advance(landing, ctx.project, &ctx.repo_git(), &ctx.worktree()?.base, &range)?;
+    crash::point("base-move");
+    let unmoved = match moved {
+        Move::Done => return Ok(Published::Commit(commit)),
+        Move::Stale => Published::Stale,
+        Move::Blocked(why) => Published::Blocked(why),
+    };
+    ctx.advance(Transition::Land)?;
+    Ok(unmoved)
+}
+
+/// Returns the run's commit on the base, if a move from `from` to `to` happened before its process died.
+pub fn find_published(
+    ctx: &RunContext,
+    _landing: &LandingLock,
+    from: &str,
+    to: &str,
+) -> Result<Option<String>> {
+    // It is sought by its trailer first, since the user may have rebased the base meanwhile.
+    let trailer = format!("--grep={RUN_TRAILER}: {}", ctx.run.id);
+    let base = git::branch_ref(&ctx.worktree()?.base);
+    let git = ctx.repo_git();
+    let found = git.run(&["rev-list", "-1", "--fixed-strings", &trailer, &base, "--not", from])?;
+    if !found.is_empty() {
+        return Ok(Some(found));
+    }
+    Ok(git.contains(&base, to)?.then(|| to.to_owned()))
+}

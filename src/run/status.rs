@@ -1,0 +1,184 @@
+//! Reading a run's state, and the one status from which every screen words it.
+
+use super::{
+    AwaitingUser, Disposition, Gate, Landed, Outcome, Owner, Parked, Repair, Role, Run, Step, TokenUsage,
+    Verb,
+};
+use crate::sys::{clock::Time, text};
+
+/// Where a run is, going by its record alone. Whether its owner is alive is `queue::Ownership`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RunStatus<'r> {
+    Queued,
+    Active(&'r Step),
+    /// Its agent is alive, and waits for a person in its pane.
+    WaitingInPane(&'r AwaitingUser),
+    NeedsAnswer(&'r Parked),
+    AtGate(&'r Gate, &'r Parked),
+    Finished(Outcome),
+}
+
+impl Run {
+    pub fn status(&self) -> RunStatus<'_> {
+        match (&self.ending, &self.parked, self.waiting()) {
+            (Some(ending), ..) => RunStatus::Finished(ending.outcome),
+            (_, Some(parked @ Parked { gate: Some(gate), .. }), _) => RunStatus::AtGate(gate, parked),
+            (_, Some(parked), _) => RunStatus::NeedsAnswer(parked),
+            _ if self.owner == Owner::Nobody => RunStatus::Queued,
+            (.., Some(waiting)) => RunStatus::WaitingInPane(waiting),
+            _ => RunStatus::Active(&self.step),
+        }
+    }
+
+    /// Its status in a word.
+    pub fn activity(&self) -> &'static str {
+        match self.status() {
+            RunStatus::Queued => "queued",
+            RunStatus::Active(Step::Check { .. }) => "checking",
+            RunStatus::Active(Step::Land | Step::PullRequest { .. }) => "landing",
+            RunStatus::Active(_) if self.is_committed() => "landing",
+            RunStatus::Active(_) if self.role() == Role::Repair => "repairing",
+            RunStatus::Active(_) => "working",
+            RunStatus::WaitingInPane(_) | RunStatus::NeedsAnswer(_) => "needs-help",
+            RunStatus::AtGate(..) => "review",
+            RunStatus::Finished(Outcome::Closed) => "closed",
+            RunStatus::Finished(Outcome::Failed) => "failed",
+            RunStatus::Finished(Outcome::Cancelled | Outcome::Superseded) => "cancelled",
+            RunStatus::Finished(Outcome::Released) => "released",
+        }
+    }
+
+    /// Its status in a line.
+    pub fn summary(&self) -> String {
+        let first_line = |text: &str| text::truncate(text.lines().next().unwrap_or_default(), 300);
+        let note = first_line(self.note().unwrap_or_default());
+        match self.status() {
+            RunStatus::Finished(Outcome::Cancelled) => note,
+            RunStatus::Finished(Outcome::Failed | Outcome::Superseded) => format!("failed: {note}"),
+            RunStatus::AtGate(gate, parked) => format!("{gate}: {}", first_line(&parked.reason)),
+            RunStatus::NeedsAnswer(parked) => format!("needs a person: {}", first_line(&parked.reason)),
+            RunStatus::Queued if self.role() == Role::Repair => {
+                "queued for a repair of its branch".to_owned()
+            }
+            _ => self.activity().to_owned(),
+        }
+    }
+
+    pub fn window_name(&self) -> String {
+        format!("{} {}", text::truncate(&self.task_id, 24), self.activity())
+    }
+
+    pub fn step(&self) -> &Step {
+        &self.step
+    }
+
+    pub fn owner(&self) -> &Owner {
+        &self.owner
+    }
+
+    /// Whether it began as a claim from a shell, and no worker has had it.
+    pub fn is_from_shell(&self) -> bool {
+        self.from_shell
+    }
+
+    pub fn verb(&self) -> Option<Verb> {
+        self.verb
+    }
+
+    pub fn note(&self) -> Option<&str> {
+        self.note.as_deref()
+    }
+
+    pub fn check_failures(&self) -> u32 {
+        self.check_failures
+    }
+
+    pub fn restarts(&self) -> u32 {
+        self.restarts
+    }
+
+    /// The end of the usage limit for which it was queued.
+    pub fn not_before(&self) -> Option<Time> {
+        self.not_before
+    }
+
+    /// A run that ended while it was parked keeps this.
+    pub fn parked(&self) -> Option<&Parked> {
+        self.parked.as_ref()
+    }
+
+    /// Whether this process has taken it from a gate that each tick tries again.
+    pub fn is_retrying(&self) -> bool {
+        self.last_parked.as_ref().is_some_and(|parked| parked.retry)
+    }
+
+    /// Whether a person has run `crank land` on this work.
+    pub fn is_approved(&self) -> bool {
+        self.approved
+    }
+
+    pub fn landed(&self) -> Option<&Landed> {
+        self.landed.as_ref()
+    }
+
+    pub fn landed_commit(&self) -> Option<&str> {
+        self.landed.as_ref()?.commit.as_deref()
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        Some(self.ending.as_ref()?.outcome)
+    }
+
+    pub fn ended(&self) -> Option<Time> {
+        Some(self.ending.as_ref()?.time)
+    }
+
+    pub fn needs_agent(&self) -> bool {
+        matches!(self.step, Step::Start { .. } | Step::Running)
+    }
+
+    /// Whether its work is on the base or on its way there, so that it can no longer be cancelled.
+    pub fn is_committed(&self) -> bool {
+        matches!(self.step, Step::MoveBase { .. } | Step::Close | Step::CleanUp)
+    }
+
+    /// The repair that is queued or under way.
+    pub fn repair(&self) -> Option<&Repair> {
+        self.repairs.last().filter(|repair| repair.result.is_none())
+    }
+
+    /// The role of its present or next attempt.
+    pub fn role(&self) -> Role {
+        if self.repair().is_some() { Role::Repair } else { Role::Author }
+    }
+
+    pub fn gate(&self) -> Option<Gate> {
+        match self.status() {
+            RunStatus::Finished(_) => None,
+            RunStatus::AtGate(gate, _) => Some(gate.clone()),
+            _ => self.repair().map(|repair| Gate::ConflictChore(repair.id.clone())),
+        }
+    }
+
+    pub fn disposition(&self) -> Option<Disposition> {
+        match self.outcome()? {
+            Outcome::Closed => self.landed.is_some().then_some(Disposition::Merged),
+            _ => self.parked()?.gate.is_some().then_some(Disposition::Closed),
+        }
+    }
+
+    /// The agent of the latest attempt, or the one chosen for the first.
+    pub fn agent_name(&self) -> Option<&str> {
+        self.attempts.last().map_or(self.agent.as_deref(), |attempt| attempt.agent.as_deref())
+    }
+
+    /// What its agent waits for in its pane. This is stale once the run's worker has died.
+    pub fn waiting(&self) -> Option<&AwaitingUser> {
+        if self.step == Step::Running { self.attempts.last()?.waiting.as_ref() } else { None }
+    }
+
+    /// What all of its attempts have used.
+    pub fn tokens(&self) -> Option<TokenUsage> {
+        TokenUsage::sum_known(self.attempts.iter().map(|attempt| attempt.tokens))
+    }
+}

@@ -1,0 +1,412 @@
+//! The state machine's transitions: every change to a run's state is a method here.
+//!
+//! They only change the record in memory. `queue::LockedRun` applies and saves them.
+
+use super::{
+    Attempt, Ending, Gate, Landed, Outcome, Owner, Parked, Repair, Report, ReviewReason, Role, Run,
+    StartReason, Step, Verb,
+};
+use crate::sys::{clock::Time, text};
+
+/// What a step asks the driver to do.
+#[derive(Debug)]
+pub enum Next {
+    Continue(Transition),
+    Release(Release),
+}
+
+/// A change after which the run's owner continues with it.
+#[derive(Clone, Debug)]
+pub enum Transition {
+    Adopt(Owner),
+    /// Another attempt, which counts against no limit.
+    Start(StartReason),
+    /// Another attempt, which counts against `max_restarts`.
+    Restart(StartReason),
+    BeginAttempt(Attempt),
+    Report(Report),
+    Fail(String),
+    /// Another attempt with the check's output, which counts against `max_iterations`.
+    CheckFailed(String),
+    CheckPassed,
+    Approve,
+    /// Back to the start of a landing.
+    Land,
+    /// Back to waiting at the pull request, with this commit.
+    FollowPullRequest(String),
+    MoveBase {
+        from: String,
+        to: String,
+        closed_in_commit: bool,
+    },
+    /// The base has this commit, which holds the work.
+    Landed(String),
+    NothingToLand,
+    /// Its pull request was merged as this commit.
+    Merged(String),
+    CleanUp,
+}
+
+/// A change with which the owner gives the run up: it is queued, parked or finished.
+#[derive(Clone, Debug)]
+pub enum Release {
+    /// A worker is to continue from the present step.
+    Requeue,
+    /// A person, a watch or a pull request has more for the agent to do.
+    SendBack {
+        reason: StartReason,
+        note: Option<String>,
+    },
+    Repair(Repair),
+    WaitForLimit {
+        reason: StartReason,
+        note: String,
+        until: Time,
+    },
+    /// Wait for an answer to what the agent reported.
+    Ask,
+    Review(Vec<ReviewReason>),
+    Wait(Wait),
+    /// Wait for a poll to push the commit `tip` to its pull request.
+    Propose {
+        tip: String,
+        reason: String,
+    },
+    RepairFailed(String),
+    /// Back to where it waited before this process adopted it.
+    Restore,
+    Finish(Outcome),
+    /// Finish at someone's request, for this reason.
+    Abort(Outcome, String),
+}
+
+/// Finished work waits at a gate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wait {
+    pub gate: Gate,
+    pub reason: String,
+    retry: bool,
+    /// What resolves by itself, or was a person's own choice, raises no alert.
+    pub alert: bool,
+}
+
+/// What becomes of the task's alert when its run is queued or parked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AlertAction {
+    Raise,
+    Keep,
+    Clear,
+}
+
+impl From<Transition> for Next {
+    fn from(transition: Transition) -> Next {
+        Next::Continue(transition)
+    }
+}
+
+impl From<Release> for Next {
+    fn from(release: Release) -> Next {
+        Next::Release(release)
+    }
+}
+
+impl Wait {
+    pub fn with_alert(gate: Gate, reason: impl Into<String>) -> Wait {
+        Wait { gate, reason: reason.into(), retry: false, alert: true }
+    }
+
+    pub fn quiet(gate: Gate, reason: impl Into<String>) -> Wait {
+        Wait { alert: false, ..Wait::with_alert(gate, reason) }
+    }
+
+    pub fn matches(&self, parked: &Parked) -> bool {
+        parked.gate.as_ref() == Some(&self.gate) && parked.reason == self.reason
+    }
+}
+
+impl Release {
+    pub fn cancel() -> Release {
+        Release::Abort(Outcome::Cancelled, "cancelled by request".to_owned())
+    }
+
+    /// Blocked until a person fixes the cause and runs `crank land`.
+    pub fn blocked(reason: String) -> Release {
+        Release::Wait(Wait::with_alert(Gate::Blocked, reason))
+    }
+
+    /// Blocked, and each tick tries again.
+    pub fn blocked_for_now(reason: String) -> Release {
+        Release::Wait(Wait { retry: true, ..Wait::with_alert(Gate::Blocked, reason) })
+    }
+}
+
+impl Run {
+    pub fn apply(&mut self, transition: Transition) {
+        match transition {
+            Transition::Adopt(owner) => self.adopt(owner),
+            Transition::Start(reason) => self.set_step(Step::Start { reason }),
+            Transition::Restart(reason) => self.restart(reason),
+            Transition::BeginAttempt(attempt) => self.begin_attempt(attempt),
+            Transition::Report(report) => self.apply_report(report),
+            Transition::Fail(reason) => self.fail(reason),
+            Transition::CheckFailed(output) => self.fail_check(output),
+            Transition::CheckPassed => self.pass_check(),
+            Transition::Approve => self.approve(),
+            Transition::Land => self.begin_landing(),
+            Transition::FollowPullRequest(tip) => self.set_step(Step::PullRequest { tip }),
+            Transition::MoveBase { from, to, closed_in_commit } => {
+                self.begin_move(from, to, closed_in_commit)
+            }
+            Transition::Landed(commit) => self.mark_landed(Some(commit)),
+            Transition::NothingToLand => self.mark_landed(None),
+            Transition::Merged(commit) => self.mark_merged(commit),
+            Transition::CleanUp => self.set_step(Step::CleanUp),
+        }
+    }
+
+    pub fn apply_release(&mut self, release: Release) -> AlertAction {
+        match release {
+            Release::Requeue => self.requeue(),
+            Release::SendBack { reason, note } => self.send_back(reason, note),
+            Release::Repair(repair) => self.begin_repair(repair),
+            Release::WaitForLimit { reason, note, until } => self.wait_for_limit(reason, note, until),
+            Release::Ask => self.ask(),
+            Release::Review(reasons) => self.await_review(reasons),
+            Release::Wait(wait) => self.wait_at(wait),
+            Release::Propose { tip, reason } => self.propose(tip, reason),
+            Release::RepairFailed(reason) => self.fail_repair(reason),
+            Release::Restore => self.restore(),
+            Release::Finish(outcome) => self.finish(outcome),
+            Release::Abort(outcome, reason) => {
+                self.fail(reason);
+                self.finish(outcome)
+            }
+        }
+    }
+
+    /// The release that the present step consists of, if it has nothing else to do.
+    pub fn due_release(&self) -> Option<Release> {
+        match (&self.step, self.role()) {
+            (Step::Park, _) => Some(Release::Ask),
+            (Step::Fail, Role::Author) => Some(Release::Finish(Outcome::Failed)),
+            _ => None,
+        }
+    }
+
+    /// Any step after [`Step::Running`] ends the attempt.
+    fn set_step(&mut self, step: Step) {
+        if self.step == Step::Running
+            && let Some(attempt) = self.attempts.last_mut()
+        {
+            attempt.ended = Some(Time::now());
+            attempt.waiting = None;
+        }
+        self.step = step;
+    }
+
+    fn set_report(&mut self, verb: Option<Verb>, note: Option<String>) {
+        self.verb = verb;
+        self.note = note;
+    }
+
+    fn adopt(&mut self, owner: Owner) {
+        self.from_shell = !matches!(owner, Owner::Worker { .. });
+        self.owner = owner;
+        self.last_parked = self.parked.take();
+        self.not_before = None;
+    }
+
+    fn restart(&mut self, reason: StartReason) {
+        self.restarts += 1;
+        self.set_step(Step::Start { reason });
+    }
+
+    /// A new attempt clears the approval, unless it is a repair.
+    fn begin_attempt(&mut self, attempt: Attempt) {
+        let role = self.role();
+        if role == Role::Author {
+            self.clear_approval();
+        }
+        self.set_report(None, None);
+        self.set_step(Step::Running);
+        self.attempts.push(Attempt { role, ..attempt });
+        self.child = None;
+    }
+
+    fn apply_report(&mut self, report: Report) {
+        self.set_report(Some(report.verb), report.note);
+        self.set_step(match (report.verb, self.role()) {
+            (Verb::Working, _) if self.from_shell => Step::Claimed,
+            (Verb::Done, _) if self.from_shell => Step::Close,
+            // The attempt is over, and this is the last that it said.
+            (Verb::Working, _) => Step::Start { reason: StartReason::Interrupted },
+            (Verb::Done, _) => Step::Check { no_changes: report.no_changes },
+            // A blocked repair asks nobody: its branch goes to `rebase-failed`.
+            (Verb::Failed, _) | (Verb::Blocked, Role::Repair) => Step::Fail,
+            (Verb::NeedsDecision | Verb::Blocked | Verb::Paused, _) => Step::Park,
+        });
+    }
+
+    fn fail(&mut self, reason: String) {
+        self.set_report(Some(Verb::Failed), Some(reason));
+        self.set_step(Step::Fail);
+    }
+
+    fn fail_check(&mut self, output: String) {
+        self.check_failures += 1;
+        self.set_report(None, output.lines().next().map(str::to_owned));
+        self.set_step(Step::Start { reason: StartReason::CheckFailed { output } });
+    }
+
+    fn pass_check(&mut self) {
+        self.end_repair(Verb::Done);
+        self.set_step(Step::Land);
+    }
+
+    /// Gives the run back the author's report, if a repair is under way.
+    fn end_repair(&mut self, result: Verb) {
+        if let Some(repair) = self.repairs.last_mut().filter(|repair| repair.result.is_none()) {
+            repair.result = Some(result);
+            let note = repair.work_note.clone();
+            self.set_report(Some(Verb::Done), note);
+        }
+    }
+
+    fn approve(&mut self) {
+        self.approved = true;
+    }
+
+    fn clear_approval(&mut self) {
+        self.approved = false;
+    }
+
+    fn begin_landing(&mut self) {
+        self.landed = None;
+        self.set_step(Step::Land);
+    }
+
+    fn begin_move(&mut self, from: String, to: String, closed_in_commit: bool) {
+        self.landed = Some(Landed { commit: Some(to.clone()), closed_in_commit });
+        self.set_step(Step::MoveBase { from, to });
+    }
+
+    fn mark_landed(&mut self, commit: Option<String>) {
+        let closed_in_commit = self.landed.as_ref().is_some_and(|landed| landed.closed_in_commit);
+        self.landed = Some(Landed { commit, closed_in_commit });
+        self.set_step(Step::Close);
+    }
+
+    /// A person may merge at any step, so what the run had yet to do is dropped or passed on.
+    fn mark_merged(&mut self, commit: String) {
+        // Feedback and repairs come only after the agent has handled the events.
+        let is_unfinished = match &self.step {
+            Step::Start { reason } => *reason != StartReason::Feedback,
+            step => matches!(step, Step::Running | Step::Park | Step::Fail),
+        };
+        self.leaves_events = is_unfinished && self.role() == Role::Author && !self.events.is_empty();
+        self.answers.retain(|answer| !answer.is_feedback());
+        self.repairs.retain(|repair| repair.result.is_some());
+        self.verb = Some(Verb::Done);
+        self.mark_landed(Some(commit));
+    }
+
+    fn disown(&mut self, parked: Option<Parked>) {
+        self.owner = Owner::Nobody;
+        self.parked = parked;
+        self.child = None;
+    }
+
+    fn requeue(&mut self) -> AlertAction {
+        self.disown(None);
+        AlertAction::Keep
+    }
+
+    /// Queues an attempt with its limits reset.
+    fn send_back(&mut self, reason: StartReason, note: Option<String>) -> AlertAction {
+        if reason != StartReason::Repair {
+            self.approved = false;
+        }
+        self.check_failures = 0;
+        self.restarts = 0;
+        self.set_report(None, note);
+        self.set_step(Step::Start { reason });
+        self.disown(None);
+        AlertAction::Clear
+    }
+
+    fn begin_repair(&mut self, repair: Repair) -> AlertAction {
+        let id = format!("{}-chore{}", text::safe_name(&self.task_id), self.repairs.len() + 1);
+        self.repairs.push(Repair { id, work_note: self.note.take(), ..repair });
+        self.send_back(StartReason::Repair, None)
+    }
+
+    fn wait_for_limit(&mut self, reason: StartReason, note: String, until: Time) -> AlertAction {
+        self.not_before = Some(until);
+        self.set_report(Some(Verb::Paused), Some(note));
+        self.set_step(Step::Start { reason });
+        self.requeue()
+    }
+
+    fn park(&mut self, gate: Option<Gate>, reason: String) -> AlertAction {
+        self.disown(Some(Parked { gate, reason, retry: false, alerted: Time::now() }));
+        AlertAction::Raise
+    }
+
+    fn ask(&mut self) -> AlertAction {
+        let verb = self.verb.unwrap_or(Verb::Blocked);
+        let reason = self.note.clone().unwrap_or_else(|| format!("it reported `{verb}` and gave no reason"));
+        self.park(None, reason)
+    }
+
+    fn await_review(&mut self, reasons: Vec<ReviewReason>) -> AlertAction {
+        self.pass_check();
+        self.approved = false;
+        let reason = reasons.iter().min().map(ReviewReason::to_string);
+        let lines: Vec<String> = reason.into_iter().chain(self.note.clone()).collect();
+        self.park(Some(Gate::WaitingApproval), lines.join("\n"))
+    }
+
+    /// A retry that ends where it began raises no second alert.
+    fn wait_at(&mut self, wait: Wait) -> AlertAction {
+        let (alerted, action) = match self.last_parked.take().filter(|last| wait.matches(last)) {
+            Some(last) => (last.alerted, AlertAction::Keep),
+            None if wait.alert => (Time::now(), AlertAction::Raise),
+            None => (Time::now(), AlertAction::Clear),
+        };
+        self.disown(Some(Parked { gate: Some(wait.gate), reason: wait.reason, retry: wait.retry, alerted }));
+        action
+    }
+
+    /// An approval does not cover what the agent adds in a later round of the pull request.
+    fn propose(&mut self, tip: String, reason: String) -> AlertAction {
+        self.clear_approval();
+        self.set_step(Step::PullRequest { tip });
+        self.park(Some(Gate::WaitingApproval), reason);
+        AlertAction::Clear
+    }
+
+    /// The last repair may be over already, with a result that still does not fit the base.
+    fn fail_repair(&mut self, reason: String) -> AlertAction {
+        self.end_repair(Verb::Failed);
+        if let Some(repair) = self.repairs.last_mut() {
+            repair.result = Some(Verb::Failed);
+        }
+        self.set_step(Step::Land);
+        self.park(Some(Gate::RebaseFailed), reason)
+    }
+
+    fn restore(&mut self) -> AlertAction {
+        let parked = self.last_parked.take();
+        self.disown(parked);
+        AlertAction::Keep
+    }
+
+    /// Idempotent, since recovery finishes a run again if that was cut short.
+    fn finish(&mut self, outcome: Outcome) -> AlertAction {
+        self.ending.get_or_insert(Ending { outcome, time: Time::now() });
+        AlertAction::Keep
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,150 @@
+//! Giving a run a worktree and taking it back. Only this file knows which path belongs to which task.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::{journal, prepare, remove, rescue};
+use crate::project::Project;
+use crate::queue::{OpenRun, Runs};
+use crate::run::{Lease, WorktreeState};
+use crate::runner::RunContext;
+use crate::sys::{crash, env, files, git, text};
+
+const BRANCH_PREFIX: &str = "crank";
+
+/// Gives the run a worktree that is ready to work in, continuing from whichever state its lease has
+/// reached. A new worktree starts from the branch `base`.
+pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
+    loop {
+        let Some(lease) = ctx.run.worktree.clone() else {
+            ctx.run.worktree = Some(plan(ctx, base)?);
+            ctx.run.save()?;
+            continue;
+        };
+        if let Some(base) = new_base(ctx, &lease)? {
+            ctx.info(&format!("its base is now `{base}`, and no longer `{}`", lease.base));
+            ctx.update_worktree(|lease| lease.base = base)?;
+            continue;
+        }
+        let next = match lease.state {
+            WorktreeState::Discard | WorktreeState::Saved => {
+                let saved = rescue::prefix(&ctx.run.id);
+                release(ctx, &format!("{saved}discarded"))?;
+                ctx.info(&format!("starting afresh; the earlier work is under {saved}"));
+                continue;
+            }
+            WorktreeState::Planned => prepare::create(ctx, &lease)?,
+            _ if !ctx.project.is_worktree(&lease.path) => prepare::repair_worktree(ctx, &lease)?,
+            WorktreeState::Created => prepare::run_setup(ctx)?,
+            WorktreeState::Adopted => prepare::update_from_base(ctx, &lease)?,
+            WorktreeState::Ready => return rescue::restore(ctx),
+        };
+        ctx.update_worktree(|lease| lease.state = next)?;
+    }
+}
+
+/// Like [`acquire`], for a run that has a lease already.
+pub fn renew(ctx: &mut RunContext) -> Result<()> {
+    let base = ctx.worktree()?.base.clone();
+    acquire(ctx, &base)
+}
+
+/// Removes the run's worktree and branch. The branch is kept as the ref `keep_as`, and the rest under a rescue ref.
+pub fn release(ctx: &mut RunContext, keep_as: &str) -> Result<()> {
+    let Some(lease) = ctx.run.worktree.clone() else { return Ok(()) };
+    let git = ctx.repo_git();
+    if lease.state != WorktreeState::Saved && lease.path.symlink_metadata().is_ok() {
+        remove::require_removable(ctx.project, &git.in_dir(&lease.path))?;
+        if let Some(saved) = rescue::save_uncommitted(ctx, "uncommitted")? {
+            ctx.info(&format!("what was not on the branch is saved in {saved}"));
+        }
+    }
+    ctx.update_worktree(|lease| lease.state = WorktreeState::Saved)?;
+    let git_lock = journal::lock_git(ctx.project)?;
+    remove::delete_worktree(ctx.project, &lease.path)?;
+    crash::point("clean-up");
+    if let Some(tip) = git.branch_tip(&lease.branch)? {
+        remove::delete_branch(&git, &lease.branch, &tip, Some(keep_as))?;
+    }
+    drop(git_lock);
+    ctx.run.worktree = None;
+    ctx.run.save()
+}
+
+/// A run keeps its base while that exists. A new run takes the configured one, even in an old worktree.
+fn new_base(ctx: &RunContext, lease: &Lease) -> Result<Option<String>> {
+    let Some(base) = ctx.config.base.clone().filter(|base| *base != lease.base) else { return Ok(None) };
+    let may_change =
+        lease.state == WorktreeState::Adopted || ctx.repo_git().branch_tip(&lease.base)?.is_none();
+    Ok(may_change.then_some(base))
+}
+
+/// Picks a branch and a path that are not in use, so that nobody's work is built on or overwritten.
+fn plan(ctx: &RunContext, base: &str) -> Result<Lease> {
+    let name = text::safe_name(&ctx.run.task_id);
+    let refs = ctx.repo_git().branches_starting(BRANCH_PREFIX)?;
+    // A branch named `crank` leaves no room for any named `crank/…`.
+    let separator = if refs.contains(&git::branch_ref(BRANCH_PREFIX)) { '-' } else { '/' };
+    let dir = ctx.project.worktrees_dir()?;
+    files::make_dir(&dir)?;
+    let dir = dir.canonicalize()?;
+    let fork = ctx.project.require_base(base)?;
+    let is_free = |lease: &Lease| {
+        let wanted = git::branch_ref(&lease.branch);
+        let clashes = |taken: &String| {
+            taken.strip_prefix(&wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        !refs.iter().any(clashes) && lease.path.symlink_metadata().is_err()
+    };
+    // No id has a `+` in its safe name, so a numbered name is never another task's.
+    let names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}+{number}")));
+    let mut leases = names.map(|name| Lease {
+        path: dir.join(&name),
+        branch: format!("{BRANCH_PREFIX}{separator}{name}"),
+        base: base.to_owned(),
+        state: WorktreeState::Planned,
+        scratch: false,
+        fork: Some(fork.clone()),
+        setup_tree: None,
+    });
+    leases.find(is_free).context("no branch name is free")
+}
+
+fn dir_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The names that [`plan`] may have given the branch of the worktree at `path`, whose lease is lost.
+pub fn possible_branches(path: &Path) -> [String; 2] {
+    ['/', '-'].map(|separator| format!("{BRANCH_PREFIX}{separator}{}", dir_name(path)))
+}
+
+/// Returns every path at which crank has or had a worktree, with the safe name of its task.
+/// After a crash or a damaged record, only the directory or git may still know of one.
+pub fn holders(project: &Project, runs: &Runs) -> Result<BTreeMap<PathBuf, String>> {
+    let real = |dir: PathBuf| dir.canonicalize().unwrap_or(dir);
+    let dir = real(project.worktrees_dir()?);
+    let all_dirs = real(env::crank_home()?.join("worktrees"));
+    let mut paths: Vec<PathBuf> = files::names_in(&dir)?.iter().map(|name| dir.join(name)).collect();
+    paths.retain(|path| path.is_dir());
+    let listed = journal::lock_git(project).and_then(|_git| project.git().worktrees())?;
+    paths.extend(listed.into_iter().map(|worktree| worktree.path).filter(|path| path.starts_with(&all_dirs)));
+    let mut found = BTreeMap::new();
+    for path in paths {
+        let name = dir_name(&path);
+        found.insert(path, name.split('+').next().unwrap_or_default().to_owned());
+    }
+    for name in project.store.ledger_names()? {
+        if let Some(lease) = project.store.ledger_entry(&name).worktree {
+            found.insert(lease.path, name);
+        }
+    }
+    for OpenRun { run, .. } in &runs.open {
+        if let Some(lease) = &run.worktree {
+            found.insert(lease.path.clone(), text::safe_name(&run.task_id));
+        }
+    }
+    Ok(found)
+}
