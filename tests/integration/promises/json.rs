@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Facts, assert_matches_listing, listed};
-use crate::support::{World, github::GitHub};
+use crate::support::{World, github::GitHub, pull_requests::await_look};
 
 /// The keys whose values come from a closed set.
 const WORD_KEYS: [&str; 14] = [
@@ -262,18 +262,67 @@ fn observe_a_pull_request(observer: &mut Observer) {
     let world = World::new();
     world.configure("check = 'true'\n[limits]\npoll = '1h'\n[land]\nunsupervised = 'pr'");
     world.commit_all();
-    let _github = GitHub::start(&world);
+    let github = GitHub::start(&world);
     world.add_command("proposed", "touch proposed", "");
     observer.run(&world, "crank tmux --json --dry-run --mode unsupervised");
     world.drain().ok();
-    world.wait_until("the pull request is open", || world.status("proposed")["pull_request"].is_string());
+    await_look(&world, "proposed");
+    github.data().pull(1).is_draft = true;
+    world.crank(&["tick"]).ok();
+    observer.run(&world, "crank status --json");
+    github.data().pull(1).is_draft = false;
+    github.data().must_be_up_to_date = true;
+    github.data().approve(1);
+    github.data().push("main", "news", "new\n");
     world.crank(&["tick"]).ok();
     observer.run(&world, "crank status --json");
 }
 
+/// Only the words, since the other keys of a run that is being interrupted depend on the moment.
+fn observe_interruptions(observer: &mut Observer) {
+    let world = World::new();
+    world.configure("check = 'true'\n[limits]\nwedge = '1ms'\n[agents.fake]\nusage_limit = 'quota exceeded'");
+    world.script_agent("[ $CRANK_TASK_ID = limited ] && echo quota exceeded && exit 1; await never");
+    let await_liveness = |observer: &mut Observer, id: &str, word: &str| {
+        world.wait_until(&format!("{id} is {word}"), || world.status(id)["liveness"] == word);
+        observer.note("crank status", "$", &json!([{ "liveness": word }]));
+    };
+    let await_event = |observer: &mut Observer, id: &str, name: &str| {
+        world.wait_until(&format!("{id} has `{name}`"), || world.events(id).contains(&name.to_owned()));
+        observer.note("crank events", "$", &json!({ "event": name }));
+    };
+
+    world.add_task("claimed", "");
+    let script = world.spawn(world.command("sleep", &["1000"]));
+    world.claim(&["claimed", "--pid", &script.pid()]).ok();
+    script.kill();
+    await_liveness(observer, "claimed", "dead");
+
+    world.add_task("silent", "");
+    world.tmux(&["new-session", "-d"]);
+    world.crank(&["start", "silent"]).ok();
+    await_liveness(observer, "silent", "wedged");
+    world.wait_until("a nudge is typed", || world.crank(&["nudge", "silent"]).code == Some(0));
+    await_event(observer, "silent", "nudged");
+    world.crank(&["stop", "--now"]).ok();
+    await_event(observer, "silent", "requeued");
+
+    world.write(".crank/config.toml", world.read(".crank/config.toml").replace("1ms", "1h"));
+    world.add_unsupervised("limited", "");
+    let _worker = world.start_worker();
+    await_event(observer, "limited", "usage_limit");
+}
+
 #[test]
 fn every_json_key_and_word_is_still_printed() {
-    let scenes = [observe_tasks, observe_runs, observe_a_live_run, observe_watches, observe_a_pull_request];
+    let scenes = [
+        observe_tasks,
+        observe_runs,
+        observe_a_live_run,
+        observe_watches,
+        observe_a_pull_request,
+        observe_interruptions,
+    ];
     let mut observer = Observer::default();
     for observe in scenes {
         observe(&mut observer);
