@@ -6,6 +6,8 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use crate::sys::text;
 
+const MAX_QUOTE_COLUMNS: usize = 600;
+
 /// A paragraph, list item or table row.
 #[derive(Clone, Debug, Default)]
 pub struct Passage {
@@ -51,6 +53,19 @@ impl Passage {
         }
         sentences.push(statement[start..].trim().to_owned());
         sentences
+    }
+}
+
+/// Words from a document, and its path.
+#[derive(Clone, Debug)]
+pub struct Quote {
+    pub text: String,
+    pub source: String,
+}
+
+impl Quote {
+    pub fn new(passage: &Passage, words: &str) -> Quote {
+        Quote { text: text::truncate(words, MAX_QUOTE_COLUMNS), source: passage.source.clone() }
     }
 }
 

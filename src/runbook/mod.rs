@@ -20,3 +20,4 @@ mod markdown;
 mod render;
 pub mod scaffold;
 mod shell_loop;
+mod signal;

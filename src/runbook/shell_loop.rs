@@ -1,6 +1,6 @@
 //! The plain shell loop, for a machine without a loop runner. It is POSIX sh, and needs no `timeout`.
 
-use super::infer::{Form, Signal};
+use super::signal::{Form, Signal};
 use crate::sys::text;
 
 /// An agent that cannot start would otherwise use up every iteration in a minute or two.

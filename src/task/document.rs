@@ -33,7 +33,7 @@ impl Document {
 
     /// Everything after the frontmatter, byte for byte.
     pub fn body(&self) -> String {
-        Frontmatter::of(self).map_or(self.text.as_str(), |frontmatter| frontmatter.body).to_owned()
+        Frontmatter::of(&self.text).map_or(self.text.as_str(), |frontmatter| frontmatter.body).to_owned()
     }
 
     pub(super) fn line_end(&self) -> &str {

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::frontmatter::{Field, Frontmatter, is_filler, margin};
+use super::field::{Field, is_filler, margin};
 use super::values::{self, Item};
-use super::{Document, Problem, Status, yaml};
+use super::{Document, Problem, Status, frontmatter::Frontmatter, yaml};
 use crate::sys::clock::Time;
 use crate::sys::encoding::{self, without_end};
 use crate::words::{Supervision, same_word};
@@ -43,7 +43,7 @@ impl Document {
 
     /// Sets a key to a value that is YAML already.
     fn set_raw(&mut self, key: &str, value: &str) -> Result<(), Problem> {
-        let front = Frontmatter::of(self)?;
+        let front = Frontmatter::of(&self.text)?;
         let mut changes: Vec<Change> = front.named(key).map(|field| rewritten(field, value)).collect();
         if changes.is_empty() {
             let margin = front.fields.last().map_or("", |field| margin(field.head));
@@ -104,7 +104,8 @@ impl Document {
     }
 
     pub fn remove(&mut self, key: &str) -> Result<(), Problem> {
-        let changes = Frontmatter::of(self)?.named(key).map(|field| (field.lines(), Vec::new())).collect();
+        let changes =
+            Frontmatter::of(&self.text)?.named(key).map(|field| (field.lines(), Vec::new())).collect();
         self.apply(changes);
         Ok(())
     }
@@ -122,20 +123,20 @@ impl Document {
     /// Adds lines at the end of the body, after a blank one.
     pub fn append(&mut self, text: &str) {
         let end = self.line_end().to_owned();
-        let had_none = Frontmatter::of(self).is_ok_and(|front| front.closing.is_none());
+        let had_none = Frontmatter::of(&self.text).is_ok_and(|front| front.closing.is_none());
         if !self.text.is_empty() && without_end(&self.text) == self.text {
             self.text += &end;
         }
         self.text += &end;
         self.text += &encoding::with_line_ends(text, &end);
         // The new text must not be taken for settings, stray or real.
-        if had_none && !Frontmatter::of(self).is_ok_and(|front| front.closing.is_none()) {
+        if had_none && !Frontmatter::of(&self.text).is_ok_and(|front| front.closing.is_none()) {
             self.apply(vec![(0..0, vec!["---".into(), "---".into()])]);
         }
     }
 
     pub fn add_dependency(&mut self, id: &str) -> Result<(), Problem> {
-        let front = Frontmatter::of(self)?;
+        let front = Frontmatter::of(&self.text)?;
         let new = yaml::scalar(id);
         let mut changes = Vec::new();
         for field in front.named(DEPENDS_ON) {
@@ -160,7 +161,7 @@ impl Document {
 
     pub fn remove_dependency(&mut self, id: &str) -> Result<(), Problem> {
         let mut changes = Vec::new();
-        for field in Frontmatter::of(self)?.named(DEPENDS_ON) {
+        for field in Frontmatter::of(&self.text)?.named(DEPENDS_ON) {
             let is_it = |item: &Item| item.dependency().is_ok_and(|(named, blocks)| blocks && named == id);
             let (gone, kept): (Vec<Item>, Vec<Item>) = field.items()?.into_iter().partition(is_it);
             if field.is_block_list() && !kept.is_empty() {
@@ -175,7 +176,7 @@ impl Document {
 
     /// Rewrites the old key `autopilot` as `supervision`, and gives the new value if there was one.
     pub fn migrate(&mut self) -> Result<Option<Supervision>, Problem> {
-        let front = Frontmatter::of(self)?;
+        let front = Frontmatter::of(&self.text)?;
         let stated = front.named("supervision").next().map(Field::text).transpose()?.flatten();
         let (mut changes, mut result) = (Vec::new(), None);
         for field in front.named("autopilot") {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::cache::{Files, ParseResult};
 use super::names::{is_id, misnamed};
-use super::{Document, Invalid, Problem, Status, Task, document::READ_LIMIT, listing::TaskDir, parse};
+use super::{Document, Problem, Status, Task, TaskList, document::READ_LIMIT, listing::TaskDir, parse};
 use crate::error::failure;
 use crate::sys::{files, lock::Lock, text};
 
@@ -21,26 +21,6 @@ pub struct Folder {
     /// Held while a file is rewritten. Never the file itself, which is replaced by rename.
     lock: PathBuf,
     cache_dir: Option<PathBuf>,
-}
-
-/// Both lists are sorted by id.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct TaskList {
-    pub tasks: Vec<Task>,
-    pub invalid: Vec<Invalid>,
-}
-
-impl TaskList {
-    pub fn task(&self, id: &str) -> Option<&Task> {
-        self.tasks.binary_search_by(|task| task.id.as_str().cmp(id)).ok().map(|at| &self.tasks[at])
-    }
-
-    pub fn problem(&self, id: &str) -> Option<&Problem> {
-        self.invalid
-            .binary_search_by(|file| file.id.as_str().cmp(id))
-            .ok()
-            .map(|at| &self.invalid[at].problem)
-    }
 }
 
 /// Whatever an archived file holds, it counts as closed.

@@ -3,42 +3,13 @@
 //! This is done by lines, not by a YAML parser, for two reasons: an edit must know each field's
 //! lines, and people write much that strict YAML rejects or cuts short, such as `title: Fix: #12`.
 
-use std::ops::Range;
-
-use super::{Document, Problem, lint, values};
+use super::field::{Field, indent, is_filler};
+use super::{Problem, lint, values};
 use crate::sys::encoding::{lines, without_end};
 use crate::words::same_word;
 
 const MAX_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 32;
-
-#[derive(Clone, Debug)]
-pub struct Field<'a> {
-    pub key: &'a str,
-    /// The first line up to and including the colon.
-    pub head: &'a str,
-    /// The rest of the first line.
-    pub inline: &'a str,
-    /// The lines below that belong to it.
-    pub below: Vec<&'a str>,
-    pub start: usize,
-}
-
-impl Field<'_> {
-    pub fn lines(&self) -> Range<usize> {
-        self.start..self.start + 1 + self.below.len()
-    }
-
-    /// Whether a block of text has been opened, here or in a nested map.
-    fn may_hold_any_text(&self) -> bool {
-        let nested = self.below.iter().filter_map(|line| line.rsplit(' ').next());
-        [self.inline].into_iter().chain(nested).any(values::is_block_scalar)
-    }
-
-    pub fn problem(&self, cause: impl Into<String>) -> Problem {
-        Problem::at(self.start, cause)
-    }
-}
 
 #[derive(Debug, Default)]
 pub struct Frontmatter<'a> {
@@ -46,19 +17,6 @@ pub struct Frontmatter<'a> {
     /// The line of the closing `---`; `None` in a file without frontmatter.
     pub closing: Option<usize>,
     pub body: &'a str,
-}
-
-pub fn indent(line: &str) -> usize {
-    line.chars().take_while(|c| c.is_whitespace()).count()
-}
-
-/// The white space that starts the line.
-pub fn margin(line: &str) -> &str {
-    &line[..line.len() - line.trim_start().len()]
-}
-
-pub fn is_filler(line: &str) -> bool {
-    line.trim().is_empty() || line.trim_start().starts_with('#')
 }
 
 fn is_conflict_marker(line: &str) -> bool {
@@ -76,8 +34,7 @@ fn field_at(line: &str, start: usize) -> Option<Field<'_>> {
 }
 
 impl<'a> Frontmatter<'a> {
-    pub fn of(document: &'a Document) -> Result<Frontmatter<'a>, Problem> {
-        let text = document.text.as_str();
+    pub fn of(text: &'a str) -> Result<Frontmatter<'a>, Problem> {
         let mut offset = 0;
         let mut rest = lines(text).inspect(|line| offset += line.len()).map(without_end).enumerate();
         let (opening, fence) = rest.find(|(_, line)| !line.trim().is_empty()).unwrap_or_default();
@@ -117,7 +74,9 @@ impl<'a> Frontmatter<'a> {
 fn continues(field: &Field, line: &str) -> bool {
     let (is_indented, text) = (indent(line) > indent(field.head), line.trim());
     if text.starts_with("---") {
-        return is_indented && field.may_hold_any_text();
+        // Only a block scalar may contain `---`. It may have been opened here or in a nested map.
+        let nested = field.below.iter().filter_map(|line| line.rsplit(' ').next());
+        return is_indented && [field.inline].into_iter().chain(nested).any(values::is_block_scalar);
     }
     // A list may stand at the margin of its key, and so may the bracket that closes one.
     is_indented || (text.starts_with('-') && is_filler(field.inline)) || text.starts_with([']', '}'])

@@ -1,7 +1,7 @@
 //! Finds settings that were meant for crank but that it would pass over: a misspelt key, a key hidden by a
 //! stray indent, keys outside the frontmatter. To ignore one could run a task too early, or a second time.
 
-use super::frontmatter::{Field, indent, is_filler};
+use super::field::{Field, indent, is_filler};
 use super::{Priority, Problem, Status, dates, markdown, values};
 use crate::words::{Supervision, same_word};
 

@@ -1,6 +1,6 @@
 //! The little that crank needs to know of Markdown.
 
-use super::frontmatter::margin;
+use super::field::margin;
 use crate::sys::encoding::{lines, without_end};
 
 pub struct Line<'a> {

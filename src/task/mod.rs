@@ -5,6 +5,7 @@ mod create;
 mod dates;
 mod document;
 mod edit;
+mod field;
 mod folder;
 mod frontmatter;
 pub mod import;
@@ -25,7 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     create::NewTask,
     document::Document,
-    folder::{FOLDER_NAME, Folder, TaskList},
+    folder::{FOLDER_NAME, Folder},
     parse::parse,
 };
 use crate::sys::{clock::Time, text::Fingerprint};
@@ -149,4 +150,24 @@ impl std::error::Error for Problem {}
 pub struct Invalid {
     pub id: String,
     pub problem: Problem,
+}
+
+/// Both lists are sorted by id.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TaskList {
+    pub tasks: Vec<Task>,
+    pub invalid: Vec<Invalid>,
+}
+
+impl TaskList {
+    pub fn task(&self, id: &str) -> Option<&Task> {
+        self.tasks.binary_search_by(|task| task.id.as_str().cmp(id)).ok().map(|at| &self.tasks[at])
+    }
+
+    pub fn problem(&self, id: &str) -> Option<&Problem> {
+        self.invalid
+            .binary_search_by(|file| file.id.as_str().cmp(id))
+            .ok()
+            .map(|at| &self.invalid[at].problem)
+    }
 }

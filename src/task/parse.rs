@@ -2,14 +2,14 @@
 
 use std::{collections::HashSet, str::FromStr};
 
-use super::frontmatter::{Field, Frontmatter};
 use super::{Document, Problem, Task, dates, lint, markdown::first_heading, values::Item};
+use super::{field::Field, frontmatter::Frontmatter};
 use crate::sys::{clock::Time, text::Fingerprint};
 use crate::words::Supervision;
 
 pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     let document = Document::decode(bytes)?;
-    let front = Frontmatter::of(&document)?;
+    let front = Frontmatter::of(&document.text)?;
     if let Some(field) = front.named("autopilot").next() {
         return Err(field.problem("`autopilot` is now `supervision`; run `crank migrate`"));
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::frontmatter::{Field, indent, is_filler, margin};
+use super::field::{Field, indent, is_filler, margin};
 use super::{Problem, names, yaml};
 use crate::words::same_word;
 

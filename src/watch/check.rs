@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Watch, output::Reply};
-use crate::sys::process::{self, Limit, tree::Tree};
+use super::{Watch, output::Reply, script};
+use crate::sys::process::{self, Limit};
 use crate::sys::{crash, env};
 
 const MAX_OUTPUT_MIB: u64 = 4;
@@ -28,14 +28,11 @@ impl Watch<'_> {
         if self.progress.done { self.end_processes() } else { Ok(()) }
     }
 
-    pub(super) fn processes_of(&self, part: &str) -> Tree {
-        Tree { mark: Some(self.mark(part)), ..Tree::default() }
-    }
-
     fn ask(&self, must_quit: &dyn Fn() -> bool) -> Result<Reply> {
         // A tick that was killed has left its check running.
         self.processes_of("check").end()?;
-        let mut command = self.command(&self.definition.check, &self.progress);
+        let mut command =
+            script::command(&self.definition.check, &self.project.home, &self.progress.cursor_word());
         command.env(env::MARK, self.mark("check"));
         let give_up = || must_quit() || matches!(self.reread(), Ok(None));
         let (limit, most) =

@@ -2,24 +2,15 @@
 
 use anyhow::Result;
 
-use super::{Event, Owner, Watch};
+use super::{Event, Owner, Watch, store::alert_name};
 use crate::alert::{Alert, Alerts, Call, Cause, Kind};
-use crate::project::Project;
 use crate::queue::continuation;
 use crate::run::{Run, WatchEvent};
 use crate::sys::{crash, text};
 
 const SHOWN_COLUMNS: usize = 200;
 
-fn cause(name: &str) -> String {
-    format!("watch-{name}")
-}
-
 impl Watch<'_> {
-    pub(super) fn clear_alert(project: &Project, name: &str) -> Result<()> {
-        project.clear_alert(Cause::Other(&cause(name)))
-    }
-
     fn alert_about(&self, events: &[Event]) -> Option<Alert> {
         let (name, last) = (&self.name, events.last().filter(|_| self.definition.owner == Owner::Man)?);
         let message = format!(
@@ -28,7 +19,7 @@ impl Watch<'_> {
             text::truncate(&text::sanitize_line(&last.json()), SHOWN_COLUMNS)
         );
         let (home, title) = (Some(&*self.project.home), format!("watch {name}"));
-        Some(Alert::new(home, Cause::Other(&cause(name)), Kind::Notice, &title, &message))
+        Some(Alert::new(home, Cause::Other(&alert_name(name)), Kind::Notice, &title, &message))
     }
 
     /// The alert for the events that stand for a person, whether or not it was dismissed.
@@ -93,7 +84,7 @@ impl Watch<'_> {
     /// A person has seen the events up to `end`. Those that have come since go on standing.
     pub fn acknowledge(&mut self, end: u64) -> Result<()> {
         let acknowledge = |watch: &mut Self| {
-            Watch::clear_alert(watch.project, &watch.name)?;
+            watch.project.clear_alert(Cause::Other(&alert_name(&watch.name)))?;
             watch
                 .record(|progress| (progress.consumed, progress.alerted) = (end.max(progress.consumed), 0))?;
             crash::point("watch-consumed");

@@ -1,10 +1,9 @@
 //! A watch's shell commands. The cursor comes from outside, so it reaches them in a variable, never as shell text.
 
-use std::{process::Command, time::Duration};
+use std::{path::Path, process::Command, time::Duration};
 
 use anyhow::Result;
 
-use super::{Progress, Watch};
 use crate::error::usage;
 use crate::sys::{env, process};
 
@@ -59,13 +58,10 @@ pub(super) fn validate(flag: &str, script: &str) -> Result<()> {
     Err(usage(format!("{flag} is no valid shell command: {}", parsed.error_text()), "look at its quotes"))
 }
 
-impl Watch<'_> {
-    pub(super) fn command(&self, script: &str, progress: &Progress) -> Command {
-        let mut command = process::shell(&fill(script));
-        command.current_dir(&self.project.home).env("PWD", &self.project.home);
-        command.env("PATH", env::path_with_binaries()).env(VARIABLE, progress.cursor_word());
-        command
-    }
+pub(super) fn command(script: &str, dir: &Path, cursor: &str) -> Command {
+    let mut command = process::shell(&fill(script));
+    command.current_dir(dir).env("PWD", dir).env("PATH", env::path_with_binaries()).env(VARIABLE, cursor);
+    command
 }
 
 #[cfg(test)]

@@ -3,22 +3,26 @@
 //! It lies in the private folder, since the commands get executed and the cursor is passed to them.
 //! Its lock comes before a run's and the queue's, and is never held while a command of the watch runs.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{collections::HashSet, path::PathBuf, time::Duration};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Definition, Event, Owner, definition::is_name, output};
+use crate::alert::Cause;
 use crate::error::{failure, refused};
 use crate::project::Project;
 use crate::queue::Board;
 use crate::store::polls::Poll;
-use crate::sys::{crash, files, lock::Lock, process::ProcessId, text};
+use crate::sys::process::{Probe, ProcessId, tree::Tree};
+use crate::sys::{clock, crash, files, lock::Lock, text};
 
 const DEFINITION: &str = "definition.json";
 const PROGRESS: &str = "progress.json";
 const LOG: &str = "events.jsonl";
+/// Long enough for a holder to end a command that ignores SIGTERM.
+const LEAVE_LIMIT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,6 +42,10 @@ pub struct Progress {
 impl Progress {
     pub fn cursor_word(&self) -> String {
         output::word(&self.cursor)
+    }
+
+    pub fn is_streaming(&self) -> bool {
+        self.holder.as_ref().is_some_and(|holder| holder.alive() != Probe::No)
     }
 
     pub fn last_error(&self) -> Option<&str> {
@@ -75,6 +83,10 @@ fn root(project: &Project) -> Result<PathBuf> {
 fn lock(project: &Project, name: &str) -> Result<Lock> {
     project.store.create()?;
     Lock::take(&project.store.dir().join("locks/watches").join(name))
+}
+
+pub(super) fn alert_name(name: &str) -> String {
+    format!("watch-{name}")
 }
 
 fn no_such(name: &str) -> anyhow::Error {
@@ -149,7 +161,7 @@ impl<'p> Watch<'p> {
     /// The caller holds the lock.
     pub(super) fn erase(project: &Project, name: &str) -> Result<()> {
         let dir = root(project)?.join(name);
-        Watch::clear_alert(project, name)?;
+        project.clear_alert(Cause::Other(&alert_name(name)))?;
         files::remove(&dir.join(DEFINITION))?;
         crash::point("watch-erase");
         files::remove_tree(&dir)
@@ -209,6 +221,20 @@ impl<'p> Watch<'p> {
     pub fn pending(&self) -> Result<(Vec<Event>, u64)> {
         let mut end = self.progress.consumed;
         Ok((files::read_json_lines(&self.dir.join(LOG), &mut end)?, end))
+    }
+
+    pub(super) fn processes_of(&self, part: &str) -> Tree {
+        Tree { mark: Some(self.mark(part)), ..Tree::default() }
+    }
+
+    /// For a watch that is done or removed.
+    pub(super) fn end_processes(&self) -> Result<()> {
+        // The holder leaves by itself. Ending its tree would also end an alert's `notify` that it has started.
+        if clock::poll_until(LEAVE_LIMIT, || (!self.progress.is_streaming()).then_some(())).is_none() {
+            Tree { root: self.progress.holder.clone(), ..Tree::default() }.end()?;
+        }
+        self.processes_of("stream").end()?;
+        self.processes_of("check").end()
     }
 
     /// The mark on all the processes of its `check` or its `stream`.

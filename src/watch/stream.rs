@@ -4,21 +4,13 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
-use super::{Event, Progress, Watch};
-use crate::sys::process::{self, LineStream, Probe, ProcessId, tree::Tree};
-use crate::sys::{clock, env, lock::Lock, text, waker::Waker};
+use super::{Event, Watch, script};
+use crate::sys::process::{self, LineStream, ProcessId};
+use crate::sys::{env, lock::Lock, text, waker::Waker};
 
 /// How often the holder looks whether it is still wanted, should a file event get lost.
 const PULSE: Duration = Duration::from_secs(2);
-/// Long enough for a holder to end a command that ignores SIGTERM.
-const LEAVE_LIMIT: Duration = Duration::from_secs(15);
 const SHOWN_COLUMNS: usize = 120;
-
-impl Progress {
-    pub fn is_streaming(&self) -> bool {
-        self.holder.as_ref().is_some_and(|holder| holder.alive() != Probe::No)
-    }
-}
 
 impl Watch<'_> {
     /// Starts the holder of its stream, unless that runs already.
@@ -29,16 +21,6 @@ impl Watch<'_> {
         let mut command = process::command(env::binary("crank"));
         command.current_dir(&self.project.home).args(["watch", "hold", &self.name]);
         process::detach(command)
-    }
-
-    /// For a watch that is done or removed.
-    pub(super) fn end_processes(&self) -> Result<()> {
-        // The holder leaves by itself. Ending its tree would also end an alert's `notify` that it has started.
-        if clock::poll_until(LEAVE_LIMIT, || (!self.progress.is_streaming()).then_some(())).is_none() {
-            Tree { root: self.progress.holder.clone(), ..Tree::default() }.end()?;
-        }
-        self.processes_of("stream").end()?;
-        self.processes_of("check").end()
     }
 
     fn holder_lock(&self) -> PathBuf {
@@ -91,8 +73,8 @@ pub fn hold(mut watch: Watch, deliver: impl Fn(&mut Watch)) -> Result<()> {
 fn follow(watch: &mut Watch, script: &str, waker: &mut Waker, deliver: impl Fn(&mut Watch)) -> Result<()> {
     // A holder that was killed has left its command running.
     watch.processes_of("stream").end()?;
-    let mut feed =
-        LineStream::start(watch.command(script, &watch.progress), &watch.mark("stream"), waker.handle())?;
+    let command = script::command(script, &watch.project.home, &watch.progress.cursor_word());
+    let mut feed = LineStream::start(command, &watch.mark("stream"), waker.handle())?;
     waker.watch(&watch.dir);
     while !waker.told_to_quit() && watch.reread()?.is_some_and(|now| !now.progress.done) {
         let ended = feed.poll();

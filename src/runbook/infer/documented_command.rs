@@ -1,9 +1,8 @@
 //! The launch command that a loop's documents give, word for word.
 
-use super::Quote;
 use super::docs::{self, Docs};
 use crate::runbook::locate::PROMPT;
-use crate::runbook::markdown::{self, Passage};
+use crate::runbook::markdown::{self, Passage, Quote};
 
 /// How sure it is that some code starts the loop; the surest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

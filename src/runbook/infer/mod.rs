@@ -11,28 +11,12 @@ use anyhow::Result;
 use self::docs::Docs;
 pub use self::{
     rules::Rules,
-    signals::{Form, Signal},
     start::{MINUTES_EACH, Start},
 };
 use super::locate::{Folder, RUN_LOG};
-use super::{answers::Draft, markdown::Passage};
+use super::{answers::Draft, markdown::Quote, signal::Signal};
 use crate::config::Config;
-use crate::sys::{files, text, tmux::Tmux};
-
-const MAX_QUOTE_COLUMNS: usize = 600;
-
-/// Words from a document, and its path.
-#[derive(Clone, Debug)]
-pub struct Quote {
-    pub text: String,
-    pub source: String,
-}
-
-impl Quote {
-    fn new(passage: &Passage, words: &str) -> Quote {
-        Quote { text: text::truncate(words, MAX_QUOTE_COLUMNS), source: passage.source.clone() }
-    }
-}
+use crate::sys::{files, tmux::Tmux};
 
 /// What is running, installed and configured here.
 #[derive(Default)]

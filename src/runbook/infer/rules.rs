@@ -1,9 +1,9 @@
 //! What a loop and its project lay down in prose: mission, conditions, limits and conventions.
 
 use super::docs::{Docs, GUIDES};
-use super::{Quote, signals::is_stop_heading};
+use super::signals::is_stop_heading;
 use crate::runbook::answers::Draft;
-use crate::runbook::markdown::{self, Passage};
+use crate::runbook::markdown::{self, Passage, Quote};
 
 #[derive(Debug, Default)]
 pub struct Rules {

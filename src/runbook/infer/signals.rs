@@ -1,33 +1,8 @@
 //! The stop tokens and marker files that a loop declares. None is ever made up.
 
-use super::{Quote, docs::Docs};
-use crate::runbook::markdown::Passage;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    /// Printed by the loop's agent.
-    Token,
-    /// A file whose existence is the signal.
-    Marker,
-}
-
-#[derive(Clone, Debug)]
-pub struct Signal {
-    pub form: Form,
-    pub name: String,
-    /// False where it tells that the loop has given up.
-    pub success: bool,
-    pub declared: Quote,
-}
-
-impl Signal {
-    /// Where a marker may appear. A bare name does not say in which of two folders.
-    pub fn places(&self, loop_folder: &str) -> Vec<String> {
-        let name = self.name.trim_start_matches("./");
-        let in_folder = (!name.contains('/')).then(|| format!("{loop_folder}{name}"));
-        std::iter::once(name.to_owned()).chain(in_folder).collect()
-    }
-}
+use super::docs::Docs;
+use crate::runbook::markdown::{Passage, Quote};
+use crate::runbook::signal::{Form, Signal};
 
 pub fn is_stop_heading(heading: &str) -> bool {
     pattern!(

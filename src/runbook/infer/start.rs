@@ -1,8 +1,8 @@
 //! How a loop is started: by its own command, else by one made for its agent.
 
-use super::{Machine, Quote, docs::Docs, documented_command, signals::Signal};
+use super::{Machine, docs::Docs, documented_command};
 use crate::runbook::locate::{Folder, PROMPT};
-use crate::runbook::{markdown::Passage, shell_loop};
+use crate::runbook::{markdown::Passage, markdown::Quote, shell_loop, signal::Signal};
 use crate::sys::{files, text};
 
 const DEFAULT_ITERATIONS: u32 = 100;

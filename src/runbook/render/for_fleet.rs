@@ -3,8 +3,8 @@
 use super::{Parts, blocks, fenced, runbook};
 use crate::config::Config;
 use crate::runbook::answers::{Answers, Stance};
-use crate::runbook::infer::Quote;
 use crate::runbook::locate::{Folder, RUNBOOK};
+use crate::runbook::markdown::Quote;
 
 fn authority(stance: Stance) -> &'static str {
     match stance {

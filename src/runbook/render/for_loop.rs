@@ -2,9 +2,9 @@
 
 use super::{Parts, blocks, fenced, quoted, runbook};
 use crate::runbook::answers::{Answers, Stance};
-use crate::runbook::infer::{self, Facts, Form, MINUTES_EACH, Signal, Start};
+use crate::runbook::infer::{self, Facts, MINUTES_EACH, Start};
 use crate::runbook::locate::{PROMPT, RUN_LOG, RUNBOOK};
-use crate::runbook::shell_loop;
+use crate::runbook::{shell_loop, signal::Form, signal::Signal};
 use crate::sys::text;
 
 fn authority(stance: Stance, prompt: &str) -> String {

@@ -5,7 +5,7 @@ mod for_loop;
 
 pub use self::{for_fleet::for_fleet, for_loop::for_loop};
 use super::answers::{Answers, Stance};
-use super::infer::Quote;
+use super::markdown::Quote;
 use crate::sys::text;
 
 const MAX_CONVENTIONS: usize = 15;

@@ -8,7 +8,7 @@ use super::{ImportedTask, source};
 use crate::error::failure;
 use crate::sys::{clock::Time, text};
 use crate::task::markdown::{self, depth};
-use crate::task::{NewTask, Status, frontmatter::margin, yaml};
+use crate::task::{NewTask, Status, field::margin, yaml};
 
 /// What is between the brackets, and the text after them.
 fn item(line: &str) -> Option<(&str, &str)> {

@@ -106,7 +106,7 @@ fn is_unknown(field: &str, other: &str) -> bool {
             && lint::near_misses(&front.fields).is_ok()
     };
     Document::decode(format!("---\n{other}\n{field}\n---\n").as_bytes())
-        .is_ok_and(|document| Frontmatter::of(&document).is_ok_and(passes))
+        .is_ok_and(|document| Frontmatter::of(&document.text).is_ok_and(passes))
 }
 
 /// Takes out the tasks that cannot have their id: one that is no file name, or that several files claim.

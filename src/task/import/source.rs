@@ -7,10 +7,10 @@ use anyhow::Result;
 use super::{ImportedTask, Note};
 use crate::error::failure;
 use crate::sys::files;
-use crate::task::frontmatter::{Field, Frontmatter, margin};
 use crate::task::{
     Document, NewTask, Priority, Problem, Status, document::READ_LIMIT, markdown, names, parse, yaml,
 };
+use crate::task::{field::Field, field::margin, frontmatter::Frontmatter};
 use crate::words::same_word;
 
 /// One tool's keys and words.
@@ -95,7 +95,7 @@ impl SourceFile {
                 // Such files tend to state their status in prose. As `open`, finished work would run again.
                 return Err(Problem::whole_file("it has no frontmatter, so its status is unknown"));
             }
-            read(&Frontmatter::of(&document)?)
+            read(&Frontmatter::of(&document.text)?)
         });
         result.map_err(|problem| skipped.push(Note::new(&self.path, problem))).ok()
     }

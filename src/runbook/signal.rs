@@ -1,0 +1,29 @@
+//! The stop tokens and marker files by which a loop signals that it has ended.
+
+use super::markdown::Quote;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Printed by the loop's agent.
+    Token,
+    /// A file whose existence is the signal.
+    Marker,
+}
+
+#[derive(Clone, Debug)]
+pub struct Signal {
+    pub form: Form,
+    pub name: String,
+    /// False where it tells that the loop has given up.
+    pub success: bool,
+    pub declared: Quote,
+}
+
+impl Signal {
+    /// Where a marker may appear. A bare name does not say in which of two folders.
+    pub fn places(&self, loop_folder: &str) -> Vec<String> {
+        let name = self.name.trim_start_matches("./");
+        let in_folder = (!name.contains('/')).then(|| format!("{loop_folder}{name}"));
+        std::iter::once(name.to_owned()).chain(in_folder).collect()
+    }
+}

@@ -1,0 +1,40 @@
+//! One top-level field of the frontmatter, as the lines that it was written on.
+
+use std::ops::Range;
+
+use super::Problem;
+
+#[derive(Clone, Debug)]
+pub struct Field<'a> {
+    pub key: &'a str,
+    /// The first line up to and including the colon.
+    pub head: &'a str,
+    /// The rest of the first line.
+    pub inline: &'a str,
+    /// The lines below that belong to it.
+    pub below: Vec<&'a str>,
+    pub start: usize,
+}
+
+impl Field<'_> {
+    pub fn lines(&self) -> Range<usize> {
+        self.start..self.start + 1 + self.below.len()
+    }
+
+    pub fn problem(&self, cause: impl Into<String>) -> Problem {
+        Problem::at(self.start, cause)
+    }
+}
+
+pub fn indent(line: &str) -> usize {
+    line.chars().take_while(|c| c.is_whitespace()).count()
+}
+
+/// The white space that starts the line.
+pub fn margin(line: &str) -> &str {
+    &line[..line.len() - line.trim_start().len()]
+}
+
+pub fn is_filler(line: &str) -> bool {
+    line.trim().is_empty() || line.trim_start().starts_with('#')
+}
