@@ -114,6 +114,7 @@ pub struct Problem {
     /// Counted from 1.
     pub line: Option<usize>,
     pub cause: String,
+    needs_migration: bool,
 }
 
 impl Problem {
@@ -131,7 +132,12 @@ impl Problem {
                 "…",
             );
         }
-        Problem { line: None, cause }
+        Problem { line: None, cause, needs_migration: false }
+    }
+
+    /// Returns whether `crank migrate` is the fix.
+    pub fn needs_migration(&self) -> bool {
+        self.needs_migration
     }
 }
 

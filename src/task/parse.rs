@@ -11,7 +11,8 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     let document = Document::decode(bytes)?;
     let front = Frontmatter::of(&document.text)?;
     if let Some(field) = front.named("autopilot").next() {
-        return Err(field.problem("`autopilot` is now `supervision`; run `crank migrate`"));
+        let problem = field.problem("`autopilot` is now `supervision`; run `crank migrate`");
+        return Err(Problem { needs_migration: true, ..problem });
     }
     lint::near_misses(&front.fields)?;
     let supervision = front.word("supervision")?;

@@ -39,6 +39,8 @@ fn an_edit_keeps_the_style_of_what_it_changes() {
 
 #[test]
 fn migrate_does_not_guess() {
+    assert!(meaning(fenced("autopilot: true")).unwrap_err().needs_migration());
+    assert!(!meaning(fenced("status: crank migrate")).unwrap_err().needs_migration());
     for keys in
         ["autopilot: maybe", "autopilot: true\nsupervision: supervised", "autopilot: true\nautopilot: no"]
     {
