@@ -70,7 +70,7 @@ impl<'de> Deserialize<'de> for Label {
 /// How one verb is shown.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table like { label = \"blocked\", comment = true }")]
-pub struct Shown {
+pub struct VerbMapping {
     pub label: Option<Label>,
     pub state: Option<IssueState>,
     #[serde(default)]
@@ -79,12 +79,13 @@ pub struct Shown {
 
 /// Has every verb.
 #[derive(Clone, Debug)]
-pub struct Verbs(BTreeMap<Verb, Shown>);
+pub struct Verbs(BTreeMap<Verb, VerbMapping>);
 
 impl<'de> Deserialize<'de> for Verbs {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Verbs, D::Error> {
-        let verbs = BTreeMap::<Verb, Shown>::deserialize(from)?;
-        let shows = |shown: &Shown| shown.label.is_some() || shown.state.is_some() || shown.comment;
+        let verbs = BTreeMap::<Verb, VerbMapping>::deserialize(from)?;
+        let shows =
+            |mapping: &VerbMapping| mapping.label.is_some() || mapping.state.is_some() || mapping.comment;
         let gaps: Vec<&str> = Verb::ALL
             .iter()
             .filter(|verb| !verbs.get(verb).is_some_and(shows))
@@ -96,8 +97,9 @@ impl<'de> Deserialize<'de> for Verbs {
                 "each of the six verbs needs a label, a state or a comment; none is given for {gaps}"
             )));
         }
-        let closes =
-            |(verb, shown): &(&Verb, &Shown)| !verb.is_terminal() && shown.state == Some(IssueState::Closed);
+        let closes = |(verb, mapping): &(&Verb, &VerbMapping)| {
+            !verb.is_terminal() && mapping.state == Some(IssueState::Closed)
+        };
         match verbs.iter().find(closes) {
             Some((verb, _)) => {
                 Err(D::Error::custom(format!("`{verb}` cannot close an issue, since its run goes on")))
@@ -108,7 +110,7 @@ impl<'de> Deserialize<'de> for Verbs {
 }
 
 impl Verbs {
-    pub fn of(&self, verb: Verb) -> &Shown {
+    pub fn of(&self, verb: Verb) -> &VerbMapping {
         &self.0[&verb]
     }
 }
@@ -116,7 +118,7 @@ impl Verbs {
 impl Tracker {
     /// The labels that crank puts on and takes off. The one that chooses issues is never among them.
     pub fn own_labels(&self) -> impl Iterator<Item = &str> {
-        let labels = self.verbs.0.values().filter_map(|shown| Some(shown.label.as_ref()?.0.as_str()));
+        let labels = self.verbs.0.values().filter_map(|mapping| Some(mapping.label.as_ref()?.0.as_str()));
         labels.filter(|label| !label.eq_ignore_ascii_case(&self.label.0))
     }
 }

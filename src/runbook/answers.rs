@@ -80,7 +80,7 @@ pub struct Answers {
 /// The answers known so far.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Draft {
+pub struct PartialAnswers {
     pub golden_rule: Option<String>,
     pub triggers: Vec<Trigger>,
     pub stance: Option<Stance>,
@@ -89,13 +89,13 @@ pub struct Draft {
 }
 
 /// The answers in a file. What it leaves out comes from `known`, or has a default.
-pub fn read(path: &Path, known: Draft) -> Result<Answers> {
+pub fn read(path: &Path, known: PartialAnswers) -> Result<Answers> {
     if !path.exists() {
         return Err(usage(format!("there is no file {}", path.display()), "name a TOML file of answers"));
     }
     let as_usage =
         |error: anyhow::Error| usage(format!("{error:#}"), error::hint(&error).unwrap_or_default());
-    let draft: Draft = config::read_toml::<Draft>(path).map_err(as_usage)?.try_into()?;
+    let draft: PartialAnswers = config::read_toml::<PartialAnswers>(path).map_err(as_usage)?.try_into()?;
     let missing = |key: &str| {
         usage(
             format!("{}: `{key}` is missing", path.display()),
@@ -124,7 +124,7 @@ mod tests {
     fn parse(source: &str) -> Result<Answers> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, source)?;
-        read(file.path(), Draft::default())
+        read(file.path(), PartialAnswers::default())
     }
 
     #[test]

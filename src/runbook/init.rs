@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::answers::{self, Answers, Draft};
+use super::answers::{self, Answers, PartialAnswers};
 use super::examples::{self, Catalogue};
 use super::infer::{self, Machine};
 use super::interview::{AtTerminal, Interview};
@@ -64,7 +64,7 @@ impl Request<'_> {
         Ok(())
     }
 
-    fn answers(&self, known: Draft, catalogue: &Catalogue, forbidden: &[String]) -> Result<Answers> {
+    fn answers(&self, known: PartialAnswers, catalogue: &Catalogue, forbidden: &[String]) -> Result<Answers> {
         match self.answers {
             Some(file) => answers::read(file, known),
             None if console::is_interactive() => Interview(AtTerminal).conduct(known, catalogue, forbidden),
@@ -105,7 +105,7 @@ impl Request<'_> {
         }
         self.require_room(&folder)?;
         let conventions = infer::conventions(&folder)?;
-        let answers = self.answers(Draft::default(), &examples::FOR_FLEET, &[])?;
+        let answers = self.answers(PartialAnswers::default(), &examples::FOR_FLEET, &[])?;
         let runbook = render::for_fleet(&folder, session, self.config, &conventions, &answers);
         self.write(folder, &runbook, answers)
     }

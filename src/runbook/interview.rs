@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use anyhow::Result;
 
-use super::answers::{Answers, DEFAULT_BUDGET, Draft, Stance, TRIGGERS, Trigger, one_line};
+use super::answers::{Answers, DEFAULT_BUDGET, PartialAnswers, Stance, TRIGGERS, Trigger, one_line};
 use super::examples::Catalogue;
 use crate::error::Exit;
 use crate::sys::console;
@@ -96,7 +96,7 @@ impl<P: Person> Interview<P> {
     }
 
     fn triggers(&mut self, catalogue: &Catalogue) -> Result<Vec<Trigger>> {
-        enum Reply {
+        enum TriggerReply {
             Enough,
             Examples(Vec<Trigger>),
             Signal(String),
@@ -109,11 +109,11 @@ impl<P: Person> Interview<P> {
             let or_end = if enough { " (Enter: no more)" } else { "" };
             let prompt = format!("Trigger {}: numbers, or your own signal{or_end}:", chosen.len() + 1);
             let reply = self.until(&prompt, |reply| match picks(reply, catalogue.triggers) {
-                None if reply.is_empty() && enough => Ok(Reply::Enough),
+                None if reply.is_empty() && enough => Ok(TriggerReply::Enough),
                 None if reply.is_empty() => {
                     Err(format!("It takes three at least; you have {}.", chosen.len()))
                 }
-                None => Ok(Reply::Signal(reply.to_owned())),
+                None => Ok(TriggerReply::Signal(reply.to_owned())),
                 Some(picked) => {
                     let mut new = Vec::new();
                     for example in picked? {
@@ -128,17 +128,17 @@ impl<P: Person> Interview<P> {
                         total if total > *TRIGGERS.end() => {
                             Err(format!("That makes {total}; five is the most."))
                         }
-                        _ => Ok(Reply::Examples(new)),
+                        _ => Ok(TriggerReply::Examples(new)),
                     }
                 }
             })?;
             match reply {
-                Reply::Enough => break,
-                Reply::Examples(new) => {
+                TriggerReply::Enough => break,
+                TriggerReply::Examples(new) => {
                     new.iter().for_each(|trigger| self.0.tell(&trigger.shown()));
                     chosen.extend(new);
                 }
-                Reply::Signal(signal) => {
+                TriggerReply::Signal(signal) => {
                     chosen.push(Trigger { signal, response: self.until("Its response:", own_words)? });
                 }
             }
@@ -189,7 +189,12 @@ impl<P: Person> Interview<P> {
     }
 
     /// `forbidden`: paths that the runbook protects whatever the answer.
-    pub fn conduct(&mut self, known: Draft, catalogue: &Catalogue, forbidden: &[String]) -> Result<Answers> {
+    pub fn conduct(
+        &mut self,
+        known: PartialAnswers,
+        catalogue: &Catalogue,
+        forbidden: &[String],
+    ) -> Result<Answers> {
         Ok(Answers {
             golden_rule: known.golden_rule.map_or_else(|| self.golden_rule(catalogue.golden_rules), Ok)?,
             triggers: self.triggers(catalogue)?,
@@ -220,7 +225,7 @@ mod tests {
         }
     }
 
-    fn conduct(known: Draft, replies: &[&'static str]) -> (Result<Answers>, String) {
+    fn conduct(known: PartialAnswers, replies: &[&'static str]) -> (Result<Answers>, String) {
         let mut interview =
             Interview(Scripted { replies: Vec::from(replies).into_iter(), heard: String::new() });
         (interview.conduct(known, &FOR_LOOP, &[]), interview.0.heard)
@@ -230,7 +235,7 @@ mod tests {
     fn a_reply_that_does_not_fit_is_explained_and_asked_again() {
         let replies =
             ["", "9", "2", "1 1", "", "1", "2 3 4 5 6", "2,3", "", "boss", "1", "0", "7", "'a", "1 'b c/'"];
-        let (answers, heard) = conduct(Draft::default(), &replies);
+        let (answers, heard) = conduct(PartialAnswers::default(), &replies);
         let answers = answers.unwrap();
         assert_eq!(answers.golden_rule, FOR_LOOP.golden_rules[1]);
         assert_eq!(
@@ -247,8 +252,11 @@ mod tests {
 
     #[test]
     fn what_is_known_is_not_asked_and_the_fifth_trigger_is_the_last() {
-        let known =
-            Draft { golden_rule: Some("Mine.".into()), stance: Some(Stance::Autonomous), ..Draft::default() };
+        let known = PartialAnswers {
+            golden_rule: Some("Mine.".into()),
+            stance: Some(Stance::Autonomous),
+            ..PartialAnswers::default()
+        };
         let (answers, heard) = conduct(known, &["1 2 3 4", "3 red builds", "Escalate.", "", ""]);
         let answers = answers.unwrap();
         assert_eq!(
@@ -261,7 +269,7 @@ mod tests {
 
     #[test]
     fn the_end_of_input_cancels() {
-        assert_eq!(Exit::of(&conduct(Draft::default(), &["1"]).0.unwrap_err()), Exit::Cancelled);
+        assert_eq!(Exit::of(&conduct(PartialAnswers::default(), &["1"]).0.unwrap_err()), Exit::Cancelled);
     }
 
     #[test]

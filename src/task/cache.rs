@@ -28,7 +28,7 @@ pub trait Files {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Record<'a> {
+struct CacheEntry<'a> {
     stamp: Stamp,
     id: &'a str,
     /// Left encoded, so that a rewrite only copies it.
@@ -50,7 +50,7 @@ fn seal(build: &str, records: &[u8]) -> [u8; 8] {
     hasher.finish().to_le_bytes()
 }
 
-fn records(stored: &[u8]) -> impl Iterator<Item = Record<'_>> {
+fn records(stored: &[u8]) -> impl Iterator<Item = CacheEntry<'_>> {
     let sealed = stored.split_last_chunk().filter(|(records, found)| **found == seal(BUILD, records));
     let mut rest = sealed.map_or(&[][..], |(records, _)| records);
     std::iter::from_fn(move || {
@@ -93,18 +93,19 @@ pub fn list(
 
     let mut list = TaskList { tasks: Vec::with_capacity(ids.len()), invalid: Vec::new() };
     let (mut new, mut learnt) = (before_reading.map(|_| Vec::with_capacity(stored.len())), 0);
-    let mut keep = |record: Record| new = new.take().and_then(|new| postcard::to_extend(&record, new).ok());
+    let mut keep =
+        |record: CacheEntry| new = new.take().and_then(|new| postcard::to_extend(&record, new).ok());
     for ((&id, &stamp), encoded) in ids.iter().zip(stamps).zip(remembered) {
         let decoded = encoded.and_then(|encoded| postcard::from_bytes::<ParseResult>(encoded).ok());
         let reading = if let (Some(reading), Some(encoded), Some(stamp)) = (decoded, encoded, stamp) {
-            keep(Record { stamp, id, reading: encoded });
+            keep(CacheEntry { stamp, id, reading: encoded });
             // An id becomes a path, so it is always the folder's own.
             reading.map(|task| Task { id: id.to_owned(), ..task })
         } else {
             let Some((mut reading, stamp)) = files.read(id) else { continue };
             let settled = stamp.filter(|stamp| before_reading.is_some_and(|at| is_settled(stamp, at)));
             if let Some((stamp, encoded)) = settled.and_then(|stamp| Some((stamp, encode(&mut reading)?))) {
-                keep(Record { stamp, id, reading: &encoded });
+                keep(CacheEntry { stamp, id, reading: &encoded });
                 learnt += 1;
             }
             reading

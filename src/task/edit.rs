@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::field::{Field, is_filler, margin};
-use super::values::{self, Item};
+use super::values::{self, ListItem};
 use super::{Document, Problem, Status, frontmatter::Frontmatter, yaml};
 use crate::sys::clock::Time;
 use crate::sys::encoding::{self, without_end};
@@ -81,7 +81,7 @@ impl Document {
             };
             let items = if is("labels") { list.items() } else { list.unspaced_items() };
             let items = items.map_err(|problem| Problem::whole_file(problem.cause))?;
-            let written = |item: &Item| {
+            let written = |item: &ListItem| {
                 if item.raw.starts_with('{') && is(DEPENDS_ON) {
                     item.raw.clone()
                 } else {
@@ -162,8 +162,9 @@ impl Document {
     pub fn remove_dependency(&mut self, id: &str) -> Result<(), Problem> {
         let mut changes = Vec::new();
         for field in Frontmatter::of(&self.text)?.named(DEPENDS_ON) {
-            let is_it = |item: &Item| item.dependency().is_ok_and(|(named, blocks)| blocks && named == id);
-            let (gone, kept): (Vec<Item>, Vec<Item>) = field.items()?.into_iter().partition(is_it);
+            let is_it =
+                |item: &ListItem| item.dependency().is_ok_and(|(named, blocks)| blocks && named == id);
+            let (gone, kept): (Vec<ListItem>, Vec<ListItem>) = field.items()?.into_iter().partition(is_it);
             if field.is_block_list() && !kept.is_empty() {
                 changes.extend(gone.into_iter().map(|item| (item.lines, Vec::new())));
             } else if !gone.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, str::FromStr};
 
-use super::{Document, Problem, Task, dates, lint, markdown::first_heading, values::Item};
+use super::{Document, Problem, Task, dates, lint, markdown::first_heading, values::ListItem};
 use super::{field::Field, frontmatter::Frontmatter};
 use crate::sys::{clock::Time, text::Fingerprint};
 use crate::words::Supervision;
@@ -71,11 +71,11 @@ pub(super) fn created(field: &Field) -> Result<Option<Time>, Problem> {
 }
 
 pub(super) fn texts(field: &Field) -> Result<Vec<String>, Problem> {
-    Ok(field.items()?.iter().map(Item::text).collect())
+    Ok(field.items()?.iter().map(ListItem::text).collect())
 }
 
 fn globs(field: &Field) -> Result<Vec<String>, Problem> {
-    let read = |item: &Item| {
+    let read = |item: &ListItem| {
         let text = item.text();
         crate::sys::glob::Glob::new(&text).map_err(|cause| Problem::at(item.lines.start, cause))?;
         Ok(text)

@@ -78,12 +78,12 @@ fn is_wiki_link(text: &str) -> bool {
 }
 
 /// One entry of a list, as written, with the lines that it stands on.
-pub struct Item {
+pub struct ListItem {
     pub raw: String,
     pub lines: Range<usize>,
 }
 
-impl Item {
+impl ListItem {
     pub fn text(&self) -> String {
         match self.raw.split_once('\n') {
             Some((header, text)) if is_block_scalar(header) => text.replace('\n', " "),
@@ -104,7 +104,7 @@ impl Item {
         let problem = |cause: &str| Problem::at(self.lines.start, cause);
         let expected = || problem("a dependency is an id, or `{id: ID, type: blocks}`");
         let (reference, kind) = match is_mapping {
-            true => yaml::link(&self.raw).map(|link| (link.id, link.kind)).ok_or_else(expected)?,
+            true => yaml::dependency(&self.raw).map(|link| (link.id, link.kind)).ok_or_else(expected)?,
             false => (self.text(), None),
         };
         let id = names::id_meant_by(&reference);
@@ -182,7 +182,7 @@ impl Field<'_> {
     }
 
     /// A block list, a list in brackets, or bare values with commas between them.
-    pub fn items(&self) -> Result<Vec<Item>, Problem> {
+    pub fn items(&self) -> Result<Vec<ListItem>, Problem> {
         check_comment(self.start, self.inline)?;
         for (index, line) in self.lines().skip(1).zip(&self.below).filter(|(_, line)| !is_filler(line)) {
             check_comment(index, line)?;
@@ -193,25 +193,25 @@ impl Field<'_> {
     }
 
     /// Like [`Field::items`], for ids and paths, where `a b` may be one item or two.
-    pub fn unspaced_items(&self) -> Result<Vec<Item>, Problem> {
+    pub fn unspaced_items(&self) -> Result<Vec<ListItem>, Problem> {
         let items = self.items()?;
         let first = [&self.inline].into_iter().chain(&self.below).find(|line| !is_filler(line));
         let is_bare = !self.is_block_list() && first.is_some_and(|line| !line.trim_start().starts_with('['));
-        let is_spaced = |item: &&Item| {
+        let is_spaced = |item: &&ListItem| {
             item.raw.contains(char::is_whitespace)
                 && !item.raw.starts_with('{')
                 && unquote(&item.raw).is_none()
         };
         match items.iter().find(is_spaced).filter(|_| is_bare) {
-            Some(Item { raw, .. }) => {
+            Some(ListItem { raw, .. }) => {
                 Err(self.problem(format!("`{raw}` may be one item or several; write a list like [a, b]")))
             }
             None => Ok(items),
         }
     }
 
-    fn block_items(&self) -> Vec<Item> {
-        let mut items: Vec<Item> = Vec::new();
+    fn block_items(&self) -> Vec<ListItem> {
+        let mut items: Vec<ListItem> = Vec::new();
         // The indents of the last item's dash, and of a list that is the value of one of its keys.
         let (mut dash_indent, mut nested) = (0, None);
         for (index, line) in self.lines().skip(1).zip(&self.below).filter(|(_, line)| !is_filler(line)) {
@@ -226,7 +226,7 @@ impl Field<'_> {
                 }
                 (Some(value), _) => {
                     dash_indent = indent(line);
-                    items.push(Item { raw: value.trim().to_owned(), lines: index..index + 1 });
+                    items.push(ListItem { raw: value.trim().to_owned(), lines: index..index + 1 });
                 }
                 (None, Some(last)) => {
                     last.raw.extend([if last.raw.is_empty() { "" } else { "\n" }, value]);
@@ -238,7 +238,7 @@ impl Field<'_> {
         items
     }
 
-    fn inline_items(&self) -> Result<Vec<Item>, Problem> {
+    fn inline_items(&self) -> Result<Vec<ListItem>, Problem> {
         let lines = [&self.inline].into_iter().chain(&self.below);
         let joined = lines.map(|line| split_comment(line).0.trim()).collect::<Vec<_>>().join(" ");
         let joined = joined.trim();
@@ -257,7 +257,7 @@ impl Field<'_> {
                 '[' | '{' => depth += 1,
                 ']' | '}' => depth = depth.saturating_sub(1),
                 ',' if depth == 0 => {
-                    items.push(Item { raw: inside[start..at].trim().to_owned(), lines: self.lines() });
+                    items.push(ListItem { raw: inside[start..at].trim().to_owned(), lines: self.lines() });
                     start = at + 1;
                 }
                 _ => {}

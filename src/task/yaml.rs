@@ -14,13 +14,13 @@ pub fn string(value: &str) -> Option<String> {
 
 /// A dependency in its long form, `{id: a1b2, type: blocks}`.
 #[derive(Deserialize)]
-pub struct Link {
+pub struct Dependency {
     pub id: String,
     #[serde(rename = "type")]
     pub kind: Option<String>,
 }
 
-pub fn link(mapping: &str) -> Option<Link> {
+pub fn dependency(mapping: &str) -> Option<Dependency> {
     // The time that brackets cost a YAML scanner grows with the square of their number.
     Some(mapping).filter(|text| text.len() <= 4096).and_then(|text| serde_yaml::from_str(text).ok())
 }

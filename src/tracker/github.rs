@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
-use super::source::{Comment, Item, Source};
+use super::source::{Comment, Source, TrackerItem};
 use crate::sys::github::{self, Gh};
 
 pub struct Issues<'a>(pub Gh<'a>);
@@ -27,9 +27,9 @@ struct Named {
     name: String,
 }
 
-impl From<Issue> for Item {
-    fn from(issue: Issue) -> Item {
-        Item {
+impl From<Issue> for TrackerItem {
+    fn from(issue: Issue) -> TrackerItem {
+        TrackerItem {
             key: issue.number.to_string(),
             title: issue.title,
             body: issue.body.unwrap_or_default(),
@@ -58,27 +58,28 @@ impl Source for Issues<'_> {
         format!("github-{}/{}", self.0.repo.owner, self.0.repo.name).to_lowercase()
     }
 
-    fn labelled(&self, label: &str) -> Result<Vec<Item>> {
+    fn labelled(&self, label: &str) -> Result<Vec<TrackerItem>> {
         let query =
             format!("/issues?state=open&sort=created&direction=asc&labels={}", github::encoded(label));
         let issues: Vec<Issue> = self.0.list(&query)?;
-        Ok(issues.into_iter().filter(|issue| issue.pull_request.is_none()).map(Item::from).collect())
+        Ok(issues.into_iter().filter(|issue| issue.pull_request.is_none()).map(TrackerItem::from).collect())
     }
 
-    fn item(&self, key: &str) -> Result<Option<Item>> {
+    fn item(&self, key: &str) -> Result<Option<TrackerItem>> {
         let issue = optional(self.0.get::<Issue>(&path(key)))?;
         // One that has been moved to another repository has another number, which here is some other issue's.
-        Ok(issue.map(|issue| Item { key: key.to_owned(), ..issue.into() }))
+        Ok(issue.map(|issue| TrackerItem { key: key.to_owned(), ..issue.into() }))
     }
 
     fn comments(&self, key: &str) -> Result<Vec<Comment>> {
         #[derive(Deserialize)]
-        struct Listed {
+        struct IssueComment {
             user: Option<Named>,
             body: Option<String>,
         }
-        let listed: Vec<Listed> = self.0.list(&format!("{}/comments", path(key)))?;
-        let comment = |it: Listed| Some(Comment { author: it.user?.name, text: it.body.unwrap_or_default() });
+        let listed: Vec<IssueComment> = self.0.list(&format!("{}/comments", path(key)))?;
+        let comment =
+            |it: IssueComment| Some(Comment { author: it.user?.name, text: it.body.unwrap_or_default() });
         Ok(listed.into_iter().filter_map(comment).collect())
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{link::Link, source::Item};
+use super::{link::Link, source::TrackerItem};
 use crate::config::Tracker;
 use crate::error::failure;
 use crate::project::Project;
@@ -13,11 +13,11 @@ const TITLE_COLUMNS: usize = 200;
 /// Well within the limit of a task file, in any script.
 const BODY_CHARS: usize = 100_000;
 
-fn origin(item: &Item) -> String {
+fn origin(item: &TrackerItem) -> String {
     format!("From <{}>", text::sanitize_line(&item.url))
 }
 
-fn task_of(item: &Item, tracker: &Tracker) -> NewTask {
+fn task_of(item: &TrackerItem, tracker: &Tracker) -> NewTask {
     let title = text::truncate(item.title.trim(), TITLE_COLUMNS);
     let body: String = text::sanitize(item.body.trim()).chars().take(BODY_CHARS).collect();
     NewTask {
@@ -29,7 +29,7 @@ fn task_of(item: &Item, tracker: &Tracker) -> NewTask {
 }
 
 /// The id follows from the item, so a file that a crash or another clone has left is found and not doubled.
-pub fn import_item(project: &Project, name: &str, tracker: &Tracker, item: &Item) -> Result<Link> {
+pub fn import_item(project: &Project, name: &str, tracker: &Tracker, item: &TrackerItem) -> Result<Link> {
     let (tasks, id) = (&project.tasks, text::safe_name(&format!("{name}-{}", item.key)));
     let content = task_of(item, tracker).text();
     tasks.parsed(&id, content.as_bytes())?;

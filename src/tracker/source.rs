@@ -4,7 +4,7 @@ use anyhow::Result;
 
 /// An issue, a ticket, a card.
 #[derive(Clone, Debug)]
-pub struct Item {
+pub struct TrackerItem {
     /// Unique in its source, and lasting: `12`, `ENG-12`.
     pub key: String,
     pub title: String,
@@ -26,10 +26,10 @@ pub trait Source {
     fn identity(&self) -> String;
 
     /// The open items that have the label.
-    fn labelled(&self, label: &str) -> Result<Vec<Item>>;
+    fn labelled(&self, label: &str) -> Result<Vec<TrackerItem>>;
 
     /// `None` if it has been deleted.
-    fn item(&self, key: &str) -> Result<Option<Item>>;
+    fn item(&self, key: &str) -> Result<Option<TrackerItem>>;
 
     /// Oldest first.
     fn comments(&self, key: &str) -> Result<Vec<Comment>>;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::link::{Closer, Link, Links};
-use super::source::{Item, Source};
+use super::source::{Source, TrackerItem};
 use super::status_update::{self, StatusUpdate};
 use crate::config::{IssueState, Tracker};
 use crate::pr;
@@ -27,7 +27,7 @@ pub struct Syncer<'a> {
 impl Syncer<'_> {
     /// `listed` is the item if it is open and has the label. Gives the run if a reply has queued it.
     /// `board` may be stale, and only says whether to look closer.
-    pub fn item(&self, link: &Link, listed: Option<&Item>, board: &Board) -> Result<Option<Run>> {
+    pub fn item(&self, link: &Link, listed: Option<&TrackerItem>, board: &Board) -> Result<Option<Run>> {
         let is_told = StatusUpdate::of(board, &link.task_id).is_none_or(|news| link.told == Some(news.mark));
         if listed.is_none() && link.is_resting && (is_told || link.closed_by == Some(Closer::Person)) {
             return Ok(None);
@@ -51,7 +51,7 @@ impl Syncer<'_> {
     }
 
     /// A person has closed or deleted it.
-    fn cancel(&self, link: &mut Link, item: Option<&Item>) -> Result<()> {
+    fn cancel(&self, link: &mut Link, item: Option<&TrackerItem>) -> Result<()> {
         let id = &link.task_id;
         // A merge closes the issues that it fixes. Asked before the board is read, since a run ends before its record.
         if pr::is_merged(self.project, id, self.give_up)? {
@@ -83,7 +83,7 @@ impl Syncer<'_> {
         Ok(())
     }
 
-    fn follow(&self, link: &mut Link, item: &Item, board: &Board) -> Result<Option<Run>> {
+    fn follow(&self, link: &mut Link, item: &TrackerItem, board: &Board) -> Result<Option<Run>> {
         let id = link.task_id.clone();
         if item.is_open {
             if link.has_cancelled && board.phase(&id) == Some(Phase::Cancelled) {
@@ -101,7 +101,7 @@ impl Syncer<'_> {
         news.filter(|news| news.awaits_reply).map_or(Ok(None), |news| self.take_reply(&id, item, &news))
     }
 
-    fn tell(&self, link: &mut Link, item: &Item, news: &StatusUpdate) -> Result<()> {
+    fn tell(&self, link: &mut Link, item: &TrackerItem, news: &StatusUpdate) -> Result<()> {
         let shown = news.verb.map(|verb| self.tracker.verbs.of(verb));
         // A comment whose reply was lost is there all the same.
         if shown.is_some_and(|shown| shown.comment)
@@ -125,7 +125,7 @@ impl Syncer<'_> {
     }
 
     /// Leaves the verb's label as the only one of crank's.
-    fn relabel(&self, item: &Item, verb: Option<Verb>) -> Result<()> {
+    fn relabel(&self, item: &TrackerItem, verb: Option<Verb>) -> Result<()> {
         let same = |one: &str, other: &str| one.to_lowercase() == other.to_lowercase();
         let wanted = verb.and_then(|verb| self.tracker.verbs.of(verb).label.as_ref()).map(|label| &*label.0);
         if let Some(wanted) = wanted.filter(|wanted| !item.labels.iter().any(|label| same(label, wanted))) {
@@ -141,7 +141,7 @@ impl Syncer<'_> {
     }
 
     /// What people with write access have written since the question is its answer.
-    fn take_reply(&self, id: &str, item: &Item, question: &StatusUpdate) -> Result<Option<Run>> {
+    fn take_reply(&self, id: &str, item: &TrackerItem, question: &StatusUpdate) -> Result<Option<Run>> {
         if !question.verb.is_some_and(|verb| self.tracker.verbs.of(verb).comment) {
             return Ok(None);
         }

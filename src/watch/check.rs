@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Watch, output::Reply, script};
+use super::{Watch, output::CheckOutput, script};
 use crate::sys::process::{self, Limit};
 use crate::sys::{crash, env};
 
@@ -28,7 +28,7 @@ impl Watch<'_> {
         if self.progress.done { self.end_processes() } else { Ok(()) }
     }
 
-    fn ask(&self, must_quit: &dyn Fn() -> bool) -> Result<Reply> {
+    fn ask(&self, must_quit: &dyn Fn() -> bool) -> Result<CheckOutput> {
         // A tick that was killed has left its check running.
         self.processes_of("check").end()?;
         let mut command =
@@ -49,11 +49,11 @@ impl Watch<'_> {
                 let said = if said == how { String::new() } else { format!(": {said}") };
                 Err(anyhow!("the check failed with {how}{said}"))
             }
-            Some(_) => Reply::parse(&output.stdout).context("the check's output is bad"),
+            Some(_) => CheckOutput::parse(&output.stdout).context("the check's output is bad"),
         }
     }
 
-    fn take_in(&mut self, reply: Reply) -> Result<()> {
+    fn take_in(&mut self, reply: CheckOutput) -> Result<()> {
         self.store(&reply.events)?;
         self.record(|progress| {
             (progress.cursor, progress.done, progress.check_error) = (reply.cursor, reply.done, None);

@@ -50,14 +50,14 @@ pub(super) fn word(value: &Value) -> String {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Reply {
+pub(super) struct CheckOutput {
     pub cursor: Value,
     pub events: Vec<Event>,
     pub done: bool,
 }
 
-impl Reply {
-    pub fn parse(output: &[u8]) -> Result<Reply> {
+impl CheckOutput {
+    pub fn parse(output: &[u8]) -> Result<CheckOutput> {
         ensure!(!output.trim_ascii().is_empty(), "it is empty");
         let mut keys: Map<String, Value> =
             serde_json::from_slice(output).context("it is not one JSON object")?;
@@ -73,7 +73,7 @@ impl Reply {
         if let Some(key) = keys.keys().find(|key| strsim::osa_distance(&key.to_lowercase(), "events") <= 1) {
             bail!("`{key}` should be `events`");
         }
-        Ok(Reply { cursor, events: events.unwrap_or_default(), done: done.unwrap_or_default() })
+        Ok(CheckOutput { cursor, events: events.unwrap_or_default(), done: done.unwrap_or_default() })
     }
 }
 
@@ -84,8 +84,8 @@ mod tests {
     #[test]
     fn only_the_cursor_is_required() {
         for output in [r#"{"cursor": 3}"#, r#"{"cursor": 3, "events": null, "done": null, "more": 1}"#] {
-            let expected = Reply { cursor: 3.into(), events: Vec::new(), done: false };
-            assert_eq!(Reply::parse(output.as_bytes()).unwrap(), expected);
+            let expected = CheckOutput { cursor: 3.into(), events: Vec::new(), done: false };
+            assert_eq!(CheckOutput::parse(output.as_bytes()).unwrap(), expected);
         }
     }
 
@@ -105,7 +105,7 @@ mod tests {
             (r#"{"cursor": 1, "event": [{"seq": 1}]}"#, "should be `events`"),
             (r#"{"cursor": 1, "done": "yes"}"#, "`done`"),
         ] {
-            let error = format!("{:#}", Reply::parse(output.as_bytes()).unwrap_err());
+            let error = format!("{:#}", CheckOutput::parse(output.as_bytes()).unwrap_err());
             assert!(error.contains(cause), "{output}: {error}");
         }
     }

@@ -14,7 +14,7 @@ pub use self::{
     start::{MINUTES_EACH, Start},
 };
 use super::locate::{Folder, RUN_LOG};
-use super::{answers::Draft, markdown::Quote, signal::Signal};
+use super::{answers::PartialAnswers, markdown::Quote, signal::Signal};
 use crate::config::Config;
 use crate::sys::{files, tmux::Tmux};
 
@@ -47,7 +47,7 @@ impl Machine {
     }
 }
 
-pub struct Facts {
+pub struct LoopFacts {
     pub folder: Folder,
     pub session: String,
     /// Names in the loop's folder.
@@ -58,7 +58,7 @@ pub struct Facts {
     pub conventions: Vec<Quote>,
     /// What the loop itself is told never to touch.
     pub forbidden: Vec<String>,
-    pub known: Draft,
+    pub known: PartialAnswers,
 }
 
 /// tmux changes `.` and `:` in a name, and reads `#` and `$`.
@@ -108,7 +108,7 @@ fn state_files(folder: &Folder, docs: &Docs) -> Result<Vec<String>> {
     Ok(names)
 }
 
-pub fn facts(folder: &Folder, machine: &Machine) -> Result<Facts> {
+pub fn facts(folder: &Folder, machine: &Machine) -> Result<LoopFacts> {
     let docs = Docs::read(folder)?;
     let signals = signals::declared(&docs);
     let start = start::infer(&docs, folder, &signals, machine);
@@ -124,7 +124,7 @@ pub fn facts(folder: &Folder, machine: &Machine) -> Result<Facts> {
     let mut forbidden: Vec<_> =
         rules.scope.iter().flat_map(|quote| rules::forbidden_paths(&quote.text)).collect();
     forbidden.retain(|path| !path.ends_with(super::locate::PROMPT));
-    Ok(Facts {
+    Ok(LoopFacts {
         folder: folder.clone(),
         session: session.unwrap_or_else(|| format!("{}-loop", session_word(&folder.name))),
         state_files,

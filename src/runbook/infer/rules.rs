@@ -2,7 +2,7 @@
 
 use super::docs::{Docs, GUIDES};
 use super::signals::is_stop_heading;
-use crate::runbook::answers::Draft;
+use crate::runbook::answers::PartialAnswers;
 use crate::runbook::markdown::{self, Passage, Quote};
 
 #[derive(Debug, Default)]
@@ -144,14 +144,14 @@ pub fn conventions(docs: &Docs) -> Vec<Quote> {
 }
 
 /// The interview's answers that the loop's documents give, where they speak of a supervisor.
-pub fn known_answers(docs: &Docs) -> Draft {
+pub fn known_answers(docs: &Docs) -> PartialAnswers {
     let statements: Vec<String> =
         docs.about_it().filter(|passage| addresses_supervisor(passage)).map(Passage::statement).collect();
     let value = |label: &regex_lite::Regex| {
         statements.iter().find_map(|statement| Some(label.captures(statement)?.get(1)?.as_str().to_owned()))
     };
     let paths: Vec<String> = statements.iter().flat_map(|statement| forbidden_paths(statement)).collect();
-    Draft {
+    PartialAnswers {
         golden_rule: value(pattern!(r"(?i)golden rule(?::| is:?) (.+)")),
         stance: value(pattern!(r"(?i)\bstance(?::| is:?) `?([\w-]+)")).and_then(|word| word.parse().ok()),
         budget: value(pattern!(r"(?i)intervention budget(?::| is| of) (\d+)"))

@@ -2,7 +2,7 @@
 
 use super::{Parts, blocks, fenced, quoted, runbook};
 use crate::runbook::answers::{Answers, Stance};
-use crate::runbook::infer::{self, Facts, MINUTES_EACH, Start};
+use crate::runbook::infer::{self, LoopFacts, MINUTES_EACH, Start};
 use crate::runbook::locate::{PROMPT, RUN_LOG, RUNBOOK};
 use crate::runbook::{shell_loop, signal::Form, signal::Signal};
 use crate::sys::text;
@@ -27,7 +27,7 @@ fn authority(stance: Stance, prompt: &str) -> String {
     }
 }
 
-fn sighting(signal: &Signal, facts: &Facts) -> String {
+fn sighting(signal: &Signal, facts: &LoopFacts) -> String {
     match signal.form {
         Form::Token => {
             format!("the loop's agent prints `{}` as its verdict, not as a quotation", signal.name)
@@ -38,7 +38,7 @@ fn sighting(signal: &Signal, facts: &Facts) -> String {
     }
 }
 
-fn mission(facts: &Facts) -> String {
+fn mission(facts: &LoopFacts) -> String {
     let sightings = |success: bool| -> Vec<String> {
         facts
             .signals
@@ -85,7 +85,7 @@ fn mission(facts: &Facts) -> String {
     ])
 }
 
-fn state(facts: &Facts) -> String {
+fn state(facts: &LoopFacts) -> String {
     let purpose = |name: &str| match name.to_lowercase() {
         name if name == RUN_LOG => "what each iteration did. Read the entries that are new",
         name if pattern!("backlog|todo|queue|plan").is_match(&name) => {
@@ -152,7 +152,7 @@ fn in_session(session: &str, folder: &str, command: &str) -> String {
     )
 }
 
-fn launch(facts: &Facts) -> String {
+fn launch(facts: &LoopFacts) -> String {
     let (session, folder) = (&facts.session, &facts.folder);
     let (about, shown, typed, place) = match &facts.start {
         Start::Given { command, in_folder } => {
@@ -201,7 +201,7 @@ fn launch(facts: &Facts) -> String {
     ])
 }
 
-pub fn for_loop(facts: &Facts, answers: &Answers) -> String {
+pub fn for_loop(facts: &LoopFacts, answers: &Answers) -> String {
     let (name, prompt) = (&facts.folder.name, facts.folder.relative(PROMPT));
     let limits = quoted("The limits that the loop works under", &facts.rules.scope);
     let parts = Parts {

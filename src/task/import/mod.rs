@@ -56,7 +56,7 @@ impl Note {
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Report {
+pub struct ImportReport {
     pub imported: Vec<String>,
     /// From an earlier import, and left as they are now.
     pub existing: Vec<String>,
@@ -130,8 +130,8 @@ fn with_own_ids(tasks: Vec<ImportedTask>, skipped: &mut Vec<Note>) -> Vec<Import
 }
 
 impl Folder {
-    pub fn import(&self, format: Format, source: &Path) -> Result<Report> {
-        let mut report = Report::default();
+    pub fn import(&self, format: Format, source: &Path) -> Result<ImportReport> {
+        let mut report = ImportReport::default();
         let found = match format {
             Format::Backlog => backlog::read(source, &mut report.skipped),
             Format::Beans => beans::read(source, &mut report.skipped),

@@ -20,7 +20,7 @@ impl Import {
         Import { dir, folder }
     }
 
-    fn run(&self, format: Format, source: &str) -> Report {
+    fn run(&self, format: Format, source: &str) -> ImportReport {
         self.folder.import(format, &self.dir.path().join(source)).unwrap()
     }
 
