@@ -66,7 +66,9 @@ impl Invocation {
     }
 
     pub(super) fn add_option(&mut self, flag: &str, value: Option<&str>) {
-        self.add(value.into_iter().flat_map(|value| [flag, value]));
+        if let Some(value) = value {
+            self.add([flag, value]);
+        }
     }
 
     pub(super) fn set(&mut self, variable: impl Into<String>, value: impl Into<String>) {

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::hooks::{self, count};
+use super::hooks::{self, Dialogs, count};
 use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode, limit_reset};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
-use crate::sys::{clock::Time, env, files, text};
+use crate::sys::{clock::Time, env, files, git::paths::RepoPaths, text};
 
 pub const NAME: &str = "codex";
 /// Each by its name in the config, and by its name in the record of reviewed hooks.
@@ -21,6 +21,11 @@ const EVENTS: [(&str, &str); 6] = [
     ("PostToolUse", "post_tool_use"),
     ("PermissionRequest", "permission_request"),
     ("Stop", "stop"),
+];
+const DIALOGS: Dialogs = &[
+    (Dialog::Trust, &["trust this folder?"]),
+    (Dialog::Login, &["sign in with chatgpt"]),
+    (Dialog::Question, &["esc to cancel"]),
 ];
 
 pub struct Codex(pub Launcher);
@@ -47,13 +52,10 @@ fn hook_settings(command: &str) -> Vec<String> {
 
 /// Commits and reports need the git folder. Its hooks and config would be a way out of the sandbox.
 fn sandbox_settings(harness: &Harness) -> [String; 2] {
-    let (common, own) = (&harness.git.common_dir, &harness.git.git_dir);
-    let access = [
-        (common, "write"),
-        (own, "write"),
-        (&common.join("hooks"), "read"),
-        (&common.join("config"), "read"),
-    ];
+    let RepoPaths { common_dir, git_dir, .. } = harness.git;
+    let hooks = common_dir.join("hooks");
+    let config = common_dir.join("config");
+    let access = [(common_dir, "write"), (git_dir, "write"), (&hooks, "read"), (&config, "read")];
     let rules = access.map(|(path, access)| format!("{}=\"{access}\"", string(&path.to_string_lossy())));
     [
         r#"default_permissions="crank""#.to_owned(),
@@ -61,15 +63,10 @@ fn sandbox_settings(harness: &Harness) -> [String; 2] {
     ]
 }
 
-fn equip(invocation: &mut Invocation, harness: &Harness) {
+fn configure(invocation: &mut Invocation, harness: &Harness) {
     // The shared server would outlive the attempt, and a login shell could drop crank from PATH.
-    invocation.add([
-        "--no-daemon",
-        "-C",
-        &harness.worktree.to_string_lossy(),
-        "-c",
-        "allow_login_shell=false",
-    ]);
+    let worktree = harness.worktree.to_string_lossy();
+    invocation.add(["--no-daemon", "-C", &worktree, "-c", "allow_login_shell=false"]);
     let mut settings = hook_settings(&hooks::command(NAME));
     match harness.permissions {
         Permissions::Ask => invocation.add(["-a", "on-request"]),
@@ -83,7 +80,8 @@ fn equip(invocation: &mut Invocation, harness: &Harness) {
 }
 
 fn token_count(payload: &Value) -> Vec<AgentEvent> {
-    let (last, total) = (&payload["info"]["last_token_usage"], &payload["info"]["total_token_usage"]);
+    let last = &payload["info"]["last_token_usage"];
+    let total = &payload["info"]["total_token_usage"];
     let cached = count(&last["cached_input_tokens"]);
     // A line can be repeated. The running total tells one reply from the next.
     let used = total["total_tokens"].as_u64().map(|total| AgentEvent::Used {
@@ -102,7 +100,7 @@ fn token_count(payload: &Value) -> Vec<AgentEvent> {
 
 /// No hook fires for a turn that ends in an error.
 fn turn_failed(error: &Value) -> AgentEvent {
-    let said = hooks::said(&error["message"]);
+    let said = hooks::message_tail(&error["message"]);
     match error["codex_error_info"].as_str() {
         Some("usage_limit_exceeded") => AgentEvent::Limited { until: limit_reset::time_in(&said) },
         kind if kind == Some("unauthorized") || said.contains("401 Unauthorized") => {
@@ -119,14 +117,14 @@ impl Adapter for Codex {
 
     fn invocation(&self, request: &Request) -> Result<Invocation> {
         let mut invocation = self.0.begin(request);
-        let (verb, conversation) = match request.opening {
+        let (subcommand, conversation) = match request.opening {
             SessionMode::Start => (None, None),
             SessionMode::Resume(id) => (Some("resume"), Some(id)),
             SessionMode::Fork(id) => (Some("fork"), Some(id)),
         };
-        invocation.add(verb);
+        invocation.add(subcommand);
         if let Some(harness) = request.harness {
-            equip(&mut invocation, harness);
+            configure(&mut invocation, harness);
         }
         invocation.add_option("-m", request.model);
         invocation.add(["--"].into_iter().chain(conversation).chain([&*request.prompt_argument()]));
@@ -144,7 +142,7 @@ impl Adapter for Codex {
     }
 
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
-        let sign = match payload["hook_event_name"].as_str()? {
+        let event = match payload["hook_event_name"].as_str()? {
             "UserPromptSubmit" => AgentEvent::Prompted,
             "PreToolUse" if payload["tool_name"] == "request_user_input" => {
                 AgentEvent::DialogOpened(Dialog::Question)
@@ -157,7 +155,7 @@ impl Adapter for Codex {
             "Stop" => hooks::turn_ended(&payload["last_assistant_message"]),
             _ => AgentEvent::Alive,
         };
-        Some(hooks::hook(sign, payload))
+        Some(hooks::hook(event, payload))
     }
 
     fn read_transcript(&self, line: &Value) -> Vec<AgentEvent> {
@@ -170,14 +168,7 @@ impl Adapter for Codex {
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
-        hooks::dialog_on(
-            screen,
-            [
-                (Dialog::Trust, &["trust this folder?"]),
-                (Dialog::Login, &["sign in with chatgpt"]),
-                (Dialog::Question, &["esc to cancel"]),
-            ],
-        )
+        hooks::dialog_on(screen, DIALOGS)
     }
 }
 
@@ -199,9 +190,8 @@ mod tests {
     fn the_reset_is_that_of_the_window_that_is_full() {
         let window = |percent, at| json!({"used_percent": percent, "resets_at": at});
         let reset = |primary, secondary| {
-            token_count(
-                &json!({"rate_limits": {"primary": window(primary, 5), "secondary": window(secondary, 9)}}),
-            )
+            let limits = json!({"primary": window(primary, 5), "secondary": window(secondary, 9)});
+            token_count(&json!({"rate_limits": limits}))
         };
         assert_eq!(reset(100, 40), [AgentEvent::ResetsAt(Time(5000))]);
         assert_eq!(reset(100, 100), [AgentEvent::ResetsAt(Time(9000))]);

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
+use regex_lite::{Captures, Regex};
 
 use super::{Adapter, Invocation, Launcher, Request, SessionMode, hooks};
 use crate::config::AgentConfig;
@@ -11,8 +12,10 @@ use crate::run::agent_event::{AgentEvent, Dialog};
 use crate::sys::text;
 
 const PLACEHOLDERS: [&str; 4] = ["{prompt_file}", "{prompt}", "{model}", "{conversation}"];
-const TRUST_QUESTIONS: [&str; 4] =
-    ["do you trust", "trust this folder", "trust this directory", "trust this repository"];
+const DIALOGS: hooks::Dialogs = &[(
+    Dialog::Trust,
+    &["do you trust", "trust this folder", "trust this directory", "trust this repository"],
+)];
 
 pub struct Custom {
     command: Launcher,
@@ -21,14 +24,14 @@ pub struct Custom {
 
 impl Custom {
     pub fn new(name: &str, settings: &AgentConfig, home: &Path) -> Result<Custom> {
-        let find = |argv: &[String]| (!argv.is_empty()).then(|| Launcher::find(name, argv, home)).transpose();
-        let missing = || {
-            failure(
-                format!("[agents.{name}] has no `command`"),
-                "add command = [\"PROGRAM\", \"{prompt_file}\"]",
-            )
-        };
-        Ok(Custom { command: find(&settings.command)?.ok_or_else(missing)?, resume: find(&settings.resume)? })
+        if settings.command.is_empty() {
+            let hint = "add command = [\"PROGRAM\", \"{prompt_file}\"]";
+            return Err(failure(format!("[agents.{name}] has no `command`"), hint));
+        }
+        let find = |argv| Launcher::find(name, argv, home);
+        let command = find(&settings.command)?;
+        let resume = if settings.resume.is_empty() { None } else { Some(find(&settings.resume)?) };
+        Ok(Custom { command, resume })
     }
 }
 
@@ -38,15 +41,11 @@ pub fn has_placeholder(argv: &[String]) -> bool {
 
 /// Fills in placeholders in one pass, so that one inside a task's own text stays text.
 fn fill(template: &str, values: &[(&str, &str)]) -> String {
-    let (mut filled, mut rest) = (String::new(), template);
-    while let Some(start) = rest.find('{') {
-        filled += &rest[..start];
-        let (name, value) =
-            values.iter().find(|(name, _)| rest[start..].starts_with(name)).unwrap_or(&("{", "{"));
-        filled += value;
-        rest = &rest[start + name.len()..];
-    }
-    filled + rest
+    let placeholder = Regex::new(r"\{\w+\}").expect("a fixed pattern is valid");
+    let value = |found: &Captures| {
+        values.iter().find(|(name, _)| *name == &found[0]).map_or(&found[0], |(_, value)| value).to_owned()
+    };
+    placeholder.replace_all(template, value).into_owned()
 }
 
 impl Adapter for Custom {
@@ -59,7 +58,8 @@ impl Adapter for Custom {
             (SessionMode::Resume(id) | SessionMode::Fork(id), Some(resume)) => (resume, id.to_owned()),
             _ => (&self.command, text::random_uuid()),
         };
-        let (file, prompt) = (request.prompt_file.to_string_lossy(), request.prompt_argument());
+        let file = request.prompt_file.to_string_lossy();
+        let prompt = request.prompt_argument();
         let values = [&*file, &prompt, request.model.unwrap_or_default(), &conversation];
         let values: Vec<_> = PLACEHOLDERS.into_iter().zip(values).collect();
         Ok(Invocation {
@@ -71,7 +71,7 @@ impl Adapter for Custom {
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
-        hooks::dialog_on(&text::last_lines(screen, 20), [(Dialog::Trust, &TRUST_QUESTIONS[..])])
+        hooks::dialog_on(&text::last_lines(screen, 20), DIALOGS)
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::hooks::{self, count};
+use super::hooks::{self, Dialogs, count};
 use super::{Adapter, Harness, Invocation, Launcher, Request, limit_reset, prompt};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
@@ -34,6 +34,11 @@ const PLAIN_COMMANDS: [&str; 13] = [
     "grep",
     "ls",
     "pwd",
+];
+const DIALOGS: Dialogs = &[
+    (Dialog::Trust, &["do you trust the "]),
+    (Dialog::Login, &["how would you like to authenticate", "enter gemini api key"]),
+    (Dialog::Question, &["allow once", "answer questions"]),
 ];
 
 pub struct Gemini(pub Launcher);
@@ -69,7 +74,7 @@ fn policy(harness: &Harness) -> Result<String> {
     Ok(toml::to_string(&json!({"rule": deny.chain([allow]).collect::<Vec<_>>()}))?)
 }
 
-fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
+fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     invocation.has_hooks = write_hooks(harness.worktree)?;
     // Hooks run only in a trusted folder, and trust in a repository does not reach its worktrees.
     invocation.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
@@ -77,7 +82,7 @@ fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     files::write(&file, policy(harness)?)?;
     // The flag takes the place of the user's own folder of policies.
     let home = env::get("GEMINI_CLI_HOME").map(Into::into).or_else(std::env::home_dir);
-    let own = home.map(|home| home.join(".gemini/policies")).filter(|folder| folder.is_dir());
+    let own = home.map(|home| home.join(".gemini/policies")).filter(|dir| dir.is_dir());
     for policy in own.iter().chain([&file]) {
         invocation.add(["--policy", &policy.to_string_lossy()]);
     }
@@ -111,13 +116,13 @@ impl Adapter for Gemini {
         let mut invocation = self.0.begin(request);
         let mut prompt = request.prompt_argument();
         if let Some(harness) = request.harness {
-            equip(&mut invocation, harness)?;
+            configure(&mut invocation, harness)?;
             // It rewrites a prompt in which it sees `@path`, and reads only where it may write too.
             if prompt != request.prompt || prompt.contains('@') {
-                let folder = harness.private_dir.join("gemini-prompt");
-                files::write(&folder.join("prompt.md"), request.prompt)?;
-                invocation.add(["--include-directories", &folder.to_string_lossy()]);
-                prompt = prompt::pointer_to(&folder.join("prompt.md"));
+                let dir = harness.private_dir.join("gemini-prompt");
+                files::write(&dir.join("prompt.md"), request.prompt)?;
+                invocation.add(["--include-directories", &dir.to_string_lossy()]);
+                prompt = prompt::pointer_to(&dir.join("prompt.md"));
             }
         }
         invocation.add_option("-m", request.model);
@@ -127,7 +132,7 @@ impl Adapter for Gemini {
 
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
         let details = &payload["details"];
-        let sign = match payload["hook_event_name"].as_str()? {
+        let event = match payload["hook_event_name"].as_str()? {
             "BeforeAgent" => AgentEvent::Prompted,
             "BeforeTool" => AgentEvent::ToolStarted,
             "AfterTool" => AgentEvent::ToolEnded,
@@ -138,20 +143,17 @@ impl Adapter for Gemini {
             "AfterAgent" => hooks::turn_ended(&payload["prompt_response"]),
             _ => AgentEvent::Alive,
         };
-        Some(hooks::hook(sign, payload))
+        Some(hooks::hook(event, payload))
     }
 
     fn read_transcript(&self, line: &Value) -> Vec<AgentEvent> {
-        let (tokens, cached) = (&line["tokens"], count(&line["tokens"]["cached"]));
-        let used = line["id"].as_str().filter(|_| tokens.is_object()).map(|reply| AgentEvent::Used {
-            reply: reply.to_owned(),
-            tokens: TokenUsage {
-                input: count(&tokens["input"]).saturating_sub(cached),
-                cached,
-                output: count(&tokens["output"]).saturating_add(count(&tokens["thoughts"])),
-            },
-        });
-        used.into_iter().collect()
+        let (Some(reply), usage @ Value::Object(_)) = (line["id"].as_str(), &line["tokens"]) else {
+            return Vec::new();
+        };
+        let cached = count(&usage["cached"]);
+        let input = count(&usage["input"]).saturating_sub(cached);
+        let output = count(&usage["output"]).saturating_add(count(&usage["thoughts"]));
+        vec![AgentEvent::Used { reply: reply.to_owned(), tokens: TokenUsage { input, cached, output } }]
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
@@ -161,17 +163,7 @@ impl Adapter for Gemini {
         {
             return Some(AgentEvent::Limited { until: limit_reset::time_in(notice) });
         }
-        if let Some(refusal) = refused_login(screen) {
-            return Some(refusal);
-        }
-        hooks::dialog_on(
-            screen,
-            [
-                (Dialog::Trust, &["do you trust the "]),
-                (Dialog::Login, &["how would you like to authenticate", "enter gemini api key"]),
-                (Dialog::Question, &["allow once", "answer questions"]),
-            ],
-        )
+        refused_login(screen).or_else(|| hooks::dialog_on(screen, DIALOGS))
     }
 
     fn tidy(&self, worktree: &Path) -> Result<()> {

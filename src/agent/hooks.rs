@@ -9,7 +9,10 @@ use crate::sys::{env, text};
 
 /// The commands by which an agent reports. They never need the user's permission.
 pub const REPORTS: [&str; 3] = ["crank done", "crank report", "crank ask-for-help"];
-const SAID_CHARACTERS: usize = 1000;
+const MAX_MESSAGE_CHARS: usize = 1000;
+
+/// Dialogs, each with the lower-case phrases that show it on the screen.
+pub type Dialogs = &'static [(Dialog, &'static [&'static str])];
 
 /// As shell text.
 pub fn command(agent: &str) -> String {
@@ -22,27 +25,24 @@ pub fn settings(agent: &str, events: &[&str]) -> Value {
     events.iter().map(|event| (*event, entry.clone())).collect()
 }
 
-pub fn hook(sign: AgentEvent, payload: &Value) -> Hook {
+pub fn hook(event: AgentEvent, payload: &Value) -> Hook {
     let is_subagent = payload["agent_id"].is_string();
     let transcript = payload["agent_transcript_path"].as_str().or(payload["transcript_path"].as_str());
-    Hook {
-        sign,
-        conversation: payload["session_id"].as_str().filter(|_| !is_subagent).map(str::to_owned),
-        transcript: transcript.map(PathBuf::from),
-    }
+    let conversation = if is_subagent { None } else { payload["session_id"].as_str().map(str::to_owned) };
+    Hook { sign: event, conversation, transcript: transcript.map(PathBuf::from) }
 }
 
 /// The end of a message, where a question would be.
-pub fn said(message: &Value) -> String {
+pub fn message_tail(message: &Value) -> String {
     let message = message.as_str().unwrap_or_default().trim();
-    match message.char_indices().nth_back(SAID_CHARACTERS) {
+    match message.char_indices().nth_back(MAX_MESSAGE_CHARS) {
         Some((cut, _)) => format!("…{}", &message[cut..]),
         None => message.to_owned(),
     }
 }
 
 pub fn turn_ended(message: &Value) -> AgentEvent {
-    AgentEvent::TurnEnded { said: said(message), in_background: false }
+    AgentEvent::TurnEnded { said: message_tail(message), in_background: false }
 }
 
 /// A permission dialog, about the first of these that is text.
@@ -56,9 +56,9 @@ pub fn count(value: &Value) -> u64 {
 }
 
 /// The first dialog with a phrase, given in lower case, that is on the screen.
-pub fn dialog_on<const N: usize>(screen: &str, dialogs: [(Dialog, &[&str]); N]) -> Option<AgentEvent> {
+pub fn dialog_on(screen: &str, dialogs: Dialogs) -> Option<AgentEvent> {
     // A narrow pane breaks a phrase over two lines.
     let screen = screen.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
-    let shown = dialogs.into_iter().find(|(_, phrases)| phrases.iter().any(|phrase| screen.contains(phrase)));
-    shown.map(|(dialog, _)| AgentEvent::DialogOpened(dialog))
+    let shown = dialogs.iter().find(|(_, phrases)| phrases.iter().any(|phrase| screen.contains(phrase)));
+    shown.map(|(dialog, _)| AgentEvent::DialogOpened(dialog.clone()))
 }

@@ -12,7 +12,7 @@ const MONTHS: [&str; 12] =
 /// The time has to follow such a word, or the time stamp of a log line would do.
 const LEAD: &str = r"(?i)\b(?:resets?|again|retry|retrying|until|available)\b[ :]*(?:at |on |in |after )?";
 /// No provider's window is longer than a month. A later time has been misread.
-const LONGEST: Duration = Duration::from_hours(32 * 24);
+const MAX_WAIT: Duration = Duration::from_hours(32 * 24);
 /// A time of day this recent is the reset that has just been, not tomorrow's.
 const JUST_PAST_MINUTES: i64 = 10;
 
@@ -34,7 +34,7 @@ fn read(notice: &str, now: &ZonedDateTime) -> Option<Time> {
         let time = r"(?<hour>\d\d?)(?::(?<minute>\d\d))?(?::\d\d)? ?(?<half>[ap]m)?\b ?\(?(?<zone>[\w/+-]+)?";
         Some(Time(clock_time(&find(&format!("{date}{time}"))?, now)?.as_millisecond()))
     };
-    exact().or_else(unix).or_else(relative).or_else(by_clock).filter(|time| time.since(start) <= LONGEST)
+    exact().or_else(unix).or_else(relative).or_else(by_clock).filter(|time| time.since(start) <= MAX_WAIT)
 }
 
 fn clock_time(found: &Captures, now: &ZonedDateTime) -> Option<Timestamp> {
@@ -47,8 +47,8 @@ fn clock_time(found: &Captures, now: &ZonedDateTime) -> Option<Timestamp> {
     let time = civil::Time::new(hour, number("minute").unwrap_or(0), 0, 0).ok()?;
     // An abbreviation is ambiguous. The agent runs on this machine, and so means its zone.
     let named = text("zone").filter(|zone| zone == "utc" || zone.contains('/'));
-    let now = now
-        .with_time_zone(named.and_then(|zone| TimeZone::get(&zone).ok()).unwrap_or(now.time_zone().clone()));
+    let zone = named.and_then(|zone| TimeZone::get(&zone).ok()).unwrap_or(now.time_zone().clone());
+    let now = now.with_time_zone(zone);
     let (date, period) = match text("month") {
         None => (now.date(), 1.day()),
         Some(month) => {

@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::hooks::{self, count};
+use super::hooks::{self, Dialogs, count};
 use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode};
 use crate::config::Permissions;
 use crate::error::failure;
@@ -17,6 +17,8 @@ pub const NAME: &str = "opencode";
 const CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 /// A retry that comes sooner than this is left to opencode.
 const LONG_RETRY: Duration = Duration::from_secs(45);
+const DIALOGS: Dialogs =
+    &[(Dialog::Login, &["connect a provider"]), (Dialog::Question, &["allow once", "esc dismiss"])];
 
 pub struct Opencode(pub Launcher);
 
@@ -43,7 +45,7 @@ fn rules(harness: &Harness) -> Map<String, Value> {
     rules
 }
 
-fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
+fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     let plugin = harness.private_dir.join("opencode-plugin.mjs");
     files::write(&plugin, include_str!("opencode-plugin.mjs"))?;
     let mut config: Map<String, Value> = serde_json::from_str(env::get(CONFIG).as_deref().unwrap_or("{}"))
@@ -56,7 +58,9 @@ fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     }
     invocation.set(CONFIG, Value::from(config).to_string());
     invocation.set("CRANK_HOOK_PROGRAM", env::binary("crank").to_string_lossy());
-    invocation.add((harness.permissions == Permissions::Bypass).then_some("--auto"));
+    if harness.permissions == Permissions::Bypass {
+        invocation.add(["--auto"]);
+    }
     Ok(())
 }
 
@@ -82,7 +86,7 @@ fn used(message: &Value) -> Option<AgentEvent> {
 fn failed(error: &Value) -> AgentEvent {
     let message = &error["data"]["message"];
     if error["name"] == "ProviderAuthError" || error["data"]["statusCode"] == 401 {
-        return AgentEvent::LoggedOut { said: hooks::said(message) };
+        return AgentEvent::LoggedOut { said: hooks::message_tail(message) };
     }
     AgentEvent::Alive
 }
@@ -95,7 +99,7 @@ impl Adapter for Opencode {
     fn invocation(&self, request: &Request) -> Result<Invocation> {
         let mut invocation = self.0.begin(request);
         if let Some(harness) = request.harness {
-            equip(&mut invocation, harness)?;
+            configure(&mut invocation, harness)?;
         }
         invocation.add_option("-m", request.model);
         // Without `--mini`, a message to an earlier conversation is lost.
@@ -109,28 +113,27 @@ impl Adapter for Opencode {
     }
 
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
-        let (facts, is_main) = (&payload["properties"], payload["subagent"] != true);
-        let sign = match payload["type"].as_str()? {
+        let properties = &payload["properties"];
+        let is_main = payload["subagent"] != true;
+        let event = match payload["type"].as_str()? {
             "chat.message" if is_main => AgentEvent::Prompted,
             "session.idle" if is_main => hooks::turn_ended(&Value::Null),
             "tool.execute.before" => AgentEvent::ToolStarted,
             "tool.execute.after" => AgentEvent::ToolEnded,
-            "permission.asked" => hooks::permission(&[&facts["patterns"][0], &facts["permission"]]),
+            "permission.asked" => hooks::permission(&[&properties["patterns"][0], &properties["permission"]]),
             "question.asked" => AgentEvent::DialogOpened(Dialog::Question),
             "permission.replied" | "question.replied" | "question.rejected" => AgentEvent::DialogClosed,
-            "session.status" => retry(&facts["status"])?,
-            "session.error" => failed(&facts["error"]),
-            "message.updated" => used(&facts["info"])?,
+            "session.status" => retry(&properties["status"])?,
+            "session.error" => failed(&properties["error"]),
+            "message.updated" => used(&properties["info"])?,
             _ => AgentEvent::Alive,
         };
-        Some(Hook { sign, conversation: facts["sessionID"].as_str().map(str::to_owned), transcript: None })
+        let conversation = properties["sessionID"].as_str().map(str::to_owned);
+        Some(Hook { sign: event, conversation, transcript: None })
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
-        hooks::dialog_on(
-            screen,
-            [(Dialog::Login, &["connect a provider"]), (Dialog::Question, &["allow once", "esc dismiss"])],
-        )
+        hooks::dialog_on(screen, DIALOGS)
     }
 }
 
@@ -140,12 +143,12 @@ mod tests {
 
     #[test]
     fn only_a_long_wait_for_a_limit_is_a_usage_limit() {
-        let (soon, late) =
-            (Time::now().plus(Duration::from_secs(4)), Time::now().plus(Duration::from_hours(1)));
-        let sign = |message, next: Time| retry(&json!({"message": message, "next": next}));
-        assert_eq!(sign("Usage limit reached.", late), Some(AgentEvent::Limited { until: Some(late) }));
-        assert_eq!(sign("Rate limited", soon), None);
-        assert_eq!(sign("The operation timed out", late), None);
+        let soon = Time::now().plus(Duration::from_secs(4));
+        let late = Time::now().plus(Duration::from_hours(1));
+        let event = |message, next: Time| retry(&json!({"message": message, "next": next}));
+        assert_eq!(event("Usage limit reached.", late), Some(AgentEvent::Limited { until: Some(late) }));
+        assert_eq!(event("Rate limited", soon), None);
+        assert_eq!(event("The operation timed out", late), None);
     }
 
     #[test]

@@ -63,21 +63,23 @@ impl Progress {
     /// Reads on in the transcripts. A resumed one begins with lines from before `started`, which are passed over.
     pub fn read_on(&mut self, adapter: &dyn Adapter, started: Time) {
         let is_new = |line: &&Value| line["timestamp"].as_str().and_then(Time::parse) >= Some(started);
-        let mut signs = Vec::new();
+        let mut events = Vec::new();
         for (path, offset) in &mut self.transcripts {
             let lines: Vec<Value> = files::read_json_lines(path, offset).unwrap_or_default();
-            signs.extend(lines.iter().filter(is_new).flat_map(|line| adapter.read_transcript(line)));
+            events.extend(lines.iter().filter(is_new).flat_map(|line| adapter.read_transcript(line)));
         }
-        signs.into_iter().for_each(|sign| self.note(sign));
+        for event in events {
+            self.note(event);
+        }
     }
 
-    pub fn note(&mut self, sign: AgentEvent) {
+    pub fn note(&mut self, event: AgentEvent) {
         let open_tools = if let Turn::Going { open_tools } = self.turn { open_tools } else { 0 };
-        match sign {
+        match event {
             AgentEvent::Alive => {}
             AgentEvent::Prompted => {
                 self.prompts += 1;
-                (self.turn, self.dialog) = (Turn::Going { open_tools }, None);
+                self.set_turn(Turn::Going { open_tools });
             }
             AgentEvent::ToolStarted => self.turn = Turn::Going { open_tools: open_tools + 1 },
             AgentEvent::ToolEnded => {
@@ -89,22 +91,30 @@ impl Progress {
             }
             AgentEvent::TurnEnded { .. } if matches!(self.turn, Turn::LoggedOut { .. }) => {}
             AgentEvent::TurnEnded { said, in_background } => {
-                (self.turn, self.dialog) = (Turn::Ended { said, in_background }, None);
+                self.set_turn(Turn::Ended { said, in_background })
             }
-            AgentEvent::LoggedOut { said } => (self.turn, self.dialog) = (Turn::LoggedOut { said }, None),
+            AgentEvent::LoggedOut { said } => self.set_turn(Turn::LoggedOut { said }),
             // A reminder of the dialog that is open, which tells less about it.
             AgentEvent::DialogOpened(Dialog::Permission(subject))
                 if subject.is_empty() && self.dialog.is_some() => {}
             AgentEvent::DialogOpened(dialog) => {
-                (self.dialog, self.dialog_is_in_doubt) = (Some(dialog), false)
+                self.dialog = Some(dialog);
+                self.dialog_is_in_doubt = false;
             }
             AgentEvent::DialogClosed => self.dialog = None,
             AgentEvent::Limited { until } => {
-                (self.is_limited, self.resets_at) = (true, self.resets_at.or(until))
+                self.is_limited = true;
+                self.resets_at = self.resets_at.or(until);
             }
             AgentEvent::ResetsAt(time) => self.resets_at = Some(time),
             AgentEvent::Used { reply, tokens } => drop(self.used.insert(reply, tokens)),
         }
+    }
+
+    /// Moves on to a new state of the turn, which closes any dialog.
+    fn set_turn(&mut self, turn: Turn) {
+        self.turn = turn;
+        self.dialog = None;
     }
 
     /// Whether a command of the agent's may be at work.
@@ -121,9 +131,11 @@ impl Progress {
 mod tests {
     use super::*;
 
-    fn after(signs: impl IntoIterator<Item = AgentEvent>) -> Progress {
+    fn after(events: impl IntoIterator<Item = AgentEvent>) -> Progress {
         let mut progress = Progress::default();
-        signs.into_iter().for_each(|sign| progress.note(sign));
+        for event in events {
+            progress.note(event);
+        }
         progress
     }
 
@@ -150,7 +162,8 @@ mod tests {
 
     #[test]
     fn the_exact_reset_time_wins_in_either_order() {
-        let (rough, exact) = (AgentEvent::Limited { until: Some(Time(2)) }, AgentEvent::ResetsAt(Time(1)));
+        let rough = AgentEvent::Limited { until: Some(Time(2)) };
+        let exact = AgentEvent::ResetsAt(Time(1));
         assert_eq!(after([rough.clone(), exact.clone()]).resets_at, Some(Time(1)));
         assert_eq!(after([exact.clone(), rough]).resets_at, Some(Time(1)));
         assert!(!after([exact]).is_limited);
@@ -160,11 +173,8 @@ mod tests {
     fn only_a_plain_id_is_taken_for_a_conversation() {
         for (id, is_taken) in [("ses_A-1", true), ("--dangerously-skip-permissions", false), ("a b", false)] {
             let mut progress = Progress::default();
-            progress.hear(Hook {
-                sign: AgentEvent::Prompted,
-                conversation: Some(id.into()),
-                transcript: None,
-            });
+            let conversation = Some(id.into());
+            progress.hear(Hook { sign: AgentEvent::Prompted, conversation, transcript: None });
             assert_eq!(progress.conversation.is_some(), is_taken, "{id}");
         }
     }

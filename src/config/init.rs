@@ -24,9 +24,8 @@ pub fn propose(checkout: &Path) -> Option<Proposal> {
         |from, check: &str| has(from).then(|| Proposal { check: check.to_owned(), setup: None, from });
     let target = |from, tool: &str| {
         let recipes = read(from);
-        let name = ["test", "check"]
-            .into_iter()
-            .find(|name| recipes.lines().any(|line| line.starts_with(&format!("{name}:"))))?;
+        let has_target = |name: &&str| recipes.lines().any(|line| line.starts_with(&format!("{name}:")));
+        let name = ["test", "check"].into_iter().find(has_target)?;
         plain(from, &format!("{tool} {name}"))
     };
     let node = || {

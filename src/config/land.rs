@@ -77,6 +77,9 @@ impl Land {
 
     /// The repository on GitHub: the one that is set, else the one that the remote points to.
     pub fn repo(&self, git: &Git) -> Result<Repo> {
-        self.repo.clone().map_or_else(|| Repo::of_remote(git, &self.remote), Ok)
+        match &self.repo {
+            Some(repo) => Ok(repo.clone()),
+            None => Repo::of_remote(git, &self.remote),
+        }
     }
 }

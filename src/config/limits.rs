@@ -14,9 +14,8 @@ impl<'de> Deserialize<'de> for PositiveDuration {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<PositiveDuration, D::Error> {
         let expected =
             |_| D::Error::custom("write a duration in quotes, with its unit, like \"45s\" or \"10m\"");
-        match clock::parse_duration(&String::deserialize(from).map_err(expected)?)
-            .map_err(D::Error::custom)?
-        {
+        let text = String::deserialize(from).map_err(expected)?;
+        match clock::parse_duration(&text).map_err(D::Error::custom)? {
             Duration::ZERO => Err(D::Error::custom("the duration must be above zero")),
             duration => Ok(PositiveDuration(duration)),
         }

@@ -17,16 +17,14 @@ const MAX_BYTES: u64 = 1024 * 1024;
 /// A config under a name that is nearly right would otherwise be passed over in silence.
 fn refuse_misnamed(path: &Path) -> Result<()> {
     let near = ["config.toml.txt", "Config.toml", "config.yaml", "config.yml"];
-    match near.iter().map(|name| path.with_file_name(name)).find(|other| other.is_file()) {
-        Some(other) => Err(failure(
-            format!("{} is not read", other.display()),
-            format!("crank's config is TOML, in {}", path.display()),
-        )),
-        None if path.is_symlink() => {
-            Err(failure(format!("{} is a link to nothing", path.display()), "mend or remove the link"))
-        }
-        None => Ok(()),
+    if let Some(other) = near.iter().map(|name| path.with_file_name(name)).find(|other| other.is_file()) {
+        let hint = format!("crank's config is TOML, in {}", path.display());
+        return Err(failure(format!("{} is not read", other.display()), hint));
     }
+    if path.is_symlink() {
+        return Err(failure(format!("{} is a link to nothing", path.display()), "mend or remove the link"));
+    }
+    Ok(())
 }
 
 /// The file's text as it was saved; empty if there is no such file.
@@ -43,7 +41,7 @@ pub(super) fn source(path: &Path) -> Result<(Encoding, String)> {
 }
 
 /// What to do about a line that was refused, for the slips that a TOML parser's message does not explain.
-fn fix_for<T: DeserializeOwned>(line: &str, cause: &str, table: Option<&str>, is_toml: bool) -> String {
+fn hint_for<T: DeserializeOwned>(line: &str, cause: &str, table: Option<&str>, is_toml: bool) -> String {
     let (key, value) = line.split_once('=').map_or((line, ""), |(key, value)| (key.trim(), value.trim()));
     let is_quoted_literal = value.strip_prefix(['"', '\'']).is_some_and(|rest| {
         let inside = rest.trim_end_matches(['"', '\'']);
@@ -82,7 +80,7 @@ fn fix_for<T: DeserializeOwned>(line: &str, cause: &str, table: Option<&str>, is
 
 /// Each file is checked by itself, so that an error can name its file and line.
 fn read(path: &Path) -> Result<Table> {
-    read_toml::<Config>(path).map(super::permissions::spelled_out)
+    read_toml::<Config>(path).map(super::permissions::expand_word)
 }
 
 /// A TOML file that a person wrote, checked against the shape `T`.
@@ -97,7 +95,7 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<Table> {
         let cause = error.message().replace("unknown field", "unknown key");
         failure(
             format!("{}: line {}: {}: {cause}", path.display(), index + 1, text::truncate(line, 80)),
-            fix_for::<T>(line, &cause, table.map(|table| text::truncate(table, 40)).as_deref(), is_toml),
+            hint_for::<T>(line, &cause, table.map(|table| text::truncate(table, 40)).as_deref(), is_toml),
         )
     };
     let table = source.parse().map_err(|error| explain(error, false))?;
@@ -125,9 +123,11 @@ impl Config {
     }
 
     /// `folder` is the repository's `.crank/`.
-    pub fn load(folder: &Path) -> Result<Config> {
-        let (user_path, path) = (Config::user_path()?, folder.join(FILE_NAME));
-        let (mut table, own) = (read(&user_path)?, read(&path)?);
+    pub fn load(dir: &Path) -> Result<Config> {
+        let user_path = Config::user_path()?;
+        let path = dir.join(FILE_NAME);
+        let mut table = read(&user_path)?;
+        let own = read(&path)?;
         // The two are one file where the home folder is itself the repository.
         if own.contains_key("notify") && path != user_path {
             let message = format!("{}: `notify` cannot be set by a repository", path.display());

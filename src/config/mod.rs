@@ -79,10 +79,8 @@ pub struct Regex(pub regex_lite::Regex);
 
 impl<'de> Deserialize<'de> for Regex {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Regex, D::Error> {
-        let regex = regex_lite::RegexBuilder::new(&String::deserialize(from)?)
-            .case_insensitive(true)
-            .multi_line(true)
-            .build();
+        let pattern = String::deserialize(from)?;
+        let regex = regex_lite::RegexBuilder::new(&pattern).case_insensitive(true).multi_line(true).build();
         regex.map(Regex).map_err(D::Error::custom)
     }
 }
@@ -90,7 +88,7 @@ impl<'de> Deserialize<'de> for Regex {
 impl Config {
     /// Whether a change to this path waits for a person.
     pub fn protects(&self, path: &str) -> bool {
-        let by_patterns = |patterns: &[Pattern]| patterns.iter().any(|Pattern(glob)| glob.covers(path));
-        self.protect.as_deref().map_or_else(|| path.starts_with(".crank/"), by_patterns)
+        let Some(patterns) = &self.protect else { return path.starts_with(".crank/") };
+        patterns.iter().any(|Pattern(glob)| glob.covers(path))
     }
 }

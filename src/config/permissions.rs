@@ -64,7 +64,7 @@ pub(super) fn word_or_table<'de, D: Deserializer<'de>>(from: D) -> Result<Permis
 }
 
 /// Writes the one word as a table, so that another file can override a single mode.
-pub(super) fn spelled_out(mut config: Table) -> Table {
+pub(super) fn expand_word(mut config: Table) -> Table {
     if let Some(word) = config.get_mut("permissions").filter(|value| value.is_str()) {
         let by_mode = Supervision::ALL.iter().map(|mode| (mode.to_string(), word.clone()));
         *word = by_mode.collect::<Table>().into();

@@ -30,12 +30,12 @@ pub struct TrackerName(pub String);
 impl<'de> Deserialize<'de> for TrackerName {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<TrackerName, D::Error> {
         let name = String::deserialize(from)?;
-        let is_fit = name.len() <= 32
+        let is_valid = name.len() <= 32
             && name.starts_with(|c: char| c.is_ascii_lowercase())
             && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c));
         let rule =
             "a tracker's name is up to 32 lower-case letters, digits, `-` and `_`, and begins with a letter";
-        if is_fit { Ok(TrackerName(name)) } else { Err(D::Error::custom(rule)) }
+        if is_valid { Ok(TrackerName(name)) } else { Err(D::Error::custom(rule)) }
     }
 }
 
@@ -84,28 +84,20 @@ pub struct Verbs(BTreeMap<Verb, VerbMapping>);
 impl<'de> Deserialize<'de> for Verbs {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Verbs, D::Error> {
         let verbs = BTreeMap::<Verb, VerbMapping>::deserialize(from)?;
-        let shows =
-            |mapping: &VerbMapping| mapping.label.is_some() || mapping.state.is_some() || mapping.comment;
-        let gaps: Vec<&str> = Verb::ALL
-            .iter()
-            .filter(|verb| !verbs.get(verb).is_some_and(shows))
-            .map(|verb| verb.word())
-            .collect();
-        if !gaps.is_empty() {
-            let gaps = gaps.join(", ");
-            return Err(D::Error::custom(format!(
-                "each of the six verbs needs a label, a state or a comment; none is given for {gaps}"
-            )));
+        let is_visible = |it: &VerbMapping| it.label.is_some() || it.state.is_some() || it.comment;
+        let missing = Verb::ALL.iter().filter(|verb| !verbs.get(verb).is_some_and(is_visible));
+        let missing = missing.map(|verb| verb.word()).collect::<Vec<_>>().join(", ");
+        if !missing.is_empty() {
+            let rule = "each of the six verbs needs a label, a state or a comment";
+            return Err(D::Error::custom(format!("{rule}; none is given for {missing}")));
         }
-        let closes = |(verb, mapping): &(&Verb, &VerbMapping)| {
-            !verb.is_terminal() && mapping.state == Some(IssueState::Closed)
-        };
-        match verbs.iter().find(closes) {
-            Some((verb, _)) => {
-                Err(D::Error::custom(format!("`{verb}` cannot close an issue, since its run goes on")))
+        for (verb, mapping) in &verbs {
+            if !verb.is_terminal() && mapping.state == Some(IssueState::Closed) {
+                let message = format!("`{verb}` cannot close an issue, since its run goes on");
+                return Err(D::Error::custom(message));
             }
-            None => Ok(Verbs(verbs)),
         }
+        Ok(Verbs(verbs))
     }
 }
 

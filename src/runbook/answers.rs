@@ -35,25 +35,19 @@ impl Stance {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Trigger {
-    #[serde(deserialize_with = "some_words")]
+    #[serde(deserialize_with = "non_empty_line")]
     pub signal: String,
-    #[serde(deserialize_with = "some_words")]
+    #[serde(deserialize_with = "non_empty_line")]
     pub response: String,
 }
 
 impl Trigger {
     /// For a person to read, with its lines broken between words where there is a terminal.
     pub fn shown(&self) -> String {
-        let lines = |start, words| {
-            let options = textwrap::Options::new(console::columns().unwrap_or(usize::MAX));
-            textwrap::fill(
-                words,
-                options
-                    .initial_indent(start)
-                    .subsequent_indent("      ")
-                    .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit),
-            )
-        };
+        let options = textwrap::Options::new(console::columns().unwrap_or(usize::MAX))
+            .subsequent_indent("      ")
+            .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
+        let lines = |start, words| textwrap::fill(words, options.clone().initial_indent(start));
         format!("{}\n{}", lines("  - ", &self.signal), lines("    → ", &self.response))
     }
 }
@@ -63,7 +57,7 @@ pub fn one_line(words: &str) -> String {
     text::sanitize_line(&words.lines().map(str::trim).collect::<Vec<_>>().join(" ")).trim().to_owned()
 }
 
-fn some_words<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+fn non_empty_line<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     let words = one_line(&String::deserialize(from)?);
     if words.is_empty() { Err(D::Error::custom("this must not be empty")) } else { Ok(words) }
 }
@@ -95,22 +89,18 @@ pub fn read(path: &Path, known: PartialAnswers) -> Result<Answers> {
     }
     let as_usage =
         |error: anyhow::Error| usage(format!("{error:#}"), error::hint(&error).unwrap_or_default());
-    let draft: PartialAnswers = config::read_toml::<PartialAnswers>(path).map_err(as_usage)?.try_into()?;
-    let missing = |key: &str| {
-        usage(
-            format!("{}: `{key}` is missing", path.display()),
-            "`crank supervisor init --help` shows a whole file",
-        )
-    };
-    let golden_rule = draft.golden_rule.or(known.golden_rule).map(|rule| one_line(&rule));
-    let paths = draft.out_of_scope.into_iter().chain(known.out_of_scope).flatten();
+    let given: PartialAnswers = config::read_toml::<PartialAnswers>(path).map_err(as_usage)?.try_into()?;
+    let hint = "`crank supervisor init --help` shows a whole file";
+    let missing = |key: &str| usage(format!("{}: `{key}` is missing", path.display()), hint);
+    let golden_rule = given.golden_rule.or(known.golden_rule).map(|rule| one_line(&rule));
+    let paths = given.out_of_scope.into_iter().chain(known.out_of_scope).flatten();
     Ok(Answers {
         golden_rule: golden_rule.filter(|rule| !rule.is_empty()).ok_or_else(|| missing("golden_rule"))?,
-        stance: draft.stance.or(known.stance).ok_or_else(|| missing("stance"))?,
-        triggers: Some(draft.triggers)
+        stance: given.stance.or(known.stance).ok_or_else(|| missing("stance"))?,
+        triggers: Some(given.triggers)
             .filter(|all| !all.is_empty())
             .ok_or_else(|| missing("[[triggers]]"))?,
-        budget: draft.budget.or(known.budget).unwrap_or(DEFAULT_BUDGET),
+        budget: given.budget.or(known.budget).unwrap_or(DEFAULT_BUDGET),
         out_of_scope: paths.map(|path| one_line(&path)).filter(|path| !path.is_empty()).collect(),
     })
 }

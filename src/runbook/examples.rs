@@ -10,11 +10,10 @@ pub struct Example {
 pub struct Catalogue {
     pub golden_rules: &'static [&'static str],
     pub triggers: &'static [Example],
-    /// A path, and why one would protect it.
-    pub paths: &'static [(&'static str, &'static str)],
 }
 
-const PATHS: &[(&str, &str)] = &[
+/// Paths that one might protect, each with the reason.
+pub const PATHS: &[(&str, &str)] = &[
     ("src/", "the work itself"),
     ("tests/", "what the work is judged by"),
     (".env*", "secrets"),
@@ -101,7 +100,6 @@ pub const FOR_LOOP: Catalogue = Catalogue {
                        made one, and launch it again.",
         },
     ],
-    paths: PATHS,
 };
 
 pub const FOR_FLEET: Catalogue = Catalogue {
@@ -168,5 +166,4 @@ pub const FOR_FLEET: Catalogue = Catalogue {
             response: "Run `crank pause` and escalate, naming the commit.",
         },
     ],
-    paths: PATHS,
 };

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::answers::{self, Answers, PartialAnswers};
 use super::examples::{self, Catalogue};
 use super::infer::{self, Machine};
-use super::interview::{AtTerminal, Interview};
+use super::interview::{Interview, Terminal};
 use super::locate::{self, Folder, RUNBOOK};
 use super::render;
 use crate::config::Config;
@@ -32,7 +32,8 @@ pub struct Written {
 fn choose_loop(top: &Path, name: Option<&str>) -> Result<Folder> {
     if let Some(name) = name {
         let folder = Folder::named(top, name)?;
-        return folder.require_loop().map(|()| folder);
+        folder.require_loop()?;
+        return Ok(folder);
     }
     match &locate::loops(top)?[..] {
         [] => Err(failure(
@@ -40,7 +41,7 @@ fn choose_loop(top: &Path, name: Option<&str>) -> Result<Folder> {
             "make one with `crank supervisor new-loop NAME`, or use --fleet for crank's own workers",
         )),
         [only] => Folder::named(top, only),
-        names if console::is_interactive() => Folder::named(top, &Interview(AtTerminal).which_loop(names)?),
+        names if console::is_interactive() => Folder::named(top, &Interview(Terminal).which_loop(names)?),
         names => Err(usage(
             format!("there are several loops: {}", names.join(", ")),
             "name one: crank supervisor init NAME",
@@ -49,15 +50,13 @@ fn choose_loop(top: &Path, name: Option<&str>) -> Result<Folder> {
 }
 
 fn exists_already(folder: &Folder) -> anyhow::Error {
-    refused(
-        format!("{} exists, and is kept", folder.relative(RUNBOOK)),
-        "edit it, or replace it with --force",
-    )
+    let message = format!("{} exists, and is kept", folder.relative(RUNBOOK));
+    refused(message, "edit it, or replace it with --force")
 }
 
 impl Request<'_> {
     /// Nobody should answer questions for a file that will not be written.
-    fn require_room(&self, folder: &Folder) -> Result<()> {
+    fn require_writable(&self, folder: &Folder) -> Result<()> {
         if !self.force && folder.path(RUNBOOK).symlink_metadata().is_ok() {
             return Err(exists_already(folder));
         }
@@ -67,7 +66,7 @@ impl Request<'_> {
     fn answers(&self, known: PartialAnswers, catalogue: &Catalogue, forbidden: &[String]) -> Result<Answers> {
         match self.answers {
             Some(file) => answers::read(file, known),
-            None if console::is_interactive() => Interview(AtTerminal).conduct(known, catalogue, forbidden),
+            None if console::is_interactive() => Interview(Terminal).conduct(known, catalogue, forbidden),
             None => Err(usage(
                 "the interview needs a terminal",
                 "run it in one, or give the answers with --answers FILE (see `crank supervisor init --help`)",
@@ -87,7 +86,7 @@ impl Request<'_> {
 
     pub fn for_loop(&self) -> Result<Written> {
         let folder = choose_loop(self.top, self.name)?;
-        self.require_room(&folder)?;
+        self.require_writable(&folder)?;
         let facts = infer::facts(&folder, &Machine::observe(self.config))?;
         let answers = self.answers(facts.known.clone(), &examples::FOR_LOOP, &facts.forbidden)?;
         self.write(folder, &render::for_loop(&facts, &answers), answers)
@@ -103,7 +102,7 @@ impl Request<'_> {
                 "name another folder: crank supervisor init NAME --fleet",
             ));
         }
-        self.require_room(&folder)?;
+        self.require_writable(&folder)?;
         let conventions = infer::conventions(&folder)?;
         let answers = self.answers(PartialAnswers::default(), &examples::FOR_FLEET, &[])?;
         let runbook = render::for_fleet(&folder, session, self.config, &conventions, &answers);

@@ -5,21 +5,21 @@ use std::num::NonZeroU32;
 use anyhow::Result;
 
 use super::answers::{Answers, DEFAULT_BUDGET, PartialAnswers, Stance, TRIGGERS, Trigger, one_line};
-use super::examples::Catalogue;
+use super::examples::{Catalogue, PATHS};
 use crate::error::Exit;
 use crate::sys::console;
 
-pub trait Person {
-    fn tell(&mut self, words: &str);
+pub trait Prompter {
+    fn print(&mut self, words: &str);
 
     /// `None` at the end of input.
     fn ask(&mut self, prompt: &str) -> Result<Option<String>>;
 }
 
-pub struct AtTerminal;
+pub struct Terminal;
 
-impl Person for AtTerminal {
-    fn tell(&mut self, words: &str) {
+impl Prompter for Terminal {
+    fn print(&mut self, words: &str) {
         console::say(words);
     }
 
@@ -49,39 +49,38 @@ fn pick_one<'a, T>(reply: &str, menu: &'a [T]) -> Option<Result<&'a T, String>> 
     }))
 }
 
-fn own_words(reply: &str) -> Result<String, String> {
+fn free_text(reply: &str) -> Result<String, String> {
     if reply.is_empty() {
-        Err("This needs an answer; Ctrl-C leaves without writing.".to_owned())
-    } else {
-        Ok(reply.to_owned())
+        return Err("This needs an answer; Ctrl-C leaves without writing.".to_owned());
     }
+    Ok(reply.to_owned())
 }
 
-impl<P: Person> Interview<P> {
+impl<P: Prompter> Interview<P> {
     fn menu(&mut self, question: &str, entries: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.0.tell(&format!("\n{question}"));
+        self.0.print(&format!("\n{question}"));
         for (at, entry) in entries.into_iter().enumerate() {
-            self.0.tell(&format!("{:>4}  {}", at + 1, entry.as_ref()));
+            self.0.print(&format!("{:>4}  {}", at + 1, entry.as_ref()));
         }
     }
 
     /// Asks until `read` accepts the reply.
-    fn until<T>(&mut self, prompt: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<T> {
+    fn ask_until<T>(&mut self, prompt: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<T> {
         loop {
             let Some(reply) = self.0.ask(prompt)? else {
-                self.0.tell("");
+                self.0.print("");
                 return Err(Exit::Cancelled.because("the interview was left; nothing was written", ""));
             };
             match read(&one_line(&reply)) {
                 Ok(answer) => return Ok(answer),
-                Err(complaint) => self.0.tell(&complaint),
+                Err(error) => self.0.print(&error),
             }
         }
     }
 
     pub fn which_loop(&mut self, names: &[String]) -> Result<String> {
         self.menu("Which loop is the runbook for?", names);
-        self.until("Number or name:", |reply| match names.iter().find(|name| *name == reply) {
+        self.ask_until("Number or name:", |reply| match names.iter().find(|name| *name == reply) {
             Some(name) => Ok(name.clone()),
             None => pick_one(reply, names).unwrap_or(Err("That is none of them.".to_owned())).cloned(),
         })
@@ -89,9 +88,9 @@ impl<P: Person> Interview<P> {
 
     fn golden_rule(&mut self, examples: &[&str]) -> Result<String> {
         self.menu("What is the supervisor's golden rule, in one line?", examples);
-        self.until("A number, or your own rule:", |reply| match pick_one(reply, examples) {
+        self.ask_until("A number, or your own rule:", |reply| match pick_one(reply, examples) {
             Some(picked) => picked.map(|rule| (*rule).to_owned()),
-            None => own_words(reply),
+            None => free_text(reply),
         })
     }
 
@@ -108,7 +107,7 @@ impl<P: Person> Interview<P> {
             let enough = TRIGGERS.contains(&chosen.len());
             let or_end = if enough { " (Enter: no more)" } else { "" };
             let prompt = format!("Trigger {}: numbers, or your own signal{or_end}:", chosen.len() + 1);
-            let reply = self.until(&prompt, |reply| match picks(reply, catalogue.triggers) {
+            let reply = self.ask_until(&prompt, |reply| match picks(reply, catalogue.triggers) {
                 None if reply.is_empty() && enough => Ok(TriggerReply::Enough),
                 None if reply.is_empty() => {
                     Err(format!("It takes three at least; you have {}.", chosen.len()))
@@ -135,11 +134,13 @@ impl<P: Person> Interview<P> {
             match reply {
                 TriggerReply::Enough => break,
                 TriggerReply::Examples(new) => {
-                    new.iter().for_each(|trigger| self.0.tell(&trigger.shown()));
+                    for trigger in &new {
+                        self.0.print(&trigger.shown());
+                    }
                     chosen.extend(new);
                 }
                 TriggerReply::Signal(signal) => {
-                    chosen.push(Trigger { signal, response: self.until("Its response:", own_words)? });
+                    chosen.push(Trigger { signal, response: self.ask_until("Its response:", free_text)? });
                 }
             }
         }
@@ -149,36 +150,34 @@ impl<P: Person> Interview<P> {
     fn stance(&mut self) -> Result<Stance> {
         let entries = Stance::ALL.iter().map(|stance| format!("{stance:<14} {}", stance.summary()));
         self.menu("How much authority does it have?", entries);
-        self.until("Stance, by number or name:", |reply| match pick_one(reply, Stance::ALL) {
+        self.ask_until("Stance, by number or name:", |reply| match pick_one(reply, Stance::ALL) {
             Some(picked) => picked.copied(),
-            None => own_words(reply)?.parse(),
+            None => free_text(reply)?.parse(),
         })
     }
 
     fn budget(&mut self) -> Result<NonZeroU32> {
-        self.0.tell(
+        self.0.print(
             "\nHow many interventions may it make before it stops and reports?\n   \
              1  you want to hear of the first problem\n   \
              3  an evening's run\n  \
              10  a weekend, with triggers that you trust",
         );
-        self.until(&format!("Budget, any number [{DEFAULT_BUDGET}]:"), |reply| match reply {
+        self.ask_until(&format!("Budget, any number [{DEFAULT_BUDGET}]:"), |reply| match reply {
             "" => Ok(DEFAULT_BUDGET),
             _ => reply.parse().map_err(|_| "Give a whole number, 1 or more.".to_owned()),
         })
     }
 
-    fn paths(&mut self, examples: &[(&str, &str)], already: &[String]) -> Result<Vec<String>> {
-        let mut examples = examples.to_vec();
+    fn paths(&mut self, already: &[String]) -> Result<Vec<String>> {
+        let mut examples = PATHS.to_vec();
         examples.retain(|(path, _)| !already.iter().any(|known| known == path));
-        self.menu(
-            "Which paths must it never touch?",
-            examples.iter().map(|(path, why)| format!("{path:<14} {why}")),
-        );
+        let entries = examples.iter().map(|(path, why)| format!("{path:<14} {why}"));
+        self.menu("Which paths must it never touch?", entries);
         if !already.is_empty() {
-            self.0.tell(&format!("Already forbidden: {}", already.join(", ")));
+            self.0.print(&format!("Already forbidden: {}", already.join(", ")));
         }
-        self.until("Numbers and your own paths (Enter: none):", |reply| {
+        self.ask_until("Numbers and your own paths (Enter: none):", |reply| {
             let words = shlex::split(&reply.replace(',', " ")).ok_or("A quote is not closed.")?;
             let path = |word: &String| match pick_one(word, &examples) {
                 Some(picked) => picked.map(|(path, _)| (*path).to_owned()),
@@ -195,13 +194,13 @@ impl<P: Person> Interview<P> {
         catalogue: &Catalogue,
         forbidden: &[String],
     ) -> Result<Answers> {
-        Ok(Answers {
-            golden_rule: known.golden_rule.map_or_else(|| self.golden_rule(catalogue.golden_rules), Ok)?,
-            triggers: self.triggers(catalogue)?,
-            stance: known.stance.map_or_else(|| self.stance(), Ok)?,
-            budget: known.budget.map_or_else(|| self.budget(), Ok)?,
-            out_of_scope: known.out_of_scope.map_or_else(|| self.paths(catalogue.paths, forbidden), Ok)?,
-        })
+        let golden_rule =
+            if let Some(rule) = known.golden_rule { rule } else { self.golden_rule(catalogue.golden_rules)? };
+        let triggers = self.triggers(catalogue)?;
+        let stance = if let Some(stance) = known.stance { stance } else { self.stance()? };
+        let budget = if let Some(budget) = known.budget { budget } else { self.budget()? };
+        let out_of_scope = if let Some(paths) = known.out_of_scope { paths } else { self.paths(forbidden)? };
+        Ok(Answers { golden_rule, triggers, stance, budget, out_of_scope })
     }
 }
 
@@ -212,12 +211,12 @@ mod tests {
 
     struct Scripted {
         replies: std::vec::IntoIter<&'static str>,
-        heard: String,
+        output: String,
     }
 
-    impl Person for Scripted {
-        fn tell(&mut self, words: &str) {
-            self.heard += &format!("{words}\n");
+    impl Prompter for Scripted {
+        fn print(&mut self, words: &str) {
+            self.output += &format!("{words}\n");
         }
 
         fn ask(&mut self, _: &str) -> Result<Option<String>> {
@@ -227,15 +226,15 @@ mod tests {
 
     fn conduct(known: PartialAnswers, replies: &[&'static str]) -> (Result<Answers>, String) {
         let mut interview =
-            Interview(Scripted { replies: Vec::from(replies).into_iter(), heard: String::new() });
-        (interview.conduct(known, &FOR_LOOP, &[]), interview.0.heard)
+            Interview(Scripted { replies: Vec::from(replies).into_iter(), output: String::new() });
+        (interview.conduct(known, &FOR_LOOP, &[]), interview.0.output)
     }
 
     #[test]
     fn a_reply_that_does_not_fit_is_explained_and_asked_again() {
         let replies =
             ["", "9", "2", "1 1", "", "1", "2 3 4 5 6", "2,3", "", "boss", "1", "0", "7", "'a", "1 'b c/'"];
-        let (answers, heard) = conduct(PartialAnswers::default(), &replies);
+        let (answers, output) = conduct(PartialAnswers::default(), &replies);
         let answers = answers.unwrap();
         assert_eq!(answers.golden_rule, FOR_LOOP.golden_rules[1]);
         assert_eq!(
@@ -243,10 +242,10 @@ mod tests {
             (3, Stance::EscalateOnly, 7)
         );
         assert_eq!(answers.out_of_scope, ["src/", "b c/"]);
-        for complaint in
+        for error in
             ["needs an answer", "no 9", "three at least", "already", "makes 6", "`boss`", "1 or more"]
         {
-            assert!(heard.contains(complaint), "{complaint}: {heard}");
+            assert!(output.contains(error), "{error}: {output}");
         }
     }
 
@@ -257,14 +256,14 @@ mod tests {
             stance: Some(Stance::Autonomous),
             ..PartialAnswers::default()
         };
-        let (answers, heard) = conduct(known, &["1 2 3 4", "3 red builds", "Escalate.", "", ""]);
+        let (answers, output) = conduct(known, &["1 2 3 4", "3 red builds", "Escalate.", "", ""]);
         let answers = answers.unwrap();
         assert_eq!(
             answers.triggers[4],
             Trigger { signal: "3 red builds".into(), response: "Escalate.".into() }
         );
         assert_eq!(answers.budget, DEFAULT_BUDGET);
-        assert!(!heard.contains("golden rule") && !heard.contains("authority"), "{heard}");
+        assert!(!output.contains("golden rule") && !output.contains("authority"), "{output}");
     }
 
     #[test]

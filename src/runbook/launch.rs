@@ -58,10 +58,11 @@ pub fn open(project: &Project, folder: &Folder, agent: Option<&str>) -> Result<P
     argv.push(invocation.program.to_string_lossy().into_owned());
     argv.extend(invocation.args);
 
-    let (current, name, fingerprint) = (Tmux::current_session(), project.name(), project.paths.fingerprint());
-    let session = current
-        .as_deref()
-        .map_or(Session::OfRepository { name: &name, fingerprint: &fingerprint }, Session::Existing);
+    let current = Tmux::current_session();
+    let session = match &current {
+        Some(id) => Session::Existing(id),
+        None => Session::OfRepository { name: &project.name(), fingerprint: &project.paths.fingerprint() },
+    };
     let _launching = project.store.lock(LockName::Launch)?;
     Launch::new(&folder.top, argv).open(&Tmux::default(), &session, &format!("supervisor {}", folder.name))
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::error::{failure, usage};
 use crate::sys::{files, text};
 
-pub const TASKS: &str = "TASKS";
+const TASKS: &str = "TASKS";
 pub const PROMPT: &str = "PROMPT.md";
 pub const RUN_LOG: &str = "run-log.md";
 pub const RUNBOOK: &str = "SUPERVISOR.md";
@@ -54,9 +54,10 @@ impl Folder {
         if self.is_loop() {
             return Ok(());
         }
-        let cause = match self.path("").is_dir() {
-            true => format!("it has no {}", self.missing().join(" and no ")),
-            false => "there is no such folder".to_owned(),
+        let cause = if self.path("").is_dir() {
+            format!("it has no {}", self.missing().join(" and no "))
+        } else {
+            "there is no such folder".to_owned()
         };
         let mut hint = format!("`crank supervisor new-loop {}` makes one", text::quoted(&self.name));
         let others = loops(&self.top)?;

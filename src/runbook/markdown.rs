@@ -44,7 +44,8 @@ impl Passage {
 
     pub fn sentences(&self) -> Vec<String> {
         let statement = self.statement();
-        let (mut sentences, mut start) = (Vec::new(), 0);
+        let mut sentences = Vec::new();
+        let mut start = 0;
         for end in pattern!(r"[.!?] [A-Z`]").find_iter(&statement).map(|found| found.start() + 1) {
             if statement[..end].matches('`').count().is_multiple_of(2) {
                 sentences.push(statement[start..end].trim().to_owned());
@@ -98,7 +99,8 @@ impl Reader<'_> {
         let headings = self.headings.iter().map(|(_, heading)| heading.clone()).collect();
         let lead = self.leads.last().cloned().unwrap_or_default();
         self.open = code.is_none().then_some(self.passages.len());
-        let raw = self.span.take().filter(|_| code.is_none()).and_then(|span| self.document.get(span));
+        let span = self.span.take();
+        let raw = if code.is_none() { span.and_then(|span| self.document.get(span)) } else { None };
         let raw = text::sanitize(raw.unwrap_or_default());
         self.passages.push(Passage { source: self.source.clone(), headings, lead, text, raw, code });
     }
@@ -114,8 +116,8 @@ impl Reader<'_> {
         self.end_passage();
         // Such a line means nothing without its items, so it goes with each of them.
         let introduces = self.open.take().is_some_and(|at| self.passages[at].text.ends_with(':'));
-        let lead = self.passages.pop_if(|_| introduces).map(|passage| passage.statement());
-        self.leads.push(lead.unwrap_or_default());
+        let lead = if introduces { self.passages.pop() } else { None };
+        self.leads.push(lead.map(|passage| passage.statement()).unwrap_or_default());
     }
 
     fn end_code(&mut self) {
@@ -157,7 +159,7 @@ pub fn passages(source: &str, document: &str) -> Vec<Passage> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     for (event, range) in Parser::new_ext(document, options).into_offset_iter() {
         if matches!(event, Event::Text(_) | Event::Code(_) | Event::InlineHtml(_)) {
-            let so_far = reader.span.take().filter(|_| !reader.words.is_empty());
+            let so_far = if reader.words.is_empty() { None } else { reader.span.take() };
             reader.span = Some(so_far.map_or(range.start, |span| span.start)..range.end);
         }
         match event {

@@ -7,20 +7,18 @@ use crate::sys::text;
 pub const MAX_FAILURES: u32 = 5;
 
 /// `turn` is the shell command for one iteration.
-pub fn script(turn: &str, iterations: u32, seconds: u32, signals: &[Signal], loop_folder: &str) -> String {
+pub fn script(turn: &str, iterations: u32, seconds: u32, signals: &[Signal], loop_dir: &str) -> String {
     let tests = |signal: &Signal| match signal.form {
         Form::Token => vec![format!("said {}", text::quoted(&signal.name))],
         Form::Marker => {
-            signal.places(loop_folder).iter().map(|path| format!("[ -e {} ]", text::quoted(path))).collect()
+            signal.paths(loop_dir).iter().map(|path| format!("[ -e {} ]", text::quoted(path))).collect()
         }
     };
     let tests: Vec<String> = signals.iter().flat_map(tests).collect();
     let has_token = signals.iter().any(|signal| signal.form == Form::Token);
     // The first line is for the linter.
-    let lines = include_str!("templates/loop.sh")
-        .lines()
-        .skip(1)
-        .filter(|line| has_token || !line.starts_with("said()"));
+    let lines = include_str!("templates/loop.sh").lines().skip(1);
+    let lines = lines.filter(|line| has_token || !line.starts_with("said()"));
     let fill = |found: &regex_lite::Captures| match &found[1] {
         "ITERATIONS" => iterations.to_string(),
         "SECONDS" => seconds.to_string(),

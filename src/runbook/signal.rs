@@ -21,9 +21,11 @@ pub struct Signal {
 
 impl Signal {
     /// Where a marker may appear. A bare name does not say in which of two folders.
-    pub fn places(&self, loop_folder: &str) -> Vec<String> {
+    pub fn paths(&self, loop_dir: &str) -> Vec<String> {
         let name = self.name.trim_start_matches("./");
-        let in_folder = (!name.contains('/')).then(|| format!("{loop_folder}{name}"));
-        std::iter::once(name.to_owned()).chain(in_folder).collect()
+        if name.contains('/') {
+            return vec![name.to_owned()];
+        }
+        vec![name.to_owned(), format!("{loop_dir}{name}")]
     }
 }

@@ -32,7 +32,7 @@ struct CacheEntry<'a> {
     stamp: Stamp,
     id: &'a str,
     /// Left encoded, so that a rewrite only copies it.
-    reading: &'a [u8],
+    parsed: &'a [u8],
 }
 
 fn is_settled(stamp: &Stamp, now: Nanos) -> bool {
@@ -43,93 +43,88 @@ fn is_settled(stamp: &Stamp, now: Nanos) -> bool {
 }
 
 /// Tells another build's cache from ours, and one that a power cut has damaged.
-fn seal(build: &str, records: &[u8]) -> [u8; 8] {
+fn checksum(build: &str, entries: &[u8]) -> [u8; 8] {
     let mut hasher = DefaultHasher::new();
     hasher.write(build.as_bytes());
-    hasher.write(records);
+    hasher.write(entries);
     hasher.finish().to_le_bytes()
 }
 
-fn records(stored: &[u8]) -> impl Iterator<Item = CacheEntry<'_>> {
-    let sealed = stored.split_last_chunk().filter(|(records, found)| **found == seal(BUILD, records));
-    let mut rest = sealed.map_or(&[][..], |(records, _)| records);
+fn entries(stored: &[u8]) -> impl Iterator<Item = CacheEntry<'_>> {
+    let verified = stored.split_last_chunk().filter(|(entries, found)| **found == checksum(BUILD, entries));
+    let mut rest = verified.map_or(&[][..], |(entries, _)| entries);
     std::iter::from_fn(move || {
-        let record;
-        (record, rest) = postcard::take_from_bytes(rest).ok()?;
-        Some(record)
+        let entry;
+        (entry, rest) = postcard::take_from_bytes(rest).ok()?;
+        Some(entry)
     })
 }
 
 /// What is remembered of each file that has not changed, and how many remembered files are gone.
-fn recall<'a>(stored: &'a [u8], ids: &[&str], stamps: &[Option<Stamp>]) -> (Vec<Option<&'a [u8]>>, usize) {
-    let (mut records, mut gone) = (records(stored).peekable(), 0);
+fn look_up<'a>(stored: &'a [u8], ids: &[&str], stamps: &[Option<Stamp>]) -> (Vec<Option<&'a [u8]>>, usize) {
+    let mut entries = entries(stored).peekable();
+    let mut gone = 0;
     let find = |(&id, &stamp): (&&str, &Option<Stamp>)| {
-        while let Some(record) = records.next_if(|record| record.id <= id) {
-            if record.id == id {
-                return (Some(record.stamp) == stamp).then_some(record.reading);
+        while let Some(entry) = entries.next_if(|entry| entry.id <= id) {
+            if entry.id == id {
+                return (Some(entry.stamp) == stamp).then_some(entry.parsed);
             }
             gone += 1;
         }
         None
     };
     let found = ids.iter().zip(stamps).map(find).collect();
-    (found, gone + records.count())
+    (found, gone + entries.count())
 }
 
-/// Reads the files `ids`, which are sorted. Also gives a new cache, if one is worth storing.
+/// Reads the files `ids`, which are sorted. Also returns a new cache, if one is worth storing.
 pub fn list(
     stored: &[u8],
     ids: &[&str],
     stamps: &[Option<Stamp>],
     files: &impl Files,
 ) -> (TaskList, Option<Vec<u8>>) {
-    let (remembered, gone) = recall(stored, ids, stamps);
-    let is_worth_storing = |learnt: usize| learnt + gone > ids.len() / STALE_SHARE;
+    let (hits, gone) = look_up(stored, ids, stamps);
+    let is_worth_storing = |added: usize| added + gone > ids.len() / STALE_SHARE;
     let now = files.now();
-    let missed = remembered.iter().zip(stamps).filter_map(|(known, stamp)| stamp.filter(|_| known.is_none()));
-    let learnable = missed.filter(|stamp| is_settled(stamp, now)).count();
-    let before_reading =
-        is_worth_storing(learnable).then(|| files.file_clock()).flatten().map(|at| at.min(now));
+    let misses = hits.iter().zip(stamps).filter(|(hit, _)| hit.is_none()).filter_map(|(_, stamp)| *stamp);
+    let cacheable = misses.filter(|stamp| is_settled(stamp, now)).count();
+    let read_at = if is_worth_storing(cacheable) { files.file_clock().map(|at| at.min(now)) } else { None };
 
     let mut list = TaskList { tasks: Vec::with_capacity(ids.len()), invalid: Vec::new() };
-    let (mut new, mut learnt) = (before_reading.map(|_| Vec::with_capacity(stored.len())), 0);
-    let mut keep =
-        |record: CacheEntry| new = new.take().and_then(|new| postcard::to_extend(&record, new).ok());
-    for ((&id, &stamp), encoded) in ids.iter().zip(stamps).zip(remembered) {
-        let decoded = encoded.and_then(|encoded| postcard::from_bytes::<ParseResult>(encoded).ok());
-        let reading = if let (Some(reading), Some(encoded), Some(stamp)) = (decoded, encoded, stamp) {
-            keep(CacheEntry { stamp, id, reading: encoded });
-            // An id becomes a path, so it is always the folder's own.
-            reading.map(|task| Task { id: id.to_owned(), ..task })
+    let mut new = read_at.map(|_| Vec::with_capacity(stored.len()));
+    let mut added = 0;
+    let mut keep = |entry: CacheEntry| new = new.take().and_then(|new| postcard::to_extend(&entry, new).ok());
+    for ((&id, &stamp), hit) in ids.iter().zip(stamps).zip(hits) {
+        let parsed = if let (Some(encoded), Some(stamp)) = (hit, stamp)
+            && let Ok(parsed) = postcard::from_bytes::<ParseResult>(encoded)
+        {
+            keep(CacheEntry { stamp, id, parsed: encoded });
+            // An id becomes a path, so it comes from the directory and never from the cache.
+            parsed.map(|task| Task { id: id.to_owned(), ..task })
         } else {
-            let Some((mut reading, stamp)) = files.read(id) else { continue };
-            let settled = stamp.filter(|stamp| before_reading.is_some_and(|at| is_settled(stamp, at)));
-            if let Some((stamp, encoded)) = settled.and_then(|stamp| Some((stamp, encode(&mut reading)?))) {
-                keep(CacheEntry { stamp, id, reading: &encoded });
-                learnt += 1;
+            let Some((parsed, stamp)) = files.read(id) else { continue };
+            if let (Some(stamp), Some(read_at)) = (stamp, read_at)
+                && is_settled(&stamp, read_at)
+                && let Ok(encoded) = postcard::to_stdvec(&parsed)
+            {
+                keep(CacheEntry { stamp, id, parsed: &encoded });
+                added += 1;
             }
-            reading
+            parsed
         };
-        match reading {
+        match parsed {
             Ok(task) => list.tasks.push(task),
             Err(problem) => list.invalid.push(Invalid { id: id.to_owned(), problem }),
         }
     }
-    let sealed = |mut new: Vec<u8>| {
-        new.extend(seal(BUILD, &new));
-        new
-    };
-    (list, new.filter(|_| is_worth_storing(learnt)).map(sealed))
-}
-
-/// Without the id, which its record has.
-fn encode(reading: &mut ParseResult) -> Option<Vec<u8>> {
-    let id = reading.as_mut().map(|task| std::mem::take(&mut task.id)).unwrap_or_default();
-    let encoded = postcard::to_stdvec(reading).ok();
-    if let Ok(task) = reading {
-        task.id = id;
+    match new {
+        Some(mut new) if is_worth_storing(added) => {
+            new.extend(checksum(BUILD, &new));
+            (list, Some(new))
+        }
+        _ => (list, None),
     }
-    encoded
 }
 
 #[cfg(test)]

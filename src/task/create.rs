@@ -30,7 +30,9 @@ impl NewTask {
         ];
         lines.extend(created.map(|time| format!("created: {}", time.rfc3339())));
         for (key, items) in [("depends_on", &self.depends_on), ("labels", &self.labels)] {
-            lines.extend((!items.is_empty()).then(|| format!("{key}: {}", yaml::list(items))));
+            if !items.is_empty() {
+                lines.push(format!("{key}: {}", yaml::list(items)));
+            }
         }
         lines.extend(self.run.iter().map(|command| format!("run: {}", yaml::scalar(command))));
         lines
@@ -77,14 +79,15 @@ impl Folder {
         let edited = process::edit(&draft);
         let written = files::read(&draft)?
             .filter(|bytes| !bytes.trim_ascii().is_empty() && bytes != template.as_bytes());
-        if let (Err(error), Some(_)) = (&edited, &written) {
-            return Err(failure(
-                format!("{error:#}"),
-                format!("what you wrote is kept in {}", draft.display()),
-            ));
-        }
-        let id = written.map(|bytes| self.add(&bytes)).transpose()?;
+        let Some(written) = written else {
+            files::remove(&draft)?;
+            edited?;
+            return Ok(None);
+        };
+        let hint = format!("what you wrote is kept in {}", draft.display());
+        edited.map_err(|error| failure(format!("{error:#}"), hint))?;
+        let id = self.add(&written)?;
         files::remove(&draft)?;
-        edited.map(|()| id)
+        Ok(Some(id))
     }
 }

@@ -37,13 +37,13 @@ pub fn read(text: &str) -> Result<Time, String> {
         return Err(unknown());
     }
     let (day, time) = text.split_at(text.find(':').unwrap_or(text.len()));
-    let even = day.replace(['/', '.'], "-").replace(',', " ") + time;
+    let normalized = day.replace(['/', '.'], "-").replace(',', " ") + time;
     let patterns = DAYS
         .iter()
         .flat_map(|day| TIMES.iter().flat_map(move |time| ZONES.map(|zone| format!("{day}{time}{zone}"))));
-    let mut readings = patterns.chain(WHOLE.map(String::from)).filter_map(|each| by_pattern(&each, &even));
-    let first = readings.next().ok_or_else(unknown)?;
-    if readings.any(|other| other != first) {
+    let mut times = patterns.chain(WHOLE.map(String::from)).filter_map(|each| by_pattern(&each, &normalized));
+    let first = times.next().ok_or_else(unknown)?;
+    if times.any(|other| other != first) {
         return Err(format!("`{text}` could have the day or the month first; write it like 2026-12-25"));
     }
     Ok(first)

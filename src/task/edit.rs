@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::field::{Field, is_filler, margin};
+use super::field::{Field, margin};
 use super::values::{self, ListItem};
 use super::{Document, Problem, Status, frontmatter::Frontmatter, yaml};
 use crate::sys::clock::Time;
@@ -22,15 +22,12 @@ fn rewritten(field: &Field, value: &str) -> Change {
     (field.lines(), vec![format!("{} {value}{gap}{}", field.head, comment.trim_end())])
 }
 
-fn in_brackets(raw_items: impl Iterator<Item = String>) -> String {
-    format!("[{}]", raw_items.collect::<Vec<_>>().join(", "))
-}
-
 impl Document {
     /// `changes` must be in the order of their lines.
     fn apply(&mut self, changes: Vec<Change>) {
         let old: Vec<&str> = encoding::lines(&self.text).collect();
-        let (mut text, mut copied) = (String::with_capacity(self.text.len()), 0);
+        let mut text = String::with_capacity(self.text.len());
+        let mut copied = 0;
         for (lines, new) in changes {
             let own_end = old[lines.clone()].last().map(|line| &line[without_end(line).len()..]);
             text.extend(old[copied..lines.start].iter().copied());
@@ -60,35 +57,22 @@ impl Document {
     /// Sets any key from text as a person types it: lists with commas, and nothing to remove the key.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), Problem> {
         let is = |name: &str| same_word(key, name);
-        if key.is_empty()
-            || !key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
-            || key.starts_with('-')
-        {
-            return Err(Problem::whole_file(format!(
-                "`{key}` is not a key: use letters, digits, `_` and `-`"
-            )));
+        let is_key_char = |c: char| c.is_alphanumeric() || "_-".contains(c);
+        if key.is_empty() || key.starts_with('-') || !key.chars().all(is_key_char) {
+            let cause = format!("`{key}` is not a key: use letters, digits, `_` and `-`");
+            return Err(Problem::whole_file(cause));
         }
         if value.trim().is_empty() {
             return self.remove(key);
         }
         let raw = if LIST_KEYS.into_iter().any(is) {
-            let list = Field {
-                key,
-                head: "",
-                inline: &value.replace(['\n', '\r'], " "),
-                below: Vec::new(),
-                start: 0,
-            };
+            let inline = &value.replace(['\n', '\r'], " ");
+            let list = Field { key, head: "", inline, below: Vec::new(), start: 0 };
             let items = if is("labels") { list.items() } else { list.unspaced_items() };
             let items = items.map_err(|problem| Problem::whole_file(problem.cause))?;
-            let written = |item: &ListItem| {
-                if item.raw.starts_with('{') && is(DEPENDS_ON) {
-                    item.raw.clone()
-                } else {
-                    yaml::scalar(&item.text())
-                }
-            };
-            in_brackets(items.iter().map(written))
+            let is_map = |item: &ListItem| is(DEPENDS_ON) && item.raw.starts_with('{');
+            let to_yaml = |item: ListItem| if is_map(&item) { item.raw } else { yaml::scalar(&item.text()) };
+            yaml::raw_list(items.into_iter().map(to_yaml))
         } else if is("priority") {
             value.parse::<super::Priority>().map_err(Problem::whole_file)?.to_string()
         } else if is("status") {
@@ -140,17 +124,15 @@ impl Document {
         let new = yaml::scalar(id);
         let mut changes = Vec::new();
         for field in front.named(DEPENDS_ON) {
-            changes.push(
-                match field.below.iter().find(|line| !is_filler(line)).filter(|_| field.is_block_list()) {
-                    Some(first) => {
-                        (field.lines().end..field.lines().end, vec![format!("{}- {new}", margin(first))])
-                    }
-                    None => rewritten(
-                        field,
-                        &in_brackets(field.items()?.into_iter().map(|item| item.raw).chain([new.clone()])),
-                    ),
-                },
-            );
+            if field.is_block_list()
+                && let Some((_, first)) = field.content_below().next()
+            {
+                let end = field.lines().end;
+                changes.push((end..end, vec![format!("{}- {new}", margin(first))]));
+            } else {
+                let items = field.items()?.into_iter().map(|item| item.raw).chain([new.clone()]);
+                changes.push(rewritten(field, &yaml::raw_list(items)));
+            }
         }
         if changes.is_empty() {
             return self.set_raw(DEPENDS_ON, &yaml::list(&[id]));
@@ -162,13 +144,14 @@ impl Document {
     pub fn remove_dependency(&mut self, id: &str) -> Result<(), Problem> {
         let mut changes = Vec::new();
         for field in Frontmatter::of(&self.text)?.named(DEPENDS_ON) {
-            let is_it =
+            let is_target =
                 |item: &ListItem| item.dependency().is_ok_and(|(named, blocks)| blocks && named == id);
-            let (gone, kept): (Vec<ListItem>, Vec<ListItem>) = field.items()?.into_iter().partition(is_it);
+            let (removed, kept): (Vec<ListItem>, Vec<ListItem>) =
+                field.items()?.into_iter().partition(is_target);
             if field.is_block_list() && !kept.is_empty() {
-                changes.extend(gone.into_iter().map(|item| (item.lines, Vec::new())));
-            } else if !gone.is_empty() {
-                changes.push(rewritten(field, &in_brackets(kept.into_iter().map(|item| item.raw))));
+                changes.extend(removed.into_iter().map(|item| (item.lines, Vec::new())));
+            } else if !removed.is_empty() {
+                changes.push(rewritten(field, &yaml::raw_list(kept.into_iter().map(|item| item.raw))));
             }
         }
         self.apply(changes);
@@ -179,7 +162,8 @@ impl Document {
     pub fn migrate(&mut self) -> Result<Option<Supervision>, Problem> {
         let front = Frontmatter::of(&self.text)?;
         let stated = front.named("supervision").next().map(Field::text).transpose()?.flatten();
-        let (mut changes, mut result) = (Vec::new(), None);
+        let mut changes = Vec::new();
+        let mut result = None;
         for field in front.named("autopilot") {
             let supervision = match field.text()?.map(|text| text.to_lowercase()).as_deref() {
                 Some("true" | "yes" | "on") => Supervision::Unsupervised,
@@ -189,9 +173,10 @@ impl Document {
                 }
             };
             let contradicted = stated.as_ref().is_some_and(|stated| !same_word(stated, supervision.word()));
-            if contradicted || result.replace(supervision).is_some_and(|earlier| earlier != supervision) {
+            if contradicted || result.is_some_and(|earlier| earlier != supervision) {
                 return Err(field.problem("`autopilot` contradicts another line; keep the one you mean"));
             }
+            result = Some(supervision);
             let head = format!("{}supervision:", margin(field.head));
             changes.push(match stated {
                 Some(_) => (field.lines(), Vec::new()),

@@ -21,6 +21,11 @@ impl Field<'_> {
         self.start..self.start + 1 + self.below.len()
     }
 
+    /// Returns the lines below that are neither blank nor comments, each with its index in the file.
+    pub fn content_below(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.lines().skip(1).zip(self.below.iter().copied()).filter(|(_, line)| !is_filler(line))
+    }
+
     pub fn problem(&self, cause: impl Into<String>) -> Problem {
         Problem::at(self.start, cause)
     }

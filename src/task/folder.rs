@@ -24,9 +24,8 @@ pub struct Folder {
 }
 
 /// Whatever an archived file holds, it counts as closed.
-fn archived(id: &str, reading: ParseResult) -> Task {
-    let task =
-        reading.unwrap_or_else(|_| Task { id: id.to_owned(), title: id.to_owned(), ..Task::default() });
+fn archived(id: &str, parsed: ParseResult) -> Task {
+    let task = parsed.unwrap_or_else(|_| Task { id: id.to_owned(), title: id.to_owned(), ..Task::default() });
     Task { archived: true, status: Status::Closed, ..task }
 }
 
@@ -53,11 +52,7 @@ impl Folder {
     }
 
     pub fn path(&self, id: &str) -> PathBuf {
-        // In one allocation, since a listing asks for each task's.
-        let mut path = PathBuf::with_capacity(self.dir.as_os_str().len() + id.len() + "/.md".len());
-        path.extend([self.dir.as_path(), Path::new(id)]);
-        path.as_mut_os_string().push(".md");
-        path
+        self.dir.join(format!("{id}.md"))
     }
 
     fn archive_path(&self, id: &str) -> PathBuf {
@@ -98,11 +93,11 @@ impl Folder {
     /// `None` if there is no such task.
     pub fn read(&self, id: &str) -> Option<Result<Task, Problem>> {
         let path = self.locate(id)?;
-        let read_in = |dir: &Path| TaskDir { dir, cache: None }.read(id).map(|(reading, _)| reading);
+        let read_in = |dir: &Path| TaskDir { dir, cache: None }.read(id).map(|(parsed, _)| parsed);
         if path == self.path(id) {
             read_in(&self.dir)
         } else if path == self.archive_path(id) {
-            read_in(&self.archive_dir()).map(|reading| Ok(archived(id, reading)))
+            read_in(&self.archive_dir()).map(|parsed| Ok(archived(id, parsed)))
         } else {
             misnamed(id).map(Err)
         }
@@ -136,8 +131,8 @@ impl Folder {
     /// For looking and choosing. It may come from the cache, so read a task again before running any of it.
     pub fn list(&self) -> Result<TaskList> {
         let list_in = |dir: &Path, name: &str| {
-            let shelf = TaskDir { dir, cache: self.cache_dir.as_ref().map(|cache| cache.join(name)) };
-            shelf.list().with_context(|| format!("cannot read {}", dir.display()))
+            let task_dir = TaskDir { dir, cache: self.cache_dir.as_ref().map(|cache| cache.join(name)) };
+            task_dir.list().with_context(|| format!("cannot read {}", dir.display()))
         };
         let mut list = list_in(&self.dir, CACHE)?;
         let archive_dir = self.archive_dir();
@@ -158,11 +153,12 @@ impl Folder {
 
     /// Whether the file itself says what a listing said. If not, the cache may have lied, and is dropped.
     pub fn confirm(&self, listed: &Task) -> bool {
-        let is_true = self.read(&listed.id).is_some_and(|task| task.as_ref() == Ok(listed));
-        if let Some(dir) = self.cache_dir.as_ref().filter(|_| !is_true) {
-            let _ = [CACHE, ARCHIVE_CACHE].map(|name| files::remove(&dir.join(name)));
+        let is_current = self.read(&listed.id).is_some_and(|task| task.as_ref() == Ok(listed));
+        if !is_current && let Some(dir) = &self.cache_dir {
+            let _ = files::remove(&dir.join(CACHE));
+            let _ = files::remove(&dir.join(ARCHIVE_CACHE));
         }
-        is_true
+        is_current
     }
 
     /// Keeps crank's other writers off the task files.

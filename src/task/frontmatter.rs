@@ -52,16 +52,17 @@ impl<'a> Frontmatter<'a> {
         let body = &text[offset..];
         let inside = lines(text).enumerate().take(closing).skip(opening + 1);
         if inside.clone().map(|(_, line)| line.len()).sum::<usize>() > MAX_BYTES {
-            return Err(Problem::at(
-                opening,
-                "the frontmatter is larger than 64 KiB; move the bulk to the body",
-            ));
+            let cause = "the frontmatter is larger than 64 KiB; move the bulk to the body";
+            return Err(Problem::at(opening, cause));
         }
         if closing == opening + 1 && lines(body).next().is_some_and(lint::starts_with_key) {
             return Err(Problem::at(closing, "this `---` ends the frontmatter before its keys; remove it"));
         }
         let fields = split_fields(inside.map(|(index, line)| (index, without_end(line))))?;
-        fields.iter().try_for_each(|field| check_limits(field).and_then(|()| lint::hidden_key(field)))?;
+        for field in &fields {
+            check_limits(field)?;
+            lint::hidden_key(field)?;
+        }
         Ok(Frontmatter { fields, closing: Some(closing), body })
     }
 
@@ -72,7 +73,8 @@ impl<'a> Frontmatter<'a> {
 }
 
 fn continues(field: &Field, line: &str) -> bool {
-    let (is_indented, text) = (indent(line) > indent(field.head), line.trim());
+    let is_indented = indent(line) > indent(field.head);
+    let text = line.trim();
     if text.starts_with("---") {
         // Only a block scalar may contain `---`. It may have been opened here or in a nested map.
         let nested = field.below.iter().filter_map(|line| line.rsplit(' ').next());
@@ -86,10 +88,8 @@ fn split_fields<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec
     let mut fields: Vec<Field> = Vec::new();
     for (index, line) in lines {
         if is_conflict_marker(line) {
-            return Err(Problem::at(
-                index,
-                "merge-conflict markers in the frontmatter; resolve the conflict",
-            ));
+            let cause = "merge-conflict markers in the frontmatter; resolve the conflict";
+            return Err(Problem::at(index, cause));
         }
         let unexpected =
             || Problem::at(index, "expected `key: value`, or the `---` that ends the frontmatter");
@@ -114,7 +114,9 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
     if values::is_block_scalar(field.inline) {
         return Ok(());
     }
-    let (mut brackets, mut indents, mut text_block) = (0_usize, Vec::new(), None);
+    let mut brackets = 0_usize;
+    let mut indents = Vec::new();
+    let mut text_block = None;
     for (index, line) in field.lines().zip([field.inline].iter().chain(&field.below)) {
         // A block of text inside a nested map may hold anything.
         if (index > field.start && is_filler(line)) || text_block.is_some_and(|outer| indent(line) > outer) {
@@ -127,11 +129,11 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
         indents.push(own_indent);
         let dashes = line.split_whitespace().take_while(|word| matches!(*word, "-" | "?")).count();
         for (_, c) in values::unquoted_chars(line) {
-            brackets = if "[{".contains(c) {
-                brackets + 1
-            } else {
-                brackets.saturating_sub(usize::from("]}".contains(c)))
-            };
+            match c {
+                '[' | '{' => brackets += 1,
+                ']' | '}' => brackets = brackets.saturating_sub(1),
+                _ => {}
+            }
             if brackets + indents.len().saturating_sub(1) + dashes.saturating_sub(1) > MAX_DEPTH {
                 return Err(Problem::at(index, "nested more than 32 levels deep"));
             }

@@ -1,14 +1,14 @@
 //! Finds settings that were meant for crank but that it would pass over: a misspelt key, a key hidden by a
 //! stray indent, keys outside the frontmatter. To ignore one could run a task too early, or a second time.
 
-use super::field::{Field, indent, is_filler};
+use super::field::{Field, indent};
 use super::{Priority, Problem, Status, dates, markdown, values};
 use crate::words::{Supervision, same_word};
 
 struct Key {
     name: &'static str,
     /// What else people call it, in lower case and without separators.
-    other_names: &'static [&'static str],
+    aliases: &'static [&'static str],
     /// Whether a value could be meant for this key. `state: closed` could, and `state: Ohio` could not.
     fits: fn(&str) -> bool,
     /// Whether it decides if and when the task runs.
@@ -32,12 +32,12 @@ fn is_something(text: &str) -> bool {
     !is_one_of(text, &["", "[]", "none", "nothing", "n/a"])
 }
 
-const fn key(name: &'static str, other_names: &'static [&'static str], fits: fn(&str) -> bool) -> Key {
-    Key { name, other_names, fits, is_vital: false }
+const fn key(name: &'static str, aliases: &'static [&'static str], fits: fn(&str) -> bool) -> Key {
+    Key { name, aliases, fits, is_vital: false }
 }
 
-const fn vital(name: &'static str, other_names: &'static [&'static str], fits: fn(&str) -> bool) -> Key {
-    Key { name, other_names, fits, is_vital: true }
+const fn vital(name: &'static str, aliases: &'static [&'static str], fits: fn(&str) -> bool) -> Key {
+    Key { name, aliases, fits, is_vital: true }
 }
 
 const KEYS: [Key; 13] = [
@@ -73,12 +73,12 @@ fn is_misspelling(typed: &str, name: &str) -> bool {
     if typed.len().abs_diff(name.len()) > 2 {
         return false;
     }
-    let slips = strsim::osa_distance(typed, name);
+    let typos = strsim::osa_distance(typed, name);
     match name.len() {
         // One letter away from a short key lie real words, such as `mode` and `tile`. Two letters swapped do not.
-        ..=5 => slips == 0 || (slips == 1 && strsim::levenshtein(typed, name) == 2),
-        6..=8 => slips <= 1,
-        _ => slips <= 2,
+        ..=5 => typos == 0 || (typos == 1 && strsim::levenshtein(typed, name) == 2),
+        6..=8 => typos <= 1,
+        _ => typos <= 2,
     }
 }
 
@@ -93,7 +93,7 @@ pub fn near_misses(fields: &[Field]) -> Result<(), Problem> {
         };
         let meant = KEYS.iter().zip(absent).find(|&(key, is_absent)| {
             let misspelt = (is_absent || key.is_vital) && is_misspelling(&typed, &letters(key.name));
-            (misspelt || (is_absent && key.other_names.contains(&typed.as_str()))) && fits(key)
+            (misspelt || (is_absent && key.aliases.contains(&typed.as_str()))) && fits(key)
         });
         if let Some((key, _)) = meant {
             let name = if key.name == "autopilot" { "supervision" } else { key.name };
@@ -117,19 +117,18 @@ pub fn second_supervision(fields: &[Field]) -> Result<(), Problem> {
             _ => false,
         })
     };
-    fields.iter().find(disagrees).map_or(Ok(()), |field| {
-        Err(field.problem(format!("`{}` disagrees with `supervision`; keep only `supervision`", field.key)))
-    })
+    let Some(field) = fields.iter().find(disagrees) else { return Ok(()) };
+    Err(field.problem(format!("`{}` disagrees with `supervision`; keep only `supervision`", field.key)))
 }
 
 /// Refuses a known key that a stray indent has made part of the field above. A nested map may use any key.
 pub fn hidden_key(field: &Field) -> Result<(), Problem> {
-    let mut lines = field.lines().skip(1).zip(&field.below).filter(|(_, line)| !is_filler(line)).peekable();
-    let Some(margin) = lines.peek().map(|(_, line)| indent(line)) else { return Ok(()) };
+    let Some(margin) = field.content_below().next().map(|(_, line)| indent(line)) else { return Ok(()) };
     let inline = values::split_comment(field.inline).0.trim();
-    let (is_list, is_text_block) = (field.is_block_list(), values::is_block_scalar(inline));
+    let is_list = field.is_block_list();
+    let is_text_block = values::is_block_scalar(inline);
     let mut in_plain_item = false;
-    for (index, line) in lines {
+    for (index, line) in field.content_below() {
         if let Some(item) = line.trim_start().strip_prefix('-') {
             in_plain_item = !item.trim().is_empty() && !item.contains([':', '|', '>', '{']);
             continue;
@@ -151,9 +150,9 @@ pub fn hidden_key(field: &Field) -> Result<(), Problem> {
 
 /// A known key and its value, however the line is dressed: `status = "open"`, `- **Status:** open`.
 fn setting(line: &str) -> Option<(&'static Key, &str)> {
-    let is_dress = |c: char| c.is_whitespace() || "*_`\"',{\\\u{feff}".contains(c);
+    let is_markup = |c: char| c.is_whitespace() || "*_`\"',{\\\u{feff}".contains(c);
     let (key, value) = line.split_once([':', '='])?;
-    Some((known(key.trim_matches(is_dress).trim_start_matches("- **"))?, value.trim_matches(is_dress)))
+    Some((known(key.trim_matches(is_markup).trim_start_matches("- **"))?, value.trim_matches(is_markup)))
 }
 
 /// `---`, `+++`, or what autocorrect and a slip of the finger make of them.
@@ -166,17 +165,19 @@ fn is_like_a_fence(line: &str) -> bool {
 pub fn stray_settings(text: &str) -> Result<(), Problem> {
     let Some(first) = markdown::scan(text).find(|line| !line.text.trim().is_empty()) else { return Ok(()) };
     if first.text.trim() == "+++" {
-        return Err(Problem::at(
-            first.index,
-            "this is TOML; write `key: value` lines between two `---` lines",
-        ));
+        let cause = "this is TOML; write `key: value` lines between two `---` lines";
+        return Err(Problem::at(first.index, cause));
     }
     // Where frontmatter would be: at the top, even in a code fence, or just below something like `---`.
-    let (mut at_top, mut below_fence) = (true, false);
+    let mut at_top = true;
+    let mut below_fence = false;
     for line in markdown::scan(text).skip(first.index) {
-        at_top &= !line.text.trim().is_empty() && markdown::heading(line.text).is_none();
+        at_top = at_top && !line.text.trim().is_empty() && markdown::heading(line.text).is_none();
         below_fence = is_like_a_fence(line.text) || (below_fence && line.text.contains(':'));
-        let Some((key, value)) = setting(line.text).filter(|_| line.is_prose || at_top) else { continue };
+        if !line.is_prose && !at_top {
+            continue;
+        }
+        let Some((key, value)) = setting(line.text) else { continue };
         let as_in_frontmatter = (at_top || below_fence) && line.text.trim_start().starts_with(key.name);
         if as_in_frontmatter || (key.is_vital && (key.fits)(values::split_comment(value).0)) {
             let fix = "put it between two `---` lines at the very top of the file";

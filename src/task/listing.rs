@@ -30,9 +30,10 @@ impl Files for TaskDir<'_> {
             Ok((Stamp::of(&file), files::read_open(file, metadata.len(), READ_LIMIT)?))
         };
         match read() {
-            Ok((stamp, bytes)) => {
-                Some((names::unprintable(id).map_or_else(|| parse(id, &bytes), Err), stamp))
-            }
+            Ok((stamp, bytes)) => match names::unprintable(id) {
+                Some(problem) => Some((Err(problem), stamp)),
+                None => Some((parse(id, &bytes), stamp)),
+            },
             // A link to nothing is "not found" too, but it is there to be seen.
             Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => None,
             Err(error) => Some((Err(Problem::whole_file(format!("cannot be read: {error}"))), None)),
@@ -45,8 +46,9 @@ fn stem(name: &str) -> &str {
 }
 
 /// The tasks' file names in one string, each ended by a slash, and the files that are nearly tasks.
-fn sort_out_names(dir: &Dir) -> io::Result<(String, Vec<Invalid>)> {
-    let (mut joined, mut misnamed) = (String::new(), Vec::new());
+fn scan_names(dir: &Dir) -> io::Result<(String, Vec<Invalid>)> {
+    let mut joined = String::new();
+    let mut misnamed = Vec::new();
     dir.each_name(|bytes| match str::from_utf8(bytes) {
         Ok(name) if name.strip_suffix(EXTENSION).is_some_and(names::is_id) => joined.extend([name, "/"]),
         Ok(name) => {
@@ -67,7 +69,7 @@ impl TaskDir<'_> {
     /// A missing folder holds no tasks.
     pub fn list(&self) -> io::Result<TaskList> {
         let Some(dir) = files::optional(Dir::open(self.dir))? else { return Ok(TaskList::default()) };
-        let (joined, misnamed) = sort_out_names(&dir)?;
+        let (joined, misnamed) = scan_names(&dir)?;
         let mut names: Vec<&str> = joined.split_terminator('/').collect();
         names.sort_unstable_by_key(|name| stem(name).as_bytes());
         // Some file systems give a name twice if its file is replaced meanwhile.

@@ -25,24 +25,34 @@ pub fn depth(line: &str) -> usize {
     margin(line).chars().map(|c| if c == '\t' { 4 } else { 1 }).sum()
 }
 
+/// Returns the text after the bullet or number that starts a list item.
+pub fn strip_bullet(line: &str) -> Option<&str> {
+    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['.', ')']);
+    line.strip_prefix(['-', '*', '+', '•']).or(numbered)
+}
+
 fn is_list_item(line: &str) -> bool {
     let line = line.trim_start();
-    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['.', ')']);
-    let rest = line.strip_prefix(['-', '*', '+', '•']).or(numbered).unwrap_or_default();
-    rest.starts_with([' ', '\t', '[']) || line.starts_with("[ ]") || line.starts_with("[x]")
+    let has_bullet = strip_bullet(line).is_some_and(|rest| rest.starts_with([' ', '\t', '[']));
+    has_bullet || line.starts_with("[ ]") || line.starts_with("[x]")
 }
 
 pub fn scan(text: &str) -> impl Iterator<Item = Line<'_>> {
-    let (mut open, mut in_comment) = (None, false);
+    let mut open = None;
+    let mut in_comment = false;
     // The depths of the list items that the present line is under.
     let mut items: Vec<usize> = Vec::new();
     lines(text).map(without_end).enumerate().map(move |(index, text)| {
         // A fence ends with its list item. Code is often pasted at the margin, so an outdent alone ends neither.
         let starts_block = || is_list_item(text) || heading(text).is_some_and(|(level, _)| level > 1);
-        open = open.filter(|_| !(items.last().is_some_and(|&item| depth(text) <= item) && starts_block()));
+        if items.last().is_some_and(|&item| depth(text) <= item) && starts_block() {
+            open = None;
+        }
         if open.is_none() && !in_comment && !text.trim().is_empty() {
             items.retain(|&item| item < depth(text));
-            items.extend(is_list_item(text).then(|| depth(text)));
+            if is_list_item(text) {
+                items.push(depth(text));
+            }
         }
         let mut is_prose = false;
         match (open, code_fence(text)) {
@@ -59,7 +69,10 @@ pub fn scan(text: &str) -> impl Iterator<Item = Line<'_>> {
 /// The level and the text of a `#` heading.
 pub fn heading(line: &str) -> Option<(usize, &str)> {
     // Four spaces make it code.
-    let marked = Some(line.trim_start_matches(' ')).filter(|_| !line.starts_with("    "))?;
+    if line.starts_with("    ") {
+        return None;
+    }
+    let marked = line.trim_start_matches(' ');
     let rest = marked.trim_start_matches('#');
     let level = marked.len() - rest.len();
     // Hashes close a heading only after a space: `# Port it to C#` keeps its own.

@@ -127,10 +127,8 @@ impl Problem {
         const KEPT: usize = 160;
         let mut cause = cause.into();
         if cause.len() > 2 * KEPT {
-            cause.replace_range(
-                cause.floor_char_boundary(KEPT)..cause.ceil_char_boundary(cause.len() - KEPT),
-                "…",
-            );
+            let middle = cause.floor_char_boundary(KEPT)..cause.ceil_char_boundary(cause.len() - KEPT);
+            cause.replace_range(middle, "…");
         }
         Problem { line: None, cause, needs_migration: false }
     }
@@ -171,9 +169,7 @@ impl TaskList {
     }
 
     pub fn problem(&self, id: &str) -> Option<&Problem> {
-        self.invalid
-            .binary_search_by(|file| file.id.as_str().cmp(id))
-            .ok()
-            .map(|at| &self.invalid[at].problem)
+        let at = self.invalid.binary_search_by(|file| file.id.as_str().cmp(id)).ok()?;
+        Some(&self.invalid[at].problem)
     }
 }

@@ -2,8 +2,10 @@
 
 use std::{collections::HashSet, str::FromStr};
 
-use super::{Document, Problem, Task, dates, lint, markdown::first_heading, values::ListItem};
-use super::{field::Field, frontmatter::Frontmatter};
+use super::{
+    Document, Problem, Task, dates, field::Field, frontmatter::Frontmatter, lint, markdown::first_heading,
+    values::ListItem,
+};
 use crate::sys::{clock::Time, text::Fingerprint};
 use crate::words::Supervision;
 
@@ -19,8 +21,7 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     if supervision == Supervision::Unsupervised {
         lint::second_supervision(&front.fields)?;
     }
-    let text = |key| front.value(key, |field| field.text()).map(Option::flatten);
-    let title = text("title")?.or_else(|| first_heading(front.body));
+    let title = front.text("title")?.or_else(|| first_heading(front.body));
     Ok(Task {
         id: id.to_owned(),
         title: title.map_or_else(|| id.to_owned(), |title| title.trim().replace(['\n', '\r'], " ")),
@@ -31,10 +32,10 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
         depends_on: front.value("depends_on", blocking_ids)?.unwrap_or_default(),
         labels: front.value("labels", texts)?.unwrap_or_default(),
         touches: front.value("touches", globs)?.unwrap_or_default(),
-        coding_agent: text("coding_agent")?,
-        model: text("model")?,
-        check: text("check")?,
-        run: text("run")?,
+        coding_agent: front.text("coding_agent")?,
+        model: front.text("model")?,
+        check: front.text("check")?,
+        run: front.text("run")?,
         archived: false,
         fingerprint: Fingerprint::of(bytes),
     })
@@ -56,6 +57,10 @@ impl Frontmatter<'_> {
             found = Some(value);
         }
         Ok(found)
+    }
+
+    pub(super) fn text(&self, key: &str) -> Result<Option<String>, Problem> {
+        Ok(self.value(key, |field| field.text())?.flatten())
     }
 
     fn word<T: FromStr<Err = String> + Default + PartialEq>(&self, key: &str) -> Result<T, Problem> {
@@ -84,7 +89,8 @@ fn globs(field: &Field) -> Result<Vec<String>, Problem> {
 }
 
 pub(super) fn blocking_ids(field: &Field) -> Result<Vec<String>, Problem> {
-    let (mut ids, mut seen) = (Vec::new(), HashSet::new());
+    let mut ids = Vec::new();
+    let mut seen = HashSet::new();
     for item in field.unspaced_items()? {
         let (id, blocks) = item.dependency()?;
         if blocks && seen.insert(id.clone()) {

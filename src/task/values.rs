@@ -8,22 +8,18 @@ use crate::words::same_word;
 
 /// The characters outside quotes, with their offsets. An apostrophe inside a word opens nothing.
 pub fn unquoted_chars(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let (mut open, mut previous) = (None, ' ');
+    let mut open = None;
+    let mut previous = ' ';
     text.char_indices().filter(move |&(_, c)| {
         let escaped = previous == '\\' && open == Some('"');
-        let outside = match open {
-            Some(quote) => {
-                open = (c != quote || escaped).then_some(quote);
-                false
-            }
-            None if matches!(c, '"' | '\'') && !previous.is_alphanumeric() => {
-                open = Some(c);
-                false
-            }
-            None => true,
-        };
+        let was_outside = open.is_none();
+        match open {
+            Some(quote) if c == quote && !escaped => open = None,
+            None if matches!(c, '"' | '\'') && !previous.is_alphanumeric() => open = Some(c),
+            _ => {}
+        }
         previous = if escaped { ' ' } else { c };
-        outside
+        was_outside && open.is_none()
     })
 }
 
@@ -51,13 +47,13 @@ pub fn is_left_open(inline: &str) -> bool {
 
 /// What is inside the quotes, if the whole text is quoted: by YAML's rules, or else as it stands.
 fn unquote(text: &str) -> Option<String> {
-    let by_yaml = text.starts_with(['"', '\'']).then(|| yaml::string(text)).flatten();
+    let by_yaml = if text.starts_with(['"', '\'']) { yaml::string(text) } else { None };
     // `"C:\Users"` is not YAML, and neither are the quotes that autocorrect makes.
-    let as_it_stands = |quotes: &[char]| {
+    let literally = |quotes: &[char]| {
         let inside = text.strip_prefix(quotes)?.strip_suffix(quotes)?;
         (!inside.contains(quotes)).then(|| inside.to_owned())
     };
-    by_yaml.or_else(|| as_it_stands(&['"', '“', '”', '„'])).or_else(|| as_it_stands(&['\'', '‘', '’']))
+    by_yaml.or_else(|| literally(&['"', '“', '”', '„'])).or_else(|| literally(&['\'', '‘', '’']))
 }
 
 /// Refuses a comment that stands where a value should, and looks like one: `depends_on: #12`.
@@ -103,9 +99,10 @@ impl ListItem {
             || unquoted_chars(&self.raw).any(|(at, _)| self.raw[at..].starts_with(": "));
         let problem = |cause: &str| Problem::at(self.lines.start, cause);
         let expected = || problem("a dependency is an id, or `{id: ID, type: blocks}`");
-        let (reference, kind) = match is_mapping {
-            true => yaml::dependency(&self.raw).map(|link| (link.id, link.kind)).ok_or_else(expected)?,
-            false => (self.text(), None),
+        let yaml::Dependency { id: reference, kind } = if is_mapping {
+            yaml::dependency(&self.raw).ok_or_else(expected)?
+        } else {
+            yaml::Dependency { id: self.text(), kind: None }
         };
         let id = names::id_meant_by(&reference);
         let is_nested_list = self.raw.starts_with('[') && self.raw.contains(',');
@@ -114,12 +111,8 @@ impl ListItem {
         }
         let kind = kind.unwrap_or_default().to_lowercase();
         let blocks = kind.is_empty() || same_word(&kind, "blocks");
-        let seems_to_block = || {
-            kind.starts_with("block")
-                || kind.starts_with("depend")
-                || strsim::osa_distance(&kind, "blocks") == 1
-        };
-        if !blocks && seems_to_block() {
+        let is_synonym = kind.starts_with("block") || kind.starts_with("depend");
+        if !blocks && (is_synonym || strsim::osa_distance(&kind, "blocks") == 1) {
             return Err(problem(&format!("`type: {kind}` would not block; write `type: blocks`")));
         }
         Ok((id.to_owned(), blocks))
@@ -177,14 +170,14 @@ impl Field<'_> {
     }
 
     pub fn is_block_list(&self) -> bool {
-        let first = self.below.iter().find(|line| !is_filler(line));
-        is_filler(self.inline) && first.is_some_and(|line| line.trim_start().starts_with('-'))
+        let first = self.content_below().next();
+        is_filler(self.inline) && first.is_some_and(|(_, line)| line.trim_start().starts_with('-'))
     }
 
     /// A block list, a list in brackets, or bare values with commas between them.
     pub fn items(&self) -> Result<Vec<ListItem>, Problem> {
         check_comment(self.start, self.inline)?;
-        for (index, line) in self.lines().skip(1).zip(&self.below).filter(|(_, line)| !is_filler(line)) {
+        for (index, line) in self.content_below() {
             check_comment(index, line)?;
         }
         let mut items = if self.is_block_list() { self.block_items() } else { self.inline_items()? };
@@ -202,27 +195,29 @@ impl Field<'_> {
                 && !item.raw.starts_with('{')
                 && unquote(&item.raw).is_none()
         };
-        match items.iter().find(is_spaced).filter(|_| is_bare) {
-            Some(ListItem { raw, .. }) => {
-                Err(self.problem(format!("`{raw}` may be one item or several; write a list like [a, b]")))
-            }
-            None => Ok(items),
+        if is_bare && let Some(ListItem { raw, .. }) = items.iter().find(is_spaced) {
+            return Err(self.problem(format!("`{raw}` may be one item or several; write a list like [a, b]")));
         }
+        Ok(items)
     }
 
     fn block_items(&self) -> Vec<ListItem> {
         let mut items: Vec<ListItem> = Vec::new();
         // The indents of the last item's dash, and of a list that is the value of one of its keys.
-        let (mut dash_indent, mut nested) = (0, None);
-        for (index, line) in self.lines().skip(1).zip(&self.below).filter(|(_, line)| !is_filler(line)) {
+        let mut dash_indent = 0;
+        let mut nested = None;
+        for (index, line) in self.content_below() {
             let value = split_comment(line).0.trim();
             nested = nested.filter(|&at| indent(line) > at || (indent(line) == at && value.starts_with('-')));
             match (value.strip_prefix('-'), items.last_mut()) {
                 (_, Some(last)) if nested.is_some() => last.lines.end = index + 1,
                 (Some(_), Some(last)) if indent(line) > dash_indent && last.awaits_value() => {
                     // So that `id` or `type` with a list is refused, and not read as blank.
-                    last.raw.push_str(if last.raw.ends_with(':') { " []" } else { "" });
-                    (nested, last.lines.end) = (Some(indent(line)), index + 1);
+                    if last.raw.ends_with(':') {
+                        last.raw.push_str(" []");
+                    }
+                    nested = Some(indent(line));
+                    last.lines.end = index + 1;
                 }
                 (Some(value), _) => {
                     dash_indent = indent(line);
@@ -250,7 +245,9 @@ impl Field<'_> {
                 .ok_or_else(|| self.problem("a list that starts with `[` must end with `]`"))?,
             None => joined,
         };
-        let (mut items, mut start, mut depth) = (Vec::new(), 0, 0_usize);
+        let mut items = Vec::new();
+        let mut start = 0;
+        let mut depth = 0_usize;
         let inside = format!("{inside},");
         for (at, c) in unquoted_chars(&inside) {
             match c {

@@ -1,5 +1,5 @@
 //! The one door to serde_yaml. It only ever sees one value, whose size and depth have been checked.
-#![expect(clippy::disallowed_methods, reason = "the one door to YAML")]
+#![expect(clippy::disallowed_methods, reason = "the only module that may call serde_yaml")]
 
 use serde::Deserialize;
 
@@ -22,7 +22,7 @@ pub struct Dependency {
 
 pub fn dependency(mapping: &str) -> Option<Dependency> {
     // The time that brackets cost a YAML scanner grows with the square of their number.
-    Some(mapping).filter(|text| text.len() <= 4096).and_then(|text| serde_yaml::from_str(text).ok())
+    if mapping.len() <= 4096 { serde_yaml::from_str(mapping).ok() } else { None }
 }
 
 /// `text` on one line, in a form that every YAML reader takes for that same text.
@@ -33,19 +33,21 @@ pub fn scalar(text: &str) -> String {
     if text.starts_with(char::is_alphabetic) && text.chars().all(harmless) && reads_as_text() {
         return text.to_owned();
     }
+    let is_special = |c| matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
     let escape = |c: char| match c {
         '"' | '\\' => format!("\\{c}"),
         '\n' => "\\n".to_owned(),
-        c if c.is_control()
-            || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') =>
-        {
-            format!("\\u{:04x}", u32::from(c))
-        }
+        c if c.is_control() || is_special(c) => format!("\\u{:04x}", u32::from(c)),
         c => c.to_string(),
     };
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
+/// Joins items that are already YAML into a list in brackets.
+pub fn raw_list(items: impl Iterator<Item = String>) -> String {
+    format!("[{}]", items.collect::<Vec<_>>().join(", "))
+}
+
 pub fn list(items: &[impl AsRef<str>]) -> String {
-    format!("[{}]", items.iter().map(|item| scalar(item.as_ref())).collect::<Vec<_>>().join(", "))
+    raw_list(items.iter().map(|item| scalar(item.as_ref())))
 }

@@ -89,9 +89,8 @@ impl Source for Issues<'_> {
         struct Access {
             permission: String,
         }
-        let access = optional(
-            self.0.get::<Access>(&format!("/collaborators/{}/permission", github::encoded(author))),
-        )?;
+        let path = format!("/collaborators/{}/permission", github::encoded(author));
+        let access = optional(self.0.get::<Access>(&path))?;
         Ok(access.is_some_and(|access| matches!(&*access.permission, "admin" | "maintain" | "write")))
     }
 

@@ -13,7 +13,7 @@ const TITLE_COLUMNS: usize = 200;
 /// Well within the limit of a task file, in any script.
 const BODY_CHARS: usize = 100_000;
 
-fn origin(item: &TrackerItem) -> String {
+fn source_line(item: &TrackerItem) -> String {
     format!("From <{}>", text::sanitize_line(&item.url))
 }
 
@@ -23,24 +23,23 @@ fn task_of(item: &TrackerItem, tracker: &Tracker) -> NewTask {
     NewTask {
         title: if title.is_empty() { format!("Issue {}", item.key) } else { title },
         supervision: tracker.supervision,
-        body: format!("{}\n\n{body}", origin(item)).trim_end().to_owned(),
+        body: format!("{}\n\n{body}", source_line(item)).trim_end().to_owned(),
         ..NewTask::default()
     }
 }
 
 /// The id follows from the item, so a file that a crash or another clone has left is found and not doubled.
 pub fn import_item(project: &Project, name: &str, tracker: &Tracker, item: &TrackerItem) -> Result<Link> {
-    let (tasks, id) = (&project.tasks, text::safe_name(&format!("{name}-{}", item.key)));
+    let tasks = &project.tasks;
+    let id = text::safe_name(&format!("{name}-{}", item.key));
+    let url = text::sanitize_line(&item.url);
     let content = task_of(item, tracker).text();
     tasks.parsed(&id, content.as_bytes())?;
     if tasks.locate(&id).is_none() && files::create_document(&tasks.path(&id), content.as_bytes())? {
-        console::say(&format!("{id}: new from {}", text::sanitize_line(&item.url)));
+        console::say(&format!("{id}: new from {url}"));
         crash::point("intake");
-    } else if !tasks.document(&id)?.body().contains(&origin(item)) {
-        let message = format!(
-            "{} cannot become task {id}, since another task has that id",
-            text::sanitize_line(&item.url)
-        );
+    } else if !tasks.document(&id)?.body().contains(&source_line(item)) {
+        let message = format!("{url} cannot become task {id}, since another task has that id");
         return Err(failure(message, "rename that task's file, or the tracker"));
     }
     Ok(Link { key: item.key.clone(), task_id: id, ..Link::default() })

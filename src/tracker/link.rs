@@ -18,10 +18,12 @@ pub struct Link {
     pub key: String,
     pub task_id: String,
     /// The mark of the last news that was shown in full.
-    pub told: Option<String>,
+    #[serde(rename = "told")]
+    pub last_posted: Option<String>,
     pub closed_by: Option<Closer>,
     /// Nothing more is expected of it, so it is looked up only when its task has news.
-    pub is_resting: bool,
+    #[serde(rename = "is_resting")]
+    pub is_dormant: bool,
     /// Its closing has cancelled the task, and its reopening undoes that.
     pub has_cancelled: bool,
 }

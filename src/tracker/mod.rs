@@ -27,12 +27,12 @@ fn alert_name(name: &str) -> String {
 }
 
 /// Tells a person that the tracker is out of step. Later looks go on trying.
-pub fn alert(project: &Project, name: &str, trouble: &str) -> Result<()> {
-    project.notice(&alert_name(name), &format!("tracker {name}"), trouble)
+pub fn alert(project: &Project, name: &str, error: &str) -> Result<()> {
+    project.notice(&alert_name(name), &format!("tracker {name}"), error)
 }
 
 pub fn repo(project: &Project, config: &Config, tracker: &Tracker) -> Result<Repo> {
-    tracker.repo.clone().map_or_else(|| config.land.repo(&project.git()), Ok)
+    if let Some(repo) = &tracker.repo { Ok(repo.clone()) } else { config.land.repo(&project.git()) }
 }
 
 /// One look at one tracker, which adds the runs that it queues to `queued`. The caller holds the lock of [`poll`].
@@ -46,10 +46,11 @@ pub fn poll(
     let source: Box<dyn Source> = match tracker.source {
         TrackerSource::GitHub => Box::new(github::Issues(Gh::new(repo(project, config, tracker)?, give_up))),
     };
-    let (items, links) = (source.labelled(&tracker.label.0)?, Links::of(project, &*source)?);
+    let items = source.labelled(&tracker.label.0)?;
+    let links = Links::of(project, &*source)?;
     // One item's trouble holds up no other, unless it is the whole tracker's.
     let mut first_error = None;
-    let mut bear = |result: Result<()>| match result {
+    let mut collect_error = |result: Result<()>| match result {
         Err(error) if is_transient(&error) => Err(error),
         result => {
             first_error = first_error.take().or(result.err());
@@ -57,17 +58,21 @@ pub fn poll(
         }
     };
     for item in items.iter().filter(|item| !links.has(&item.key)) {
-        bear(import::import_item(project, name, tracker, item).and_then(|link| links.save(&link)))?;
+        collect_error(import::import_item(project, name, tracker, item).and_then(|link| links.save(&link)))?;
     }
-    let (board, foreign) = (Board::load(project)?, BranchTrust::load(project)?);
-    let sync = Syncer { project, tracker, source: &*source, links: &links, give_up };
+    let board = Board::load(project)?;
+    let trust = BranchTrust::load(project)?;
+    let syncer = Syncer { project, tracker, source: &*source, links: &links, give_up };
     for link in links.all()? {
-        bear(link.and_then(|link| {
-            if foreign.task_blocker(&link.task_id).is_none() {
-                queued.extend(sync.item(&link, items.iter().find(|item| item.key == link.key), &board)?);
+        collect_error(link.and_then(|link| {
+            if trust.task_blocker(&link.task_id).is_none() {
+                queued.extend(syncer.sync(&link, items.iter().find(|item| item.key == link.key), &board)?);
             }
             Ok(())
         }))?;
     }
-    first_error.map_or_else(|| project.clear_alert(Cause::Other(&alert_name(name))), Err)
+    if let Some(error) = first_error {
+        return Err(error);
+    }
+    project.clear_alert(Cause::Other(&alert_name(name)))
 }

@@ -1,5 +1,7 @@
 //! Keeps one item and its task in step. Each change can be made again after a crash or a lost reply.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
 use super::link::{Closer, Link, Links};
@@ -27,42 +29,44 @@ pub struct Syncer<'a> {
 impl Syncer<'_> {
     /// `listed` is the item if it is open and has the label. Gives the run if a reply has queued it.
     /// `board` may be stale, and only says whether to look closer.
-    pub fn item(&self, link: &Link, listed: Option<&TrackerItem>, board: &Board) -> Result<Option<Run>> {
-        let is_told = StatusUpdate::of(board, &link.task_id).is_none_or(|news| link.told == Some(news.mark));
-        if listed.is_none() && link.is_resting && (is_told || link.closed_by == Some(Closer::Person)) {
+    pub fn sync(&self, link: &Link, listed: Option<&TrackerItem>, board: &Board) -> Result<Option<Run>> {
+        let is_posted =
+            StatusUpdate::of(board, &link.task_id).is_none_or(|update| link.last_posted == Some(update.mark));
+        if listed.is_none() && link.is_dormant && (is_posted || link.closed_by == Some(Closer::Person)) {
             return Ok(None);
         }
         // A listing may lag behind a closing.
-        let item = listed
-            .filter(|_| link.closed_by.is_none())
-            .cloned()
-            .map_or_else(|| self.source.item(&link.key), |item| Ok(Some(item)))?;
-        let mut now = link.clone();
+        let item = match listed {
+            Some(item) if link.closed_by.is_none() => Some(item.clone()),
+            _ => self.source.item(&link.key)?,
+        };
+        let mut updated = link.clone();
         let result = match item {
             Some(item) if item.is_open || link.closed_by == Some(Closer::Crank) => {
-                self.follow(&mut now, &item, board)
+                self.follow(&mut updated, &item, board)
             }
-            item => self.cancel(&mut now, item.as_ref()).map(|()| None),
+            item => self.cancel(&mut updated, item.as_ref()),
         };
-        if now != *link {
-            self.links.save(&now)?;
+        if updated != *link {
+            self.links.save(&updated)?;
         }
         result
     }
 
     /// A person has closed or deleted it.
-    fn cancel(&self, link: &mut Link, item: Option<&TrackerItem>) -> Result<()> {
+    fn cancel(&self, link: &mut Link, item: Option<&TrackerItem>) -> Result<Option<Run>> {
         let id = &link.task_id;
         // A merge closes the issues that it fixes. Asked before the board is read, since a run ends before its record.
         if pr::is_merged(self.project, id, self.give_up)? {
-            (link.closed_by, link.is_resting) = (Some(Closer::Person), true);
-            return Ok(());
+            link.closed_by = Some(Closer::Person);
+            link.is_dormant = true;
+            return Ok(None);
         }
         let mut board = Board::load(self.project)?;
         let run = board.runs.of(id).map(|open| &open.run);
         // Its work is on the base, and the task is about to close.
         if run.is_some_and(|run| run.step.is_committed()) {
-            return Ok(());
+            return Ok(None);
         }
         if run.is_some() {
             control::cancel(self.project, id)?;
@@ -75,12 +79,15 @@ impl Syncer<'_> {
             control::set_status(self.project, id, Status::Cancelled)?;
             console::say(&format!("{id}: cancelled, since its issue is closed"));
         }
-        if let Some(item) = item.filter(|_| board.phase(id) != Some(Phase::Closed)) {
+        if let Some(item) = item
+            && board.phase(id) != Some(Phase::Closed)
+        {
             self.relabel(item, None)?;
-            link.told = None;
+            link.last_posted = None;
         }
-        (link.closed_by, link.is_resting) = (Some(Closer::Person), true);
-        Ok(())
+        link.closed_by = Some(Closer::Person);
+        link.is_dormant = true;
+        Ok(None)
     }
 
     fn follow(&self, link: &mut Link, item: &TrackerItem, board: &Board) -> Result<Option<Run>> {
@@ -90,28 +97,30 @@ impl Syncer<'_> {
                 control::set_status(self.project, &id, Status::Open)?;
                 console::say(&format!("{id}: open again, like its issue"));
             }
-            (link.closed_by, link.has_cancelled) = (None, false);
+            link.closed_by = None;
+            link.has_cancelled = false;
         }
-        let news = StatusUpdate::of(board, &id);
-        if let Some(news) = news.as_ref().filter(|news| link.told.as_ref() != Some(&news.mark)) {
-            self.tell(link, item, news)?;
-            link.told = Some(news.mark.clone());
+        let update = StatusUpdate::of(board, &id);
+        if let Some(update) = update.as_ref().filter(|it| link.last_posted.as_ref() != Some(&it.mark)) {
+            self.post(link, item, update)?;
+            link.last_posted = Some(update.mark.clone());
         }
-        link.is_resting = link.closed_by.is_some() || board.phase(&id).is_none_or(Phase::is_over);
-        news.filter(|news| news.awaits_reply).map_or(Ok(None), |news| self.take_reply(&id, item, &news))
+        link.is_dormant = link.closed_by.is_some() || board.phase(&id).is_none_or(Phase::is_over);
+        let Some(question) = update.filter(|update| update.awaits_reply) else { return Ok(None) };
+        self.apply_replies(&id, item, &question)
     }
 
-    fn tell(&self, link: &mut Link, item: &TrackerItem, news: &StatusUpdate) -> Result<()> {
-        let shown = news.verb.map(|verb| self.tracker.verbs.of(verb));
+    fn post(&self, link: &mut Link, item: &TrackerItem, update: &StatusUpdate) -> Result<()> {
+        let mapping = update.verb.map(|verb| self.tracker.verbs.of(verb));
         // A comment whose reply was lost is there all the same.
-        if shown.is_some_and(|shown| shown.comment)
-            && !self.source.comments(&item.key)?.iter().any(|comment| comment.text.contains(&news.mark))
+        if mapping.is_some_and(|mapping| mapping.comment)
+            && !self.source.comments(&item.key)?.iter().any(|comment| comment.text.contains(&update.mark))
         {
-            self.source.comment(&item.key, &news.comment())?;
+            self.source.comment(&item.key, &update.comment())?;
             crash::point("tracker-comment");
         }
-        self.relabel(item, news.verb)?;
-        let closes = news.is_final && shown.is_some_and(|shown| shown.state == Some(IssueState::Closed));
+        self.relabel(item, update.verb)?;
+        let closes = update.is_final && mapping.is_some_and(|it| it.state == Some(IssueState::Closed));
         if closes && item.is_open {
             // Saved first, or after a lost reply crank would take its own closing for a person's.
             link.closed_by = Some(Closer::Crank);
@@ -134,14 +143,14 @@ impl Syncer<'_> {
         let is_stale = |label: &&String| {
             self.tracker.own_labels().any(|own| same(own, label)) && !wanted.is_some_and(|it| same(it, label))
         };
-        item.labels
-            .iter()
-            .filter(is_stale)
-            .try_for_each(|label| self.source.set_label(&item.key, label, false))
+        for label in item.labels.iter().filter(is_stale) {
+            self.source.set_label(&item.key, label, false)?;
+        }
+        Ok(())
     }
 
     /// What people with write access have written since the question is its answer.
-    fn take_reply(&self, id: &str, item: &TrackerItem, question: &StatusUpdate) -> Result<Option<Run>> {
+    fn apply_replies(&self, id: &str, item: &TrackerItem, question: &StatusUpdate) -> Result<Option<Run>> {
         if !question.verb.is_some_and(|verb| self.tracker.verbs.of(verb).comment) {
             return Ok(None);
         }
@@ -150,9 +159,7 @@ impl Syncer<'_> {
         let mut replies: Vec<_> = since
             .filter(|it| !status_update::is_own_comment(&it.text) && !it.text.trim().is_empty())
             .collect();
-        let mut authors: Vec<&str> = replies.iter().map(|reply| &*reply.author).collect();
-        authors.sort_unstable();
-        authors.dedup();
+        let authors: BTreeSet<&str> = replies.iter().map(|reply| &*reply.author).collect();
         for author in authors {
             if !self.source.has_write_access(author)? {
                 replies.retain(|reply| reply.author != author);
@@ -165,8 +172,8 @@ impl Syncer<'_> {
         }
         let texts: Vec<&str> = replies.iter().map(|reply| reply.text.trim()).collect();
         let answer: String = text::sanitize(&texts.join("\n\n")).chars().take(ANSWER_CHARS).collect();
-        let again = control::answer(self.project, id, &answer)?;
+        let requeued = control::answer(self.project, id, &answer)?;
         console::say(&format!("{id}: answered by {}", text::sanitize_line(&replies[0].author)));
-        Ok(if let Requeued::Queued(run) = again { Some(*run) } else { None })
+        Ok(if let Requeued::Queued(run) = requeued { Some(*run) } else { None })
     }
 }

@@ -1,6 +1,6 @@
 //! One run of a watch's check.
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 
 use super::{Watch, output::CheckOutput, script};
 use crate::sys::process::{self, Limit};
@@ -14,49 +14,52 @@ impl Watch<'_> {
         if self.progress.done {
             return Ok(());
         }
-        let reply = self.ask(must_quit);
+        let output = self.run_check(must_quit);
         if must_quit() {
             return Ok(());
         }
         crash::point("watch-check");
-        let stored = reply.and_then(|reply| self.change(|watch| watch.take_in(reply)));
+        let stored = output.and_then(|output| self.change(|watch| watch.apply_output(output)));
         if let Err(error) = stored {
             let cause = Some(format!("{error:#}"));
             let recorded = self.change(|watch| watch.record(|progress| progress.check_error = cause))?;
-            return recorded.map_or(Ok(()), |()| Err(error));
+            return if recorded.is_some() { Err(error) } else { Ok(()) };
         }
-        if self.progress.done { self.end_processes() } else { Ok(()) }
+        if self.progress.done { self.stop_processes() } else { Ok(()) }
     }
 
-    fn ask(&self, must_quit: &dyn Fn() -> bool) -> Result<CheckOutput> {
+    fn run_check(&self, must_quit: &dyn Fn() -> bool) -> Result<CheckOutput> {
         // A tick that was killed has left its check running.
         self.processes_of("check").end()?;
         let mut command =
             script::command(&self.definition.check, &self.project.home, &self.progress.cursor_word());
         command.env(env::MARK, self.mark("check"));
-        let give_up = || must_quit() || matches!(self.reread(), Ok(None));
-        let (limit, most) =
-            (Limit { time: self.definition.timeout, give_up: &give_up }, MAX_OUTPUT_MIB << 20);
-        let output = process::capture_up_to(command, b"", limit, most)?;
+        let give_up = || must_quit() || matches!(self.reload(), Ok(None));
+        let limit = Limit { time: self.definition.timeout, give_up: &give_up };
+        let max_bytes = MAX_OUTPUT_MIB << 20;
+        let output = process::capture_up_to(command, b"", limit, max_bytes)?;
         self.processes_of("check").end()?;
         match output.status {
-            _ if (output.stdout.len() + output.stderr.len()) as u64 > most => {
+            _ if (output.stdout.len() + output.stderr.len()) as u64 > max_bytes => {
                 bail!("the check printed more than {MAX_OUTPUT_MIB} MiB")
             }
             None => bail!("the check {}", output.error_text()),
             Some(status) if !status.success() => {
-                let (how, said) = (process::describe_exit(status), output.error_text());
-                let said = if said == how { String::new() } else { format!(": {said}") };
-                Err(anyhow!("the check failed with {how}{said}"))
+                let exit = process::describe_exit(status);
+                let stderr = output.error_text();
+                let detail = if stderr == exit { String::new() } else { format!(": {stderr}") };
+                bail!("the check failed with {exit}{detail}")
             }
             Some(_) => CheckOutput::parse(&output.stdout).context("the check's output is bad"),
         }
     }
 
-    fn take_in(&mut self, reply: CheckOutput) -> Result<()> {
-        self.store(&reply.events)?;
+    fn apply_output(&mut self, output: CheckOutput) -> Result<()> {
+        self.store(&output.events)?;
         self.record(|progress| {
-            (progress.cursor, progress.done, progress.check_error) = (reply.cursor, reply.done, None);
+            progress.cursor = output.cursor;
+            progress.done = output.done;
+            progress.check_error = None;
         })?;
         crash::point("watch-cursor");
         Ok(())

@@ -79,6 +79,6 @@ impl Definition {
             }
         }
         script::validate("--check", &self.check)?;
-        self.stream.iter().try_for_each(|stream| script::validate("--stream", stream))
+        if let Some(stream) = &self.stream { script::validate("--stream", stream) } else { Ok(()) }
     }
 }

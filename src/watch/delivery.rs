@@ -8,18 +8,21 @@ use crate::queue::continuation;
 use crate::run::{Run, WatchEvent};
 use crate::sys::{crash, text};
 
-const SHOWN_COLUMNS: usize = 200;
+const MAX_QUOTE_COLUMNS: usize = 200;
 
 impl Watch<'_> {
     fn alert_about(&self, events: &[Event]) -> Option<Alert> {
-        let (name, last) = (&self.name, events.last().filter(|_| self.definition.owner == Owner::Man)?);
+        let Owner::Man = self.definition.owner else { return None };
+        let name = &self.name;
+        let last = events.last()?;
         let message = format!(
             "{}, until `crank watch events {name} --ack`. Latest: {}",
             text::pluralize(events.len(), "event"),
-            text::truncate(&text::sanitize_line(&last.json()), SHOWN_COLUMNS)
+            text::truncate(&text::sanitize_line(&last.json()), MAX_QUOTE_COLUMNS)
         );
-        let (home, title) = (Some(&*self.project.home), format!("watch {name}"));
-        Some(Alert::new(home, Cause::Other(&alert_name(name)), Kind::Notice, &title, &message))
+        let cause = alert_name(name);
+        let title = format!("watch {name}");
+        Some(Alert::new(Some(&self.project.home), Cause::Other(&cause), Kind::Notice, &title, &message))
     }
 
     /// The alert for the events that stand for a person, whether or not it was dismissed.
@@ -48,22 +51,26 @@ impl Watch<'_> {
     /// Alerts the person or continues the task, and retires a watch that is over. Gives the run that it queued.
     pub fn deliver(&mut self) -> Result<Option<Run>> {
         let queued = self.change(|watch| {
-            let queued = match watch.definition.owner.clone() {
-                Owner::Man => watch.raise_alert().map(|()| None)?,
-                Owner::Task(id) => watch.continue_task(&id)?,
-            };
-            watch.retire_if_over().map(|()| queued)
+            let mut queued = None;
+            match watch.definition.owner.clone() {
+                Owner::Man => watch.raise_alert()?,
+                Owner::Task(id) => queued = watch.continue_task(&id)?,
+            }
+            watch.remove_if_finished()?;
+            Ok(queued)
         })?;
         Ok(queued.flatten())
     }
 
     fn raise_alert(&mut self) -> Result<()> {
         let (events, end) = self.pending()?;
-        let Some(alert) = self.alert_about(&events).filter(|_| end > self.progress.alerted) else {
-            return Ok(());
-        };
-        Alerts::open()?.raise(&alert, Call::Quiet)?;
-        self.record(|progress| progress.alerted = end)
+        if end > self.progress.alerted
+            && let Some(alert) = self.alert_about(&events)
+        {
+            Alerts::open()?.raise(&alert, Call::Quiet)?;
+            self.record(|progress| progress.alerted = end)?;
+        }
+        Ok(())
     }
 
     fn continue_task(&mut self, id: &str) -> Result<Option<Run>> {
@@ -85,16 +92,18 @@ impl Watch<'_> {
     pub fn acknowledge(&mut self, end: u64) -> Result<()> {
         let acknowledge = |watch: &mut Self| {
             watch.project.clear_alert(Cause::Other(&alert_name(&watch.name)))?;
-            watch
-                .record(|progress| (progress.consumed, progress.alerted) = (end.max(progress.consumed), 0))?;
+            watch.record(|progress| {
+                progress.consumed = end.max(progress.consumed);
+                progress.alerted = 0;
+            })?;
             crash::point("watch-consumed");
             watch.raise_alert()?;
-            watch.retire_if_over()
+            watch.remove_if_finished()
         };
         self.change(acknowledge).map(drop)
     }
 
-    fn retire_if_over(&self) -> Result<()> {
+    fn remove_if_finished(&self) -> Result<()> {
         if self.progress.done && self.pending()?.0.is_empty() {
             Watch::erase(self.project, &self.name)?;
         }

@@ -14,7 +14,8 @@ const VARIABLE: &str = "CRANK_CURSOR";
 fn fill(script: &str) -> String {
     // What would close each construct that is open, innermost last.
     let mut open: Vec<char> = Vec::new();
-    let (mut filled, mut rest) = (String::new(), script);
+    let mut filled = String::new();
+    let mut rest = script;
     while let Some(next) = rest.chars().next() {
         let inside = open.last().copied();
         if let Some(after) = rest.strip_prefix(PLACEHOLDER) {

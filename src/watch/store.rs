@@ -22,7 +22,7 @@ const DEFINITION: &str = "definition.json";
 const PROGRESS: &str = "progress.json";
 const LOG: &str = "events.jsonl";
 /// Long enough for a holder to end a command that ignores SIGTERM.
-const LEAVE_LIMIT: Duration = Duration::from_secs(15);
+const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -60,8 +60,9 @@ pub struct Watch<'p> {
     /// As it was when last read or changed.
     pub progress: Progress,
     pub(super) dir: PathBuf,
-    /// The keys of the events in the log, up to an offset.
-    seen: (HashSet<String>, u64),
+    /// The keys of the events in the log, up to the offset `seen_up_to`.
+    seen: HashSet<String>,
+    seen_up_to: u64,
 }
 
 /// A watch whose files cannot be read. It holds up no other.
@@ -115,7 +116,8 @@ impl<'p> Watch<'p> {
         if let Owner::Task(id) = &definition.owner {
             Board::load(project)?.require(id)?;
         }
-        let (_lock, dir) = (lock(project, name)?, root(project)?.join(name));
+        let _lock = lock(project, name)?;
+        let dir = root(project)?.join(name);
         if dir.join(DEFINITION).exists() {
             let hint = format!("choose another name, or run `crank watch rm {name}` first");
             return Err(refused(format!("there is a watch `{name}` already"), hint));
@@ -135,8 +137,8 @@ impl<'p> Watch<'p> {
         }
         let Some(definition) = files::read_json(&dir.join(DEFINITION))? else { return Ok(None) };
         let progress = files::read_json(&dir.join(PROGRESS))?.unwrap_or_default();
-        let seen = Default::default();
-        Ok(Some(Watch { project, name: name.to_owned(), definition, progress, dir, seen }))
+        let name = name.to_owned();
+        Ok(Some(Watch { project, name, definition, progress, dir, seen: HashSet::new(), seen_up_to: 0 }))
     }
 
     pub fn require(project: &'p Project, name: &str) -> Result<Watch<'p>> {
@@ -154,7 +156,9 @@ impl<'p> Watch<'p> {
         let dropped = watch.as_ref().and_then(|it| it.pending().ok()).map_or(0, |(events, _)| events.len());
         Watch::erase(project, name)?;
         drop(lock);
-        watch.iter().try_for_each(Watch::end_processes)?;
+        if let Some(watch) = watch {
+            watch.stop_processes()?;
+        }
         Ok(dropped)
     }
 
@@ -172,7 +176,7 @@ impl<'p> Watch<'p> {
     }
 
     /// The watch as it is now; `None` if it, or its repository, has been removed.
-    pub(super) fn reread(&self) -> Result<Option<Watch<'p>>> {
+    pub(super) fn reload(&self) -> Result<Option<Watch<'p>>> {
         let now = Watch::find(self.project, &self.name)?;
         Ok(now.filter(|now| now.definition.id == self.definition.id && self.project.store.exists()))
     }
@@ -180,11 +184,11 @@ impl<'p> Watch<'p> {
     /// Runs `change` under the lock and on the present progress, unless the watch has been removed.
     pub(super) fn change<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
         // Taking the lock would make the state folder of a deleted repository anew.
-        if self.reread()?.is_none() {
+        if self.reload()?.is_none() {
             return Ok(None);
         }
         let _lock = lock(self.project, &self.name)?;
-        let Some(now) = self.reread()? else { return Ok(None) };
+        let Some(now) = self.reload()? else { return Ok(None) };
         self.progress = now.progress;
         change(self).map(Some)
     }
@@ -204,10 +208,10 @@ impl<'p> Watch<'p> {
         if events.is_empty() {
             return Ok(());
         }
-        let (log, (seen, offset)) = (self.dir.join(LOG), &mut self.seen);
-        seen.extend(files::read_json_lines::<Event>(&log, offset)?.iter().map(Event::key));
+        let log = self.dir.join(LOG);
+        self.seen.extend(files::read_json_lines::<Event>(&log, &mut self.seen_up_to)?.iter().map(Event::key));
         let mut in_batch = HashSet::new();
-        for event in events.iter().filter(|it| !seen.contains(&it.key()) && in_batch.insert(it.key())) {
+        for event in events.iter().filter(|it| !self.seen.contains(&it.key()) && in_batch.insert(it.key())) {
             files::append_json(&log, event)?;
             crash::point("watch-event");
         }
@@ -228,9 +232,9 @@ impl<'p> Watch<'p> {
     }
 
     /// For a watch that is done or removed.
-    pub(super) fn end_processes(&self) -> Result<()> {
+    pub(super) fn stop_processes(&self) -> Result<()> {
         // The holder leaves by itself. Ending its tree would also end an alert's `notify` that it has started.
-        if clock::poll_until(LEAVE_LIMIT, || (!self.progress.is_streaming()).then_some(())).is_none() {
+        if clock::poll_until(STOP_TIMEOUT, || (!self.progress.is_streaming()).then_some(())).is_none() {
             Tree { root: self.progress.holder.clone(), ..Tree::default() }.end()?;
         }
         self.processes_of("stream").end()?;

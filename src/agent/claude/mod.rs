@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::hooks::{self, count};
+use super::hooks::{self, Dialogs, count};
 use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode, limit_reset};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
@@ -29,10 +29,15 @@ const EVENTS: [&str; 10] = [
 ];
 /// These wait for a person in every permission mode.
 const ASKING_TOOLS: [&str; 3] = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"];
+const DIALOGS: Dialogs = &[
+    (Dialog::Trust, &["trust this repository?", "trust this folder"]),
+    (Dialog::Login, &["select login method", "choose the text style", "use this api key?"]),
+    (Dialog::Question, &["esc to cancel"]),
+];
 
 pub struct Claude(pub Launcher);
 
-fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
+fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     let mut settings = json!({"hooks": hooks::settings(NAME, &EVENTS)});
     let mut allowed: Vec<String> = hooks::REPORTS.iter().map(|report| format!("Bash({report}:*)")).collect();
     // A long task is read from a file, and after a resume from that of an earlier attempt.
@@ -66,7 +71,7 @@ impl Adapter for Claude {
     fn invocation(&self, request: &Request) -> Result<Invocation> {
         let mut invocation = self.0.begin(request);
         if let Some(harness) = request.harness {
-            equip(&mut invocation, harness)?;
+            configure(&mut invocation, harness)?;
         }
         invocation.add_option("--model", request.model);
         match request.opening {
@@ -83,15 +88,16 @@ impl Adapter for Claude {
     }
 
     fn will_ask_for_trust(&self, main: &Path) -> bool {
-        let folder = env::get("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(std::env::home_dir);
-        let known: Option<Value> = folder.and_then(|it| files::read_json(&it.join(".claude.json")).ok()?);
+        let dir = env::get("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(std::env::home_dir);
+        let known: Option<Value> = dir.and_then(|it| files::read_json(&it.join(".claude.json")).ok()?);
         known
             .is_none_or(|known| known["projects"][&*main.to_string_lossy()]["hasTrustDialogAccepted"] != true)
     }
 
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
-        let (message, input) = (&payload["last_assistant_message"], &payload["tool_input"]);
-        let sign = match payload["hook_event_name"].as_str()? {
+        let message = &payload["last_assistant_message"];
+        let input = &payload["tool_input"];
+        let event = match payload["hook_event_name"].as_str()? {
             "UserPromptSubmit" => AgentEvent::Prompted,
             "PreToolUse" => AgentEvent::ToolStarted,
             "PostToolUse" | "PostToolUseFailure" => AgentEvent::ToolEnded,
@@ -107,46 +113,45 @@ impl Adapter for Claude {
                 _ => return None,
             },
             "Stop" => AgentEvent::TurnEnded {
-                said: hooks::said(message),
+                said: hooks::message_tail(message),
                 in_background: payload["background_tasks"].as_array().is_some_and(|all| !all.is_empty()),
             },
             "StopFailure" => match payload["error"].as_str().unwrap_or_default() {
-                "rate_limit" => AgentEvent::Limited { until: limit_reset::time_in(&hooks::said(message)) },
+                "rate_limit" => {
+                    AgentEvent::Limited { until: limit_reset::time_in(&hooks::message_tail(message)) }
+                }
                 "authentication_failed" | "billing_error" => {
-                    AgentEvent::LoggedOut { said: hooks::said(message) }
+                    AgentEvent::LoggedOut { said: hooks::message_tail(message) }
                 }
                 _ => hooks::turn_ended(message),
             },
             _ => AgentEvent::Alive,
         };
-        Some(hooks::hook(sign, payload))
+        Some(hooks::hook(event, payload))
     }
 
     fn read_transcript(&self, line: &Value) -> Vec<AgentEvent> {
-        let reset = line["quotaLimits"]["resetsAt"].as_i64().filter(|_| line["error"] == "rate_limit");
+        let mut events = Vec::new();
         let usage = &line["message"]["usage"];
-        let used =
-            line["message"]["id"].as_str().filter(|_| usage.is_object()).map(|reply| AgentEvent::Used {
-                reply: reply.to_owned(),
-                tokens: TokenUsage {
-                    input: count(&usage["input_tokens"])
-                        .saturating_add(count(&usage["cache_creation_input_tokens"])),
-                    cached: count(&usage["cache_read_input_tokens"]),
-                    output: count(&usage["output_tokens"]),
-                },
-            });
-        used.into_iter().chain(reset.map(|at| AgentEvent::ResetsAt(Time(at.saturating_mul(1000))))).collect()
+        if usage.is_object()
+            && let Some(reply) = line["message"]["id"].as_str()
+        {
+            let input =
+                count(&usage["input_tokens"]).saturating_add(count(&usage["cache_creation_input_tokens"]));
+            let cached = count(&usage["cache_read_input_tokens"]);
+            let tokens = TokenUsage { input, cached, output: count(&usage["output_tokens"]) };
+            events.push(AgentEvent::Used { reply: reply.to_owned(), tokens });
+        }
+        if line["error"] == "rate_limit"
+            && let Some(at) = line["quotaLimits"]["resetsAt"].as_i64()
+        {
+            events.push(AgentEvent::ResetsAt(Time(at.saturating_mul(1000))));
+        }
+        events
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
-        hooks::dialog_on(
-            screen,
-            [
-                (Dialog::Trust, &["trust this repository?", "trust this folder"]),
-                (Dialog::Login, &["select login method", "choose the text style", "use this api key?"]),
-                (Dialog::Question, &["esc to cancel"]),
-            ],
-        )
+        hooks::dialog_on(screen, DIALOGS)
     }
 
     fn tidy(&self, worktree: &Path) -> Result<()> {

@@ -73,6 +73,8 @@ pub fn remove_placeholders(worktree: &Path) -> Result<()> {
         walk.into_iter().flatten().map(walkdir::DirEntry::into_path)
     });
     let config_lock = RepoPaths::at(worktree).map(|git| git.common_dir.join("config.lock"));
-    let mut left = in_worktree.chain(config_lock).filter(|path| is_placeholder(path));
-    left.try_for_each(|path| files::remove(&path).map(drop))
+    for path in in_worktree.chain(config_lock).filter(|path| is_placeholder(path)) {
+        files::remove(&path)?;
+    }
+    Ok(())
 }

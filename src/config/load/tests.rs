@@ -60,8 +60,8 @@ fn a_slip_is_refused_with_its_line_and_its_fix() {
         (b"check = \"a\"\ncheck = \"b\"", "duplicate"),
     ];
     for (bytes, fix) in cases {
-        let said = describe(&read_bytes(bytes).unwrap_err());
-        assert!(said.contains("config.toml: line 2: ") && said.contains(fix), "{said}");
+        let message = describe(&read_bytes(bytes).unwrap_err());
+        assert!(message.contains("config.toml: line 2: ") && message.contains(fix), "{message}");
     }
 }
 

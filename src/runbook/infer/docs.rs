@@ -20,7 +20,7 @@ pub struct Docs {
 }
 
 /// Whether `name` stands in `text` as a whole name: `port` does not stand in `port-v2` or `import`.
-fn stands_in(text: &str, name: &str) -> bool {
+fn contains_name(text: &str, name: &str) -> bool {
     let continues = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
     text.match_indices(name)
         .any(|(at, _)| !text[..at].ends_with(continues) && !text[at + name.len()..].starts_with(continues))
@@ -28,10 +28,11 @@ fn stands_in(text: &str, name: &str) -> bool {
 
 /// A loop's name is often an ordinary word, so it counts only where it is used as a name.
 pub fn names_loop(text: &str, name: &str) -> bool {
-    let (text, name) = (text.to_lowercase(), name.to_lowercase());
+    let text = text.to_lowercase();
+    let name = name.to_lowercase();
     let forms =
         [format!("tasks/{name}"), format!("`{name}`"), format!("{name} loop"), format!("{name}-loop")];
-    forms.iter().any(|form| stands_in(&text, form)) || text.lines().any(|heading| heading == name)
+    forms.iter().any(|form| contains_name(&text, form)) || text.lines().any(|heading| heading == name)
 }
 
 fn project_pages(folder: &Folder) -> Vec<String> {
@@ -60,7 +61,7 @@ impl Docs {
         })
     }
 
-    pub fn names_another(&self, text: &str) -> bool {
+    fn names_another(&self, text: &str) -> bool {
         self.others.iter().any(|other| names_loop(text, other))
     }
 

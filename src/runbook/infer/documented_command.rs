@@ -70,7 +70,10 @@ fn evidence(code: &str, announced: bool) -> Option<Evidence> {
 /// A block as one command: without shell prompts, other loops' lines, or a second way to start it.
 fn command_in(block: &str, docs: &Docs) -> String {
     let is_transcript = block.starts_with("$ ");
-    let (mut lines, mut continues, mut kept, mut has_runner) = (Vec::new(), false, false, false);
+    let mut lines = Vec::new();
+    let mut continues = false;
+    let mut kept = false;
+    let mut has_runner = false;
     for line in block.lines() {
         let typed = line.strip_prefix("$ ");
         let words = typed.unwrap_or(line);
@@ -78,13 +81,13 @@ fn command_in(block: &str, docs: &Docs) -> String {
             let is_runner = words.starts_with("rl ");
             let is_output = is_transcript && typed.is_none();
             // An interactive zsh would take a comment for a command.
-            kept = !(is_output
-                || words.starts_with('#')
-                || docs.is_of_another(words)
-                || (is_runner && has_runner));
-            has_runner |= kept && is_runner;
+            let is_comment = words.starts_with('#');
+            kept = !(is_output || is_comment || docs.is_of_another(words) || (is_runner && has_runner));
+            has_runner = has_runner || (kept && is_runner);
         }
-        lines.extend(kept.then_some(words));
+        if kept {
+            lines.push(words);
+        }
         continues = line.ends_with('\\');
     }
     lines.join("\n").trim().to_owned()
@@ -99,7 +102,8 @@ fn unmarked(passage: &Passage) -> impl Iterator<Item = (String, &str)> {
 pub fn command(docs: &Docs) -> Option<Quote> {
     let mut found = Vec::new();
     // Where there is one loop, it is the one that the project calls `the loop`.
-    for passage in docs.about_it().chain(docs.about_any_loop().filter(|_| docs.others.is_empty())) {
+    let general = if docs.others.is_empty() { docs.about_any_loop().collect() } else { Vec::new() };
+    for passage in docs.about_it().chain(general) {
         let sentences = Passage { code: None, ..passage.clone() }.sentences();
         let block = passage.code.as_ref().map(|block| (command_in(block, docs), sentences.last()));
         let spans = sentences
@@ -108,15 +112,16 @@ pub fn command(docs: &Docs) -> Option<Quote> {
         let marked =
             block.into_iter().chain(spans).map(|(code, words)| (code, words.map_or("", String::as_str)));
         for (code, words) in marked.chain(unmarked(passage)) {
-            let is_its = !docs.is_of_another(&code)
+            let is_for_this_loop = !docs.is_of_another(&code)
                 && (docs::names_loop(&code, &docs.name) || !docs.is_of_another(words));
-            let sureness = evidence(&code, is_announced(passage, words, &docs.name)).filter(|_| is_its);
-            found.extend(
-                sureness.map(|sureness| (sureness, Quote { text: code, source: passage.source.clone() })),
-            );
+            if is_for_this_loop
+                && let Some(evidence) = evidence(&code, is_announced(passage, words, &docs.name))
+            {
+                found.push((evidence, Quote { text: code, source: passage.source.clone() }));
+            }
         }
     }
-    found.into_iter().min_by_key(|(sureness, _)| *sureness).map(|(_, quote)| quote)
+    found.into_iter().min_by_key(|(evidence, _)| *evidence).map(|(_, quote)| quote)
 }
 
 #[cfg(test)]

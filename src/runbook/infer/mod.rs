@@ -80,12 +80,8 @@ fn running_session<'a>(name: &str, other_loops: &[String], sessions: &'a [String
 
 /// The session that a command such as `tmux new -s NAME …` makes for itself.
 pub fn own_session(command: &str) -> Option<&str> {
-    Some(
-        pattern!(r#"(?m)^tmux new(?:-session)? [^'"]*?-[A-Za-z]*s ['"]?([\w-]+)"#)
-            .captures(command)?
-            .get(1)?
-            .as_str(),
-    )
+    let new_session = pattern!(r#"(?m)^tmux new(?:-session)? [^'"]*?-[A-Za-z]*s ['"]?([\w-]+)"#);
+    Some(new_session.captures(command)?.get(1)?.as_str())
 }
 
 fn state_files(folder: &Folder, docs: &Docs) -> Result<Vec<String>> {
@@ -100,10 +96,8 @@ fn state_files(folder: &Folder, docs: &Docs) -> Result<Vec<String>> {
     let mut names = files::names_in(&folder.path(""))?;
     names.retain(|name| !is_no_state.is_match(name) && (usual.is_match(name) || is_named(name)));
     // Indices are often one folder down, beside what they list.
-    for sub in files::names_in(&folder.path(""))? {
-        let index = format!("{sub}/INDEX.md");
-        names.extend(folder.path(&index).is_file().then_some(index));
-    }
+    let indices = files::names_in(&folder.path(""))?.into_iter().map(|dir| format!("{dir}/INDEX.md"));
+    names.extend(indices.filter(|index| folder.path(index).is_file()));
     names.sort_by_key(|name| name != RUN_LOG);
     Ok(names)
 }

@@ -22,19 +22,12 @@ enum Kind {
 }
 
 fn kind_of_heading(heading: &str) -> Option<Kind> {
-    let kinds = [
-        (pattern!(r"(?i)^(the |your )?(mission|goal|objective|purpose|aim)s?\b"), Kind::Mission),
-        (
-            pattern!(r"(?i)pre-?(condition|requisite|flight)|^before (you )?(start|begin|launch|run)"),
-            Kind::Precondition,
-        ),
-        (
-            pattern!(
-                r"(?i)\b(scope|constraints|boundaries|forbidden|off.limits|guardrails)\b|^(do not|never)"
-            ),
-            Kind::Scope,
-        ),
-    ];
+    let mission = pattern!(r"(?i)^(the |your )?(mission|goal|objective|purpose|aim)s?\b");
+    let precondition =
+        pattern!(r"(?i)pre-?(condition|requisite|flight)|^before (you )?(start|begin|launch|run)");
+    let scope =
+        pattern!(r"(?i)\b(scope|constraints|boundaries|forbidden|off.limits|guardrails)\b|^(do not|never)");
+    let kinds = [(mission, Kind::Mission), (precondition, Kind::Precondition), (scope, Kind::Scope)];
     let named = kinds.into_iter().find(|(words, _)| words.is_match(heading)).map(|(_, kind)| kind);
     named.or(is_stop_heading(heading).then_some(Kind::Stop))
 }
@@ -70,11 +63,8 @@ fn add(quotes: &mut Vec<Quote>, quote: Quote) {
 }
 
 fn addresses_supervisor(passage: &Passage) -> bool {
-    pattern!(r"(?i)\bsupervis(or|ion|ing)\b").is_match(&format!(
-        "{} {}",
-        passage.heading(),
-        passage.statement()
-    ))
+    let text = format!("{} {}", passage.heading(), passage.statement());
+    pattern!(r"(?i)\bsupervis(or|ion|ing)\b").is_match(&text)
 }
 
 impl Rules {
@@ -96,13 +86,13 @@ impl Rules {
                 add(quotes, Quote::new(passage, words));
             }
         }
-        if rules.mission.is_empty() {
-            let opening = docs.own.iter().find(|passage| !passage.text.is_empty());
+        if rules.mission.is_empty()
+            && let Some(opening) = docs.own.iter().find(|passage| !passage.text.is_empty())
+        {
             // The title often says more than a first paragraph such as `You are running in a loop`.
-            let title =
-                opening.and_then(|passage| passage.headings.first()).filter(|title| title.contains(' '));
+            let title = opening.headings.first().filter(|title| title.contains(' '));
             let title = title.map(|title| format!("{title}: ")).unwrap_or_default();
-            rules.mission.extend(opening.map(|passage| Quote::new(passage, &(title + &passage.statement()))));
+            rules.mission.push(Quote::new(opening, &(title + &opening.statement())));
         }
         rules
     }
@@ -126,20 +116,20 @@ pub fn conventions(docs: &Docs) -> Vec<Quote> {
     let mut quotes = Vec::new();
     for passage in docs.project.iter().filter(|passage| GUIDES.contains(&passage.source.as_str())) {
         let statement = passage.statement();
+        let is_marked = heading.is_match(passage.heading()) || defines.is_match(&statement);
         // All of a guide for agents is convention; a README is mostly about something else.
-        let counts = passage.source != "README.md"
-            || heading.is_match(passage.heading())
-            || defines.is_match(&statement);
+        let counts = passage.source != "README.md" || is_marked;
         let is_import = pattern!(r"^@\S+$").is_match(&statement);
         if counts && !is_import && !docs.is_of_another(&passage.with_context()) {
-            let named = heading.is_match(passage.heading()) || defines.is_match(&statement);
-            quotes.push((!named, Quote::new(passage, &statement)));
+            quotes.push((!is_marked, Quote::new(passage, &statement)));
         }
     }
     // Only the first few are shown, so those marked as terms or conventions go first.
     quotes.sort_by_key(|(unmarked, _)| *unmarked);
     let mut distinct = Vec::new();
-    quotes.into_iter().for_each(|(_, quote)| add(&mut distinct, quote));
+    for (_, quote) in quotes {
+        add(&mut distinct, quote);
+    }
     distinct
 }
 

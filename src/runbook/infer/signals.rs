@@ -56,7 +56,6 @@ fn tokens(sentence: &str, section: Section) -> Vec<&str> {
         r#"(?:`([^`]+)`|"([^"]+)"|'([^']+)'|([A-Z][A-Z0-9_-]{2,})(?:[^\w.]|\.\s|\.$|$))"#
     ));
     let is_final = |name: &&str| section != Section::Other || sounds_final(name) || ends.is_match(sentence);
-    let marked = unmistakable.find_iter(sentence).map(|found| found.as_str());
     let after_colon = pattern!(
         r"(?i)\b(?:print|emit|output|say|reply|respond)\b[^`]*\b(?:token|following|this|exactly)\b[^`]*: `([^`]+)`"
     );
@@ -64,13 +63,17 @@ fn tokens(sentence: &str, section: Section) -> Vec<&str> {
     let plain = plain.filter_map(|found| found.iter().skip(1).flatten().next());
     // `print "ok" when the step is done` declares nothing; a token stands out, or the loop is said to end on it.
     let stands_out = |name: &&str| {
-        let shouts = !name.contains(char::is_lowercase)
+        let is_upper_case = !name.contains(char::is_lowercase)
             && (sounds_final(name) || sounds_bad(name) || section == Section::SomeEnd);
         !pattern!(r"\.\w{1,5}$|/\w|^(JSON|YAML|CSV|TODO)$").is_match(name)
-            && (shouts || section == Section::LoopsEnd || ends_the_loop(sentence))
+            && (is_upper_case || section == Section::LoopsEnd || ends_the_loop(sentence))
     };
-    let marked = marked.filter(|_| section != Section::Other || is_said.is_match(sentence));
-    marked.chain(plain.map(|found| found.as_str()).filter(stands_out)).filter(is_final).collect()
+    let mut names = Vec::new();
+    if section != Section::Other || is_said.is_match(sentence) {
+        names.extend(unmistakable.find_iter(sentence).map(|found| found.as_str()));
+    }
+    names.extend(plain.map(|found| found.as_str()).filter(stands_out));
+    names.into_iter().filter(is_final).collect()
 }
 
 fn ends_the_loop(sentence: &str) -> bool {
@@ -105,8 +108,8 @@ fn markers(sentence: &str, section: Section) -> Vec<&str> {
         let file = name.rsplit('/').next().unwrap_or_default();
         let is_working_file =
             pattern!(r"(?i)^$|^__|log\b|state|^(prompt|readme|index|notes|progress|todo)\b");
-        let shouts = !file.split('.').next().unwrap_or_default().contains(char::is_lowercase);
-        let telling = sounds_final(file) || sounds_bad(file);
+        let is_upper_case = !file.split('.').next().unwrap_or_default().contains(char::is_lowercase);
+        let has_signal_name = sounds_final(file) || sounds_bad(file);
         let stops = pattern!(r"(?i)\b(stop|done|finish|complete|exit|succe|when|once|if)").is_match(sentence);
         let is_tested = pattern!(&format!("{AFTER}|marker|sentinel")).is_match(sentence);
         let is_a_list = pattern!(r"(?i)\b(append|move|add|record|list)s?\b.* (to|in) ").is_match(sentence);
@@ -117,14 +120,16 @@ fn markers(sentence: &str, section: Section) -> Vec<&str> {
             && match section {
                 _ if ends_the_loop(sentence) => {
                     is_tested
-                        || (telling && !is_added_to)
-                        || (shouts && (is_bare || is_signal.is_match(sentence)))
+                        || (has_signal_name && !is_added_to)
+                        || (is_upper_case && (is_bare || is_signal.is_match(sentence)))
                 }
                 Section::LoopsEnd => {
-                    is_tested || (telling && !is_added_to) || (shouts && is_bare && !file.contains('.'))
+                    is_tested
+                        || (has_signal_name && !is_added_to)
+                        || (is_upper_case && is_bare && !file.contains('.'))
                 }
-                Section::SomeEnd => telling && (is_bare || (shouts && !is_a_list)),
-                Section::Other => shouts && telling && stops && !is_a_list,
+                Section::SomeEnd => has_signal_name && (is_bare || (is_upper_case && !is_a_list)),
+                Section::Other => is_upper_case && has_signal_name && stops && !is_a_list,
             }
     };
     names.filter(is_marker).collect()
@@ -140,7 +145,7 @@ fn is_denied(sentence: &str) -> bool {
 }
 
 /// Whether `name` tells the loop to go on, by its own words or by those of its clause.
-fn means_go_on(name: &str, sentence: &str) -> bool {
+fn means_continue(name: &str, sentence: &str) -> bool {
     let says_so = pattern!(concat!(
         r"(?i)(^|[^a-z])(continu[a-z]*|next|again|retry|working|progress|pending|keep|more|incomplete|unfinished|",
         r"not.(yet|done|complete|finished))([^a-z]|$)"
@@ -150,14 +155,14 @@ fn means_go_on(name: &str, sentence: &str) -> bool {
         r"(?i)\b(if|when|while|as long as) ([^,]*\b(remain(s|ing)?|left|more (work|to do|tasks))",
         r"([,.:]|$| (to|in|open|undone|print|output|emit|say)\b)|not (all|every)|[^,]*\bnot (yet )?(done|finished|complete))"
     ));
-    let goes_on = pattern!(r"(?i)\band (then )?(pick|take|move on|go on|continue)\b");
-    let joints = pattern!(r"(?i); |,? (else|otherwise)\b|, or |,? (and|or|but) (?:if|when|once)\b");
-    let clause = joints.split(sentence).find(|clause| clause.contains(name)).unwrap_or(sentence);
+    let continues = pattern!(r"(?i)\band (then )?(pick|take|move on|go on|continue)\b");
+    let conjunctions = pattern!(r"(?i); |,? (else|otherwise)\b|, or |,? (and|or|but) (?:if|when|once)\b");
+    let clause = conjunctions.split(sentence).find(|clause| clause.contains(name)).unwrap_or(sentence);
     // `Never print X while work remains` says the opposite.
     let is_forbidden = pattern!(r"(?i)\b(never|do not|don.t|must not) ").is_match(clause);
     let is_for_more = work_remains.find(clause).is_some_and(|found| !is_negative.is_match(found.as_str()));
     (says_so.is_match(name) && !is_negative.is_match(name))
-        || goes_on.is_match(clause)
+        || continues.is_match(clause)
         || (is_for_more && !is_forbidden && !sounds_bad(name))
 }
 
@@ -166,14 +171,13 @@ fn declared_in<'a>(docs: &Docs, passages: impl Iterator<Item = &'a Passage>) -> 
     let mut signals: Vec<Signal> = Vec::new();
     for passage in passages {
         let under = Section::under(passage.heading());
-        for sentence in
-            passage.sentences().iter().filter(|each| !is_denied(each) && !docs.is_of_another(each))
-        {
+        let sentences = passage.sentences();
+        for sentence in sentences.iter().filter(|each| !is_denied(each) && !docs.is_of_another(each)) {
             let tokens = tokens(sentence, under).into_iter().map(|name| (Form::Token, name));
-            for (form, name) in
-                tokens.chain(markers(sentence, under).into_iter().map(|name| (Form::Marker, name)))
-            {
-                if !means_go_on(name, sentence) && signals.iter().all(|known| !known.name.ends_with(name)) {
+            let markers = markers(sentence, under).into_iter().map(|name| (Form::Marker, name));
+            for (form, name) in tokens.chain(markers) {
+                if !means_continue(name, sentence) && signals.iter().all(|known| !known.name.ends_with(name))
+                {
                     let success = !sounds_bad(name) && (sounds_final(name) || !gives_up.is_match(sentence));
                     let declared = Quote::new(passage, sentence);
                     signals.push(Signal { form, name: name.to_owned(), success, declared });

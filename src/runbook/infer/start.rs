@@ -2,7 +2,8 @@
 
 use super::{Machine, docs::Docs, documented_command};
 use crate::runbook::locate::{Folder, PROMPT};
-use crate::runbook::{markdown::Passage, markdown::Quote, shell_loop, signal::Signal};
+use crate::runbook::markdown::{Passage, Quote};
+use crate::runbook::{shell_loop, signal::Signal};
 use crate::sys::{files, text};
 
 const DEFAULT_ITERATIONS: u32 = 100;
@@ -19,19 +20,12 @@ pub const HEADLESS: [(&str, &str); 4] = [
 
 #[derive(Debug)]
 pub enum Start {
-    /// The loop's own command. `in_folder`: it names files as seen from the loop's folder.
-    Given {
-        command: Quote,
-        in_folder: bool,
-    },
-    Runner {
-        command: String,
-        iterations: u32,
-    },
-    Shell {
-        script: String,
-        iterations: u32,
-    },
+    /// The loop's own command. With `in_folder`, its paths are relative to the loop's directory.
+    Given { command: Quote, in_folder: bool },
+    /// A generated command for the `rl` loop runner.
+    Runner { command: String, iterations: u32 },
+    /// A generated shell script, for a machine without `rl`.
+    Shell { script: String, iterations: u32 },
 }
 
 /// The number of iterations that the loop is meant to run, which `every 5 iterations` is not.
@@ -52,16 +46,12 @@ fn iterations(docs: &Docs) -> Option<u32> {
     })
 }
 
-fn mentions(docs: &Docs) -> impl Iterator<Item = String> {
-    docs.about_it().chain(docs.about_any_loop()).map(Passage::with_context)
-}
-
 /// The agent that the documents name. `CLAUDE.md` and `.codex/` are files, and `not Claude` is no choice.
 fn named_agent(docs: &Docs) -> Option<&'static str> {
     let name = pattern!(
         r"(?i)(not |than |instead of )?(?:^|[^\w./-]|\b)(\.?)\b(claude|codex|opencode|gemini|cx?ys)\b(\.\w|/| (?:api|sdk|client|provider|adapter|integration|support)\b)?"
     );
-    mentions(docs).find_map(|text| {
+    docs.about_it().chain(docs.about_any_loop()).map(Passage::with_context).find_map(|text| {
         let is_plain = |found: &regex_lite::Captures| {
             [1, 2, 4].iter().all(|&part| found.get(part).is_none_or(|part| part.is_empty()))
         };
@@ -120,24 +110,15 @@ pub fn infer(docs: &Docs, folder: &Folder, signals: &[Signal], machine: &Machine
     let named = named_agent(docs);
     let agent = named.or(machine.configured_agent.as_deref());
     let names_runner = |text: String| pattern!(r"(^|[\s`(])rl([\s`),]|\.\s|\.?$)").is_match(&text);
-    if machine.has_runner
-        || docs
-            .own
-            .iter()
-            .chain(&docs.project)
-            .map(Passage::with_context)
-            .filter(|text| !docs.is_of_another(text))
-            .any(names_runner)
-    {
+    let texts = docs.own.iter().chain(&docs.project).map(Passage::with_context);
+    if machine.has_runner || texts.filter(|text| !docs.is_of_another(text)).any(names_runner) {
         let turn = match agent {
             Some("codex") => format!("cxys {}", instruction(folder)),
             Some("opencode" | "gemini") => one_turn(agent, folder),
             _ => format!("cys {}", instruction(folder)),
         };
-        return Start::Runner {
-            command: format!("rl {iterations} -t {MINUTES_EACH}m -- {turn}"),
-            iterations,
-        };
+        let command = format!("rl {iterations} -t {MINUTES_EACH}m -- {turn}");
+        return Start::Runner { command, iterations };
     }
     let turn = match named {
         None if !machine.custom_agent.is_empty() => custom_turn(&machine.custom_agent, folder),

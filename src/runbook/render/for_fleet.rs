@@ -47,7 +47,7 @@ Read the fleet's state through these commands. Each takes `--json`, and `ID` is 
 
 `git log --stat` shows what has landed: those commits have a `Crank-Task` trailer.";
 
-fn means(stance: Stance) -> String {
+fn how_to(stance: Stance) -> String {
     blocks(&[
         "crank itself restarts dead and wedged agents, waits out usage limits and repairs conflicts. Give it the \
          time, and never kill an agent or type into its pane.",
@@ -106,7 +106,7 @@ pub fn for_fleet(
         conventions,
         mission: MISSION.to_owned(),
         state: STATE.to_owned(),
-        means: means(answers.stance),
+        how_to: how_to(answers.stance),
         forbidden: &[],
         limits: format!(
             "{gate} Never weaken a check, and leave `crank land`, `crank undo`, `crank done` and `crank task close` \

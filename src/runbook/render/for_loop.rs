@@ -1,10 +1,11 @@
 //! The parts of a runbook that are about one loop.
 
-use super::{Parts, blocks, fenced, quoted, runbook};
+use super::{Parts, blocks, fenced, quoted, quoted_with_note, runbook};
 use crate::runbook::answers::{Answers, Stance};
 use crate::runbook::infer::{self, LoopFacts, MINUTES_EACH, Start};
 use crate::runbook::locate::{PROMPT, RUN_LOG, RUNBOOK};
-use crate::runbook::{shell_loop, signal::Form, signal::Signal};
+use crate::runbook::signal::{Form, Signal};
+use crate::runbook::{markdown::Quote, shell_loop};
 use crate::sys::text;
 
 fn authority(stance: Stance, prompt: &str) -> String {
@@ -27,37 +28,33 @@ fn authority(stance: Stance, prompt: &str) -> String {
     }
 }
 
-fn sighting(signal: &Signal, facts: &LoopFacts) -> String {
+fn describe_signal(signal: &Signal, facts: &LoopFacts) -> String {
     match signal.form {
         Form::Token => {
             format!("the loop's agent prints `{}` as its verdict, not as a quotation", signal.name)
         }
         Form::Marker => {
-            format!("the file `{}` exists", signal.places(&facts.folder.relative("")).join("` or `"))
+            format!("the file `{}` exists", signal.paths(&facts.folder.relative("")).join("` or `"))
         }
     }
 }
 
 fn mission(facts: &LoopFacts) -> String {
-    let sightings = |success: bool| -> Vec<String> {
-        facts
-            .signals
-            .iter()
-            .filter(|each| each.success == success)
-            .map(|each| sighting(each, facts))
-            .collect()
+    let signals_for = |success: bool| -> Vec<String> {
+        let signals = facts.signals.iter().filter(|signal| signal.success == success);
+        signals.map(|signal| describe_signal(signal, facts)).collect()
     };
-    let success = match &sightings(true)[..] {
+    let success = match &signals_for(true)[..] {
         [] => "the state files and the commits show that the mission is accomplished. The loop declares no stop \
                token or marker file, so do not wait for one."
             .to_owned(),
-        signs => format!(
+        signals => format!(
             "{}. Check that the state files bear it out. If all that they show open is blocked or set aside, \
              it is exhaustion. If they show other open work, answer the trigger that fits, or escalate.",
-            signs.join(", or ")
+            signals.join(", or ")
         ),
     };
-    let mut failures = sightings(false);
+    let mut failures = signals_for(false);
     failures
         .push("the loop has ended early or cannot be launched, and no trigger covers the cause".to_owned());
     let mut stops = facts.rules.stop_conditions.clone();
@@ -76,12 +73,11 @@ fn mission(facts: &LoopFacts) -> String {
              - **Failure:** {}. Escalate.",
             failures.join("; or ")
         ),
-        &quoted("The loop's own stop conditions", &stops),
-        if stops.is_empty() {
-            ""
-        } else {
-            "If one of them ends the whole loop and is met, your run ends too."
-        },
+        &quoted_with_note(
+            "The loop's own stop conditions",
+            &stops,
+            "If one of them ends the whole loop and is met, your run ends too.",
+        ),
     ])
 }
 
@@ -111,7 +107,7 @@ fn state(facts: &LoopFacts) -> String {
     )
 }
 
-fn means(stance: Stance, prompt: &str, start: &Start) -> String {
+fn how_to(stance: Stance, prompt: &str, start: &Start) -> String {
     let interrupt = "To interrupt the loop, send Ctrl-C to its pane until the runner itself has ended, not just one \
                      iteration. Keep the session: its output is evidence.";
     if stance == Stance::EscalateOnly {
@@ -141,7 +137,8 @@ fn single_quoted(words: &str) -> String {
 
 /// Types `command` into a new shell: a runner may be an alias, and the output must outlast the loop.
 fn in_session(session: &str, folder: &str, command: &str) -> String {
-    let (name, target) = (text::quoted(session), single_quoted(&format!("={session}:")));
+    let name = text::quoted(session);
+    let target = single_quoted(&format!("={session}:"));
     // tmux would take a final `;` for the end of its own command.
     let keys = single_quoted(&format!("{command}{}", if command.ends_with(';') { " " } else { "" }));
     format!(
@@ -153,21 +150,23 @@ fn in_session(session: &str, folder: &str, command: &str) -> String {
 }
 
 fn launch(facts: &LoopFacts) -> String {
-    let (session, folder) = (&facts.session, &facts.folder);
-    let (about, shown, typed, place) = match &facts.start {
-        Start::Given { command, in_folder } => {
-            let place =
-                if *in_folder { format!("/{}", text::quoted(&folder.relative(""))) } else { String::new() };
-            (format!("The command, from `{}`:", command.source), &command.text, command.text.clone(), place)
+    let LoopFacts { session, folder, start, .. } = facts;
+    let subdir = match start {
+        Start::Given { in_folder: true, .. } => format!("/{}", text::quoted(&folder.relative(""))),
+        _ => String::new(),
+    };
+    let (about, shown, typed) = match start {
+        Start::Given { command: Quote { text, source }, .. } => {
+            (format!("The command, from `{source}`:"), text, text.clone())
         }
-        Start::Runner { command, .. } => ("The command:".to_owned(), command, command.clone(), String::new()),
+        Start::Runner { command, .. } => ("The command:".to_owned(), command, command.clone()),
         Start::Shell { script, .. } => {
             let about = format!(
                 "The command is this script. Its own lines of output begin with `loop:`, and the last says why it \
                  ended. It gives up after {} failed iterations in a row.",
                 shell_loop::MAX_FAILURES
             );
-            (about, script, shell_loop::command(&folder.relative(RUNBOOK)), String::new())
+            (about, script, shell_loop::command(&folder.relative(RUNBOOK)))
         }
     };
     let how = match infer::own_session(&typed) {
@@ -176,7 +175,7 @@ fn launch(facts: &LoopFacts) -> String {
         None => format!(
             "Never run it in your own shell. This starts it in a new window of the session, which it makes if need \
              be:\n\n{}",
-            fenced(&in_session(session, &place, &typed))
+            fenced(&in_session(session, &subdir, &typed))
         ),
     };
     blocks(&[
@@ -188,13 +187,12 @@ fn launch(facts: &LoopFacts) -> String {
              report. Within a minute of launching, see that an iteration has begun.",
             text::quoted(session)
         ),
-        &quoted("Preconditions", &facts.rules.preconditions),
-        if facts.rules.preconditions.is_empty() {
-            ""
-        } else {
+        &quoted_with_note(
+            "Preconditions",
+            &facts.rules.preconditions,
             "Check them before a launch. If one fails, meet it if your stance allows, which counts as an \
-             intervention; otherwise escalate."
-        },
+             intervention; otherwise escalate.",
+        ),
         &about,
         &fenced(shown),
         &how,
@@ -202,8 +200,8 @@ fn launch(facts: &LoopFacts) -> String {
 }
 
 pub fn for_loop(facts: &LoopFacts, answers: &Answers) -> String {
-    let (name, prompt) = (&facts.folder.name, facts.folder.relative(PROMPT));
-    let limits = quoted("The limits that the loop works under", &facts.rules.scope);
+    let name = &facts.folder.name;
+    let prompt = facts.folder.relative(PROMPT);
     let parts = Parts {
         title: name.clone(),
         subject: "the loop",
@@ -216,12 +214,13 @@ pub fn for_loop(facts: &LoopFacts, answers: &Answers) -> String {
         conventions: &facts.conventions,
         mission: mission(facts),
         state: state(facts),
-        means: means(answers.stance, &prompt, &facts.start),
+        how_to: how_to(answers.stance, &prompt, &facts.start),
         forbidden: &facts.forbidden,
-        limits: blocks(&[
-            &limits,
-            if limits.is_empty() { "" } else { "Never loosen them. If the loop breaks one, that is damage." },
-        ]),
+        limits: quoted_with_note(
+            "The limits that the loop works under",
+            &facts.rules.scope,
+            "Never loosen them. If the loop breaks one, that is damage.",
+        ),
         other_budgets: match facts.start {
             Start::Given { .. } => "- **Iterations:** as many as the command under Launch allows.".to_owned(),
             Start::Runner { iterations, .. } | Start::Shell { iterations, .. } => format!(

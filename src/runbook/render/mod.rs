@@ -22,7 +22,7 @@ struct Parts<'a> {
     mission: String,
     state: String,
     /// How to do what responses ask for.
-    means: String,
+    how_to: String,
     forbidden: &'a [String],
     limits: String,
     /// Budgets beside the supervisor's own, as list items.
@@ -45,6 +45,11 @@ fn quoted(label: &str, quotes: &[Quote]) -> String {
         format!("{label}, from `{}`:\n{items}", quotes[0].source)
     };
     quotes.chunk_by(|one, next| one.source == next.source).map(list).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Like [`quoted`], followed by a note unless there are no quotes.
+fn quoted_with_note(label: &str, quotes: &[Quote], note: &str) -> String {
+    if quotes.is_empty() { String::new() } else { blocks(&[&quoted(label, quotes), note]) }
 }
 
 fn fenced(code: &str) -> String {
@@ -102,7 +107,7 @@ fn taxonomy(parts: &Parts, answers: &Answers) -> String {
         &format!(
             "Trouble that fits no trigger, stray files included, is a new kind of failure: note it for the report. {unforeseen}"
         ),
-        &parts.means,
+        &parts.how_to,
     ])
 }
 
@@ -125,7 +130,8 @@ fn out_of_scope(parts: &Parts, answers: &Answers, runbook: &str) -> String {
 }
 
 fn budgets(parts: &Parts, answers: &Answers) -> String {
-    let (budget, subject) = (answers.budget, parts.subject);
+    let budget = answers.budget;
+    let subject = parts.subject;
     format!(
         "- **Interventions: {budget}.** Count them, and say \"intervention N of {budget}\" as you make each. One \
          intervention is all that you do in response to one trigger, a restart included. Looking, the first launch \

@@ -40,7 +40,9 @@ impl Files for Disk {
 impl Disk {
     fn with_files(count: usize) -> Disk {
         let mut disk = Disk { time: 4 * MILLISECOND, tick: 4 * MILLISECOND, ..Disk::default() };
-        (0..count).for_each(|id| disk.write(id, 1));
+        for id in 0..count {
+            disk.write(id, 1);
+        }
         disk.time += 1000 * MILLISECOND;
         disk.list();
         disk
@@ -62,7 +64,8 @@ impl Disk {
     fn list(&mut self) -> TaskList {
         let (list, new) = self.list_with(&self.cache);
         if let Some(new) = new {
-            (self.cache, self.rewrites) = (new, self.rewrites + 1);
+            self.cache = new;
+            self.rewrites += 1;
         }
         list
     }
@@ -102,7 +105,8 @@ proptest! {
                 Step::Write(id, priority) => disk.write(id, priority),
                 Step::Remove(id) => drop(disk.files.remove(&id.to_string())),
                 Step::Wait(time) => disk.time += time,
-                Step::Damage(at) => disk.cache.iter_mut().skip(at).take(1).for_each(|byte| *byte ^= 1),
+                Step::Damage(at) if at < disk.cache.len() => disk.cache[at] ^= 1,
+                Step::Damage(_) => {}
                 Step::Truncate(length) => disk.cache.truncate(length),
             }
             prop_assert_eq!(disk.list(), disk.list_with(&[]).0);
@@ -135,9 +139,9 @@ fn a_file_from_the_future_causes_no_rewrites() {
 #[test]
 fn the_cache_of_another_build_is_not_used() {
     let disk = Disk::with_files(3);
-    let (records, _) = disk.cache.split_last_chunk::<8>().unwrap();
+    let (entries, _) = disk.cache.split_last_chunk::<8>().unwrap();
     for (build, reads) in [(BUILD, 0), ("another", 3)] {
-        disk.list_with(&[records, &seal(build, records)].concat());
+        disk.list_with(&[entries, &checksum(build, entries)].concat());
         assert_eq!(disk.reads.get(), reads);
     }
 }

@@ -29,11 +29,12 @@ fn prefix_and_number(text: &str) -> Option<(&str, &str)> {
     let (prefix, rest) = text.split_once('-')?;
     let end = rest.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(rest.len());
     let is_whole = !rest[end..].starts_with(char::is_alphabetic);
-    Some((prefix, rest[..end].trim_end_matches('.'))).filter(|(_, number)| is_whole && !number.is_empty())
+    let number = rest[..end].trim_end_matches('.');
+    (is_whole && !number.is_empty()).then_some((prefix, number))
 }
 
 fn holds_no_tasks(file: &SourceFile) -> bool {
-    let top = file.folders.iter().find(|name| *name != "archive");
+    let top = file.dirs.iter().find(|name| *name != "archive");
     top.is_some_and(|name| ["docs", "decisions", "milestones"].contains(&name.as_str()))
 }
 
@@ -47,17 +48,18 @@ fn is_task(file: &SourceFile) -> bool {
 }
 
 pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
-    let (mut tasks, mut archived) = (Vec::new(), Vec::new());
+    let mut tasks = Vec::new();
+    let mut archived = Vec::new();
     let files = source::files(dir, &["backlog", ".backlog"], usize::MAX, skipped)?;
     for file in files.iter().filter(|file| !holds_no_tasks(file) && is_task(file)) {
         let read = file.read(skipped, |front| {
             let from_name =
                 prefix_and_number(&file.stem).map(|(prefix, number)| format!("{prefix}-{number}"));
-            let id = source::text(front, "id")?.or(from_name);
+            let id = front.text("id")?.or(from_name);
             DIALECT.read(&id.ok_or_else(|| Problem::whole_file("it has no id"))?, file, front)
         });
-        let Some(mut foreign) = read else { continue };
-        let status = &mut foreign.task.status;
+        let Some(mut imported) = read else { continue };
+        let status = &mut imported.task.status;
         *status = match *status {
             Status::Closed | Status::Cancelled => *status,
             // Archiving is that tool's way to delete.
@@ -65,25 +67,24 @@ pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
             _ if file.is_in("drafts") => Status::Draft,
             _ => *status,
         };
-        if file.is_in("archive") { &mut archived } else { &mut tasks }.push(foreign);
+        if file.is_in("archive") { archived.push(imported) } else { tasks.push(imported) }
     }
     // The tool gives an archived task's id out again.
     let live: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
     for old in archived {
-        match live.contains(&old.id) {
-            true => skipped.push(Note::new(
-                &old.path,
-                format!("it is archived, and a newer task has the id {}", old.id),
-            )),
-            false => tasks.push(old),
+        if live.contains(&old.id) {
+            let cause = format!("it is archived, and a newer task has the id {}", old.id);
+            skipped.push(Note::new(&old.path, cause));
+        } else {
+            tasks.push(old);
         }
     }
-    mend_dependencies(&mut tasks);
+    fix_dependency_prefixes(&mut tasks);
     Ok(tasks)
 }
 
 /// A project that changes its prefix keeps dependencies such as `task-3`, or plain `3`, for `back-3`.
-fn mend_dependencies(tasks: &mut [ImportedTask]) {
+fn fix_dependency_prefixes(tasks: &mut [ImportedTask]) {
     let ids: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
     let unpadded = |number: &str| {
         number.split('.').map(|part| part.trim_start_matches('0')).collect::<Vec<_>>().join(".")
@@ -97,9 +98,11 @@ fn mend_dependencies(tasks: &mut [ImportedTask]) {
     for (number, id) in ids.iter().filter_map(|id| Some((number_of(id)?, id))) {
         by_number.entry(number).or_default().push(id);
     }
-    for dependency in tasks.iter_mut().flat_map(|foreign| &mut foreign.task.depends_on) {
+    for dependency in tasks.iter_mut().flat_map(|imported| &mut imported.task.depends_on) {
         let same_number = number_of(dependency).and_then(|number| by_number.get(&number));
-        if let (false, Some([only])) = (ids.contains(dependency), same_number.map(Vec::as_slice)) {
+        if !ids.contains(dependency)
+            && let Some([only]) = same_number.map(Vec::as_slice)
+        {
             dependency.clone_from(only);
         }
     }

@@ -33,25 +33,26 @@ fn blocked(front: &Frontmatter) -> Result<Vec<String>, Problem> {
 }
 
 pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
-    let (mut tasks, mut edges) = (Vec::new(), Vec::new());
+    let mut tasks = Vec::new();
+    let mut edges = Vec::new();
     for file in source::files(dir, &[".beans"], usize::MAX, skipped)? {
         let read = file.read(skipped, |front| {
             let id = file.stem.split("--").next().unwrap_or_default();
-            if source::text(front, "id")?.is_some_and(|stated| !stated.eq_ignore_ascii_case(id)) {
+            if front.text("id")?.is_some_and(|stated| !stated.eq_ignore_ascii_case(id)) {
                 return Err(Problem::whole_file("its `id` is not in its name, as a bean's is; check --from"));
             }
             Ok((DIALECT.read(id, &file, front)?, blocked(front)?))
         });
-        if let Some((foreign, blocked)) = read {
+        if let Some((imported, blocked)) = read {
             edges.extend(blocked.into_iter().map(|id| (tasks.len(), id)));
-            tasks.push(foreign);
+            tasks.push(imported);
         }
     }
     for (at, blocked) in edges {
         let blocker = tasks[at].id.clone();
-        match tasks.iter_mut().find(|foreign| foreign.id == blocked) {
-            Some(foreign) if foreign.task.depends_on.contains(&blocker) => {}
-            Some(foreign) => foreign.task.depends_on.push(blocker),
+        match tasks.iter_mut().find(|imported| imported.id == blocked) {
+            Some(imported) if imported.task.depends_on.contains(&blocker) => {}
+            Some(imported) => imported.task.depends_on.push(blocker),
             None => tasks[at].unmapped.push(format!("it blocks {blocked}, which is missing")),
         }
     }

@@ -13,8 +13,7 @@ use crate::task::{NewTask, Status, field::margin, yaml};
 /// What is between the brackets, and the text after them.
 fn item(line: &str) -> Option<(&str, &str)> {
     let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '>');
-    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['.', ')']);
-    let bulleted = line.strip_prefix(['-', '*', '+', '•']).or(numbered);
+    let bulleted = markdown::strip_bullet(line);
     let (mark, title) = bulleted.unwrap_or(line).trim_start().strip_prefix('[')?.split_once(']')?;
     let mark = mark.trim();
     // `[x](url)` is a link, `[x]: url` defines one, and `[1]` is a footnote.
@@ -42,38 +41,36 @@ fn status(mark: &str) -> Option<Status> {
 }
 
 /// The lines without the margin that they share, and without blank ones around them.
-fn body(lines: &[&str]) -> String {
-    let written = || lines.iter().filter(|line| !line.trim().is_empty());
-    let shared = written().map(|line| margin(line)).min_by_key(|margin| margin.len()).unwrap_or_default();
-    let lines: Vec<&str> = lines.iter().map(|line| line.strip_prefix(shared).unwrap_or(line)).collect();
-    let text = lines.join("\n");
-    if text.trim().is_empty() {
-        String::new()
-    } else {
-        format!("{}\n", text.trim_start_matches('\n').trim_end())
-    }
+fn dedent(body: &str) -> String {
+    let margins = body.split('\n').filter(|line| !line.trim().is_empty()).map(margin);
+    let Some(shared) = margins.min_by_key(|margin| margin.len()) else { return String::new() };
+    let lines: Vec<&str> = body.split('\n').map(|line| line.strip_prefix(shared).unwrap_or(line)).collect();
+    format!("{}\n", lines.join("\n").trim_start_matches('\n').trim_end())
 }
 
 pub fn read(path: &Path) -> Result<Vec<ImportedTask>> {
     let document = source::document(path).map_err(|problem| {
         failure(format!("{}: {problem}", path.display()), "name a Markdown file with `- [ ]` lines")
     })?;
-    let (name, start) = (path.file_name().unwrap_or_default().to_string_lossy(), Time::now());
-    let mut tasks: Vec<(ImportedTask, Vec<&str>)> = Vec::new();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let start = Time::now();
+    let mut tasks: Vec<ImportedTask> = Vec::new();
     // The items that the present line is indented under: each one's depth, and its place in `tasks`.
     let mut above: Vec<(usize, usize)> = Vec::new();
-    let (mut section, mut repeats) = (None, HashMap::<&str, usize>::new());
+    let mut section = None;
+    let mut repeats = HashMap::<&str, usize>::new();
     for line in markdown::scan(&document.text) {
         if !line.text.trim().is_empty() {
             above.retain(|&(outer, _)| outer < depth(line.text));
         }
-        let Some((mark, title)) = item(line.text).filter(|_| line.is_prose) else {
-            match above.last() {
-                Some(&(_, at)) => tasks[at].1.push(line.text),
-                None if line.is_prose => {
-                    section = markdown::heading(line.text).map(|(_, text)| text).or(section)
-                }
-                None => {}
+        let item = if line.is_prose { item(line.text) } else { None };
+        let Some((mark, title)) = item else {
+            if let Some(&(_, at)) = above.last() {
+                tasks[at].task.body.extend([line.text, "\n"]);
+            } else if line.is_prose
+                && let Some((_, heading)) = markdown::heading(line.text)
+            {
+                section = Some(heading);
             }
             continue;
         };
@@ -81,31 +78,23 @@ pub fn read(path: &Path) -> Result<Vec<ImportedTask>> {
         let repeat = repeats.entry(title).and_modify(|count| *count += 1).or_default();
         let hash = text::sha256_hex(format!("{name}\n{title}\n{repeat}").as_bytes());
         let id = format!("{}-{}", text::slug(title).to_lowercase().trim_end_matches('-'), &hash[..6]);
-        let parent = above.last().map(|&(_, at)| tasks[at].0.id.as_str());
-        let kept = [("section", section), ("parent", parent)];
-        let unknown = || format!("line {}: the mark `[{mark}]` is unknown, so it is a draft", line.index + 1);
-        let foreign = ImportedTask {
-            id,
-            path: path.to_owned(),
-            task: NewTask {
-                title: title.to_owned(),
-                status: status(mark).unwrap_or(Status::Draft),
-                ..NewTask::default()
-            },
-            // A millisecond apart, they run in the order of the list.
-            created: Some(Time(start.0 + tasks.len() as i64)),
-            kept: kept
-                .iter()
-                .filter_map(|&(key, value)| Some(format!("{key}: {}", yaml::scalar(value?))))
-                .collect(),
-            unmapped: status(mark).is_none().then(unknown).into_iter().collect(),
-        };
+        let parent = above.last().map(|&(_, at)| tasks[at].id.as_str());
+        let keys = [("section", section), ("parent", parent)].into_iter();
+        let kept = keys.filter_map(|(key, value)| Some(format!("{key}: {}", yaml::scalar(value?)))).collect();
+        let mut unmapped = Vec::new();
+        let status = status(mark).unwrap_or(Status::Draft);
+        if status == Status::Draft {
+            let number = line.index + 1;
+            unmapped.push(format!("line {number}: the mark `[{mark}]` is unknown, so it is a draft"));
+        }
+        let task = NewTask { title: title.to_owned(), status, ..NewTask::default() };
+        // The tasks are created a millisecond apart, so that they run in the order of the list.
+        let created = Some(Time(start.0 + tasks.len() as i64));
         above.push((depth(line.text), tasks.len()));
-        tasks.push((foreign, Vec::new()));
+        tasks.push(ImportedTask { id, path: path.to_owned(), task, created, kept, unmapped });
     }
-    let with_body = |(mut foreign, lines): (ImportedTask, Vec<&str>)| {
-        foreign.task.body = body(&lines);
-        foreign
-    };
-    Ok(tasks.into_iter().map(with_body).collect())
+    for ImportedTask { task, .. } in &mut tasks {
+        task.body = dedent(&task.body);
+    }
+    Ok(tasks)
 }

@@ -8,7 +8,7 @@ mod source;
 mod tests;
 mod ticket;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -67,26 +67,34 @@ pub struct ImportReport {
 }
 
 impl ImportedTask {
+    fn is_over(&self) -> bool {
+        matches!(self.task.status, Status::Closed | Status::Cancelled)
+    }
+
     fn text(&self) -> String {
         // `depends_on` is always there, so that a kept `blocked_by` is not taken for a misspelling of it.
         let mut lines = self.task.fields(self.created);
-        lines.extend(self.task.depends_on.is_empty().then(|| "depends_on: []".to_owned()));
+        if self.task.depends_on.is_empty() {
+            lines.push("depends_on: []".to_owned());
+        }
         lines.extend(self.kept.iter().cloned());
         let head = format!("---\n{}\n---\n", lines.join("\n"));
         encoding::with_line_ends(&head, encoding::line_end(&self.task.body)) + &self.task.body
     }
 
     /// The id of a skipped task may name another here, whose closing would start this one.
-    fn hold_back_for(&mut self, skipped: &HashSet<String>) {
-        let is_over = matches!(self.task.status, Status::Closed | Status::Cancelled);
-        for id in self.task.depends_on.iter().filter(|id| !is_over && skipped.contains(*id)) {
+    fn draft_if_dependency_skipped(&mut self, skipped: &HashSet<String>) {
+        if self.is_over() {
+            return;
+        }
+        for id in self.task.depends_on.iter().filter(|id| skipped.contains(*id)) {
             self.task.status = Status::Draft;
             self.unmapped.push(format!("its dependency {id} was skipped, so it is a draft"));
         }
     }
 
     /// Renames the kept keys that crank would obey or refuse. A foreign `run` must never be run.
-    fn disarm_kept_keys(&mut self) {
+    fn rename_reserved_keys(&mut self) {
         for lines in &mut self.kept {
             let key = lines.split(':').next().unwrap_or_default();
             if !is_unknown(lines, "depends_on: []") {
@@ -110,23 +118,24 @@ fn is_unknown(field: &str, other: &str) -> bool {
 }
 
 /// Takes out the tasks that cannot have their id: one that is no file name, or that several files claim.
-fn with_own_ids(tasks: Vec<ImportedTask>, skipped: &mut Vec<Note>) -> Vec<ImportedTask> {
-    let mut claims = BTreeMap::<String, usize>::new();
+fn with_usable_ids(tasks: Vec<ImportedTask>, skipped: &mut Vec<Note>) -> Vec<ImportedTask> {
+    let mut counts = HashMap::<String, usize>::new();
     for task in &tasks {
-        *claims.entry(task.id.clone()).or_default() += 1;
+        *counts.entry(task.id.clone()).or_default() += 1;
     }
-    let has_own_id = |ImportedTask { id, path, .. }: &ImportedTask| {
-        let cause = match claims[id] {
-            _ if !names::is_id(id) || names::unprintable(id).is_some() || id.len() > 200 => {
-                format!("the id `{}` cannot name a task file", text::truncate(id, 60))
-            }
-            1 => return true,
-            count => format!("{count} files have the id {id}; give each its own"),
-        };
-        skipped.push(Note::new(path, cause));
-        false
-    };
-    tasks.into_iter().filter(has_own_id).collect()
+    let mut usable = Vec::new();
+    for task in tasks {
+        let id = &task.id;
+        if !names::is_id(id) || names::unprintable(id).is_some() || id.len() > 200 {
+            let cause = format!("the id `{}` cannot name a task file", text::truncate(id, 60));
+            skipped.push(Note::new(&task.path, cause));
+        } else if let count @ 2.. = counts[id] {
+            skipped.push(Note::new(&task.path, format!("{count} files have the id {id}; give each its own")));
+        } else {
+            usable.push(task);
+        }
+    }
+    usable
 }
 
 impl Folder {
@@ -142,49 +151,49 @@ impl Folder {
             let message = format!("{} holds no {format} tasks", source.display());
             return Err(failure(message, "check the path, and the word after --from"));
         }
-        let mut left_out: HashSet<String> = found.iter().map(|foreign| foreign.id.clone()).collect();
+        let mut left_out: HashSet<String> = found.iter().map(|imported| imported.id.clone()).collect();
         let mut new = Vec::new();
-        for mut foreign in with_own_ids(found, &mut report.skipped) {
-            foreign.disarm_kept_keys();
-            match self.is_new(format, &foreign) {
+        for mut imported in with_usable_ids(found, &mut report.skipped) {
+            imported.rename_reserved_keys();
+            match self.is_new(format, &imported) {
                 Ok(is_new) => {
-                    left_out.remove(&foreign.id);
-                    if is_new { new.push(foreign) } else { report.existing.push(foreign.id) }
+                    left_out.remove(&imported.id);
+                    if is_new { new.push(imported) } else { report.existing.push(imported.id) }
                 }
-                Err(problem) => report.skipped.push(Note::new(&foreign.path, problem.cause)),
+                Err(problem) => report.skipped.push(Note::new(&imported.path, problem.cause)),
             }
         }
-        let mut imported = Vec::new();
-        for mut foreign in new {
-            foreign.hold_back_for(&left_out);
-            match files::create_document(&self.path(&foreign.id), foreign.text().as_bytes())? {
-                true => imported.push(foreign),
-                false => report.skipped.push(Note::new(&foreign.path, taken(&foreign.id).cause)),
+        let mut written = Vec::new();
+        for mut imported in new {
+            imported.draft_if_dependency_skipped(&left_out);
+            if files::create_document(&self.path(&imported.id), imported.text().as_bytes())? {
+                written.push(imported);
+            } else {
+                report.skipped.push(Note::new(&imported.path, id_conflict(&imported.id).cause));
             }
         }
         let statuses: HashMap<_, _> =
             self.list()?.tasks.into_iter().map(|task| (task.id, task.status)).collect();
-        for foreign in imported {
-            let stuck = foreign.task.depends_on.iter().filter_map(|id| dead_end(&foreign, id, &statuses));
-            report.unmapped.extend(
-                foreign.unmapped.iter().cloned().chain(stuck).map(|cause| Note::new(&foreign.path, cause)),
-            );
-            report.imported.push(foreign.id);
+        for imported in written {
+            let stuck =
+                imported.task.depends_on.iter().filter_map(|id| stuck_dependency(&imported, id, &statuses));
+            let causes = imported.unmapped.iter().cloned().chain(stuck);
+            report.unmapped.extend(causes.map(|cause| Note::new(&imported.path, cause)));
+            report.imported.push(imported.id);
         }
         Ok(report)
     }
 
     /// `false` if an earlier import has written the task.
-    fn is_new(&self, format: Format, foreign: &ImportedTask) -> Result<bool, Problem> {
-        let id = &foreign.id;
-        let new = parse(id, foreign.text().as_bytes())?;
+    fn is_new(&self, format: Format, imported: &ImportedTask) -> Result<bool, Problem> {
+        let id = &imported.id;
+        let new = parse(id, imported.text().as_bytes())?;
         if !self.is_taken(id) {
             return Ok(true);
         }
         let has_its_body = || {
-            let body = &foreign.task.body;
-            has_own_words(body)
-                && self.document(id).is_ok_and(|old| old.body().trim().starts_with(body.trim()))
+            let body = &imported.task.body;
+            has_content(body) && self.document(id).is_ok_and(|old| old.body().trim().starts_with(body.trim()))
         };
         // A checklist's ids are made from its text. Other tools count, so two projects use the same ones,
         // and often on the same day.
@@ -193,30 +202,33 @@ impl Folder {
                 Some((one, other)) => one == other && (old.title == new.title || has_its_body()),
                 None => old.title == new.title,
             });
-        is_the_same.then_some(false).ok_or_else(|| taken(id))
+        if is_the_same { Ok(false) } else { Err(id_conflict(id)) }
     }
 }
 
-fn taken(id: &str) -> Problem {
+fn id_conflict(id: &str) -> Problem {
     Problem::whole_file(format!("another task has the id {id}; rename one of them"))
 }
 
 /// Whether a body holds more than a template's comments and section headings.
-fn has_own_words(body: &str) -> bool {
+fn has_content(body: &str) -> bool {
     let is_section = |line| markdown::heading(line).is_some_and(|(level, _)| level > 1);
     markdown::scan(body).any(|line| line.is_prose && !line.text.trim().is_empty() && !is_section(line.text))
 }
 
 /// Says so if a dependency can never close.
-fn dead_end(foreign: &ImportedTask, dependency: &str, statuses: &HashMap<String, Status>) -> Option<String> {
-    let is_over = matches!(foreign.task.status, Status::Closed | Status::Cancelled);
+fn stuck_dependency(
+    imported: &ImportedTask,
+    dependency: &str,
+    statuses: &HashMap<String, Status>,
+) -> Option<String> {
+    let is_over = imported.is_over();
     let state = match statuses.get(dependency) {
         None => "is missing",
         Some(Status::Cancelled) if !is_over => "is cancelled",
         Some(_) => return None,
     };
-    let words = format!("{} {}", text::quoted(&foreign.id), text::quoted(dependency));
-    let way_out =
-        if is_over { String::new() } else { format!("; it waits until `crank task dep rm {words}`") };
-    Some(format!("its dependency {dependency} {state}{way_out}"))
+    let args = format!("{} {}", text::quoted(&imported.id), text::quoted(dependency));
+    let hint = if is_over { String::new() } else { format!("; it waits until `crank task dep rm {args}`") };
+    Some(format!("its dependency {dependency} {state}{hint}"))
 }

@@ -7,10 +7,11 @@ use anyhow::Result;
 use super::{ImportedTask, Note};
 use crate::error::failure;
 use crate::sys::files;
+use crate::task::field::{Field, margin};
 use crate::task::{
-    Document, NewTask, Priority, Problem, Status, document::READ_LIMIT, markdown, names, parse, yaml,
+    Document, NewTask, Priority, Problem, Status, document::READ_LIMIT, frontmatter::Frontmatter, markdown,
+    names, parse, yaml,
 };
-use crate::task::{field::Field, field::margin, frontmatter::Frontmatter};
 use crate::words::same_word;
 
 /// One tool's keys and words.
@@ -27,33 +28,28 @@ pub struct SourceFile {
     pub path: PathBuf,
     pub stem: String,
     /// The folders between the top of the source and the file.
-    pub folders: Vec<String>,
+    pub dirs: Vec<String>,
 }
 
 /// The Markdown files in `dir`, or in the tool's own folder if `dir` is the project around it.
 pub fn files(
     dir: &Path,
-    own_folders: &[&str],
+    tool_dirs: &[&str],
     depth: usize,
     skipped: &mut Vec<Note>,
 ) -> Result<Vec<SourceFile>> {
     if !dir.is_dir() {
         let message = format!("{} is not a folder", dir.display());
-        return Err(failure(message, format!("name the tool's folder, such as {}", own_folders[0])));
+        return Err(failure(message, format!("name the tool's folder, such as {}", tool_dirs[0])));
     }
-    let own = own_folders.iter().map(|name| dir.join(name)).find(|path| path.is_dir());
+    let own = tool_dirs.iter().map(|name| dir.join(name)).find(|path| path.is_dir());
     let top = own.as_deref().unwrap_or(dir);
-    let is_shown = |entry: &walkdir::DirEntry| {
+    let is_visible = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
     let mut found = Vec::new();
-    for entry in walkdir::WalkDir::new(top)
-        .max_depth(depth)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_shown)
-    {
+    let walk = walkdir::WalkDir::new(top).max_depth(depth).follow_links(true).sort_by_file_name();
+    for entry in walk.into_iter().filter_entry(is_visible) {
         let path = match entry {
             Ok(entry) => entry.into_path(),
             Err(error) => {
@@ -65,22 +61,16 @@ pub fn files(
         let is_markdown = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"));
         if is_markdown && !path.is_dir() && names::is_id(&stem) {
             let between = path.strip_prefix(top)?.parent().into_iter().flatten();
-            let folders = between.map(|name| name.to_string_lossy().into_owned()).collect();
-            found.push(SourceFile { path, stem, folders });
+            let dirs = between.map(|name| name.to_string_lossy().into_owned()).collect();
+            found.push(SourceFile { path, stem, dirs });
         }
     }
     Ok(found)
 }
 
 pub fn document(path: &Path) -> Result<Document, Problem> {
-    Document::decode(
-        &files::read_up_to(path, READ_LIMIT)
-            .map_err(|error| Problem::whole_file(format!("cannot be read: {error}")))?,
-    )
-}
-
-pub fn text(front: &Frontmatter, key: &str) -> Result<Option<String>, Problem> {
-    Ok(front.value(key, |field| field.text())?.flatten())
+    let bytes = files::read_up_to(path, READ_LIMIT);
+    Document::decode(&bytes.map_err(|error| Problem::whole_file(format!("cannot be read: {error}")))?)
 }
 
 impl SourceFile {
@@ -100,8 +90,8 @@ impl SourceFile {
         result.map_err(|problem| skipped.push(Note::new(&self.path, problem))).ok()
     }
 
-    pub fn is_in(&self, folder: &str) -> bool {
-        self.folders.iter().any(|name| name == folder)
+    pub fn is_in(&self, dir: &str) -> bool {
+        self.dirs.iter().any(|name| name == dir)
     }
 }
 
@@ -121,10 +111,10 @@ fn as_written(field: &Field) -> String {
 fn look_up<T: Copy>(table: &[(&str, T)], typed: &str) -> Option<T> {
     let typed = typed.replace(['\'', '’'], "");
     // `-1` is not `1`.
-    table
-        .iter()
-        .find(|(word, _)| same_word(&typed, word) && !typed.starts_with('-'))
-        .map(|&(_, meaning)| meaning)
+    if typed.starts_with('-') {
+        return None;
+    }
+    table.iter().find(|(word, _)| same_word(&typed, word)).map(|&(_, meaning)| meaning)
 }
 
 impl Dialect {
@@ -133,7 +123,7 @@ impl Dialect {
         let mut mapped = vec!["id", "title", self.labels, self.depends_on];
         let mut unmapped = Vec::new();
 
-        let stated = text(front, "status")?;
+        let stated = front.text("status")?;
         let status =
             stated.as_ref().and_then(|word| look_up(self.statuses, word).or_else(|| word.parse().ok()));
         match (status, stated) {
@@ -142,7 +132,7 @@ impl Dialect {
             (None, None) => unmapped.push("it has no status, so it is a draft".to_owned()),
         }
 
-        let stated = text(front, "priority")?;
+        let stated = front.text("priority")?;
         let priority = stated.as_ref().and_then(|word| look_up(self.priorities, word)).map(Priority);
         match (priority, stated) {
             (None, Some(word)) => unmapped.push(format!("the priority `{word}` is unknown, so it is 3")),
@@ -161,10 +151,9 @@ impl Dialect {
         }
 
         let depends_on = front.value(self.depends_on, parse::blocking_ids)?.unwrap_or_default();
+        let title = front.text("title")?.or_else(|| markdown::first_heading(front.body));
         let task = NewTask {
-            title: text(front, "title")?
-                .or_else(|| markdown::first_heading(front.body))
-                .unwrap_or_else(|| id.clone()),
+            title: title.unwrap_or_else(|| id.clone()),
             status: status.unwrap_or(Status::Draft),
             priority: priority.unwrap_or_default(),
             depends_on: depends_on.iter().map(|id| id.to_lowercase()).collect(),
@@ -173,13 +162,7 @@ impl Dialect {
             ..NewTask::default()
         };
         let kept = front.fields.iter().filter(|field| !mapped.iter().any(|key| same_word(field.key, key)));
-        Ok(ImportedTask {
-            id,
-            path: file.path.clone(),
-            task,
-            created,
-            kept: kept.map(as_written).collect(),
-            unmapped,
-        })
+        let kept = kept.map(as_written).collect();
+        Ok(ImportedTask { id, path: file.path.clone(), task, created, kept, unmapped })
     }
 }

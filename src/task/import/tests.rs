@@ -3,7 +3,7 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::*;
-use crate::task::tests::empty_folder;
+use crate::task::{Task, tests::empty_folder};
 use crate::words::Supervision;
 
 struct Import {
@@ -31,15 +31,8 @@ impl Import {
         assert!(
             list.tasks.iter().all(|task| task.supervision == Supervision::Supervised && task.run.is_none())
         );
-        let row = |task: &crate::task::Task| {
-            format!(
-                "{} {} {} [{}] {}",
-                task.id,
-                task.status,
-                task.priority,
-                task.depends_on.join(" "),
-                task.title
-            )
+        let row = |Task { id, status, priority, depends_on, title, .. }: &Task| {
+            format!("{id} {status} {priority} [{}] {title}", depends_on.join(" "))
         };
         list.tasks.iter().map(row).collect()
     }

@@ -18,12 +18,8 @@ const DIALECT: Dialect = Dialect {
 };
 
 fn ticket(file: &SourceFile, front: &Frontmatter) -> Result<ImportedTask, Problem> {
-    let id = source::text(front, "id")?;
-    DIALECT.read(
-        &id.ok_or_else(|| Problem::whole_file("it has no `id`, as a ticket does; check --from"))?,
-        file,
-        front,
-    )
+    let no_id = || Problem::whole_file("it has no `id`, as a ticket does; check --from");
+    DIALECT.read(&front.text("id")?.ok_or_else(no_id)?, file, front)
 }
 
 pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {

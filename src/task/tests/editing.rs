@@ -5,7 +5,8 @@ type Edit = fn(&mut Document) -> Result<(), Problem>;
 
 fn edited(text: &str, edit: Edit) -> Result<String, Problem> {
     let mut document = Document::decode(text.as_bytes())?;
-    edit(&mut document).map(|()| document.text())
+    edit(&mut document)?;
+    Ok(document.text())
 }
 
 #[test]

@@ -11,8 +11,8 @@ fn ids(list: &TaskList) -> (Vec<&str>, Vec<&str>) {
 
 /// Lists until the files are old enough to be remembered.
 fn fill_cache(folder: &Folder, cache: &Path) {
-    let look = || folder.list().ok().filter(|_| cache.join("tasks").exists());
-    poll_until(Duration::from_mins(1), look).expect("the cache is written");
+    let poll = || (folder.list().is_ok() && cache.join("tasks").exists()).then_some(());
+    poll_until(Duration::from_mins(1), poll).expect("the cache is written");
 }
 
 #[test]
@@ -78,7 +78,8 @@ fn an_archived_task_is_closed_whatever_it_says() {
 #[test]
 fn the_cache_sees_an_edit_that_keeps_size_and_modification_time() {
     let (dir, plain) = empty_folder();
-    let (cache, target) = (dir.path().join("cache"), dir.path().join("linked"));
+    let cache = dir.path().join("cache");
+    let target = dir.path().join("linked");
     let cached = plain.clone().cached_in(cache.clone());
     fs::write(&target, fenced("priority: 1")).unwrap();
     symlink(&target, plain.path("a")).unwrap();

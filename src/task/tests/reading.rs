@@ -13,12 +13,10 @@ fn with(frontmatter: &str) -> Task {
 
 #[track_caller]
 fn assert_refused(bytes: impl AsRef<[u8]>, line: usize, cause: &str) {
-    let (result, shown) = (meaning(&bytes), String::from_utf8_lossy(bytes.as_ref()));
-    let is_right = |problem: &Problem| problem.line == Some(line) && problem.cause.contains(cause);
-    assert!(
-        result.as_ref().is_err_and(is_right),
-        "{shown:.200?} should give {line}: {cause}, not {result:?}"
-    );
+    let result = meaning(&bytes);
+    let text = String::from_utf8_lossy(bytes.as_ref());
+    let is_right = result.as_ref().is_err_and(|it| it.line == Some(line) && it.cause.contains(cause));
+    assert!(is_right, "{text:.200?} should give {line}: {cause}, not {result:?}");
 }
 
 #[test]
@@ -191,11 +189,8 @@ fn without_a_title_the_first_heading_is_taken_and_then_the_id() {
         ("#hashtag\n    # code", "id"),
         ("", "id"),
     ] {
-        assert_eq!(
-            meaning(text),
-            Ok(Task { id: "id".into(), title: title.into(), ..Task::default() }),
-            "{text:?}"
-        );
+        let expected = Task { id: "id".into(), title: title.into(), ..Task::default() };
+        assert_eq!(meaning(text), Ok(expected), "{text:?}");
     }
 }
 
