@@ -1,4 +1,4 @@
-//! The one trait behind which every kind of agent stands.
+//! The trait that every kind of agent implements.
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +16,7 @@ use crate::sys::git::paths::RepoPaths;
 pub enum SessionMode<'a> {
     Start,
     Resume(&'a str),
-    /// A copy of the conversation, which leaves the wedged one as it is.
+    /// Continues in a copy of the conversation, and leaves the hung one unchanged.
     Fork(&'a str),
 }
 
@@ -25,7 +25,7 @@ pub struct Request<'a> {
     pub prompt: &'a str,
     pub prompt_file: &'a Path,
     pub model: Option<&'a str>,
-    /// `None` outside any run: the agent then has no hooks, and the user's own permissions.
+    /// The run's settings. Outside a run, the agent has no hooks and uses the user's own permissions.
     pub harness: Option<&'a Harness<'a>>,
 }
 
@@ -35,7 +35,7 @@ impl Request<'_> {
     }
 }
 
-/// What a run puts around its agent.
+/// The permissions and paths that a run gives its agent.
 pub struct Harness<'a> {
     pub permissions: Permissions,
     /// Whether a person is expected to answer the agent's own questions.
@@ -54,7 +54,7 @@ pub struct Invocation {
     pub args: Vec<String>,
     /// Empty without a harness.
     pub env: Vec<(String, String)>,
-    /// The conversation's id, where no hook will tell it.
+    /// The conversation's id, if no hook will report it.
     pub conversation: Option<String>,
     pub is_full_screen: bool,
     pub has_hooks: bool,
@@ -78,7 +78,7 @@ impl Invocation {
 
 /// One kind of agent.
 pub trait Adapter {
-    /// Whether it can take up an earlier conversation.
+    /// Returns whether it can resume an earlier conversation.
     fn can_resume(&self) -> bool;
 
     fn invocation(&self, request: &Request) -> Result<Invocation>;
@@ -88,7 +88,7 @@ pub trait Adapter {
         Ok(())
     }
 
-    /// Whether it will ask the user to trust the repository with this main worktree.
+    /// Returns whether it will ask the user to trust the repository with this main worktree.
     fn will_ask_for_trust(&self, _main: &Path) -> bool {
         false
     }
@@ -97,17 +97,17 @@ pub trait Adapter {
         None
     }
 
-    /// One line of a transcript that a hook has named.
+    /// Parses one line of a transcript that a hook has named.
     fn read_transcript(&self, _line: &Value) -> Vec<AgentEvent> {
         Vec::new()
     }
 
-    /// A dialog or a usage limit on its screen. The agent's own words can look like one, so this is only a hint.
+    /// Detects a dialog or a usage limit on its screen. Its own output can look alike, so this is a hint.
     fn read_screen(&self, _screen: &str) -> Option<AgentEvent> {
         None
     }
 
-    /// Removes what it leaves in a worktree that is not its work, also after a kill.
+    /// Removes its temporary files from a worktree, also after a kill.
     fn tidy(&self, _worktree: &Path) -> Result<()> {
         Ok(())
     }
@@ -121,7 +121,7 @@ pub(super) struct Launcher {
 }
 
 impl Launcher {
-    /// Finds the program on `PATH`, or for a relative path, from the home checkout. By default it is named like the agent.
+    /// Finds the program on `PATH`, or relative to the main checkout. It defaults to the agent's name.
     pub fn find(agent: &str, argv: &[String], home: &Path) -> Result<Launcher> {
         let program = argv.first().map_or(agent, String::as_str);
         let program = which::which_in(program, std::env::var_os("PATH"), home).map_err(|_| {
@@ -132,7 +132,7 @@ impl Launcher {
         Ok(Launcher { program, args: argv.iter().skip(1).cloned().collect() })
     }
 
-    /// The start of a built-in agent's command line.
+    /// Returns the start of a built-in agent's command line.
     pub fn begin(&self, request: &Request) -> Invocation {
         Invocation {
             program: self.program.clone(),

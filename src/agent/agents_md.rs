@@ -1,4 +1,4 @@
-//! The section that `crank init` offers for AGENTS.md. It is for agents outside a run: inside one, the prompt says all.
+//! The section that `crank init` offers for AGENTS.md. Agents inside a run get all this from the prompt.
 
 use std::path::Path;
 
@@ -31,7 +31,7 @@ pub fn is_in(home: &Path) -> bool {
     read(home).is_ok_and(|(_, text)| text.contains(HEADING))
 }
 
-/// Keeps every byte that the file has.
+/// Appends the section, and keeps the rest of the file.
 pub fn add_to(home: &Path) -> Result<()> {
     let (encoding, old) = read(home)?;
     let gap = match old.chars().last() {

@@ -1,4 +1,4 @@
-//! Codex.
+//! The adapter for Codex.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ use crate::run::agent_event::{AgentEvent, Dialog, Hook};
 use crate::sys::{clock::Time, env, files, git::paths::RepoPaths, text};
 
 pub const NAME: &str = "codex";
-/// Each by its name in the config, and by its name in the record of reviewed hooks.
+/// Each event's name in the config, and its name in the record of reviewed hooks.
 const EVENTS: [(&str, &str); 6] = [
     ("SessionStart", "session_start"),
     ("UserPromptSubmit", "user_prompt_submit"),
@@ -30,12 +30,12 @@ const DIALOGS: Dialogs = &[
 
 pub struct Codex(pub Launcher);
 
-/// A string as JSON writes it, which TOML reads too.
+/// Quotes a string as JSON, which is also valid TOML.
 fn string(text: &str) -> String {
     Value::from(text).to_string()
 }
 
-/// Marks crank's hooks as reviewed, and no others. Without that, a dialog stops the start.
+/// Defines crank's hooks and marks only those as reviewed. Otherwise a dialog blocks the start.
 fn hook_settings(command: &str) -> Vec<String> {
     let command = string(command);
     let reviewed = EVENTS.map(|(_, event)| {
@@ -50,7 +50,7 @@ fn hook_settings(command: &str) -> Vec<String> {
     hooks.into_iter().chain([format!("hooks.state={{{}}}", reviewed.join(","))]).collect()
 }
 
-/// Commits and reports need the git folder. Its hooks and config would be a way out of the sandbox.
+/// Opens the git directory for commits and reports, but not its hooks and config: they allow an escape.
 fn sandbox_settings(harness: &Harness) -> [String; 2] {
     let RepoPaths { common_dir, git_dir, .. } = harness.git;
     let hooks = common_dir.join("hooks");
@@ -98,7 +98,7 @@ fn token_count(payload: &Value) -> Vec<AgentEvent> {
     used.into_iter().chain(reset.map(|at| AgentEvent::ResetsAt(Time(at.saturating_mul(1000))))).collect()
 }
 
-/// No hook fires for a turn that ends in an error.
+/// Reads a failed turn from the transcript, since no hook fires for it.
 fn turn_failed(error: &Value) -> AgentEvent {
     let said = hooks::message_tail(&error["message"]);
     match error["codex_error_info"].as_str() {

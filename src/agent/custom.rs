@@ -1,4 +1,4 @@
-//! Any program as an agent, from `[agents.NAME]`.
+//! The adapter for any program, configured under `[agents.NAME]`.
 
 use std::path::Path;
 

@@ -1,4 +1,4 @@
-//! Gemini CLI. It takes hooks only from a file in the worktree, and cannot resume with a message.
+//! The adapter for Gemini CLI. It reads hooks only from the worktree, and cannot resume with a message.
 
 use std::path::Path;
 
@@ -17,9 +17,9 @@ const EVENTS: [&str; 6] =
     ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "Notification", "AfterAgent"];
 const SETTINGS: &str = ".gemini/settings.json";
 const IGNORE: &str = ".gemini/.gitignore";
-/// Also tells crank's two files from a repository's own.
+/// Also distinguishes crank's two files from a repository's own.
 const IGNORE_RULES: &str = "# Written by crank, for one attempt.\n/.gitignore\n/settings.json\n";
-/// With `auto`, the commands that run besides reports and the check.
+/// The commands that `auto` allows, besides reports and the check.
 const PLAIN_COMMANDS: [&str; 13] = [
     "git add",
     "git commit",
@@ -43,7 +43,7 @@ const DIALOGS: Dialogs = &[
 
 pub struct Gemini(pub Launcher);
 
-/// `false` where the repository has such files of its own, which stay as they are.
+/// Writes the hook settings. Returns `false`, and changes nothing, if the repository has its own.
 fn write_hooks(worktree: &Path) -> Result<bool> {
     let is_taken = |name| worktree.join(name).symlink_metadata().is_ok();
     if is_taken(SETTINGS) || is_taken(IGNORE) || worktree.join(".gemini").is_symlink() {
@@ -54,7 +54,7 @@ fn write_hooks(worktree: &Path) -> Result<bool> {
     Ok(true)
 }
 
-/// Its sandbox is a container, in which neither hooks nor reports would reach crank. So `auto` is a list of commands.
+/// Returns the policy. `auto` is an allow list, as hooks and reports cannot leave its sandbox container.
 fn policy(harness: &Harness) -> Result<String> {
     let mut allowed = hooks::REPORTS.to_vec();
     let mut denied = if harness.is_attended { vec![] } else { vec!["ask_user", "enter_plan_mode"] };
@@ -76,11 +76,11 @@ fn policy(harness: &Harness) -> Result<String> {
 
 fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     invocation.has_hooks = write_hooks(harness.worktree)?;
-    // Hooks run only in a trusted folder, and trust in a repository does not reach its worktrees.
+    // Hooks run only in a trusted directory, and trust in a repository does not extend to its worktrees.
     invocation.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
     let file = harness.private_dir.join("gemini-policy.toml");
     files::write(&file, policy(harness)?)?;
-    // The flag takes the place of the user's own folder of policies.
+    // The flag replaces the user's own policy directory, so that is passed too.
     let home = env::get("GEMINI_CLI_HOME").map(Into::into).or_else(std::env::home_dir);
     let own = home.map(|home| home.join(".gemini/policies")).filter(|dir| dir.is_dir());
     for policy in own.iter().chain([&file]) {
@@ -95,11 +95,11 @@ fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     Ok(())
 }
 
-/// With no key it leaves its own login dialog, sends the prompt, and tells of the refusal only on the screen.
+/// Detects a failed login. With no key it skips its login dialog, and shows the error only on screen.
 fn refused_login(screen: &str) -> Option<AgentEvent> {
     let (error, after) = screen.rsplit_once("✕ [API Error:")?.1.split_once(']')?;
     let said = error.split_whitespace().collect::<Vec<_>>().join(" ");
-    // Once a message or a reply follows it, it is history.
+    // The error is stale once a message or a reply follows it.
     let is_later =
         |line: &str| line.trim_start().starts_with(['>', '✦']) && !line.contains("Type your message");
     let is_about_login = ["default credentials", "API key"].iter().any(|words| said.contains(words));
@@ -157,7 +157,7 @@ impl Adapter for Gemini {
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
-        // Only a dialog tells of a limit. Its choices tell it from the same words in a task.
+        // Only a dialog reports a limit. Its choices distinguish it from the same words in a task.
         let has_choices = |rest: &&str| rest.contains("1. ") && rest.contains(". Stop");
         if let Some(notice) = screen.rsplit_once("Usage limit reached for").map(|it| it.1).filter(has_choices)
         {

@@ -1,4 +1,4 @@
-//! What the adapters share: three of the agents have hooks of one shape.
+//! Helpers that the adapters share. Three of the agents have the same hook format.
 
 use std::path::PathBuf;
 
@@ -14,12 +14,12 @@ const MAX_MESSAGE_CHARS: usize = 1000;
 /// Dialogs, each with the lower-case phrases that show it on the screen.
 pub type Dialogs = &'static [(Dialog, &'static [&'static str])];
 
-/// As shell text.
+/// Returns the hook command as shell text.
 pub fn command(agent: &str) -> String {
     format!("{} hook {agent}", text::quoted(&env::binary("crank").to_string_lossy()))
 }
 
-/// The `hooks` object of a settings file.
+/// Returns the `hooks` object of a settings file.
 pub fn settings(agent: &str, events: &[&str]) -> Value {
     let entry = json!([{"hooks": [{"type": "command", "command": command(agent)}]}]);
     events.iter().map(|event| (*event, entry.clone())).collect()
@@ -32,7 +32,7 @@ pub fn hook(event: AgentEvent, payload: &Value) -> Hook {
     Hook { sign: event, conversation, transcript: transcript.map(PathBuf::from) }
 }
 
-/// The end of a message, where a question would be.
+/// Returns the end of a message, where a question would be.
 pub fn message_tail(message: &Value) -> String {
     let message = message.as_str().unwrap_or_default().trim();
     match message.char_indices().nth_back(MAX_MESSAGE_CHARS) {
@@ -45,7 +45,7 @@ pub fn turn_ended(message: &Value) -> AgentEvent {
     AgentEvent::TurnEnded { said: message_tail(message), in_background: false }
 }
 
-/// A permission dialog, about the first of these that is text.
+/// Returns a permission dialog about the first of `subjects` that is a string.
 pub fn permission(subjects: &[&Value]) -> AgentEvent {
     let subject = subjects.iter().find_map(|subject| subject.as_str()).unwrap_or_default();
     AgentEvent::DialogOpened(Dialog::Permission(text::truncate(subject, 200)))
@@ -55,7 +55,7 @@ pub fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0)
 }
 
-/// The first dialog with a phrase, given in lower case, that is on the screen.
+/// Returns the first dialog that has one of its phrases on the screen.
 pub fn dialog_on(screen: &str, dialogs: Dialogs) -> Option<AgentEvent> {
     // A narrow pane breaks a phrase over two lines.
     let screen = screen.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");

@@ -1,4 +1,4 @@
-//! Reads when a usage limit ends from the words of its notice.
+//! Parses the time at which a usage limit resets from the agent's notice.
 
 use std::time::Duration;
 
@@ -9,11 +9,11 @@ use crate::sys::clock::{self, Time};
 
 const MONTHS: [&str; 12] =
     ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-/// The time has to follow such a word, or the time stamp of a log line would do.
+/// The time has to follow such a word, or the timestamp of a log line would match.
 const LEAD: &str = r"(?i)\b(?:resets?|again|retry|retrying|until|available)\b[ :]*(?:at |on |in |after )?";
 /// No provider's window is longer than a month. A later time has been misread.
 const MAX_WAIT: Duration = Duration::from_hours(32 * 24);
-/// A time of day this recent is the reset that has just been, not tomorrow's.
+/// A time of day this recent is the reset that has just passed, not tomorrow's.
 const JUST_PAST_MINUTES: i64 = 10;
 
 pub fn time_in(notice: &str) -> Option<Time> {
@@ -60,7 +60,7 @@ fn clock_time(found: &Captures, now: &ZonedDateTime) -> Option<Timestamp> {
     if reset < now.checked_sub(JUST_PAST_MINUTES.minutes()).ok()? {
         reset = reset.checked_add(period).ok()?;
     }
-    // The seconds were cut off.
+    // The notice omits the seconds, so round up.
     reset.timestamp().checked_add(1.minute()).ok()
 }
 

@@ -1,4 +1,4 @@
-//! opencode. It has plugins in place of hooks, and no sandbox.
+//! The adapter for opencode. It has plugins in place of hooks, and no sandbox.
 
 use std::{path::Path, time::Duration};
 
@@ -64,7 +64,7 @@ fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     Ok(())
 }
 
-/// Time-outs and overloads are retried too. They are no limit, and no sign of life either.
+/// Detects a usage limit. Retries of timeouts and overloads count as neither a limit nor activity.
 fn retry(status: &Value) -> Option<AgentEvent> {
     let (message, next) = (status["message"].as_str()?.to_lowercase(), Time(status["next"].as_i64()?));
     let is_limit = ["limit", "quota", "too many requests"].iter().any(|word| message.contains(word));

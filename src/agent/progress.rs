@@ -1,4 +1,4 @@
-//! Where an agent stands, from all that its hooks and transcripts have told in one attempt.
+//! An agent's state in one attempt, built from its hooks and transcripts.
 
 use std::{collections::HashMap, path::PathBuf};
 
@@ -32,18 +32,18 @@ pub struct Progress {
     /// How many messages it has accepted.
     pub prompts: u32,
     pub dialog: Option<Dialog>,
-    /// Something has happened that may have closed the dialog. No hook tells for sure.
+    /// Something may have closed the dialog. No hook reports that reliably.
     pub dialog_is_in_doubt: bool,
-    /// Known only once it holds a message: before that, there is nothing to resume.
+    /// Set only once the conversation has a message. Before that there is nothing to resume.
     pub conversation: Option<String>,
     pub is_limited: bool,
     pub resets_at: Option<Time>,
     used: HashMap<String, TokenUsage>,
-    /// How far each has been read.
+    /// The offset up to which each transcript has been read.
     transcripts: HashMap<PathBuf, u64>,
 }
 
-/// The id comes from a file that the agent can write, and goes on a command line.
+/// Validates a conversation id, which comes from a file that the agent can write and goes into argv.
 fn is_id(text: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.len() <= 128 && text.chars().all(is_plain)
@@ -60,7 +60,7 @@ impl Progress {
         self.note(hook.sign);
     }
 
-    /// Reads on in the transcripts. A resumed one begins with lines from before `started`, which are passed over.
+    /// Reads new transcript lines. A resumed transcript begins with lines from before `started`: skip them.
     pub fn read_on(&mut self, adapter: &dyn Adapter, started: Time) {
         let is_new = |line: &&Value| line["timestamp"].as_str().and_then(Time::parse) >= Some(started);
         let mut events = Vec::new();
@@ -94,7 +94,7 @@ impl Progress {
                 self.set_turn(Turn::Ended { said, in_background })
             }
             AgentEvent::LoggedOut { said } => self.set_turn(Turn::LoggedOut { said }),
-            // A reminder of the dialog that is open, which tells less about it.
+            // This is a reminder of the open dialog, with less detail.
             AgentEvent::DialogOpened(Dialog::Permission(subject))
                 if subject.is_empty() && self.dialog.is_some() => {}
             AgentEvent::DialogOpened(dialog) => {
@@ -117,7 +117,7 @@ impl Progress {
         self.dialog = None;
     }
 
-    /// Whether a command of the agent's may be at work.
+    /// Returns whether one of the agent's commands may be running.
     pub fn has_open_tool(&self) -> bool {
         matches!(self.turn, Turn::Going { open_tools: 1.. } | Turn::Ended { in_background: true, .. })
     }

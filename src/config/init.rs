@@ -1,4 +1,4 @@
-//! The config that `crank init` writes.
+//! Proposes and writes the config for `crank init`.
 
 use std::path::Path;
 
@@ -60,7 +60,7 @@ pub fn propose(checkout: &Path) -> Option<Proposal> {
         .or_else(|| by_file.into_iter().find_map(|(from, check)| plain(from, check)))
 }
 
-/// Adds the keys that the file lacks, and keeps all that it has.
+/// Adds the keys that the file lacks, and keeps everything else.
 pub fn add_missing(path: &Path, keys: &[(&str, &str)]) -> Result<()> {
     let (saved_as, old) = load::source(path)?;
     let mut document: DocumentMut = encoding::with_line_ends(&old, "\n")

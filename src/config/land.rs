@@ -34,9 +34,9 @@ pub struct Land {
     repo: Option<Repo>,
     pub auto_merge: bool,
     pub merge_method: MergeMethod,
-    /// Whether a head on which no check has reported is kept from merging.
+    /// Whether a head commit with no reported checks is kept from merging.
     pub require_checks: bool,
-    /// How often review comments and failed checks go back to the agent, in one run.
+    /// How many times in one run review comments and failed checks go back to the agent.
     pub max_rounds: u32,
 }
 
@@ -55,7 +55,7 @@ impl Default for Land {
     }
 }
 
-/// A name and not a URL, which could hold a password and would be shown.
+/// Accepts a name but not a URL, which could contain a password and would be printed.
 fn remote_name<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     let name = String::deserialize(from)?;
     let is_name = name.starts_with(char::is_alphanumeric)
@@ -75,7 +75,7 @@ impl Land {
         [self.supervised, self.unsupervised].contains(&LandMode::Pr)
     }
 
-    /// The repository on GitHub: the one that is set, else the one that the remote points to.
+    /// Returns the GitHub repository: the configured one, or else the one that the remote points to.
     pub fn repo(&self, git: &Git) -> Result<Repo> {
         match &self.repo {
             Some(repo) => Ok(repo.clone()),

@@ -28,7 +28,7 @@ pub struct Limits {
     pub max_iterations: NonZeroU32,
     pub max_restarts: u32,
     pub max_nudges: u32,
-    /// 0 never pauses.
+    /// How many failures in a row pause claiming. 0 means never.
     pub max_failures: u32,
     pub start_slots: NonZeroU32,
     pub chore_slots: NonZeroU32,

@@ -1,4 +1,4 @@
-//! Reads the two config files, and lays the repository's over the user's.
+//! Reads the user's and the repository's config files, and merges them. The repository's wins.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,7 @@ use crate::sys::{env, files, text};
 pub const FILE_NAME: &str = "config.toml";
 const MAX_BYTES: u64 = 1024 * 1024;
 
-/// A config under a name that is nearly right would otherwise be passed over in silence.
+/// Fails on a misnamed config or a dangling link, which would otherwise be silently ignored.
 fn refuse_misnamed(path: &Path) -> Result<()> {
     let near = ["config.toml.txt", "Config.toml", "config.yaml", "config.yml"];
     if let Some(other) = near.iter().map(|name| path.with_file_name(name)).find(|other| other.is_file()) {
@@ -40,7 +40,7 @@ pub(super) fn source(path: &Path) -> Result<(Encoding, String)> {
     })
 }
 
-/// What to do about a line that was refused, for the slips that a TOML parser's message does not explain.
+/// Returns a hint for a rejected line, for the mistakes that the TOML parser does not explain.
 fn hint_for<T: DeserializeOwned>(line: &str, cause: &str, table: Option<&str>, is_toml: bool) -> String {
     let (key, value) = line.split_once('=').map_or((line, ""), |(key, value)| (key.trim(), value.trim()));
     let is_quoted_literal = value.strip_prefix(['"', '\'']).is_some_and(|rest| {
@@ -78,12 +78,12 @@ fn hint_for<T: DeserializeOwned>(line: &str, cause: &str, table: Option<&str>, i
     .to_owned()
 }
 
-/// Each file is checked by itself, so that an error can name its file and line.
+/// Reads one config file. Each is validated alone, so that an error can name its file and line.
 fn read(path: &Path) -> Result<Table> {
     read_toml::<Config>(path).map(super::permissions::expand_word)
 }
 
-/// A TOML file that a person wrote, checked against the shape `T`.
+/// Reads a hand-written TOML file, and validates it against `T`.
 pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<Table> {
     // A command that spans lines must not reach the shell with carriage returns in it.
     let source = encoding::with_line_ends(&source(path)?.1, "\n");
@@ -117,18 +117,18 @@ impl Config {
         Ok(env::crank_home()?.join(FILE_NAME))
     }
 
-    /// The user's config alone, for what works outside any repository.
+    /// Loads only the user's config, for commands that work outside a repository.
     pub fn of_user() -> Result<Config> {
         Ok(read(&Config::user_path()?)?.try_into()?)
     }
 
-    /// `folder` is the repository's `.crank/`.
+    /// Loads the merged config. `dir` is the repository's `.crank/`.
     pub fn load(dir: &Path) -> Result<Config> {
         let user_path = Config::user_path()?;
         let path = dir.join(FILE_NAME);
         let mut table = read(&user_path)?;
         let own = read(&path)?;
-        // The two are one file where the home folder is itself the repository.
+        // The two are the same file if the home directory is itself the repository.
         if own.contains_key("notify") && path != user_path {
             let message = format!("{}: `notify` cannot be set by a repository", path.display());
             return Err(failure(message, format!("move it to {}", user_path.display())));

@@ -43,7 +43,7 @@ pub struct Config {
     pub trackers: BTreeMap<TrackerName, Tracker>,
 }
 
-/// A blank value turns off what the user's own config sets. A blank `check` must not pass as one.
+/// Reads a blank value as unset, which overrides the user's config. A blank `check` must not count.
 fn unless_blank<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
     Ok(Some(String::deserialize(from)?).filter(|text| !text.trim().is_empty()))
 }
@@ -86,7 +86,7 @@ impl<'de> Deserialize<'de> for Regex {
 }
 
 impl Config {
-    /// Whether a change to this path waits for a person.
+    /// Returns whether a change to this path needs a person's review.
     pub fn protects(&self, path: &str) -> bool {
         let Some(patterns) = &self.protect else { return path.starts_with(".crank/") };
         patterns.iter().any(|Pattern(glob)| glob.covers(path))

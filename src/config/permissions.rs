@@ -63,7 +63,7 @@ pub(super) fn word_or_table<'de, D: Deserializer<'de>>(from: D) -> Result<Permis
     from.deserialize_any(WordOrTable)
 }
 
-/// Writes the one word as a table, so that another file can override a single mode.
+/// Expands a single word into a table, so that another file can override one mode.
 pub(super) fn expand_word(mut config: Table) -> Table {
     if let Some(word) = config.get_mut("permissions").filter(|value| value.is_str()) {
         let by_mode = Supervision::ALL.iter().map(|mode| (mode.to_string(), word.clone()));

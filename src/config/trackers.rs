@@ -23,7 +23,7 @@ words! {
     }
 }
 
-/// It begins the id of each of the tracker's tasks.
+/// A tracker's name, which is the prefix of its tasks' ids.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TrackerName(pub String);
 
@@ -44,7 +44,7 @@ impl<'de> Deserialize<'de> for TrackerName {
 pub struct Tracker {
     #[serde(default)]
     pub source: TrackerSource,
-    /// By default the one that pull requests go to.
+    /// Defaults to the repository that pull requests go to.
     pub repo: Option<Repo>,
     /// The label that makes an issue a task.
     pub label: Label,
@@ -67,7 +67,7 @@ impl<'de> Deserialize<'de> for Label {
     }
 }
 
-/// How one verb is shown.
+/// How one verb is shown on an issue.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table like { label = \"blocked\", comment = true }")]
 pub struct VerbMapping {
@@ -77,7 +77,7 @@ pub struct VerbMapping {
     pub comment: bool,
 }
 
-/// Has every verb.
+/// The mapping of each verb. None is missing.
 #[derive(Clone, Debug)]
 pub struct Verbs(BTreeMap<Verb, VerbMapping>);
 
@@ -108,7 +108,7 @@ impl Verbs {
 }
 
 impl Tracker {
-    /// The labels that crank puts on and takes off. The one that chooses issues is never among them.
+    /// Returns the labels that crank adds and removes, but never the one that selects issues.
     pub fn own_labels(&self) -> impl Iterator<Item = &str> {
         let labels = self.verbs.0.values().filter_map(|mapping| Some(mapping.label.as_ref()?.0.as_str()));
         labels.filter(|label| !label.eq_ignore_ascii_case(&self.label.0))

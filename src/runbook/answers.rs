@@ -1,4 +1,4 @@
-//! What only a person can say about a runbook, and the TOML file that says it for them.
+//! The answers that a runbook needs from a person, and the TOML file that can supply them.
 
 use std::{num::NonZeroU32, ops::RangeInclusive, path::Path};
 
@@ -42,7 +42,7 @@ pub struct Trigger {
 }
 
 impl Trigger {
-    /// For a person to read, with its lines broken between words where there is a terminal.
+    /// Formats the trigger for a person, wrapped to the terminal's width if there is one.
     pub fn shown(&self) -> String {
         let options = textwrap::Options::new(console::columns().unwrap_or(usize::MAX))
             .subsequent_indent("      ")
@@ -52,7 +52,7 @@ impl Trigger {
     }
 }
 
-/// Text as one safe line, so that no answer can add a section to the runbook.
+/// Sanitizes text into one line, so that no answer can add a section to the runbook.
 pub fn one_line(words: &str) -> String {
     text::sanitize_line(&words.lines().map(str::trim).collect::<Vec<_>>().join(" ")).trim().to_owned()
 }
@@ -82,7 +82,7 @@ pub struct PartialAnswers {
     pub out_of_scope: Option<Vec<String>>,
 }
 
-/// The answers in a file. What it leaves out comes from `known`, or has a default.
+/// Reads the answers from a file. Missing ones come from `known`, or have a default.
 pub fn read(path: &Path, known: PartialAnswers) -> Result<Answers> {
     if !path.exists() {
         return Err(usage(format!("there is no file {}", path.display()), "name a TOML file of answers"));

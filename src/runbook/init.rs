@@ -1,4 +1,4 @@
-//! From a request to a written runbook: locate, infer, interview, write.
+//! Creates a runbook: locates the loop, infers what it can, asks for the rest and writes the file.
 
 use std::path::Path;
 
@@ -28,7 +28,7 @@ pub struct Written {
     pub answers: Answers,
 }
 
-/// The loop with this name, or the only one, or the one that the person picks.
+/// Returns the loop with this name, or the only one, or the one that the person picks.
 fn choose_loop(top: &Path, name: Option<&str>) -> Result<Folder> {
     if let Some(name) = name {
         let folder = Folder::named(top, name)?;
@@ -55,7 +55,7 @@ fn exists_already(folder: &Folder) -> anyhow::Error {
 }
 
 impl Request<'_> {
-    /// Nobody should answer questions for a file that will not be written.
+    /// Fails early if the runbook exists, so that nobody answers questions in vain.
     fn require_writable(&self, folder: &Folder) -> Result<()> {
         if !self.force && folder.path(RUNBOOK).symlink_metadata().is_ok() {
             return Err(exists_already(folder));
@@ -92,7 +92,7 @@ impl Request<'_> {
         self.write(folder, &render::for_loop(&facts, &answers), answers)
     }
 
-    /// `session` is the tmux session of the repository's workers.
+    /// Writes the runbook for the repository's workers, which run in the tmux session `session`.
     pub fn for_fleet(&self, session: &str) -> Result<Written> {
         let folder = Folder::named(self.top, self.name.unwrap_or(locate::FLEET))?;
         if folder.is_loop() {

@@ -12,7 +12,7 @@ use crate::sys::console;
 pub trait Prompter {
     fn print(&mut self, words: &str);
 
-    /// `None` at the end of input.
+    /// Reads one reply. Returns `None` at the end of input.
     fn ask(&mut self, prompt: &str) -> Result<Option<String>>;
 }
 
@@ -30,7 +30,7 @@ impl Prompter for Terminal {
 
 pub struct Interview<P>(pub P);
 
-/// The menu entries that a reply picks, or `None` if it is in the person's own words.
+/// Returns the menu entries that a reply picks, or `None` if the reply is free text.
 fn picks<'a, T>(reply: &str, menu: &'a [T]) -> Option<Result<Vec<&'a T>, String>> {
     let words: Vec<&str> = reply.split([' ', ',']).filter(|word| !word.is_empty()).collect();
     let entry = |word: &&str| {
@@ -187,7 +187,7 @@ impl<P: Prompter> Interview<P> {
         })
     }
 
-    /// `forbidden`: paths that the runbook protects whatever the answer.
+    /// Asks for what is not `known`. The runbook protects the `forbidden` paths whatever the answer.
     pub fn conduct(
         &mut self,
         known: PartialAnswers,

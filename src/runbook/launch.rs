@@ -1,4 +1,4 @@
-//! The hand-off: a tmux window with an agent that is told to follow a runbook.
+//! Opens a tmux window with an agent that is told to follow a runbook.
 
 use anyhow::Result;
 
@@ -11,11 +11,11 @@ use crate::sys::tmux::launch::{Launch, Session};
 use crate::sys::tmux::{self, Pane, Tmux};
 use crate::sys::{env, files, text};
 
-/// Runs its arguments with the `PATH` in `$1`, and then a shell: the window holds the report, and must stay.
+/// Runs its arguments with the `PATH` in `$1`, and then a shell, so that the report stays on the screen.
 const THEN_A_SHELL: &str =
     r#"PATH=$1; shift; trap : INT; "$@"; echo "The supervisor has ended, with exit code $?."; exec "$0""#;
 
-/// All that an agent needs to be told.
+/// Returns the supervisor's whole prompt.
 pub fn instruction(folder: &Folder) -> String {
     format!("Read {} and follow it.", folder.relative(RUNBOOK))
 }

@@ -1,4 +1,4 @@
-//! Finds loops: the folders in `TASKS/` that hold a prompt and a run log.
+//! Finds loops: the directories in `TASKS/` that have a prompt and a run log.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +11,7 @@ const TASKS: &str = "TASKS";
 pub const PROMPT: &str = "PROMPT.md";
 pub const RUN_LOG: &str = "run-log.md";
 pub const RUNBOOK: &str = "SUPERVISOR.md";
-/// The usual folder of the runbook for crank's own workers.
+/// The default directory of the runbook for crank's own workers.
 pub const FLEET: &str = "fleet";
 
 /// `TASKS/<name>/` in one checkout. It need not exist.
@@ -22,7 +22,7 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// Also takes `TASKS/name/`, as a shell completes it.
+    /// Validates a loop's name. Also accepts `TASKS/name/`, as a shell completes it.
     pub fn named(top: &Path, typed: &str) -> Result<Folder> {
         let path = typed.trim_start_matches("./").trim_end_matches('/');
         let name = path.strip_prefix("TASKS/").unwrap_or(path);
@@ -33,7 +33,7 @@ impl Folder {
         Ok(Folder { top: top.to_owned(), name: name.to_owned() })
     }
 
-    /// The path of one of its files from the top of the repository.
+    /// Returns the path of one of its files from the top of the repository.
     pub fn relative(&self, file: &str) -> String {
         format!("{TASKS}/{}/{file}", self.name)
     }
@@ -75,7 +75,7 @@ fn is_usable(name: &str) -> bool {
         && text::sanitize_line(name) == name
 }
 
-/// The names of the folders in `TASKS/` that pass `wanted`.
+/// Lists the directories in `TASKS/` that pass `wanted`.
 pub fn folders(top: &Path, wanted: impl Fn(&Folder) -> bool) -> Result<Vec<String>> {
     let tasks = top.join(TASKS);
     let mut names = if tasks.is_dir() { files::names_in(&tasks)? } else { Vec::new() };

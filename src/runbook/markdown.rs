@@ -1,4 +1,4 @@
-//! Cuts a Markdown document into passages, each of which knows what it stands under.
+//! Splits a Markdown document into passages, each with the headings above it.
 
 use std::ops::Range;
 
@@ -19,7 +19,7 @@ pub struct Passage {
     pub lead: String,
     /// One line, with code spans in backticks and no other markup.
     pub text: String,
-    /// As it stands in the document, for a command that was written without backticks.
+    /// The original text, for a command that was written without backticks.
     pub raw: String,
     /// The code block that follows it.
     pub code: Option<String>,
@@ -30,13 +30,13 @@ impl Passage {
         self.headings.last().map_or("", String::as_str)
     }
 
-    /// Its lead, its text and a code block of one line, as something that can be quoted.
+    /// Joins its lead, its text and a one-line code block into something that can be quoted.
     pub fn statement(&self) -> String {
         let code = self.code.as_deref().filter(|code| !code.contains('\n')).map(|code| format!("`{code}`"));
         format!("{} {} {}", self.lead, self.text, code.unwrap_or_default()).trim().to_owned()
     }
 
-    /// The statement with the headings above it and all of its code.
+    /// Returns the statement with the headings above it and all of its code.
     pub fn with_context(&self) -> String {
         let code = self.code.as_deref().unwrap_or_default();
         format!("{}\n{} {}\n{code}", self.headings.join("\n"), self.lead, self.text)
@@ -57,7 +57,7 @@ impl Passage {
     }
 }
 
-/// Words from a document, and its path.
+/// Text from a document, with the document's path.
 #[derive(Clone, Debug)]
 pub struct Quote {
     pub text: String,
@@ -70,7 +70,7 @@ impl Quote {
     }
 }
 
-/// The contents of the code spans in a line.
+/// Returns the contents of the code spans in a line.
 pub fn spans(line: &str) -> impl Iterator<Item = &str> {
     line.split('`').skip(1).step_by(2)
 }
@@ -114,7 +114,7 @@ impl Reader<'_> {
 
     fn start_list(&mut self) {
         self.end_passage();
-        // Such a line means nothing without its items, so it goes with each of them.
+        // A line that introduces a list means nothing alone, so it is attached to each item.
         let introduces = self.open.take().is_some_and(|at| self.passages[at].text.ends_with(':'));
         let lead = if introduces { self.passages.pop() } else { None };
         self.leads.push(lead.map(|passage| passage.statement()).unwrap_or_default());
@@ -169,7 +169,7 @@ pub fn passages(source: &str, document: &str) -> Vec<Passage> {
             {
                 reader.words += "__";
             }
-            // And it reads the middle of `src/*/old/*` as italics.
+            // Markdown also reads the middle of `src/*/old/*` as italics.
             Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => {
                 reader.words.extend(document[range.start..].chars().next());
             }

@@ -1,4 +1,4 @@
-//! The files of a new loop.
+//! Creates the files of a new loop.
 
 use anyhow::Result;
 
@@ -8,7 +8,7 @@ use crate::sys::{files, text};
 
 pub const BACKLOG: &str = "backlog.md";
 
-/// Makes the folder a loop, and gives the paths of the files that it made. It replaces none.
+/// Turns the directory into a loop, and returns the paths of the new files. No file is replaced.
 pub fn create(folder: &Folder) -> Result<Vec<String>> {
     let name = &folder.name;
     if folder.is_loop() {

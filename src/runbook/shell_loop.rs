@@ -1,4 +1,4 @@
-//! The plain shell loop, for a machine without a loop runner. It is POSIX sh, and needs no `timeout`.
+//! Generates a loop script for a machine without a loop runner. It is POSIX sh, and needs no `timeout`.
 
 use super::signal::{Form, Signal};
 use crate::sys::text;
@@ -6,7 +6,7 @@ use crate::sys::text;
 /// An agent that cannot start would otherwise use up every iteration in a minute or two.
 pub const MAX_FAILURES: u32 = 5;
 
-/// `turn` is the shell command for one iteration.
+/// Returns the script. `turn` is the shell command for one iteration.
 pub fn script(turn: &str, iterations: u32, seconds: u32, signals: &[Signal], loop_dir: &str) -> String {
     let tests = |signal: &Signal| match signal.form {
         Form::Token => vec![format!("said {}", text::quoted(&signal.name))],
@@ -30,7 +30,7 @@ pub fn script(turn: &str, iterations: u32, seconds: u32, signals: &[Signal], loo
     pattern!("@([A-Z]+)@").replace_all(&lines.collect::<Vec<_>>().join("\n"), fill).into_owned()
 }
 
-/// Runs the script where it stands in the runbook, so that there is no second copy to keep in step.
+/// Returns a command that runs the script straight from the runbook, so that there is no second copy.
 pub fn command(runbook: &str) -> String {
     format!("sh -c \"$(sed -n \"/^# loop begins/,/^# loop ends/p\" {})\"", text::quoted(runbook))
 }

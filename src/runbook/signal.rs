@@ -14,13 +14,13 @@ pub enum Form {
 pub struct Signal {
     pub form: Form,
     pub name: String,
-    /// False where it tells that the loop has given up.
+    /// False if it means that the loop has given up.
     pub success: bool,
     pub declared: Quote,
 }
 
 impl Signal {
-    /// Where a marker may appear. A bare name does not say in which of two folders.
+    /// Returns where a marker may appear. A bare name may be at the top or in the loop's directory.
     pub fn paths(&self, loop_dir: &str) -> Vec<String> {
         let name = self.name.trim_start_matches("./");
         if name.contains('/') {

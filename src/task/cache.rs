@@ -1,9 +1,9 @@
-//! Remembers how each file read, so that a listing looks at stamps and opens only what has changed.
+//! Caches parsed task files, so that a listing compares stamps and opens only what has changed.
 //!
-//! A file can change twice within one tick of the clock and keep its stamp. So a reading is remembered only
-//! if the tick of the file's last change was over before it was read: any later change then shows.
+//! A file can change twice within one tick of the clock and keep its stamp. So a result is cached only
+//! if the tick of the file's last change had ended before it was read: any later change then shows.
 //!
-//! Agents can write where this is kept. Nothing that comes from it may be executed.
+//! Agents can write to the cache, so nothing that comes from it may be executed.
 
 use std::hash::{DefaultHasher, Hasher};
 
@@ -19,11 +19,11 @@ const STALE_SHARE: usize = 128;
 pub type ParseResult = Result<Task, Problem>;
 
 pub trait Files {
-    /// This machine's clock.
+    /// Returns the time by this machine's clock.
     fn now(&self) -> Nanos;
-    /// The file system's clock; `None` where the cache cannot be written.
+    /// Returns the time by the file system's clock, or `None` if the cache cannot be written.
     fn file_clock(&self) -> Option<Nanos>;
-    /// `None` if the file is gone. The stamp is from just before the reading, if that may be remembered.
+    /// Parses a file, unless it is gone. If the result may be cached, adds the stamp from just before.
     fn read(&self, id: &str) -> Option<(ParseResult, Option<Stamp>)>;
 }
 
@@ -37,12 +37,12 @@ struct CacheEntry<'a> {
 
 fn is_settled(stamp: &Stamp, now: Nanos) -> bool {
     const SECOND: Nanos = 1_000_000_000;
-    // Whole seconds betray a file system that counts in one or two of them. Others tick every 10 ms at most.
+    // No nanoseconds means a resolution of 1 or 2 s. Other file systems tick at least every 10 ms.
     let tick = if stamp.changed % SECOND == 0 { 3 * SECOND } else { SECOND / 20 };
     stamp.changed.saturating_add(tick) < now
 }
 
-/// Tells another build's cache from ours, and one that a power cut has damaged.
+/// Hashes the entries, to detect another build's cache or one that a power cut has damaged.
 fn checksum(build: &str, entries: &[u8]) -> [u8; 8] {
     let mut hasher = DefaultHasher::new();
     hasher.write(build.as_bytes());
@@ -60,7 +60,7 @@ fn entries(stored: &[u8]) -> impl Iterator<Item = CacheEntry<'_>> {
     })
 }
 
-/// What is remembered of each file that has not changed, and how many remembered files are gone.
+/// Returns the cached result of each unchanged file, and the number of cached files that are gone.
 fn look_up<'a>(stored: &'a [u8], ids: &[&str], stamps: &[Option<Stamp>]) -> (Vec<Option<&'a [u8]>>, usize) {
     let mut entries = entries(stored).peekable();
     let mut gone = 0;

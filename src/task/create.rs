@@ -1,4 +1,4 @@
-//! New tasks.
+//! Creates task files.
 
 use anyhow::Result;
 
@@ -39,7 +39,7 @@ impl NewTask {
     }
 
     pub fn text(&self) -> String {
-        // With the time of day, tasks of one priority run in the order in which they were made.
+        // The time of day is included so that tasks of equal priority run in order of creation.
         let lines = self.fields(Some(Time::now()));
         let end = if self.body.is_empty() || self.body.ends_with('\n') { "" } else { "\n" };
         format!("---\n{}\n---\n{}{end}", lines.join("\n"), self.body)
@@ -47,7 +47,7 @@ impl NewTask {
 }
 
 impl Folder {
-    /// Writes the task under a new id, and gives the id.
+    /// Writes the task under a new id, and returns the id.
     pub fn create(&self, task: &NewTask) -> Result<String> {
         if task.title.trim().is_empty() {
             return Err(usage("the title is empty", "say in a few words what is to be done"));
@@ -61,7 +61,7 @@ impl Folder {
     fn add(&self, bytes: &[u8]) -> Result<String> {
         let mut collisions = 0;
         loop {
-            // Random, not counted, so that two clones do not hand out the same id.
+            // Ids are random and not sequential, so that two clones do not hand out the same one.
             let id = text::random_name(4 + collisions / 4);
             if !self.is_taken(&id) && files::create_document(&self.path(&id), bytes)? {
                 return Ok(id);
@@ -70,9 +70,9 @@ impl Folder {
         }
     }
 
-    /// Lets the user write a task in their editor. It appears only when the editor exits; `None` if unchanged.
+    /// Lets the user write a task in their editor, and adds it on exit. Returns `None` if nothing changed.
     pub fn create_in_editor(&self, start: &NewTask) -> Result<Option<String>> {
-        // A dot file is no task, so no worker takes it half-written.
+        // A dot file is not a task, so no worker can claim it half-written.
         let draft = self.dir().join(format!(".new-{}.md", text::random_name(6)));
         let template = start.text();
         files::write(&draft, &template)?;

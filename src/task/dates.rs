@@ -1,10 +1,10 @@
-//! Dates as people and their tools write them. Without a zone, a time is UTC.
+//! Parses dates as people and their tools write them. A time without a zone is UTC.
 
 use jiff::{fmt::strtime, tz::Offset};
 
 use crate::sys::clock::Time;
 
-/// Each comes after commas, slashes and dots between numbers have been evened out.
+/// These are matched after commas, slashes and dots have been normalized.
 const DAYS: [&str; 10] = [
     "%Y-%m-%d",
     "%d-%m-%Y",

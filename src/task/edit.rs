@@ -1,4 +1,4 @@
-//! Edits to a task file. Each changes only the lines it means to; every other byte stays.
+//! Edits a task file in place. Each edit changes only its own lines, and keeps every other byte.
 
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ const LIST_KEYS: [&str; 3] = [DEPENDS_ON, "labels", "touches"];
 /// Lines to replace, and what to put there.
 type Change = (Range<usize>, Vec<String>);
 
-/// The field with a new value, its key spelled and its comment kept as they were.
+/// Gives a field a new value, keeping the spelling of its key and its comment.
 fn rewritten(field: &Field, value: &str) -> Change {
     let comment = if same_word(field.key, "title") { "" } else { values::split_comment(field.inline).1 };
     let gap = if comment.starts_with('#') { " " } else { "" };
@@ -23,7 +23,7 @@ fn rewritten(field: &Field, value: &str) -> Change {
 }
 
 impl Document {
-    /// `changes` must be in the order of their lines.
+    /// Applies `changes`, which must be sorted by line.
     fn apply(&mut self, changes: Vec<Change>) {
         let old: Vec<&str> = encoding::lines(&self.text).collect();
         let mut text = String::with_capacity(self.text.len());
@@ -54,7 +54,7 @@ impl Document {
         Ok(())
     }
 
-    /// Sets any key from text as a person types it: lists with commas, and nothing to remove the key.
+    /// Sets any key from typed text. Commas separate list items, and a blank value removes the key.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), Problem> {
         let is = |name: &str| same_word(key, name);
         let is_key_char = |c: char| c.is_alphanumeric() || "_-".contains(c);
@@ -94,7 +94,7 @@ impl Document {
         Ok(())
     }
 
-    /// Any status but `closed` also drops the time of closing.
+    /// Sets the status, and sets or removes the `closed` time to match.
     pub fn set_status(&mut self, status: Status) -> Result<(), Problem> {
         self.set_raw("status", status.word())?;
         if status == Status::Closed {
@@ -113,7 +113,7 @@ impl Document {
         }
         self.text += &end;
         self.text += &encoding::with_line_ends(text, &end);
-        // The new text must not be taken for settings, stray or real.
+        // The new text must not be mistaken for frontmatter or for stray settings.
         if had_none && !Frontmatter::of(&self.text).is_ok_and(|front| front.closing.is_none()) {
             self.apply(vec![(0..0, vec!["---".into(), "---".into()])]);
         }
@@ -158,7 +158,7 @@ impl Document {
         Ok(())
     }
 
-    /// Rewrites the old key `autopilot` as `supervision`, and gives the new value if there was one.
+    /// Rewrites the old key `autopilot` as `supervision`. Returns the new value, if the key was there.
     pub fn migrate(&mut self) -> Result<Option<Supervision>, Problem> {
         let front = Frontmatter::of(&self.text)?;
         let stated = front.named("supervision").next().map(Field::text).transpose()?.flatten();

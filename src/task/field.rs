@@ -35,7 +35,7 @@ pub fn indent(line: &str) -> usize {
     line.chars().take_while(|c| c.is_whitespace()).count()
 }
 
-/// The white space that starts the line.
+/// Returns the white space that starts the line.
 pub fn margin(line: &str) -> &str {
     &line[..line.len() - line.trim_start().len()]
 }

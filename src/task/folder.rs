@@ -1,4 +1,4 @@
-//! The `.crank/` folder: which files are tasks, and reading and rewriting them.
+//! The `.crank/` directory: finds, reads and rewrites task files.
 
 use std::path::{Path, PathBuf};
 
@@ -18,12 +18,12 @@ const ARCHIVE_CACHE: &str = "archived-tasks";
 #[derive(Clone, Debug)]
 pub struct Folder {
     dir: PathBuf,
-    /// Held while a file is rewritten. Never the file itself, which is replaced by rename.
+    /// Locked while a file is rewritten. The file itself cannot be locked, as a rename replaces it.
     lock: PathBuf,
     cache_dir: Option<PathBuf>,
 }
 
-/// Whatever an archived file holds, it counts as closed.
+/// Returns an archived task, which counts as closed whatever its file contains.
 fn archived(id: &str, parsed: ParseResult) -> Task {
     let task = parsed.unwrap_or_else(|_| Task { id: id.to_owned(), title: id.to_owned(), ..Task::default() });
     Task { archived: true, status: Status::Closed, ..task }
@@ -59,7 +59,7 @@ impl Folder {
         self.archive_dir().join(format!("{id}.md"))
     }
 
-    /// The task's path from the top of a checkout, as git names it.
+    /// Returns the task's path from the top of a checkout, as git names it.
     pub fn path_in_git(id: &str) -> String {
         format!("{FOLDER_NAME}/{id}.md")
     }
@@ -68,13 +68,13 @@ impl Folder {
         if task.archived { self.archive_path(&task.id) } else { self.path(&task.id) }
     }
 
-    /// A misnamed file is listed under its whole name.
+    /// Returns the path of an invalid file. The id of a misnamed file is its whole name.
     pub fn path_of_invalid(&self, id: &str) -> PathBuf {
         let is_whole_name = misnamed(id).is_some() || id.contains(char::REPLACEMENT_CHARACTER);
         self.locate(id).unwrap_or_else(|| if is_whole_name { self.dir.join(id) } else { self.path(id) })
     }
 
-    /// Where the file with this id is, in the archive or not.
+    /// Finds the file with this id, in the archive or outside it.
     pub fn locate(&self, id: &str) -> Option<PathBuf> {
         [self.path(id), self.archive_path(id)]
             .into_iter()
@@ -90,7 +90,7 @@ impl Folder {
         self.locate(id).ok_or_else(|| no_such_task(id))
     }
 
-    /// `None` if there is no such task.
+    /// Reads a task from its file. Returns `None` if there is no such task.
     pub fn read(&self, id: &str) -> Option<Result<Task, Problem>> {
         let path = self.locate(id)?;
         let read_in = |dir: &Path| TaskDir { dir, cache: None }.read(id).map(|(parsed, _)| parsed);
@@ -103,7 +103,7 @@ impl Folder {
         }
     }
 
-    /// The task, or an error that says what is wrong with its file.
+    /// Reads a task, or fails with what is wrong with its file.
     pub fn task(&self, id: &str) -> Result<Task> {
         self.read(id).ok_or_else(|| no_such_task(id))?.map_err(|problem| self.invalid(id, &problem))
     }
@@ -114,7 +114,7 @@ impl Folder {
 
     pub fn invalid(&self, id: &str, problem: &Problem) -> anyhow::Error {
         let path = self.path_of_invalid(id);
-        // A fault without a line is not in the text, and its cause says what to do.
+        // A problem without a line is not in the text, and its cause already says what to do.
         let hint = problem.line.map(|_| format!("fix it with `crank task edit {}`", text::quoted(id)));
         failure(format!("{}: {problem}", path.display()), hint.unwrap_or_default())
     }
@@ -128,7 +128,7 @@ impl Folder {
         Document::decode(&self.bytes(id)?).map_err(|problem| self.invalid(id, &problem))
     }
 
-    /// For looking and choosing. It may come from the cache, so read a task again before running any of it.
+    /// Lists all tasks. They may come from the cache, so read a task again before running its commands.
     pub fn list(&self) -> Result<TaskList> {
         let list_in = |dir: &Path, name: &str| {
             let task_dir = TaskDir { dir, cache: self.cache_dir.as_ref().map(|cache| cache.join(name)) };
@@ -151,7 +151,7 @@ impl Folder {
         Ok(list)
     }
 
-    /// Whether the file itself says what a listing said. If not, the cache may have lied, and is dropped.
+    /// Returns whether the file matches a listed task. If not, the cache may be wrong, and is deleted.
     pub fn confirm(&self, listed: &Task) -> bool {
         let is_current = self.read(&listed.id).is_some_and(|task| task.as_ref() == Ok(listed));
         if !is_current && let Some(dir) = &self.cache_dir {
@@ -161,7 +161,7 @@ impl Folder {
         is_current
     }
 
-    /// Keeps crank's other writers off the task files.
+    /// Locks the task files against crank's other writers.
     pub fn lock(&self) -> Result<Lock> {
         Lock::take(&self.lock)
     }
@@ -170,12 +170,12 @@ impl Folder {
         Lock::try_take(&self.lock)
     }
 
-    /// Rewrites one file, unless that would turn a valid task into an invalid one. Whether it changed.
+    /// Rewrites one file, unless that would make a valid task invalid. Returns whether it changed.
     pub fn edit(&self, id: &str, change: impl FnOnce(&mut Document) -> Result<(), Problem>) -> Result<bool> {
         self.edit_under(&self.lock()?, id, change)
     }
 
-    /// [`Folder::edit`], for one who holds the lock.
+    /// Like [`Folder::edit`], for a caller that already holds the lock.
     pub fn edit_under(
         &self,
         _lock: &Lock,
@@ -201,7 +201,7 @@ impl Folder {
         Ok(new != old)
     }
 
-    /// Moves an archived task back among the others.
+    /// Moves a task out of the archive.
     pub fn unarchive(&self, _lock: &Lock, id: &str) -> Result<()> {
         let path = self.require(id)?;
         if path == self.path(id) { Ok(()) } else { files::rename(&path, &self.path(id)) }

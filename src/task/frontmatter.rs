@@ -66,7 +66,7 @@ impl<'a> Frontmatter<'a> {
         Ok(Frontmatter { fields, closing: Some(closing), body })
     }
 
-    /// Every field with this key, whatever its case and separators.
+    /// Returns every field with this key, ignoring case and separators.
     pub fn named(&self, key: &str) -> impl DoubleEndedIterator<Item = &Field<'a>> {
         self.fields.iter().filter(move |field| same_word(field.key, key))
     }
@@ -80,7 +80,7 @@ fn continues(field: &Field, line: &str) -> bool {
         let nested = field.below.iter().filter_map(|line| line.rsplit(' ').next());
         return is_indented && [field.inline].into_iter().chain(nested).any(values::is_block_scalar);
     }
-    // A list may stand at the margin of its key, and so may the bracket that closes one.
+    // A list may be indented no more than its key, and so may a closing bracket.
     is_indented || (text.starts_with('-') && is_filler(field.inline)) || text.starts_with([']', '}'])
 }
 
@@ -109,7 +109,7 @@ fn split_fields<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec
     Ok(fields)
 }
 
-/// Refuses what could make a YAML reader slow or large, before one sees it.
+/// Rejects input that could make the YAML parser slow or large, before the parser sees it.
 fn check_limits(field: &Field) -> Result<(), Problem> {
     if values::is_block_scalar(field.inline) {
         return Ok(());
@@ -118,7 +118,7 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
     let mut indents = Vec::new();
     let mut text_block = None;
     for (index, line) in field.lines().zip([field.inline].iter().chain(&field.below)) {
-        // A block of text inside a nested map may hold anything.
+        // A block scalar inside a nested map may contain anything.
         if (index > field.start && is_filler(line)) || text_block.is_some_and(|outer| indent(line) > outer) {
             continue;
         }
@@ -146,7 +146,7 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
     Ok(())
 }
 
-/// An alias needs an anchor, so refusing `&name` at the start of a value refuses both.
+/// Detects `&name` at the start of a value. An alias needs an anchor, so this rules out both.
 fn has_anchor(line: &str, in_brackets: bool) -> bool {
     let in_brackets = in_brackets || line.contains(['[', '{']);
     let starts_value = |before: &str| match before.trim_end().chars().next_back() {

@@ -1,4 +1,4 @@
-//! Finds settings that were meant for crank but that it would pass over: a misspelt key, a key hidden by a
+//! Finds settings that were meant for crank but that it would ignore: a misspelt key, a key hidden by a
 //! stray indent, keys outside the frontmatter. To ignore one could run a task too early, or a second time.
 
 use super::field::{Field, indent};
@@ -7,7 +7,7 @@ use crate::words::{Supervision, same_word};
 
 struct Key {
     name: &'static str,
-    /// What else people call it, in lower case and without separators.
+    /// Other names that people use for it, in lower case and without separators.
     aliases: &'static [&'static str],
     /// Whether a value could be meant for this key. `state: closed` could, and `state: Ohio` could not.
     fits: fn(&str) -> bool,
@@ -60,7 +60,7 @@ fn known(key: &str) -> Option<&'static Key> {
     KEYS.iter().find(|known| same_word(key, known.name))
 }
 
-/// Whether crank gives this key a meaning.
+/// Returns whether crank reads this key.
 pub fn is_known(key: &str) -> bool {
     known(key).is_some()
 }
@@ -75,7 +75,7 @@ fn is_misspelling(typed: &str, name: &str) -> bool {
     }
     let typos = strsim::osa_distance(typed, name);
     match name.len() {
-        // One letter away from a short key lie real words, such as `mode` and `tile`. Two letters swapped do not.
+        // Real words such as `mode` and `tile` are one letter from a short key, so only a swap counts.
         ..=5 => typos == 0 || (typos == 1 && strsim::levenshtein(typed, name) == 2),
         6..=8 => typos <= 1,
         _ => typos <= 2,
@@ -106,7 +106,7 @@ pub fn near_misses(fields: &[Field]) -> Result<(), Problem> {
     Ok(())
 }
 
-/// For a task that says it is unsupervised: refuses another word for that key, unless it agrees.
+/// Refuses a synonym of `supervision` that contradicts it, in a task that is marked unsupervised.
 pub fn second_supervision(fields: &[Field]) -> Result<(), Problem> {
     let disagrees = |field: &&Field| {
         let text = field.text().unwrap_or_else(|_| Some("a list".to_owned()));
@@ -148,14 +148,14 @@ pub fn hidden_key(field: &Field) -> Result<(), Problem> {
     Ok(())
 }
 
-/// A known key and its value, however the line is dressed: `status = "open"`, `- **Status:** open`.
+/// Finds a known key and its value in any markup: `status = "open"`, `- **Status:** open`.
 fn setting(line: &str) -> Option<(&'static Key, &str)> {
     let is_markup = |c: char| c.is_whitespace() || "*_`\"',{\\\u{feff}".contains(c);
     let (key, value) = line.split_once([':', '='])?;
     Some((known(key.trim_matches(is_markup).trim_start_matches("- **"))?, value.trim_matches(is_markup)))
 }
 
-/// `---`, `+++`, or what autocorrect and a slip of the finger make of them.
+/// Matches `---`, `+++`, and what autocorrect or a typo makes of them.
 fn is_like_a_fence(line: &str) -> bool {
     let line = line.trim().trim_start_matches('\u{feff}');
     line.starts_with("--") || line.starts_with(['—', '–']) || line == "+++"
@@ -168,7 +168,7 @@ pub fn stray_settings(text: &str) -> Result<(), Problem> {
         let cause = "this is TOML; write `key: value` lines between two `---` lines";
         return Err(Problem::at(first.index, cause));
     }
-    // Where frontmatter would be: at the top, even in a code fence, or just below something like `---`.
+    // Frontmatter would be at the top, even in a code fence, or just below something like `---`.
     let mut at_top = true;
     let mut below_fence = false;
     for line in markdown::scan(text).skip(first.index) {
@@ -187,7 +187,7 @@ pub fn stray_settings(text: &str) -> Result<(), Problem> {
     Ok(())
 }
 
-/// Whether the line starts with one of crank's keys, exactly.
+/// Returns whether the line starts with one of crank's keys, spelled exactly.
 pub fn starts_with_key(line: &str) -> bool {
     line.split_once(':').is_some_and(|(key, _)| KEYS.iter().any(|known| known.name == key))
 }

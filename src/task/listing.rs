@@ -1,4 +1,4 @@
-//! Reads all the task files in one folder.
+//! Reads all the task files in one directory.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ impl Files for TaskDir<'_> {
                 Some(problem) => Some((Err(problem), stamp)),
                 None => Some((parse(id, &bytes), stamp)),
             },
-            // A link to nothing is "not found" too, but it is there to be seen.
+            // A dangling symlink is also "not found", but it must be listed.
             Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => None,
             Err(error) => Some((Err(Problem::whole_file(format!("cannot be read: {error}"))), None)),
         }
@@ -45,7 +45,7 @@ fn stem(name: &str) -> &str {
     &name[..name.len() - EXTENSION.len()]
 }
 
-/// The tasks' file names in one string, each ended by a slash, and the files that are nearly tasks.
+/// Returns the task file names in one string, each followed by a slash, and the misnamed files.
 fn scan_names(dir: &Dir) -> io::Result<(String, Vec<Invalid>)> {
     let mut joined = String::new();
     let mut misnamed = Vec::new();
@@ -66,20 +66,20 @@ fn scan_names(dir: &Dir) -> io::Result<(String, Vec<Invalid>)> {
 }
 
 impl TaskDir<'_> {
-    /// A missing folder holds no tasks.
+    /// Lists the tasks. A missing directory has none.
     pub fn list(&self) -> io::Result<TaskList> {
         let Some(dir) = files::optional(Dir::open(self.dir))? else { return Ok(TaskList::default()) };
         let (joined, misnamed) = scan_names(&dir)?;
         let mut names: Vec<&str> = joined.split_terminator('/').collect();
         names.sort_unstable_by_key(|name| stem(name).as_bytes());
-        // Some file systems give a name twice if its file is replaced meanwhile.
+        // Some file systems list a name twice if its file is replaced during the scan.
         names.dedup();
         let ids: Vec<&str> = names.iter().map(|name| stem(name)).collect();
 
         let stored = self.cache.as_ref().and_then(|path| files::read(path).ok()?).unwrap_or_default();
         let (mut list, new) = cache::list(&stored, &ids, &dir.stamps(&names), self);
         if let (Some(path), Some(new)) = (&self.cache, new) {
-            // The answer is the same without it.
+            // The cache is optional, so a failed write is ignored.
             let _ = files::write_private(path, new);
         }
         if !misnamed.is_empty() {

@@ -1,17 +1,17 @@
-//! The little that crank needs to know of Markdown.
+//! Finds headings, list items, code fences and comments in Markdown.
 
 use super::field::margin;
 use crate::sys::encoding::{lines, without_end};
 
 pub struct Line<'a> {
     pub index: usize,
-    /// Without its end.
+    /// The text without its line end.
     pub text: &'a str,
-    /// Outside code fences and comments.
+    /// Whether it is outside code fences and comments.
     pub is_prose: bool,
 }
 
-/// The run of three or more backticks or tildes that starts the line, and the rest.
+/// Splits a line into its leading fence (three or more backticks or tildes) and the rest.
 fn code_fence(line: &str) -> Option<(&str, &str)> {
     let line = line.trim();
     let mark = line.chars().next().filter(|c| matches!(c, '`' | '~'))?;
@@ -20,7 +20,7 @@ fn code_fence(line: &str) -> Option<(&str, &str)> {
     (fence.len() >= 3 && !rest.contains('`')).then_some((fence, rest))
 }
 
-/// How far the line is indented, in columns.
+/// Returns the line's indent in columns.
 pub fn depth(line: &str) -> usize {
     margin(line).chars().map(|c| if c == '\t' { 4 } else { 1 }).sum()
 }
@@ -40,7 +40,7 @@ fn is_list_item(line: &str) -> bool {
 pub fn scan(text: &str) -> impl Iterator<Item = Line<'_>> {
     let mut open = None;
     let mut in_comment = false;
-    // The depths of the list items that the present line is under.
+    // The depths of the list items that the current line is under.
     let mut items: Vec<usize> = Vec::new();
     lines(text).map(without_end).enumerate().map(move |(index, text)| {
         // A fence ends with its list item. Code is often pasted at the margin, so an outdent alone ends neither.
@@ -66,7 +66,7 @@ pub fn scan(text: &str) -> impl Iterator<Item = Line<'_>> {
     })
 }
 
-/// The level and the text of a `#` heading.
+/// Returns the level and the text of a `#` heading.
 pub fn heading(line: &str) -> Option<(usize, &str)> {
     // Four spaces make it code.
     if line.starts_with("    ") {

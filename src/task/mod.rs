@@ -34,7 +34,7 @@ use crate::words;
 use crate::words::{Supervision, same_word};
 
 words! {
-    /// What the file says. Live state is not kept there.
+    /// The status in the task file. Live state is not kept there.
     #[derive(Default)]
     Status, "status" {
         #[default]
@@ -84,7 +84,7 @@ pub struct Task {
     pub priority: Priority,
     pub supervision: Supervision,
     pub created: Option<Time>,
-    /// Only those that block.
+    /// Only the blocking dependencies.
     pub depends_on: Vec<String>,
     pub labels: Vec<String>,
     pub touches: Vec<String>,
@@ -97,12 +97,12 @@ pub struct Task {
 }
 
 impl Task {
-    /// Queue order: the most urgent, then the oldest with undated ones last, then by id.
+    /// Returns the queue order: the most urgent first, then the oldest (undated last), then by id.
     pub fn order(&self) -> impl Ord + '_ {
         (self.rank(), &self.id)
     }
 
-    /// [`Task::order`] without the id.
+    /// Returns [`Task::order`] without the id.
     pub fn rank(&self) -> impl Ord + use<> {
         (Reverse(self.priority), self.created.unwrap_or(Time(i64::MAX)))
     }
@@ -123,7 +123,7 @@ impl Problem {
     }
 
     fn whole_file(cause: impl Into<String>) -> Problem {
-        // A cause may quote a value of any length. Its start names the fault and its end the fix.
+        // A cause may quote a value of any length. Keep its start (the error) and its end (the fix).
         const KEPT: usize = 160;
         let mut cause = cause.into();
         if cause.len() > 2 * KEPT {
@@ -156,7 +156,7 @@ pub struct Invalid {
     pub problem: Problem,
 }
 
-/// Both lists are sorted by id.
+/// The valid and the invalid task files, each sorted by id.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TaskList {
     pub tasks: Vec<Task>,

@@ -1,10 +1,10 @@
-//! Which names in `.crank/` are tasks.
+//! Decides which file names in `.crank/` are tasks.
 
 use super::Problem;
 
 pub const EXTENSION: &str = ".md";
 const NOT_TASKS: [&str; 3] = ["README", "AGENTS", "CLAUDE"];
-/// What editors and habits make of the extension, in any case.
+/// Common mistakes for the extension, matched in any case.
 const NEAR_EXTENSIONS: [&str; 5] = [".md", ".markdown", ".mdown", ".md.txt", ".md "];
 
 pub fn is_id(id: &str) -> bool {
@@ -14,13 +14,13 @@ pub fn is_id(id: &str) -> bool {
         && !NOT_TASKS.iter().any(|name| name.eq_ignore_ascii_case(id))
 }
 
-/// Ids are printed one to a line, and between tabs.
+/// Refuses control characters, because ids are printed one per line and between tabs.
 pub fn unprintable(id: &str) -> Option<Problem> {
     id.contains(char::is_control)
         .then(|| Problem::whole_file("the file's name holds a control character; rename it"))
 }
 
-/// The fault of a name that is nearly a task's. Such a file is listed as invalid, under its whole name.
+/// Detects a nearly correct extension. Such a file is listed as invalid, under its whole name.
 pub fn misnamed(name: &str) -> Option<Problem> {
     let stem = NEAR_EXTENSIONS.iter().find_map(|extension| {
         let (stem, end) = name.split_at_checked(name.len().checked_sub(extension.len())?)?;
@@ -29,7 +29,7 @@ pub fn misnamed(name: &str) -> Option<Problem> {
     Some(Problem::whole_file(format!("a task's file ends in `.md`; rename it to `{stem}.md`")))
 }
 
-/// The id that a dependency means, which people also write as a file name or a wiki link.
+/// Extracts the id from a dependency, which may also be written as a file name or a wiki link.
 pub fn id_meant_by(reference: &str) -> &str {
     let name = reference.trim_start_matches('[').trim_end_matches(']');
     let is_link = reference.starts_with('[') && reference.ends_with(']');

@@ -1,4 +1,4 @@
-//! From a file's bytes to a task, or to the reason why crank would have to guess.
+//! Parses a task file. Anything ambiguous is reported as a problem, and never guessed.
 
 use std::{collections::HashSet, str::FromStr};
 
@@ -42,7 +42,7 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
 }
 
 impl Frontmatter<'_> {
-    /// A key may be given twice, if it means the same both times.
+    /// Reads a key's value. The key may be repeated if it means the same each time.
     pub(super) fn value<T: PartialEq>(
         &self,
         key: &str,

@@ -6,7 +6,7 @@ use super::field::{Field, indent, is_filler, margin};
 use super::{Problem, names, yaml};
 use crate::words::same_word;
 
-/// The characters outside quotes, with their offsets. An apostrophe inside a word opens nothing.
+/// Returns the characters outside quotes, with their offsets. An apostrophe in a word is not a quote.
 pub fn unquoted_chars(text: &str) -> impl Iterator<Item = (usize, char)> {
     let mut open = None;
     let mut previous = ' ';
@@ -36,7 +36,7 @@ pub fn is_block_scalar(inline: &str) -> bool {
     header.is_some_and(|flags| flags.chars().all(|c| c.is_ascii_digit() || c == '-' || c == '+'))
 }
 
-/// Whether a quote or a bracket that starts the value is still open at the end of its first line.
+/// Returns whether a quote or bracket that starts the value is still open at the end of the line.
 pub fn is_left_open(inline: &str) -> bool {
     match inline.chars().next() {
         Some(quote @ ('"' | '\'')) => !inline[1..].contains(quote),
@@ -45,7 +45,7 @@ pub fn is_left_open(inline: &str) -> bool {
     }
 }
 
-/// What is inside the quotes, if the whole text is quoted: by YAML's rules, or else as it stands.
+/// Unquotes a fully quoted text: by YAML's rules if possible, otherwise literally.
 fn unquote(text: &str) -> Option<String> {
     let by_yaml = if text.starts_with(['"', '\'']) { yaml::string(text) } else { None };
     // `"C:\Users"` is not YAML, and neither are the quotes that autocorrect makes.
@@ -56,7 +56,7 @@ fn unquote(text: &str) -> Option<String> {
     by_yaml.or_else(|| literally(&['"', '“', '”', '„'])).or_else(|| literally(&['\'', '‘', '’']))
 }
 
-/// Refuses a comment that stands where a value should, and looks like one: `depends_on: #12`.
+/// Refuses a comment that takes the place of a value and looks like one: `depends_on: #12`.
 fn check_comment(index: usize, line: &str) -> Result<(), Problem> {
     let (value, comment) = split_comment(line);
     let word = comment.split_whitespace().next().unwrap_or_default();
@@ -73,7 +73,7 @@ fn is_wiki_link(text: &str) -> bool {
     name.is_some_and(|name| !name.contains(['[', ']']))
 }
 
-/// One entry of a list, as written, with the lines that it stands on.
+/// One entry of a list as it was written, with its lines.
 pub struct ListItem {
     pub raw: String,
     pub lines: Range<usize>,
@@ -87,13 +87,13 @@ impl ListItem {
         }
     }
 
-    /// Whether it is a map whose last key has its value on the lines below.
+    /// Returns whether it is a map whose last key has its value on the lines below.
     fn awaits_value(&self) -> bool {
         let last_value = self.raw.rsplit_once(": ").map(|(_, value)| value);
         last_value.is_some_and(|value| value.ends_with(':') || is_block_scalar(value))
     }
 
-    /// The id that it names, and whether that one blocks.
+    /// Returns the id that it names, and whether that task blocks.
     pub fn dependency(&self) -> Result<(String, bool), Problem> {
         let is_mapping = self.raw.starts_with('{')
             || unquoted_chars(&self.raw).any(|(at, _)| self.raw[at..].starts_with(": "));
@@ -120,7 +120,7 @@ impl ListItem {
 }
 
 impl Field<'_> {
-    /// `None` where it is blank.
+    /// Reads the value as text. Returns `None` if it is blank.
     pub fn text(&self) -> Result<Option<String>, Problem> {
         let unless_blank = |text: String| Some(text).filter(|text| !text.trim().is_empty());
         if is_block_scalar(self.inline) {
@@ -155,7 +155,7 @@ impl Field<'_> {
     }
 
     fn text_block(&self) -> Result<String, Problem> {
-        // YAML wants spaces, and editors indent with tabs too.
+        // YAML requires spaces, but editors also indent with tabs.
         let first = self.below.iter().find(|line| !line.trim().is_empty());
         let tabs = first.map(|line| margin(line)).filter(|margin| margin.contains(|c| c != ' '));
         let mut block = format!("{}\n", self.inline.trim());
@@ -174,7 +174,7 @@ impl Field<'_> {
         is_filler(self.inline) && first.is_some_and(|(_, line)| line.trim_start().starts_with('-'))
     }
 
-    /// A block list, a list in brackets, or bare values with commas between them.
+    /// Reads a block list, a list in brackets, or bare values separated by commas.
     pub fn items(&self) -> Result<Vec<ListItem>, Problem> {
         check_comment(self.start, self.inline)?;
         for (index, line) in self.content_below() {
@@ -212,7 +212,7 @@ impl Field<'_> {
             match (value.strip_prefix('-'), items.last_mut()) {
                 (_, Some(last)) if nested.is_some() => last.lines.end = index + 1,
                 (Some(_), Some(last)) if indent(line) > dash_indent && last.awaits_value() => {
-                    // So that `id` or `type` with a list is refused, and not read as blank.
+                    // This makes a list under `id` or `type` an error, and not a blank value.
                     if last.raw.ends_with(':') {
                         last.raw.push_str(" []");
                     }

@@ -1,9 +1,9 @@
-//! The one door to serde_yaml. It only ever sees one value, whose size and depth have been checked.
+//! Wraps serde_yaml, which only ever sees a single value whose size and depth have been checked.
 #![expect(clippy::disallowed_methods, reason = "the only module that may call serde_yaml")]
 
 use serde::Deserialize;
 
-/// A quoted or block scalar. Read straight into `String`, `0012` and `1e10` keep their text.
+/// Parses a quoted or block scalar. Reading straight into `String` keeps `0012` and `1e10` as text.
 pub fn string(value: &str) -> Option<String> {
     #[derive(Deserialize)]
     struct Wrapped {
@@ -21,11 +21,11 @@ pub struct Dependency {
 }
 
 pub fn dependency(mapping: &str) -> Option<Dependency> {
-    // The time that brackets cost a YAML scanner grows with the square of their number.
+    // The YAML scanner takes quadratic time in the number of brackets.
     if mapping.len() <= 4096 { serde_yaml::from_str(mapping).ok() } else { None }
 }
 
-/// `text` on one line, in a form that every YAML reader takes for that same text.
+/// Writes `text` on one line, in a form that every YAML parser reads back as the same text.
 pub fn scalar(text: &str) -> String {
     let harmless = |c: char| c.is_alphanumeric() || " _-./()+=?'!;".contains(c);
     let reads_as_text =

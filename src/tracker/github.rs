@@ -1,4 +1,4 @@
-//! GitHub Issues as a source.
+//! GitHub Issues as a tracker source.
 
 use anyhow::Result;
 use serde::{Deserialize, de::IgnoredAny};
@@ -40,7 +40,7 @@ impl From<Issue> for TrackerItem {
     }
 }
 
-/// Turns "there is no such thing" into `None`.
+/// Turns "not found" and "gone" into `None`.
 fn optional<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if matches!(github::refusal(&error), Some(404 | 410)) => Ok(None),
@@ -54,7 +54,7 @@ fn path(key: &str) -> String {
 
 impl Source for Issues<'_> {
     fn identity(&self) -> String {
-        // Without the host, which may be written or left out from one day to the next.
+        // The host is omitted, because the config may name it one day and not the next.
         format!("github-{}/{}", self.0.repo.owner, self.0.repo.name).to_lowercase()
     }
 
@@ -67,7 +67,7 @@ impl Source for Issues<'_> {
 
     fn item(&self, key: &str) -> Result<Option<TrackerItem>> {
         let issue = optional(self.0.get::<Issue>(&path(key)))?;
-        // One that has been moved to another repository has another number, which here is some other issue's.
+        // An issue that was transferred has a new number, which in this repository is another issue's.
         Ok(issue.map(|issue| TrackerItem { key: key.to_owned(), ..issue.into() }))
     }
 
@@ -83,7 +83,7 @@ impl Source for Issues<'_> {
         Ok(listed.into_iter().filter_map(comment).collect())
     }
 
-    /// A comment's own `author_association` would also pass a member who can only read.
+    /// Asks for the permission, because a comment's `author_association` also covers read-only members.
     fn has_write_access(&self, author: &str) -> Result<bool> {
         #[derive(Deserialize)]
         struct Access {

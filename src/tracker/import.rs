@@ -1,4 +1,4 @@
-//! An item becomes a task file. Its text can only ever be the title's value and the body.
+//! Imports a tracker item as a task file. Its text can only become the title's value and the body.
 
 use anyhow::Result;
 
@@ -10,7 +10,7 @@ use crate::sys::{console, crash, files, text};
 use crate::task::NewTask;
 
 const TITLE_COLUMNS: usize = 200;
-/// Well within the limit of a task file, in any script.
+/// Well within the size limit of a task file, in any writing system.
 const BODY_CHARS: usize = 100_000;
 
 fn source_line(item: &TrackerItem) -> String {
@@ -28,7 +28,7 @@ fn task_of(item: &TrackerItem, tracker: &Tracker) -> NewTask {
     }
 }
 
-/// The id follows from the item, so a file that a crash or another clone has left is found and not doubled.
+/// Creates the task. The id is derived from the item, so a file from a crash or another clone is reused.
 pub fn import_item(project: &Project, name: &str, tracker: &Tracker, item: &TrackerItem) -> Result<Link> {
     let tasks = &project.tasks;
     let id = text::safe_name(&format!("{name}-{}", item.key));

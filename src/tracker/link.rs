@@ -1,7 +1,7 @@
-//! What ties an item to its task. It outlives both, which is how an item becomes a task only once.
+//! Links an item to its task. The link outlives both, so an item is imported only once.
 //!
-//! It says which task a reply answers or a closing cancels, and so lies outside the state, where an
-//! agent can write. Add fields with defaults.
+//! A link decides which task a reply answers or a closing cancels, so it is kept outside the state
+//! directory, where an agent can write. New fields need defaults.
 
 use std::path::PathBuf;
 
@@ -17,14 +17,14 @@ use crate::sys::{files, text};
 pub struct Link {
     pub key: String,
     pub task_id: String,
-    /// The mark of the last news that was shown in full.
+    /// The mark of the last status update that was posted in full.
     #[serde(rename = "told")]
     pub last_posted: Option<String>,
     pub closed_by: Option<Closer>,
-    /// Nothing more is expected of it, so it is looked up only when its task has news.
+    /// Nothing more is expected of the item, so it is fetched only when its task has a status update.
     #[serde(rename = "is_resting")]
     pub is_dormant: bool,
-    /// Its closing has cancelled the task, and its reopening undoes that.
+    /// Closing the item cancelled the task, so reopening it reopens the task.
     pub has_cancelled: bool,
 }
 
@@ -35,7 +35,7 @@ pub enum Closer {
     Person,
 }
 
-/// The links of one source. They go by its identity, so a tracker may be renamed in the config.
+/// The links of one source. They are keyed by its identity, so a tracker may be renamed in the config.
 pub struct Links(PathBuf);
 
 impl Links {
@@ -51,7 +51,7 @@ impl Links {
         self.path(key).exists()
     }
 
-    /// One that is damaged holds up no other.
+    /// Reads every link. A damaged one does not block the others.
     pub fn all(&self) -> Result<Vec<Result<Link>>> {
         let read = |name: &String| {
             files::read_json(&self.0.join(name))

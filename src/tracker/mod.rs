@@ -1,4 +1,4 @@
-//! Trackers: labelled items become tasks, verbs go back, and a reply answers a question.
+//! Trackers: labelled items become tasks, status updates are posted back, and replies answer questions.
 
 mod github;
 mod import;
@@ -26,7 +26,7 @@ fn alert_name(name: &str) -> String {
     format!("tracker-{name}")
 }
 
-/// Tells a person that the tracker is out of step. Later looks go on trying.
+/// Alerts a person that the tracker is out of sync. Later polls keep trying.
 pub fn alert(project: &Project, name: &str, error: &str) -> Result<()> {
     project.notice(&alert_name(name), &format!("tracker {name}"), error)
 }
@@ -35,7 +35,7 @@ pub fn repo(project: &Project, config: &Config, tracker: &Tracker) -> Result<Rep
     if let Some(repo) = &tracker.repo { Ok(repo.clone()) } else { config.land.repo(&project.git()) }
 }
 
-/// One look at one tracker, which adds the runs that it queues to `queued`. The caller holds the lock of [`poll`].
+/// Polls one tracker, and adds the runs that it queues to `queued`. The caller holds the poll's lock.
 pub fn poll(
     project: &Project,
     config: &Config,
@@ -48,7 +48,7 @@ pub fn poll(
     };
     let items = source.labelled(&tracker.label.0)?;
     let links = Links::of(project, &*source)?;
-    // One item's trouble holds up no other, unless it is the whole tracker's.
+    // An error with one item does not block the others. A transient error affects them all.
     let mut first_error = None;
     let mut collect_error = |result: Result<()>| match result {
         Err(error) if is_transient(&error) => Err(error),

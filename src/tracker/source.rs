@@ -1,11 +1,11 @@
-//! What a tracker must be able to do. All text that comes through here is untrusted.
+//! The interface to a tracker. All text that comes through it is untrusted.
 
 use anyhow::Result;
 
-/// An issue, a ticket, a card.
+/// An issue, ticket or card.
 #[derive(Clone, Debug)]
 pub struct TrackerItem {
-    /// Unique in its source, and lasting: `12`, `ENG-12`.
+    /// Unique in its source, and permanent: `12`, `ENG-12`.
     pub key: String,
     pub title: String,
     pub body: String,
@@ -20,18 +20,18 @@ pub struct Comment {
     pub text: String,
 }
 
-/// A listing is whole or an error. Every change but `comment` may be made twice without harm.
+/// A listing is either complete or an error. Every change but `comment` is idempotent.
 pub trait Source {
-    /// Tells this source's keys from another's, such as the repository's name.
+    /// Returns what distinguishes this source's keys from another's, such as the repository's name.
     fn identity(&self) -> String;
 
-    /// The open items that have the label.
+    /// Lists the open items that have the label.
     fn labelled(&self, label: &str) -> Result<Vec<TrackerItem>>;
 
-    /// `None` if it has been deleted.
+    /// Fetches an item. Returns `None` if it has been deleted.
     fn item(&self, key: &str) -> Result<Option<TrackerItem>>;
 
-    /// Oldest first.
+    /// Lists an item's comments, oldest first.
     fn comments(&self, key: &str) -> Result<Vec<Comment>>;
 
     fn has_write_access(&self, author: &str) -> Result<bool>;

@@ -1,4 +1,4 @@
-//! Keeps one item and its task in step. Each change can be made again after a crash or a lost reply.
+//! Keeps one item and its task in sync. Each change is safe to repeat after a crash or a lost response.
 
 use std::collections::BTreeSet;
 
@@ -27,8 +27,8 @@ pub struct Syncer<'a> {
 }
 
 impl Syncer<'_> {
-    /// `listed` is the item if it is open and has the label. Gives the run if a reply has queued it.
-    /// `board` may be stale, and only says whether to look closer.
+    /// Syncs one link. `listed` is the item if it is open and labelled. Returns a run that a reply queued.
+    /// `board` may be stale, and only decides whether to check further.
     pub fn sync(&self, link: &Link, listed: Option<&TrackerItem>, board: &Board) -> Result<Option<Run>> {
         let is_posted =
             StatusUpdate::of(board, &link.task_id).is_none_or(|update| link.last_posted == Some(update.mark));
@@ -53,10 +53,10 @@ impl Syncer<'_> {
         result
     }
 
-    /// A person has closed or deleted it.
+    /// Cancels the task of an item that a person has closed or deleted. This never queues a run.
     fn cancel(&self, link: &mut Link, item: Option<&TrackerItem>) -> Result<Option<Run>> {
         let id = &link.task_id;
-        // A merge closes the issues that it fixes. Asked before the board is read, since a run ends before its record.
+        // A merge closes the issues it fixes. Check before loading the board: a run ends before its record.
         if pr::is_merged(self.project, id, self.give_up)? {
             link.closed_by = Some(Closer::Person);
             link.is_dormant = true;
@@ -64,7 +64,7 @@ impl Syncer<'_> {
         }
         let mut board = Board::load(self.project)?;
         let run = board.runs.of(id).map(|open| &open.run);
-        // Its work is on the base, and the task is about to close.
+        // Its work is on the base branch, and the task is about to close.
         if run.is_some_and(|run| run.step.is_committed()) {
             return Ok(None);
         }
@@ -112,7 +112,7 @@ impl Syncer<'_> {
 
     fn post(&self, link: &mut Link, item: &TrackerItem, update: &StatusUpdate) -> Result<()> {
         let mapping = update.verb.map(|verb| self.tracker.verbs.of(verb));
-        // A comment whose reply was lost is there all the same.
+        // The comment may have been posted although the response was lost.
         if mapping.is_some_and(|mapping| mapping.comment)
             && !self.source.comments(&item.key)?.iter().any(|comment| comment.text.contains(&update.mark))
         {
@@ -122,7 +122,7 @@ impl Syncer<'_> {
         self.relabel(item, update.verb)?;
         let closes = update.is_final && mapping.is_some_and(|it| it.state == Some(IssueState::Closed));
         if closes && item.is_open {
-            // Saved first, or after a lost reply crank would take its own closing for a person's.
+            // Save first, or after a lost response crank would mistake its own closing for a person's.
             link.closed_by = Some(Closer::Crank);
             self.links.save(link)?;
             self.source.set_open(&item.key, false)?;
@@ -133,7 +133,7 @@ impl Syncer<'_> {
         Ok(())
     }
 
-    /// Leaves the verb's label as the only one of crank's.
+    /// Sets the verb's label, and removes crank's other labels.
     fn relabel(&self, item: &TrackerItem, verb: Option<Verb>) -> Result<()> {
         let same = |one: &str, other: &str| one.to_lowercase() == other.to_lowercase();
         let wanted = verb.and_then(|verb| self.tracker.verbs.of(verb).label.as_ref()).map(|label| &*label.0);
@@ -149,7 +149,7 @@ impl Syncer<'_> {
         Ok(())
     }
 
-    /// What people with write access have written since the question is its answer.
+    /// Answers the question with what people with write access have written since it was posted.
     fn apply_replies(&self, id: &str, item: &TrackerItem, question: &StatusUpdate) -> Result<Option<Run>> {
         if !question.verb.is_some_and(|verb| self.tracker.verbs.of(verb).comment) {
             return Ok(None);
@@ -165,7 +165,7 @@ impl Syncer<'_> {
                 replies.retain(|reply| reply.author != author);
             }
         }
-        // It may have been answered here while the tracker was asked.
+        // The question may have been answered locally during those requests.
         if replies.is_empty() || StatusUpdate::of(&Board::load(self.project)?, id).as_ref() != Some(question)
         {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! One run of a watch's check.
+//! Runs a watch's check once, and stores its output.
 
 use anyhow::{Context, Result, bail};
 
@@ -9,7 +9,7 @@ use crate::sys::{crash, env};
 const MAX_OUTPUT_MIB: u64 = 4;
 
 impl Watch<'_> {
-    /// The caller holds the lock of its poll. A failure is recorded as well as returned.
+    /// Runs the check. The caller holds the poll's lock. A failure is both recorded and returned.
     pub fn check(&mut self, must_quit: &dyn Fn() -> bool) -> Result<()> {
         if self.progress.done {
             return Ok(());
@@ -29,7 +29,7 @@ impl Watch<'_> {
     }
 
     fn run_check(&self, must_quit: &dyn Fn() -> bool) -> Result<CheckOutput> {
-        // A tick that was killed has left its check running.
+        // A killed tick may have left its check running.
         self.processes_of("check").end()?;
         let mut command =
             script::command(&self.definition.check, &self.project.home, &self.progress.cursor_word());

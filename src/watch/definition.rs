@@ -1,4 +1,4 @@
-//! What `crank watch add` writes, and nothing changes afterwards.
+//! A watch's definition, which `crank watch add` writes and nothing changes afterwards.
 
 use std::{fmt, str::FromStr, time::Duration};
 
@@ -11,12 +11,12 @@ use crate::sys::text;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Definition {
-    /// Tells this watch from an earlier or later one of the same name.
+    /// Distinguishes this watch from an earlier or later one of the same name.
     pub id: String,
     pub owner: Owner,
     pub check: String,
     pub stream: Option<String>,
-    /// `None` follows `poll` in the config.
+    /// The poll interval. Defaults to `poll` in the config.
     pub every: Option<Duration>,
     pub timeout: Duration,
 }

@@ -1,4 +1,4 @@
-//! From the log to the owner. Events count as consumed only once the owner has them for good.
+//! Delivers logged events to the watch's owner. They count as consumed only once the owner has them safely.
 
 use anyhow::Result;
 
@@ -25,12 +25,12 @@ impl Watch<'_> {
         Some(Alert::new(Some(&self.project.home), Cause::Other(&cause), Kind::Notice, &title, &message))
     }
 
-    /// The alert for the events that stand for a person, whether or not it was dismissed.
+    /// Returns the alert for a person's pending events, whether or not it was dismissed.
     pub fn alert(&self) -> Result<Option<Alert>> {
         Ok(self.alert_about(&self.pending()?.0))
     }
 
-    /// Why its task cannot have the pending events just now.
+    /// Returns why the owning task cannot take the pending events yet.
     pub fn waits_for(&self) -> Result<Option<String>> {
         match &self.definition.owner {
             Owner::Task(id) if !self.pending()?.0.is_empty() => continuation::obstacle(self.project, id),
@@ -38,7 +38,7 @@ impl Watch<'_> {
         }
     }
 
-    /// Whether [`Watch::deliver`] has something to do.
+    /// Returns whether [`Watch::deliver`] has something to do.
     pub fn is_deliverable(&self) -> Result<bool> {
         let (events, end) = self.pending()?;
         Ok(match &self.definition.owner {
@@ -48,7 +48,7 @@ impl Watch<'_> {
         })
     }
 
-    /// Alerts the person or continues the task, and retires a watch that is over. Gives the run that it queued.
+    /// Alerts the person or continues the task, and removes a finished watch. Returns the run it queued.
     pub fn deliver(&mut self) -> Result<Option<Run>> {
         let queued = self.change(|watch| {
             let mut queued = None;
@@ -88,7 +88,7 @@ impl Watch<'_> {
         Ok(queued)
     }
 
-    /// A person has seen the events up to `end`. Those that have come since go on standing.
+    /// Marks the events up to `end` as seen by a person. Later ones stay pending.
     pub fn acknowledge(&mut self, end: u64) -> Result<()> {
         let acknowledge = |watch: &mut Self| {
             watch.project.clear_alert(Cause::Other(&alert_name(&watch.name)))?;

@@ -1,4 +1,4 @@
-//! Watches: standing polls of anything outside, whose events go to a person or to a task.
+//! Watches: recurring polls of external things, whose events go to a person or to a task.
 
 mod check;
 mod definition;

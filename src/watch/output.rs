@@ -1,10 +1,10 @@
-//! What a check or a stream prints.
+//! Parses the output of a watch's check or stream.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// It has to fit into a variable of the environment.
+/// The cursor has to fit in an environment variable.
 const MAX_CURSOR_BYTES: usize = 16 * 1024;
 
 /// A JSON object with a `seq`.
@@ -29,18 +29,18 @@ impl Event {
         &self.0["seq"]
     }
 
-    /// The same for `7` and `"7"`: a check and its stream need not agree on which.
+    /// Returns the key for deduplication. `7` and `"7"` are equal, since a check and its stream may differ.
     pub fn key(&self) -> String {
         word(self.seq())
     }
 
-    /// All of it, on one line.
+    /// Returns the whole event on one line.
     pub fn json(&self) -> String {
         self.0.to_string()
     }
 }
 
-/// A value as a shell command gets it.
+/// Formats a value for a shell command.
 pub(super) fn word(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
@@ -69,7 +69,7 @@ impl CheckOutput {
             serde_json::from_value(keys.remove("events").unwrap_or_default()).context("`events`")?;
         let done: Option<bool> =
             serde_json::from_value(keys.remove("done").unwrap_or_default()).context("`done`")?;
-        // Were `event` passed over, the cursor would move past what it holds.
+        // If a misspelt `events` were ignored, the cursor would move past those events.
         if let Some(key) = keys.keys().find(|key| strsim::osa_distance(&key.to_lowercase(), "events") <= 1) {
             bail!("`{key}` should be `events`");
         }

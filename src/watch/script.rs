@@ -1,4 +1,4 @@
-//! A watch's shell commands. The cursor comes from outside, so it reaches them in a variable, never as shell text.
+//! Builds a watch's shell commands. The cursor is untrusted, so it is passed in a variable, never as code.
 
 use std::{path::Path, process::Command, time::Duration};
 
@@ -10,9 +10,9 @@ use crate::sys::{env, process};
 const PLACEHOLDER: &str = "{cursor}";
 const VARIABLE: &str = "CRANK_CURSOR";
 
-/// Turns each placeholder into a reference that gives one word, inside whichever quotes it stands.
+/// Replaces each placeholder with a variable reference that expands to one word, inside any quotes.
 fn fill(script: &str) -> String {
-    // What would close each construct that is open, innermost last.
+    // The closing character of each open construct, innermost last.
     let mut open: Vec<char> = Vec::new();
     let mut filled = String::new();
     let mut rest = script;
@@ -45,7 +45,7 @@ fn fill(script: &str) -> String {
     filled
 }
 
-/// Has the shell parse the script, which runs none of it.
+/// Checks the script's syntax without running it.
 pub(super) fn validate(flag: &str, script: &str) -> Result<()> {
     if script.trim().is_empty() {
         return Err(usage(format!("{flag} is empty"), "give it a shell command"));

@@ -1,7 +1,7 @@
-//! A watch's folder: its definition, the log of all its events, and its progress through them.
+//! A watch's directory: its definition, the log of all its events, and its progress through them.
 //!
-//! It lies in the private folder, since the commands get executed and the cursor is passed to them.
-//! Its lock comes before a run's and the queue's, and is never held while a command of the watch runs.
+//! It is in the private directory, because its commands are executed and the cursor is passed to them.
+//! Its lock is taken before a run's and the queue's, and is never held while one of its commands runs.
 
 use std::{collections::HashSet, path::PathBuf, time::Duration};
 
@@ -21,7 +21,7 @@ use crate::sys::{clock, crash, files, lock::Lock, text};
 const DEFINITION: &str = "definition.json";
 const PROGRESS: &str = "progress.json";
 const LOG: &str = "events.jsonl";
-/// Long enough for a holder to end a command that ignores SIGTERM.
+/// Long enough for the stream's holder to kill a command that ignores SIGTERM.
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ pub struct Progress {
     pub(super) stream_error: Option<String>,
     /// The process that last held the stream.
     pub(super) holder: Option<ProcessId>,
-    /// Offsets in the log: up to where its owner has had it, and up to where a person was alerted.
+    /// Offsets in the log: how far the owner has consumed it, and how far a person has been alerted.
     pub(super) consumed: u64,
     pub(super) alerted: u64,
 }
@@ -57,7 +57,7 @@ pub struct Watch<'p> {
     pub(super) project: &'p Project,
     pub name: String,
     pub definition: Definition,
-    /// As it was when last read or changed.
+    /// The progress as it was when last read or changed.
     pub progress: Progress,
     pub(super) dir: PathBuf,
     /// The keys of the events in the log, up to the offset `seen_up_to`.
@@ -65,7 +65,7 @@ pub struct Watch<'p> {
     seen_up_to: u64,
 }
 
-/// A watch whose files cannot be read. It holds up no other.
+/// A watch whose files cannot be read. It does not block the others.
 pub struct Damaged {
     pub name: String,
     pub cause: String,
@@ -122,7 +122,7 @@ impl<'p> Watch<'p> {
             let hint = format!("choose another name, or run `crank watch rm {name}` first");
             return Err(refused(format!("there is a watch `{name}` already"), hint));
         }
-        // A removal that was cut short may have left another watch's events.
+        // An interrupted removal may have left an earlier watch's events.
         files::remove_tree(&dir)?;
         Watch::poll(project, name).poll_now()?;
         files::write_private(&dir.join(DEFINITION), serde_json::to_vec(definition)?)?;
@@ -145,7 +145,7 @@ impl<'p> Watch<'p> {
         Watch::find(project, name)?.ok_or_else(|| no_such(name))
     }
 
-    /// Returns once its processes are gone, and gives the number of events that nobody has had.
+    /// Removes a watch and waits for its processes to exit. Returns the number of undelivered events.
     pub fn remove(project: &Project, name: &str) -> Result<usize> {
         let dir = root(project)?.join(name);
         if !is_name(name) || !dir.join(DEFINITION).exists() {
@@ -162,7 +162,7 @@ impl<'p> Watch<'p> {
         Ok(dropped)
     }
 
-    /// The caller holds the lock.
+    /// Deletes the watch's files and its alert. The caller holds the lock.
     pub(super) fn erase(project: &Project, name: &str) -> Result<()> {
         let dir = root(project)?.join(name);
         project.clear_alert(Cause::Other(&alert_name(name)))?;
@@ -175,15 +175,15 @@ impl<'p> Watch<'p> {
         project.store.poll("watch", name)
     }
 
-    /// The watch as it is now; `None` if it, or its repository, has been removed.
+    /// Reads the watch again. Returns `None` if it, or its repository, has been removed.
     pub(super) fn reload(&self) -> Result<Option<Watch<'p>>> {
         let now = Watch::find(self.project, &self.name)?;
         Ok(now.filter(|now| now.definition.id == self.definition.id && self.project.store.exists()))
     }
 
-    /// Runs `change` under the lock and on the present progress, unless the watch has been removed.
+    /// Runs `change` under the lock, on the current progress, unless the watch has been removed.
     pub(super) fn change<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
-        // Taking the lock would make the state folder of a deleted repository anew.
+        // Taking the lock would recreate the state directory of a deleted repository.
         if self.reload()?.is_none() {
             return Ok(None);
         }
@@ -193,7 +193,7 @@ impl<'p> Watch<'p> {
         change(self).map(Some)
     }
 
-    /// Only inside [`Watch::change`].
+    /// Updates and saves the progress. Call this only inside [`Watch::change`].
     pub(super) fn record(&mut self, change: impl FnOnce(&mut Progress)) -> Result<()> {
         let before = self.progress.clone();
         change(&mut self.progress);
@@ -203,7 +203,7 @@ impl<'p> Watch<'p> {
         files::write_private(&self.dir.join(PROGRESS), serde_json::to_vec(&self.progress)?)
     }
 
-    /// Only inside [`Watch::change`]. Appends the events whose `seq` is new.
+    /// Appends the events whose `seq` is new. Call this only inside [`Watch::change`].
     pub(super) fn store(&mut self, events: &[Event]) -> Result<()> {
         if events.is_empty() {
             return Ok(());
@@ -221,7 +221,7 @@ impl<'p> Watch<'p> {
         Ok(())
     }
 
-    /// The events that its owner has not had yet, and the offset of their end.
+    /// Returns the undelivered events, and the offset of their end.
     pub fn pending(&self) -> Result<(Vec<Event>, u64)> {
         let mut end = self.progress.consumed;
         Ok((files::read_json_lines(&self.dir.join(LOG), &mut end)?, end))
@@ -231,9 +231,9 @@ impl<'p> Watch<'p> {
         Tree { mark: Some(self.mark(part)), ..Tree::default() }
     }
 
-    /// For a watch that is done or removed.
+    /// Stops the processes of a watch that is done or removed.
     pub(super) fn stop_processes(&self) -> Result<()> {
-        // The holder leaves by itself. Ending its tree would also end an alert's `notify` that it has started.
+        // The holder exits by itself. Killing its tree would also kill a `notify` command that it started.
         if clock::poll_until(STOP_TIMEOUT, || (!self.progress.is_streaming()).then_some(())).is_none() {
             Tree { root: self.progress.holder.clone(), ..Tree::default() }.end()?;
         }
@@ -241,7 +241,7 @@ impl<'p> Watch<'p> {
         self.processes_of("check").end()
     }
 
-    /// The mark on all the processes of its `check` or its `stream`.
+    /// Returns the mark that all processes of its `check` or its `stream` carry.
     pub(super) fn mark(&self, part: &str) -> String {
         format!("watch/{}/{part}", text::safe_name(&self.definition.id))
     }

@@ -1,4 +1,4 @@
-//! A watch's long-lived command, and the one process that holds it for as long as the watch wants it.
+//! Runs a watch's long-lived stream command in a single process, its holder, until the watch ends.
 
 use std::time::Duration;
 
@@ -8,12 +8,12 @@ use super::{Event, Progress, Watch, script};
 use crate::sys::process::{self, LineStream, ProcessId};
 use crate::sys::{env, lock::Lock, text, waker::Waker};
 
-/// How often the holder looks whether it is still wanted, should a file event get lost.
+/// How often the holder checks that it is still needed, in case a file event is lost.
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 const MAX_QUOTE_COLUMNS: usize = 120;
 
 impl Watch<'_> {
-    /// Starts the holder of its stream, unless that runs already.
+    /// Starts the holder of the stream, unless it is already running.
     pub fn start_stream(&self) -> Result<()> {
         if self.definition.stream.is_none() || self.progress.done || self.progress.is_streaming() {
             return Ok(());
@@ -23,7 +23,7 @@ impl Watch<'_> {
         process::detach(command)
     }
 
-    /// Stores the events among the lines. The last line decides whether the stream counts as faulty.
+    /// Stores the events among the lines. The last line decides whether the stream has an error.
     fn store_lines(&mut self, lines: &[Vec<u8>]) -> Result<()> {
         let mut events = Vec::new();
         let mut last_error = None;
@@ -50,7 +50,7 @@ impl Watch<'_> {
     }
 }
 
-/// Becomes the holder, unless there is one. `deliver` is called whenever lines have come.
+/// Becomes the holder, unless there already is one. Calls `deliver` after each batch of lines.
 pub fn hold(mut watch: Watch, deliver: impl Fn(&mut Watch)) -> Result<()> {
     let mut waker = Waker::with_signals()?;
     let Some(script) = watch.definition.stream.clone() else { return Ok(()) };
@@ -70,7 +70,7 @@ pub fn hold(mut watch: Watch, deliver: impl Fn(&mut Watch)) -> Result<()> {
 }
 
 fn follow(watch: &mut Watch, script: &str, waker: &mut Waker, deliver: impl Fn(&mut Watch)) -> Result<()> {
-    // A holder that was killed has left its command running.
+    // A killed holder may have left its command running.
     watch.processes_of("stream").end()?;
     let command = script::command(script, &watch.project.home, &watch.progress.cursor_word());
     let mut stream = LineStream::start(command, &watch.mark("stream"), waker.handle())?;

@@ -1,4 +1,4 @@
-//! Claude Code.
+//! The adapter for Claude Code.
 
 mod sandbox;
 
@@ -27,7 +27,7 @@ const EVENTS: [&str; 10] = [
     "Stop",
     "StopFailure",
 ];
-/// These wait for a person in every permission mode.
+/// These tools wait for a person in every permission mode.
 const ASKING_TOOLS: [&str; 3] = ["AskUserQuestion", "EnterPlanMode", "ExitPlanMode"];
 const DIALOGS: Dialogs = &[
     (Dialog::Trust, &["trust this repository?", "trust this folder"]),

@@ -1,4 +1,4 @@
-//! Claude Code's sandbox. On Linux it guards a missing file by putting an empty one in its place.
+//! Claude Code's sandbox. On Linux it protects a missing file by creating an empty placeholder.
 
 use std::path::{Path, PathBuf};
 
@@ -43,7 +43,7 @@ pub fn require() -> Result<()> {
     ))
 }
 
-/// Makes the agent's git ignore them, on top of the user's own rules: `git add -A` would fail on them.
+/// Adds the placeholders to the user's ignore rules for the agent's git. `git add -A` would fail on them.
 pub fn hide_placeholders(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     let configured =
         Git::at(harness.worktree).run_optional(&["config", "--type=path", "core.excludesFile"])?;
@@ -66,7 +66,7 @@ fn is_placeholder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == 0 && it.permissions().readonly())
 }
 
-/// SIGKILL leaves them behind. They would be committed, and one of them locks the repository's config.
+/// Removes the placeholders left by a SIGKILL. They would be committed, and one locks the git config.
 pub fn remove_placeholders(worktree: &Path) -> Result<()> {
     let in_worktree = PLACEHOLDERS.iter().flat_map(|name| {
         let walk = walkdir::WalkDir::new(worktree.join(name)).follow_root_links(false).max_depth(1);

@@ -1,4 +1,4 @@
-//! The documents that a loop is known from, and which of their passages speak of it.
+//! Reads the documents that describe a loop, and selects the passages that are about it.
 
 use anyhow::Result;
 
@@ -19,14 +19,14 @@ pub struct Docs {
     pub project: Vec<Passage>,
 }
 
-/// Whether `name` stands in `text` as a whole name: `port` does not stand in `port-v2` or `import`.
+/// Returns whether `text` contains `name` as a whole name: `port` is not in `port-v2` or `import`.
 fn contains_name(text: &str, name: &str) -> bool {
     let continues = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
     text.match_indices(name)
         .any(|(at, _)| !text[..at].ends_with(continues) && !text[at + name.len()..].starts_with(continues))
 }
 
-/// A loop's name is often an ordinary word, so it counts only where it is used as a name.
+/// Returns whether `text` names the loop. Its name is often an ordinary word, so only some forms count.
 pub fn names_loop(text: &str, name: &str) -> bool {
     let text = text.to_lowercase();
     let name = name.to_lowercase();
@@ -56,7 +56,7 @@ impl Docs {
             name: folder.name.clone(),
             others,
             own: [read(&folder.relative(PROMPT))?, read(&folder.relative("README.md"))?].concat(),
-            // A page of the project that cannot be read is no reason to go without a runbook.
+            // An unreadable project page is skipped, so that it cannot prevent a runbook.
             project: project_pages(folder).iter().flat_map(|path| read(path).unwrap_or_default()).collect(),
         })
     }
@@ -65,13 +65,13 @@ impl Docs {
         self.others.iter().any(|other| names_loop(text, other))
     }
 
-    /// The loop's own passages, then those of the project that name it.
+    /// Returns the loop's own passages, then those of the project that name it.
     pub fn about_it(&self) -> impl Iterator<Item = &Passage> {
         let names_it = |passage: &&Passage| names_loop(&passage.with_context(), &self.name);
         self.own.iter().chain(self.project.iter().filter(names_it))
     }
 
-    /// The project's passages that speak of loops and name none.
+    /// Returns the project's passages that are about loops in general.
     pub fn about_any_loop(&self) -> impl Iterator<Item = &Passage> {
         self.project.iter().filter(|passage| {
             let text = passage.with_context();
@@ -81,12 +81,12 @@ impl Docs {
         })
     }
 
-    /// Whether a sentence of the project's is about another loop, in a passage that names several.
+    /// Returns whether a sentence is only about another loop. A passage may name several.
     pub fn is_of_another(&self, sentence: &str) -> bool {
         self.names_another(sentence) && !names_loop(sentence, &self.name)
     }
 
-    /// The loop `x`, beside the loop `y`.
+    /// Builds the documents of a loop `x`, in a project that also has a loop `y`.
     #[cfg(test)]
     pub fn sample(prompt: &str, project_readme: &str) -> Docs {
         Docs {

@@ -1,10 +1,10 @@
-//! The launch command that a loop's documents give, word for word.
+//! Finds the launch command in a loop's documents, and quotes it exactly.
 
 use super::docs::{self, Docs};
 use crate::runbook::locate::PROMPT;
 use crate::runbook::markdown::{self, Passage, Quote};
 
-/// How sure it is that some code starts the loop; the surest first.
+/// The evidence that some code starts the loop, strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Evidence {
     IsALoop,
@@ -12,7 +12,7 @@ enum Evidence {
     TakesThePrompt,
 }
 
-/// Whether the words say that their code starts the loop, and not a server or a step of the work.
+/// Returns whether the words say that their code starts the loop, and not a server or a step of the work.
 fn is_announced(passage: &Passage, words: &str, name: &str) -> bool {
     let speaks_of_loop =
         |text: &str| pattern!(r"(?i)\bloops?\b").is_match(text) || docs::names_loop(text, name);
@@ -32,7 +32,7 @@ fn is_announced(passage: &Passage, words: &str, name: &str) -> bool {
     );
     // The project's own program is launched too, and may well be called `the agent`.
     let is_in_place = passage.source.starts_with("TASKS/") || speaks_of_loop(&passage.with_context());
-    // In a prompt, `Run` heads what the loop's agent runs.
+    // In a prompt, a `Run` heading is about what the loop's agent runs.
     let in_readme = passage.source.ends_with("README.md")
         && (pattern!(r"(?i)^(how to )?(run(ning)?|start(ing)?|usage)( it)?$").is_match(passage.heading())
             || pattern!(r"(?i)^(to )?(run|start)( it| this)?( with)?:").is_match(words));
@@ -67,7 +67,7 @@ fn evidence(code: &str, announced: bool) -> Option<Evidence> {
     }
 }
 
-/// A block as one command: without shell prompts, other loops' lines, or a second way to start it.
+/// Reduces a block to one command, without shell prompts, other loops' lines or alternative commands.
 fn command_in(block: &str, docs: &Docs) -> String {
     let is_transcript = block.starts_with("$ ");
     let mut lines = Vec::new();
@@ -93,7 +93,7 @@ fn command_in(block: &str, docs: &Docs) -> String {
     lines.join("\n").trim().to_owned()
 }
 
-/// Commands in running text, each with its line: `Launch: ./go.sh 20`.
+/// Finds commands that have no backticks, each with its line: `Launch: ./go.sh 20`.
 fn unmarked(passage: &Passage) -> impl Iterator<Item = (String, &str)> {
     let command = pattern!(r"(?:^|:\** )((?:rl [\d-]|\./)[^`]*)$");
     passage.raw.lines().map(str::trim).filter_map(|line| Some((command.captures(line)?[1].to_owned(), line)))
@@ -101,7 +101,7 @@ fn unmarked(passage: &Passage) -> impl Iterator<Item = (String, &str)> {
 
 pub fn command(docs: &Docs) -> Option<Quote> {
     let mut found = Vec::new();
-    // Where there is one loop, it is the one that the project calls `the loop`.
+    // If there is only one loop, it is the one that the project calls `the loop`.
     let general = if docs.others.is_empty() { docs.about_any_loop().collect() } else { Vec::new() };
     for passage in docs.about_it().chain(general) {
         let sentences = Passage { code: None, ..passage.clone() }.sentences();

@@ -1,4 +1,4 @@
-//! All that can be known of a loop without asking. It reads files and lists sessions, and runs nothing else.
+//! Infers what it can about a loop without asking. It only reads files and lists tmux sessions.
 
 mod docs;
 mod documented_command;
@@ -50,7 +50,7 @@ impl Machine {
 pub struct LoopFacts {
     pub folder: Folder,
     pub session: String,
-    /// Names in the loop's folder.
+    /// File names in the loop's directory.
     pub state_files: Vec<String>,
     pub signals: Vec<Signal>,
     pub start: Start,
@@ -61,12 +61,12 @@ pub struct LoopFacts {
     pub known: PartialAnswers,
 }
 
-/// tmux changes `.` and `:` in a name, and reads `#` and `$`.
+/// Makes a name safe for a session: tmux changes `.` and `:`, and interprets `#` and `$`.
 fn session_word(name: &str) -> String {
     name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_")
 }
 
-/// The running session that has the loop's name, or has it as a part and fits no other loop better.
+/// Finds the running session whose name contains the loop's, unless it fits another loop better.
 fn running_session<'a>(name: &str, other_loops: &[String], sessions: &'a [String]) -> Option<&'a String> {
     let parts = |name: &str| format!("-{}-", session_word(name).to_lowercase().replace('_', "-"));
     let fits = |session: &&String| {
@@ -78,7 +78,7 @@ fn running_session<'a>(name: &str, other_loops: &[String], sessions: &'a [String
     sessions.iter().filter(fits).min_by_key(|session| (parts(session) != usual, session.len()))
 }
 
-/// The session that a command such as `tmux new -s NAME …` makes for itself.
+/// Returns the session that a command such as `tmux new -s NAME …` creates for itself.
 pub fn own_session(command: &str) -> Option<&str> {
     let new_session = pattern!(r#"(?m)^tmux new(?:-session)? [^'"]*?-[A-Za-z]*s ['"]?([\w-]+)"#);
     Some(new_session.captures(command)?.get(1)?.as_str())
@@ -95,7 +95,7 @@ fn state_files(folder: &Folder, docs: &Docs) -> Result<Vec<String>> {
         |name: &str| name.contains('.') && docs.own.iter().any(|each| each.with_context().contains(name));
     let mut names = files::names_in(&folder.path(""))?;
     names.retain(|name| !is_no_state.is_match(name) && (usual.is_match(name) || is_named(name)));
-    // Indices are often one folder down, beside what they list.
+    // An index is often in a subdirectory, beside what it lists.
     let indices = files::names_in(&folder.path(""))?.into_iter().map(|dir| format!("{dir}/INDEX.md"));
     names.extend(indices.filter(|index| folder.path(index).is_file()));
     names.sort_by_key(|name| name != RUN_LOG);
@@ -114,7 +114,7 @@ pub fn facts(folder: &Folder, machine: &Machine) -> Result<LoopFacts> {
     let rules = Rules::of(&docs);
     let mut state_files = state_files(folder, &docs)?;
     state_files.retain(|name| signals.iter().all(|signal| signal.name.rsplit('/').next() != Some(name)));
-    // Telling the loop's agent to leave its own prompt alone does not bind the one who repairs it.
+    // A rule that the loop's agent must not edit its prompt does not apply to the supervisor.
     let mut forbidden: Vec<_> =
         rules.scope.iter().flat_map(|quote| rules::forbidden_paths(&quote.text)).collect();
     forbidden.retain(|path| !path.ends_with(super::locate::PROMPT));
@@ -131,7 +131,7 @@ pub fn facts(folder: &Folder, machine: &Machine) -> Result<LoopFacts> {
     })
 }
 
-/// The project's terms and conventions, for a runbook that is about no loop.
+/// Returns the project's terms and conventions, for a runbook that is not about a loop.
 pub fn conventions(folder: &Folder) -> Result<Vec<Quote>> {
     Ok(rules::conventions(&Docs::read(folder)?))
 }

@@ -1,4 +1,4 @@
-//! What a loop and its project lay down in prose: mission, conditions, limits and conventions.
+//! Extracts a loop's mission, conditions, limits and conventions from its documents.
 
 use super::docs::{Docs, GUIDES};
 use super::signals::is_stop_heading;
@@ -98,7 +98,7 @@ impl Rules {
     }
 }
 
-/// The paths that a sentence says never to touch.
+/// Returns the paths that a sentence says never to touch.
 pub fn forbidden_paths(sentence: &str) -> Vec<String> {
     let forbidding = pattern!(
         r"(?i)\b(?:never|do not|don.t|must not) (?:touch|edit|modify|change)\b(.*?)(?:;|\. |\b(?:except|but|unless|outside|other than|without|instead|use)\b|$)"
@@ -108,7 +108,7 @@ pub fn forbidden_paths(sentence: &str) -> Vec<String> {
     objects.flat_map(|object| markdown::spans(object.as_str()).filter(is_path)).map(str::to_owned).collect()
 }
 
-/// Terms and conventions from the project's guides. CLAUDE.md often repeats AGENTS.md.
+/// Collects terms and conventions from the project's guides, once each: CLAUDE.md often repeats AGENTS.md.
 pub fn conventions(docs: &Docs) -> Vec<Quote> {
     let heading =
         pattern!(r"(?i)\b(terms|terminology|glossary|vocabulary|conventions?|style|commits?|rules)\b");
@@ -133,7 +133,7 @@ pub fn conventions(docs: &Docs) -> Vec<Quote> {
     distinct
 }
 
-/// The interview's answers that the loop's documents give, where they speak of a supervisor.
+/// Extracts answers to the interview from the passages that mention a supervisor.
 pub fn known_answers(docs: &Docs) -> PartialAnswers {
     let statements: Vec<String> =
         docs.about_it().filter(|passage| addresses_supervisor(passage)).map(Passage::statement).collect();

@@ -1,4 +1,4 @@
-//! The stop tokens and marker files that a loop declares. None is ever made up.
+//! Finds the stop tokens and marker files that a loop declares. None is ever made up.
 
 use super::docs::Docs;
 use crate::runbook::markdown::{Passage, Quote};
@@ -61,7 +61,7 @@ fn tokens(sentence: &str, section: Section) -> Vec<&str> {
     );
     let plain = [introduced, after_colon].into_iter().flat_map(|form| form.captures_iter(sentence));
     let plain = plain.filter_map(|found| found.iter().skip(1).flatten().next());
-    // `print "ok" when the step is done` declares nothing; a token stands out, or the loop is said to end on it.
+    // `print "ok" when the step is done` is not a token. One must stand out, or be said to end the loop.
     let stands_out = |name: &&str| {
         let is_upper_case = !name.contains(char::is_lowercase)
             && (sounds_final(name) || sounds_bad(name) || section == Section::SomeEnd);
@@ -95,7 +95,7 @@ fn markers(sentence: &str, section: Section) -> Vec<&str> {
     ));
     let seen = pattern!(&format!("(?:{FILE})(?: file)?{AFTER}"));
     let touched = pattern!(r"`touch ([\w./-]+)`");
-    // Such a name tells what the file is, whatever the verb.
+    // Such a name identifies a marker, whatever the verb.
     let plainly_named = pattern!(r"([\w./-]*(?:FOUND|DONE|SUCCESS|SOLVED)[A-Z_]*\.[a-z]{1,5})\b");
     let makes_bare = pattern!(r"(?i)\b(creates?|touch(es)?)( an?| the| empty| file| named| called)* `?$");
     let is_signal = pattern!(
@@ -115,7 +115,7 @@ fn markers(sentence: &str, section: Section) -> Vec<&str> {
         let is_a_list = pattern!(r"(?i)\b(append|move|add|record|list)s?\b.* (to|in) ").is_match(sentence);
         let is_added_to = pattern!(r"(?i)\b(append|move|add)s?\b.* (to|in) ").is_match(sentence);
         let is_bare = sentence.match_indices(*name).any(|(at, _)| makes_bare.is_match(&sentence[..at]));
-        // Capitals tell nothing by themselves: `HANDOFF.md` is written at the end of every iteration.
+        // Capitals alone are not enough: `HANDOFF.md` is written at the end of every iteration.
         !is_working_file.is_match(file)
             && match section {
                 _ if ends_the_loop(sentence) => {
@@ -135,7 +135,7 @@ fn markers(sentence: &str, section: Section) -> Vec<&str> {
     names.filter(is_marker).collect()
 }
 
-/// `Never print X` declares nothing, but `never print X until all is done` does.
+/// Detects a prohibition. `Never print X` declares nothing, but `never print X until all is done` does.
 fn is_denied(sentence: &str) -> bool {
     let denies = pattern!(concat!(
         r"(?i)\b(never|not|don.t|no longer) (\w+ )?(print|emit|output|use|creat|writ|touch)|",
@@ -144,7 +144,7 @@ fn is_denied(sentence: &str) -> bool {
     denies.is_match(sentence) && !pattern!(r"(?i)\b(unless|until|before|while|except)\b").is_match(sentence)
 }
 
-/// Whether `name` tells the loop to go on, by its own words or by those of its clause.
+/// Returns whether `name` tells the loop to continue, by its own words or by those of its clause.
 fn means_continue(name: &str, sentence: &str) -> bool {
     let says_so = pattern!(concat!(
         r"(?i)(^|[^a-z])(continu[a-z]*|next|again|retry|working|progress|pending|keep|more|incomplete|unfinished|",
@@ -188,7 +188,7 @@ fn declared_in<'a>(docs: &Docs, passages: impl Iterator<Item = &'a Passage>) -> 
     signals
 }
 
-/// What the project says of all its loops holds only for one that declares nothing itself.
+/// Returns the loop's own signals, or if it has none, those that the project declares for all loops.
 pub fn declared(docs: &Docs) -> Vec<Signal> {
     let own = declared_in(docs, docs.about_it());
     if own.is_empty() { declared_in(docs, docs.about_any_loop()) } else { own }

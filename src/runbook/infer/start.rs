@@ -1,4 +1,4 @@
-//! How a loop is started: by its own command, else by one made for its agent.
+//! Decides how a loop is started: by its own command, or else by one generated for its agent.
 
 use super::{Machine, docs::Docs, documented_command};
 use crate::runbook::locate::{Folder, PROMPT};
@@ -12,7 +12,7 @@ pub const MINUTES_EACH: u32 = 30;
 /// Each agent's command for one unattended turn; the prompt follows.
 pub const HEADLESS: [(&str, &str); 4] = [
     ("claude", "claude -p --permission-mode acceptEdits --allowedTools Bash --"),
-    // Without the git folder in its sandbox, Codex cannot commit.
+    // Codex cannot commit unless the git directory is in its sandbox.
     ("codex", "codex exec -s workspace-write --add-dir \"$(git rev-parse --absolute-git-dir)\""),
     ("opencode", "opencode run"),
     ("gemini", "gemini --approval-mode yolo -p"),
@@ -28,7 +28,7 @@ pub enum Start {
     Shell { script: String, iterations: u32 },
 }
 
-/// The number of iterations that the loop is meant to run, which `every 5 iterations` is not.
+/// Finds the total number of iterations, ignoring counts such as `every 5 iterations`.
 fn iterations(docs: &Docs) -> Option<u32> {
     let number = pattern!(
         r"(?i)\b(\d+(?:,\d{3})*)[ -](?:iterations?|rounds)\b|iterations?(?: count| limit| cap| budget)?`? ?(?:[:=]|is|of) ?`?(\d+)"
@@ -46,7 +46,7 @@ fn iterations(docs: &Docs) -> Option<u32> {
     })
 }
 
-/// The agent that the documents name. `CLAUDE.md` and `.codex/` are files, and `not Claude` is no choice.
+/// Finds the agent that the documents name. `CLAUDE.md`, `.codex/` and `not Claude` do not count.
 fn named_agent(docs: &Docs) -> Option<&'static str> {
     let name = pattern!(
         r"(?i)(not |than |instead of )?(?:^|[^\w./-]|\b)(\.?)\b(claude|codex|opencode|gemini|cx?ys)\b(\.\w|/| (?:api|sdk|client|provider|adapter|integration|support)\b)?"
@@ -61,7 +61,7 @@ fn named_agent(docs: &Docs) -> Option<&'static str> {
     })
 }
 
-/// A script in the loop's folder that reads the prompt is how the loop is run.
+/// Finds a start script in the loop's directory that reads the prompt.
 fn own_script(folder: &Folder) -> Option<Quote> {
     let reads_prompt = |name: &String| {
         let script = || files::read_text(&folder.path(name)).ok().flatten().unwrap_or_default();
@@ -79,7 +79,7 @@ fn runs_in_folder(command: &str, folder: &Folder) -> bool {
         && pattern!(r"[\w./-]+").find_iter(command).any(|word| is_only_there(word.as_str()))
 }
 
-/// In double quotes, as people write it, unless the shell would read something in it.
+/// Returns the instruction as a shell word: in double quotes, unless the shell would expand something.
 fn instruction(folder: &Folder) -> String {
     let words = format!("Read and follow {}", folder.relative(PROMPT));
     if words.contains(['"', '$', '\\', '!']) { text::quoted(&words) } else { format!("\"{words}\"") }
@@ -90,7 +90,7 @@ fn one_turn(agent: Option<&str>, folder: &Folder) -> String {
     format!("{command} {}", instruction(folder))
 }
 
-/// An `[agents.NAME]` command as shell text.
+/// Formats an `[agents.NAME]` command as shell text.
 fn custom_turn(argv: &[String], folder: &Folder) -> String {
     let prompt_file = folder.relative(PROMPT);
     let word = |arg: &String| {

@@ -130,12 +130,12 @@ fn how_to(stance: Stance, prompt: &str, start: &Start) -> String {
     )
 }
 
-/// One shell word that stays readable, which a mix of quoting styles would not be.
+/// Quotes one shell word in single quotes only, since a mix of styles is hard to read.
 fn single_quoted(words: &str) -> String {
     format!("'{}'", words.replace('\'', r"'\''"))
 }
 
-/// Types `command` into a new shell: a runner may be an alias, and the output must outlast the loop.
+/// Returns a script that types `command` into a new shell: it may be an alias, and its output must stay.
 fn in_session(session: &str, folder: &str, command: &str) -> String {
     let name = text::quoted(session);
     let target = single_quoted(&format!("={session}:"));

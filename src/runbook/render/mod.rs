@@ -21,7 +21,7 @@ struct Parts<'a> {
     conventions: &'a [Quote],
     mission: String,
     state: String,
-    /// How to do what responses ask for.
+    /// How to carry out the triggers' responses.
     how_to: String,
     forbidden: &'a [String],
     limits: String,
@@ -31,14 +31,14 @@ struct Parts<'a> {
     launch: String,
 }
 
-/// Joins the blocks that have something in them.
+/// Joins the blocks that are not empty.
 fn blocks(blocks: &[&str]) -> String {
     let filled: Vec<&str> =
         blocks.iter().map(|block| block.trim_end()).filter(|block| !block.is_empty()).collect();
     filled.join("\n\n")
 }
 
-/// Quotes as lists under their sources, so that the reader can tell them from the runbook's own orders.
+/// Lists quotes under their sources, so that the reader can tell them from the runbook's instructions.
 fn quoted(label: &str, quotes: &[Quote]) -> String {
     let list = |quotes: &[Quote]| {
         let items: String = quotes.iter().map(|quote| format!("\n> - {}", quote.text)).collect();

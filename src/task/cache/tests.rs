@@ -1,4 +1,4 @@
-//! A model file system whose clock ticks coarsely, as a real one cannot be made to.
+//! Tests the cache on a model file system, since a real one cannot be made to tick coarsely.
 
 use std::{cell::Cell, collections::BTreeMap};
 
@@ -48,7 +48,7 @@ impl Disk {
         disk
     }
 
-    /// In place and at the same size: only the time tells it from the last write.
+    /// Writes in place and at the same size, so that only the time differs from the last write.
     fn write(&mut self, id: usize, priority: u8) {
         let stamp = Stamp { changed: self.file_clock().unwrap(), ..Stamp::default() };
         self.files.insert(id.to_string(), (priority, stamp));

@@ -1,4 +1,4 @@
-//! Backlog.md: `backlog/tasks/task-12 - Title.md`, with more under `drafts/`, `completed/` and `archive/`.
+//! Imports Backlog.md's `backlog/tasks/task-12 - Title.md`, and its drafts, completed and archived tasks.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -38,7 +38,7 @@ fn holds_no_tasks(file: &SourceFile) -> bool {
     top.is_some_and(|name| ["docs", "decisions", "milestones"].contains(&name.as_str()))
 }
 
-/// Loose notes lie among the tasks. A file is a task if its name says so, or if it has frontmatter.
+/// Tells tasks from the notes among them: a task has a task's name, or has frontmatter.
 fn is_task(file: &SourceFile) -> bool {
     let has_frontmatter =
         || source::document(&file.path).is_ok_and(|it| it.text.trim_start().starts_with("---"));
@@ -62,14 +62,14 @@ pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
         let status = &mut imported.task.status;
         *status = match *status {
             Status::Closed | Status::Cancelled => *status,
-            // Archiving is that tool's way to delete.
+            // In Backlog.md, archiving a task deletes it.
             _ if file.is_in("archive") => Status::Cancelled,
             _ if file.is_in("drafts") => Status::Draft,
             _ => *status,
         };
         if file.is_in("archive") { archived.push(imported) } else { tasks.push(imported) }
     }
-    // The tool gives an archived task's id out again.
+    // Backlog.md reuses the ids of archived tasks.
     let live: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
     for old in archived {
         if live.contains(&old.id) {
@@ -83,7 +83,7 @@ pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
     Ok(tasks)
 }
 
-/// A project that changes its prefix keeps dependencies such as `task-3`, or plain `3`, for `back-3`.
+/// Rewrites `task-3` or `3` as `back-3`. Dependencies keep the old prefix when a project changes it.
 fn fix_dependency_prefixes(tasks: &mut [ImportedTask]) {
     let ids: HashSet<String> = tasks.iter().map(|task| task.id.clone()).collect();
     let unpadded = |number: &str| {

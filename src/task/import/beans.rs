@@ -1,4 +1,4 @@
-//! beans: `.beans/ID--title.md`, with finished ones under `archive/`.
+//! Imports from beans: `.beans/ID--title.md`, with finished tasks under `archive/`.
 
 use std::path::Path;
 
@@ -22,7 +22,7 @@ const DIALECT: Dialect = Dialect {
     priorities: &[("critical", 5), ("high", 4), ("normal", 3), ("low", 2), ("deferred", 1)],
 };
 
-/// The beans that wait for this one: `blocking`, or in the older format, `links` of the kind `blocks`.
+/// Returns the beans that this one blocks: `blocking`, or in the old format `links` of type `blocks`.
 fn blocked(front: &Frontmatter) -> Result<Vec<String>, Problem> {
     let mut ids = front.value("blocking", parse::blocking_ids)?.unwrap_or_default();
     for link in front.value("links", parse::texts)?.unwrap_or_default() {

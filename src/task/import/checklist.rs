@@ -1,4 +1,4 @@
-//! A Markdown checklist: each `- [ ]` or `- [x]` line is a task, and the text indented below it is its body.
+//! Imports a checklist: each `- [ ]` or `- [x]` line is a task, and the indented text below is its body.
 
 use std::{collections::HashMap, path::Path};
 
@@ -10,7 +10,7 @@ use crate::sys::{clock::Time, text};
 use crate::task::markdown::{self, depth};
 use crate::task::{NewTask, Status, field::margin, yaml};
 
-/// What is between the brackets, and the text after them.
+/// Splits a checklist item into the mark between its brackets and its title.
 fn item(line: &str) -> Option<(&str, &str)> {
     let line = line.trim_start_matches(|c: char| c.is_whitespace() || c == '>');
     let bulleted = markdown::strip_bullet(line);
@@ -40,7 +40,7 @@ fn status(mark: &str) -> Option<Status> {
     }
 }
 
-/// The lines without the margin that they share, and without blank ones around them.
+/// Removes the common indent, and the blank lines at both ends.
 fn dedent(body: &str) -> String {
     let margins = body.split('\n').filter(|line| !line.trim().is_empty()).map(margin);
     let Some(shared) = margins.min_by_key(|margin| margin.len()) else { return String::new() };
@@ -55,7 +55,7 @@ pub fn read(path: &Path) -> Result<Vec<ImportedTask>> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let start = Time::now();
     let mut tasks: Vec<ImportedTask> = Vec::new();
-    // The items that the present line is indented under: each one's depth, and its place in `tasks`.
+    // The depth and the index in `tasks` of each item that the current line is indented under.
     let mut above: Vec<(usize, usize)> = Vec::new();
     let mut section = None;
     let mut repeats = HashMap::<&str, usize>::new();

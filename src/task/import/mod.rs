@@ -1,4 +1,4 @@
-//! Brings in the tasks of other tools. The source is only read, and no task that exists is changed.
+//! Imports the tasks of other tools. The source is only read, and no existing task is changed.
 
 mod backlog;
 mod beans;
@@ -58,11 +58,11 @@ impl Note {
 #[derive(Debug, Default, Serialize)]
 pub struct ImportReport {
     pub imported: Vec<String>,
-    /// From an earlier import, and left as they are now.
+    /// Tasks that an earlier import wrote. They are left unchanged.
     pub existing: Vec<String>,
     /// Files that hold a task, and were not imported.
     pub skipped: Vec<Note>,
-    /// What is different in an imported task.
+    /// How imported tasks differ from their sources.
     pub unmapped: Vec<Note>,
 }
 
@@ -72,7 +72,7 @@ impl ImportedTask {
     }
 
     fn text(&self) -> String {
-        // `depends_on` is always there, so that a kept `blocked_by` is not taken for a misspelling of it.
+        // `depends_on` is always written, so that a kept `blocked_by` is not mistaken for a misspelling.
         let mut lines = self.task.fields(self.created);
         if self.task.depends_on.is_empty() {
             lines.push("depends_on: []".to_owned());
@@ -82,7 +82,7 @@ impl ImportedTask {
         encoding::with_line_ends(&head, encoding::line_end(&self.task.body)) + &self.task.body
     }
 
-    /// The id of a skipped task may name another here, whose closing would start this one.
+    /// A skipped task's id may belong to an unrelated task here, whose closing would start this one.
     fn draft_if_dependency_skipped(&mut self, skipped: &HashSet<String>) {
         if self.is_over() {
             return;
@@ -93,7 +93,7 @@ impl ImportedTask {
         }
     }
 
-    /// Renames the kept keys that crank would obey or refuse. A foreign `run` must never be run.
+    /// Renames the kept keys that crank would obey or reject. An imported `run` must never be executed.
     fn rename_reserved_keys(&mut self) {
         for lines in &mut self.kept {
             let key = lines.split(':').next().unwrap_or_default();
@@ -107,7 +107,7 @@ impl ImportedTask {
     }
 }
 
-/// Whether crank passes over a field that stands below one other.
+/// Returns whether crank ignores `field` in a frontmatter that also has the field `other`.
 fn is_unknown(field: &str, other: &str) -> bool {
     let passes = |front: Frontmatter| {
         !front.fields[1..].iter().any(|field| lint::is_known(field.key))
@@ -117,7 +117,7 @@ fn is_unknown(field: &str, other: &str) -> bool {
         .is_ok_and(|document| Frontmatter::of(&document.text).is_ok_and(passes))
 }
 
-/// Takes out the tasks that cannot have their id: one that is no file name, or that several files claim.
+/// Skips the tasks whose id is not a valid file name, or is used by several files.
 fn with_usable_ids(tasks: Vec<ImportedTask>, skipped: &mut Vec<Note>) -> Vec<ImportedTask> {
     let mut counts = HashMap::<String, usize>::new();
     for task in &tasks {
@@ -184,7 +184,7 @@ impl Folder {
         Ok(report)
     }
 
-    /// `false` if an earlier import has written the task.
+    /// Returns `false` if an earlier import wrote the task, and fails if another task has its id.
     fn is_new(&self, format: Format, imported: &ImportedTask) -> Result<bool, Problem> {
         let id = &imported.id;
         let new = parse(id, imported.text().as_bytes())?;
@@ -195,8 +195,8 @@ impl Folder {
             let body = &imported.task.body;
             has_content(body) && self.document(id).is_ok_and(|old| old.body().trim().starts_with(body.trim()))
         };
-        // A checklist's ids are made from its text. Other tools count, so two projects use the same ones,
-        // and often on the same day.
+        // A checklist's ids come from its text. Other tools number their tasks, so two projects use the
+        // same ids, often on the same day.
         let is_the_same = format == Format::Checklist
             || self.task(id).is_ok_and(|old| match old.created.zip(new.created) {
                 Some((one, other)) => one == other && (old.title == new.title || has_its_body()),
@@ -210,13 +210,13 @@ fn id_conflict(id: &str) -> Problem {
     Problem::whole_file(format!("another task has the id {id}; rename one of them"))
 }
 
-/// Whether a body holds more than a template's comments and section headings.
+/// Returns whether a body has more than a template's comments and section headings.
 fn has_content(body: &str) -> bool {
     let is_section = |line| markdown::heading(line).is_some_and(|(level, _)| level > 1);
     markdown::scan(body).any(|line| line.is_prose && !line.text.trim().is_empty() && !is_section(line.text))
 }
 
-/// Says so if a dependency can never close.
+/// Returns a warning if a dependency can never close.
 fn stuck_dependency(
     imported: &ImportedTask,
     dependency: &str,

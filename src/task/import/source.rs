@@ -1,4 +1,4 @@
-//! What the tools that keep one Markdown file for each task have in common.
+//! Shared import code for the tools that keep one Markdown file per task.
 
 use std::path::{Path, PathBuf};
 
@@ -14,12 +14,12 @@ use crate::task::{
 };
 use crate::words::same_word;
 
-/// One tool's keys and words.
+/// One tool's key names and values.
 pub struct Dialect {
     pub created: &'static [&'static str],
     pub labels: &'static str,
     pub depends_on: &'static str,
-    /// Beyond crank's own words.
+    /// The statuses that crank does not know by the same name.
     pub statuses: &'static [(&'static str, Status)],
     pub priorities: &'static [(&'static str, u8)],
 }
@@ -27,11 +27,11 @@ pub struct Dialect {
 pub struct SourceFile {
     pub path: PathBuf,
     pub stem: String,
-    /// The folders between the top of the source and the file.
+    /// The directories between the top of the source and the file.
     pub dirs: Vec<String>,
 }
 
-/// The Markdown files in `dir`, or in the tool's own folder if `dir` is the project around it.
+/// Lists the Markdown files in `dir`, or in the tool's own directory if `dir` is the project root.
 pub fn files(
     dir: &Path,
     tool_dirs: &[&str],
@@ -74,7 +74,7 @@ pub fn document(path: &Path) -> Result<Document, Problem> {
 }
 
 impl SourceFile {
-    /// Gives the frontmatter to `read`. A file that cannot be read goes to `skipped`.
+    /// Calls `read` with the frontmatter. A file that cannot be read is added to `skipped`.
     pub fn read<T>(
         &self,
         skipped: &mut Vec<Note>,
@@ -95,7 +95,7 @@ impl SourceFile {
     }
 }
 
-/// The field as it was written, at the margin.
+/// Returns the field as it was written, without its indent.
 fn as_written(field: &Field) -> String {
     let inline = match field.inline.trim() {
         // YAML forbids a bare `@name`, and other readers of the new file may be strict.
@@ -110,7 +110,7 @@ fn as_written(field: &Field) -> String {
 
 fn look_up<T: Copy>(table: &[(&str, T)], typed: &str) -> Option<T> {
     let typed = typed.replace(['\'', '’'], "");
-    // `-1` is not `1`.
+    // `same_word` ignores dashes, and `-1` must not match `1`.
     if typed.starts_with('-') {
         return None;
     }

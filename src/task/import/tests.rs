@@ -24,7 +24,7 @@ impl Import {
         self.folder.import(format, &self.dir.path().join(source)).unwrap()
     }
 
-    /// `id status priority [dependencies] title` for each task.
+    /// Returns `id status priority [dependencies] title` for each task.
     fn rows(&self) -> Vec<String> {
         let list = self.folder.list().unwrap();
         assert_eq!(list.invalid, []);

@@ -1,4 +1,4 @@
-//! ticket (`tk`): `.tickets/ID.md`, with the title as the first heading.
+//! Imports from ticket (`tk`): `.tickets/ID.md`, with the title as the first heading.
 
 use std::path::Path;
 
@@ -13,7 +13,7 @@ const DIALECT: Dialect = Dialect {
     labels: "tags",
     depends_on: "deps",
     statuses: &[],
-    // The scale runs the other way.
+    // In ticket, 0 is the most urgent.
     priorities: &[("0", 5), ("1", 4), ("2", 3), ("3", 2), ("4", 1)],
 };
 

@@ -9,7 +9,7 @@ fn ids(list: &TaskList) -> (Vec<&str>, Vec<&str>) {
     (list.tasks.iter().map(|task| &*task.id).collect(), list.invalid.iter().map(|file| &*file.id).collect())
 }
 
-/// Lists until the files are old enough to be remembered.
+/// Lists until the files are old enough to be cached.
 fn fill_cache(folder: &Folder, cache: &Path) {
     let poll = || (folder.list().is_ok() && cache.join("tasks").exists()).then_some(());
     poll_until(Duration::from_mins(1), poll).expect("the cache is written");

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::*;
 
-/// The same cases on every run.
+/// Returns a config that generates the same cases on every run.
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() }
 }
@@ -26,7 +26,7 @@ fn fenced(frontmatter: &str) -> String {
     format!("---\n{frontmatter}\n---\n")
 }
 
-/// Without the fingerprint, so that two spellings of one task are equal.
+/// Parses a task and clears its fingerprint, so that two spellings of one task are equal.
 fn meaning(bytes: impl AsRef<[u8]>) -> Result<Task, Problem> {
     parse("id", bytes.as_ref()).map(|task| Task { fingerprint: Fingerprint::default(), ..task })
 }

@@ -1,4 +1,4 @@
-//! Files are built from fields whose bytes are known, so each edit's result can be told byte for byte.
+//! Property tests of edits. Files are built from known fields, so each result is checked byte for byte.
 
 use proptest::sample::{Index, select, subsequence};
 use proptest::{collection::vec, prelude::*};
@@ -37,7 +37,7 @@ fn encodings() -> impl Strategy<Value = Encoding> {
     select(&[Encoding::Utf8, Encoding::Utf8WithBom, Encoding::Utf16Little, Encoding::Utf16Big][..])
 }
 
-/// Scraps of frontmatter, in orders that nobody would write.
+/// Generates scraps of frontmatter in random order.
 fn scraps() -> impl Strategy<Value = String> {
     const SCRAPS: [&str; 30] = [
         "\n",
