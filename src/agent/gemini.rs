@@ -147,9 +147,8 @@ impl Adapter for Gemini {
     }
 
     fn read_transcript(&self, line: &Value) -> Vec<AgentEvent> {
-        let (Some(reply), usage @ Value::Object(_)) = (line["id"].as_str(), &line["tokens"]) else {
-            return Vec::new();
-        };
+        let Some(reply) = line["id"].as_str() else { return Vec::new() };
+        let usage @ Value::Object(_) = &line["tokens"] else { return Vec::new() };
         let cached = count(&usage["cached"]);
         let input = count(&usage["input"]).saturating_sub(cached);
         let output = count(&usage["output"]).saturating_add(count(&usage["thoughts"]));

@@ -66,7 +66,8 @@ fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
 
 /// Detects a usage limit. Retries of timeouts and overloads count as neither a limit nor activity.
 fn retry(status: &Value) -> Option<AgentEvent> {
-    let (message, next) = (status["message"].as_str()?.to_lowercase(), Time(status["next"].as_i64()?));
+    let message = status["message"].as_str()?.to_lowercase();
+    let next = Time(status["next"].as_i64()?);
     let is_limit = ["limit", "quota", "too many requests"].iter().any(|word| message.contains(word));
     (is_limit && next.remaining() >= LONG_RETRY).then_some(AgentEvent::Limited { until: Some(next) })
 }
