@@ -86,7 +86,7 @@ fn without_a_terminal_nothing_is_asked() {
     world.crank(&["supervisor", "init", "port"]).exits(2).says("--answers FILE");
     world.init_with("stance = 'boss'", &["port"]).exits(2).says("answers.toml: line 1").says("escalate-only");
     world.crank(&["supervisor", "init", "port", "--answers", "absent.toml"]).exits(2).says("absent.toml");
-    assert_eq!(world.runbook("port").0, "");
+    assert_eq!(world.read_if_present("TASKS/port/SUPERVISOR.md"), None);
 }
 
 #[test]

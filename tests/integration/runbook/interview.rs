@@ -45,7 +45,7 @@ fn one_question_at_a_time_mixes_examples_with_the_persons_own_words() {
         .has("Out of scope", &["`tests/`", "`data/*.db`", "`legacy/`"])
         .lacks(&["usage limit", "migrations/", "never do its work for it"]);
     assert_eq!(runbook.0.matches("**Signal:**").count(), 3);
-    assert_eq!(world.runbook("docs").0, "");
+    assert_eq!(world.read_if_present("TASKS/docs/SUPERVISOR.md"), None);
 }
 
 #[test]
