@@ -1,11 +1,11 @@
-//! Gemini CLI. It takes hooks only from a file in the worktree, and cannot resume with a message.
+//! The adapter for Gemini CLI. It reads hooks only from the worktree, and cannot resume with a message.
 
 use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::hooks::{self, count};
+use super::hooks::{self, Dialogs, count};
 use super::{Adapter, Harness, Invocation, Launcher, Request, limit_reset, prompt};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
@@ -17,9 +17,9 @@ const EVENTS: [&str; 6] =
     ["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "Notification", "AfterAgent"];
 const SETTINGS: &str = ".gemini/settings.json";
 const IGNORE: &str = ".gemini/.gitignore";
-/// Also tells crank's two files from a repository's own.
+/// Also distinguishes crank's two files from a repository's own.
 const IGNORE_RULES: &str = "# Written by crank, for one attempt.\n/.gitignore\n/settings.json\n";
-/// With `auto`, the commands that run besides reports and the check.
+/// The commands that `auto` allows, besides reports and the check.
 const PLAIN_COMMANDS: [&str; 13] = [
     "git add",
     "git commit",
@@ -35,10 +35,15 @@ const PLAIN_COMMANDS: [&str; 13] = [
     "ls",
     "pwd",
 ];
+const DIALOGS: Dialogs = &[
+    (Dialog::Trust, &["do you trust the "]),
+    (Dialog::Login, &["how would you like to authenticate", "enter gemini api key"]),
+    (Dialog::Question, &["allow once", "answer questions"]),
+];
 
 pub struct Gemini(pub Launcher);
 
-/// `false` where the repository has such files of its own, which stay as they are.
+/// Writes the hook settings. Returns `false`, and changes nothing, if the repository has its own.
 fn write_hooks(worktree: &Path) -> Result<bool> {
     let is_taken = |name| worktree.join(name).symlink_metadata().is_ok();
     if is_taken(SETTINGS) || is_taken(IGNORE) || worktree.join(".gemini").is_symlink() {
@@ -49,7 +54,7 @@ fn write_hooks(worktree: &Path) -> Result<bool> {
     Ok(true)
 }
 
-/// Its sandbox is a container, in which neither hooks nor reports would reach crank. So `auto` is a list of commands.
+/// Returns the policy. `auto` is an allow list, as hooks and reports cannot leave its sandbox container.
 fn policy(harness: &Harness) -> Result<String> {
     let mut allowed = hooks::REPORTS.to_vec();
     let mut denied = if harness.is_attended { vec![] } else { vec!["ask_user", "enter_plan_mode"] };
@@ -69,15 +74,15 @@ fn policy(harness: &Harness) -> Result<String> {
     Ok(toml::to_string(&json!({"rule": deny.chain([allow]).collect::<Vec<_>>()}))?)
 }
 
-fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
+fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     invocation.has_hooks = write_hooks(harness.worktree)?;
-    // Hooks run only in a trusted folder, and trust in a repository does not reach its worktrees.
+    // Hooks run only in a trusted directory, and trust in a repository does not extend to its worktrees.
     invocation.set("GEMINI_CLI_TRUST_WORKSPACE", "true");
     let file = harness.private_dir.join("gemini-policy.toml");
     files::write(&file, policy(harness)?)?;
-    // The flag takes the place of the user's own folder of policies.
+    // The flag replaces the user's own policy directory, so that is passed too.
     let home = env::get("GEMINI_CLI_HOME").map(Into::into).or_else(std::env::home_dir);
-    let own = home.map(|home| home.join(".gemini/policies")).filter(|folder| folder.is_dir());
+    let own = home.map(|home| home.join(".gemini/policies")).filter(|dir| dir.is_dir());
     for policy in own.iter().chain([&file]) {
         invocation.add(["--policy", &policy.to_string_lossy()]);
     }
@@ -90,11 +95,11 @@ fn equip(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     Ok(())
 }
 
-/// With no key it leaves its own login dialog, sends the prompt, and tells of the refusal only on the screen.
+/// Detects a failed login. With no key it skips its login dialog, and shows the error only on screen.
 fn refused_login(screen: &str) -> Option<AgentEvent> {
     let (error, after) = screen.rsplit_once("✕ [API Error:")?.1.split_once(']')?;
     let said = error.split_whitespace().collect::<Vec<_>>().join(" ");
-    // Once a message or a reply follows it, it is history.
+    // The error is stale once a message or a reply follows it.
     let is_later =
         |line: &str| line.trim_start().starts_with(['>', '✦']) && !line.contains("Type your message");
     let is_about_login = ["default credentials", "API key"].iter().any(|words| said.contains(words));
@@ -111,13 +116,13 @@ impl Adapter for Gemini {
         let mut invocation = self.0.begin(request);
         let mut prompt = request.prompt_argument();
         if let Some(harness) = request.harness {
-            equip(&mut invocation, harness)?;
+            configure(&mut invocation, harness)?;
             // It rewrites a prompt in which it sees `@path`, and reads only where it may write too.
             if prompt != request.prompt || prompt.contains('@') {
-                let folder = harness.private_dir.join("gemini-prompt");
-                files::write(&folder.join("prompt.md"), request.prompt)?;
-                invocation.add(["--include-directories", &folder.to_string_lossy()]);
-                prompt = prompt::pointer_to(&folder.join("prompt.md"));
+                let dir = harness.private_dir.join("gemini-prompt");
+                files::write(&dir.join("prompt.md"), request.prompt)?;
+                invocation.add(["--include-directories", &dir.to_string_lossy()]);
+                prompt = prompt::pointer_to(&dir.join("prompt.md"));
             }
         }
         invocation.add_option("-m", request.model);
@@ -127,7 +132,7 @@ impl Adapter for Gemini {
 
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
         let details = &payload["details"];
-        let sign = match payload["hook_event_name"].as_str()? {
+        let event = match payload["hook_event_name"].as_str()? {
             "BeforeAgent" => AgentEvent::Prompted,
             "BeforeTool" => AgentEvent::ToolStarted,
             "AfterTool" => AgentEvent::ToolEnded,
@@ -138,40 +143,26 @@ impl Adapter for Gemini {
             "AfterAgent" => hooks::turn_ended(&payload["prompt_response"]),
             _ => AgentEvent::Alive,
         };
-        Some(hooks::hook(sign, payload))
+        Some(hooks::hook(event, payload))
     }
 
     fn read_transcript(&self, line: &Value) -> Vec<AgentEvent> {
-        let (tokens, cached) = (&line["tokens"], count(&line["tokens"]["cached"]));
-        let used = line["id"].as_str().filter(|_| tokens.is_object()).map(|reply| AgentEvent::Used {
-            reply: reply.to_owned(),
-            tokens: TokenUsage {
-                input: count(&tokens["input"]).saturating_sub(cached),
-                cached,
-                output: count(&tokens["output"]).saturating_add(count(&tokens["thoughts"])),
-            },
-        });
-        used.into_iter().collect()
+        let Some(reply) = line["id"].as_str() else { return Vec::new() };
+        let usage @ Value::Object(_) = &line["tokens"] else { return Vec::new() };
+        let cached = count(&usage["cached"]);
+        let input = count(&usage["input"]).saturating_sub(cached);
+        let output = count(&usage["output"]).saturating_add(count(&usage["thoughts"]));
+        vec![AgentEvent::Used { reply: reply.to_owned(), tokens: TokenUsage { input, cached, output } }]
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
-        // Only a dialog tells of a limit. Its choices tell it from the same words in a task.
+        // Only a dialog reports a limit. Its choices distinguish it from the same words in a task.
         let has_choices = |rest: &&str| rest.contains("1. ") && rest.contains(". Stop");
         if let Some(notice) = screen.rsplit_once("Usage limit reached for").map(|it| it.1).filter(has_choices)
         {
             return Some(AgentEvent::Limited { until: limit_reset::time_in(notice) });
         }
-        if let Some(refusal) = refused_login(screen) {
-            return Some(refusal);
-        }
-        hooks::dialog_on(
-            screen,
-            [
-                (Dialog::Trust, &["do you trust the "]),
-                (Dialog::Login, &["how would you like to authenticate", "enter gemini api key"]),
-                (Dialog::Question, &["allow once", "answer questions"]),
-            ],
-        )
+        refused_login(screen).or_else(|| hooks::dialog_on(screen, DIALOGS))
     }
 
     fn tidy(&self, worktree: &Path) -> Result<()> {

@@ -1,4 +1,4 @@
-//! What the adapters share: three of the agents have hooks of one shape.
+//! Helpers that the adapters share. Three of the agents have the same hook format.
 
 use std::path::PathBuf;
 
@@ -9,43 +9,43 @@ use crate::sys::{env, text};
 
 /// The commands by which an agent reports. They never need the user's permission.
 pub const REPORTS: [&str; 3] = ["crank done", "crank report", "crank ask-for-help"];
-const SAID_CHARACTERS: usize = 1000;
+const MAX_MESSAGE_CHARS: usize = 1000;
 
-/// As shell text.
+/// Dialogs, each with the lower-case phrases that show it on the screen.
+pub type Dialogs = &'static [(Dialog, &'static [&'static str])];
+
+/// Returns the hook command as shell text.
 pub fn command(agent: &str) -> String {
     format!("{} hook {agent}", text::quoted(&env::binary("crank").to_string_lossy()))
 }
 
-/// The `hooks` object of a settings file.
+/// Returns the `hooks` object of a settings file.
 pub fn settings(agent: &str, events: &[&str]) -> Value {
     let entry = json!([{"hooks": [{"type": "command", "command": command(agent)}]}]);
     events.iter().map(|event| (*event, entry.clone())).collect()
 }
 
-pub fn hook(sign: AgentEvent, payload: &Value) -> Hook {
+pub fn hook(event: AgentEvent, payload: &Value) -> Hook {
     let is_subagent = payload["agent_id"].is_string();
     let transcript = payload["agent_transcript_path"].as_str().or(payload["transcript_path"].as_str());
-    Hook {
-        sign,
-        conversation: payload["session_id"].as_str().filter(|_| !is_subagent).map(str::to_owned),
-        transcript: transcript.map(PathBuf::from),
-    }
+    let conversation = if is_subagent { None } else { payload["session_id"].as_str().map(str::to_owned) };
+    Hook { sign: event, conversation, transcript: transcript.map(PathBuf::from) }
 }
 
-/// The end of a message, where a question would be.
-pub fn said(message: &Value) -> String {
+/// Returns the end of a message, where a question would be.
+pub fn message_tail(message: &Value) -> String {
     let message = message.as_str().unwrap_or_default().trim();
-    match message.char_indices().nth_back(SAID_CHARACTERS) {
+    match message.char_indices().nth_back(MAX_MESSAGE_CHARS) {
         Some((cut, _)) => format!("…{}", &message[cut..]),
         None => message.to_owned(),
     }
 }
 
 pub fn turn_ended(message: &Value) -> AgentEvent {
-    AgentEvent::TurnEnded { said: said(message), in_background: false }
+    AgentEvent::TurnEnded { said: message_tail(message), in_background: false }
 }
 
-/// A permission dialog, about the first of these that is text.
+/// Returns a permission dialog about the first of `subjects` that is a string.
 pub fn permission(subjects: &[&Value]) -> AgentEvent {
     let subject = subjects.iter().find_map(|subject| subject.as_str()).unwrap_or_default();
     AgentEvent::DialogOpened(Dialog::Permission(text::truncate(subject, 200)))
@@ -55,10 +55,10 @@ pub fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0)
 }
 
-/// The first dialog with a phrase, given in lower case, that is on the screen.
-pub fn dialog_on<const N: usize>(screen: &str, dialogs: [(Dialog, &[&str]); N]) -> Option<AgentEvent> {
+/// Returns the first dialog that has one of its phrases on the screen.
+pub fn dialog_on(screen: &str, dialogs: Dialogs) -> Option<AgentEvent> {
     // A narrow pane breaks a phrase over two lines.
     let screen = screen.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
-    let shown = dialogs.into_iter().find(|(_, phrases)| phrases.iter().any(|phrase| screen.contains(phrase)));
-    shown.map(|(dialog, _)| AgentEvent::DialogOpened(dialog))
+    let shown = dialogs.iter().find(|(_, phrases)| phrases.iter().any(|phrase| screen.contains(phrase)));
+    shown.map(|(dialog, _)| AgentEvent::DialogOpened(dialog.clone()))
 }

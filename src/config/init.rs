@@ -1,4 +1,4 @@
-//! The config that `crank init` writes.
+//! Proposes and writes the config for `crank init`.
 
 use std::path::Path;
 
@@ -24,9 +24,8 @@ pub fn propose(checkout: &Path) -> Option<Proposal> {
         |from, check: &str| has(from).then(|| Proposal { check: check.to_owned(), setup: None, from });
     let target = |from, tool: &str| {
         let recipes = read(from);
-        let name = ["test", "check"]
-            .into_iter()
-            .find(|name| recipes.lines().any(|line| line.starts_with(&format!("{name}:"))))?;
+        let has_target = |name: &&str| recipes.lines().any(|line| line.starts_with(&format!("{name}:")));
+        let name = ["test", "check"].into_iter().find(has_target)?;
         plain(from, &format!("{tool} {name}"))
     };
     let node = || {
@@ -61,7 +60,7 @@ pub fn propose(checkout: &Path) -> Option<Proposal> {
         .or_else(|| by_file.into_iter().find_map(|(from, check)| plain(from, check)))
 }
 
-/// Adds the keys that the file lacks, and keeps all that it has.
+/// Adds the keys that the file lacks, and keeps everything else.
 pub fn add_missing(path: &Path, keys: &[(&str, &str)]) -> Result<()> {
     let (saved_as, old) = load::source(path)?;
     let mut document: DocumentMut = encoding::with_line_ends(&old, "\n")

@@ -14,9 +14,8 @@ impl<'de> Deserialize<'de> for PositiveDuration {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<PositiveDuration, D::Error> {
         let expected =
             |_| D::Error::custom("write a duration in quotes, with its unit, like \"45s\" or \"10m\"");
-        match clock::parse_duration(&String::deserialize(from).map_err(expected)?)
-            .map_err(D::Error::custom)?
-        {
+        let text = String::deserialize(from).map_err(expected)?;
+        match clock::parse_duration(&text).map_err(D::Error::custom)? {
             Duration::ZERO => Err(D::Error::custom("the duration must be above zero")),
             duration => Ok(PositiveDuration(duration)),
         }
@@ -29,7 +28,7 @@ pub struct Limits {
     pub max_iterations: NonZeroU32,
     pub max_restarts: u32,
     pub max_nudges: u32,
-    /// 0 never pauses.
+    /// How many failures in a row pause claiming. 0 means never.
     pub max_failures: u32,
     pub start_slots: NonZeroU32,
     pub chore_slots: NonZeroU32,

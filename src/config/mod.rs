@@ -43,7 +43,7 @@ pub struct Config {
     pub trackers: BTreeMap<TrackerName, Tracker>,
 }
 
-/// A blank value turns off what the user's own config sets. A blank `check` must not pass as one.
+/// Reads a blank value as unset, which overrides the user's config. A blank `check` must not count.
 fn unless_blank<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
     Ok(Some(String::deserialize(from)?).filter(|text| !text.trim().is_empty()))
 }
@@ -79,18 +79,16 @@ pub struct Regex(pub regex_lite::Regex);
 
 impl<'de> Deserialize<'de> for Regex {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Regex, D::Error> {
-        let regex = regex_lite::RegexBuilder::new(&String::deserialize(from)?)
-            .case_insensitive(true)
-            .multi_line(true)
-            .build();
+        let pattern = String::deserialize(from)?;
+        let regex = regex_lite::RegexBuilder::new(&pattern).case_insensitive(true).multi_line(true).build();
         regex.map(Regex).map_err(D::Error::custom)
     }
 }
 
 impl Config {
-    /// Whether a change to this path waits for a person.
+    /// Returns whether a change to this path needs a person's review.
     pub fn protects(&self, path: &str) -> bool {
-        let by_patterns = |patterns: &[Pattern]| patterns.iter().any(|Pattern(glob)| glob.covers(path));
-        self.protect.as_deref().map_or_else(|| path.starts_with(".crank/"), by_patterns)
+        let Some(patterns) = &self.protect else { return path.starts_with(".crank/") };
+        patterns.iter().any(|Pattern(glob)| glob.covers(path))
     }
 }

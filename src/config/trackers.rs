@@ -23,19 +23,19 @@ words! {
     }
 }
 
-/// It begins the id of each of the tracker's tasks.
+/// A tracker's name, which is the prefix of its tasks' ids.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct TrackerName(pub String);
 
 impl<'de> Deserialize<'de> for TrackerName {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<TrackerName, D::Error> {
         let name = String::deserialize(from)?;
-        let is_fit = name.len() <= 32
+        let is_valid = name.len() <= 32
             && name.starts_with(|c: char| c.is_ascii_lowercase())
             && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c));
         let rule =
             "a tracker's name is up to 32 lower-case letters, digits, `-` and `_`, and begins with a letter";
-        if is_fit { Ok(TrackerName(name)) } else { Err(D::Error::custom(rule)) }
+        if is_valid { Ok(TrackerName(name)) } else { Err(D::Error::custom(rule)) }
     }
 }
 
@@ -44,7 +44,7 @@ impl<'de> Deserialize<'de> for TrackerName {
 pub struct Tracker {
     #[serde(default)]
     pub source: TrackerSource,
-    /// By default the one that pull requests go to.
+    /// Defaults to the repository that pull requests go to.
     pub repo: Option<Repo>,
     /// The label that makes an issue a task.
     pub label: Label,
@@ -67,56 +67,50 @@ impl<'de> Deserialize<'de> for Label {
     }
 }
 
-/// How one verb is shown.
+/// How one verb is shown on an issue.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table like { label = \"blocked\", comment = true }")]
-pub struct Shown {
+pub struct VerbMapping {
     pub label: Option<Label>,
     pub state: Option<IssueState>,
     #[serde(default)]
     pub comment: bool,
 }
 
-/// Has every verb.
+/// The mapping of each verb. None is missing.
 #[derive(Clone, Debug)]
-pub struct Verbs(BTreeMap<Verb, Shown>);
+pub struct Verbs(BTreeMap<Verb, VerbMapping>);
 
 impl<'de> Deserialize<'de> for Verbs {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Verbs, D::Error> {
-        let verbs = BTreeMap::<Verb, Shown>::deserialize(from)?;
-        let shows = |shown: &Shown| shown.label.is_some() || shown.state.is_some() || shown.comment;
-        let gaps: Vec<&str> = Verb::ALL
-            .iter()
-            .filter(|verb| !verbs.get(verb).is_some_and(shows))
-            .map(|verb| verb.word())
-            .collect();
-        if !gaps.is_empty() {
-            let gaps = gaps.join(", ");
-            return Err(D::Error::custom(format!(
-                "each of the six verbs needs a label, a state or a comment; none is given for {gaps}"
-            )));
+        let verbs = BTreeMap::<Verb, VerbMapping>::deserialize(from)?;
+        let is_visible = |it: &VerbMapping| it.label.is_some() || it.state.is_some() || it.comment;
+        let missing = Verb::ALL.iter().filter(|verb| !verbs.get(verb).is_some_and(is_visible));
+        let missing = missing.map(|verb| verb.word()).collect::<Vec<_>>().join(", ");
+        if !missing.is_empty() {
+            let rule = "each of the six verbs needs a label, a state or a comment";
+            return Err(D::Error::custom(format!("{rule}; none is given for {missing}")));
         }
-        let closes =
-            |(verb, shown): &(&Verb, &Shown)| !verb.is_terminal() && shown.state == Some(IssueState::Closed);
-        match verbs.iter().find(closes) {
-            Some((verb, _)) => {
-                Err(D::Error::custom(format!("`{verb}` cannot close an issue, since its run goes on")))
+        for (verb, mapping) in &verbs {
+            if !verb.is_terminal() && mapping.state == Some(IssueState::Closed) {
+                let message = format!("`{verb}` cannot close an issue, since its run goes on");
+                return Err(D::Error::custom(message));
             }
-            None => Ok(Verbs(verbs)),
         }
+        Ok(Verbs(verbs))
     }
 }
 
 impl Verbs {
-    pub fn of(&self, verb: Verb) -> &Shown {
+    pub fn of(&self, verb: Verb) -> &VerbMapping {
         &self.0[&verb]
     }
 }
 
 impl Tracker {
-    /// The labels that crank puts on and takes off. The one that chooses issues is never among them.
+    /// Returns the labels that crank adds and removes, but never the one that selects issues.
     pub fn own_labels(&self) -> impl Iterator<Item = &str> {
-        let labels = self.verbs.0.values().filter_map(|shown| Some(shown.label.as_ref()?.0.as_str()));
+        let labels = self.verbs.0.values().filter_map(|mapping| Some(mapping.label.as_ref()?.0.as_str()));
         labels.filter(|label| !label.eq_ignore_ascii_case(&self.label.0))
     }
 }

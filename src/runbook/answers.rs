@@ -1,4 +1,4 @@
-//! What only a person can say about a runbook, and the TOML file that says it for them.
+//! The answers that a runbook needs from a person, and the TOML file that can supply them.
 
 use std::{num::NonZeroU32, ops::RangeInclusive, path::Path};
 
@@ -35,35 +35,29 @@ impl Stance {
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Trigger {
-    #[serde(deserialize_with = "some_words")]
+    #[serde(deserialize_with = "non_empty_line")]
     pub signal: String,
-    #[serde(deserialize_with = "some_words")]
+    #[serde(deserialize_with = "non_empty_line")]
     pub response: String,
 }
 
 impl Trigger {
-    /// For a person to read, with its lines broken between words where there is a terminal.
+    /// Formats the trigger for a person, wrapped to the terminal's width if there is one.
     pub fn shown(&self) -> String {
-        let lines = |start, words| {
-            let options = textwrap::Options::new(console::columns().unwrap_or(usize::MAX));
-            textwrap::fill(
-                words,
-                options
-                    .initial_indent(start)
-                    .subsequent_indent("      ")
-                    .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit),
-            )
-        };
+        let options = textwrap::Options::new(console::columns().unwrap_or(usize::MAX))
+            .subsequent_indent("      ")
+            .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
+        let lines = |start, words| textwrap::fill(words, options.clone().initial_indent(start));
         format!("{}\n{}", lines("  - ", &self.signal), lines("    → ", &self.response))
     }
 }
 
-/// Text as one safe line, so that no answer can add a section to the runbook.
+/// Sanitizes text into one line, so that no answer can add a section to the runbook.
 pub fn one_line(words: &str) -> String {
     text::sanitize_line(&words.lines().map(str::trim).collect::<Vec<_>>().join(" ")).trim().to_owned()
 }
 
-fn some_words<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+fn non_empty_line<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
     let words = one_line(&String::deserialize(from)?);
     if words.is_empty() { Err(D::Error::custom("this must not be empty")) } else { Ok(words) }
 }
@@ -80,7 +74,7 @@ pub struct Answers {
 /// The answers known so far.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Draft {
+pub struct PartialAnswers {
     pub golden_rule: Option<String>,
     pub triggers: Vec<Trigger>,
     pub stance: Option<Stance>,
@@ -88,29 +82,25 @@ pub struct Draft {
     pub out_of_scope: Option<Vec<String>>,
 }
 
-/// The answers in a file. What it leaves out comes from `known`, or has a default.
-pub fn read(path: &Path, known: Draft) -> Result<Answers> {
+/// Reads the answers from a file. Missing ones come from `known`, or have a default.
+pub fn read(path: &Path, known: PartialAnswers) -> Result<Answers> {
     if !path.exists() {
         return Err(usage(format!("there is no file {}", path.display()), "name a TOML file of answers"));
     }
     let as_usage =
         |error: anyhow::Error| usage(format!("{error:#}"), error::hint(&error).unwrap_or_default());
-    let draft: Draft = config::read_toml::<Draft>(path).map_err(as_usage)?.try_into()?;
-    let missing = |key: &str| {
-        usage(
-            format!("{}: `{key}` is missing", path.display()),
-            "`crank supervisor init --help` shows a whole file",
-        )
-    };
-    let golden_rule = draft.golden_rule.or(known.golden_rule).map(|rule| one_line(&rule));
-    let paths = draft.out_of_scope.into_iter().chain(known.out_of_scope).flatten();
+    let given: PartialAnswers = config::read_toml::<PartialAnswers>(path).map_err(as_usage)?.try_into()?;
+    let hint = "`crank supervisor init --help` shows a whole file";
+    let missing = |key: &str| usage(format!("{}: `{key}` is missing", path.display()), hint);
+    let golden_rule = given.golden_rule.or(known.golden_rule).map(|rule| one_line(&rule));
+    let paths = given.out_of_scope.into_iter().chain(known.out_of_scope).flatten();
     Ok(Answers {
         golden_rule: golden_rule.filter(|rule| !rule.is_empty()).ok_or_else(|| missing("golden_rule"))?,
-        stance: draft.stance.or(known.stance).ok_or_else(|| missing("stance"))?,
-        triggers: Some(draft.triggers)
+        stance: given.stance.or(known.stance).ok_or_else(|| missing("stance"))?,
+        triggers: Some(given.triggers)
             .filter(|all| !all.is_empty())
             .ok_or_else(|| missing("[[triggers]]"))?,
-        budget: draft.budget.or(known.budget).unwrap_or(DEFAULT_BUDGET),
+        budget: given.budget.or(known.budget).unwrap_or(DEFAULT_BUDGET),
         out_of_scope: paths.map(|path| one_line(&path)).filter(|path| !path.is_empty()).collect(),
     })
 }
@@ -124,7 +114,7 @@ mod tests {
     fn parse(source: &str) -> Result<Answers> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, source)?;
-        read(file.path(), Draft::default())
+        read(file.path(), PartialAnswers::default())
     }
 
     #[test]

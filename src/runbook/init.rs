@@ -1,13 +1,13 @@
-//! From a request to a written runbook: locate, infer, interview, write.
+//! Creates a runbook: locates the loop, infers what it can, asks for the rest and writes the file.
 
 use std::path::Path;
 
 use anyhow::Result;
 
-use super::answers::{self, Answers, Draft};
+use super::answers::{self, Answers, PartialAnswers};
 use super::examples::{self, Catalogue};
 use super::infer::{self, Machine};
-use super::interview::{AtTerminal, Interview};
+use super::interview::{Interview, Terminal};
 use super::locate::{self, Folder, RUNBOOK};
 use super::render;
 use crate::config::Config;
@@ -28,11 +28,12 @@ pub struct Written {
     pub answers: Answers,
 }
 
-/// The loop with this name, or the only one, or the one that the person picks.
+/// Returns the loop with this name, or the only one, or the one that the person picks.
 fn choose_loop(top: &Path, name: Option<&str>) -> Result<Folder> {
     if let Some(name) = name {
         let folder = Folder::named(top, name)?;
-        return folder.require_loop().map(|()| folder);
+        folder.require_loop()?;
+        return Ok(folder);
     }
     match &locate::loops(top)?[..] {
         [] => Err(failure(
@@ -40,7 +41,7 @@ fn choose_loop(top: &Path, name: Option<&str>) -> Result<Folder> {
             "make one with `crank supervisor new-loop NAME`, or use --fleet for crank's own workers",
         )),
         [only] => Folder::named(top, only),
-        names if console::is_interactive() => Folder::named(top, &Interview(AtTerminal).which_loop(names)?),
+        names if console::is_interactive() => Folder::named(top, &Interview(Terminal).which_loop(names)?),
         names => Err(usage(
             format!("there are several loops: {}", names.join(", ")),
             "name one: crank supervisor init NAME",
@@ -49,25 +50,23 @@ fn choose_loop(top: &Path, name: Option<&str>) -> Result<Folder> {
 }
 
 fn exists_already(folder: &Folder) -> anyhow::Error {
-    refused(
-        format!("{} exists, and is kept", folder.relative(RUNBOOK)),
-        "edit it, or replace it with --force",
-    )
+    let message = format!("{} exists, and is kept", folder.relative(RUNBOOK));
+    refused(message, "edit it, or replace it with --force")
 }
 
 impl Request<'_> {
-    /// Nobody should answer questions for a file that will not be written.
-    fn require_room(&self, folder: &Folder) -> Result<()> {
+    /// Fails early if the runbook exists, so that nobody answers questions in vain.
+    fn require_writable(&self, folder: &Folder) -> Result<()> {
         if !self.force && folder.path(RUNBOOK).symlink_metadata().is_ok() {
             return Err(exists_already(folder));
         }
         Ok(())
     }
 
-    fn answers(&self, known: Draft, catalogue: &Catalogue, forbidden: &[String]) -> Result<Answers> {
+    fn answers(&self, known: PartialAnswers, catalogue: &Catalogue, forbidden: &[String]) -> Result<Answers> {
         match self.answers {
             Some(file) => answers::read(file, known),
-            None if console::is_interactive() => Interview(AtTerminal).conduct(known, catalogue, forbidden),
+            None if console::is_interactive() => Interview(Terminal).conduct(known, catalogue, forbidden),
             None => Err(usage(
                 "the interview needs a terminal",
                 "run it in one, or give the answers with --answers FILE (see `crank supervisor init --help`)",
@@ -87,13 +86,13 @@ impl Request<'_> {
 
     pub fn for_loop(&self) -> Result<Written> {
         let folder = choose_loop(self.top, self.name)?;
-        self.require_room(&folder)?;
+        self.require_writable(&folder)?;
         let facts = infer::facts(&folder, &Machine::observe(self.config))?;
         let answers = self.answers(facts.known.clone(), &examples::FOR_LOOP, &facts.forbidden)?;
         self.write(folder, &render::for_loop(&facts, &answers), answers)
     }
 
-    /// `session` is the tmux session of the repository's workers.
+    /// Writes the runbook for the repository's workers, which run in the tmux session `session`.
     pub fn for_fleet(&self, session: &str) -> Result<Written> {
         let folder = Folder::named(self.top, self.name.unwrap_or(locate::FLEET))?;
         if folder.is_loop() {
@@ -103,9 +102,9 @@ impl Request<'_> {
                 "name another folder: crank supervisor init NAME --fleet",
             ));
         }
-        self.require_room(&folder)?;
+        self.require_writable(&folder)?;
         let conventions = infer::conventions(&folder)?;
-        let answers = self.answers(Draft::default(), &examples::FOR_FLEET, &[])?;
+        let answers = self.answers(PartialAnswers::default(), &examples::FOR_FLEET, &[])?;
         let runbook = render::for_fleet(&folder, session, self.config, &conventions, &answers);
         self.write(folder, &runbook, answers)
     }

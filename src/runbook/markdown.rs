@@ -1,10 +1,12 @@
-//! Cuts a Markdown document into passages, each of which knows what it stands under.
+//! Splits a Markdown document into passages, each with the headings above it.
 
 use std::ops::Range;
 
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
 use crate::sys::text;
+
+const MAX_QUOTE_COLUMNS: usize = 600;
 
 /// A paragraph, list item or table row.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +19,7 @@ pub struct Passage {
     pub lead: String,
     /// One line, with code spans in backticks and no other markup.
     pub text: String,
-    /// As it stands in the document, for a command that was written without backticks.
+    /// The original text, for a command that was written without backticks.
     pub raw: String,
     /// The code block that follows it.
     pub code: Option<String>,
@@ -28,13 +30,13 @@ impl Passage {
         self.headings.last().map_or("", String::as_str)
     }
 
-    /// Its lead, its text and a code block of one line, as something that can be quoted.
+    /// Joins its lead, its text and a one-line code block into something that can be quoted.
     pub fn statement(&self) -> String {
         let code = self.code.as_deref().filter(|code| !code.contains('\n')).map(|code| format!("`{code}`"));
         format!("{} {} {}", self.lead, self.text, code.unwrap_or_default()).trim().to_owned()
     }
 
-    /// The statement with the headings above it and all of its code.
+    /// Returns the statement with the headings above it and all of its code.
     pub fn with_context(&self) -> String {
         let code = self.code.as_deref().unwrap_or_default();
         format!("{}\n{} {}\n{code}", self.headings.join("\n"), self.lead, self.text)
@@ -42,7 +44,8 @@ impl Passage {
 
     pub fn sentences(&self) -> Vec<String> {
         let statement = self.statement();
-        let (mut sentences, mut start) = (Vec::new(), 0);
+        let mut sentences = Vec::new();
+        let mut start = 0;
         for end in pattern!(r"[.!?] [A-Z`]").find_iter(&statement).map(|found| found.start() + 1) {
             if statement[..end].matches('`').count().is_multiple_of(2) {
                 sentences.push(statement[start..end].trim().to_owned());
@@ -54,7 +57,20 @@ impl Passage {
     }
 }
 
-/// The contents of the code spans in a line.
+/// Text from a document, with the document's path.
+#[derive(Clone, Debug)]
+pub struct Quote {
+    pub text: String,
+    pub source: String,
+}
+
+impl Quote {
+    pub fn new(passage: &Passage, words: &str) -> Quote {
+        Quote { text: text::truncate(words, MAX_QUOTE_COLUMNS), source: passage.source.clone() }
+    }
+}
+
+/// Returns the contents of the code spans in a line.
 pub fn spans(line: &str) -> impl Iterator<Item = &str> {
     line.split('`').skip(1).step_by(2)
 }
@@ -83,7 +99,8 @@ impl Reader<'_> {
         let headings = self.headings.iter().map(|(_, heading)| heading.clone()).collect();
         let lead = self.leads.last().cloned().unwrap_or_default();
         self.open = code.is_none().then_some(self.passages.len());
-        let raw = self.span.take().filter(|_| code.is_none()).and_then(|span| self.document.get(span));
+        let span = self.span.take();
+        let raw = if code.is_none() { span.and_then(|span| self.document.get(span)) } else { None };
         let raw = text::sanitize(raw.unwrap_or_default());
         self.passages.push(Passage { source: self.source.clone(), headings, lead, text, raw, code });
     }
@@ -97,10 +114,10 @@ impl Reader<'_> {
 
     fn start_list(&mut self) {
         self.end_passage();
-        // Such a line means nothing without its items, so it goes with each of them.
+        // A line that introduces a list means nothing alone, so it is attached to each item.
         let introduces = self.open.take().is_some_and(|at| self.passages[at].text.ends_with(':'));
-        let lead = self.passages.pop_if(|_| introduces).map(|passage| passage.statement());
-        self.leads.push(lead.unwrap_or_default());
+        let lead = if introduces { self.passages.pop() } else { None };
+        self.leads.push(lead.map(|passage| passage.statement()).unwrap_or_default());
     }
 
     fn end_code(&mut self) {
@@ -142,7 +159,7 @@ pub fn passages(source: &str, document: &str) -> Vec<Passage> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
     for (event, range) in Parser::new_ext(document, options).into_offset_iter() {
         if matches!(event, Event::Text(_) | Event::Code(_) | Event::InlineHtml(_)) {
-            let so_far = reader.span.take().filter(|_| !reader.words.is_empty());
+            let so_far = if reader.words.is_empty() { None } else { reader.span.take() };
             reader.span = Some(so_far.map_or(range.start, |span| span.start)..range.end);
         }
         match event {
@@ -152,7 +169,7 @@ pub fn passages(source: &str, document: &str) -> Vec<Passage> {
             {
                 reader.words += "__";
             }
-            // And it reads the middle of `src/*/old/*` as italics.
+            // Markdown also reads the middle of `src/*/old/*` as italics.
             Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis) => {
                 reader.words.extend(document[range.start..].chars().next());
             }

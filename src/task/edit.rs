@@ -1,10 +1,10 @@
-//! Edits to a task file. Each changes only the lines it means to; every other byte stays.
+//! Edits a task file in place. Each edit changes only its own lines, and keeps every other byte.
 
 use std::ops::Range;
 
-use super::frontmatter::{Field, Frontmatter, is_filler, margin};
-use super::values::{self, Item};
-use super::{Document, Problem, Status, yaml};
+use super::field::{Field, margin};
+use super::values::{self, ListItem};
+use super::{Document, Problem, Status, frontmatter::Frontmatter, yaml};
 use crate::sys::clock::Time;
 use crate::sys::encoding::{self, without_end};
 use crate::words::{Supervision, same_word};
@@ -15,22 +15,19 @@ const LIST_KEYS: [&str; 3] = [DEPENDS_ON, "labels", "touches"];
 /// Lines to replace, and what to put there.
 type Change = (Range<usize>, Vec<String>);
 
-/// The field with a new value, its key spelled and its comment kept as they were.
+/// Gives a field a new value, keeping the spelling of its key and its comment.
 fn rewritten(field: &Field, value: &str) -> Change {
     let comment = if same_word(field.key, "title") { "" } else { values::split_comment(field.inline).1 };
     let gap = if comment.starts_with('#') { " " } else { "" };
     (field.lines(), vec![format!("{} {value}{gap}{}", field.head, comment.trim_end())])
 }
 
-fn in_brackets(raw_items: impl Iterator<Item = String>) -> String {
-    format!("[{}]", raw_items.collect::<Vec<_>>().join(", "))
-}
-
 impl Document {
-    /// `changes` must be in the order of their lines.
+    /// Applies `changes`, which must be sorted by line.
     fn apply(&mut self, changes: Vec<Change>) {
         let old: Vec<&str> = encoding::lines(&self.text).collect();
-        let (mut text, mut copied) = (String::with_capacity(self.text.len()), 0);
+        let mut text = String::with_capacity(self.text.len());
+        let mut copied = 0;
         for (lines, new) in changes {
             let own_end = old[lines.clone()].last().map(|line| &line[without_end(line).len()..]);
             text.extend(old[copied..lines.start].iter().copied());
@@ -43,7 +40,7 @@ impl Document {
 
     /// Sets a key to a value that is YAML already.
     fn set_raw(&mut self, key: &str, value: &str) -> Result<(), Problem> {
-        let front = Frontmatter::of(self)?;
+        let front = Frontmatter::of(&self.text)?;
         let mut changes: Vec<Change> = front.named(key).map(|field| rewritten(field, value)).collect();
         if changes.is_empty() {
             let margin = front.fields.last().map_or("", |field| margin(field.head));
@@ -57,38 +54,25 @@ impl Document {
         Ok(())
     }
 
-    /// Sets any key from text as a person types it: lists with commas, and nothing to remove the key.
+    /// Sets any key from typed text. Commas separate list items, and a blank value removes the key.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), Problem> {
         let is = |name: &str| same_word(key, name);
-        if key.is_empty()
-            || !key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
-            || key.starts_with('-')
-        {
-            return Err(Problem::whole_file(format!(
-                "`{key}` is not a key: use letters, digits, `_` and `-`"
-            )));
+        let is_key_char = |c: char| c.is_alphanumeric() || "_-".contains(c);
+        if key.is_empty() || key.starts_with('-') || !key.chars().all(is_key_char) {
+            let cause = format!("`{key}` is not a key: use letters, digits, `_` and `-`");
+            return Err(Problem::whole_file(cause));
         }
         if value.trim().is_empty() {
             return self.remove(key);
         }
         let raw = if LIST_KEYS.into_iter().any(is) {
-            let list = Field {
-                key,
-                head: "",
-                inline: &value.replace(['\n', '\r'], " "),
-                below: Vec::new(),
-                start: 0,
-            };
+            let inline = &value.replace(['\n', '\r'], " ");
+            let list = Field { key, head: "", inline, below: Vec::new(), start: 0 };
             let items = if is("labels") { list.items() } else { list.unspaced_items() };
             let items = items.map_err(|problem| Problem::whole_file(problem.cause))?;
-            let written = |item: &Item| {
-                if item.raw.starts_with('{') && is(DEPENDS_ON) {
-                    item.raw.clone()
-                } else {
-                    yaml::scalar(&item.text())
-                }
-            };
-            in_brackets(items.iter().map(written))
+            let is_map = |item: &ListItem| is(DEPENDS_ON) && item.raw.starts_with('{');
+            let to_yaml = |item: ListItem| if is_map(&item) { item.raw } else { yaml::scalar(&item.text()) };
+            yaml::raw_list(items.into_iter().map(to_yaml))
         } else if is("priority") {
             value.parse::<super::Priority>().map_err(Problem::whole_file)?.to_string()
         } else if is("status") {
@@ -104,12 +88,13 @@ impl Document {
     }
 
     pub fn remove(&mut self, key: &str) -> Result<(), Problem> {
-        let changes = Frontmatter::of(self)?.named(key).map(|field| (field.lines(), Vec::new())).collect();
+        let changes =
+            Frontmatter::of(&self.text)?.named(key).map(|field| (field.lines(), Vec::new())).collect();
         self.apply(changes);
         Ok(())
     }
 
-    /// Any status but `closed` also drops the time of closing.
+    /// Sets the status, and sets or removes the `closed` time to match.
     pub fn set_status(&mut self, status: Status) -> Result<(), Problem> {
         self.set_raw("status", status.word())?;
         if status == Status::Closed {
@@ -122,34 +107,32 @@ impl Document {
     /// Adds lines at the end of the body, after a blank one.
     pub fn append(&mut self, text: &str) {
         let end = self.line_end().to_owned();
-        let had_none = Frontmatter::of(self).is_ok_and(|front| front.closing.is_none());
+        let had_none = Frontmatter::of(&self.text).is_ok_and(|front| front.closing.is_none());
         if !self.text.is_empty() && without_end(&self.text) == self.text {
             self.text += &end;
         }
         self.text += &end;
         self.text += &encoding::with_line_ends(text, &end);
-        // The new text must not be taken for settings, stray or real.
-        if had_none && !Frontmatter::of(self).is_ok_and(|front| front.closing.is_none()) {
+        // The new text must not be mistaken for frontmatter or for stray settings.
+        if had_none && !Frontmatter::of(&self.text).is_ok_and(|front| front.closing.is_none()) {
             self.apply(vec![(0..0, vec!["---".into(), "---".into()])]);
         }
     }
 
     pub fn add_dependency(&mut self, id: &str) -> Result<(), Problem> {
-        let front = Frontmatter::of(self)?;
+        let front = Frontmatter::of(&self.text)?;
         let new = yaml::scalar(id);
         let mut changes = Vec::new();
         for field in front.named(DEPENDS_ON) {
-            changes.push(
-                match field.below.iter().find(|line| !is_filler(line)).filter(|_| field.is_block_list()) {
-                    Some(first) => {
-                        (field.lines().end..field.lines().end, vec![format!("{}- {new}", margin(first))])
-                    }
-                    None => rewritten(
-                        field,
-                        &in_brackets(field.items()?.into_iter().map(|item| item.raw).chain([new.clone()])),
-                    ),
-                },
-            );
+            if field.is_block_list()
+                && let Some((_, first)) = field.content_below().next()
+            {
+                let end = field.lines().end;
+                changes.push((end..end, vec![format!("{}- {new}", margin(first))]));
+            } else {
+                let items = field.items()?.into_iter().map(|item| item.raw).chain([new.clone()]);
+                changes.push(rewritten(field, &yaml::raw_list(items)));
+            }
         }
         if changes.is_empty() {
             return self.set_raw(DEPENDS_ON, &yaml::list(&[id]));
@@ -160,24 +143,27 @@ impl Document {
 
     pub fn remove_dependency(&mut self, id: &str) -> Result<(), Problem> {
         let mut changes = Vec::new();
-        for field in Frontmatter::of(self)?.named(DEPENDS_ON) {
-            let is_it = |item: &Item| item.dependency().is_ok_and(|(named, blocks)| blocks && named == id);
-            let (gone, kept): (Vec<Item>, Vec<Item>) = field.items()?.into_iter().partition(is_it);
+        for field in Frontmatter::of(&self.text)?.named(DEPENDS_ON) {
+            let is_target =
+                |item: &ListItem| item.dependency().is_ok_and(|(named, blocks)| blocks && named == id);
+            let (removed, kept): (Vec<ListItem>, Vec<ListItem>) =
+                field.items()?.into_iter().partition(is_target);
             if field.is_block_list() && !kept.is_empty() {
-                changes.extend(gone.into_iter().map(|item| (item.lines, Vec::new())));
-            } else if !gone.is_empty() {
-                changes.push(rewritten(field, &in_brackets(kept.into_iter().map(|item| item.raw))));
+                changes.extend(removed.into_iter().map(|item| (item.lines, Vec::new())));
+            } else if !removed.is_empty() {
+                changes.push(rewritten(field, &yaml::raw_list(kept.into_iter().map(|item| item.raw))));
             }
         }
         self.apply(changes);
         Ok(())
     }
 
-    /// Rewrites the old key `autopilot` as `supervision`, and gives the new value if there was one.
+    /// Rewrites the old key `autopilot` as `supervision`. Returns the new value, if the key was there.
     pub fn migrate(&mut self) -> Result<Option<Supervision>, Problem> {
-        let front = Frontmatter::of(self)?;
+        let front = Frontmatter::of(&self.text)?;
         let stated = front.named("supervision").next().map(Field::text).transpose()?.flatten();
-        let (mut changes, mut result) = (Vec::new(), None);
+        let mut changes = Vec::new();
+        let mut result = None;
         for field in front.named("autopilot") {
             let supervision = match field.text()?.map(|text| text.to_lowercase()).as_deref() {
                 Some("true" | "yes" | "on") => Supervision::Unsupervised,
@@ -187,9 +173,10 @@ impl Document {
                 }
             };
             let contradicted = stated.as_ref().is_some_and(|stated| !same_word(stated, supervision.word()));
-            if contradicted || result.replace(supervision).is_some_and(|earlier| earlier != supervision) {
+            if contradicted || result.is_some_and(|earlier| earlier != supervision) {
                 return Err(field.problem("`autopilot` contradicts another line; keep the one you mean"));
             }
+            result = Some(supervision);
             let head = format!("{}supervision:", margin(field.head));
             changes.push(match stated {
                 Some(_) => (field.lines(), Vec::new()),

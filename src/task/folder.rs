@@ -1,4 +1,4 @@
-//! The `.crank/` folder: which files are tasks, and reading and rewriting them.
+//! The `.crank/` directory: finds, reads and rewrites task files.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::cache::{Files, ParseResult};
 use super::names::{is_id, misnamed};
-use super::{Document, Invalid, Problem, Status, Task, document::READ_LIMIT, listing::TaskDir, parse};
+use super::{Document, Problem, Status, Task, TaskList, document::READ_LIMIT, listing::TaskDir, parse};
 use crate::error::failure;
 use crate::sys::{files, lock::Lock, text};
 
@@ -18,35 +18,14 @@ const ARCHIVE_CACHE: &str = "archived-tasks";
 #[derive(Clone, Debug)]
 pub struct Folder {
     dir: PathBuf,
-    /// Held while a file is rewritten. Never the file itself, which is replaced by rename.
+    /// Locked while a file is rewritten. The file itself cannot be locked, as a rename replaces it.
     lock: PathBuf,
     cache_dir: Option<PathBuf>,
 }
 
-/// Both lists are sorted by id.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct TaskList {
-    pub tasks: Vec<Task>,
-    pub invalid: Vec<Invalid>,
-}
-
-impl TaskList {
-    pub fn task(&self, id: &str) -> Option<&Task> {
-        self.tasks.binary_search_by(|task| task.id.as_str().cmp(id)).ok().map(|at| &self.tasks[at])
-    }
-
-    pub fn problem(&self, id: &str) -> Option<&Problem> {
-        self.invalid
-            .binary_search_by(|file| file.id.as_str().cmp(id))
-            .ok()
-            .map(|at| &self.invalid[at].problem)
-    }
-}
-
-/// Whatever an archived file holds, it counts as closed.
-fn archived(id: &str, reading: ParseResult) -> Task {
-    let task =
-        reading.unwrap_or_else(|_| Task { id: id.to_owned(), title: id.to_owned(), ..Task::default() });
+/// Returns an archived task, which counts as closed whatever its file contains.
+fn archived(id: &str, parsed: ParseResult) -> Task {
+    let task = parsed.unwrap_or_else(|_| Task { id: id.to_owned(), title: id.to_owned(), ..Task::default() });
     Task { archived: true, status: Status::Closed, ..task }
 }
 
@@ -73,18 +52,14 @@ impl Folder {
     }
 
     pub fn path(&self, id: &str) -> PathBuf {
-        // In one allocation, since a listing asks for each task's.
-        let mut path = PathBuf::with_capacity(self.dir.as_os_str().len() + id.len() + "/.md".len());
-        path.extend([self.dir.as_path(), Path::new(id)]);
-        path.as_mut_os_string().push(".md");
-        path
+        self.dir.join(format!("{id}.md"))
     }
 
     fn archive_path(&self, id: &str) -> PathBuf {
         self.archive_dir().join(format!("{id}.md"))
     }
 
-    /// The task's path from the top of a checkout, as git names it.
+    /// Returns the task's path from the top of a checkout, as git names it.
     pub fn path_in_git(id: &str) -> String {
         format!("{FOLDER_NAME}/{id}.md")
     }
@@ -93,13 +68,13 @@ impl Folder {
         if task.archived { self.archive_path(&task.id) } else { self.path(&task.id) }
     }
 
-    /// A misnamed file is listed under its whole name.
+    /// Returns the path of an invalid file. The id of a misnamed file is its whole name.
     pub fn path_of_invalid(&self, id: &str) -> PathBuf {
         let is_whole_name = misnamed(id).is_some() || id.contains(char::REPLACEMENT_CHARACTER);
         self.locate(id).unwrap_or_else(|| if is_whole_name { self.dir.join(id) } else { self.path(id) })
     }
 
-    /// Where the file with this id is, in the archive or not.
+    /// Finds the file with this id, in the archive or outside it.
     pub fn locate(&self, id: &str) -> Option<PathBuf> {
         [self.path(id), self.archive_path(id)]
             .into_iter()
@@ -115,20 +90,20 @@ impl Folder {
         self.locate(id).ok_or_else(|| no_such_task(id))
     }
 
-    /// `None` if there is no such task.
+    /// Reads a task from its file. Returns `None` if there is no such task.
     pub fn read(&self, id: &str) -> Option<Result<Task, Problem>> {
         let path = self.locate(id)?;
-        let read_in = |dir: &Path| TaskDir { dir, cache: None }.read(id).map(|(reading, _)| reading);
+        let read_in = |dir: &Path| TaskDir { dir, cache: None }.read(id).map(|(parsed, _)| parsed);
         if path == self.path(id) {
             read_in(&self.dir)
         } else if path == self.archive_path(id) {
-            read_in(&self.archive_dir()).map(|reading| Ok(archived(id, reading)))
+            read_in(&self.archive_dir()).map(|parsed| Ok(archived(id, parsed)))
         } else {
             misnamed(id).map(Err)
         }
     }
 
-    /// The task, or an error that says what is wrong with its file.
+    /// Reads a task, or fails with what is wrong with its file.
     pub fn task(&self, id: &str) -> Result<Task> {
         self.read(id).ok_or_else(|| no_such_task(id))?.map_err(|problem| self.invalid(id, &problem))
     }
@@ -139,7 +114,7 @@ impl Folder {
 
     pub fn invalid(&self, id: &str, problem: &Problem) -> anyhow::Error {
         let path = self.path_of_invalid(id);
-        // A fault without a line is not in the text, and its cause says what to do.
+        // A problem without a line is not in the text, and its cause already says what to do.
         let hint = problem.line.map(|_| format!("fix it with `crank task edit {}`", text::quoted(id)));
         failure(format!("{}: {problem}", path.display()), hint.unwrap_or_default())
     }
@@ -153,11 +128,11 @@ impl Folder {
         Document::decode(&self.bytes(id)?).map_err(|problem| self.invalid(id, &problem))
     }
 
-    /// For looking and choosing. It may come from the cache, so read a task again before running any of it.
+    /// Lists all tasks. They may come from the cache, so read a task again before running its commands.
     pub fn list(&self) -> Result<TaskList> {
         let list_in = |dir: &Path, name: &str| {
-            let shelf = TaskDir { dir, cache: self.cache_dir.as_ref().map(|cache| cache.join(name)) };
-            shelf.list().with_context(|| format!("cannot read {}", dir.display()))
+            let task_dir = TaskDir { dir, cache: self.cache_dir.as_ref().map(|cache| cache.join(name)) };
+            task_dir.list().with_context(|| format!("cannot read {}", dir.display()))
         };
         let mut list = list_in(&self.dir, CACHE)?;
         let archive_dir = self.archive_dir();
@@ -176,16 +151,17 @@ impl Folder {
         Ok(list)
     }
 
-    /// Whether the file itself says what a listing said. If not, the cache may have lied, and is dropped.
+    /// Returns whether the file matches a listed task. If not, the cache may be wrong, and is deleted.
     pub fn confirm(&self, listed: &Task) -> bool {
-        let is_true = self.read(&listed.id).is_some_and(|task| task.as_ref() == Ok(listed));
-        if let Some(dir) = self.cache_dir.as_ref().filter(|_| !is_true) {
-            let _ = [CACHE, ARCHIVE_CACHE].map(|name| files::remove(&dir.join(name)));
+        let is_current = self.read(&listed.id).is_some_and(|task| task.as_ref() == Ok(listed));
+        if !is_current && let Some(dir) = &self.cache_dir {
+            let _ = files::remove(&dir.join(CACHE));
+            let _ = files::remove(&dir.join(ARCHIVE_CACHE));
         }
-        is_true
+        is_current
     }
 
-    /// Keeps crank's other writers off the task files.
+    /// Locks the task files against crank's other writers.
     pub fn lock(&self) -> Result<Lock> {
         Lock::take(&self.lock)
     }
@@ -194,12 +170,12 @@ impl Folder {
         Lock::try_take(&self.lock)
     }
 
-    /// Rewrites one file, unless that would turn a valid task into an invalid one. Whether it changed.
+    /// Rewrites one file, unless that would make a valid task invalid. Returns whether it changed.
     pub fn edit(&self, id: &str, change: impl FnOnce(&mut Document) -> Result<(), Problem>) -> Result<bool> {
         self.edit_under(&self.lock()?, id, change)
     }
 
-    /// [`Folder::edit`], for one who holds the lock.
+    /// Like [`Folder::edit`], for a caller that already holds the lock.
     pub fn edit_under(
         &self,
         _lock: &Lock,
@@ -225,7 +201,7 @@ impl Folder {
         Ok(new != old)
     }
 
-    /// Moves an archived task back among the others.
+    /// Moves a task out of the archive.
     pub fn unarchive(&self, _lock: &Lock, id: &str) -> Result<()> {
         let path = self.require(id)?;
         if path == self.path(id) { Ok(()) } else { files::rename(&path, &self.path(id)) }

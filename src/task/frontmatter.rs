@@ -3,42 +3,13 @@
 //! This is done by lines, not by a YAML parser, for two reasons: an edit must know each field's
 //! lines, and people write much that strict YAML rejects or cuts short, such as `title: Fix: #12`.
 
-use std::ops::Range;
-
-use super::{Document, Problem, lint, values};
+use super::field::{Field, indent, is_filler};
+use super::{Problem, lint, values};
 use crate::sys::encoding::{lines, without_end};
 use crate::words::same_word;
 
 const MAX_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 32;
-
-#[derive(Clone, Debug)]
-pub struct Field<'a> {
-    pub key: &'a str,
-    /// The first line up to and including the colon.
-    pub head: &'a str,
-    /// The rest of the first line.
-    pub inline: &'a str,
-    /// The lines below that belong to it.
-    pub below: Vec<&'a str>,
-    pub start: usize,
-}
-
-impl Field<'_> {
-    pub fn lines(&self) -> Range<usize> {
-        self.start..self.start + 1 + self.below.len()
-    }
-
-    /// Whether a block of text has been opened, here or in a nested map.
-    fn may_hold_any_text(&self) -> bool {
-        let nested = self.below.iter().filter_map(|line| line.rsplit(' ').next());
-        [self.inline].into_iter().chain(nested).any(values::is_block_scalar)
-    }
-
-    pub fn problem(&self, cause: impl Into<String>) -> Problem {
-        Problem::at(self.start, cause)
-    }
-}
 
 #[derive(Debug, Default)]
 pub struct Frontmatter<'a> {
@@ -46,19 +17,6 @@ pub struct Frontmatter<'a> {
     /// The line of the closing `---`; `None` in a file without frontmatter.
     pub closing: Option<usize>,
     pub body: &'a str,
-}
-
-pub fn indent(line: &str) -> usize {
-    line.chars().take_while(|c| c.is_whitespace()).count()
-}
-
-/// The white space that starts the line.
-pub fn margin(line: &str) -> &str {
-    &line[..line.len() - line.trim_start().len()]
-}
-
-pub fn is_filler(line: &str) -> bool {
-    line.trim().is_empty() || line.trim_start().starts_with('#')
 }
 
 fn is_conflict_marker(line: &str) -> bool {
@@ -76,8 +34,7 @@ fn field_at(line: &str, start: usize) -> Option<Field<'_>> {
 }
 
 impl<'a> Frontmatter<'a> {
-    pub fn of(document: &'a Document) -> Result<Frontmatter<'a>, Problem> {
-        let text = document.text.as_str();
+    pub fn of(text: &'a str) -> Result<Frontmatter<'a>, Problem> {
         let mut offset = 0;
         let mut rest = lines(text).inspect(|line| offset += line.len()).map(without_end).enumerate();
         let (opening, fence) = rest.find(|(_, line)| !line.trim().is_empty()).unwrap_or_default();
@@ -95,31 +52,35 @@ impl<'a> Frontmatter<'a> {
         let body = &text[offset..];
         let inside = lines(text).enumerate().take(closing).skip(opening + 1);
         if inside.clone().map(|(_, line)| line.len()).sum::<usize>() > MAX_BYTES {
-            return Err(Problem::at(
-                opening,
-                "the frontmatter is larger than 64 KiB; move the bulk to the body",
-            ));
+            let cause = "the frontmatter is larger than 64 KiB; move the bulk to the body";
+            return Err(Problem::at(opening, cause));
         }
         if closing == opening + 1 && lines(body).next().is_some_and(lint::starts_with_key) {
             return Err(Problem::at(closing, "this `---` ends the frontmatter before its keys; remove it"));
         }
         let fields = split_fields(inside.map(|(index, line)| (index, without_end(line))))?;
-        fields.iter().try_for_each(|field| check_limits(field).and_then(|()| lint::hidden_key(field)))?;
+        for field in &fields {
+            check_limits(field)?;
+            lint::hidden_key(field)?;
+        }
         Ok(Frontmatter { fields, closing: Some(closing), body })
     }
 
-    /// Every field with this key, whatever its case and separators.
+    /// Returns every field with this key, ignoring case and separators.
     pub fn named(&self, key: &str) -> impl DoubleEndedIterator<Item = &Field<'a>> {
         self.fields.iter().filter(move |field| same_word(field.key, key))
     }
 }
 
 fn continues(field: &Field, line: &str) -> bool {
-    let (is_indented, text) = (indent(line) > indent(field.head), line.trim());
+    let is_indented = indent(line) > indent(field.head);
+    let text = line.trim();
     if text.starts_with("---") {
-        return is_indented && field.may_hold_any_text();
+        // Only a block scalar may contain `---`. It may have been opened here or in a nested map.
+        let nested = field.below.iter().filter_map(|line| line.rsplit(' ').next());
+        return is_indented && [field.inline].into_iter().chain(nested).any(values::is_block_scalar);
     }
-    // A list may stand at the margin of its key, and so may the bracket that closes one.
+    // A list may be indented no more than its key, and so may a closing bracket.
     is_indented || (text.starts_with('-') && is_filler(field.inline)) || text.starts_with([']', '}'])
 }
 
@@ -127,10 +88,8 @@ fn split_fields<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec
     let mut fields: Vec<Field> = Vec::new();
     for (index, line) in lines {
         if is_conflict_marker(line) {
-            return Err(Problem::at(
-                index,
-                "merge-conflict markers in the frontmatter; resolve the conflict",
-            ));
+            let cause = "merge-conflict markers in the frontmatter; resolve the conflict";
+            return Err(Problem::at(index, cause));
         }
         let unexpected =
             || Problem::at(index, "expected `key: value`, or the `---` that ends the frontmatter");
@@ -150,14 +109,16 @@ fn split_fields<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec
     Ok(fields)
 }
 
-/// Refuses what could make a YAML reader slow or large, before one sees it.
+/// Rejects input that could make the YAML parser slow or large, before the parser sees it.
 fn check_limits(field: &Field) -> Result<(), Problem> {
     if values::is_block_scalar(field.inline) {
         return Ok(());
     }
-    let (mut brackets, mut indents, mut text_block) = (0_usize, Vec::new(), None);
+    let mut brackets = 0_usize;
+    let mut indents = Vec::new();
+    let mut text_block = None;
     for (index, line) in field.lines().zip([field.inline].iter().chain(&field.below)) {
-        // A block of text inside a nested map may hold anything.
+        // A block scalar inside a nested map may contain anything.
         if (index > field.start && is_filler(line)) || text_block.is_some_and(|outer| indent(line) > outer) {
             continue;
         }
@@ -168,11 +129,11 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
         indents.push(own_indent);
         let dashes = line.split_whitespace().take_while(|word| matches!(*word, "-" | "?")).count();
         for (_, c) in values::unquoted_chars(line) {
-            brackets = if "[{".contains(c) {
-                brackets + 1
-            } else {
-                brackets.saturating_sub(usize::from("]}".contains(c)))
-            };
+            match c {
+                '[' | '{' => brackets += 1,
+                ']' | '}' => brackets = brackets.saturating_sub(1),
+                _ => {}
+            }
             if brackets + indents.len().saturating_sub(1) + dashes.saturating_sub(1) > MAX_DEPTH {
                 return Err(Problem::at(index, "nested more than 32 levels deep"));
             }
@@ -185,7 +146,7 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
     Ok(())
 }
 
-/// An alias needs an anchor, so refusing `&name` at the start of a value refuses both.
+/// Detects `&name` at the start of a value. An alias needs an anchor, so this rules out both.
 fn has_anchor(line: &str, in_brackets: bool) -> bool {
     let in_brackets = in_brackets || line.contains(['[', '{']);
     let starts_value = |before: &str| match before.trim_end().chars().next_back() {

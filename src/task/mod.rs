@@ -5,6 +5,7 @@ mod create;
 mod dates;
 mod document;
 mod edit;
+mod field;
 mod folder;
 mod frontmatter;
 pub mod import;
@@ -25,7 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     create::NewTask,
     document::Document,
-    folder::{FOLDER_NAME, Folder, TaskList},
+    folder::{FOLDER_NAME, Folder},
     parse::parse,
 };
 use crate::sys::{clock::Time, text::Fingerprint};
@@ -33,7 +34,7 @@ use crate::words;
 use crate::words::{Supervision, same_word};
 
 words! {
-    /// What the file says. Live state is not kept there.
+    /// The status in the task file. Live state is not kept there.
     #[derive(Default)]
     Status, "status" {
         #[default]
@@ -83,7 +84,7 @@ pub struct Task {
     pub priority: Priority,
     pub supervision: Supervision,
     pub created: Option<Time>,
-    /// Only those that block.
+    /// Only the blocking dependencies.
     pub depends_on: Vec<String>,
     pub labels: Vec<String>,
     pub touches: Vec<String>,
@@ -96,12 +97,12 @@ pub struct Task {
 }
 
 impl Task {
-    /// Queue order: the most urgent, then the oldest with undated ones last, then by id.
+    /// Returns the queue order: the most urgent first, then the oldest (undated last), then by id.
     pub fn order(&self) -> impl Ord + '_ {
         (self.rank(), &self.id)
     }
 
-    /// [`Task::order`] without the id.
+    /// Returns [`Task::order`] without the id.
     pub fn rank(&self) -> impl Ord + use<> {
         (Reverse(self.priority), self.created.unwrap_or(Time(i64::MAX)))
     }
@@ -113,6 +114,7 @@ pub struct Problem {
     /// Counted from 1.
     pub line: Option<usize>,
     pub cause: String,
+    needs_migration: bool,
 }
 
 impl Problem {
@@ -121,16 +123,19 @@ impl Problem {
     }
 
     fn whole_file(cause: impl Into<String>) -> Problem {
-        // A cause may quote a value of any length. Its start names the fault and its end the fix.
+        // A cause may quote a value of any length. Keep its start (the error) and its end (the fix).
         const KEPT: usize = 160;
         let mut cause = cause.into();
         if cause.len() > 2 * KEPT {
-            cause.replace_range(
-                cause.floor_char_boundary(KEPT)..cause.ceil_char_boundary(cause.len() - KEPT),
-                "…",
-            );
+            let middle = cause.floor_char_boundary(KEPT)..cause.ceil_char_boundary(cause.len() - KEPT);
+            cause.replace_range(middle, "…");
         }
-        Problem { line: None, cause }
+        Problem { line: None, cause, needs_migration: false }
+    }
+
+    /// Returns whether `crank migrate` is the fix.
+    pub fn needs_migration(&self) -> bool {
+        self.needs_migration
     }
 }
 
@@ -149,4 +154,22 @@ impl std::error::Error for Problem {}
 pub struct Invalid {
     pub id: String,
     pub problem: Problem,
+}
+
+/// The valid and the invalid task files, each sorted by id.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TaskList {
+    pub tasks: Vec<Task>,
+    pub invalid: Vec<Invalid>,
+}
+
+impl TaskList {
+    pub fn task(&self, id: &str) -> Option<&Task> {
+        self.tasks.binary_search_by(|task| task.id.as_str().cmp(id)).ok().map(|at| &self.tasks[at])
+    }
+
+    pub fn problem(&self, id: &str) -> Option<&Problem> {
+        let at = self.invalid.binary_search_by(|file| file.id.as_str().cmp(id)).ok()?;
+        Some(&self.invalid[at].problem)
+    }
 }

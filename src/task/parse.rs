@@ -1,25 +1,27 @@
-//! From a file's bytes to a task, or to the reason why crank would have to guess.
+//! Parses a task file. Anything ambiguous is reported as a problem, and never guessed.
 
 use std::{collections::HashSet, str::FromStr};
 
-use super::frontmatter::{Field, Frontmatter};
-use super::{Document, Problem, Task, dates, lint, markdown::first_heading, values::Item};
+use super::{
+    Document, Problem, Task, dates, field::Field, frontmatter::Frontmatter, lint, markdown::first_heading,
+    values::ListItem,
+};
 use crate::sys::{clock::Time, text::Fingerprint};
 use crate::words::Supervision;
 
 pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     let document = Document::decode(bytes)?;
-    let front = Frontmatter::of(&document)?;
+    let front = Frontmatter::of(&document.text)?;
     if let Some(field) = front.named("autopilot").next() {
-        return Err(field.problem("`autopilot` is now `supervision`; run `crank migrate`"));
+        let problem = field.problem("`autopilot` is now `supervision`; run `crank migrate`");
+        return Err(Problem { needs_migration: true, ..problem });
     }
     lint::near_misses(&front.fields)?;
     let supervision = front.word("supervision")?;
     if supervision == Supervision::Unsupervised {
         lint::second_supervision(&front.fields)?;
     }
-    let text = |key| front.value(key, |field| field.text()).map(Option::flatten);
-    let title = text("title")?.or_else(|| first_heading(front.body));
+    let title = front.text("title")?.or_else(|| first_heading(front.body));
     Ok(Task {
         id: id.to_owned(),
         title: title.map_or_else(|| id.to_owned(), |title| title.trim().replace(['\n', '\r'], " ")),
@@ -30,17 +32,17 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
         depends_on: front.value("depends_on", blocking_ids)?.unwrap_or_default(),
         labels: front.value("labels", texts)?.unwrap_or_default(),
         touches: front.value("touches", globs)?.unwrap_or_default(),
-        coding_agent: text("coding_agent")?,
-        model: text("model")?,
-        check: text("check")?,
-        run: text("run")?,
+        coding_agent: front.text("coding_agent")?,
+        model: front.text("model")?,
+        check: front.text("check")?,
+        run: front.text("run")?,
         archived: false,
         fingerprint: Fingerprint::of(bytes),
     })
 }
 
 impl Frontmatter<'_> {
-    /// A key may be given twice, if it means the same both times.
+    /// Reads a key's value. The key may be repeated if it means the same each time.
     pub(super) fn value<T: PartialEq>(
         &self,
         key: &str,
@@ -57,6 +59,10 @@ impl Frontmatter<'_> {
         Ok(found)
     }
 
+    pub(super) fn text(&self, key: &str) -> Result<Option<String>, Problem> {
+        Ok(self.value(key, |field| field.text())?.flatten())
+    }
+
     fn word<T: FromStr<Err = String> + Default + PartialEq>(&self, key: &str) -> Result<T, Problem> {
         let read = |field: &Field| {
             field.text()?.map(|text| text.trim().parse()).transpose().map_err(|cause| field.problem(cause))
@@ -70,11 +76,11 @@ pub(super) fn created(field: &Field) -> Result<Option<Time>, Problem> {
 }
 
 pub(super) fn texts(field: &Field) -> Result<Vec<String>, Problem> {
-    Ok(field.items()?.iter().map(Item::text).collect())
+    Ok(field.items()?.iter().map(ListItem::text).collect())
 }
 
 fn globs(field: &Field) -> Result<Vec<String>, Problem> {
-    let read = |item: &Item| {
+    let read = |item: &ListItem| {
         let text = item.text();
         crate::sys::glob::Glob::new(&text).map_err(|cause| Problem::at(item.lines.start, cause))?;
         Ok(text)
@@ -83,7 +89,8 @@ fn globs(field: &Field) -> Result<Vec<String>, Problem> {
 }
 
 pub(super) fn blocking_ids(field: &Field) -> Result<Vec<String>, Problem> {
-    let (mut ids, mut seen) = (Vec::new(), HashSet::new());
+    let mut ids = Vec::new();
+    let mut seen = HashSet::new();
     for item in field.unspaced_items()? {
         let (id, blocks) = item.dependency()?;
         if blocks && seen.insert(id.clone()) {

@@ -2,28 +2,24 @@
 
 use std::ops::Range;
 
-use super::frontmatter::{Field, indent, is_filler, margin};
+use super::field::{Field, indent, is_filler, margin};
 use super::{Problem, names, yaml};
 use crate::words::same_word;
 
-/// The characters outside quotes, with their offsets. An apostrophe inside a word opens nothing.
+/// Returns the characters outside quotes, with their offsets. An apostrophe in a word is not a quote.
 pub fn unquoted_chars(text: &str) -> impl Iterator<Item = (usize, char)> {
-    let (mut open, mut previous) = (None, ' ');
+    let mut open = None;
+    let mut previous = ' ';
     text.char_indices().filter(move |&(_, c)| {
         let escaped = previous == '\\' && open == Some('"');
-        let outside = match open {
-            Some(quote) => {
-                open = (c != quote || escaped).then_some(quote);
-                false
-            }
-            None if matches!(c, '"' | '\'') && !previous.is_alphanumeric() => {
-                open = Some(c);
-                false
-            }
-            None => true,
-        };
+        let was_outside = open.is_none();
+        match open {
+            Some(quote) if c == quote && !escaped => open = None,
+            None if matches!(c, '"' | '\'') && !previous.is_alphanumeric() => open = Some(c),
+            _ => {}
+        }
         previous = if escaped { ' ' } else { c };
-        outside
+        was_outside && open.is_none()
     })
 }
 
@@ -40,7 +36,7 @@ pub fn is_block_scalar(inline: &str) -> bool {
     header.is_some_and(|flags| flags.chars().all(|c| c.is_ascii_digit() || c == '-' || c == '+'))
 }
 
-/// Whether a quote or a bracket that starts the value is still open at the end of its first line.
+/// Returns whether a quote or bracket that starts the value is still open at the end of the line.
 pub fn is_left_open(inline: &str) -> bool {
     match inline.chars().next() {
         Some(quote @ ('"' | '\'')) => !inline[1..].contains(quote),
@@ -49,18 +45,18 @@ pub fn is_left_open(inline: &str) -> bool {
     }
 }
 
-/// What is inside the quotes, if the whole text is quoted: by YAML's rules, or else as it stands.
+/// Unquotes a fully quoted text: by YAML's rules if possible, otherwise literally.
 fn unquote(text: &str) -> Option<String> {
-    let by_yaml = text.starts_with(['"', '\'']).then(|| yaml::string(text)).flatten();
+    let by_yaml = if text.starts_with(['"', '\'']) { yaml::string(text) } else { None };
     // `"C:\Users"` is not YAML, and neither are the quotes that autocorrect makes.
-    let as_it_stands = |quotes: &[char]| {
+    let literally = |quotes: &[char]| {
         let inside = text.strip_prefix(quotes)?.strip_suffix(quotes)?;
         (!inside.contains(quotes)).then(|| inside.to_owned())
     };
-    by_yaml.or_else(|| as_it_stands(&['"', '“', '”', '„'])).or_else(|| as_it_stands(&['\'', '‘', '’']))
+    by_yaml.or_else(|| literally(&['"', '“', '”', '„'])).or_else(|| literally(&['\'', '‘', '’']))
 }
 
-/// Refuses a comment that stands where a value should, and looks like one: `depends_on: #12`.
+/// Refuses a comment that takes the place of a value and looks like one: `depends_on: #12`.
 fn check_comment(index: usize, line: &str) -> Result<(), Problem> {
     let (value, comment) = split_comment(line);
     let word = comment.split_whitespace().next().unwrap_or_default();
@@ -77,13 +73,13 @@ fn is_wiki_link(text: &str) -> bool {
     name.is_some_and(|name| !name.contains(['[', ']']))
 }
 
-/// One entry of a list, as written, with the lines that it stands on.
-pub struct Item {
+/// One entry of a list as it was written, with its lines.
+pub struct ListItem {
     pub raw: String,
     pub lines: Range<usize>,
 }
 
-impl Item {
+impl ListItem {
     pub fn text(&self) -> String {
         match self.raw.split_once('\n') {
             Some((header, text)) if is_block_scalar(header) => text.replace('\n', " "),
@@ -91,21 +87,22 @@ impl Item {
         }
     }
 
-    /// Whether it is a map whose last key has its value on the lines below.
+    /// Returns whether it is a map whose last key has its value on the lines below.
     fn awaits_value(&self) -> bool {
         let last_value = self.raw.rsplit_once(": ").map(|(_, value)| value);
         last_value.is_some_and(|value| value.ends_with(':') || is_block_scalar(value))
     }
 
-    /// The id that it names, and whether that one blocks.
+    /// Returns the id that it names, and whether that task blocks.
     pub fn dependency(&self) -> Result<(String, bool), Problem> {
         let is_mapping = self.raw.starts_with('{')
             || unquoted_chars(&self.raw).any(|(at, _)| self.raw[at..].starts_with(": "));
         let problem = |cause: &str| Problem::at(self.lines.start, cause);
         let expected = || problem("a dependency is an id, or `{id: ID, type: blocks}`");
-        let (reference, kind) = match is_mapping {
-            true => yaml::link(&self.raw).map(|link| (link.id, link.kind)).ok_or_else(expected)?,
-            false => (self.text(), None),
+        let yaml::Dependency { id: reference, kind } = if is_mapping {
+            yaml::dependency(&self.raw).ok_or_else(expected)?
+        } else {
+            yaml::Dependency { id: self.text(), kind: None }
         };
         let id = names::id_meant_by(&reference);
         let is_nested_list = self.raw.starts_with('[') && self.raw.contains(',');
@@ -114,12 +111,8 @@ impl Item {
         }
         let kind = kind.unwrap_or_default().to_lowercase();
         let blocks = kind.is_empty() || same_word(&kind, "blocks");
-        let seems_to_block = || {
-            kind.starts_with("block")
-                || kind.starts_with("depend")
-                || strsim::osa_distance(&kind, "blocks") == 1
-        };
-        if !blocks && seems_to_block() {
+        let is_synonym = kind.starts_with("block") || kind.starts_with("depend");
+        if !blocks && (is_synonym || strsim::osa_distance(&kind, "blocks") == 1) {
             return Err(problem(&format!("`type: {kind}` would not block; write `type: blocks`")));
         }
         Ok((id.to_owned(), blocks))
@@ -127,7 +120,7 @@ impl Item {
 }
 
 impl Field<'_> {
-    /// `None` where it is blank.
+    /// Reads the value as text. Returns `None` if it is blank.
     pub fn text(&self) -> Result<Option<String>, Problem> {
         let unless_blank = |text: String| Some(text).filter(|text| !text.trim().is_empty());
         if is_block_scalar(self.inline) {
@@ -162,7 +155,7 @@ impl Field<'_> {
     }
 
     fn text_block(&self) -> Result<String, Problem> {
-        // YAML wants spaces, and editors indent with tabs too.
+        // YAML requires spaces, but editors also indent with tabs.
         let first = self.below.iter().find(|line| !line.trim().is_empty());
         let tabs = first.map(|line| margin(line)).filter(|margin| margin.contains(|c| c != ' '));
         let mut block = format!("{}\n", self.inline.trim());
@@ -177,14 +170,14 @@ impl Field<'_> {
     }
 
     pub fn is_block_list(&self) -> bool {
-        let first = self.below.iter().find(|line| !is_filler(line));
-        is_filler(self.inline) && first.is_some_and(|line| line.trim_start().starts_with('-'))
+        let first = self.content_below().next();
+        is_filler(self.inline) && first.is_some_and(|(_, line)| line.trim_start().starts_with('-'))
     }
 
-    /// A block list, a list in brackets, or bare values with commas between them.
-    pub fn items(&self) -> Result<Vec<Item>, Problem> {
+    /// Reads a block list, a list in brackets, or bare values separated by commas.
+    pub fn items(&self) -> Result<Vec<ListItem>, Problem> {
         check_comment(self.start, self.inline)?;
-        for (index, line) in self.lines().skip(1).zip(&self.below).filter(|(_, line)| !is_filler(line)) {
+        for (index, line) in self.content_below() {
             check_comment(index, line)?;
         }
         let mut items = if self.is_block_list() { self.block_items() } else { self.inline_items()? };
@@ -193,40 +186,42 @@ impl Field<'_> {
     }
 
     /// Like [`Field::items`], for ids and paths, where `a b` may be one item or two.
-    pub fn unspaced_items(&self) -> Result<Vec<Item>, Problem> {
+    pub fn unspaced_items(&self) -> Result<Vec<ListItem>, Problem> {
         let items = self.items()?;
         let first = [&self.inline].into_iter().chain(&self.below).find(|line| !is_filler(line));
         let is_bare = !self.is_block_list() && first.is_some_and(|line| !line.trim_start().starts_with('['));
-        let is_spaced = |item: &&Item| {
+        let is_spaced = |item: &&ListItem| {
             item.raw.contains(char::is_whitespace)
                 && !item.raw.starts_with('{')
                 && unquote(&item.raw).is_none()
         };
-        match items.iter().find(is_spaced).filter(|_| is_bare) {
-            Some(Item { raw, .. }) => {
-                Err(self.problem(format!("`{raw}` may be one item or several; write a list like [a, b]")))
-            }
-            None => Ok(items),
+        if is_bare && let Some(ListItem { raw, .. }) = items.iter().find(is_spaced) {
+            return Err(self.problem(format!("`{raw}` may be one item or several; write a list like [a, b]")));
         }
+        Ok(items)
     }
 
-    fn block_items(&self) -> Vec<Item> {
-        let mut items: Vec<Item> = Vec::new();
+    fn block_items(&self) -> Vec<ListItem> {
+        let mut items: Vec<ListItem> = Vec::new();
         // The indents of the last item's dash, and of a list that is the value of one of its keys.
-        let (mut dash_indent, mut nested) = (0, None);
-        for (index, line) in self.lines().skip(1).zip(&self.below).filter(|(_, line)| !is_filler(line)) {
+        let mut dash_indent = 0;
+        let mut nested = None;
+        for (index, line) in self.content_below() {
             let value = split_comment(line).0.trim();
             nested = nested.filter(|&at| indent(line) > at || (indent(line) == at && value.starts_with('-')));
             match (value.strip_prefix('-'), items.last_mut()) {
                 (_, Some(last)) if nested.is_some() => last.lines.end = index + 1,
                 (Some(_), Some(last)) if indent(line) > dash_indent && last.awaits_value() => {
-                    // So that `id` or `type` with a list is refused, and not read as blank.
-                    last.raw.push_str(if last.raw.ends_with(':') { " []" } else { "" });
-                    (nested, last.lines.end) = (Some(indent(line)), index + 1);
+                    // This makes a list under `id` or `type` an error, and not a blank value.
+                    if last.raw.ends_with(':') {
+                        last.raw.push_str(" []");
+                    }
+                    nested = Some(indent(line));
+                    last.lines.end = index + 1;
                 }
                 (Some(value), _) => {
                     dash_indent = indent(line);
-                    items.push(Item { raw: value.trim().to_owned(), lines: index..index + 1 });
+                    items.push(ListItem { raw: value.trim().to_owned(), lines: index..index + 1 });
                 }
                 (None, Some(last)) => {
                     last.raw.extend([if last.raw.is_empty() { "" } else { "\n" }, value]);
@@ -238,7 +233,7 @@ impl Field<'_> {
         items
     }
 
-    fn inline_items(&self) -> Result<Vec<Item>, Problem> {
+    fn inline_items(&self) -> Result<Vec<ListItem>, Problem> {
         let lines = [&self.inline].into_iter().chain(&self.below);
         let joined = lines.map(|line| split_comment(line).0.trim()).collect::<Vec<_>>().join(" ");
         let joined = joined.trim();
@@ -250,14 +245,16 @@ impl Field<'_> {
                 .ok_or_else(|| self.problem("a list that starts with `[` must end with `]`"))?,
             None => joined,
         };
-        let (mut items, mut start, mut depth) = (Vec::new(), 0, 0_usize);
+        let mut items = Vec::new();
+        let mut start = 0;
+        let mut depth = 0_usize;
         let inside = format!("{inside},");
         for (at, c) in unquoted_chars(&inside) {
             match c {
                 '[' | '{' => depth += 1,
                 ']' | '}' => depth = depth.saturating_sub(1),
                 ',' if depth == 0 => {
-                    items.push(Item { raw: inside[start..at].trim().to_owned(), lines: self.lines() });
+                    items.push(ListItem { raw: inside[start..at].trim().to_owned(), lines: self.lines() });
                     start = at + 1;
                 }
                 _ => {}

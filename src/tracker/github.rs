@@ -1,10 +1,10 @@
-//! GitHub Issues as a source.
+//! GitHub Issues as a tracker source.
 
 use anyhow::Result;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
-use super::source::{Comment, Item, Source};
+use super::source::{Comment, Source, TrackerItem};
 use crate::sys::github::{self, Gh};
 
 pub struct Issues<'a>(pub Gh<'a>);
@@ -27,9 +27,9 @@ struct Named {
     name: String,
 }
 
-impl From<Issue> for Item {
-    fn from(issue: Issue) -> Item {
-        Item {
+impl From<Issue> for TrackerItem {
+    fn from(issue: Issue) -> TrackerItem {
+        TrackerItem {
             key: issue.number.to_string(),
             title: issue.title,
             body: issue.body.unwrap_or_default(),
@@ -40,7 +40,7 @@ impl From<Issue> for Item {
     }
 }
 
-/// Turns "there is no such thing" into `None`.
+/// Turns "not found" and "gone" into `None`.
 fn optional<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if matches!(github::refusal(&error), Some(404 | 410)) => Ok(None),
@@ -54,43 +54,43 @@ fn path(key: &str) -> String {
 
 impl Source for Issues<'_> {
     fn identity(&self) -> String {
-        // Without the host, which may be written or left out from one day to the next.
+        // The host is omitted, because the config may name it one day and not the next.
         format!("github-{}/{}", self.0.repo.owner, self.0.repo.name).to_lowercase()
     }
 
-    fn labelled(&self, label: &str) -> Result<Vec<Item>> {
+    fn labelled(&self, label: &str) -> Result<Vec<TrackerItem>> {
         let query =
             format!("/issues?state=open&sort=created&direction=asc&labels={}", github::encoded(label));
         let issues: Vec<Issue> = self.0.list(&query)?;
-        Ok(issues.into_iter().filter(|issue| issue.pull_request.is_none()).map(Item::from).collect())
+        Ok(issues.into_iter().filter(|issue| issue.pull_request.is_none()).map(TrackerItem::from).collect())
     }
 
-    fn item(&self, key: &str) -> Result<Option<Item>> {
+    fn item(&self, key: &str) -> Result<Option<TrackerItem>> {
         let issue = optional(self.0.get::<Issue>(&path(key)))?;
-        // One that has been moved to another repository has another number, which here is some other issue's.
-        Ok(issue.map(|issue| Item { key: key.to_owned(), ..issue.into() }))
+        // An issue that was transferred has a new number, which in this repository is another issue's.
+        Ok(issue.map(|issue| TrackerItem { key: key.to_owned(), ..issue.into() }))
     }
 
     fn comments(&self, key: &str) -> Result<Vec<Comment>> {
         #[derive(Deserialize)]
-        struct Listed {
+        struct IssueComment {
             user: Option<Named>,
             body: Option<String>,
         }
-        let listed: Vec<Listed> = self.0.list(&format!("{}/comments", path(key)))?;
-        let comment = |it: Listed| Some(Comment { author: it.user?.name, text: it.body.unwrap_or_default() });
+        let listed: Vec<IssueComment> = self.0.list(&format!("{}/comments", path(key)))?;
+        let comment =
+            |it: IssueComment| Some(Comment { author: it.user?.name, text: it.body.unwrap_or_default() });
         Ok(listed.into_iter().filter_map(comment).collect())
     }
 
-    /// A comment's own `author_association` would also pass a member who can only read.
+    /// Asks for the permission, because a comment's `author_association` also covers read-only members.
     fn has_write_access(&self, author: &str) -> Result<bool> {
         #[derive(Deserialize)]
         struct Access {
             permission: String,
         }
-        let access = optional(
-            self.0.get::<Access>(&format!("/collaborators/{}/permission", github::encoded(author))),
-        )?;
+        let path = format!("/collaborators/{}/permission", github::encoded(author));
+        let access = optional(self.0.get::<Access>(&path))?;
         Ok(access.is_some_and(|access| matches!(&*access.permission, "admin" | "maintain" | "write")))
     }
 

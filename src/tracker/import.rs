@@ -1,8 +1,8 @@
-//! An item becomes a task file. Its text can only ever be the title's value and the body.
+//! Imports a tracker item as a task file. Its text can only become the title's value and the body.
 
 use anyhow::Result;
 
-use super::{link::Link, source::Item};
+use super::{link::Link, source::TrackerItem};
 use crate::config::Tracker;
 use crate::error::failure;
 use crate::project::Project;
@@ -10,37 +10,36 @@ use crate::sys::{console, crash, files, text};
 use crate::task::NewTask;
 
 const TITLE_COLUMNS: usize = 200;
-/// Well within the limit of a task file, in any script.
+/// Well within the size limit of a task file, in any writing system.
 const BODY_CHARS: usize = 100_000;
 
-fn origin(item: &Item) -> String {
+fn source_line(item: &TrackerItem) -> String {
     format!("From <{}>", text::sanitize_line(&item.url))
 }
 
-fn task_of(item: &Item, tracker: &Tracker) -> NewTask {
+fn task_of(item: &TrackerItem, tracker: &Tracker) -> NewTask {
     let title = text::truncate(item.title.trim(), TITLE_COLUMNS);
     let body: String = text::sanitize(item.body.trim()).chars().take(BODY_CHARS).collect();
     NewTask {
         title: if title.is_empty() { format!("Issue {}", item.key) } else { title },
         supervision: tracker.supervision,
-        body: format!("{}\n\n{body}", origin(item)).trim_end().to_owned(),
+        body: format!("{}\n\n{body}", source_line(item)).trim_end().to_owned(),
         ..NewTask::default()
     }
 }
 
-/// The id follows from the item, so a file that a crash or another clone has left is found and not doubled.
-pub fn import_item(project: &Project, name: &str, tracker: &Tracker, item: &Item) -> Result<Link> {
-    let (tasks, id) = (&project.tasks, text::safe_name(&format!("{name}-{}", item.key)));
+/// Creates the task. The id is derived from the item, so a file from a crash or another clone is reused.
+pub fn import_item(project: &Project, name: &str, tracker: &Tracker, item: &TrackerItem) -> Result<Link> {
+    let tasks = &project.tasks;
+    let id = text::safe_name(&format!("{name}-{}", item.key));
+    let url = text::sanitize_line(&item.url);
     let content = task_of(item, tracker).text();
     tasks.parsed(&id, content.as_bytes())?;
     if tasks.locate(&id).is_none() && files::create_document(&tasks.path(&id), content.as_bytes())? {
-        console::say(&format!("{id}: new from {}", text::sanitize_line(&item.url)));
+        console::say(&format!("{id}: new from {url}"));
         crash::point("intake");
-    } else if !tasks.document(&id)?.body().contains(&origin(item)) {
-        let message = format!(
-            "{} cannot become task {id}, since another task has that id",
-            text::sanitize_line(&item.url)
-        );
+    } else if !tasks.document(&id)?.body().contains(&source_line(item)) {
+        let message = format!("{url} cannot become task {id}, since another task has that id");
         return Err(failure(message, "rename that task's file, or the tracker"));
     }
     Ok(Link { key: item.key.clone(), task_id: id, ..Link::default() })

@@ -1,10 +1,10 @@
-//! What a check or a stream prints.
+//! Parses the output of a watch's check or stream.
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-/// It has to fit into a variable of the environment.
+/// The cursor has to fit in an environment variable.
 const MAX_CURSOR_BYTES: usize = 16 * 1024;
 
 /// A JSON object with a `seq`.
@@ -29,18 +29,18 @@ impl Event {
         &self.0["seq"]
     }
 
-    /// The same for `7` and `"7"`: a check and its stream need not agree on which.
+    /// Returns the key for deduplication. `7` and `"7"` are equal, since a check and its stream may differ.
     pub fn key(&self) -> String {
         word(self.seq())
     }
 
-    /// All of it, on one line.
+    /// Returns the whole event on one line.
     pub fn json(&self) -> String {
         self.0.to_string()
     }
 }
 
-/// A value as a shell command gets it.
+/// Formats a value for a shell command.
 pub(super) fn word(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
@@ -50,14 +50,14 @@ pub(super) fn word(value: &Value) -> String {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Reply {
+pub(super) struct CheckOutput {
     pub cursor: Value,
     pub events: Vec<Event>,
     pub done: bool,
 }
 
-impl Reply {
-    pub fn parse(output: &[u8]) -> Result<Reply> {
+impl CheckOutput {
+    pub fn parse(output: &[u8]) -> Result<CheckOutput> {
         ensure!(!output.trim_ascii().is_empty(), "it is empty");
         let mut keys: Map<String, Value> =
             serde_json::from_slice(output).context("it is not one JSON object")?;
@@ -69,11 +69,11 @@ impl Reply {
             serde_json::from_value(keys.remove("events").unwrap_or_default()).context("`events`")?;
         let done: Option<bool> =
             serde_json::from_value(keys.remove("done").unwrap_or_default()).context("`done`")?;
-        // Were `event` passed over, the cursor would move past what it holds.
+        // If a misspelt `events` were ignored, the cursor would move past those events.
         if let Some(key) = keys.keys().find(|key| strsim::osa_distance(&key.to_lowercase(), "events") <= 1) {
             bail!("`{key}` should be `events`");
         }
-        Ok(Reply { cursor, events: events.unwrap_or_default(), done: done.unwrap_or_default() })
+        Ok(CheckOutput { cursor, events: events.unwrap_or_default(), done: done.unwrap_or_default() })
     }
 }
 
@@ -84,8 +84,8 @@ mod tests {
     #[test]
     fn only_the_cursor_is_required() {
         for output in [r#"{"cursor": 3}"#, r#"{"cursor": 3, "events": null, "done": null, "more": 1}"#] {
-            let expected = Reply { cursor: 3.into(), events: Vec::new(), done: false };
-            assert_eq!(Reply::parse(output.as_bytes()).unwrap(), expected);
+            let expected = CheckOutput { cursor: 3.into(), events: Vec::new(), done: false };
+            assert_eq!(CheckOutput::parse(output.as_bytes()).unwrap(), expected);
         }
     }
 
@@ -105,7 +105,7 @@ mod tests {
             (r#"{"cursor": 1, "event": [{"seq": 1}]}"#, "should be `events`"),
             (r#"{"cursor": 1, "done": "yes"}"#, "`done`"),
         ] {
-            let error = format!("{:#}", Reply::parse(output.as_bytes()).unwrap_err());
+            let error = format!("{:#}", CheckOutput::parse(output.as_bytes()).unwrap_err());
             assert!(error.contains(cause), "{output}: {error}");
         }
     }

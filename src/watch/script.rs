@@ -1,21 +1,21 @@
-//! A watch's shell commands. The cursor comes from outside, so it reaches them in a variable, never as shell text.
+//! Builds a watch's shell commands. The cursor is untrusted, so it is passed in a variable, never as code.
 
-use std::{process::Command, time::Duration};
+use std::{path::Path, process::Command, time::Duration};
 
 use anyhow::Result;
 
-use super::{Progress, Watch};
 use crate::error::usage;
 use crate::sys::{env, process};
 
 const PLACEHOLDER: &str = "{cursor}";
 const VARIABLE: &str = "CRANK_CURSOR";
 
-/// Turns each placeholder into a reference that gives one word, inside whichever quotes it stands.
+/// Replaces each placeholder with a variable reference that expands to one word, inside any quotes.
 fn fill(script: &str) -> String {
-    // What would close each construct that is open, innermost last.
+    // The closing character of each open construct, innermost last.
     let mut open: Vec<char> = Vec::new();
-    let (mut filled, mut rest) = (String::new(), script);
+    let mut filled = String::new();
+    let mut rest = script;
     while let Some(next) = rest.chars().next() {
         let inside = open.last().copied();
         if let Some(after) = rest.strip_prefix(PLACEHOLDER) {
@@ -45,7 +45,7 @@ fn fill(script: &str) -> String {
     filled
 }
 
-/// Has the shell parse the script, which runs none of it.
+/// Checks the script's syntax without running it.
 pub(super) fn validate(flag: &str, script: &str) -> Result<()> {
     if script.trim().is_empty() {
         return Err(usage(format!("{flag} is empty"), "give it a shell command"));
@@ -59,13 +59,10 @@ pub(super) fn validate(flag: &str, script: &str) -> Result<()> {
     Err(usage(format!("{flag} is no valid shell command: {}", parsed.error_text()), "look at its quotes"))
 }
 
-impl Watch<'_> {
-    pub(super) fn command(&self, script: &str, progress: &Progress) -> Command {
-        let mut command = process::shell(&fill(script));
-        command.current_dir(&self.project.home).env("PWD", &self.project.home);
-        command.env("PATH", env::path_with_binaries()).env(VARIABLE, progress.cursor_word());
-        command
-    }
+pub(super) fn command(script: &str, dir: &Path, cursor: &str) -> Command {
+    let mut command = process::shell(&fill(script));
+    command.current_dir(dir).env("PWD", dir).env("PATH", env::path_with_binaries()).env(VARIABLE, cursor);
+    command
 }
 
 #[cfg(test)]

@@ -1,24 +1,28 @@
-//! A watch's folder: its definition, the log of all its events, and its progress through them.
+//! A watch's directory: its definition, the log of all its events, and its progress through them.
 //!
-//! It lies in the private folder, since the commands get executed and the cursor is passed to them.
-//! Its lock comes before a run's and the queue's, and is never held while a command of the watch runs.
+//! It is in the private directory, because its commands are executed and the cursor is passed to them.
+//! Its lock is taken before a run's and the queue's, and is never held while one of its commands runs.
 
-use std::{collections::HashSet, path::PathBuf};
+use std::{collections::HashSet, path::PathBuf, time::Duration};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Definition, Event, Owner, definition::is_name, output};
+use crate::alert::Cause;
 use crate::error::{failure, refused};
 use crate::project::Project;
 use crate::queue::Board;
 use crate::store::polls::Poll;
-use crate::sys::{crash, files, lock::Lock, process::ProcessId, text};
+use crate::sys::process::{Probe, ProcessId, tree::Tree};
+use crate::sys::{clock, crash, files, lock::Lock, text};
 
 const DEFINITION: &str = "definition.json";
 const PROGRESS: &str = "progress.json";
 const LOG: &str = "events.jsonl";
+/// Long enough for the stream's holder to kill a command that ignores SIGTERM.
+const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,7 +34,7 @@ pub struct Progress {
     pub(super) stream_error: Option<String>,
     /// The process that last held the stream.
     pub(super) holder: Option<ProcessId>,
-    /// Offsets in the log: up to where its owner has had it, and up to where a person was alerted.
+    /// Offsets in the log: how far the owner has consumed it, and how far a person has been alerted.
     pub(super) consumed: u64,
     pub(super) alerted: u64,
 }
@@ -38,6 +42,10 @@ pub struct Progress {
 impl Progress {
     pub fn cursor_word(&self) -> String {
         output::word(&self.cursor)
+    }
+
+    pub fn is_streaming(&self) -> bool {
+        self.holder.as_ref().is_some_and(|holder| holder.alive() != Probe::No)
     }
 
     pub fn last_error(&self) -> Option<&str> {
@@ -49,14 +57,15 @@ pub struct Watch<'p> {
     pub(super) project: &'p Project,
     pub name: String,
     pub definition: Definition,
-    /// As it was when last read or changed.
+    /// The progress as it was when last read or changed.
     pub progress: Progress,
     pub(super) dir: PathBuf,
-    /// The keys of the events in the log, up to an offset.
-    seen: (HashSet<String>, u64),
+    /// The keys of the events in the log, up to the offset `seen_up_to`.
+    seen: HashSet<String>,
+    seen_up_to: u64,
 }
 
-/// A watch whose files cannot be read. It holds up no other.
+/// A watch whose files cannot be read. It does not block the others.
 pub struct Damaged {
     pub name: String,
     pub cause: String,
@@ -75,6 +84,10 @@ fn root(project: &Project) -> Result<PathBuf> {
 fn lock(project: &Project, name: &str) -> Result<Lock> {
     project.store.create()?;
     Lock::take(&project.store.dir().join("locks/watches").join(name))
+}
+
+pub(super) fn alert_name(name: &str) -> String {
+    format!("watch-{name}")
 }
 
 fn no_such(name: &str) -> anyhow::Error {
@@ -103,12 +116,13 @@ impl<'p> Watch<'p> {
         if let Owner::Task(id) = &definition.owner {
             Board::load(project)?.require(id)?;
         }
-        let (_lock, dir) = (lock(project, name)?, root(project)?.join(name));
+        let _lock = lock(project, name)?;
+        let dir = root(project)?.join(name);
         if dir.join(DEFINITION).exists() {
             let hint = format!("choose another name, or run `crank watch rm {name}` first");
             return Err(refused(format!("there is a watch `{name}` already"), hint));
         }
-        // A removal that was cut short may have left another watch's events.
+        // An interrupted removal may have left an earlier watch's events.
         files::remove_tree(&dir)?;
         Watch::poll(project, name).poll_now()?;
         files::write_private(&dir.join(DEFINITION), serde_json::to_vec(definition)?)?;
@@ -123,15 +137,15 @@ impl<'p> Watch<'p> {
         }
         let Some(definition) = files::read_json(&dir.join(DEFINITION))? else { return Ok(None) };
         let progress = files::read_json(&dir.join(PROGRESS))?.unwrap_or_default();
-        let seen = Default::default();
-        Ok(Some(Watch { project, name: name.to_owned(), definition, progress, dir, seen }))
+        let name = name.to_owned();
+        Ok(Some(Watch { project, name, definition, progress, dir, seen: HashSet::new(), seen_up_to: 0 }))
     }
 
     pub fn require(project: &'p Project, name: &str) -> Result<Watch<'p>> {
         Watch::find(project, name)?.ok_or_else(|| no_such(name))
     }
 
-    /// Returns once its processes are gone, and gives the number of events that nobody has had.
+    /// Removes a watch and waits for its processes to exit. Returns the number of undelivered events.
     pub fn remove(project: &Project, name: &str) -> Result<usize> {
         let dir = root(project)?.join(name);
         if !is_name(name) || !dir.join(DEFINITION).exists() {
@@ -142,14 +156,16 @@ impl<'p> Watch<'p> {
         let dropped = watch.as_ref().and_then(|it| it.pending().ok()).map_or(0, |(events, _)| events.len());
         Watch::erase(project, name)?;
         drop(lock);
-        watch.iter().try_for_each(Watch::end_processes)?;
+        if let Some(watch) = watch {
+            watch.stop_processes()?;
+        }
         Ok(dropped)
     }
 
-    /// The caller holds the lock.
+    /// Deletes the watch's files and its alert. The caller holds the lock.
     pub(super) fn erase(project: &Project, name: &str) -> Result<()> {
         let dir = root(project)?.join(name);
-        Watch::clear_alert(project, name)?;
+        project.clear_alert(Cause::Other(&alert_name(name)))?;
         files::remove(&dir.join(DEFINITION))?;
         crash::point("watch-erase");
         files::remove_tree(&dir)
@@ -159,25 +175,25 @@ impl<'p> Watch<'p> {
         project.store.poll("watch", name)
     }
 
-    /// The watch as it is now; `None` if it, or its repository, has been removed.
-    pub(super) fn reread(&self) -> Result<Option<Watch<'p>>> {
+    /// Reads the watch again. Returns `None` if it, or its repository, has been removed.
+    pub(super) fn reload(&self) -> Result<Option<Watch<'p>>> {
         let now = Watch::find(self.project, &self.name)?;
         Ok(now.filter(|now| now.definition.id == self.definition.id && self.project.store.exists()))
     }
 
-    /// Runs `change` under the lock and on the present progress, unless the watch has been removed.
+    /// Runs `change` under the lock, on the current progress, unless the watch has been removed.
     pub(super) fn change<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
-        // Taking the lock would make the state folder of a deleted repository anew.
-        if self.reread()?.is_none() {
+        // Taking the lock would recreate the state directory of a deleted repository.
+        if self.reload()?.is_none() {
             return Ok(None);
         }
         let _lock = lock(self.project, &self.name)?;
-        let Some(now) = self.reread()? else { return Ok(None) };
+        let Some(now) = self.reload()? else { return Ok(None) };
         self.progress = now.progress;
         change(self).map(Some)
     }
 
-    /// Only inside [`Watch::change`].
+    /// Updates and saves the progress. Call this only inside [`Watch::change`].
     pub(super) fn record(&mut self, change: impl FnOnce(&mut Progress)) -> Result<()> {
         let before = self.progress.clone();
         change(&mut self.progress);
@@ -187,15 +203,15 @@ impl<'p> Watch<'p> {
         files::write_private(&self.dir.join(PROGRESS), serde_json::to_vec(&self.progress)?)
     }
 
-    /// Only inside [`Watch::change`]. Appends the events whose `seq` is new.
+    /// Appends the events whose `seq` is new. Call this only inside [`Watch::change`].
     pub(super) fn store(&mut self, events: &[Event]) -> Result<()> {
         if events.is_empty() {
             return Ok(());
         }
-        let (log, (seen, offset)) = (self.dir.join(LOG), &mut self.seen);
-        seen.extend(files::read_json_lines::<Event>(&log, offset)?.iter().map(Event::key));
+        let log = self.dir.join(LOG);
+        self.seen.extend(files::read_json_lines::<Event>(&log, &mut self.seen_up_to)?.iter().map(Event::key));
         let mut in_batch = HashSet::new();
-        for event in events.iter().filter(|it| !seen.contains(&it.key()) && in_batch.insert(it.key())) {
+        for event in events.iter().filter(|it| !self.seen.contains(&it.key()) && in_batch.insert(it.key())) {
             files::append_json(&log, event)?;
             crash::point("watch-event");
         }
@@ -205,13 +221,27 @@ impl<'p> Watch<'p> {
         Ok(())
     }
 
-    /// The events that its owner has not had yet, and the offset of their end.
+    /// Returns the undelivered events, and the offset of their end.
     pub fn pending(&self) -> Result<(Vec<Event>, u64)> {
         let mut end = self.progress.consumed;
         Ok((files::read_json_lines(&self.dir.join(LOG), &mut end)?, end))
     }
 
-    /// The mark on all the processes of its `check` or its `stream`.
+    pub(super) fn processes_of(&self, part: &str) -> Tree {
+        Tree { mark: Some(self.mark(part)), ..Tree::default() }
+    }
+
+    /// Stops the processes of a watch that is done or removed.
+    pub(super) fn stop_processes(&self) -> Result<()> {
+        // The holder exits by itself. Killing its tree would also kill a `notify` command that it started.
+        if clock::poll_until(STOP_TIMEOUT, || (!self.progress.is_streaming()).then_some(())).is_none() {
+            Tree { root: self.progress.holder.clone(), ..Tree::default() }.end()?;
+        }
+        self.processes_of("stream").end()?;
+        self.processes_of("check").end()
+    }
+
+    /// Returns the mark that all processes of its `check` or its `stream` carry.
     pub(super) fn mark(&self, part: &str) -> String {
         format!("watch/{}/{part}", text::safe_name(&self.definition.id))
     }

@@ -1,27 +1,19 @@
-//! A watch's long-lived command, and the one process that holds it for as long as the watch wants it.
+//! Runs a watch's long-lived stream command in a single process, its holder, until the watch ends.
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Event, Progress, Watch};
-use crate::sys::process::{self, LineStream, Probe, ProcessId, tree::Tree};
-use crate::sys::{clock, env, lock::Lock, text, waker::Waker};
+use super::{Event, Progress, Watch, script};
+use crate::sys::process::{self, LineStream, ProcessId};
+use crate::sys::{env, lock::Lock, text, waker::Waker};
 
-/// How often the holder looks whether it is still wanted, should a file event get lost.
-const PULSE: Duration = Duration::from_secs(2);
-/// Long enough for a holder to end a command that ignores SIGTERM.
-const LEAVE_LIMIT: Duration = Duration::from_secs(15);
-const SHOWN_COLUMNS: usize = 120;
-
-impl Progress {
-    pub fn is_streaming(&self) -> bool {
-        self.holder.as_ref().is_some_and(|holder| holder.alive() != Probe::No)
-    }
-}
+/// How often the holder checks that it is still needed, in case a file event is lost.
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+const MAX_QUOTE_COLUMNS: usize = 120;
 
 impl Watch<'_> {
-    /// Starts the holder of its stream, unless that runs already.
+    /// Starts the holder of the stream, unless it is already running.
     pub fn start_stream(&self) -> Result<()> {
         if self.definition.stream.is_none() || self.progress.done || self.progress.is_streaming() {
             return Ok(());
@@ -31,83 +23,73 @@ impl Watch<'_> {
         process::detach(command)
     }
 
-    /// For a watch that is done or removed.
-    pub(super) fn end_processes(&self) -> Result<()> {
-        // The holder leaves by itself. Ending its tree would also end an alert's `notify` that it has started.
-        if clock::poll_until(LEAVE_LIMIT, || (!self.progress.is_streaming()).then_some(())).is_none() {
-            Tree { root: self.progress.holder.clone(), ..Tree::default() }.end()?;
-        }
-        self.processes_of("stream").end()?;
-        self.processes_of("check").end()
-    }
-
-    fn holder_lock(&self) -> PathBuf {
-        self.project.store.dir().join("locks/streams").join(&self.name)
-    }
-
-    fn set_stream_error(&mut self, error: Option<String>) -> Result<()> {
-        self.change(|watch| watch.record(|progress| progress.stream_error = error)).map(drop)
-    }
-
-    /// Stores the events among the lines. The last line decides whether the stream counts as faulty.
-    fn take_lines(&mut self, lines: &[Vec<u8>]) -> Result<()> {
-        let (mut events, mut fault) = (Vec::new(), None);
+    /// Stores the events among the lines. The last line decides whether the stream has an error.
+    fn store_lines(&mut self, lines: &[Vec<u8>]) -> Result<()> {
+        let mut events = Vec::new();
+        let mut last_error = None;
         for line in lines.iter().filter(|line| !line.trim_ascii().is_empty()) {
-            fault =
-                serde_json::from_slice::<Event>(line).map(|event| events.push(event)).err().map(|error| {
-                    let line = text::truncate(
-                        &text::sanitize_line(String::from_utf8_lossy(line).trim()),
-                        SHOWN_COLUMNS,
-                    );
-                    format!("the stream printed a line that is no event ({error}): {line}")
-                });
+            last_error = None;
+            match serde_json::from_slice::<Event>(line) {
+                Ok(event) => events.push(event),
+                Err(error) => {
+                    let line = String::from_utf8_lossy(line);
+                    let line = text::truncate(&text::sanitize_line(line.trim()), MAX_QUOTE_COLUMNS);
+                    last_error =
+                        Some(format!("the stream printed a line that is no event ({error}): {line}"));
+                }
+            }
         }
-        if events.is_empty() && fault.is_none() {
+        if events.is_empty() && last_error.is_none() {
             return Ok(());
         }
-        let take = |watch: &mut Self| {
+        let store = |watch: &mut Self| {
             watch.store(&events)?;
-            watch.record(|progress| progress.stream_error = fault)
+            watch.record(|progress| progress.stream_error = last_error)
         };
-        self.change(take).map(drop)
+        self.change(store).map(drop)
     }
 }
 
-/// Becomes the holder, unless there is one. `deliver` is called whenever lines have come.
+/// Becomes the holder, unless there already is one. Calls `deliver` after each batch of lines.
 pub fn hold(mut watch: Watch, deliver: impl Fn(&mut Watch)) -> Result<()> {
     let mut waker = Waker::with_signals()?;
     let Some(script) = watch.definition.stream.clone() else { return Ok(()) };
-    let Some(_lock) = Lock::try_take(&watch.holder_lock())? else { return Ok(()) };
-    let me = Some(ProcessId::current()?);
-    let sign_on =
-        |watch: &mut Watch| watch.record(|progress| (progress.holder, progress.stream_error) = (me, None));
-    if watch.change(sign_on)?.is_none() || watch.progress.done {
+    let lock_path = watch.project.store.dir().join("locks/streams").join(&watch.name);
+    let Some(_lock) = Lock::try_take(&lock_path)? else { return Ok(()) };
+    let holder = Some(ProcessId::current()?);
+    let register = |progress: &mut Progress| {
+        progress.holder = holder;
+        progress.stream_error = None;
+    };
+    if watch.change(|watch| watch.record(register))?.is_none() || watch.progress.done {
         return Ok(());
     }
-    follow(&mut watch, &script, &mut waker, deliver)
-        .or_else(|error| watch.set_stream_error(Some(format!("the stream {error:#}"))))
+    let Err(error) = follow(&mut watch, &script, &mut waker, deliver) else { return Ok(()) };
+    let cause = Some(format!("the stream {error:#}"));
+    watch.change(|watch| watch.record(|progress| progress.stream_error = cause)).map(drop)
 }
 
 fn follow(watch: &mut Watch, script: &str, waker: &mut Waker, deliver: impl Fn(&mut Watch)) -> Result<()> {
-    // A holder that was killed has left its command running.
+    // A killed holder may have left its command running.
     watch.processes_of("stream").end()?;
-    let mut feed =
-        LineStream::start(watch.command(script, &watch.progress), &watch.mark("stream"), waker.handle())?;
+    let command = script::command(script, &watch.project.home, &watch.progress.cursor_word());
+    let mut stream = LineStream::start(command, &watch.mark("stream"), waker.handle())?;
     waker.watch(&watch.dir);
-    while !waker.told_to_quit() && watch.reread()?.is_some_and(|now| !now.progress.done) {
-        let ended = feed.poll();
-        let lines = if ended.is_some() { feed.finish()? } else { feed.lines() };
+    while !waker.told_to_quit() && watch.reload()?.is_some_and(|now| !now.progress.done) {
+        let ended = stream.poll();
+        let lines = if ended.is_some() { stream.finish()? } else { stream.lines() };
         if !lines.is_empty() {
-            watch.take_lines(&lines)?;
+            watch.store_lines(&lines)?;
             deliver(watch);
         }
         match ended {
             Some(status) if status.success() => break,
             Some(status) => {
-                let (how, said) = (process::describe_exit(status), feed.last_complaint());
-                anyhow::bail!("failed with {how}{}{said}", if said.is_empty() { "" } else { ": " })
+                let exit = process::describe_exit(status);
+                let stderr = stream.last_complaint();
+                anyhow::bail!("failed with {exit}{}{stderr}", if stderr.is_empty() { "" } else { ": " })
             }
-            None if lines.is_empty() => drop(waker.wait(PULSE)),
+            None if lines.is_empty() => drop(waker.wait(POLL_INTERVAL)),
             None => {}
         }
     }

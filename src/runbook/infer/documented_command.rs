@@ -1,11 +1,10 @@
-//! The launch command that a loop's documents give, word for word.
+//! Finds the launch command in a loop's documents, and quotes it exactly.
 
-use super::Quote;
 use super::docs::{self, Docs};
 use crate::runbook::locate::PROMPT;
-use crate::runbook::markdown::{self, Passage};
+use crate::runbook::markdown::{self, Passage, Quote};
 
-/// How sure it is that some code starts the loop; the surest first.
+/// The evidence that some code starts the loop, strongest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Evidence {
     IsALoop,
@@ -13,7 +12,7 @@ enum Evidence {
     TakesThePrompt,
 }
 
-/// Whether the words say that their code starts the loop, and not a server or a step of the work.
+/// Returns whether the words say that their code starts the loop, and not a server or a step of the work.
 fn is_announced(passage: &Passage, words: &str, name: &str) -> bool {
     let speaks_of_loop =
         |text: &str| pattern!(r"(?i)\bloops?\b").is_match(text) || docs::names_loop(text, name);
@@ -33,7 +32,7 @@ fn is_announced(passage: &Passage, words: &str, name: &str) -> bool {
     );
     // The project's own program is launched too, and may well be called `the agent`.
     let is_in_place = passage.source.starts_with("TASKS/") || speaks_of_loop(&passage.with_context());
-    // In a prompt, `Run` heads what the loop's agent runs.
+    // In a prompt, a `Run` heading is about what the loop's agent runs.
     let in_readme = passage.source.ends_with("README.md")
         && (pattern!(r"(?i)^(how to )?(run(ning)?|start(ing)?|usage)( it)?$").is_match(passage.heading())
             || pattern!(r"(?i)^(to )?(run|start)( it| this)?( with)?:").is_match(words));
@@ -68,10 +67,13 @@ fn evidence(code: &str, announced: bool) -> Option<Evidence> {
     }
 }
 
-/// A block as one command: without shell prompts, other loops' lines, or a second way to start it.
+/// Reduces a block to one command, without shell prompts, other loops' lines or alternative commands.
 fn command_in(block: &str, docs: &Docs) -> String {
     let is_transcript = block.starts_with("$ ");
-    let (mut lines, mut continues, mut kept, mut has_runner) = (Vec::new(), false, false, false);
+    let mut lines = Vec::new();
+    let mut continues = false;
+    let mut kept = false;
+    let mut has_runner = false;
     for line in block.lines() {
         let typed = line.strip_prefix("$ ");
         let words = typed.unwrap_or(line);
@@ -79,19 +81,19 @@ fn command_in(block: &str, docs: &Docs) -> String {
             let is_runner = words.starts_with("rl ");
             let is_output = is_transcript && typed.is_none();
             // An interactive zsh would take a comment for a command.
-            kept = !(is_output
-                || words.starts_with('#')
-                || docs.is_of_another(words)
-                || (is_runner && has_runner));
-            has_runner |= kept && is_runner;
+            let is_comment = words.starts_with('#');
+            kept = !(is_output || is_comment || docs.is_of_another(words) || (is_runner && has_runner));
+            has_runner = has_runner || (kept && is_runner);
         }
-        lines.extend(kept.then_some(words));
+        if kept {
+            lines.push(words);
+        }
         continues = line.ends_with('\\');
     }
     lines.join("\n").trim().to_owned()
 }
 
-/// Commands in running text, each with its line: `Launch: ./go.sh 20`.
+/// Finds commands that have no backticks, each with its line: `Launch: ./go.sh 20`.
 fn unmarked(passage: &Passage) -> impl Iterator<Item = (String, &str)> {
     let command = pattern!(r"(?:^|:\** )((?:rl [\d-]|\./)[^`]*)$");
     passage.raw.lines().map(str::trim).filter_map(|line| Some((command.captures(line)?[1].to_owned(), line)))
@@ -99,8 +101,9 @@ fn unmarked(passage: &Passage) -> impl Iterator<Item = (String, &str)> {
 
 pub fn command(docs: &Docs) -> Option<Quote> {
     let mut found = Vec::new();
-    // Where there is one loop, it is the one that the project calls `the loop`.
-    for passage in docs.about_it().chain(docs.about_any_loop().filter(|_| docs.others.is_empty())) {
+    // If there is only one loop, it is the one that the project calls `the loop`.
+    let general = if docs.others.is_empty() { docs.about_any_loop().collect() } else { Vec::new() };
+    for passage in docs.about_it().chain(general) {
         let sentences = Passage { code: None, ..passage.clone() }.sentences();
         let block = passage.code.as_ref().map(|block| (command_in(block, docs), sentences.last()));
         let spans = sentences
@@ -109,15 +112,16 @@ pub fn command(docs: &Docs) -> Option<Quote> {
         let marked =
             block.into_iter().chain(spans).map(|(code, words)| (code, words.map_or("", String::as_str)));
         for (code, words) in marked.chain(unmarked(passage)) {
-            let is_its = !docs.is_of_another(&code)
+            let is_for_this_loop = !docs.is_of_another(&code)
                 && (docs::names_loop(&code, &docs.name) || !docs.is_of_another(words));
-            let sureness = evidence(&code, is_announced(passage, words, &docs.name)).filter(|_| is_its);
-            found.extend(
-                sureness.map(|sureness| (sureness, Quote { text: code, source: passage.source.clone() })),
-            );
+            if is_for_this_loop
+                && let Some(evidence) = evidence(&code, is_announced(passage, words, &docs.name))
+            {
+                found.push((evidence, Quote { text: code, source: passage.source.clone() }));
+            }
         }
     }
-    found.into_iter().min_by_key(|(sureness, _)| *sureness).map(|(_, quote)| quote)
+    found.into_iter().min_by_key(|(evidence, _)| *evidence).map(|(_, quote)| quote)
 }
 
 #[cfg(test)]

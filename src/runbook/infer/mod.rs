@@ -1,4 +1,4 @@
-//! All that can be known of a loop without asking. It reads files and lists sessions, and runs nothing else.
+//! Infers what it can about a loop without asking. It only reads files and lists tmux sessions.
 
 mod docs;
 mod documented_command;
@@ -11,28 +11,12 @@ use anyhow::Result;
 use self::docs::Docs;
 pub use self::{
     rules::Rules,
-    signals::{Form, Signal},
     start::{MINUTES_EACH, Start},
 };
 use super::locate::{Folder, RUN_LOG};
-use super::{answers::Draft, markdown::Passage};
+use super::{answers::PartialAnswers, markdown::Quote, signal::Signal};
 use crate::config::Config;
-use crate::sys::{files, text, tmux::Tmux};
-
-const MAX_QUOTE_COLUMNS: usize = 600;
-
-/// Words from a document, and its path.
-#[derive(Clone, Debug)]
-pub struct Quote {
-    pub text: String,
-    pub source: String,
-}
-
-impl Quote {
-    fn new(passage: &Passage, words: &str) -> Quote {
-        Quote { text: text::truncate(words, MAX_QUOTE_COLUMNS), source: passage.source.clone() }
-    }
-}
+use crate::sys::{files, tmux::Tmux};
 
 /// What is running, installed and configured here.
 #[derive(Default)]
@@ -63,10 +47,10 @@ impl Machine {
     }
 }
 
-pub struct Facts {
+pub struct LoopFacts {
     pub folder: Folder,
     pub session: String,
-    /// Names in the loop's folder.
+    /// File names in the loop's directory.
     pub state_files: Vec<String>,
     pub signals: Vec<Signal>,
     pub start: Start,
@@ -74,15 +58,15 @@ pub struct Facts {
     pub conventions: Vec<Quote>,
     /// What the loop itself is told never to touch.
     pub forbidden: Vec<String>,
-    pub known: Draft,
+    pub known: PartialAnswers,
 }
 
-/// tmux changes `.` and `:` in a name, and reads `#` and `$`.
+/// Makes a name safe for a session: tmux changes `.` and `:`, and interprets `#` and `$`.
 fn session_word(name: &str) -> String {
     name.replace(|c: char| !c.is_alphanumeric() && c != '-', "_")
 }
 
-/// The running session that has the loop's name, or has it as a part and fits no other loop better.
+/// Finds the running session whose name contains the loop's, unless it fits another loop better.
 fn running_session<'a>(name: &str, other_loops: &[String], sessions: &'a [String]) -> Option<&'a String> {
     let parts = |name: &str| format!("-{}-", session_word(name).to_lowercase().replace('_', "-"));
     let fits = |session: &&String| {
@@ -94,14 +78,10 @@ fn running_session<'a>(name: &str, other_loops: &[String], sessions: &'a [String
     sessions.iter().filter(fits).min_by_key(|session| (parts(session) != usual, session.len()))
 }
 
-/// The session that a command such as `tmux new -s NAME …` makes for itself.
+/// Returns the session that a command such as `tmux new -s NAME …` creates for itself.
 pub fn own_session(command: &str) -> Option<&str> {
-    Some(
-        pattern!(r#"(?m)^tmux new(?:-session)? [^'"]*?-[A-Za-z]*s ['"]?([\w-]+)"#)
-            .captures(command)?
-            .get(1)?
-            .as_str(),
-    )
+    let new_session = pattern!(r#"(?m)^tmux new(?:-session)? [^'"]*?-[A-Za-z]*s ['"]?([\w-]+)"#);
+    Some(new_session.captures(command)?.get(1)?.as_str())
 }
 
 fn state_files(folder: &Folder, docs: &Docs) -> Result<Vec<String>> {
@@ -115,16 +95,14 @@ fn state_files(folder: &Folder, docs: &Docs) -> Result<Vec<String>> {
         |name: &str| name.contains('.') && docs.own.iter().any(|each| each.with_context().contains(name));
     let mut names = files::names_in(&folder.path(""))?;
     names.retain(|name| !is_no_state.is_match(name) && (usual.is_match(name) || is_named(name)));
-    // Indices are often one folder down, beside what they list.
-    for sub in files::names_in(&folder.path(""))? {
-        let index = format!("{sub}/INDEX.md");
-        names.extend(folder.path(&index).is_file().then_some(index));
-    }
+    // An index is often in a subdirectory, beside what it lists.
+    let indices = files::names_in(&folder.path(""))?.into_iter().map(|dir| format!("{dir}/INDEX.md"));
+    names.extend(indices.filter(|index| folder.path(index).is_file()));
     names.sort_by_key(|name| name != RUN_LOG);
     Ok(names)
 }
 
-pub fn facts(folder: &Folder, machine: &Machine) -> Result<Facts> {
+pub fn facts(folder: &Folder, machine: &Machine) -> Result<LoopFacts> {
     let docs = Docs::read(folder)?;
     let signals = signals::declared(&docs);
     let start = start::infer(&docs, folder, &signals, machine);
@@ -136,11 +114,11 @@ pub fn facts(folder: &Folder, machine: &Machine) -> Result<Facts> {
     let rules = Rules::of(&docs);
     let mut state_files = state_files(folder, &docs)?;
     state_files.retain(|name| signals.iter().all(|signal| signal.name.rsplit('/').next() != Some(name)));
-    // Telling the loop's agent to leave its own prompt alone does not bind the one who repairs it.
+    // A rule that the loop's agent must not edit its prompt does not apply to the supervisor.
     let mut forbidden: Vec<_> =
         rules.scope.iter().flat_map(|quote| rules::forbidden_paths(&quote.text)).collect();
     forbidden.retain(|path| !path.ends_with(super::locate::PROMPT));
-    Ok(Facts {
+    Ok(LoopFacts {
         folder: folder.clone(),
         session: session.unwrap_or_else(|| format!("{}-loop", session_word(&folder.name))),
         state_files,
@@ -153,7 +131,7 @@ pub fn facts(folder: &Folder, machine: &Machine) -> Result<Facts> {
     })
 }
 
-/// The project's terms and conventions, for a runbook that is about no loop.
+/// Returns the project's terms and conventions, for a runbook that is not about a loop.
 pub fn conventions(folder: &Folder) -> Result<Vec<Quote>> {
     Ok(rules::conventions(&Docs::read(folder)?))
 }

@@ -1,9 +1,9 @@
-//! What a loop and its project lay down in prose: mission, conditions, limits and conventions.
+//! Extracts a loop's mission, conditions, limits and conventions from its documents.
 
 use super::docs::{Docs, GUIDES};
-use super::{Quote, signals::is_stop_heading};
-use crate::runbook::answers::Draft;
-use crate::runbook::markdown::{self, Passage};
+use super::signals::is_stop_heading;
+use crate::runbook::answers::PartialAnswers;
+use crate::runbook::markdown::{self, Passage, Quote};
 
 #[derive(Debug, Default)]
 pub struct Rules {
@@ -22,19 +22,12 @@ enum Kind {
 }
 
 fn kind_of_heading(heading: &str) -> Option<Kind> {
-    let kinds = [
-        (pattern!(r"(?i)^(the |your )?(mission|goal|objective|purpose|aim)s?\b"), Kind::Mission),
-        (
-            pattern!(r"(?i)pre-?(condition|requisite|flight)|^before (you )?(start|begin|launch|run)"),
-            Kind::Precondition,
-        ),
-        (
-            pattern!(
-                r"(?i)\b(scope|constraints|boundaries|forbidden|off.limits|guardrails)\b|^(do not|never)"
-            ),
-            Kind::Scope,
-        ),
-    ];
+    let mission = pattern!(r"(?i)^(the |your )?(mission|goal|objective|purpose|aim)s?\b");
+    let precondition =
+        pattern!(r"(?i)pre-?(condition|requisite|flight)|^before (you )?(start|begin|launch|run)");
+    let scope =
+        pattern!(r"(?i)\b(scope|constraints|boundaries|forbidden|off.limits|guardrails)\b|^(do not|never)");
+    let kinds = [(mission, Kind::Mission), (precondition, Kind::Precondition), (scope, Kind::Scope)];
     let named = kinds.into_iter().find(|(words, _)| words.is_match(heading)).map(|(_, kind)| kind);
     named.or(is_stop_heading(heading).then_some(Kind::Stop))
 }
@@ -70,11 +63,8 @@ fn add(quotes: &mut Vec<Quote>, quote: Quote) {
 }
 
 fn addresses_supervisor(passage: &Passage) -> bool {
-    pattern!(r"(?i)\bsupervis(or|ion|ing)\b").is_match(&format!(
-        "{} {}",
-        passage.heading(),
-        passage.statement()
-    ))
+    let text = format!("{} {}", passage.heading(), passage.statement());
+    pattern!(r"(?i)\bsupervis(or|ion|ing)\b").is_match(&text)
 }
 
 impl Rules {
@@ -96,19 +86,19 @@ impl Rules {
                 add(quotes, Quote::new(passage, words));
             }
         }
-        if rules.mission.is_empty() {
-            let opening = docs.own.iter().find(|passage| !passage.text.is_empty());
+        if rules.mission.is_empty()
+            && let Some(opening) = docs.own.iter().find(|passage| !passage.text.is_empty())
+        {
             // The title often says more than a first paragraph such as `You are running in a loop`.
-            let title =
-                opening.and_then(|passage| passage.headings.first()).filter(|title| title.contains(' '));
+            let title = opening.headings.first().filter(|title| title.contains(' '));
             let title = title.map(|title| format!("{title}: ")).unwrap_or_default();
-            rules.mission.extend(opening.map(|passage| Quote::new(passage, &(title + &passage.statement()))));
+            rules.mission.push(Quote::new(opening, &(title + &opening.statement())));
         }
         rules
     }
 }
 
-/// The paths that a sentence says never to touch.
+/// Returns the paths that a sentence says never to touch.
 pub fn forbidden_paths(sentence: &str) -> Vec<String> {
     let forbidding = pattern!(
         r"(?i)\b(?:never|do not|don.t|must not) (?:touch|edit|modify|change)\b(.*?)(?:;|\. |\b(?:except|but|unless|outside|other than|without|instead|use)\b|$)"
@@ -118,7 +108,7 @@ pub fn forbidden_paths(sentence: &str) -> Vec<String> {
     objects.flat_map(|object| markdown::spans(object.as_str()).filter(is_path)).map(str::to_owned).collect()
 }
 
-/// Terms and conventions from the project's guides. CLAUDE.md often repeats AGENTS.md.
+/// Collects terms and conventions from the project's guides, once each: CLAUDE.md often repeats AGENTS.md.
 pub fn conventions(docs: &Docs) -> Vec<Quote> {
     let heading =
         pattern!(r"(?i)\b(terms|terminology|glossary|vocabulary|conventions?|style|commits?|rules)\b");
@@ -126,32 +116,32 @@ pub fn conventions(docs: &Docs) -> Vec<Quote> {
     let mut quotes = Vec::new();
     for passage in docs.project.iter().filter(|passage| GUIDES.contains(&passage.source.as_str())) {
         let statement = passage.statement();
+        let is_marked = heading.is_match(passage.heading()) || defines.is_match(&statement);
         // All of a guide for agents is convention; a README is mostly about something else.
-        let counts = passage.source != "README.md"
-            || heading.is_match(passage.heading())
-            || defines.is_match(&statement);
+        let counts = passage.source != "README.md" || is_marked;
         let is_import = pattern!(r"^@\S+$").is_match(&statement);
         if counts && !is_import && !docs.is_of_another(&passage.with_context()) {
-            let named = heading.is_match(passage.heading()) || defines.is_match(&statement);
-            quotes.push((!named, Quote::new(passage, &statement)));
+            quotes.push((!is_marked, Quote::new(passage, &statement)));
         }
     }
     // Only the first few are shown, so those marked as terms or conventions go first.
     quotes.sort_by_key(|(unmarked, _)| *unmarked);
     let mut distinct = Vec::new();
-    quotes.into_iter().for_each(|(_, quote)| add(&mut distinct, quote));
+    for (_, quote) in quotes {
+        add(&mut distinct, quote);
+    }
     distinct
 }
 
-/// The interview's answers that the loop's documents give, where they speak of a supervisor.
-pub fn known_answers(docs: &Docs) -> Draft {
+/// Extracts answers to the interview from the passages that mention a supervisor.
+pub fn known_answers(docs: &Docs) -> PartialAnswers {
     let statements: Vec<String> =
         docs.about_it().filter(|passage| addresses_supervisor(passage)).map(Passage::statement).collect();
     let value = |label: &regex_lite::Regex| {
         statements.iter().find_map(|statement| Some(label.captures(statement)?.get(1)?.as_str().to_owned()))
     };
     let paths: Vec<String> = statements.iter().flat_map(|statement| forbidden_paths(statement)).collect();
-    Draft {
+    PartialAnswers {
         golden_rule: value(pattern!(r"(?i)golden rule(?::| is:?) (.+)")),
         stance: value(pattern!(r"(?i)\bstance(?::| is:?) `?([\w-]+)")).and_then(|word| word.parse().ok()),
         budget: value(pattern!(r"(?i)intervention budget(?::| is| of) (\d+)"))

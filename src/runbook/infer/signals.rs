@@ -1,33 +1,8 @@
-//! The stop tokens and marker files that a loop declares. None is ever made up.
+//! Finds the stop tokens and marker files that a loop declares. None is ever made up.
 
-use super::{Quote, docs::Docs};
-use crate::runbook::markdown::Passage;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    /// Printed by the loop's agent.
-    Token,
-    /// A file whose existence is the signal.
-    Marker,
-}
-
-#[derive(Clone, Debug)]
-pub struct Signal {
-    pub form: Form,
-    pub name: String,
-    /// False where it tells that the loop has given up.
-    pub success: bool,
-    pub declared: Quote,
-}
-
-impl Signal {
-    /// Where a marker may appear. A bare name does not say in which of two folders.
-    pub fn places(&self, loop_folder: &str) -> Vec<String> {
-        let name = self.name.trim_start_matches("./");
-        let in_folder = (!name.contains('/')).then(|| format!("{loop_folder}{name}"));
-        std::iter::once(name.to_owned()).chain(in_folder).collect()
-    }
-}
+use super::docs::Docs;
+use crate::runbook::markdown::{Passage, Quote};
+use crate::runbook::signal::{Form, Signal};
 
 pub fn is_stop_heading(heading: &str) -> bool {
     pattern!(
@@ -81,21 +56,24 @@ fn tokens(sentence: &str, section: Section) -> Vec<&str> {
         r#"(?:`([^`]+)`|"([^"]+)"|'([^']+)'|([A-Z][A-Z0-9_-]{2,})(?:[^\w.]|\.\s|\.$|$))"#
     ));
     let is_final = |name: &&str| section != Section::Other || sounds_final(name) || ends.is_match(sentence);
-    let marked = unmistakable.find_iter(sentence).map(|found| found.as_str());
     let after_colon = pattern!(
         r"(?i)\b(?:print|emit|output|say|reply|respond)\b[^`]*\b(?:token|following|this|exactly)\b[^`]*: `([^`]+)`"
     );
     let plain = [introduced, after_colon].into_iter().flat_map(|form| form.captures_iter(sentence));
     let plain = plain.filter_map(|found| found.iter().skip(1).flatten().next());
-    // `print "ok" when the step is done` declares nothing; a token stands out, or the loop is said to end on it.
+    // `print "ok" when the step is done` is not a token. One must stand out, or be said to end the loop.
     let stands_out = |name: &&str| {
-        let shouts = !name.contains(char::is_lowercase)
+        let is_upper_case = !name.contains(char::is_lowercase)
             && (sounds_final(name) || sounds_bad(name) || section == Section::SomeEnd);
         !pattern!(r"\.\w{1,5}$|/\w|^(JSON|YAML|CSV|TODO)$").is_match(name)
-            && (shouts || section == Section::LoopsEnd || ends_the_loop(sentence))
+            && (is_upper_case || section == Section::LoopsEnd || ends_the_loop(sentence))
     };
-    let marked = marked.filter(|_| section != Section::Other || is_said.is_match(sentence));
-    marked.chain(plain.map(|found| found.as_str()).filter(stands_out)).filter(is_final).collect()
+    let mut names = Vec::new();
+    if section != Section::Other || is_said.is_match(sentence) {
+        names.extend(unmistakable.find_iter(sentence).map(|found| found.as_str()));
+    }
+    names.extend(plain.map(|found| found.as_str()).filter(stands_out));
+    names.into_iter().filter(is_final).collect()
 }
 
 fn ends_the_loop(sentence: &str) -> bool {
@@ -117,7 +95,7 @@ fn markers(sentence: &str, section: Section) -> Vec<&str> {
     ));
     let seen = pattern!(&format!("(?:{FILE})(?: file)?{AFTER}"));
     let touched = pattern!(r"`touch ([\w./-]+)`");
-    // Such a name tells what the file is, whatever the verb.
+    // Such a name identifies a marker, whatever the verb.
     let plainly_named = pattern!(r"([\w./-]*(?:FOUND|DONE|SUCCESS|SOLVED)[A-Z_]*\.[a-z]{1,5})\b");
     let makes_bare = pattern!(r"(?i)\b(creates?|touch(es)?)( an?| the| empty| file| named| called)* `?$");
     let is_signal = pattern!(
@@ -130,32 +108,34 @@ fn markers(sentence: &str, section: Section) -> Vec<&str> {
         let file = name.rsplit('/').next().unwrap_or_default();
         let is_working_file =
             pattern!(r"(?i)^$|^__|log\b|state|^(prompt|readme|index|notes|progress|todo)\b");
-        let shouts = !file.split('.').next().unwrap_or_default().contains(char::is_lowercase);
-        let telling = sounds_final(file) || sounds_bad(file);
+        let is_upper_case = !file.split('.').next().unwrap_or_default().contains(char::is_lowercase);
+        let has_signal_name = sounds_final(file) || sounds_bad(file);
         let stops = pattern!(r"(?i)\b(stop|done|finish|complete|exit|succe|when|once|if)").is_match(sentence);
         let is_tested = pattern!(&format!("{AFTER}|marker|sentinel")).is_match(sentence);
         let is_a_list = pattern!(r"(?i)\b(append|move|add|record|list)s?\b.* (to|in) ").is_match(sentence);
         let is_added_to = pattern!(r"(?i)\b(append|move|add)s?\b.* (to|in) ").is_match(sentence);
         let is_bare = sentence.match_indices(*name).any(|(at, _)| makes_bare.is_match(&sentence[..at]));
-        // Capitals tell nothing by themselves: `HANDOFF.md` is written at the end of every iteration.
+        // Capitals alone are not enough: `HANDOFF.md` is written at the end of every iteration.
         !is_working_file.is_match(file)
             && match section {
                 _ if ends_the_loop(sentence) => {
                     is_tested
-                        || (telling && !is_added_to)
-                        || (shouts && (is_bare || is_signal.is_match(sentence)))
+                        || (has_signal_name && !is_added_to)
+                        || (is_upper_case && (is_bare || is_signal.is_match(sentence)))
                 }
                 Section::LoopsEnd => {
-                    is_tested || (telling && !is_added_to) || (shouts && is_bare && !file.contains('.'))
+                    is_tested
+                        || (has_signal_name && !is_added_to)
+                        || (is_upper_case && is_bare && !file.contains('.'))
                 }
-                Section::SomeEnd => telling && (is_bare || (shouts && !is_a_list)),
-                Section::Other => shouts && telling && stops && !is_a_list,
+                Section::SomeEnd => has_signal_name && (is_bare || (is_upper_case && !is_a_list)),
+                Section::Other => is_upper_case && has_signal_name && stops && !is_a_list,
             }
     };
     names.filter(is_marker).collect()
 }
 
-/// `Never print X` declares nothing, but `never print X until all is done` does.
+/// Detects a prohibition. `Never print X` declares nothing, but `never print X until all is done` does.
 fn is_denied(sentence: &str) -> bool {
     let denies = pattern!(concat!(
         r"(?i)\b(never|not|don.t|no longer) (\w+ )?(print|emit|output|use|creat|writ|touch)|",
@@ -164,8 +144,8 @@ fn is_denied(sentence: &str) -> bool {
     denies.is_match(sentence) && !pattern!(r"(?i)\b(unless|until|before|while|except)\b").is_match(sentence)
 }
 
-/// Whether `name` tells the loop to go on, by its own words or by those of its clause.
-fn means_go_on(name: &str, sentence: &str) -> bool {
+/// Returns whether `name` tells the loop to continue, by its own words or by those of its clause.
+fn means_continue(name: &str, sentence: &str) -> bool {
     let says_so = pattern!(concat!(
         r"(?i)(^|[^a-z])(continu[a-z]*|next|again|retry|working|progress|pending|keep|more|incomplete|unfinished|",
         r"not.(yet|done|complete|finished))([^a-z]|$)"
@@ -175,14 +155,14 @@ fn means_go_on(name: &str, sentence: &str) -> bool {
         r"(?i)\b(if|when|while|as long as) ([^,]*\b(remain(s|ing)?|left|more (work|to do|tasks))",
         r"([,.:]|$| (to|in|open|undone|print|output|emit|say)\b)|not (all|every)|[^,]*\bnot (yet )?(done|finished|complete))"
     ));
-    let goes_on = pattern!(r"(?i)\band (then )?(pick|take|move on|go on|continue)\b");
-    let joints = pattern!(r"(?i); |,? (else|otherwise)\b|, or |,? (and|or|but) (?:if|when|once)\b");
-    let clause = joints.split(sentence).find(|clause| clause.contains(name)).unwrap_or(sentence);
+    let continues = pattern!(r"(?i)\band (then )?(pick|take|move on|go on|continue)\b");
+    let conjunctions = pattern!(r"(?i); |,? (else|otherwise)\b|, or |,? (and|or|but) (?:if|when|once)\b");
+    let clause = conjunctions.split(sentence).find(|clause| clause.contains(name)).unwrap_or(sentence);
     // `Never print X while work remains` says the opposite.
     let is_forbidden = pattern!(r"(?i)\b(never|do not|don.t|must not) ").is_match(clause);
     let is_for_more = work_remains.find(clause).is_some_and(|found| !is_negative.is_match(found.as_str()));
     (says_so.is_match(name) && !is_negative.is_match(name))
-        || goes_on.is_match(clause)
+        || continues.is_match(clause)
         || (is_for_more && !is_forbidden && !sounds_bad(name))
 }
 
@@ -191,14 +171,13 @@ fn declared_in<'a>(docs: &Docs, passages: impl Iterator<Item = &'a Passage>) -> 
     let mut signals: Vec<Signal> = Vec::new();
     for passage in passages {
         let under = Section::under(passage.heading());
-        for sentence in
-            passage.sentences().iter().filter(|each| !is_denied(each) && !docs.is_of_another(each))
-        {
+        let sentences = passage.sentences();
+        for sentence in sentences.iter().filter(|each| !is_denied(each) && !docs.is_of_another(each)) {
             let tokens = tokens(sentence, under).into_iter().map(|name| (Form::Token, name));
-            for (form, name) in
-                tokens.chain(markers(sentence, under).into_iter().map(|name| (Form::Marker, name)))
-            {
-                if !means_go_on(name, sentence) && signals.iter().all(|known| !known.name.ends_with(name)) {
+            let markers = markers(sentence, under).into_iter().map(|name| (Form::Marker, name));
+            for (form, name) in tokens.chain(markers) {
+                if !means_continue(name, sentence) && signals.iter().all(|known| !known.name.ends_with(name))
+                {
                     let success = !sounds_bad(name) && (sounds_final(name) || !gives_up.is_match(sentence));
                     let declared = Quote::new(passage, sentence);
                     signals.push(Signal { form, name: name.to_owned(), success, declared });
@@ -209,7 +188,7 @@ fn declared_in<'a>(docs: &Docs, passages: impl Iterator<Item = &'a Passage>) -> 
     signals
 }
 
-/// What the project says of all its loops holds only for one that declares nothing itself.
+/// Returns the loop's own signals, or if it has none, those that the project declares for all loops.
 pub fn declared(docs: &Docs) -> Vec<Signal> {
     let own = declared_in(docs, docs.about_it());
     if own.is_empty() { declared_in(docs, docs.about_any_loop()) } else { own }

@@ -1,8 +1,9 @@
-//! How a loop is started: by its own command, else by one made for its agent.
+//! Decides how a loop is started: by its own command, or else by one generated for its agent.
 
-use super::{Machine, Quote, docs::Docs, documented_command, signals::Signal};
+use super::{Machine, docs::Docs, documented_command};
 use crate::runbook::locate::{Folder, PROMPT};
-use crate::runbook::{markdown::Passage, shell_loop};
+use crate::runbook::markdown::{Passage, Quote};
+use crate::runbook::{shell_loop, signal::Signal};
 use crate::sys::{files, text};
 
 const DEFAULT_ITERATIONS: u32 = 100;
@@ -11,7 +12,7 @@ pub const MINUTES_EACH: u32 = 30;
 /// Each agent's command for one unattended turn; the prompt follows.
 pub const HEADLESS: [(&str, &str); 4] = [
     ("claude", "claude -p --permission-mode acceptEdits --allowedTools Bash --"),
-    // Without the git folder in its sandbox, Codex cannot commit.
+    // Codex cannot commit unless the git directory is in its sandbox.
     ("codex", "codex exec -s workspace-write --add-dir \"$(git rev-parse --absolute-git-dir)\""),
     ("opencode", "opencode run"),
     ("gemini", "gemini --approval-mode yolo -p"),
@@ -19,22 +20,15 @@ pub const HEADLESS: [(&str, &str); 4] = [
 
 #[derive(Debug)]
 pub enum Start {
-    /// The loop's own command. `in_folder`: it names files as seen from the loop's folder.
-    Given {
-        command: Quote,
-        in_folder: bool,
-    },
-    Runner {
-        command: String,
-        iterations: u32,
-    },
-    Shell {
-        script: String,
-        iterations: u32,
-    },
+    /// The loop's own command. With `in_folder`, its paths are relative to the loop's directory.
+    Given { command: Quote, in_folder: bool },
+    /// A generated command for the `rl` loop runner.
+    Runner { command: String, iterations: u32 },
+    /// A generated shell script, for a machine without `rl`.
+    Shell { script: String, iterations: u32 },
 }
 
-/// The number of iterations that the loop is meant to run, which `every 5 iterations` is not.
+/// Finds the total number of iterations, ignoring counts such as `every 5 iterations`.
 fn iterations(docs: &Docs) -> Option<u32> {
     let number = pattern!(
         r"(?i)\b(\d+(?:,\d{3})*)[ -](?:iterations?|rounds)\b|iterations?(?: count| limit| cap| budget)?`? ?(?:[:=]|is|of) ?`?(\d+)"
@@ -52,16 +46,12 @@ fn iterations(docs: &Docs) -> Option<u32> {
     })
 }
 
-fn mentions(docs: &Docs) -> impl Iterator<Item = String> {
-    docs.about_it().chain(docs.about_any_loop()).map(Passage::with_context)
-}
-
-/// The agent that the documents name. `CLAUDE.md` and `.codex/` are files, and `not Claude` is no choice.
+/// Finds the agent that the documents name. `CLAUDE.md`, `.codex/` and `not Claude` do not count.
 fn named_agent(docs: &Docs) -> Option<&'static str> {
     let name = pattern!(
         r"(?i)(not |than |instead of )?(?:^|[^\w./-]|\b)(\.?)\b(claude|codex|opencode|gemini|cx?ys)\b(\.\w|/| (?:api|sdk|client|provider|adapter|integration|support)\b)?"
     );
-    mentions(docs).find_map(|text| {
+    docs.about_it().chain(docs.about_any_loop()).map(Passage::with_context).find_map(|text| {
         let is_plain = |found: &regex_lite::Captures| {
             [1, 2, 4].iter().all(|&part| found.get(part).is_none_or(|part| part.is_empty()))
         };
@@ -71,7 +61,7 @@ fn named_agent(docs: &Docs) -> Option<&'static str> {
     })
 }
 
-/// A script in the loop's folder that reads the prompt is how the loop is run.
+/// Finds a start script in the loop's directory that reads the prompt.
 fn own_script(folder: &Folder) -> Option<Quote> {
     let reads_prompt = |name: &String| {
         let script = || files::read_text(&folder.path(name)).ok().flatten().unwrap_or_default();
@@ -89,7 +79,7 @@ fn runs_in_folder(command: &str, folder: &Folder) -> bool {
         && pattern!(r"[\w./-]+").find_iter(command).any(|word| is_only_there(word.as_str()))
 }
 
-/// In double quotes, as people write it, unless the shell would read something in it.
+/// Returns the instruction as a shell word: in double quotes, unless the shell would expand something.
 fn instruction(folder: &Folder) -> String {
     let words = format!("Read and follow {}", folder.relative(PROMPT));
     if words.contains(['"', '$', '\\', '!']) { text::quoted(&words) } else { format!("\"{words}\"") }
@@ -100,7 +90,7 @@ fn one_turn(agent: Option<&str>, folder: &Folder) -> String {
     format!("{command} {}", instruction(folder))
 }
 
-/// An `[agents.NAME]` command as shell text.
+/// Formats an `[agents.NAME]` command as shell text.
 fn custom_turn(argv: &[String], folder: &Folder) -> String {
     let prompt_file = folder.relative(PROMPT);
     let word = |arg: &String| {
@@ -120,24 +110,15 @@ pub fn infer(docs: &Docs, folder: &Folder, signals: &[Signal], machine: &Machine
     let named = named_agent(docs);
     let agent = named.or(machine.configured_agent.as_deref());
     let names_runner = |text: String| pattern!(r"(^|[\s`(])rl([\s`),]|\.\s|\.?$)").is_match(&text);
-    if machine.has_runner
-        || docs
-            .own
-            .iter()
-            .chain(&docs.project)
-            .map(Passage::with_context)
-            .filter(|text| !docs.is_of_another(text))
-            .any(names_runner)
-    {
+    let texts = docs.own.iter().chain(&docs.project).map(Passage::with_context);
+    if machine.has_runner || texts.filter(|text| !docs.is_of_another(text)).any(names_runner) {
         let turn = match agent {
             Some("codex") => format!("cxys {}", instruction(folder)),
             Some("opencode" | "gemini") => one_turn(agent, folder),
             _ => format!("cys {}", instruction(folder)),
         };
-        return Start::Runner {
-            command: format!("rl {iterations} -t {MINUTES_EACH}m -- {turn}"),
-            iterations,
-        };
+        let command = format!("rl {iterations} -t {MINUTES_EACH}m -- {turn}");
+        return Start::Runner { command, iterations };
     }
     let turn = match named {
         None if !machine.custom_agent.is_empty() => custom_turn(&machine.custom_agent, folder),

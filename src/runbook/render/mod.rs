@@ -5,7 +5,7 @@ mod for_loop;
 
 pub use self::{for_fleet::for_fleet, for_loop::for_loop};
 use super::answers::{Answers, Stance};
-use super::infer::Quote;
+use super::markdown::Quote;
 use crate::sys::text;
 
 const MAX_CONVENTIONS: usize = 15;
@@ -21,8 +21,8 @@ struct Parts<'a> {
     conventions: &'a [Quote],
     mission: String,
     state: String,
-    /// How to do what responses ask for.
-    means: String,
+    /// How to carry out the triggers' responses.
+    how_to: String,
     forbidden: &'a [String],
     limits: String,
     /// Budgets beside the supervisor's own, as list items.
@@ -31,20 +31,25 @@ struct Parts<'a> {
     launch: String,
 }
 
-/// Joins the blocks that have something in them.
+/// Joins the blocks that are not empty.
 fn blocks(blocks: &[&str]) -> String {
     let filled: Vec<&str> =
         blocks.iter().map(|block| block.trim_end()).filter(|block| !block.is_empty()).collect();
     filled.join("\n\n")
 }
 
-/// Quotes as lists under their sources, so that the reader can tell them from the runbook's own orders.
+/// Lists quotes under their sources, so that the reader can tell them from the runbook's instructions.
 fn quoted(label: &str, quotes: &[Quote]) -> String {
     let list = |quotes: &[Quote]| {
         let items: String = quotes.iter().map(|quote| format!("\n> - {}", quote.text)).collect();
         format!("{label}, from `{}`:\n{items}", quotes[0].source)
     };
     quotes.chunk_by(|one, next| one.source == next.source).map(list).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Like [`quoted`], followed by a note unless there are no quotes.
+fn quoted_with_note(label: &str, quotes: &[Quote], note: &str) -> String {
+    if quotes.is_empty() { String::new() } else { blocks(&[&quoted(label, quotes), note]) }
 }
 
 fn fenced(code: &str) -> String {
@@ -102,7 +107,7 @@ fn taxonomy(parts: &Parts, answers: &Answers) -> String {
         &format!(
             "Trouble that fits no trigger, stray files included, is a new kind of failure: note it for the report. {unforeseen}"
         ),
-        &parts.means,
+        &parts.how_to,
     ])
 }
 
@@ -125,7 +130,8 @@ fn out_of_scope(parts: &Parts, answers: &Answers, runbook: &str) -> String {
 }
 
 fn budgets(parts: &Parts, answers: &Answers) -> String {
-    let (budget, subject) = (answers.budget, parts.subject);
+    let budget = answers.budget;
+    let subject = parts.subject;
     format!(
         "- **Interventions: {budget}.** Count them, and say \"intervention N of {budget}\" as you make each. One \
          intervention is all that you do in response to one trigger, a restart included. Looking, the first launch \

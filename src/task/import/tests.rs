@@ -3,7 +3,7 @@ use std::fs;
 use tempfile::TempDir;
 
 use super::*;
-use crate::task::tests::empty_folder;
+use crate::task::{Task, tests::empty_folder};
 use crate::words::Supervision;
 
 struct Import {
@@ -20,26 +20,19 @@ impl Import {
         Import { dir, folder }
     }
 
-    fn run(&self, format: Format, source: &str) -> Report {
+    fn run(&self, format: Format, source: &str) -> ImportReport {
         self.folder.import(format, &self.dir.path().join(source)).unwrap()
     }
 
-    /// `id status priority [dependencies] title` for each task.
+    /// Returns `id status priority [dependencies] title` for each task.
     fn rows(&self) -> Vec<String> {
         let list = self.folder.list().unwrap();
         assert_eq!(list.invalid, []);
         assert!(
             list.tasks.iter().all(|task| task.supervision == Supervision::Supervised && task.run.is_none())
         );
-        let row = |task: &crate::task::Task| {
-            format!(
-                "{} {} {} [{}] {}",
-                task.id,
-                task.status,
-                task.priority,
-                task.depends_on.join(" "),
-                task.title
-            )
+        let row = |Task { id, status, priority, depends_on, title, .. }: &Task| {
+            format!("{id} {status} {priority} [{}] {title}", depends_on.join(" "))
         };
         list.tasks.iter().map(row).collect()
     }

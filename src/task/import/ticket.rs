@@ -1,4 +1,4 @@
-//! ticket (`tk`): `.tickets/ID.md`, with the title as the first heading.
+//! Imports from ticket (`tk`): `.tickets/ID.md`, with the title as the first heading.
 
 use std::path::Path;
 
@@ -13,17 +13,13 @@ const DIALECT: Dialect = Dialect {
     labels: "tags",
     depends_on: "deps",
     statuses: &[],
-    // The scale runs the other way.
+    // In ticket, 0 is the most urgent.
     priorities: &[("0", 5), ("1", 4), ("2", 3), ("3", 2), ("4", 1)],
 };
 
 fn ticket(file: &SourceFile, front: &Frontmatter) -> Result<ImportedTask, Problem> {
-    let id = source::text(front, "id")?;
-    DIALECT.read(
-        &id.ok_or_else(|| Problem::whole_file("it has no `id`, as a ticket does; check --from"))?,
-        file,
-        front,
-    )
+    let no_id = || Problem::whole_file("it has no `id`, as a ticket does; check --from");
+    DIALECT.read(&front.text("id")?.ok_or_else(no_id)?, file, front)
 }
 
 pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {

@@ -5,7 +5,8 @@ type Edit = fn(&mut Document) -> Result<(), Problem>;
 
 fn edited(text: &str, edit: Edit) -> Result<String, Problem> {
     let mut document = Document::decode(text.as_bytes())?;
-    edit(&mut document).map(|()| document.text())
+    edit(&mut document)?;
+    Ok(document.text())
 }
 
 #[test]
@@ -39,6 +40,8 @@ fn an_edit_keeps_the_style_of_what_it_changes() {
 
 #[test]
 fn migrate_does_not_guess() {
+    assert!(meaning(fenced("autopilot: true")).unwrap_err().needs_migration());
+    assert!(!meaning(fenced("status: crank migrate")).unwrap_err().needs_migration());
     for keys in
         ["autopilot: maybe", "autopilot: true\nsupervision: supervised", "autopilot: true\nautopilot: no"]
     {
