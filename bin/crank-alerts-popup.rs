@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    crank::error::report(crank::cli::alerts::crank_alerts_popup())
+    crank::error::report(crank::cli::alerts_popup::crank_alerts_popup())
 }

@@ -1,22 +1,22 @@
-//! The rows that match the search, and the cursor among them.
+//! Holds the rows that match the search, and the cursor among them.
 
 use std::sync::Arc;
 
-use crank::ui::{picker::Row, theme};
+use crank::ui::{picker::PickerRow, theme};
 use ratatui::{buffer::Buffer, layout::Rect, style::Stylize, text::Line};
 use skim::tui::{SkimWidget, item_list::ItemList};
 use skim::{item::MatchedItem, matcher::Matcher, prelude::*, theme::ColorTheme};
 
 /// No colours, which would turn into backgrounds under the cursor.
-const LOOK: &str = "none,matched:bold:underlined,current_match:bold:underlined";
+const COLOURS: &str = "none,matched:bold:underlined,current_match:bold:underlined";
 
-struct Item {
-    row: Row,
-    /// It has left the menu, and stays only because the cursor is on it.
+struct ListItem {
+    row: PickerRow,
+    /// The task is no longer listed, and stays only because the cursor is on it.
     is_stale: bool,
 }
 
-impl SkimItem for Item {
+impl SkimItem for ListItem {
     fn text(&self) -> Cow<'_, str> {
         Cow::Borrowed(&self.row.text)
     }
@@ -26,32 +26,32 @@ impl SkimItem for Item {
     }
 }
 
-pub struct List {
+pub struct MatchList {
     matcher: Matcher,
     widget: ItemList,
-    matches: Vec<(Arc<Item>, MatchedItem)>,
+    matches: Vec<(Arc<ListItem>, MatchedItem)>,
     cursor: usize,
     /// The first row on the screen.
     top: usize,
 }
 
-impl List {
-    pub fn new() -> List {
+impl MatchList {
+    pub fn new() -> MatchList {
         let mut options = SkimOptions::default();
         options.reverse = true;
         options.no_hscroll = true;
         options.ellipsis = "…".to_owned();
-        options.color = Some(LOOK.to_owned());
+        options.color = Some(COLOURS.to_owned());
         let options = options.build();
         let widget = ItemList::from_options(&options, Arc::new(ColorTheme::init_from_options(&options)));
-        List { matcher: Matcher::from_options(&options), widget, matches: Vec::new(), cursor: 0, top: 0 }
+        MatchList { matcher: Matcher::from_options(&options), widget, matches: Vec::new(), cursor: 0, top: 0 }
     }
 
     pub fn len(&self) -> usize {
         self.matches.len()
     }
 
-    pub fn current(&self) -> Option<&Row> {
+    pub fn current(&self) -> Option<&PickerRow> {
         self.matches.get(self.cursor).map(|(item, _)| &item.row)
     }
 
@@ -60,29 +60,31 @@ impl List {
     }
 
     /// Shows the rows that match, the best first and equals in queue order, with the cursor at the top.
-    pub fn fill(&mut self, rows: &[Row], query: &str) {
+    pub fn fill(&mut self, rows: &[PickerRow], query: &str) {
         let engine =
             self.matcher.engine_factory().create_engine_with_case(query, self.matcher.case_matching());
-        let matched = |row: &Row| {
-            let item = Arc::new(Item { row: row.clone(), is_stale: false });
+        let matched = |row: &PickerRow| {
+            let item = Arc::new(ListItem { row: row.clone(), is_stale: false });
             let MatchResult { rank, matched_range } = engine.match_item(&*item)?;
-            Some((
-                item.clone(),
-                MatchedItem::new(item, rank, Some(matched_range), &self.matcher.rank_builder),
-            ))
+            let shown = MatchedItem::new(item.clone(), rank, Some(matched_range), &self.matcher.rank_builder);
+            Some((item, shown))
         };
         self.matches = rows.iter().filter_map(matched).collect();
         self.matches.sort_by_key(|(_, matched)| std::cmp::Reverse(matched.rank.score));
-        (self.cursor, self.top) = (0, 0);
+        self.cursor = 0;
+        self.top = 0;
     }
 
-    /// Like [`List::fill`], but the cursor keeps its task, even one that is gone: `enter` may be on its way.
-    pub fn refresh(&mut self, rows: &[Row], query: &str) {
-        let (held, cursor, top) = (self.current().cloned(), self.cursor, self.top);
+    /// Refills the list. The cursor keeps its task even if that is gone, since `enter` may be queued.
+    pub fn refresh(&mut self, rows: &[PickerRow], query: &str) {
+        let current = self.current().cloned();
+        let cursor = self.cursor;
+        let top = self.top;
         self.fill(rows, query);
-        let Some(row) = held else { return };
+        let Some(row) = current else { return };
         self.cursor = self.position(&row.id).unwrap_or_else(|| {
-            let (item, at) = (Arc::new(Item { row, is_stale: true }), cursor.min(self.len()));
+            let item = Arc::new(ListItem { row, is_stale: true });
+            let at = cursor.min(self.len());
             let shown = MatchedItem::new(item.clone(), Rank::default(), None, &self.matcher.rank_builder);
             self.matches.insert(at, (item, shown));
             at
@@ -94,11 +96,13 @@ impl List {
         self.move_to(self.cursor.saturating_add_signed(rows));
     }
 
-    /// A stale row goes as soon as the cursor is moved.
+    /// Moves the cursor, and removes the stale row that it was on, if any.
     pub fn move_to(&mut self, mut row: usize) {
         if self.matches.get(self.cursor).is_some_and(|(item, _)| item.is_stale) {
             self.matches.remove(self.cursor);
-            row -= usize::from(row > self.cursor);
+            if row > self.cursor {
+                row -= 1;
+            }
         }
         self.cursor = row.min(self.len().saturating_sub(1));
     }

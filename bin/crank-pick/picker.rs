@@ -1,124 +1,58 @@
-//! The picker's loop, and what each key does.
+//! Holds the picker's state, and handles its keys.
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
-use crank::sys::{process, text, waker::Waker};
-use crank::{cli::pick::Pick, error, project::Project, task::NewTask, ui::picker::PickerModel};
+use anyhow::Result;
+use crank::{cli::pick::Pick, error, project::Project, sys::waker::Waker, ui::picker::PickerModel};
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
-use skim::tui::{Size, Tui};
 
-use crate::{list::List, view};
+use crate::list::MatchList;
 
 /// How long a changed file may go unnoticed.
-const GLANCE: Duration = Duration::from_millis(250);
-/// A pause this long ends a burst of typing.
-const LULL: Duration = Duration::from_millis(400);
-const LONGEST_BURST: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const PAGE: isize = 10;
 
 pub struct Picker<'p> {
     pub project: &'p Project,
-    pub menu: PickerModel<'p>,
-    pub list: List,
+    pub model: PickerModel<'p>,
+    pub list: MatchList,
     /// What has been typed after `/`.
     pub search: Option<String>,
     /// The list shows the tasks that cannot be picked.
-    pub explains: bool,
+    pub shows_withheld: bool,
     pub required: bool,
     pub message: Option<String>,
     pub preview_scroll: u16,
-    looked: Instant,
+    loaded_at: Instant,
 }
 
 /// What a key asks of the loop.
-enum Request {
+pub enum Request {
     Pick(String),
     Edit(String),
     New,
     Leave,
 }
 
-pub fn choose(project: &Project, pick: &Pick) -> Result<Option<String>> {
-    let mut waker = Waker::default();
-    project.watch(&mut waker);
-    let mut picker = Picker::open(project, pick)?;
-    let unusable = |cause| anyhow!("cannot use the terminal: {cause}");
-    let mut tui = Tui::new_with_height(Size::Percent(100)).map_err(unusable)?;
-    tui.disable_mouse().enter_terminal().map_err(unusable)?;
-    if pick.required && pick.message.is_some() {
-        drop_typing()?;
-    }
-    loop {
-        // Keys that are waiting come first, so that a held key never runs ahead of the screen.
-        if !event::poll(Duration::ZERO)? {
-            tui.draw(|frame| view::draw(frame, &mut picker))?;
-        }
-        let request = match picker.next_event(&mut waker)? {
-            Some(Event::Key(key)) => picker.press(key),
-            Some(Event::Paste(pasted)) => {
-                picker.change_search(|query| query.push_str(&text::sanitize_line(&pasted)))
-            }
-            _ => None,
-        };
-        match request {
-            None => {}
-            Some(Request::Leave) => return Ok(None),
-            Some(Request::Pick(id)) => {
-                picker.look_again()?;
-                picker.message = picker.menu.refusal(&id);
-                if picker.message.is_none() {
-                    return Ok(Some(id));
-                }
-                picker.list.move_by(0);
-            }
-            Some(request @ (Request::Edit(_) | Request::New)) => {
-                tui.pause().map_err(unusable)?;
-                let written = write(project, request);
-                tui.resume(true).map_err(unusable)?;
-                tui.force_full_redraw();
-                picker.come_back_from_editor(written)?;
-            }
-        }
-    }
-}
-
-/// An agent may end in the middle of its person's sentence, and the rest of that must not pick a task.
-fn drop_typing() -> Result<()> {
-    let start = Instant::now();
-    while start.elapsed() < LONGEST_BURST && event::poll(LULL)? {
-        event::read()?;
-    }
-    Ok(())
-}
-
-/// Gives the id of the task that was written, if any.
-fn write(project: &Project, request: Request) -> Result<Option<String>> {
-    match request {
-        Request::Edit(id) => process::edit(&project.tasks.require(&id)?).map(|()| Some(id)),
-        _ => project.tasks.create_in_editor(&NewTask::default()),
-    }
-}
-
 impl<'p> Picker<'p> {
-    fn open(project: &'p Project, pick: &Pick) -> Result<Picker<'p>> {
+    pub fn open(project: &'p Project, pick: &Pick) -> Result<Picker<'p>> {
         let mut picker = Picker {
             project,
-            menu: PickerModel::load(project)?,
-            list: List::new(),
+            model: PickerModel::load(project)?,
+            list: MatchList::new(),
             search: None,
-            explains: false,
+            shows_withheld: false,
             required: pick.required,
             message: pick.message.clone(),
             preview_scroll: 0,
-            looked: Instant::now(),
+            loaded_at: Instant::now(),
         };
         picker.fill();
         Ok(picker)
     }
 
     fn fill(&mut self) {
-        let rows = if self.explains { &self.menu.withheld } else { &self.menu.offered };
+        let rows = if self.shows_withheld { &self.model.withheld } else { &self.model.offered };
         self.list.fill(rows, self.search.as_deref().unwrap_or_default());
     }
 
@@ -127,33 +61,35 @@ impl<'p> Picker<'p> {
         self.list.move_to(id.and_then(|id| self.list.position(id)).unwrap_or(0));
     }
 
-    fn look_again(&mut self) -> Result<()> {
-        (self.menu, self.looked) = (PickerModel::load(self.project)?, Instant::now());
-        let rows = if self.explains { &self.menu.withheld } else { &self.menu.offered };
+    pub fn reload(&mut self) -> Result<()> {
+        self.model = PickerModel::load(self.project)?;
+        self.loaded_at = Instant::now();
+        let rows = if self.shows_withheld { &self.model.withheld } else { &self.model.offered };
         self.list.refresh(rows, self.search.as_deref().unwrap_or_default());
         Ok(())
     }
 
-    /// `None` when there was no event, but the tasks may have changed.
-    fn next_event(&mut self, waker: &mut Waker) -> Result<Option<Event>> {
-        while !event::poll(GLANCE)? {
-            let is_due = self.looked.elapsed() >= self.menu.holds_for();
+    /// Waits for a terminal event. Returns `None` if it reloaded the tasks instead.
+    pub fn next_event(&mut self, waker: &mut Waker) -> Result<Option<Event>> {
+        while !event::poll(POLL_INTERVAL)? {
+            let is_due = self.loaded_at.elapsed() >= self.model.valid_for();
             if waker.wait(Duration::ZERO) || is_due {
                 waker.unwatch_all();
                 self.project.watch(waker);
-                return self.look_again().map(|()| None);
+                self.reload()?;
+                return Ok(None);
             }
         }
         Ok(Some(event::read()?))
     }
 
-    /// Follows the task to whichever list it is in now.
-    fn come_back_from_editor(&mut self, written: Result<Option<String>>) -> Result<()> {
-        self.look_again()?;
+    /// Reloads, and follows the edited task to whichever list it is in now.
+    pub fn after_edit(&mut self, written: Result<Option<String>>) -> Result<()> {
+        self.reload()?;
         match written {
             Ok(Some(id)) => {
-                self.explains = self.menu.withheld.iter().any(|row| row.id == id);
-                self.message = self.menu.refusal(&id);
+                self.shows_withheld = self.model.withheld.iter().any(|row| row.id == id);
+                self.message = self.model.refusal(&id);
                 self.fill_and_point_at(Some(&id));
             }
             Ok(None) => self.message = Some("nothing was written, so no task was created".to_owned()),
@@ -162,18 +98,19 @@ impl<'p> Picker<'p> {
         Ok(())
     }
 
-    /// Does nothing outside a search.
-    fn change_search(&mut self, change: impl FnOnce(&mut String)) -> Option<Request> {
+    /// Changes the query and refills the list. It does nothing outside a search.
+    pub fn change_search(&mut self, change: impl FnOnce(&mut String)) -> Option<Request> {
         change(self.search.as_mut()?);
         self.fill();
         None
     }
 
-    fn press(&mut self, key: KeyEvent) -> Option<Request> {
+    pub fn press(&mut self, key: KeyEvent) -> Option<Request> {
         use KeyCode::{Backspace, Char, Down, End, Enter, Esc, Home, PageDown, PageUp, Up};
         let id = self.list.current().map(|row| row.id.clone());
         let scroll = std::mem::take(&mut self.preview_scroll);
-        let (control, query) = (key.modifiers.contains(KeyModifiers::CONTROL), self.search.as_deref());
+        let control = key.modifiers.contains(KeyModifiers::CONTROL);
+        let query = self.search.as_deref();
         self.message = None;
         match (control, key.code) {
             (_, Enter) => return id.map(Request::Pick),
@@ -200,8 +137,8 @@ impl<'p> Picker<'p> {
             (_, Char('/')) => self.search = Some(String::new()),
             (_, Char('n')) => return Some(Request::New),
             (_, Char('e')) => return id.map(Request::Edit),
-            (_, Char('w') | Esc) if self.explains || key.code != Esc => {
-                self.explains = !self.explains;
+            (_, Char('w') | Esc) if self.shows_withheld || key.code != Esc => {
+                self.shows_withheld = !self.shows_withheld;
                 self.fill();
             }
             (_, Char('q') | Esc) => return self.leave(),
@@ -211,8 +148,11 @@ impl<'p> Picker<'p> {
     }
 
     fn leave(&mut self) -> Option<Request> {
-        self.message = self.required.then(|| "this worker waits for a pick; `crank stop` ends it".to_owned());
-        (!self.required).then_some(Request::Leave)
+        if !self.required {
+            return Some(Request::Leave);
+        }
+        self.message = Some("this worker waits for a pick; `crank stop` ends it".to_owned());
+        None
     }
 }
 

@@ -4,12 +4,12 @@ use crank::sys::text;
 use crank::ui::picker::Preview;
 use crank::ui::theme::{self, Tone};
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
-use ratatui::widgets::{Block, Borders, Padding, Paragraph};
+use ratatui::widgets::{Block, Borders, Paragraph};
 use ratatui::{Frame, text::Line};
 
 use crate::picker::Picker;
 
-/// From this width on, the preview stands beside the list and not under it.
+/// From this width on, the preview is beside the list and not under it.
 const WIDE: u16 = 110;
 const MESSAGE_LINES: usize = 4;
 
@@ -37,11 +37,11 @@ pub fn draw(frame: &mut Frame, picker: &mut Picker) {
 fn draw_header(frame: &mut Frame, picker: &Picker, area: Rect) {
     let title = match &picker.search {
         Some(_) => "Search  ".to_owned(),
-        None if picker.explains => "Not ready  ".to_owned(),
+        None if picker.shows_withheld => "Not ready  ".to_owned(),
         None => format!("Pick a task in {}  ", text::truncate(&picker.project.name(), 20)),
     };
     let room = usize::from(area.width).saturating_sub(text::width(&title));
-    let rest = &picker.search.clone().unwrap_or_else(|| picker.menu.counts(room));
+    let rest = &picker.search.clone().unwrap_or_else(|| picker.model.counts(room));
     let line = Line::from(vec![theme::span(&title, Tone::Bold), theme::span(rest, Tone::Plain)]);
     if picker.search.is_some() {
         let end = u16::try_from(line.width()).unwrap_or(u16::MAX).min(area.width);
@@ -51,25 +51,21 @@ fn draw_header(frame: &mut Frame, picker: &Picker, area: Rect) {
 }
 
 fn draw_tasks(frame: &mut Frame, picker: &mut Picker, area: Rect) {
-    let Some(preview) = picker.list.current().map(|row| picker.menu.preview(&row.id)) else {
-        let words = match (&picker.search, picker.explains) {
+    let Some(preview) = picker.list.current().map(|row| picker.model.preview(&row.id)) else {
+        let words = match (&picker.search, picker.shows_withheld) {
             (Some(_), _) => "No task matches.",
             (None, true) => "No task is kept back.",
             (None, false) => "No task is ready. Press n to write one.",
         };
-        let middle = area.centered_vertically(Constraint::Length(1));
-        return frame.render_widget(Line::from(words).centered(), middle);
+        return theme::draw_placeholder(frame, area, words);
     };
-    let rule = Block::new().border_style(theme::style(Tone::Dim));
+
     let ([list, rest], rule) = if area.width >= WIDE {
-        let halves = Layout::horizontal([Constraint::Fill(1); 2]).spacing(1);
-        (halves.areas(area), rule.borders(Borders::LEFT).padding(Padding::left(1)))
+        (Layout::horizontal([Constraint::Fill(1); 2]).spacing(1).areas(area), theme::left_edge())
     } else {
         let rows = u16::try_from(picker.list.len().max(4)).unwrap_or(u16::MAX).min(area.height.div_ceil(2));
-        (
-            Layout::vertical([Constraint::Length(rows), Constraint::Fill(1)]).areas(area),
-            rule.borders(Borders::TOP),
-        )
+        let top_edge = Block::new().borders(Borders::TOP).border_style(theme::style(Tone::Dim));
+        (Layout::vertical([Constraint::Length(rows), Constraint::Fill(1)]).areas(area), top_edge)
     };
     picker.list.render(list, frame.buffer_mut());
     let inner = rule.inner(rest);
@@ -85,8 +81,8 @@ fn draw_tasks(frame: &mut Frame, picker: &mut Picker, area: Rect) {
 }
 
 fn lines(preview: &Preview, width: u16) -> Vec<Line<'static>> {
-    let heading = [(&preview.title, Tone::Bold), (&preview.facts, Tone::Dim)];
-    let above = heading.into_iter().chain(preview.remarks.iter().map(|remark| (remark, Tone::Busy)));
+    let heading = [(&preview.title, Tone::Bold), (&preview.details, Tone::Dim)];
+    let above = heading.into_iter().chain(preview.notes.iter().map(|note| (note, Tone::Busy)));
     above
         .filter(|(words, _)| !words.is_empty())
         .flat_map(|(words, tone)| theme::wrapped(words, width, tone))
@@ -95,19 +91,20 @@ fn lines(preview: &Preview, width: u16) -> Vec<Line<'static>> {
         .collect()
 }
 
-/// Only the keys that would do something.
+/// Returns the hints for the keys that would do something.
 fn keys(picker: &Picker) -> Line<'static> {
-    let (has_row, is_searching) = (picker.list.current().is_some(), picker.search.is_some());
+    let has_row = picker.list.current().is_some();
+    let is_searching = picker.search.is_some();
     let keys = [
-        ("enter", "pick", has_row && !picker.explains),
+        ("enter", "pick", has_row && !picker.shows_withheld),
         ("↑↓", "move", has_row && is_searching),
         ("esc", "end the search", is_searching),
         ("j/k", "move", has_row && !is_searching),
         ("/", "search", has_row && !is_searching),
         ("n", "new", !is_searching),
         ("e", "edit", has_row && !is_searching),
-        ("w", "why not", !is_searching && !picker.explains && !picker.menu.withheld.is_empty()),
-        ("w", "back", !is_searching && picker.explains),
+        ("w", "why not", !is_searching && !picker.shows_withheld && !picker.model.withheld.is_empty()),
+        ("w", "back", !is_searching && picker.shows_withheld),
         ("q", "quit", !is_searching && !picker.required),
     ];
     let shown = keys.into_iter().filter(|&(.., applies)| applies);

@@ -1,5 +1,6 @@
-//! Alerts: one JSON file each in the alerts folder, shared by all repositories.
+//! Defines alerts. Each is one JSON file in the alerts directory, which all repositories share.
 
+mod log;
 mod notify;
 pub mod popup;
 mod store;
@@ -27,7 +28,7 @@ words! {
 }
 
 impl Kind {
-    /// As people read it in the list and the status line.
+    /// Returns the word shown in the list and the status line.
     pub fn label(self) -> &'static str {
         match self {
             Kind::Completed => "done",
@@ -37,7 +38,7 @@ impl Kind {
     }
 }
 
-/// What an alert is about. Each has at most one standing alert in a repository.
+/// What an alert is about. A repository has at most one pending alert for each cause.
 #[derive(Clone, Copy, Debug)]
 pub enum Cause<'a> {
     Task(&'a str),
@@ -46,7 +47,7 @@ pub enum Cause<'a> {
 }
 
 impl Cause<'_> {
-    /// The same for each firing, so that a new alert replaces the standing one in a single rename.
+    /// Returns the alert's id. Every firing gets the same one, so a new alert replaces the old in one rename.
     pub fn alert_id(self, repo: Option<&Path>) -> String {
         let (sort, name) = match self {
             Cause::Task(id) => ("task", id),
@@ -65,7 +66,7 @@ pub struct Alert {
     pub title: String,
     pub kind: Kind,
     pub message: String,
-    /// The home checkout.
+    /// The main checkout.
     pub repo: Option<PathBuf>,
     pub tmux_socket: Option<PathBuf>,
     pub tmux_window_id: Option<String>,
@@ -101,7 +102,7 @@ impl Alert {
         }
     }
 
-    /// The title, or what stands in for a missing one.
+    /// Returns the title, or else the message's first line, the task's id or the alert's id.
     pub fn heading(&self) -> &str {
         let first_line = self.message.lines().next();
         let names = [Some(self.title.as_str()), first_line, self.task_id.as_deref()];
@@ -112,7 +113,7 @@ impl Alert {
         Firing(self.id.clone(), self.created_at)
     }
 
-    /// Reads a file's JSON, which a script may have written: a null counts as missing, and an id may be a number.
+    /// Parses JSON that a script may have written: a null counts as missing, and an id may be a number.
     fn from_keys(mut keys: Map<String, Value>) -> serde_json::Result<Alert> {
         keys.remove("id");
         keys.retain(|_, value| !value.is_null() && value != "");
@@ -123,7 +124,7 @@ impl Alert {
     }
 }
 
-/// One raising of an alert. A reminder has the same id, and is another firing.
+/// One occurrence of an alert. A reminder has the same id, but is a new firing.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Firing(String, Time);
 

@@ -1,26 +1,26 @@
-//! What follows the writing of an alert: the user's `notify` command and the popup, in a detached helper.
+//! Raises an alert. A detached helper then runs the user's `notify` command and opens the popup.
 
-use std::{io::Write, path::Path, time::Duration};
+use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail};
 
-use super::{Alert, Alerts, Call, popup};
+use super::{Alert, Alerts, Call, log::log_failure, popup};
 use crate::config::Config;
-use crate::sys::{clock::Time, env, files, process, text, tmux::Tmux};
+use crate::sys::{env, files, process, text, tmux::Tmux};
 
-const NOTIFY_LIMIT: Duration = Duration::from_secs(60);
+const NOTIFY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Nobody is there to be told, so a failure goes to a file.
-pub(super) fn log_failure(result: Result<()>) {
-    let Err(error) = result else { return };
-    if let Ok(mut log) = env::crank_home().and_then(|home| files::open_for_append(&home.join("alerts.log"))) {
-        let line = format!("{} {}\n", Time::now().rfc3339(), text::sanitize_line(&format!("{error:#}")));
-        let _ = log.write_all(line.as_bytes());
+impl Alerts {
+    /// Writes the alert and announces it. Callers hold the queue lock, so the slow part is left to a helper.
+    pub fn raise(&self, alert: &Alert, call: Call) -> Result<()> {
+        self.write(alert)?;
+        spawn_helper(self, alert, call);
+        Ok(())
     }
 }
 
 /// Starts the helper, if there is anything for it to do.
-pub(super) fn hand_over(alerts: &Alerts, alert: &Alert, call: Call) {
+fn spawn_helper(alerts: &Alerts, alert: &Alert, call: Call) {
     let has_notify = || Config::of_user().map_or(true, |config| config.notify.is_some());
     if call == Call::Quiet && !has_notify() {
         return;
@@ -28,12 +28,15 @@ pub(super) fn hand_over(alerts: &Alerts, alert: &Alert, call: Call) {
     // The helper gets a copy, since the alert itself may be replaced or cleared before it has started.
     let copy = alerts.dir().join(".calls").join(text::random_name(12));
     let mut command = process::command(env::binary("crank-alert"));
-    command.current_dir("/").arg("announce").arg(&copy).args((call == Call::Popup).then_some("--popup"));
+    command.current_dir("/").arg("announce").arg(&copy);
+    if call == Call::Popup {
+        command.arg("--popup");
+    }
     let started = files::write_json(&copy, alert).and_then(|()| process::detach(command));
     log_failure(started.inspect_err(|_| drop(files::remove(&copy))));
 }
 
-/// The helper: `crank-alert announce COPY`.
+/// Runs the helper, which is `crank-alert announce COPY`.
 pub fn announce(copy: &Path, call: Call) -> Result<()> {
     let alert: Alert = files::read_json(copy)?.with_context(|| format!("{} is gone", copy.display()))?;
     files::remove(copy)?;
@@ -42,7 +45,7 @@ pub fn announce(copy: &Path, call: Call) -> Result<()> {
         scope.spawn(|| log_failure(notify(&alert)));
         if call == Call::Popup {
             let tmux = alert.tmux_socket.as_deref().map(Tmux::at).unwrap_or_default();
-            popup::call_everyone(&alerts, &tmux, &[alert.firing()]);
+            popup::show_to_all(&alerts, &tmux, &[alert.firing()]);
         }
     });
     Ok(())
@@ -51,7 +54,7 @@ pub fn announce(copy: &Path, call: Call) -> Result<()> {
 fn notify(alert: &Alert) -> Result<()> {
     let Some(script) = Config::of_user()?.notify else { return Ok(()) };
     let json = serde_json::to_string(alert)? + "\n";
-    let output = process::capture(process::shell(&script), json.as_bytes(), NOTIFY_LIMIT)?;
+    let output = process::capture(process::shell(&script), json.as_bytes(), NOTIFY_TIMEOUT)?;
     if !output.succeeded() {
         bail!("`notify` failed for {}: {}", alert.id, output.error_text());
     }

@@ -1,26 +1,26 @@
-//! Calling people to the list: each client once for each firing, and only while its user is not typing.
+//! Opens the alert popup: once for each client and firing, and only while the user is not typing.
 
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
-use super::{Alert, Alerts, Firing, notify::log_failure};
+use super::{Alert, Alerts, Firing, log::log_failure};
 use crate::sys::tmux::{Tmux, client::Client};
 use crate::sys::{files, lock::Lock, text, waker::Waker};
 
 /// tmux rounds the time of the last key down, so this is a pause of two to three seconds.
-const IDLE: Duration = Duration::from_secs(3);
-/// Nothing signals that another popup has closed.
-const LOOK_AGAIN: Duration = Duration::from_millis(500);
+const IDLE_TIME: Duration = Duration::from_secs(3);
+/// tmux does not signal that another popup has closed, so poll.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const PROGRAM: &str = "crank-alerts-popup";
 
-/// What a client's popup has shown. The popup itself writes it: tmux does not say whether one opened.
-pub struct Shown(PathBuf);
+/// The file of firings that a client has seen. The popup writes it, as tmux does not say whether one opened.
+pub struct ShownAlerts(PathBuf);
 
-impl Shown {
-    pub fn on(alerts: &Alerts, client: &Client) -> Shown {
+impl ShownAlerts {
+    pub fn on(alerts: &Alerts, client: &Client) -> ShownAlerts {
         let key = text::sha256_hex(format!("{}\0{}", client.socket.display(), client.name).as_bytes());
-        Shown(alerts.dir().join(".calls").join(format!("client-{}", &key[..12])))
+        ShownAlerts(alerts.dir().join(".calls").join(format!("client-{}", &key[..12])))
     }
 
     pub fn record(&self, list: &[Alert]) -> Result<()> {
@@ -32,55 +32,61 @@ impl Shown {
     }
 }
 
-/// Returns once the client has been shown these firings, or they or the client have gone.
-fn call(alerts: &Alerts, client: &Client, firings: &[Firing]) -> Result<()> {
-    let (shown, mut waker) = (Shown::on(alerts, client), Waker::default());
-    let is_owed = || {
+/// Shows the popup on one client. Returns once it has seen these firings, or they or the client are gone.
+fn show_to(alerts: &Alerts, client: &Client, firings: &[Firing]) -> Result<()> {
+    let shown = ShownAlerts::on(alerts, client);
+    let mut waker = Waker::default();
+    let has_unshown = || {
         let shown = shown.read();
-        firings.iter().any(|firing| !shown.contains(firing) && alerts.stands(firing))
+        firings.iter().any(|firing| !shown.contains(firing) && alerts.is_pending(firing))
     };
-    // Only the first look is fresh enough to go by.
-    let mut first_look = Some(client.clone());
-    while is_owed() {
-        let (fresh, mut nap) = (first_look.take(), LOOK_AGAIN);
-        // Of many callers, one asks tmux; the others find their alerts shown by its popup.
-        if let Some(_turn) = Lock::try_take(&shown.0.with_extension("lock"))? {
-            let look = || Client::named(&client.tmux(), &client.name);
-            let Some(client) = fresh.map_or_else(look, |client| Ok(Some(client)))? else { break };
-            match IDLE.saturating_sub(client.active.age()) {
+    // The caller's `client` is fresh enough only for the first poll.
+    let mut is_first_poll = true;
+    while has_unshown() {
+        let mut timeout = POLL_INTERVAL;
+        // Only one caller at a time asks tmux. Its popup shows the other callers' alerts too.
+        if let Some(_lock) = Lock::try_take(&shown.0.with_extension("lock"))? {
+            let current = if is_first_poll {
+                Some(client.clone())
+            } else {
+                Client::named(&client.tmux(), &client.name)?
+            };
+            let Some(client) = current else { break };
+            match IDLE_TIME.saturating_sub(client.active.age()) {
                 Duration::ZERO => open(&client, &["--unasked"])?,
                 left => {
                     client.refresh_status_line();
-                    nap = left;
+                    timeout = left;
                 }
             }
         }
-        if is_owed() {
-            waker.wait(nap);
+        is_first_poll = false;
+        if has_unshown() {
+            waker.wait(timeout);
         }
     }
     Ok(())
 }
 
-fn call_each(alerts: &Alerts, clients: &[Client], firings: &[Firing]) {
+fn show_to_each(alerts: &Alerts, clients: &[Client], firings: &[Firing]) {
     std::thread::scope(|scope| {
         for client in clients {
-            scope.spawn(move || log_failure(call(alerts, client, firings)));
+            scope.spawn(move || log_failure(show_to(alerts, client, firings)));
         }
     });
 }
 
-/// Calls every client of a server to new alerts.
-pub fn call_everyone(alerts: &Alerts, tmux: &Tmux, firings: &[Firing]) {
-    log_failure(Client::all(tmux).map(|clients| call_each(alerts, &clients, firings)));
+/// Shows new alerts to every client of a server.
+pub fn show_to_all(alerts: &Alerts, tmux: &Tmux, firings: &[Firing]) {
+    log_failure(Client::all(tmux).map(|clients| show_to_each(alerts, &clients, firings)));
 }
 
-/// Calls clients to the standing alerts, whatever they have been shown before.
-pub fn call_again(alerts: &Alerts, clients: &[Client]) -> Result<()> {
+/// Shows the pending alerts to these clients, even if they have seen them before.
+pub fn show_again(alerts: &Alerts, clients: &[Client]) -> Result<()> {
     for client in clients {
-        files::remove(&Shown::on(alerts, client).0)?;
+        files::remove(&ShownAlerts::on(alerts, client).0)?;
     }
-    call_each(alerts, clients, &alerts.list()?.iter().map(Alert::firing).collect::<Vec<_>>());
+    show_to_each(alerts, clients, &alerts.list()?.iter().map(Alert::firing).collect::<Vec<_>>());
     Ok(())
 }
 
@@ -90,6 +96,6 @@ pub fn open_now(client: &Client) -> Result<()> {
 }
 
 fn open(client: &Client, flags: &[&str]) -> Result<()> {
-    // All of the client, so that the list need not ask tmux before it draws.
+    // Pass the whole client, so that the list can draw without asking tmux first.
     client.popup(PROGRAM, &[&["--client", &serde_json::to_string(client)?], flags].concat())
 }

@@ -1,10 +1,10 @@
-//! The alerts folder. The number of `.json` files in it is the count, so no other file has that ending.
+//! Reads and writes the alerts directory. Its `.json` files are counted, so only alerts have that extension.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{Alert, Call, Cause, Firing, notify};
+use super::{Alert, Cause, Firing};
 use crate::sys::{clock::Time, crash, env, files, lock::Lock, waker::Waker};
 
 #[derive(Clone, Debug)]
@@ -30,11 +30,8 @@ impl Alerts {
     }
 
     pub fn ids(&self) -> Result<Vec<String>> {
-        Ok(files::names_in(&self.dir)?
-            .iter()
-            .filter_map(|name| name.strip_suffix(".json"))
-            .map(str::to_owned)
-            .collect())
+        let names = files::names_in(&self.dir)?;
+        Ok(names.iter().filter_map(|name| name.strip_suffix(".json")).map(str::to_owned).collect())
     }
 
     fn read(&self, id: &str) -> Result<Option<Alert>> {
@@ -43,61 +40,58 @@ impl Alerts {
         alert.with_context(|| format!("{} is damaged", path.display()))
     }
 
-    /// A file that cannot be read is given as a notice that says so.
+    /// Reads an alert. An unreadable file is returned as a notice that gives the error.
     pub fn get(&self, id: &str) -> Option<Alert> {
         if id.contains('/') {
             return None;
         }
-        let unreadable = |error| {
-            Some(Alert {
-                title: "unreadable alert".into(),
-                message: format!("{error:#}"),
-                ..Alert::default()
-            })
+        let mut alert = match self.read(id) {
+            Ok(alert) => alert?,
+            Err(error) => {
+                Alert { title: "unreadable alert".into(), message: format!("{error:#}"), ..Alert::default() }
+            }
         };
-        let mut alert = Alert { id: id.to_owned(), ..self.read(id).unwrap_or_else(unreadable)? };
+        alert.id = id.to_owned();
         if alert.created_at == Time::default() {
             alert.created_at = files::modified(&self.path(id)).unwrap_or_default();
         }
         Some(alert)
     }
 
-    /// Newest first.
+    /// Returns all alerts, newest first.
     pub fn list(&self) -> Result<Vec<Alert>> {
         let mut alerts: Vec<Alert> = self.ids()?.iter().filter_map(|id| self.get(id)).collect();
         alerts.sort_by_key(|alert| std::cmp::Reverse(alert.created_at));
         Ok(alerts)
     }
 
-    pub fn stands(&self, firing: &Firing) -> bool {
+    pub fn is_pending(&self, firing: &Firing) -> bool {
         self.get(&firing.0).is_some_and(|alert| alert.firing() == *firing)
     }
 
-    /// Wakes `waker` when an alert comes or goes. Call it before every look.
+    /// Wakes `waker` when an alert is added or removed. Call it before every read.
     pub fn watch(&self, waker: &mut Waker) {
-        // Where the folder cannot be made, the waker looks now and then instead.
+        // If the directory cannot be created, the waker polls instead.
         let _ = files::make_dir(&self.dir);
         waker.watch(&self.dir);
     }
 
-    /// Writes the alert in place of any that stands for the same cause.
-    /// Callers hold the queue lock, so all that can take time is left to a detached helper.
-    pub fn raise(&self, alert: &Alert, call: Call) -> Result<()> {
-        let lock = self.lock()?;
+    /// Writes the alert, replacing any with the same cause.
+    pub(super) fn write(&self, alert: &Alert) -> Result<()> {
+        let _lock = self.lock()?;
         files::write_json(&self.path(&alert.id), alert)?;
         crash::point("alert");
-        drop(lock);
-        notify::hand_over(self, alert, call);
         Ok(())
     }
 
-    /// Puts a dismissed alert back without calling anyone, unless a newer one has taken its place.
+    /// Restores a dismissed alert without announcing it, unless a newer one has replaced it.
     pub fn restore(&self, alert: &Alert) -> Result<()> {
-        let (_lock, path) = (self.lock()?, self.path(&alert.id));
+        let _lock = self.lock()?;
+        let path = self.path(&alert.id);
         if path.exists() { Ok(()) } else { files::write_json(&path, alert) }
     }
 
-    /// Whether there was such an alert.
+    /// Removes an alert, and returns whether it existed.
     pub fn dismiss(&self, id: &str) -> Result<bool> {
         if id.contains('/') || self.path(id).symlink_metadata().is_err() {
             return Ok(false);
@@ -109,13 +103,13 @@ impl Alerts {
     /// Dismisses what the user has seen, and not a newer alert that has replaced it since.
     pub fn dismiss_firing(&self, firing: &Firing) -> Result<()> {
         let _lock = self.lock()?;
-        if self.stands(firing) {
+        if self.is_pending(firing) {
             files::remove(&self.path(&firing.0))?;
         }
         Ok(())
     }
 
-    /// An alert goes when its cause does.
+    /// Removes the alert for a cause that no longer applies.
     pub fn clear(&self, repo: &Path, cause: Cause) -> Result<()> {
         self.dismiss(&cause.alert_id(Some(repo))).map(drop)
     }

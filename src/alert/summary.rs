@@ -1,4 +1,6 @@
-//! The alerts in a few words, for the tmux status line and for other bars.
+//! Summarizes the alerts for the tmux status line and for other status bars.
+
+use serde_json::json;
 
 use super::{Alert, Kind};
 use crate::sys::text;
@@ -21,7 +23,7 @@ const MOST_URGENT_FIRST: [Kind; 5] =
 /// How many alerts a bar's menu or tooltip names.
 const MENU_LENGTH: usize = 20;
 
-/// `2 questions, 1 done`. It holds nothing that anyone else wrote, so it is safe in a tmux format.
+/// Returns a summary such as `2 questions, 1 done`. It has no user text, so it is safe in a tmux format.
 pub fn by_kind(alerts: &[Alert]) -> String {
     let part = |kind: Kind| match (alerts.iter().filter(|alert| alert.kind == kind).count(), kind) {
         (0, _) => None,
@@ -31,31 +33,29 @@ pub fn by_kind(alerts: &[Alert]) -> String {
     MOST_URGENT_FIRST.into_iter().filter_map(part).collect::<Vec<_>>().join(", ")
 }
 
-/// Each line starts with the kind, so none can be a separator or a submenu.
+/// Lists the alerts. Each line starts with the kind, so SwiftBar cannot take it for a separator or submenu.
 fn menu(alerts: &[Alert]) -> String {
     let entry = |alert: &Alert| format!("{}: {}", alert.kind.label(), text::truncate(alert.heading(), 60));
     alerts.iter().take(MENU_LENGTH).map(entry).collect::<Vec<_>>().join("\n")
 }
 
 impl Bar {
-    /// All that the program is to read.
+    /// Returns the complete output for this status bar.
     pub fn show(self, alerts: &[Alert]) -> String {
         let badge = || if alerts.is_empty() { String::new() } else { format!("{FLAG} {}", alerts.len()) };
         match self {
             Bar::Tmux | Bar::Swiftbar if alerts.is_empty() => String::new(),
             Bar::Tmux => format!("{FLAG} {}\n", by_kind(alerts)),
-            // What follows a `|` are settings, among them a command to run.
+            // SwiftBar reads what follows a `|` as settings, which can include a command to run.
             Bar::Swiftbar => format!("{}\n---\n{}\n", badge(), menu(alerts).replace('|', "¦")),
             Bar::Waybar => {
-                let stands = |kind: &Kind| alerts.iter().any(|alert| alert.kind == *kind);
-                let class = MOST_URGENT_FIRST.into_iter().find(stands).map_or("none", Kind::word);
+                let is_pending = |kind: &Kind| alerts.iter().any(|alert| alert.kind == *kind);
+                let class = MOST_URGENT_FIRST.into_iter().find(is_pending).map_or("none", Kind::word);
                 // The tooltip is Pango markup.
                 let tooltip = menu(alerts).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-                let count = alerts.len();
-                format!(
-                    "{}\n",
-                    serde_json::json!({ "text": badge(), "tooltip": tooltip, "class": class, "count": count })
-                )
+                let json =
+                    json!({ "text": badge(), "tooltip": tooltip, "class": class, "count": alerts.len() });
+                format!("{json}\n")
             }
         }
     }

@@ -1,9 +1,9 @@
-//! `crank-alert`: the alerts folder, for scripts, status lines and key bindings.
+//! `crank-alert`: writes, lists and clears alerts, for scripts, status lines and key bindings.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand, builder::NonEmptyStringValueParser};
+use clap::{Parser, Subcommand, builder::NonEmptyStringValueParser};
 
 use super::{Format, RepoArg, alerts::print_list};
 use crate::alert::{self, Alert, Alerts, Call, Cause, Kind, popup, summary::Bar};
@@ -18,7 +18,7 @@ use crate::ui::jump::Destination;
 #[command(name = "crank-alert", version = crate::sys::env::VERSION)]
 pub struct Cli {
     #[command(flatten)]
-    place: RepoArg,
+    repo: RepoArg,
     #[command(subcommand)]
     command: Command,
 }
@@ -26,7 +26,7 @@ pub struct Cli {
 #[derive(Subcommand, Debug)]
 enum Command {
     /// Write an alert, in place of any that stands for the task, and print its id
-    Add(Add),
+    Add(AddArgs),
     /// List the alerts, newest first
     List(Format),
     /// Print how many alerts stand
@@ -72,8 +72,8 @@ enum Command {
     },
 }
 
-#[derive(Args, Debug)]
-struct Add {
+#[derive(clap::Args, Debug)]
+struct AddArgs {
     /// The task that it is about
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     task: String,
@@ -101,30 +101,28 @@ fn pane_id(text: &str) -> Result<String, &'static str> {
     }
 }
 
-impl Add {
-    fn run(self, place: &RepoArg, alerts: &Alerts) -> Result<()> {
-        // Alerts work outside any repository too, but one that was named has to exist.
-        let project = if place.dir.is_some() { Some(place.project()?) } else { place.project().ok() };
-        let of_task = || Some(project.as_ref()?.tasks.task(&self.task).ok()?.title);
-        let title = self.title.or_else(of_task).unwrap_or_else(|| self.task.clone());
-        let home = project.as_ref().map(|project| project.home.as_path());
-        let message = self.message.unwrap_or_default();
-        let mut alert = Alert::new(home, Cause::Task(&self.task), self.kind, &title, &message);
-        alert.tmux_pane = self.pane.or_else(|| env::get("TMUX_PANE"));
-        if let Some(pane) = alert.tmux_pane.as_deref().and_then(Pane::find) {
-            alert = alert.in_pane(&pane, &pane.format("#{window_name}").unwrap_or_default());
-        }
-        alerts.raise(&alert, if self.no_popup { Call::Quiet } else { Call::Popup })?;
-        if self.no_popup && env::get("TMUX").is_some() {
-            client::refresh_status_lines();
-        }
-        console::print(&alert.id)
+fn add(repo: &RepoArg, alerts: &Alerts, args: AddArgs) -> Result<()> {
+    // Alerts also work outside a repository, but one that `-C` names has to exist.
+    let project = if repo.dir.is_some() { Some(repo.project()?) } else { repo.project().ok() };
+    let of_task = || Some(project.as_ref()?.tasks.task(&args.task).ok()?.title);
+    let title = args.title.or_else(of_task).unwrap_or_else(|| args.task.clone());
+    let home = project.as_ref().map(|project| project.home.as_path());
+    let message = args.message.unwrap_or_default();
+    let mut alert = Alert::new(home, Cause::Task(&args.task), args.kind, &title, &message);
+    alert.tmux_pane = args.pane.or_else(|| env::get("TMUX_PANE"));
+    if let Some(pane) = alert.tmux_pane.as_deref().and_then(Pane::find) {
+        alert = alert.in_pane(&pane, &pane.format("#{window_name}").unwrap_or_default());
     }
+    alerts.raise(&alert, if args.no_popup { Call::Quiet } else { Call::Popup })?;
+    if args.no_popup && env::get("TMUX").is_some() {
+        client::refresh_status_lines();
+    }
+    console::print(&alert.id)
 }
 
-/// By its own id, or by its task's where that leaves no doubt.
-fn find(place: &RepoArg, alerts: &Alerts, id: &str) -> Result<Alert> {
-    let of_this_repository = || alerts.get(&Cause::Task(id).alert_id(Some(&place.project().ok()?.home)));
+/// Finds an alert by its own id, or by its task's id if that is unambiguous.
+fn find(repo: &RepoArg, alerts: &Alerts, id: &str) -> Result<Alert> {
+    let of_this_repository = || alerts.get(&Cause::Task(id).alert_id(Some(&repo.project().ok()?.home)));
     if let Some(alert) = alerts.get(id).or_else(of_this_repository) {
         return Ok(alert);
     }
@@ -146,37 +144,41 @@ fn open_popup(alerts: &Alerts, name: Option<&str>, now: bool) -> Result<()> {
     }
     let mut clients = Client::all(&Tmux::default())?;
     clients.retain(|client| name.is_none_or(|name| client.name == name));
-    popup::call_again(alerts, &clients)
+    popup::show_again(alerts, &clients)
 }
 
 pub fn crank_alert() -> Result<()> {
-    // Every status line runs this again and again, so it does not wait for the parser to be built.
+    // Status lines run this every few seconds, so skip building the parser.
     if std::env::args_os().skip(1).eq(["status"]) {
         return console::write(Bar::Tmux.show(&Alerts::open()?.list()?));
     }
-    let Cli { place, command } = Cli::parse();
+    let Cli { repo, command } = Cli::parse();
     let alerts = Alerts::open()?;
     match command {
-        Command::Add(add) => add.run(&place, &alerts),
+        Command::Add(args) => add(&repo, &alerts, args),
         Command::List(format) => print_list(&alerts, format),
         Command::Count(_) => console::print_json(&alerts.ids()?.len()),
         Command::Status { format: Format { json: true }, .. } => {
             let list = alerts.list()?;
-            console::print_json(
-                &serde_json::json!({ "count": list.len(), "text": Bar::Tmux.show(&list).trim_end() }),
-            )
+            let text = Bar::Tmux.show(&list);
+            console::print_json(&serde_json::json!({ "count": list.len(), "text": text.trim_end() }))
         }
         Command::Status { bar, .. } => console::write(bar.show(&alerts.list()?)),
         Command::Jump { id } => {
-            let alert = find(&place, &alerts, &id)?;
+            let alert = find(&repo, &alerts, &id)?;
             let arrival = Destination::of_alert(&alert).go(None)?;
             alerts.dismiss_firing(&alert.firing())?;
             client::refresh_status_lines();
             arrival.finish()
         }
         Command::Dismiss { id, .. } => {
-            let ids = id.map_or_else(|| alerts.ids(), |id| Ok(vec![find(&place, &alerts, &id)?.id]))?;
-            ids.iter().try_for_each(|id| alerts.dismiss(id).map(drop))?;
+            let ids = match id {
+                Some(id) => vec![find(&repo, &alerts, &id)?.id],
+                None => alerts.ids()?,
+            };
+            for id in ids {
+                alerts.dismiss(&id)?;
+            }
             client::refresh_status_lines();
             Ok(())
         }

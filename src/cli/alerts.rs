@@ -1,7 +1,6 @@
-//! `crank alerts` and `crank-alerts-popup`: the list, and the watch that pops it up.
+//! `crank alerts`: shows the alert list, or watches for new alerts.
 
 use anyhow::Result;
-use clap::{Args, Parser};
 
 use super::Format;
 use super::table::{self, plain, styled};
@@ -10,10 +9,10 @@ use crate::sys::console::{self, Style};
 use crate::sys::tmux::client::{self, Client};
 use crate::sys::tmux::{self, Tmux};
 use crate::sys::{clock, text, waker::Waker};
-use crate::ui::{self, alerts::Opening, theme};
+use crate::ui::{self, theme};
 
-#[derive(Args, Debug)]
-pub struct List {
+#[derive(clap::Args, Debug)]
+pub struct AlertsArgs {
     /// Keep running, and pop the list up on every tmux client for each new alert
     #[arg(long)]
     watch: bool,
@@ -21,45 +20,16 @@ pub struct List {
     format: Format,
 }
 
-impl List {
-    pub fn run(self) -> Result<()> {
-        let alerts = Alerts::open()?;
-        if self.watch { watch(&alerts, self.format) } else { show(alerts, self.format, Opening::InTerminal) }
-    }
+pub fn run(args: AlertsArgs) -> Result<()> {
+    let alerts = Alerts::open()?;
+    if args.watch { watch(&alerts, args.format) } else { show(alerts, args.format, None, false) }
 }
 
-/// Lists the alerts, newest first, to jump to, answer, review, land, retry or dismiss
-#[derive(Parser, Debug)]
-#[command(name = "crank-alerts-popup", version = crate::sys::env::VERSION)]
-pub struct Popup {
-    /// Changes nothing: the list has the alerts of all repositories
-    #[arg(short = 'C', value_name = "DIR")]
-    _dir: Option<std::path::PathBuf>,
-    #[command(flatten)]
-    format: Format,
-    /// The tmux client in whose popup this runs, as JSON
-    #[arg(long, hide = true, value_parser = |text: &str| serde_json::from_str::<Client>(text))]
-    client: Option<Client>,
-    /// The user has not asked for it, and may be typing
-    #[arg(long, hide = true, requires = "client")]
-    unasked: bool,
-}
-
-pub fn crank_alerts_popup() -> Result<()> {
-    let Popup { format, client, unasked, .. } = Popup::parse();
-    let opening = match client {
-        Some(client) if unasked => Opening::Unasked(client),
-        Some(client) => Opening::ByKey(client),
-        None => Opening::InTerminal,
-    };
-    show(Alerts::open()?, format, opening)
-}
-
-fn show(alerts: Alerts, format: Format, opening: Opening) -> Result<()> {
+pub(super) fn show(alerts: Alerts, format: Format, client: Option<Client>, unasked: bool) -> Result<()> {
     if format.json || !ui::screen::is_available() {
         return print_list(&alerts, format);
     }
-    ui::alerts::run(alerts, opening)
+    ui::alerts::run(alerts, client, unasked)
 }
 
 fn summary(alert: &Alert) -> String {
@@ -102,9 +72,9 @@ fn watch(alerts: &Alerts, format: Format) -> Result<()> {
         let before = std::mem::replace(&mut known, firings(&list));
         list.retain(|alert| !before.contains(&alert.firing()));
         if !list.is_empty() {
-            let (alerts, new) = (alerts.clone(), firings(&list));
-            std::thread::Builder::new()
-                .spawn(move || popup::call_everyone(&alerts, &Tmux::default(), &new))?;
+            let alerts = alerts.clone();
+            let new = firings(&list);
+            std::thread::Builder::new().spawn(move || popup::show_to_all(&alerts, &Tmux::default(), &new))?;
         } else if before != known {
             client::refresh_status_lines();
         }

@@ -1,4 +1,4 @@
-//! `crank-claim`: the queue, for shell scripts.
+//! `crank-claim`: claims a task for a shell script.
 
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
@@ -28,7 +28,7 @@ use crate::words::Supervision;
 #[command(name = "crank-claim", version = crate::sys::env::VERSION)]
 pub struct Claim {
     #[command(flatten)]
-    place: RepoArg,
+    repo: RepoArg,
     /// Claim this task, whatever its supervision
     id: Option<String>,
     #[command(flatten)]
@@ -56,24 +56,25 @@ pub struct Claim {
     command: Vec<OsString>,
 }
 
-/// What to print, and the claim unless this is a dry run.
+/// The line to print, and the claimed run unless this is a dry run.
 type Found<'p> = (String, Option<LockedRun<'p>>);
 
 pub fn crank_claim() -> Result<()> {
     let claim = Claim::parse();
-    let project = claim.place.project()?;
-    let (line, held) = claim.wait_for_task(&project, &project.config()?)?;
-    match held {
-        Some(held) if !claim.command.is_empty() => shell_claim::run_command(held, &claim.command),
-        Some(held) => {
-            // The lock goes first: the reader may report on the task before this process has ended.
-            let id = held.task_id.clone();
-            drop(held);
-            // A claim whose id nobody got could never be given back.
+    let project = claim.repo.project()?;
+    let (line, locked) = claim.wait_for_task(&project, &project.config()?)?;
+    match locked {
+        Some(locked) if !claim.command.is_empty() => shell_claim::run_command(locked, &claim.command),
+        Some(locked) => {
+            // Unlock before printing: the reader may report on the task before this process exits.
+            let id = locked.task_id.clone();
+            drop(locked);
+            // Release the claim if printing fails, since nobody else has its id.
             console::write(line).inspect_err(|_| {
-                let held =
-                    LockedRun::take(&project, &id, |tenure, _| tenure == Ownership::Claimed).ok().flatten();
-                let _ = held.map(|held| held.release(Release::Finish(Outcome::Released)));
+                let is_claimed = |ownership, _: &_| ownership == Ownership::Claimed;
+                if let Ok(Some(locked)) = LockedRun::take(&project, &id, is_claimed) {
+                    let _ = locked.release(Release::Finish(Outcome::Released));
+                }
             })
         }
         None => console::write(line),
@@ -82,17 +83,14 @@ pub fn crank_claim() -> Result<()> {
 
 impl Claim {
     fn owner(&self) -> Result<Owner> {
-        let Some(pid) = self.pid else {
-            return Ok(if self.command.is_empty() {
-                Owner::Shell
-            } else {
-                Owner::Command { process: ProcessId::current()? }
-            });
-        };
-        let process = ProcessId::of(pid).filter(|process| process.alive() == Probe::Yes);
-        let process = process
-            .ok_or_else(|| failure(format!("there is no process {pid}"), "in a shell, use --pid $$"))?;
-        Ok(Owner::Pid { process })
+        match self.pid {
+            None if self.command.is_empty() => Ok(Owner::Shell),
+            None => Ok(Owner::Command { process: ProcessId::current()? }),
+            Some(pid) => match ProcessId::of(pid) {
+                Some(process) if process.alive() == Probe::Yes => Ok(Owner::Pid { process }),
+                _ => Err(failure(format!("there is no process {pid}"), "in a shell, use --pid $$")),
+            },
+        }
     }
 
     fn wait_for_task<'p>(&self, project: &'p Project, config: &Config) -> Result<Found<'p>> {
@@ -119,13 +117,11 @@ impl Claim {
     }
 
     fn try_claim<'p>(&self, project: &'p Project, config: &Config) -> Result<Found<'p>> {
-        let foreign = if self.id.is_none() { BranchTrust::load(project)? } else { BranchTrust::default() };
+        let trust = if self.id.is_none() { BranchTrust::load(project)? } else { BranchTrust::default() };
         if self.dry_run {
             let board = Board::load(project)?;
-            let task = self
-                .eligible(&board, config, &foreign)?
-                .next()
-                .ok_or_else(|| nothing_ready(&board, &foreign))?;
+            let first = self.eligible(&board, config, &trust)?.next();
+            let task = first.ok_or_else(|| nothing_ready(&board, &trust))?;
             return Ok((self.line(&board, task, Phase::Ready)?, None));
         }
         let mut board = LockedBoard::lock(project)?;
@@ -134,15 +130,15 @@ impl Claim {
             recover::expired_claims(project)?;
             board = LockedBoard::lock(project)?;
         }
-        let mut found = self.take_first(&board, config, &foreign)?;
+        let mut found = self.take_first(&board, config, &trust)?;
         if found.is_none() && board.is_outdated() {
             drop(board);
             board = LockedBoard::lock(project)?;
-            found = self.take_first(&board, config, &foreign)?;
+            found = self.take_first(&board, config, &trust)?;
         }
         found.ok_or_else(|| match &self.id {
             Some(id) => refused(format!("cannot claim {id}: someone else has just taken or changed it"), ""),
-            None => nothing_ready(&board, &foreign),
+            None => nothing_ready(&board, &trust),
         })
     }
 
@@ -150,12 +146,12 @@ impl Claim {
         &self,
         board: &LockedBoard<'p>,
         config: &Config,
-        foreign: &BranchTrust,
+        trust: &BranchTrust,
     ) -> Result<Option<Found<'p>>> {
-        for task in self.eligible(board, config, foreign)? {
+        for task in self.eligible(board, config, trust)? {
             let claimant = Claimant { owner: self.owner()?, mode: task.supervision, agent: None, pane: None };
-            if let Some(held) = board.take(Candidate::Fresh(task), &claimant)? {
-                return Ok(Some((self.line(board, task, Phase::Active)?, Some(held))));
+            if let Some(locked) = board.take(Candidate::Fresh(task), &claimant)? {
+                return Ok(Some((self.line(board, task, Phase::Active)?, Some(locked))));
             }
         }
         Ok(None)
@@ -165,37 +161,32 @@ impl Claim {
         &'b self,
         board: &'b Board,
         config: &'b Config,
-        foreign: &'b BranchTrust,
+        trust: &'b BranchTrust,
     ) -> Result<Box<dyn Iterator<Item = &'b Task> + 'b>> {
-        let mode = self.mode.or(self.id.is_none().then_some(Supervision::Unsupervised));
+        let mode = if self.id.is_some() { self.mode } else { self.mode.or(Some(Supervision::Unsupervised)) };
         let fits = move |task: &Task| {
             mode.is_none_or(|mode| mode == task.supervision)
                 && self.labels.iter().all(|label| task.labels.contains(label))
         };
-        let obstacle =
-            |task| eligibility::wait_reason(board, config, Candidate::Fresh(task), Starter::Person);
+        let blocker = |task| eligibility::wait_reason(board, config, Candidate::Fresh(task), Starter::Person);
         let Some(id) = &self.id else {
             if let Some(pause) = board.project.store.pause() {
                 return Err(Exit::Nothing
                     .because(format!("claiming is paused: {}", pause.reason), "`crank resume` goes on"));
             }
             let is_free =
-                move |task: &&'b Task| obstacle(task).is_none() && foreign.task_blocker(&task.id).is_none();
+                move |task: &&'b Task| blocker(task).is_none() && trust.task_blocker(&task.id).is_none();
             return Ok(Box::new(board.ready().filter(move |task| fits(task)).filter(is_free)));
         };
         let no_such_task = || refused(format!("there is no task `{id}`"), "`crank task list` shows the ids");
         let phase = board.phase(id).ok_or_else(no_such_task)?;
-        let task = board
-            .list
-            .task(id)
-            .filter(|_| phase == Phase::Ready)
-            .ok_or_else(|| control::wrong_phase(id, phase, "claim"))?;
-        match obstacle(task)
-            .map(|it| it.to_string())
-            .or_else(|| (!fits(task)).then(|| "it does not match --label or --mode".to_owned()))
-        {
+        let (Phase::Ready, Some(task)) = (phase, board.list.task(id)) else {
+            return Err(control::wrong_phase(id, phase, "claim"));
+        };
+        match blocker(task) {
             Some(why) => Err(refused(format!("cannot claim {id}: {why}"), "")),
-            None => Ok(Box::new(std::iter::once(task))),
+            None if fits(task) => Ok(Box::new(std::iter::once(task))),
+            None => Err(refused(format!("cannot claim {id}: it does not match --label or --mode"), "")),
         }
     }
 
@@ -209,14 +200,14 @@ impl Claim {
     }
 }
 
-fn nothing_ready(board: &Board, foreign: &BranchTrust) -> anyhow::Error {
+fn nothing_ready(board: &Board, trust: &BranchTrust) -> anyhow::Error {
     let invalid: Vec<&str> = board.list.invalid.iter().map(|file| file.id.as_str()).collect();
-    let about_invalid = || {
-        (!invalid.is_empty()).then(|| {
+    let hint = match board.ready().find_map(|task| trust.task_blocker(&task.id)) {
+        Some(blocker) => blocker.to_string(),
+        None if invalid.is_empty() => String::new(),
+        None => {
             format!("these are invalid, and `crank why ID` says why: {}", text::abbreviate_list(&invalid))
-        })
+        }
     };
-    let about_foreign =
-        board.ready().find_map(|task| foreign.task_blocker(&task.id).map(|it| it.to_string()));
-    Exit::Nothing.because("no task is ready", about_foreign.or_else(about_invalid).unwrap_or_default())
+    Exit::Nothing.because("no task is ready", hint)
 }

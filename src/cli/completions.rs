@@ -1,10 +1,11 @@
-//! Shell completions and man pages. The shell asks `crank` itself for each completion, so task ids are current.
+//! `crank completions`: prints shell completions, or writes the man pages.
+//! The shell calls `crank` for each completion, so task ids are always current.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use clap::{Args, Command};
+use clap::Command;
 use clap_complete::{ArgValueCandidates, CompleteEnv, CompletionCandidate, env::Shells};
 
 use super::help;
@@ -25,8 +26,8 @@ words! {
     }
 }
 
-#[derive(Args, Debug)]
-pub struct Completions {
+#[derive(clap::Args, Debug)]
+pub struct CompletionsArgs {
     /// Load it with `eval "$(crank completions bash)"`, or `crank completions fish | source`
     #[arg(required_unless_present = "man")]
     shell: Option<Shell>,
@@ -35,39 +36,31 @@ pub struct Completions {
     man: Option<PathBuf>,
 }
 
-impl Completions {
-    pub fn run(self) -> Result<()> {
-        if let Some(dir) = &self.man {
-            files::make_dir(dir)?;
-            let write =
-                |program: Command| clap_mangen::generate_to(program.disable_help_subcommand(true), dir);
-            return help::programs()
-                .into_iter()
-                .try_for_each(write)
-                .with_context(|| format!("cannot write to {}", dir.display()));
+pub fn run(args: CompletionsArgs) -> Result<()> {
+    if let Some(dir) = &args.man {
+        files::make_dir(dir)?;
+        for program in help::programs() {
+            clap_mangen::generate_to(program.disable_help_subcommand(true), dir)
+                .with_context(|| format!("cannot write to {}", dir.display()))?;
         }
-        let shells = Shells::builtins();
-        let shell = self
-            .shell
-            .and_then(|shell| shells.completer(shell.word()))
-            .context("that shell is not supported")?;
-        let mut script = Vec::new();
-        for name in env::BINARIES {
-            shell.write_registration(VARIABLE, name, name, "crank", &mut script)?;
-        }
-        console::write(script)
+        return Ok(());
     }
+    let shells = Shells::builtins();
+    let shell =
+        args.shell.and_then(|shell| shells.completer(shell.word())).context("that shell is not supported")?;
+    let mut script = Vec::new();
+    for name in env::BINARIES {
+        shell.write_registration(VARIABLE, name, name, "crank", &mut script)?;
+    }
+    console::write(script)
 }
 
 fn task_ids(dir: &Path) -> Vec<CompletionCandidate> {
     let list = Project::find(dir).and_then(|project| project.tasks.list()).unwrap_or_default();
-    let valid = list
-        .tasks
-        .iter()
-        .filter(|task| !task.archived)
-        .map(|task| (&task.id, text::truncate(&task.title, 60)));
+    let tasks = list.tasks.iter().filter(|task| !task.archived);
+    let valid = tasks.map(|task| (&task.id, text::truncate(&task.title, 60)));
     let all = valid.chain(list.invalid.iter().map(|file| (&file.id, "invalid".to_owned())));
-    // Not every shell quotes what it is given, and a file's name can be anything.
+    // Not every shell quotes a completion, and a file name can contain anything.
     let is_plain = |id: &str| id.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
     all.filter(|(id, _)| is_plain(id))
         .map(|(id, title)| CompletionCandidate::new(id).help(Some(title.into())))
@@ -84,7 +77,7 @@ fn with_task_ids(command: Command, dir: &Path) -> Command {
     command.mut_subcommands(|sub| with_task_ids(sub, dir))
 }
 
-/// Prints the completions and gives `true`, if a shell is asking for them as `crank -- PROGRAM WORD…`.
+/// Prints the completions if a shell is asking, as `crank -- PROGRAM WORD…`. Returns whether it was.
 pub fn answer_shell() -> Result<bool> {
     if env::get(VARIABLE).is_none() {
         return Ok(false);
@@ -96,7 +89,10 @@ pub fn answer_shell() -> Result<bool> {
     let program = || {
         let named =
             help::programs().into_iter().find(|program| name.is_some_and(|name| name == program.get_name()));
-        with_task_ids(named.unwrap_or_else(help::crank), dir)
+        let mut program = named.unwrap_or_else(help::crank);
+        // Deferred arguments do not exist until the command is built.
+        program.build();
+        with_task_ids(program, dir)
     };
     Ok(CompleteEnv::with_factory(program)
         .var(VARIABLE)

@@ -1,12 +1,11 @@
-//! `crank demo`: a throwaway repository, worked on through the ordinary commands.
+//! `crank demo`: runs three workers in a throwaway repository, through the ordinary commands.
 //!
-//! It has a tmux server and a crank home of its own, so the user's sessions and alerts stay as they are.
+//! It has its own tmux server and crank home, so the user's sessions and alerts are untouched.
 
 use std::path::{Path, PathBuf};
-use std::{process::Command, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use clap::Args;
 
 use crate::agent;
 use crate::config::{self, Config};
@@ -19,7 +18,7 @@ use crate::sys::{clock, console, env, files, process};
 use crate::task::{Document, Folder};
 
 macro_rules! embedded {
-    ($folder:literal: $($name:literal),+) => { [$(($name, include_str!(concat!("../../demo/", $folder, "/", $name)))),+] };
+    ($dir:literal: $($name:literal),+) => { [$(($name, include_str!(concat!("../../demo/", $dir, "/", $name)))),+] };
 }
 
 const FILES: [(&str, &str); 5] =
@@ -27,10 +26,10 @@ const FILES: [(&str, &str); 5] =
 const TASKS: [(&str, &str); 6] =
     embedded!("tasks": "words.md", "longest.md", "count.md", "top.md", "report.md", "manual.md");
 const WORKERS: &str = "3";
-const SCRIPTED_LIMIT: Duration = Duration::from_mins(5);
+const SCRIPTED_TIMEOUT: Duration = Duration::from_mins(5);
 
-#[derive(Args, Debug)]
-pub struct Demo {
+#[derive(clap::Args, Debug)]
+pub struct DemoArgs {
     /// Let this agent do the tasks, in place of their scripted commands
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
@@ -39,59 +38,52 @@ pub struct Demo {
     keep: bool,
 }
 
-struct Stage {
+struct Sandbox {
     root: PathBuf,
     repo: PathBuf,
     server: Tmux,
 }
 
-impl Demo {
-    pub fn run(self) -> Result<()> {
-        git::require()?;
-        tmux::require()?;
-        let mut folder = tempfile::Builder::new()
-            .prefix("crank-demo-")
-            .tempdir()
-            .context("cannot create a temporary folder")?;
-        let root = folder.path().canonicalize()?;
-        let stage = Stage { repo: root.join("tally"), server: Tmux::at(&root.join("tmux")), root };
-        console::say(&match &self.agent {
-            Some(agent) => format!("Three workers will have {agent} do six tasks, on your account."),
-            None => "Three workers will do six tasks. Each is a scripted `run:` command, so\n\
+pub fn run(args: DemoArgs) -> Result<()> {
+    git::require()?;
+    tmux::require()?;
+    let mut dir = tempfile::Builder::new()
+        .prefix("crank-demo-")
+        .tempdir()
+        .context("cannot create a temporary folder")?;
+    let root = dir.path().canonicalize()?;
+    let sandbox = Sandbox { repo: root.join("tally"), server: Tmux::at(&root.join("tmux")), root };
+    console::say(&match &args.agent {
+        Some(agent) => format!("Three workers will have {agent} do six tasks, on your account."),
+        None => "Three workers will do six tasks. Each is a scripted `run:` command, so\n\
                      no account is needed; `crank demo --agent NAME` uses a real agent."
-                .to_owned(),
-        });
-        stage.build(self.agent.as_deref())?;
-        self.agent.iter().try_for_each(|agent| stage.announce_trust_dialog(agent))?;
-        let worked = stage.work(if self.agent.is_some() { clock::FOREVER } else { SCRIPTED_LIMIT });
-        let _ = stage.crank(&["stop", "--now"]);
-        let _ = stage.server.run(&["kill-server"]);
-        worked?;
-        let result = stage.show_results();
-        if self.keep || result.is_err() {
-            folder.disable_cleanup(true);
-            console::say(&format!("The repository is kept in {}", stage.repo.display()));
-        }
-        result
+            .to_owned(),
+    });
+    sandbox.build(args.agent.as_deref())?;
+    if let Some(agent) = &args.agent {
+        sandbox.announce_trust_dialog(agent)?;
     }
+    let worked = sandbox.work(if args.agent.is_some() { clock::FOREVER } else { SCRIPTED_TIMEOUT });
+    let _ = sandbox.crank(&["stop", "--now"]);
+    let _ = sandbox.server.run(&["kill-server"]);
+    worked?;
+    let result = sandbox.show_results();
+    if args.keep || result.is_err() {
+        dir.disable_cleanup(true);
+        console::say(&format!("The repository is kept in {}", sandbox.repo.display()));
+    }
+    result
 }
 
-impl Stage {
-    fn command(&self, args: &[&str]) -> Command {
-        let mut command = process::command(env::binary("crank"));
-        command
-            .current_dir(&self.repo)
-            .args(args)
-            .env("CRANK_HOME", self.root.join("home"))
-            .env_remove("CRANK_ALERTS_DIR");
-        command.env("TMUX", format!("{},0,-1", self.root.join("tmux").display())).env_remove("TMUX_PANE");
-        // Slow enough to watch, if anyone does.
-        command.env("DEMO_PACE", if console::is_interactive() { "2" } else { "0" });
-        command
-    }
-
+impl Sandbox {
     fn crank(&self, args: &[&str]) -> Result<String> {
-        let output = process::capture(self.command(args), b"", SCRIPTED_LIMIT)?;
+        let mut command = process::command(env::binary("crank"));
+        command.current_dir(&self.repo).args(args);
+        command.env("CRANK_HOME", self.root.join("home")).env_remove("CRANK_ALERTS_DIR");
+        command.env("TMUX", format!("{},0,-1", self.root.join("tmux").display())).env_remove("TMUX_PANE");
+        // In a terminal, go slowly enough to watch.
+        command.env("DEMO_PACE", if console::is_interactive() { "2" } else { "0" });
+        let output = process::capture(command, b"", SCRIPTED_TIMEOUT)?;
         if output.succeeded() {
             Ok(output.text())
         } else {
@@ -105,78 +97,66 @@ impl Stage {
         }
         for (name, content) in TASKS {
             let mut task = Document::decode(content.as_bytes())?;
-            agent.map(|_| task.remove("run")).transpose()?;
+            if agent.is_some() {
+                task.remove("run")?;
+            }
             files::write(&self.repo.join(Folder::path_in_git(name.trim_end_matches(".md"))), task.encode())?;
         }
-        let keys: Vec<_> = [("base", "main"), ("check", "sh check.sh")]
-            .into_iter()
-            .chain(agent.map(|name| ("agent", name)))
-            .collect();
-        config::init::add_missing(&self.repo.join(".crank").join(config::FILE_NAME), &keys)?;
-        if agent.is_some() {
+        let mut keys = vec![("base", "main"), ("check", "sh check.sh")];
+        if let Some(name) = agent {
+            keys.push(("agent", name));
             copy_agent_settings(&self.root.join("home").join(config::FILE_NAME))?;
         }
+        config::init::add_missing(&self.repo.join(".crank").join(config::FILE_NAME), &keys)?;
         let git = Git::at(&self.repo);
         git.run(&["init", "--quiet", "--initial-branch=main", "--template="])?;
-        // The user's own identity, signing and hooks are not for a throwaway repository.
-        let settings = [
-            ("user.name", "crank demo"),
-            ("user.email", "demo@crank.invalid"),
-            ("commit.gpgsign", "false"),
-            ("core.hooksPath", "/dev/null"),
-        ];
-        settings.iter().try_for_each(|(key, value)| git.run(&["config", key, value]).map(drop))?;
+        // Override the user's identity, signing and hooks, which do not suit a throwaway repository.
+        git.run(&["config", "user.name", "crank demo"])?;
+        git.run(&["config", "user.email", "demo@crank.invalid"])?;
+        git.run(&["config", "commit.gpgsign", "false"])?;
+        git.run(&["config", "core.hooksPath", "/dev/null"])?;
         git.run(&["add", "--all", "--force"])?;
         git.run(&["commit", "--quiet", "--message=Start tally, with six tasks to do"])?;
         self.crank(&["init"]).map(drop)
     }
 
-    /// The repository is new, so an agent that asks about trust will ask, and crank never answers for the user.
+    /// Warns that the agent will ask about trusting the new repository. crank never answers for the user.
     fn announce_trust_dialog(&self, name: &str) -> Result<()> {
-        if !agent::choose(&Config::of_user()?, &self.repo, Some(name))?.adapter.will_ask_for_trust(&self.repo)
-        {
+        let agent = agent::choose(&Config::of_user()?, &self.repo, Some(name))?;
+        if !agent.adapter.will_ask_for_trust(&self.repo) {
             return Ok(());
         }
         let asks = format!("{name} will ask whether you trust the demo's repository");
         if !console::is_interactive() {
-            return Err(failure(
-                format!("{asks}, and there is no terminal to answer in"),
-                "run the demo in one",
-            ));
+            let problem = format!("{asks}, and there is no terminal to answer in");
+            return Err(failure(problem, "run the demo in one"));
         }
-        console::ask(&format!(
-            "{asks}. Say yes in one window, and the others follow.\nPress Enter to begin."
-        ))?;
-        Ok(())
+        let prompt = format!("{asks}. Say yes in one window, and the others follow.\nPress Enter to begin.");
+        console::ask(&prompt).map(drop)
     }
 
     fn work(&self, limit: Duration) -> Result<()> {
-        // Without the user's tmux.conf, whose plugins might save or restore sessions.
+        // Skip the user's tmux.conf, whose plugins might save or restore sessions.
         let set = |option, value| ["set-option", "-g", option, value];
         let start = ["-f", "/dev/null", "start-server"];
         let hint = set("status-right", "C-b n: next worker ");
         self.server.run_all(&[&start, &set("exit-empty", "off"), &set("status-left", " demo  "), &hint])?;
         let session = self.crank(&["tmux", "--mode=unsupervised", "-c", WORKERS, "--drain", "--detach"])?;
         if console::is_interactive() {
-            // The session ends with its last worker, and so gives the terminal back.
+            // This returns when the last worker exits, which ends the session.
             let _ = self.server.enter(&session);
         }
-        let state = Project::find(&self.repo)?.store;
-        let drained = clock::poll_until(limit, || state.live_workers().ok().filter(Vec::is_empty));
-        drained
-            .map(drop)
-            .ok_or_else(|| failure(format!("the workers were not done after {}", clock::brief(limit)), ""))
+        let store = Project::find(&self.repo)?.store;
+        match clock::poll_until(limit, || store.live_workers().ok().filter(Vec::is_empty)) {
+            Some(_) => Ok(()),
+            None => Err(failure(format!("the workers were not done after {}", clock::brief(limit)), "")),
+        }
     }
 
     fn show_results(&self) -> Result<()> {
         let project = Project::find(&self.repo)?;
-        let log = project.git().run(&[
-            "log",
-            "--reverse",
-            "--no-show-signature",
-            "--format=  %h %s",
-            "--grep=^Crank-Task: ",
-        ])?;
+        let args = ["log", "--reverse", "--no-show-signature", "--format=  %h %s", "--grep=^Crank-Task: "];
+        let log = project.git().run(&args)?;
         console::print(&format!("\nLanded on main, each after passing `sh check.sh`:\n{log}"))?;
         let board = Board::load(&project)?;
         let unfinished: Vec<_> =
@@ -189,15 +169,13 @@ impl Stage {
         }
         let mut program = process::shell("sh tally.sh report < README.md");
         program.current_dir(&self.repo);
-        let output = process::capture(program, b"", SCRIPTED_LIMIT)?.text();
-        console::print(&format!(
-            "\n$ sh tally.sh report < README.md\n{output}\n\nAll {} tasks landed.",
-            TASKS.len()
-        ))
+        let output = process::capture(program, b"", SCRIPTED_TIMEOUT)?.text();
+        console::print(&format!("\n$ sh tally.sh report < README.md\n{output}"))?;
+        console::print(&format!("\nAll {} tasks landed.", TASKS.len()))
     }
 }
 
-/// Only how the user's agents are started and what they may do; not their `notify` or their limits.
+/// Copies the user's `agents` and `permissions` settings, but not their `notify` or their limits.
 fn copy_agent_settings(to: &Path) -> Result<()> {
     Config::of_user()?;
     let mut settings: toml::Table = files::read_text(&Config::user_path()?)?.unwrap_or_default().parse()?;

@@ -1,11 +1,10 @@
-//! `digest`, as text, Markdown or JSON.
+//! `crank digest`: summarizes recent work as text, Markdown or JSON.
 
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::Args;
 
-use super::{Format, status::config_or_defaults};
+use super::{Format, config_or_defaults};
 use crate::project::Project;
 use crate::queue::Board;
 use crate::report::digest::{self, Landing, Open};
@@ -14,12 +13,12 @@ use crate::sys::clock::{self, Time};
 use crate::sys::console::{self, Style};
 use crate::sys::{git, text};
 
-/// Of a note, or a check's output: a digest is read at a glance.
+/// The most lines shown of a note or a check's output, so that the digest stays short.
 const LINES_SHOWN: usize = 8;
 const WAITING_SHOWN: usize = 10;
 
-#[derive(Args, Debug)]
-pub struct Digest {
+#[derive(clap::Args, Debug)]
+pub struct DigestArgs {
     /// How far back to look for landed work
     #[arg(long, value_name = "DUR", default_value = "12h", value_parser = clock::parse_duration)]
     since: Duration,
@@ -30,18 +29,18 @@ pub struct Digest {
     format: Format,
 }
 
-/// What both forms say, in the same words.
+/// A part of the digest. The text and the Markdown are both rendered from it.
 struct Section {
     heading: String,
     style: Style,
-    items: Vec<Item>,
+    entries: Vec<Entry>,
 }
 
 #[derive(Default)]
-struct Item {
+struct Entry {
     id: Option<String>,
     title: String,
-    facts: Vec<String>,
+    details: Vec<String>,
     next: Vec<Suggestion>,
 }
 
@@ -55,11 +54,11 @@ fn abridged(words: &str) -> Vec<String> {
     lines
 }
 
-fn landed_item(landing: Landing) -> Item {
+fn landed_entry(landing: Landing) -> Entry {
     let worked = clock::brief(Duration::from_secs(landing.seconds));
     let by = landing.agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
     let commit = landing.commit.as_deref().map_or("no commit", git::short);
-    let facts = [
+    let details = [
         Some(format!("{commit} on {}", landing.time.local("%a %H:%M"))),
         landing.diff.map(|size| format!("{size} in {}", text::pluralize(size.files, "file"))),
         (landing.attempts > 0)
@@ -68,54 +67,51 @@ fn landed_item(landing: Landing) -> Item {
         landing.undone.then(|| "undone".to_owned()),
         landing.reopened.then(|| "since reopened".to_owned()),
     ];
-    let mut facts = vec![facts.into_iter().flatten().collect::<Vec<_>>().join(", ")];
-    facts.extend(abridged(&landing.note.unwrap_or_default()));
-    Item { id: Some(landing.task_id), title: landing.title, facts, next: landing.next }
+    let mut details = vec![details.into_iter().flatten().collect::<Vec<_>>().join(", ")];
+    details.extend(abridged(&landing.note.unwrap_or_default()));
+    Entry { id: Some(landing.task_id), title: landing.title, details, next: landing.next }
 }
 
-fn open_item(open: Open) -> Item {
-    let facts = open.reasons.iter().flat_map(|reason| abridged(reason)).collect();
-    Item { id: Some(open.task_id), title: open.title, facts, next: open.next }
+fn open_entry(open: Open) -> Entry {
+    let details = open.reasons.iter().flat_map(|reason| abridged(reason)).collect();
+    Entry { id: Some(open.task_id), title: open.title, details, next: open.next }
 }
 
-fn remark(title: String, command: &str, does: &'static str) -> Item {
-    Item { title, next: vec![Suggestion { command: format!("crank {command}"), does }], ..Item::default() }
+fn hint_entry(title: String, command: &str, does: &'static str) -> Entry {
+    Entry { title, next: vec![Suggestion { command: format!("crank {command}"), does }], ..Entry::default() }
+}
+
+impl Section {
+    fn counted(name: &str, style: Style, entries: Vec<Entry>) -> Section {
+        Section { heading: format!("{name} ({})", entries.len()), style, entries }
+    }
 }
 
 fn sections(digest: digest::Digest) -> Vec<Section> {
-    let section = |name, style, items: Vec<Item>| Section {
-        heading: format!("{name} ({})", items.len()),
-        style,
-        items,
-    };
-    let open =
-        |name, style, tasks: Vec<Open>| section(name, style, tasks.into_iter().map(open_item).collect());
-    let mut waiting = open("Waiting", Style::Bold, digest.waiting);
-    if let Some(more @ 1..) = waiting.items.len().checked_sub(WAITING_SHOWN) {
-        waiting.items.truncate(WAITING_SHOWN);
-        waiting.items.push(remark(format!("and {more} more"), "task graph", "see what waits for what"));
+    let open = |tasks: Vec<Open>| tasks.into_iter().map(open_entry).collect();
+    let mut waiting = Section::counted("Waiting", Style::Bold, open(digest.waiting));
+    if let Some(more @ 1..) = waiting.entries.len().checked_sub(WAITING_SHOWN) {
+        waiting.entries.truncate(WAITING_SHOWN);
+        waiting.entries.push(hint_entry(format!("and {more} more"), "task graph", "see what waits for what"));
     }
-    let ready = (!digest.ready.is_empty())
-        .then(|| remark(text::abbreviate_list(&digest.ready), "task list --ready", "see them in order"));
-    let paused = digest.paused.map(|reason| remark(reason, "resume", "go on claiming"));
     let mut sections = vec![
-        section("Landed", Style::Good, digest.landed.into_iter().map(landed_item).collect()),
-        open("Failed", Style::Bad, digest.failed),
-        open("Needs you", Style::Warn, digest.needs_person),
-        open("Running", Style::Busy, digest.running),
+        Section::counted("Landed", Style::Good, digest.landed.into_iter().map(landed_entry).collect()),
+        Section::counted("Failed", Style::Bad, open(digest.failed)),
+        Section::counted("Needs you", Style::Warn, open(digest.needs_person)),
+        Section::counted("Running", Style::Busy, open(digest.running)),
         waiting,
-        Section {
-            heading: format!("Ready ({})", digest.ready.len()),
-            style: Style::Bold,
-            items: Vec::from_iter(ready),
-        },
-        Section {
-            heading: "Claiming is paused".to_owned(),
-            style: Style::Warn,
-            items: Vec::from_iter(paused),
-        },
     ];
-    sections.retain(|section| !section.items.is_empty());
+    sections.retain(|section| !section.entries.is_empty());
+    if !digest.ready.is_empty() {
+        let heading = format!("Ready ({})", digest.ready.len());
+        let entry =
+            hint_entry(text::abbreviate_list(&digest.ready), "task list --ready", "see them in order");
+        sections.push(Section { heading, style: Style::Bold, entries: vec![entry] });
+    }
+    if let Some(reason) = digest.paused {
+        let entries = vec![hint_entry(reason, "resume", "go on claiming")];
+        sections.push(Section { heading: "Claiming is paused".to_owned(), style: Style::Warn, entries });
+    }
     sections
 }
 
@@ -124,68 +120,70 @@ fn as_text(opening: &str, sections: &[Section], colour: bool) -> String {
     let mut lines = vec![paint(Style::Plain, opening)];
     for section in sections {
         lines.extend([String::new(), paint(section.style, &section.heading)]);
-        for item in &section.items {
-            let id = item.id.as_ref().map(|id| paint(Style::Bold, id) + "  ").unwrap_or_default();
-            lines.push(format!("  {id}{}", text::sanitize_line(&item.title)));
-            lines.extend(item.facts.iter().map(|fact| format!("    {}", text::sanitize_line(fact))));
-            let widest = item.next.iter().map(|way| way.command.chars().count()).max().unwrap_or(0);
-            let way_out = |way: &Suggestion| {
-                format!(
-                    "    $ {:widest$}  {}",
-                    text::sanitize_line(&way.command),
-                    paint(Style::Dim, &format!("# {}", way.does))
-                )
-            };
-            lines.extend(item.next.iter().map(way_out));
+        for entry in &section.entries {
+            let id = entry.id.as_ref().map(|id| paint(Style::Bold, id) + "  ").unwrap_or_default();
+            lines.push(format!("  {id}{}", text::sanitize_line(&entry.title)));
+            lines.extend(entry.details.iter().map(|fact| format!("    {}", text::sanitize_line(fact))));
+            let widest = entry.next.iter().map(|next| next.command.chars().count()).max().unwrap_or(0);
+            for next in &entry.next {
+                let comment = paint(Style::Dim, &format!("# {}", next.does));
+                lines.push(format!("    $ {:widest$}  {comment}", text::sanitize_line(&next.command)));
+            }
         }
     }
     lines.join("\n") + "\n"
 }
 
-/// What an agent wrote must not become a link, an image or HTML wherever the digest is pasted.
-fn prose(words: &str) -> String {
-    let escaped = |c: char| "\\`*_[]<>#|~&!$".contains(c).then_some('\\').into_iter().chain([c]);
-    text::sanitize_line(words.trim()).chars().flat_map(escaped).collect()
+/// Escapes text, so that an agent's words cannot become a link, an image or HTML where they are pasted.
+fn escape_markdown(words: &str) -> String {
+    let mut escaped = String::new();
+    for c in text::sanitize_line(words.trim()).chars() {
+        if "\\`*_[]<>#|~&!$".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }
 
-fn code(words: &str) -> String {
+fn code_span(words: &str) -> String {
     let fence = "`".repeat(words.matches('`').count() + 1);
     let gap = if fence.len() > 1 { " " } else { "" };
     format!("{fence}{gap}{}{gap}{fence}", text::sanitize_line(words))
 }
 
 fn as_markdown(opening: &str, sections: &[Section]) -> String {
-    let mut lines = vec![format!("# {}", prose(opening))];
+    let mut lines = vec![format!("# {}", escape_markdown(opening))];
     for section in sections {
         lines.push(format!("\n## {}\n", section.heading));
-        for item in &section.items {
-            let id = item.id.as_ref().map(|id| format!("**{}** ", prose(id))).unwrap_or_default();
-            lines.push(format!("- {id}{}", prose(&item.title)));
-            lines.extend(item.facts.iter().map(|fact| format!("  - {}", prose(fact))));
-            lines.extend(item.next.iter().map(|way| format!("  - {}: {}", code(&way.command), way.does)));
+        for entry in &section.entries {
+            let id = entry.id.as_ref().map(|id| format!("**{}** ", escape_markdown(id))).unwrap_or_default();
+            lines.push(format!("- {id}{}", escape_markdown(&entry.title)));
+            lines.extend(entry.details.iter().map(|fact| format!("  - {}", escape_markdown(fact))));
+            for next in &entry.next {
+                lines.push(format!("  - {}: {}", code_span(&next.command), next.does));
+            }
         }
     }
     lines.join("\n") + "\n"
 }
 
-impl Digest {
-    pub fn run(self, project: &Project) -> Result<()> {
-        let since = Time((Time::now().0 - self.since.as_millis() as i64).max(0));
-        let digest = digest::digest(&Board::load(project)?, &config_or_defaults(project), since)?;
-        if self.format.json {
-            return console::print_json(&digest);
-        }
-        let opening = format!(
-            "{} since {}: {} landed, {} failed, {} for you",
-            project.name(),
-            since.local("%a %F %H:%M"),
-            digest.landed.len(),
-            digest.failed.len(),
-            digest.needs_person.len()
-        );
-        console::write(match self.markdown {
-            true => as_markdown(&opening, &sections(digest)),
-            false => as_text(&opening, &sections(digest), console::wants_colour(&std::io::stdout())),
-        })
+pub fn run(project: &Project, args: DigestArgs) -> Result<()> {
+    let since = Time((Time::now().0 - args.since.as_millis() as i64).max(0));
+    let digest = digest::digest(&Board::load(project)?, &config_or_defaults(project), since)?;
+    if args.format.json {
+        return console::print_json(&digest);
     }
+    let opening = format!(
+        "{} since {}: {} landed, {} failed, {} for you",
+        project.name(),
+        since.local("%a %F %H:%M"),
+        digest.landed.len(),
+        digest.failed.len(),
+        digest.needs_person.len()
+    );
+    if args.markdown {
+        return console::write(as_markdown(&opening, &sections(digest)));
+    }
+    console::write(as_text(&opening, &sections(digest), console::wants_colour(&std::io::stdout())))
 }

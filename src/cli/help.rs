@@ -1,8 +1,8 @@
-//! `--help`, grouped by purpose and with examples. The manual's reference and the man pages come from it.
+//! Builds `--help`, with command groups and examples. docs/cli.md and the man pages are made from it.
 
 use clap::{Command, CommandFactory};
 
-use super::Cli;
+use super::{Cli, alert, alerts_popup::Popup, claim::Claim, pick::Pick};
 
 const GROUPS: [(&str, &[&str]); 8] = [
     ("Setting up", &["init", "demo", "doctor", "migrate", "completions"]),
@@ -77,7 +77,7 @@ fn with_examples(mut command: Command, path: &str) -> Command {
     })
 }
 
-/// clap has no headings for subcommands, so their list is written into the template.
+/// Lists the commands under their headings. clap has no headings for subcommands.
 fn grouped_list(command: &Command) -> String {
     let heading = command.get_styles().get_header();
     let mut list = String::new();
@@ -91,34 +91,26 @@ fn grouped_list(command: &Command) -> String {
     list + &format!("{heading}Options:{heading:#}\n")
 }
 
-/// `crank` with all of its help. Only help pays for building this.
+/// Returns `crank` with its full help. Ordinary commands skip the cost of building this.
 pub fn crank() -> Command {
     let command = with_examples(Cli::command(), "");
-    let template = format!(
-        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{}{{options}}{{after-help}}",
-        grouped_list(&command)
-    );
+    let list = grouped_list(&command);
+    let template = format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{list}{{options}}{{after-help}}");
     command.help_template(template)
 }
 
-/// The five binaries.
+/// Returns the definitions of the five binaries.
 pub fn programs() -> Vec<Command> {
-    vec![
-        crank(),
-        super::claim::Claim::command(),
-        super::pick::Pick::command(),
-        super::alert::Cli::command(),
-        super::alerts::Popup::command(),
-    ]
+    vec![crank(), Claim::command(), Pick::command(), alert::Cli::command(), Popup::command()]
 }
 
-/// A command and all those below it that are not hidden.
+/// Returns a command and all of its visible subcommands, recursively.
 fn documented(command: &Command) -> Vec<Command> {
     let below = command.get_subcommands().filter(|sub| !sub.is_hide_set() && sub.get_name() != "help");
     std::iter::once(command.clone()).chain(below.flat_map(documented)).collect()
 }
 
-/// The text of docs/cli.md.
+/// Returns the text of docs/cli.md.
 pub fn reference() -> String {
     let mut page = String::from(
         "# Command reference\n\nGenerated from the programs' own `--help`. After changing a command, run\n\

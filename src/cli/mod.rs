@@ -1,44 +1,62 @@
-//! Arguments and printing, for all five binaries.
+//! Parses the arguments of all five binaries, and prints their results. Each command has its own file.
 
 pub mod alert;
-pub mod alerts;
+mod alerts;
+pub mod alerts_popup;
+mod answer;
+mod ask_for_help;
+mod cancel;
 pub mod claim;
 mod clean;
 mod completions;
-mod control;
 mod dash;
 mod demo;
+mod diff;
 mod digest;
-mod frequent;
-mod health;
+mod doctor;
+mod done;
+mod dry_run;
+mod events;
+mod forecast;
 pub mod help;
-mod history;
 mod hook;
-mod import;
 mod init;
-mod landing;
-mod outlook;
+mod land;
+mod logs;
+mod migrate;
+mod nudge;
+mod pause;
 pub mod pick;
 mod plugin;
 mod report;
+mod resume;
+mod retry;
+mod start;
 mod status;
+mod stop;
 mod supervisor;
-pub mod table;
+mod table;
 mod task;
+mod tend;
+mod tick;
+mod tmux;
+mod undo;
 mod wait;
 mod watch;
-mod workers;
+mod why;
+mod worker;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
-use crate::error::refused;
+use crate::config::Config;
+use crate::error::{self, refused};
 use crate::project::Project;
-use crate::sys::{env, tmux::launch::Launch};
+use crate::sys::{console, env, tmux::launch::Launch};
 
-/// Which repository a command is about.
+/// The `-C` option, which chooses the repository.
 #[derive(Args, Clone, Debug)]
 pub struct RepoArg {
     /// Act on the repository around DIR, not the one around the current folder
@@ -69,84 +87,95 @@ pub struct TaskId {
     pub id: String,
 }
 
+#[derive(Args, Debug)]
+pub struct TaskQuery {
+    /// The task's id
+    pub id: String,
+    #[command(flatten)]
+    pub format: Format,
+}
+
 /// Turns a folder of Markdown tasks into checked, merged work by coding agents
 #[derive(Parser, Debug)]
 #[command(name = "crank", version = crate::sys::env::VERSION)]
 pub struct Cli {
     #[command(flatten)]
-    place: RepoArg,
+    repo: RepoArg,
     #[command(subcommand)]
     command: Command,
 }
 
+// clap builds the arguments of the chosen command only, which keeps start-up fast. Give the `…Args` structs
+// no doc comment: it would replace the variant's in the help.
 #[derive(Subcommand, Debug)]
+#[command(defer = true)]
 enum Command {
     /// Create .crank/ and its config in this checkout
-    Init(init::Init),
+    Init(init::InitArgs),
     /// Watch three workers build a small program in a throwaway repository
-    Demo(demo::Demo),
+    Demo(demo::DemoArgs),
     /// Check git, tmux, the agents, the config and the tasks; exit 1 if any fails
-    Doctor(health::Doctor),
+    Doctor(doctor::DoctorArgs),
     /// Rewrite the old key `autopilot` as `supervision` in every task file
-    Migrate(init::Migrate),
+    Migrate(migrate::MigrateArgs),
     /// Print the completions for a shell, or write the man pages
-    Completions(completions::Completions),
+    Completions(completions::CompletionsArgs),
 
     /// Create, list and change tasks
     #[command(subcommand)]
     Task(task::Command),
     /// Say why a task is where it is, and what can be done
-    Why(status::Why),
+    Why(TaskQuery),
 
     /// Keep N workers running in this repository's tmux session
-    Tmux(workers::Tmux),
+    Tmux(tmux::TmuxArgs),
     /// Be a worker, in this terminal
-    Worker(workers::Worker),
+    Worker(worker::WorkerArgs),
     /// Run one task now, supervised, in a window of its own
-    Start(workers::Start),
+    Start(start::StartArgs),
     /// End a task's run; its worktree and branch are kept
     Cancel(TaskId),
     /// Run a task again that has failed or needs a person
-    Retry(control::Retry),
+    Retry(retry::RetryArgs),
     /// Give back a task that was claimed with crank-claim
     Release(TaskId),
     /// Answer a task's question, or ask for changes, and let it go on
-    Answer(control::Answer),
+    Answer(answer::AnswerArgs),
     /// Type a message into a running agent, unless someone is typing there
-    Nudge(control::Nudge),
+    Nudge(nudge::NudgeArgs),
     /// Stop claiming tasks; those that are running go on
     Pause,
     /// Go on claiming tasks, after a pause or ahead of a usage limit's reset
     Resume,
     /// End this repository's workers after their current task
-    Stop(workers::Stop),
+    Stop(stop::StopArgs),
 
     /// Report that the task is complete
-    Done(report::Done),
+    Done(done::DoneArgs),
     /// Ask a person a question, and wait for the answer
-    AskForHelp(report::AskForHelp),
+    AskForHelp(ask_for_help::AskForHelpArgs),
     /// Report how the task is going
-    Report(report::Report),
+    Report(report::ReportArgs),
 
     /// Show each run's state and liveness
-    Status(status::Status),
+    Status(status::StatusArgs),
     /// Give one verdict on the whole repository, with the evidence and what to do
-    Tend(health::Tend),
+    Tend(Format),
     /// Print what has happened, one event a line
-    Events(history::Events),
+    Events(events::EventsArgs),
     /// Print the output of a task's latest run
-    Logs(history::Logs),
+    Logs(TaskQuery),
     /// Wait until tasks are closed, or until an alert or a watch's event stands
-    Wait(wait::Wait),
+    Wait(wait::WaitArgs),
     /// See and steer the whole fleet on one screen
-    Dash(dash::Dash),
+    Dash(dash::DashArgs),
     /// Review what has landed, what failed or waits, and what to do next
-    Digest(digest::Digest),
+    Digest(digest::DigestArgs),
     /// Show the alerts of all repositories, and act on them
-    Alerts(alerts::List),
+    Alerts(alerts::AlertsArgs),
 
     /// Show what a task has changed
-    Diff(landing::Diff),
+    Diff(diff::DiffArgs),
     /// Land a task that waits for review
     Land(TaskId),
     /// Name the unfinished runs that will conflict, and the files
@@ -154,13 +183,13 @@ enum Command {
     /// Revert what a task has landed, and leave the task for a person
     Undo(TaskId),
     /// Remove leftover worktrees and old logs, where that loses nothing
-    Clean(clean::Clean),
+    Clean(clean::CleanArgs),
 
     /// Poll something outside, and hand its events to a person or a task
     #[command(subcommand)]
     Watch(watch::Command),
     /// Do the periodic work now: recovery, reminders, landings and polls
-    Tick(control::Tick),
+    Tick(tick::TickArgs),
 
     /// Write a runbook for an agent that watches a loop of agents, and start it
     #[command(subcommand)]
@@ -172,66 +201,71 @@ enum Command {
     Plugin(plugin::Command),
 }
 
-/// An agent must not approve, answer or close work, its own or any other.
+/// Refuses the command inside a run: an agent must not approve, answer or close any work.
 pub fn require_person(what: &str) -> Result<()> {
-    match env::get(env::RUN) {
-        None => Ok(()),
-        Some(_) => Err(refused(
-            format!("`crank {what}` is for a person, not for a run"),
-            "report with `crank done` or `crank report`",
-        )),
+    if env::get(env::RUN).is_none() {
+        return Ok(());
     }
+    let hint = "report with `crank done` or `crank report`";
+    Err(refused(format!("`crank {what}` is for a person, not for a run"), hint))
+}
+
+/// Returns the config, or reports its error and returns the defaults.
+/// Read-only commands must work while the config is broken, because that is when they are needed most.
+pub fn config_or_defaults(project: &Project) -> Config {
+    project
+        .config()
+        .inspect_err(|error| console::say(&format!("crank: {}", error::describe(error))))
+        .unwrap_or_default()
 }
 
 pub fn crank() -> Result<()> {
     if hook::run_if_asked() || completions::answer_shell()? {
         return Ok(());
     }
-    if let Some(result) = frequent::run() {
-        return result;
-    }
     // Whatever is not a command to run is parsed again, with the full help to print.
     let explain = |error: clap::Error| help::crank().try_get_matches().err().unwrap_or(error).exit();
-    let Cli { place, command } = Cli::try_parse().unwrap_or_else(explain);
+    let Cli { repo, command } = Cli::try_parse().unwrap_or_else(explain);
+    let project = || repo.project();
     match command {
-        Command::Init(init) => init.run(&place),
-        Command::Demo(demo) => demo.run(),
-        Command::Doctor(doctor) => doctor.run(&place),
-        Command::Migrate(migrate) => migrate.run(&place.project()?),
-        Command::Completions(completions) => completions.run(),
-        Command::Task(command) => command.run(&place.project()?),
-        Command::Why(why) => why.run(&place.project()?),
-        Command::Tmux(tmux) => tmux.run(&place.project()?),
-        Command::Worker(worker) => worker.run(&place.project()?),
-        Command::Start(start) => start.run(&place.project()?),
-        Command::Cancel(task) => control::cancel(&place.project()?, &task.id),
-        Command::Retry(retry) => retry.run(&place.project()?),
-        Command::Release(task) => crate::queue::shell_claim::release(&place.project()?, &task.id),
-        Command::Answer(answer) => answer.run(&place.project()?),
-        Command::Nudge(nudge) => nudge.run(&place.project()?),
-        Command::Pause => control::pause(&place.project()?),
-        Command::Resume => control::resume(&place.project()?),
-        Command::Stop(stop) => stop.run(&place.project()?),
-        Command::Done(done) => done.run(&place),
-        Command::AskForHelp(ask) => ask.run(&place),
-        Command::Report(report) => report.run(&place),
-        Command::Status(status) => status.run(&place.project()?),
-        Command::Tend(tend) => tend.run(&place.project()?),
-        Command::Events(events) => events.run(&place.project()?),
-        Command::Logs(logs) => logs.run(&place.project()?),
-        Command::Wait(wait) => wait.run(&place.project()?),
-        Command::Dash(dash) => dash.run(&place),
-        Command::Digest(digest) => digest.run(&place.project()?),
-        Command::Forecast(format) => outlook::forecast(&place.project()?, format),
-        Command::Alerts(alerts) => alerts.run(),
-        Command::Diff(diff) => diff.run(&place.project()?),
-        Command::Land(task) => landing::land(&place.project()?, &task.id),
-        Command::Undo(task) => landing::undo(&place.project()?, &task.id),
-        Command::Clean(clean) => clean.run(&place.project()?),
-        Command::Watch(command) => command.run(&place.project()?),
-        Command::Tick(tick) => tick.run(&place.project()?),
-        Command::Supervisor(command) => command.run(&place.project()?),
-        Command::Plugin(command) => command.run(&place),
+        Command::Init(args) => init::run(&repo, args),
+        Command::Demo(args) => demo::run(args),
+        Command::Doctor(args) => doctor::run(&repo, args),
+        Command::Migrate(args) => migrate::run(&project()?, args),
+        Command::Completions(args) => completions::run(args),
+        Command::Task(command) => task::run(&project()?, command),
+        Command::Why(args) => why::run(&project()?, args),
+        Command::Tmux(args) => tmux::run(&project()?, args),
+        Command::Worker(args) => worker::run(&project()?, args),
+        Command::Start(args) => start::run(&project()?, args),
+        Command::Cancel(task) => cancel::run(&project()?, &task.id),
+        Command::Retry(args) => retry::run(&project()?, args),
+        Command::Release(task) => crate::queue::shell_claim::release(&project()?, &task.id),
+        Command::Answer(args) => answer::run(&project()?, args),
+        Command::Nudge(args) => nudge::run(&project()?, args),
+        Command::Pause => pause::run(&project()?),
+        Command::Resume => resume::run(&project()?),
+        Command::Stop(args) => stop::run(&project()?, args),
+        Command::Done(args) => done::run(&repo, args),
+        Command::AskForHelp(args) => ask_for_help::run(&repo, args),
+        Command::Report(args) => report::run(&repo, args),
+        Command::Status(args) => status::run(&project()?, args),
+        Command::Tend(args) => tend::run(&project()?, args),
+        Command::Events(args) => events::run(&project()?, args),
+        Command::Logs(args) => logs::run(&project()?, args),
+        Command::Wait(args) => wait::run(&project()?, args),
+        Command::Dash(args) => dash::run(&repo, args),
+        Command::Digest(args) => digest::run(&project()?, args),
+        Command::Forecast(format) => forecast::run(&project()?, format),
+        Command::Alerts(args) => alerts::run(args),
+        Command::Diff(args) => diff::run(&project()?, args),
+        Command::Land(task) => land::run(&project()?, &task.id),
+        Command::Undo(task) => undo::run(&project()?, &task.id),
+        Command::Clean(args) => clean::run(&project()?, args),
+        Command::Watch(command) => watch::run(&project()?, command),
+        Command::Tick(args) => tick::run(&project()?, args),
+        Command::Supervisor(command) => supervisor::run(&project()?, command),
+        Command::Plugin(command) => plugin::run(&repo, command),
         Command::Launch { file } => Launch::become_program(&file),
     }
 }

@@ -1,4 +1,4 @@
-//! `crank-pick`, less its screen: that is in the binary, the only one to link skim.
+//! `crank-pick`, without its screen. The screen is in bin/crank-pick/, so that only that binary links skim.
 
 use std::io::{self, IsTerminal};
 
@@ -20,7 +20,7 @@ use crate::sys::{console, text};
 #[command(name = "crank-pick", version = crate::sys::env::VERSION)]
 pub struct Pick {
     #[command(flatten)]
-    place: RepoArg,
+    repo: RepoArg,
     /// Print the ready tasks in queue order, as id, priority and title between tabs
     #[arg(long)]
     list: bool,
@@ -34,13 +34,13 @@ pub struct Pick {
     pub message: Option<String>,
 }
 
-/// `choose` shows the picker, and gives the chosen id.
+/// Runs `crank-pick`. `choose` shows the picker and returns the chosen id.
 pub fn crank_pick(choose: impl FnOnce(&Project, &Pick) -> Result<Option<String>>) -> Result<()> {
     let pick = Pick::parse();
     if pick.format.json && !pick.list {
         return Err(usage("--json goes with --list", "`crank task show ID --json` describes one task"));
     }
-    let project = pick.place.project()?;
+    let project = pick.repo.project()?;
     if pick.list {
         return list(&Board::load(&project)?, pick.format);
     }
@@ -48,7 +48,7 @@ pub fn crank_pick(choose: impl FnOnce(&Project, &Pick) -> Result<Option<String>>
         return Err(usage("the picker needs a terminal", "`crank-pick --list` prints the ready tasks"));
     }
     let id = choose(&project, &pick)?.ok_or_else(|| Exit::Cancelled.quietly())?;
-    // Another program needs the id exactly; a terminal needs it harmless.
+    // A program gets the exact id, and a terminal gets it sanitized.
     if io::stdout().is_terminal() { console::print(&id) } else { console::write(id + "\n") }
 }
 
@@ -57,12 +57,8 @@ fn list(board: &Board, format: Format) -> Result<()> {
         return console::print_json(&tasks::ready(board));
     }
     let rows = board.ready().map(|task| {
-        format!(
-            "{}\t{}\t{}\n",
-            text::sanitize_line(&task.id),
-            task.priority,
-            text::sanitize_line(&task.title)
-        )
+        let title = text::sanitize_line(&task.title);
+        format!("{}\t{}\t{title}\n", text::sanitize_line(&task.id), task.priority)
     });
     console::write(rows.collect::<String>())
 }

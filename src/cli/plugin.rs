@@ -20,6 +20,7 @@ use crate::task::NewTask;
 use crate::worker::launch;
 
 #[derive(Subcommand, Debug)]
+#[command(defer = true)]
 pub enum Command {
     /// Open a key's popup. plugin.sh shows any error
     Key { action: Action, client: String, pane: String },
@@ -29,16 +30,14 @@ pub enum Command {
     Closed,
 }
 
-impl Command {
-    pub fn run(self, place: &RepoArg) -> Result<()> {
-        match self {
-            Command::Key { action, client, pane } => open_popup(action, &client, &pane),
-            Command::Screen { action, pane } => {
-                let shown = place.project().and_then(|project| screen(action, &project, &pane));
-                shown.or_else(hold_open)
-            }
-            Command::Closed => panes::recover_closed(&Tmux::default()),
+pub fn run(repo: &RepoArg, command: Command) -> Result<()> {
+    match command {
+        Command::Key { action, client, pane } => open_popup(action, &client, &pane),
+        Command::Screen { action, pane } => {
+            let shown = repo.project().and_then(|project| screen(action, &project, &pane));
+            shown.or_else(hold_open)
         }
+        Command::Closed => panes::recover_closed(&Tmux::default()),
     }
 }
 
@@ -55,25 +54,25 @@ fn open_popup(action: Action, client: &str, pane: &str) -> Result<()> {
 fn project_of(pane: &str) -> Result<Project> {
     let tmux = Tmux::default();
     let dir = PathBuf::from(tmux.run(&["display-message", "-p", "-t", pane, "#{pane_current_path}"])?);
-    // The shell that a task leaves behind is in a worktree, which goes when the task lands.
+    // A task's leftover shell is in its worktree, which is removed when the task lands.
     let dir = Some(dir).filter(|dir| dir.is_dir()).or_else(|| panes::repository_of(&tmux, pane));
     let hint = "crank's keys act on the current pane's repository: `cd` into one";
     let dir = dir.ok_or_else(|| failure("this pane's folder no longer exists", hint))?;
     Project::find(&dir).map_err(|error| match error::hint(&error) {
-        // The usual hint speaks of -C, which a key does not have.
+        // The usual hint suggests -C, which a key binding cannot pass.
         Some(usual) if usual.contains("-C DIR") => failure(error.to_string(), hint),
         _ => error,
     })
 }
 
-/// The popup closes with this process, and would take the error with it.
+/// Shows the error and waits for Enter, since the popup closes when this process exits.
 fn hold_open(error: anyhow::Error) -> Result<()> {
     error::report(Err(error));
     console::ask("\nPress Enter.").map(drop)
 }
 
 fn screen(action: Action, project: &Project, pane: &str) -> Result<()> {
-    let news = match action {
+    let message = match action {
         Action::Pick => pick_and_start(project)?,
         Action::New => write_task(project)?,
         Action::Alerts | Action::Dash => {
@@ -82,14 +81,14 @@ fn screen(action: Action, project: &Project, pane: &str) -> Result<()> {
             return if status.success() { Ok(()) } else { Err(Exit::Failure.quietly()) };
         }
     };
-    if let Some(news) = news {
-        // Only a courtesy: the pane may be gone by now.
-        let _ = Tmux::default().announce(pane, &format!("crank: {news}"));
+    if let Some(message) = message {
+        // Ignore a failure: the pane may be gone by now.
+        let _ = Tmux::default().announce(pane, &format!("crank: {message}"));
     }
     Ok(())
 }
 
-/// A task that cannot start gives the reason, and the picker again.
+/// Shows the picker and starts the chosen task. If that fails, the picker reopens with the reason.
 fn pick_and_start(project: &Project) -> Result<Option<String>> {
     let mut message = None;
     loop {

@@ -1,17 +1,17 @@
-//! `supervisor init`, `new-loop` and `run`.
+//! `crank supervisor`: writes a runbook, scaffolds a loop, or starts a supervising agent.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 
 use crate::project::Project;
 use crate::runbook::init::{Request, Written};
-use crate::runbook::launch;
 use crate::runbook::locate::{Folder, PROMPT, RUNBOOK};
-use crate::runbook::{answers::Trigger, scaffold};
+use crate::runbook::{answers::Trigger, launch, scaffold};
+use crate::sys::tmux::Tmux;
 use crate::sys::tmux::launch::{find_session, session_name};
-use crate::sys::{console, text, tmux::Tmux};
+use crate::sys::{console, text};
 
 const ANSWERS_EXAMPLE: &str = r#"A file of answers:
 
@@ -25,10 +25,11 @@ const ANSWERS_EXAMPLE: &str = r#"A file of answers:
   response = "Tell the loop in PROMPT.md to set that task aside.""#;
 
 #[derive(Subcommand, Debug)]
+#[command(defer = true)]
 pub enum Command {
     /// Write TASKS/NAME/SUPERVISOR.md after a short interview; nothing is started
     #[command(after_help = ANSWERS_EXAMPLE)]
-    Init(Init),
+    Init(InitArgs),
     /// Make TASKS/NAME/ a loop, with a prompt, a backlog and a run log
     NewLoop {
         /// The name of its folder
@@ -44,8 +45,8 @@ pub enum Command {
     },
 }
 
-#[derive(Args, Debug)]
-pub struct Init {
+#[derive(clap::Args, Debug)]
+pub struct InitArgs {
     /// The loop's folder in TASKS/; needed only where there are several
     name: Option<String>,
     /// Take the answers from this TOML file, and ask nothing
@@ -59,34 +60,31 @@ pub struct Init {
     fleet: bool,
 }
 
-impl Command {
-    pub fn run(self, project: &Project) -> Result<()> {
-        // A loop works in the checkout that it is started in, which need not be the home one.
-        let here = project.paths.top.as_ref().filter(|_| project.paths.has_worktree());
-        let top = here.unwrap_or(&project.home);
-        match self {
-            Command::Init(Init { name, answers, force, fleet }) => {
-                let config = &project.config()?;
-                let request =
-                    Request { top, config, name: name.as_deref(), answers: answers.as_deref(), force };
-                hand_off(&if fleet {
-                    request.for_fleet(&workers_session(project))?
-                } else {
-                    request.for_loop()?
-                })
-            }
-            Command::NewLoop { name } => new_loop(&Folder::named(top, &name)?),
-            Command::Run { name, agent } => {
-                let pane = launch::open(project, &Folder::named(top, &name)?, agent.as_deref())?;
-                let place = pane.format("#{session_name}:#{window_index}").unwrap_or(pane.id);
-                let verb = if Tmux::current_session().is_some() { "select-window" } else { "attach" };
-                console::say(&format!("the supervisor is in tmux window {place}"));
-                console::say(&format!(
-                    "to see it, and answer what it may ask: tmux {verb} -t {}",
-                    text::quoted(&place)
-                ));
-                Ok(())
-            }
+pub fn run(project: &Project, command: Command) -> Result<()> {
+    // A loop works in the checkout where it is started, which may not be the main one.
+    let top = match &project.paths.top {
+        Some(top) if project.paths.has_worktree() => top,
+        _ => &project.home,
+    };
+    match command {
+        Command::Init(InitArgs { name, answers, force, fleet }) => {
+            let config = &project.config()?;
+            let request = Request { top, config, name: name.as_deref(), answers: answers.as_deref(), force };
+            print_summary(&if fleet {
+                request.for_fleet(&workers_session(project))?
+            } else {
+                request.for_loop()?
+            })
+        }
+        Command::NewLoop { name } => new_loop(&Folder::named(top, &name)?),
+        Command::Run { name, agent } => {
+            let pane = launch::open(project, &Folder::named(top, &name)?, agent.as_deref())?;
+            let window = pane.format("#{session_name}:#{window_index}").unwrap_or(pane.id);
+            let verb = if Tmux::current_session().is_some() { "select-window" } else { "attach" };
+            console::say(&format!("the supervisor is in tmux window {window}"));
+            let target = text::quoted(&window);
+            console::say(&format!("to see it, and answer what it may ask: tmux {verb} -t {target}"));
+            Ok(())
         }
     }
 }
@@ -98,7 +96,7 @@ fn workers_session(project: &Project) -> String {
     name.unwrap_or_else(|| session_name(&project.name()))
 }
 
-fn hand_off(Written { folder, answers }: &Written) -> Result<()> {
+fn print_summary(Written { folder, answers }: &Written) -> Result<()> {
     let mut lines = vec![
         format!("Wrote {}", folder.relative(RUNBOOK)),
         format!("Stance: {} ({})", answers.stance, answers.stance.summary()),

@@ -1,4 +1,4 @@
-//! Aligned columns for people. Every cell is made safe for the terminal.
+//! Prints aligned columns. Every cell is sanitized for the terminal.
 
 use std::borrow::Cow;
 
@@ -7,6 +7,8 @@ use anyhow::Result;
 use crate::sys::console::{self, Style};
 use crate::sys::text;
 pub use crate::ui::theme::of_phase as phase_style;
+
+const NARROWEST_LAST: usize = 16;
 
 pub struct Cell<'a>(Cow<'a, str>, Style);
 
@@ -20,29 +22,28 @@ pub fn plain<'a>(text: impl Into<Cow<'a, str>>) -> Cell<'a> {
     styled(text, Style::Plain)
 }
 
-/// On a terminal there is a header, and the last column is cut to fit. A pipe gets the rows alone, whole.
+/// Prints a table. A terminal gets a header and a last column truncated to fit; a pipe gets only whole rows.
 pub fn print<const N: usize>(header: [&str; N], mut rows: Vec<[Cell; N]>) -> Result<()> {
-    let (columns, colour) = (console::columns(), console::wants_colour(&std::io::stdout()));
+    let columns = console::columns();
+    let colour = console::wants_colour(&std::io::stdout());
     if columns.is_some() && !rows.is_empty() {
         rows.insert(0, header.map(|title| styled(title.to_owned(), Style::Bold)));
     }
     let widths: Vec<usize> =
         (0..N - 1).map(|at| rows.iter().map(|row| text::width(&row[at].0)).max().unwrap_or(0)).collect();
-    const NARROWEST_LAST: usize = 16;
-    let room = columns.map(|columns| {
-        columns.saturating_sub(widths.iter().map(|width| width + 2).sum()).max(NARROWEST_LAST)
-    });
+
+    let used = widths.iter().map(|width| width + 2).sum();
+    let room = columns.map(|columns| columns.saturating_sub(used).max(NARROWEST_LAST));
     let mut output = String::new();
-    let paint = |output: &mut String, text: &str, style: &Style| {
-        if colour { *output += &style.apply(text, true) } else { *output += text }
-    };
+
     for row in &rows {
         for (Cell(cell, style), width) in row.iter().zip(&widths) {
-            paint(&mut output, cell, style);
+            output += &style.apply(cell, colour);
             output.extend(std::iter::repeat_n(' ', width + 2 - text::width(cell)));
         }
         let Cell(last, style) = &row[N - 1];
-        paint(&mut output, room.map(|room| text::truncate(last, room)).as_deref().unwrap_or(last), style);
+        output +=
+            &style.apply(room.map(|room| text::truncate(last, room)).as_deref().unwrap_or(last), colour);
         output.truncate(output.trim_end_matches(' ').len());
         output.push('\n');
     }

@@ -1,9 +1,9 @@
-//! `crank watch`.
+//! `crank watch`: adds, lists and removes watches, and prints their events.
 
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Args, Subcommand};
+use clap::Subcommand;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -18,9 +18,10 @@ use crate::watch::{Definition, Owner, Watch, Watches};
 const CURSOR_COLUMNS: usize = 24;
 
 #[derive(Subcommand, Debug)]
+#[command(defer = true)]
 pub enum Command {
     /// Start polling something
-    Add(Add),
+    Add(AddArgs),
     /// List the watches, each with its cursor and its last error
     List(Format),
     /// End a watch, and drop its events
@@ -29,13 +30,13 @@ pub enum Command {
         name: String,
     },
     /// Print the events that their owners have not had yet
-    Events(Events),
+    Events(EventsArgs),
     #[command(hide = true)]
     Hold { name: String },
 }
 
-#[derive(Args, Debug)]
-pub struct Add {
+#[derive(clap::Args, Debug)]
+pub struct AddArgs {
     /// Letters, digits, `-`, `_` and `.`
     name: String,
     /// A shell command that prints {"cursor": …, "events": [{"seq": …}], "done": true}; {cursor} is the last cursor
@@ -55,8 +56,8 @@ pub struct Add {
     timeout: Duration,
 }
 
-#[derive(Args, Debug)]
-pub struct Events {
+#[derive(clap::Args, Debug)]
+pub struct EventsArgs {
     /// Only this watch's
     name: Option<String>,
     /// Also mark them as seen. Without a name, events that wait for a task are left out
@@ -66,41 +67,32 @@ pub struct Events {
     format: Format,
 }
 
-impl Command {
-    pub fn run(self, project: &Project) -> Result<()> {
-        match self {
-            Command::Add(add) => add.run(project),
-            Command::List(format) => list(project, format),
-            Command::Rm { name } => {
-                console::say(&match Watch::remove(project, &name)? {
-                    0 => format!("{name} is removed"),
-                    dropped => {
-                        format!("{name} is removed, with {} unseen", text::pluralize(dropped, "event"))
-                    }
-                });
-                Ok(())
+pub fn run(project: &Project, command: Command) -> Result<()> {
+    match command {
+        Command::Add(args) => add(project, args),
+        Command::List(format) => list(project, format),
+        Command::Rm { name } => {
+            match Watch::remove(project, &name)? {
+                0 => console::say(&format!("{name} is removed")),
+                n => console::say(&format!("{name} is removed, with {} unseen", text::pluralize(n, "event"))),
             }
-            Command::Events(events) => events.run(project),
-            Command::Hold { name } => tick::hold_stream(project, &name),
+            Ok(())
         }
+        Command::Events(args) => events(project, args),
+        Command::Hold { name } => tick::hold_stream(project, &name),
     }
 }
 
-impl Add {
-    fn run(self, project: &Project) -> Result<()> {
-        let Add { name, check, owner, stream, every, timeout } = self;
-        Watch::add(
-            project,
-            &name,
-            &Definition { id: text::random_name(12), owner, check, stream, every, timeout },
-        )?;
-        console::say(&format!("{name} is polled while a worker or `crank wait` runs, and by `crank tick`"));
-        Ok(())
-    }
+fn add(project: &Project, args: AddArgs) -> Result<()> {
+    let AddArgs { name, check, owner, stream, every, timeout } = args;
+    let definition = Definition { id: text::random_name(12), owner, check, stream, every, timeout };
+    Watch::add(project, &name, &definition)?;
+    console::say(&format!("{name} is polled while a worker or `crank wait` runs, and by `crank tick`"));
+    Ok(())
 }
 
 #[derive(Default, Serialize)]
-struct Row {
+struct WatchRow {
     name: String,
     owner: Option<Owner>,
     cursor: Value,
@@ -115,10 +107,11 @@ struct Row {
     cursor_word: String,
 }
 
-impl Row {
-    fn of(watch: &Watch) -> Result<Row> {
-        let (definition, progress) = (watch.definition.clone(), &watch.progress);
-        Ok(Row {
+impl WatchRow {
+    fn of(watch: &Watch) -> Result<WatchRow> {
+        let definition = watch.definition.clone();
+        let progress = &watch.progress;
+        Ok(WatchRow {
             name: watch.name.clone(),
             owner: Some(definition.owner),
             cursor: progress.cursor.clone(),
@@ -136,7 +129,7 @@ impl Row {
     fn cells(&self) -> [table::Cell<'_>; 5] {
         let note = match (&self.last_error, &self.waits_for) {
             (Some(error), _) => styled(error, Style::Bad),
-            (_, Some(obstacle)) => styled(format!("its events wait: {obstacle}"), Style::Warn),
+            (_, Some(blocker)) => styled(format!("its events wait: {blocker}"), Style::Warn),
             _ if self.done => styled("done", Style::Dim),
             _ if self.streaming => styled("streaming", Style::Busy),
             _ => plain(""),
@@ -154,50 +147,48 @@ impl Row {
 
 fn list(project: &Project, format: Format) -> Result<()> {
     let Watches { sound, damaged } = Watches::load(project)?;
-    let mut rows = sound.iter().map(Row::of).collect::<Result<Vec<_>>>()?;
-    rows.extend(damaged.into_iter().map(|it| Row {
-        name: it.name,
-        last_error: Some(it.cause),
-        ..Row::default()
-    }));
+    let mut rows = sound.iter().map(WatchRow::of).collect::<Result<Vec<_>>>()?;
+    for watch in damaged {
+        rows.push(WatchRow { name: watch.name, last_error: Some(watch.cause), ..WatchRow::default() });
+    }
     if format.json {
         return console::print_json(&rows);
     }
     if rows.is_empty() {
         console::say("there are no watches; `crank watch add` makes one");
     }
-    table::print(["NAME", "OWNER", "EVENTS", "CURSOR", "NOTE"], rows.iter().map(Row::cells).collect())
+    table::print(["NAME", "OWNER", "EVENTS", "CURSOR", "NOTE"], rows.iter().map(WatchRow::cells).collect())
 }
 
-impl Events {
-    fn chosen<'p>(&self, project: &'p Project) -> Result<Vec<Watch<'p>>> {
-        if let Some(name) = &self.name {
-            return Ok(vec![Watch::require(project, name)?]);
-        }
-        let Watches { mut sound, damaged } = Watches::load(project)?;
-        damaged.iter().for_each(|damaged| console::say(&damaged.cause));
-        sound.retain(|watch| !self.ack || watch.definition.owner == Owner::Man);
-        Ok(sound)
+fn chosen<'p>(args: &EventsArgs, project: &'p Project) -> Result<Vec<Watch<'p>>> {
+    if let Some(name) = &args.name {
+        return Ok(vec![Watch::require(project, name)?]);
     }
+    let Watches { mut sound, damaged } = Watches::load(project)?;
+    for watch in damaged {
+        console::say(&watch.cause);
+    }
+    sound.retain(|watch| !args.ack || watch.definition.owner == Owner::Man);
+    Ok(sound)
+}
 
-    fn run(self, project: &Project) -> Result<()> {
-        let mut watches = self.chosen(project)?;
-        let pending = watches.iter().map(Watch::pending).collect::<Result<Vec<_>>>()?;
-        let all = watches.iter().zip(&pending);
-        let all = all.flat_map(|(watch, (events, _))| events.iter().map(move |event| (&watch.name, event)));
-        // Printed whole and first, so that nothing is marked as seen that was not shown.
-        if self.format.json {
-            let rows = all.map(|(watch, event)| json!({ "watch": watch, "seq": event.seq(), "data": event }));
-            console::print_json(&rows.collect::<Vec<_>>())?;
-        } else {
-            console::write(
-                all.map(|(name, it)| format!("{name}  {}\n", text::sanitize_line(&it.json())))
-                    .collect::<String>(),
-            )?;
-        }
-        for (watch, (_, end)) in watches.iter_mut().zip(pending).filter(|_| self.ack) {
+fn events(project: &Project, args: EventsArgs) -> Result<()> {
+    let mut watches = chosen(&args, project)?;
+    let pending = watches.iter().map(Watch::pending).collect::<Result<Vec<_>>>()?;
+    let all = watches.iter().zip(&pending);
+    let all = all.flat_map(|(watch, (events, _))| events.iter().map(move |event| (&watch.name, event)));
+    // Print everything first, so that no event is acknowledged without being shown.
+    if args.format.json {
+        let rows = all.map(|(watch, event)| json!({ "watch": watch, "seq": event.seq(), "data": event }));
+        console::print_json(&rows.collect::<Vec<_>>())?;
+    } else {
+        let lines = all.map(|(name, event)| format!("{name}  {}\n", text::sanitize_line(&event.json())));
+        console::write(lines.collect::<String>())?;
+    }
+    if args.ack {
+        for (watch, (_, end)) in watches.iter_mut().zip(pending) {
             watch.acknowledge(end)?;
         }
-        Ok(())
     }
+    Ok(())
 }

@@ -14,7 +14,7 @@ use crate::project::BranchTrust;
 use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase};
 use crate::run::{Gate, Owner, Parked, Run, RunStatus, Verb};
 use crate::sys::{clock, git, text, tmux::Tmux};
-use crate::task::{Status, Task};
+use crate::task::{Problem, Status, Task};
 use crate::words::Supervision;
 
 #[derive(Debug, Serialize)]
@@ -51,7 +51,7 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
         (None, None, None) => {
             let problem = board.list.problem(id).map(ToString::to_string).unwrap_or_default();
             why.because(format!("{}: {problem}", board.project.tasks.path_of_invalid(id).display()));
-            if problem.contains("crank migrate") {
+            if board.list.problem(id).is_some_and(Problem::needs_migration) {
                 why.offer("migrate", "rewrite the old key");
             }
             if board.list.problem(id).is_none_or(|problem| problem.line.is_some()) {

@@ -1,64 +1,40 @@
-//! What can be done to a task from a screen, and when.
+//! Defines the actions that a screen offers on a task, and the phases in which they apply.
 
 use crate::queue::Phase;
+use crate::words;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    Answer,
-    Diff,
-    Land,
-    Retry,
-    Start,
-    Nudge,
-    Cancel,
-    Undo,
+words! {
+    /// The word is the subcommand of `crank` that does it. The dashboard offers them in this order.
+    Action, "action" {
+        Answer = "answer",
+        Land = "land",
+        Retry = "retry",
+        Start = "start",
+        Nudge = "nudge",
+        Undo = "undo",
+        Diff = "diff",
+        Cancel = "cancel",
+    }
 }
 
 impl Action {
-    pub const ALL: [Action; 8] = [
-        Action::Answer,
-        Action::Land,
-        Action::Retry,
-        Action::Start,
-        Action::Nudge,
-        Action::Undo,
-        Action::Diff,
-        Action::Cancel,
-    ];
     pub const ON_ALERTS: [Action; 4] = [Action::Answer, Action::Diff, Action::Land, Action::Retry];
 
     pub fn of_key(key: char, among: &[Action]) -> Option<Action> {
-        among.iter().copied().find(|deed| deed.key().starts_with(key))
+        among.iter().copied().find(|action| action.key().starts_with(key))
     }
 
+    /// Returns the command's first letter, except for `diff`, since `d` dismisses an alert.
     pub fn key(self) -> &'static str {
-        match self {
-            Action::Answer => "a",
-            Action::Diff => "v",
-            Action::Land => "l",
-            Action::Retry => "r",
-            Action::Start => "s",
-            Action::Nudge => "n",
-            Action::Cancel => "c",
-            Action::Undo => "u",
-        }
+        if self == Action::Diff { "v" } else { &self.word()[..1] }
     }
 
-    /// The subcommand of `crank` that does it.
-    pub fn command(self) -> &'static str {
-        match self {
-            Action::Answer => "answer",
-            Action::Diff => "diff",
-            Action::Land => "land",
-            Action::Retry => "retry",
-            Action::Start => "start",
-            Action::Nudge => "nudge",
-            Action::Cancel => "cancel",
-            Action::Undo => "undo",
-        }
+    /// Returns its key and its name, for the bottom line.
+    pub fn hint(self) -> (&'static str, &'static str) {
+        (self.key(), self.word())
     }
 
-    pub fn under_way(self) -> &'static str {
+    pub fn progress_label(self) -> &'static str {
         match self {
             Action::Answer => "Answering",
             Action::Diff => "Reading the changes of",
@@ -75,21 +51,19 @@ impl Action {
         matches!(self, Action::Answer | Action::Nudge)
     }
 
-    /// What to ask before it is done.
+    /// Returns the confirmation prompt.
     pub fn question(self, id: &str) -> String {
         match self {
             Action::Land => format!("Land {id}?"),
             Action::Retry => format!("Run {id} again?"),
             Action::Cancel => format!("Cancel {id}? Any work of its run is kept."),
             Action::Undo => format!("Revert the commit that landed {id}?"),
-            Action::Answer | Action::Diff | Action::Start | Action::Nudge => {
-                format!("{} {id}?", self.command())
-            }
+            Action::Answer | Action::Diff | Action::Start | Action::Nudge => format!("{self} {id}?"),
         }
     }
 
-    /// Whether it is worth offering. The command has the last word.
-    pub fn suits(self, phase: Phase) -> bool {
+    /// Returns whether to offer it in this phase. The command itself may still refuse.
+    pub fn applies_to(self, phase: Phase) -> bool {
         match self {
             Action::Answer | Action::Retry => phase.needs_person(),
             Action::Land => phase == Phase::Review,

@@ -1,17 +1,17 @@
-//! A yes-or-no question on one line. Only `y` is a yes, so that no stray Enter agrees to anything.
+//! Asks a yes-or-no question on one line. Only `y` accepts, so a stray Enter confirms nothing.
 
 use crossterm::event::KeyCode;
 use ratatui::text::Line;
 
 use super::theme::{self, Tone};
-use super::{Reply, screen::Input};
+use super::{PromptResult, screen::Input};
 use crate::sys::text;
 
-pub fn reply(input: &Input) -> Reply {
+pub fn reply(input: &Input) -> PromptResult {
     match input.plain() {
-        Some(KeyCode::Char('y' | 'Y')) => Reply::Accepted,
-        Some(KeyCode::Enter) => Reply::Pending,
-        _ => Reply::Cancelled,
+        Some(KeyCode::Char('y' | 'Y')) => PromptResult::Accepted,
+        Some(KeyCode::Enter) => PromptResult::Pending,
+        _ => PromptResult::Cancelled,
     }
 }
 

@@ -6,7 +6,7 @@ use tui_input::{InputRequest, backend::crossterm::EventHandler};
 use unicode_width::UnicodeWidthChar;
 
 use super::theme::{self, Tone};
-use super::{Reply, screen::Input};
+use super::{PromptResult, screen::Input};
 use crate::sys::text;
 
 const PROMPT: &str = "> ";
@@ -15,14 +15,18 @@ const PROMPT: &str = "> ";
 pub struct Editor(tui_input::Input);
 
 impl Editor {
+    pub const HINTS: [(&str, &str); 3] = [("enter", "send"), ("alt-enter", "new line"), ("esc", "back")];
+
     pub fn text(&self) -> &str {
         self.0.value()
     }
 
-    pub fn handle(&mut self, input: &Input) -> Reply {
+    pub fn handle(&mut self, input: &Input) -> PromptResult {
         match input {
-            _ if input.is_cancel() => return Reply::Cancelled,
-            _ if input.plain() == Some(KeyCode::Enter) || input.is_ctrl('j') => return Reply::Accepted,
+            _ if input.is_cancel() => return PromptResult::Cancelled,
+            _ if input.plain() == Some(KeyCode::Enter) || input.is_ctrl('j') => {
+                return PromptResult::Accepted;
+            }
             Input::Key(key) if key.code == KeyCode::Enter && key.modifiers == KeyModifiers::ALT => {
                 self.insert("\n")
             }
@@ -32,21 +36,24 @@ impl Editor {
                 self.insert(&text::sanitize(&pasted.replace("\r\n", "\n").replace('\r', "\n")))
             }
         }
-        Reply::Pending
+        PromptResult::Pending
     }
 
     fn insert(&mut self, words: &str) {
-        let (cursor, old) = (self.0.cursor(), self.text().chars());
+        let cursor = self.0.cursor();
+        let old = self.text().chars();
         let new: String = old.clone().take(cursor).chain(words.chars()).chain(old.skip(cursor)).collect();
         self.0 = tui_input::Input::new(new);
         self.0.handle(InputRequest::SetCursor(cursor + words.chars().count()));
     }
 
-    /// The rows at this width, and the cursor's column and row.
+    /// Returns the rows at this width, and the cursor's column and row.
     fn lay_out(&self, width: u16) -> (Vec<String>, (usize, usize)) {
         let room = usize::from(width).saturating_sub(PROMPT.len()).max(2);
-        let (mut rows, mut row, mut cursor) = (Vec::new(), String::new(), (0, 0));
-        // The last line break stands for the place of a cursor at the end.
+        let mut rows = Vec::new();
+        let mut row = String::new();
+        let mut cursor = (0, 0);
+        // The added line break gives a position to a cursor at the end of the text.
         for (at, c) in text::sanitize(self.text()).replace('\t', " ").chars().chain(['\n']).enumerate() {
             if text::width(&row) + c.width().unwrap_or(1) > room {
                 rows.push(std::mem::take(&mut row));
@@ -59,19 +66,17 @@ impl Editor {
         (rows, cursor)
     }
 
-    /// How many rows it takes to show all of it.
-    pub fn height(&self, width: u16) -> u16 {
-        u16::try_from(self.lay_out(width).0.len()).unwrap_or(u16::MAX)
+    /// Returns how many rows it gets in `area`: enough for its text, up to about a third.
+    pub fn height(&self, area: Rect) -> u16 {
+        u16::try_from(self.lay_out(area.width).0.len()).unwrap_or(u16::MAX).min(area.height / 3 + 1)
     }
 
     pub fn draw(&self, frame: &mut Frame, area: Rect) {
         let (rows, (column, row)) = self.lay_out(area.width);
         let top = (row + 1).saturating_sub(area.height.max(1).into());
         let line = |(at, row): (usize, String)| {
-            Line::from(vec![
-                theme::cell(if at == 0 { PROMPT } else { "" }, PROMPT.len(), Tone::Busy),
-                row.into(),
-            ])
+            let prompt = if at == 0 { PROMPT } else { "" };
+            Line::from(vec![theme::cell(prompt, PROMPT.len(), Tone::Busy), row.into()])
         };
         let lines: Vec<Line> =
             rows.into_iter().enumerate().skip(top).take(area.height.into()).map(line).collect();
@@ -89,7 +94,7 @@ mod tests {
         let mut editor = Editor::default();
         editor.handle(&Input::Paste("ad".into()));
         editor.handle(&Input::Key(KeyCode::Left.into()));
-        assert_eq!(editor.handle(&Input::Paste("b\rc".into())), Reply::Pending);
+        assert_eq!(editor.handle(&Input::Paste("b\rc".into())), PromptResult::Pending);
         assert_eq!(editor.text(), "ab\ncd");
         assert_eq!(editor.lay_out(80), (vec!["ab".into(), "cd".into()], (1, 1)));
     }

@@ -1,4 +1,4 @@
-//! Taking the user to a task: to its pane, or where that has gone, to a new window in its worktree.
+//! Takes the user to a task's pane or, if that is gone, to a new window in its worktree.
 
 use std::path::{Path, PathBuf};
 
@@ -15,23 +15,25 @@ use crate::sys::{env, process::Probe, text};
 #[derive(Debug)]
 pub struct Destination {
     pub pane: Option<Pane>,
-    /// The home checkout.
+    /// The main checkout.
     pub repo: Option<PathBuf>,
     pub task_id: Option<String>,
 }
 
-/// A jump that is complete, unless the user is outside tmux and has yet to attach.
+/// The rest of a jump: the pane to attach to, if the user is outside tmux.
+#[derive(Default)]
 #[must_use]
 pub struct Arrival(Option<Pane>);
 
 impl Arrival {
-    /// Call it once the screen is closed. Outside tmux it returns when the user detaches.
+    /// Attaches if needed, and then returns when the user detaches. Call it after closing the screen.
     pub fn finish(self) -> Result<()> {
-        self.0.map_or(Ok(()), |pane| pane.tmux().enter(&pane.id))
+        let Some(pane) = self.0 else { return Ok(()) };
+        pane.tmux().enter(&pane.id)
     }
 }
 
-/// The pane that an alert names, if it is still that very pane. A script may have named only its id.
+/// Returns the alert's pane, unless a newer server has reused the id. A script may have given only the id.
 fn pane_of(alert: &Alert) -> Option<Pane> {
     let tmux = alert.tmux_socket.as_deref().map(Tmux::at).unwrap_or_default();
     let id = alert.tmux_pane.as_ref()?;
@@ -55,7 +57,7 @@ impl Destination {
         Destination { pane: pane_of(alert), repo: alert.repo.clone(), task_id: alert.task_id.clone() }
     }
 
-    /// Moves the named tmux client there, or else the user's.
+    /// Switches the named tmux client, or else the user's, to the destination.
     pub fn go(self, client: Option<&str>) -> Result<Arrival> {
         let must_attach = env::get("TMUX").is_none() && screen::is_available();
         let client = if must_attach { None } else { Client::of_user(client)? };
@@ -67,23 +69,20 @@ impl Destination {
             Some(pane) => pane.clone(),
             None => self.open_window(client.as_ref())?,
         };
+        let tmux = pane.tmux();
         match client {
-            Some(client) => pane.tmux().run(&["switch-client", "-c", &client.name, "-t", &pane.id])?,
-            None => pane
-                .tmux()
-                .run_all(&[&["select-window", "-t", &pane.id], &["select-pane", "-t", &pane.id]])?,
+            Some(client) => tmux.run(&["switch-client", "-c", &client.name, "-t", &pane.id])?,
+            None => tmux.run_all(&[&["select-window", "-t", &pane.id], &["select-pane", "-t", &pane.id]])?,
         };
         Ok(Arrival(must_attach.then_some(pane)))
     }
 
     fn open_window(&self, client: Option<&Client>) -> Result<Pane> {
         let of_task = self.repo.as_ref().zip(self.task_id.as_ref()).and_then(|(repo, id)| worktree(repo, id));
-        let dir = of_task.into_iter().chain(self.repo.clone()).find(|dir| dir.is_dir()).ok_or_else(|| {
-            failure(
-                "there is neither a pane nor a folder to go to",
-                "dismiss the alert if it is of no more use",
-            )
-        })?;
+        let Some(dir) = of_task.into_iter().chain(self.repo.clone()).find(|dir| dir.is_dir()) else {
+            let hint = "dismiss the alert if it is of no more use";
+            return Err(failure("there is neither a pane nor a folder to go to", hint));
+        };
         let name = tmux::literal(&text::truncate(self.task_id.as_deref().unwrap_or("crank"), 24));
         let window =
             ["-d", "-P", "-F", Pane::FORMAT, "-n", &name, "-c", &tmux::literal(&dir.to_string_lossy())];

@@ -1,20 +1,20 @@
-//! Full-screen programs, and the parts that they share.
+//! The full-screen programs, and the widgets that they share.
 
-pub mod action;
+mod action;
 pub mod alerts;
-pub mod confirm;
+mod confirm;
 pub mod dash;
-pub mod editor;
+mod editor;
 pub mod jump;
-pub mod pager;
+mod pager;
 pub mod picker;
-pub mod running_action;
+mod running_action;
 pub mod screen;
 pub mod theme;
 
-/// What a prompt makes of a key.
+/// The state of a prompt after a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reply {
+pub enum PromptResult {
     Pending,
     Accepted,
     Cancelled,

@@ -1,4 +1,4 @@
-//! Text that scrolls: a message, a log or a diff. Long lines wrap, so that nothing is out of sight.
+//! Scrolls a message, a log or a diff. Long lines wrap, so that nothing is hidden.
 
 use crossterm::event::KeyCode;
 use ratatui::{Frame, layout::Rect, text::Line, widgets::Paragraph};
@@ -21,11 +21,7 @@ impl Pager {
         Pager { paragraphs, ..Pager::default() }
     }
 
-    pub fn of_text(text: &str) -> Pager {
-        Pager::new(vec![(text.trim_end().to_owned(), Tone::Plain)])
-    }
-
-    /// From the plain output of `git diff`.
+    /// Colours the plain output of `git diff`.
     pub fn of_diff(diff: &str) -> Pager {
         let mut in_header = false;
         let toned = |line: &str| {
@@ -43,12 +39,12 @@ impl Pager {
         Pager::new(diff.lines().map(toned).collect())
     }
 
-    /// For a newer version of the same text.
-    pub fn keep_place_of(&mut self, older: &Pager) {
+    /// Keeps the scroll position of an older version of the same text.
+    pub fn keep_scroll_of(&mut self, older: &Pager) {
         self.top = older.top;
     }
 
-    /// Scrolls by the keys of `less`. Whether it was one of them.
+    /// Scrolls with the keys of `less`. Returns whether the input was one of them.
     pub fn handle(&mut self, input: &Input) -> bool {
         let page = self.height.saturating_sub(1).max(1);
         self.top = match input.plain() {
@@ -63,22 +59,22 @@ impl Pager {
         true
     }
 
-    /// Where the text is longer than `area`, the last row says how much more there is.
+    /// Draws the text. If it is longer than `area`, the last row says how much more there is.
     pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
         if self.width.replace(area.width) != Some(area.width) {
             let wrap = |(text, tone): &(String, Tone)| theme::wrapped(text, area.width, *tone);
             self.rows = self.paragraphs.iter().flat_map(wrap).collect();
         }
         let is_long = self.rows.len() > area.height.into() && area.height > 1;
-        self.height = usize::from(area.height) - usize::from(is_long);
+        self.height = usize::from(if is_long { area.height - 1 } else { area.height });
         self.top = self.top.min(self.rows.len().saturating_sub(self.height));
         let mut lines: Vec<Line> = self.rows.iter().skip(self.top).take(self.height).cloned().collect();
         if is_long {
-            let place = match self.rows.len() - self.top - self.height {
+            let position = match self.rows.len() - self.top - self.height {
                 0 => format!("↑ {} more: PgUp", self.top),
                 below => format!("↓ {below} more: PgDn"),
             };
-            lines.push(Line::from(theme::span(&place, Tone::Busy)).right_aligned());
+            lines.push(Line::from(theme::span(&position, Tone::Busy)).right_aligned());
         }
         frame.render_widget(Paragraph::new(lines), area);
     }

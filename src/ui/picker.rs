@@ -1,4 +1,4 @@
-//! What the picker offers: the tasks that can be taken, those that cannot, and a preview of each.
+//! The picker's model: the tasks that can be picked, those that cannot, and a preview of each.
 
 use std::time::Duration;
 
@@ -18,32 +18,32 @@ const WIDEST_ID: usize = 20;
 const ALWAYS_COUNTED: [Phase; 3] = [Phase::Ready, Phase::Waiting, Phase::Invalid];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Row {
+pub struct PickerRow {
     pub id: String,
-    /// One safe line, which is both shown and searched.
+    /// One sanitized line, which is both shown and searched.
     pub text: String,
 }
 
 pub struct PickerModel<'p> {
     board: Board<'p>,
     /// In queue order.
-    pub offered: Vec<Row>,
+    pub offered: Vec<PickerRow>,
     /// The unfinished tasks that cannot be picked.
-    pub withheld: Vec<Row>,
-    /// How many tasks each phase has, the most telling first.
+    pub withheld: Vec<PickerRow>,
+    /// How many tasks each phase has, the most important phase first.
     counts: Vec<(usize, Phase)>,
 }
 
 #[derive(Debug, Default)]
 pub struct Preview {
     pub title: String,
-    pub facts: String,
-    /// Why it is not simply ready, and what can be done.
-    pub remarks: Vec<String>,
+    pub details: String,
+    /// Why it is not ready, what can be done, and which commands it runs.
+    pub notes: Vec<String>,
     pub body: String,
 }
 
-fn rows(board: &Board, entries: &[(&str, Phase)]) -> Vec<Row> {
+fn rows(board: &Board, entries: &[(&str, Phase)]) -> Vec<PickerRow> {
     let widest = entries.iter().map(|(id, _)| text::width(id)).max().unwrap_or(0).min(WIDEST_ID);
     let row = |&(id, phase): &(&str, Phase)| {
         let task = board.list.task(id);
@@ -52,16 +52,18 @@ fn rows(board: &Board, entries: &[(&str, Phase)]) -> Vec<Row> {
         let tag = if phase == Phase::Ready { String::new() } else { format!("[{phase}] ") };
         let padding = " ".repeat(widest.saturating_sub(text::width(id)));
         let line = format!("{priority}  {id}{padding}  {tag}{}", title.map_or("", String::as_str));
-        Row { id: id.to_owned(), text: text::sanitize_line(&line).into_owned() }
+        PickerRow { id: id.to_owned(), text: text::sanitize_line(&line).into_owned() }
     };
     entries.iter().map(row).collect()
 }
 
-fn facts(task: &Task) -> String {
-    let mut facts = vec![task.id.clone(), format!("priority {}", task.priority)];
-    facts.extend((task.supervision == Supervision::Unsupervised).then(|| task.supervision.to_string()));
-    facts.extend(task.coding_agent.iter().chain(&task.model).chain(&task.labels).cloned());
-    facts.join(" · ")
+fn details(task: &Task) -> String {
+    let mut details = vec![task.id.clone(), format!("priority {}", task.priority)];
+    if task.supervision == Supervision::Unsupervised {
+        details.push(task.supervision.to_string());
+    }
+    details.extend(task.coding_agent.iter().chain(&task.model).chain(&task.labels).cloned());
+    details.join(" · ")
 }
 
 impl<'p> PickerModel<'p> {
@@ -86,32 +88,31 @@ impl<'p> PickerModel<'p> {
             (count > 0 || *phase == Phase::Ready).then_some((count, *phase))
         });
         let counts = counts.collect();
-        let (offered, withheld) = (rows(&board, &offered), rows(&board, &withheld));
-        Ok(PickerModel { board, offered, withheld, counts })
+        Ok(PickerModel { offered: rows(&board, &offered), withheld: rows(&board, &withheld), counts, board })
     }
 
-    /// `3 ready · 1 waiting · 1 invalid · 4 other`: the phases that do not fit in `width` are folded into one.
+    /// Returns `3 ready · 1 waiting · 4 other`, where `other` sums the phases that do not fit in `width`.
     pub fn counts(&self, width: usize) -> String {
         let line = |named: usize, with_rest: bool| {
             let (named, rest) = self.counts.split_at(named);
             let rest: usize = rest.iter().map(|(count, _)| count).sum();
-            let named = named.iter().map(|(count, phase)| format!("{count} {phase}"));
-            named
-                .chain((with_rest && rest > 0).then(|| format!("{rest} other")))
-                .collect::<Vec<_>>()
-                .join(" · ")
+            let mut parts: Vec<_> = named.iter().map(|(count, phase)| format!("{count} {phase}")).collect();
+            if with_rest && rest > 0 {
+                parts.push(format!("{rest} other"));
+            }
+            parts.join(" · ")
         };
         let fewest = self.counts.iter().filter(|(_, phase)| ALWAYS_COUNTED.contains(phase)).count();
         let mut lines = (fewest..=self.counts.len()).rev().map(|named| line(named, true));
         lines.find(|line| text::width(line) <= width).unwrap_or_else(|| line(fewest, false))
     }
 
-    /// How long it stays true if no file changes.
-    pub fn holds_for(&self) -> Duration {
+    /// Returns how long the model stays correct if no file changes.
+    pub fn valid_for(&self) -> Duration {
         self.board.runs.max_sleep(clock::FOREVER)
     }
 
-    /// Why the task cannot be picked, if it cannot.
+    /// Returns why the task cannot be picked, if it cannot.
     pub fn refusal(&self, id: &str) -> Option<String> {
         match self.board.phase(id) {
             Some(Phase::Ready | Phase::Queued) => None,
@@ -125,14 +126,14 @@ impl<'p> PickerModel<'p> {
         let task = self.board.list.task(id);
         let mut body = self.board.project.tasks.document(id).map(|it| it.body()).unwrap_or_default();
         body.truncate(body.floor_char_boundary(PREVIEW_BYTES));
-        // What picking it would run belongs in plain sight.
+        // Show the user any commands that picking the task would run.
         let commands = task.into_iter().flat_map(|task| [("run", &task.run), ("check", &task.check)]);
         let commands = commands.filter_map(|(key, command)| Some(format!("{key}: {}", command.as_ref()?)));
         let reasons = self.reasons(id).unwrap_or_else(|error| vec![error::describe(&error)]);
         Preview {
             title: task.map_or(id, |task| &task.title).to_owned(),
-            facts: task.map(facts).unwrap_or_default(),
-            remarks: reasons.into_iter().chain(commands).collect(),
+            details: task.map(details).unwrap_or_default(),
+            notes: reasons.into_iter().chain(commands).collect(),
             body: body.trim().to_owned(),
         }
     }
@@ -142,7 +143,7 @@ impl<'p> PickerModel<'p> {
             return Ok(Vec::new());
         }
         let why = why::why(&self.board, &self.board.project.config()?, id)?;
-        let ways_out = why.next.iter().map(|way| format!("`{}`: {}", way.command, way.does));
-        Ok(why.reasons.iter().cloned().chain(ways_out).collect())
+        let suggestions = why.next.iter().map(|next| format!("`{}`: {}", next.command, next.does));
+        Ok(why.reasons.iter().cloned().chain(suggestions).collect())
     }
 }

@@ -1,61 +1,69 @@
-//! Acting on a task from a screen, by running the very command that a person would type.
+//! Runs a screen's action through the same `crank` command that a person would type.
 //!
-//! The command is a process of its own, so a long check neither freezes the screen nor ends with it.
+//! The command is a separate process, so a long check neither freezes the screen nor ends with it.
 
 use std::path::Path;
 
 use anyhow::Result;
 
+use super::{action::Action, editor::Editor};
 use crate::error;
 use crate::sys::process::{self, DetachedCommand};
 use crate::sys::{env, text};
 
-/// A running `crank` command. Its end wakes the screen; dropping it lets it run on.
-pub struct RunningAction(DetachedCommand);
+/// A running `crank` command. Its exit wakes the screen, and dropping it leaves it running.
+pub struct RunningAction<T> {
+    pub action: Action,
+    /// The alert or the row that it was started on.
+    pub subject: T,
+    process: DetachedCommand,
+}
 
-/// How a command ended.
 #[derive(Clone, Debug)]
-pub struct Ended {
+pub struct ActionResult {
     pub succeeded: bool,
-    /// All that it printed.
+    /// Everything that the command printed.
     pub output: String,
 }
 
-impl RunningAction {
-    /// `crank COMMAND -- OPERANDS`, such as `["answer"]` and `[id, text]`, in the repository at `home`.
-    pub fn start(home: &Path, command: &[&str], operands: &[&str]) -> Result<RunningAction> {
+impl<T> RunningAction<T> {
+    /// Starts `crank ACTION -- ID [DRAFT]` in the repository at `home`.
+    pub fn start(action: Action, subject: T, home: &Path, id: &str, draft: Option<&Editor>) -> Result<Self> {
         let mut crank = process::command(env::binary("crank"));
-        crank.arg("-C").arg(home).args(command).arg("--").args(operands);
-        // What an agent may not do by a command, it may not do by a screen.
+        crank.arg("-C").arg(home).args([action.word(), "--", id]);
+        if action.takes_text() {
+            crank.args(draft.map(Editor::text).filter(|text| !text.is_empty()));
+        }
+        // Pass the run's token on, so that an agent cannot use a screen to get round a refused command.
         crank.envs(env::get(env::RUN).map(|token| (env::RUN, token)));
-        DetachedCommand::start(crank).map(RunningAction)
+        Ok(RunningAction { action, subject, process: DetachedCommand::start(crank)? })
     }
 
-    /// `None` while it runs.
-    pub fn poll(&mut self) -> Option<Ended> {
-        Some(match self.0.poll().transpose()? {
-            Ok((status, output)) if output.is_empty() && !status.success() => Ended {
-                succeeded: false,
-                output: format!("it ended with {}", process::describe_exit(status)),
-            },
-            Ok((status, output)) => {
-                Ended { succeeded: status.success(), output: String::from_utf8_lossy(&output).into_owned() }
+    /// Returns the result once the command has exited.
+    pub fn poll(&mut self) -> Option<ActionResult> {
+        let (succeeded, output) = match self.process.poll().transpose()? {
+            Ok((status, output)) if output.is_empty() && !status.success() => {
+                (false, format!("it ended with {}", process::describe_exit(status)))
             }
-            Err(error) => Ended { succeeded: false, output: error::describe(&error) },
-        })
+            Ok((status, output)) => (status.success(), String::from_utf8_lossy(&output).into_owned()),
+            Err(error) => (false, error::describe(&error)),
+        };
+        Some(ActionResult { succeeded, output })
     }
 }
 
-impl Ended {
-    /// Its last word on one line: what it did, or the error and its hint.
+impl ActionResult {
+    /// Returns one line: the last line of output, or the error and its hint.
     pub fn summary(&self) -> String {
         let said = text::from_terminal(self.output.as_bytes());
         let said = said.trim_end();
         let error =
             said.rsplit_once("\ncrank: ").map(|(_, error)| error).or_else(|| said.strip_prefix("crank: "));
-        match error.filter(|_| !self.succeeded) {
-            Some(error) => text::sanitize_line(&error.replace("\nhint: ", "; ")).into_owned(),
-            None => text::last_lines(said, 1),
+        match error {
+            Some(error) if !self.succeeded => {
+                text::sanitize_line(&error.replace("\nhint: ", "; ")).into_owned()
+            }
+            _ => text::last_lines(said, 1),
         }
     }
 }
@@ -63,13 +71,13 @@ impl Ended {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn the_summary_is_the_last_word() {
+    fn the_summary_is_the_last_line_or_the_error() {
         for (succeeded, output, summary) in [
             (true, "a: checking\na: closed\n", "a: closed"),
             (false, "a: checking\ncrank: a has not landed\nhint: ask why\n", "a has not landed; ask why"),
             (false, "crank: no\n", "no"),
         ] {
-            assert_eq!(super::Ended { succeeded, output: output.into() }.summary(), summary);
+            assert_eq!(super::ActionResult { succeeded, output: output.into() }.summary(), summary);
         }
     }
 }

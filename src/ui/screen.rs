@@ -1,4 +1,4 @@
-//! The terminal of a full-screen program, and its sleep until a key, a file event or a signal.
+//! Owns the terminal of a full-screen program, and waits for a key, a file event or a signal.
 
 use std::io::{self, IsTerminal, Stdout};
 use std::sync::Arc;
@@ -23,7 +23,7 @@ pub enum Input {
 }
 
 impl Input {
-    /// The key, if it was pressed with neither Ctrl nor Alt.
+    /// Returns the key if it was pressed with neither Ctrl nor Alt.
     pub fn plain(&self) -> Option<KeyCode> {
         match self {
             Input::Key(key) if (key.modifiers - KeyModifiers::SHIFT).is_empty() => Some(key.code),
@@ -35,7 +35,7 @@ impl Input {
         *self == Input::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::CONTROL))
     }
 
-    /// Esc or Ctrl-C.
+    /// Returns whether it is Esc or Ctrl-C.
     pub fn is_cancel(&self) -> bool {
         matches!(self, Input::Key(key) if key.code == KeyCode::Esc) || self.is_ctrl('c')
     }
@@ -43,9 +43,9 @@ impl Input {
 
 pub enum Wake {
     Input(Input),
-    /// A file may have changed, a child ended, the size changed or the time passed: look again and draw.
-    Look,
-    /// A signal says so, or the terminal has gone.
+    /// A file changed, a child exited, the terminal was resized or the wait timed out: reload and draw.
+    Refresh,
+    /// A signal asked the program to quit, or the terminal is gone.
     Quit,
 }
 
@@ -53,11 +53,11 @@ pub fn is_available() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
-/// Dropping it gives the terminal back as it was, keyboard included.
+/// The terminal in full-screen mode. Dropping it restores the terminal and stops reading the keyboard.
 pub struct Screen {
-    /// Its own drop panics where the terminal has gone.
+    /// Never dropped, because its `Drop` panics if the terminal is gone.
     terminal: ManuallyDrop<Terminal<CrosstermBackend<Stdout>>>,
-    /// Tell it which folders to watch.
+    /// The caller adds the directories to watch.
     pub waker: Waker,
     inputs: Receiver<Input>,
     peeked: Option<Input>,
@@ -74,18 +74,21 @@ impl Screen {
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
         // The first call sets up crossterm's handler for SIGWINCH, on which the drop relies.
         event::poll(Duration::ZERO)?;
-        let (bell, closing) = (screen.waker.handle(), screen.closing.clone());
+        let waker_handle = screen.waker.handle();
+        let closing = screen.closing.clone();
         std::thread::Builder::new().spawn(move || {
-            while let (Ok(event), false) = (event::read(), closing.load(Ordering::SeqCst)) {
+            while let Ok(event) = event::read()
+                && !closing.load(Ordering::SeqCst)
+            {
                 let _ = match event {
                     Event::Key(key) => sender.send(Input::Key(key)),
                     Event::Paste(text) => sender.send(Input::Paste(text)),
                     _ => continue,
                 };
-                bell.wake();
+                waker_handle.wake();
             }
             drop(sender);
-            bell.wake();
+            waker_handle.wake();
         })?;
         Ok(screen)
     }
@@ -94,23 +97,28 @@ impl Screen {
         self.terminal.draw(draw).map(drop).context("cannot draw")
     }
 
-    /// Whether a key has been typed that [`Screen::wait`] has not given yet.
+    /// Returns whether a key has been typed that [`Screen::wait`] has not returned yet.
     pub fn has_input(&mut self) -> bool {
         self.peeked = self.peeked.take().or_else(|| self.inputs.try_recv().ok());
         self.peeked.is_some()
     }
 
-    /// Gives the next key if one waits. Else sleeps for at most `limit`, and gives [`Wake::Look`].
+    /// Returns the next queued key, or else sleeps for at most `limit` and returns [`Wake::Refresh`].
     ///
-    /// A key that ends the sleep comes after that look, so no file event is lost behind it.
+    /// A key that ends the sleep is returned after that refresh, so it cannot hide a file event.
     pub fn wait(&mut self, limit: Duration) -> Wake {
-        match self.peeked.take().map_or_else(|| self.inputs.try_recv(), Ok) {
-            _ if self.waker.told_to_quit() => Wake::Quit,
+        if self.waker.told_to_quit() {
+            return Wake::Quit;
+        }
+        if let Some(input) = self.peeked.take() {
+            return Wake::Input(input);
+        }
+        match self.inputs.try_recv() {
             Ok(input) => Wake::Input(input),
             Err(TryRecvError::Disconnected) => Wake::Quit,
             Err(TryRecvError::Empty) => {
                 self.waker.wait(limit);
-                Wake::Look
+                Wake::Refresh
             }
         }
     }

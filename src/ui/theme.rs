@@ -1,8 +1,10 @@
-//! How things look. Only the terminal's own colours are used, and no background, so light and dark both
-//! work. No meaning rests on colour alone.
+//! Styles and shared pieces of the screens. They use only the terminal's own colours and no background,
+//! so light and dark themes both work. No meaning depends on colour alone.
 
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Borders, Padding};
+use ratatui::{Frame, layout::Constraint, layout::Rect};
 
 use crate::alert::Kind;
 use crate::queue::Phase;
@@ -23,7 +25,7 @@ pub fn style(tone: Tone) -> Style {
     }
 }
 
-/// The row under the cursor. Its spans should be [`Tone::Plain`], or their colours become backgrounds.
+/// Returns the cursor row's style. Its spans should be [`Tone::Plain`], or their colours become backgrounds.
 pub fn selected() -> Style {
     Style::new().reversed()
 }
@@ -47,21 +49,22 @@ pub fn of_kind(kind: Kind) -> Tone {
     }
 }
 
-/// Anyone's text, made safe.
+/// Sanitizes and styles untrusted text.
 pub fn span(words: &str, tone: Tone) -> Span<'static> {
     Span::styled(text::sanitize_line(words).into_owned(), style(tone))
 }
 
-/// Anyone's text, made safe, and cut or padded to `width`.
+/// Sanitizes untrusted text, and truncates or pads it to `width`.
 pub fn cell(words: &str, width: usize, tone: Tone) -> Span<'static> {
     let words = text::truncate(words, width);
     let padding = " ".repeat(width.saturating_sub(text::width(&words)));
     Span::styled(words + &padding, style(tone))
 }
 
-/// Anyone's text, made safe, in as many lines of `width` as it takes.
+/// Sanitizes untrusted text, and wraps it to `width`.
 pub fn wrapped(words: &str, width: u16, tone: Tone) -> Vec<Line<'static>> {
-    let (safe, style) = (text::sanitize(words).replace('\t', "    "), style(tone));
+    let safe = text::sanitize(words).replace('\t', "    ");
+    let style = style(tone);
     let lines = textwrap::wrap(&safe, usize::from(width.max(2)));
     lines.into_iter().map(|line| Line::styled(line.into_owned(), style)).collect()
 }
@@ -70,8 +73,18 @@ pub fn rule(width: u16) -> Line<'static> {
     Line::styled("─".repeat(width.into()), style(Tone::Dim))
 }
 
-/// Keys and what they do, for the bottom line.
+/// Formats keys and what they do, for the bottom line.
 pub fn hints(keys: &[(&str, &str)]) -> Line<'static> {
     let hint = |(key, does): &(&str, &str)| [span(key, Tone::Busy).bold(), Span::raw(format!(" {does}  "))];
     keys.iter().flat_map(hint).collect()
+}
+
+/// Draws one line in the middle of an area that has nothing else to show.
+pub fn draw_placeholder(frame: &mut Frame, area: Rect, words: &str) {
+    frame.render_widget(Line::from(words).centered(), area.centered_vertically(Constraint::Length(1)));
+}
+
+/// Returns the border of a preview that is beside its list.
+pub fn left_edge() -> Block<'static> {
+    Block::new().borders(Borders::LEFT).border_style(style(Tone::Dim)).padding(Padding::left(1))
 }

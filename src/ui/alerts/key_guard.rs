@@ -1,6 +1,6 @@
 //! Keeps a popup that opened by itself from taking keys that were meant for the pane beneath it.
 //!
-//! The popup stays open while it passes keys on: one that closed would lose those on their way to it.
+//! The popup stays open while it forwards keys, since closing it would lose those still in transit.
 
 use std::time::{Duration, Instant};
 
@@ -11,89 +11,91 @@ use crate::sys::tmux::client::Client;
 use crate::ui::screen::Input;
 
 /// Nobody reads a popup and answers it sooner than this.
-const REACTION: Duration = Duration::from_millis(600);
+const REACTION_TIME: Duration = Duration::from_millis(600);
 /// A pause this long ends a stretch of typing.
-const PAUSE: Duration = Duration::from_millis(1500);
+const TYPING_TIMEOUT: Duration = Duration::from_millis(1500);
 /// Keys closer together than this belong to one word.
-const BURST: Duration = Duration::from_millis(500);
+const WORD_TIMEOUT: Duration = Duration::from_millis(500);
 
-pub struct Guard {
+pub struct KeyGuard {
     client: Client,
-    stance: Stance,
-    /// When the stance ends, if no key comes first.
+    state: State,
+    /// When the state ends, if no key comes first.
     until: Instant,
 }
 
-enum Stance {
+enum State {
     /// Just opened: every key goes to the pane.
     Opening,
     /// The user is typing: every key goes to the pane.
     Typing,
-    /// Keys go to the list. One that means nothing there shows that the user has not seen the popup, and
-    /// that those just before it, such as the `d` of `done`, began a word.
-    Wary(Vec<Input>),
+    /// Keys go to the list, and are remembered. A key that does nothing there shows that the user has not
+    /// seen the popup, and that those just before it, such as the `d` of `done`, began a word.
+    Tentative(Vec<Input>),
     /// The user is using the list.
-    Down,
+    Off,
 }
 
-impl Guard {
-    pub fn new(client: Client) -> Guard {
-        Guard { client, stance: Stance::Opening, until: Instant::now() + REACTION }
+impl KeyGuard {
+    pub fn new(client: Client) -> KeyGuard {
+        KeyGuard { client, state: State::Opening, until: Instant::now() + REACTION_TIME }
     }
 
     pub fn is_typing(&self) -> bool {
-        matches!(self.stance, Stance::Typing)
+        matches!(self.state, State::Typing)
     }
 
     pub fn takes_all_keys(&self) -> bool {
-        matches!(self.stance, Stance::Opening | Stance::Typing)
+        matches!(self.state, State::Opening | State::Typing)
     }
 
-    /// How long until [`Guard::relax`] has something to do.
-    pub fn left(&self) -> Option<Duration> {
+    /// Returns the time until [`KeyGuard::expire`] has something to do.
+    pub fn time_left(&self) -> Option<Duration> {
         let is_timed =
-            self.takes_all_keys() || matches!(&self.stance, Stance::Wary(keys) if !keys.is_empty());
+            self.takes_all_keys() || matches!(&self.state, State::Tentative(keys) if !keys.is_empty());
         is_timed.then(|| self.until.saturating_duration_since(Instant::now()))
     }
 
-    /// Call it only while no key waits: on a busy machine that key may be older than it seems.
-    pub fn relax(&mut self) {
-        if self.left() == Some(Duration::ZERO) {
-            self.stance = if self.takes_all_keys() { Stance::Wary(Vec::new()) } else { Stance::Down };
+    /// Moves on once the time is up. Call it only with no key queued, as that key may be older than it seems.
+    pub fn expire(&mut self) {
+        if self.time_left() == Some(Duration::ZERO) {
+            self.state = if self.takes_all_keys() { State::Tentative(Vec::new()) } else { State::Off };
         }
     }
 
-    pub fn stand_down(&mut self) {
-        self.stance = Stance::Down;
-    }
-
-    /// Whether the key was meant for the pane, and has been sent there.
+    /// Forwards the key if it was meant for the pane, and returns whether it was.
     pub fn intercept(&mut self, input: &Input, is_command: bool) -> Result<bool> {
-        let earlier = match &mut self.stance {
-            Stance::Down => return Ok(false),
-            Stance::Wary(keys) if is_command => {
+        let earlier = match &mut self.state {
+            State::Off => return Ok(false),
+            State::Tentative(keys) if is_command => {
                 keys.push(input.clone());
-                self.until = Instant::now() + BURST;
+                self.until = Instant::now() + WORD_TIMEOUT;
                 return Ok(false);
             }
-            Stance::Wary(keys) => std::mem::take(keys),
-            Stance::Opening | Stance::Typing => Vec::new(),
+            State::Tentative(keys) => std::mem::take(keys),
+            State::Opening | State::Typing => Vec::new(),
         };
         let passed = earlier.iter().chain([input]).try_for_each(|input| self.pass_on(input));
-        (self.stance, self.until) = (Stance::Typing, Instant::now() + PAUSE);
-        passed.map(|()| true)
+        self.state = State::Typing;
+        self.until = Instant::now() + TYPING_TIMEOUT;
+        passed?;
+        Ok(true)
     }
 
     fn pass_on(&self, input: &Input) -> Result<()> {
         match (input, input.plain()) {
             (_, Some(KeyCode::Char(c))) => self.client.type_text(&c.to_string()),
-            (Input::Key(key), _) => tmux_name(key).map_or(Ok(()), |name| self.client.press(&name)),
+            (Input::Key(key), _) => match tmux_name(key) {
+                Some(name) => self.client.press(&name),
+                None => Ok(()),
+            },
             (Input::Paste(text), _) => self.client.paste(text),
         }
     }
 }
 
 fn tmux_name(key: &KeyEvent) -> Option<String> {
+    use KeyCode::{Down, End, Enter, Home, Left, PageDown, PageUp, Right, Tab, Up};
     let name = match key.code {
         KeyCode::Char(' ') => "Space".to_owned(),
         // crossterm reports these four control codes by the digits that also send them.
@@ -107,16 +109,7 @@ fn tmux_name(key: &KeyEvent) -> Option<String> {
         KeyCode::Delete => "DC".to_owned(),
         KeyCode::Insert => "IC".to_owned(),
         KeyCode::Esc => "Escape".to_owned(),
-        KeyCode::Enter
-        | KeyCode::Tab
-        | KeyCode::Home
-        | KeyCode::End
-        | KeyCode::PageUp
-        | KeyCode::PageDown
-        | KeyCode::Up
-        | KeyCode::Down
-        | KeyCode::Left
-        | KeyCode::Right => format!("{:?}", key.code),
+        Enter | Tab | Home | End | PageUp | PageDown | Up | Down | Left | Right => format!("{:?}", key.code),
         _ => return None,
     };
     let held = |modifier, prefix| if key.modifiers.contains(modifier) { prefix } else { "" };

@@ -1,15 +1,15 @@
-//! The list's state, and how it follows the folder and the commands that it has started.
+//! Holds the alert list's state, and updates it from the alerts directory and from finished commands.
 
 use std::{collections::HashMap, time::Duration};
 
 use anyhow::Result;
 
-use super::key_guard::Guard;
+use super::key_guard::KeyGuard;
 use crate::alert::{Alert, Alerts};
 use crate::project::Project;
 use crate::queue::{Board, Phase, Runs};
 use crate::sys::clock;
-use crate::ui::running_action::{Ended, RunningAction};
+use crate::ui::running_action::{ActionResult, RunningAction};
 use crate::ui::{action::Action, editor::Editor, jump::Arrival, pager::Pager, theme::Tone};
 
 pub enum Prompt {
@@ -20,20 +20,14 @@ pub enum Prompt {
 /// The alert under the cursor. While a prompt or its diff is open it stays, even if its file goes.
 pub struct Focus {
     pub alert: Alert,
-    /// `None` if its task cannot be found.
+    /// Its task's phase, if the task can be found.
     pub phase: Option<Phase>,
     pub message: Pager,
     pub diff: Option<Pager>,
     pub prompt: Option<Prompt>,
 }
 
-pub struct Job {
-    pub deed: Action,
-    pub alert: Alert,
-    pub action: RunningAction,
-}
-
-pub struct List {
+pub struct AlertList {
     pub store: Alerts,
     /// The tmux client in whose popup it is shown.
     pub client: Option<String>,
@@ -41,15 +35,15 @@ pub struct List {
     pub focus: Option<Focus>,
     /// Answers by alert id, kept until one has been saved.
     pub drafts: HashMap<String, Editor>,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<RunningAction<Alert>>,
     pub dismissed: Vec<Alert>,
     pub note: Option<(String, Tone)>,
     /// The alert whose command has left the note.
     pub acted_on: Option<Alert>,
-    /// In a popup that came by itself.
-    pub guard: Option<Guard>,
+    /// Set in a popup that opened by itself.
+    pub guard: Option<KeyGuard>,
     pub is_closed: bool,
-    pub arrival: Option<Arrival>,
+    pub arrival: Arrival,
 }
 
 pub fn phase_of(alert: &Alert) -> Option<Phase> {
@@ -67,18 +61,24 @@ impl Focus {
         Focus { alert: alert.clone(), phase: phase_of(alert), message, diff: None, prompt: None }
     }
 
-    pub fn offers(&self, deed: Action) -> bool {
-        self.phase.is_some_and(|phase| deed.suits(phase))
+    pub fn offers(&self, action: Action) -> bool {
+        self.phase.is_some_and(|phase| action.applies_to(phase))
     }
 
-    fn is_held(&self) -> bool {
+    /// Closes its prompt and its diff.
+    pub fn unpin(&mut self) {
+        self.prompt = None;
+        self.diff = None;
+    }
+
+    fn is_pinned(&self) -> bool {
         self.prompt.is_some() || self.diff.is_some()
     }
 }
 
-impl List {
-    pub fn new(store: Alerts, client: Option<String>, guard: Option<Guard>) -> List {
-        List {
+impl AlertList {
+    pub fn new(store: Alerts, client: Option<String>, guard: Option<KeyGuard>) -> AlertList {
+        AlertList {
             store,
             client,
             alerts: Vec::new(),
@@ -90,11 +90,11 @@ impl List {
             acted_on: None,
             guard,
             is_closed: false,
-            arrival: None,
+            arrival: Arrival::default(),
         }
     }
 
-    /// The row of the focused alert.
+    /// Returns the row of the focused alert.
     pub fn cursor(&self) -> Option<usize> {
         let focus = self.focus.as_ref()?;
         self.alerts.iter().position(|alert| alert.id == focus.alert.id)
@@ -107,81 +107,84 @@ impl List {
         }
     }
 
-    /// The cursor stays on its alert when others come and go, so that a key hits what the user was reading.
-    pub fn look(&mut self) -> Result<()> {
+    /// Collects finished commands and rereads the alerts. The cursor stays on the alert being read.
+    pub fn reload(&mut self) -> Result<()> {
         for mut job in std::mem::take(&mut self.jobs) {
-            match job.action.poll() {
-                Some(ended) => self.take_result(&job, &ended)?,
+            match job.poll() {
+                Some(result) => self.take_result(&job, &result)?,
                 None => self.jobs.push(job),
             }
         }
         let row = self.cursor();
         self.alerts = self.store.list()?;
-        // "It is running" must not stand under the alert that says how it ended.
-        let is_overtaken = |old: &Alert| {
+        // Drop a note such as "it is running" once a newer alert says how the task ended.
+        let is_superseded = |old: &Alert| {
             let is_same_task = |new: &&Alert| (&new.repo, &new.task_id) == (&old.repo, &old.task_id);
             self.alerts.iter().filter(is_same_task).any(|new| new.created_at > old.created_at)
         };
-        if self.acted_on.as_ref().is_some_and(is_overtaken) {
+        if self.acted_on.as_ref().is_some_and(is_superseded) {
             self.clear_note();
         }
-        if !self.focus.as_ref().is_some_and(Focus::is_held) {
+        if !self.focus.as_ref().is_some_and(Focus::is_pinned) {
             self.move_to(self.cursor().or(row).unwrap_or(0));
         }
         Ok(())
     }
 
     pub fn clear_note(&mut self) {
-        (self.note, self.acted_on) = (None, None);
+        self.note = None;
+        self.acted_on = None;
     }
 
-    fn take_result(&mut self, job: &Job, ended: &Ended) -> Result<()> {
+    fn take_result(&mut self, job: &RunningAction<Alert>, result: &ActionResult) -> Result<()> {
         self.acted_on = None;
-        let phase = phase_of(&job.alert);
-        let mut focus = self.focus.as_mut().filter(|focus| focus.alert.id == job.alert.id);
+        let phase = phase_of(&job.subject);
+        let mut focus = self.focus.as_mut().filter(|focus| focus.alert.id == job.subject.id);
         if let Some(focus) = &mut focus {
             focus.phase = phase;
         }
-        match job.deed {
-            _ if !ended.succeeded => self.note = Some((ended.summary(), Tone::Bad)),
-            Action::Diff if ended.output.is_empty() => {
+        match job.action {
+            _ if !result.succeeded => self.note = Some((result.summary(), Tone::Bad)),
+            Action::Diff if result.output.is_empty() => {
                 self.note = Some(("It has changed nothing.".into(), Tone::Plain))
             }
             Action::Diff => {
-                focus.into_iter().for_each(|focus| focus.diff = Some(Pager::of_diff(&ended.output)))
+                if let Some(focus) = focus {
+                    focus.diff = Some(Pager::of_diff(&result.output));
+                }
             }
             _ => {
-                self.drafts.remove(&job.alert.id);
-                self.acted_on = Some(job.alert.clone());
-                self.note = Some(match ended.summary() {
-                    _ if job.deed == Action::Land && phase == Some(Phase::Closed) => {
-                        (format!("Landed: {}", job.alert.heading()), Tone::Good)
+                self.drafts.remove(&job.subject.id);
+                self.acted_on = Some(job.subject.clone());
+                self.note = Some(match result.summary() {
+                    _ if job.action == Action::Land && phase == Some(Phase::Closed) => {
+                        (format!("Landed: {}", job.subject.heading()), Tone::Good)
                     }
                     // It names a command, so something is left for the user to do.
                     said if said.contains("`crank ") => (said, Tone::Warn),
                     said => (said, Tone::Good),
                 });
                 // The command clears crank's own alert, but not one that a script wrote under another name.
-                self.store.dismiss_firing(&job.alert.firing())?;
+                self.store.dismiss_firing(&job.subject.firing())?;
             }
         }
         Ok(())
     }
 
-    /// Whether nothing is left to read or to wait for.
+    /// Returns whether nothing is left to read or to wait for.
     pub fn is_all_clear(&self) -> bool {
-        let has_bad_news = matches!(self.note, Some((_, Tone::Bad | Tone::Warn)));
+        let has_warning = matches!(self.note, Some((_, Tone::Bad | Tone::Warn)));
         self.alerts.is_empty()
             && self.focus.is_none()
             && self.jobs.is_empty()
-            && !has_bad_news
-            && !self.guard.as_ref().is_some_and(Guard::takes_all_keys)
+            && !has_warning
+            && !self.guard.as_ref().is_some_and(KeyGuard::takes_all_keys)
     }
 
-    /// How long the screen stays right if nothing happens.
+    /// Returns how long the screen stays correct if nothing happens.
     pub fn until_next_change(&self) -> Duration {
         // The ages are shown in minutes.
         let ages = if self.alerts.is_empty() { clock::FOREVER } else { Duration::from_secs(30) };
-        self.guard.as_ref().and_then(Guard::left).unwrap_or(ages)
+        self.guard.as_ref().and_then(KeyGuard::time_left).unwrap_or(ages)
     }
 }

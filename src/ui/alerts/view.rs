@@ -3,23 +3,23 @@
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::{Frame, text::Line, widgets::Paragraph};
 
-use super::list::{Focus, List, Prompt};
+use super::list::{AlertList, Focus, Prompt};
 use crate::alert::{Alert, Kind, summary};
 use crate::queue::Phase;
 use crate::sys::{clock, text};
 use crate::ui::theme::{self, Tone};
-use crate::ui::{action::Action, confirm};
+use crate::ui::{action::Action, confirm, editor::Editor};
 
-pub fn draw(frame: &mut Frame, list: &mut List) {
+pub fn draw(frame: &mut Frame, list: &mut AlertList) {
     let area = frame.area().inner(Margin::new(1, 0));
-    let (note, footer, header) = (note(list, area.width), footer(list, area.width), header(list));
+    let note = note(list, area.width);
     let draft = match &list.focus {
         Some(Focus { alert, prompt: Some(Prompt::Answer), .. }) => {
             Some(list.drafts.get(&alert.id).cloned().unwrap_or_default())
         }
         _ => None,
     };
-    let editor_height = draft.as_ref().map_or(0, |draft| draft.height(area.width).min(area.height / 3 + 1));
+    let editor_height = draft.as_ref().map_or(0, |draft| draft.height(area));
     let shows_rows = draft.is_none() && list.focus.as_ref().is_some_and(|focus| focus.diff.is_none());
     let row_count = if shows_rows { list.alerts.len().min(usize::from(area.height / 3).max(1)) } else { 0 };
     let [top, rows, rule, body, low_rule, editor, notes, keys] = Layout::vertical([
@@ -33,18 +33,19 @@ pub fn draw(frame: &mut Frame, list: &mut List) {
         Constraint::Length(1),
     ])
     .areas(area);
-    frame.render_widget(header, top);
-    if let Some(row) = list.cursor().filter(|_| shows_rows && row_count < list.alerts.len()) {
-        let place = format!("  {} of {}", row + 1, list.alerts.len());
-        frame.render_widget(Line::from(theme::span(&place, Tone::Dim)).right_aligned(), top);
+    frame.render_widget(header(list), top);
+    if let Some(row) = list.cursor()
+        && (1..list.alerts.len()).contains(&row_count)
+    {
+        let position = format!("  {} of {}", row + 1, list.alerts.len());
+        frame.render_widget(Line::from(theme::span(&position, Tone::Dim)).right_aligned(), top);
     }
     draw_rows(frame, rows, list);
     frame.render_widget(theme::rule(area.width), rule);
     match &mut list.focus {
         Some(focus) => focus.diff.as_mut().unwrap_or(&mut focus.message).draw(frame, body),
         None if list.jobs.is_empty() => {
-            let middle = body.centered_vertically(Constraint::Length(1));
-            frame.render_widget(Line::from("No alerts. Nothing waits for you.").centered(), middle);
+            theme::draw_placeholder(frame, body, "No alerts. Nothing waits for you.")
         }
         None => {}
     }
@@ -53,7 +54,7 @@ pub fn draw(frame: &mut Frame, list: &mut List) {
         draft.draw(frame, editor);
     }
     frame.render_widget(Paragraph::new(note), notes);
-    frame.render_widget(footer, keys);
+    frame.render_widget(footer(list, area.width), keys);
 }
 
 fn task_of(alert: &Alert) -> &str {
@@ -64,7 +65,7 @@ fn repo_of(alert: &Alert) -> &str {
     alert.repo.as_ref().and_then(|repo| repo.file_name()?.to_str()).unwrap_or_default()
 }
 
-fn header(list: &List) -> Line<'static> {
+fn header(list: &AlertList) -> Line<'static> {
     let about = |focus: &Focus| format!("{} in {}", task_of(&focus.alert), repo_of(&focus.alert));
     let (title, rest) = match &list.focus {
         Some(focus @ Focus { prompt: Some(Prompt::Answer), phase: Some(Phase::Review), .. }) => {
@@ -87,7 +88,7 @@ fn sign(kind: Kind) -> char {
     }
 }
 
-fn draw_rows(frame: &mut Frame, area: Rect, list: &List) {
+fn draw_rows(frame: &mut Frame, area: Rect, list: &AlertList) {
     const KIND: usize = 12;
     const AGE: usize = 6;
     let width = usize::from(area.width);
@@ -95,7 +96,8 @@ fn draw_rows(frame: &mut Frame, area: Rect, list: &List) {
         let widest = list.alerts.iter().map(|alert| text::width(&text::sanitize_line(of(alert)))).max();
         widest.unwrap_or(0).min(width / 6)
     };
-    let (task_width, repo_width) = (column(task_of), column(repo_of));
+    let task_width = column(task_of);
+    let repo_width = column(repo_of);
     let title_width = width.saturating_sub(2 + KIND + task_width + 2 + 2 + repo_width + AGE + 1);
     let cursor = list.cursor();
     let row = |(at, alert): (usize, &Alert)| {
@@ -103,13 +105,10 @@ fn draw_rows(frame: &mut Frame, area: Rect, list: &List) {
         let tone = |tone| if is_selected { Tone::Plain } else { tone };
         let age = alert.created_at.age();
         let age = if age.as_secs() < 60 { "now".to_owned() } else { clock::brief(age) };
+        let kind = format!("{} {}", sign(alert.kind), alert.kind.label());
         let line = Line::from(vec![
             if is_selected { "> " } else { "  " }.into(),
-            theme::cell(
-                &format!("{} {}", sign(alert.kind), alert.kind.label()),
-                KIND,
-                tone(theme::of_kind(alert.kind)),
-            ),
+            theme::cell(&kind, KIND, tone(theme::of_kind(alert.kind))),
             theme::cell(task_of(alert), task_width, Tone::Plain),
             "  ".into(),
             theme::cell(alert.heading(), title_width, Tone::Plain),
@@ -125,47 +124,43 @@ fn draw_rows(frame: &mut Frame, area: Rect, list: &List) {
     frame.render_widget(Paragraph::new(lines), area);
 }
 
-/// The latest news, else what is under way.
-fn note(list: &List, width: u16) -> Vec<Line<'static>> {
+/// Returns the latest message, or else the action in progress.
+fn note(list: &AlertList, width: u16) -> Vec<Line<'static>> {
     match (&list.note, list.jobs.last()) {
         (Some((note, tone)), _) => theme::wrapped(note, width, *tone),
         (None, Some(job)) => {
-            let comfort = if job.deed == Action::Land { " It goes on if you close this." } else { "" };
-            theme::wrapped(
-                &format!("{} {}…{comfort}", job.deed.under_way(), task_of(&job.alert)),
-                width,
-                Tone::Busy,
-            )
+            let reassurance = if job.action == Action::Land { " It goes on if you close this." } else { "" };
+            let words = format!("{} {}…{reassurance}", job.action.progress_label(), task_of(&job.subject));
+            theme::wrapped(&words, width, Tone::Busy)
         }
         (None, None) => Vec::new(),
     }
 }
 
-fn footer(list: &List, width: u16) -> Line<'static> {
+fn footer(list: &AlertList, width: u16) -> Line<'static> {
     if let Some(guard) = list.guard.as_ref().filter(|guard| guard.takes_all_keys()) {
         let words =
             if guard.is_typing() { "Your keys still go to your pane. Pause to use this list." } else { "" };
         return theme::span(words, Tone::Warn).into();
     }
     let Some(focus) = &list.focus else { return theme::hints(&[("q", "quit")]) };
-    let offered = Action::ON_ALERTS.into_iter().filter(|deed| focus.offers(*deed));
-    let hint = |deed: Action| (deed.key(), deed.command());
+    let offered = Action::ON_ALERTS.into_iter().filter(|action| focus.offers(*action));
+
     let id = task_of(&focus.alert);
     let keys: Vec<(&str, &str)> = match focus.prompt {
-        Some(Prompt::Answer) => vec![("enter", "send"), ("alt-enter", "new line"), ("esc", "back")],
-        Some(Prompt::Confirm(deed)) => return confirm::line(&deed.question(id), width),
+        Some(Prompt::Answer) => Editor::HINTS.to_vec(),
+        Some(Prompt::Confirm(action)) => return confirm::line(&action.question(id), width),
         None if focus.diff.is_some() => {
-            let deeds = offered.filter(|deed| *deed != Action::Diff).map(hint);
-            [("j k space b", "scroll")].into_iter().chain(deeds).chain([("q", "back")]).collect()
+            let actions = offered.filter(|action| *action != Action::Diff).map(Action::hint);
+            [("j k space b", "scroll")].into_iter().chain(actions).chain([("q", "back")]).collect()
         }
-        None if list.jobs.iter().any(|job| job.alert.id == focus.alert.id) => {
+        None if list.jobs.iter().any(|job| job.subject.id == focus.alert.id) => {
             vec![("enter", "jump"), ("q", "quit")]
         }
-        None => [("enter", "jump")]
-            .into_iter()
-            .chain(offered.map(hint))
-            .chain([("d", "dismiss"), ("q", "quit")])
-            .collect(),
+        None => {
+            let actions = offered.map(Action::hint);
+            [("enter", "jump")].into_iter().chain(actions).chain([("d", "dismiss"), ("q", "quit")]).collect()
+        }
     };
     theme::hints(&keys)
 }

@@ -1,4 +1,4 @@
-//! A thread that keeps one part of the screen up to date, so that no lock, git or tmux can hold up a key.
+//! Updates one part of the screen from a thread, so that no lock, git or tmux call can delay a key.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -9,57 +9,58 @@ use anyhow::{Result, ensure};
 use crate::sys::waker::{WakeHandle, Waker};
 use crate::sys::{git::Git, process::Limit};
 
-/// How long the end of the program waits for a look, after which the source removes its temporary files.
-const PARTING: Duration = Duration::from_secs(30);
-const GIT_LIMIT: Duration = Duration::from_secs(60);
+/// How long the program waits at exit for a poll to end, so that the source can remove its temporary files.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(30);
+const GIT_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The feeds end together, with the program.
-static IS_PARTING: AtomicBool = AtomicBool::new(false);
+/// Shared by all feeds, which stop together when the program exits.
+static IS_CLOSING: AtomicBool = AtomicBool::new(false);
 
-fn is_parting() -> bool {
-    IS_PARTING.load(Ordering::SeqCst)
+fn is_closing() -> bool {
+    IS_CLOSING.load(Ordering::SeqCst)
 }
 
-/// The inert git for one look. It gives up when the program ends, so that no slow look holds that up.
-pub fn looking(git: Git) -> Result<Git<'static>> {
-    ensure!(!is_parting(), "the dashboard is closing");
-    git.within(Limit { time: GIT_LIMIT, give_up: &is_parting }).read_only()
+/// Returns a read-only git for one poll. It gives up when the program exits, so that it cannot delay that.
+pub fn read_only_git(git: Git) -> Result<Git<'static>> {
+    ensure!(!is_closing(), "the dashboard is closing");
+    git.within(Limit { time: GIT_TIMEOUT, give_up: &is_closing }).read_only()
 }
 
 pub trait Source: 'static {
-    type Wish: Clone + PartialEq + Send;
-    type News: Send;
+    type Request: Clone + PartialEq + Send;
+    type Update: Send;
 
-    /// `None` where nothing has changed.
-    fn look(&mut self, wish: &Self::Wish, waker: &mut Waker) -> Option<Self::News>;
+    /// Returns the new data, or `None` if nothing has changed.
+    fn poll(&mut self, request: &Self::Request, waker: &mut Waker) -> Option<Self::Update>;
 
-    /// The least and the most time until the next look, given how long this one took.
-    /// A file event ends the wait once the least has passed; a new wish ends it at once.
-    fn pace(&self, took: Duration) -> (Duration, Duration);
+    /// Returns the least and the most time until the next poll, given how long this one took.
+    /// A file event ends the wait once the least has passed; a new request ends it at once.
+    fn interval(&self, took: Duration) -> (Duration, Duration);
 }
 
 pub struct Feed<S: Source> {
-    wish: Option<S::Wish>,
-    wishes: Option<Sender<S::Wish>>,
-    news: Receiver<S::News>,
-    bell: WakeHandle,
+    request: Option<S::Request>,
+    requests: Option<Sender<S::Request>>,
+    updates: Receiver<S::Update>,
+    waker_handle: WakeHandle,
 }
 
-fn serve<S: Source>(mut source: S, mut waker: Waker, wishes: &Receiver<S::Wish>, tell: impl Fn(S::News)) {
-    let Ok(mut wish) = wishes.recv() else { return };
+fn serve<S: Source>(mut source: S, mut waker: Waker, inbox: &Receiver<S::Request>, send: impl Fn(S::Update)) {
+    let Ok(mut request) = inbox.recv() else { return };
     loop {
-        wish = wishes.try_iter().last().unwrap_or(wish);
+        request = inbox.try_iter().last().unwrap_or(request);
         let start = Instant::now();
-        source.look(&wish, &mut waker).into_iter().for_each(&tell);
-        let (least, most) = source.pace(start.elapsed());
-        let next = wishes.recv_timeout(least).or_else(|error| {
-            if error == RecvTimeoutError::Timeout {
-                waker.wait(most.saturating_sub(least));
-            }
-            wishes.recv_timeout(Duration::ZERO)
-        });
+        if let Some(update) = source.poll(&request, &mut waker) {
+            send(update);
+        }
+        let (least, most) = source.interval(start.elapsed());
+        let mut next = inbox.recv_timeout(least);
+        if matches!(next, Err(RecvTimeoutError::Timeout)) {
+            waker.wait(most.saturating_sub(least));
+            next = inbox.recv_timeout(Duration::ZERO);
+        }
         match next {
-            Ok(new) => wish = new,
+            Ok(new) => request = new,
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => return,
         }
@@ -67,38 +68,42 @@ fn serve<S: Source>(mut source: S, mut waker: Waker, wishes: &Receiver<S::Wish>,
 }
 
 impl<S: Source> Feed<S> {
-    /// `screen` is rung for each piece of news.
+    /// Starts the thread, which wakes `screen` for each update.
     pub fn start(source: impl FnOnce() -> S + Send + 'static, screen: WakeHandle) -> Result<Feed<S>> {
-        let ((wishes, wished), (told, news), waker) = (mpsc::channel(), mpsc::channel(), Waker::default());
-        let bell = waker.handle();
+        let (requests, inbox) = mpsc::channel();
+        let (outbox, updates) = mpsc::channel();
+        let waker = Waker::default();
+        let waker_handle = waker.handle();
         std::thread::Builder::new().spawn(move || {
-            serve(source(), waker, &wished, |news| {
-                let _ = told.send(news);
+            serve(source(), waker, &inbox, |update| {
+                let _ = outbox.send(update);
                 screen.wake();
             })
         })?;
-        Ok(Feed { wish: None, wishes: Some(wishes), news, bell })
+        Ok(Feed { request: None, requests: Some(requests), updates, waker_handle })
     }
 
-    /// Wishing for the same again costs nothing.
-    pub fn wish(&mut self, wish: S::Wish) {
-        if self.wish.as_ref() != Some(&wish) {
-            let _ = self.wishes.as_ref().map(|wishes| wishes.send(wish.clone()));
-            self.wish = Some(wish);
-            self.bell.wake();
+    /// Tells the source what to poll for. Repeating the current request does nothing.
+    pub fn request(&mut self, request: S::Request) {
+        if self.request.as_ref() != Some(&request) {
+            if let Some(requests) = &self.requests {
+                let _ = requests.send(request.clone());
+            }
+            self.request = Some(request);
+            self.waker_handle.wake();
         }
     }
 
-    pub fn latest(&self) -> Option<S::News> {
-        self.news.try_iter().last()
+    pub fn latest(&self) -> Option<S::Update> {
+        self.updates.try_iter().last()
     }
 }
 
 impl<S: Source> Drop for Feed<S> {
     fn drop(&mut self) {
-        IS_PARTING.store(true, Ordering::SeqCst);
-        self.wishes = None;
-        self.bell.wake();
-        while self.news.recv_timeout(PARTING).is_ok() {}
+        IS_CLOSING.store(true, Ordering::SeqCst);
+        self.requests = None;
+        self.waker_handle.wake();
+        while self.updates.recv_timeout(SHUTDOWN_TIMEOUT).is_ok() {}
     }
 }

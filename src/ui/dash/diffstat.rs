@@ -1,4 +1,4 @@
-//! The sizes of changes and the conflicts between them. These take git, so only what may have changed is redone.
+//! Computes the sizes of changes and their conflicts. That takes git, so only stale results are recomputed.
 
 use std::time::{Duration, Instant};
 use std::{collections::HashMap, fs, path::PathBuf};
@@ -6,7 +6,7 @@ use std::{collections::HashMap, fs, path::PathBuf};
 use anyhow::Result;
 
 use super::background::{self, Source};
-use super::row::{Key, Row};
+use super::row::{Row, RowKey};
 use crate::error;
 use crate::project::Project;
 use crate::report::diffstat::{self, DiffStat};
@@ -15,182 +15,181 @@ use crate::run::Run;
 use crate::sys::git::{self, Git};
 use crate::sys::{clock::Time, files, text, waker::Waker};
 
-/// How many files of a worktree are asked for their time, of those at its top and of those it has changed.
-const SAMPLED: usize = 40;
-/// After this many drafts, the temporary folder of their objects is exchanged for an empty one.
-const DRAFTS_KEPT: usize = 2000;
+/// How many top-level files, and how many changed files, are checked for their modification time.
+const SAMPLED_FILES: usize = 40;
+/// After this many pending changes, their temporary object directory is replaced by an empty one.
+const MAX_PENDING_CHANGES: usize = 2000;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Measure {
+pub struct ChangeSummary {
     pub size: Option<DiffStat>,
     /// Differs whenever the change does.
     pub tree: String,
     /// The tasks, or the base, that it conflicts with.
-    pub rivals: Vec<String>,
+    pub conflicts_with: Vec<String>,
     pub warnings: Vec<String>,
 }
 
-pub type Measures = HashMap<Key, Measure>;
+pub type ChangeSummaries = HashMap<RowKey, ChangeSummary>;
 
-struct Entry {
+struct Cached {
     stamp: String,
-    signs: Vec<Option<Time>>,
+    mtimes: Vec<Option<Time>>,
     may_change: bool,
-    at: Instant,
+    start: Instant,
     took: Duration,
-    measure: Measure,
-    draft: Option<PendingChange>,
+    summary: ChangeSummary,
+    pending: Option<PendingChange>,
 }
 
 #[derive(Default)]
-pub struct Measurer {
+pub struct Summarizer {
     gits: HashMap<PathBuf, Git<'static>>,
-    entries: HashMap<Key, Entry>,
-    /// By the commits of the two drafts.
+    entries: HashMap<RowKey, Cached>,
+    /// Keyed by the commits of the two pending changes.
     merges: HashMap<[String; 2], Option<Conflict>>,
-    drafts_made: usize,
+    changes_built: usize,
     has_run_git: bool,
     last_git: Option<Instant>,
-    told: Measures,
+    last_sent: ChangeSummaries,
 }
 
-/// Times that move when an unfinished run's work or its base may have, and cost no process to read.
-fn signs(project: &Project, run: &Run, draft: Option<&PendingChange>) -> Vec<Option<Time>> {
-    let Some(workspace) = run.worktree.as_ref().filter(|_| run.outcome().is_none()) else {
-        return Vec::new();
-    };
-    let base = project.paths.common_dir.join(git::branch_ref(&workspace.base));
-    let top = fs::read_dir(&workspace.path).into_iter().flatten().flatten().map(|entry| entry.path());
-    let changed = draft.into_iter().flat_map(PendingChange::paths).map(|path| workspace.path.join(path));
-    let sampled = top.take(SAMPLED).chain(changed.take(SAMPLED)).chain([workspace.path.clone()]);
+/// Returns times that change when an unfinished run's work or base may have. Reading them starts no process.
+fn mtimes(project: &Project, run: &Run, pending: Option<&PendingChange>) -> Vec<Option<Time>> {
+    let (Some(worktree), None) = (&run.worktree, &run.ending) else { return Vec::new() };
+    let base = project.paths.common_dir.join(git::branch_ref(&worktree.base));
+    let top = fs::read_dir(&worktree.path).into_iter().flatten().flatten().map(|entry| entry.path());
+    let changed = pending.into_iter().flat_map(PendingChange::paths).map(|path| worktree.path.join(path));
+    let sampled = top.take(SAMPLED_FILES).chain(changed.take(SAMPLED_FILES)).chain([worktree.path.clone()]);
     let newest = sampled.filter_map(|path| files::modified(&path)).max();
     vec![files::modified(&project.store.activity_path(&run.id)), files::modified(&base), newest]
 }
 
-impl Measurer {
+impl Summarizer {
     fn git(&mut self, project: &Project) -> Result<Git<'static>> {
         let git = self.gits.remove(&project.home).unwrap_or_else(|| project.git());
-        // Kept even where the next line fails: the drafts' objects are in it.
+        // Keep it even if the next line fails: it holds the objects of the pending changes.
         let git = self.gits.entry(project.home.clone()).or_insert(git);
-        *git = background::looking(git.clone())?;
-        (self.has_run_git, self.last_git) = (true, Some(Instant::now()));
+        *git = background::read_only_git(git.clone())?;
+        self.has_run_git = true;
+        self.last_git = Some(Instant::now());
         Ok(git.clone())
     }
 
-    fn measure(&mut self, project: &Project, run: &Run) -> Result<(Measure, Option<PendingChange>)> {
+    fn summarize(&mut self, project: &Project, run: &Run) -> Result<(ChangeSummary, Option<PendingChange>)> {
         let git = self.git(project)?;
-        let draft = if run.outcome().is_none() { PendingChange::of(&git, project, run)? } else { None };
-        self.drafts_made += 1;
-        let change = match &draft {
-            Some(draft) => Some(draft.change.clone()),
+        let pending = if run.outcome().is_none() { PendingChange::of(&git, project, run)? } else { None };
+        self.changes_built += 1;
+        let change = match &pending {
+            Some(pending) => Some(pending.change.clone()),
             None => diffstat::change_of(&git, project, run)?,
         };
-        let mut measure = Measure::default();
+        let mut summary = ChangeSummary::default();
         if let Some(change) = change {
-            measure.size = Some(DiffStat::of(&git, &change, &run.task_path())?);
-            measure.tree = change.to;
+            summary.size = Some(DiffStat::of(&git, &change, &run.task_path())?);
+            summary.tree = change.to;
         }
-        if let Some(draft) = draft.as_ref().filter(|draft| !draft.against_base.is_empty()) {
-            measure.add_rival(&draft.base, &draft.against_base);
+        if let Some(pending) = pending.as_ref().filter(|pending| !pending.against_base.is_empty()) {
+            summary.add_conflict(&pending.base, &pending.against_base);
         }
-        Ok((measure, draft))
+        Ok((summary, pending))
     }
 
-    /// A person or a silent agent can make an edit that no sign tells of. So when all is quiet, the drafts
-    /// are redone in turn, one at a time.
-    fn next_in_turn(&self) -> Option<Key> {
-        let drafts = self.entries.iter().filter(|(_, entry)| entry.may_change);
-        let (key, entry) = drafts.min_by_key(|(_, entry)| entry.at)?;
+    /// Returns the oldest pending change once git has been idle for a while. The sampled times can miss an
+    /// edit by a person or a silent agent, so each change is recomputed in turn.
+    fn next_due(&self) -> Option<RowKey> {
+        let changes = self.entries.iter().filter(|(_, entry)| entry.may_change);
+        let (key, entry) = changes.min_by_key(|(_, entry)| entry.start)?;
         let quiet = (entry.took * 1000).clamp(Duration::from_secs(15), Duration::from_mins(2));
         (self.last_git?.elapsed() > quiet).then(|| key.clone())
     }
 
-    fn refresh(&mut self, row: &Row, is_its_turn: bool) -> Option<Entry> {
-        let (project, run, old) = (row.project.as_ref()?, row.run.as_ref()?, self.entries.remove(&row.key));
-        let signs = signs(project, run, old.as_ref().and_then(|old| old.draft.as_ref()));
-        let holds = |old: &Entry| old.stamp == row.stamp && old.signs == signs && !is_its_turn;
-        old.filter(holds).or_else(|| {
-            let at = Instant::now();
-            let (measure, draft) = self.measure(project, run).unwrap_or_else(|error| {
-                let warnings = vec![format!("its changes cannot be read: {}", error::describe(&error))];
-                (Measure { warnings, ..Measure::default() }, None)
-            });
-            Some(Entry {
-                stamp: row.stamp.clone(),
-                signs,
-                may_change: run.outcome().is_none(),
-                at,
-                took: at.elapsed(),
-                measure,
-                draft,
-            })
-        })
+    fn refresh(&mut self, row: &Row, is_due: bool) -> Option<Cached> {
+        let project = row.project.as_ref()?;
+        let run = row.run.as_ref()?;
+        let old = self.entries.remove(&row.key);
+        let mtimes = mtimes(project, run, old.as_ref().and_then(|old| old.pending.as_ref()));
+        if !is_due && old.as_ref().is_some_and(|old| old.stamp == row.stamp && old.mtimes == mtimes) {
+            return old;
+        }
+        let start = Instant::now();
+        let (summary, pending) = self.summarize(project, run).unwrap_or_else(|error| {
+            let warnings = vec![format!("its changes cannot be read: {}", error::describe(&error))];
+            (ChangeSummary { warnings, ..ChangeSummary::default() }, None)
+        });
+        let stamp = row.stamp.clone();
+        let may_change = run.outcome().is_none();
+        Some(Cached { stamp, mtimes, may_change, start, took: start.elapsed(), summary, pending })
     }
 
-    fn mark_conflicts(&mut self, rows: &[Row], measures: &mut Measures) {
-        let draft_of = |row: &Row| self.entries.get(&row.key)?.draft.clone();
-        let drafts: Vec<(&Row, PendingChange)> =
-            rows.iter().filter_map(|row| Some((row, draft_of(row)?))).collect();
+    fn mark_conflicts(&mut self, rows: &[Row], summaries: &mut ChangeSummaries) {
+        let pending_of = |row: &Row| self.entries.get(&row.key)?.pending.clone();
+        let changes: Vec<(&Row, PendingChange)> =
+            rows.iter().filter_map(|row| Some((row, pending_of(row)?))).collect();
         let mut known = std::mem::take(&mut self.merges);
-        for ((one, ours), (other, theirs)) in forecast::pairs(&drafts) {
-            let Some(git) = self.gits.get(&one.key.repo).filter(|_| one.key.repo == other.key.repo) else {
+        for ((one, ours), (other, theirs)) in forecast::pairs(&changes) {
+            if one.key.repo != other.key.repo {
                 continue;
-            };
+            }
+            let Some(git) = self.gits.get(&one.key.repo) else { continue };
             let commits = [ours.commit.clone(), theirs.commit.clone()];
-            let conflict = known.remove(&commits).map_or_else(|| ours.conflict_with(git, theirs), Ok);
-            for (row, rival) in [(one, other), (other, one)] {
-                let measure = measures.entry(row.key.clone()).or_default();
+            let conflict = match known.remove(&commits) {
+                Some(conflict) => Ok(conflict),
+                None => ours.conflict_with(git, theirs),
+            };
+            for (row, id) in [(one, &other.key.id), (other, &one.key.id)] {
+                let summary = summaries.entry(row.key.clone()).or_default();
                 match &conflict {
                     Ok(None) => {}
-                    Ok(Some(conflict)) => measure.add_rival(&rival.key.id, &conflict.files),
-                    Err(error) => {
-                        measure.warnings.push(format!("no forecast with {}: {error:#}", rival.key.id))
-                    }
+                    Ok(Some(conflict)) => summary.add_conflict(id, &conflict.files),
+                    Err(error) => summary.warnings.push(format!("no forecast with {id}: {error:#}")),
                 }
             }
-            self.merges.extend(conflict.ok().map(|conflict| (commits, conflict)));
+            if let Ok(conflict) = conflict {
+                self.merges.insert(commits, conflict);
+            }
         }
     }
 }
 
-impl Measure {
-    pub fn add_rival(&mut self, rival: &str, files: &[String]) {
-        self.rivals.push(rival.to_owned());
-        self.warnings.push(format!("will conflict with {rival} in {}", text::abbreviate_list(files)));
+impl ChangeSummary {
+    pub fn add_conflict(&mut self, with: &str, files: &[String]) {
+        self.conflicts_with.push(with.to_owned());
+        self.warnings.push(format!("will conflict with {with} in {}", text::abbreviate_list(files)));
     }
 }
 
-impl Source for Measurer {
+impl Source for Summarizer {
     /// The rows that have a run.
-    type Wish = Vec<Row>;
-    type News = Measures;
+    type Request = Vec<Row>;
+    type Update = ChangeSummaries;
 
-    fn look(&mut self, rows: &Vec<Row>, _: &mut Waker) -> Option<Measures> {
-        if self.drafts_made > DRAFTS_KEPT.max(rows.len() * 10) {
-            *self = Measurer { told: std::mem::take(&mut self.told), ..Measurer::default() };
+    fn poll(&mut self, rows: &Vec<Row>, _: &mut Waker) -> Option<ChangeSummaries> {
+        if self.changes_built > MAX_PENDING_CHANGES.max(rows.len() * 10) {
+            *self = Summarizer { last_sent: std::mem::take(&mut self.last_sent), ..Summarizer::default() };
         }
         self.has_run_git = false;
-        let turn = self.next_in_turn();
-        let refresh =
-            |row: &Row| Some((row.key.clone(), self.refresh(row, turn.as_ref() == Some(&row.key))?));
-        let entries: HashMap<Key, Entry> = rows.iter().filter_map(refresh).collect();
-        // What is left of the old entries has no row any more.
+        let due = self.next_due();
+        let refresh = |row: &Row| Some((row.key.clone(), self.refresh(row, due.as_ref() == Some(&row.key))?));
+        let entries: HashMap<RowKey, Cached> = rows.iter().filter_map(refresh).collect();
+        // Any old entries that remain no longer have a row.
         if std::mem::replace(&mut self.entries, entries).is_empty() && !self.has_run_git {
             return None;
         }
-        let mut measures =
-            self.entries.iter().map(|(key, entry)| (key.clone(), entry.measure.clone())).collect();
-        self.mark_conflicts(rows, &mut measures);
-        (measures != self.told).then(|| {
-            self.told = measures;
-            self.told.clone()
-        })
+        let mut summaries =
+            self.entries.iter().map(|(key, entry)| (key.clone(), entry.summary.clone())).collect();
+        self.mark_conflicts(rows, &mut summaries);
+        if summaries == self.last_sent {
+            return None;
+        }
+        self.last_sent.clone_from(&summaries);
+        Some(summaries)
     }
 
-    /// A 20th of the time at most while agents edit, and a 1000th while they do not.
-    fn pace(&self, took: Duration) -> (Duration, Duration) {
-        let rest = took * if self.has_run_git { 20 } else { 1000 };
-        let rest = rest.clamp(Duration::from_secs(2), Duration::from_secs(10));
-        (rest, rest)
+    /// Uses at most a 20th of the time while agents edit, and a 1000th while they do not.
+    fn interval(&self, took: Duration) -> (Duration, Duration) {
+        let interval = took * if self.has_run_git { 20 } else { 1000 };
+        let interval = interval.clamp(Duration::from_secs(2), Duration::from_secs(10));
+        (interval, interval)
     }
 }

@@ -1,14 +1,14 @@
-//! What each key does.
+//! Handles the dashboard's keys.
 
 use anyhow::{Result, bail};
 use crossterm::event::KeyCode;
 
-use super::state::{Dash, Job, Mode};
+use super::state::{Dash, Mode};
 use super::{loader::Scope, preview::View, row::Row};
 use crate::error;
 use crate::sys::tmux::Pane;
 use crate::ui::{
-    Reply, action::Action, confirm, jump::Destination, pager::Pager, running_action::RunningAction,
+    PromptResult, action::Action, confirm, jump::Destination, pager::Pager, running_action::RunningAction,
     screen::Input, theme::Tone,
 };
 
@@ -32,20 +32,17 @@ q          quit; what you have started goes on
 
 [≠ x] marks work that will conflict with x's when both land.";
 
-/// Whether it is worth offering. The command has the last word.
-pub fn offers(row: &Row, deed: Action) -> bool {
-    let has_what_it_takes = match (deed, &row.run) {
-        (Action::Diff, run) => run.is_some(),
-        (Action::Cancel, run) => run.as_ref().is_none_or(|run| !run.is_committed()),
-        (Action::Nudge, run) => {
-            run.as_ref().is_some_and(|run| run.needs_agent() && run.agent_name().is_some())
-        }
-        (Action::Undo, run) => {
-            run.as_ref().is_some_and(|run| run.landed().is_some_and(|it| it.commit.is_some()))
-        }
+/// Returns whether to offer the action on this row. The command itself may still refuse.
+pub fn offers(row: &Row, action: Action) -> bool {
+    let run = row.run.as_deref();
+    let run_allows = match action {
+        Action::Diff => run.is_some(),
+        Action::Cancel => run.is_none_or(|run| !run.is_committed()),
+        Action::Nudge => run.is_some_and(|run| run.needs_agent() && run.agent_name().is_some()),
+        Action::Undo => run.is_some_and(|run| run.landed().is_some_and(|it| it.commit.is_some())),
         _ => true,
     };
-    has_what_it_takes && row.phase.is_some_and(|phase| deed.suits(phase))
+    run_allows && row.phase.is_some_and(|phase| action.applies_to(phase))
 }
 
 impl Dash {
@@ -62,31 +59,33 @@ impl Dash {
             Mode::List | Mode::Zoom => return self.on_list(input),
             Mode::Help(help) => {
                 if help.handle(input) {
-                    Reply::Pending
+                    PromptResult::Pending
                 } else {
-                    Reply::Cancelled
+                    PromptResult::Cancelled
                 }
             }
             Mode::Confirm(..) => confirm::reply(input),
             Mode::Write(..) if is_scroll => {
                 self.scroll(input);
-                Reply::Pending
+                PromptResult::Pending
             }
-            Mode::Write(deed, row) => {
+            Mode::Write(action, row) => {
                 let draft = self.drafts.entry(row.key.clone()).or_default();
                 match draft.handle(input) {
-                    Reply::Accepted if *deed == Action::Answer && draft.text().trim().is_empty() => {
-                        Reply::Pending
+                    PromptResult::Accepted if *action == Action::Answer && draft.text().trim().is_empty() => {
+                        PromptResult::Pending
                     }
                     reply => reply,
                 }
             }
         };
-        if reply == Reply::Pending {
+        if reply == PromptResult::Pending {
             return Ok(());
         }
         match (std::mem::replace(&mut self.mode, Mode::List), reply) {
-            (Mode::Confirm(deed, row) | Mode::Write(deed, row), Reply::Accepted) => self.start(deed, &row),
+            (Mode::Confirm(action, row) | Mode::Write(action, row), PromptResult::Accepted) => {
+                self.start(action, &row)
+            }
             _ => Ok(()),
         }
     }
@@ -101,12 +100,12 @@ impl Dash {
         match key {
             Some(KeyCode::Char('q' | 'z' | 'v')) if is_zoomed => self.mode = Mode::List,
             Some(KeyCode::Char('q')) => self.is_closed = true,
-            Some(KeyCode::Char('?')) => self.mode = Mode::Help(Pager::of_text(HELP)),
+            Some(KeyCode::Char('?')) => self.mode = Mode::Help(Pager::new(vec![(HELP.into(), Tone::Plain)])),
             Some(KeyCode::Char('z')) if self.chosen().is_some() => self.mode = Mode::Zoom,
             Some(KeyCode::Tab | KeyCode::Right) => self.view = Some(self.view().step(1)),
             Some(KeyCode::BackTab | KeyCode::Left) => self.view = Some(self.view().step(View::ALL.len() - 1)),
             Some(KeyCode::Enter) => self.jump()?,
-            Some(KeyCode::Char(key)) if Action::of_key(key, &Action::ALL).is_some() => self.begin(key)?,
+            Some(KeyCode::Char(key)) if Action::of_key(key, Action::ALL).is_some() => self.begin(key)?,
             _ if is_zoomed => drop(self.scroll(input)),
             Some(KeyCode::Char('A')) if !self.has_here => bail!("this folder is in no repository"),
             Some(KeyCode::Char('A')) => {
@@ -131,38 +130,37 @@ impl Dash {
                 task_id: Some(row.key.id.clone()),
             },
         };
-        self.arrival = Some(destination.go(None)?);
-        // In a pane of its own it can stay. A popup would hide the place, and a plain terminal is needed to attach.
+        self.arrival = destination.go(None)?;
+        // Stay open in a pane. A popup would cover the destination, and a plain terminal has to attach.
         self.is_closed = !Pane::current().is_some_and(|pane| pane.is_own_terminal());
         Ok(())
     }
 
-    /// The first step of the deed that has this key.
+    /// Begins the action that has this key: opens its prompt, or starts it.
     fn begin(&mut self, key: char) -> Result<()> {
-        let (Some(deed), Some(row)) = (Action::of_key(key, &Action::ALL), self.chosen().cloned()) else {
-            return Ok(());
-        };
-        if !offers(&row, deed) {
-            bail!("cannot {} {}: it is {}", deed.command(), row.name(), row.state);
+        let Some(action) = Action::of_key(key, Action::ALL) else { return Ok(()) };
+        let Some(row) = self.chosen().cloned() else { return Ok(()) };
+        if !offers(&row, action) {
+            bail!("cannot {action} {}: it is {}", row.name(), row.state);
         }
-        match deed {
-            Action::Diff => (self.view, self.mode) = (Some(View::Diff), Mode::Zoom),
-            _ if self.jobs.iter().any(|job| (job.deed, &job.key) == (deed, &row.key)) => {}
-            Action::Start => self.start(deed, &row)?,
-            Action::Answer | Action::Nudge => self.mode = Mode::Write(deed, Box::new(row)),
+        match action {
+            Action::Diff => {
+                self.view = Some(View::Diff);
+                self.mode = Mode::Zoom;
+            }
+            _ if self.jobs.iter().any(|job| job.action == action && job.subject == row.key) => {}
+            Action::Start => self.start(action, &row)?,
+            Action::Answer | Action::Nudge => self.mode = Mode::Write(action, Box::new(row)),
             Action::Retry | Action::Cancel | Action::Land | Action::Undo => {
-                self.mode = Mode::Confirm(deed, Box::new(row))
+                self.mode = Mode::Confirm(action, Box::new(row))
             }
         }
         Ok(())
     }
 
-    fn start(&mut self, deed: Action, row: &Row) -> Result<()> {
-        let draft = self.drafts.get(&row.key).filter(|_| deed.takes_text()).map(|draft| draft.text());
-        let operands: Vec<&str> =
-            [row.key.id.as_str()].into_iter().chain(draft.filter(|it| !it.is_empty())).collect();
-        let action = RunningAction::start(&row.key.repo, &[deed.command()], &operands)?;
-        self.jobs.push(Job { deed, key: row.key.clone(), action });
+    fn start(&mut self, action: Action, row: &Row) -> Result<()> {
+        let key = &row.key;
+        self.jobs.push(RunningAction::start(action, key.clone(), &key.repo, &key.id, self.drafts.get(key))?);
         Ok(())
     }
 }

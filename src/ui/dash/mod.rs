@@ -1,4 +1,4 @@
-//! The dashboard. Three feeds gather what it shows, each in a thread; this one only takes keys and draws.
+//! Runs the dashboard. Three background feeds gather its data; this thread only handles keys and draws.
 
 mod background;
 mod diffstat;
@@ -14,48 +14,57 @@ mod view;
 
 use anyhow::Result;
 
-use self::loader::{Scope, Survey};
-use self::{background::Feed, diffstat::Measurer, preview::Previewer, state::Dash};
+use self::loader::{Loader, Scope};
+use self::{background::Feed, diffstat::Summarizer, preview::Previewer, state::Dash};
 use super::screen::{Screen, Wake};
 use crate::project::Project;
 use crate::sys::clock;
 
-/// Without a repository `here`, it shows all.
+/// Opens the dashboard. Outside a repository, `here` is `None` and it shows all of them.
 pub fn run(here: Option<Project>, all: bool) -> Result<()> {
     let scope = if all || here.is_none() { Scope::All } else { Scope::Here };
-    let mut dash = Dash::new(scope, here.is_some());
-    let survey = Survey::new(here)?;
+    let mut dash = Dash { scope, has_here: here.is_some(), ..Dash::default() };
+    let loader = Loader::new(here)?;
     let mut screen = Screen::open()?;
-    let mut survey = Feed::start(|| survey, screen.waker.handle())?;
-    let mut measurer = Feed::start(Measurer::default, screen.waker.handle())?;
+    let mut loader = Feed::start(|| loader, screen.waker.handle())?;
+    let mut summarizer = Feed::start(Summarizer::default, screen.waker.handle())?;
     let mut previewer = Feed::start(Previewer::default, screen.waker.handle())?;
     let mut drawn_at = None;
     while !dash.is_closed {
-        // The end of each git command wakes the screen too, and is not worth a drawing.
+        // Each git command's exit also wakes the screen, so draw only after a change or a resize.
         let size = Some(crossterm::terminal::size().unwrap_or_default());
         if std::mem::replace(&mut drawn_at, size) != size {
-            survey.wish(dash.scope);
-            previewer.wish(dash.wish());
+            loader.request(dash.scope);
+            previewer.request(dash.preview_request());
             screen.draw(|frame| view::draw(frame, &mut dash))?;
         }
-        let mut is_news = true;
         match screen.wait(clock::FOREVER) {
             Wake::Quit => break,
-            Wake::Input(input) => dash.handle(&input),
-            Wake::Look => {
-                let (fleet, measures, preview) = (survey.latest(), measurer.latest(), previewer.latest());
-                is_news = dash.reap_jobs() || fleet.is_some() || measures.is_some() || preview.is_some();
-                if let Some(fleet) = fleet {
-                    measurer.wish(fleet.rows.iter().filter(|row| row.run.is_some()).cloned().collect());
-                    dash.take_fleet(fleet);
+            Wake::Input(input) => {
+                dash.handle(&input);
+                drawn_at = None;
+            }
+            Wake::Refresh => {
+                if dash.reap_jobs() {
+                    drawn_at = None;
                 }
-                measures.into_iter().for_each(|measures| dash.measures = measures);
-                preview.into_iter().for_each(|preview| dash.take_preview(preview));
+                if let Some(fleet) = loader.latest() {
+                    summarizer.request(fleet.rows.iter().filter(|row| row.run.is_some()).cloned().collect());
+                    dash.take_fleet(fleet);
+                    drawn_at = None;
+                }
+                if let Some(summaries) = summarizer.latest() {
+                    dash.summaries = summaries;
+                    drawn_at = None;
+                }
+                if let Some(preview) = previewer.latest() {
+                    dash.take_preview(preview);
+                    drawn_at = None;
+                }
             }
         }
-        drawn_at = drawn_at.filter(|_| !is_news);
     }
     drop(screen);
-    drop((survey, measurer, previewer));
-    dash.arrival.map_or(Ok(()), |arrival| arrival.finish())
+    drop((loader, summarizer, previewer));
+    dash.arrival.finish()
 }

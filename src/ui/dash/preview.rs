@@ -1,42 +1,34 @@
-//! What is shown of the chosen row: its pane, its diff or its text.
+//! Loads the preview of the chosen row: its pane, its diff or its text.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::background::{self, Source};
-use super::row::{Key, Row};
+use super::row::{Row, RowKey};
 use crate::error;
 use crate::project::Project;
 use crate::queue::{Board, Phase};
 use crate::report::{diffstat, why};
 use crate::sys::{files, text, waker::Waker};
-use crate::ui::theme::Tone;
+use crate::ui::{pager::Pager, theme::Tone};
+use crate::words;
 
 const LOG_TAIL: u64 = 64 * 1024;
 const DIFF_LINES: usize = 10_000;
 /// A pane also changes without output, as when it is resized.
-const PANE_PATIENCE: Duration = Duration::from_secs(15);
+const PANE_REFRESH_INTERVAL: Duration = Duration::from_secs(15);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum View {
-    Pane,
-    Diff,
-    Text,
+words! {
+    View, "view" {
+        Pane = "pane",
+        Diff = "diff",
+        Text = "text",
+    }
 }
 
 impl View {
-    pub const ALL: [View; 3] = [View::Pane, View::Diff, View::Text];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            View::Pane => "pane",
-            View::Diff => "diff",
-            View::Text => "text",
-        }
-    }
-
-    /// The one that the next decision about the row needs.
+    /// Returns the view that the user's next decision about the row needs.
     pub fn suited_to(row: &Row) -> View {
         match row.phase {
             Some(Phase::Active) => View::Pane,
@@ -52,28 +44,46 @@ impl View {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
-    /// Its end matters most, and its lines must not wrap.
+    /// Terminal output. Its end matters most, and its lines must not wrap.
     Screen(String),
     Diff(String),
     Words(Vec<(String, Tone)>),
 }
 
+pub struct Preview {
+    pub key: RowKey,
+    pub view: View,
+    pub content: Content,
+    pub pager: Pager,
+}
+
+impl Preview {
+    pub fn new(key: RowKey, view: View, content: Content) -> Preview {
+        let pager = match &content {
+            Content::Screen(_) => Pager::default(),
+            Content::Diff(patch) => Pager::of_diff(patch),
+            Content::Words(parts) => Pager::new(parts.clone()),
+        };
+        Preview { key, view, content, pager }
+    }
+}
+
 #[derive(Clone, PartialEq)]
-pub struct Wish {
+pub struct PreviewRequest {
     pub row: Row,
     pub view: View,
-    /// The change as last measured.
+    /// The tree of the change, as last summarized.
     pub tree: String,
 }
 
 #[derive(Default)]
 pub struct Previewer {
-    /// With the length of the log at that time.
-    last: Option<(Wish, u64, Instant)>,
+    /// The last request, with the log's length and the time when it was served.
+    last: Option<(PreviewRequest, u64, Instant)>,
     is_live: bool,
 }
 
-fn remark(words: impl Into<String>) -> Content {
+fn placeholder(words: impl Into<String>) -> Content {
     Content::Words(vec![(words.into(), Tone::Dim)])
 }
 
@@ -81,41 +91,46 @@ fn log_length(row: &Row) -> Option<u64> {
     Some(row.project.as_ref()?.store.output_path(&row.run.as_ref()?.id).metadata().ok()?.len())
 }
 
-/// The pane while the run is in it, and else the end of its log.
+/// Returns the pane's contents while the run is active, or else the end of its log.
 fn screen(project: &Project, row: &Row) -> Result<Content> {
-    let Some(run) = &row.run else { return Ok(remark("It is not running.")) };
-    let pane = row.pane.as_ref().filter(|_| row.phase == Some(Phase::Active));
-    if let Some(shown) = pane.and_then(|pane| pane.capture()) {
+    let Some(run) = &row.run else { return Ok(placeholder("It is not running.")) };
+    if row.phase == Some(Phase::Active)
+        && let Some(shown) = row.pane.as_ref().and_then(|pane| pane.capture())
+    {
         return Ok(Content::Screen(shown));
     }
     let start = log_length(row).unwrap_or(0).saturating_sub(LOG_TAIL);
     Ok(match files::read_from(&project.store.output_path(&run.id), start)? {
         Some(tail) => Content::Screen(text::from_terminal(&tail)),
-        None => remark("It has no pane and no log."),
+        None => placeholder("It has no pane and no log."),
     })
 }
 
 fn diff(project: &Project, row: &Row) -> Result<Content> {
-    let git = background::looking(project.git())?;
-    let change = row.run.as_ref().map(|run| diffstat::change_of(&git, project, run)).transpose()?.flatten();
-    let args = ["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv"];
-    let patch =
-        change.map(|change| git.run(&[&args[..], &[&change.from, &change.to]].concat())).transpose()?;
-    let Some(mut patch) = patch.filter(|patch| !patch.is_empty()) else {
-        return Ok(remark("It has changed nothing."));
-    };
+    let git = background::read_only_git(project.git())?;
+    let unchanged = || Ok(placeholder("It has changed nothing."));
+    let Some(run) = &row.run else { return unchanged() };
+    let Some(change) = diffstat::change_of(&git, project, run)? else { return unchanged() };
+    let mut patch =
+        git.run(&["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", &change.from, &change.to])?;
+    if patch.is_empty() {
+        return unchanged();
+    }
     if let Some((end, _)) = patch.match_indices('\n').nth(DIFF_LINES) {
         patch.replace_range(end.., &format!("\n… `crank diff {}` shows the rest", text::quoted(&row.key.id)));
     }
     Ok(Content::Diff(patch))
 }
 
-/// Why it is where it is, and then what it is about.
-fn words(project: &Project, row: &Row) -> Result<Content> {
+/// Returns the reasons for the task's phase, followed by its body.
+fn description(project: &Project, row: &Row) -> Result<Content> {
     let why = why::why(&Board::load(project)?, &project.config().unwrap_or_default(), &row.key.id)?;
     let mut parts = vec![(row.title.clone(), Tone::Bold)];
-    let is_told = row.phase == Some(Phase::Waiting) || why.reasons.iter().any(|it| it.contains(&row.note));
-    parts.extend((!is_told && !row.note.is_empty()).then(|| (row.note.clone(), Tone::Plain)));
+    let is_repeated =
+        row.phase == Some(Phase::Waiting) || why.reasons.iter().any(|it| it.contains(&row.note));
+    if !is_repeated && !row.note.is_empty() {
+        parts.push((row.note.clone(), Tone::Plain));
+    }
     parts.extend(why.reasons.into_iter().map(|reason| (reason, Tone::Busy)));
     if let Ok(document) = project.tasks.document(&row.key.id) {
         parts.push((format!("\n{}", document.body().trim()), Tone::Plain));
@@ -124,36 +139,36 @@ fn words(project: &Project, row: &Row) -> Result<Content> {
 }
 
 impl Source for Previewer {
-    type Wish = Option<Wish>;
-    type News = (Key, View, Content);
+    type Request = Option<PreviewRequest>;
+    type Update = Preview;
 
-    fn look(&mut self, wish: &Option<Wish>, _: &mut Waker) -> Option<Self::News> {
+    fn poll(&mut self, request: &Option<PreviewRequest>, _: &mut Waker) -> Option<Self::Update> {
         self.is_live =
-            wish.as_ref().is_some_and(|it| it.view == View::Pane && it.row.phase == Some(Phase::Active));
-        let wish @ Wish { row, view, .. } = wish.as_ref()?;
-        // The log's length tells of output; on macOS, no file event does while the log is open.
-        let length = self.is_live.then(|| log_length(row)).flatten().unwrap_or(0);
-        let holds = |(old, old_length, at): &(Wish, u64, Instant)| {
-            (old, *old_length) == (wish, length) && !(self.is_live && at.elapsed() > PANE_PATIENCE)
+            request.as_ref().is_some_and(|it| it.view == View::Pane && it.row.phase == Some(Phase::Active));
+        let request @ PreviewRequest { row, view, .. } = request.as_ref()?;
+        // Detect new output by the log's length: macOS sends no file event while the log is open.
+        let length = if self.is_live { log_length(row).unwrap_or(0) } else { 0 };
+        let is_current = |(old, old_length, at): &(PreviewRequest, u64, Instant)| {
+            (old, *old_length) == (request, length) && !(self.is_live && at.elapsed() > PANE_REFRESH_INTERVAL)
         };
-        if self.last.as_ref().is_some_and(holds) {
+        if self.last.as_ref().is_some_and(is_current) {
             return None;
         }
-        self.last = Some((wish.clone(), length, Instant::now()));
+        self.last = Some((request.clone(), length, Instant::now()));
         let content = match (&row.project, view) {
             (None, _) => {
                 Ok(Content::Words(vec![(row.title.clone(), Tone::Bold), (row.note.clone(), Tone::Plain)]))
             }
             (Some(project), View::Pane) => screen(project, row),
             (Some(project), View::Diff) => diff(project, row),
-            (Some(project), View::Text) => words(project, row),
+            (Some(project), View::Text) => description(project, row),
         };
         let failed = |error| Content::Words(vec![(error::describe(&error), Tone::Bad)]);
-        Some((row.key.clone(), *view, content.unwrap_or_else(failed)))
+        Some(Preview::new(row.key.clone(), *view, content.unwrap_or_else(failed)))
     }
 
-    fn pace(&self, _: Duration) -> (Duration, Duration) {
-        let rest = if self.is_live { Duration::from_millis(300) } else { Duration::from_hours(1) };
-        (rest, rest)
+    fn interval(&self, _: Duration) -> (Duration, Duration) {
+        let interval = if self.is_live { Duration::from_millis(300) } else { Duration::from_hours(1) };
+        (interval, interval)
     }
 }

@@ -1,4 +1,4 @@
-//! One line of the list: a task, or an alert that is about none.
+//! Builds one row of the dashboard: a task, or an alert that has no known task.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -7,45 +7,36 @@ use crate::config::Config;
 use crate::project::Project;
 use crate::queue::{Board, Ownership, Phase};
 use crate::report::{status, tasks::TaskRow};
-use crate::run::{Liveness, ReportedState, Run, TokenUsage};
+use crate::run::{Liveness, Outcome, ReportedState, Role, Run, RunStatus, TokenUsage};
 use crate::store::workers::Worker;
 use crate::sys::clock::{self, Time};
 use crate::sys::{text, tmux::Pane};
 use crate::ui::theme::{self, Tone};
+use crate::words;
 
-/// In the order of the list.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Group {
-    NeedsYou,
-    Running,
-    Ready,
-    #[default]
-    Waiting,
-    Landed,
-}
-
-impl Group {
-    pub fn heading(self) -> &'static str {
-        match self {
-            Group::NeedsYou => "Needs you",
-            Group::Running => "Running",
-            Group::Ready => "Ready",
-            Group::Waiting => "Waiting",
-            Group::Landed => "Landed",
-        }
+words! {
+    /// The headings of the list, in order.
+    #[derive(Default)]
+    Group, "group" {
+        NeedsYou = "Needs you",
+        Running = "Running",
+        Ready = "Ready",
+        #[default]
+        Waiting = "Waiting",
+        Landed = "Landed",
     }
 }
 
-/// Names a row for as long as it exists, wherever it moves.
+/// Identifies a row, wherever it moves in the list.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Key {
-    /// The home checkout; empty for an alert that names none.
+pub struct RowKey {
+    /// The main checkout; empty for an alert that names none.
     pub repo: PathBuf,
     /// The task's id, or else the alert's.
     pub id: String,
 }
 
-impl Key {
+impl RowKey {
     pub fn repo_name(&self) -> &str {
         self.repo.file_name().and_then(|name| name.to_str()).unwrap_or_default()
     }
@@ -53,7 +44,7 @@ impl Key {
 
 #[derive(Clone, Debug, Default)]
 pub struct Row {
-    pub key: Key,
+    pub key: RowKey,
     pub group: Group,
     /// These two are `None` for an alert that is about no known task.
     pub phase: Option<Phase>,
@@ -67,16 +58,16 @@ pub struct Row {
     pub tokens: Option<TokenUsage>,
     /// Its question, its failure, its latest report, or what it waits for.
     pub note: String,
-    /// Its present run, else the one that failed or landed.
+    /// Its current run, or else the one that failed or landed.
     pub run: Option<Arc<Run>>,
-    /// Its run's pane, unless a worker has gone on to other work there.
+    /// Its run's pane, unless a worker has reused that for other work.
     pub pane: Option<Pane>,
     pub alert: Option<Alert>,
     /// Differs whenever its file, its run's step or its phase does.
     pub stamp: String,
 }
 
-/// For a feed's wish: whether what was read for the one holds for the other.
+/// Compares rows as feed requests: they are equal if what was loaded for one is valid for the other.
 impl PartialEq for Row {
     fn eq(&self, other: &Row) -> bool {
         (&self.key, &self.stamp, &self.note) == (&other.key, &other.stamp, &other.note)
@@ -84,7 +75,7 @@ impl PartialEq for Row {
 }
 
 /// What all rows of a repository are made from.
-pub struct Scene<'a> {
+pub struct RowContext<'a> {
     pub project: &'a Arc<Project>,
     pub board: &'a Board<'a>,
     pub config: &'a Config,
@@ -102,18 +93,19 @@ fn group_of(phase: Phase) -> Group {
 }
 
 impl Row {
-    /// `landed` is the run that closed the task, if it is closed.
-    pub fn of_task(scene: &Scene, listed: &TaskRow, landed: Option<&Arc<Run>>) -> Row {
-        let (board, id, phase) = (scene.board, listed.id, listed.phase);
+    /// Builds a task's row. `landed` is the run that closed the task, if it is closed.
+    pub fn of_task(context: &RowContext, listed: &TaskRow, landed: Option<&Arc<Run>>) -> Row {
+        let TaskRow { id, phase, .. } = *listed;
+        let board = context.board;
         let task = board.list.task(id);
         let agent = task
             .filter(|task| task.run.is_none())
-            .and_then(|task| task.coding_agent.clone().or_else(|| scene.config.agent.clone()));
+            .and_then(|task| task.coding_agent.clone().or_else(|| context.config.agent.clone()));
         let mut row = Row {
-            key: Key { repo: board.project.home.clone(), id: id.to_owned() },
+            key: RowKey { repo: board.project.home.clone(), id: id.to_owned() },
             group: group_of(phase),
             phase: Some(phase),
-            project: Some(scene.project.clone()),
+            project: Some(context.project.clone()),
             title: listed.title.to_owned(),
             state: phase.word().to_owned(),
             tone: theme::of_phase(phase),
@@ -124,57 +116,68 @@ impl Row {
             ..Row::default()
         };
         match (board.runs.of(id).filter(|open| open.ownership != Ownership::ClaimExpired), phase, task) {
-            (Some(open), ..) => row.take_run(scene, Arc::new(open.run.clone()), Some(open.ownership)),
+            (Some(open), ..) => row.take_run(context, Arc::new(open.run.clone()), Some(open.ownership)),
             (None, Phase::Failed, _) => match (board.runs.damage_of(id), status::last_run(board, id)) {
                 (Some(damaged), _) => row.note.clone_from(&damaged.cause),
-                (None, Some(run)) => row.take_run(scene, Arc::new(run), None),
+                (None, Some(run)) => row.take_run(context, Arc::new(run), None),
                 (None, None) => row.note = board.history(id).failure.map(|it| it.reason).unwrap_or_default(),
             },
             (None, Phase::Waiting, Some(task)) => {
                 row.note =
                     format!("after {}", text::abbreviate_list(&board.blockers(task).collect::<Vec<_>>()));
             }
-            _ => landed.into_iter().for_each(|run| row.take_run(scene, run.clone(), None)),
+            _ => {
+                if let Some(run) = landed {
+                    row.take_run(context, run.clone(), None);
+                }
+            }
         }
         row
     }
 
-    fn take_run(&mut self, scene: &Scene, run: Arc<Run>, tenure: Option<Ownership>) {
-        let mut seen = status::rows_of(scene.board, &scene.config.limits, &run, tenure);
-        // A chore that is under way has the last row, and says how the agent is.
-        let Some(seen) = (if run.repair().is_some() { seen.pop() } else { seen.into_iter().next() }) else {
-            return;
-        };
-        let (state, tone) = match (self.phase, seen.liveness, run.activity()) {
-            (Some(Phase::Active), Liveness::Dead | Liveness::Wedged, _) => (seen.liveness.word(), Tone::Bad),
-            (Some(Phase::Active), _, "working") if seen.state == ReportedState::Unknown => {
+    fn take_run(&mut self, context: &RowContext, run: Arc<Run>, ownership: Option<Ownership>) {
+        let mut rows = status::rows_of(context.board, &context.config.limits, &run, ownership).into_iter();
+        // A repair that is in progress has the last row, which gives the agent's state.
+        let Some(status) = (if run.repair().is_some() { rows.last() } else { rows.next() }) else { return };
+        let is_working = run.role() == Role::Author && (run.needs_agent() || run.is_from_shell());
+        let (state, tone) = match (self.phase, status.liveness, run.status()) {
+            (Some(Phase::Active), Liveness::Dead | Liveness::Wedged, _) => {
+                (status.liveness.word(), Tone::Bad)
+            }
+            (Some(Phase::Active), _, RunStatus::Active(_))
+                if is_working && status.state == ReportedState::Unknown =>
+            {
                 ("unknown", Tone::Warn)
             }
-            (Some(Phase::Active), _, "working") | (Some(Phase::NeedsHuman), ..) => {
-                (seen.state.word(), self.tone)
-            }
-            (Some(Phase::Active), _, activity) => (activity, self.tone),
+            (Some(Phase::Active), _, RunStatus::Active(_)) if is_working => (status.state.word(), self.tone),
+            (Some(Phase::NeedsHuman), ..) => (status.state.word(), self.tone),
+            (Some(Phase::Active), ..) => (run.activity(), self.tone),
             (Some(Phase::Queued), ..) if run.not_before().is_some() => ("paused", self.tone),
-            (Some(Phase::Failed), _, "cancelled") => {
+            (Some(Phase::Failed), _, RunStatus::Finished(Outcome::Cancelled)) => {
                 self.group = Group::Waiting;
                 ("cancelled", Tone::Dim)
             }
             _ => (self.state.as_str(), self.tone),
         };
-        let gate = seen.gate.filter(|_| self.phase == Some(Phase::Review));
-        (self.state, self.tone) = (gate.unwrap_or_else(|| state.to_owned()), tone);
-        (self.since, self.attempt, self.tokens) = (Some(seen.since), seen.attempt, run.tokens());
-        self.agent = seen.agent.unwrap_or_default();
-        self.note = seen.note.unwrap_or_default();
-        let is_reused = |pane: &Pane| scene.workers.iter().any(|worker| worker.pane.as_ref() == Some(pane));
+        self.state = match status.gate {
+            Some(gate) if self.phase == Some(Phase::Review) => gate,
+            _ => state.to_owned(),
+        };
+        self.tone = tone;
+        self.since = Some(status.since);
+        self.attempt = status.attempt;
+        self.tokens = run.tokens();
+        self.agent = status.agent.unwrap_or_default();
+        self.note = status.note.unwrap_or_default();
+        let is_reused = |pane: &Pane| context.workers.iter().any(|worker| worker.pane.as_ref() == Some(pane));
         self.pane = run.pane.clone().filter(|pane| self.phase == Some(Phase::Active) || !is_reused(pane));
-        self.stamp += &format!(" {} {} {} {:?}", run.id, run.activity(), seen.attempt, run.worktree);
+        self.stamp += &format!(" {} {} {} {:?}", run.id, run.activity(), status.attempt, run.worktree);
         self.run = Some(run);
     }
 
     pub fn of_alert(alert: &Alert) -> Row {
         let mut row = Row {
-            key: Key { repo: alert.repo.clone().unwrap_or_default(), id: alert.id.clone() },
+            key: RowKey { repo: alert.repo.clone().unwrap_or_default(), id: alert.id.clone() },
             title: alert.heading().to_owned(),
             since: Some(alert.created_at),
             ..Row::default()
@@ -183,23 +186,25 @@ impl Row {
         row
     }
 
-    /// An agent that runs can need a person too: it may be waiting at a prompt.
+    /// Attaches an alert. Even a running agent can need a person: it may be waiting at a prompt.
     pub fn take_alert(&mut self, alert: &Alert) {
         if self.group != Group::NeedsYou {
-            (self.group, self.tone) = (Group::NeedsYou, theme::of_kind(alert.kind));
-            (self.state, self.note) = (alert.kind.label().to_owned(), alert.message.clone());
+            self.group = Group::NeedsYou;
+            self.tone = theme::of_kind(alert.kind);
+            self.state = alert.kind.label().to_owned();
+            self.note = alert.message.clone();
         }
         self.alert = Some(alert.clone());
     }
 
-    /// In whole minutes, so that nothing has to be drawn every second.
+    /// Returns the age in whole minutes, so that the screen need not be drawn every second.
     pub fn age(&self) -> String {
         let label =
             |since: Time| if since.age().as_secs() < 60 { "<1m".to_owned() } else { clock::age(since) };
         self.since.map(label).unwrap_or_default()
     }
 
-    /// Whether the two are drawn alike and lead to the same place. Their ages are left to the caller.
+    /// Returns whether the rows are drawn alike and jump to the same pane. The caller compares their ages.
     pub fn looks_like(&self, other: &Row) -> bool {
         self == other
             && (self.group, &self.state, &self.agent, self.tokens)
@@ -207,7 +212,7 @@ impl Row {
             && (&self.title, &self.pane, &self.alert) == (&other.title, &other.pane, &other.alert)
     }
 
-    /// What to call it: an alert's own id means nothing to anyone.
+    /// Returns the name to show. An alert's own id would mean nothing to the user.
     pub fn name(&self) -> &str {
         match (&self.phase, &self.alert) {
             (None, Some(alert)) => alert.task_id.as_deref().unwrap_or("-"),

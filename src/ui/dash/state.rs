@@ -1,17 +1,19 @@
-//! All that the screen shows, and how it takes in news.
+//! Holds the dashboard's state, and applies the updates of its feeds.
 
 use std::collections::HashMap;
 
-use super::diffstat::{Measure, Measures};
+use super::diffstat::{ChangeSummaries, ChangeSummary};
 use super::loader::{Fleet, Scope};
-use super::preview::{Content, View, Wish};
-use super::row::{Key, Row};
+use super::preview::{Preview, PreviewRequest, View};
+use super::row::{Row, RowKey};
 use crate::ui::{
     action::Action, editor::Editor, jump::Arrival, pager::Pager, running_action::RunningAction, theme::Tone,
 };
 
-/// A prompt keeps its own row, so that it acts on what it names however the list moves.
+/// What the screen is doing. A prompt keeps its own row, so it acts on that task however the list moves.
+#[derive(Default)]
 pub enum Mode {
+    #[default]
     List,
     /// The preview alone.
     Zoom,
@@ -20,58 +22,28 @@ pub enum Mode {
     Write(Action, Box<Row>),
 }
 
-pub struct Preview {
-    pub key: Key,
-    pub view: View,
-    pub content: Content,
-    pub pager: Pager,
-}
-
-pub struct Job {
-    pub deed: Action,
-    pub key: Key,
-    pub action: RunningAction,
-}
-
+#[derive(Default)]
 pub struct Dash {
     pub scope: Scope,
     /// Whether it was opened in a repository.
     pub has_here: bool,
-    /// `None` until the first look.
+    /// `None` until the first update.
     pub fleet: Option<Fleet>,
-    pub measures: Measures,
+    pub summaries: ChangeSummaries,
     pub cursor: usize,
     /// The user's own choice, which lasts while the cursor stays in one group.
     pub view: Option<View>,
     pub preview: Option<Preview>,
     pub mode: Mode,
     /// Answers and nudges, kept until one has been delivered.
-    pub drafts: HashMap<Key, Editor>,
-    pub jobs: Vec<Job>,
+    pub drafts: HashMap<RowKey, Editor>,
+    pub jobs: Vec<RunningAction<RowKey>>,
     pub note: Option<(String, Tone)>,
     pub is_closed: bool,
-    pub arrival: Option<Arrival>,
+    pub arrival: Arrival,
 }
 
 impl Dash {
-    pub fn new(scope: Scope, has_here: bool) -> Dash {
-        Dash {
-            scope,
-            has_here,
-            fleet: None,
-            measures: Measures::new(),
-            cursor: 0,
-            view: None,
-            preview: None,
-            mode: Mode::List,
-            drafts: HashMap::new(),
-            jobs: Vec::new(),
-            note: None,
-            is_closed: false,
-            arrival: None,
-        }
-    }
-
     pub fn rows(&self) -> &[Row] {
         self.fleet.as_ref().map_or(&[], |fleet| &fleet.rows)
     }
@@ -83,8 +55,8 @@ impl Dash {
         }
     }
 
-    pub fn measure(&self, row: &Row) -> Option<&Measure> {
-        self.measures.get(&row.key).filter(|_| row.run.is_some())
+    pub fn summary(&self, row: &Row) -> Option<&ChangeSummary> {
+        if row.run.is_some() { self.summaries.get(&row.key) } else { None }
     }
 
     pub fn view(&self) -> View {
@@ -94,10 +66,12 @@ impl Dash {
     pub fn move_to(&mut self, cursor: usize) {
         let group = self.chosen().map(|row| row.group);
         self.cursor = cursor.min(self.rows().len().saturating_sub(1));
-        self.view = self.view.filter(|_| group == self.chosen().map(|row| row.group));
+        if group != self.chosen().map(|row| row.group) {
+            self.view = None;
+        }
     }
 
-    /// The cursor stays on its task as rows come, go and move, so that a key hits what the user was reading.
+    /// Replaces the rows. The cursor stays on its task, so that a key acts on what the user was reading.
     pub fn take_fleet(&mut self, fleet: Fleet) {
         let old = self.rows().get(self.cursor);
         let found = old.and_then(|old| fleet.rows.iter().position(|row| row.key == old.key));
@@ -108,39 +82,40 @@ impl Dash {
         self.fleet = Some(fleet);
     }
 
-    pub fn wish(&self) -> Option<Wish> {
-        let (row, view) = (self.chosen()?.clone(), self.view());
-        let measure = self.measure(&row).filter(|_| view == View::Diff);
-        Some(Wish { tree: measure.map(|measure| measure.tree.clone()).unwrap_or_default(), row, view })
-    }
-
-    pub fn take_preview(&mut self, (key, view, content): (Key, View, Content)) {
-        let mut pager = match &content {
-            Content::Screen(_) => Pager::default(),
-            Content::Diff(patch) => Pager::of_diff(patch),
-            Content::Words(parts) => Pager::new(parts.clone()),
+    pub fn preview_request(&self) -> Option<PreviewRequest> {
+        let row = self.chosen()?.clone();
+        let view = self.view();
+        let tree = match self.summary(&row) {
+            Some(summary) if view == View::Diff => summary.tree.clone(),
+            _ => String::new(),
         };
-        if let Some(old) = self.preview.as_ref().filter(|old| (&old.key, old.view) == (&key, view)) {
-            pager.keep_place_of(&old.pager);
-        }
-        self.preview = Some(Preview { key, view, content, pager });
+        Some(PreviewRequest { row, view, tree })
     }
 
-    /// `None` while that of another row or view is all there is.
+    pub fn take_preview(&mut self, mut preview: Preview) {
+        let is_same = |old: &&Preview| old.key == preview.key && old.view == preview.view;
+        if let Some(old) = self.preview.as_ref().filter(is_same) {
+            preview.pager.keep_scroll_of(&old.pager);
+        }
+        self.preview = Some(preview);
+    }
+
+    /// Returns the preview, once the one for the chosen row and view has arrived.
     pub fn preview(&mut self) -> Option<&mut Preview> {
-        let (key, view) = (self.chosen()?.key.clone(), self.view());
+        let key = self.chosen()?.key.clone();
+        let view = self.view();
         self.preview.as_mut().filter(|preview| preview.key == key && preview.view == view)
     }
 
-    /// Whether one has ended.
+    /// Collects the finished commands, and returns whether there were any.
     pub fn reap_jobs(&mut self) -> bool {
         let before = self.jobs.len();
         self.jobs.retain_mut(|job| {
-            let Some(ended) = job.action.poll() else { return true };
-            if ended.succeeded && job.deed.takes_text() {
-                self.drafts.remove(&job.key);
+            let Some(result) = job.poll() else { return true };
+            if result.succeeded && job.action.takes_text() {
+                self.drafts.remove(&job.subject);
             }
-            self.note = Some((ended.summary(), if ended.succeeded { Tone::Good } else { Tone::Bad }));
+            self.note = Some((result.summary(), if result.succeeded { Tone::Good } else { Tone::Bad }));
             false
         });
         self.jobs.len() < before

@@ -8,7 +8,7 @@ use crate::queue::Phase;
 use crate::sys::text;
 use crate::ui::theme::{self, Tone};
 
-/// Each with its greatest width, and its turn to go where the screen is narrow.
+/// Each column's title, its maximum width, and its place in the order of dropping on a narrow screen.
 const COLUMNS: [(&str, usize, usize); 8] = [
     ("REPO", 12, 6),
     ("TASK", 16, 8),
@@ -21,30 +21,31 @@ const COLUMNS: [(&str, usize, usize); 8] = [
 ];
 const STATE: usize = 2;
 const NARROWEST_TITLE: usize = 10;
-/// Of a longer list, only the rows around the cursor set the widths.
+/// In a longer list, only this many rows around the cursor set the widths.
 const MEASURED_ROWS: usize = 200;
 
-enum Item<'d> {
+enum Entry<'d> {
     Heading(Group, usize),
     Row(usize, &'d Row),
 }
 
-fn items(rows: &[Row]) -> Vec<Item<'_>> {
-    let (mut items, mut numbers) = (Vec::new(), 0..);
+fn entries(rows: &[Row]) -> Vec<Entry<'_>> {
+    let mut entries = Vec::new();
+    let mut numbers = 0..;
     for group in rows.chunk_by(|one, other| one.group == other.group) {
-        items.push(Item::Heading(group[0].group, group.len()));
-        items.extend(group.iter().zip(&mut numbers).map(|(row, at)| Item::Row(at, row)));
+        entries.push(Entry::Heading(group[0].group, group.len()));
+        entries.extend(group.iter().zip(&mut numbers).map(|(row, at)| Entry::Row(at, row)));
     }
-    items
+    entries
 }
 
-/// How many lines it takes to show all of it.
+/// Returns how many lines the whole list takes.
 pub fn height(rows: &[Row]) -> usize {
-    1 + items(rows).len()
+    1 + entries(rows).len()
 }
 
 fn cells(dash: &Dash, row: &Row) -> [String; COLUMNS.len()] {
-    let size = dash.measure(row).and_then(|measure| measure.size).filter(|size| size.files > 0);
+    let size = dash.summary(row).and_then(|summary| summary.size).filter(|size| size.files > 0);
     [
         if dash.scope == Scope::All { row.key.repo_name().to_owned() } else { String::new() },
         row.name().to_owned(),
@@ -57,7 +58,7 @@ fn cells(dash: &Dash, row: &Row) -> [String; COLUMNS.len()] {
     ]
 }
 
-/// With the gap after it; zero for a column that is left out.
+/// Returns each column's width, including the gap after it. A dropped column has zero.
 fn widths(dash: &Dash, width: usize) -> [usize; COLUMNS.len()] {
     let mut widths = [0; COLUMNS.len()];
     let first =
@@ -69,9 +70,9 @@ fn widths(dash: &Dash, width: usize) -> [usize; COLUMNS.len()] {
             widths[at] = widths[at].max(wanted + if width < 100 { 1 } else { 2 });
         }
     }
-    let mut by_turn: Vec<usize> = (0..COLUMNS.len()).collect();
-    by_turn.sort_by_key(|&at| COLUMNS[at].2);
-    for &at in &by_turn[..COLUMNS.len() - 2] {
+    let mut drop_order: Vec<usize> = (0..COLUMNS.len()).collect();
+    drop_order.sort_by_key(|&at| COLUMNS[at].2);
+    for &at in &drop_order[..COLUMNS.len() - 2] {
         if widths.iter().sum::<usize>() + NARROWEST_TITLE > width {
             widths[at] = 0;
         }
@@ -88,13 +89,10 @@ fn line(mark: &str, cells: impl IntoIterator<Item = (String, Tone)>, widths: &[u
 fn row_line(dash: &Dash, row: &Row, is_chosen: bool, widths: &[usize], width: usize) -> Line<'static> {
     let tone = |tone| if is_chosen { Tone::Plain } else { tone };
     let toned = |(at, cell)| (cell, tone(if at == STATE { row.tone } else { Tone::Plain }));
-    let mut line = line(
-        if is_chosen { "> " } else { "  " },
-        cells(dash, row).into_iter().enumerate().map(toned),
-        widths,
-    );
-    if let Some(measure) = dash.measure(row).filter(|measure| !measure.rivals.is_empty()) {
-        let mark = format!("[≠ {}] ", text::truncate(&measure.rivals.join(" "), 16));
+    let mark = if is_chosen { "> " } else { "  " };
+    let mut line = line(mark, cells(dash, row).into_iter().enumerate().map(toned), widths);
+    if let Some(summary) = dash.summary(row).filter(|summary| !summary.conflicts_with.is_empty()) {
+        let mark = format!("[≠ {}] ", text::truncate(&summary.conflicts_with.join(" "), 16));
         line.push_span(theme::span(&mark, tone(Tone::Bad)));
     }
     let title = match row.phase {
@@ -106,26 +104,30 @@ fn row_line(dash: &Dash, row: &Row, is_chosen: bool, widths: &[usize], width: us
 }
 
 pub fn draw(frame: &mut Frame, area: Rect, dash: &Dash) {
-    let (width, items) = (usize::from(area.width), items(dash.rows()));
+    let width = usize::from(area.width);
+    let entries = entries(dash.rows());
     let widths = widths(dash, width.saturating_sub(2));
     let mut header = line("  ", COLUMNS.map(|(name, ..)| (name.to_owned(), Tone::Dim)), &widths);
     header.push_span(theme::span("TITLE", Tone::Dim));
-    let mut lines = Vec::from_iter((area.height > 2).then_some(header));
+    let mut lines = if area.height > 2 { vec![header] } else { Vec::new() };
     let mut room = usize::from(area.height) - lines.len();
-    let is_long = items.len() > room && room > 2;
-    room -= usize::from(is_long);
-    let at =
-        items.iter().position(|item| matches!(item, Item::Row(at, _) if *at == dash.cursor)).unwrap_or(0);
-    let top = (at + 1 + room / 3).saturating_sub(room).min(items.len().saturating_sub(room));
-    lines.extend(items.iter().skip(top).take(room).map(|item| match *item {
-        Item::Heading(group, count) => {
-            theme::span(&format!("{} ({count})", group.heading()), Tone::Bold).into()
-        }
-        Item::Row(at, row) => row_line(dash, row, at == dash.cursor, &widths, width),
+    let is_long = entries.len() > room && room > 2;
+    if is_long {
+        room -= 1;
+    }
+    let at = entries
+        .iter()
+        .position(|entry| matches!(entry, Entry::Row(at, _) if *at == dash.cursor))
+        .unwrap_or(0);
+    let top = (at + 1 + room / 3).saturating_sub(room).min(entries.len().saturating_sub(room));
+    lines.extend(entries.iter().skip(top).take(room).map(|entry| match *entry {
+        Entry::Heading(group, count) => theme::span(&format!("{group} ({count})"), Tone::Bold).into(),
+        Entry::Row(at, row) => row_line(dash, row, at == dash.cursor, &widths, width),
     }));
     if is_long {
-        let count = |items: &[Item]| items.iter().filter(|item| matches!(item, Item::Row(..))).count();
-        let hidden = [('↑', count(&items[..top])), ('↓', count(&items[top + room..]))];
+        let count =
+            |entries: &[Entry]| entries.iter().filter(|entry| matches!(entry, Entry::Row(..))).count();
+        let hidden = [('↑', count(&entries[..top])), ('↓', count(&entries[top + room..]))];
         let more =
             hidden.iter().filter(|(_, count)| *count > 0).map(|(way, count)| format!("  {way} {count} more"));
         lines.push(theme::span(&more.collect::<String>(), Tone::Busy).into());

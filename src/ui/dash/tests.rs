@@ -6,19 +6,19 @@ use crossterm::event::KeyCode;
 use insta::assert_snapshot;
 use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, style::Color};
 
-use super::loader::{Fleet, Repo, Scope};
-use super::preview::{Content, View};
-use super::row::{Group, Key, Row};
+use super::loader::{Fleet, Repo};
+use super::preview::{Content, Preview, View};
+use super::row::{Group, Row, RowKey};
 use super::state::{Dash, Mode};
-use super::{diffstat::Measure, view};
+use super::{diffstat::ChangeSummary, view};
 use crate::queue::Phase;
 use crate::report::{diffstat::DiffStat, tend::Verdict};
 use crate::run::{Run, TokenUsage};
 use crate::sys::{clock::Time, text};
 use crate::ui::{screen::Input, theme::Tone};
 
-fn key(id: &str) -> Key {
-    Key { repo: if id == "post" { "/src/blog" } else { "/src/shop" }.into(), id: id.into() }
+fn key(id: &str) -> RowKey {
+    RowKey { repo: if id == "post" { "/src/blog" } else { "/src/shop" }.into(), id: id.into() }
 }
 
 fn fleet() -> Fleet {
@@ -33,6 +33,7 @@ fn fleet() -> Fleet {
     ];
     let row = |(id, group, phase, state, minutes, title): (&str, Group, Phase, &str, i64, &str)| {
         let has_run = !matches!(phase, Phase::Ready | Phase::Waiting);
+        let tokens = TokenUsage { input: 1000 * minutes as u64, output: 900, ..TokenUsage::default() };
         Row {
             key: key(id),
             group,
@@ -43,35 +44,33 @@ fn fleet() -> Fleet {
             since: Some(Time(Time::now().0 - minutes * 60_000)),
             attempt: usize::from(has_run),
             agent: "claude".into(),
-            tokens: has_run.then(|| TokenUsage {
-                input: 1000 * minutes as u64,
-                output: 900,
-                ..TokenUsage::default()
-            }),
+            tokens: has_run.then_some(tokens),
             note: if phase == Phase::Waiting { "after docs".into() } else { String::new() },
             run: has_run.then(|| Arc::new(Run::default())),
             ..Row::default()
         }
     };
     let shop =
-        Repo { name: "shop".into(), verdict: Some(Verdict::NeedsAttention), workers: 2, trouble: None };
+        Repo { name: "shop".into(), verdict: Some(Verdict::NeedsAttention), workers: 2, problem: None };
     Fleet { repos: vec![shop], rows: rows.into_iter().map(row).collect(), elsewhere: 0 }
 }
 
 fn dash() -> Dash {
-    let mut dash = Dash::new(Scope::Here, true);
+    let mut dash = Dash { has_here: true, ..Dash::default() };
     dash.take_fleet(fleet());
     for (id, rival) in [("k3fa", "m7qe"), ("m7qe", "k3fa")] {
-        let mut measure =
-            Measure { size: Some(DiffStat { files: 2, added: 84, removed: 9 }), ..Measure::default() };
-        measure.add_rival(rival, &["src/upload.rs".into()]);
-        dash.measures.insert(key(id), measure);
+        let mut summary = ChangeSummary {
+            size: Some(DiffStat { files: 2, added: 84, removed: 9 }),
+            ..ChangeSummary::default()
+        };
+        summary.add_conflict(rival, &["src/upload.rs".into()]);
+        dash.summaries.insert(key(id), summary);
     }
     let words = vec![
         ("Serve the metrics".into(), Tone::Bold),
         ("it reported `blocked`: Which port?".into(), Tone::Busy),
     ];
-    dash.take_preview((key("port"), View::Text, Content::Words(words)));
+    dash.take_preview(Preview::new(key("port"), View::Text, Content::Words(words)));
     dash
 }
 
@@ -109,7 +108,7 @@ fn at_80_by_24() {
 fn wide_with_a_pane_beside_the_list() {
     let mut dash = after("jjj");
     let pane = (1..=30).map(|line| format!("line {line} \x1b]0;title\x07{}\n", "長".repeat(line))).collect();
-    dash.take_preview((key("m7qe"), View::Pane, Content::Screen(pane)));
+    dash.take_preview(Preview::new(key("m7qe"), View::Pane, Content::Screen(pane)));
     assert_snapshot!(screen(&mut dash, 150, 16));
 }
 
@@ -121,11 +120,8 @@ fn small_and_scrolled() {
 #[test]
 fn a_diff_on_the_whole_screen() {
     let mut dash = after("jv");
-    dash.take_preview((
-        key("k3fa"),
-        View::Diff,
-        Content::Diff("diff --git a/x b/x\n@@ -1 +1 @@\n-old\n+new".into()),
-    ));
+    let diff = Content::Diff("diff --git a/x b/x\n@@ -1 +1 @@\n-old\n+new".into());
+    dash.take_preview(Preview::new(key("k3fa"), View::Diff, diff));
     assert_snapshot!(screen(&mut dash, 80, 10));
 }
 
@@ -141,9 +137,10 @@ fn help() {
 
 #[test]
 fn all_repositories() {
-    let (mut dash, mut fleet) = (after("A"), fleet());
-    let trouble = Some("work waits, and no worker takes it: crank tmux --mode unsupervised".into());
-    fleet.repos.push(Repo { name: "blog".into(), verdict: Some(Verdict::WorkersDown), workers: 0, trouble });
+    let mut dash = after("A");
+    let mut fleet = fleet();
+    let problem = Some("work waits, and no worker takes it: crank tmux --mode unsupervised".into());
+    fleet.repos.push(Repo { name: "blog".into(), verdict: Some(Verdict::WorkersDown), workers: 0, problem });
     fleet.rows.insert(5, Row { key: key("post"), ..fleet.rows[4].clone() });
     dash.take_fleet(fleet);
     assert_snapshot!(screen(&mut dash, 80, 24));
@@ -151,7 +148,8 @@ fn all_repositories() {
 
 #[test]
 fn a_confirmation_stays_with_its_task_while_the_list_moves() {
-    let (mut dash, mut fleet) = (after("jl"), fleet());
+    let mut dash = after("jl");
+    let mut fleet = fleet();
     fleet.rows.remove(1);
     dash.take_fleet(fleet);
     assert!(screen(&mut dash, 80, 24).contains("Land k3fa?"));
@@ -161,7 +159,8 @@ fn a_confirmation_stays_with_its_task_while_the_list_moves() {
 
 #[test]
 fn the_cursor_follows_its_task() {
-    let (mut dash, mut fleet) = (after("jj"), fleet());
+    let mut dash = after("jj");
+    let mut fleet = fleet();
     fleet.rows.remove(0);
     dash.take_fleet(fleet);
     assert_eq!(dash.chosen().unwrap().key.id, "検索");

@@ -1,8 +1,7 @@
 //! Draws the screen: the verdict, the list, the preview, and the keys that apply.
 
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
-use ratatui::widgets::{Block, Borders, Padding, Paragraph};
-use ratatui::{Frame, style::Stylize, text::Line};
+use ratatui::{Frame, style::Stylize, text::Line, widgets::Paragraph};
 
 use super::loader::{Fleet, Repo, Scope};
 use super::preview::{Content, View};
@@ -13,18 +12,18 @@ use crate::queue::Phase;
 use crate::report::tend::Verdict;
 use crate::sys::text;
 use crate::ui::theme::{self, Tone};
-use crate::ui::{action::Action, confirm};
+use crate::ui::{action::Action, confirm, editor::Editor};
 
 /// From this width on, the preview is beside the list and not below it.
 const WIDE: u16 = 130;
-/// Lower than this, a preview would leave no list.
+/// Below this height, a preview would leave no room for the list.
 const LOWEST_SPLIT: u16 = 9;
 
 pub fn draw(frame: &mut Frame, dash: &mut Dash) {
     let area = frame.area().inner(Margin::new(1, 0));
     let Some(fleet) = &dash.fleet else { return frame.render_widget(Line::from("Looking…"), area) };
-    let (header, note, footer) =
-        (header(fleet, dash.scope, area.width), note(dash, area.width), footer(dash, area.width));
+    let header = header(fleet, dash.scope, area.width);
+    let note = note(dash, area.width);
     let draft = match &dash.mode {
         Mode::Write(_, row) => Some(dash.drafts.get(&row.key).cloned().unwrap_or_default()),
         _ => None,
@@ -33,23 +32,23 @@ pub fn draw(frame: &mut Frame, dash: &mut Dash) {
         Constraint::Length(header.len() as u16),
         Constraint::Fill(1),
         Constraint::Length(note.len().min(3) as u16),
-        Constraint::Length(
-            draft.as_ref().map_or(0, |draft| draft.height(area.width).min(area.height / 3 + 1)),
-        ),
+        Constraint::Length(draft.as_ref().map_or(0, |draft| draft.height(area))),
         Constraint::Length(1),
     ])
     .areas(area);
     frame.render_widget(Paragraph::new(header), top);
     draw_body(frame, body, dash);
     frame.render_widget(Paragraph::new(note), notes);
-    if let Some(draft) = draft.filter(|_| !editor.is_empty()) {
+    if let Some(draft) = draft
+        && !editor.is_empty()
+    {
         draft.draw(frame, editor);
     }
-    frame.render_widget(footer, keys);
+    frame.render_widget(footer(dash, area.width), keys);
 }
 
 fn draw_body(frame: &mut Frame, area: Rect, dash: &mut Dash) {
-    let (is_empty, list_height) = (dash.rows().is_empty(), table::height(dash.rows()));
+    let is_empty = dash.rows().is_empty();
     match &mut dash.mode {
         Mode::Help(help) => help.draw(frame, area.inner(Margin::new(1, 1))),
         Mode::Zoom | Mode::Write(..) => draw_preview(frame, area, dash),
@@ -58,25 +57,19 @@ fn draw_body(frame: &mut Frame, area: Rect, dash: &mut Dash) {
                 Scope::Here => "No open tasks. `crank task create TITLE` adds one.",
                 Scope::All => "No repository has a run or an alert.",
             };
-            frame
-                .render_widget(Line::from(words).centered(), area.centered_vertically(Constraint::Length(1)));
+            theme::draw_placeholder(frame, area, words);
         }
         _ if area.width >= WIDE => {
-            let list_width = (area.width * 3 / 5).min(110);
-            let [list, side] = Layout::horizontal([Constraint::Length(list_width), Constraint::Fill(1)])
-                .spacing(1)
-                .areas(area);
-            let edge = Block::new()
-                .borders(Borders::LEFT)
-                .border_style(theme::style(Tone::Dim))
-                .padding(Padding::left(1));
+            let widths = [Constraint::Length((area.width * 3 / 5).min(110)), Constraint::Fill(1)];
+            let [list, side] = Layout::horizontal(widths).spacing(1).areas(area);
+            let edge = theme::left_edge();
             table::draw(frame, list, dash);
             draw_preview(frame, edge.inner(side), dash);
             frame.render_widget(edge, side);
         }
         _ if area.height < LOWEST_SPLIT => table::draw(frame, area, dash),
         _ => {
-            let list_height = list_height.min(usize::from(area.height) * 2 / 3) as u16;
+            let list_height = table::height(dash.rows()).min(usize::from(area.height) * 2 / 3) as u16;
             let [list, below] =
                 Layout::vertical([Constraint::Length(list_height), Constraint::Fill(1)]).areas(area);
             table::draw(frame, list, dash);
@@ -98,7 +91,7 @@ fn verdict(repo: &Repo) -> (&'static str, Tone) {
 fn header(fleet: &Fleet, scope: Scope, width: u16) -> Vec<Line<'static>> {
     let worst = fleet.repos.iter().min_by_key(|repo| repo.verdict);
     let (word, tone) = worst.map_or(("idle", Tone::Plain), verdict);
-    let place = match (scope, worst) {
+    let label = match (scope, worst) {
         (Scope::Here, Some(repo)) => text::truncate(&repo.name, 20),
         _ => "all repositories".to_owned(),
     };
@@ -109,7 +102,7 @@ fn header(fleet: &Fleet, scope: Scope, width: u16) -> Vec<Line<'static>> {
     };
     let workers = text::pluralize(fleet.repos.iter().map(|repo| repo.workers).sum(), "worker");
     let counts: Vec<String> = groups.into_iter().filter_map(count).chain([workers]).collect();
-    let rest = format!("  {place}: {}", counts.join(", "));
+    let rest = format!("  {label}: {}", counts.join(", "));
     let rest = text::truncate(&rest, usize::from(width).saturating_sub(word.len()));
     let mut lines = vec![Line::from(vec![theme::span(word, tone).bold(), rest.into()])];
     if scope == Scope::All && fleet.repos.len() > 1 {
@@ -119,42 +112,40 @@ fn header(fleet: &Fleet, scope: Scope, width: u16) -> Vec<Line<'static>> {
         });
         lines.push(each.collect());
     }
-    let trouble = |repo: &Repo| {
-        let place = if scope == Scope::All { format!("{}: ", repo.name) } else { String::new() };
-        repo.trouble
-            .as_ref()
-            .map(|trouble| theme::wrapped(&text::sanitize_line(&(place + trouble)), width, Tone::Warn))
+    let problem = |repo: &Repo| {
+        let label = if scope == Scope::All { format!("{}: ", repo.name) } else { String::new() };
+        Some(theme::wrapped(&text::sanitize_line(&(label + repo.problem.as_ref()?)), width, Tone::Warn))
     };
-    lines.extend(fleet.repos.iter().filter_map(trouble).flatten().take(3));
+    lines.extend(fleet.repos.iter().filter_map(problem).flatten().take(3));
     if fleet.elsewhere > 0 {
-        lines.push(
-            theme::span(
-                &format!("{} elsewhere: A shows all", text::pluralize(fleet.elsewhere, "alert")),
-                Tone::Warn,
-            )
-            .into(),
-        );
+        let alerts = text::pluralize(fleet.elsewhere, "alert");
+        lines.push(theme::span(&format!("{alerts} elsewhere: A shows all"), Tone::Warn).into());
     }
     lines
 }
 
-/// The rule above the preview, with the row's name and the three views.
+/// Returns the rule above the preview, with the row's name and the three views.
 fn tabs(row: &Row, shown: View, width: u16) -> Line<'static> {
-    let tab = |view: View| match view == shown {
-        true => theme::span(&format!("[{}]", view.name()), Tone::Bold),
-        false => theme::span(&format!(" {} ", view.name()), Tone::Dim),
+    let tab = |&view: &View| {
+        if view == shown {
+            theme::span(&format!("[{view}]"), Tone::Bold)
+        } else {
+            theme::span(&format!(" {view} "), Tone::Dim)
+        }
     };
     let name = theme::span(&format!(" {} ", text::truncate(row.name(), 24)), Tone::Bold);
-    let mut line: Line = [theme::span("──", Tone::Dim), name].into_iter().chain(View::ALL.map(tab)).collect();
+    let mut line = Line::from(vec![theme::span("──", Tone::Dim), name]);
+    line.extend(View::ALL.iter().map(tab));
     line.push_span(theme::span(&format!(" {}", "─".repeat(width.into())), Tone::Dim));
     line
 }
 
 fn draw_preview(frame: &mut Frame, area: Rect, dash: &mut Dash) {
     let Some(row) = dash.chosen() else { return };
-    let (view, width) = (dash.view(), usize::from(area.width));
+    let view = dash.view();
+    let width = usize::from(area.width);
     let mut head = vec![tabs(row, view, area.width)];
-    let warnings = dash.measure(row).into_iter().flat_map(|measure| &measure.warnings);
+    let warnings = dash.summary(row).into_iter().flat_map(|summary| &summary.warnings);
     head.extend(warnings.take(2).map(|warning| theme::cell(warning, width, Tone::Bad).into()));
     if view != View::Text && row.project.is_some() && !row.note.is_empty() {
         head.push(theme::cell(&row.note.replace('\n', ": "), width, Tone::Busy).into());
@@ -170,7 +161,7 @@ fn draw_preview(frame: &mut Frame, area: Rect, dash: &mut Dash) {
     frame.render_widget(Paragraph::new(lines), body);
 }
 
-/// What is being written, else the latest news, else what is under way.
+/// Returns the editor's prompt, or else the latest message, or else the action in progress.
 fn note(dash: &Dash, width: u16) -> Vec<Line<'static>> {
     let (words, tone) = match (&dash.mode, &dash.note, dash.jobs.last()) {
         (Mode::Write(Action::Nudge, row), ..) => {
@@ -181,7 +172,7 @@ fn note(dash: &Dash, width: u16) -> Vec<Line<'static>> {
         }
         (Mode::Write(_, row), ..) => (format!("Answer {}", row.name()), Tone::Warn),
         (_, Some(note), _) => note.clone(),
-        (_, None, Some(job)) => (format!("{} {}…", job.deed.under_way(), job.key.id), Tone::Busy),
+        (_, None, Some(job)) => (format!("{} {}…", job.action.progress_label(), job.subject.id), Tone::Busy),
         (_, None, None) => return Vec::new(),
     };
     theme::wrapped(&words, width, tone)
@@ -190,28 +181,23 @@ fn note(dash: &Dash, width: u16) -> Vec<Line<'static>> {
 fn footer(dash: &Dash, width: u16) -> Line<'static> {
     let (first, last) = match &dash.mode {
         Mode::Help(_) => return theme::hints(&[("q", "back")]),
-        Mode::Write(..) => {
-            return theme::hints(&[("enter", "send"), ("alt-enter", "new line"), ("esc", "back")]);
-        }
-        Mode::Confirm(deed, row) => return confirm::line(&deed.question(row.name()), width),
+        Mode::Write(..) => return theme::hints(&Editor::HINTS),
+        Mode::Confirm(action, row) => return confirm::line(&action.question(row.name()), width),
         Mode::Zoom => (("j k space b", "scroll"), ("q", "back")),
         Mode::List => (("enter", "jump"), ("q", "quit")),
     };
     let mut hints = Vec::new();
     if let Some(row) = dash.chosen() {
-        let is_new = |deed: &Action| *deed != Action::Diff || matches!(dash.mode, Mode::List);
-        let deeds = Action::ALL.into_iter().filter(|deed| keys::offers(row, *deed)).filter(is_new);
-        hints.extend(
-            [first]
-                .into_iter()
-                .chain(deeds.map(|deed| (deed.key(), deed.command())))
-                .chain([("tab", "view")]),
-        );
+        let is_new = |action: &Action| *action != Action::Diff || matches!(dash.mode, Mode::List);
+        let actions = Action::ALL.iter().copied().filter(|action| keys::offers(row, *action));
+        hints.push(first);
+        hints.extend(actions.filter(is_new).map(Action::hint));
+        hints.push(("tab", "view"));
     }
     if dash.has_here && matches!(dash.mode, Mode::List) {
         hints.push(("A", if dash.scope == Scope::All { "this repo" } else { "all repos" }));
     }
-    // The way to the help and the way out are the last to go.
+    // Drop hints until the line fits, but always keep those for help and for leaving.
     loop {
         let line = theme::hints(&[&hints[..], &[("?", "help"), last]].concat());
         if line.width() <= usize::from(width) + 2 || hints.pop().is_none() {

@@ -27,6 +27,8 @@ fn add_defined(candidates: &mut Candidates, name: &str, command: &clap::Command)
 fn candidates() -> Candidates {
     let mut candidates = Candidates::new();
     for program in crank::cli::help::programs() {
+        let mut program = program.disable_help_subcommand(true);
+        program.build();
         add_defined(&mut candidates, program.get_name(), &program);
     }
     for line in listed("commands") {

@@ -1,0 +1,31 @@
+//! `crank nudge`: types a message into a running agent.
+
+use anyhow::Result;
+
+use super::{TaskId, require_person};
+use crate::agent::prompt;
+use crate::error::{failure, refused};
+use crate::project::Project;
+use crate::queue::nudge::{self, Delivery};
+use crate::sys::console;
+
+#[derive(clap::Args, Debug)]
+pub struct NudgeArgs {
+    #[command(flatten)]
+    task: TaskId,
+    /// One line; by default, a reminder to carry on and report
+    #[arg(allow_hyphen_values = true)]
+    text: Option<String>,
+}
+
+pub fn run(project: &Project, args: NudgeArgs) -> Result<()> {
+    require_person("nudge")?;
+    let id = &args.task.id;
+    let hint = format!("look at its pane, which `crank status {id}` names");
+    match nudge::send(project, id, args.text.as_deref().unwrap_or(prompt::NUDGE))? {
+        Delivery::Refused(why) => return Err(refused(format!("cannot nudge {id}: {why}"), hint)),
+        Delivery::Failed(why) => return Err(failure(format!("{id}: {why}"), hint)),
+        delivery => console::say(&format!("{id}: {delivery}")),
+    }
+    Ok(())
+}

@@ -1,0 +1,15 @@
+//! `crank resume`: ends a pause, or the wait for a usage limit.
+
+use anyhow::Result;
+
+use crate::queue::pause;
+use crate::project::Project;
+use crate::sys::{clock::Time, console};
+
+pub fn run(project: &Project) -> Result<()> {
+    let was_limited = !project.store.usage_limits().is_empty();
+    pause::end_usage_limits(project, Time(i64::MAX))?;
+    let was_paused = pause::resume(project)? || was_limited;
+    console::say(if was_paused { "claiming goes on" } else { "claiming was not paused" });
+    Ok(())
+}

@@ -1,0 +1,30 @@
+//! `crank retry`: runs a task again.
+
+use anyhow::Result;
+
+use super::TaskId;
+use crate::dispatch;
+use crate::project::Project;
+use crate::queue::control::{self, Requeued};
+use crate::sys::console;
+
+#[derive(clap::Args, Debug)]
+pub struct RetryArgs {
+    #[command(flatten)]
+    task: TaskId,
+    /// Start from the base; the earlier work is saved under refs/crank/rescue/
+    #[arg(long)]
+    fresh: bool,
+}
+
+pub fn run(project: &Project, args: RetryArgs) -> Result<()> {
+    dispatch_requeued(project, &args.task.id, control::retry(project, &args.task.id, args.fresh)?)
+}
+
+pub fn dispatch_requeued(project: &Project, id: &str, requeued: Requeued) -> Result<()> {
+    console::say(&match requeued {
+        Requeued::Queued(run) => dispatch::dispatch(project, &run)?,
+        Requeued::Ready => format!("{id} is open again"),
+    });
+    Ok(())
+}

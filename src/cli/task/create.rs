@@ -1,0 +1,71 @@
+//! `crank task create`: writes a new task file.
+
+use std::io::Read;
+
+use anyhow::{Context, Result};
+
+use crate::error::usage;
+use crate::project::Project;
+use crate::sys::console;
+use crate::task::{NewTask, Priority, Status};
+use crate::words::Supervision;
+
+#[derive(clap::Args, Debug)]
+pub struct CreateArgs {
+    /// What is to be done, in a few words; without it, your editor opens
+    title: Option<String>,
+    /// 1 to 5; 5 is the most urgent
+    #[arg(long, value_name = "N", default_value = "3")]
+    priority: Priority,
+    /// Whether workers may take it by themselves
+    #[arg(long, value_name = "MODE", default_value = "supervised")]
+    supervision: Supervision,
+    /// A task that must close first; may be repeated
+    #[arg(long, value_name = "ID")]
+    depends_on: Vec<String>,
+    /// A label, for `crank-claim --label`; may be repeated
+    #[arg(long = "label", value_name = "LABEL")]
+    labels: Vec<String>,
+    /// A shell command to run in place of an agent
+    #[arg(long, value_name = "CMD")]
+    run: Option<String>,
+    /// Hold it back until `crank task reopen`
+    #[arg(long)]
+    draft: bool,
+    /// The task's text; `-` reads it from standard input
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    body: Option<String>,
+}
+
+pub fn run(project: &Project, args: CreateArgs) -> Result<()> {
+    let mut body = args.body.unwrap_or_default();
+    if body == "-" {
+        body.clear();
+        std::io::stdin().read_to_string(&mut body).context("cannot read the body from standard input")?;
+    }
+    for id in &args.depends_on {
+        project.tasks.require(id)?;
+    }
+    let task = NewTask {
+        title: args.title.clone().unwrap_or_default(),
+        priority: args.priority,
+        status: if args.draft { Status::Draft } else { Status::Open },
+        supervision: args.supervision,
+        depends_on: args.depends_on,
+        labels: args.labels,
+        run: args.run,
+        body,
+    };
+    if args.title.is_some() {
+        return console::print(&project.tasks.create(&task)?);
+    }
+    if !console::is_interactive() {
+        return Err(usage("the task has no title", "give one: crank task create \"TITLE\""));
+    }
+    let Some(id) = project.tasks.create_in_editor(&task)? else {
+        console::say("nothing was written, so no task was created");
+        return Ok(());
+    };
+    console::print(&id)?;
+    project.tasks.task(&id).map(drop)
+}

@@ -1,0 +1,20 @@
+//! `crank task edit`: opens a task in the user's editor.
+
+use anyhow::Result;
+
+use crate::error::usage;
+use crate::project::Project;
+use crate::sys::{console, env, process, text};
+
+pub fn run(project: &Project, id: &str) -> Result<()> {
+    // Read the file first: an editor would block for ever on a FIFO.
+    project.tasks.bytes(id)?;
+    // An editor that the user has named may need no terminal, but the default one does.
+    if !console::is_interactive() && env::get("VISUAL").or_else(|| env::get("EDITOR")).is_none() {
+        let id = text::quoted(id);
+        let hint = format!("`crank task set {id} KEY VALUE` changes one key; or set VISUAL or EDITOR");
+        return Err(usage("the editor needs a terminal", hint));
+    }
+    process::edit(&project.tasks.require(id)?)?;
+    project.tasks.task(id).map(drop)
+}

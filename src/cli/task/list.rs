@@ -1,0 +1,47 @@
+//! `crank task list`: lists the tasks in queue order.
+
+use anyhow::Result;
+
+use crate::cli::Format;
+use crate::cli::table::{self, plain, styled};
+use crate::project::Project;
+use crate::queue::Board;
+use crate::report::tasks;
+use crate::sys::console;
+use crate::words::Supervision;
+
+#[derive(clap::Args, Debug)]
+pub struct ListArgs {
+    /// Also those that are closed or cancelled
+    #[arg(long)]
+    all: bool,
+    /// Only those that can start now
+    #[arg(long, conflicts_with = "all")]
+    ready: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(project: &Project, args: ListArgs) -> Result<()> {
+    let board = Board::load(project)?;
+    let mut rows = if args.ready { tasks::ready(&board) } else { tasks::all(&board) };
+    rows.retain(|row| args.all || !row.phase.is_over());
+    if args.format.json {
+        return console::print_json(&rows);
+    }
+    if rows.is_empty() && args.ready {
+        console::say("no task is ready");
+    } else if rows.is_empty() {
+        console::say("no open tasks; `crank task create TITLE` adds one");
+    }
+    let cells = rows.iter().map(|row| {
+        [
+            plain(row.id),
+            styled(row.phase.word(), table::phase_style(row.phase)),
+            plain(row.priority.map_or_else(|| "-".to_owned(), |priority| priority.to_string())),
+            plain(row.supervision.map_or("-", Supervision::word)),
+            plain(row.problem.as_deref().unwrap_or(row.title)),
+        ]
+    });
+    table::print(["ID", "PHASE", "P", "MODE", "TITLE"], cells.collect())
+}

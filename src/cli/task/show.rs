@@ -1,0 +1,28 @@
+//! `crank task show`: prints one task.
+
+use anyhow::{Context, Result};
+
+use crate::cli::Format;
+use crate::project::Project;
+use crate::queue::Board;
+use crate::report::tasks::TaskRow;
+use crate::sys::console;
+
+pub fn run(project: &Project, id: &str, format: Format) -> Result<()> {
+    #[derive(serde::Serialize)]
+    struct TaskDetail<'b> {
+        #[serde(flatten)]
+        row: TaskRow<'b>,
+        body: Option<String>,
+    }
+    let board = Board::load(project)?;
+    board.require(id)?;
+    let row = TaskRow::by_id(&board, id).with_context(|| format!("{id} has just been removed"))?;
+    let document = project.tasks.document(id).ok();
+    if format.json {
+        return console::print_json(&TaskDetail { row, body: document.map(|document| document.body()) });
+    }
+    let problem = row.problem.map(|problem| format!(": {problem}")).unwrap_or_default();
+    let text = document.map(|document| document.text()).unwrap_or_default();
+    console::print(format!("{id} is {}{problem}\n{}\n\n{text}", row.phase, row.path.display()).trim_end())
+}

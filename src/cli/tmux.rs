@@ -1,0 +1,47 @@
+//! `crank tmux`: starts workers in the repository's tmux session.
+
+use anyhow::Result;
+
+use super::{Format, dry_run, worker::ModeArgs};
+use crate::project::Project;
+use crate::sys::{console, text, tmux};
+use crate::worker::launch;
+
+#[derive(clap::Args, Debug)]
+pub struct TmuxArgs {
+    #[command(flatten)]
+    kind: ModeArgs,
+    /// How many workers there are to be; only those that are missing are added
+    #[arg(short = 'c', long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
+    concurrency: u16,
+    /// Do not switch to the session
+    #[arg(long)]
+    detach: bool,
+    /// Start nothing: show what would run, in what order, with which agent and check
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the dry run as JSON
+    #[arg(long, requires = "dry_run")]
+    json: bool,
+}
+
+pub fn run(project: &Project, args: TmuxArgs) -> Result<()> {
+    args.kind.check()?;
+    if args.dry_run {
+        let format = Format { json: args.json };
+        return dry_run::run(project, args.kind.mode, args.concurrency.into(), format);
+    }
+    let scaled = launch::scale_up(project, args.kind.mode, args.concurrency.into(), args.kind.drain)?;
+    let workers = text::pluralize(scaled.running, &format!("{} worker", args.kind.mode));
+    console::say(&format!("{workers} running, {} of them new", scaled.added));
+    let Some(session) = scaled.session else { return Ok(()) };
+    let server = tmux::Tmux::default();
+    if !args.detach && console::is_interactive() {
+        return server.enter(&scaled.pane.unwrap_or(session));
+    }
+    // Draining workers may already have closed the session.
+    let Ok(name) = server.run(&["display-message", "-p", "-t", &session, "#{session_name}"]) else {
+        return Ok(());
+    };
+    console::print(&name)
+}

@@ -1,0 +1,24 @@
+//! `crank why`: explains a task's phase, and suggests what to do.
+
+use anyhow::Result;
+
+use super::{TaskQuery, config_or_defaults};
+use crate::project::Project;
+use crate::queue::Board;
+use crate::report::why;
+use crate::sys::console;
+
+pub fn run(project: &Project, args: TaskQuery) -> Result<()> {
+    let why = why::why(&Board::load(project)?, &config_or_defaults(project), &args.id)?;
+    if args.format.json {
+        return console::print_json(&why);
+    }
+    let mut lines = vec![format!("{} is {}", why.id, why.phase)];
+    lines.extend(why.reasons.iter().map(|reason| format!("  {}", reason.replace('\n', "\n    "))));
+    let widest = why.next.iter().map(|next| next.command.len()).max().unwrap_or(0);
+    if widest > 0 {
+        lines.push("next:".to_owned());
+    }
+    lines.extend(why.next.iter().map(|next| format!("  {:widest$}  {}", next.command, next.does)));
+    console::print(&lines.join("\n"))
+}

@@ -1,0 +1,50 @@
+//! `crank worker`: runs a worker in this terminal.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::error::usage;
+use crate::project::Project;
+use crate::words::Supervision;
+use crate::worker::{self, Options};
+
+#[derive(clap::Args, Debug)]
+pub struct ModeArgs {
+    /// Supervised workers show a picker; unsupervised ones claim tasks by themselves
+    #[arg(long)]
+    pub mode: Supervision,
+    /// End once there is nothing left to claim; exit 1 if a run failed
+    #[arg(long)]
+    pub drain: bool,
+}
+
+impl ModeArgs {
+    pub fn check(&self) -> Result<()> {
+        if self.drain && self.mode == Supervision::Supervised {
+            let hint = "a supervised worker ends with `crank stop`";
+            return Err(usage("--drain is for unsupervised workers", hint));
+        }
+        Ok(())
+    }
+}
+
+#[derive(clap::Args, Debug)]
+pub struct WorkerArgs {
+    #[command(flatten)]
+    kind: ModeArgs,
+    #[arg(long, hide = true)]
+    task: Option<String>,
+    #[arg(long, hide = true, requires = "task")]
+    agent: Option<String>,
+    #[arg(long, hide = true, requires = "task", conflicts_with = "agent")]
+    queued: bool,
+    #[arg(long, hide = true)]
+    reply: Option<PathBuf>,
+}
+
+pub fn run(project: &Project, args: WorkerArgs) -> Result<()> {
+    args.kind.check()?;
+    let WorkerArgs { kind: ModeArgs { mode, drain }, task, agent, queued, reply } = args;
+    worker::run(project, &Options { mode, drain, task, agent, queued, reply })
+}
