@@ -1,11 +1,10 @@
-//! Text files as editors save them: UTF-8, or UTF-16 with a byte-order mark, and any line ends.
+//! Decodes text files as editors save them, and keeps their line ends.
 
+/// How a file is written back: always as UTF-8, with a byte-order mark if it had one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
     Utf8,
     Utf8WithBom,
-    Utf16Little,
-    Utf16Big,
 }
 
 /// Where the bytes stop being text, and why.
@@ -16,9 +15,29 @@ pub struct NotText {
     pub cause: &'static str,
 }
 
-impl NotText {
-    fn after(good: &str, cause: &'static str) -> NotText {
-        NotText { line: lines(good).filter(|line| line.ends_with(['\n', '\r'])).count(), cause }
+impl Encoding {
+    /// Decodes UTF-8, or UTF-16 that has a byte-order mark. Anything else is refused, since saving it would
+    /// lose bytes. Latin-1 is not guessed: the same bytes are other letters in every other code page.
+    pub fn decode(bytes: &[u8]) -> Result<(Encoding, String), NotText> {
+        let (text, found, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        let (culprit, cause) = if is_malformed && found == encoding_rs::UTF_8 {
+            (char::REPLACEMENT_CHARACTER, "this is not UTF-8")
+        } else if is_malformed {
+            (char::REPLACEMENT_CHARACTER, "this is broken UTF-16")
+        } else if text.contains('\0') {
+            ('\0', "this is not text (it holds a NUL byte)")
+        } else {
+            let has_bom = encoding_rs::Encoding::for_bom(bytes).is_some();
+            return Ok((if has_bom { Encoding::Utf8WithBom } else { Encoding::Utf8 }, text.into_owned()));
+        };
+        Err(NotText { line: lines(&text).take_while(|line| !line.contains(culprit)).count(), cause })
+    }
+
+    pub fn encode(self, text: &str) -> Vec<u8> {
+        match self {
+            Encoding::Utf8 => text.into(),
+            Encoding::Utf8WithBom => format!("\u{feff}{text}").into_bytes(),
+        }
     }
 }
 
@@ -54,46 +73,14 @@ pub fn with_line_ends(text: &str, end: &str) -> String {
     lines(text).flat_map(|line| [without_end(line), end]).collect()
 }
 
-fn from_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, NotText> {
-    const BROKEN: &str = "this is broken UTF-16";
-    let (pairs, odd) = bytes.as_chunks();
-    let mut text = String::with_capacity(pairs.len());
-    for c in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(c.map_err(|_| NotText::after(&text, BROKEN))?);
-    }
-    if odd.is_empty() { Ok(text) } else { Err(NotText::after(&text, BROKEN)) }
-}
-
-fn from_utf8(bytes: &[u8]) -> Result<String, NotText> {
-    // Latin-1 is not guessed: the same bytes are other letters in every other code page.
-    str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
-        NotText::after(&String::from_utf8_lossy(&bytes[..error.valid_up_to()]), "this is not UTF-8")
-    })
-}
-
-impl Encoding {
-    pub fn decode(bytes: &[u8]) -> Result<(Encoding, String), NotText> {
-        let (encoding, text) = match bytes {
-            [0xef, 0xbb, 0xbf, rest @ ..] => (Encoding::Utf8WithBom, from_utf8(rest)?),
-            [0xff, 0xfe, rest @ ..] => (Encoding::Utf16Little, from_utf16(rest, u16::from_le_bytes)?),
-            [0xfe, 0xff, rest @ ..] => (Encoding::Utf16Big, from_utf16(rest, u16::from_be_bytes)?),
-            _ => (Encoding::Utf8, from_utf8(bytes)?),
-        };
-        match text.find('\0') {
-            Some(at) => Err(NotText::after(&text[..at], "this is not text (it holds a NUL byte)")),
-            None => Ok((encoding, text)),
-        }
-    }
-
-    pub fn encode(self, text: &str) -> Vec<u8> {
-        let utf16 = |bytes: fn(u16) -> [u8; 2]| {
-            [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(bytes).collect()
-        };
-        match self {
-            Encoding::Utf8 => text.into(),
-            Encoding::Utf8WithBom => format!("\u{feff}{text}").into_bytes(),
-            Encoding::Utf16Little => utf16(u16::to_le_bytes),
-            Encoding::Utf16Big => utf16(u16::to_be_bytes),
-        }
-    }
+/// Returns `text` in each form that opens, with the encoding that an edit saves it in.
+#[cfg(test)]
+pub fn every_form(text: &str) -> [(Vec<u8>, Encoding); 4] {
+    let marked = format!("\u{feff}{text}");
+    [
+        (text.into(), Encoding::Utf8),
+        (marked.clone().into(), Encoding::Utf8WithBom),
+        (marked.encode_utf16().flat_map(u16::to_le_bytes).collect(), Encoding::Utf8WithBom),
+        (marked.encode_utf16().flat_map(u16::to_be_bytes).collect(), Encoding::Utf8WithBom),
+    ]
 }

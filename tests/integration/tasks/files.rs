@@ -68,16 +68,18 @@ fn a_fifo_is_not_handed_to_the_editor() {
 fn from_open_to_closed_only_cranks_own_lines_change() {
     let text = "---\nowner: @me\n# why\nStatus: open # for now\nmeta:\n  status: mine\n  size: [1, 2]\n\
         supervision: unsupervised\nrun: touch made\n---\nAbove\n\n---\n\nstatus: open";
+    let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let crlf = text.replace('\n', "\r\n");
     let ways = [
-        (Encoding::Utf8, "\n", true),
-        (Encoding::Utf8, "\r\n", true),
-        (Encoding::Utf8WithBom, "\r\n", false),
-        (Encoding::Utf16Little, "\r\n", true),
+        (text.into(), Encoding::Utf8, "\n", true),
+        (crlf.clone().into(), Encoding::Utf8, "\r\n", true),
+        (Encoding::Utf8WithBom.encode(&crlf), Encoding::Utf8WithBom, "\r\n", false),
+        (utf16(&crlf), Encoding::Utf8WithBom, "\r\n", true),
     ];
-    for (encoding, end, is_tracked) in ways {
+    for (written, saved_as, end, is_tracked) in ways {
         let world = World::new();
-        let saved = |text: &str| encoding.encode(&text.replace('\n', end));
-        world.write(".crank/a.md", saved(text));
+        let saved = |text: &str| saved_as.encode(&text.replace('\n', end));
+        world.write(".crank/a.md", written);
         if is_tracked {
             world.commit_all();
         }
