@@ -11,6 +11,9 @@ use rustix::process::Pid;
 
 use super::Entry;
 
+/// Start times are in clock ticks since boot, and are exact.
+pub const START_RESOLUTION: u64 = 1;
+
 pub fn boot_id() -> &'static str {
     static ID: OnceLock<String> = OnceLock::new();
     ID.get_or_init(|| {
@@ -31,39 +34,49 @@ pub fn entry(pid: i32) -> io::Result<Option<Entry>> {
 
 fn parse_stat(pid: i32, stat: &str) -> Option<Entry> {
     // The name, field 2, may itself hold spaces and brackets.
-    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    let (program, fields) = stat.split_once('(')?.1.rsplit_once(')')?;
+    let fields: Vec<&str> = fields.split_whitespace().collect();
     let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
     let ticks: u64 = (14..=17).filter_map(field).sum();
     Some(Entry {
         pid,
         parent: i32::try_from(field(4)?).ok()?,
+        program: program.to_owned(),
         started: field(22)?,
-        zombie: matches!(*fields.first()?, "Z" | "X"),
+        is_zombie: matches!(*fields.first()?, "Z" | "X"),
         // The kernel gives these in hundredths of a second on every architecture in use.
-        cpu: ticks * 10,
+        cpu_millis: ticks * 10,
     })
 }
 
-pub fn pids() -> io::Result<Vec<i32>> {
-    Ok(fs::read_dir("/proc")?
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .collect())
-}
+/// The pids at one moment. The rest is read from `/proc` on demand.
+pub struct Table(Vec<i32>);
 
-/// The NUL-separated environment that one of the user's own processes started with.
-pub fn environment(pid: i32) -> Option<Vec<u8>> {
-    let path = format!("/proc/{pid}/environ");
-    let is_own = fs::metadata(&path).ok()?.uid() == rustix::process::geteuid().as_raw();
-    is_own.then(|| fs::read(path).ok())?
-}
+impl Table {
+    pub fn load() -> io::Result<Table> {
+        let names = fs::read_dir("/proc")?.flatten().map(|entry| entry.file_name());
+        Ok(Table(names.filter_map(|name| name.to_str()?.parse().ok()).collect()))
+    }
 
-pub fn program(pid: i32) -> Option<String> {
-    Some(fs::read_to_string(format!("/proc/{pid}/comm")).ok()?.trim_end().to_owned())
-}
+    pub fn entries(&self) -> impl Iterator<Item = Entry> {
+        self.0.iter().filter_map(|&pid| entry(pid).ok()?)
+    }
 
-pub fn folder(pid: i32) -> Option<std::path::PathBuf> {
-    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+    /// Returns a variable that one of the user's own processes started with.
+    pub fn variable(&self, pid: i32, name: &str) -> Option<String> {
+        let path = format!("/proc/{pid}/environ");
+        if fs::metadata(&path).ok()?.uid() != rustix::process::geteuid().as_raw() {
+            return None;
+        }
+        let environment = fs::read(path).ok()?;
+        let mut settings = environment.split(|&byte| byte == 0);
+        let value = settings.find_map(|setting| setting.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
+        Some(String::from_utf8_lossy(value).into_owned())
+    }
+
+    pub fn directory(&self, pid: i32) -> Option<std::path::PathBuf> {
+        fs::read_link(format!("/proc/{pid}/cwd")).ok()
+    }
 }
 
 /// Makes orphaned descendants children of this process, so that none can slip away. Whether that holds.

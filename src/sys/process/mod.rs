@@ -50,20 +50,28 @@ pub struct ProcessId {
 }
 
 /// One row of the process table.
-#[derive(Clone, Copy, Debug)]
 struct Entry {
     pid: i32,
     parent: i32,
+    program: String,
     started: u64,
-    zombie: bool,
-    /// CPU time in milliseconds, with that of the children it has waited for.
-    cpu: u64,
+    is_zombie: bool,
+    /// On Linux, this includes the children that it has waited for.
+    cpu_millis: u64,
 }
 
 impl ProcessId {
     pub fn of(pid: i32) -> Option<ProcessId> {
-        let entry = platform::entry(pid).ok()??;
-        Some(ProcessId { pid, started: entry.started, boot: platform::boot_id().to_owned() })
+        Some(ProcessId::of_entry(&platform::entry(pid).ok()??))
+    }
+
+    fn of_entry(entry: &Entry) -> ProcessId {
+        ProcessId { pid: entry.pid, started: entry.started, boot: platform::boot_id().to_owned() }
+    }
+
+    /// Rounds as the process table does, because an older release may have stored a finer time.
+    fn rounded_start(&self) -> u64 {
+        self.started / platform::START_RESOLUTION * platform::START_RESOLUTION
     }
 
     pub fn current() -> Result<ProcessId> {
@@ -73,7 +81,7 @@ impl ProcessId {
     pub fn alive(&self) -> Probe {
         match platform::entry(self.pid) {
             _ if self.boot != platform::boot_id() => Probe::No,
-            Ok(Some(entry)) if entry.started == self.started && !entry.zombie => Probe::Yes,
+            Ok(Some(entry)) if entry.started == self.rounded_start() && !entry.is_zombie => Probe::Yes,
             Ok(_) => Probe::No,
             Err(_) => Probe::Unknown,
         }
@@ -83,9 +91,9 @@ impl ProcessId {
 /// The live processes whose program has such a name, each with its folder where that can be read.
 /// For waiting only: a name is never a reason to end a process.
 pub fn running(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(ProcessId, Option<PathBuf>)>> {
-    let pids = platform::pids().context("cannot read the process table")?;
-    let named = pids.into_iter().filter(|&pid| platform::program(pid).is_some_and(|name| is_wanted(&name)));
-    Ok(named.filter_map(|pid| Some((ProcessId::of(pid)?, platform::folder(pid)))).collect())
+    let table = platform::Table::load().context("cannot read the process table")?;
+    let wanted = table.entries().filter(|entry| is_wanted(&entry.program));
+    Ok(wanted.map(|entry| (ProcessId::of_entry(&entry), table.directory(entry.pid))).collect())
 }
 
 /// What `git rev-parse --local-env-vars` lists as naming a repository. Inherited, they beat `-C`.

@@ -25,12 +25,6 @@ pub struct Tree {
     pub adopted: bool,
 }
 
-fn variable(pid: i32, name: &str) -> Option<String> {
-    let (all, prefix) = (platform::environment(pid)?, format!("{name}="));
-    let value = all.split(|&byte| byte == 0).find_map(|each| each.strip_prefix(prefix.as_bytes()))?;
-    Some(String::from_utf8_lossy(value).into_owned())
-}
-
 fn signal(entry: &Entry, signal: Signal) {
     if let Some(pid) = Pid::from_raw(entry.pid).filter(|_| entry.pid > 1) {
         let _ = rustix::process::kill_process(pid, signal);
@@ -41,21 +35,22 @@ impl Tree {
     /// The live members. `known` carries members from look to look, since a parent's death hides its children.
     fn members(&self, known: &mut HashSet<(i32, u64)>) -> Result<Vec<Entry>> {
         let me = rustix::process::getpid().as_raw_pid();
-        let pids = platform::pids().context("cannot read the process table")?;
-        let table: Vec<Entry> = pids.into_iter().filter_map(|pid| platform::entry(pid).ok()?).collect();
+        let table = platform::Table::load().context("cannot read the process table")?;
         let root = self.root.as_ref().filter(|root| root.boot == platform::boot_id());
-        known.extend(root.map(|root| (root.pid, root.started)));
+        known.extend(root.map(|root| (root.pid, root.rounded_start())));
         let is_adopted = |entry: &Entry| {
             self.adopted
                 && entry.parent == me
                 && root.is_some_and(|root| entry.started >= root.started)
-                && !variable(entry.pid, env::DETACHED_FROM)
+                && !table
+                    .variable(entry.pid, env::DETACHED_FROM)
                     .is_some_and(|ids| ids.split(' ').any(|id| id.parse() == Ok(me)))
         };
-        let is_marked = |entry: &Entry| self.mark.is_some() && variable(entry.pid, env::MARK) == self.mark;
+        let is_marked =
+            |entry: &Entry| self.mark.is_some() && table.variable(entry.pid, env::MARK) == self.mark;
         let mut children: HashMap<i32, Vec<Entry>> = HashMap::new();
         let mut members = Vec::new();
-        for entry in table.into_iter().filter(|entry| entry.pid != me) {
+        for entry in table.entries().filter(|entry| entry.pid != me) {
             if known.contains(&(entry.pid, entry.started)) || is_adopted(&entry) || is_marked(&entry) {
                 members.push(entry);
             } else {
@@ -67,7 +62,7 @@ impl Tree {
             members.extend(children.remove(&member.pid).unwrap_or_default());
             next += 1;
         }
-        members.retain(|entry| !entry.zombie);
+        members.retain(|entry| !entry.is_zombie);
         known.extend(members.iter().map(|entry| (entry.pid, entry.started)));
         Ok(members)
     }
@@ -82,7 +77,9 @@ impl Tree {
 
     /// The CPU time that its live members have used.
     pub fn cpu_time(&self) -> Result<Duration> {
-        Ok(Duration::from_millis(self.members(&mut HashSet::new())?.iter().map(|entry| entry.cpu).sum()))
+        Ok(Duration::from_millis(
+            self.members(&mut HashSet::new())?.iter().map(|entry| entry.cpu_millis).sum(),
+        ))
     }
 
     /// The same, for those that have left the root's session, as the commands of an agent's tools do.
@@ -91,7 +88,7 @@ impl Tree {
             |entry: &Entry| Some(rustix::process::getsid(Pid::from_raw(entry.pid)).ok()?.as_raw_pid());
         let mut members = self.members(&mut HashSet::new())?;
         members.retain(|entry| session(entry) != self.root.as_ref().map(|root| root.pid));
-        Ok(Duration::from_millis(members.iter().map(|entry| entry.cpu).sum()))
+        Ok(Duration::from_millis(members.iter().map(|entry| entry.cpu_millis).sum()))
     }
 
     /// SIGTERM, then after [`GRACE`] SIGKILL, until every member is verified gone.
