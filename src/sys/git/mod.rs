@@ -1,7 +1,7 @@
 //! git, through its own command line.
 
 mod fast_forward;
-mod loose;
+
 mod objects;
 pub mod paths;
 mod read_only;
@@ -176,9 +176,6 @@ impl<'a> Git<'a> {
 
     /// The object that `name` stands for, if any.
     pub fn resolve(&self, name: &str) -> Result<Option<String>> {
-        if let Some(id) = loose::resolve(&self.dir, name) {
-            return Ok(Some(id));
-        }
         self.run_optional(&["rev-parse", "--quiet", "--verify", "--end-of-options", name])
     }
 
@@ -198,9 +195,7 @@ impl<'a> Git<'a> {
     /// The full names of the branches that start with `start`, which holds no slash.
     pub fn branches_starting(&self, start: &str) -> Result<Vec<String>> {
         let start = branch_ref(start);
-        if let Some(found) = loose::refs_starting(&self.dir, &start) {
-            return Ok(found);
-        }
+
         let listed = self.run(&[
             "for-each-ref",
             "--format=%(refname)",

@@ -1,10 +1,8 @@
 //! Work in git's object store, which touches no worktree and no real index.
 
-use std::cell::RefCell;
-
 use anyhow::{Context, Result};
 
-use super::{Git, loose, paths::RepoPaths};
+use super::{Git, paths::RepoPaths};
 
 /// A three-way merge. With conflicts, the tree holds their markers.
 pub struct Merge {
@@ -19,26 +17,9 @@ pub struct Blob {
     pub id: String,
 }
 
-thread_local! {
-    /// The commit that was last made or asked about, and its tree. A landing asks again for that of its check.
-    static LAST_TREE: RefCell<Option<(String, String)>> = const { RefCell::new(None) };
-}
-
-/// Only for ids: what a name stands for may change.
-fn remember_tree(commit: &str, tree: &str) {
-    if loose::is_id(commit) && loose::is_id(tree) {
-        LAST_TREE.set(Some((commit.to_owned(), tree.to_owned())));
-    }
-}
-
 impl Git<'_> {
     pub fn tree_of(&self, commit: &str) -> Result<String> {
-        if let Some((_, tree)) = LAST_TREE.with_borrow(|last| last.clone().filter(|(id, _)| id == commit)) {
-            return Ok(tree);
-        }
-        let tree = self.resolve(&format!("{commit}^{{tree}}"))?;
-        tree.inspect(|tree| remember_tree(commit, tree))
-            .with_context(|| format!("git has no commit {commit}"))
+        self.resolve(&format!("{commit}^{{tree}}"))?.with_context(|| format!("git has no commit {commit}"))
     }
 
     pub fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
@@ -61,9 +42,7 @@ impl Git<'_> {
     pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
         let mut args = vec!["commit-tree", "--no-gpg-sign", tree];
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
-        let commit = self.run_with_stdin(&args, message.as_bytes())?.text();
-        remember_tree(&commit, tree);
-        Ok(commit)
+        Ok(self.run_with_stdin(&args, message.as_bytes())?.text())
     }
 
     /// A commit for the base, made with no worktree. Signing and the hooks on its message apply.

@@ -67,7 +67,7 @@ impl TransientError {
 }
 
 pub(super) fn only_reads(args: &[&str]) -> bool {
-    args.first().is_some_and(|name| READERS.contains(name))
+    args.first().is_some_and(|name| READERS.contains(name)) || args.starts_with(&["worktree", "list"])
 }
 
 /// Whether a signal that crank did not send has ended git, or a program that git was waiting for.

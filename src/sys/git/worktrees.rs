@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Git, branch_ref, loose, paths::RepoPaths};
+use super::{Git, branch_ref, paths::RepoPaths};
 use crate::sys::files;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ impl Worktree {
 }
 
 /// Where the worktree with this git folder is, or was. `None` while git has not written that yet.
-pub(super) fn place_of(git_dir: &Path) -> Option<PathBuf> {
+fn place_of(git_dir: &Path) -> Option<PathBuf> {
     let named = files::read_text(&git_dir.join("gitdir")).ok()?.filter(|text| !text.trim().is_empty())?;
     // The name may be relative, and what it names may be gone.
     let mut place = PathBuf::new();
@@ -72,8 +72,7 @@ pub fn forget_worktree(common_dir: &Path, path: &Path) -> Result<()> {
 impl Git<'_> {
     /// All worktrees. The folder of a bare repository is none.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
-        let by_git = || Ok(self.worktrees_and_heads()?.into_iter().map(|(worktree, _)| worktree).collect());
-        loose::worktrees(&self.dir).map_or_else(by_git, Ok)
+        Ok(self.worktrees_and_heads()?.into_iter().map(|(worktree, _)| worktree).collect())
     }
 
     /// Each with the commit that it is on, which git knows even where the folder has been deleted.
