@@ -7,7 +7,7 @@ use std::{fs::File, time::Duration};
 
 use anyhow::{Context, Result};
 
-use super::{ProcessId, cannot_start, describe_exit, platform, spawn, tree::Tree};
+use super::{ProcessId, cannot_start, describe_exit, in_new_session, platform, tree::Tree};
 use crate::sys::clock::{self, AwakeClock};
 use crate::sys::text;
 
@@ -80,11 +80,12 @@ pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, most: u64
         (platform::scratch_file()?, platform::scratch_file()?, platform::scratch_file()?);
     stdin.write_all(input)?;
     stdin.rewind()?;
-    let pid =
-        spawn::start(&mut command, [&stdin, &stdout, &stderr]).with_context(|| cannot_start(&command))?;
-    let root = ProcessId::of(pid.as_raw_pid());
+    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    in_new_session(&mut command);
+    let mut child = command.spawn().with_context(|| cannot_start(&command))?;
+    let root = ProcessId::of(child.id().cast_signed());
     let (sender, ended) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(spawn::wait(pid)))?;
+    std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
     let mut clock = AwakeClock::start();
     let size = |file: &File| file.metadata().map_or(0, |metadata| metadata.len());
     let must_end = || size(&stdout) + size(&stderr) > most || (limit.give_up)();
@@ -105,4 +106,20 @@ pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, most: u64
         stderr: contents(stderr)?,
         took: clock.read().min(limit.time),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_gets_its_input_its_variables_a_session_and_sigpipe() {
+        let script =
+            r#"cat; echo "$ADDED ${HOME-gone}"; [ $(ps -o pgid= -p $$) = $$ ] && echo leads; kill -PIPE $$"#;
+        let mut command = crate::sys::process::shell(script);
+        command.env("ADDED", "added").env_remove("HOME");
+        let output = capture(command, b"input ", Duration::from_mins(1)).unwrap();
+        assert_eq!(output.text(), "input added gone\nleads");
+        assert_eq!(output.status.map(describe_exit).unwrap(), "signal 13");
+    }
 }

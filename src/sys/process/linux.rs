@@ -1,13 +1,6 @@
 //! Processes on Linux. Their table comes from `/proc`.
 
-use std::ffi::{CString, OsStr};
-use std::os::fd::AsRawFd;
-use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
-use std::{collections::BTreeMap, fs, io, process::Command, sync::OnceLock};
-
-use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawnp};
-use nix::sys::signal::Signal;
-use rustix::process::Pid;
+use std::{fs, io, os::unix::fs::MetadataExt, sync::OnceLock};
 
 use super::Entry;
 
@@ -89,29 +82,4 @@ pub fn scratch_file() -> io::Result<fs::File> {
     rustix::fs::memfd_create("crank", rustix::fs::MemfdFlags::CLOEXEC)
         .map(Into::into)
         .or_else(|_| tempfile::tempfile())
-}
-
-/// The standard library can give a child a new session only by forking, and copying a worker for each git
-/// command is a sixth of a small task's time. `None` where this way cannot start the command.
-pub fn start_without_fork(command: &Command, streams: [&fs::File; 3]) -> Option<Pid> {
-    if command.get_current_dir().is_some() || command.get_envs().any(|(name, _)| name == "PATH") {
-        return None;
-    }
-    let c_text = |parts: &[&OsStr]| CString::new(parts.join(OsStr::new("=")).as_bytes()).ok();
-    let words = std::iter::once(command.get_program()).chain(command.get_args());
-    let argv: Vec<CString> = words.map(|word| c_text(&[word])).collect::<Option<_>>()?;
-    let mut variables: BTreeMap<_, _> =
-        std::env::vars_os().map(|(name, value)| (name, Some(value))).collect();
-    variables.extend(command.get_envs().map(|(name, value)| (name.to_owned(), value.map(OsStr::to_owned))));
-    let set = variables.iter().filter_map(|(name, value)| Some(c_text(&[name, value.as_ref()?])));
-    let environment: Vec<CString> = set.collect::<Option<_>>()?;
-    let (mut actions, mut attributes) = (PosixSpawnFileActions::init().ok()?, PosixSpawnAttr::init().ok()?);
-    for (number, stream) in (0..).zip(streams) {
-        actions.add_dup2(stream.as_raw_fd(), number).ok()?;
-    }
-    // Rust ignores SIGPIPE, and a child would inherit that.
-    attributes.set_sigdefault(&Signal::SIGPIPE.into()).ok()?;
-    let new_session = PosixSpawnFlags::from_bits_retain(libc::POSIX_SPAWN_SETSID.into());
-    attributes.set_flags(new_session | PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF).ok()?;
-    Pid::from_raw(posix_spawnp(argv.first()?, &actions, &attributes, &argv, &environment).ok()?.as_raw())
 }

@@ -82,8 +82,3 @@ pub fn adopt_orphans() -> bool {
 pub fn scratch_file() -> io::Result<fs::File> {
     tempfile::tempfile()
 }
-
-/// Here every command is forked.
-pub fn start_without_fork(_: &std::process::Command, _: [&fs::File; 3]) -> Option<rustix::process::Pid> {
-    None
-}

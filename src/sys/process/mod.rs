@@ -7,7 +7,7 @@ mod job;
 mod key_tracker;
 mod line_stream;
 mod relay;
-mod spawn;
+
 pub mod terminal;
 pub mod tree;
 
