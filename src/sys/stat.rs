@@ -1,9 +1,8 @@
 //! Looks over a large folder with as few system calls as there can be: one for each file.
 
-use std::thread::{self, available_parallelism};
-use std::{fs::File, io, num::NonZero, os::fd::OwnedFd, path::Path, time::SystemTime};
+use std::{fs::File, io, os::fd::OwnedFd, path::Path, time::SystemTime};
 
-use rustix::fs::{AtFlags, Mode, OFlags, Stat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 use serde::{Deserialize, Serialize};
 
 /// An instant in Unix nanoseconds.
@@ -34,7 +33,13 @@ impl Stamp {
     }
 
     pub fn of(file: &File) -> Option<Stamp> {
-        rustix::fs::fstat(file).ok().map(|stat| Stamp::new(&stat))
+        Some(Stamp::new(&rustix::fs::fstat(file).ok()?))
+    }
+
+    /// Returns the stamp of the file or link at `path`. A directory has none.
+    pub fn at(path: &Path) -> Option<Stamp> {
+        let stat = rustix::fs::lstat(path).ok()?;
+        (!FileType::from_raw_mode(stat.st_mode).is_dir()).then(|| Stamp::new(&stat))
     }
 }
 
@@ -64,33 +69,9 @@ impl Dir {
         Ok(())
     }
 
-    fn stamp_into(&self, names: &[&str], stamps: &mut [Option<Stamp>]) {
-        for (name, stamp) in names.iter().zip(stamps) {
-            *stamp = rustix::fs::statat(&self.0, *name, AtFlags::empty()).ok().map(|stat| Stamp::new(&stat));
-        }
-    }
-
-    /// The stamp of each file, through links. `None` where there is none to be had.
+    /// Returns each file's stamp, following links, or `None` where it cannot be read.
     pub fn stamps(&self, names: &[&str]) -> Vec<Option<Stamp>> {
-        /// Fewer files than this are looked at sooner than a thread starts.
-        const FILES_A_THREAD: usize = 1000;
-        let mut stamps = vec![None; names.len()];
-        let threads = match names.len() / FILES_A_THREAD {
-            0 | 1 => 1,
-            wanted => wanted.min(available_parallelism().map_or(1, NonZero::get)).min(4),
-        };
-        let share = names.len().div_ceil(threads).max(1);
-        thread::scope(|scope| {
-            let mut shares = names.chunks(share).zip(stamps.chunks_mut(share));
-            let own = shares.next();
-            for (names, stamps) in shares {
-                // A thread that cannot start leaves its files without stamps, which only costs time.
-                let _ = thread::Builder::new().spawn_scoped(scope, || self.stamp_into(names, stamps));
-            }
-            if let Some((names, stamps)) = own {
-                self.stamp_into(names, stamps);
-            }
-        });
-        stamps
+        let stat = |name: &str| rustix::fs::statat(&self.0, name, AtFlags::empty()).ok();
+        names.iter().map(|name| Some(Stamp::new(&stat(name)?))).collect()
     }
 }

@@ -4,27 +4,24 @@
 //! hook in between leaves changes that look like the user's.
 
 use std::path::{Path, PathBuf};
-use std::{collections::HashSet, fs, os::unix::fs::MetadataExt};
+use std::{collections::HashSet, fs};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Git;
-use crate::sys::files;
+use crate::sys::{files, stat::Stamp};
 
 /// A write that is cut short ends at a multiple of this.
 const BLOCK: usize = 512;
 
-/// Tells whether a file has been written since.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stamp(u64, i64, i64);
+/// The part of a [`Stamp`] that the journal stores: the size, and the seconds and nanoseconds of `modified`.
+type StoredStamp = (u64, i64, i64);
 
-impl Stamp {
-    /// `None` for a folder, and where there is nothing.
-    pub(super) fn of(path: &Path) -> Option<Stamp> {
-        let file = path.symlink_metadata().ok().filter(|file| !file.is_dir())?;
-        Some(Stamp(file.len(), file.mtime(), file.mtime_nsec()))
-    }
+fn stored_stamp(path: &Path) -> Option<StoredStamp> {
+    const SECOND: i64 = 1_000_000_000;
+    Stamp::at(path)
+        .map(|stamp| (stamp.size, stamp.modified.div_euclid(SECOND), stamp.modified.rem_euclid(SECOND)))
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,7 +31,7 @@ pub struct FastForward {
     pub from: String,
     pub to: String,
     /// Each path that changes, as it was just before. None of them had uncommitted changes.
-    files: Vec<(String, Option<Stamp>)>,
+    files: Vec<(String, Option<StoredStamp>)>,
 }
 
 /// Whether `found` is what git leaves when it writes `whole`, to the end or not.
@@ -46,7 +43,7 @@ fn is_written_by_git(found: &[u8], whole: &[u8]) -> bool {
 fn bytes_at(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read_link(path) {
         Ok(target) => Ok(Some(target.into_os_string().into_encoded_bytes())),
-        Err(_) if Stamp::of(path).is_none() => Ok(None),
+        Err(_) if Stamp::at(path).is_none() => Ok(None),
         Err(_) => files::read(path),
     }
 }
@@ -62,7 +59,7 @@ impl FastForward {
             branch: branch.to_owned(),
             from: from.to_owned(),
             to: to.to_owned(),
-            files: changed.iter().map(|path| (path.clone(), Stamp::of(&checkout.join(path)))).collect(),
+            files: changed.iter().map(|path| (path.clone(), stored_stamp(&checkout.join(path)))).collect(),
         }
     }
 
@@ -94,7 +91,7 @@ impl FastForward {
                 (true, false) => unstage.push(path),
                 (false, _) => {}
             }
-            if Stamp::of(&self.checkout.join(path)) == *before {
+            if stored_stamp(&self.checkout.join(path)) == *before {
                 continue;
             }
             let (old, new) = (content(&self.from, path)?, content(&self.to, path)?);

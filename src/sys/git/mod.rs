@@ -16,7 +16,7 @@ use anyhow::{Result, anyhow};
 
 use self::paths::RepoPaths;
 pub use self::{
-    fast_forward::{FastForward, Stamp},
+    fast_forward::FastForward,
     objects::{Blob, Merge},
     retry::TransientError,
     worktrees::{Worktree, forget_worktree},

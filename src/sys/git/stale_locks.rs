@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Stamp, branch_ref, paths::RepoPaths};
+use super::{branch_ref, paths::RepoPaths};
 use crate::error::failure;
 use crate::sys::clock::{self, Time};
 use crate::sys::process::{self, Probe, ProcessId};
-use crate::sys::{files, lock::Lock};
+use crate::sys::{files, lock::Lock, stat::Stamp};
 
 /// How long to wait for the gits that may hold a lock.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -49,12 +49,12 @@ fn possible_holders(common_dir: &Path) -> Result<Vec<ProcessId>> {
 /// Removes those of `locks` that nobody holds, and gives them. Fails if one may be held still.
 /// `turn` is a lock of crank's, so that of two who clear at once neither removes a new git's lock.
 pub fn clear(common_dir: &Path, locks: Vec<PathBuf>, turn: &Path) -> Result<Vec<PathBuf>> {
-    let mut seen: Vec<_> = locks.into_iter().filter_map(|lock| Some((Stamp::of(&lock)?, lock))).collect();
+    let mut seen: Vec<_> = locks.into_iter().filter_map(|lock| Some((Stamp::at(&lock)?, lock))).collect();
     if seen.is_empty() {
         return Ok(Vec::new());
     }
     let (mut holders, first_seen) = (possible_holders(common_dir)?, Time::now());
-    let is_same = |(stamp, lock): &(Stamp, PathBuf)| Stamp::of(lock).as_ref() == Some(stamp);
+    let is_same = |(stamp, lock): &(Stamp, PathBuf)| Stamp::at(lock).as_ref() == Some(stamp);
     let is_old =
         |lock: &Path| files::modified(lock).is_some_and(|made| made.min(first_seen).age() >= YOUNGEST);
     clock::poll_until(PATIENCE, || {
