@@ -1,3 +1,4 @@
 fn main() -> std::process::ExitCode {
+    crank::sys::logging::init();
     crank::error::report(crank::cli::alerts::crank_alerts_popup())
 }

@@ -8,5 +8,6 @@ mod picker;
 mod view;
 
 fn main() -> std::process::ExitCode {
+    crank::sys::logging::init();
     crank::error::report(crank::cli::pick::crank_pick(picker::choose))
 }

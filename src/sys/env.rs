@@ -15,6 +15,8 @@ pub const LANE: &str = "CRANK_LANE";
 pub const ATTEMPT: &str = "CRANK_ATTEMPT";
 /// The attempt's token.
 pub const RUN: &str = "CRANK_RUN";
+/// The log level, such as `debug`.
+pub const LOG: &str = "CRANK_LOG";
 /// Internal: the state folder, so that a report finds its inbox from any directory.
 pub const STATE: &str = "CRANK_STATE";
 /// Internal: marks every process of a run, so that recovery can find those that left its tree.

@@ -10,6 +10,7 @@ pub mod git;
 pub mod github;
 pub mod glob;
 pub mod lock;
+pub mod logging;
 pub mod process;
 pub mod stat;
 pub mod text;

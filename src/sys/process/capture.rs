@@ -5,9 +5,9 @@ use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::{fs::File, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::{ProcessId, cannot_start, describe_exit, in_new_session, platform, tree::Tree};
+use super::{ProcessId, describe_exit, in_new_session, platform, spawn, tree::Tree};
 use crate::sys::clock::{self, AwakeClock};
 use crate::sys::text;
 
@@ -82,10 +82,11 @@ pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, most: u64
     stdin.rewind()?;
     command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     in_new_session(&mut command);
-    let mut child = command.spawn().with_context(|| cannot_start(&command))?;
+    let (mut child, log) = spawn(&mut command)?;
     let root = ProcessId::of(child.id().cast_signed());
     let (sender, ended) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
+    std::thread::Builder::new()
+        .spawn(move || sender.send(child.wait().inspect(|&status| log.exit(status))))?;
     let mut clock = AwakeClock::start();
     let size = |file: &File| file.metadata().map_or(0, |metadata| metadata.len());
     let must_end = || size(&stdout) + size(&stderr) > most || (limit.give_up)();

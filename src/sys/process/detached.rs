@@ -3,12 +3,14 @@
 use std::fs::File;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::{cannot_start, capture::contents, in_new_session, platform};
+use super::{capture::contents, in_new_session, platform, spawn};
+use crate::sys::logging::ChildLog;
 
 pub struct DetachedCommand {
     child: Child,
+    log: ChildLog,
     /// A file, not a pipe: writing to it cannot fail when the reader has gone.
     output: File,
 }
@@ -18,12 +20,14 @@ impl DetachedCommand {
         let output = platform::scratch_file()?;
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
         in_new_session(&mut command);
-        Ok(DetachedCommand { child: command.spawn().with_context(|| cannot_start(&command))?, output })
+        let (child, log) = spawn(&mut command)?;
+        Ok(DetachedCommand { child, log, output })
     }
 
     /// Once it has ended: how, and all that it printed on both streams.
     pub fn poll(&mut self) -> Result<Option<(ExitStatus, Vec<u8>)>> {
         let Some(status) = self.child.try_wait()? else { return Ok(None) };
+        self.log.exit(status);
         Ok(Some((status, contents(self.output.try_clone()?)?)))
     }
 }

@@ -3,26 +3,28 @@
 use std::io::Read;
 use std::process::{Child, Command, ExitStatus};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::terminal::{self, SavedMode};
-use super::{ProcessId, cannot_start, reap, tree::Tree};
-use crate::sys::console;
+use super::{ProcessId, reap, spawn, tree::Tree};
+use crate::sys::{console, logging::ChildLog};
 
 pub struct Foreground {
     child: Child,
+    log: ChildLog,
     saved_mode: Option<SavedMode>,
 }
 
 impl Foreground {
     pub fn start(mut command: Command) -> Result<Foreground> {
         let saved_mode = SavedMode::save().ok();
-        Ok(Foreground { child: command.spawn().with_context(|| cannot_start(&command))?, saved_mode })
+        let (child, log) = spawn(&mut command)?;
+        Ok(Foreground { child, log, saved_mode })
     }
 
     /// How it ended, the first time that is asked after it has.
     pub fn poll(&mut self) -> Option<ExitStatus> {
-        reap(Some(self.child.id().cast_signed()))
+        reap(Some(self.child.id().cast_signed())).inspect(|&status| self.log.exit(status))
     }
 
     fn tree(&self) -> Tree {

@@ -10,7 +10,7 @@ use rustix::process::{WaitId, WaitIdOptions};
 use super::relay::{Pump, Shared};
 use super::terminal::{self, SavedMode, Size};
 use super::{ProcessId, cannot_start, in_new_session, platform, reap, tree::Tree};
-use crate::sys::{console, env, text};
+use crate::sys::{console, env, logging::ChildLog, text};
 
 /// How a job is connected to the worker's pane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,7 @@ pub enum IoMode {
 
 pub struct Job {
     pid: i32,
+    child_log: ChildLog,
     tree: Tree,
     status: Option<ExitStatus>,
     io_mode: IoMode,
@@ -42,6 +43,8 @@ pub struct Job {
 impl Job {
     /// Every process of the job inherits `mark`, by which recovery finds it should this process die.
     pub fn start(mut command: Command, io_mode: IoMode, mark: &str, log: File) -> Result<Job> {
+        // The log is silent while the terminal is in raw mode, so the exit too is logged outside it.
+        let child_log = ChildLog::start(&command);
         let adopted = platform::adopt_orphans();
         let has_terminal = matches!(io_mode, IoMode::Terminal | IoMode::FullScreen);
         let traffic = Shared::default();
@@ -71,7 +74,19 @@ impl Job {
         let pid =
             command.env(env::MARK, mark).spawn().with_context(|| cannot_start(&command))?.id().cast_signed();
         let tree = Tree { root: ProcessId::of(pid), mark: Some(mark.to_owned()), adopted };
-        Ok(Job { pid, tree, status: None, io_mode, pty, raw_mode, traffic, pump, log, last_screen: None })
+        Ok(Job {
+            pid,
+            child_log,
+            tree,
+            status: None,
+            io_mode,
+            pty,
+            raw_mode,
+            traffic,
+            pump,
+            log,
+            last_screen: None,
+        })
     }
 
     pub fn identity(&self) -> Option<&ProcessId> {
@@ -172,6 +187,9 @@ impl Job {
             self.last_screen = Some(screen);
         }
         self.restore_pane();
+        if let Some(status) = self.status {
+            self.child_log.exit(status);
+        }
         ended
     }
 

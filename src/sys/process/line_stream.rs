@@ -7,8 +7,8 @@ use std::{thread, time::Duration};
 
 use anyhow::{Context, Result};
 
-use super::{ProcessId, cannot_start, in_new_session, reap, tree::Tree};
-use crate::sys::{env, text, waker::WakeHandle};
+use super::{ProcessId, in_new_session, reap, spawn, tree::Tree};
+use crate::sys::{env, logging::ChildLog, text, waker::WakeHandle};
 
 /// The rest of a longer line is dropped.
 const MAX_LINE_BYTES: u64 = 1 << 20;
@@ -22,6 +22,7 @@ const CLOSE_LIMIT: Duration = Duration::from_secs(5);
 /// All of its processes are ended on drop.
 pub struct LineStream {
     pid: i32,
+    log: ChildLog,
     tree: Tree,
     lines: Receiver<Vec<u8>>,
     stderr_tail: Receiver<Vec<u8>>,
@@ -50,12 +51,12 @@ impl LineStream {
     pub fn start(mut command: Command, mark: &str, bell: WakeHandle) -> Result<LineStream> {
         command.env(env::MARK, mark).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         in_new_session(&mut command);
-        let mut child = command.spawn().with_context(|| cannot_start(&command))?;
+        let (mut child, log) = spawn(&mut command)?;
         let ((line_sender, lines), (tail_sender, stderr_tail)) =
             (mpsc::sync_channel(BACKLOG), mpsc::channel());
         let pid = child.id().cast_signed();
         let tree = Tree { root: ProcessId::of(pid), mark: Some(mark.to_owned()), adopted: false };
-        let feed = LineStream { pid, tree, lines, stderr_tail };
+        let feed = LineStream { pid, log, tree, lines, stderr_tail };
         let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("it has no pipes")?;
         thread::Builder::new().spawn(move || tail_sender.send(tail(stderr)))?;
         thread::Builder::new().spawn(move || {
@@ -69,7 +70,7 @@ impl LineStream {
 
     /// How the first process ended; told once. Only for a process that waits for no other child.
     pub fn poll(&mut self) -> Option<ExitStatus> {
-        reap(Some(self.pid))
+        reap(Some(self.pid)).inspect(|&status| self.log.exit(status))
     }
 
     /// Some of the lines that have come; none only if there are none.

@@ -16,7 +16,7 @@ pub mod tree;
 mod platform;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::{ffi::OsStr, path::PathBuf};
 
 use anyhow::{Context, Result};
@@ -29,7 +29,7 @@ pub use self::{
     job::{IoMode, Job},
     line_stream::LineStream,
 };
-use super::env;
+use super::{env, logging::ChildLog};
 use crate::error::failure;
 
 /// An observation. A look that failed has not said no.
@@ -112,11 +112,12 @@ const GIT_LOCATION_VARS: [&str; 12] = [
     "GIT_WORK_TREE",
 ];
 
-/// A command that inherits neither another repository's nor another run's variables.
+/// Returns a command that inherits neither another repository's nor another run's variables. Nor does it
+/// inherit `CRANK_LOG`, whose lines would end up in an agent's hooks and in output that crank reads.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     #[expect(clippy::disallowed_methods, reason = "the one door to child processes")]
     let mut command = Command::new(program);
-    for name in GIT_LOCATION_VARS.iter().chain(&env::OF_A_RUN).chain(&[env::DETACHED_FROM]) {
+    for name in GIT_LOCATION_VARS.iter().chain(&env::OF_A_RUN).chain(&[env::DETACHED_FROM, env::LOG]) {
         command.env_remove(name);
     }
     command.envs(env::folders());
@@ -149,7 +150,19 @@ pub fn detach(mut command: Command) -> Result<()> {
     command.env(env::DETACHED_FROM, format!("{}{earlier}", std::process::id()));
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     in_new_session(&mut command);
-    command.spawn().map(drop).with_context(|| cannot_start(&command))
+    spawn(&mut command).map(drop)
+}
+
+/// Logs a command and starts it.
+pub fn spawn(command: &mut Command) -> Result<(Child, ChildLog)> {
+    let log = ChildLog::start(command);
+    Ok((command.spawn().with_context(|| cannot_start(command))?, log))
+}
+
+/// Logs a command, starts it and waits for it, with no time limit. Only piped streams are kept.
+pub fn run(command: &mut Command) -> Result<std::process::Output> {
+    let (child, log) = spawn(command)?;
+    Ok(child.wait_with_output().inspect(|output| log.exit(output.status))?)
 }
 
 fn cannot_start(command: &Command) -> String {
@@ -187,7 +200,7 @@ pub fn edit(file: &std::path::Path) -> Result<()> {
     let mut command = shell(&format!("{editor} \"$@\""));
     command.arg("sh").arg(file);
     terminal::attach(&mut command);
-    let status = command.status().with_context(|| cannot_start(&command))?;
+    let status = run(&mut command)?.status;
     if status.success() {
         return Ok(());
     }

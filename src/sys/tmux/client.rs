@@ -100,7 +100,8 @@ impl Client {
         let run = ["--", "env", "-u", "TMUX_PANE", &home, &alerts, &program.to_string_lossy()];
         let popup = [&place[..], &run, args].concat();
         let mut command = self.tmux().command(&[&["refresh-client", "-S", "-t", &self.name], &popup]);
-        let output = command.stdin(Stdio::null()).output()?;
+        let output =
+            process::run(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         // A hang-up is tmux closing the popup, as when its client detaches.
         if !output.status.success() && output.status.code() != Some(128 + libc::SIGHUP) {
             let said = String::from_utf8_lossy(&output.stderr);

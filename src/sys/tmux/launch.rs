@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::fifo::{self, Fifo};
 use super::{Pane, Tmux};
-use crate::sys::{env, process, text, tmux};
+use crate::sys::{env, logging::ChildLog, process, text, tmux};
 
 /// The session option that says which repository a session of crank's belongs to.
 const REPOSITORY_OPTION: &str = "@crank-repo";
@@ -106,6 +106,7 @@ impl Launch {
             .envs(launch.environment)
             .env("PWD", &launch.dir);
         command.envs(std::env::vars_os().filter(|(name, _)| belongs_to_pane(name)));
+        ChildLog::start(&command);
         Err(command.exec()).with_context(|| format!("cannot start {program} in {}", launch.dir.display()))
     }
 }

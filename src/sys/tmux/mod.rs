@@ -100,7 +100,8 @@ impl Tmux {
         if self.socket.is_none() && env::get("TMUX").is_some() {
             return self.run(&["switch-client", "-t", target]).map(drop);
         }
-        let status = self.command(&[&["attach-session", "-t", target]]).env_remove("TMUX").status()?;
+        let status =
+            process::run(self.command(&[&["attach-session", "-t", target]]).env_remove("TMUX"))?.status;
         if status.success() { Ok(()) } else { Err(anyhow!("tmux could not attach to {target}")) }
     }
 

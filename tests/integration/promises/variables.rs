@@ -14,7 +14,7 @@ const OPAQUE: [&str; 6] = [
 ];
 
 /// For each variable, a script that succeeds only if crank heeds it. The task `a` is ready.
-const READ: [(&str, &str); 17] = [
+const READ: [(&str, &str); 18] = [
     (
         "CARGO_TARGET_DIR",
         r#"echo "check = 'cargo test'" > .crank/config.toml
@@ -23,6 +23,7 @@ const READ: [(&str, &str); 17] = [
     ("CRANK_ALERTS_DIR", "export CRANK_ALERTS_DIR=$other; alert; ls $other/*.json"),
     ("CRANK_COMPLETE", "CRANK_COMPLETE=fish crank -- crank wh | grep ^why"),
     ("CRANK_HOME", "export CRANK_HOME=$other; alert; ls $other/alerts/*.json"),
+    ("CRANK_LOG", "export CRANK_LOG=debug; crank doctor 2>&1 | grep 'starting git'"),
     ("CRANK_RUN", "CRANK_RUN=token crank land a 2>&1 | grep 'not for a run'"),
     ("CRANK_STATE", "crank task set a run 'cd /; crank report failed far'; drain; crank why a | grep -w far"),
     ("CRANK_TASK_ID", "crank-claim a; CRANK_TASK_ID=a crank done; grep closed .crank/a.md"),
