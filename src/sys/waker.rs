@@ -3,9 +3,10 @@
 //! A wake-up is only a hint. The sleeper looks at the files and locks again to learn what is true.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::{Arc, LazyLock};
 use std::{collections::HashSet, time::Duration};
 
 use anyhow::{Context, Result};
@@ -16,6 +17,16 @@ use super::{clock, files, lock::Lock};
 
 /// How often to look when file events cannot be had, as when the system's limit on watches is reached.
 const BLIND_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Which signals have asked the process to quit.
+#[derive(Clone, Default)]
+struct QuitFlags {
+    interrupted: Arc<AtomicBool>,
+    terminated: Arc<AtomicBool>,
+}
+
+/// A signal is meant for the whole process, so a waker that is made after it must know of it too.
+static QUIT_FLAGS: LazyLock<QuitFlags> = LazyLock::new(QuitFlags::default);
 
 /// Wakes a [`Waker`] from another thread.
 #[derive(Clone)]
@@ -33,8 +44,7 @@ pub struct Waker {
     watcher: Option<RecommendedWatcher>,
     watched: HashSet<PathBuf>,
     blind: bool,
-    interrupted: Arc<AtomicBool>,
-    terminated: Arc<AtomicBool>,
+    quit: QuitFlags,
 }
 
 impl Default for Waker {
@@ -46,8 +56,7 @@ impl Default for Waker {
             watcher: None,
             watched: HashSet::new(),
             blind: false,
-            interrupted: Arc::default(),
-            terminated: Arc::default(),
+            quit: QuitFlags::default(),
         }
     }
 }
@@ -55,13 +64,13 @@ impl Default for Waker {
 impl Waker {
     /// Also wakes for a child's exit and a resize, and turns INT, TERM and HUP into [`Waker::told_to_quit`].
     pub fn with_signals() -> Result<Waker> {
-        let waker = Waker::default();
+        let waker = Waker { quit: QUIT_FLAGS.clone(), ..Waker::default() };
         let mut signals = signal_hook::iterator::Signals::new([SIGCHLD, SIGWINCH, SIGINT, SIGTERM, SIGHUP])
             .context("cannot handle signals")?;
         // Set in the handler itself, so that a child killed by the same signal is never seen first.
-        signal_hook::flag::register(SIGINT, waker.interrupted.clone())?;
-        signal_hook::flag::register(SIGTERM, waker.terminated.clone())?;
-        signal_hook::flag::register(SIGHUP, waker.terminated.clone())?;
+        signal_hook::flag::register(SIGINT, waker.quit.interrupted.clone())?;
+        signal_hook::flag::register(SIGTERM, waker.quit.terminated.clone())?;
+        signal_hook::flag::register(SIGHUP, waker.quit.terminated.clone())?;
         let bell = waker.handle();
         std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| bell.wake()))?;
         Ok(waker)
@@ -72,17 +81,17 @@ impl Waker {
     }
 
     pub fn told_to_quit(&self) -> bool {
-        self.interrupted.load(Ordering::SeqCst) || self.is_terminated()
+        self.quit.interrupted.load(Ordering::SeqCst) || self.is_terminated()
     }
 
     /// TERM or HUP, which unlike a Ctrl-C are never forgotten.
     pub fn is_terminated(&self) -> bool {
-        self.terminated.load(Ordering::SeqCst)
+        self.quit.terminated.load(Ordering::SeqCst)
     }
 
     /// Forgets a Ctrl-C that was meant for a child in the foreground.
     pub fn forget_interrupt(&self) {
-        self.interrupted.store(false, Ordering::SeqCst);
+        self.quit.interrupted.store(false, Ordering::SeqCst);
     }
 
     /// Watches a folder's own entries. Call it before every look: a folder may be new or replaced.

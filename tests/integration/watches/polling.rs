@@ -1,9 +1,10 @@
 //! The check, its cursor, and events that stand for a person.
 
+use rustix::process::Signal;
 use serde_json::json;
 
 use super::*;
-use crate::support::is_alive;
+use crate::support::{is_alive, landing};
 
 #[test]
 fn add_refuses_what_could_not_work() {
@@ -155,4 +156,23 @@ fn slow_and_damaged_watches_hold_up_nothing() {
     tick.wait().ok();
     assert!(!world.marks("slow").iter().any(|pid| is_alive(pid)));
     assert!(world.alerts().is_empty() && world.json(&["watch", "list"]) == json!([]));
+}
+
+#[test]
+fn a_tick_that_is_interrupted_in_a_landing_polls_nothing() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let world = landing::world_with_task();
+        world.write("theirs", "uncommitted\n");
+        world.drain();
+        landing::assert_blocked(&world, "theirs");
+        world.git(&["checkout", "theirs"]);
+        world.configure(&format!("check = '{}'", world.script("slow", "mark landing; await never")));
+        world.commit_all();
+        add_watch(&world, &[]);
+        let mut tick = world.spawn(world.command("crank", &["tick"]));
+        world.wait_for_mark("landing");
+        tick.signal(signal);
+        tick.wait();
+        assert!(world.marks("cursors").is_empty(), "{signal:?}");
+    }
 }
