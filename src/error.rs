@@ -1,8 +1,8 @@
 //! Errors that carry an exit code and a hint, and the one place that prints them.
 
-use std::{fmt, io, process::ExitCode};
+use std::{io, process::ExitCode};
 
-use crate::sys::{console, text};
+use crate::sys::console;
 
 /// The exit codes that scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,20 +15,13 @@ pub enum Exit {
     Cancelled = 130,
 }
 
-#[derive(Debug)]
-pub struct Failure {
-    pub exit: Exit,
-    pub message: String,
-    pub hint: String,
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+struct Failure {
+    exit: Exit,
+    message: String,
+    hint: String,
 }
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Failure {}
 
 impl Exit {
     pub fn because(self, message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
@@ -58,16 +51,12 @@ pub fn refused(message: impl Into<String>, hint: impl Into<String>) -> anyhow::E
     Exit::Refused.because(message, hint)
 }
 
-fn io_kind(error: &anyhow::Error) -> Option<io::ErrorKind> {
-    error.chain().find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind)
-}
-
 /// What the user can do about `error`, where that is known.
 pub fn hint(error: &anyhow::Error) -> Option<&str> {
     if let Some(failure) = error.downcast_ref::<Failure>() {
         return Some(failure.hint.as_str()).filter(|hint| !hint.is_empty());
     }
-    match io_kind(error)? {
+    match error.chain().find_map(|cause| cause.downcast_ref::<io::Error>())?.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
             Some("free some disk space and try again")
         }
@@ -94,7 +83,7 @@ pub fn report(result: anyhow::Result<()>) -> ExitCode {
     }
     let message = format!("{error:#}");
     if !message.is_empty() {
-        console::say(&format!("crank: {}", text::sanitize(&message)));
+        console::say(&format!("crank: {message}"));
     }
     if let Some(hint) = hint(&error) {
         console::say(&format!("hint: {hint}"));

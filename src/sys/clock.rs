@@ -99,11 +99,11 @@ pub fn age(time: Time) -> String {
 }
 
 /// Looks again and again, for conditions that send no event. `None` once `limit` has passed.
-pub fn poll_until<T>(limit: Duration, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+pub fn poll_until<T>(limit: Duration, mut check: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
     loop {
         let before = Instant::now();
-        if let Some(found) = look() {
+        if let Some(found) = check() {
             return Some(found);
         }
         let waited = start.elapsed();
@@ -112,7 +112,7 @@ pub fn poll_until<T>(limit: Duration, mut look: impl FnMut() -> Option<T>) -> Op
         }
         // Late by a small part of the wait at most, unless the look itself is costly.
         let pause = (waited / 64).max(before.elapsed().min(waited / 8));
-        #[expect(clippy::disallowed_methods, reason = "the one polling loop")]
+        #[expect(clippy::disallowed_methods, reason = "the only polling loop")]
         std::thread::sleep(pause.clamp(Duration::from_millis(1), Duration::from_millis(50)));
     }
 }
@@ -125,7 +125,7 @@ pub struct AwakeClock {
 
 impl AwakeClock {
     /// Read the clock more often than this; a longer gap is taken for a suspension.
-    const LONGEST_STEP: Duration = Duration::from_secs(2);
+    const MAX_STEP: Duration = Duration::from_secs(2);
 
     pub fn start() -> AwakeClock {
         AwakeClock { last_reading: Instant::now(), total: Duration::ZERO }
@@ -133,7 +133,7 @@ impl AwakeClock {
 
     pub fn read(&mut self) -> Duration {
         let step = std::mem::replace(&mut self.last_reading, Instant::now()).elapsed();
-        if step <= Self::LONGEST_STEP {
+        if step <= Self::MAX_STEP {
             self.total += step;
         }
         self.total
@@ -147,7 +147,7 @@ mod tests {
     #[test]
     fn a_suspension_is_not_counted() {
         let mut clock = AwakeClock::start();
-        clock.last_reading -= AwakeClock::LONGEST_STEP * 2;
+        clock.last_reading -= AwakeClock::MAX_STEP * 2;
         assert_eq!(clock.read(), Duration::ZERO);
     }
 

@@ -1,6 +1,5 @@
 //! Standard output and error. Nothing here panics when the reader or the terminal has gone.
 
-use std::fmt;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,23 +11,16 @@ use rustix::{fs::FileType, io::Errno};
 use super::{process::terminal, text, waker::WakeHandle};
 
 /// Standard output was closed, as by `| head`. The program then ends quietly.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
 pub struct ReaderGone;
-
-impl fmt::Display for ReaderGone {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("standard output is closed")
-    }
-}
-
-impl std::error::Error for ReaderGone {}
 
 /// For a command that may have nothing to write for long, and so would not learn that its reader has gone.
 pub struct Reader(Arc<AtomicBool>);
 
 impl Reader {
-    /// Rings `bell` when the other end of standard output closes.
-    pub fn watch(bell: WakeHandle) -> Result<Reader> {
+    /// Rings `wake_handle` when the other end of standard output closes.
+    pub fn watch(wake_handle: WakeHandle) -> Result<Reader> {
         let is_gone = Arc::new(AtomicBool::new(false));
         let reader = Reader(is_gone.clone());
         let kind = rustix::fs::fstat(io::stdout()).map(|stat| FileType::from_raw_mode(stat.st_mode));
@@ -38,7 +30,7 @@ impl Reader {
                 let mut fds = [PollFd::new(&stdout, PollFlags::HUP)];
                 while poll(&mut fds, None) == Err(Errno::INTR) {}
                 is_gone.store(fds[0].revents().intersects(PollFlags::ERR | PollFlags::HUP), Ordering::SeqCst);
-                bell.wake();
+                wake_handle.wake();
             })?;
         }
         Ok(reader)
@@ -114,7 +106,7 @@ pub fn wants_colour(stream: &impl IsTerminal) -> bool {
 
 /// The width of standard output, if it is a terminal.
 pub fn columns() -> Option<usize> {
-    terminal::size_of(io::stdout()).map(|size| usize::from(size.columns))
+    terminal::size_of(io::stdout()).map(|size| usize::from(size.ws_col))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

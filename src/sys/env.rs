@@ -25,7 +25,7 @@ pub const MARK: &str = "CRANK_MARK";
 pub const DETACHED_FROM: &str = "CRANK_DETACHED_FROM";
 
 /// What belongs to one run, and must not leak into other work started from inside it.
-pub const OF_A_RUN: [&str; 9] =
+pub(super) const RUN_VARIABLES: [&str; 9] =
     [TASK_ID, TASK_FILE, PROMPT_FILE, SUPERVISION, LANE, ATTEMPT, RUN, STATE, MARK];
 
 /// An empty variable counts as unset.
@@ -37,9 +37,8 @@ pub fn get(name: &str) -> Option<String> {
 pub fn crank_home() -> Result<PathBuf> {
     let default = || std::env::home_dir().map(|home| home.join(".crank"));
     let home = get("CRANK_HOME").map(PathBuf::from).or_else(default);
-    Ok(std::path::absolute(
-        home.ok_or_else(|| failure("there is no home folder", "set HOME or CRANK_HOME"))?,
-    )?)
+    let home = home.ok_or_else(|| failure("there is no home folder", "set HOME or CRANK_HOME"))?;
+    Ok(std::path::absolute(home)?)
 }
 
 pub fn alerts_dir() -> Result<PathBuf> {
@@ -50,7 +49,7 @@ pub fn alerts_dir() -> Result<PathBuf> {
 }
 
 /// The folder variables as absolute paths, for children that start in another directory.
-pub fn folders() -> Vec<(&'static str, PathBuf)> {
+pub(super) fn directories() -> Vec<(&'static str, PathBuf)> {
     let absolute = |name| Some((name, std::path::absolute(get(name)?).ok()?));
     ["CRANK_HOME", "CRANK_ALERTS_DIR"].into_iter().filter_map(absolute).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, Write};
-use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -14,7 +14,7 @@ use super::clock::Time;
 /// Temp files start with a dot and end in this, so that no listing mistakes one for the real thing.
 pub const TEMP_SUFFIX: &str = ".crank-tmp";
 
-fn cannot(verb: &str, path: &Path) -> String {
+pub(super) fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
 }
 
@@ -100,7 +100,8 @@ pub fn create_document(path: &Path, bytes: &[u8]) -> Result<bool> {
     };
     match create() {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-        result => result.map(|_| true).with_context(|| cannot("create", path)),
+        Err(error) => Err(error).with_context(|| cannot("create", path)),
+        Ok(_) => Ok(true),
     }
 }
 
@@ -114,12 +115,12 @@ pub fn append_json(path: &Path, value: &impl Serialize) -> Result<()> {
     let mut file = open_for_append(path)?;
     let mut line = serde_json::to_string(value)? + "\n";
     // A full disk can leave half a line, which must not swallow this one.
-    let mut last = [b'\n'];
     if let Some(end) = file.metadata()?.len().checked_sub(1) {
+        let mut last = [0];
         file.read_exact_at(&mut last, end)?;
-    }
-    if last != [b'\n'] {
-        line.insert(0, '\n');
+        if last != [b'\n'] {
+            line.insert(0, '\n');
+        }
     }
     file.write_all(line.as_bytes()).with_context(|| cannot("write", path))
 }
@@ -136,7 +137,8 @@ pub fn open_regular(path: &Path) -> io::Result<(File, fs::Metadata)> {
 
 /// At most `limit` bytes of a file whose size is known, so that a huge one costs nothing.
 pub fn read_open(file: File, size: u64, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(usize::try_from(size.min(limit) + 1).unwrap_or(0));
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(usize::try_from(size.min(limit) + 1).unwrap_or(0))?;
     file.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
@@ -150,13 +152,8 @@ pub fn read_up_to(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
 pub fn read_from(path: &Path, offset: u64) -> Result<Option<Vec<u8>>> {
     let read = || -> io::Result<Vec<u8>> {
         let (mut file, metadata) = open_regular(path)?;
-        if offset > 0 {
-            file.seek(io::SeekFrom::Start(offset))?;
-        }
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(usize::try_from(metadata.len().saturating_sub(offset)).unwrap_or(0))?;
-        file.take(u64::MAX).read_to_end(&mut bytes)?;
-        Ok(bytes)
+        file.seek(io::SeekFrom::Start(offset))?;
+        read_open(file, metadata.len().saturating_sub(offset), u64::MAX)
     };
     optional(read()).with_context(|| cannot("read", path))
 }
@@ -179,10 +176,8 @@ pub fn read_json_lines<T: DeserializeOwned>(path: &Path, offset: &mut u64) -> Re
     let bytes = read_from(path, *offset)?.unwrap_or_default();
     let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
     *offset += whole as u64;
-    Ok(bytes[..whole]
-        .split(|&byte| byte == b'\n')
-        .filter_map(|line| serde_json::from_slice(line).ok())
-        .collect())
+    let lines = bytes[..whole].split(|&byte| byte == b'\n');
+    Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
 }
 
 /// The names in a folder, sorted, without dot files. A missing folder has none.
@@ -215,10 +210,8 @@ pub fn modified(path: &Path) -> Option<Time> {
 
 /// When the file was last written, renamed or created.
 pub fn changed(path: &Path) -> Option<Time> {
-    use std::os::unix::fs::MetadataExt;
-    path.symlink_metadata()
-        .ok()
-        .map(|metadata| Time(metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000))
+    let metadata = path.symlink_metadata().ok()?;
+    Some(Time(metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000))
 }
 
 /// When the file was created. Where the file system does not say, as long ago as can be.

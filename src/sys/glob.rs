@@ -5,19 +5,24 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 /// Each `{a,b}` doubles the patterns that a glob stands for.
-const MOST_ALTERNATIVES: usize = 256;
+const MAX_ALTERNATIVES: usize = 256;
 
 #[derive(Clone, Debug)]
 pub struct Glob(Vec<glob::Pattern>);
 
 /// The texts that the first closed pair of braces stands for. `None` if there are no braces.
 fn expand_once(text: &str) -> Result<Option<Vec<String>>, &'static str> {
-    let (mut open, mut commas, mut in_class) = (None, Vec::new(), false);
+    let mut open = None;
+    let mut commas = Vec::new();
+    let mut in_class = false;
     for (at, c) in text.char_indices() {
         match (c, open) {
             ('[' | ']', _) => in_class = c == '[',
             _ if in_class => {}
-            ('{', _) => (open, commas) = (Some(at), Vec::new()),
+            ('{', _) => {
+                open = Some(at);
+                commas.clear();
+            }
             (',', _) => commas.push(at),
             ('}', None) => return Err("a `}` closes nothing"),
             ('}', Some(open)) => {
@@ -29,7 +34,7 @@ fn expand_once(text: &str) -> Result<Option<Vec<String>>, &'static str> {
             _ => {}
         }
     }
-    open.map_or(Ok(None), |_| Err("a `{` is not closed"))
+    if open.is_some() { Err("a `{` is not closed") } else { Ok(None) }
 }
 
 /// `**` is special only as a whole name. Elsewhere, as in `**.rs`, it is a `*`.
@@ -44,39 +49,37 @@ fn without_stray_stars(text: &str) -> String {
 
 /// `\*` and `[^a]` as the matcher knows them: `[*]` and `[!a]`.
 fn without_escapes(text: &str) -> String {
-    let (mut plain, mut letters) = (String::new(), text.chars().peekable());
+    let mut plain = String::new();
+    let mut letters = text.chars().peekable();
     while let Some(letter) = letters.next() {
-        match (letter, letters.peek().copied()) {
-            ('\\', Some(special @ ('*' | '?' | '[' | ']' | '{' | '}' | ','))) => {
-                plain.extend(['[', special, ']'])
-            }
-            ('\\', Some(other)) => plain.push(other),
-            ('[', Some('^')) => plain += "[!",
-            _ => {
-                plain.push(letter);
-                continue;
-            }
+        match letter {
+            '\\' => match letters.next().unwrap_or('\\') {
+                special @ ('*' | '?' | '[' | ']' | '{' | '}' | ',') => plain.extend(['[', special, ']']),
+                other => plain.push(other),
+            },
+            '[' if letters.next_if_eq(&'^').is_some() => plain += "[!",
+            _ => plain.push(letter),
         }
-        letters.next();
     }
     plain
 }
 
 impl Glob {
     pub fn new(text: &str) -> Result<Glob, String> {
-        let fault = |cause: &str| format!("`{}` is no glob: {cause}", super::text::truncate(text, 80));
-        if text.matches([',', '{']).count() > MOST_ALTERNATIVES {
-            return Err(fault("it has too many alternatives"));
+        let error = |cause: &str| format!("`{}` is no glob: {cause}", super::text::truncate(text, 80));
+        if text.matches([',', '{']).count() > MAX_ALTERNATIVES {
+            return Err(error("it has too many alternatives"));
         }
-        let (mut patterns, mut pending) = (Vec::new(), vec![without_escapes(text)]);
+        let mut patterns = Vec::new();
+        let mut pending = vec![without_escapes(text)];
         while let Some(next) = pending.pop() {
-            match expand_once(&next).map_err(fault)? {
+            match expand_once(&next).map_err(error)? {
                 Some(texts) => pending.extend(texts.into_iter().rev()),
                 None => patterns
-                    .push(glob::Pattern::new(&without_stray_stars(&next)).map_err(|it| fault(it.msg))?),
+                    .push(glob::Pattern::new(&without_stray_stars(&next)).map_err(|it| error(it.msg))?),
             }
-            if patterns.len() + pending.len() > MOST_ALTERNATIVES {
-                return Err(fault("it has too many alternatives"));
+            if patterns.len() + pending.len() > MAX_ALTERNATIVES {
+                return Err(error("it has too many alternatives"));
             }
         }
         Ok(Glob(patterns))
@@ -94,7 +97,8 @@ impl Glob {
 
     /// What it names under `dir`, as a shell would find it.
     pub fn find_in(&self, dir: &Path) -> Result<Vec<PathBuf>> {
-        let (dir, mut found) = (glob::Pattern::escape(&dir.to_string_lossy()), Vec::new());
+        let dir = glob::Pattern::escape(&dir.to_string_lossy());
+        let mut found = Vec::new();
         for pattern in &self.0 {
             // By itself it would find only the folders below.
             let pattern = pattern.as_str().trim_end_matches("/**");
@@ -141,9 +145,9 @@ mod tests {
     #[test]
     fn alternatives_are_found_on_disk() {
         let dir = tempfile::tempdir().unwrap();
-        ["a.env", "b.env", "c.env"]
-            .iter()
-            .for_each(|name| std::fs::write(dir.path().join(name), "").unwrap());
+        for name in ["a.env", "b.env", "c.env"] {
+            std::fs::write(dir.path().join(name), "").unwrap();
+        }
         let found = Glob::new("{a,c,d}.env").unwrap().find_in(dir.path()).unwrap();
         assert_eq!(found, [dir.path().join("a.env"), dir.path().join("c.env")]);
         std::fs::create_dir(dir.path().join("keys")).unwrap();

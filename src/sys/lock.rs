@@ -1,7 +1,7 @@
 //! File locks. The kernel frees one when its holder dies, which is how crank knows who is alive.
 //!
 //! Lock files never move and are never deleted: after an unlink, two holders could own one path.
-#![expect(clippy::disallowed_methods, reason = "the one door to locks")]
+#![expect(clippy::disallowed_methods, reason = "the only module that takes locks")]
 
 use std::fs::{File, OpenOptions};
 use std::{io, path::Path};
@@ -19,7 +19,7 @@ fn open(path: &Path) -> Result<File> {
     let create = || OpenOptions::new().append(true).create(true).open(path);
     File::open(path)
         .or_else(|_| files::with_parent(path, create))
-        .with_context(|| format!("cannot open the lock {}", path.display()))
+        .with_context(|| files::cannot("open the lock", path))
 }
 
 impl Lock {
@@ -28,12 +28,9 @@ impl Lock {
         let file = open(path)?;
         loop {
             match fs2::FileExt::lock_exclusive(&file) {
+                Ok(()) => return Ok(Lock(file)),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                result => {
-                    return result
-                        .map(|()| Lock(file))
-                        .with_context(|| format!("cannot lock {}", path.display()));
-                }
+                Err(error) => return Err(error).with_context(|| files::cannot("lock", path)),
             }
         }
     }
@@ -44,7 +41,7 @@ impl Lock {
         match fs2::FileExt::try_lock_exclusive(&file) {
             Ok(()) => Ok(Some(Lock(file))),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
-            Err(error) => Err(error).with_context(|| format!("cannot lock {}", path.display())),
+            Err(error) => Err(error).with_context(|| files::cannot("lock", path)),
         }
     }
 }

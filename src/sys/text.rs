@@ -60,7 +60,8 @@ pub fn truncate(text: &str, columns: usize) -> String {
         used += c.width().unwrap_or(0);
         used <= columns
     };
-    text.chars().take_while(fits).chain((columns > 0).then_some('…')).collect()
+    let start: String = text.chars().take_while(fits).collect();
+    if columns > 0 { start + "…" } else { start }
 }
 
 /// `1 task`, `2 tasks`.
@@ -123,12 +124,9 @@ pub fn random_name(length: usize) -> String {
     const LETTERS: &[u8] = b"abcdefghjkmnpqrstuvwxyz";
     const DIGITS: &[u8] = b"23456789";
     // A digit in second place also rules out words such as `null` and `true`.
-    let pick = |at| match at {
-        0 => LETTERS[fastrand::usize(..LETTERS.len())],
-        1 => DIGITS[fastrand::usize(..DIGITS.len())],
-        _ => [LETTERS, DIGITS].concat()[fastrand::usize(..LETTERS.len() + DIGITS.len())],
-    };
-    (0..length).map(pick).map(char::from).collect()
+    let both = [LETTERS, DIGITS].concat();
+    let alphabets = [LETTERS, DIGITS].into_iter().chain(std::iter::repeat(&both[..]));
+    alphabets.take(length).filter_map(fastrand::choice).copied().map(char::from).collect()
 }
 
 /// A random UUID, as agents want for a conversation's id.
@@ -153,7 +151,7 @@ mod tests {
     }
 
     #[test]
-    fn unsafe_names_get_distinct_stand_ins() {
+    fn unsafe_names_get_distinct_substitutes() {
         assert_eq!(safe_name("back-4.10"), "back-4.10");
         let names = ["a b", "a:b", "a..b", "a.lock", "-a", "検索", "a."].map(safe_name);
         for (at, name) in names.iter().enumerate() {

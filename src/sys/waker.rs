@@ -16,7 +16,7 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 use super::{clock, files, lock::Lock};
 
 /// How often to look when file events cannot be had, as when the system's limit on watches is reached.
-const BLIND_INTERVAL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Which signals have asked the process to quit.
 #[derive(Clone, Default)]
@@ -39,23 +39,23 @@ impl WakeHandle {
 }
 
 pub struct Waker {
-    bell: WakeHandle,
-    rung: Receiver<()>,
+    handle: WakeHandle,
+    wake_ups: Receiver<()>,
     watcher: Option<RecommendedWatcher>,
     watched: HashSet<PathBuf>,
-    blind: bool,
+    must_poll: bool,
     quit: QuitFlags,
 }
 
 impl Default for Waker {
     fn default() -> Waker {
-        let (sender, rung) = mpsc::sync_channel(1);
+        let (sender, wake_ups) = mpsc::sync_channel(1);
         Waker {
-            bell: WakeHandle(sender),
-            rung,
+            handle: WakeHandle(sender),
+            wake_ups,
             watcher: None,
             watched: HashSet::new(),
-            blind: false,
+            must_poll: false,
             quit: QuitFlags::default(),
         }
     }
@@ -71,13 +71,13 @@ impl Waker {
         signal_hook::flag::register(SIGINT, waker.quit.interrupted.clone())?;
         signal_hook::flag::register(SIGTERM, waker.quit.terminated.clone())?;
         signal_hook::flag::register(SIGHUP, waker.quit.terminated.clone())?;
-        let bell = waker.handle();
-        std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| bell.wake()))?;
+        let handle = waker.handle();
+        std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| handle.wake()))?;
         Ok(waker)
     }
 
     pub fn handle(&self) -> WakeHandle {
-        self.bell.clone()
+        self.handle.clone()
     }
 
     pub fn told_to_quit(&self) -> bool {
@@ -99,36 +99,38 @@ impl Waker {
         if self.watcher.is_none() {
             self.watcher = self.new_watcher();
         }
-        let result = self.watcher.as_mut().map(|watcher| watcher.watch(dir, RecursiveMode::NonRecursive));
-        if matches!(result, Some(Ok(()))) {
+        if self
+            .watcher
+            .as_mut()
+            .is_some_and(|watcher| watcher.watch(dir, RecursiveMode::NonRecursive).is_ok())
+        {
             self.watched.insert(dir.to_owned());
         } else {
-            self.blind = true;
+            self.must_poll = true;
         }
     }
 
     fn new_watcher(&self) -> Option<RecommendedWatcher> {
-        let bell = self.handle();
+        let handle = self.handle();
         let on_event = move |event: notify::Result<notify::Event>| {
             let is_temp = |path: &PathBuf| path.to_string_lossy().ends_with(files::TEMP_SUFFIX);
             if !event.is_ok_and(|event| !event.paths.is_empty() && event.paths.iter().all(is_temp)) {
-                bell.wake();
+                handle.wake();
             }
         };
         // Without the mask, every reader of a folder would wake every watcher of it.
-        RecommendedWatcher::new(
-            on_event,
-            notify::Config::default().with_event_kinds(notify::EventKindMask::CORE),
-        )
-        .ok()
+        let config = notify::Config::default().with_event_kinds(notify::EventKindMask::CORE);
+        RecommendedWatcher::new(on_event, config).ok()
     }
 
     /// Stops watching everything, before turning to other work.
     pub fn unwatch_all(&mut self) {
-        for dir in self.watched.drain() {
-            let _ = self.watcher.as_mut().map(|watcher| watcher.unwatch(&dir));
+        if let Some(watcher) = &mut self.watcher {
+            for dir in self.watched.drain() {
+                let _ = watcher.unwatch(&dir);
+            }
         }
-        self.blind = false;
+        self.must_poll = false;
     }
 
     /// Gives the watcher back to the system, which allows each user only so many.
@@ -139,8 +141,8 @@ impl Waker {
 
     /// Sleeps for at most `limit`. `false` if surely nothing happened.
     pub fn wait(&mut self, limit: Duration) -> bool {
-        let limit = limit.min(if self.blind { BLIND_INTERVAL } else { clock::FOREVER });
-        self.rung.recv_timeout(limit).is_ok() || self.blind
+        let limit = limit.min(if self.must_poll { POLL_INTERVAL } else { clock::FOREVER });
+        self.wake_ups.recv_timeout(limit).is_ok() || self.must_poll
     }
 
     /// Waits for a lock, unless `give_up` says otherwise on some wake-up.
@@ -149,11 +151,12 @@ impl Waker {
             return Ok(Some(lock));
         }
         let (sender, taken) = mpsc::channel();
-        let (path, bell) = (path.to_owned(), self.handle());
+        let path = path.to_owned();
+        let handle = self.handle();
         // If nobody waits any more, the failed send drops the lock.
         std::thread::Builder::new().spawn(move || {
             let _ = sender.send(Lock::take(&path));
-            bell.wake();
+            handle.wake();
         })?;
         while !give_up(self) {
             if let Ok(lock) = taken.try_recv() {

@@ -13,7 +13,7 @@ use super::Git;
 use crate::sys::{files, stat::Stamp};
 
 /// A write that is cut short ends at a multiple of this.
-const BLOCK: usize = 512;
+const BLOCK_BYTES: usize = 512;
 
 /// The part of a [`Stamp`] that the journal stores: the size, and the seconds and nanoseconds of `modified`.
 type StoredStamp = (u64, i64, i64);
@@ -36,7 +36,7 @@ pub struct FastForward {
 
 /// Whether `found` is what git leaves when it writes `whole`, to the end or not.
 fn is_written_by_git(found: &[u8], whole: &[u8]) -> bool {
-    found == whole || (found.len().is_multiple_of(BLOCK) && whole.starts_with(found))
+    found == whole || (found.len().is_multiple_of(BLOCK_BYTES) && whole.starts_with(found))
 }
 
 /// A file's bytes, or where a link points.
@@ -54,12 +54,13 @@ fn nul_separated(paths: &[&String], prefix: &str) -> Vec<u8> {
 
 impl FastForward {
     pub fn new(checkout: &Path, branch: &str, from: &str, to: &str, changed: &[String]) -> FastForward {
+        let files = changed.iter().map(|path| (path.clone(), stored_stamp(&checkout.join(path)))).collect();
         FastForward {
-            checkout: checkout.to_owned(),
-            branch: branch.to_owned(),
-            from: from.to_owned(),
-            to: to.to_owned(),
-            files: changed.iter().map(|path| (path.clone(), stored_stamp(&checkout.join(path)))).collect(),
+            checkout: checkout.into(),
+            branch: branch.into(),
+            from: from.into(),
+            to: to.into(),
+            files,
         }
     }
 
@@ -81,10 +82,13 @@ impl FastForward {
             let args = ["diff-index", "--cached", "-z", "--name-only", "--ignore-submodules=none", commit];
             Ok(git.run_z(&args)?.into_iter().collect())
         };
-        let (unlike_from, unlike_to) = (staged_unlike(&self.from)?, staged_unlike(&self.to)?);
+        let unlike_from = staged_unlike(&self.from)?;
+        let unlike_to = staged_unlike(&self.to)?;
         let content =
             |commit, path| git.blob_at(commit, path)?.map(|it| git.read_blob(&it, path)).transpose();
-        let (mut unstage, mut remove, mut write) = (Vec::new(), Vec::new(), Vec::new());
+        let mut unstage = Vec::new();
+        let mut remove = Vec::new();
+        let mut write = Vec::new();
         for (path, before) in &self.files {
             match (unlike_from.contains(path), unlike_to.contains(path)) {
                 (true, true) => continue,
@@ -94,12 +98,17 @@ impl FastForward {
             if stored_stamp(&self.checkout.join(path)) == *before {
                 continue;
             }
-            let (old, new) = (content(&self.from, path)?, content(&self.to, path)?);
+            let old = content(&self.from, path)?;
+            let new = content(&self.to, path)?;
             let found = bytes_at(&self.checkout.join(path))?;
             let is_gits = |found: &Vec<u8>| old.iter().chain(&new).any(|it| is_written_by_git(found, it));
             if (found != old || old == new) && found.as_ref().is_none_or(is_gits) {
-                remove.extend(found.map(|_| path));
-                write.extend(old.map(|_| path));
+                if found.is_some() {
+                    remove.push(path);
+                }
+                if old.is_some() {
+                    write.push(path);
+                }
             }
         }
         if !unstage.is_empty() {
@@ -109,8 +118,9 @@ impl FastForward {
         // All removals come first: they make room on a full disk, and for a file where a folder was.
         for path in remove {
             files::remove(&self.checkout.join(path))?;
-            let folders = Path::new(path).ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty());
-            folders.for_each(|dir| drop(fs::remove_dir(self.checkout.join(dir))));
+            for dir in Path::new(path).ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty()) {
+                let _ = fs::remove_dir(self.checkout.join(dir));
+            }
         }
         if !write.is_empty() {
             git.run_with_stdin(&["checkout-index", "-z", "--stdin"], &nul_separated(&write, ""))?;

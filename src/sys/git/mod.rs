@@ -12,21 +12,16 @@ mod worktrees;
 use std::path::{Path, PathBuf};
 use std::{process::Command, sync::Arc, time::Duration};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
+pub use self::objects::{Blob, Merge};
 use self::paths::RepoPaths;
-pub use self::{
-    fast_forward::FastForward,
-    objects::{Blob, Merge},
-    retry::TransientError,
-    worktrees::{Worktree, forget_worktree},
-};
+pub use self::worktrees::{Worktree, forget_worktree};
+pub use self::{fast_forward::FastForward, retry::TransientError};
 use super::process::{self, Captured, Limit, tree::Tree};
 use super::{clock, env};
 use crate::error::failure;
 
-const OLDEST_VERSION: (u32, u32) = (2, 38);
-const HOW_TO_GET_IT: &str = "install git 2.38 or later with your package manager";
 /// How long a dead owner's git command may take to finish. Ending it half-way would leave more to repair.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -37,7 +32,7 @@ pub struct Git<'a> {
     mark: Option<String>,
     limit: Limit<'a>,
     index: Option<PathBuf>,
-    inert: Option<Arc<read_only::ReadOnly>>,
+    read_only: Option<Arc<read_only::ReadOnly>>,
 }
 
 /// `refs/heads/NAME`: unlike the bare name, it can be taken neither for an option nor for a tag.
@@ -50,33 +45,21 @@ pub fn short(id: &str) -> &str {
     id.get(..8).unwrap_or(id)
 }
 
-/// Reads `X.Y` out of a program's version line.
-pub fn version_in(line: &str) -> Option<(u32, u32)> {
-    let mut numbers = line.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
-    Some((numbers.next()?, numbers.next()?))
-}
-
-/// git's version line, or an error if it is missing or too old.
+/// Returns git's version line. Fails if git is missing or too old.
 pub fn require() -> Result<String> {
-    let mut command = process::command(process::require("git", HOW_TO_GET_IT)?);
-    command.arg("--version");
-    let version = process::capture(command, b"", Duration::from_secs(30))?.text();
-    if version_in(&version).is_some_and(|found| found < OLDEST_VERSION) {
-        return Err(failure(format!("{version} is too old"), HOW_TO_GET_IT));
-    }
-    Ok(version)
+    process::require_version("git", "--version", [2, 38])
 }
 
 /// Returns once the git commands with this mark are gone, by themselves if they can.
 pub fn await_marked(mark: &str) -> Result<()> {
     let git = Tree { mark: Some(mark.to_owned()), ..Tree::default() };
-    clock::poll_until(FINISH_TIMEOUT, || git.is_gone().ok().filter(|gone| *gone))
-        .map_or_else(|| git.end(), |_| Ok(()))
+    let finished = clock::poll_until(FINISH_TIMEOUT, || git.is_gone().ok().filter(|gone| *gone));
+    if finished.is_some() { Ok(()) } else { git.end() }
 }
 
 impl<'a> Git<'a> {
     pub fn at(dir: &Path) -> Git<'a> {
-        Git { dir: dir.to_owned(), mark: None, limit: clock::FOREVER.into(), index: None, inert: None }
+        Git { dir: dir.to_owned(), mark: None, limit: clock::FOREVER.into(), index: None, read_only: None }
     }
 
     /// Marks its processes as a run's, so that recovery can wait for them.
@@ -90,7 +73,8 @@ impl<'a> Git<'a> {
 
     /// Bounds each command, since a hook or a signing program may never return.
     pub fn within<'b>(self, limit: impl Into<Limit<'b>>) -> Git<'b> {
-        Git { dir: self.dir, mark: self.mark, limit: limit.into(), index: self.index, inert: self.inert }
+        let Git { dir, mark, index, read_only, .. } = self;
+        Git { dir, mark, limit: limit.into(), index, read_only }
     }
 
     /// The same settings in another folder.
@@ -111,9 +95,11 @@ impl<'a> Git<'a> {
         }
         command.arg("-C").arg(&self.dir);
         // A worktree that has lost its `.git` must not be taken for part of a repository around it.
-        command.envs(self.dir.parent().map(|parent| ("GIT_CEILING_DIRECTORIES", parent)));
-        if let Some(inert) = &self.inert {
-            inert.apply(&mut command);
+        if let Some(parent) = self.dir.parent() {
+            command.env("GIT_CEILING_DIRECTORIES", parent);
+        }
+        if let Some(read_only) = &self.read_only {
+            read_only.apply(&mut command);
         }
         command
     }
@@ -121,9 +107,7 @@ impl<'a> Git<'a> {
     /// Runs a command whose failure the caller wants to look at. Being killed is no answer, but a [`Setback`].
     pub fn output(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
         let once = || match self.capture(args, input)? {
-            output if retry::was_killed(&output) => {
-                Err(TransientError::killed(Self::error_message(args, &output)))
-            }
+            output if retry::was_killed(&output) => Err(Self::failed(args, &output)),
             output => Ok(output),
         };
         if retry::only_reads(args) { TransientError::retry(once) } else { once() }
@@ -134,19 +118,21 @@ impl<'a> Git<'a> {
         // Housekeeping would fork a daemon that carries the run's mark; the user's own git does it soon enough.
         command.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]).args(args);
         command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_EDITOR", "true").env("GIT_OPTIONAL_LOCKS", "0");
-        command.envs(self.mark.iter().map(|mark| (env::MARK, mark)));
-        command.envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)));
+        if let Some(mark) = &self.mark {
+            command.env(env::MARK, mark);
+        }
+        if let Some(index) = &self.index {
+            command.env("GIT_INDEX_FILE", index);
+        }
         process::capture(command, input, self.limit).map_err(|error| require().err().unwrap_or(error))
-    }
-
-    fn error_message(args: &[&str], output: &Captured) -> String {
-        format!("git {} failed: {}", args.first().unwrap_or(&""), output.error_text())
     }
 
     /// The error for a command that did not succeed.
     pub fn failed(args: &[&str], output: &Captured) -> anyhow::Error {
-        let complaint = Self::error_message(args, output);
-        if retry::met_lock(output) { TransientError::locked(complaint) } else { anyhow!(complaint) }
+        retry::classify(
+            format!("git {} failed: {}", args.first().unwrap_or(&""), output.error_text()),
+            output,
+        )
     }
 
     pub fn run_with_stdin(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
@@ -185,7 +171,7 @@ impl<'a> Git<'a> {
 
     /// `None` when detached.
     pub fn current_branch(&self) -> Result<Option<String>> {
-        if let Some(branch) = RepoPaths::at(&self.dir).and_then(|location| location.branch_from_files()) {
+        if let Some(branch) = RepoPaths::at(&self.dir).and_then(|paths| paths.branch_from_files()) {
             return Ok(Some(branch));
         }
         let head = self.run_optional(&["symbolic-ref", "--quiet", "HEAD"])?;
@@ -194,14 +180,9 @@ impl<'a> Git<'a> {
 
     /// The full names of the branches that start with `start`, which holds no slash.
     pub fn branches_starting(&self, start: &str) -> Result<Vec<String>> {
-        let start = branch_ref(start);
-
-        let listed = self.run(&[
-            "for-each-ref",
-            "--format=%(refname)",
-            &format!("{start}*"),
-            &format!("{start}*/**"),
-        ])?;
+        let pattern = branch_ref(start) + "*";
+        let listed =
+            self.run(&["for-each-ref", "--format=%(refname)", &pattern, &format!("{pattern}/**")])?;
         Ok(listed.lines().map(str::to_owned).collect())
     }
 
@@ -214,8 +195,10 @@ impl<'a> Git<'a> {
         if tip == commit {
             return Ok(true);
         }
-        self.is_ancestor(commit, tip)
-            .or_else(|error| self.resolve(&format!("{commit}^{{commit}}"))?.map_or(Ok(false), |_| Err(error)))
+        match self.is_ancestor(commit, tip) {
+            Err(_) if self.resolve(&format!("{commit}^{{commit}}"))?.is_none() => Ok(false),
+            result => result,
+        }
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {

@@ -53,17 +53,9 @@ impl Git<'_> {
         let file = file.to_string_lossy();
         self.run(&["hook", "run", "--ignore-missing", "prepare-commit-msg", "--", &file, "message"])?;
         self.run(&["hook", "run", "--ignore-missing", "commit-msg", "--", &file])?;
-        let signs =
-            self.run_optional(&["config", "--type=bool", "commit.gpgsign"])?.as_deref() == Some("true");
-        self.run(&[
-            "commit-tree",
-            if signs { "-S" } else { "--no-gpg-sign" },
-            "-p",
-            parent,
-            "-F",
-            &file,
-            tree,
-        ])
+        let must_sign = self.run_optional(&["config", "--type=bool", "commit.gpgsign"])?;
+        let sign = if must_sign.as_deref() == Some("true") { "-S" } else { "--no-gpg-sign" };
+        self.run(&["commit-tree", sign, "-p", parent, "-F", &file, tree])
     }
 
     /// The commits in `range` whose message holds one of `phrases`, each with its message, newest first.
@@ -77,16 +69,8 @@ impl Git<'_> {
     }
 
     pub fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        self.run_z(&[
-            "diff-tree",
-            "-r",
-            "-z",
-            "--name-only",
-            "--no-renames",
-            "--ignore-submodules=none",
-            from,
-            to,
-        ])
+        let command = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
+        self.run_z(&[&command[..], &[from, to]].concat())
     }
 
     pub fn blob_at(&self, tree: &str, path: &str) -> Result<Option<Blob>> {
@@ -121,16 +105,14 @@ impl Git<'_> {
 
     /// The tree of everything in this worktree that is not ignored, committed or not.
     pub fn snapshot(&self) -> Result<String> {
-        let real_index = RepoPaths::at(&self.dir).map(|location| location.git_dir.join("index"));
+        let real_index = RepoPaths::at(&self.dir).map(|paths| paths.git_dir.join("index"));
         self.tree_from_scratch_index(|git| {
             // The real index knows which files are unchanged, and which ignored ones are tracked.
-            if let Some((from, to)) =
-                real_index.as_ref().filter(|index| index.exists()).zip(git.index.as_ref())
-            {
-                std::fs::copy(from, to)?;
+            if let (Some(from), Some(to)) = (real_index.filter(|index| index.exists()), &git.index) {
+                std::fs::copy(&from, to)?;
                 // git rereads files as new as the index itself; a later time would hide an edit to those.
                 // But without its filter, a file that was only checked out would read as changed.
-                let may_reread = !self.inert.as_ref().is_some_and(|inert| inert.skips_filters());
+                let may_reread = !self.read_only.as_ref().is_some_and(|read_only| read_only.skips_filters());
                 let later = std::time::Duration::from_secs(if may_reread { 0 } else { 1 });
                 crate::sys::files::touch(to, from.metadata()?.modified()? + later)?;
             }

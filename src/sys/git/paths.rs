@@ -42,20 +42,17 @@ impl RepoPaths {
 
     pub fn around(start: &Path) -> Result<RepoPaths> {
         let start = start.canonicalize().map_err(|error| {
-            failure(
-                format!("cannot enter {}: {error}", start.display()),
-                "name a folder that exists with -C DIR",
-            )
+            let message = format!("cannot enter {}: {error}", start.display());
+            failure(message, "name a folder that exists with -C DIR")
         })?;
         let bare = |dir: &Path| {
             let looks_bare = dir.join("HEAD").is_file() && dir.join("objects").is_dir() && is_bare(dir);
             looks_bare.then(|| RepoPaths { top: None, git_dir: dir.to_owned(), common_dir: dir.to_owned() })
         };
-        let found =
-            start.ancestors().find_map(|dir| RepoPaths::at(dir).or_else(|| bare(dir))).ok_or_else(|| {
-                let message = format!("{} is not in a git repository", start.display());
-                failure(message, "go to your project, name it with -C DIR, or run `git init`")
-            })?;
+        let Some(found) = start.ancestors().find_map(|dir| RepoPaths::at(dir).or_else(|| bare(dir))) else {
+            let message = format!("{} is not in a git repository", start.display());
+            return Err(failure(message, "go to your project, name it with -C DIR, or run `git init`"));
+        };
         if found.top.iter().chain([&found.common_dir]).any(|path| path.to_str().is_none()) {
             return Err(failure(format!("the path {} is not UTF-8", start.display()), "rename that folder"));
         }
@@ -70,7 +67,7 @@ impl RepoPaths {
         if self.common_dir.ends_with(".git") {
             return self.common_dir.parent().map(Path::to_owned);
         }
-        self.top.clone().filter(|_| self.git_dir == self.common_dir)
+        if self.git_dir == self.common_dir { self.top.clone() } else { None }
     }
 
     /// Whether `top` is a real worktree, and not the folder that holds a bare repository.
@@ -79,7 +76,7 @@ impl RepoPaths {
     }
 
     /// The checked-out branch as the `HEAD` file gives it. `None` when detached or not kept in files.
-    pub fn branch_from_files(&self) -> Option<String> {
+    pub(super) fn branch_from_files(&self) -> Option<String> {
         let head = files::read_text(&self.git_dir.join("HEAD")).ok()??;
         // The reftable format leaves this placeholder in the file.
         head.trim_end().strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid").map(str::to_owned)

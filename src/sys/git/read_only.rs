@@ -66,15 +66,15 @@ impl<'a> Git<'a> {
     ///
     /// Call it again for each look and each worktree: that keeps the objects, and reads the config anew.
     pub fn read_only(&self) -> Result<Git<'a>> {
-        let location = RepoPaths::at(&self.dir).with_context(|| format!("{} is gone", self.dir.display()))?;
-        let plain = Git { inert: None, ..self.clone() };
+        let paths = RepoPaths::at(&self.dir).with_context(|| format!("{} is gone", self.dir.display()))?;
+        let plain = Git { read_only: None, ..self.clone() };
         let entries = plain.run_optional(&["config", "-z", "--get-regexp", DRIVERS])?.unwrap_or_default();
-        let scratch = match &self.inert {
-            Some(inert) => inert.scratch.clone(),
+        let scratch = match &self.read_only {
+            Some(read_only) => read_only.scratch.clone(),
             None => Arc::new(tempfile::tempdir().context("cannot create a temporary folder")?),
         };
         let drivers = entries.split_terminator('\0').filter_map(harmless).collect();
-        let inert = ReadOnly { scratch, objects: location.common_dir.join("objects"), drivers };
-        Ok(Git { inert: Some(Arc::new(inert)), ..plain })
+        let read_only = ReadOnly { scratch, objects: paths.common_dir.join("objects"), drivers };
+        Ok(Git { read_only: Some(Arc::new(read_only)), ..plain })
     }
 }

@@ -1,11 +1,11 @@
 //! Failures of git that say nothing about the work, and so are worth another try.
 
-use std::{fmt, os::unix::process::ExitStatusExt};
+use std::os::unix::process::ExitStatusExt;
 
 use crate::sys::process::Captured;
 
 /// These change no ref, index or worktree, so one that was killed can simply be run again.
-const READERS: [&str; 17] = [
+const READ_ONLY_COMMANDS: [&str; 17] = [
     "cat-file",
     "check-ignore",
     "commit-tree",
@@ -25,25 +25,18 @@ const READERS: [&str; 17] = [
     "var",
 ];
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct TransientError {
     message: String,
     /// How many in a row are put up with.
-    tries: u32,
+    max_tries: u32,
 }
-
-impl fmt::Display for TransientError {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for TransientError {}
 
 impl TransientError {
     /// Whether what failed with `error` should be tried again, after `earlier` setbacks in a row.
     pub fn allows_retry(error: &anyhow::Error, earlier: u32) -> bool {
-        error.downcast_ref::<TransientError>().is_some_and(|setback| earlier + 1 < setback.tries)
+        error.downcast_ref::<TransientError>().is_some_and(|transient| earlier + 1 < transient.max_tries)
     }
 
     /// Runs `action` again for as long as its setbacks allow.
@@ -56,18 +49,11 @@ impl TransientError {
             }
         }
     }
-
-    pub(super) fn killed(message: String) -> anyhow::Error {
-        TransientError { message, tries: 10 }.into()
-    }
-
-    pub(super) fn locked(message: String) -> anyhow::Error {
-        TransientError { message, tries: 3 }.into()
-    }
 }
 
 pub(super) fn only_reads(args: &[&str]) -> bool {
-    args.first().is_some_and(|name| READERS.contains(name)) || args.starts_with(&["worktree", "list"])
+    args.first().is_some_and(|name| READ_ONLY_COMMANDS.contains(name))
+        || args.starts_with(&["worktree", "list"])
 }
 
 /// Whether a signal that crank did not send has ended git, or a program that git was waiting for.
@@ -77,6 +63,13 @@ pub(super) fn was_killed(output: &Captured) -> bool {
     output.status.is_some_and(|status| status.signal().is_some() || (!status.success() && lost_child()))
 }
 
-pub(super) fn met_lock(output: &Captured) -> bool {
-    output.code().is_some() && String::from_utf8_lossy(&output.stderr).contains(".lock'")
+/// Returns the error for a failed command, which is transient if git was killed or found a lock taken.
+pub(super) fn classify(message: String, output: &Captured) -> anyhow::Error {
+    if was_killed(output) {
+        TransientError { message, max_tries: 10 }.into()
+    } else if output.code().is_some() && String::from_utf8_lossy(&output.stderr).contains(".lock'") {
+        TransientError { message, max_tries: 3 }.into()
+    } else {
+        anyhow::anyhow!(message)
+    }
 }

@@ -15,9 +15,9 @@ use crate::sys::process::{self, Probe, ProcessId};
 use crate::sys::{files, lock::Lock, stat::Stamp};
 
 /// How long to wait for the gits that may hold a lock.
-const PATIENCE: Duration = Duration::from_secs(5);
+const HOLDER_TIMEOUT: Duration = Duration::from_secs(5);
 /// An editor's own git library is no git process, but holds a lock only for a moment.
-const YOUNGEST: Duration = Duration::from_secs(1);
+const MIN_AGE: Duration = Duration::from_secs(1);
 
 /// The lock files directly in a folder.
 pub fn within(dir: &Path) -> Vec<PathBuf> {
@@ -47,28 +47,27 @@ fn possible_holders(common_dir: &Path) -> Result<Vec<ProcessId>> {
 }
 
 /// Removes those of `locks` that nobody holds, and gives them. Fails if one may be held still.
-/// `turn` is a lock of crank's, so that of two who clear at once neither removes a new git's lock.
-pub fn clear(common_dir: &Path, locks: Vec<PathBuf>, turn: &Path) -> Result<Vec<PathBuf>> {
+/// `guard` is a lock of crank's, so that of two who clear at once neither removes a new git's lock.
+pub fn clear(common_dir: &Path, locks: Vec<PathBuf>, guard: &Path) -> Result<Vec<PathBuf>> {
     let mut seen: Vec<_> = locks.into_iter().filter_map(|lock| Some((Stamp::at(&lock)?, lock))).collect();
     if seen.is_empty() {
         return Ok(Vec::new());
     }
-    let (mut holders, first_seen) = (possible_holders(common_dir)?, Time::now());
+    let mut holders = possible_holders(common_dir)?;
+    let first_seen = Time::now();
     let is_same = |(stamp, lock): &(Stamp, PathBuf)| Stamp::at(lock).as_ref() == Some(stamp);
     let is_old =
-        |lock: &Path| files::modified(lock).is_some_and(|made| made.min(first_seen).age() >= YOUNGEST);
-    clock::poll_until(PATIENCE, || {
+        |lock: &Path| files::modified(lock).is_some_and(|made| made.min(first_seen).age() >= MIN_AGE);
+    clock::poll_until(HOLDER_TIMEOUT, || {
         holders.retain(|holder| holder.alive() != Probe::No);
         seen.retain(is_same);
         seen.iter().all(|(_, lock)| holders.is_empty() && is_old(lock)).then_some(())
     });
     if let Some((holder, (_, lock))) = holders.first().zip(seen.first()) {
-        return Err(failure(
-            format!("{} may be held by git process {}", lock.display(), holder.pid),
-            "let that command end",
-        ));
+        let message = format!("{} may be held by git process {}", lock.display(), holder.pid);
+        return Err(failure(message, "let that command end"));
     }
-    let _turn = Lock::take(turn)?;
+    let _guard = Lock::take(guard)?;
     seen.retain(is_same);
     seen.into_iter().map(|(_, lock)| files::remove(&lock).map(|_| lock)).collect()
 }

@@ -23,10 +23,8 @@ impl Worktree {
     pub fn operation_on(&self, branch: &str) -> Option<&'static str> {
         let git_dir = RepoPaths::at(&self.path)?.git_dir;
         let names = |file: &str, name: &str| {
-            files::read_text(&git_dir.join(file))
-                .ok()
-                .flatten()
-                .is_some_and(|text| text.lines().any(|line| line == name))
+            let text = files::read_text(&git_dir.join(file)).ok().flatten().unwrap_or_default();
+            text.lines().any(|line| line == name)
         };
         let rebase_files = ["rebase-merge/head-name", "rebase-apply/head-name", "rebase-merge/update-refs"];
         if rebase_files.iter().any(|file| names(file, &branch_ref(branch))) {
@@ -37,29 +35,29 @@ impl Worktree {
 }
 
 /// Where the worktree with this git folder is, or was. `None` while git has not written that yet.
-fn place_of(git_dir: &Path) -> Option<PathBuf> {
+fn worktree_path(git_dir: &Path) -> Option<PathBuf> {
     let named = files::read_text(&git_dir.join("gitdir")).ok()?.filter(|text| !text.trim().is_empty())?;
     // The name may be relative, and what it names may be gone.
-    let mut place = PathBuf::new();
+    let mut path = PathBuf::new();
     for part in git_dir.join(named.trim_end_matches('\n')).components() {
         if part == Component::ParentDir {
-            place.pop();
+            path.pop();
         } else {
-            place.push(part);
+            path.push(part);
         }
     }
-    place.parent().map(Path::to_owned)
+    path.parent().map(Path::to_owned)
 }
 
 /// Removes git's record of the worktree at `path`, in one rename. git itself chokes on a half-made record.
 pub fn forget_worktree(common_dir: &Path, path: &Path) -> Result<()> {
-    let (records, own_name) =
-        (common_dir.join("worktrees"), path.file_name().unwrap_or_default().to_string_lossy());
+    let records = common_dir.join("worktrees");
+    let own_name = path.file_name().unwrap_or_default().to_string_lossy();
     for name in files::names_in(&records)? {
         // git names the record after the folder, with a number if that name is taken.
         let is_named_after =
             name.strip_prefix(&*own_name).is_some_and(|rest| rest.bytes().all(|it| it.is_ascii_digit()));
-        if place_of(&records.join(&name)).map_or(is_named_after, |place| place == path) {
+        if worktree_path(&records.join(&name)).map_or(is_named_after, |found| found == path) {
             let trash = common_dir.join("crank").join(format!(".worktree{}", files::TEMP_SUFFIX));
             files::remove_tree(&trash)?;
             files::rename(&records.join(&name), &trash)?;
@@ -92,15 +90,9 @@ impl Git<'_> {
 
     /// Modified, staged and untracked paths, whatever the user's settings hide.
     pub fn uncommitted_paths(&self) -> Result<Vec<String>> {
-        let args = [
-            "status",
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "--untracked-files=all",
-            "--ignore-submodules=none",
-        ];
-        Ok(self.run_z(&args)?.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned).collect())
+        let hide_nothing = ["--no-renames", "--untracked-files=all", "--ignore-submodules=none"];
+        let entries = self.run_z(&[["status", "--porcelain", "-z"], hide_nothing].concat())?;
+        Ok(entries.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned).collect())
     }
 
     /// `path` is from the top of the worktree. A folder's ends in a slash, since it need not exist here.
@@ -108,17 +100,17 @@ impl Git<'_> {
         Ok(self.run_optional(&["check-ignore", "--quiet", "--", &format!("./{}", path.display())])?.is_some())
     }
 
-    pub fn ignored_in(&self, folder: &Path) -> Result<Vec<PathBuf>> {
-        let folder = format!(":(literal){}", folder.display());
+    pub fn ignored_in(&self, dir: &Path) -> Result<Vec<PathBuf>> {
+        let dir = format!(":(literal){}", dir.display());
         let args =
-            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", &folder];
+            ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", &dir];
         Ok(self.run_z(&args)?.into_iter().map(PathBuf::from).collect())
     }
 
     /// The git command that was left unfinished in this worktree, if any.
     pub fn unfinished_operation(&self) -> Option<&'static str> {
         let git_dir = RepoPaths::at(&self.dir)?.git_dir;
-        let signs = [
+        let state_files = [
             ("rebase-merge", "rebase"),
             ("rebase-apply", "rebase"),
             ("BISECT_START", "bisect"),
@@ -126,6 +118,6 @@ impl Git<'_> {
             ("CHERRY_PICK_HEAD", "cherry-pick"),
             ("REVERT_HEAD", "revert"),
         ];
-        signs.into_iter().find(|(file, _)| git_dir.join(file).exists()).map(|(_, operation)| operation)
+        state_files.into_iter().find(|(file, _)| git_dir.join(file).exists()).map(|(_, operation)| operation)
     }
 }

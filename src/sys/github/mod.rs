@@ -1,57 +1,38 @@
 //! GitHub, through `gh api`. gh holds the credentials: crank never asks it for them.
 
-mod reply;
 mod repo;
+mod response;
 
-use std::{fmt, path::PathBuf, process::Command, time::Duration};
+use std::{path::PathBuf, process::Command, time::Duration};
 
 use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use self::reply::{Backoff, Reply};
 pub use self::repo::Repo;
+use self::response::{Backoff, Response};
 use super::process::{self, Limit};
 use super::{clock::Time, env, files, text};
 use crate::error::failure;
 
-const HOW_TO_GET_IT: &str = "install the GitHub CLI with your package manager, then run `gh auth login`";
-const CALL_LIMIT: Duration = Duration::from_secs(30);
+const INSTALL_HINT: &str = "install the GitHub CLI with your package manager, then run `gh auth login`";
+const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// gh's exit code when it has no credentials for the host.
 const NOT_LOGGED_IN: i32 = 4;
 /// Ends a listing that would never end.
 pub const MAX_PAGES: usize = 100;
 
 /// Why a call gave no result.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ApiError {
-    /// It may pass by itself, and the request may or may not have been carried out.
+    /// A transient failure. The request may or may not have been carried out.
+    #[error("GitHub did not answer: {0}")]
     Unreachable(String),
-    RateLimited {
-        until: Time,
-    },
-    Refused {
-        status: u16,
-        message: String,
-    },
+    #[error("GitHub's rate limit is reached until {}", until.local("%H:%M:%S"))]
+    RateLimited { until: Time },
+    #[error("GitHub refused: {message}{}", if *status == 401 { "; run `gh auth login`" } else { "" })]
+    Refused { status: u16, message: String },
 }
-
-impl fmt::Display for ApiError {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            ApiError::Unreachable(cause) => write!(f, "GitHub did not answer: {cause}"),
-            ApiError::RateLimited { until } => {
-                write!(f, "GitHub's rate limit is reached until {}", until.local("%H:%M:%S"))
-            }
-            ApiError::Refused { status: 401, message } => {
-                write!(f, "GitHub refused: {message}; run `gh auth login`")
-            }
-            ApiError::Refused { message, .. } => write!(f, "GitHub refused: {message}"),
-        }
-    }
-}
-
-impl std::error::Error for ApiError {}
 
 /// The HTTP status with which GitHub said no, if that is what `error` is.
 pub fn refusal(error: &anyhow::Error) -> Option<u16> {
@@ -76,14 +57,13 @@ pub fn encoded(value: &str) -> String {
 }
 
 fn command() -> Result<Command> {
-    let mut command = process::command(process::require("gh", HOW_TO_GET_IT)?);
+    let mut command = process::command(process::require("gh", INSTALL_HINT)?);
     // Each of these would change what gh prints.
     for name in ["GH_DEBUG", "DEBUG", "GH_FORCE_TTY", "CLICOLOR_FORCE"] {
         command.env_remove(name);
     }
-    command
-        .current_dir("/")
-        .envs(["NO_COLOR", "GH_PROMPT_DISABLED", "GH_NO_UPDATE_NOTIFIER"].map(|it| (it, "1")));
+    command.envs(["NO_COLOR", "GH_PROMPT_DISABLED", "GH_NO_UPDATE_NOTIFIER"].map(|it| (it, "1")));
+    command.current_dir("/");
     Ok(command)
 }
 
@@ -91,7 +71,7 @@ fn command() -> Result<Command> {
 pub fn require() -> Result<String> {
     let mut command = command()?;
     command.arg("--version");
-    Ok(process::capture(command, b"", CALL_LIMIT)?.text().lines().next().unwrap_or_default().to_owned())
+    Ok(process::capture(command, b"", CALL_TIMEOUT)?.text().lines().next().unwrap_or_default().to_owned())
 }
 
 /// One repository on GitHub. A path is taken from `repos/OWNER/NAME`, and begins with `/`.
@@ -111,19 +91,20 @@ impl<'a> Gh<'a> {
 
     /// All pages of a listing, or an error: a part is never passed off as the whole.
     pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
-        let (mut all, joint) = (Vec::new(), if path.contains('?') { '&' } else { '?' });
+        let mut all = Vec::new();
+        let joint = if path.contains('?') { '&' } else { '?' };
         let mut endpoint = format!("{}{joint}per_page=100", self.endpoint(path));
         for _ in 0..MAX_PAGES {
-            let reply = self.call("GET", &endpoint, None)?;
-            all.extend(reply.parse::<Vec<T>>()?);
-            // Only the link's query is followed, so that no reply can send gh to another host.
-            let Some(query) = reply.query_of_next_page() else { return Ok(all) };
+            let response = self.call("GET", &endpoint, None)?;
+            all.extend(response.parse::<Vec<T>>()?);
+            // Only the link's query is followed, so that no response can send gh to another host.
+            let Some(query) = response.query_of_next_page() else { return Ok(all) };
             endpoint = format!("{}?{query}", endpoint.split('?').next().unwrap_or_default());
         }
         Err(failure(format!("{path} of {} has more than {MAX_PAGES} pages", self.repo), ""))
     }
 
-    /// A change whose reply matters.
+    /// A change whose  REPLY matters.
     pub fn ask<T: DeserializeOwned>(&self, method: &str, path: &str, body: &Value) -> Result<T> {
         self.call(method, &self.endpoint(path), Some(body))?.parse()
     }
@@ -134,9 +115,13 @@ impl<'a> Gh<'a> {
 
     /// The `repository` of a query that takes `$owner` and `$name`.
     pub fn query<T: DeserializeOwned>(&self, query: &str, mut variables: Value) -> Result<T> {
-        (variables["owner"], variables["name"]) = (json!(self.repo.owner), json!(self.repo.name));
-        let reply = self.call("POST", "graphql", Some(&json!({ "query": query, "variables": variables })))?;
-        reply::understand(reply.parse::<Value>()?.pointer("/data/repository").cloned().unwrap_or_default())
+        variables["owner"] = json!(self.repo.owner);
+        variables["name"] = json!(self.repo.name);
+        let response =
+            self.call("POST", "graphql", Some(&json!({ "query": query, "variables": variables })))?;
+        response::deserialize(
+            response.parse::<Value>()?.pointer("/data/repository").cloned().unwrap_or_default(),
+        )
     }
 
     /// Works for a pull request too.
@@ -145,8 +130,8 @@ impl<'a> Gh<'a> {
     }
 
     pub fn remove_label(&self, issue: u64, label: &str) -> Result<()> {
-        match self.call("DELETE", &self.endpoint(&format!("/issues/{issue}/labels/{}", encoded(label))), None)
-        {
+        let endpoint = self.endpoint(&format!("/issues/{issue}/labels/{}", encoded(label)));
+        match self.call("DELETE", &endpoint, None) {
             Err(error) if refusal(&error) != Some(404) => Err(error),
             _ => Ok(()),
         }
@@ -157,41 +142,46 @@ impl<'a> Gh<'a> {
     }
 
     /// A rate limit is the account's, so all repositories on a host share its record.
-    fn rest_path(&self) -> Result<PathBuf> {
+    fn backoff_path(&self) -> Result<PathBuf> {
         let host = self.repo.host.clone().or_else(|| env::get("GH_HOST"));
         let name = text::safe_name(host.as_deref().unwrap_or("github.com"));
         Ok(env::crank_home()?.join("rate-limits").join(name + ".json"))
     }
 
-    fn call(&self, method: &str, endpoint: &str, body: Option<&Value>) -> Result<Reply> {
-        let rest_path = self.rest_path()?;
-        let last_rest: Option<Backoff> = files::read_json(&rest_path).ok().flatten();
-        if let Some(rest) = last_rest.filter(|rest| rest.until > Time::now()) {
-            return Err(ApiError::RateLimited { until: rest.until }.into());
+    fn call(&self, method: &str, endpoint: &str, body: Option<&Value>) -> Result<Response> {
+        let backoff_path = self.backoff_path()?;
+        let last_backoff: Option<Backoff> = files::read_json(&backoff_path).ok().flatten();
+        if let Some(backoff) = last_backoff.filter(|backoff| backoff.until > Time::now()) {
+            return Err(ApiError::RateLimited { until: backoff.until }.into());
         }
-        let reply = self.exchange(method, endpoint, body)?;
-        if let Some(rest) = reply.rest(Time::now(), last_rest) {
-            files::write_json(&rest_path, &rest)?;
-            return Err(ApiError::RateLimited { until: rest.until }.into());
+        let response = self.exchange(method, endpoint, body)?;
+        if let Some(backoff) = response.backoff(Time::now(), last_backoff) {
+            files::write_json(&backoff_path, &backoff)?;
+            return Err(ApiError::RateLimited { until: backoff.until }.into());
         }
-        if last_rest.is_some() {
-            files::remove(&rest_path)?;
+        if last_backoff.is_some() {
+            files::remove(&backoff_path)?;
         }
-        reply.trouble().map_or(Ok(reply), |trouble| Err(trouble.into()))
+        Ok(response.error_for_status()?)
     }
 
-    fn exchange(&self, method: &str, endpoint: &str, body: Option<&Value>) -> Result<Reply> {
+    fn exchange(&self, method: &str, endpoint: &str, body: Option<&Value>) -> Result<Response> {
         let mut command = command()?;
         command.args(["api", "--include", "--method", method]);
-        command.args(self.repo.host.iter().map(|host| format!("--hostname={host}")));
-        command.args(body.map(|_| "--input=-")).arg(endpoint);
+        if let Some(host) = &self.repo.host {
+            command.arg(format!("--hostname={host}"));
+        }
+        if body.is_some() {
+            command.arg("--input=-");
+        }
+        command.arg(endpoint);
         let input = body.map(Value::to_string).unwrap_or_default();
         let output =
-            process::capture(command, input.as_bytes(), Limit { time: CALL_LIMIT, give_up: self.give_up })?;
+            process::capture(command, input.as_bytes(), Limit { time: CALL_TIMEOUT, give_up: self.give_up })?;
         if output.code() == Some(NOT_LOGGED_IN) {
             return Err(failure(format!("gh is not logged in for {}", self.repo), "run `gh auth login`"));
         }
         let no_answer = || ApiError::Unreachable(text::truncate(&output.error_text(), 200));
-        output.status.and_then(|_| Reply::read(&output.text())).with_context(no_answer)
+        output.status.and_then(|_| Response::read(&output.text())).with_context(no_answer)
     }
 }

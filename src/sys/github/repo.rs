@@ -82,7 +82,9 @@ impl From<Repo> for String {
 
 impl fmt::Display for Repo {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.host.iter().try_for_each(|host| write!(f, "{host}/"))?;
+        if let Some(host) = &self.host {
+            write!(f, "{host}/")?;
+        }
         write!(f, "{}/{}", self.owner, self.name)
     }
 }

@@ -28,11 +28,11 @@ impl From<Duration> for Limit<'_> {
 
 #[derive(Debug)]
 pub struct Captured {
-    /// `None` if the command had to be ended.
+    /// `None` if the command had to be exited.
     pub status: Option<ExitStatus>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-    took: Duration,
+    elapsed: Duration,
 }
 
 impl Captured {
@@ -52,12 +52,14 @@ impl Captured {
 
     /// Why it failed, in its own last words where it had any.
     pub fn error_text(&self) -> String {
-        let said = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
-        let said = text::last_lines(&text::from_terminal(said), 12);
+        let printed = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
+        let printed = text::last_lines(&text::from_terminal(printed), 12);
         match self.status {
-            None => format!("timed out after {}\n{said}", clock::brief(self.took)).trim_end().to_owned(),
-            Some(status) if said.is_empty() => describe_exit(status),
-            Some(_) => said,
+            None => {
+                format!("timed out after {}\n{printed}", clock::brief(self.elapsed)).trim_end().to_owned()
+            }
+            Some(status) if printed.is_empty() => describe_exit(status),
+            Some(_) => printed,
         }
     }
 }
@@ -73,40 +75,37 @@ pub fn capture<'a>(command: Command, input: &[u8], limit: impl Into<Limit<'a>>) 
     capture_up_to(command, input, limit.into(), u64::MAX)
 }
 
-/// Also ends a command that is found to have printed more than `most` bytes.
-pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, most: u64) -> Result<Captured> {
+/// Also ends a command that is found to have printed more than `max_bytes` bytes.
+pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, max_bytes: u64) -> Result<Captured> {
     // Files, not pipes: a daemon that the command leaves behind would hold a pipe open for good.
-    let (mut stdin, stdout, stderr) =
-        (platform::scratch_file()?, platform::scratch_file()?, platform::scratch_file()?);
+    let mut stdin = platform::scratch_file()?;
+    let stdout = platform::scratch_file()?;
+    let stderr = platform::scratch_file()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
     command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     in_new_session(&mut command);
     let (mut child, log) = spawn(&mut command)?;
     let root = ProcessId::of(child.id().cast_signed());
-    let (sender, ended) = mpsc::channel();
+    let (sender, exited) = mpsc::channel();
     std::thread::Builder::new()
         .spawn(move || sender.send(child.wait().inspect(|&status| log.exit(status))))?;
     let mut clock = AwakeClock::start();
     let size = |file: &File| file.metadata().map_or(0, |metadata| metadata.len());
-    let must_end = || size(&stdout) + size(&stderr) > most || (limit.give_up)();
+    let must_stop = || size(&stdout) + size(&stderr) > max_bytes || (limit.give_up)();
     let status = loop {
-        match ended.recv_timeout(GIVE_UP_INTERVAL.min(limit.time)) {
-            Err(RecvTimeoutError::Timeout) if clock.read() < limit.time && !must_end() => {}
+        match exited.recv_timeout(GIVE_UP_INTERVAL.min(limit.time)) {
+            Err(RecvTimeoutError::Timeout) if clock.read() < limit.time && !must_stop() => {}
             Err(_) => {
                 Tree { root, ..Tree::default() }.end()?;
-                let _ = ended.recv();
+                let _ = exited.recv();
                 break None;
             }
             Ok(status) => break Some(status?),
         }
     };
-    Ok(Captured {
-        status,
-        stdout: contents(stdout)?,
-        stderr: contents(stderr)?,
-        took: clock.read().min(limit.time),
-    })
+    let elapsed = clock.read().min(limit.time);
+    Ok(Captured { status, stdout: contents(stdout)?, stderr: contents(stderr)?, elapsed })
 }
 
 #[cfg(test)]

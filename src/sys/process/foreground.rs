@@ -1,6 +1,5 @@
 //! A child that has the worker's terminal to itself for a while: the picker, or the user's shell.
 
-use std::io::Read;
 use std::process::{Child, Command, ExitStatus};
 
 use anyhow::Result;
@@ -33,14 +32,13 @@ impl Foreground {
 
     /// Whether it surely has no child.
     pub fn is_alone(&self) -> bool {
-        self.tree().size().is_ok_and(|size| size <= 1)
+        self.tree().members().is_ok_and(|members| members.len() <= 1)
     }
 
     /// What it wrote to a piped standard output.
-    pub fn output(mut self) -> Result<String> {
-        let mut output = String::new();
-        self.child.stdout.take().map(|mut stdout| stdout.read_to_string(&mut output)).transpose()?;
-        Ok(output)
+    pub fn output(self) -> Result<String> {
+        let Some(stdout) = self.child.stdout else { return Ok(String::new()) };
+        Ok(std::io::read_to_string(stdout)?)
     }
 
     /// Ends it while it still runs, and puts the terminal back as it was.

@@ -6,9 +6,10 @@ use std::{fs::File, os::fd::OwnedFd, thread::JoinHandle, time::Duration};
 
 use anyhow::{Context, Result};
 use rustix::process::{WaitId, WaitIdOptions};
+use rustix::termios::{self, Winsize};
 
-use super::relay::{Pump, Shared};
-use super::terminal::{self, SavedMode, Size};
+use super::relay::{Relay, SharedTraffic};
+use super::terminal::{self, SavedMode};
 use super::{ProcessId, cannot_start, in_new_session, platform, reap, tree::Tree};
 use crate::sys::{console, env, logging::ChildLog, text};
 
@@ -31,12 +32,12 @@ pub struct Job {
     tree: Tree,
     status: Option<ExitStatus>,
     io_mode: IoMode,
-    pty: Option<(File, Size)>,
+    pty: Option<(File, Winsize)>,
     raw_mode: Option<SavedMode>,
-    traffic: Shared,
-    pump: Option<(JoinHandle<()>, PipeWriter)>,
+    traffic: SharedTraffic,
+    relay: Option<(JoinHandle<()>, PipeWriter)>,
     log: File,
-    /// From before it was ended, which makes a program clear its screen.
+    /// From before it was stopped, which makes a program clear its screen.
     last_screen: Option<String>,
 }
 
@@ -47,8 +48,8 @@ impl Job {
         let child_log = ChildLog::start(&command);
         let adopted = platform::adopt_orphans();
         let has_terminal = matches!(io_mode, IoMode::Terminal | IoMode::FullScreen);
-        let traffic = Shared::default();
-        let size = Size::for_child();
+        let traffic = SharedTraffic::default();
+        let size = terminal::size_for_child();
         let output: OwnedFd = if !has_terminal {
             let (reader, writer) = io::pipe()?;
             command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
@@ -60,19 +61,16 @@ impl Job {
         };
         rustix::io::ioctl_fionbio(&output, true)?;
         let pty = if has_terminal { Some((File::from(output.try_clone()?), size)) } else { None };
-        let raw_mode = (pty.is_some() && terminal::has_keyboard()).then(SavedMode::enter_raw).transpose()?;
+        let keyboard = has_terminal && terminal::has_keyboard();
+        let raw_mode = if keyboard { Some(SavedMode::enter_raw()?) } else { None };
         let (finish, finisher) = io::pipe()?;
-        let pump = Pump {
-            job: output.into(),
-            finish,
-            traffic: traffic.clone(),
-            log: (io_mode != IoMode::FullScreen).then(|| log.try_clone()).transpose()?,
-            show: matches!(io_mode, IoMode::Piped | IoMode::Terminal) || raw_mode.is_some(),
-            keyboard: raw_mode.is_some(),
-        };
-        let pump = Some((std::thread::Builder::new().spawn(|| pump.run())?, finisher));
-        let pid =
-            command.env(env::MARK, mark).spawn().with_context(|| cannot_start(&command))?.id().cast_signed();
+        let show = keyboard || matches!(io_mode, IoMode::Piped | IoMode::Terminal);
+        let live_log = if io_mode == IoMode::FullScreen { None } else { Some(log.try_clone()?) };
+        let relay =
+            Relay { job: output.into(), finish, traffic: traffic.clone(), log: live_log, show, keyboard };
+        let relay = Some((std::thread::Builder::new().spawn(|| relay.run())?, finisher));
+        command.env(env::MARK, mark);
+        let pid = command.spawn().with_context(|| cannot_start(&command))?.id().cast_signed();
         let tree = Tree { root: ProcessId::of(pid), mark: Some(mark.to_owned()), adopted };
         Ok(Job {
             pid,
@@ -83,7 +81,7 @@ impl Job {
             pty,
             raw_mode,
             traffic,
-            pump,
+            relay,
             log,
             last_screen: None,
         })
@@ -97,16 +95,15 @@ impl Job {
         &self.tree
     }
 
-    /// How the first process ended, once it has. Call it on every wake-up: it also passes on a resize.
+    /// How the first process stopped, once it has. Call it on every wake-up: it also passes on a resize.
     pub fn poll(&mut self) -> Option<ExitStatus> {
         self.status = reap(Some(self.pid)).or(self.status);
-        if let Some((pty, size)) = self.pty.as_mut().filter(|(_, size)| *size != Size::for_child()) {
-            *size = Size::for_child();
-            if let Some(parser) = &mut self.traffic.get().screen {
-                let (rows, columns) = size.at_least_one();
-                parser.screen_mut().set_size(rows, columns);
-            }
-            let _ = size.apply(pty);
+        if let Some((pty, size)) = &mut self.pty
+            && *size != terminal::size_for_child()
+        {
+            *size = terminal::size_for_child();
+            self.traffic.get().emulate(*size);
+            let _ = termios::tcsetwinsize(pty, *size);
         }
         self.status
     }
@@ -117,24 +114,22 @@ impl Job {
 
     /// The end of its output as plain text; for a full-screen program, the last screen that it had.
     pub fn last_output(&self) -> String {
-        if let Some(screen) = &self.last_screen {
-            return screen.clone();
-        }
         let traffic = self.traffic.get();
-        match traffic.screen.as_ref().filter(|_| self.io_mode == IoMode::FullScreen) {
-            Some(parser) => parser.screen().contents(),
-            None => text::from_terminal(&traffic.tail),
+        match (&self.last_screen, &traffic.screen) {
+            (Some(screen), _) => screen.clone(),
+            (None, Some(parser)) if self.io_mode == IoMode::FullScreen => parser.screen().contents(),
+            _ => text::from_terminal(&traffic.tail),
         }
     }
 
     /// How long ago the user last pressed a key in it.
     pub fn since_last_key(&self) -> Option<Duration> {
-        self.traffic.get().keys.last.map(|at| at.elapsed())
+        self.traffic.get().keys.last_pressed.map(|at| at.elapsed())
     }
 
     /// Grows with each key of the user's that could answer a question. Moving about is none.
     pub fn key_count(&self) -> u64 {
-        self.traffic.get().keys.answers
+        self.traffic.get().keys.count
     }
 
     /// About how many characters the user has typed into it and not yet sent.
@@ -168,18 +163,18 @@ impl Job {
 
     /// Ends all of its processes, verifies that they are gone, and gives the pane back as it was.
     pub fn end(&mut self) -> Result<()> {
-        let Some((pump, finisher)) = self.pump.take() else { return Ok(()) };
+        let Some((relay, finisher)) = self.relay.take() else { return Ok(()) };
         let last_screen = self.last_output();
         // With orphans adopted, having no child at all proves that nothing is left.
         let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         let exited = self.poll().is_some();
         let none_left = exited && self.tree.adopted && rustix::process::waitid(WaitId::All, peek).is_err();
-        let ended = if none_left { Ok(()) } else { self.tree.end() };
+        let stopped = if none_left { Ok(()) } else { self.tree.end() };
         self.poll();
         drop(finisher);
-        // A survivor could print for ever, and keep the pump from finishing.
-        if ended.is_ok() {
-            let _ = pump.join();
+        // A survivor could print for ever, and keep the relay from finishing.
+        if stopped.is_ok() {
+            let _ = relay.join();
         }
         if self.io_mode == IoMode::FullScreen {
             let screen = if exited { self.last_output() } else { last_screen };
@@ -190,7 +185,7 @@ impl Job {
         if let Some(status) = self.status {
             self.child_log.exit(status);
         }
-        ended
+        stopped
     }
 
     fn restore_pane(&mut self) {

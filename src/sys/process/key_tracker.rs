@@ -7,19 +7,20 @@ const PASTE: &[u8] = b"\x1b[200~";
 const HISTORY: [&[u8]; 2] = [b"\x1b[A", b"\x1bOA"];
 
 #[derive(Default)]
-pub(super) struct Keys {
-    pub last: Option<Instant>,
-    pub answers: u64,
+pub(super) struct KeyTracker {
+    pub last_pressed: Option<Instant>,
+    pub count: u64,
     /// Errs toward too many: a draft that is overlooked would be typed over.
     pub draft: usize,
     previous: u8,
 }
 
-impl Keys {
-    pub fn note(&mut self, keys: &[u8]) {
+impl KeyTracker {
+    pub fn record(&mut self, keys: &[u8]) {
         match keys {
             _ if HISTORY.contains(&keys) => {
-                (self.last, self.draft) = (Some(Instant::now()), usize::from(u16::MAX));
+                self.last_pressed = Some(Instant::now());
+                self.draft = usize::from(u16::MAX);
                 return;
             }
             _ if keys.starts_with(PASTE) => self.draft += keys.len(),
@@ -31,7 +32,8 @@ impl Keys {
             [b'\x1b', ..] => return,
             _ => keys.iter().for_each(|&key| self.write(key)),
         }
-        (self.last, self.answers) = (Some(Instant::now()), self.answers + 1);
+        self.last_pressed = Some(Instant::now());
+        self.count += 1;
     }
 
     fn write(&mut self, key: u8) {
@@ -64,8 +66,8 @@ mod tests {
             (&["\x1b[12;1R", "\x1b[B", "\x1b"], false),
         ];
         for (chunks, has_draft) in rows {
-            let mut keys = super::Keys::default();
-            chunks.iter().for_each(|chunk| keys.note(chunk.as_bytes()));
+            let mut keys = super::KeyTracker::default();
+            chunks.iter().for_each(|chunk| keys.record(chunk.as_bytes()));
             assert_eq!(keys.draft > 0, has_draft, "{chunks:?}");
         }
     }

@@ -14,10 +14,10 @@ use crate::sys::{env, logging::ChildLog, text, waker::WakeHandle};
 const MAX_LINE_BYTES: u64 = 1 << 20;
 /// A command that is so many lines ahead of its reader has to wait.
 const BACKLOG: usize = 256;
-const COMPLAINT_BYTES: usize = 2048;
-const COMPLAINT_LINES: usize = 4;
+const MAX_STDERR_BYTES: usize = 2048;
+const MAX_STDERR_LINES: usize = 4;
 /// The pipes close with the last process of the tree, unless one has slipped out of it.
-const CLOSE_LIMIT: Duration = Duration::from_secs(5);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// All of its processes are ended on drop.
 pub struct LineStream {
@@ -38,34 +38,35 @@ fn next_line(from: &mut impl BufRead) -> Option<Vec<u8>> {
 }
 
 fn tail(mut from: impl Read) -> Vec<u8> {
-    let (mut tail, mut chunk) = (Vec::new(), [0; COMPLAINT_BYTES]);
+    let mut tail = Vec::new();
+    let mut chunk = [0; MAX_STDERR_BYTES];
     while let Ok(length @ 1..) = from.read(&mut chunk) {
         tail.extend(&chunk[..length]);
-        tail.drain(..tail.len().saturating_sub(COMPLAINT_BYTES));
+        tail.drain(..tail.len().saturating_sub(MAX_STDERR_BYTES));
     }
     tail
 }
 
 impl LineStream {
-    /// `bell` is rung for each line. Every process of the command inherits `mark`.
-    pub fn start(mut command: Command, mark: &str, bell: WakeHandle) -> Result<LineStream> {
+    /// `wake_handle` is rung for each line. Every process of the command inherits `mark`.
+    pub fn start(mut command: Command, mark: &str, wake_handle: WakeHandle) -> Result<LineStream> {
         command.env(env::MARK, mark).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         in_new_session(&mut command);
         let (mut child, log) = spawn(&mut command)?;
-        let ((line_sender, lines), (tail_sender, stderr_tail)) =
-            (mpsc::sync_channel(BACKLOG), mpsc::channel());
+        let (line_sender, lines) = mpsc::sync_channel(BACKLOG);
+        let (tail_sender, stderr_tail) = mpsc::channel();
         let pid = child.id().cast_signed();
         let tree = Tree { root: ProcessId::of(pid), mark: Some(mark.to_owned()), adopted: false };
-        let feed = LineStream { pid, log, tree, lines, stderr_tail };
+        let stream = LineStream { pid, log, tree, lines, stderr_tail };
         let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("it has no pipes")?;
         thread::Builder::new().spawn(move || tail_sender.send(tail(stderr)))?;
         thread::Builder::new().spawn(move || {
             let mut stdout = BufReader::new(stdout);
             while next_line(&mut stdout).is_some_and(|line| line_sender.send(line).is_ok()) {
-                bell.wake();
+                wake_handle.wake();
             }
         })?;
-        Ok(feed)
+        Ok(stream)
     }
 
     /// How the first process ended; told once. Only for a process that waits for no other child.
@@ -81,14 +82,14 @@ impl LineStream {
     /// Ends all of its processes, and gives the remaining lines.
     pub fn finish(&mut self) -> Result<Vec<Vec<u8>>> {
         self.tree.end()?;
-        let next = || self.lines.recv_timeout(CLOSE_LIMIT).ok();
+        let next = || self.lines.recv_timeout(CLOSE_TIMEOUT).ok();
         Ok(std::iter::from_fn(next).take(BACKLOG * BACKLOG).collect())
     }
 
     /// The end of its standard error, after [`Feed::finish`].
     pub fn last_complaint(&self) -> String {
-        let tail = self.stderr_tail.recv_timeout(CLOSE_LIMIT).unwrap_or_default();
-        text::last_lines(&text::from_terminal(&tail), COMPLAINT_LINES)
+        let tail = self.stderr_tail.recv_timeout(CLOSE_TIMEOUT).unwrap_or_default();
+        text::last_lines(&text::from_terminal(&tail), MAX_STDERR_LINES)
     }
 }
 

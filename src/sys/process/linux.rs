@@ -9,9 +9,7 @@ pub const START_RESOLUTION: u64 = 1;
 
 pub fn boot_id() -> &'static str {
     static ID: OnceLock<String> = OnceLock::new();
-    ID.get_or_init(|| {
-        fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned()
-    })
+    ID.get_or_init(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default()).trim()
 }
 
 pub fn entry(pid: i32) -> io::Result<Option<Entry>> {
@@ -20,9 +18,7 @@ pub fn entry(pid: i32) -> io::Result<Option<Entry>> {
         Err(error) if matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ESRCH)) => return Ok(None),
         Err(error) => return Err(error),
     };
-    parse_stat(pid, &String::from_utf8_lossy(&stat))
-        .map(Some)
-        .ok_or_else(|| io::ErrorKind::InvalidData.into())
+    Ok(Some(parse_stat(pid, &String::from_utf8_lossy(&stat)).ok_or(io::ErrorKind::InvalidData)?))
 }
 
 fn parse_stat(pid: i32, stat: &str) -> Option<Entry> {
@@ -79,7 +75,6 @@ pub fn adopt_orphans() -> bool {
 
 /// A nameless file for a child's output. In memory, so that a full disk cannot cut it short.
 pub fn scratch_file() -> io::Result<fs::File> {
-    rustix::fs::memfd_create("crank", rustix::fs::MemfdFlags::CLOEXEC)
-        .map(Into::into)
-        .or_else(|_| tempfile::tempfile())
+    let in_memory = rustix::fs::memfd_create("crank", rustix::fs::MemfdFlags::CLOEXEC);
+    in_memory.map(Into::into).or_else(|_| tempfile::tempfile())
 }

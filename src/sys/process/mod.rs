@@ -17,20 +17,18 @@ mod platform;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::{ffi::OsStr, path::PathBuf};
+use std::{ffi::OsStr, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub use self::{
-    capture::{Captured, Limit, capture, capture_up_to},
-    detached::DetachedCommand,
-    foreground::Foreground,
-    job::{IoMode, Job},
-    line_stream::LineStream,
-};
+pub use self::capture::{Captured, Limit, capture, capture_up_to};
+pub use self::job::{IoMode, Job};
+pub use self::{detached::DetachedCommand, foreground::Foreground, line_stream::LineStream};
 use super::{env, logging::ChildLog};
 use crate::error::failure;
+
+const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// An observation. A look that failed has not said no.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,12 +113,12 @@ const GIT_LOCATION_VARS: [&str; 12] = [
 /// Returns a command that inherits neither another repository's nor another run's variables. Nor does it
 /// inherit `CRANK_LOG`, whose lines would end up in an agent's hooks and in output that crank reads.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
-    #[expect(clippy::disallowed_methods, reason = "the one door to child processes")]
+    #[expect(clippy::disallowed_methods, reason = "the only place that builds a command")]
     let mut command = Command::new(program);
-    for name in GIT_LOCATION_VARS.iter().chain(&env::OF_A_RUN).chain(&[env::DETACHED_FROM, env::LOG]) {
+    for name in GIT_LOCATION_VARS.iter().chain(&env::RUN_VARIABLES).chain(&[env::DETACHED_FROM, env::LOG]) {
         command.env_remove(name);
     }
-    command.envs(env::folders());
+    command.envs(env::directories());
     command
 }
 
@@ -132,9 +130,22 @@ pub fn shell(script: &str) -> Command {
 }
 
 /// The path of a program that crank cannot do without.
-pub fn require(program: &str, how_to_get_it: &str) -> Result<PathBuf> {
+pub(super) fn require(program: &str, how_to_get_it: &str) -> Result<PathBuf> {
     which::which(program)
         .map_err(|_| failure(format!("{program} is not installed, or not on PATH"), how_to_get_it))
+}
+
+/// Runs `program flag` and returns its version line. Fails if the program is missing or older than `oldest`.
+pub(super) fn require_version(program: &str, flag: &str, oldest: [u32; 2]) -> Result<String> {
+    let hint = format!("install {program} {}.{} or later with your package manager", oldest[0], oldest[1]);
+    let mut command = command(require(program, &hint)?);
+    command.arg(flag);
+    let version = capture(command, b"", VERSION_TIMEOUT)?.text();
+    let numbers: Vec<u32> = version.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).collect();
+    if numbers.first_chunk().is_some_and(|found| *found < oldest) {
+        return Err(failure(format!("{version} is too old"), hint));
+    }
+    Ok(version)
 }
 
 /// Without a controlling terminal, a prompt for a password fails at once and hangs nothing.

@@ -1,23 +1,24 @@
 //! The thread between a job and the worker's pane: output goes to the pane and the log, keys go to the job.
 
-use std::fs::File;
 use std::io::{self, PipeReader, Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fs::File, num::NonZeroU16};
 
 use rustix::event::{PollFd, PollFlags, poll};
+use rustix::termios::Winsize;
 
-use super::{key_tracker::Keys, terminal::Size};
+use super::key_tracker::KeyTracker;
 use crate::sys::console;
 
-const TAIL_BYTES: usize = 32 * 1024;
+const MAX_TAIL_BYTES: usize = 32 * 1024;
 /// One job that prints without end must not fill the disk.
-const LOG_BYTES: u64 = 16 * 1024 * 1024;
+const MAX_LOG_BYTES: u64 = 16 * 1024 * 1024;
 
 /// Stands in for a terminal where the worker has none: full-screen programs wait for these replies.
 #[derive(Default)]
-pub(super) struct Replies(Vec<u8>);
+pub(super) struct QueryReplies(Vec<u8>);
 
-impl vt100::Callbacks for Replies {
+impl vt100::Callbacks for QueryReplies {
     fn unhandled_csi(
         &mut self,
         screen: &mut vt100::Screen,
@@ -40,31 +41,35 @@ impl vt100::Callbacks for Replies {
 pub(super) struct Traffic {
     pub bytes: u64,
     pub tail: Vec<u8>,
-    pub screen: Option<vt100::Parser<Replies>>,
-    pub keys: Keys,
+    pub screen: Option<vt100::Parser<QueryReplies>>,
+    pub keys: KeyTracker,
     pub unsent_input: Vec<u8>,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Shared(Arc<Mutex<Traffic>>);
+pub(super) struct SharedTraffic(Arc<Mutex<Traffic>>);
 
-impl Shared {
+impl SharedTraffic {
     pub fn get(&self) -> MutexGuard<'_, Traffic> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Traffic {
-    pub fn emulate(&mut self, size: Size) {
-        let (rows, columns) = size.at_least_one();
-        self.screen = Some(vt100::Parser::new_with_callbacks(rows, columns, 0, Replies::default()));
+    /// Keeps a copy of the job's screen at this size from now on.
+    pub fn emulate(&mut self, size: Winsize) {
+        let [rows, columns] =
+            [size.ws_row, size.ws_col].map(|it| NonZeroU16::new(it).unwrap_or(NonZeroU16::MIN));
+        let new = || vt100::Parser::new_with_callbacks(rows, columns, 0, QueryReplies::default());
+        self.screen.get_or_insert_with(new).screen_mut().set_size(rows, columns);
     }
 
-    fn note_output(&mut self, output: &[u8], answer_queries: bool) {
+    /// Returns how many bytes the job has printed so far.
+    fn record_output(&mut self, output: &[u8], answer_queries: bool) -> u64 {
         self.bytes += output.len() as u64;
         self.tail.extend(output);
-        if self.tail.len() > 2 * TAIL_BYTES {
-            self.tail.drain(..self.tail.len() - TAIL_BYTES);
+        if self.tail.len() > 2 * MAX_TAIL_BYTES {
+            self.tail.drain(..self.tail.len() - MAX_TAIL_BYTES);
         }
         if let Some(screen) = &mut self.screen {
             screen.process(output);
@@ -73,26 +78,22 @@ impl Traffic {
                 self.unsent_input.extend(replies);
             }
         }
-    }
-
-    fn note_keys(&mut self, keys: &[u8]) {
-        self.unsent_input.extend(keys);
-        self.keys.note(keys);
+        self.bytes
     }
 }
 
-pub(super) struct Pump {
+pub(super) struct Relay {
     /// A pipe or the master of a pseudo-terminal, set not to block.
     pub job: File,
     /// Closed once all of the job's processes are gone.
     pub finish: PipeReader,
-    pub traffic: Shared,
+    pub traffic: SharedTraffic,
     pub log: Option<File>,
     pub show: bool,
     pub keyboard: bool,
 }
 
-impl Pump {
+impl Relay {
     pub fn run(mut self) {
         let mut buffer = [0; 16 * 1024];
         let mut finishing = false;
@@ -106,18 +107,18 @@ impl Pump {
             finishing = finishing || self.wait(&mut buffer);
         }
         let traffic = self.traffic.get();
-        if let Some(log) = self.log.as_mut().filter(|_| traffic.bytes > LOG_BYTES) {
+        if traffic.bytes > MAX_LOG_BYTES
+            && let Some(log) = &mut self.log
+        {
             let _ = log.write_all(&[b"\n[output cut; it ended with]\n", &traffic.tail[..]].concat());
         }
     }
 
     fn pass_output(&mut self, output: &[u8]) {
-        let total = {
-            let mut traffic = self.traffic.get();
-            traffic.note_output(output, !self.keyboard);
-            traffic.bytes
-        };
-        if let Some(log) = self.log.as_mut().filter(|_| total <= LOG_BYTES) {
+        let total = self.traffic.get().record_output(output, !self.keyboard);
+        if total <= MAX_LOG_BYTES
+            && let Some(log) = &mut self.log
+        {
             let _ = log.write_all(output);
         }
         if self.show {
@@ -140,7 +141,10 @@ impl Pump {
         let mut traffic = self.traffic.get();
         if keys {
             match rustix::io::read(stdin, &mut *buffer) {
-                Ok(length @ 1..) => traffic.note_keys(&buffer[..length]),
+                Ok(length @ 1..) => {
+                    traffic.unsent_input.extend(&buffer[..length]);
+                    traffic.keys.record(&buffer[..length]);
+                }
                 Err(rustix::io::Errno::INTR | rustix::io::Errno::AGAIN) => {}
                 _ => self.keyboard = false,
             }

@@ -3,38 +3,21 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::{fs::OpenOptionsExt, process::CommandExt};
-use std::{num::NonZeroU16, process::Command};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
 
+use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions, Termios, Winsize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Size {
-    pub rows: u16,
-    pub columns: u16,
+/// Returns the size of the worker's own terminal, or a generous one if it has none.
+pub(super) fn size_for_child() -> Winsize {
+    size_of(io::stderr()).unwrap_or(Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 })
 }
 
-impl Size {
-    /// The size of the worker's own terminal, or a roomy one where it has none.
-    pub(super) fn for_child() -> Size {
-        size_of(io::stderr()).unwrap_or(Size { rows: 40, columns: 120 })
-    }
-
-    pub(super) fn at_least_one(self) -> (NonZeroU16, NonZeroU16) {
-        let positive = |length| NonZeroU16::new(length).unwrap_or(NonZeroU16::MIN);
-        (positive(self.rows), positive(self.columns))
-    }
-
-    pub(super) fn apply(self, pty: impl AsFd) -> io::Result<()> {
-        let size = Winsize { ws_row: self.rows, ws_col: self.columns, ws_xpixel: 0, ws_ypixel: 0 };
-        Ok(termios::tcsetwinsize(pty, size)?)
-    }
-}
-
-pub fn size_of(stream: impl AsFd) -> Option<Size> {
+pub(in crate::sys) fn size_of(stream: impl AsFd) -> Option<Winsize> {
     let size = termios::tcgetwinsize(stream).ok().filter(|size| size.ws_col > 0)?;
-    Some(Size { rows: size.ws_row, columns: size.ws_col })
+    Some(Winsize { ws_xpixel: 0, ws_ypixel: 0, ..size })
 }
 
 /// Whether the keyboard is this process's to read. It is not for `crank worker &`.
@@ -42,20 +25,19 @@ pub fn has_keyboard() -> bool {
     io::stderr().is_terminal() && termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp())
 }
 
-pub fn open_controlling() -> io::Result<File> {
+fn open_controlling() -> io::Result<File> {
     OpenOptions::new().read(true).write(true).open("/dev/tty")
 }
 
 /// Gives a command the terminal where this process's own streams are pipes.
 pub(super) fn attach(command: &mut Command) {
-    if let Some(tty) = open_controlling().ok().filter(|_| !io::stdin().is_terminal()) {
+    if !io::stdin().is_terminal()
+        && let Ok(tty) = open_controlling()
+    {
         command.stdin(tty);
     }
     if !io::stdout().is_terminal() {
-        match open_controlling() {
-            Ok(tty) => command.stdout(tty),
-            Err(_) => command.stdout(io::stderr()),
-        };
+        command.stdout(open_controlling().map_or(Stdio::from(io::stderr()), Stdio::from));
     }
 }
 
@@ -92,18 +74,15 @@ pub(super) const RESET_MODES: &str = "\x1b[?2026l\x1b[0m\x1b[?25h\x1b[?1000l\x1b
     \x1b[?1004l\x1b[?2004l\x1b[?1l\x1b>\x1b[>4m\x1b[?7h\x1b7\x1b[r\x1b8";
 
 /// Makes a new pseudo-terminal the controlling terminal of `command`, and gives its other end.
-pub(super) fn give_pty(command: &mut Command, size: Size) -> io::Result<OwnedFd> {
+pub(super) fn give_pty(command: &mut Command, size: Winsize) -> io::Result<OwnedFd> {
     let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
     rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;
     pty::grantpt(&master)?;
     pty::unlockpt(&master)?;
     let name = pty::ptsname(&master, Vec::new())?;
-    let slave = OpenOptions::new()
-        .read(true)
-        .write(true)
-        .custom_flags(libc::O_NOCTTY)
-        .open(&*name.to_string_lossy())?;
-    size.apply(&slave)?;
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let slave = rustix::fs::open(name, flags, Mode::empty())?;
+    termios::tcsetwinsize(&slave, size)?;
     command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave);
     let take_terminal = || {
         rustix::process::setsid()?;

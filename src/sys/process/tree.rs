@@ -13,8 +13,8 @@ use crate::error::failure;
 use crate::sys::{clock, env};
 
 /// How long a process gets to clean up after SIGTERM.
-pub const GRACE: Duration = Duration::from_secs(3);
-const KILL_LIMIT: Duration = Duration::from_secs(10);
+const TERM_TIMEOUT: Duration = Duration::from_secs(3);
+const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default)]
 pub struct Tree {
@@ -26,31 +26,33 @@ pub struct Tree {
 }
 
 fn signal(entry: &Entry, signal: Signal) {
-    if let Some(pid) = Pid::from_raw(entry.pid).filter(|_| entry.pid > 1) {
+    if let Some(pid) = Pid::from_raw(entry.pid)
+        && !pid.is_init()
+    {
         let _ = rustix::process::kill_process(pid, signal);
     }
 }
 
 impl Tree {
     /// The live members. `known` carries members from look to look, since a parent's death hides its children.
-    fn members(&self, known: &mut HashSet<(i32, u64)>) -> Result<Vec<Entry>> {
-        let me = rustix::process::getpid().as_raw_pid();
+    fn scan(&self, known: &mut HashSet<(i32, u64)>) -> Result<Vec<Entry>> {
+        let own_pid = rustix::process::getpid().as_raw_pid();
         let table = platform::Table::load().context("cannot read the process table")?;
         let root = self.root.as_ref().filter(|root| root.boot == platform::boot_id());
         known.extend(root.map(|root| (root.pid, root.rounded_start())));
         let is_adopted = |entry: &Entry| {
             self.adopted
-                && entry.parent == me
+                && entry.parent == own_pid
                 && root.is_some_and(|root| entry.started >= root.started)
                 && !table
                     .variable(entry.pid, env::DETACHED_FROM)
-                    .is_some_and(|ids| ids.split(' ').any(|id| id.parse() == Ok(me)))
+                    .is_some_and(|ids| ids.split(' ').any(|id| id.parse() == Ok(own_pid)))
         };
         let is_marked =
             |entry: &Entry| self.mark.is_some() && table.variable(entry.pid, env::MARK) == self.mark;
         let mut children: HashMap<i32, Vec<Entry>> = HashMap::new();
         let mut members = Vec::new();
-        for entry in table.entries().filter(|entry| entry.pid != me) {
+        for entry in table.entries().filter(|entry| entry.pid != own_pid) {
             if known.contains(&(entry.pid, entry.started)) || is_adopted(&entry) || is_marked(&entry) {
                 members.push(entry);
             } else {
@@ -68,55 +70,49 @@ impl Tree {
     }
 
     pub fn is_gone(&self) -> Result<bool> {
-        Ok(self.members(&mut HashSet::new())?.is_empty())
+        Ok(self.members()?.is_empty())
     }
 
-    pub(super) fn size(&self) -> Result<usize> {
-        Ok(self.members(&mut HashSet::new())?.len())
+    pub(super) fn members(&self) -> Result<Vec<Entry>> {
+        self.scan(&mut HashSet::new())
     }
 
     /// The CPU time that its live members have used.
     pub fn cpu_time(&self) -> Result<Duration> {
-        Ok(Duration::from_millis(
-            self.members(&mut HashSet::new())?.iter().map(|entry| entry.cpu_millis).sum(),
-        ))
+        Ok(Duration::from_millis(self.members()?.iter().map(|entry| entry.cpu_millis).sum()))
     }
 
     /// The same, for those that have left the root's session, as the commands of an agent's tools do.
     pub fn cpu_time_in_other_sessions(&self) -> Result<Duration> {
-        let session =
-            |entry: &Entry| Some(rustix::process::getsid(Pid::from_raw(entry.pid)).ok()?.as_raw_pid());
-        let mut members = self.members(&mut HashSet::new())?;
-        members.retain(|entry| session(entry) != self.root.as_ref().map(|root| root.pid));
+        let session = |pid| rustix::process::getsid(Pid::from_raw(pid)).ok().map(Pid::as_raw_pid);
+        let mut members = self.members()?;
+        members.retain(|entry| session(entry.pid) != self.root.as_ref().map(|root| root.pid));
         Ok(Duration::from_millis(members.iter().map(|entry| entry.cpu_millis).sum()))
     }
 
-    /// SIGTERM, then after [`GRACE`] SIGKILL, until every member is verified gone.
+    /// Sends SIGTERM, and after [`TERM_TIMEOUT`] SIGKILL, until every member is verified gone.
     pub fn end(&self) -> Result<()> {
         let mut known = HashSet::new();
-        let mut warned = HashSet::new();
-        let mut left = Vec::new();
-        let mut sweep = |kill: bool| {
-            let members = match self.members(&mut known) {
-                Ok(members) => members,
-                Err(error) => return Some(Err(error)),
-            };
-            for entry in &members {
-                if kill {
+        let mut terminated = HashSet::new();
+        let mut survivors = Vec::new();
+        let mut sweep = |must_kill: bool| -> Result<Option<()>> {
+            survivors = self.scan(&mut known)?;
+            for entry in &survivors {
+                if must_kill {
                     signal(entry, Signal::KILL);
-                } else if warned.insert(entry.pid) {
+                } else if terminated.insert(entry.pid) {
                     signal(entry, Signal::TERM);
                     // A stopped process acts on SIGTERM only once it runs again.
                     signal(entry, Signal::CONT);
                 }
             }
-            left = members.iter().map(|entry| entry.pid.to_string()).collect();
-            members.is_empty().then_some(Ok(()))
+            Ok(survivors.is_empty().then_some(()))
         };
-        let ended = clock::poll_until(GRACE, || sweep(false))
-            .or_else(|| clock::poll_until(KILL_LIMIT, || sweep(true)));
-        ended.unwrap_or_else(|| {
-            let message = format!("process {} outlives SIGKILL", left.join(", "));
+        let result = clock::poll_until(TERM_TIMEOUT, || sweep(false).transpose())
+            .or_else(|| clock::poll_until(KILL_TIMEOUT, || sweep(true).transpose()));
+        result.unwrap_or_else(|| {
+            let pids: Vec<String> = survivors.iter().map(|entry| entry.pid.to_string()).collect();
+            let message = format!("process {} outlives SIGKILL", pids.join(", "));
             Err(failure(message, "end it by hand; crank leaves its worktree alone until then"))
         })
     }

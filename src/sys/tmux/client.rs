@@ -1,12 +1,12 @@
 //! The people at a tmux server: its attached clients, and popups and messages on their screens.
 
 use std::path::{Path, PathBuf};
-use std::{process::Stdio, time::Duration};
+use std::process::Stdio;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::Tmux;
+use super::{COMMAND_TIMEOUT, Tmux};
 use crate::error::failure;
 use crate::sys::{clock::Time, env, process, text};
 
@@ -26,8 +26,8 @@ pub struct Client {
 }
 
 /// A popup's length along one side of a screen: nearly all of a small one, and most of a large one.
-fn popup_length(screen: u16, least: u16, most: u16) -> u16 {
-    (screen / 5 * 4).clamp(least, most).min(screen)
+fn popup_length(screen: u16, min: u16, max: u16) -> u16 {
+    (screen / 5 * 4).clamp(min, max).min(screen)
 }
 
 impl Client {
@@ -73,7 +73,8 @@ impl Client {
         if let Some(name) = name {
             return Client::named(&tmux, name);
         }
-        let (clients, session) = (Client::all(&tmux)?, Tmux::current_session());
+        let clients = Client::all(&tmux)?;
+        let session = Tmux::current_session();
         let here = clients.iter().find(|client| Some(&client.session) == session.as_ref());
         Ok(here.or(clients.first()).cloned())
     }
@@ -95,17 +96,17 @@ impl Client {
         let width = popup_length(self.columns, 76, 120).to_string();
         let height = popup_length(self.rows, 20, 36).to_string();
         // With a second -E, a popup that fails stays open and its error can be read.
-        let place = ["display-popup", "-EE", "-c", &self.name, "-t", &self.pane, "-w", &width, "-h", &height];
+        let geometry =
+            ["display-popup", "-EE", "-c", &self.name, "-t", &self.pane, "-w", &width, "-h", &height];
         // `-e` needs tmux 3.3. A server that was started inside another would pass on that one's TMUX_PANE.
         let run = ["--", "env", "-u", "TMUX_PANE", &home, &alerts, &program.to_string_lossy()];
-        let popup = [&place[..], &run, args].concat();
+        let popup = [&geometry[..], &run, args].concat();
         let mut command = self.tmux().command(&[&["refresh-client", "-S", "-t", &self.name], &popup]);
-        let output =
-            process::run(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+        let output = process::run(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()))?;
         // A hang-up is tmux closing the popup, as when its client detaches.
         if !output.status.success() && output.status.code() != Some(128 + libc::SIGHUP) {
-            let said = String::from_utf8_lossy(&output.stderr);
-            bail!("the popup ended with {} {}", process::describe_exit(output.status), said.trim());
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            bail!("the popup ended with {} {}", process::describe_exit(output.status), stderr.trim());
         }
         Ok(())
     }
@@ -126,12 +127,12 @@ impl Client {
 
     pub fn paste(&self, text: &str) -> Result<()> {
         let buffer = format!("crank-{}", text::random_name(8));
-        let (paste, delete) =
-            (format!("paste-buffer -dp -b {buffer} -t {}", self.pane), format!("delete-buffer -b {buffer}"));
+        let paste = format!("paste-buffer -dp -b {buffer} -t {}", self.pane);
+        let delete = format!("delete-buffer -b {buffer}");
         // A paste into a dead pane kills a server before tmux 3.4.
         let unless_dead = ["if-shell", "-F", "-t", &self.pane, "#{pane_dead}", &delete, &paste];
         let command = self.tmux().command(&[&["load-buffer", "-b", &buffer, "-"], &unless_dead]);
-        let output = process::capture(command, text.as_bytes(), Duration::from_secs(20))?;
+        let output = process::capture(command, text.as_bytes(), COMMAND_TIMEOUT)?;
         if output.succeeded() { Ok(()) } else { bail!("tmux could not paste: {}", output.error_text()) }
     }
 }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use crate::sys::{clock, files};
 
 /// How long either side waits for the other.
-const PATIENCE: Duration = Duration::from_secs(60);
+const PEER_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The pipe is removed on drop.
 pub struct Fifo(PathBuf);
@@ -19,15 +19,12 @@ pub struct Fifo(PathBuf);
 impl Fifo {
     pub fn at(path: PathBuf) -> Result<Fifo> {
         let name = CString::new(path.as_os_str().as_bytes())?;
-        let make = || {
-            // SAFETY: the name is a valid C string.
-            if unsafe { libc::mkfifo(name.as_ptr(), 0o600) } == 0 {
-                Ok(())
-            } else {
-                Err(io::Error::last_os_error())
-            }
+        // SAFETY: the name is a valid C string.
+        let make = || match unsafe { libc::mkfifo(name.as_ptr(), 0o600) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
         };
-        files::with_parent(&path, make).with_context(|| format!("cannot create {}", path.display()))?;
+        files::with_parent(&path, make).with_context(|| files::cannot("create", &path))?;
         Ok(Fifo(path))
     }
 
@@ -35,11 +32,11 @@ impl Fifo {
         &self.0
     }
 
-    pub fn give(self, bytes: &[u8]) -> Result<()> {
+    pub fn send(self, bytes: &[u8]) -> Result<()> {
         // This way of opening fails until the reader is there.
         let open = || OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK).open(&self.0).ok();
         let mut pipe =
-            clock::poll_until(PATIENCE, open).context("the program in the new window did not start")?;
+            clock::poll_until(PEER_TIMEOUT, open).context("the program in the new window did not start")?;
         rustix::io::ioctl_fionbio(&pipe, false)?;
         pipe.write_all(bytes).context("the program in the new window ended at once")
     }
@@ -57,7 +54,7 @@ pub fn receive(path: &Path) -> Result<Vec<u8>> {
     // Opening blocks for good if the giver has died.
     std::thread::Builder::new().spawn(move || sender.send(fs::read(pipe)))?;
     let nothing = || format!("nothing was handed over through {}", path.display());
-    received.recv_timeout(PATIENCE).with_context(nothing)?.with_context(nothing)
+    received.recv_timeout(PEER_TIMEOUT).with_context(nothing)?.with_context(nothing)
 }
 
 #[cfg(test)]
@@ -69,12 +66,13 @@ mod tests {
     #[test]
     fn more_than_a_pipe_holds_arrives_whole_and_leaves_nothing() {
         let dir = tempfile::tempdir().unwrap();
-        let (path, secret) = (dir.path().join("new/pipe"), vec![7; 1 << 20]);
-        let handover = Fifo::at(path.clone()).unwrap();
+        let path = dir.path().join("new/pipe");
+        let secret = vec![7; 1 << 20];
+        let fifo = Fifo::at(path.clone()).unwrap();
         assert!(path.metadata().unwrap().file_type().is_fifo());
         std::thread::scope(|scope| {
             let reader = scope.spawn(|| receive(&path).unwrap());
-            handover.give(&secret).unwrap();
+            fifo.send(&secret).unwrap();
             assert!(reader.join().unwrap() == secret);
         });
         assert!(!path.exists());

@@ -53,32 +53,21 @@ impl Launch {
     pub fn new(dir: &Path, argv: Vec<String>) -> Launch {
         let mut environment: Vec<_> =
             std::env::vars_os().filter(|(name, _)| !belongs_to_pane(name)).collect();
-        environment.extend(env::folders().into_iter().map(|(name, path)| (name.into(), path.into())));
+        environment.extend(env::directories().into_iter().map(|(name, path)| (name.into(), path.into())));
         // GPG_TTY names the starter's terminal, where a passphrase prompt would appear out of nowhere.
-        environment.retain(|(name, _)| name != "GPG_TTY" && !env::OF_A_RUN.iter().any(|each| name == each));
+        environment
+            .retain(|(name, _)| name != "GPG_TTY" && !env::RUN_VARIABLES.iter().any(|each| name == each));
         Launch { dir: dir.to_owned(), argv, environment }
     }
 
     /// Opens the window, without switching to it. Two callers must not make one repository's session at once.
     pub fn open(&self, tmux: &Tmux, session: &Session, window_name: &str) -> Result<Pane> {
-        let handover = Fifo::at(env::crank_home()?.join("launch").join(text::random_name(12)))?;
-        let (crank, name) = (env::binary("crank"), tmux::literal(&text::truncate(window_name, 40)));
-        let (crank, path, dir) =
-            (crank.to_string_lossy(), handover.path().to_string_lossy(), self.dir.to_string_lossy());
-        let window = [
-            "-d",
-            "-P",
-            "-F",
-            Pane::FORMAT,
-            "-n",
-            &name,
-            "-c",
-            &tmux::literal(&dir),
-            "--",
-            &crank,
-            "launch",
-            &path,
-        ];
+        let fifo = Fifo::at(env::crank_home()?.join("launch").join(text::random_name(12)))?;
+        let name = tmux::literal(&text::truncate(window_name, 40));
+        let dir = tmux::literal(&self.dir.to_string_lossy());
+        let crank = env::binary("crank");
+        let program = ["--", &crank.to_string_lossy(), "launch", &fifo.path().to_string_lossy()];
+        let window = [&["-d", "-P", "-F", Pane::FORMAT, "-n", &name, "-c", &dir], &program[..]].concat();
         let add_to = |id: &str| tmux.run(&[&["new-window", "-t", &format!("{id}:")], &window[..]].concat());
         let opened = match *session {
             Session::Existing(id) => add_to(id),
@@ -91,7 +80,8 @@ impl Launch {
             }
         };
         let pane = Pane::parse(&opened?).context("tmux did not name the new pane")?;
-        handover.give(&serde_json::to_vec(self)?).map(|()| pane)
+        fifo.send(&serde_json::to_vec(self)?)?;
+        Ok(pane)
     }
 
     /// `crank launch FILE`: becomes the program. Returns only on failure.
@@ -99,12 +89,8 @@ impl Launch {
         let launch: Launch = serde_json::from_slice(&fifo::receive(file)?)?;
         let (program, args) = launch.argv.split_first().context("there is no program to launch")?;
         let mut command = process::command(program);
-        command
-            .args(args)
-            .current_dir(&launch.dir)
-            .env_clear()
-            .envs(launch.environment)
-            .env("PWD", &launch.dir);
+        command.args(args).current_dir(&launch.dir);
+        command.env_clear().envs(launch.environment).env("PWD", &launch.dir);
         command.envs(std::env::vars_os().filter(|(name, _)| belongs_to_pane(name)));
         ChildLog::start(&command);
         Err(command.exec()).with_context(|| format!("cannot start {program} in {}", launch.dir.display()))
@@ -121,9 +107,9 @@ fn new_session(tmux: &Tmux, name: &str, fingerprint: &str, window: &[&str]) -> R
     };
     let name = session_name(name);
     create(&name).or_else(|error| match error.to_string() {
-        complaint if complaint.contains("duplicate session") => create(&format!("{name}-{fingerprint}")),
+        message if message.contains("duplicate session") => create(&format!("{name}-{fingerprint}")),
         // The server was just going down with its last session.
-        complaint if complaint.contains("server exited") => create(&name),
+        message if message.contains("server exited") => create(&name),
         _ => Err(error),
     })
 }

@@ -1,7 +1,7 @@
 //! tmux, through its own command line, with its quirks of quoting handled here and nowhere else.
 
 pub mod client;
-pub mod fifo;
+mod fifo;
 pub mod launch;
 
 use std::path::{Path, PathBuf};
@@ -11,38 +11,27 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::process::{self, Probe};
-use super::{env, git, text};
-use crate::error::failure;
+use super::{env, text};
 
-const OLDEST_VERSION: (u32, u32) = (3, 2);
-const HOW_TO_GET_IT: &str = "install tmux 3.2 or later with your package manager";
 /// A server that has been stopped never answers.
-const ANSWER_LIMIT: Duration = Duration::from_secs(20);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// tmux's version line, or an error if it is missing or too old.
+/// Returns tmux's version line. Fails if tmux is missing or too old.
 pub fn require() -> Result<String> {
-    let mut command = process::command(process::require("tmux", HOW_TO_GET_IT)?);
-    command.arg("-V");
-    let version = process::capture(command, b"", ANSWER_LIMIT)?.text();
-    if git::version_in(&version).is_some_and(|found| found < OLDEST_VERSION) {
-        return Err(failure(format!("{version} is too old"), HOW_TO_GET_IT));
-    }
-    Ok(version)
+    process::require_version("tmux", "-V", [3, 2])
 }
 
 /// Makes text literal where tmux expands formats: `-n`, `-c`, `-s` and the like. There `#(cmd)` would run.
 pub fn literal(text: &str) -> String {
     let mut escaped = String::new();
-    let mut rest = text;
-    while let Some(start) = rest.find('#') {
-        let after = rest[start..].trim_start_matches('#');
-        let hashes = &rest[start..rest.len() - after.len()];
-        escaped += &rest[..start];
+    for (at, c) in text.char_indices() {
+        escaped.push(c);
         // tmux leaves a run of `#` before `[` as it is.
-        escaped += &hashes.repeat(if after.starts_with('[') { 1 } else { 2 });
-        rest = after;
+        if c == '#' && !text[at..].trim_start_matches('#').starts_with('[') {
+            escaped.push('#');
+        }
     }
-    escaped + rest
+    escaped
 }
 
 /// A tmux server. The default is the one that plain `tmux` would reach.
@@ -60,10 +49,7 @@ impl Tmux {
     pub fn current_session() -> Option<String> {
         let index: u32 = env::get("TMUX")?.rsplit(',').next()?.parse().ok()?;
         let target = env::get("TMUX_PANE").unwrap_or_else(|| format!("${index}:"));
-        Tmux::default()
-            .run(&["display-message", "-p", "-t", &target, "#{session_id}"])
-            .ok()
-            .filter(|id| !id.is_empty())
+        Tmux::default().expand(&target, "#{session_id}").ok().filter(|id| !id.is_empty())
     }
 
     /// Several tmux commands in one call, for a caller that runs it by itself, as `attach` must be.
@@ -75,18 +61,18 @@ impl Tmux {
             command.arg("-S").arg(socket);
         }
         for (at, args) in commands.iter().enumerate() {
-            command.args((at > 0).then_some(";"));
+            if at > 0 {
+                command.arg(";");
+            }
             // Any argument that ends in `;` would end the command.
-            command.args(
-                args.iter()
-                    .map(|arg| arg.strip_suffix(';').map_or((*arg).to_owned(), |arg| format!("{arg}\\;"))),
-            );
+            let escape = |arg: &str| arg.strip_suffix(';').map_or(arg.to_owned(), |arg| format!("{arg}\\;"));
+            command.args(args.iter().copied().map(escape));
         }
         command
     }
 
     pub fn run_all(&self, commands: &[&[&str]]) -> Result<String> {
-        let output = process::capture(self.command(commands), b"", ANSWER_LIMIT);
+        let output = process::capture(self.command(commands), b"", COMMAND_TIMEOUT);
         let output = output.map_err(|error| require().err().unwrap_or(error))?;
         if output.succeeded() {
             return Ok(output.text());
@@ -109,11 +95,15 @@ impl Tmux {
         self.run_all(&[args])
     }
 
+    fn expand(&self, target: &str, format: &str) -> Result<String> {
+        self.run(&["display-message", "-p", "-t", target, format])
+    }
+
     /// Shows a line for a moment, in the status line of a client that looks at this pane's session.
-    pub fn announce(&self, pane: &str, words: &str) -> Result<()> {
+    pub fn announce(&self, pane: &str, message: &str) -> Result<()> {
         // In a message `%` starts a time format, and `#[` a style.
-        let words = literal(&text::truncate(words, 200).replace("#[", "# [")).replace('%', "%%");
-        self.run(&["display-message", "-d", "3000", "-t", pane, "--", &words]).map(drop)
+        let message = literal(&text::truncate(message, 200).replace("#[", "# [")).replace('%', "%%");
+        self.run(&["display-message", "-d", "3000", "-t", pane, "--", &message]).map(drop)
     }
 
     /// Runs a listing command, and gives the named format variables of each row. No server has no rows.
@@ -123,15 +113,18 @@ impl Tmux {
             Err(error) if means_no_server(&error.to_string()) => String::new(),
             output => output?,
         };
-        let fields = |line: &str| line.splitn(N, '\t').map(str::to_owned).collect::<Vec<_>>().try_into().ok();
+
         Ok(output.lines().filter_map(fields).collect())
     }
 }
 
-fn means_no_server(complaint: &str) -> bool {
-    ["no server running", "No such file or directory", "server exited", "no current target"]
-        .iter()
-        .any(|words| complaint.contains(words))
+fn fields<const N: usize>(line: &str) -> Option<[String; N]> {
+    line.splitn(N, '\t').map(str::to_owned).collect::<Vec<_>>().try_into().ok()
+}
+
+fn means_no_server(error: &str) -> bool {
+    let phrases = ["no server running", "No such file or directory", "server exited", "no current target"];
+    phrases.iter().any(|phrase| error.contains(phrase))
 }
 
 /// One pane for good. Pane ids start again with each server, so the server is part of its name.
@@ -149,20 +142,13 @@ impl Pane {
 
     /// Reads one line of [`Pane::FORMAT`].
     pub fn parse(line: &str) -> Option<Pane> {
-        match line.splitn(4, '\t').collect::<Vec<_>>()[..] {
-            [id, window, server, socket] if id.starts_with('%') => Some(Pane {
-                id: id.into(),
-                window: window.into(),
-                server: server.into(),
-                socket: socket.into(),
-            }),
-            _ => None,
-        }
+        let [id, window, server, socket] = fields(line)?;
+        id.starts_with('%').then(|| Pane { id, window, server, socket: socket.into() })
     }
 
     /// The pane with this id, such as `%3`, on the default server.
     pub fn find(id: &str) -> Option<Pane> {
-        let line = Tmux::default().run(&["display-message", "-p", "-t", id, Pane::FORMAT]).ok()?;
+        let line = Tmux::default().expand(id, Pane::FORMAT).ok()?;
         Pane::parse(&line).filter(|pane| pane.id == id)
     }
 
@@ -201,7 +187,7 @@ impl Pane {
 
     /// Expands a format for this pane.
     pub fn format(&self, format: &str) -> Result<String> {
-        self.tmux().run(&["display-message", "-p", "-t", &self.id, format])
+        self.tmux().expand(&self.id, format)
     }
 
     /// Names its window. The title goes into `@crank-title`, whose value tmux does not expand again.

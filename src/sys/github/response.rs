@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::ApiError;
 use crate::sys::{clock::Time, text};
 
-const FIRST_REST: Duration = Duration::from_mins(1);
+const MIN_BACKOFF: Duration = Duration::from_mins(1);
 /// GitHub's own windows are an hour long. A wrong clock must not stop crank for longer.
-const LONGEST_REST: Duration = Duration::from_hours(1);
+const MAX_BACKOFF: Duration = Duration::from_hours(1);
 
 /// A time without calls, after a rate limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,36 +20,32 @@ pub struct Backoff {
     seconds: u64,
 }
 
-pub struct Reply {
+pub struct Response {
     status: u16,
     headers: Vec<(String, String)>,
     /// Null where it is empty, or no JSON.
     body: Value,
 }
 
-/// A reply of the wrong shape is most likely cut short or a proxy's, and is never taken for "nothing".
-pub fn understand<T: DeserializeOwned>(value: Value) -> Result<T> {
-    let unreadable =
-        |error| ApiError::Unreachable(text::truncate(&format!("its reply is unreadable: {error}"), 200));
-    Ok(serde_json::from_value(value).map_err(unreadable)?)
+/// A response of the wrong shape is most likely cut short or a proxy's, and is never taken for "nothing".
+pub fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T> {
+    let describe = |error| text::truncate(&format!("its reply is unreadable: {error}"), 200);
+    Ok(serde_json::from_value(value).map_err(describe).map_err(ApiError::Unreachable)?)
 }
 
-impl Reply {
-    pub fn read(printed: &str) -> Option<Reply> {
+impl Response {
+    pub fn read(printed: &str) -> Option<Response> {
         let mut lines = printed.lines().map(|line| line.trim_end_matches('\r'));
         let status = lines.next()?.strip_prefix("HTTP/")?.split(' ').nth(1)?.parse().ok()?;
         let header =
             |line: &str| line.split_once(':').map(|(name, it)| (name.to_lowercase(), it.trim().into()));
         let headers = lines.by_ref().take_while(|line| !line.is_empty()).filter_map(header).collect();
-        Some(Reply {
-            status,
-            headers,
-            body: serde_json::from_str(&lines.collect::<String>()).unwrap_or_default(),
-        })
+        let body = serde_json::from_str(&lines.collect::<String>()).unwrap_or_default();
+        Some(Response { status, headers, body })
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        understand(self.body.clone())
+        deserialize(self.body.clone())
     }
 
     fn header(&self, wanted: &str) -> Option<&str> {
@@ -70,14 +66,19 @@ impl Reply {
         let of_field = |it: &Value| Some(format!("`{}` is {}", it["field"].as_str()?, it["code"].as_str()?));
         let all = std::iter::once(&self.body).chain(self.errors());
         let all = all.filter_map(|it| it["message"].as_str().map(str::to_owned).or_else(|| of_field(it)));
-        let said = text::truncate(&all.collect::<Vec<_>>().join(": "), 300);
-        if self.status == 200 { said } else { format!("{said} (HTTP {})", self.status).trim().to_owned() }
+        let message = text::truncate(&all.collect::<Vec<_>>().join(": "), 300);
+        if self.status == 200 {
+            message
+        } else {
+            format!("{message} (HTTP {})", self.status).trim().to_owned()
+        }
     }
 
-    /// How long to make no call, if this is a rate limit. `last` is the rest that has just ended.
-    pub fn rest(&self, now: Time, last: Option<Backoff>) -> Option<Backoff> {
+    /// How long to make no call, if this is a rate limit. `last` is the backoff that has just ended.
+    pub fn backoff(&self, now: Time, last: Option<Backoff>) -> Option<Backoff> {
         let number = |name| self.header(name)?.parse::<u64>().ok();
-        let (asked, is_spent) = (number("retry-after"), number("x-ratelimit-remaining") == Some(0));
+        let asked = number("retry-after");
+        let is_spent = number("x-ratelimit-remaining") == Some(0);
         let says_so = self.message().to_lowercase().contains("rate limit");
         let is_limit = match self.status {
             429 => true,
@@ -85,24 +86,24 @@ impl Reply {
             200 => !self.errors().is_empty() && (is_spent || says_so),
             _ => false,
         };
-        let until_reset = number("x-ratelimit-reset")
-            .filter(|_| is_spent)
-            .map(|reset| Time(0).plus(Duration::from_secs(reset)).since(now));
-        let doubled =
-            || last.map(|last| Duration::from_secs(last.seconds.saturating_mul(2))).max(Some(FIRST_REST));
-        let wait = asked.map(Duration::from_secs).or(until_reset).or_else(doubled)?.min(LONGEST_REST);
+        let wanted = match (asked, number("x-ratelimit-reset")) {
+            (Some(seconds), _) => Duration::from_secs(seconds),
+            (None, Some(reset)) if is_spent => Time(0).plus(Duration::from_secs(reset)).since(now),
+            _ => Duration::from_secs(last.map_or(0, |last| last.seconds.saturating_mul(2))).max(MIN_BACKOFF),
+        };
+        let wait = wanted.min(MAX_BACKOFF);
         is_limit.then(|| Backoff { until: now.plus(wait), seconds: wait.as_secs() })
     }
 
-    pub fn trouble(&self) -> Option<ApiError> {
+    pub fn error_for_status(self) -> Result<Response, ApiError> {
         match self.status {
-            200..300 if self.errors().is_empty() => None,
+            200..300 if self.errors().is_empty() => Ok(self),
             // GraphQL gives a type to what it refuses, and none to its own failures.
             200..300 if self.errors().iter().all(|error| error["type"].is_null()) => {
-                Some(ApiError::Unreachable(self.message()))
+                Err(ApiError::Unreachable(self.message()))
             }
-            408 | 500.. => Some(ApiError::Unreachable(self.message())),
-            status => Some(ApiError::Refused { status, message: self.message() }),
+            408 | 500.. => Err(ApiError::Unreachable(self.message())),
+            status => Err(ApiError::Refused { status, message: self.message() }),
         }
     }
 }
@@ -111,8 +112,8 @@ impl Reply {
 mod tests {
     use super::*;
 
-    fn reply(status: u16, headers: &str, body: &str) -> Reply {
-        Reply::read(&format!("HTTP/1.1 {status} X\nServer: s\r\n{headers}\r\n{body}")).unwrap()
+    fn response(status: u16, headers: &str, body: &str) -> Response {
+        Response::read(&format!("HTTP/1.1 {status} X\nServer: s\r\n{headers}\r\n{body}")).unwrap()
     }
 
     #[test]
@@ -131,23 +132,24 @@ mod tests {
         ];
         for (status, headers, body, last, seconds) in table {
             let last = last.map(|seconds| Backoff { until: Time(0), seconds });
-            let rest = reply(status, headers, body).rest(Time(1_000_000), last);
-            assert_eq!(rest.map(|rest| rest.seconds), seconds, "{status} {headers} {body}");
+            let backoff = response(status, headers, body).backoff(Time(1_000_000), last);
+            assert_eq!(backoff.map(|backoff| backoff.seconds), seconds, "{status} {headers} {body}");
         }
     }
 
     #[test]
     fn a_refusal_differs_from_a_failure() {
-        let refused =
-            |status, body| matches!(reply(status, "", body).trouble(), Some(ApiError::Refused { .. }));
+        let refused = |status, body| {
+            matches!(response(status, "", body).error_for_status(), Err(ApiError::Refused { .. }))
+        };
         assert!(refused(422, "{}") && refused(200, r#"{"errors":[{"type":"NOT_FOUND"}]}"#));
         assert!(!refused(502, "<html>") && !refused(200, r#"{"errors":[{"message":"timeout"}]}"#));
-        assert!(reply(200, "", "").parse::<Vec<u8>>().is_err());
+        assert!(response(200, "", "").parse::<Vec<u8>>().is_err());
     }
 
     #[test]
     fn only_the_query_of_the_next_link_is_kept() {
         let link = "Link: <https://a.invalid/x?page=1>; rel=\"prev\", <https://b.invalid/y?page=3>; rel=\"next\"\r\n";
-        assert_eq!(reply(200, link, "[]").query_of_next_page(), Some("page=3"));
+        assert_eq!(response(200, link, "[]").query_of_next_page(), Some("page=3"));
     }
 }
