@@ -1,4 +1,4 @@
-//! Errors that carry an exit code and a hint, and the one place that prints them.
+//! Defines errors that carry an exit code and a hint, and prints them.
 
 use std::{io, process::ExitCode};
 
@@ -28,7 +28,7 @@ impl Exit {
         Failure { exit: self, message: message.into(), hint: hint.into() }.into()
     }
 
-    /// Ends the program with this code and no message.
+    /// Returns an error that ends the program with this code and no message.
     pub fn quietly(self) -> anyhow::Error {
         self.because("", "")
     }
@@ -46,12 +46,12 @@ pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Err
     Exit::Usage.because(message, hint)
 }
 
-/// The request was sound, but the state of things forbids it.
+/// Returns the error for a valid request that the current state forbids.
 pub fn refused(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
     Exit::Refused.because(message, hint)
 }
 
-/// What the user can do about `error`, where that is known.
+/// Returns what the user can do about `error`, if that is known.
 pub fn hint(error: &anyhow::Error) -> Option<&str> {
     if let Some(failure) = error.downcast_ref::<Failure>() {
         return Some(failure.hint.as_str()).filter(|hint| !hint.is_empty());
@@ -67,7 +67,7 @@ pub fn hint(error: &anyhow::Error) -> Option<&str> {
     }
 }
 
-/// The message and its hint on one line, for notes and alerts.
+/// Returns the message and its hint on one line, for notes and alerts.
 pub fn describe(error: &anyhow::Error) -> String {
     match hint(error) {
         Some(hint) => format!("{error:#}; {hint}"),
@@ -75,7 +75,7 @@ pub fn describe(error: &anyhow::Error) -> String {
     }
 }
 
-/// Every `main` ends here.
+/// Prints the error, if any, and returns the exit code. Every `main` ends here.
 pub fn report(result: anyhow::Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     if error.is::<console::ReaderGone>() {

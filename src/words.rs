@@ -1,6 +1,6 @@
-//! Closed word sets: enums that are parsed once at the edge and print as their word.
+//! Defines enums that are parsed from, and printed as, a fixed set of words.
 
-/// Folds the ways people type one word: `Needs Human`, `needs-human`, `needs_human`.
+/// Compares words regardless of case and separators: `Needs Human`, `needs-human`, `needs_human`.
 pub fn same_word(typed: &str, word: &str) -> bool {
     fn letters(text: &str) -> impl Iterator<Item = u8> {
         text.bytes().filter(|byte| !b"-_ \t".contains(byte)).map(|byte| byte.to_ascii_lowercase())
@@ -67,7 +67,7 @@ macro_rules! words {
 }
 
 words! {
-    /// Whether a person attends: said of a task, a worker or a run.
+    /// Whether a person attends a task, a worker or a run.
     #[derive(Default)]
     Supervision, "supervision" {
         #[default]
@@ -77,7 +77,7 @@ words! {
 }
 
 words! {
-    /// What a run declares about itself.
+    /// The state that a run reports for itself.
     Verb, "verb" {
         Working = "working",
         NeedsDecision = "needs-decision",

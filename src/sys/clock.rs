@@ -1,4 +1,4 @@
-//! Time: stored instants, durations as people write them, and waiting.
+//! Handles time: stored instants, durations as people write them, and polling.
 
 use std::time::{Duration, Instant, SystemTime};
 
@@ -17,7 +17,7 @@ impl Time {
         Time(self.0.saturating_add(i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)))
     }
 
-    /// Zero where `earlier` is in fact later.
+    /// Returns the time since `earlier`, or zero if that is in fact later.
     pub fn since(self, earlier: Time) -> Duration {
         Duration::from_millis(u64::try_from(self.0.saturating_sub(earlier.0)).unwrap_or(0))
     }
@@ -26,7 +26,7 @@ impl Time {
         Time::now().since(self)
     }
 
-    /// Zero once the time has come.
+    /// Returns the time until this one, or zero once it has come.
     pub fn remaining(self) -> Duration {
         self.since(Time::now())
     }
@@ -35,12 +35,12 @@ impl Time {
         jiff::Timestamp::from_millisecond(self.0).unwrap_or(jiff::Timestamp::MAX)
     }
 
-    /// RFC 3339 in UTC, with milliseconds.
+    /// Formats it as RFC 3339 in UTC, with milliseconds.
     pub fn rfc3339(self) -> String {
         format!("{:.3}", self.timestamp())
     }
 
-    /// In the user's time zone, by a `strftime` pattern.
+    /// Formats it in the user's time zone, by a `strftime` pattern.
     pub fn local(self, pattern: &str) -> String {
         jiff::tz::TimeZone::system().to_datetime(self.timestamp()).strftime(pattern).to_string()
     }
@@ -58,7 +58,7 @@ impl From<SystemTime> for Time {
     }
 }
 
-/// For JSON that people and scripts read: `#[serde(with = "clock::as_text")]`.
+/// Serialises a time as text, for JSON that people and scripts read: `#[serde(with = "clock::as_text")]`.
 pub mod as_text {
     use serde::{Deserialize, Deserializer, Serializer, de::Error};
 
@@ -82,7 +82,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
         .map_err(|_| format!("`{text}` is not a duration: write it like 500ms, 45s, 10m or 2h"))
 }
 
-/// `45s`, `3m`, `2h05m`: as much precision as a glance needs.
+/// Formats a duration coarsely: `45s`, `3m`, `2h05m`.
 pub fn brief(duration: Duration) -> String {
     match duration.as_secs() {
         0 if !duration.is_zero() => format!("{}ms", duration.as_millis()),
@@ -93,12 +93,12 @@ pub fn brief(duration: Duration) -> String {
     }
 }
 
-/// How long ago, in whole seconds at the finest.
+/// Formats how long ago `time` was, in whole seconds at the finest.
 pub fn age(time: Time) -> String {
     brief(Duration::from_secs(time.age().as_secs()))
 }
 
-/// Looks again and again, for conditions that send no event. `None` once `limit` has passed.
+/// Polls a condition that sends no event, and returns `None` once `limit` has passed.
 pub fn poll_until<T>(limit: Duration, mut check: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
     loop {
@@ -110,14 +110,14 @@ pub fn poll_until<T>(limit: Duration, mut check: impl FnMut() -> Option<T>) -> O
         if waited >= limit {
             return None;
         }
-        // Late by a small part of the wait at most, unless the look itself is costly.
+        // The pause is a small fraction of the wait so far, and is longer if the check is slow.
         let pause = (waited / 64).max(before.elapsed().min(waited / 8));
         #[expect(clippy::disallowed_methods, reason = "the only polling loop")]
         std::thread::sleep(pause.clamp(Duration::from_millis(1), Duration::from_millis(50)));
     }
 }
 
-/// Counts only the time during which this process ran: a laptop's sleep is not an agent's silence.
+/// Counts only the time during which this process ran, so that a laptop's sleep causes no timeout.
 pub struct AwakeClock {
     last_reading: Instant,
     total: Duration,

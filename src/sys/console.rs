@@ -1,4 +1,4 @@
-//! Standard output and error. Nothing here panics when the reader or the terminal has gone.
+//! Writes to standard output and error, and never panics when the reader or the terminal has gone.
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
@@ -15,11 +15,11 @@ use super::{process::terminal, text, waker::WakeHandle};
 #[error("standard output is closed")]
 pub struct ReaderGone;
 
-/// For a command that may have nothing to write for long, and so would not learn that its reader has gone.
+/// Detects a closed standard output, for a command that may write nothing for a long time.
 pub struct Reader(Arc<AtomicBool>);
 
 impl Reader {
-    /// Rings `wake_handle` when the other end of standard output closes.
+    /// Wakes `wake_handle` when the other end of standard output closes.
     pub fn watch(wake_handle: WakeHandle) -> Result<Reader> {
         let is_gone = Arc::new(AtomicBool::new(false));
         let reader = Reader(is_gone.clone());
@@ -41,7 +41,7 @@ impl Reader {
     }
 }
 
-/// Writes a result as it is. The caller has made it safe.
+/// Writes a result unchanged. The caller must have sanitised it.
 pub fn write(output: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
@@ -50,7 +50,7 @@ pub fn write(output: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-/// Prints a result and a line break, with control characters made harmless.
+/// Prints a sanitised result and a line break.
 pub fn print(result: &str) -> Result<()> {
     write(text::sanitize(result) + "\n")
 }
@@ -59,12 +59,12 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     write(serde_json::to_string(value)? + "\n")
 }
 
-/// Tells the user something that is not a result.
+/// Prints a sanitised message to standard error.
 pub fn say(message: &str) {
     pass_on((text::sanitize(message) + "\n").as_bytes());
 }
 
-/// Like [`say`], in a style if standard error shows colour.
+/// Prints like [`say`], in a style if standard error shows colour.
 pub fn say_styled(style: Style, message: &str) {
     pass_on((style.apply(&text::sanitize(message), wants_colour(&io::stderr())) + "\n").as_bytes());
 }
@@ -74,12 +74,12 @@ pub fn pass_on(output: &[u8]) {
     let _ = io::stderr().lock().write_all(output);
 }
 
-/// Whether a person can be asked something.
+/// Returns whether there is a terminal on which to ask a person.
 pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// Asks for one line. `None` at the end of input.
+/// Asks for one line, and returns `None` at the end of input.
 pub fn ask(question: &str) -> Result<Option<String>> {
     pass_on(format!("{} ", text::sanitize(question)).as_bytes());
     let mut answer = String::new();
@@ -87,7 +87,7 @@ pub fn ask(question: &str) -> Result<Option<String>> {
     Ok((length > 0).then(|| answer.trim().to_owned()))
 }
 
-/// A yes-or-no question. Without a terminal nothing is asked, and the answer is no.
+/// Asks a yes-or-no question. Without a terminal nothing is asked, and the answer is no.
 pub fn confirm(question: &str) -> Result<bool> {
     if !is_interactive() {
         return Ok(false);
@@ -104,7 +104,7 @@ pub fn wants_colour(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && colour_allowed()
 }
 
-/// The width of standard output, if it is a terminal.
+/// Returns the width of standard output, if it is a terminal.
 pub fn columns() -> Option<usize> {
     terminal::size_of(io::stdout()).map(|size| usize::from(size.ws_col))
 }

@@ -1,4 +1,4 @@
-//! Crash points, for proving that any step may be interrupted.
+//! Provides crash points, with which tests prove that any step may be interrupted.
 
 /// With the `crash-points` feature, aborts the process if `CRANK_CRASH_AT` names this point.
 #[inline]

@@ -41,7 +41,7 @@ impl Encoding {
     }
 }
 
-/// Each line with its own end: LF, CRLF, a lone CR, or the CR CR LF of a file converted twice.
+/// Splits into lines, each with its end: LF, CRLF, a lone CR, or the CR CR LF of a file converted twice.
 pub fn lines(mut text: &str) -> impl Iterator<Item = &str> + Clone {
     std::iter::from_fn(move || {
         let bytes = text.as_bytes();
@@ -62,13 +62,13 @@ pub fn without_end(line: &str) -> &str {
     line.trim_end_matches(['\n', '\r'])
 }
 
-/// The line end for new lines in `text`: that of its first line.
+/// Returns the line end for new lines in `text`, which is that of its first line.
 pub fn line_end(text: &str) -> &str {
     let first = lines(text).next().map(|line| &line[without_end(line).len()..]);
     first.filter(|end| !end.is_empty()).unwrap_or("\n")
 }
 
-/// `text` with every line ended by `end`.
+/// Returns `text` with every line ended by `end`.
 pub fn with_line_ends(text: &str, end: &str) -> String {
     lines(text).flat_map(|line| [without_end(line), end]).collect()
 }

@@ -1,4 +1,4 @@
-//! crank's environment variables and the folders that they name.
+//! Names crank's environment variables, and finds the directories that they point to.
 
 use std::path::{Path, PathBuf};
 use std::{ffi::OsString, sync::OnceLock};
@@ -17,23 +17,23 @@ pub const ATTEMPT: &str = "CRANK_ATTEMPT";
 pub const RUN: &str = "CRANK_RUN";
 /// The log level, such as `debug`.
 pub const LOG: &str = "CRANK_LOG";
-/// Internal: the state folder, so that a report finds its inbox from any directory.
+/// Internal: the state directory, so that a report finds its inbox from anywhere.
 pub const STATE: &str = "CRANK_STATE";
 /// Internal: marks every process of a run, so that recovery can find those that left its tree.
 pub const MARK: &str = "CRANK_MARK";
 /// Internal: marks a helper that is meant to outlive the processes with these ids.
 pub const DETACHED_FROM: &str = "CRANK_DETACHED_FROM";
 
-/// What belongs to one run, and must not leak into other work started from inside it.
+/// The variables of one run, which must not leak into other work that is started from inside it.
 pub(super) const RUN_VARIABLES: [&str; 9] =
     [TASK_ID, TASK_FILE, PROMPT_FILE, SUPERVISION, LANE, ATTEMPT, RUN, STATE, MARK];
 
-/// An empty variable counts as unset.
+/// Reads a variable. An empty one counts as unset.
 pub fn get(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-/// `$CRANK_HOME`, by default `~/.crank`.
+/// Returns `$CRANK_HOME`, by default `~/.crank`.
 pub fn crank_home() -> Result<PathBuf> {
     let default = || std::env::home_dir().map(|home| home.join(".crank"));
     let home = get("CRANK_HOME").map(PathBuf::from).or_else(default);
@@ -48,13 +48,13 @@ pub fn alerts_dir() -> Result<PathBuf> {
     }
 }
 
-/// The folder variables as absolute paths, for children that start in another directory.
+/// Returns the directory variables as absolute paths, for children that start in another directory.
 pub(super) fn directories() -> Vec<(&'static str, PathBuf)> {
     let absolute = |name| Some((name, std::path::absolute(get(name)?).ok()?));
     ["CRANK_HOME", "CRANK_ALERTS_DIR"].into_iter().filter_map(absolute).collect()
 }
 
-/// The folder of the running binary. An update renames new binaries into it, so it stays right.
+/// Returns the running binary's directory. An update renames new binaries into it, so it stays valid.
 pub fn bin_dir() -> &'static Path {
     static DIR: OnceLock<PathBuf> = OnceLock::new();
     DIR.get_or_init(|| {
@@ -63,20 +63,20 @@ pub fn bin_dir() -> &'static Path {
     })
 }
 
-/// With the build's id, since two builds of one version can differ.
+/// Includes the build's id, since two builds of one version can differ.
 pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("CRANK_BUILD_ID"));
 
 pub const BINARIES: [&str; 5] = ["crank", "crank-pick", "crank-claim", "crank-alert", "crank-alerts-popup"];
 
-/// One of crank's five binaries, from the same build as the running one.
+/// Returns the path of one of crank's five binaries, from the same build as the running one.
 pub fn binary(name: &str) -> PathBuf {
     bin_dir().join(name)
 }
 
-/// `PATH`, on which crank's own binaries are the ones found.
+/// Returns a `PATH` on which this build's binaries are found first.
 pub fn path_with_binaries() -> OsString {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    // Moving a shared folder such as /usr/local/bin to the front would change other programs too.
+    // Moving a shared directory such as /usr/local/bin to the front would change other programs too.
     if which::which("crank").is_ok_and(|found| found == binary("crank")) {
         return path;
     }
@@ -84,7 +84,6 @@ pub fn path_with_binaries() -> OsString {
         .unwrap_or(path)
 }
 
-/// The user's shell, for a window that is left to them.
 pub fn user_shell() -> String {
     get("SHELL").unwrap_or_else(|| "/bin/sh".to_owned())
 }

@@ -1,4 +1,4 @@
-//! File access. Every write is a temp file and a rename, or one appended line.
+//! Reads and writes files. Every write is a temp file and a rename, or one appended line.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, Write};
@@ -30,7 +30,7 @@ pub fn make_dir(dir: &Path) -> Result<()> {
     fs::create_dir_all(dir).with_context(|| cannot("create", dir))
 }
 
-/// Runs `create`, and if the folder of `path` is missing, makes it and runs `create` again.
+/// Runs `create`. If the parent directory of `path` is missing, makes it and runs `create` again.
 pub(super) fn with_parent<T>(path: &Path, create: impl Fn() -> io::Result<T>) -> io::Result<T> {
     match (create(), path.parent()) {
         (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
@@ -59,7 +59,7 @@ pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     replace(path, bytes.as_ref(), 0o666)
 }
 
-/// Like [`write`], readable by the user alone.
+/// Replaces a file like [`write`], and makes it readable by the user alone.
 pub fn write_private(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     replace(path, bytes.as_ref(), 0o600)
 }
@@ -73,7 +73,7 @@ pub fn write_document(path: &Path, bytes: &[u8]) -> Result<()> {
     rewrite(path, bytes, File::sync_data)
 }
 
-/// Like [`write_document`] but not flushed, for a copy that is about to go into a commit.
+/// Replaces a file like [`write_document`] but without a flush, for a copy that is about to be committed.
 pub fn write_to_commit(path: &Path, bytes: &[u8]) -> Result<()> {
     rewrite(path, bytes, |_| Ok(()))
 }
@@ -91,7 +91,7 @@ fn rewrite(path: &Path, bytes: &[u8], flush: fn(&File) -> io::Result<()>) -> Res
     write().map(drop).with_context(|| cannot("write", path))
 }
 
-/// Makes a whole document appear at once. `false` if the name is taken.
+/// Creates a whole document atomically, and returns `false` if the name is taken.
 pub fn create_document(path: &Path, bytes: &[u8]) -> Result<bool> {
     let create = || -> io::Result<File> {
         let temp = temp_beside(path, bytes, 0o666)?;
@@ -135,7 +135,7 @@ pub fn open_regular(path: &Path) -> io::Result<(File, fs::Metadata)> {
     Ok((file, metadata))
 }
 
-/// At most `limit` bytes of a file whose size is known, so that a huge one costs nothing.
+/// Reads at most `limit` bytes of an open file that has about `size` bytes left.
 pub fn read_open(file: File, size: u64, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(usize::try_from(size.min(limit) + 1).unwrap_or(0))?;
@@ -148,7 +148,7 @@ pub fn read_up_to(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     read_open(file, metadata.len(), limit)
 }
 
-/// The bytes from `offset` on, or `None` if there is no such file.
+/// Reads from `offset` on, and returns `None` if there is no such file.
 pub fn read_from(path: &Path, offset: u64) -> Result<Option<Vec<u8>>> {
     let read = || -> io::Result<Vec<u8>> {
         let (mut file, metadata) = open_regular(path)?;
@@ -171,7 +171,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     read(path)?.map(parse).transpose().with_context(|| format!("{} is damaged", path.display()))
 }
 
-/// The whole lines from `offset` on, which then moves past them. Damaged lines are passed over.
+/// Reads the whole lines from `offset` on, and moves `offset` past them. Damaged lines are skipped.
 pub fn read_json_lines<T: DeserializeOwned>(path: &Path, offset: &mut u64) -> Result<Vec<T>> {
     let bytes = read_from(path, *offset)?.unwrap_or_default();
     let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
@@ -180,7 +180,7 @@ pub fn read_json_lines<T: DeserializeOwned>(path: &Path, offset: &mut u64) -> Re
     Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
 }
 
-/// The names in a folder, sorted, without dot files. A missing folder has none.
+/// Returns the names in a directory, sorted, without dot files. A missing directory has none.
 pub fn names_in(dir: &Path) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in optional(fs::read_dir(dir)).with_context(|| cannot("read", dir))?.into_iter().flatten() {
@@ -195,7 +195,7 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
     with_parent(to, || fs::rename(from, to)).with_context(|| cannot("move", from))
 }
 
-/// Whether there was a file to remove.
+/// Removes a file, and returns whether it existed.
 pub fn remove(path: &Path) -> Result<bool> {
     Ok(optional(fs::remove_file(path)).with_context(|| cannot("remove", path))?.is_some())
 }
@@ -208,23 +208,23 @@ pub fn modified(path: &Path) -> Option<Time> {
     path.metadata().and_then(|metadata| metadata.modified()).ok().map(Time::from)
 }
 
-/// When the file was last written, renamed or created.
+/// Returns when the file was last written, renamed or created.
 pub fn changed(path: &Path) -> Option<Time> {
     let metadata = path.symlink_metadata().ok()?;
     Some(Time(metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000))
 }
 
-/// When the file was created. Where the file system does not say, as long ago as can be.
+/// Returns when the file was created, or the epoch if the file system does not record that.
 pub fn created_at(path: &Path) -> Option<Time> {
     path.symlink_metadata().ok().map(|metadata| metadata.created().map(Time::from).unwrap_or_default())
 }
 
-/// Sets the modification time of a file that carries nothing else, creating it if need be.
+/// Sets the modification time of a file, and creates the file if it is missing.
 pub fn touch(path: &Path, time: std::time::SystemTime) -> Result<()> {
     open_for_append(path)?.set_modified(time).with_context(|| cannot("write", path))
 }
 
-/// Copies a file, link or folder, and leaves alone what exists at the target.
+/// Copies a file, link or directory, and leaves alone what exists at the target.
 pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
     for entry in walkdir::WalkDir::new(from) {
         let entry = entry.with_context(|| cannot("read", from))?;

@@ -1,4 +1,4 @@
-//! Globs, the same wherever people write one. They need no regex engine, whose tables every command would load.
+//! Parses and matches globs. It uses no regex engine, whose tables would slow every command's start.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ const MAX_ALTERNATIVES: usize = 256;
 #[derive(Clone, Debug)]
 pub struct Glob(Vec<glob::Pattern>);
 
-/// The texts that the first closed pair of braces stands for. `None` if there are no braces.
+/// Expands the first closed pair of braces, and returns `None` if there are no braces.
 fn expand_once(text: &str) -> Result<Option<Vec<String>>, &'static str> {
     let mut open = None;
     let mut commas = Vec::new();
@@ -37,7 +37,7 @@ fn expand_once(text: &str) -> Result<Option<Vec<String>>, &'static str> {
     if open.is_some() { Err("a `{` is not closed") } else { Ok(None) }
 }
 
-/// `**` is special only as a whole name. Elsewhere, as in `**.rs`, it is a `*`.
+/// Turns `**` into `*` unless it is a whole name, as in `**.rs`.
 fn without_stray_stars(text: &str) -> String {
     let plain = |name: &str| {
         let mut letters: Vec<char> = name.chars().collect();
@@ -47,7 +47,7 @@ fn without_stray_stars(text: &str) -> String {
     text.split('/').map(plain).collect::<Vec<_>>().join("/")
 }
 
-/// `\*` and `[^a]` as the matcher knows them: `[*]` and `[!a]`.
+/// Rewrites `\*` and `[^a]` in the matcher's syntax: `[*]` and `[!a]`.
 fn without_escapes(text: &str) -> String {
     let mut plain = String::new();
     let mut letters = text.chars().peekable();
@@ -85,22 +85,22 @@ impl Glob {
         Ok(Glob(patterns))
     }
 
-    /// Here a `*` spans folders too.
+    /// Matches a whole path. Here a `*` spans directories too.
     pub fn matches(&self, path: &str) -> bool {
         self.0.iter().any(|pattern| pattern.matches(path))
     }
 
-    /// Whether it matches the path or a folder around it.
+    /// Matches the path or any of its parent directories.
     pub fn covers(&self, path: &str) -> bool {
         self.matches(path) || path.match_indices('/').any(|(at, _)| self.matches(&path[..at]))
     }
 
-    /// What it names under `dir`, as a shell would find it.
+    /// Returns the matching paths under `dir`, as a shell would find them.
     pub fn find_in(&self, dir: &Path) -> Result<Vec<PathBuf>> {
         let dir = glob::Pattern::escape(&dir.to_string_lossy());
         let mut found = Vec::new();
         for pattern in &self.0 {
-            // By itself it would find only the folders below.
+            // A final `/**` would find only the directories below.
             let pattern = pattern.as_str().trim_end_matches("/**");
             found.extend(glob::glob(&format!("{dir}/{pattern}"))?.flatten());
         }

@@ -1,4 +1,4 @@
-//! File locks. The kernel frees one when its holder dies, which is how crank knows who is alive.
+//! Takes file locks. The kernel frees one when its holder dies, which is how crank knows who is alive.
 //!
 //! Lock files never move and are never deleted: after an unlink, two holders could own one path.
 #![expect(clippy::disallowed_methods, reason = "the only module that takes locks")]
@@ -15,7 +15,7 @@ use super::files;
 pub struct Lock(File);
 
 fn open(path: &Path) -> Result<File> {
-    // Reading is enough for flock, and works in a read-only folder.
+    // Reading is enough for flock, and works in a read-only directory.
     let create = || OpenOptions::new().append(true).create(true).open(path);
     File::open(path)
         .or_else(|_| files::with_parent(path, create))
@@ -35,7 +35,7 @@ impl Lock {
         }
     }
 
-    /// `None` if someone holds it. Even a look makes a real contender fail, so both try under one outer lock.
+    /// Takes the lock if it is free. Even a probe makes a real contender fail, so both try under an outer lock.
     pub fn try_take(path: &Path) -> Result<Option<Lock>> {
         let file = open(path)?;
         match fs2::FileExt::try_lock_exclusive(&file) {

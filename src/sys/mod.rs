@@ -1,4 +1,4 @@
-//! The only code that touches git, tmux, processes, locks, files and the clock.
+//! Wraps git, tmux, GitHub, processes, locks, files and the clock. No other code touches them.
 
 pub mod clock;
 pub mod console;

@@ -1,4 +1,4 @@
-//! Looks over a large folder with as few system calls as there can be: one for each file.
+//! Lists and stats the files of a large directory, with one system call for each file.
 
 use std::{fs::File, io, os::fd::OwnedFd, path::Path, time::SystemTime};
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// An instant in Unix nanoseconds.
 pub type Nanos = i64;
 
-/// All that changes when a file does, unless it changes twice within one tick of the file system's clock.
+/// A file's metadata. It changes with the file, unless that changes twice in one tick of the file clock.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub device: u64,
@@ -48,7 +48,7 @@ pub fn now() -> Nanos {
     Nanos::try_from(elapsed.as_nanos()).unwrap_or(0)
 }
 
-/// The time by the clock that stamps files in `dir`, which may be a server's. `None` if it cannot be written.
+/// Reads the clock that stamps files in `dir`, which may be a server's. `dir` must be writable.
 pub fn file_clock(dir: &Path) -> Option<Nanos> {
     std::fs::create_dir_all(dir).ok()?;
     Stamp::of(&tempfile::tempfile_in(dir).ok()?).map(|stamp| stamp.changed)
@@ -61,7 +61,7 @@ impl Dir {
         Ok(Dir(rustix::fs::open(path, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?))
     }
 
-    /// Every name, dot files too, in no order.
+    /// Visits every name, including dot files, in no order.
     pub fn each_name(&self, mut visit: impl FnMut(&[u8])) -> io::Result<()> {
         for entry in rustix::fs::Dir::new(self.0.try_clone()?)? {
             visit(entry?.file_name().to_bytes());

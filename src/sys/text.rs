@@ -1,4 +1,4 @@
-//! Text stays text: what people and agents wrote is made safe before it reaches a terminal.
+//! Sanitises and shortens text for a terminal, and derives safe names from it.
 
 use std::borrow::Cow;
 
@@ -10,12 +10,12 @@ fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Printable ASCII, as most text is. With no early exit, the compiler tests many bytes at once.
+/// Tests for printable ASCII, as most text is. With no early exit, the compiler tests many bytes at once.
 fn is_plain(text: &str) -> bool {
     text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
 }
 
-/// One line with no control characters.
+/// Returns `text` as one line with no control characters.
 pub fn sanitize_line(text: &str) -> Cow<'_, str> {
     if is_plain(text) || !text.contains(is_unsafe) {
         return text.into();
@@ -29,7 +29,7 @@ pub fn sanitize(text: &str) -> String {
     text.replace("\r\n", "\n").chars().map(shown).collect()
 }
 
-/// A program's terminal output as plain text, without colours and overwritten progress lines.
+/// Converts a program's terminal output to plain text, without colours and overwritten progress lines.
 pub fn from_terminal(output: &[u8]) -> String {
     let mut plain = String::new();
     for line in String::from_utf8_lossy(output).lines() {
@@ -49,7 +49,7 @@ pub fn width(text: &str) -> usize {
     if is_plain(text) { text.len() } else { UnicodeWidthStr::width(text) }
 }
 
-/// One safe line of at most `columns`, ending in `…` where it was cut.
+/// Returns one sanitised line of at most `columns`, which ends in `…` if it was cut.
 pub fn truncate(text: &str, columns: usize) -> String {
     let text = sanitize_line(text);
     if width(&text) <= columns {
@@ -64,12 +64,12 @@ pub fn truncate(text: &str, columns: usize) -> String {
     if columns > 0 { start + "…" } else { start }
 }
 
-/// `1 task`, `2 tasks`.
+/// Formats a count: `1 task`, `2 tasks`.
 pub fn pluralize(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// The first few of `names`, and how many more there are.
+/// Lists the first few of `names`, and says how many more there are.
 pub fn abbreviate_list(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 5;
     let shown = names.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
@@ -79,7 +79,7 @@ pub fn abbreviate_list(names: &[impl AsRef<str>]) -> String {
     }
 }
 
-/// One shell word.
+/// Quotes `word` for a shell.
 pub fn quoted(word: &str) -> String {
     shlex::try_quote(&word.replace('\0', "")).map(Cow::into_owned).unwrap_or_default()
 }
@@ -98,7 +98,7 @@ impl Fingerprint {
     }
 }
 
-/// `name` itself if it is safe as a file, ref and tmux name; else a stand-in that no other name has.
+/// Returns `name` if it is safe as a file, ref and tmux name, and otherwise a unique substitute.
 pub fn safe_name(name: &str) -> String {
     let allowed = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     let is_safe = (1..=64).contains(&name.len())
@@ -111,7 +111,7 @@ pub fn safe_name(name: &str) -> String {
     format!("{}-{}", slug(name), &sha256_hex(name.as_bytes())[..10])
 }
 
-/// A short, readable and harmless likeness of `name`; two names may share one.
+/// Returns a short, readable and safe form of `name`. Two names may share one.
 pub fn slug(name: &str) -> String {
     let words: Vec<&str> =
         name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
@@ -119,7 +119,7 @@ pub fn slug(name: &str) -> String {
     if slug.is_empty() { "x".to_owned() } else { slug }
 }
 
-/// Random lower-case letters and digits, starting with a letter so that YAML reads them as text.
+/// Returns random lower-case letters and digits, starting with a letter so that YAML reads them as text.
 pub fn random_name(length: usize) -> String {
     const LETTERS: &[u8] = b"abcdefghjkmnpqrstuvwxyz";
     const DIGITS: &[u8] = b"23456789";
@@ -129,7 +129,7 @@ pub fn random_name(length: usize) -> String {
     alphabets.take(length).filter_map(fastrand::choice).copied().map(char::from).collect()
 }
 
-/// A random UUID, as agents want for a conversation's id.
+/// Returns a random UUID, which agents require as a conversation's id.
 pub fn random_uuid() -> String {
     uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
 }

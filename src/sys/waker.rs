@@ -1,6 +1,6 @@
-//! Sleeping until something happens: a file event, a signal, or a word from another thread.
+//! Sleeps until a file event, a signal or a wake-up from another thread.
 //!
-//! A wake-up is only a hint. The sleeper looks at the files and locks again to learn what is true.
+//! A wake-up is only a hint. The caller must read the files and locks again to learn what is true.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 
 use super::{clock, files, lock::Lock};
 
-/// How often to look when file events cannot be had, as when the system's limit on watches is reached.
+/// How often to poll when file events are unavailable, as when the system's limit on watches is reached.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Which signals have asked the process to quit.
@@ -84,7 +84,7 @@ impl Waker {
         self.quit.interrupted.load(Ordering::SeqCst) || self.is_terminated()
     }
 
-    /// TERM or HUP, which unlike a Ctrl-C are never forgotten.
+    /// Returns whether TERM or HUP has arrived. Unlike a Ctrl-C, those are never forgotten.
     pub fn is_terminated(&self) -> bool {
         self.quit.terminated.load(Ordering::SeqCst)
     }
@@ -94,7 +94,7 @@ impl Waker {
         self.quit.interrupted.store(false, Ordering::SeqCst);
     }
 
-    /// Watches a folder's own entries. Call it before every look: a folder may be new or replaced.
+    /// Watches a directory's own entries. Call it before every read, since the directory may be new or replaced.
     pub fn watch(&mut self, dir: &Path) {
         if self.watcher.is_none() {
             self.watcher = self.new_watcher();
@@ -139,13 +139,13 @@ impl Waker {
         self.watcher = None;
     }
 
-    /// Sleeps for at most `limit`. `false` if surely nothing happened.
+    /// Sleeps for at most `limit`, and returns `false` if it is certain that nothing happened.
     pub fn wait(&mut self, limit: Duration) -> bool {
         let limit = limit.min(if self.must_poll { POLL_INTERVAL } else { clock::FOREVER });
         self.wake_ups.recv_timeout(limit).is_ok() || self.must_poll
     }
 
-    /// Waits for a lock, unless `give_up` says otherwise on some wake-up.
+    /// Waits for a lock, and returns `None` if `give_up` is true on some wake-up.
     pub fn take_lock(&mut self, path: &Path, give_up: impl Fn(&Waker) -> bool) -> Result<Option<Lock>> {
         if let Some(lock) = Lock::try_take(path)? {
             return Ok(Some(lock));

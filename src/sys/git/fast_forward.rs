@@ -1,4 +1,4 @@
-//! A fast-forward of a checkout, and taking back one that stopped half-way.
+//! Describes a fast-forward of a checkout, and rolls back one that stopped half-way.
 //!
 //! git writes the files one by one, then the index, then the branch. A kill, a full disk or a refusing
 //! hook in between leaves changes that look like the user's.
@@ -34,12 +34,12 @@ pub struct FastForward {
     files: Vec<(String, Option<StoredStamp>)>,
 }
 
-/// Whether `found` is what git leaves when it writes `whole`, to the end or not.
+/// Returns whether `found` is what git leaves when it writes `whole`, completely or not.
 fn is_written_by_git(found: &[u8], whole: &[u8]) -> bool {
     found == whole || (found.len().is_multiple_of(BLOCK_BYTES) && whole.starts_with(found))
 }
 
-/// A file's bytes, or where a link points.
+/// Reads a file's bytes, or a link's target.
 fn bytes_at(path: &Path) -> Result<Option<Vec<u8>>> {
     match fs::read_link(path) {
         Ok(target) => Ok(Some(target.into_os_string().into_encoded_bytes())),
@@ -64,18 +64,18 @@ impl FastForward {
         }
     }
 
-    /// Plain `--ff-only` would overwrite an ignored file such as `.env`, and `merge.autostash` would stash.
+    /// Returns git's arguments. Plain `--ff-only` would overwrite ignored files, and obey `merge.autostash`.
     pub fn args(&self) -> [&str; 7] {
         ["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", &self.to]
     }
 
-    /// Whether the checkout is still on the commit that it started from.
+    /// Returns whether the checkout is still on the commit that it started from.
     pub fn is_pending(&self, git: &Git) -> Result<bool> {
         let git = git.in_dir(&self.checkout);
         Ok(self.checkout.join(".git").exists() && git.resolve("HEAD")?.as_ref() == Some(&self.from))
     }
 
-    /// Puts back what git has changed so far. What anyone else has written since stays as it is.
+    /// Rolls back what git has changed so far. What anyone else has written since stays as it is.
     pub fn take_back(&self, git: &Git) -> Result<()> {
         let git = git.in_dir(&self.checkout);
         let staged_unlike = |commit: &str| -> Result<HashSet<String>> {
@@ -115,7 +115,7 @@ impl FastForward {
             let args = ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", &self.from];
             git.run_with_stdin(&args, &nul_separated(&unstage, ":(literal)"))?;
         }
-        // All removals come first: they make room on a full disk, and for a file where a folder was.
+        // All removals come first: they make room on a full disk, and for a file where a directory was.
         for path in remove {
             files::remove(&self.checkout.join(path))?;
             for dir in Path::new(path).ancestors().skip(1).filter(|dir| !dir.as_os_str().is_empty()) {

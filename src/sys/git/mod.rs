@@ -1,4 +1,4 @@
-//! git, through its own command line.
+//! Runs git through its command line.
 
 mod fast_forward;
 
@@ -22,10 +22,10 @@ use super::process::{self, Captured, Limit, tree::Tree};
 use super::{clock, env};
 use crate::error::failure;
 
-/// How long a dead owner's git command may take to finish. Ending it half-way would leave more to repair.
+/// How long a dead owner's git command may take to finish. Killing it half-way would leave more to repair.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// git, run in one folder: the top of a worktree, or a git folder.
+/// Runs git in one directory: the top of a worktree, or a git directory.
 #[derive(Clone)]
 pub struct Git<'a> {
     dir: PathBuf,
@@ -35,12 +35,12 @@ pub struct Git<'a> {
     read_only: Option<Arc<read_only::ReadOnly>>,
 }
 
-/// `refs/heads/NAME`: unlike the bare name, it can be taken neither for an option nor for a tag.
+/// Returns `refs/heads/NAME`. Unlike the bare name, it can be mistaken neither for an option nor for a tag.
 pub fn branch_ref(name: &str) -> String {
     format!("refs/heads/{name}")
 }
 
-/// The start of an object id, for people.
+/// Abbreviates an object id for display.
 pub fn short(id: &str) -> &str {
     id.get(..8).unwrap_or(id)
 }
@@ -50,7 +50,7 @@ pub fn require() -> Result<String> {
     process::require_version("git", "--version", [2, 38])
 }
 
-/// Returns once the git commands with this mark are gone, by themselves if they can.
+/// Waits for the git commands with this mark to exit, and kills them if they take too long.
 pub fn await_marked(mark: &str) -> Result<()> {
     let git = Tree { mark: Some(mark.to_owned()), ..Tree::default() };
     let finished = clock::poll_until(FINISH_TIMEOUT, || git.is_gone().ok().filter(|gone| *gone));
@@ -71,13 +71,13 @@ impl<'a> Git<'a> {
         self.mark.as_deref()
     }
 
-    /// Bounds each command, since a hook or a signing program may never return.
+    /// Limits each command's time, since a hook or a signing program may never return.
     pub fn within<'b>(self, limit: impl Into<Limit<'b>>) -> Git<'b> {
         let Git { dir, mark, index, read_only, .. } = self;
         Git { dir, mark, limit: limit.into(), index, read_only }
     }
 
-    /// The same settings in another folder.
+    /// Returns the same settings for another directory.
     pub fn in_dir(&self, dir: &Path) -> Git<'a> {
         Git { dir: dir.to_owned(), ..self.clone() }
     }
@@ -86,10 +86,10 @@ impl<'a> Git<'a> {
         &self.dir
     }
 
-    /// For output that goes straight to the user, through their pager.
+    /// Returns a bare command, for output that goes straight to the user's pager.
     pub fn command(&self) -> Command {
         let mut command = process::command("git");
-        // The caller may stand in a worktree that has just been removed.
+        // The current directory may be in a worktree that has just been removed.
         if std::env::current_dir().is_err() {
             command.current_dir("/");
         }
@@ -104,7 +104,7 @@ impl<'a> Git<'a> {
         command
     }
 
-    /// Runs a command whose failure the caller wants to look at. Being killed is no answer, but a [`Setback`].
+    /// Runs a command whose exit code the caller inspects. A killed git gives a [`TransientError`].
     pub fn output(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
         let once = || match self.capture(args, input)? {
             output if retry::was_killed(&output) => Err(Self::failed(args, &output)),
@@ -127,7 +127,7 @@ impl<'a> Git<'a> {
         process::capture(command, input, self.limit).map_err(|error| require().err().unwrap_or(error))
     }
 
-    /// The error for a command that did not succeed.
+    /// Returns the error for a command that did not succeed.
     pub fn failed(args: &[&str], output: &Captured) -> anyhow::Error {
         retry::classify(
             format!("git {} failed: {}", args.first().unwrap_or(&""), output.error_text()),
@@ -140,12 +140,12 @@ impl<'a> Git<'a> {
         if output.succeeded() { Ok(output) } else { Err(Self::failed(args, &output)) }
     }
 
-    /// Runs a command that must succeed, and gives its output.
+    /// Runs a command that must succeed, and returns its output.
     pub fn run(&self, args: &[&str]) -> Result<String> {
         Ok(self.run_with_stdin(args, b"")?.text())
     }
 
-    /// For a command that says no by exit code 1. Any other failure is an error, not a no.
+    /// Runs a command that says no by exit code 1, which gives `None`. Any other failure is an error.
     pub fn run_optional(&self, args: &[&str]) -> Result<Option<String>> {
         let output = self.output(args, b"")?;
         match output.code() {
@@ -155,12 +155,12 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// For a command that was given `-z`.
+    /// Runs a command that was given `-z`, and splits its output.
     pub fn run_z(&self, args: &[&str]) -> Result<Vec<String>> {
         Ok(self.run(args)?.split_terminator('\0').map(str::to_owned).collect())
     }
 
-    /// The object that `name` stands for, if any.
+    /// Returns the id of the object that `name` refers to, if any.
     pub fn resolve(&self, name: &str) -> Result<Option<String>> {
         self.run_optional(&["rev-parse", "--quiet", "--verify", "--end-of-options", name])
     }
@@ -169,7 +169,7 @@ impl<'a> Git<'a> {
         self.resolve(&branch_ref(branch))
     }
 
-    /// `None` when detached.
+    /// Returns the checked-out branch, or `None` if `HEAD` is detached. It usually starts no git.
     pub fn current_branch(&self) -> Result<Option<String>> {
         if let Some(branch) = RepoPaths::at(&self.dir).and_then(|paths| paths.branch_from_files()) {
             return Ok(Some(branch));
@@ -178,7 +178,7 @@ impl<'a> Git<'a> {
         Ok(head.and_then(|head| head.strip_prefix("refs/heads/").map(str::to_owned)))
     }
 
-    /// The full names of the branches that start with `start`, which holds no slash.
+    /// Returns the full names of the branches that start with `start`, which holds no slash.
     pub fn branches_starting(&self, start: &str) -> Result<Vec<String>> {
         let pattern = branch_ref(start) + "*";
         let listed =
@@ -190,7 +190,7 @@ impl<'a> Git<'a> {
         Ok(self.run_optional(&["merge-base", "--is-ancestor", "--end-of-options", ancestor, of])?.is_some())
     }
 
-    /// Like [`Git::is_ancestor`], for a `commit` from crank's records, which git may have pruned since.
+    /// Returns whether `tip` contains a `commit` from crank's records, which git may have pruned since.
     pub fn contains(&self, tip: &str, commit: &str) -> Result<bool> {
         if tip == commit {
             return Ok(true);
@@ -209,7 +209,7 @@ impl<'a> Git<'a> {
         self.run(&["update-ref", "--end-of-options", name, commit]).map(drop)
     }
 
-    /// Fails if commits cannot be made here, for want of a name or an address.
+    /// Fails if git lacks the name or the address that it needs to commit.
     pub fn require_identity(&self) -> Result<()> {
         if self.output(&["var", "GIT_COMMITTER_IDENT"], b"")?.succeeded() {
             return Ok(());

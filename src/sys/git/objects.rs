@@ -1,4 +1,4 @@
-//! Work in git's object store, which touches no worktree and no real index.
+//! Reads and writes git's object store, without touching a worktree or a real index.
 
 use anyhow::{Context, Result};
 
@@ -31,21 +31,21 @@ impl Git<'_> {
             return Err(Self::failed(&args, &output));
         };
         let mut conflicts: Vec<String> = fields.collect();
-        // Some conflicts, such as a folder renamed two ways, belong to no single file.
+        // Some conflicts, such as a directory renamed two ways, belong to no single file.
         if code == 1 && conflicts.is_empty() {
             conflicts.push(".".to_owned());
         }
         Ok(Merge { tree, conflicts })
     }
 
-    /// A commit for crank's own bookkeeping. It runs no hook, and never becomes part of the base.
+    /// Makes a commit for crank's own bookkeeping. It runs no hook, and never becomes part of the base branch.
     pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
         let mut args = vec!["commit-tree", "--no-gpg-sign", tree];
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
         Ok(self.run_with_stdin(&args, message.as_bytes())?.text())
     }
 
-    /// A commit for the base, made with no worktree. Signing and the hooks on its message apply.
+    /// Makes a commit for the base branch with no worktree. Signing and the hooks on its message apply.
     pub fn commit_like_revert(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
         let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
         let file = scratch.path().join("COMMIT_EDITMSG");
@@ -58,7 +58,7 @@ impl Git<'_> {
         self.run(&["commit-tree", sign, "-p", parent, "-F", &file, tree])
     }
 
-    /// The commits in `range` whose message holds one of `phrases`, each with its message, newest first.
+    /// Returns the id and message of each commit in `range` that mentions one of `phrases`, newest first.
     pub fn log_grep(&self, phrases: &[&str], range: &[&str]) -> Result<Vec<(String, String)>> {
         let greps: Vec<String> = phrases.iter().map(|phrase| format!("--grep={phrase}")).collect();
         let mut args =
@@ -81,7 +81,7 @@ impl Git<'_> {
         })
     }
 
-    /// A blob as it would be checked out at `path`, line ends and all.
+    /// Reads a blob as it would be checked out at `path`, with its filters and line ends applied.
     pub fn read_blob(&self, blob: &Blob, path: &str) -> Result<Vec<u8>> {
         Ok(self.run_with_stdin(&["cat-file", "--filters", &format!("--path={path}"), &blob.id], b"")?.stdout)
     }
@@ -91,7 +91,7 @@ impl Git<'_> {
         Ok(self.run_with_stdin(&["hash-object", "-w", "--stdin", &format!("--path={path}")], content)?.text())
     }
 
-    /// `tree` with one file replaced, or for `None` removed.
+    /// Returns `tree` with one file replaced, or removed if `blob` is `None`.
     pub fn tree_with(&self, tree: &str, path: &str, blob: Option<&Blob>) -> Result<String> {
         let line = match blob {
             Some(Blob { mode, id }) => format!("{mode} {id}\t{path}\0"),
@@ -103,7 +103,7 @@ impl Git<'_> {
         })
     }
 
-    /// The tree of everything in this worktree that is not ignored, committed or not.
+    /// Returns the tree of everything in this worktree that is not ignored, committed or not.
     pub fn snapshot(&self) -> Result<String> {
         let real_index = RepoPaths::at(&self.dir).map(|paths| paths.git_dir.join("index"));
         self.tree_from_scratch_index(|git| {

@@ -1,4 +1,4 @@
-//! Finds the repository around a folder by reading `.git`, without starting git.
+//! Finds the repository around a directory by reading `.git`, without starting git.
 
 use std::path::{Path, PathBuf};
 
@@ -11,13 +11,13 @@ use crate::sys::{files, text};
 pub struct RepoPaths {
     /// The top of the worktree; `None` inside a bare repository.
     pub top: Option<PathBuf>,
-    /// This worktree's own git folder.
+    /// This worktree's own git directory.
     pub git_dir: PathBuf,
-    /// The git folder that all worktrees share.
+    /// The git directory that all worktrees share.
     pub common_dir: PathBuf,
 }
 
-/// Follows a file that holds one path, relative to its own folder.
+/// Follows a file that holds one path, relative to its own directory.
 fn follow(file: &Path, prefix: &str) -> Option<PathBuf> {
     let content = files::read_text(file).ok()??;
     file.parent()?.join(content.strip_prefix(prefix)?.trim_end_matches(['\n', '\r'])).canonicalize().ok()
@@ -29,7 +29,7 @@ fn is_bare(git_dir: &Path) -> bool {
 }
 
 impl RepoPaths {
-    /// The worktree whose top is exactly `dir`.
+    /// Finds the worktree whose top is exactly `dir`.
     pub fn at(dir: &Path) -> Option<RepoPaths> {
         let dot_git = dir.join(".git");
         let git_dir = if dot_git.metadata().ok()?.is_dir() { dot_git } else { follow(&dot_git, "gitdir: ")? };
@@ -59,7 +59,7 @@ impl RepoPaths {
         Ok(found)
     }
 
-    /// The worktree that `git clone` or `git init` made. A bare repository has none.
+    /// Returns the worktree that `git clone` or `git init` made. A bare repository has none.
     pub fn main_worktree(&self) -> Option<PathBuf> {
         if is_bare(&self.common_dir) {
             return None;
@@ -70,19 +70,19 @@ impl RepoPaths {
         if self.git_dir == self.common_dir { self.top.clone() } else { None }
     }
 
-    /// Whether `top` is a real worktree, and not the folder that holds a bare repository.
+    /// Returns whether `top` is a real worktree, and not the directory that holds a bare repository.
     pub fn has_worktree(&self) -> bool {
         self.top.is_some() && (self.git_dir != self.common_dir || !is_bare(&self.common_dir))
     }
 
-    /// The checked-out branch as the `HEAD` file gives it. `None` when detached or not kept in files.
+    /// Reads the checked-out branch from the `HEAD` file, unless it is detached or kept in a reftable.
     pub(super) fn branch_from_files(&self) -> Option<String> {
         let head = files::read_text(&self.git_dir.join("HEAD")).ok()??;
         // The reftable format leaves this placeholder in the file.
         head.trim_end().strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid").map(str::to_owned)
     }
 
-    /// The same for all worktrees of a repository, and different for two repositories of one name.
+    /// Returns an id that all worktrees of a repository share, and that two repositories of one name do not.
     pub fn fingerprint(&self) -> String {
         text::sha256_hex(self.common_dir.as_os_str().as_encoded_bytes())[..8].to_owned()
     }

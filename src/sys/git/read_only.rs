@@ -1,4 +1,4 @@
-//! git for looking only. It runs no program that a repository names, and adds nothing to the repository.
+//! Makes git read-only: it runs no program that a repository names, and adds nothing to the repository.
 
 use std::{path::PathBuf, process::Command, sync::Arc};
 
@@ -21,7 +21,7 @@ const DRIVERS: &str = r"^(filter\..*\.(clean|smudge|process|required)|merge\..*\
 const DATE: &str = "@1000000000 +0000";
 
 pub(super) struct ReadOnly {
-    /// Takes all new objects: drafts of uncommitted files must not pile up in the repository.
+    /// Receives all new objects, so that snapshots of uncommitted files do not pile up in the repository.
     scratch: Arc<TempDir>,
     objects: PathBuf,
     /// Harmless values for the keys that name a filter or a merge driver.
@@ -48,7 +48,7 @@ impl ReadOnly {
     }
 }
 
-/// `entry` is a key, a line break and its value.
+/// Returns the key of `entry` with a harmless value. `entry` is a key, a line break and its value.
 fn harmless(entry: &str) -> Option<(String, &'static str)> {
     let (key, command) = entry.split_once('\n').unwrap_or((entry, ""));
     let value = match key.rsplit('.').next()? {
@@ -62,9 +62,9 @@ fn harmless(entry: &str) -> Option<(String, &'static str)> {
 }
 
 impl<'a> Git<'a> {
-    /// The same git for looking. What it writes can be read only through the result and its clones.
+    /// Returns a read-only copy. The objects that it writes can be read only through it and its clones.
     ///
-    /// Call it again for each look and each worktree: that keeps the objects, and reads the config anew.
+    /// Call it again for each refresh and each worktree: that keeps the objects, and rereads the config.
     pub fn read_only(&self) -> Result<Git<'a>> {
         let paths = RepoPaths::at(&self.dir).with_context(|| format!("{} is gone", self.dir.display()))?;
         let plain = Git { read_only: None, ..self.clone() };

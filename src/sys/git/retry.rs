@@ -1,4 +1,4 @@
-//! Failures of git that say nothing about the work, and so are worth another try.
+//! Recognises and retries git's transient failures, which say nothing about the work.
 
 use std::os::unix::process::ExitStatusExt;
 
@@ -29,17 +29,16 @@ const READ_ONLY_COMMANDS: [&str; 17] = [
 #[error("{message}")]
 pub struct TransientError {
     message: String,
-    /// How many in a row are put up with.
     max_tries: u32,
 }
 
 impl TransientError {
-    /// Whether what failed with `error` should be tried again, after `earlier` setbacks in a row.
+    /// Returns whether to try again after `error`, which follows `earlier` transient errors in a row.
     pub fn allows_retry(error: &anyhow::Error, earlier: u32) -> bool {
         error.downcast_ref::<TransientError>().is_some_and(|transient| earlier + 1 < transient.max_tries)
     }
 
-    /// Runs `action` again for as long as its setbacks allow.
+    /// Runs `action` again for as long as its transient errors allow.
     pub fn retry<T>(mut action: impl FnMut() -> anyhow::Result<T>) -> anyhow::Result<T> {
         let mut earlier = 0;
         loop {
@@ -56,7 +55,7 @@ pub(super) fn only_reads(args: &[&str]) -> bool {
         || args.starts_with(&["worktree", "list"])
 }
 
-/// Whether a signal that crank did not send has ended git, or a program that git was waiting for.
+/// Returns whether a signal that crank did not send has killed git, or a program that git was waiting for.
 pub(super) fn was_killed(output: &Captured) -> bool {
     // git translates neither this nor the name of a lock.
     let lost_child = || String::from_utf8_lossy(&output.stderr).contains(" died of signal ");

@@ -1,4 +1,4 @@
-//! Worktrees: which exist, which branch each one owns, and what is uncommitted in them.
+//! Finds out which worktrees exist, which branch each one owns, and what is uncommitted in them.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -10,7 +10,7 @@ use crate::sys::files;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Worktree {
     pub path: PathBuf,
-    /// The full ref. `None` when detached, as during a rebase or bisection.
+    /// The full ref, or `None` when detached, as during a rebase or bisection.
     pub branch: Option<String>,
 }
 
@@ -19,7 +19,7 @@ impl Worktree {
         self.branch == Some(branch_ref(branch))
     }
 
-    /// `rebased` or `bisected`, if that is being done to `branch` here. Such a worktree still owns it.
+    /// Returns `rebased` or `bisected` if that is being done to `branch` here. Such a worktree still owns it.
     pub fn operation_on(&self, branch: &str) -> Option<&'static str> {
         let git_dir = RepoPaths::at(&self.path)?.git_dir;
         let names = |file: &str, name: &str| {
@@ -34,7 +34,7 @@ impl Worktree {
     }
 }
 
-/// Where the worktree with this git folder is, or was. `None` while git has not written that yet.
+/// Returns where the worktree with this git directory is or was, once git has recorded that.
 fn worktree_path(git_dir: &Path) -> Option<PathBuf> {
     let named = files::read_text(&git_dir.join("gitdir")).ok()?.filter(|text| !text.trim().is_empty())?;
     // The name may be relative, and what it names may be gone.
@@ -49,12 +49,12 @@ fn worktree_path(git_dir: &Path) -> Option<PathBuf> {
     path.parent().map(Path::to_owned)
 }
 
-/// Removes git's record of the worktree at `path`, in one rename. git itself chokes on a half-made record.
+/// Removes git's record of the worktree at `path`, in one rename. git itself fails on a half-made record.
 pub fn forget_worktree(common_dir: &Path, path: &Path) -> Result<()> {
     let records = common_dir.join("worktrees");
     let own_name = path.file_name().unwrap_or_default().to_string_lossy();
     for name in files::names_in(&records)? {
-        // git names the record after the folder, with a number if that name is taken.
+        // git names the record after the directory, with a number if that name is taken.
         let is_named_after =
             name.strip_prefix(&*own_name).is_some_and(|rest| rest.bytes().all(|it| it.is_ascii_digit()));
         if worktree_path(&records.join(&name)).map_or(is_named_after, |found| found == path) {
@@ -68,12 +68,12 @@ pub fn forget_worktree(common_dir: &Path, path: &Path) -> Result<()> {
 }
 
 impl Git<'_> {
-    /// All worktrees. The folder of a bare repository is none.
+    /// Lists all worktrees. The directory of a bare repository is not one.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
         Ok(self.worktrees_and_heads()?.into_iter().map(|(worktree, _)| worktree).collect())
     }
 
-    /// Each with the commit that it is on, which git knows even where the folder has been deleted.
+    /// Lists all worktrees with their commits, which git knows even if the directory has been deleted.
     pub fn worktrees_and_heads(&self) -> Result<Vec<(Worktree, Option<String>)>> {
         let mut listed: Vec<(Worktree, Option<String>)> = Vec::new();
         for field in self.run_z(&["worktree", "list", "--porcelain", "-z"])? {
@@ -88,14 +88,14 @@ impl Git<'_> {
         Ok(listed)
     }
 
-    /// Modified, staged and untracked paths, whatever the user's settings hide.
+    /// Lists modified, staged and untracked paths, whatever the user's settings hide.
     pub fn uncommitted_paths(&self) -> Result<Vec<String>> {
         let hide_nothing = ["--no-renames", "--untracked-files=all", "--ignore-submodules=none"];
         let entries = self.run_z(&[["status", "--porcelain", "-z"], hide_nothing].concat())?;
         Ok(entries.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned).collect())
     }
 
-    /// `path` is from the top of the worktree. A folder's ends in a slash, since it need not exist here.
+    /// Tests a path from the top of the worktree. A directory's must end in a slash, since it need not exist.
     pub fn ignores(&self, path: &Path) -> Result<bool> {
         Ok(self.run_optional(&["check-ignore", "--quiet", "--", &format!("./{}", path.display())])?.is_some())
     }
@@ -107,7 +107,7 @@ impl Git<'_> {
         Ok(self.run_z(&args)?.into_iter().map(PathBuf::from).collect())
     }
 
-    /// The git command that was left unfinished in this worktree, if any.
+    /// Returns the git command that was left unfinished in this worktree, if any.
     pub fn unfinished_operation(&self) -> Option<&'static str> {
         let git_dir = RepoPaths::at(&self.dir)?.git_dir;
         let state_files = [

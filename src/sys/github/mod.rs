@@ -1,4 +1,4 @@
-//! GitHub, through `gh api`. gh holds the credentials: crank never asks it for them.
+//! Calls GitHub through `gh api`. gh holds the credentials, and crank never asks it for them.
 
 mod repo;
 mod response;
@@ -34,7 +34,7 @@ pub enum ApiError {
     Refused { status: u16, message: String },
 }
 
-/// The HTTP status with which GitHub said no, if that is what `error` is.
+/// Returns the HTTP status if `error` is a refusal by GitHub.
 pub fn refusal(error: &anyhow::Error) -> Option<u16> {
     match error.downcast_ref() {
         Some(ApiError::Refused { status, .. }) => Some(*status),
@@ -42,12 +42,12 @@ pub fn refusal(error: &anyhow::Error) -> Option<u16> {
     }
 }
 
-/// Whether `error` is likely to pass with no person's help.
+/// Returns whether `error` is likely to go away by itself.
 pub fn is_transient(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(ApiError::Unreachable(_) | ApiError::RateLimited { .. }))
 }
 
-/// One path segment or query value. gh would also fill in a `{owner}` or `:repo` that was left as it is.
+/// Percent-encodes a path segment or query value. That also keeps gh from filling in `{owner}` or `:repo`.
 pub fn encoded(value: &str) -> String {
     let encode = |byte: u8| match byte {
         b'-' | b'_' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
@@ -67,14 +67,14 @@ fn command() -> Result<Command> {
     Ok(command)
 }
 
-/// gh's version line, or an error if it is missing.
+/// Returns gh's version line. Fails if gh is missing.
 pub fn require() -> Result<String> {
     let mut command = command()?;
     command.arg("--version");
     Ok(process::capture(command, b"", CALL_TIMEOUT)?.text().lines().next().unwrap_or_default().to_owned())
 }
 
-/// One repository on GitHub. A path is taken from `repos/OWNER/NAME`, and begins with `/`.
+/// A client for one repository. Its paths are relative to `repos/OWNER/NAME`, and begin with `/`.
 pub struct Gh<'a> {
     pub repo: Repo,
     give_up: &'a dyn Fn() -> bool,
@@ -89,7 +89,7 @@ impl<'a> Gh<'a> {
         self.call("GET", &self.endpoint(path), None)?.parse()
     }
 
-    /// All pages of a listing, or an error: a part is never passed off as the whole.
+    /// Fetches all pages of a listing. It fails rather than return a part.
     pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
         let mut all = Vec::new();
         let joint = if path.contains('?') { '&' } else { '?' };
@@ -104,7 +104,7 @@ impl<'a> Gh<'a> {
         Err(failure(format!("{path} of {} has more than {MAX_PAGES} pages", self.repo), ""))
     }
 
-    /// A change whose  REPLY matters.
+    /// Sends a change, and parses the response.
     pub fn ask<T: DeserializeOwned>(&self, method: &str, path: &str, body: &Value) -> Result<T> {
         self.call(method, &self.endpoint(path), Some(body))?.parse()
     }
@@ -113,7 +113,7 @@ impl<'a> Gh<'a> {
         self.call(method, &self.endpoint(path), Some(body)).map(drop)
     }
 
-    /// The `repository` of a query that takes `$owner` and `$name`.
+    /// Runs a GraphQL query that takes `$owner` and `$name`, and returns its `repository`.
     pub fn query<T: DeserializeOwned>(&self, query: &str, mut variables: Value) -> Result<T> {
         variables["owner"] = json!(self.repo.owner);
         variables["name"] = json!(self.repo.name);
@@ -124,7 +124,7 @@ impl<'a> Gh<'a> {
         )
     }
 
-    /// Works for a pull request too.
+    /// Adds a label to an issue or a pull request.
     pub fn add_label(&self, issue: u64, label: &str) -> Result<()> {
         self.send("POST", &format!("/issues/{issue}/labels"), &json!({ "labels": [label] }))
     }
@@ -141,7 +141,7 @@ impl<'a> Gh<'a> {
         format!("repos/{}/{}{path}", self.repo.owner, self.repo.name)
     }
 
-    /// A rate limit is the account's, so all repositories on a host share its record.
+    /// Returns the rate limit's file. The limit is the account's, so all repositories on a host share it.
     fn backoff_path(&self) -> Result<PathBuf> {
         let host = self.repo.host.clone().or_else(|| env::get("GH_HOST"));
         let name = text::safe_name(host.as_deref().unwrap_or("github.com"));

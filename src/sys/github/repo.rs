@@ -1,4 +1,4 @@
-//! The name of a repository on GitHub.
+//! Parses the name of a repository on GitHub, and finds it from a git remote.
 
 use std::{fmt, str::FromStr};
 
@@ -19,7 +19,7 @@ pub struct Repo {
 }
 
 impl Repo {
-    /// The repository that a git remote points to. Its URL may hold a password, and so is never shown.
+    /// Returns the repository that a git remote points to. Its URL may hold a password, and so is never shown.
     pub fn of_remote(git: &Git, remote: &str) -> Result<Repo> {
         let Some(written) = git.run_optional(&["config", "--get", &format!("remote.{remote}.url")])? else {
             let hint = "add it with `git remote add`, or set `remote` under [land]";

@@ -1,4 +1,4 @@
-//! What `gh api --include` prints, and what it means.
+//! Parses and classifies what `gh api --include` prints.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ const MIN_BACKOFF: Duration = Duration::from_mins(1);
 /// GitHub's own windows are an hour long. A wrong clock must not stop crank for longer.
 const MAX_BACKOFF: Duration = Duration::from_hours(1);
 
-/// A time without calls, after a rate limit.
+/// A pause in all calls, after a rate limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Backoff {
     pub until: Time,
@@ -23,11 +23,11 @@ pub struct Backoff {
 pub struct Response {
     status: u16,
     headers: Vec<(String, String)>,
-    /// Null where it is empty, or no JSON.
+    /// The JSON body, or null if it is empty or not JSON.
     body: Value,
 }
 
-/// A response of the wrong shape is most likely cut short or a proxy's, and is never taken for "nothing".
+/// Reads a body. One of the wrong shape is probably cut short or a proxy's, so it is a transient error.
 pub fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T> {
     let describe = |error| text::truncate(&format!("its reply is unreadable: {error}"), 200);
     Ok(serde_json::from_value(value).map_err(describe).map_err(ApiError::Unreachable)?)
@@ -74,7 +74,7 @@ impl Response {
         }
     }
 
-    /// How long to make no call, if this is a rate limit. `last` is the backoff that has just ended.
+    /// Returns how long to pause, if this is a rate limit. `last` is the backoff that has just ended.
     pub fn backoff(&self, now: Time, last: Option<Backoff>) -> Option<Backoff> {
         let number = |name| self.header(name)?.parse::<u64>().ok();
         let asked = number("retry-after");

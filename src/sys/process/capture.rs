@@ -1,4 +1,4 @@
-//! Runs a command to its end, within a time limit, and keeps what it printed.
+//! Runs a command to completion, within a time limit, and keeps what it printed.
 
 use std::io::{self, Read, Seek, Write};
 use std::process::{Command, ExitStatus};
@@ -16,7 +16,7 @@ const GIVE_UP_INTERVAL: Duration = Duration::from_millis(200);
 #[derive(Clone, Copy)]
 pub struct Limit<'a> {
     pub time: Duration,
-    /// Asked now and then; `true` ends the command early.
+    /// Is polled while the command runs. `true` stops the command early.
     pub give_up: &'a dyn Fn() -> bool,
 }
 
@@ -28,7 +28,7 @@ impl From<Duration> for Limit<'_> {
 
 #[derive(Debug)]
 pub struct Captured {
-    /// `None` if the command had to be exited.
+    /// The exit status, or `None` if the command had to be stopped.
     pub status: Option<ExitStatus>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -44,13 +44,13 @@ impl Captured {
         self.code() == Some(0)
     }
 
-    /// Standard output without its final line break.
+    /// Returns standard output without its final line break.
     pub fn text(&self) -> String {
         let text = String::from_utf8_lossy(&self.stdout);
         text.strip_suffix('\n').unwrap_or(&text).to_owned()
     }
 
-    /// Why it failed, in its own last words where it had any.
+    /// Returns why it failed: its last lines of output, or else its exit status.
     pub fn error_text(&self) -> String {
         let printed = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
         let printed = text::last_lines(&text::from_terminal(printed), 12);
@@ -75,9 +75,9 @@ pub fn capture<'a>(command: Command, input: &[u8], limit: impl Into<Limit<'a>>) 
     capture_up_to(command, input, limit.into(), u64::MAX)
 }
 
-/// Also ends a command that is found to have printed more than `max_bytes` bytes.
+/// Captures like [`capture`], and also stops a command once it has printed more than `max_bytes`.
 pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, max_bytes: u64) -> Result<Captured> {
-    // Files, not pipes: a daemon that the command leaves behind would hold a pipe open for good.
+    // Files, not pipes: a daemon that the command leaves behind would hold a pipe open for ever.
     let mut stdin = platform::scratch_file()?;
     let stdout = platform::scratch_file()?;
     let stderr = platform::scratch_file()?;

@@ -1,4 +1,4 @@
-//! A command that goes on to its end even if the process that started it, or its terminal, goes away.
+//! Runs a command that finishes even if the process that started it, or its terminal, goes away.
 
 use std::fs::File;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -24,7 +24,7 @@ impl DetachedCommand {
         Ok(DetachedCommand { child, log, output })
     }
 
-    /// Once it has ended: how, and all that it printed on both streams.
+    /// Returns its status and all that it printed on both streams, once it has exited.
     pub fn poll(&mut self) -> Result<Option<(ExitStatus, Vec<u8>)>> {
         let Some(status) = self.child.try_wait()? else { return Ok(None) };
         self.log.exit(status);

@@ -1,4 +1,4 @@
-//! A child that has the worker's terminal to itself for a while: the picker, or the user's shell.
+//! Runs a child that has the worker's terminal to itself: the picker, or the user's shell.
 
 use std::process::{Child, Command, ExitStatus};
 
@@ -21,7 +21,7 @@ impl Foreground {
         Ok(Foreground { child, log, saved_mode })
     }
 
-    /// How it ended, the first time that is asked after it has.
+    /// Returns its status on the first call after it has exited.
     pub fn poll(&mut self) -> Option<ExitStatus> {
         reap(Some(self.child.id().cast_signed())).inspect(|&status| self.log.exit(status))
     }
@@ -30,18 +30,18 @@ impl Foreground {
         Tree { root: ProcessId::of(self.child.id().cast_signed()), ..Tree::default() }
     }
 
-    /// Whether it surely has no child.
+    /// Returns whether it is certain to have no child.
     pub fn is_alone(&self) -> bool {
         self.tree().members().is_ok_and(|members| members.len() <= 1)
     }
 
-    /// What it wrote to a piped standard output.
+    /// Reads what it wrote to a piped standard output.
     pub fn output(self) -> Result<String> {
         let Some(stdout) = self.child.stdout else { return Ok(String::new()) };
         Ok(std::io::read_to_string(stdout)?)
     }
 
-    /// Ends it while it still runs, and puts the terminal back as it was.
+    /// Stops it, and restores the terminal.
     pub fn end(mut self) -> Result<()> {
         self.tree().end()?;
         self.poll();

@@ -1,4 +1,4 @@
-//! A long-lived child under supervision: an agent, a check, a setup or a task's command.
+//! Supervises a long-lived child: an agent, a check, a setup or a task's command.
 
 use std::io::{self, PipeWriter, Write};
 use std::process::{Command, ExitStatus, Stdio};
@@ -37,12 +37,12 @@ pub struct Job {
     traffic: SharedTraffic,
     relay: Option<(JoinHandle<()>, PipeWriter)>,
     log: File,
-    /// From before it was stopped, which makes a program clear its screen.
+    /// The screen from before it was stopped, since stopping makes a program clear it.
     last_screen: Option<String>,
 }
 
 impl Job {
-    /// Every process of the job inherits `mark`, by which recovery finds it should this process die.
+    /// Starts a job. All its processes inherit `mark`, by which recovery finds them if this process dies.
     pub fn start(mut command: Command, io_mode: IoMode, mark: &str, log: File) -> Result<Job> {
         // The log is silent while the terminal is in raw mode, so the exit too is logged outside it.
         let child_log = ChildLog::start(&command);
@@ -95,7 +95,8 @@ impl Job {
         &self.tree
     }
 
-    /// How the first process stopped, once it has. Call it on every wake-up: it also passes on a resize.
+    /// Returns the first process's status, once it has exited. Call it on every wake-up: it also passes on a
+    /// resize.
     pub fn poll(&mut self) -> Option<ExitStatus> {
         self.status = reap(Some(self.pid)).or(self.status);
         if let Some((pty, size)) = &mut self.pty
@@ -112,7 +113,7 @@ impl Job {
         self.traffic.get().bytes
     }
 
-    /// The end of its output as plain text; for a full-screen program, the last screen that it had.
+    /// Returns the end of its output as plain text, or the last screen of a full-screen program.
     pub fn last_output(&self) -> String {
         let traffic = self.traffic.get();
         match (&self.last_screen, &traffic.screen) {
@@ -122,17 +123,17 @@ impl Job {
         }
     }
 
-    /// How long ago the user last pressed a key in it.
+    /// Returns how long ago the user last pressed a key in it.
     pub fn since_last_key(&self) -> Option<Duration> {
         self.traffic.get().keys.last_pressed.map(|at| at.elapsed())
     }
 
-    /// Grows with each key of the user's that could answer a question. Moving about is none.
+    /// Counts the user's keys that could answer a question. Keys that move or scroll do not count.
     pub fn key_count(&self) -> u64 {
         self.traffic.get().keys.count
     }
 
-    /// About how many characters the user has typed into it and not yet sent.
+    /// Estimates how many characters the user has typed into it and not yet sent.
     pub fn draft(&self) -> usize {
         self.traffic.get().keys.draft
     }
@@ -145,7 +146,7 @@ impl Job {
         self.pty.is_some()
     }
 
-    /// Pastes one line, without submitting it. `false` if the job takes no input.
+    /// Pastes one line without submitting it, and returns `false` if the job takes no input.
     pub fn paste(&self, line: &str) -> bool {
         let bracketed =
             self.traffic.get().screen.as_ref().is_some_and(|parser| parser.screen().bracketed_paste());
@@ -161,7 +162,7 @@ impl Job {
         self.pty.as_ref().is_some_and(|(pty, _)| (&*pty).write_all(keys.as_bytes()).is_ok())
     }
 
-    /// Ends all of its processes, verifies that they are gone, and gives the pane back as it was.
+    /// Stops all of its processes, verifies that they are gone, and restores the pane.
     pub fn end(&mut self) -> Result<()> {
         let Some((relay, finisher)) = self.relay.take() else { return Ok(()) };
         let last_screen = self.last_output();

@@ -1,4 +1,4 @@
-//! What the user's keys tell about them: whether they are there, and in the middle of a message.
+//! Infers from the user's keys whether they are present, and whether they are in the middle of a message.
 
 use std::time::Instant;
 
@@ -10,7 +10,7 @@ const HISTORY: [&[u8]; 2] = [b"\x1b[A", b"\x1bOA"];
 pub(super) struct KeyTracker {
     pub last_pressed: Option<Instant>,
     pub count: u64,
-    /// Errs toward too many: a draft that is overlooked would be typed over.
+    /// The number of unsent characters. It errs toward too many, since an overlooked draft would be typed over.
     pub draft: usize,
     previous: u8,
 }
@@ -38,7 +38,7 @@ impl KeyTracker {
 
     fn write(&mut self, key: u8) {
         self.draft = match (std::mem::replace(&mut self.previous, key), key) {
-            // It begins a new line of the same message.
+            // A backslash and Enter begin a new line of the same message.
             (b'\\', b'\r') => self.draft,
             // Enter, Ctrl-C and Ctrl-U.
             (_, b'\r' | b'\x03' | b'\x15') => 0,

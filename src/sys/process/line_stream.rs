@@ -1,4 +1,4 @@
-//! A long-lived command whose output is read line by line, as it comes.
+//! Runs a long-lived command, and reads its output line by line as it comes.
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, ExitStatus, Stdio};
@@ -12,14 +12,14 @@ use crate::sys::{env, logging::ChildLog, text, waker::WakeHandle};
 
 /// The rest of a longer line is dropped.
 const MAX_LINE_BYTES: u64 = 1 << 20;
-/// A command that is so many lines ahead of its reader has to wait.
+/// A command that is this many lines ahead of its reader has to wait.
 const BACKLOG: usize = 256;
 const MAX_STDERR_BYTES: usize = 2048;
 const MAX_STDERR_LINES: usize = 4;
-/// The pipes close with the last process of the tree, unless one has slipped out of it.
+/// The pipes close with the last process of the tree, unless one has escaped from it.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// All of its processes are ended on drop.
+/// A running command. All of its processes are stopped on drop.
 pub struct LineStream {
     pid: i32,
     log: ChildLog,
@@ -48,7 +48,7 @@ fn tail(mut from: impl Read) -> Vec<u8> {
 }
 
 impl LineStream {
-    /// `wake_handle` is rung for each line. Every process of the command inherits `mark`.
+    /// Starts the command, and wakes `wake_handle` for each line. All its processes inherit `mark`.
     pub fn start(mut command: Command, mark: &str, wake_handle: WakeHandle) -> Result<LineStream> {
         command.env(env::MARK, mark).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         in_new_session(&mut command);
@@ -69,24 +69,24 @@ impl LineStream {
         Ok(stream)
     }
 
-    /// How the first process ended; told once. Only for a process that waits for no other child.
+    /// Returns the first process's status, once only. The caller must be waiting for no other child.
     pub fn poll(&mut self) -> Option<ExitStatus> {
         reap(Some(self.pid)).inspect(|&status| self.log.exit(status))
     }
 
-    /// Some of the lines that have come; none only if there are none.
+    /// Returns a batch of the pending lines, which is empty only if there are none.
     pub fn lines(&self) -> Vec<Vec<u8>> {
         self.lines.try_iter().take(BACKLOG).collect()
     }
 
-    /// Ends all of its processes, and gives the remaining lines.
+    /// Stops all of its processes, and returns the remaining lines.
     pub fn finish(&mut self) -> Result<Vec<Vec<u8>>> {
         self.tree.end()?;
         let next = || self.lines.recv_timeout(CLOSE_TIMEOUT).ok();
         Ok(std::iter::from_fn(next).take(BACKLOG * BACKLOG).collect())
     }
 
-    /// The end of its standard error, after [`Feed::finish`].
+    /// Returns the end of its standard error, after [`LineStream::finish`].
     pub fn last_complaint(&self) -> String {
         let tail = self.stderr_tail.recv_timeout(CLOSE_TIMEOUT).unwrap_or_default();
         text::last_lines(&text::from_terminal(&tail), MAX_STDERR_LINES)

@@ -1,4 +1,4 @@
-//! Processes on Linux. Their table comes from `/proc`.
+//! Reads the process table on Linux, from `/proc`.
 
 use std::{fs, io, os::unix::fs::MetadataExt, sync::OnceLock};
 
@@ -68,12 +68,12 @@ impl Table {
     }
 }
 
-/// Makes orphaned descendants children of this process, so that none can slip away. Whether that holds.
+/// Makes orphaned descendants children of this process, so that none escapes. Returns whether that worked.
 pub fn adopt_orphans() -> bool {
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok()
 }
 
-/// A nameless file for a child's output. In memory, so that a full disk cannot cut it short.
+/// Returns a nameless file for a child's output. It is in memory, so a full disk cannot cut it short.
 pub fn scratch_file() -> io::Result<fs::File> {
     let in_memory = rustix::fs::memfd_create("crank", rustix::fs::MemfdFlags::CLOEXEC);
     in_memory.map(Into::into).or_else(|_| tempfile::tempfile())

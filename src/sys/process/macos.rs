@@ -74,7 +74,7 @@ pub fn entry(pid: i32) -> io::Result<Option<Entry>> {
     Ok(table.entries().find(|entry| entry.pid == pid))
 }
 
-/// macOS has no subreaper: orphans are found by their mark alone.
+/// Returns `false`: macOS has no subreaper, so orphans are found by their mark alone.
 pub fn adopt_orphans() -> bool {
     false
 }

@@ -1,4 +1,4 @@
-//! Starting, watching and ending processes.
+//! Starts, observes and stops processes.
 
 mod capture;
 mod detached;
@@ -30,7 +30,7 @@ use crate::error::failure;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// An observation. A look that failed has not said no.
+/// The result of a probe. One that failed is `Unknown`, and never `No`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Probe {
     Yes,
@@ -38,11 +38,11 @@ pub enum Probe {
     Unknown,
 }
 
-/// Names one process for good: a pid alone is used again.
+/// Identifies one process uniquely, which a pid alone does not, since pids are reused.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProcessId {
     pub pid: i32,
-    /// In the platform's own unit; only ever compared.
+    /// The start time in the platform's own unit. It is only ever compared.
     pub started: u64,
     pub boot: String,
 }
@@ -86,15 +86,15 @@ impl ProcessId {
     }
 }
 
-/// The live processes whose program has such a name, each with its folder where that can be read.
-/// For waiting only: a name is never a reason to end a process.
+/// Returns the processes whose program has a wanted name, each with its directory if that can be read. Use it
+/// only to wait: a name is never a reason to kill a process.
 pub fn running(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(ProcessId, Option<PathBuf>)>> {
     let table = platform::Table::load().context("cannot read the process table")?;
     let wanted = table.entries().filter(|entry| is_wanted(&entry.program));
     Ok(wanted.map(|entry| (ProcessId::of_entry(&entry), table.directory(entry.pid))).collect())
 }
 
-/// What `git rev-parse --local-env-vars` lists as naming a repository. Inherited, they beat `-C`.
+/// The variables that name a repository (`git rev-parse --local-env-vars`). If inherited, they override `-C`.
 const GIT_LOCATION_VARS: [&str; 12] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -122,14 +122,14 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
-/// `sh -c SCRIPT`.
+/// Returns the command `sh -c SCRIPT`.
 pub fn shell(script: &str) -> Command {
     let mut command = command("/bin/sh");
     command.args(["-c", script]);
     command
 }
 
-/// The path of a program that crank cannot do without.
+/// Returns the path of a program that crank needs.
 pub(super) fn require(program: &str, how_to_get_it: &str) -> Result<PathBuf> {
     which::which(program)
         .map_err(|_| failure(format!("{program} is not installed, or not on PATH"), how_to_get_it))
@@ -148,13 +148,13 @@ pub(super) fn require_version(program: &str, flag: &str, oldest: [u32; 2]) -> Re
     Ok(version)
 }
 
-/// Without a controlling terminal, a prompt for a password fails at once and hangs nothing.
+/// Gives the command no controlling terminal, so that a password prompt fails at once and does not hang.
 fn in_new_session(command: &mut Command) {
     // SAFETY: setsid is async-signal-safe and touches no memory.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }
 
-/// Starts a helper that lives on by itself, and that the end of an attempt spares.
+/// Starts a background helper, which is not killed at the end of an attempt.
 pub fn detach(mut command: Command) -> Result<()> {
     // A helper's own helper is adopted by the same worker once the one between them has ended.
     let earlier = env::get(env::DETACHED_FROM).map(|ids| format!(" {ids}")).unwrap_or_default();
@@ -180,7 +180,7 @@ fn cannot_start(command: &Command) -> String {
     format!("cannot start {}", command.get_program().display())
 }
 
-/// Collects the children that have ended, and gives the status of `wanted` if it is among them.
+/// Reaps all children that have exited, and returns the status of `wanted` if it is among them.
 fn reap(wanted: Option<i32>) -> Option<ExitStatus> {
     let mut found = None;
     while let Ok(Some((pid, status))) = rustix::process::wait(rustix::process::WaitOptions::NOHANG) {
@@ -191,12 +191,12 @@ fn reap(wanted: Option<i32>) -> Option<ExitStatus> {
     found
 }
 
-/// Collects ended helpers. Only for a process that is not waiting for any child of its own.
+/// Reaps helpers that have exited. Call it only in a process that waits for no child of its own.
 pub fn reap_helpers() {
     reap(None);
 }
 
-/// `exit code 1`, `signal 9`.
+/// Formats a status: `exit code 1`, `signal 9`.
 pub fn describe_exit(status: ExitStatus) -> String {
     match (status.code(), status.signal()) {
         (Some(code), _) => format!("exit code {code}"),

@@ -1,4 +1,4 @@
-//! The thread between a job and the worker's pane: output goes to the pane and the log, keys go to the job.
+//! Relays a job's output to the worker's pane and the log, and the user's keys to the job.
 
 use std::io::{self, PipeReader, Read, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -14,7 +14,7 @@ const MAX_TAIL_BYTES: usize = 32 * 1024;
 /// One job that prints without end must not fill the disk.
 const MAX_LOG_BYTES: u64 = 16 * 1024 * 1024;
 
-/// Stands in for a terminal where the worker has none: full-screen programs wait for these replies.
+/// Answers a job's terminal queries when the worker has no terminal, since full-screen programs wait for that.
 #[derive(Default)]
 pub(super) struct QueryReplies(Vec<u8>);
 
@@ -36,7 +36,7 @@ impl vt100::Callbacks for QueryReplies {
     }
 }
 
-/// What has passed through, shared between the pump and the job's owner.
+/// What has been relayed so far. The relay thread and the job's owner share it.
 #[derive(Default)]
 pub(super) struct Traffic {
     pub bytes: u64,
@@ -126,7 +126,7 @@ impl Relay {
         }
     }
 
-    /// Waits for more output, passing input on meanwhile. `true` once it is time to finish.
+    /// Waits for more output, and passes input on meanwhile. Returns `true` once it is time to finish.
     fn wait(&mut self, buffer: &mut [u8]) -> bool {
         let has_input = !self.traffic.get().unsent_input.is_empty();
         let job_events = if has_input { PollFlags::IN | PollFlags::OUT } else { PollFlags::IN };

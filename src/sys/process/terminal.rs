@@ -1,4 +1,4 @@
-//! The terminal that crank runs in, and the pseudo-terminals that it gives to agents.
+//! Controls the terminal that crank runs in, and the pseudo-terminals that it gives to agents.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, IsTerminal};
@@ -20,7 +20,7 @@ pub(in crate::sys) fn size_of(stream: impl AsFd) -> Option<Winsize> {
     Some(Winsize { ws_xpixel: 0, ws_ypixel: 0, ..size })
 }
 
-/// Whether the keyboard is this process's to read. It is not for `crank worker &`.
+/// Returns whether this process may read the keyboard. `crank worker &` may not.
 pub fn has_keyboard() -> bool {
     io::stderr().is_terminal() && termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp())
 }
@@ -29,7 +29,7 @@ fn open_controlling() -> io::Result<File> {
     OpenOptions::new().read(true).write(true).open("/dev/tty")
 }
 
-/// Gives a command the terminal where this process's own streams are pipes.
+/// Connects a command to the terminal where this process's own streams are pipes.
 pub(super) fn attach(command: &mut Command) {
     if !io::stdin().is_terminal()
         && let Ok(tty) = open_controlling()
@@ -41,7 +41,7 @@ pub(super) fn attach(command: &mut Command) {
     }
 }
 
-/// The terminal's settings, put back when this is dropped.
+/// The terminal's settings, which are restored when this is dropped.
 pub(super) struct SavedMode(Termios);
 
 impl SavedMode {
@@ -49,7 +49,7 @@ impl SavedMode {
         Ok(SavedMode(termios::tcgetattr(io::stdin())?))
     }
 
-    /// Passes every key through unread from now on.
+    /// Enters raw mode, in which the terminal interprets no key.
     pub fn enter_raw() -> io::Result<SavedMode> {
         let saved = SavedMode::save()?;
         let mut raw = saved.0.clone();
@@ -73,7 +73,7 @@ pub(super) const LEAVE_ALTERNATE_SCREEN: &str = "\x1b[?1049l";
 pub(super) const RESET_MODES: &str = "\x1b[?2026l\x1b[0m\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\
     \x1b[?1004l\x1b[?2004l\x1b[?1l\x1b>\x1b[>4m\x1b[?7h\x1b7\x1b[r\x1b8";
 
-/// Makes a new pseudo-terminal the controlling terminal of `command`, and gives its other end.
+/// Makes a new pseudo-terminal the controlling terminal of `command`, and returns its master.
 pub(super) fn give_pty(command: &mut Command, size: Winsize) -> io::Result<OwnedFd> {
     let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
     rustix::io::fcntl_setfd(&master, rustix::io::FdFlags::CLOEXEC)?;

@@ -1,4 +1,4 @@
-//! Finds and ends all processes that descend from one start, wherever they have moved since.
+//! Finds and stops all processes that descend from one command, wherever they have moved since.
 //!
 //! Processes are chosen by ancestry and by the mark in their environment, never by name.
 
@@ -21,7 +21,7 @@ pub struct Tree {
     pub root: Option<ProcessId>,
     /// The value of `CRANK_MARK` that its processes inherit.
     pub mark: Option<String>,
-    /// Also the orphans that this process has adopted since `root` started.
+    /// Whether it includes the orphans that this process has adopted since `root` started.
     pub adopted: bool,
 }
 
@@ -34,7 +34,7 @@ fn signal(entry: &Entry, signal: Signal) {
 }
 
 impl Tree {
-    /// The live members. `known` carries members from look to look, since a parent's death hides its children.
+    /// Returns the live members. `known` keeps them between scans, since a parent's death hides its children.
     fn scan(&self, known: &mut HashSet<(i32, u64)>) -> Result<Vec<Entry>> {
         let own_pid = rustix::process::getpid().as_raw_pid();
         let table = platform::Table::load().context("cannot read the process table")?;
@@ -77,12 +77,12 @@ impl Tree {
         self.scan(&mut HashSet::new())
     }
 
-    /// The CPU time that its live members have used.
+    /// Returns the CPU time that its live members have used.
     pub fn cpu_time(&self) -> Result<Duration> {
         Ok(Duration::from_millis(self.members()?.iter().map(|entry| entry.cpu_millis).sum()))
     }
 
-    /// The same, for those that have left the root's session, as the commands of an agent's tools do.
+    /// Returns the CPU time of members that have left the root's session, as an agent's tool commands do.
     pub fn cpu_time_in_other_sessions(&self) -> Result<Duration> {
         let session = |pid| rustix::process::getsid(Pid::from_raw(pid)).ok().map(Pid::as_raw_pid);
         let mut members = self.members()?;

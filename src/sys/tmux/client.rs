@@ -1,4 +1,4 @@
-//! The people at a tmux server: its attached clients, and popups and messages on their screens.
+//! Lists a tmux server's attached clients, and shows popups and sends keys on their screens.
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -10,7 +10,7 @@ use super::{COMMAND_TIMEOUT, Tmux};
 use crate::error::failure;
 use crate::sys::{clock::Time, env, process, text};
 
-/// After an update, an old process may hand one to a new binary: add fields only with defaults.
+/// An attached client. An old process may pass one to a newer binary, so add fields only with defaults.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Client {
     /// Such as `/dev/pts/3`.
@@ -19,19 +19,19 @@ pub struct Client {
     /// The ids of the session and pane that it shows.
     pub session: String,
     pub pane: String,
-    /// Its last key, rounded down to a second. Keys typed in a popup do not count.
+    /// The time of its last key, rounded down to a second. Keys typed in a popup do not count.
     pub active: Time,
     columns: u16,
     rows: u16,
 }
 
-/// A popup's length along one side of a screen: nearly all of a small one, and most of a large one.
+/// Returns a popup's length along one side of a screen: nearly all of a small one, and most of a large one.
 fn popup_length(screen: u16, min: u16, max: u16) -> u16 {
     (screen / 5 * 4).clamp(min, max).min(screen)
 }
 
 impl Client {
-    /// Those with a screen and a keyboard, the most recently active first.
+    /// Lists the clients with a screen and a keyboard, the most recently active first.
     pub fn all(tmux: &Tmux) -> Result<Vec<Client>> {
         let variables = [
             "client_control_mode",
@@ -67,7 +67,7 @@ impl Client {
         Ok(Client::all(tmux)?.into_iter().find(|client| client.name == name))
     }
 
-    /// The named client, else the one whose user most likely gave the command.
+    /// Returns the named client, or else the one whose user most likely gave the command.
     pub fn of_user(name: Option<&str>) -> Result<Option<Client>> {
         let tmux = Tmux::default();
         if let Some(name) = name {
@@ -111,7 +111,7 @@ impl Client {
         Ok(())
     }
 
-    /// Makes it run its commands again now, and not at the next `status-interval`.
+    /// Reruns the status line's commands now, and not at the next `status-interval`.
     pub fn refresh_status_line(&self) {
         let _ = self.tmux().run(&["refresh-client", "-S", "-t", &self.name]);
     }

@@ -1,4 +1,4 @@
-//! Hands bytes to one other process through a named pipe, so that they never rest on a disk.
+//! Passes bytes to one other process through a named pipe, so that they never reach a disk.
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
@@ -13,7 +13,7 @@ use crate::sys::{clock, files};
 /// How long either side waits for the other.
 const PEER_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The pipe is removed on drop.
+/// A named pipe, which is removed on drop.
 pub struct Fifo(PathBuf);
 
 impl Fifo {
@@ -51,7 +51,7 @@ impl Drop for Fifo {
 pub fn receive(path: &Path) -> Result<Vec<u8>> {
     let (sender, received) = mpsc::channel();
     let pipe = path.to_owned();
-    // Opening blocks for good if the giver has died.
+    // Opening blocks for ever if the sender has died.
     std::thread::Builder::new().spawn(move || sender.send(fs::read(pipe)))?;
     let nothing = || format!("nothing was handed over through {}", path.display());
     received.recv_timeout(PEER_TIMEOUT).with_context(nothing)?.with_context(nothing)

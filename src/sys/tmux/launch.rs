@@ -31,19 +31,19 @@ pub enum Session<'a> {
     OfRepository { name: &'a str, fingerprint: &'a str },
 }
 
-/// What describes the pane rather than the person who started the work.
+/// Returns whether a variable describes the pane, and not the person who started the work.
 fn belongs_to_pane(name: &OsString) -> bool {
     let name = name.to_string_lossy();
     name.starts_with("TMUX")
         || matches!(&*name, "TERM" | "TERM_PROGRAM" | "TERM_PROGRAM_VERSION" | "LINES" | "COLUMNS")
 }
 
-/// What a repository's session is called, unless that name is taken.
+/// Returns what a repository's session is called, unless that name is taken.
 pub fn session_name(repository: &str) -> String {
     format!("crank-{}", text::slug(repository))
 }
 
-/// The id of the session that crank keeps for a repository, if it exists.
+/// Returns the id of the session that crank keeps for a repository, if it exists.
 pub fn find_session(tmux: &Tmux, fingerprint: &str) -> Result<Option<String>> {
     let sessions = tmux.rows(&["list-sessions"], ["session_id", REPOSITORY_OPTION])?;
     Ok(sessions.into_iter().find(|[_, owner]| owner == fingerprint).map(|[id, _]| id))
@@ -84,7 +84,7 @@ impl Launch {
         Ok(pane)
     }
 
-    /// `crank launch FILE`: becomes the program. Returns only on failure.
+    /// Replaces this process with the program, for `crank launch FILE`. It returns only on failure.
     pub fn become_program(file: &Path) -> Result<()> {
         let launch: Launch = serde_json::from_slice(&fifo::receive(file)?)?;
         let (program, args) = launch.argv.split_first().context("there is no program to launch")?;
@@ -101,7 +101,7 @@ fn new_session(tmux: &Tmux, name: &str, fingerprint: &str, window: &[&str]) -> R
     let create = |name: &str| {
         let new = [&["new-session", "-s", name, "-x", "120", "-y", "40"], window].concat();
         let target = format!("={name}:");
-        // A user's `destroy-unattached` would end the workers as soon as nobody looks.
+        // A user's `destroy-unattached` would kill the workers as soon as no client is attached.
         let keep = ["set-option", "-t", &target, "destroy-unattached", "off"];
         tmux.run_all(&[&new, &["set-option", "-t", &target, REPOSITORY_OPTION, fingerprint], &keep])
     };

@@ -1,4 +1,4 @@
-//! tmux, through its own command line, with its quirks of quoting handled here and nowhere else.
+//! Runs tmux through its command line, and handles its quirks of quoting.
 
 pub mod client;
 mod fifo;
@@ -45,14 +45,14 @@ impl Tmux {
         Tmux { socket: Some(socket.to_owned()) }
     }
 
-    /// The id of the session that this process runs in, in a pane, a popup or a key binding.
+    /// Returns the id of the session that this process runs in, from a pane, a popup or a key binding.
     pub fn current_session() -> Option<String> {
         let index: u32 = env::get("TMUX")?.rsplit(',').next()?.parse().ok()?;
         let target = env::get("TMUX_PANE").unwrap_or_else(|| format!("${index}:"));
         Tmux::default().expand(&target, "#{session_id}").ok().filter(|id| !id.is_empty())
     }
 
-    /// Several tmux commands in one call, for a caller that runs it by itself, as `attach` must be.
+    /// Builds one call of several tmux commands, for a caller that must run it itself, as with `attach`.
     pub fn command(&self, commands: &[&[&str]]) -> Command {
         let mut command = process::command("tmux");
         // Without -u, tabs and non-ASCII in the output become `_` under LANG=C.
@@ -99,14 +99,14 @@ impl Tmux {
         self.run(&["display-message", "-p", "-t", target, format])
     }
 
-    /// Shows a line for a moment, in the status line of a client that looks at this pane's session.
+    /// Shows a message briefly in the status line of a client that is attached to this pane's session.
     pub fn announce(&self, pane: &str, message: &str) -> Result<()> {
         // In a message `%` starts a time format, and `#[` a style.
         let message = literal(&text::truncate(message, 200).replace("#[", "# [")).replace('%', "%%");
         self.run(&["display-message", "-d", "3000", "-t", pane, "--", &message]).map(drop)
     }
 
-    /// Runs a listing command, and gives the named format variables of each row. No server has no rows.
+    /// Runs a listing command, and returns the named format variables of each row: none if there is no server.
     pub fn rows<const N: usize>(&self, args: &[&str], variables: [&str; N]) -> Result<Vec<[String; N]>> {
         let format = variables.map(|variable| format!("#{{{variable}}}")).join("\t");
         let output = match self.run(&[args, &["-F", &format]].concat()) {
@@ -127,7 +127,7 @@ fn means_no_server(error: &str) -> bool {
     phrases.iter().any(|phrase| error.contains(phrase))
 }
 
-/// One pane for good. Pane ids start again with each server, so the server is part of its name.
+/// Identifies one pane uniquely. Pane ids start again with each server, so the server is part of it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pane {
     pub id: String,
@@ -146,13 +146,13 @@ impl Pane {
         id.starts_with('%').then(|| Pane { id, window, server, socket: socket.into() })
     }
 
-    /// The pane with this id, such as `%3`, on the default server.
+    /// Finds the pane with this id, such as `%3`, on the default server.
     pub fn find(id: &str) -> Option<Pane> {
         let line = Tmux::default().expand(id, Pane::FORMAT).ok()?;
         Pane::parse(&line).filter(|pane| pane.id == id)
     }
 
-    /// The pane that this process runs in.
+    /// Finds the pane that this process runs in.
     pub fn current() -> Option<Pane> {
         env::get("TMUX").and(env::get("TMUX_PANE")).and_then(|id| Pane::find(&id))
     }
@@ -171,13 +171,13 @@ impl Pane {
         }
     }
 
-    /// Whether this process reads its keys from it. A popup may inherit the id of a pane that is not its own.
+    /// Returns whether it is this process's terminal. A popup may inherit the id of a pane that is not its own.
     pub fn is_own_terminal(&self) -> bool {
         let own = rustix::termios::ttyname(std::io::stdin(), Vec::new());
         own.is_ok_and(|own| self.format("#{pane_tty}").is_ok_and(|tty| tty.as_bytes() == own.as_bytes()))
     }
 
-    /// What it shows, as plain text. `None` if it has gone.
+    /// Returns what it shows as plain text, or `None` if it has gone.
     pub fn capture(&self) -> Option<String> {
         let name_server = ["display-message", "-p", "-t", &self.id, "#{pid}-#{start_time}"];
         let output = self.tmux().run_all(&[&name_server, &["capture-pane", "-p", "-t", &self.id]]).ok()?;
