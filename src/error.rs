@@ -1,8 +1,8 @@
-//! Errors that carry an exit code and a hint, and the one place that prints them.
+//! Defines errors that carry an exit code and a hint, and prints them.
 
-use std::{fmt, io, process::ExitCode};
+use std::{io, process::ExitCode};
 
-use crate::sys::{console, text};
+use crate::sys::console;
 
 /// The exit codes that scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,27 +15,20 @@ pub enum Exit {
     Cancelled = 130,
 }
 
-#[derive(Debug)]
-pub struct Failure {
-    pub exit: Exit,
-    pub message: String,
-    pub hint: String,
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+struct Failure {
+    exit: Exit,
+    message: String,
+    hint: String,
 }
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Failure {}
 
 impl Exit {
     pub fn because(self, message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
         Failure { exit: self, message: message.into(), hint: hint.into() }.into()
     }
 
-    /// Ends the program with this code and no message.
+    /// Returns an error that ends the program with this code and no message.
     pub fn quietly(self) -> anyhow::Error {
         self.because("", "")
     }
@@ -53,21 +46,17 @@ pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Err
     Exit::Usage.because(message, hint)
 }
 
-/// The request was sound, but the state of things forbids it.
+/// Returns the error for a valid request that the current state forbids.
 pub fn refused(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
     Exit::Refused.because(message, hint)
 }
 
-fn io_kind(error: &anyhow::Error) -> Option<io::ErrorKind> {
-    error.chain().find_map(|cause| cause.downcast_ref::<io::Error>()).map(io::Error::kind)
-}
-
-/// What the user can do about `error`, where that is known.
+/// Returns what the user can do about `error`, if that is known.
 pub fn hint(error: &anyhow::Error) -> Option<&str> {
     if let Some(failure) = error.downcast_ref::<Failure>() {
         return Some(failure.hint.as_str()).filter(|hint| !hint.is_empty());
     }
-    match io_kind(error)? {
+    match error.chain().find_map(|cause| cause.downcast_ref::<io::Error>())?.kind() {
         io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded | io::ErrorKind::FileTooLarge => {
             Some("free some disk space and try again")
         }
@@ -78,7 +67,7 @@ pub fn hint(error: &anyhow::Error) -> Option<&str> {
     }
 }
 
-/// The message and its hint on one line, for notes and alerts.
+/// Returns the message and its hint on one line, for notes and alerts.
 pub fn describe(error: &anyhow::Error) -> String {
     match hint(error) {
         Some(hint) => format!("{error:#}; {hint}"),
@@ -86,7 +75,7 @@ pub fn describe(error: &anyhow::Error) -> String {
     }
 }
 
-/// Every `main` ends here.
+/// Prints the error, if any, and returns the exit code. Every `main` ends here.
 pub fn report(result: anyhow::Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     if error.is::<console::ReaderGone>() {
@@ -94,7 +83,7 @@ pub fn report(result: anyhow::Result<()>) -> ExitCode {
     }
     let message = format!("{error:#}");
     if !message.is_empty() {
-        console::say(&format!("crank: {}", text::sanitize(&message)));
+        console::say(&format!("crank: {message}"));
     }
     if let Some(hint) = hint(&error) {
         console::say(&format!("hint: {hint}"));

@@ -22,6 +22,7 @@ const TYPING_TIMEOUT: Duration = Duration::from_millis(400);
 const MAX_TYPING_TIME: Duration = Duration::from_secs(5);
 
 fn main() -> std::process::ExitCode {
+    crank::sys::logging::init();
     crank::error::report(crank::cli::pick::crank_pick(choose))
 }
 

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use crate::queue::pause;
 use crate::project::Project;
+use crate::queue::pause;
 use crate::sys::{clock::Time, console};
 
 pub fn run(project: &Project) -> Result<()> {

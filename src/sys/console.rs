@@ -1,6 +1,5 @@
-//! Standard output and error. Nothing here panics when the reader or the terminal has gone.
+//! Writes to standard output and error, and never panics when the reader or the terminal has gone.
 
-use std::fmt;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,23 +11,16 @@ use rustix::{fs::FileType, io::Errno};
 use super::{process::terminal, text, waker::WakeHandle};
 
 /// Standard output was closed, as by `| head`. The program then ends quietly.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
 pub struct ReaderGone;
 
-impl fmt::Display for ReaderGone {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("standard output is closed")
-    }
-}
-
-impl std::error::Error for ReaderGone {}
-
-/// For a command that may have nothing to write for long, and so would not learn that its reader has gone.
+/// Detects a closed standard output, for a command that may write nothing for a long time.
 pub struct Reader(Arc<AtomicBool>);
 
 impl Reader {
-    /// Rings `bell` when the other end of standard output closes.
-    pub fn watch(bell: WakeHandle) -> Result<Reader> {
+    /// Wakes `wake_handle` when the other end of standard output closes.
+    pub fn watch(wake_handle: WakeHandle) -> Result<Reader> {
         let is_gone = Arc::new(AtomicBool::new(false));
         let reader = Reader(is_gone.clone());
         let kind = rustix::fs::fstat(io::stdout()).map(|stat| FileType::from_raw_mode(stat.st_mode));
@@ -38,7 +30,7 @@ impl Reader {
                 let mut fds = [PollFd::new(&stdout, PollFlags::HUP)];
                 while poll(&mut fds, None) == Err(Errno::INTR) {}
                 is_gone.store(fds[0].revents().intersects(PollFlags::ERR | PollFlags::HUP), Ordering::SeqCst);
-                bell.wake();
+                wake_handle.wake();
             })?;
         }
         Ok(reader)
@@ -49,7 +41,7 @@ impl Reader {
     }
 }
 
-/// Writes a result as it is. The caller has made it safe.
+/// Writes a result unchanged. The caller must have sanitised it.
 pub fn write(output: impl AsRef<[u8]>) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
@@ -58,7 +50,7 @@ pub fn write(output: impl AsRef<[u8]>) -> Result<()> {
     }
 }
 
-/// Prints a result and a line break, with control characters made harmless.
+/// Prints a sanitised result and a line break.
 pub fn print(result: &str) -> Result<()> {
     write(text::sanitize(result) + "\n")
 }
@@ -67,12 +59,12 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
     write(serde_json::to_string(value)? + "\n")
 }
 
-/// Tells the user something that is not a result.
+/// Prints a sanitised message to standard error.
 pub fn say(message: &str) {
     pass_on((text::sanitize(message) + "\n").as_bytes());
 }
 
-/// Like [`say`], in a style if standard error shows colour.
+/// Prints like [`say`], in a style if standard error shows colour.
 pub fn say_styled(style: Style, message: &str) {
     pass_on((style.apply(&text::sanitize(message), wants_colour(&io::stderr())) + "\n").as_bytes());
 }
@@ -82,12 +74,12 @@ pub fn pass_on(output: &[u8]) {
     let _ = io::stderr().lock().write_all(output);
 }
 
-/// Whether a person can be asked something.
+/// Returns whether there is a terminal on which to ask a person.
 pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// Asks for one line. `None` at the end of input.
+/// Asks for one line, and returns `None` at the end of input.
 pub fn ask(question: &str) -> Result<Option<String>> {
     pass_on(format!("{} ", text::sanitize(question)).as_bytes());
     let mut answer = String::new();
@@ -95,7 +87,7 @@ pub fn ask(question: &str) -> Result<Option<String>> {
     Ok((length > 0).then(|| answer.trim().to_owned()))
 }
 
-/// A yes-or-no question. Without a terminal nothing is asked, and the answer is no.
+/// Asks a yes-or-no question. Without a terminal nothing is asked, and the answer is no.
 pub fn confirm(question: &str) -> Result<bool> {
     if !is_interactive() {
         return Ok(false);
@@ -112,9 +104,9 @@ pub fn wants_colour(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && colour_allowed()
 }
 
-/// The width of standard output, if it is a terminal.
+/// Returns the width of standard output, if it is a terminal.
 pub fn columns() -> Option<usize> {
-    terminal::size_of(io::stdout()).map(|size| usize::from(size.columns))
+    terminal::size_of(io::stdout()).map(|size| usize::from(size.ws_col))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

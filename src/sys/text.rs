@@ -1,4 +1,4 @@
-//! Text stays text: what people and agents wrote is made safe before it reaches a terminal.
+//! Sanitises and shortens text for a terminal, and derives safe names from it.
 
 use std::borrow::Cow;
 
@@ -10,12 +10,12 @@ fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Printable ASCII, as most text is. With no early exit, the compiler tests many bytes at once.
+/// Tests for printable ASCII, as most text is. With no early exit, the compiler tests many bytes at once.
 fn is_plain(text: &str) -> bool {
     text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'))
 }
 
-/// One line with no control characters.
+/// Returns `text` as one line with no control characters.
 pub fn sanitize_line(text: &str) -> Cow<'_, str> {
     if is_plain(text) || !text.contains(is_unsafe) {
         return text.into();
@@ -29,7 +29,7 @@ pub fn sanitize(text: &str) -> String {
     text.replace("\r\n", "\n").chars().map(shown).collect()
 }
 
-/// A program's terminal output as plain text, without colours and overwritten progress lines.
+/// Converts a program's terminal output to plain text, without colours and overwritten progress lines.
 pub fn from_terminal(output: &[u8]) -> String {
     let mut plain = String::new();
     for line in String::from_utf8_lossy(output).lines() {
@@ -49,7 +49,7 @@ pub fn width(text: &str) -> usize {
     if is_plain(text) { text.len() } else { UnicodeWidthStr::width(text) }
 }
 
-/// One safe line of at most `columns`, ending in `…` where it was cut.
+/// Returns one sanitised line of at most `columns`, which ends in `…` if it was cut.
 pub fn truncate(text: &str, columns: usize) -> String {
     let text = sanitize_line(text);
     if width(&text) <= columns {
@@ -60,15 +60,16 @@ pub fn truncate(text: &str, columns: usize) -> String {
         used += c.width().unwrap_or(0);
         used <= columns
     };
-    text.chars().take_while(fits).chain((columns > 0).then_some('…')).collect()
+    let start: String = text.chars().take_while(fits).collect();
+    if columns > 0 { start + "…" } else { start }
 }
 
-/// `1 task`, `2 tasks`.
+/// Formats a count: `1 task`, `2 tasks`.
 pub fn pluralize(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// The first few of `names`, and how many more there are.
+/// Lists the first few of `names`, and says how many more there are.
 pub fn abbreviate_list(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 5;
     let shown = names.iter().take(SHOWN).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
@@ -78,7 +79,7 @@ pub fn abbreviate_list(names: &[impl AsRef<str>]) -> String {
     }
 }
 
-/// One shell word.
+/// Quotes `word` for a shell.
 pub fn quoted(word: &str) -> String {
     shlex::try_quote(&word.replace('\0', "")).map(Cow::into_owned).unwrap_or_default()
 }
@@ -97,7 +98,7 @@ impl Fingerprint {
     }
 }
 
-/// `name` itself if it is safe as a file, ref and tmux name; else a stand-in that no other name has.
+/// Returns `name` if it is safe as a file, ref and tmux name, and otherwise a unique substitute.
 pub fn safe_name(name: &str) -> String {
     let allowed = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     let is_safe = (1..=64).contains(&name.len())
@@ -110,7 +111,7 @@ pub fn safe_name(name: &str) -> String {
     format!("{}-{}", slug(name), &sha256_hex(name.as_bytes())[..10])
 }
 
-/// A short, readable and harmless likeness of `name`; two names may share one.
+/// Returns a short, readable and safe form of `name`. Two names may share one.
 pub fn slug(name: &str) -> String {
     let words: Vec<&str> =
         name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
@@ -118,20 +119,17 @@ pub fn slug(name: &str) -> String {
     if slug.is_empty() { "x".to_owned() } else { slug }
 }
 
-/// Random lower-case letters and digits, starting with a letter so that YAML reads them as text.
+/// Returns random lower-case letters and digits, starting with a letter so that YAML reads them as text.
 pub fn random_name(length: usize) -> String {
     const LETTERS: &[u8] = b"abcdefghjkmnpqrstuvwxyz";
     const DIGITS: &[u8] = b"23456789";
     // A digit in second place also rules out words such as `null` and `true`.
-    let pick = |at| match at {
-        0 => LETTERS[fastrand::usize(..LETTERS.len())],
-        1 => DIGITS[fastrand::usize(..DIGITS.len())],
-        _ => [LETTERS, DIGITS].concat()[fastrand::usize(..LETTERS.len() + DIGITS.len())],
-    };
-    (0..length).map(pick).map(char::from).collect()
+    let both = [LETTERS, DIGITS].concat();
+    let alphabets = [LETTERS, DIGITS].into_iter().chain(std::iter::repeat(&both[..]));
+    alphabets.take(length).filter_map(fastrand::choice).copied().map(char::from).collect()
 }
 
-/// A random UUID, as agents want for a conversation's id.
+/// Returns a random UUID, which agents require as a conversation's id.
 pub fn random_uuid() -> String {
     uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid().to_string()
 }
@@ -153,7 +151,7 @@ mod tests {
     }
 
     #[test]
-    fn unsafe_names_get_distinct_stand_ins() {
+    fn unsafe_names_get_distinct_substitutes() {
         assert_eq!(safe_name("back-4.10"), "back-4.10");
         let names = ["a b", "a:b", "a..b", "a.lock", "-a", "検索", "a."].map(safe_name);
         for (at, name) in names.iter().enumerate() {

@@ -1,11 +1,12 @@
-//! Sleeping until something happens: a file event, a signal, or a word from another thread.
+//! Sleeps until a file event, a signal or a wake-up from another thread.
 //!
-//! A wake-up is only a hint. The sleeper looks at the files and locks again to learn what is true.
+//! A wake-up is only a hint. The caller must read the files and locks again to learn what is true.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::{Arc, LazyLock};
 use std::{collections::HashSet, time::Duration};
 
 use anyhow::{Context, Result};
@@ -14,8 +15,18 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 
 use super::{clock, files, lock::Lock};
 
-/// How often to look when file events cannot be had, as when the system's limit on watches is reached.
-const BLIND_INTERVAL: Duration = Duration::from_millis(500);
+/// How often to poll when file events are unavailable, as when the system's limit on watches is reached.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Which signals have asked the process to quit.
+#[derive(Clone, Default)]
+struct QuitFlags {
+    interrupted: Arc<AtomicBool>,
+    terminated: Arc<AtomicBool>,
+}
+
+/// A signal is meant for the whole process, so a waker that is made after it must know of it too.
+static QUIT_FLAGS: LazyLock<QuitFlags> = LazyLock::new(QuitFlags::default);
 
 /// Wakes a [`Waker`] from another thread.
 #[derive(Clone)]
@@ -28,26 +39,24 @@ impl WakeHandle {
 }
 
 pub struct Waker {
-    bell: WakeHandle,
-    rung: Receiver<()>,
+    handle: WakeHandle,
+    wake_ups: Receiver<()>,
     watcher: Option<RecommendedWatcher>,
     watched: HashSet<PathBuf>,
-    blind: bool,
-    interrupted: Arc<AtomicBool>,
-    terminated: Arc<AtomicBool>,
+    must_poll: bool,
+    quit: QuitFlags,
 }
 
 impl Default for Waker {
     fn default() -> Waker {
-        let (sender, rung) = mpsc::sync_channel(1);
+        let (sender, wake_ups) = mpsc::sync_channel(1);
         Waker {
-            bell: WakeHandle(sender),
-            rung,
+            handle: WakeHandle(sender),
+            wake_ups,
             watcher: None,
             watched: HashSet::new(),
-            blind: false,
-            interrupted: Arc::default(),
-            terminated: Arc::default(),
+            must_poll: false,
+            quit: QuitFlags::default(),
         }
     }
 }
@@ -55,71 +64,73 @@ impl Default for Waker {
 impl Waker {
     /// Also wakes for a child's exit and a resize, and turns INT, TERM and HUP into [`Waker::told_to_quit`].
     pub fn with_signals() -> Result<Waker> {
-        let waker = Waker::default();
+        let waker = Waker { quit: QUIT_FLAGS.clone(), ..Waker::default() };
         let mut signals = signal_hook::iterator::Signals::new([SIGCHLD, SIGWINCH, SIGINT, SIGTERM, SIGHUP])
             .context("cannot handle signals")?;
         // Set in the handler itself, so that a child killed by the same signal is never seen first.
-        signal_hook::flag::register(SIGINT, waker.interrupted.clone())?;
-        signal_hook::flag::register(SIGTERM, waker.terminated.clone())?;
-        signal_hook::flag::register(SIGHUP, waker.terminated.clone())?;
-        let bell = waker.handle();
-        std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| bell.wake()))?;
+        signal_hook::flag::register(SIGINT, waker.quit.interrupted.clone())?;
+        signal_hook::flag::register(SIGTERM, waker.quit.terminated.clone())?;
+        signal_hook::flag::register(SIGHUP, waker.quit.terminated.clone())?;
+        let handle = waker.handle();
+        std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| handle.wake()))?;
         Ok(waker)
     }
 
     pub fn handle(&self) -> WakeHandle {
-        self.bell.clone()
+        self.handle.clone()
     }
 
     pub fn told_to_quit(&self) -> bool {
-        self.interrupted.load(Ordering::SeqCst) || self.is_terminated()
+        self.quit.interrupted.load(Ordering::SeqCst) || self.is_terminated()
     }
 
-    /// TERM or HUP, which unlike a Ctrl-C are never forgotten.
+    /// Returns whether TERM or HUP has arrived. Unlike a Ctrl-C, those are never forgotten.
     pub fn is_terminated(&self) -> bool {
-        self.terminated.load(Ordering::SeqCst)
+        self.quit.terminated.load(Ordering::SeqCst)
     }
 
     /// Forgets a Ctrl-C that was meant for a child in the foreground.
     pub fn forget_interrupt(&self) {
-        self.interrupted.store(false, Ordering::SeqCst);
+        self.quit.interrupted.store(false, Ordering::SeqCst);
     }
 
-    /// Watches a folder's own entries. Call it before every look: a folder may be new or replaced.
+    /// Watches a directory's own entries. Call it before every read, since the directory may be new or replaced.
     pub fn watch(&mut self, dir: &Path) {
         if self.watcher.is_none() {
             self.watcher = self.new_watcher();
         }
-        let result = self.watcher.as_mut().map(|watcher| watcher.watch(dir, RecursiveMode::NonRecursive));
-        if matches!(result, Some(Ok(()))) {
+        if self
+            .watcher
+            .as_mut()
+            .is_some_and(|watcher| watcher.watch(dir, RecursiveMode::NonRecursive).is_ok())
+        {
             self.watched.insert(dir.to_owned());
         } else {
-            self.blind = true;
+            self.must_poll = true;
         }
     }
 
     fn new_watcher(&self) -> Option<RecommendedWatcher> {
-        let bell = self.handle();
+        let handle = self.handle();
         let on_event = move |event: notify::Result<notify::Event>| {
             let is_temp = |path: &PathBuf| path.to_string_lossy().ends_with(files::TEMP_SUFFIX);
             if !event.is_ok_and(|event| !event.paths.is_empty() && event.paths.iter().all(is_temp)) {
-                bell.wake();
+                handle.wake();
             }
         };
         // Without the mask, every reader of a folder would wake every watcher of it.
-        RecommendedWatcher::new(
-            on_event,
-            notify::Config::default().with_event_kinds(notify::EventKindMask::CORE),
-        )
-        .ok()
+        let config = notify::Config::default().with_event_kinds(notify::EventKindMask::CORE);
+        RecommendedWatcher::new(on_event, config).ok()
     }
 
     /// Stops watching everything, before turning to other work.
     pub fn unwatch_all(&mut self) {
-        for dir in self.watched.drain() {
-            let _ = self.watcher.as_mut().map(|watcher| watcher.unwatch(&dir));
+        if let Some(watcher) = &mut self.watcher {
+            for dir in self.watched.drain() {
+                let _ = watcher.unwatch(&dir);
+            }
         }
-        self.blind = false;
+        self.must_poll = false;
     }
 
     /// Gives the watcher back to the system, which allows each user only so many.
@@ -128,23 +139,24 @@ impl Waker {
         self.watcher = None;
     }
 
-    /// Sleeps for at most `limit`. `false` if surely nothing happened.
+    /// Sleeps for at most `limit`, and returns `false` if it is certain that nothing happened.
     pub fn wait(&mut self, limit: Duration) -> bool {
-        let limit = limit.min(if self.blind { BLIND_INTERVAL } else { clock::FOREVER });
-        self.rung.recv_timeout(limit).is_ok() || self.blind
+        let limit = limit.min(if self.must_poll { POLL_INTERVAL } else { clock::FOREVER });
+        self.wake_ups.recv_timeout(limit).is_ok() || self.must_poll
     }
 
-    /// Waits for a lock, unless `give_up` says otherwise on some wake-up.
+    /// Waits for a lock, and returns `None` if `give_up` is true on some wake-up.
     pub fn take_lock(&mut self, path: &Path, give_up: impl Fn(&Waker) -> bool) -> Result<Option<Lock>> {
         if let Some(lock) = Lock::try_take(path)? {
             return Ok(Some(lock));
         }
         let (sender, taken) = mpsc::channel();
-        let (path, bell) = (path.to_owned(), self.handle());
+        let path = path.to_owned();
+        let handle = self.handle();
         // If nobody waits any more, the failed send drops the lock.
         std::thread::Builder::new().spawn(move || {
             let _ = sender.send(Lock::take(&path));
-            bell.wake();
+            handle.wake();
         })?;
         while !give_up(self) {
             if let Ok(lock) = taken.try_recv() {

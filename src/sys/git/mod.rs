@@ -1,7 +1,7 @@
-//! git, through its own command line.
+//! Runs git through its command line.
 
 mod fast_forward;
-mod loose;
+
 mod objects;
 pub mod paths;
 mod read_only;
@@ -12,71 +12,54 @@ mod worktrees;
 use std::path::{Path, PathBuf};
 use std::{process::Command, sync::Arc, time::Duration};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
+pub use self::objects::{Blob, Merge};
 use self::paths::RepoPaths;
-pub use self::{
-    fast_forward::{FastForward, Stamp},
-    objects::{Blob, Merge},
-    retry::TransientError,
-    worktrees::{Worktree, forget_worktree},
-};
+pub use self::worktrees::{Worktree, forget_worktree};
+pub use self::{fast_forward::FastForward, retry::TransientError};
 use super::process::{self, Captured, Limit, tree::Tree};
 use super::{clock, env};
 use crate::error::failure;
 
-const OLDEST_VERSION: (u32, u32) = (2, 38);
-const HOW_TO_GET_IT: &str = "install git 2.38 or later with your package manager";
-/// How long a dead owner's git command may take to finish. Ending it half-way would leave more to repair.
+/// How long a dead owner's git command may take to finish. Killing it half-way would leave more to repair.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// git, run in one folder: the top of a worktree, or a git folder.
+/// Runs git in one directory: the top of a worktree, or a git directory.
 #[derive(Clone)]
 pub struct Git<'a> {
     dir: PathBuf,
     mark: Option<String>,
     limit: Limit<'a>,
     index: Option<PathBuf>,
-    inert: Option<Arc<read_only::ReadOnly>>,
+    read_only: Option<Arc<read_only::ReadOnly>>,
 }
 
-/// `refs/heads/NAME`: unlike the bare name, it can be taken neither for an option nor for a tag.
+/// Returns `refs/heads/NAME`. Unlike the bare name, it can be mistaken neither for an option nor for a tag.
 pub fn branch_ref(name: &str) -> String {
     format!("refs/heads/{name}")
 }
 
-/// The start of an object id, for people.
+/// Abbreviates an object id for display.
 pub fn short(id: &str) -> &str {
     id.get(..8).unwrap_or(id)
 }
 
-/// Reads `X.Y` out of a program's version line.
-pub fn version_in(line: &str) -> Option<(u32, u32)> {
-    let mut numbers = line.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok());
-    Some((numbers.next()?, numbers.next()?))
-}
-
-/// git's version line, or an error if it is missing or too old.
+/// Returns git's version line. Fails if git is missing or too old.
 pub fn require() -> Result<String> {
-    let mut command = process::command(process::require("git", HOW_TO_GET_IT)?);
-    command.arg("--version");
-    let version = process::capture(command, b"", Duration::from_secs(30))?.text();
-    if version_in(&version).is_some_and(|found| found < OLDEST_VERSION) {
-        return Err(failure(format!("{version} is too old"), HOW_TO_GET_IT));
-    }
-    Ok(version)
+    process::require_version("git", "--version", [2, 38])
 }
 
-/// Returns once the git commands with this mark are gone, by themselves if they can.
+/// Waits for the git commands with this mark to exit, and kills them if they take too long.
 pub fn await_marked(mark: &str) -> Result<()> {
     let git = Tree { mark: Some(mark.to_owned()), ..Tree::default() };
-    clock::poll_until(FINISH_TIMEOUT, || git.is_gone().ok().filter(|gone| *gone))
-        .map_or_else(|| git.end(), |_| Ok(()))
+    let finished = clock::poll_until(FINISH_TIMEOUT, || git.is_gone().ok().filter(|gone| *gone));
+    if finished.is_some() { Ok(()) } else { git.end() }
 }
 
 impl<'a> Git<'a> {
     pub fn at(dir: &Path) -> Git<'a> {
-        Git { dir: dir.to_owned(), mark: None, limit: clock::FOREVER.into(), index: None, inert: None }
+        Git { dir: dir.to_owned(), mark: None, limit: clock::FOREVER.into(), index: None, read_only: None }
     }
 
     /// Marks its processes as a run's, so that recovery can wait for them.
@@ -88,12 +71,13 @@ impl<'a> Git<'a> {
         self.mark.as_deref()
     }
 
-    /// Bounds each command, since a hook or a signing program may never return.
+    /// Limits each command's time, since a hook or a signing program may never return.
     pub fn within<'b>(self, limit: impl Into<Limit<'b>>) -> Git<'b> {
-        Git { dir: self.dir, mark: self.mark, limit: limit.into(), index: self.index, inert: self.inert }
+        let Git { dir, mark, index, read_only, .. } = self;
+        Git { dir, mark, limit: limit.into(), index, read_only }
     }
 
-    /// The same settings in another folder.
+    /// Returns the same settings for another directory.
     pub fn in_dir(&self, dir: &Path) -> Git<'a> {
         Git { dir: dir.to_owned(), ..self.clone() }
     }
@@ -102,28 +86,28 @@ impl<'a> Git<'a> {
         &self.dir
     }
 
-    /// For output that goes straight to the user, through their pager.
+    /// Returns a bare command, for output that goes straight to the user's pager.
     pub fn command(&self) -> Command {
         let mut command = process::command("git");
-        // The caller may stand in a worktree that has just been removed.
+        // The current directory may be in a worktree that has just been removed.
         if std::env::current_dir().is_err() {
             command.current_dir("/");
         }
         command.arg("-C").arg(&self.dir);
         // A worktree that has lost its `.git` must not be taken for part of a repository around it.
-        command.envs(self.dir.parent().map(|parent| ("GIT_CEILING_DIRECTORIES", parent)));
-        if let Some(inert) = &self.inert {
-            inert.apply(&mut command);
+        if let Some(parent) = self.dir.parent() {
+            command.env("GIT_CEILING_DIRECTORIES", parent);
+        }
+        if let Some(read_only) = &self.read_only {
+            read_only.apply(&mut command);
         }
         command
     }
 
-    /// Runs a command whose failure the caller wants to look at. Being killed is no answer, but a [`Setback`].
+    /// Runs a command whose exit code the caller inspects. A killed git gives a [`TransientError`].
     pub fn output(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
         let once = || match self.capture(args, input)? {
-            output if retry::was_killed(&output) => {
-                Err(TransientError::killed(Self::error_message(args, &output)))
-            }
+            output if retry::was_killed(&output) => Err(Self::failed(args, &output)),
             output => Ok(output),
         };
         if retry::only_reads(args) { TransientError::retry(once) } else { once() }
@@ -134,19 +118,21 @@ impl<'a> Git<'a> {
         // Housekeeping would fork a daemon that carries the run's mark; the user's own git does it soon enough.
         command.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]).args(args);
         command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_EDITOR", "true").env("GIT_OPTIONAL_LOCKS", "0");
-        command.envs(self.mark.iter().map(|mark| (env::MARK, mark)));
-        command.envs(self.index.iter().map(|index| ("GIT_INDEX_FILE", index)));
+        if let Some(mark) = &self.mark {
+            command.env(env::MARK, mark);
+        }
+        if let Some(index) = &self.index {
+            command.env("GIT_INDEX_FILE", index);
+        }
         process::capture(command, input, self.limit).map_err(|error| require().err().unwrap_or(error))
     }
 
-    fn error_message(args: &[&str], output: &Captured) -> String {
-        format!("git {} failed: {}", args.first().unwrap_or(&""), output.error_text())
-    }
-
-    /// The error for a command that did not succeed.
+    /// Returns the error for a command that did not succeed.
     pub fn failed(args: &[&str], output: &Captured) -> anyhow::Error {
-        let complaint = Self::error_message(args, output);
-        if retry::met_lock(output) { TransientError::locked(complaint) } else { anyhow!(complaint) }
+        retry::classify(
+            format!("git {} failed: {}", args.first().unwrap_or(&""), output.error_text()),
+            output,
+        )
     }
 
     pub fn run_with_stdin(&self, args: &[&str], input: &[u8]) -> Result<Captured> {
@@ -154,12 +140,12 @@ impl<'a> Git<'a> {
         if output.succeeded() { Ok(output) } else { Err(Self::failed(args, &output)) }
     }
 
-    /// Runs a command that must succeed, and gives its output.
+    /// Runs a command that must succeed, and returns its output.
     pub fn run(&self, args: &[&str]) -> Result<String> {
         Ok(self.run_with_stdin(args, b"")?.text())
     }
 
-    /// For a command that says no by exit code 1. Any other failure is an error, not a no.
+    /// Runs a command that says no by exit code 1, which gives `None`. Any other failure is an error.
     pub fn run_optional(&self, args: &[&str]) -> Result<Option<String>> {
         let output = self.output(args, b"")?;
         match output.code() {
@@ -169,16 +155,13 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// For a command that was given `-z`.
+    /// Runs a command that was given `-z`, and splits its output.
     pub fn run_z(&self, args: &[&str]) -> Result<Vec<String>> {
         Ok(self.run(args)?.split_terminator('\0').map(str::to_owned).collect())
     }
 
-    /// The object that `name` stands for, if any.
+    /// Returns the id of the object that `name` refers to, if any.
     pub fn resolve(&self, name: &str) -> Result<Option<String>> {
-        if let Some(id) = loose::resolve(&self.dir, name) {
-            return Ok(Some(id));
-        }
         self.run_optional(&["rev-parse", "--quiet", "--verify", "--end-of-options", name])
     }
 
@@ -186,27 +169,20 @@ impl<'a> Git<'a> {
         self.resolve(&branch_ref(branch))
     }
 
-    /// `None` when detached.
+    /// Returns the checked-out branch, or `None` if `HEAD` is detached. It usually starts no git.
     pub fn current_branch(&self) -> Result<Option<String>> {
-        if let Some(branch) = RepoPaths::at(&self.dir).and_then(|location| location.branch_from_files()) {
+        if let Some(branch) = RepoPaths::at(&self.dir).and_then(|paths| paths.branch_from_files()) {
             return Ok(Some(branch));
         }
         let head = self.run_optional(&["symbolic-ref", "--quiet", "HEAD"])?;
         Ok(head.and_then(|head| head.strip_prefix("refs/heads/").map(str::to_owned)))
     }
 
-    /// The full names of the branches that start with `start`, which holds no slash.
+    /// Returns the full names of the branches that start with `start`, which holds no slash.
     pub fn branches_starting(&self, start: &str) -> Result<Vec<String>> {
-        let start = branch_ref(start);
-        if let Some(found) = loose::refs_starting(&self.dir, &start) {
-            return Ok(found);
-        }
-        let listed = self.run(&[
-            "for-each-ref",
-            "--format=%(refname)",
-            &format!("{start}*"),
-            &format!("{start}*/**"),
-        ])?;
+        let pattern = branch_ref(start) + "*";
+        let listed =
+            self.run(&["for-each-ref", "--format=%(refname)", &pattern, &format!("{pattern}/**")])?;
         Ok(listed.lines().map(str::to_owned).collect())
     }
 
@@ -214,13 +190,15 @@ impl<'a> Git<'a> {
         Ok(self.run_optional(&["merge-base", "--is-ancestor", "--end-of-options", ancestor, of])?.is_some())
     }
 
-    /// Like [`Git::is_ancestor`], for a `commit` from crank's records, which git may have pruned since.
+    /// Returns whether `tip` contains a `commit` from crank's records, which git may have pruned since.
     pub fn contains(&self, tip: &str, commit: &str) -> Result<bool> {
         if tip == commit {
             return Ok(true);
         }
-        self.is_ancestor(commit, tip)
-            .or_else(|error| self.resolve(&format!("{commit}^{{commit}}"))?.map_or(Ok(false), |_| Err(error)))
+        match self.is_ancestor(commit, tip) {
+            Err(_) if self.resolve(&format!("{commit}^{{commit}}"))?.is_none() => Ok(false),
+            result => result,
+        }
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
@@ -231,7 +209,7 @@ impl<'a> Git<'a> {
         self.run(&["update-ref", "--end-of-options", name, commit]).map(drop)
     }
 
-    /// Fails if commits cannot be made here, for want of a name or an address.
+    /// Fails if git lacks the name or the address that it needs to commit.
     pub fn require_identity(&self) -> Result<()> {
         if self.output(&["var", "GIT_COMMITTER_IDENT"], b"")?.succeeded() {
             return Ok(());

@@ -1,10 +1,8 @@
-//! Work in git's object store, which touches no worktree and no real index.
-
-use std::cell::RefCell;
+//! Reads and writes git's object store, without touching a worktree or a real index.
 
 use anyhow::{Context, Result};
 
-use super::{Git, loose, paths::RepoPaths};
+use super::{Git, paths::RepoPaths};
 
 /// A three-way merge. With conflicts, the tree holds their markers.
 pub struct Merge {
@@ -19,26 +17,9 @@ pub struct Blob {
     pub id: String,
 }
 
-thread_local! {
-    /// The commit that was last made or asked about, and its tree. A landing asks again for that of its check.
-    static LAST_TREE: RefCell<Option<(String, String)>> = const { RefCell::new(None) };
-}
-
-/// Only for ids: what a name stands for may change.
-fn remember_tree(commit: &str, tree: &str) {
-    if loose::is_id(commit) && loose::is_id(tree) {
-        LAST_TREE.set(Some((commit.to_owned(), tree.to_owned())));
-    }
-}
-
 impl Git<'_> {
     pub fn tree_of(&self, commit: &str) -> Result<String> {
-        if let Some((_, tree)) = LAST_TREE.with_borrow(|last| last.clone().filter(|(id, _)| id == commit)) {
-            return Ok(tree);
-        }
-        let tree = self.resolve(&format!("{commit}^{{tree}}"))?;
-        tree.inspect(|tree| remember_tree(commit, tree))
-            .with_context(|| format!("git has no commit {commit}"))
+        self.resolve(&format!("{commit}^{{tree}}"))?.with_context(|| format!("git has no commit {commit}"))
     }
 
     pub fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
@@ -50,23 +31,21 @@ impl Git<'_> {
             return Err(Self::failed(&args, &output));
         };
         let mut conflicts: Vec<String> = fields.collect();
-        // Some conflicts, such as a folder renamed two ways, belong to no single file.
+        // Some conflicts, such as a directory renamed two ways, belong to no single file.
         if code == 1 && conflicts.is_empty() {
             conflicts.push(".".to_owned());
         }
         Ok(Merge { tree, conflicts })
     }
 
-    /// A commit for crank's own bookkeeping. It runs no hook, and never becomes part of the base.
+    /// Makes a commit for crank's own bookkeeping. It runs no hook, and never becomes part of the base branch.
     pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
         let mut args = vec!["commit-tree", "--no-gpg-sign", tree];
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
-        let commit = self.run_with_stdin(&args, message.as_bytes())?.text();
-        remember_tree(&commit, tree);
-        Ok(commit)
+        Ok(self.run_with_stdin(&args, message.as_bytes())?.text())
     }
 
-    /// A commit for the base, made with no worktree. Signing and the hooks on its message apply.
+    /// Makes a commit for the base branch with no worktree. Signing and the hooks on its message apply.
     pub fn commit_like_revert(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
         let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
         let file = scratch.path().join("COMMIT_EDITMSG");
@@ -74,20 +53,12 @@ impl Git<'_> {
         let file = file.to_string_lossy();
         self.run(&["hook", "run", "--ignore-missing", "prepare-commit-msg", "--", &file, "message"])?;
         self.run(&["hook", "run", "--ignore-missing", "commit-msg", "--", &file])?;
-        let signs =
-            self.run_optional(&["config", "--type=bool", "commit.gpgsign"])?.as_deref() == Some("true");
-        self.run(&[
-            "commit-tree",
-            if signs { "-S" } else { "--no-gpg-sign" },
-            "-p",
-            parent,
-            "-F",
-            &file,
-            tree,
-        ])
+        let must_sign = self.run_optional(&["config", "--type=bool", "commit.gpgsign"])?;
+        let sign = if must_sign.as_deref() == Some("true") { "-S" } else { "--no-gpg-sign" };
+        self.run(&["commit-tree", sign, "-p", parent, "-F", &file, tree])
     }
 
-    /// The commits in `range` whose message holds one of `phrases`, each with its message, newest first.
+    /// Returns the id and message of each commit in `range` that mentions one of `phrases`, newest first.
     pub fn log_grep(&self, phrases: &[&str], range: &[&str]) -> Result<Vec<(String, String)>> {
         let greps: Vec<String> = phrases.iter().map(|phrase| format!("--grep={phrase}")).collect();
         let mut args =
@@ -98,16 +69,8 @@ impl Git<'_> {
     }
 
     pub fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        self.run_z(&[
-            "diff-tree",
-            "-r",
-            "-z",
-            "--name-only",
-            "--no-renames",
-            "--ignore-submodules=none",
-            from,
-            to,
-        ])
+        let command = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"];
+        self.run_z(&[&command[..], &[from, to]].concat())
     }
 
     pub fn blob_at(&self, tree: &str, path: &str) -> Result<Option<Blob>> {
@@ -118,7 +81,7 @@ impl Git<'_> {
         })
     }
 
-    /// A blob as it would be checked out at `path`, line ends and all.
+    /// Reads a blob as it would be checked out at `path`, with its filters and line ends applied.
     pub fn read_blob(&self, blob: &Blob, path: &str) -> Result<Vec<u8>> {
         Ok(self.run_with_stdin(&["cat-file", "--filters", &format!("--path={path}"), &blob.id], b"")?.stdout)
     }
@@ -128,7 +91,7 @@ impl Git<'_> {
         Ok(self.run_with_stdin(&["hash-object", "-w", "--stdin", &format!("--path={path}")], content)?.text())
     }
 
-    /// `tree` with one file replaced, or for `None` removed.
+    /// Returns `tree` with one file replaced, or removed if `blob` is `None`.
     pub fn tree_with(&self, tree: &str, path: &str, blob: Option<&Blob>) -> Result<String> {
         let line = match blob {
             Some(Blob { mode, id }) => format!("{mode} {id}\t{path}\0"),
@@ -140,18 +103,16 @@ impl Git<'_> {
         })
     }
 
-    /// The tree of everything in this worktree that is not ignored, committed or not.
+    /// Returns the tree of everything in this worktree that is not ignored, committed or not.
     pub fn snapshot(&self) -> Result<String> {
-        let real_index = RepoPaths::at(&self.dir).map(|location| location.git_dir.join("index"));
+        let real_index = RepoPaths::at(&self.dir).map(|paths| paths.git_dir.join("index"));
         self.tree_from_scratch_index(|git| {
             // The real index knows which files are unchanged, and which ignored ones are tracked.
-            if let Some((from, to)) =
-                real_index.as_ref().filter(|index| index.exists()).zip(git.index.as_ref())
-            {
-                std::fs::copy(from, to)?;
+            if let (Some(from), Some(to)) = (real_index.filter(|index| index.exists()), &git.index) {
+                std::fs::copy(&from, to)?;
                 // git rereads files as new as the index itself; a later time would hide an edit to those.
                 // But without its filter, a file that was only checked out would read as changed.
-                let may_reread = !self.inert.as_ref().is_some_and(|inert| inert.skips_filters());
+                let may_reread = !self.read_only.as_ref().is_some_and(|read_only| read_only.skips_filters());
                 let later = std::time::Duration::from_secs(if may_reread { 0 } else { 1 });
                 crate::sys::files::touch(to, from.metadata()?.modified()? + later)?;
             }

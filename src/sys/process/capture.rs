@@ -1,13 +1,13 @@
-//! Runs a command to its end, within a time limit, and keeps what it printed.
+//! Runs a command to completion, within a time limit, and keeps what it printed.
 
 use std::io::{self, Read, Seek, Write};
 use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::{fs::File, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::{ProcessId, cannot_start, describe_exit, platform, spawn, tree::Tree};
+use super::{ProcessId, describe_exit, in_new_session, platform, spawn, tree::Tree};
 use crate::sys::clock::{self, AwakeClock};
 use crate::sys::text;
 
@@ -16,7 +16,7 @@ const GIVE_UP_INTERVAL: Duration = Duration::from_millis(200);
 #[derive(Clone, Copy)]
 pub struct Limit<'a> {
     pub time: Duration,
-    /// Asked now and then; `true` ends the command early.
+    /// Is polled while the command runs. `true` stops the command early.
     pub give_up: &'a dyn Fn() -> bool,
 }
 
@@ -28,11 +28,11 @@ impl From<Duration> for Limit<'_> {
 
 #[derive(Debug)]
 pub struct Captured {
-    /// `None` if the command had to be ended.
+    /// The exit status, or `None` if the command had to be stopped.
     pub status: Option<ExitStatus>,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
-    took: Duration,
+    elapsed: Duration,
 }
 
 impl Captured {
@@ -44,20 +44,22 @@ impl Captured {
         self.code() == Some(0)
     }
 
-    /// Standard output without its final line break.
+    /// Returns standard output without its final line break.
     pub fn text(&self) -> String {
         let text = String::from_utf8_lossy(&self.stdout);
         text.strip_suffix('\n').unwrap_or(&text).to_owned()
     }
 
-    /// Why it failed, in its own last words where it had any.
+    /// Returns why it failed: its last lines of output, or else its exit status.
     pub fn error_text(&self) -> String {
-        let said = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
-        let said = text::last_lines(&text::from_terminal(said), 12);
+        let printed = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
+        let printed = text::last_lines(&text::from_terminal(printed), 12);
         match self.status {
-            None => format!("timed out after {}\n{said}", clock::brief(self.took)).trim_end().to_owned(),
-            Some(status) if said.is_empty() => describe_exit(status),
-            Some(_) => said,
+            None => {
+                format!("timed out after {}\n{printed}", clock::brief(self.elapsed)).trim_end().to_owned()
+            }
+            Some(status) if printed.is_empty() => describe_exit(status),
+            Some(_) => printed,
         }
     }
 }
@@ -73,36 +75,51 @@ pub fn capture<'a>(command: Command, input: &[u8], limit: impl Into<Limit<'a>>) 
     capture_up_to(command, input, limit.into(), u64::MAX)
 }
 
-/// Also ends a command that is found to have printed more than `most` bytes.
-pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, most: u64) -> Result<Captured> {
-    // Files, not pipes: a daemon that the command leaves behind would hold a pipe open for good.
-    let (mut stdin, stdout, stderr) =
-        (platform::scratch_file()?, platform::scratch_file()?, platform::scratch_file()?);
+/// Captures like [`capture`], and also stops a command once it has printed more than `max_bytes`.
+pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, max_bytes: u64) -> Result<Captured> {
+    // Files, not pipes: a daemon that the command leaves behind would hold a pipe open for ever.
+    let mut stdin = platform::scratch_file()?;
+    let stdout = platform::scratch_file()?;
+    let stderr = platform::scratch_file()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
-    let pid =
-        spawn::start(&mut command, [&stdin, &stdout, &stderr]).with_context(|| cannot_start(&command))?;
-    let root = ProcessId::of(pid.as_raw_pid());
-    let (sender, ended) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(spawn::wait(pid)))?;
+    command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    in_new_session(&mut command);
+    let (mut child, log) = spawn(&mut command)?;
+    let root = ProcessId::of(child.id().cast_signed());
+    let (sender, exited) = mpsc::channel();
+    std::thread::Builder::new()
+        .spawn(move || sender.send(child.wait().inspect(|&status| log.exit(status))))?;
     let mut clock = AwakeClock::start();
     let size = |file: &File| file.metadata().map_or(0, |metadata| metadata.len());
-    let must_end = || size(&stdout) + size(&stderr) > most || (limit.give_up)();
+    let must_stop = || size(&stdout) + size(&stderr) > max_bytes || (limit.give_up)();
     let status = loop {
-        match ended.recv_timeout(GIVE_UP_INTERVAL.min(limit.time)) {
-            Err(RecvTimeoutError::Timeout) if clock.read() < limit.time && !must_end() => {}
+        match exited.recv_timeout(GIVE_UP_INTERVAL.min(limit.time)) {
+            Err(RecvTimeoutError::Timeout) if clock.read() < limit.time && !must_stop() => {}
             Err(_) => {
                 Tree { root, ..Tree::default() }.end()?;
-                let _ = ended.recv();
+                let _ = exited.recv();
                 break None;
             }
             Ok(status) => break Some(status?),
         }
     };
-    Ok(Captured {
-        status,
-        stdout: contents(stdout)?,
-        stderr: contents(stderr)?,
-        took: clock.read().min(limit.time),
-    })
+    let elapsed = clock.read().min(limit.time);
+    Ok(Captured { status, stdout: contents(stdout)?, stderr: contents(stderr)?, elapsed })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_gets_its_input_its_variables_a_session_and_sigpipe() {
+        let script =
+            r#"cat; echo "$ADDED ${HOME-gone}"; [ $(ps -o pgid= -p $$) = $$ ] && echo leads; kill -PIPE $$"#;
+        let mut command = crate::sys::process::shell(script);
+        command.env("ADDED", "added").env_remove("HOME");
+        let output = capture(command, b"input ", Duration::from_mins(1)).unwrap();
+        assert_eq!(output.text(), "input added gone\nleads");
+        assert_eq!(output.status.map(describe_exit).unwrap(), "signal 13");
+    }
 }

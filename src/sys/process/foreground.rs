@@ -1,47 +1,47 @@
-//! A child that has the worker's terminal to itself for a while: the picker, or the user's shell.
+//! Runs a child that has the worker's terminal to itself: the picker, or the user's shell.
 
-use std::io::Read;
 use std::process::{Child, Command, ExitStatus};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::terminal::{self, SavedMode};
-use super::{ProcessId, cannot_start, reap, tree::Tree};
-use crate::sys::console;
+use super::{ProcessId, reap, spawn, tree::Tree};
+use crate::sys::{console, logging::ChildLog};
 
 pub struct Foreground {
     child: Child,
+    log: ChildLog,
     saved_mode: Option<SavedMode>,
 }
 
 impl Foreground {
     pub fn start(mut command: Command) -> Result<Foreground> {
         let saved_mode = SavedMode::save().ok();
-        Ok(Foreground { child: command.spawn().with_context(|| cannot_start(&command))?, saved_mode })
+        let (child, log) = spawn(&mut command)?;
+        Ok(Foreground { child, log, saved_mode })
     }
 
-    /// How it ended, the first time that is asked after it has.
+    /// Returns its status on the first call after it has exited.
     pub fn poll(&mut self) -> Option<ExitStatus> {
-        reap(Some(self.child.id().cast_signed()))
+        reap(Some(self.child.id().cast_signed())).inspect(|&status| self.log.exit(status))
     }
 
     fn tree(&self) -> Tree {
         Tree { root: ProcessId::of(self.child.id().cast_signed()), ..Tree::default() }
     }
 
-    /// Whether it surely has no child.
+    /// Returns whether it is certain to have no child.
     pub fn is_alone(&self) -> bool {
-        self.tree().size().is_ok_and(|size| size <= 1)
+        self.tree().members().is_ok_and(|members| members.len() <= 1)
     }
 
-    /// What it wrote to a piped standard output.
-    pub fn output(mut self) -> Result<String> {
-        let mut output = String::new();
-        self.child.stdout.take().map(|mut stdout| stdout.read_to_string(&mut output)).transpose()?;
-        Ok(output)
+    /// Reads what it wrote to a piped standard output.
+    pub fn output(self) -> Result<String> {
+        let Some(stdout) = self.child.stdout else { return Ok(String::new()) };
+        Ok(std::io::read_to_string(stdout)?)
     }
 
-    /// Ends it while it still runs, and puts the terminal back as it was.
+    /// Stops it, and restores the terminal.
     pub fn end(mut self) -> Result<()> {
         self.tree().end()?;
         self.poll();

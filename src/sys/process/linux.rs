@@ -1,21 +1,15 @@
-//! Processes on Linux. Their table comes from `/proc`.
+//! Reads the process table on Linux, from `/proc`.
 
-use std::ffi::{CString, OsStr};
-use std::os::fd::AsRawFd;
-use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
-use std::{collections::BTreeMap, fs, io, process::Command, sync::OnceLock};
-
-use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawnp};
-use nix::sys::signal::Signal;
-use rustix::process::Pid;
+use std::{fs, io, os::unix::fs::MetadataExt, sync::OnceLock};
 
 use super::Entry;
 
+/// Start times are in clock ticks since boot, and are exact.
+pub const START_RESOLUTION: u64 = 1;
+
 pub fn boot_id() -> &'static str {
     static ID: OnceLock<String> = OnceLock::new();
-    ID.get_or_init(|| {
-        fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().to_owned()
-    })
+    ID.get_or_init(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default()).trim()
 }
 
 pub fn entry(pid: i32) -> io::Result<Option<Entry>> {
@@ -24,81 +18,63 @@ pub fn entry(pid: i32) -> io::Result<Option<Entry>> {
         Err(error) if matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ESRCH)) => return Ok(None),
         Err(error) => return Err(error),
     };
-    parse_stat(pid, &String::from_utf8_lossy(&stat))
-        .map(Some)
-        .ok_or_else(|| io::ErrorKind::InvalidData.into())
+    Ok(Some(parse_stat(pid, &String::from_utf8_lossy(&stat)).ok_or(io::ErrorKind::InvalidData)?))
 }
 
 fn parse_stat(pid: i32, stat: &str) -> Option<Entry> {
     // The name, field 2, may itself hold spaces and brackets.
-    let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+    let (program, fields) = stat.split_once('(')?.1.rsplit_once(')')?;
+    let fields: Vec<&str> = fields.split_whitespace().collect();
     let field = |number: usize| fields.get(number - 3)?.parse::<u64>().ok();
     let ticks: u64 = (14..=17).filter_map(field).sum();
     Some(Entry {
         pid,
         parent: i32::try_from(field(4)?).ok()?,
+        program: program.to_owned(),
         started: field(22)?,
-        zombie: matches!(*fields.first()?, "Z" | "X"),
+        is_zombie: matches!(*fields.first()?, "Z" | "X"),
         // The kernel gives these in hundredths of a second on every architecture in use.
-        cpu: ticks * 10,
+        cpu_millis: ticks * 10,
     })
 }
 
-pub fn pids() -> io::Result<Vec<i32>> {
-    Ok(fs::read_dir("/proc")?
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .collect())
+/// The pids at one moment. The rest is read from `/proc` on demand.
+pub struct Table(Vec<i32>);
+
+impl Table {
+    pub fn load() -> io::Result<Table> {
+        let names = fs::read_dir("/proc")?.flatten().map(|entry| entry.file_name());
+        Ok(Table(names.filter_map(|name| name.to_str()?.parse().ok()).collect()))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = Entry> {
+        self.0.iter().filter_map(|&pid| entry(pid).ok()?)
+    }
+
+    /// Returns a variable that one of the user's own processes started with.
+    pub fn variable(&self, pid: i32, name: &str) -> Option<String> {
+        let path = format!("/proc/{pid}/environ");
+        if fs::metadata(&path).ok()?.uid() != rustix::process::geteuid().as_raw() {
+            return None;
+        }
+        let environment = fs::read(path).ok()?;
+        let mut settings = environment.split(|&byte| byte == 0);
+        let value = settings.find_map(|setting| setting.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
+        Some(String::from_utf8_lossy(value).into_owned())
+    }
+
+    pub fn directory(&self, pid: i32) -> Option<std::path::PathBuf> {
+        fs::read_link(format!("/proc/{pid}/cwd")).ok()
+    }
 }
 
-/// The NUL-separated environment that one of the user's own processes started with.
-pub fn environment(pid: i32) -> Option<Vec<u8>> {
-    let path = format!("/proc/{pid}/environ");
-    let is_own = fs::metadata(&path).ok()?.uid() == rustix::process::geteuid().as_raw();
-    is_own.then(|| fs::read(path).ok())?
-}
-
-pub fn program(pid: i32) -> Option<String> {
-    Some(fs::read_to_string(format!("/proc/{pid}/comm")).ok()?.trim_end().to_owned())
-}
-
-pub fn folder(pid: i32) -> Option<std::path::PathBuf> {
-    fs::read_link(format!("/proc/{pid}/cwd")).ok()
-}
-
-/// Makes orphaned descendants children of this process, so that none can slip away. Whether that holds.
+/// Makes orphaned descendants children of this process, so that none escapes. Returns whether that worked.
 pub fn adopt_orphans() -> bool {
     rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok()
 }
 
-/// A nameless file for a child's output. In memory, so that a full disk cannot cut it short.
+/// Returns a nameless file for a child's output. It is in memory, so a full disk cannot cut it short.
 pub fn scratch_file() -> io::Result<fs::File> {
-    rustix::fs::memfd_create("crank", rustix::fs::MemfdFlags::CLOEXEC)
-        .map(Into::into)
-        .or_else(|_| tempfile::tempfile())
-}
-
-/// The standard library can give a child a new session only by forking, and copying a worker for each git
-/// command is a sixth of a small task's time. `None` where this way cannot start the command.
-pub fn start_without_fork(command: &Command, streams: [&fs::File; 3]) -> Option<Pid> {
-    if command.get_current_dir().is_some() || command.get_envs().any(|(name, _)| name == "PATH") {
-        return None;
-    }
-    let c_text = |parts: &[&OsStr]| CString::new(parts.join(OsStr::new("=")).as_bytes()).ok();
-    let words = std::iter::once(command.get_program()).chain(command.get_args());
-    let argv: Vec<CString> = words.map(|word| c_text(&[word])).collect::<Option<_>>()?;
-    let mut variables: BTreeMap<_, _> =
-        std::env::vars_os().map(|(name, value)| (name, Some(value))).collect();
-    variables.extend(command.get_envs().map(|(name, value)| (name.to_owned(), value.map(OsStr::to_owned))));
-    let set = variables.iter().filter_map(|(name, value)| Some(c_text(&[name, value.as_ref()?])));
-    let environment: Vec<CString> = set.collect::<Option<_>>()?;
-    let (mut actions, mut attributes) = (PosixSpawnFileActions::init().ok()?, PosixSpawnAttr::init().ok()?);
-    for (number, stream) in (0..).zip(streams) {
-        actions.add_dup2(stream.as_raw_fd(), number).ok()?;
-    }
-    // Rust ignores SIGPIPE, and a child would inherit that.
-    attributes.set_sigdefault(&Signal::SIGPIPE.into()).ok()?;
-    let new_session = PosixSpawnFlags::from_bits_retain(libc::POSIX_SPAWN_SETSID.into());
-    attributes.set_flags(new_session | PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF).ok()?;
-    Pid::from_raw(posix_spawnp(argv.first()?, &actions, &attributes, &argv, &environment).ok()?.as_raw())
+    let in_memory = rustix::fs::memfd_create("crank", rustix::fs::MemfdFlags::CLOEXEC);
+    in_memory.map(Into::into).or_else(|_| tempfile::tempfile())
 }

@@ -1,4 +1,4 @@
-//! Starting, watching and ending processes.
+//! Starts, observes and stops processes.
 
 mod capture;
 mod detached;
@@ -7,7 +7,7 @@ mod job;
 mod key_tracker;
 mod line_stream;
 mod relay;
-mod spawn;
+
 pub mod terminal;
 pub mod tree;
 
@@ -16,23 +16,21 @@ pub mod tree;
 mod platform;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus, Stdio};
-use std::{ffi::OsStr, path::PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::{ffi::OsStr, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub use self::{
-    capture::{Captured, Limit, capture, capture_up_to},
-    detached::DetachedCommand,
-    foreground::Foreground,
-    job::{IoMode, Job},
-    line_stream::LineStream,
-};
-use super::env;
+pub use self::capture::{Captured, Limit, capture, capture_up_to};
+pub use self::job::{IoMode, Job};
+pub use self::{detached::DetachedCommand, foreground::Foreground, line_stream::LineStream};
+use super::{env, logging::ChildLog};
 use crate::error::failure;
 
-/// An observation. A look that failed has not said no.
+const VERSION_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The result of a probe. One that failed is `Unknown`, and never `No`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Probe {
     Yes,
@@ -40,30 +38,38 @@ pub enum Probe {
     Unknown,
 }
 
-/// Names one process for good: a pid alone is used again.
+/// Identifies one process uniquely, which a pid alone does not, since pids are reused.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProcessId {
     pub pid: i32,
-    /// In the platform's own unit; only ever compared.
+    /// The start time in the platform's own unit. It is only ever compared.
     pub started: u64,
     pub boot: String,
 }
 
 /// One row of the process table.
-#[derive(Clone, Copy, Debug)]
 struct Entry {
     pid: i32,
     parent: i32,
+    program: String,
     started: u64,
-    zombie: bool,
-    /// CPU time in milliseconds, with that of the children it has waited for.
-    cpu: u64,
+    is_zombie: bool,
+    /// On Linux, this includes the children that it has waited for.
+    cpu_millis: u64,
 }
 
 impl ProcessId {
     pub fn of(pid: i32) -> Option<ProcessId> {
-        let entry = platform::entry(pid).ok()??;
-        Some(ProcessId { pid, started: entry.started, boot: platform::boot_id().to_owned() })
+        Some(ProcessId::of_entry(&platform::entry(pid).ok()??))
+    }
+
+    fn of_entry(entry: &Entry) -> ProcessId {
+        ProcessId { pid: entry.pid, started: entry.started, boot: platform::boot_id().to_owned() }
+    }
+
+    /// Rounds as the process table does, because an older release may have stored a finer time.
+    fn rounded_start(&self) -> u64 {
+        self.started / platform::START_RESOLUTION * platform::START_RESOLUTION
     }
 
     pub fn current() -> Result<ProcessId> {
@@ -73,22 +79,22 @@ impl ProcessId {
     pub fn alive(&self) -> Probe {
         match platform::entry(self.pid) {
             _ if self.boot != platform::boot_id() => Probe::No,
-            Ok(Some(entry)) if entry.started == self.started && !entry.zombie => Probe::Yes,
+            Ok(Some(entry)) if entry.started == self.rounded_start() && !entry.is_zombie => Probe::Yes,
             Ok(_) => Probe::No,
             Err(_) => Probe::Unknown,
         }
     }
 }
 
-/// The live processes whose program has such a name, each with its folder where that can be read.
-/// For waiting only: a name is never a reason to end a process.
+/// Returns the processes whose program has a wanted name, each with its directory if that can be read. Use it
+/// only to wait: a name is never a reason to kill a process.
 pub fn running(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(ProcessId, Option<PathBuf>)>> {
-    let pids = platform::pids().context("cannot read the process table")?;
-    let named = pids.into_iter().filter(|&pid| platform::program(pid).is_some_and(|name| is_wanted(&name)));
-    Ok(named.filter_map(|pid| Some((ProcessId::of(pid)?, platform::folder(pid)))).collect())
+    let table = platform::Table::load().context("cannot read the process table")?;
+    let wanted = table.entries().filter(|entry| is_wanted(&entry.program));
+    Ok(wanted.map(|entry| (ProcessId::of_entry(&entry), table.directory(entry.pid))).collect())
 }
 
-/// What `git rev-parse --local-env-vars` lists as naming a repository. Inherited, they beat `-C`.
+/// The variables that name a repository (`git rev-parse --local-env-vars`). If inherited, they override `-C`.
 const GIT_LOCATION_VARS: [&str; 12] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
@@ -104,51 +110,77 @@ const GIT_LOCATION_VARS: [&str; 12] = [
     "GIT_WORK_TREE",
 ];
 
-/// A command that inherits neither another repository's nor another run's variables.
+/// Returns a command that inherits neither another repository's nor another run's variables. Nor does it
+/// inherit `CRANK_LOG`, whose lines would end up in an agent's hooks and in output that crank reads.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
-    #[expect(clippy::disallowed_methods, reason = "the one door to child processes")]
+    #[expect(clippy::disallowed_methods, reason = "the only place that builds a command")]
     let mut command = Command::new(program);
-    for name in GIT_LOCATION_VARS.iter().chain(&env::OF_A_RUN).chain(&[env::DETACHED_FROM]) {
+    for name in GIT_LOCATION_VARS.iter().chain(&env::RUN_VARIABLES).chain(&[env::DETACHED_FROM, env::LOG]) {
         command.env_remove(name);
     }
-    command.envs(env::folders());
+    command.envs(env::directories());
     command
 }
 
-/// `sh -c SCRIPT`.
+/// Returns the command `sh -c SCRIPT`.
 pub fn shell(script: &str) -> Command {
     let mut command = command("/bin/sh");
     command.args(["-c", script]);
     command
 }
 
-/// The path of a program that crank cannot do without.
-pub fn require(program: &str, how_to_get_it: &str) -> Result<PathBuf> {
+/// Returns the path of a program that crank needs.
+pub(super) fn require(program: &str, how_to_get_it: &str) -> Result<PathBuf> {
     which::which(program)
         .map_err(|_| failure(format!("{program} is not installed, or not on PATH"), how_to_get_it))
 }
 
-/// Without a controlling terminal, a prompt for a password fails at once and hangs nothing.
+/// Runs `program flag` and returns its version line. Fails if the program is missing or older than `oldest`.
+pub(super) fn require_version(program: &str, flag: &str, oldest: [u32; 2]) -> Result<String> {
+    let hint = format!("install {program} {}.{} or later with your package manager", oldest[0], oldest[1]);
+    let mut command = command(require(program, &hint)?);
+    command.arg(flag);
+    let version = capture(command, b"", VERSION_TIMEOUT)?.text();
+    let numbers: Vec<u32> = version.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse).collect();
+    if numbers.first_chunk().is_some_and(|found| *found < oldest) {
+        return Err(failure(format!("{version} is too old"), hint));
+    }
+    Ok(version)
+}
+
+/// Gives the command no controlling terminal, so that a password prompt fails at once and does not hang.
 fn in_new_session(command: &mut Command) {
     // SAFETY: setsid is async-signal-safe and touches no memory.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
 }
 
-/// Starts a helper that lives on by itself, and that the end of an attempt spares.
+/// Starts a background helper, which is not killed at the end of an attempt.
 pub fn detach(mut command: Command) -> Result<()> {
     // A helper's own helper is adopted by the same worker once the one between them has ended.
     let earlier = env::get(env::DETACHED_FROM).map(|ids| format!(" {ids}")).unwrap_or_default();
     command.env(env::DETACHED_FROM, format!("{}{earlier}", std::process::id()));
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     in_new_session(&mut command);
-    command.spawn().map(drop).with_context(|| cannot_start(&command))
+    spawn(&mut command).map(drop)
+}
+
+/// Logs a command and starts it.
+pub fn spawn(command: &mut Command) -> Result<(Child, ChildLog)> {
+    let log = ChildLog::start(command);
+    Ok((command.spawn().with_context(|| cannot_start(command))?, log))
+}
+
+/// Logs a command, starts it and waits for it, with no time limit. Only piped streams are kept.
+pub fn run(command: &mut Command) -> Result<std::process::Output> {
+    let (child, log) = spawn(command)?;
+    Ok(child.wait_with_output().inspect(|output| log.exit(output.status))?)
 }
 
 fn cannot_start(command: &Command) -> String {
     format!("cannot start {}", command.get_program().display())
 }
 
-/// Collects the children that have ended, and gives the status of `wanted` if it is among them.
+/// Reaps all children that have exited, and returns the status of `wanted` if it is among them.
 fn reap(wanted: Option<i32>) -> Option<ExitStatus> {
     let mut found = None;
     while let Ok(Some((pid, status))) = rustix::process::wait(rustix::process::WaitOptions::NOHANG) {
@@ -159,12 +191,12 @@ fn reap(wanted: Option<i32>) -> Option<ExitStatus> {
     found
 }
 
-/// Collects ended helpers. Only for a process that is not waiting for any child of its own.
+/// Reaps helpers that have exited. Call it only in a process that waits for no child of its own.
 pub fn reap_helpers() {
     reap(None);
 }
 
-/// `exit code 1`, `signal 9`.
+/// Formats a status: `exit code 1`, `signal 9`.
 pub fn describe_exit(status: ExitStatus) -> String {
     match (status.code(), status.signal()) {
         (Some(code), _) => format!("exit code {code}"),
@@ -179,7 +211,7 @@ pub fn edit(file: &std::path::Path) -> Result<()> {
     let mut command = shell(&format!("{editor} \"$@\""));
     command.arg("sh").arg(file);
     terminal::attach(&mut command);
-    let status = command.status().with_context(|| cannot_start(&command))?;
+    let status = run(&mut command)?.status;
     if status.success() {
         return Ok(());
     }

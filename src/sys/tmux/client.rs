@@ -1,16 +1,16 @@
-//! The people at a tmux server: its attached clients, and popups and messages on their screens.
+//! Lists a tmux server's attached clients, and shows popups and sends keys on their screens.
 
 use std::path::{Path, PathBuf};
-use std::{process::Stdio, time::Duration};
+use std::process::Stdio;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::Tmux;
+use super::{COMMAND_TIMEOUT, Tmux};
 use crate::error::failure;
 use crate::sys::{clock::Time, env, process, text};
 
-/// After an update, an old process may hand one to a new binary: add fields only with defaults.
+/// An attached client. An old process may pass one to a newer binary, so add fields only with defaults.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Client {
     /// Such as `/dev/pts/3`.
@@ -19,19 +19,19 @@ pub struct Client {
     /// The ids of the session and pane that it shows.
     pub session: String,
     pub pane: String,
-    /// Its last key, rounded down to a second. Keys typed in a popup do not count.
+    /// The time of its last key, rounded down to a second. Keys typed in a popup do not count.
     pub active: Time,
     columns: u16,
     rows: u16,
 }
 
-/// A popup's length along one side of a screen: nearly all of a small one, and most of a large one.
-fn popup_length(screen: u16, least: u16, most: u16) -> u16 {
-    (screen / 5 * 4).clamp(least, most).min(screen)
+/// Returns a popup's length along one side of a screen: nearly all of a small one, and most of a large one.
+fn popup_length(screen: u16, min: u16, max: u16) -> u16 {
+    (screen / 5 * 4).clamp(min, max).min(screen)
 }
 
 impl Client {
-    /// Those with a screen and a keyboard, the most recently active first.
+    /// Lists the clients with a screen and a keyboard, the most recently active first.
     pub fn all(tmux: &Tmux) -> Result<Vec<Client>> {
         let variables = [
             "client_control_mode",
@@ -67,13 +67,14 @@ impl Client {
         Ok(Client::all(tmux)?.into_iter().find(|client| client.name == name))
     }
 
-    /// The named client, else the one whose user most likely gave the command.
+    /// Returns the named client, or else the one whose user most likely gave the command.
     pub fn of_user(name: Option<&str>) -> Result<Option<Client>> {
         let tmux = Tmux::default();
         if let Some(name) = name {
             return Client::named(&tmux, name);
         }
-        let (clients, session) = (Client::all(&tmux)?, Tmux::current_session());
+        let clients = Client::all(&tmux)?;
+        let session = Tmux::current_session();
         let here = clients.iter().find(|client| Some(&client.session) == session.as_ref());
         Ok(here.or(clients.first()).cloned())
     }
@@ -95,21 +96,22 @@ impl Client {
         let width = popup_length(self.columns, 76, 120).to_string();
         let height = popup_length(self.rows, 20, 36).to_string();
         // With a second -E, a popup that fails stays open and its error can be read.
-        let place = ["display-popup", "-EE", "-c", &self.name, "-t", &self.pane, "-w", &width, "-h", &height];
+        let geometry =
+            ["display-popup", "-EE", "-c", &self.name, "-t", &self.pane, "-w", &width, "-h", &height];
         // `-e` needs tmux 3.3. A server that was started inside another would pass on that one's TMUX_PANE.
         let run = ["--", "env", "-u", "TMUX_PANE", &home, &alerts, &program.to_string_lossy()];
-        let popup = [&place[..], &run, args].concat();
+        let popup = [&geometry[..], &run, args].concat();
         let mut command = self.tmux().command(&[&["refresh-client", "-S", "-t", &self.name], &popup]);
-        let output = command.stdin(Stdio::null()).output()?;
+        let output = process::run(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()))?;
         // A hang-up is tmux closing the popup, as when its client detaches.
         if !output.status.success() && output.status.code() != Some(128 + libc::SIGHUP) {
-            let said = String::from_utf8_lossy(&output.stderr);
-            bail!("the popup ended with {} {}", process::describe_exit(output.status), said.trim());
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            bail!("the popup ended with {} {}", process::describe_exit(output.status), stderr.trim());
         }
         Ok(())
     }
 
-    /// Makes it run its commands again now, and not at the next `status-interval`.
+    /// Reruns the status line's commands now, and not at the next `status-interval`.
     pub fn refresh_status_line(&self) {
         let _ = self.tmux().run(&["refresh-client", "-S", "-t", &self.name]);
     }
@@ -125,12 +127,12 @@ impl Client {
 
     pub fn paste(&self, text: &str) -> Result<()> {
         let buffer = format!("crank-{}", text::random_name(8));
-        let (paste, delete) =
-            (format!("paste-buffer -dp -b {buffer} -t {}", self.pane), format!("delete-buffer -b {buffer}"));
+        let paste = format!("paste-buffer -dp -b {buffer} -t {}", self.pane);
+        let delete = format!("delete-buffer -b {buffer}");
         // A paste into a dead pane kills a server before tmux 3.4.
         let unless_dead = ["if-shell", "-F", "-t", &self.pane, "#{pane_dead}", &delete, &paste];
         let command = self.tmux().command(&[&["load-buffer", "-b", &buffer, "-"], &unless_dead]);
-        let output = process::capture(command, text.as_bytes(), Duration::from_secs(20))?;
+        let output = process::capture(command, text.as_bytes(), COMMAND_TIMEOUT)?;
         if output.succeeded() { Ok(()) } else { bail!("tmux could not paste: {}", output.error_text()) }
     }
 }

@@ -56,7 +56,7 @@ pub struct Summarizer {
 
 /// Returns times that change when an unfinished run's work or base may have. Reading them starts no process.
 fn mtimes(project: &Project, run: &Run, pending: Option<&PendingChange>) -> Vec<Option<Time>> {
-    let (Some(worktree), None) = (&run.worktree, &run.ending) else { return Vec::new() };
+    let (Some(worktree), None) = (&run.worktree, run.outcome()) else { return Vec::new() };
     let base = project.paths.common_dir.join(git::branch_ref(&worktree.base));
     let top = fs::read_dir(&worktree.path).into_iter().flatten().flatten().map(|entry| entry.path());
     let changed = pending.into_iter().flat_map(PendingChange::paths).map(|path| worktree.path.join(path));
