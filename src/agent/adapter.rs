@@ -21,7 +21,7 @@ pub enum SessionMode<'a> {
 }
 
 pub struct Request<'a> {
-    pub opening: SessionMode<'a>,
+    pub mode: SessionMode<'a>,
     pub prompt: &'a str,
     pub prompt_file: &'a Path,
     pub model: Option<&'a str>,

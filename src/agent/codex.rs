@@ -117,7 +117,7 @@ impl Adapter for Codex {
 
     fn invocation(&self, request: &Request) -> Result<Invocation> {
         let mut invocation = self.0.begin(request);
-        let (subcommand, conversation) = match request.opening {
+        let (subcommand, conversation) = match request.mode {
             SessionMode::Start => (None, None),
             SessionMode::Resume(id) => (Some("resume"), Some(id)),
             SessionMode::Fork(id) => (Some("fork"), Some(id)),

@@ -54,7 +54,7 @@ impl Adapter for Custom {
     }
 
     fn invocation(&self, request: &Request) -> Result<Invocation> {
-        let (template, conversation) = match (request.opening, &self.resume) {
+        let (template, conversation) = match (request.mode, &self.resume) {
             (SessionMode::Resume(id) | SessionMode::Fork(id), Some(resume)) => (resume, id.to_owned()),
             _ => (&self.command, text::random_uuid()),
         };

@@ -29,7 +29,7 @@ pub fn hook(event: AgentEvent, payload: &Value) -> Hook {
     let is_subagent = payload["agent_id"].is_string();
     let transcript = payload["agent_transcript_path"].as_str().or(payload["transcript_path"].as_str());
     let conversation = if is_subagent { None } else { payload["session_id"].as_str().map(str::to_owned) };
-    Hook { sign: event, conversation, transcript: transcript.map(PathBuf::from) }
+    Hook { event, conversation, transcript: transcript.map(PathBuf::from) }
 }
 
 /// Returns the end of a message, where a question would be.

@@ -104,7 +104,7 @@ impl Adapter for Opencode {
         }
         invocation.add_option("-m", request.model);
         // Without `--mini`, a message to an earlier conversation is lost.
-        match request.opening {
+        match request.mode {
             SessionMode::Start => {}
             SessionMode::Resume(id) => invocation.add(["--mini", "-s", id]),
             SessionMode::Fork(id) => invocation.add(["--mini", "-s", id, "--fork"]),
@@ -130,7 +130,7 @@ impl Adapter for Opencode {
             _ => AgentEvent::Alive,
         };
         let conversation = properties["sessionID"].as_str().map(str::to_owned);
-        Some(Hook { sign: event, conversation, transcript: None })
+        Some(Hook { event, conversation, transcript: None })
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {

@@ -13,8 +13,8 @@ use crate::sys::{clock::Time, files};
 pub enum Turn {
     /// It has not yet accepted its prompt.
     #[default]
-    NotBegun,
-    Going {
+    NotStarted,
+    Running {
         open_tools: u32,
     },
     Ended {
@@ -33,7 +33,7 @@ pub struct Progress {
     pub prompts: u32,
     pub dialog: Option<Dialog>,
     /// Something may have closed the dialog. No hook reports that reliably.
-    pub dialog_is_in_doubt: bool,
+    pub dialog_may_be_closed: bool,
     /// Set only once the conversation has a message. Before that there is nothing to resume.
     pub conversation: Option<String>,
     pub is_limited: bool,
@@ -50,18 +50,18 @@ fn is_id(text: &str) -> bool {
 }
 
 impl Progress {
-    pub fn hear(&mut self, hook: Hook) {
-        if hook.sign == AgentEvent::Prompted {
+    pub fn apply_hook(&mut self, hook: Hook) {
+        if hook.event == AgentEvent::Prompted {
             self.conversation = hook.conversation.filter(|id| is_id(id)).or(self.conversation.take());
         }
         if let Some(path) = hook.transcript {
             self.transcripts.entry(path).or_default();
         }
-        self.note(hook.sign);
+        self.apply(hook.event);
     }
 
     /// Reads new transcript lines. A resumed transcript begins with lines from before `started`: skip them.
-    pub fn read_on(&mut self, adapter: &dyn Adapter, started: Time) {
+    pub fn read_transcripts(&mut self, adapter: &dyn Adapter, started: Time) {
         let is_new = |line: &&Value| line["timestamp"].as_str().and_then(Time::parse) >= Some(started);
         let mut events = Vec::new();
         for (path, offset) in &mut self.transcripts {
@@ -69,25 +69,25 @@ impl Progress {
             events.extend(lines.iter().filter(is_new).flat_map(|line| adapter.read_transcript(line)));
         }
         for event in events {
-            self.note(event);
+            self.apply(event);
         }
     }
 
-    pub fn note(&mut self, event: AgentEvent) {
-        let open_tools = if let Turn::Going { open_tools } = self.turn { open_tools } else { 0 };
+    pub fn apply(&mut self, event: AgentEvent) {
+        let open_tools = if let Turn::Running { open_tools } = self.turn { open_tools } else { 0 };
         match event {
             AgentEvent::Alive => {}
             AgentEvent::Prompted => {
                 self.prompts += 1;
-                self.set_turn(Turn::Going { open_tools });
+                self.set_turn(Turn::Running { open_tools });
             }
-            AgentEvent::ToolStarted => self.turn = Turn::Going { open_tools: open_tools + 1 },
+            AgentEvent::ToolStarted => self.turn = Turn::Running { open_tools: open_tools + 1 },
             AgentEvent::ToolEnded => {
                 // A command in the background can end after its turn has.
-                if let Turn::Going { open_tools } = &mut self.turn {
+                if let Turn::Running { open_tools } = &mut self.turn {
                     *open_tools = open_tools.saturating_sub(1);
                 }
-                self.dialog_is_in_doubt = true;
+                self.dialog_may_be_closed = true;
             }
             AgentEvent::TurnEnded { .. } if matches!(self.turn, Turn::LoggedOut { .. }) => {}
             AgentEvent::TurnEnded { said, in_background } => {
@@ -99,7 +99,7 @@ impl Progress {
                 if subject.is_empty() && self.dialog.is_some() => {}
             AgentEvent::DialogOpened(dialog) => {
                 self.dialog = Some(dialog);
-                self.dialog_is_in_doubt = false;
+                self.dialog_may_be_closed = false;
             }
             AgentEvent::DialogClosed => self.dialog = None,
             AgentEvent::Limited { until } => {
@@ -119,7 +119,7 @@ impl Progress {
 
     /// Returns whether one of the agent's commands may be running.
     pub fn has_open_tool(&self) -> bool {
-        matches!(self.turn, Turn::Going { open_tools: 1.. } | Turn::Ended { in_background: true, .. })
+        matches!(self.turn, Turn::Running { open_tools: 1.. } | Turn::Ended { in_background: true, .. })
     }
 
     pub fn tokens(&self) -> Option<TokenUsage> {
@@ -134,7 +134,7 @@ mod tests {
     fn after(events: impl IntoIterator<Item = AgentEvent>) -> Progress {
         let mut progress = Progress::default();
         for event in events {
-            progress.note(event);
+            progress.apply(event);
         }
         progress
     }
@@ -157,7 +157,7 @@ mod tests {
     fn being_logged_out_lasts_until_the_next_message() {
         let out = || AgentEvent::LoggedOut { said: String::new() };
         assert!(matches!(after([out(), ended()]).turn, Turn::LoggedOut { .. }));
-        assert!(matches!(after([out(), AgentEvent::Prompted]).turn, Turn::Going { .. }));
+        assert!(matches!(after([out(), AgentEvent::Prompted]).turn, Turn::Running { .. }));
     }
 
     #[test]
@@ -174,7 +174,7 @@ mod tests {
         for (id, is_taken) in [("ses_A-1", true), ("--dangerously-skip-permissions", false), ("a b", false)] {
             let mut progress = Progress::default();
             let conversation = Some(id.into());
-            progress.hear(Hook { sign: AgentEvent::Prompted, conversation, transcript: None });
+            progress.apply_hook(Hook { event: AgentEvent::Prompted, conversation, transcript: None });
             assert_eq!(progress.conversation.is_some(), is_taken, "{id}");
         }
     }

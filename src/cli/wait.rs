@@ -78,7 +78,7 @@ fn poll_alerts(args: &WaitArgs, project: &Project, alerts: &Alerts) -> Result<Pe
     let mut pending = alerts.list()?;
     pending.retain(|alert| alert.repo.as_ref().is_none_or(|repo| *repo == project.home));
     // Events are pending until they are acknowledged, even if their alert is dismissed.
-    for watch in Watches::load(project)?.sound {
+    for watch in Watches::load(project)?.valid {
         pending.extend(watch.alert()?.filter(|own| pending.iter().all(|alert| alert.id != own.id)));
     }
     if pending.is_empty() {

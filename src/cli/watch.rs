@@ -117,7 +117,7 @@ impl WatchRow {
             cursor: progress.cursor.clone(),
             last_error: progress.last_error().map(str::to_owned),
             pending: watch.pending()?.0.len(),
-            waits_for: watch.waits_for()?,
+            waits_for: watch.blocker()?,
             done: progress.done,
             check: Some(definition.check),
             stream: definition.stream,
@@ -146,8 +146,8 @@ impl WatchRow {
 }
 
 fn list(project: &Project, format: Format) -> Result<()> {
-    let Watches { sound, damaged } = Watches::load(project)?;
-    let mut rows = sound.iter().map(WatchRow::of).collect::<Result<Vec<_>>>()?;
+    let Watches { valid: valid, damaged } = Watches::load(project)?;
+    let mut rows = valid.iter().map(WatchRow::of).collect::<Result<Vec<_>>>()?;
     for watch in damaged {
         rows.push(WatchRow { name: watch.name, last_error: Some(watch.cause), ..WatchRow::default() });
     }
@@ -164,12 +164,12 @@ fn chosen<'p>(args: &EventsArgs, project: &'p Project) -> Result<Vec<Watch<'p>>>
     if let Some(name) = &args.name {
         return Ok(vec![Watch::require(project, name)?]);
     }
-    let Watches { mut sound, damaged } = Watches::load(project)?;
+    let Watches { mut valid, damaged } = Watches::load(project)?;
     for watch in damaged {
         console::say(&watch.cause);
     }
-    sound.retain(|watch| !args.ack || watch.definition.owner == Owner::Man);
-    Ok(sound)
+    valid.retain(|watch| !args.ack || watch.definition.owner == Owner::Man);
+    Ok(valid)
 }
 
 fn events(project: &Project, args: EventsArgs) -> Result<()> {

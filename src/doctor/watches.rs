@@ -22,7 +22,7 @@ pub fn examine(findings: &mut Findings, board: &Board) {
         Ok(watches) => watches,
         Err(error) => return findings.judge("watches", Err(error)),
     };
-    for watch in &watches.sound {
+    for watch in &watches.valid {
         match fault(board, watch) {
             Some(fault) => findings.add("watches", Health::Warn, format!("{}: {fault}", watch.name)),
             None => findings.add("watches", Health::Ok, &watch.name),

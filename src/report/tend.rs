@@ -91,7 +91,7 @@ pub fn in_need<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
 fn is_free(board: &Board, worker: &Worker) -> bool {
     let is_its_own =
         |owner: &Owner| matches!(owner, Owner::Worker { process, .. } if *process == worker.process);
-    (worker.mode, worker.role) == (Supervision::Unsupervised, WorkerKind::Loop)
+    (worker.mode, worker.kind) == (Supervision::Unsupervised, WorkerKind::Loop)
         && board.project.store.stop_for(worker).is_none()
         && !board.runs.with(Ownership::Owned).any(|run| is_its_own(run.owner()))
 }
@@ -137,7 +137,7 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
         }
     }
     let has_claimer =
-        workers.iter().any(|it| (it.mode, it.role) == (Supervision::Unsupervised, WorkerKind::Loop));
+        workers.iter().any(|it| (it.mode, it.kind) == (Supervision::Unsupervised, WorkerKind::Loop));
     tending.note_all(
         "unsupervised and waiting for a worker",
         &pending_ids,

@@ -9,7 +9,8 @@ use crate::sys::clock::Time;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hook {
-    pub sign: AgentEvent,
+    #[serde(rename = "sign")]
+    pub event: AgentEvent,
     pub conversation: Option<String>,
     pub transcript: Option<PathBuf>,
 }

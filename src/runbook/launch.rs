@@ -44,7 +44,7 @@ pub fn open(project: &Project, folder: &Folder, agent: Option<&str>) -> Result<P
         project.private_dir()?.join("supervisors").join(text::safe_name(&folder.name)).join("prompt.md");
     files::write_private(&prompt_file, format!("{prompt}\n"))?;
     let request = Request {
-        opening: SessionMode::Start,
+        mode: SessionMode::Start,
         prompt: &prompt,
         prompt_file: &prompt_file,
         model: None,

@@ -19,7 +19,7 @@ use crate::run::{Next, Owner, Release, Run, RunStatus, StartReason, Step, Transi
 use crate::runner::{self, RunContext};
 use crate::store::events::Kind;
 use crate::sys::git::{self, TransientError};
-use crate::sys::{process::ProcessId, waker::Waker};
+use crate::sys::{process::ProcessId, text, waker::Waker};
 use crate::worktree::{journal, rescue};
 
 /// Takes the run through its steps until it is parked, queued or finished, and returns it as it was left.
@@ -61,6 +61,7 @@ fn take_step(
     start: impl Fn(&mut RunContext, &StartReason) -> Result<Next>,
 ) -> Result<Next> {
     let step = ctx.run.step().clone();
+    log::debug!("{}: step {}", ctx.run.id, text::truncate(&format!("{step:?}"), 200));
     // What is left after a landing is quick, and is finished even by a process that is to quit.
     if let Err(interrupt) = ctx.check_interrupt()
         && !matches!(step, Step::Close | Step::CleanUp)

@@ -14,7 +14,8 @@ use crate::words::Supervision;
 pub struct Worker {
     pub slot: usize,
     pub mode: Supervision,
-    pub role: WorkerKind,
+    #[serde(rename = "role")]
+    pub kind: WorkerKind,
     /// The one task that it is for, where its role is `Single`.
     pub task: Option<String>,
     pub process: ProcessId,
@@ -67,7 +68,7 @@ impl Store {
     ) -> Result<Registration> {
         let role = if task.is_some() { WorkerKind::Single } else { WorkerKind::Loop };
         let _queue = self.lock(LockName::Queue)?;
-        let mut worker = Worker { slot: 0, mode, role, task, process: ProcessId::current()?, pane };
+        let mut worker = Worker { slot: 0, mode, kind: role, task, process: ProcessId::current()?, pane };
         let mut lock = None;
         while lock.is_none() {
             worker.slot += 1;
@@ -97,7 +98,7 @@ impl Store {
     /// The live workers of this mode that will go on to further tasks.
     pub fn staying_workers(&self, mode: Supervision) -> Result<Vec<Worker>> {
         let stays = |worker: &Worker| {
-            worker.mode == mode && worker.role == WorkerKind::Loop && self.stop_for(worker).is_none()
+            worker.mode == mode && worker.kind == WorkerKind::Loop && self.stop_for(worker).is_none()
         };
         Ok(self.live_workers()?.into_iter().filter(stays).collect())
     }

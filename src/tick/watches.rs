@@ -10,7 +10,7 @@ use crate::watch::{Watch, Watches, stream};
 
 /// A folder that cannot be read must not stop the rest of the tick; `crank doctor` tells of it.
 pub(super) fn all(project: &Project) -> Vec<Watch<'_>> {
-    Watches::load(project).unwrap_or_default().sound
+    Watches::load(project).unwrap_or_default().valid
 }
 
 fn deliverable(project: &Project) -> impl Iterator<Item = Watch<'_>> {

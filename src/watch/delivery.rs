@@ -31,7 +31,7 @@ impl Watch<'_> {
     }
 
     /// Returns why the owning task cannot take the pending events yet.
-    pub fn waits_for(&self) -> Result<Option<String>> {
+    pub fn blocker(&self) -> Result<Option<String>> {
         match &self.definition.owner {
             Owner::Task(id) if !self.pending()?.0.is_empty() => continuation::obstacle(self.project, id),
             _ => Ok(None),

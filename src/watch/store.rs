@@ -73,7 +73,7 @@ pub struct Damaged {
 
 #[derive(Default)]
 pub struct Watches<'p> {
-    pub sound: Vec<Watch<'p>>,
+    pub valid: Vec<Watch<'p>>,
     pub damaged: Vec<Damaged>,
 }
 
@@ -99,7 +99,7 @@ impl<'p> Watches<'p> {
         let mut found = Watches::default();
         for name in files::names_in(&root(project)?)? {
             match Watch::find(project, &name) {
-                Ok(watch) => found.sound.extend(watch),
+                Ok(watch) => found.valid.extend(watch),
                 Err(error) => {
                     let cause = format!("{error:#}; run `crank watch rm {name}`, and add it again");
                     found.damaged.push(Damaged { name, cause });

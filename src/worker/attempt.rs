@@ -128,7 +128,7 @@ fn conversation_to_resume(run: &Run, agent: &Agent) -> Option<String> {
 fn invocation(
     ctx: &RunContext,
     agent: &Agent,
-    opening: SessionMode,
+    mode: SessionMode,
     prompt: &str,
     prompt_file: &Path,
 ) -> Result<Invocation> {
@@ -143,7 +143,7 @@ fn invocation(
         private_dir: &ctx.project.private_run_dir(&ctx.run.id)?,
     };
     let model = agent.model.as_deref();
-    agent.adapter.invocation(&Request { opening, prompt, prompt_file, model, harness: Some(&harness) })
+    agent.adapter.invocation(&Request { mode, prompt, prompt_file, model, harness: Some(&harness) })
 }
 
 fn command_spec(Invocation { program, args, env, is_full_screen, .. }: Invocation) -> CommandSpec {

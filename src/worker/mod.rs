@@ -111,7 +111,7 @@ impl<'p> Worker<'p> {
 
     fn claimant(&self, agent: Option<&str>) -> Claimant {
         let me = &self.host.me;
-        let owner = Owner::Worker { process: me.process.clone(), kind: me.role };
+        let owner = Owner::Worker { process: me.process.clone(), kind: me.kind };
         Claimant { owner, mode: me.mode, agent: agent.map(str::to_owned), pane: me.pane.clone() }
     }
 
@@ -125,7 +125,7 @@ impl<'p> Worker<'p> {
         recover::all(self.project)?;
         let board = LockedBoard::lock(self.project)?;
         let starter =
-            if self.host.me.role == WorkerKind::Single { Starter::NewWindow } else { Starter::Person };
+            if self.host.me.kind == WorkerKind::Single { Starter::NewWindow } else { Starter::Person };
         let candidate = eligibility::require(&board, &self.config, id, starter)?;
         launch::require_agent(&board, &self.config, candidate, agent)?;
         let taken = board.take(candidate, &self.claimant(agent))?;

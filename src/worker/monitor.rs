@@ -142,7 +142,7 @@ impl AttemptMonitor<'_, '_, '_> {
                 (Message::Report(report), _) if report.verb.ends_attempt() => {
                     self.reported_at.get_or_insert(now);
                 }
-                (Message::Hook(hook), Some(listener)) => listener.progress.hear(hook),
+                (Message::Hook(hook), Some(listener)) => listener.progress.apply_hook(hook),
                 _ => {}
             }
         }

@@ -26,14 +26,14 @@ pub struct NudgeInput {
 
 /// Why nothing may be typed now, if that is so.
 pub fn blocker(job: &Job, listener: &AgentObserver, at_dialog: bool) -> Option<&'static str> {
-    let is_mid_turn = matches!(listener.progress.turn, Turn::Going { .. });
+    let is_mid_turn = matches!(listener.progress.turn, Turn::Running { .. });
     if !job.takes_input() {
         Some("its worker has no terminal, so the agent takes no input")
     } else if job.draft() > 0 || job.since_last_key().is_some_and(|since| since < TYPING) {
         Some("someone is typing in its pane")
     } else if at_dialog || (is_mid_turn && listener.may_show_dialog) {
         Some("a dialog is open in its pane, which only a person may answer")
-    } else if listener.has_hooks && listener.progress.turn == Turn::NotBegun {
+    } else if listener.has_hooks && listener.progress.turn == Turn::NotStarted {
         Some("the agent has not started yet")
     } else {
         None
@@ -53,7 +53,7 @@ impl NudgeInput {
             ticket,
             prompts_before: listener.progress.prompts,
             answers_before: job.key_count(),
-            was_mid_turn: matches!(listener.progress.turn, Turn::Going { .. }),
+            was_mid_turn: matches!(listener.progress.turn, Turn::Running { .. }),
             enters: 0,
             due: now + BEFORE_ENTER,
         }

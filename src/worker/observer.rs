@@ -46,7 +46,7 @@ impl<'a> AgentObserver<'a> {
     }
 
     pub fn read_transcripts(&mut self) {
-        self.progress.read_on(&*self.agent.adapter, self.started);
+        self.progress.read_transcripts(&*self.agent.adapter, self.started);
     }
 
     /// What holds the agent up, if anything does.
@@ -56,14 +56,14 @@ impl<'a> AgentObserver<'a> {
         let shown = match sign {
             Some(AgentEvent::DialogOpened(dialog)) => Some(dialog),
             other => {
-                other.into_iter().for_each(|sign| self.progress.note(sign));
+                other.into_iter().for_each(|sign| self.progress.apply(sign));
                 None
             }
         };
         self.may_show_dialog = shown.is_some() && self.has_hooks;
         let start_limit = START_LIMIT.min(limits.fresh.0).min(limits.wedge.0);
         let is_starting = if self.has_hooks {
-            self.progress.turn == Turn::NotBegun
+            self.progress.turn == Turn::NotStarted
         } else {
             job.key_count() == 0 && silence >= QUIET && age - silence < START_LIMIT
         };
@@ -73,8 +73,8 @@ impl<'a> AgentObserver<'a> {
         self.keep_draft_apart(job, dialog.is_some());
         match (dialog, &self.progress.turn) {
             (Some(dialog), _) => Some(Stall::Dialog(dialog)),
-            (None, Turn::NotBegun) => (self.has_hooks && age > start_limit).then_some(Stall::NoStart),
-            (None, Turn::Going { .. }) => None,
+            (None, Turn::NotStarted) => (self.has_hooks && age > start_limit).then_some(Stall::NoStart),
+            (None, Turn::Running { .. }) => None,
             (None, Turn::Ended { in_background: true, .. }) if silence <= limits.fresh.0 => None,
             (None, Turn::Ended { said, .. }) => Some(Stall::TurnEnded { said: said.clone() }),
             (None, Turn::LoggedOut { said }) => Some(Stall::LoggedOut { said: said.clone() }),
@@ -84,8 +84,8 @@ impl<'a> AgentObserver<'a> {
     /// No hook fires when a dialog is dismissed, and after an approval none until the tool has ended.
     fn close_answered_dialog(&mut self, job: &Job) {
         let has_key = self.keys_before_dialog.is_some_and(|(answers, _)| job.key_count() > answers);
-        if (has_key || self.progress.dialog_is_in_doubt) && !self.may_show_dialog {
-            self.progress.note(AgentEvent::DialogClosed);
+        if (has_key || self.progress.dialog_may_be_closed) && !self.may_show_dialog {
+            self.progress.apply(AgentEvent::DialogClosed);
         }
     }
 

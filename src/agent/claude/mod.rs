@@ -74,7 +74,7 @@ impl Adapter for Claude {
             configure(&mut invocation, harness)?;
         }
         invocation.add_option("--model", request.model);
-        match request.opening {
+        match request.mode {
             SessionMode::Start => {}
             SessionMode::Resume(id) => invocation.add(["--resume", id]),
             SessionMode::Fork(id) => invocation.add(["--resume", id, "--fork-session"]),
