@@ -146,7 +146,7 @@ impl WatchRow {
 }
 
 fn list(project: &Project, format: Format) -> Result<()> {
-    let Watches { valid: valid, damaged } = Watches::load(project)?;
+    let Watches { valid, damaged } = Watches::load(project)?;
     let mut rows = valid.iter().map(WatchRow::of).collect::<Result<Vec<_>>>()?;
     for watch in damaged {
         rows.push(WatchRow { name: watch.name, last_error: Some(watch.cause), ..WatchRow::default() });
