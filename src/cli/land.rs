@@ -7,7 +7,7 @@ use crate::dispatch;
 use crate::error::Exit;
 use crate::project::Project;
 use crate::queue::{Board, Phase};
-use crate::run::{Bucket, Outcome, Step};
+use crate::run::{Bucket, Gate, Outcome, RunStatus, Step};
 use crate::steps;
 use crate::sys::console;
 use crate::tick;
@@ -28,8 +28,15 @@ pub fn run(project: &Project, id: &str) -> Result<()> {
         }
         (bucket, _) => {
             let exit = if bucket == Bucket::Active { Exit::Refused } else { Exit::Failure };
-            Err(exit
-                .because(format!("{id} has not landed"), format!("`crank why {id}` says what can be done")))
+            // Another `crank land` approves these reasons, so they are printed whole.
+            let reasons = match run.status() {
+                RunStatus::AtGate(Gate::WaitingApproval, parked) => format!(": {}", parked.reason),
+                _ => String::new(),
+            };
+            Err(exit.because(
+                format!("{id} has not landed{reasons}"),
+                format!("`crank why {id}` says what can be done"),
+            ))
         }
     }
 }

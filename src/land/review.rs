@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::candidate::{MergeCandidate, Push};
 use super::mode;
 use crate::config::{Config, LandMode};
-use crate::run::{Repair, ReviewReason};
+use crate::run::{Release, Repair, ReviewReason, Transition};
 use crate::runner::RunContext;
 use crate::sys::git::{self, Git};
 use crate::task::Status;
@@ -28,6 +28,34 @@ impl Reasons {
             changed.iter().filter(|path| config.protects(path)).cloned().collect(),
         );
     }
+}
+
+/// Ties an approval to the branch's tree at `tip`, or voids it if it was given for another.
+pub fn pin_approval(ctx: &mut RunContext, tip: &str) -> Result<()> {
+    if ctx.run.is_approved() {
+        ctx.advance(Transition::PinApproval(ctx.git()?.tree_of(tip)?))?;
+    }
+    Ok(())
+}
+
+/// Returns a review, unless an approval covers every reason. `found` are those of the candidate or the push.
+pub fn required(ctx: &RunContext, mut found: Vec<ReviewReason>) -> Result<Option<Release>> {
+    // A reviewer may have changed the worktree since it was judged.
+    if ctx.run.was_reviewed() {
+        found.extend(of_worktree(ctx)?);
+    }
+    Ok(ctx.run.needs_review(&found).then_some(Release::Review(found)))
+}
+
+/// Returns a review for these reasons and for all that the landing would find, so that a person sees them at once.
+pub fn request(ctx: &RunContext, tip: &str, mut reasons: Vec<ReviewReason>) -> Result<Release> {
+    let found = match mode::of_run(ctx) {
+        LandMode::Pr => of_push(ctx, &Push::build(ctx, tip)?)?,
+        _ => of_candidate(ctx, &MergeCandidate::on_base(ctx, tip)?)?,
+    };
+    reasons.retain(|reason| !found.iter().any(|other| other.covers(reason)));
+    reasons.extend(found);
+    Ok(Release::Review(reasons))
 }
 
 /// Judges the branch at `tip` when its author has reported it done.

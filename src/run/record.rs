@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, Gate, Lane, Role, RunId, TokenUsage, Verb};
+use super::{Bucket, Gate, Lane, ReviewReason, Role, RunId, TokenUsage, Verb};
 use crate::sys::{clock::Time, process::ProcessId, text::Fingerprint, tmux::Pane};
 use crate::task::{Folder, Task};
 use crate::words::Supervision;
@@ -78,6 +78,11 @@ pub struct Run {
     pub(super) last_parked: Option<Parked>,
     #[serde(default)]
     pub(super) approved: bool,
+    #[serde(default)]
+    pub(super) approved_tree: ApprovedTree,
+    /// The reasons that were listed when it last waited for review.
+    #[serde(default)]
+    pub(super) review_reasons: Vec<ReviewReason>,
     pub(super) landed: Option<Landed>,
     pub(super) ending: Option<Ending>,
 }
@@ -284,6 +289,18 @@ pub enum WorktreeState {
     Discard,
     /// All of it is saved, and its removal has begun.
     Saved,
+}
+
+/// The work to which an approval applies.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum ApprovedTree {
+    /// The first release stored no tree and no reasons, and its approvals keep their meaning.
+    #[default]
+    Any,
+    /// What the landing is about to commit, with any fix that the reviewer has typed.
+    Next,
+    Exactly(String),
 }
 
 /// Why a run waits with no owner.

@@ -1,6 +1,6 @@
 //! Why a person must look at work before it lands, although it has passed its check.
 
-use std::fmt;
+use std::{fmt, mem::discriminant};
 
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +31,8 @@ pub enum ReviewReason {
 
 impl fmt::Display for ReviewReason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let paths = text::abbreviate_list(self.paths());
+        // None is left out, since an approval covers what was listed.
+        let paths = self.paths().join(", ");
         match self {
             Self::CancelledInFile => write!(f, "done, but its file says `status: cancelled`"),
             Self::UnpushedInnerWork(_) => {
@@ -63,6 +64,18 @@ impl fmt::Display for ReviewReason {
 }
 
 impl ReviewReason {
+    /// Whether it holds for as long as the work is unapproved. The others are found again at each landing.
+    pub(super) fn is_lasting(&self) -> bool {
+        use ReviewReason::*;
+        matches!(self, RepairLeftNothing(_) | RepairUnchecked | NoChanges | NoCheck | ReviewMode)
+    }
+
+    /// Whether approving this approves `other` too.
+    pub fn covers(&self, other: &ReviewReason) -> bool {
+        discriminant(self) == discriminant(other)
+            && other.paths().iter().all(|path| self.paths().contains(path))
+    }
+
     fn paths(&self) -> &[String] {
         match self {
             Self::UnpushedInnerWork(paths)

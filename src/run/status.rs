@@ -1,8 +1,8 @@
 //! Reading a run's state, and the one status from which every screen words it.
 
 use super::{
-    AwaitingUser, Disposition, Gate, Landed, Outcome, Owner, Parked, Repair, Role, Run, Step, TokenUsage,
-    Verb,
+    AwaitingUser, Disposition, Gate, Landed, Outcome, Owner, Parked, Repair, ReviewReason, Role, Run, Step,
+    TokenUsage, Verb, record::ApprovedTree,
 };
 use crate::sys::{clock::Time, text};
 
@@ -115,6 +115,29 @@ impl Run {
     /// Whether a person has run `crank land` on this work.
     pub fn is_approved(&self) -> bool {
         self.approved
+    }
+
+    /// Whether it has waited for review since its author's last attempt.
+    pub fn was_reviewed(&self) -> bool {
+        !self.review_reasons.is_empty()
+    }
+
+    /// Whether a person must look at the work, for which these reasons have just been found.
+    pub fn needs_review(&self, found: &[ReviewReason]) -> bool {
+        if !self.approved {
+            return !found.is_empty() || self.review_reasons.iter().any(ReviewReason::is_lasting);
+        }
+        self.approved_tree != ApprovedTree::Any && !found.iter().all(|reason| self.was_listed(reason))
+    }
+
+    fn was_listed(&self, reason: &ReviewReason) -> bool {
+        match &self.last_parked {
+            // The first release listed one reason, and stored only its words.
+            Some(Parked { gate: Some(Gate::WaitingApproval), reason: text, .. }) if !self.was_reviewed() => {
+                text.lines().next() == Some(&reason.to_string())
+            }
+            _ => self.review_reasons.iter().any(|listed| listed.covers(reason)),
+        }
     }
 
     pub fn landed(&self) -> Option<&Landed> {

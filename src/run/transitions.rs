@@ -2,6 +2,7 @@
 //!
 //! They only change the record in memory. `queue::LockedRun` applies and saves them.
 
+use super::record::ApprovedTree;
 use super::{
     Attempt, Ending, Gate, Landed, Outcome, Owner, Parked, Repair, Report, ReviewReason, Role, Run,
     StartReason, Step, Verb,
@@ -30,6 +31,8 @@ pub enum Transition {
     CheckFailed(String),
     CheckPassed,
     Approve,
+    /// The approved branch now has this tree.
+    PinApproval(String),
     /// Back to the start of a landing.
     Land,
     /// Back to waiting at the pull request, with this commit.
@@ -152,6 +155,7 @@ impl Run {
             Transition::CheckFailed(output) => self.fail_check(output),
             Transition::CheckPassed => self.pass_check(),
             Transition::Approve => self.approve(),
+            Transition::PinApproval(tree) => self.pin_approval(tree),
             Transition::Land => self.begin_landing(),
             Transition::FollowPullRequest(tip) => self.set_step(Step::PullRequest { tip }),
             Transition::MoveBase { from, to, closed_in_commit } => {
@@ -258,7 +262,11 @@ impl Run {
         self.set_step(Step::Start { reason: StartReason::CheckFailed { output } });
     }
 
+    /// An approval passes to a repair that gives no reason for review.
     fn pass_check(&mut self) {
+        if self.role() == Role::Repair && self.approved_tree != ApprovedTree::Any {
+            self.approved_tree = ApprovedTree::Next;
+        }
         self.end_repair(Verb::Done);
         self.set_step(Step::Land);
     }
@@ -272,12 +280,24 @@ impl Run {
         }
     }
 
+    /// It approves only `review_reasons`, so at any other gate this is just another try.
     fn approve(&mut self) {
         self.approved = true;
+        self.approved_tree = ApprovedTree::Next;
+    }
+
+    /// An approval applies to the first tree that it meets, and is void for any other.
+    fn pin_approval(&mut self, tree: String) {
+        match &self.approved_tree {
+            ApprovedTree::Next => self.approved_tree = ApprovedTree::Exactly(tree),
+            ApprovedTree::Exactly(approved) if *approved != tree => self.approved = false,
+            _ => {}
+        }
     }
 
     fn clear_approval(&mut self) {
         self.approved = false;
+        self.review_reasons.clear();
     }
 
     fn begin_landing(&mut self) {
@@ -310,7 +330,11 @@ impl Run {
         self.mark_landed(Some(commit));
     }
 
+    /// An approval that has met no tree yet ends here, or it would apply to whatever is written meanwhile.
     fn disown(&mut self, parked: Option<Parked>) {
+        if self.approved_tree == ApprovedTree::Next {
+            self.approved = false;
+        }
         self.owner = Owner::Nobody;
         self.parked = parked;
         self.child = None;
@@ -358,12 +382,17 @@ impl Run {
         self.park(None, reason)
     }
 
-    fn await_review(&mut self, reasons: Vec<ReviewReason>) -> AlertAction {
+    /// Lists all reasons in the first line, which is what every screen shows.
+    fn await_review(&mut self, found: Vec<ReviewReason>) -> AlertAction {
         self.pass_check();
         self.approved = false;
-        let reason = reasons.iter().min().map(ReviewReason::to_string);
-        let lines: Vec<String> = reason.into_iter().chain(self.note.clone()).collect();
-        self.park(Some(Gate::WaitingApproval), lines.join("\n"))
+        self.review_reasons.retain(ReviewReason::is_lasting);
+        self.review_reasons.extend(found);
+        self.review_reasons.sort();
+        self.review_reasons.dedup();
+        let reasons: Vec<String> = self.review_reasons.iter().map(ReviewReason::to_string).collect();
+        let note = self.note().map(|note| format!("\n{note}")).unwrap_or_default();
+        self.park(Some(Gate::WaitingApproval), reasons.join("; ") + &note)
     }
 
     /// A retry that ends where it began raises no second alert.

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::repair;
 use crate::land::{review, verify};
-use crate::run::{Next, Release, ReviewReason, Transition};
+use crate::run::{Next, ReviewReason, Transition};
 use crate::runner::RunContext;
 use crate::store::events::Kind;
 use crate::sys::text;
@@ -28,10 +28,10 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
         Some(repair) => repair::complete(ctx, repair, &tip)?,
         None => complete(ctx, &tip, no_changes)?,
     };
-    if reasons.is_empty() || (ctx.run.is_approved() && repair.is_none()) {
+    if reasons.is_empty() {
         return Ok(Transition::CheckPassed.into());
     }
-    Ok(Release::Review(reasons).into())
+    Ok(review::request(ctx, &tip, reasons)?.into())
 }
 
 fn retry_or_fail(ctx: &RunContext, output: String) -> Transition {

@@ -15,6 +15,7 @@ pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
     let landing = LandingLock::for_run(ctx)?;
     // This comes after the lock: the wait can be long, and a reviewer may type a fix meanwhile.
     let tip = commit::commit_all(ctx)?;
+    review::pin_approval(ctx, &tip)?;
     let base = ctx.worktree()?.base.clone();
     for _ in 0..base::MAX_ROUNDS {
         ctx.check_interrupt()?;
@@ -24,9 +25,8 @@ pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
                 format!("it conflicts with `{base}` in {}", text::abbreviate_list(&candidate.conflicts));
             return Ok(repair::request(ctx, cause, candidate.conflicts, &tip, &candidate.onto)?.into());
         }
-        let reasons = review::of_candidate(ctx, &candidate)?;
-        if !reasons.is_empty() && !ctx.run.is_approved() {
-            return park(ctx, Release::Review(reasons));
+        if let Some(review) = review::required(ctx, review::of_candidate(ctx, &candidate)?)? {
+            return park(ctx, review);
         }
         // A run can be blocked for hours, and this spares it the check and the hooks on every tick.
         if ctx.run.is_retrying()

@@ -14,9 +14,9 @@ pub(super) fn propose(ctx: &mut RunContext) -> Result<Next> {
     if push.changed.is_empty() && push.record.is_none() {
         return Ok(Transition::NothingToLand.into());
     }
-    let reasons = review::of_push(ctx, &push)?;
-    if !reasons.is_empty() && !ctx.run.is_approved() {
-        return Ok(Release::Review(reasons).into());
+    review::pin_approval(ctx, &push.tip)?;
+    if let Some(review) = review::required(ctx, review::of_push(ctx, &push)?)? {
+        return Ok(review.into());
     }
     if push.remote_head() != Some(&push.tip) {
         let result = verify::tree(ctx, &ctx.git()?.tree_of(&push.tip)?)?;

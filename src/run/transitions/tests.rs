@@ -17,6 +17,10 @@ fn after(moves: &str) -> (Run, AlertAction) {
     (run, alert)
 }
 
+fn protected(paths: &str) -> ReviewReason {
+    ReviewReason::ProtectedFiles(paths.split(' ').map(str::to_owned).collect())
+}
+
 fn next(name: &str) -> Next {
     let process = ProcessId { pid: 1, started: 0, boot: String::new() };
     let text = name.to_owned();
@@ -28,6 +32,8 @@ fn next(name: &str) -> Next {
         "red" => Transition::CheckFailed("red\noutput".into()).into(),
         "green" => Transition::CheckPassed.into(),
         "approve" => Transition::Approve.into(),
+        "tree1" | "tree2" => Transition::PinApproval(text).into(),
+        "protected" => Release::Review(vec![protected("a b")]).into(),
         "move" => Transition::MoveBase { from: "a".into(), to: text, closed_in_commit: false }.into(),
         "stale" => Transition::Land.into(),
         "landed" => Transition::Landed(text).into(),
@@ -104,5 +110,30 @@ fn a_gate_raises_one_alert_for_one_cause() {
     ];
     for (moves, expected) in rows {
         assert_eq!(after(moves).1, expected, "{moves}");
+    }
+}
+
+#[test]
+fn an_approval_covers_one_tree_and_the_listed_reasons() {
+    // The moves, the protected files that the landing finds, and whether a person must look.
+    let rows = [
+        ("hook approve adopt tree1", "", false),
+        ("hook approve adopt tree1", "a", true),
+        ("review approve adopt tree1", "", false),
+        ("review approve adopt tree1", "a", true),
+        ("protected approve adopt tree1", "b", false),
+        ("protected approve adopt tree1", "b c", true),
+        ("protected approve adopt tree1 dirty adopt tree1", "a", false),
+        ("protected approve adopt tree1 dirty adopt tree2", "", false),
+        ("review approve adopt tree1 dirty adopt tree2", "", true),
+        ("review approve adopt tree1 dirty approve adopt tree2", "", false),
+        ("review approve adopt dirty adopt tree2", "", true),
+        ("review approve adopt tree1 conflict adopt attempt green tree2", "", false),
+        ("protected answer adopt attempt hook approve adopt tree1", "a", true),
+        ("protected approve adopt tree1 propose approve adopt tree2", "a", true),
+    ];
+    for (moves, paths, expected) in rows {
+        let found = if paths.is_empty() { Vec::new() } else { vec![protected(paths)] };
+        assert_eq!(after(moves).0.needs_review(&found), expected, "{moves}: {paths}");
     }
 }

@@ -1,5 +1,6 @@
 //! How finished work reaches the base, and how it is taken back or cleaned up.
 
+mod approval;
 mod clean;
 mod merging;
 mod needs_review;

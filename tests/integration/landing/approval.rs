@@ -1,0 +1,77 @@
+//! An approval covers one tree, and the reasons that were listed for it.
+
+use super::world_with_agent;
+
+const REVIEW: &str = "check = 'true'\n[land]\nunsupervised = 'review'";
+const RISKY: &str = "echo '# loosened' >> .crank/config.toml; echo '<<<<<<< ours' > work";
+const PROTECTED: &str = "it changes protected files: .crank/config.toml";
+const MARKERS: &str = "it adds conflict markers to work";
+
+#[test]
+fn trying_again_after_a_failed_hook_approves_nothing() {
+    let world = world_with_agent("check = 'true'", RISKY);
+    let hook = world.write_script(".git/hooks/pre-commit", "exit 1");
+    world.drain().ok();
+    assert_eq!(world.status("a")["gate"], "blocked");
+    std::fs::remove_file(hook).unwrap();
+    world.crank(&["land", "a"]).exits(4).says(PROTECTED).says(MARKERS);
+    assert!(world.landed().is_empty());
+    world.crank(&["land", "a"]).ok();
+    assert_eq!(world.landed(), ["a"]);
+}
+
+#[test]
+fn every_reason_is_shown_at_once() {
+    let cases =
+        [(REVIEW, "ready for your review"), ("", "no `check`"), ("[land]\nunsupervised = 'pr'", MARKERS)];
+    for (config, other) in cases {
+        let world = world_with_agent(config, RISKY);
+        world.drain().ok();
+        world.crank(&["why", "a"]).prints(PROTECTED).prints(MARKERS).prints(other);
+        let alert = world.alerts()[0]["message"].to_string();
+        assert!([PROTECTED, MARKERS, other].iter().all(|reason| alert.contains(reason)), "{alert}");
+    }
+}
+
+#[test]
+fn a_reason_that_arises_during_review_is_shown_before_it_lands() {
+    let world = world_with_agent(REVIEW, "touch work");
+    world.drain().ok();
+    world.write(world.worktree("a").join("work"), "<<<<<<< ours\n");
+    world.crank(&["land", "a"]).exits(4).says(MARKERS);
+    world.write(world.worktree("a").join("work"), "fixed\n");
+    world.crank(&["land", "a"]).ok();
+    assert_eq!(world.read("work"), "fixed\n");
+}
+
+#[test]
+fn a_blocked_landing_keeps_its_approval_only_for_the_same_tree() {
+    for (is_edited, phase) in [(false, "closed"), (true, "review")] {
+        let world = world_with_agent(REVIEW, "echo seen > work");
+        world.drain().ok();
+        world.write("work", "in the way\n");
+        world.crank(&["land", "a"]).exits(4);
+        if is_edited {
+            world.write(world.worktree("a").join("work"), "unseen\n");
+        }
+        std::fs::remove_file(world.repo.join("work")).unwrap();
+        world.crank(&["tick"]).ok();
+        assert_eq!(world.phase("a"), phase);
+        assert_eq!(world.read_if_present("work").is_some(), !is_edited);
+    }
+}
+
+#[test]
+fn what_the_first_release_listed_is_approved_and_nothing_else() {
+    for (listed, code) in [(PROTECTED, 0), ("done, and ready for your review", 4)] {
+        let world = world_with_agent(REVIEW, "echo '# loosened' >> .crank/config.toml");
+        world.drain().ok();
+        let id = world.status("a")["run"].as_str().unwrap().to_owned();
+        let record = world.state_dir().join("runs/work/active").join(id).join("run.json");
+        let mut run: serde_json::Value = serde_json::from_str(&world.read(&record)).unwrap();
+        run.as_object_mut().unwrap().retain(|key, _| key != "review_reasons" && key != "approved_tree");
+        run["hold"]["reason"] = listed.into();
+        world.write(&record, run.to_string());
+        world.crank(&["land", "a"]).exits(code);
+    }
+}
