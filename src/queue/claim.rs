@@ -51,8 +51,8 @@ pub(super) fn new_run(task: &Task, mode: Supervision, history: TaskHistory, reas
     run.worktree = history.worktree;
     run.answers = history.answers;
     run.events = history.events;
-    if let Some(lease) = run.worktree.as_mut().filter(|lease| lease.state == WorktreeState::Ready) {
-        lease.state = WorktreeState::Adopted;
+    if let Some(lease) = &mut run.worktree {
+        lease.inherited = true;
     }
     run
 }

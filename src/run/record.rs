@@ -268,6 +268,9 @@ pub struct Lease {
     /// Whatever differs from the branch's tip was written by crank or a check, and is not the task's work.
     #[serde(default)]
     pub scratch: bool,
+    /// It comes from an earlier run, and has yet to be brought up to the base.
+    #[serde(default)]
+    pub inherited: bool,
     /// The latest commit of the base that crank has given the branch.
     pub fork: Option<String>,
     /// The tree that `setup` left in the new worktree, before any work.
@@ -283,7 +286,7 @@ pub enum WorktreeState {
     Created,
     /// `copy` and `setup` are done.
     Ready,
-    /// Taken over from an earlier run, and perhaps behind the base.
+    /// How the first release stored a lease that is ready and inherited.
     Adopted,
     /// To be saved, removed and created again.
     Discard,

@@ -37,9 +37,18 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
             }
             WorktreeState::Planned => prepare::create(ctx, &lease)?,
             _ if !ctx.project.is_worktree(&lease.path) => prepare::repair_worktree(ctx, &lease)?,
+            _ if is_inherited(&lease) => {
+                let has_moved = prepare::update_from_base(ctx, &lease)?;
+                // The base may have changed what `setup` installs.
+                let needs_setup = has_moved || lease.state == WorktreeState::Created;
+                ctx.update_worktree(|lease| {
+                    lease.inherited = false;
+                    lease.state = if needs_setup { WorktreeState::Created } else { WorktreeState::Ready };
+                })?;
+                continue;
+            }
             WorktreeState::Created => prepare::run_setup(ctx)?,
-            WorktreeState::Adopted => prepare::update_from_base(ctx, &lease)?,
-            WorktreeState::Ready => return rescue::restore(ctx),
+            WorktreeState::Ready | WorktreeState::Adopted => return rescue::restore(ctx),
         };
         ctx.update_worktree(|lease| lease.state = next)?;
     }
@@ -73,11 +82,14 @@ pub fn release(ctx: &mut RunContext, keep_as: &str) -> Result<()> {
     ctx.run.save()
 }
 
+fn is_inherited(lease: &Lease) -> bool {
+    lease.inherited || lease.state == WorktreeState::Adopted
+}
+
 /// A run keeps its base while that exists. A new run takes the configured one, even in an old worktree.
 fn new_base(ctx: &RunContext, lease: &Lease) -> Result<Option<String>> {
     let Some(base) = ctx.config.base.clone().filter(|base| *base != lease.base) else { return Ok(None) };
-    let may_change =
-        lease.state == WorktreeState::Adopted || ctx.repo_git().branch_tip(&lease.base)?.is_none();
+    let may_change = is_inherited(lease) || ctx.repo_git().branch_tip(&lease.base)?.is_none();
     Ok(may_change.then_some(base))
 }
 
@@ -106,6 +118,7 @@ fn plan(ctx: &RunContext, base: &str) -> Result<Lease> {
         base: base.to_owned(),
         state: WorktreeState::Planned,
         scratch: false,
+        inherited: false,
         fork: Some(fork.clone()),
         setup_tree: None,
     });

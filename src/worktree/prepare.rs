@@ -1,4 +1,4 @@
-//! Creating a worktree, setting it up and updating it. Each function returns the state that it reaches.
+//! Creating a worktree, setting it up and updating it from the base.
 
 use anyhow::Result;
 
@@ -86,15 +86,16 @@ pub(super) fn run_setup(ctx: &mut RunContext) -> Result<WorktreeState> {
 }
 
 /// Merges the base into an earlier run's worktree if that gives no conflict, since the base may hold the fix.
-pub(super) fn update_from_base(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeState> {
+/// Returns whether the branch has moved.
+pub(super) fn update_from_base(ctx: &mut RunContext, lease: &Lease) -> Result<bool> {
     rescue::restore(ctx)?;
     let git = ctx.git()?;
     let (Some(head), Some(base)) = (git.resolve("HEAD")?, git.branch_tip(&lease.base)?) else {
-        return Ok(WorktreeState::Ready);
+        return Ok(false);
     };
     let theirs = fork_point::to_merge(&git, lease, &base, &head)?;
     if !rescue::is_on_branch(&git, lease)? || git.is_ancestor(&theirs, &head)? {
-        return Ok(WorktreeState::Ready);
+        return Ok(false);
     }
     let merge = git.merge(&head, &theirs)?;
     let target = if git.is_ancestor(&head, &base)? {
@@ -102,15 +103,14 @@ pub(super) fn update_from_base(ctx: &mut RunContext, lease: &Lease) -> Result<Wo
     } else if merge.conflicts.is_empty() {
         git.commit_tree(&merge.tree, &[&head, &theirs], &format!("Merge {}", lease.base))?
     } else {
-        return Ok(WorktreeState::Ready);
+        return Ok(false);
     };
     let journal = Journal::of_task(ctx.project, &ctx.run.task_id);
     let range = CommitRange::between(&git, &head, &target)?;
     if fast_forward::fast_forward(&journal, &git, &lease.branch, &range)?.is_err() {
-        return Ok(WorktreeState::Ready);
+        return Ok(false);
     }
     submodules::update_submodules(ctx)?;
     ctx.update_worktree(|lease| lease.fork = Some(base))?;
-    // The base may have changed what `setup` installs.
-    Ok(WorktreeState::Created)
+    Ok(true)
 }

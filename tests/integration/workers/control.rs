@@ -140,3 +140,24 @@ fn waiting_for_the_task_files_holds_up_no_look_and_no_claim() {
         assert_eq!(world.phase("a"), phase);
     }
 }
+
+#[test]
+fn a_retry_gets_a_fix_from_the_base_however_far_its_worktree_had_come() {
+    for is_deleted in [false, true] {
+        let world = World::new();
+        world.configure("check = 'true'\nsetup = 'sh prepare'");
+        world.write("prepare", "exit 1\n");
+        world.add_command("a", "touch work", "");
+        world.commit_all();
+        world.drain().exits(1);
+        if is_deleted {
+            std::fs::remove_dir_all(world.worktree("a")).unwrap();
+        }
+        world.write("prepare", "exit 0\n");
+        world.commit_all();
+        let _worker = world.start_worker();
+        world.crank(&["retry", "a"]).ok();
+        world.wait_until("the retry is over", || ["closed", "failed"].contains(&&*world.phase("a")));
+        assert_eq!(world.landed(), ["a"]);
+    }
+}
