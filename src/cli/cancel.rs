@@ -11,7 +11,7 @@ use crate::task::Status;
 
 pub fn run(project: &Project, id: &str) -> Result<()> {
     let board = Board::load(project)?;
-    if board.phase(id) == Some(Phase::NeedsHuman) && board.runs.of(board.id_of_run(id)).is_none() {
+    if board.phase(id) == Some(Phase::NeedsHuman) && board.runs.of(id).is_none() {
         require_person("cancel")?;
         control::set_status(project, id, Status::Cancelled)?;
         console::say(&format!(

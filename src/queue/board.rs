@@ -1,11 +1,11 @@
 //! All tasks and unfinished runs at one moment, and what follows from them.
 
-use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::collections::{BinaryHeap, HashSet};
 use std::{cell::OnceCell, cmp::Reverse};
 
 use anyhow::Result;
 
-use super::{Ownership, Phase, Runs, renamed};
+use super::{Ownership, Phase, Runs};
 use crate::project::Project;
 use crate::run::{Lane, Run};
 use crate::store::{LockName, ledger::TaskHistory};
@@ -17,8 +17,7 @@ pub struct Board<'p> {
     pub project: &'p Project,
     pub list: TaskList,
     pub runs: Runs,
-    /// The old id of each task whose file was renamed under its run, by the new one.
-    old_ids: HashMap<String, String>,
+
     ledger_names: OnceCell<HashSet<String>>,
 }
 
@@ -70,19 +69,7 @@ impl<'p> Board<'p> {
 
     pub(super) fn read(project: &'p Project, queue: Option<&Lock>) -> Result<Board<'p>> {
         let runs = queue.map(|lock| Runs::under(project, lock)).transpose()?.unwrap_or_default();
-        let list = project.tasks.list()?;
-        let new_id = |run| renamed::successor(project, &list, run).map(|task| task.id.clone());
-        let old_ids = runs
-            .open
-            .iter()
-            .filter_map(|open| Some((new_id(&open.run)?, open.run.task_id.clone())))
-            .collect();
-        Ok(Board { project, list, runs, old_ids, ledger_names: OnceCell::new() })
-    }
-
-    /// The id by which the task's run knows it: its own, unless its file has been renamed since.
-    pub fn id_of_run<'a>(&'a self, id: &'a str) -> &'a str {
-        self.old_ids.get(id).map_or(id, String::as_str)
+        Ok(Board { project, list: project.tasks.list()?, runs, ledger_names: OnceCell::new() })
     }
 
     /// What is remembered of the task's earlier runs.
@@ -109,10 +96,7 @@ impl<'p> Board<'p> {
 
     /// While a task has a run, its phase comes from the run: git may be rewriting the file.
     fn phase_by_run(&self, id: &str) -> Option<Phase> {
-        self.runs
-            .of(self.id_of_run(id))
-            .and_then(Phase::of_run)
-            .or_else(|| self.runs.damage_of(id).map(|_| Phase::Failed))
+        self.runs.of(id).and_then(Phase::of_run).or_else(|| self.runs.damage_of(id).map(|_| Phase::Failed))
     }
 
     /// The phase, as far as it does not depend on other tasks.

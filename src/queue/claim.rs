@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Board, Candidate, LockedRun, Ownership, announce};
 use crate::project::Project;
-use crate::run::{Owner, Run, StartReason, Step, WorktreeState};
+use crate::run::{Owner, Run, StartReason, Step};
 use crate::store::{LockName, events::Kind, ledger::TaskHistory};
 use crate::sys::{crash, lock::Lock, tmux::Pane};
 use crate::task::Task;

@@ -36,12 +36,7 @@ pub fn remember_text(run: &mut Run, bytes: &[u8]) {
 /// Edits the file in the home checkout, and leaves it uncommitted. It is idempotent.
 pub fn close_file(run: &mut LockedRun) -> Result<()> {
     let tasks = &run.project.tasks;
-    let mut id = run.task_id.clone();
-    if tasks.locate(&id).is_none()
-        && let Some(task) = renamed::successor(run.project, &tasks.list()?, run)
-    {
-        id.clone_from(&task.id);
-    }
+    let id = renamed::new_id(run.project, run).unwrap_or_else(|| run.task_id.clone());
     match tasks.read(&id) {
         None => run.log("the task file is gone, so there is nothing to close"),
         Some(Ok(task)) if task.status == Status::Closed => {}

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use anyhow::Result;
 
-use super::{Ownership, Runs, announce};
+use super::{Ownership, Runs, announce, renamed};
 use crate::project::Project;
 use crate::run::{
     AlertAction, Bucket, Lane, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition,
@@ -50,7 +50,10 @@ impl<'p> LockedRun<'p> {
         let Some(open) = runs.of(task_id).filter(|open| wanted(open.ownership, &open.run)) else {
             return Ok(None);
         };
-        Ok(project.store.try_run_lock(task_id)?.map(|lock| LockedRun::new(project, open.run.clone(), lock)))
+        Ok(project
+            .store
+            .try_run_lock(&open.run.task_id)?
+            .map(|lock| LockedRun::new(project, open.run.clone(), lock)))
     }
 
     /// Stores a new or queued run as active, with this owner.
@@ -108,11 +111,20 @@ impl<'p> LockedRun<'p> {
         Ok(self.run)
     }
 
-    fn record_outcome(&self, outcome: Outcome) -> Result<()> {
+    fn record_outcome(&mut self, outcome: Outcome) -> Result<()> {
         self.save()?;
         crash::point("finish");
         let store = &self.project.store;
         store.update_ledger(&self.task_id, |history| history.record(&self.run, outcome))?;
+        // A renamed task gets the outcome and the worktree, or it would start again from nothing.
+        if outcome != Outcome::Closed
+            && let Some(id) = renamed::new_id(self.project, &self.run)
+        {
+            store.update_ledger(&id, |history| history.record(&self.run, outcome))?;
+            store.update_ledger(&self.task_id, |history| history.worktree = None)?;
+            announce::clear_alert(self.project, &self.run);
+            self.task_id = id;
+        }
         if self.mode == Supervision::Unsupervised && !self.is_from_shell() && outcome == Outcome::Failed {
             store.extend_failure_streak(&self.id)?;
         }

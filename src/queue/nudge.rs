@@ -75,7 +75,8 @@ impl NudgeQueue {
 }
 
 fn running<'r>(runs: &'r Runs, id: &str) -> Option<&'r Run> {
-    runs.with(Ownership::Owned).find(|run| run.task_id == id && *run.step() == Step::Running)
+    let open = runs.of(id)?;
+    (open.ownership == Ownership::Owned && *open.run.step() == Step::Running).then_some(&open.run)
 }
 
 /// Returns once the worker has said what became of the message.

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::renamed;
 use crate::project::Project;
 use crate::run::{Bucket, Owner, Run};
 use crate::store::{Damaged, LockName};
@@ -37,6 +38,8 @@ impl Ownership {
 pub struct OpenRun {
     pub run: Run,
     pub ownership: Ownership,
+    /// The id that its task has now, if the file has been renamed. The run keeps the old one.
+    pub new_id: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -76,12 +79,16 @@ impl Runs {
 
     pub(super) fn under(project: &Project, _queue: &Lock) -> Result<Runs> {
         let found = project.store.unfinished()?;
-        let judge = |run| Ok(OpenRun { ownership: ownership(project, &run)?, run });
+        let judge = |run| {
+            Ok(OpenRun { ownership: ownership(project, &run)?, new_id: renamed::new_id(project, &run), run })
+        };
         Ok(Runs { open: found.runs.into_iter().map(judge).collect::<Result<_>>()?, damaged: found.damaged })
     }
 
+    /// Finds a task's run, by its present id or by the one that it had when the run began.
     pub fn of(&self, task_id: &str) -> Option<&OpenRun> {
-        self.open.iter().find(|open| open.run.task_id == task_id)
+        let renamed = || self.open.iter().find(|open| open.new_id.as_deref() == Some(task_id));
+        self.open.iter().find(|open| open.run.task_id == task_id).or_else(renamed)
     }
 
     pub fn damage_of(&self, task_id: &str) -> Option<&Damaged> {

@@ -32,7 +32,7 @@ pub struct Suggestion {
 }
 
 pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
-    let old_id = board.id_of_run(id);
+    let old_id = board.runs.of(id).map_or(id, |open| &open.run.task_id);
     if old_id != id {
         let mut why = why(board, config, old_id)?;
         why.reasons

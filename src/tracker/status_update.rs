@@ -68,7 +68,7 @@ impl StatusUpdate {
         StatusUpdate::new(None, "", occasion)
     }
 
-    fn of_run(OpenRun { run, ownership: tenure }: &OpenRun) -> Option<StatusUpdate> {
+    fn of_run(OpenRun { run, ownership: tenure, .. }: &OpenRun) -> Option<StatusUpdate> {
         if run.repair().is_some() || run.outcome().is_some() || run.is_committed() {
             return None;
         }
@@ -129,7 +129,7 @@ mod tests {
     fn update(ownership: Ownership, keys: Value) -> Option<StatusUpdate> {
         let mut run = serde_json::to_value(Run::default()).unwrap();
         run.as_object_mut().unwrap().extend(keys.as_object().cloned().unwrap());
-        StatusUpdate::of_run(&OpenRun { run: serde_json::from_value(run).unwrap(), ownership })
+        StatusUpdate::of_run(&OpenRun { run: serde_json::from_value(run).unwrap(), ownership, new_id: None })
     }
 
     fn at(gate: &str) -> Option<StatusUpdate> {

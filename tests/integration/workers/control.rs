@@ -161,3 +161,22 @@ fn a_retry_gets_a_fix_from_the_base_however_far_its_worktree_had_come() {
         assert_eq!(world.landed(), ["a"]);
     }
 }
+
+#[test]
+fn a_renamed_task_keeps_its_work_through_every_command() {
+    for commands in
+        ["crank answer b this", "crank retry b", "crank cancel b && ! crank-claim b && crank retry b"]
+    {
+        let world = World::new();
+        world.add_unsupervised("a", "");
+        world.script_agent("if [ -e first ]; then touch second; crank done; else touch first; crank report blocked which; fi");
+        world.drain().ok();
+        world.sh("mv .crank/a.md .crank/b.md").ok();
+        let _worker = world.start_worker();
+        world.sh(commands).ok();
+        world.wait_for_phase("b", "closed");
+        assert!(world.repo.join("first").exists() && world.repo.join("second").exists(), "{commands}");
+        assert_eq!(world.landed().len(), 1);
+        assert!(world.alerts().is_empty(), "{commands}");
+    }
+}
