@@ -58,7 +58,12 @@ impl Prompt<'_> {
             sections.push(format!("## Commits so far\n\n{}", self.commits));
         }
         sections.extend(self.run.repair().map(|repair| self.repair(repair)).or_else(|| self.events()));
-        sections.extend(self.situation().map(|text| format!("## Where things stand\n\n{text}")));
+        let earlier = if self.reason.is_restart() { self.run.last_start_reason() } else { None };
+        let situation: Vec<String> =
+            earlier.into_iter().chain([self.reason]).filter_map(|reason| self.situation(reason)).collect();
+        if !situation.is_empty() {
+            sections.push(format!("## Where things stand\n\n{}", situation.join("\n\n")));
+        }
         sections.push(self.how_to_report());
         sections.extend((!self.resumed).then(|| self.extra.to_owned()));
         sections.retain(|section| !section.trim().is_empty());
@@ -99,10 +104,10 @@ impl Prompt<'_> {
         })
     }
 
-    fn situation(&self) -> Option<String> {
+    fn situation(&self, reason: &StartReason) -> Option<String> {
         const LOOK: &str =
             "Your work so far is in this worktree: look at `git status` and `git log`, then carry on.";
-        Some(match self.reason {
+        Some(match reason {
             StartReason::First | StartReason::Repair => return None,
             StartReason::Retry { after } => format!("An earlier try ended like this: {after}\n\n{LOOK}"),
             StartReason::CheckFailed { output } => {

@@ -173,6 +173,13 @@ pub enum StartReason {
     Repair,
 }
 
+impl StartReason {
+    /// Whether the attempt before was cut short, so that its own reason still holds.
+    pub fn is_restart(&self) -> bool {
+        matches!(self, StartReason::Died | StartReason::Hung | StartReason::Interrupted)
+    }
+}
+
 /// One start of the agent, or of the task's own command.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -180,6 +187,7 @@ pub struct Attempt {
     pub secret: String,
     #[serde(rename = "lane")]
     pub role: Role,
+    pub reason: StartReason,
     /// `None` for a task's own command.
     pub agent: Option<String>,
     pub conversation: Option<String>,

@@ -1,8 +1,8 @@
 //! Reading a run's state, and the one status from which every screen words it.
 
 use super::{
-    AwaitingUser, Disposition, Gate, Landed, Outcome, Owner, Parked, Repair, ReviewReason, Role, Run, Step,
-    TokenUsage, Verb, record::ApprovedTree,
+    AwaitingUser, Disposition, Gate, Landed, Outcome, Owner, Parked, Repair, ReviewReason, Role, Run,
+    StartReason, Step, TokenUsage, Verb, record::ApprovedTree,
 };
 use crate::sys::{clock::Time, text};
 
@@ -188,6 +188,11 @@ impl Run {
             Outcome::Closed => self.landed.is_some().then_some(Disposition::Merged),
             _ => self.parked()?.gate.is_some().then_some(Disposition::Closed),
         }
+    }
+
+    /// Why the latest attempt began, going back past those that only restarted the one before.
+    pub fn last_start_reason(&self) -> Option<&StartReason> {
+        self.attempts.iter().map(|attempt| &attempt.reason).rfind(|reason| !reason.is_restart())
     }
 
     /// The agent of the latest attempt, or the one chosen for the first.

@@ -62,7 +62,6 @@ pub enum Release {
     },
     Repair(Repair),
     WaitForLimit {
-        reason: StartReason,
         note: String,
         until: Time,
     },
@@ -173,7 +172,7 @@ impl Run {
             Release::Requeue => self.requeue(),
             Release::SendBack { reason, note } => self.send_back(reason, note),
             Release::Repair(repair) => self.begin_repair(repair),
-            Release::WaitForLimit { reason, note, until } => self.wait_for_limit(reason, note, until),
+            Release::WaitForLimit { note, until } => self.wait_for_limit(note, until),
             Release::Ask => self.ask(),
             Release::Review(reasons) => self.await_review(reasons),
             Release::Wait(wait) => self.wait_at(wait),
@@ -364,10 +363,10 @@ impl Run {
         self.send_back(StartReason::Repair, None)
     }
 
-    fn wait_for_limit(&mut self, reason: StartReason, note: String, until: Time) -> AlertAction {
+    fn wait_for_limit(&mut self, note: String, until: Time) -> AlertAction {
         self.not_before = Some(until);
         self.set_report(Some(Verb::Paused), Some(note));
-        self.set_step(Step::Start { reason });
+        self.set_step(Step::Start { reason: StartReason::Interrupted });
         self.requeue()
     }
 

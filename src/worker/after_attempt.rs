@@ -122,12 +122,7 @@ impl Ended<'_> {
         let note = limit.to_string();
         ctx.info(&note);
         ctx.run.event(Kind::UsageLimit, Some(&note));
-        // The agent may never have read why this attempt began.
-        let reason = match self.reason {
-            StartReason::CheckFailed { .. } | StartReason::Retry { .. } => self.reason.clone(),
-            _ => StartReason::Interrupted,
-        };
-        Ok(Release::WaitForLimit { reason, note, until }.into())
+        Ok(Release::WaitForLimit { note, until }.into())
     }
 }
 

@@ -87,7 +87,12 @@ fn prepare<'a>(
     let prompt = prompt(ctx, reason, is_resumed, extra)?;
     let prompt_file = ctx.project.private_run_dir(&ctx.run.id)?.join(format!("prompt-{number}.md"));
     files::write(&prompt_file, &prompt)?;
-    let mut attempt = Attempt { secret: text::random_name(12), started: Time::now(), ..Attempt::default() };
+    let mut attempt = Attempt {
+        reason: reason.clone(),
+        secret: text::random_name(12),
+        started: Time::now(),
+        ..Attempt::default()
+    };
     let mut spec = CommandSpec::shell(ctx.task.run.as_deref().unwrap_or_default(), IoMode::Piped);
     let mut observer = None;
     if let Some(agent) = agent {

@@ -40,9 +40,7 @@ fn next(name: &str) -> Next {
         "merged" => Transition::Merged(text).into(),
         "ask" => Release::Ask.into(),
         "answer" => Release::SendBack { reason: StartReason::Answered, note: None }.into(),
-        "limit" => {
-            Release::WaitForLimit { reason: StartReason::Interrupted, note: text, until: Time(1) }.into()
-        }
+        "limit" => Release::WaitForLimit { note: text, until: Time(1) }.into(),
         "review" => Release::Review(vec![ReviewReason::ReviewMode]).into(),
         "conflict" => Release::Repair(Repair::default()).into(),
         "give-up" => Release::RepairFailed(text).into(),

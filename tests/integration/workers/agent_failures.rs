@@ -271,3 +271,16 @@ fn a_dependant_waits_for_a_slow_check_to_land() {
     world.crank(&["wait", "b"]).ok();
     assert_eq!(world.read("b"), "from a\n");
 }
+
+#[test]
+fn a_restart_is_told_why_the_check_failed() {
+    let world = World::new();
+    world.configure("check = 'test -e fixed || { expr 4000 + 711; false; }'");
+    world.add_unsupervised("a", "");
+    world.script_agent(
+        r#"case $CRANK_ATTEMPT in 1) touch work;; 2|3) exit 1;; *) cp "$CRANK_PROMPT_FILE" fixed;; esac; crank done"#,
+    );
+    world.drain().ok();
+    let prompt = world.read("fixed");
+    assert!(prompt.contains("4711") && prompt.contains("ended without a report"), "{prompt}");
+}
