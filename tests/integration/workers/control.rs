@@ -180,3 +180,25 @@ fn a_renamed_task_keeps_its_work_through_every_command() {
         assert!(world.alerts().is_empty(), "{commands}");
     }
 }
+
+#[test]
+fn a_cancel_wins_until_a_task_with_nothing_to_land_is_closed() {
+    for mode in ["merge", "pr"] {
+        let world = World::new();
+        world.configure(&format!("check = 'true'\n[land]\nunsupervised = '{mode}'"));
+        world.add_command("a", "true", "");
+        // The landing stops at its first comparison of trees, after the driver has last asked for a cancel.
+        let in_landing = r#"grep -qs '"name":"land"' "$WORLD"/repo/.git/crank/runs/work/active/*/run.json"#;
+        let stop = format!("case $* in *diff-tree*) {in_landing} && mark landing && await go;; esac");
+        world.script("bin/git", &format!("{stop}; exec '{}' \"$@\"", which::which("git").unwrap().display()));
+        let _worker = world.start_worker();
+        world.wait_for_mark("landing");
+        let request =
+            world.state_dir().join("files").join(world.status("a")["run"].as_str().unwrap()).join("cancel");
+        let cancel = world.spawn(world.command("crank", &["cancel", "a"]));
+        world.wait_until("the cancel is requested", || request.exists());
+        world.open_gate("go");
+        cancel.wait().says("is cancelled").ok();
+        assert_eq!(world.phase("a"), "failed", "{mode}");
+    }
+}
