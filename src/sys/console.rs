@@ -126,7 +126,7 @@ impl Style {
         if colour && self != Style::Plain {
             format!("\x1b[{}m{text}\x1b[0m", self as u8)
         } else {
-            text.to_owned()
+            text.into()
         }
     }
 }

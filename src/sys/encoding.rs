@@ -68,7 +68,6 @@ pub fn line_end(text: &str) -> &str {
     first.filter(|end| !end.is_empty()).unwrap_or("\n")
 }
 
-/// Returns `text` with every line ended by `end`.
 pub fn with_line_ends(text: &str, end: &str) -> String {
     lines(text).flat_map(|line| [without_end(line), end]).collect()
 }

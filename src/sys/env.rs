@@ -42,10 +42,8 @@ pub fn crank_home() -> Result<PathBuf> {
 }
 
 pub fn alerts_dir() -> Result<PathBuf> {
-    match get("CRANK_ALERTS_DIR") {
-        Some(dir) => Ok(std::path::absolute(dir)?),
-        None => Ok(crank_home()?.join("alerts")),
-    }
+    let Some(dir) = get("CRANK_ALERTS_DIR") else { return Ok(crank_home()?.join("alerts")) };
+    Ok(std::path::absolute(dir)?)
 }
 
 /// Returns the directory variables as absolute paths, for children that start in another directory.

@@ -73,10 +73,10 @@ impl Glob {
         let mut patterns = Vec::new();
         let mut pending = vec![without_escapes(text)];
         while let Some(next) = pending.pop() {
-            match expand_once(&next).map_err(error)? {
-                Some(texts) => pending.extend(texts.into_iter().rev()),
-                None => patterns
-                    .push(glob::Pattern::new(&without_stray_stars(&next)).map_err(|it| error(it.msg))?),
+            if let Some(texts) = expand_once(&next).map_err(error)? {
+                pending.extend(texts.into_iter().rev());
+            } else {
+                patterns.push(glob::Pattern::new(&without_stray_stars(&next)).map_err(|it| error(it.msg))?);
             }
             if patterns.len() + pending.len() > MAX_ALTERNATIVES {
                 return Err(error("it has too many alternatives"));

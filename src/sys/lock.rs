@@ -3,8 +3,7 @@
 //! Lock files never move and are never deleted: after an unlink, two holders could own one path.
 #![expect(clippy::disallowed_methods, reason = "the only module that takes locks")]
 
-use std::fs::{File, OpenOptions};
-use std::{io, path::Path};
+use std::{fs::File, io, path::Path};
 
 use anyhow::{Context, Result};
 
@@ -16,10 +15,8 @@ pub struct Lock(File);
 
 fn open(path: &Path) -> Result<File> {
     // Reading is enough for flock, and works in a read-only directory.
-    let create = || OpenOptions::new().append(true).create(true).open(path);
-    File::open(path)
-        .or_else(|_| files::with_parent(path, create))
-        .with_context(|| files::cannot("open the lock", path))
+    let open = || File::open(path).or_else(|_| File::options().append(true).create(true).open(path));
+    files::with_parent(path, open).with_context(|| files::cannot("open the lock", path))
 }
 
 impl Lock {
@@ -35,7 +32,7 @@ impl Lock {
         }
     }
 
-    /// Takes the lock if it is free. Even a probe makes a real contender fail, so both try under an outer lock.
+    /// Takes the lock if it is free. A probe makes a real contender fail, so both try under an outer lock.
     pub fn try_take(path: &Path) -> Result<Option<Lock>> {
         let file = open(path)?;
         match fs2::FileExt::try_lock_exclusive(&file) {

@@ -38,12 +38,12 @@ pub fn init() {
 
 /// Logs the start and the exit of one child process.
 pub struct ChildLog {
-    program: String,
+    pub(super) program: String,
     started: Instant,
 }
 
 impl ChildLog {
-    /// Logs a command that is about to start. Its environment and its input may hold secrets, and are left out.
+    /// Logs a command that is about to start. Its environment and input may hold secrets, and are omitted.
     pub fn start(command: &Command) -> ChildLog {
         let program = command.get_program().display().to_string();
         if log::log_enabled!(log::Level::Debug) {

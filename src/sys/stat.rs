@@ -44,8 +44,7 @@ impl Stamp {
 }
 
 pub fn now() -> Nanos {
-    let elapsed = SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-    Nanos::try_from(elapsed.as_nanos()).unwrap_or(0)
+    SystemTime::UNIX_EPOCH.elapsed().ok().and_then(|it| it.as_nanos().try_into().ok()).unwrap_or(0)
 }
 
 /// Reads the clock that stamps files in `dir`, which may be a server's. `dir` must be writable.

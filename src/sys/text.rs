@@ -113,8 +113,7 @@ pub fn safe_name(name: &str) -> String {
 
 /// Returns a short, readable and safe form of `name`. Two names may share one.
 pub fn slug(name: &str) -> String {
-    let words: Vec<&str> =
-        name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
+    let words: Vec<_> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
     let slug: String = words.join("-").chars().take(32).collect();
     if slug.is_empty() { "x".to_owned() } else { slug }
 }

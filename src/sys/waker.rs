@@ -3,7 +3,6 @@
 //! A wake-up is only a hint. The caller must read the files and locks again to learn what is true.
 
 use std::path::{Path, PathBuf};
-
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, LazyLock};
@@ -19,7 +18,7 @@ use super::{clock, files, lock::Lock};
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Which signals have asked the process to quit.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct QuitFlags {
     interrupted: Arc<AtomicBool>,
     terminated: Arc<AtomicBool>,
@@ -44,33 +43,28 @@ pub struct Waker {
     watcher: Option<RecommendedWatcher>,
     watched: HashSet<PathBuf>,
     must_poll: bool,
-    quit: QuitFlags,
+    /// Only [`Waker::with_signals`] sets this. Work under any other waker is never interrupted.
+    quit: Option<&'static QuitFlags>,
 }
 
 impl Default for Waker {
     fn default() -> Waker {
         let (sender, wake_ups) = mpsc::sync_channel(1);
-        Waker {
-            handle: WakeHandle(sender),
-            wake_ups,
-            watcher: None,
-            watched: HashSet::new(),
-            must_poll: false,
-            quit: QuitFlags::default(),
-        }
+        let handle = WakeHandle(sender);
+        Waker { handle, wake_ups, watcher: None, watched: HashSet::new(), must_poll: false, quit: None }
     }
 }
 
 impl Waker {
     /// Also wakes for a child's exit and a resize, and turns INT, TERM and HUP into [`Waker::told_to_quit`].
     pub fn with_signals() -> Result<Waker> {
-        let waker = Waker { quit: QUIT_FLAGS.clone(), ..Waker::default() };
+        let waker = Waker { quit: Some(&QUIT_FLAGS), ..Waker::default() };
         let mut signals = signal_hook::iterator::Signals::new([SIGCHLD, SIGWINCH, SIGINT, SIGTERM, SIGHUP])
             .context("cannot handle signals")?;
         // Set in the handler itself, so that a child killed by the same signal is never seen first.
-        signal_hook::flag::register(SIGINT, waker.quit.interrupted.clone())?;
-        signal_hook::flag::register(SIGTERM, waker.quit.terminated.clone())?;
-        signal_hook::flag::register(SIGHUP, waker.quit.terminated.clone())?;
+        signal_hook::flag::register(SIGINT, QUIT_FLAGS.interrupted.clone())?;
+        signal_hook::flag::register(SIGTERM, QUIT_FLAGS.terminated.clone())?;
+        signal_hook::flag::register(SIGHUP, QUIT_FLAGS.terminated.clone())?;
         let handle = waker.handle();
         std::thread::Builder::new().spawn(move || signals.forever().for_each(|_| handle.wake()))?;
         Ok(waker)
@@ -81,32 +75,27 @@ impl Waker {
     }
 
     pub fn told_to_quit(&self) -> bool {
-        self.quit.interrupted.load(Ordering::SeqCst) || self.is_terminated()
+        self.quit.is_some_and(|quit| quit.interrupted.load(Ordering::SeqCst)) || self.is_terminated()
     }
 
     /// Returns whether TERM or HUP has arrived. Unlike a Ctrl-C, those are never forgotten.
     pub fn is_terminated(&self) -> bool {
-        self.quit.terminated.load(Ordering::SeqCst)
+        self.quit.is_some_and(|quit| quit.terminated.load(Ordering::SeqCst))
     }
 
     /// Forgets a Ctrl-C that was meant for a child in the foreground.
     pub fn forget_interrupt(&self) {
-        self.quit.interrupted.store(false, Ordering::SeqCst);
+        QUIT_FLAGS.interrupted.store(false, Ordering::SeqCst);
     }
 
-    /// Watches a directory's own entries. Call it before every read, since the directory may be new or replaced.
+    /// Watches a directory's own entries. Call it before every read, since it may be new or replaced.
     pub fn watch(&mut self, dir: &Path) {
         if self.watcher.is_none() {
             self.watcher = self.new_watcher();
         }
-        if self
-            .watcher
-            .as_mut()
-            .is_some_and(|watcher| watcher.watch(dir, RecursiveMode::NonRecursive).is_ok())
-        {
-            self.watched.insert(dir.to_owned());
-        } else {
-            self.must_poll = true;
+        match self.watcher.as_mut().map(|watcher| watcher.watch(dir, RecursiveMode::NonRecursive)) {
+            Some(Ok(())) => drop(self.watched.insert(dir.to_owned())),
+            _ => self.must_poll = true,
         }
     }
 

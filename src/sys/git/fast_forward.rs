@@ -20,8 +20,8 @@ type StoredStamp = (u64, i64, i64);
 
 fn stored_stamp(path: &Path) -> Option<StoredStamp> {
     const SECOND: i64 = 1_000_000_000;
-    Stamp::at(path)
-        .map(|stamp| (stamp.size, stamp.modified.div_euclid(SECOND), stamp.modified.rem_euclid(SECOND)))
+    let Stamp { size, modified, .. } = Stamp::at(path)?;
+    Some((size, modified.div_euclid(SECOND), modified.rem_euclid(SECOND)))
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -127,7 +127,6 @@ impl<'a> Git<'a> {
         process::capture(command, input, self.limit).map_err(|error| require().err().unwrap_or(error))
     }
 
-    /// Returns the error for a command that did not succeed.
     pub fn failed(args: &[&str], output: &Captured) -> anyhow::Error {
         retry::classify(
             format!("git {} failed: {}", args.first().unwrap_or(&""), output.error_text()),

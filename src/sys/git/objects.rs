@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::{Git, paths::RepoPaths};
+use crate::sys::files;
 
 /// A three-way merge. With conflicts, the tree holds their markers.
 pub struct Merge {
@@ -38,7 +39,7 @@ impl Git<'_> {
         Ok(Merge { tree, conflicts })
     }
 
-    /// Makes a commit for crank's own bookkeeping. It runs no hook, and never becomes part of the base branch.
+    /// Makes a commit for crank's own bookkeeping. It runs no hook, and never reaches the base branch.
     pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
         let mut args = vec!["commit-tree", "--no-gpg-sign", tree];
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
@@ -49,7 +50,7 @@ impl Git<'_> {
     pub fn commit_like_revert(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
         let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
         let file = scratch.path().join("COMMIT_EDITMSG");
-        crate::sys::files::write(&file, message)?;
+        files::write(&file, message)?;
         let file = file.to_string_lossy();
         self.run(&["hook", "run", "--ignore-missing", "prepare-commit-msg", "--", &file, "message"])?;
         self.run(&["hook", "run", "--ignore-missing", "commit-msg", "--", &file])?;
@@ -75,10 +76,8 @@ impl Git<'_> {
 
     pub fn blob_at(&self, tree: &str, path: &str) -> Result<Option<Blob>> {
         let line = self.run(&["ls-tree", "-z", tree, "--", &format!(":(literal){path}")])?;
-        Ok(match line.split([' ', '\t']).collect::<Vec<_>>()[..] {
-            [mode, "blob", id, ..] => Some(Blob { mode: mode.to_owned(), id: id.to_owned() }),
-            _ => None,
-        })
+        let [mode, "blob", id, ..] = line.split([' ', '\t']).collect::<Vec<_>>()[..] else { return Ok(None) };
+        Ok(Some(Blob { mode: mode.to_owned(), id: id.to_owned() }))
     }
 
     /// Reads a blob as it would be checked out at `path`, with its filters and line ends applied.
@@ -114,7 +113,7 @@ impl Git<'_> {
                 // But without its filter, a file that was only checked out would read as changed.
                 let may_reread = !self.read_only.as_ref().is_some_and(|read_only| read_only.skips_filters());
                 let later = std::time::Duration::from_secs(if may_reread { 0 } else { 1 });
-                crate::sys::files::touch(to, from.metadata()?.modified()? + later)?;
+                files::touch(to, from.metadata()?.modified()? + later)?;
             }
             git.run(&["add", "--all"]).map(drop)
         })

@@ -36,10 +36,7 @@ pub enum ApiError {
 
 /// Returns the HTTP status if `error` is a refusal by GitHub.
 pub fn refusal(error: &anyhow::Error) -> Option<u16> {
-    match error.downcast_ref() {
-        Some(ApiError::Refused { status, .. }) => Some(*status),
-        _ => None,
-    }
+    if let ApiError::Refused { status, .. } = error.downcast_ref()? { Some(*status) } else { None }
 }
 
 /// Returns whether `error` is likely to go away by itself.

@@ -1,6 +1,6 @@
 //! Parses the name of a repository on GitHub, and finds it from a git remote.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub struct Repo {
 }
 
 impl Repo {
-    /// Returns the repository that a git remote points to. Its URL may hold a password, and so is never shown.
+    /// Returns the repository that a git remote points to. Its URL may hold a password, so it is not shown.
     pub fn of_remote(git: &Git, remote: &str) -> Result<Repo> {
         let Some(written) = git.run_optional(&["config", "--get", &format!("remote.{remote}.url")])? else {
             let hint = "add it with `git remote add`, or set `remote` under [land]";
@@ -41,15 +41,15 @@ impl Repo {
         let host = authority.rsplit('@').next()?.split(':').next()?;
         let host = if host == "ssh.github.com" { "github.com" } else { host };
         let path = path.trim_matches('/');
-        let repo: Repo = format!("{host}/{}", path.strip_suffix(".git").unwrap_or(path)).parse().ok()?;
+        let repo = Repo::try_from(format!("{host}/{}", path.strip_suffix(".git").unwrap_or(path))).ok()?;
         repo.host.is_some().then_some(repo)
     }
 }
 
-impl FromStr for Repo {
-    type Err = String;
+impl TryFrom<String> for Repo {
+    type Error = String;
 
-    fn from_str(text: &str) -> Result<Repo, String> {
+    fn try_from(text: String) -> Result<Repo, String> {
         let is_name = |part: &str| {
             part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
                 && !part.trim_matches('.').is_empty()
@@ -63,14 +63,6 @@ impl FromStr for Repo {
             return Err(format!("`{text}` is not OWNER/NAME or HOST/OWNER/NAME"));
         }
         Ok(Repo { host: host.map(str::to_owned), owner: owner.to_owned(), name: name.to_owned() })
-    }
-}
-
-impl TryFrom<String> for Repo {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Repo, String> {
-        text.parse()
     }
 }
 

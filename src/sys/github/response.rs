@@ -1,6 +1,6 @@
 //! Parses and classifies what `gh api --include` prints.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -22,7 +22,8 @@ pub struct Backoff {
 
 pub struct Response {
     status: u16,
-    headers: Vec<(String, String)>,
+    /// By lower-case name.
+    headers: HashMap<String, String>,
     /// The JSON body, or null if it is empty or not JSON.
     body: Value,
 }
@@ -48,12 +49,8 @@ impl Response {
         deserialize(self.body.clone())
     }
 
-    fn header(&self, wanted: &str) -> Option<&str> {
-        self.headers.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str())
-    }
-
     pub fn query_of_next_page(&self) -> Option<&str> {
-        let next = self.header("link")?.split('<').find(|link| link.contains("rel=\"next\""))?;
+        let next = self.headers.get("link")?.split('<').find(|link| link.contains("rel=\"next\""))?;
         Some(next.split_once('>')?.0.split_once('?')?.1)
     }
 
@@ -76,7 +73,7 @@ impl Response {
 
     /// Returns how long to pause, if this is a rate limit. `last` is the backoff that has just ended.
     pub fn backoff(&self, now: Time, last: Option<Backoff>) -> Option<Backoff> {
-        let number = |name| self.header(name)?.parse::<u64>().ok();
+        let number = |name: &str| self.headers.get(name)?.parse::<u64>().ok();
         let asked = number("retry-after");
         let is_spent = number("x-ratelimit-remaining") == Some(0);
         let says_so = self.message().to_lowercase().contains("rate limit");

@@ -1,15 +1,15 @@
 //! Runs a command to completion, within a time limit, and keeps what it printed.
 
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::{fs::File, time::Duration};
 
 use anyhow::Result;
 
-use super::{ProcessId, describe_exit, in_new_session, platform, spawn, tree::Tree};
+use super::{Child, ProcessId, describe_exit, in_new_session, platform, tree::Tree};
 use crate::sys::clock::{self, AwakeClock};
-use crate::sys::text;
+use crate::sys::{files, text};
 
 const GIVE_UP_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -55,9 +55,7 @@ impl Captured {
         let printed = if self.stderr.trim_ascii().is_empty() { &self.stdout } else { &self.stderr };
         let printed = text::last_lines(&text::from_terminal(printed), 12);
         match self.status {
-            None => {
-                format!("timed out after {}\n{printed}", clock::brief(self.elapsed)).trim_end().to_owned()
-            }
+            None => format!("timed out after {}\n{printed}", clock::brief(self.elapsed)).trim_end().into(),
             Some(status) if printed.is_empty() => describe_exit(status),
             Some(_) => printed,
         }
@@ -65,10 +63,8 @@ impl Captured {
 }
 
 pub(super) fn contents(mut file: File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
     file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(bytes)
+    files::read_open(file, 0, u64::MAX)
 }
 
 pub fn capture<'a>(command: Command, input: &[u8], limit: impl Into<Limit<'a>>) -> Result<Captured> {
@@ -85,11 +81,11 @@ pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, max_bytes
     stdin.rewind()?;
     command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
     in_new_session(&mut command);
-    let (mut child, log) = spawn(&mut command)?;
-    let root = ProcessId::of(child.id().cast_signed());
+    let mut child = Child::spawn(&mut command)?;
+    let root = ProcessId::of(child.pid());
     let (sender, exited) = mpsc::channel();
-    std::thread::Builder::new()
-        .spawn(move || sender.send(child.wait().inspect(|&status| log.exit(status))))?;
+    let wait = move || sender.send(child.inner.wait().inspect(|&status| child.log.exit(status)));
+    std::thread::Builder::new().spawn(wait)?;
     let mut clock = AwakeClock::start();
     let size = |file: &File| file.metadata().map_or(0, |metadata| metadata.len());
     let must_stop = || size(&stdout) + size(&stderr) > max_bytes || (limit.give_up)();

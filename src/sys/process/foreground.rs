@@ -1,33 +1,32 @@
 //! Runs a child that has the worker's terminal to itself: the picker, or the user's shell.
 
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
 
 use super::terminal::{self, SavedMode};
-use super::{ProcessId, reap, spawn, tree::Tree};
-use crate::sys::{console, logging::ChildLog};
+use super::{Child, ProcessId, reap, tree::Tree};
+use crate::sys::console;
 
 pub struct Foreground {
     child: Child,
-    log: ChildLog,
+
     saved_mode: Option<SavedMode>,
 }
 
 impl Foreground {
     pub fn start(mut command: Command) -> Result<Foreground> {
         let saved_mode = SavedMode::save().ok();
-        let (child, log) = spawn(&mut command)?;
-        Ok(Foreground { child, log, saved_mode })
+        Ok(Foreground { child: Child::spawn(&mut command)?, saved_mode })
     }
 
     /// Returns its status on the first call after it has exited.
     pub fn poll(&mut self) -> Option<ExitStatus> {
-        reap(Some(self.child.id().cast_signed())).inspect(|&status| self.log.exit(status))
+        reap(Some(self.child.pid())).inspect(|&status| self.child.log.exit(status))
     }
 
     fn tree(&self) -> Tree {
-        Tree { root: ProcessId::of(self.child.id().cast_signed()), ..Tree::default() }
+        Tree { root: ProcessId::of(self.child.pid()), ..Tree::default() }
     }
 
     /// Returns whether it is certain to have no child.
@@ -37,7 +36,7 @@ impl Foreground {
 
     /// Reads what it wrote to a piped standard output.
     pub fn output(self) -> Result<String> {
-        let Some(stdout) = self.child.stdout else { return Ok(String::new()) };
+        let Some(stdout) = self.child.inner.stdout else { return Ok(String::new()) };
         Ok(std::io::read_to_string(stdout)?)
     }
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, PipeWriter, Write};
 use std::process::{Command, ExitStatus, Stdio};
-use std::{fs::File, os::fd::OwnedFd, thread::JoinHandle, time::Duration};
+use std::{fs::File, thread::JoinHandle, time::Duration};
 
 use anyhow::{Context, Result};
 use rustix::process::{WaitId, WaitIdOptions};
@@ -10,7 +10,7 @@ use rustix::termios::{self, Winsize};
 
 use super::relay::{Relay, SharedTraffic};
 use super::terminal::{self, SavedMode};
-use super::{ProcessId, cannot_start, in_new_session, platform, reap, tree::Tree};
+use super::{Child, ProcessId, in_new_session, platform, reap, tree::Tree};
 use crate::sys::{console, env, logging::ChildLog, text};
 
 /// How a job is connected to the worker's pane.
@@ -27,8 +27,7 @@ pub enum IoMode {
 }
 
 pub struct Job {
-    pid: i32,
-    child_log: ChildLog,
+    child: Child,
     tree: Tree,
     status: Option<ExitStatus>,
     io_mode: IoMode,
@@ -44,47 +43,33 @@ pub struct Job {
 impl Job {
     /// Starts a job. All its processes inherit `mark`, by which recovery finds them if this process dies.
     pub fn start(mut command: Command, io_mode: IoMode, mark: &str, log: File) -> Result<Job> {
-        // The log is silent while the terminal is in raw mode, so the exit too is logged outside it.
-        let child_log = ChildLog::start(&command);
         let adopted = platform::adopt_orphans();
-        let has_terminal = matches!(io_mode, IoMode::Terminal | IoMode::FullScreen);
         let traffic = SharedTraffic::default();
-        let size = terminal::size_for_child();
-        let output: OwnedFd = if !has_terminal {
+        let (output, pty) = if matches!(io_mode, IoMode::Terminal | IoMode::FullScreen) {
+            let size = terminal::size_for_child();
+            traffic.get().emulate(size);
+            let master = terminal::give_pty(&mut command, size).context("cannot open a pseudo-terminal")?;
+            (master.try_clone()?, Some((File::from(master), size)))
+        } else {
             let (reader, writer) = io::pipe()?;
             command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
             in_new_session(&mut command);
-            reader.into()
-        } else {
-            traffic.get().emulate(size);
-            terminal::give_pty(&mut command, size).context("cannot open a pseudo-terminal")?
+            (reader.into(), None)
         };
         rustix::io::ioctl_fionbio(&output, true)?;
-        let pty = if has_terminal { Some((File::from(output.try_clone()?), size)) } else { None };
-        let keyboard = has_terminal && terminal::has_keyboard();
-        let raw_mode = if keyboard { Some(SavedMode::enter_raw()?) } else { None };
-        let (finish, finisher) = io::pipe()?;
+        let keyboard = pty.is_some() && terminal::has_keyboard();
         let show = keyboard || matches!(io_mode, IoMode::Piped | IoMode::Terminal);
         let live_log = if io_mode == IoMode::FullScreen { None } else { Some(log.try_clone()?) };
+        let (finish, finisher) = io::pipe()?;
         let relay =
             Relay { job: output.into(), finish, traffic: traffic.clone(), log: live_log, show, keyboard };
+        // Raw mode silences `CRANK_LOG`, so the start is logged before it and the exit after it.
+        let child_log = ChildLog::start(&command);
+        let raw_mode = if keyboard { Some(SavedMode::enter_raw()?) } else { None };
         let relay = Some((std::thread::Builder::new().spawn(|| relay.run())?, finisher));
-        command.env(env::MARK, mark);
-        let pid = command.spawn().with_context(|| cannot_start(&command))?.id().cast_signed();
-        let tree = Tree { root: ProcessId::of(pid), mark: Some(mark.to_owned()), adopted };
-        Ok(Job {
-            pid,
-            child_log,
-            tree,
-            status: None,
-            io_mode,
-            pty,
-            raw_mode,
-            traffic,
-            relay,
-            log,
-            last_screen: None,
-        })
+        let child = Child::spawn_logged(child_log, command.env(env::MARK, mark))?;
+        let tree = Tree { root: ProcessId::of(child.pid()), mark: Some(mark.to_owned()), adopted };
+        Ok(Job { child, tree, status: None, io_mode, pty, raw_mode, traffic, relay, log, last_screen: None })
     }
 
     pub fn identity(&self) -> Option<&ProcessId> {
@@ -98,7 +83,7 @@ impl Job {
     /// Returns the first process's status, once it has exited. Call it on every wake-up: it also passes on a
     /// resize.
     pub fn poll(&mut self) -> Option<ExitStatus> {
-        self.status = reap(Some(self.pid)).or(self.status);
+        self.status = reap(Some(self.child.pid())).or(self.status);
         if let Some((pty, size)) = &mut self.pty
             && *size != terminal::size_for_child()
         {
@@ -123,7 +108,6 @@ impl Job {
         }
     }
 
-    /// Returns how long ago the user last pressed a key in it.
     pub fn since_last_key(&self) -> Option<Duration> {
         self.traffic.get().keys.last_pressed.map(|at| at.elapsed())
     }
@@ -148,8 +132,7 @@ impl Job {
 
     /// Pastes one line without submitting it, and returns `false` if the job takes no input.
     pub fn paste(&self, line: &str) -> bool {
-        let bracketed =
-            self.traffic.get().screen.as_ref().is_some_and(|parser| parser.screen().bracketed_paste());
+        let bracketed = self.traffic.get().screen.as_ref().is_some_and(|it| it.screen().bracketed_paste());
         let line = text::sanitize_line(line);
         self.send(&if bracketed { format!("\x1b[200~{line}\x1b[201~") } else { line.into_owned() })
     }
@@ -184,7 +167,7 @@ impl Job {
         }
         self.restore_pane();
         if let Some(status) = self.status {
-            self.child_log.exit(status);
+            self.child.log.exit(status);
         }
         stopped
     }

@@ -10,7 +10,7 @@ const HISTORY: [&[u8]; 2] = [b"\x1b[A", b"\x1bOA"];
 pub(super) struct KeyTracker {
     pub last_pressed: Option<Instant>,
     pub count: u64,
-    /// The number of unsent characters. It errs toward too many, since an overlooked draft would be typed over.
+    /// The number of unsent characters. It errs high, since an overlooked draft would be typed over.
     pub draft: usize,
     previous: u8,
 }

@@ -7,8 +7,8 @@ use std::{thread, time::Duration};
 
 use anyhow::{Context, Result};
 
-use super::{ProcessId, in_new_session, reap, spawn, tree::Tree};
-use crate::sys::{env, logging::ChildLog, text, waker::WakeHandle};
+use super::{Child, ProcessId, in_new_session, reap, tree::Tree};
+use crate::sys::{env, text, waker::WakeHandle};
 
 /// The rest of a longer line is dropped.
 const MAX_LINE_BYTES: u64 = 1 << 20;
@@ -21,8 +21,7 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A running command. All of its processes are stopped on drop.
 pub struct LineStream {
-    pid: i32,
-    log: ChildLog,
+    child: Child,
     tree: Tree,
     lines: Receiver<Vec<u8>>,
     stderr_tail: Receiver<Vec<u8>>,
@@ -52,13 +51,14 @@ impl LineStream {
     pub fn start(mut command: Command, mark: &str, wake_handle: WakeHandle) -> Result<LineStream> {
         command.env(env::MARK, mark).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         in_new_session(&mut command);
-        let (mut child, log) = spawn(&mut command)?;
+        let mut child = Child::spawn(&mut command)?;
         let (line_sender, lines) = mpsc::sync_channel(BACKLOG);
         let (tail_sender, stderr_tail) = mpsc::channel();
-        let pid = child.id().cast_signed();
-        let tree = Tree { root: ProcessId::of(pid), mark: Some(mark.to_owned()), adopted: false };
-        let stream = LineStream { pid, log, tree, lines, stderr_tail };
-        let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).context("it has no pipes")?;
+
+        let tree = Tree { root: ProcessId::of(child.pid()), mark: Some(mark.to_owned()), adopted: false };
+        let (stdout, stderr) =
+            child.inner.stdout.take().zip(child.inner.stderr.take()).context("no pipes")?;
+        let stream = LineStream { child, tree, lines, stderr_tail };
         thread::Builder::new().spawn(move || tail_sender.send(tail(stderr)))?;
         thread::Builder::new().spawn(move || {
             let mut stdout = BufReader::new(stdout);
@@ -71,7 +71,7 @@ impl LineStream {
 
     /// Returns the first process's status, once only. The caller must be waiting for no other child.
     pub fn poll(&mut self) -> Option<ExitStatus> {
-        reap(Some(self.pid)).inspect(|&status| self.log.exit(status))
+        reap(Some(self.child.pid())).inspect(|&status| self.child.log.exit(status))
     }
 
     /// Returns a batch of the pending lines, which is empty only if there are none.

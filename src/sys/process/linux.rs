@@ -14,9 +14,8 @@ pub fn boot_id() -> &'static str {
 
 pub fn entry(pid: i32) -> io::Result<Option<Entry>> {
     let stat = match fs::read(format!("/proc/{pid}/stat")) {
-        Ok(stat) => stat,
         Err(error) if matches!(error.raw_os_error(), Some(libc::ENOENT | libc::ESRCH)) => return Ok(None),
-        Err(error) => return Err(error),
+        stat => stat?,
     };
     Ok(Some(parse_stat(pid, &String::from_utf8_lossy(&stat)).ok_or(io::ErrorKind::InvalidData)?))
 }

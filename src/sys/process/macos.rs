@@ -1,8 +1,9 @@
 //! Reads the process table on macOS, through `sysinfo`.
 
-use std::{fs, io, path::PathBuf};
+use std::{io, path::PathBuf};
 
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+pub use tempfile::tempfile as scratch_file;
 
 use super::Entry;
 
@@ -77,8 +78,4 @@ pub fn entry(pid: i32) -> io::Result<Option<Entry>> {
 /// Returns `false`: macOS has no subreaper, so orphans are found by their mark alone.
 pub fn adopt_orphans() -> bool {
     false
-}
-
-pub fn scratch_file() -> io::Result<fs::File> {
-    tempfile::tempfile()
 }

@@ -16,7 +16,7 @@ pub mod tree;
 mod platform;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::{ffi::OsStr, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
@@ -130,9 +130,8 @@ pub fn shell(script: &str) -> Command {
 }
 
 /// Returns the path of a program that crank needs.
-pub(super) fn require(program: &str, how_to_get_it: &str) -> Result<PathBuf> {
-    which::which(program)
-        .map_err(|_| failure(format!("{program} is not installed, or not on PATH"), how_to_get_it))
+pub(super) fn require(program: &str, hint: &str) -> Result<PathBuf> {
+    which::which(program).map_err(|_| failure(format!("{program} is not installed, or not on PATH"), hint))
 }
 
 /// Runs `program flag` and returns its version line. Fails if the program is missing or older than `oldest`.
@@ -161,23 +160,34 @@ pub fn detach(mut command: Command) -> Result<()> {
     command.env(env::DETACHED_FROM, format!("{}{earlier}", std::process::id()));
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     in_new_session(&mut command);
-    spawn(&mut command).map(drop)
+    Child::spawn(&mut command).map(drop)
 }
 
-/// Logs a command and starts it.
-pub fn spawn(command: &mut Command) -> Result<(Child, ChildLog)> {
-    let log = ChildLog::start(command);
-    Ok((command.spawn().with_context(|| cannot_start(command))?, log))
+/// A child process whose start has been logged.
+struct Child {
+    inner: std::process::Child,
+    log: ChildLog,
+}
+
+impl Child {
+    fn spawn(command: &mut Command) -> Result<Child> {
+        Child::spawn_logged(ChildLog::start(command), command)
+    }
+
+    fn spawn_logged(log: ChildLog, command: &mut Command) -> Result<Child> {
+        let inner = command.spawn().with_context(|| format!("cannot start {}", log.program))?;
+        Ok(Child { inner, log })
+    }
+
+    fn pid(&self) -> i32 {
+        self.inner.id().cast_signed()
+    }
 }
 
 /// Logs a command, starts it and waits for it, with no time limit. Only piped streams are kept.
 pub fn run(command: &mut Command) -> Result<std::process::Output> {
-    let (child, log) = spawn(command)?;
-    Ok(child.wait_with_output().inspect(|output| log.exit(output.status))?)
-}
-
-fn cannot_start(command: &Command) -> String {
-    format!("cannot start {}", command.get_program().display())
+    let Child { inner, log } = Child::spawn(command)?;
+    Ok(inner.wait_with_output().inspect(|output| log.exit(output.status))?)
 }
 
 /// Reaps all children that have exited, and returns the status of `wanted` if it is among them.
@@ -198,9 +208,9 @@ pub fn reap_helpers() {
 
 /// Formats a status: `exit code 1`, `signal 9`.
 pub fn describe_exit(status: ExitStatus) -> String {
-    match (status.code(), status.signal()) {
-        (Some(code), _) => format!("exit code {code}"),
-        (None, signal) => format!("signal {}", signal.unwrap_or_default()),
+    match status.code() {
+        Some(code) => format!("exit code {code}"),
+        None => format!("signal {}", status.signal().unwrap_or_default()),
     }
 }
 

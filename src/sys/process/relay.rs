@@ -14,7 +14,7 @@ const MAX_TAIL_BYTES: usize = 32 * 1024;
 /// One job that prints without end must not fill the disk.
 const MAX_LOG_BYTES: u64 = 16 * 1024 * 1024;
 
-/// Answers a job's terminal queries when the worker has no terminal, since full-screen programs wait for that.
+/// Answers a job's terminal queries when the worker has no terminal. Full-screen programs wait for that.
 #[derive(Default)]
 pub(super) struct QueryReplies(Vec<u8>);
 
@@ -58,8 +58,7 @@ impl SharedTraffic {
 impl Traffic {
     /// Keeps a copy of the job's screen at this size from now on.
     pub fn emulate(&mut self, size: Winsize) {
-        let [rows, columns] =
-            [size.ws_row, size.ws_col].map(|it| NonZeroU16::new(it).unwrap_or(NonZeroU16::MIN));
+        let [rows, columns] = [size.ws_row, size.ws_col].map(|it| it.try_into().unwrap_or(NonZeroU16::MIN));
         let new = || vt100::Parser::new_with_callbacks(rows, columns, 0, QueryReplies::default());
         self.screen.get_or_insert_with(new).screen_mut().set_size(rows, columns);
     }

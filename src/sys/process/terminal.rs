@@ -1,6 +1,5 @@
 //! Controls the terminal that crank runs in, and the pseudo-terminals that it gives to agents.
 
-use std::fs::{File, OpenOptions};
 use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
@@ -25,12 +24,9 @@ pub fn has_keyboard() -> bool {
     io::stderr().is_terminal() && termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp())
 }
 
-fn open_controlling() -> io::Result<File> {
-    OpenOptions::new().read(true).write(true).open("/dev/tty")
-}
-
 /// Connects a command to the terminal where this process's own streams are pipes.
 pub(super) fn attach(command: &mut Command) {
+    let open_controlling = || std::fs::File::options().read(true).write(true).open("/dev/tty");
     if !io::stdin().is_terminal()
         && let Ok(tty) = open_controlling()
     {

@@ -41,12 +41,11 @@ impl Tree {
         let root = self.root.as_ref().filter(|root| root.boot == platform::boot_id());
         known.extend(root.map(|root| (root.pid, root.rounded_start())));
         let is_adopted = |entry: &Entry| {
+            let starters = || table.variable(entry.pid, env::DETACHED_FROM).unwrap_or_default();
             self.adopted
                 && entry.parent == own_pid
                 && root.is_some_and(|root| entry.started >= root.started)
-                && !table
-                    .variable(entry.pid, env::DETACHED_FROM)
-                    .is_some_and(|ids| ids.split(' ').any(|id| id.parse() == Ok(own_pid)))
+                && !starters().split(' ').any(|id| id.parse() == Ok(own_pid))
         };
         let is_marked =
             |entry: &Entry| self.mark.is_some() && table.variable(entry.pid, env::MARK) == self.mark;

@@ -51,13 +51,11 @@ pub fn find_session(tmux: &Tmux, fingerprint: &str) -> Result<Option<String>> {
 
 impl Launch {
     pub fn new(dir: &Path, argv: Vec<String>) -> Launch {
-        let mut environment: Vec<_> =
-            std::env::vars_os().filter(|(name, _)| !belongs_to_pane(name)).collect();
-        environment.extend(env::directories().into_iter().map(|(name, path)| (name.into(), path.into())));
         // GPG_TTY names the starter's terminal, where a passphrase prompt would appear out of nowhere.
-        environment
-            .retain(|(name, _)| name != "GPG_TTY" && !env::RUN_VARIABLES.iter().any(|each| name == each));
-        Launch { dir: dir.to_owned(), argv, environment }
+        let is_local = |name: &OsString| name == "GPG_TTY" || env::RUN_VARIABLES.iter().any(|it| name == it);
+        let inherited = std::env::vars_os().filter(|(name, _)| !belongs_to_pane(name) && !is_local(name));
+        let directories = env::directories().into_iter().map(|(name, path)| (name.into(), path.into()));
+        Launch { dir: dir.to_owned(), argv, environment: inherited.chain(directories).collect() }
     }
 
     /// Opens the window, without switching to it. Two callers must not make one repository's session at once.

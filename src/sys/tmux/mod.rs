@@ -15,6 +15,8 @@ use super::{env, text};
 
 /// A server that has been stopped never answers.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(20);
+const NO_SERVER: &[&str] =
+    &["no server running", "No such file or directory", "server exited", "no current target"];
 
 /// Returns tmux's version line. Fails if tmux is missing or too old.
 pub fn require() -> Result<String> {
@@ -106,11 +108,11 @@ impl Tmux {
         self.run(&["display-message", "-d", "3000", "-t", pane, "--", &message]).map(drop)
     }
 
-    /// Runs a listing command, and returns the named format variables of each row: none if there is no server.
+    /// Runs a listing, and returns the named format variables of each row. No server means no rows.
     pub fn rows<const N: usize>(&self, args: &[&str], variables: [&str; N]) -> Result<Vec<[String; N]>> {
         let format = variables.map(|variable| format!("#{{{variable}}}")).join("\t");
         let output = match self.run(&[args, &["-F", &format]].concat()) {
-            Err(error) if means_no_server(&error.to_string()) => String::new(),
+            Err(error) if NO_SERVER.iter().any(|phrase| error.to_string().contains(phrase)) => String::new(),
             output => output?,
         };
 
@@ -120,11 +122,6 @@ impl Tmux {
 
 fn fields<const N: usize>(line: &str) -> Option<[String; N]> {
     line.splitn(N, '\t').map(str::to_owned).collect::<Vec<_>>().try_into().ok()
-}
-
-fn means_no_server(error: &str) -> bool {
-    let phrases = ["no server running", "No such file or directory", "server exited", "no current target"];
-    phrases.iter().any(|phrase| error.contains(phrase))
 }
 
 /// Identifies one pane uniquely. Pane ids start again with each server, so the server is part of it.
@@ -171,7 +168,7 @@ impl Pane {
         }
     }
 
-    /// Returns whether it is this process's terminal. A popup may inherit the id of a pane that is not its own.
+    /// Returns whether it is this process's terminal. A popup may inherit another pane's id.
     pub fn is_own_terminal(&self) -> bool {
         let own = rustix::termios::ttyname(std::io::stdin(), Vec::new());
         own.is_ok_and(|own| self.format("#{pane_tty}").is_ok_and(|tty| tty.as_bytes() == own.as_bytes()))
