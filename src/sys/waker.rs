@@ -107,7 +107,7 @@ impl Waker {
                 handle.wake();
             }
         };
-        // Without the mask, every reader of a folder would wake every watcher of it.
+        // Without the mask, every reader of a directory would wake every watcher of it.
         let config = notify::Config::default().with_event_kinds(notify::EventKindMask::CORE);
         RecommendedWatcher::new(on_event, config).ok()
     }
