@@ -1,10 +1,14 @@
 //! Decodes text files as editors save them, and keeps their line ends.
 
-/// How a file is written back: always as UTF-8, with a byte-order mark if it had one.
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
+/// How a file was saved. An edit keeps it, since git may insist on it (`working-tree-encoding`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {
     Utf8,
     Utf8WithBom,
+    Utf16Little,
+    Utf16Big,
 }
 
 /// Where the bytes stop being text, and why.
@@ -19,24 +23,29 @@ impl Encoding {
     /// Decodes UTF-8, or UTF-16 that has a byte-order mark. Anything else is refused, since saving it would
     /// lose bytes. Latin-1 is not guessed: the same bytes are other letters in every other code page.
     pub fn decode(bytes: &[u8]) -> Result<(Encoding, String), NotText> {
-        let (text, found, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-        let (culprit, cause) = if is_malformed && found == encoding_rs::UTF_8 {
-            (char::REPLACEMENT_CHARACTER, "this is not UTF-8")
-        } else if is_malformed {
-            (char::REPLACEMENT_CHARACTER, "this is broken UTF-16")
-        } else if text.contains('\0') {
-            ('\0', "this is not text (it holds a NUL byte)")
-        } else {
-            let has_bom = encoding_rs::Encoding::for_bom(bytes).is_some();
-            return Ok((if has_bom { Encoding::Utf8WithBom } else { Encoding::Utf8 }, text.into_owned()));
+        let (text, found, is_malformed) = UTF_8.decode(bytes);
+        let refuse = |culprit: char, cause| {
+            Err(NotText { line: lines(&text).take_while(|line| !line.contains(culprit)).count(), cause })
         };
-        Err(NotText { line: lines(&text).take_while(|line| !line.contains(culprit)).count(), cause })
+        match found {
+            _ if is_malformed && found == UTF_8 => refuse(char::REPLACEMENT_CHARACTER, "this is not UTF-8"),
+            _ if is_malformed => refuse(char::REPLACEMENT_CHARACTER, "this is broken UTF-16"),
+            _ if text.contains('\0') => refuse('\0', "this is not text (it holds a NUL byte)"),
+            _ if found == UTF_16LE => Ok((Encoding::Utf16Little, text.into_owned())),
+            _ if found == UTF_16BE => Ok((Encoding::Utf16Big, text.into_owned())),
+            // Only the byte-order mark is missing from the text.
+            _ if text.len() < bytes.len() => Ok((Encoding::Utf8WithBom, text.into_owned())),
+            _ => Ok((Encoding::Utf8, text.into_owned())),
+        }
     }
 
     pub fn encode(self, text: &str) -> Vec<u8> {
+        let marked = format!("\u{feff}{text}");
         match self {
             Encoding::Utf8 => text.into(),
-            Encoding::Utf8WithBom => format!("\u{feff}{text}").into_bytes(),
+            Encoding::Utf8WithBom => marked.into(),
+            Encoding::Utf16Little => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Encoding::Utf16Big => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
         }
     }
 }
@@ -70,16 +79,4 @@ pub fn line_end(text: &str) -> &str {
 
 pub fn with_line_ends(text: &str, end: &str) -> String {
     lines(text).flat_map(|line| [without_end(line), end]).collect()
-}
-
-/// Returns `text` in each form that opens, with the encoding that an edit saves it in.
-#[cfg(test)]
-pub fn every_form(text: &str) -> [(Vec<u8>, Encoding); 4] {
-    let marked = format!("\u{feff}{text}");
-    [
-        (text.into(), Encoding::Utf8),
-        (marked.clone().into(), Encoding::Utf8WithBom),
-        (marked.encode_utf16().flat_map(u16::to_le_bytes).collect(), Encoding::Utf8WithBom),
-        (marked.encode_utf16().flat_map(u16::to_be_bytes).collect(), Encoding::Utf8WithBom),
-    ]
 }

@@ -1,4 +1,4 @@
-//! A task file as text, which can be written back with its own byte-order mark and line ends.
+//! A task file as text, which can be written back in its own encoding and line ends.
 
 use super::{Problem, frontmatter::Frontmatter};
 use crate::sys::encoding::{self, Encoding};

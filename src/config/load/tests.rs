@@ -12,31 +12,31 @@ fn read_bytes(bytes: &[u8]) -> Result<Table> {
     read(&dir.path().join(FILE_NAME))
 }
 
-const LINE_ENDS: [&str; 3] = ["\n", "\r\n", "\r"];
+fn ways_to_save() -> impl Iterator<Item = (Encoding, &'static str)> {
+    [Encoding::Utf8, Encoding::Utf8WithBom, Encoding::Utf16Little, Encoding::Utf16Big]
+        .into_iter()
+        .flat_map(|encoding| ["\n", "\r\n", "\r"].map(|end| (encoding, end)))
+}
 
 #[test]
 fn every_encoding_and_line_end_reads_like_the_clean_file() {
     let clean = read_bytes(CLEAN.as_bytes()).unwrap();
     assert_eq!(clean["check"].as_str(), Some("make\nmake test"));
-    for end in LINE_ENDS {
-        for (bytes, _) in encoding::every_form(&CLEAN.replace('\n', end)) {
-            assert_eq!(read_bytes(&bytes).unwrap(), clean);
-        }
+    for (encoding, end) in ways_to_save() {
+        assert_eq!(read_bytes(&encoding.encode(&CLEAN.replace('\n', end))).unwrap(), clean);
     }
     assert_eq!(read_bytes(format!("\n \t{}", CLEAN.trim_end()).as_bytes()).unwrap(), clean);
 }
 
 #[test]
-fn init_keeps_the_byte_order_mark_and_line_ends_of_the_file() {
+fn init_adds_its_keys_in_the_encoding_and_line_ends_of_the_file() {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join(FILE_NAME);
-    for end in LINE_ENDS {
+    for (encoding, end) in ways_to_save() {
         let old = format!("# café{end}check = 'make'{end}");
-        for (bytes, saved_as) in encoding::every_form(&old) {
-            fs::write(&path, bytes).unwrap();
-            add_missing(&path, &[("base", "main")]).unwrap();
-            assert_eq!(fs::read(&path).unwrap(), saved_as.encode(&format!("{old}base = \"main\"{end}")));
-        }
+        fs::write(&path, encoding.encode(&old)).unwrap();
+        add_missing(&path, &[("base", "main")]).unwrap();
+        assert_eq!(fs::read(&path).unwrap(), encoding.encode(&format!("{old}base = \"main\"{end}")));
     }
 }
 

@@ -4,7 +4,7 @@ use proptest::sample::{Index, select, subsequence};
 use proptest::{collection::vec, prelude::*};
 
 use super::*;
-use crate::sys::encoding;
+use crate::sys::encoding::Encoding;
 use crate::task::Status;
 
 const OTHER_FIELDS: [&str; 10] = [
@@ -32,6 +32,10 @@ const CASES: [Case; 7] = [
     ("depends_on:\n- a\n# c\n- b\n", |it| it.remove_dependency("a"), "depends_on:\n# c\n- b\n"),
     ("", |it| it.set("check", "make"), "check: make\n"),
 ];
+
+fn encodings() -> impl Strategy<Value = Encoding> {
+    select(&[Encoding::Utf8, Encoding::Utf8WithBom, Encoding::Utf16Little, Encoding::Utf16Big][..])
+}
 
 /// Scraps of frontmatter, in orders that nobody would write.
 fn scraps() -> impl Strategy<Value = String> {
@@ -79,7 +83,7 @@ proptest! {
         place in any::<Index>(),
         (before, edit, after) in select(&CASES[..]),
         body in select(&BODIES[..]),
-        form in 0..4_usize,
+        encoding in encodings(),
         end in select(&["\n", "\r\n", "\r"][..]),
         end_in_body in select(&["\n", "\r\n"][..]),
     ) {
@@ -89,12 +93,11 @@ proptest! {
             let mut fields: Vec<String> = others.iter().map(|other| format!("{other}\n")).collect();
             fields.insert(at, field.to_owned());
             let head = format!("---\n{}---\n", fields.concat());
-            head.replace('\n', end) + &body.replace('\n', end_in_body)
+            encoding.encode(&(head.replace('\n', end) + &body.replace('\n', end_in_body)))
         };
-        let (bytes, saved_as) = &encoding::every_form(&file(before))[form];
-        let mut document = Document::decode(bytes)?;
+        let mut document = Document::decode(&file(before))?;
         edit(&mut document)?;
-        prop_assert_eq!(document.encode(), saved_as.encode(&file(after)));
+        prop_assert_eq!(document.encode(), file(after));
         meaning(document.encode())?;
     }
 

@@ -1,7 +1,7 @@
 //! Every ordinary way to write a task reads like the clean file. The rest is refused, with cause and line.
 
 use super::*;
-use crate::sys::encoding;
+use crate::sys::encoding::Encoding;
 use crate::task::Status;
 
 const CLEAN: &str = "---\ntitle: Café menu\npriority: 4\nstatus: needs_human\nsupervision: unsupervised\n\
@@ -41,10 +41,11 @@ fn the_clean_file() {
 
 #[test]
 fn encodings_and_line_ends_change_nothing() {
-    for end in ["\n", "\r\n", "\r", "\r\r\n", " \t\n", "\n\n"] {
-        for lines_converted in [3, usize::MAX] {
-            for (bytes, _) in encoding::every_form(&CLEAN.replacen('\n', end, lines_converted)) {
-                assert_eq!(meaning(&bytes), meaning(CLEAN), "{bytes:?}");
+    for encoding in [Encoding::Utf8, Encoding::Utf8WithBom, Encoding::Utf16Little, Encoding::Utf16Big] {
+        for end in ["\n", "\r\n", "\r", "\r\r\n", " \t\n", "\n\n"] {
+            for lines_converted in [3, usize::MAX] {
+                let bytes = encoding.encode(&CLEAN.replacen('\n', end, lines_converted));
+                assert_eq!(meaning(bytes), meaning(CLEAN), "{encoding:?} {end:?}");
             }
         }
     }
@@ -320,7 +321,7 @@ fn settings_outside_a_frontmatter_are_refused() {
 #[test]
 fn what_is_not_unicode_text_is_refused() {
     assert_refused(b"---\r\ntitle: Caf\xe9\r\n---\r\n", 2, "not UTF-8");
-    assert_refused(b"-\0-\0-\0\n\0", 1, "NUL");
+    assert_refused(&Encoding::Utf16Little.encode("---\n---\n")[2..], 1, "NUL");
     assert_refused(b"\xef\xbb\xbf---\rtitle: Caf\xe9\r---\r", 2, "not UTF-8");
     assert_refused(b"\xfe\xff\0a\0\n\0", 2, "broken UTF-16");
     assert_refused(b"\xff\xfea\0\n\0\x00\xd8", 2, "broken UTF-16");

@@ -68,18 +68,16 @@ fn a_fifo_is_not_handed_to_the_editor() {
 fn from_open_to_closed_only_cranks_own_lines_change() {
     let text = "---\nowner: @me\n# why\nStatus: open # for now\nmeta:\n  status: mine\n  size: [1, 2]\n\
         supervision: unsupervised\nrun: touch made\n---\nAbove\n\n---\n\nstatus: open";
-    let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let crlf = text.replace('\n', "\r\n");
     let ways = [
-        (text.into(), Encoding::Utf8, "\n", true),
-        (crlf.clone().into(), Encoding::Utf8, "\r\n", true),
-        (Encoding::Utf8WithBom.encode(&crlf), Encoding::Utf8WithBom, "\r\n", false),
-        (utf16(&crlf), Encoding::Utf8WithBom, "\r\n", true),
+        (Encoding::Utf8, "\n", true),
+        (Encoding::Utf8, "\r\n", true),
+        (Encoding::Utf8WithBom, "\r\n", false),
+        (Encoding::Utf16Little, "\r\n", true),
     ];
-    for (written, saved_as, end, is_tracked) in ways {
+    for (encoding, end, is_tracked) in ways {
         let world = World::new();
-        let saved = |text: &str| saved_as.encode(&text.replace('\n', end));
-        world.write(".crank/a.md", written);
+        let saved = |text: &str| encoding.encode(&text.replace('\n', end));
+        world.write(".crank/a.md", saved(text));
         if is_tracked {
             world.commit_all();
         }
@@ -91,6 +89,17 @@ fn from_open_to_closed_only_cranks_own_lines_change() {
             text.replace("Status: open", "Status: closed").replace("made\n", &format!("made\n{closed}\n"));
         assert_eq!(bytes, saved(&expected), "{after}");
     }
+}
+
+#[test]
+fn a_task_that_git_checks_out_as_utf16_lands() {
+    let world = World::new();
+    world.write(".gitattributes", ".crank/*.md working-tree-encoding=UTF-16LE-BOM\n");
+    let task = "---\nsupervision: unsupervised\nrun: touch made\n---\n";
+    world.write(".crank/a.md", Encoding::Utf16Little.encode(task));
+    world.commit_all();
+    world.drain().ok();
+    assert_eq!(world.landed(), ["a"]);
 }
 
 /// Ends the reader's loop even if the writers' side fails.
