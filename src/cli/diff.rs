@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Format, TaskId};
 use crate::error::Exit;
 use crate::project::Project;
-use crate::sys::{console, git::Git, waker::Waker};
+use crate::sys::{console, git::Git, process, waker::Waker};
 use crate::worktree::diff;
 
 #[derive(clap::Args, Debug)]
@@ -48,7 +48,7 @@ pub fn run(project: &Project, args: DiffArgs) -> Result<()> {
     }
     // Survive a Ctrl-C in the pager: this process still has to remove the temporary objects.
     let _signals = Waker::with_signals()?;
-    let status = command.status()?;
+    let status = process::run(&mut command)?.status;
     if status.code().is_none_or(|code| code == 0) { Ok(()) } else { Err(Exit::Failure.quietly()) }
 }
 

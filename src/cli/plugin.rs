@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Subcommand;
 
 use super::RepoArg;
@@ -77,7 +77,7 @@ fn screen(action: Action, project: &Project, pane: &str) -> Result<()> {
         Action::New => write_task(project)?,
         Action::Alerts | Action::Dash => {
             let mut command = process::command(env::binary("crank"));
-            let status = command.current_dir(&project.home).arg(action.word()).status()?;
+            let status = process::run(command.current_dir(&project.home).arg(action.word()))?.status;
             return if status.success() { Ok(()) } else { Err(Exit::Failure.quietly()) };
         }
     };
@@ -92,9 +92,7 @@ fn screen(action: Action, project: &Project, pane: &str) -> Result<()> {
 fn pick_and_start(project: &Project) -> Result<Option<String>> {
     let mut message = None;
     loop {
-        let picked =
-            launch::picker(project, message.as_deref()).spawn().context("cannot start crank-pick")?;
-        let picked = picked.wait_with_output()?;
+        let picked = process::run(&mut launch::picker(project, message.as_deref()))?;
         let id = match picked.status.code() {
             Some(0) => String::from_utf8_lossy(&picked.stdout).trim_end_matches('\n').to_owned(),
             Some(code) if code == Exit::Cancelled as i32 => return Ok(None),

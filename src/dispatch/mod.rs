@@ -25,7 +25,7 @@ const PANE_INTERVAL: Duration = Duration::from_millis(500);
 #[derive(Debug, Serialize, Deserialize)]
 pub enum StartupStatus {
     Running,
-    /// It runs its task once this has passed.
+    /// It runs its task once this obstacle is gone.
     Waiting {
         obstacle: String,
     },
@@ -66,8 +66,9 @@ pub fn open_worker(
         .into_iter()
         .map(str::to_owned)
         .collect();
-    let (repo_name, fingerprint) = (project.name(), project.paths.fingerprint());
-    let own_session = Session::OfRepository { name: &repo_name, fingerprint: &fingerprint };
+
+    let own_session =
+        Session::OfRepository { name: &project.name(), fingerprint: &project.paths.fingerprint() };
     let pane = Launch::new(&project.home, argv).open(
         &Tmux::default(),
         &session.map_or(own_session, Session::Existing),
@@ -87,7 +88,7 @@ impl StartingWorker {
         Ok(self.answer()?.0)
     }
 
-    /// With what the worker waits for, if anything.
+    /// Waits for the worker's reply, and returns its pane and what it waits for, if anything.
     fn answer(self) -> Result<(Pane, Option<String>)> {
         let read = || files::read_json::<StartupStatus>(&self.reply).ok().flatten();
         let reply = loop {
@@ -125,7 +126,7 @@ pub fn start(project: &Project, id: &str, agent: Option<&str>) -> Result<Pane> {
     open_single(project, id, agent.map(|agent| format!("--agent={agent}")).as_deref())?.wait()
 }
 
-/// Sees to it that a queued run gets going, and says in a sentence how, or why not yet.
+/// Finds or opens a worker for a queued run, and returns a sentence that says which, or why there is none.
 pub fn dispatch(project: &Project, run: &Run) -> Result<String> {
     let id = &run.task_id;
     if run.mode == Supervision::Unsupervised && !project.store.staying_workers(run.mode)?.is_empty() {

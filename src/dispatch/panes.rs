@@ -12,16 +12,14 @@ use crate::sys::tmux::{Pane, Tmux};
 /// Followed by the pane's id.
 const OPTION: &str = "@crank-pane-";
 
-/// Taken down when the worker ends in good order, so that one which remains is a dead worker's.
+/// Removed when the worker exits normally, so one that remains is a dead worker's.
 pub struct PaneRegistration(Pane);
 
 impl PaneRegistration {
     pub fn register(pane: &Pane, project: &Project) -> Option<PaneRegistration> {
-        let (option, home) = (format!("{OPTION}{}", pane.id), project.home.to_string_lossy());
-        pane.tmux()
-            .run(&["set-option", "-s", "--", &option, &home])
-            .ok()
-            .map(|_| PaneRegistration(pane.clone()))
+        let option = format!("{OPTION}{}", pane.id);
+        pane.tmux().run(&["set-option", "-s", "--", &option, &project.home.to_string_lossy()]).ok()?;
+        Some(PaneRegistration(pane.clone()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What is known about a task's pull request. It outlives a run, so that a retry finds the same one.
 //!
-//! It says what crank pushes to and merges, and so lies outside the state, where an agent can write.
-//! Only a look writes it. Add fields with defaults.
+//! It says what crank pushes to and merges, and so lies outside the store, where an agent can write.
+//! Only a poll writes it. Add keys with defaults.
 
 use std::path::PathBuf;
 
@@ -58,7 +58,7 @@ pub struct Merge {
     pub into: String,
 }
 
-/// Where the pull request's head or its base was last fetched to. Per task, so that looks do not collide.
+/// Where the pull request's head or its base was last fetched to. Each task has its own, so that polls do not collide.
 pub fn fetched_ref(task_id: &str, what: &str) -> String {
     format!("refs/crank/pr/{}/{what}", text::safe_name(task_id))
 }
@@ -73,12 +73,12 @@ pub fn poll_now(project: &Project, task_id: &str) -> Result<()> {
     project.spawn_tick()
 }
 
-fn folder(project: &Project, name: &str) -> Result<PathBuf> {
+fn dir(project: &Project, name: &str) -> Result<PathBuf> {
     Ok(project.private_dir()?.join("pull-requests").join(name))
 }
 
-fn path(project: &Project, folder_name: &str, task_id: &str) -> Result<PathBuf> {
-    Ok(folder(project, folder_name)?.join(text::safe_name(task_id) + ".json"))
+fn path(project: &Project, dir_name: &str, task_id: &str) -> Result<PathBuf> {
+    Ok(dir(project, dir_name)?.join(text::safe_name(task_id) + ".json"))
 }
 
 impl PrRecord {
@@ -87,18 +87,20 @@ impl PrRecord {
             files::read_json(&path(project, name, task_id)?)
                 .map_err(|error| failure(format!("{error:#}"), "remove it; the pull request is found again"))
         };
-        read(OPEN)?.map_or_else(|| read(OVER), |record| Ok(Some(record)))
+        match read(OPEN)? {
+            None => read(OVER),
+            open => Ok(open),
+        }
     }
 
-    /// For showing: the pull request that this run has had, or will go on with.
+    /// Returns the pull request that this run has had or will continue, for showing.
     pub fn of_run(project: &Project, run: &Run) -> Option<PrRecord> {
         let record = PrRecord::read(project, &run.task_id).ok()??;
-        (record.run == run.id || record.disposition.is_none())
-            .then_some(record)
-            .filter(|it| it.number.is_some())
+        let is_its = record.run == run.id || record.disposition.is_none();
+        (is_its && record.number.is_some()).then_some(record)
     }
 
-    /// What GitHub says became of it, which a cancel alone does not settle.
+    /// What GitHub says became of it, once the run has ended. A cancel alone does not close it.
     pub fn disposition_for(&self, run: &Run) -> Option<Disposition> {
         run.outcome().and(self.merge.as_ref().map(|_| Disposition::Merged).or(self.disposition))
     }
@@ -108,13 +110,13 @@ impl PrRecord {
     }
 
     pub fn open_ids(project: &Project) -> Vec<String> {
-        let Ok(dir) = folder(project, OPEN) else { return Vec::new() };
+        let Ok(dir) = dir(project, OPEN) else { return Vec::new() };
         let names = files::names_in(&dir).unwrap_or_default();
         let records = names.iter().filter_map(|name| files::read_json::<PrRecord>(&dir.join(name)).ok()?);
         records.map(|record| record.task_id).collect()
     }
 
-    /// For a run that waits while no pull request is open. One that was closed unmerged is used again.
+    /// Starts a record for a run that has no open pull request. One that was closed unmerged is used again.
     pub fn begin(
         project: &Project,
         config: &Config,
@@ -124,7 +126,7 @@ impl PrRecord {
         let repo = config.land.repo(&project.git())?;
         let earlier = earlier.filter(|earlier| earlier.repo == repo);
         let closed = earlier.as_ref().filter(|earlier| earlier.disposition == Some(Disposition::Closed));
-        let record = PrRecord {
+        Ok(PrRecord {
             task_id: run.task_id.clone(),
             run: run.id.clone(),
             repo,
@@ -142,11 +144,10 @@ impl PrRecord {
             failed_head: None,
             merge: None,
             disposition: None,
-        };
-        Ok(record)
+        })
     }
 
-    /// Records that are over move away, so that finding the open ones stays cheap.
+    /// Saves the record. Finished ones go to another directory, so that finding the open ones stays cheap.
     pub fn save(&self, project: &Project) -> Result<()> {
         let open = path(project, OPEN, &self.task_id)?;
         if self.disposition.is_none() {
@@ -160,13 +161,14 @@ impl PrRecord {
         self.number.context("the task has no pull request")
     }
 
-    /// From the id alone: the local branch's name can change between runs, and an agent can write it.
+    /// The remote branch. It comes from the id alone, since the local name can change and an agent can write it.
     pub fn branch(&self) -> String {
         format!("crank/{}", text::safe_name(&self.task_id))
     }
 
     /// Its address, for as long as it is not known to be merged or closed.
     pub fn open_url(&self) -> Option<&str> {
-        self.url.as_deref().filter(|_| self.disposition.is_none() && self.merge.is_none() && !self.reopen)
+        let is_open = self.disposition.is_none() && self.merge.is_none() && !self.reopen;
+        if is_open { self.url.as_deref() } else { None }
     }
 }

@@ -1,4 +1,4 @@
-//! `crank undo`: one commit on the base that takes back what a task landed.
+//! `crank undo`: one commit on the base that reverts what a task landed.
 
 use anyhow::Result;
 
@@ -19,19 +19,21 @@ const UNDO_TRAILER: &str = "Crank-Undo";
 #[derive(Debug)]
 pub struct Undone {
     pub base: String,
-    /// The task's commit, as it stands on the base now.
+    /// The task's commit, as it is on the base now.
     pub reverted: String,
-    /// `None` where nothing of the task's change was left to take back.
+    /// `None` where nothing of the task's change was left to revert.
     pub commit: Option<String>,
-    /// The tasks that depend on it, at any remove, and are closed or have begun.
+    /// The tasks that depend on it, directly or not, and are closed or have begun.
     pub dependants: Vec<String>,
 }
 
 pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
     let config = project.config()?;
     // Where the config names none, the branch that is checked out just now need not be the base.
-    let base = config.base.clone().or(project.store.repo_info()?.base);
-    let base = base.map_or_else(|| project.base(&config), Ok)?;
+    let base = match project.store.repo_info()?.base {
+        Some(recorded) if config.base.is_none() => recorded,
+        _ => project.base(&config)?,
+    };
     project.git().require_identity()?;
     recover::all(project)?;
     require_no_run(project, id)?;
@@ -90,7 +92,7 @@ fn dependants_built_on(board: &Board, id: &str) -> Vec<String> {
     found.split_off(1)
 }
 
-/// The task's latest commit on the base. By its trailer, since the user may have rebased the base.
+/// Finds the task's latest commit on the base by its trailer, since the user may have rebased the base.
 fn landed_commit(project: &Project, git: &Git, id: &str, base: &str, tip: &str) -> Result<String> {
     let [landed, undone] =
         [TASK_TRAILER, UNDO_TRAILER].map(|key| format!("{key}: {}", text::sanitize_line(id)));
@@ -123,7 +125,7 @@ fn landed_commit(project: &Project, git: &Git, id: &str, base: &str, tip: &str) 
     ))
 }
 
-/// The base without `commit`'s change, and with the task's file reopened if that can be part of the commit.
+/// Returns the base's tree without `commit`'s change, and with the task's file reopened if that is unmodified.
 fn reverted_tree(
     project: &Project,
     git: &Git,

@@ -1,10 +1,10 @@
-//! Checking out someone's branch must not run what it brings.
+//! Keeps crank from running what someone else's branch brings, just because it is checked out.
 //!
-//! While the home checkout is off the recorded base, the task files and config that its commits add
-//! or change are foreign, and nothing acts on them unasked.
+//! While the home checkout is off the recorded base, the task files and config that its commits add or
+//! change are untrusted, and nothing acts on them unasked.
 //!
-//! A switch takes the index lock, writes the files, replaces the index, and only then moves HEAD. A
-//! worker wakes at the first file, so HEAD alone would not do: each of those stages is looked for.
+//! A switch takes the index lock, writes the files, replaces the index, and only then moves HEAD. A worker
+//! wakes at the first file, so reading HEAD is not enough: each of those stages is detected.
 
 use std::{collections::HashSet, fmt, path::PathBuf, sync::OnceLock, time::Duration};
 
@@ -51,13 +51,13 @@ impl fmt::Display for Untrusted {
     }
 }
 
-/// Make it before reading the config and the tasks, and ask it afterwards.
+/// Load this before reading the config and the tasks, and query it afterwards.
 #[derive(Default)]
 pub struct BranchTrust {
     /// `None` where no base is on record.
     checkout: Option<Checkout>,
     before: BranchChanges,
-    /// `Err` if it could not be had.
+    /// `Err` says why it could not be read.
     after: OnceLock<Result<BranchChanges, String>>,
 }
 
@@ -67,18 +67,18 @@ struct Checkout {
     base: String,
 }
 
-/// What the checked-out branch brings, in lower case: on macOS, case makes no other file.
+/// What the checked-out branch changes. Names are in lower case, since macOS ignores case.
 #[derive(Clone, Default)]
 struct BranchChanges {
     /// When the index and HEAD had last been written.
     stamp: [Option<Time>; 2],
     tasks: HashSet<String>,
     config: bool,
-    /// git has been at work since then.
+    /// When git took the index lock, if it holds that.
     locked_since: Option<Time>,
 }
 
-fn folder_pathspec() -> String {
+fn tasks_pathspec() -> String {
     format!(":(icase){FOLDER_NAME}")
 }
 
@@ -88,33 +88,33 @@ impl Checkout {
         [written("index"), written("HEAD").max(written("logs/HEAD"))]
     }
 
-    /// Files staged just now may be a `git add`, or a switch whose HEAD is about to follow. Time tells.
-    fn let_head_follow(&self) -> Result<()> {
+    /// Waits a moment if files were staged just now, since that may be a switch whose HEAD is about to move.
+    fn wait_for_head(&self) -> Result<()> {
         let head_is_behind =
             || matches!(self.stamp(), [Some(index), head] if Some(index) > head && index.age() < HEAD_LAG);
-        let staged = ["diff-index", "--cached", "--quiet", "HEAD", "--", &folder_pathspec()];
+        let staged = ["diff-index", "--cached", "--quiet", "HEAD", "--", &tasks_pathspec()];
         if head_is_behind() && Git::at(&self.home).output(&staged, b"")?.code() == Some(1) {
             clock::poll_until(HEAD_LAG, || (!head_is_behind()).then_some(()));
         }
         Ok(())
     }
 
-    /// Starts no git while the base is checked out, and none while nothing has changed since `earlier`.
+    /// Reads the changes. It starts no git while the base is checked out, or if nothing has changed since `earlier`.
     fn changes(&self, earlier: Option<&BranchChanges>) -> Result<BranchChanges> {
         let locked_since = files::created_at(&self.git_dir.join("index.lock"));
         if let Some(earlier) = earlier.filter(|earlier| earlier.stamp == self.stamp()) {
             return Ok(BranchChanges { locked_since, ..earlier.clone() });
         }
-        self.let_head_follow()?;
-        let mut brought = BranchChanges { stamp: self.stamp(), locked_since, ..BranchChanges::default() };
+        self.wait_for_head()?;
+        let mut changes = BranchChanges { stamp: self.stamp(), locked_since, ..BranchChanges::default() };
         for path in self.changed_by_branch()?.iter().map(|path| path.to_lowercase()) {
             match path.split('/').collect::<Vec<_>>()[1..] {
-                [] | [config::FILE_NAME] | ["prompts", ..] => brought.config = true,
-                [name] => brought.tasks.extend(name.strip_suffix(".md").map(str::to_owned)),
+                [] | [config::FILE_NAME] | ["prompts", ..] => changes.config = true,
+                [name] => changes.tasks.extend(name.strip_suffix(".md").map(str::to_owned)),
                 _ => {}
             }
         }
-        Ok(brought)
+        Ok(changes)
     }
 
     fn changed_by_branch(&self) -> Result<Vec<String>> {
@@ -123,9 +123,11 @@ impl Checkout {
             return Ok(Vec::new());
         }
         let Some(head) = git.resolve("HEAD")? else { return Ok(Vec::new()) };
-        let folder = folder_pathspec();
-        match git.branch_tip(&self.base)?.map(|tip| git.merge_base(&tip, &head)).transpose()?.flatten() {
-            Some(fork) => git.run_z(&[
+        let dir = tasks_pathspec();
+        if let Some(base) = git.branch_tip(&self.base)?
+            && let Some(fork) = git.merge_base(&base, &head)?
+        {
+            return git.run_z(&[
                 "diff-tree",
                 "-r",
                 "-z",
@@ -134,22 +136,22 @@ impl Checkout {
                 &fork,
                 &head,
                 "--",
-                &folder,
-            ]),
-            None => git.run_z(&["ls-files", "-z", "--", &folder]),
+                &dir,
+            ]);
         }
+        git.run_z(&["ls-files", "-z", "--", &dir])
     }
 
-    /// `id` is `None` for the config alone.
-    fn blocker(&self, brought: &BranchChanges, id: Option<&str>) -> Option<Untrusted> {
+    /// Judges the config, and the file of the task `id` if that is given.
+    fn blocker(&self, changes: &BranchChanges, id: Option<&str>) -> Option<Untrusted> {
         let is_being_written = |name: &str| {
             let changed = || files::changed(&self.home.join(FOLDER_NAME).join(name));
-            brought.locked_since.is_some_and(|since| changed().is_some_and(|changed| changed >= since))
+            changes.locked_since.is_some_and(|since| changed().is_some_and(|changed| changed >= since))
         };
-        if brought.config {
+        if changes.config {
             return Some(Untrusted::Config { base: self.base.clone() });
         }
-        if id.is_some_and(|id| !brought.tasks.is_empty() && brought.tasks.contains(&id.to_lowercase())) {
+        if id.is_some_and(|id| !changes.tasks.is_empty() && changes.tasks.contains(&id.to_lowercase())) {
             return Some(Untrusted::TaskFile { base: self.base.clone() });
         }
         let own_file = id.map(|id| format!("{id}.md"));
@@ -160,20 +162,20 @@ impl Checkout {
 
 impl BranchTrust {
     pub fn load(project: &Project) -> Result<BranchTrust> {
-        let (Some(base), Some(location)) = (project.store.repo_info()?.base, RepoPaths::at(&project.home))
+        let (Some(base), Some(paths)) = (project.store.repo_info()?.base, RepoPaths::at(&project.home))
         else {
             return Ok(BranchTrust::default());
         };
-        let checkout = Checkout { home: project.home.clone(), git_dir: location.git_dir, base };
+        let checkout = Checkout { home: project.home.clone(), git_dir: paths.git_dir, base };
         Ok(BranchTrust { before: checkout.changes(None)?, checkout: Some(checkout), after: OnceLock::new() })
     }
 
-    /// Why nothing at all is claimed, if that is so.
+    /// Returns why nothing at all is claimed, if that is so.
     pub fn config_blocker(&self) -> Option<Untrusted> {
         self.blocker(&OnceLock::new(), None)
     }
 
-    /// Why this task is not claimed, if that is so.
+    /// Returns why this task is not claimed, if that is so.
     pub fn task_blocker(&self, id: &str) -> Option<Untrusted> {
         self.blocker(&self.after, Some(id))
     }

@@ -1,4 +1,4 @@
-//! One repository as crank sees it: its home checkout, its tasks and its state.
+//! One repository as crank sees it: its home checkout, its tasks and its store.
 
 mod branch_trust;
 mod registry;
@@ -28,27 +28,27 @@ pub struct Project {
 }
 
 impl Project {
-    /// The repository around `dir`, found without starting git.
+    /// Finds the repository around `dir`, without starting git.
     pub fn find(dir: &Path) -> Result<Project> {
-        let location = RepoPaths::around(dir)?;
-        let state = Store::open(location.common_dir.join("crank"))?;
+        let paths = RepoPaths::around(dir)?;
+        let store = Store::open(paths.common_dir.join("crank"))?;
         let is_ours =
-            |home: &PathBuf| RepoPaths::at(home).is_some_and(|it| it.common_dir == location.common_dir);
-        let recorded = state.repo_info()?.home.filter(is_ours);
-        let here = || location.top.clone().filter(|_| location.has_worktree());
-        let home = recorded.or_else(|| location.main_worktree()).or_else(here).ok_or_else(|| {
+            |home: &PathBuf| RepoPaths::at(home).is_some_and(|it| it.common_dir == paths.common_dir);
+        let recorded = store.repo_info()?.home.filter(is_ours);
+        let here = || if paths.has_worktree() { paths.top.clone() } else { None };
+        let home = recorded.or_else(|| paths.main_worktree()).or_else(here).ok_or_else(|| {
             failure(
                 "this is a bare repository, with no checkout to hold the tasks",
                 "run `crank init` in one of its worktrees",
             )
         })?;
-        Ok(Project::with_home(location, state, home))
+        Ok(Project::with_home(paths, store, home))
     }
 
-    pub fn with_home(location: RepoPaths, state: Store, home: PathBuf) -> Project {
+    pub fn with_home(paths: RepoPaths, store: Store, home: PathBuf) -> Project {
         let tasks =
-            Folder::new(&home, state.lock_path(LockName::TaskFile)).cached_in(state.dir().join("cache"));
-        Project { paths: location, home, store: state, tasks }
+            Folder::new(&home, store.lock_path(LockName::TaskFile)).cached_in(store.dir().join("cache"));
+        Project { paths, home, store, tasks }
     }
 
     pub fn config(&self) -> Result<Config> {
@@ -63,7 +63,7 @@ impl Project {
         self.home.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// Names this repository's folders under `$CRANK_HOME`.
+    /// Names this repository's directories under `$CRANK_HOME`.
     pub fn key(&self) -> String {
         format!("{}-{}", text::slug(&self.name()), self.paths.fingerprint())
     }
@@ -92,20 +92,22 @@ impl Project {
         process::detach(command)
     }
 
-    /// For what gets executed or obeyed. Unlike the state, it is out of a sandboxed agent's reach.
+    /// The directory for what gets executed or obeyed. Unlike the store, it is out of a sandboxed agent's reach.
     pub fn private_dir(&self) -> Result<PathBuf> {
         Ok(env::crank_home()?.join("repos").join(self.key()))
     }
 
-    /// A run's copy of its task, its prompts and its agent's settings.
+    /// The directory for a run's copy of its task, its prompts and its agent's settings.
     pub fn private_run_dir(&self, run: &RunId) -> Result<PathBuf> {
         Ok(self.private_dir()?.join("runs").join(run.as_str()))
     }
 
     /// The branch that work lands on: the config's, else the one that the home checkout is on.
     pub fn base(&self, config: &Config) -> Result<String> {
-        let current = || self.git().current_branch();
-        config.base.clone().map_or_else(current, |base| Ok(Some(base)))?.ok_or_else(|| {
+        if let Some(base) = &config.base {
+            return Ok(base.clone());
+        }
+        self.git().current_branch()?.ok_or_else(|| {
             failure(
                 "HEAD is detached, so it is unclear where work should land",
                 "set `base` in .crank/config.toml",
@@ -126,10 +128,10 @@ impl Project {
     }
 
     pub fn record_base(&self, base: &str) -> Result<()> {
-        // Only a `.git` folder leads every worktree back to the main one.
+        // Only a `.git` directory leads every worktree back to the main one.
         let is_implied = self.paths.common_dir == self.home.join(".git");
-        let origin = RepoInfo { home: (!is_implied).then(|| self.home.clone()), base: Some(base.to_owned()) };
-        if self.store.repo_info()? == origin { Ok(()) } else { self.store.set_repo_info(&origin) }
+        let info = RepoInfo { home: (!is_implied).then(|| self.home.clone()), base: Some(base.to_owned()) };
+        if self.store.repo_info()? == info { Ok(()) } else { self.store.set_repo_info(&info) }
     }
 
     /// Wakes `waker` when a task file, the config or a run changes.
@@ -141,7 +143,7 @@ impl Project {
         }
     }
 
-    /// Raises an alert that is about no one task.
+    /// Raises an alert that is not about a task.
     pub fn notice(&self, cause: &str, title: &str, message: &str) -> Result<()> {
         Alerts::open()?.raise(
             &Alert::new(Some(&self.home), Cause::Other(cause), Kind::Notice, title, message),

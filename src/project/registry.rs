@@ -8,7 +8,7 @@ use crate::sys::{env, files};
 const FILE: &str = "home.json";
 
 impl Project {
-    /// Best effort, and one read where it is known already: no claim may fail or wait over this.
+    /// Records this repository. Errors are ignored, since no claim may fail over this.
     pub fn register(&self) {
         let Ok(path) = self.private_dir().map(|dir| dir.join(FILE)) else { return };
         if recorded(&path).as_ref() != Some(&self.home) {
@@ -16,7 +16,7 @@ impl Project {
         }
     }
 
-    /// Less those that have been removed or moved since.
+    /// Returns the recorded repositories that are still where they were.
     pub fn known() -> Vec<Project> {
         let Ok(dir) = env::crank_home().map(|home| home.join("repos")) else { return Vec::new() };
         let find = |key: &String| {

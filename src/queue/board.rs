@@ -21,7 +21,7 @@ pub struct Board<'p> {
     ledger_names: OnceCell<HashSet<String>>,
 }
 
-/// Something that could be taken.
+/// A queued run or a ready task, which a worker could claim.
 #[derive(Clone, Copy, Debug)]
 pub enum Candidate<'b> {
     Queued(&'b Run),
@@ -59,16 +59,16 @@ impl<'b> Candidate<'b> {
 }
 
 impl<'p> Board<'p> {
-    /// For showing: it also lists the ledger once, which is cheaper than a look-up for each task.
+    /// Reads a board for showing. It lists the ledger once, which is cheaper than a look-up for each task.
     pub fn load(project: &'p Project) -> Result<Board<'p>> {
-        let queue = project.store.exists().then(|| project.store.lock(LockName::Queue)).transpose()?;
+        let queue = if project.store.exists() { Some(project.store.lock(LockName::Queue)?) } else { None };
         let board = Board::read(project, queue.as_ref())?;
         let _ = board.ledger_names.set(project.store.ledger_names()?);
         Ok(board)
     }
 
     pub(super) fn read(project: &'p Project, queue: Option<&Lock>) -> Result<Board<'p>> {
-        let runs = queue.map(|lock| Runs::under(project, lock)).transpose()?.unwrap_or_default();
+        let runs = if let Some(lock) = queue { Runs::under(project, lock)? } else { Runs::default() };
         Ok(Board { project, list: project.tasks.list()?, runs, ledger_names: OnceCell::new() })
     }
 
@@ -82,7 +82,7 @@ impl<'p> Board<'p> {
         }
     }
 
-    /// The closed tasks whose last continuation has failed, and not by a cancel. Their phase does not tell.
+    /// The closed tasks whose last continuation has failed, and not by a cancel. Their phase does not show it.
     pub fn failed_continuations(&self) -> Vec<&str> {
         let names = self.project.store.failed_continuation_names();
         let has_failed = |task: &&Task| {
@@ -110,7 +110,7 @@ impl<'p> Board<'p> {
         self.own_phase(task).unwrap_or_else(by_dependencies)
     }
 
-    /// `None` if there is no such task.
+    /// The phase of any id that has a file or a run.
     pub fn phase(&self, id: &str) -> Option<Phase> {
         match self.list.task(id) {
             Some(task) => Some(self.phase_of(task)),
@@ -119,7 +119,10 @@ impl<'p> Board<'p> {
     }
 
     pub fn require(&self, id: &str) -> Result<Phase> {
-        self.phase(id).map_or_else(|| self.project.tasks.require(id).map(|_| Phase::Invalid), Ok)
+        match self.phase(id) {
+            Some(phase) => Ok(phase),
+            None => self.project.tasks.require(id).and(Ok(Phase::Invalid)),
+        }
     }
 
     /// The dependencies that are not closed.
@@ -138,7 +141,7 @@ impl<'p> Board<'p> {
         in_order.filter(|task| self.phase_of(task) == Phase::Ready)
     }
 
-    /// All that waits to be taken, in order: chores, other queued runs, then ready tasks.
+    /// All that waits to be claimed, in order: repairs, other queued runs, then ready tasks.
     pub fn candidates(&self) -> impl Iterator<Item = Candidate<'_>> {
         let mut queued: Vec<&Run> =
             self.runs.with(Ownership::Queued).chain(self.runs.with(Ownership::Orphaned)).collect();

@@ -1,6 +1,6 @@
 //! `crank nudge`: a message that the run's worker types into its agent.
 //!
-//! It goes through the private folder. Whoever can type into an agent can leave its sandbox, so the inbox would not do.
+//! It goes through the private directory and not the inbox, since whoever can type into an agent can leave its sandbox.
 
 use std::{fmt, path::PathBuf, time::Duration};
 
@@ -22,9 +22,9 @@ const REQUEST: &str = "txt";
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Delivery {
-    /// One of the agent's hooks has said so.
+    /// One of the agent's hooks has confirmed it.
     Confirmed,
-    /// Typed and sent, where no hook could tell.
+    /// Typed and sent, but no hook could confirm it.
     Unconfirmed(String),
     /// Nothing was typed.
     Refused(String),
@@ -46,7 +46,7 @@ impl fmt::Display for Delivery {
 /// The messages for a run's latest attempt.
 pub struct NudgeQueue(PathBuf);
 
-/// Where the sender of one message waits to hear of it.
+/// The file in which the sender of one message awaits the result.
 pub struct ReplyFile(PathBuf);
 
 impl ReplyFile {
@@ -60,7 +60,7 @@ impl NudgeQueue {
         Ok(NudgeQueue(project.private_run_dir(&run.id)?.join(format!("nudges-{}", run.attempts.len()))))
     }
 
-    /// The oldest message. Whoever removes its file has it: the worker, or a sender that gives up.
+    /// Takes the oldest message. It belongs to whoever removes its file: the worker, or a sender that gives up.
     pub fn take(&self) -> Result<Option<(ReplyFile, String)>> {
         for name in files::names_in(&self.0)?.iter().filter(|name| name.ends_with(REQUEST)) {
             let request = self.0.join(name);

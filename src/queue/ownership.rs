@@ -100,8 +100,8 @@ impl Runs {
         self.of(task_id).is_some() || self.damage_of(task_id).is_some()
     }
 
-    pub fn with(&self, tenure: Ownership) -> impl Iterator<Item = &Run> {
-        self.open.iter().filter(move |open| open.ownership == tenure).map(|open| &open.run)
+    pub fn with(&self, ownership: Ownership) -> impl Iterator<Item = &Run> {
+        self.open.iter().filter(move |open| open.ownership == ownership).map(|open| &open.run)
     }
 
     /// Shortens a sleep while a run has an owner that may die, since a death changes no file.

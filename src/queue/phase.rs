@@ -1,4 +1,4 @@
-//! A task's phase: one word for where it stands, computed from its file, its run and its past.
+//! A task's phase: its state in one word, computed from its file, its run and its history.
 
 use super::{OpenRun, Ownership};
 use crate::run::RunStatus;
@@ -42,19 +42,19 @@ impl Phase {
         }
     }
 
-    /// For a task with no run. `None` if it is free to start once its dependencies are closed.
-    pub(super) fn of_file(task: &Task, past: impl FnOnce() -> TaskHistory) -> Option<Phase> {
+    /// The phase of a task with no run, unless that depends only on its dependencies.
+    pub(super) fn of_file(task: &Task, history: impl FnOnce() -> TaskHistory) -> Option<Phase> {
         if task.status == Status::Closed {
             return Some(Phase::Closed);
         }
-        let past = past();
+        let history = history();
         match task.status {
-            _ if past.closed_texts.contains(&task.fingerprint) => Some(Phase::Closed),
+            _ if history.closed_texts.contains(&task.fingerprint) => Some(Phase::Closed),
             Status::Closed => Some(Phase::Closed),
             Status::Cancelled => Some(Phase::Cancelled),
             Status::Draft | Status::InProgress => Some(Phase::Held),
             Status::NeedsHuman => Some(Phase::NeedsHuman),
-            Status::Open => past.failure.map(|_| Phase::Failed),
+            Status::Open => history.failure.map(|_| Phase::Failed),
         }
     }
 }

@@ -10,8 +10,8 @@ use crate::error::{failure, refused};
 use crate::project::Project;
 use crate::run::{Outcome, Owner, Release, Report, Run, Step, Transition, Verb};
 use crate::store::inbox::{Inbox, Message};
-use crate::sys::env;
 use crate::sys::process::{self, Probe, ProcessId};
+use crate::sys::{env, logging::ChildLog};
 
 const CANCEL_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -34,8 +34,8 @@ fn apply_report(mut run: LockedRun, report: Report) -> Result<()> {
 
 /// Locks the task's shell claim. An expired one counts while nobody else has taken the task.
 fn lock_claim<'p>(project: &'p Project, id: &str) -> Result<LockedRun<'p>> {
-    if let Some(run) = LockedRun::take(project, id, |tenure, _| {
-        matches!(tenure, Ownership::Claimed | Ownership::ClaimExpired)
+    if let Some(run) = LockedRun::take(project, id, |ownership, _| {
+        matches!(ownership, Ownership::Claimed | Ownership::ClaimExpired)
     })? {
         return Ok(run);
     }
@@ -116,6 +116,7 @@ fn wait_for_command(run: &mut LockedRun, argv: &[OsString]) -> Result<Option<Exi
     let mut command = process::command(program);
     command.args(args).env(env::MARK, run.mark()).env("PATH", env::path_with_binaries());
     command.env(env::TASK_ID, &run.task_id).env(env::TASK_FILE, run.project.tasks.path(&run.task_id));
+    let log = ChildLog::start(&command);
     let mut child = command.spawn().map_err(|error| {
         failure(
             format!("cannot start {}: {error}", program.display()),
@@ -125,7 +126,8 @@ fn wait_for_command(run: &mut LockedRun, argv: &[OsString]) -> Result<Option<Exi
     run.child = ProcessId::of(child.id().cast_signed());
     run.save()?;
     let (sender, ended) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || sender.send(child.wait()))?;
+    std::thread::Builder::new()
+        .spawn(move || sender.send(child.wait().inspect(|status| log.exit(*status))))?;
     loop {
         let waited = ended.recv_timeout(CANCEL_INTERVAL);
         match waited {

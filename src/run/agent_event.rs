@@ -1,4 +1,4 @@
-//! What an agent's hooks tell, in words that are the same for every agent.
+//! The events that an agent's hooks report, in one form for every agent.
 
 use std::path::PathBuf;
 
@@ -30,7 +30,7 @@ pub enum AgentEvent {
     },
     DialogOpened(Dialog),
     DialogClosed,
-    /// The turn has ended because the provider does not know the user.
+    /// The turn has ended because the user is not logged in.
     LoggedOut {
         said: String,
     },

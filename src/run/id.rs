@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::sys::{clock::Time, text};
 
-/// `<task's safe name>.<time and chance>`. Even with its record damaged, a run's folder tells its task.
+/// `<task's safe name>.<time and random suffix>`, so that even a damaged run's directory names its task.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RunId(String);
 
@@ -15,7 +15,7 @@ impl RunId {
         RunId(format!("{}.{:x}{}", text::safe_name(task_id), Time::now().0, text::random_name(3)))
     }
 
-    /// `None` unless it is safe as one component of a path.
+    /// Accepts only a text that is safe as one component of a path.
     pub fn parse(text: &str) -> Option<RunId> {
         let is_safe = text.contains('.') && text.split('.').all(|part| text::safe_name(part) == part);
         is_safe.then(|| RunId(text.to_owned()))

@@ -1,4 +1,4 @@
-//! Pure decisions about a run, from observations. The worker acts on them, and `crank status` shows them.
+//! Whether a run is busy, hung or dead: pure decisions from observations, which `crank status` shows.
 
 use std::time::Duration;
 
@@ -75,11 +75,11 @@ mod tests {
             (true, Some(Working), Probe::Yes, LONG_AGO, Liveness::Wedged),
             (true, Some(Working), Probe::No, RECENT, Liveness::Dead),
             (true, None, Probe::No, LONG_AGO, Liveness::Dead),
-            // A terminal verb comes before death, silence and doubt.
+            // A terminal verb comes before death, silence and a failed probe.
             (true, Some(Done), Probe::No, RECENT, Liveness::Terminal),
             (true, Some(Failed), Probe::Yes, LONG_AGO, Liveness::Terminal),
             (false, Some(Done), Probe::Unknown, None, Liveness::Terminal),
-            // No signal never reads as fine, nor as cause to kill.
+            // A lack of evidence means `unknown`: neither fine, nor a reason to kill.
             (true, None, Probe::Unknown, LONG_AGO, Liveness::Unknown),
             (true, None, Probe::Yes, None, Liveness::Unknown),
             (false, None, Probe::Yes, RECENT, Liveness::Unknown),

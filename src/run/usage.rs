@@ -1,4 +1,4 @@
-//! How much of a model an attempt has used.
+//! How many tokens an attempt has used.
 
 use std::{fmt, iter::Sum, ops::Add};
 
@@ -19,7 +19,7 @@ impl TokenUsage {
         self.input.saturating_add(self.cached).saturating_add(self.output)
     }
 
-    /// `None` where none of them is known, which is not the same as zero.
+    /// Adds up those that are known. It returns `None` if none is, which is not the same as zero.
     pub fn sum_known(all: impl IntoIterator<Item = Option<TokenUsage>>) -> Option<TokenUsage> {
         all.into_iter().flatten().reduce(Add::add)
     }
@@ -43,7 +43,7 @@ impl Sum for TokenUsage {
     }
 }
 
-/// The total, for a glance: `950`, `12.3k`, `4.1M`.
+/// Prints the total in short: `950`, `12.3k`, `4.1M`.
 impl fmt::Display for TokenUsage {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(&match self.total() {

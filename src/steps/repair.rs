@@ -72,7 +72,7 @@ pub fn begin(ctx: &mut RunContext) -> Result<()> {
         if !conflicts.is_empty() {
             repair.conflicts = conflicts;
         }
-        submodules::update_submodules(ctx)?;
+        submodules::update_all(ctx)?;
     }
     *repair_mut(ctx)? = Repair { base, merged: Some(merged), begun: true, ..repair };
     ctx.update_worktree(|lease| lease.scratch = false)

@@ -24,28 +24,32 @@ impl Change {
     }
 }
 
-/// From where the branch left the base to all that is in the worktree now. It touches no file and no index.
-pub fn by(git: &git::Git, project: &Project, workspace: &Lease) -> Result<Option<Change>> {
-    let inside = git.in_dir(&workspace.path);
-    let is_live = !workspace.scratch && project.is_worktree(&workspace.path);
-    let head = if is_live { inside.resolve("HEAD")? } else { git.branch_tip(&workspace.branch)? };
+/// Returns the change from the fork point to all that is in the worktree now. It touches no file and no index.
+pub fn by(git: &git::Git, project: &Project, lease: &Lease) -> Result<Option<Change>> {
+    let inside = git.in_dir(&lease.path);
+    let is_live = !lease.scratch && project.is_worktree(&lease.path);
+    let head = if is_live { inside.resolve("HEAD")? } else { git.branch_tip(&lease.branch)? };
     let Some(head) = head else { return Ok(None) };
-    let Some(from) = fork_point::start(git, workspace, &head)? else { return Ok(None) };
+    let Some(from) = fork_point::start(git, lease, &head)? else { return Ok(None) };
     Ok(Some(Change { from, to: if is_live { inside.snapshot()? } else { head } }))
 }
 
-/// With the inert git that can read it.
+/// Returns the task's change, with a read-only git that can show it.
 pub fn of_task(project: &Project, id: &str) -> Result<(git::Git<'static>, Change)> {
-    let past = project.store.ledger_entry(id);
-    let workspace = Runs::load(project)?.of(id).map_or(past.worktree, |open| open.run.worktree.clone());
+    let history = project.store.ledger_entry(id);
+    let lease = Runs::load(project)?.of(id).map_or(history.worktree, |open| open.run.worktree.clone());
     // A worktree can have a config of its own.
-    let worktree = workspace.as_ref().map(|it| &it.path).filter(|path| project.is_worktree(path));
+    let worktree = lease.as_ref().map(|it| &it.path).filter(|path| project.is_worktree(path));
     let git = project.git().in_dir(worktree.unwrap_or(&project.home)).read_only()?;
-    if let Some(change) = workspace.map(|workspace| by(&git, project, &workspace)).transpose()?.flatten() {
+    if let Some(lease) = &lease
+        && let Some(change) = by(&git, project, lease)?
+    {
         return Ok((git, change));
     }
-    let landed = past.landed_run.map(|run| project.store.finished_run(&run)).transpose()?.flatten();
-    if let Some(change) = landed.and_then(|run| Change::of_landing(run.landed()?)) {
+    if let Some(run) = history.landed_run
+        && let Some(run) = project.store.finished_run(&run)?
+        && let Some(change) = run.landed().and_then(Change::of_landing)
+    {
         return Ok((git, change));
     }
     project.tasks.require(id)?;

@@ -34,7 +34,7 @@ struct Intent {
     action: Action,
 }
 
-/// Marks the error of a repair that a later try may well get through.
+/// Marks the error of a recovery that may succeed on a later try.
 #[derive(Debug)]
 pub struct RecoveryPending;
 
@@ -63,17 +63,17 @@ impl<'p> Journal<'p> {
         Journal { project, path: intent_path(project, name) }
     }
 
-    /// Under the landing lock.
+    /// Guarded by the landing lock.
     pub fn of_base(project: &'p Project) -> Journal<'p> {
         Journal::named(project, "base")
     }
 
-    /// Under the git lock.
+    /// Guarded by the git lock.
     pub fn of_worktrees(project: &'p Project) -> Journal<'p> {
         Journal::named(project, "worktrees")
     }
 
-    /// Under the lock of the task's run.
+    /// Guarded by the lock of the task's run.
     pub fn of_task(project: &'p Project, id: &str) -> Journal<'p> {
         Journal::named(project, &format!("task-{}", text::safe_name(id)))
     }
@@ -93,23 +93,23 @@ impl<'p> Journal<'p> {
         match output.as_ref().ok().and_then(Captured::code) {
             Some(0) => {}
             // A git that exits by itself frees its locks, so any that are there are someone else's.
-            Some(_) => self.take_back(git, &intent.action).context(RecoveryPending)?,
+            Some(_) => self.roll_back(git, &intent.action).context(RecoveryPending)?,
             None => self.recover_interrupted(git)?,
         }
         files::remove(&self.path)?;
         output
     }
 
-    /// Clears up after a command that was cut short, if there was one.
+    /// Rolls back the command that was cut short, if there is one.
     pub fn recover_interrupted(&self, git: &Git) -> Result<()> {
         let Some(began) = files::modified(&self.path) else { return Ok(()) };
-        // A damaged intent proves nothing, so nothing is repaired on its word.
+        // A damaged intent proves nothing, so nothing is rolled back.
         if let Ok(Some(Intent { mark, action })) = files::read_json(&self.path) {
             let git = git.clone().marked(mark.clone());
             let repair = || {
                 git::await_marked(&mark)?;
                 clear_locks(self.project, stale_locks::made_since(began, self.locks_taken(&git, &action)?))?;
-                self.take_back(&git, &action)
+                self.roll_back(&git, &action)
             };
             repair().context(RecoveryPending)?;
         }
@@ -127,7 +127,7 @@ impl<'p> Journal<'p> {
             }
             Action::Forward(forward) => {
                 taken.push(stale_locks::of_branch(common_dir, &forward.branch));
-                // git lets go of the index before it moves the branch.
+                // git unlocks the index before it moves the branch.
                 let index = forward.is_pending(git)?.then_some("index.lock");
                 let names = ["HEAD.lock", "ORIG_HEAD.lock", "AUTO_MERGE.lock"].into_iter().chain(index);
                 if let Some(checkout) = RepoPaths::at(&forward.checkout) {
@@ -138,9 +138,9 @@ impl<'p> Journal<'p> {
         Ok(taken)
     }
 
-    fn take_back(&self, git: &Git, action: &Action) -> Result<()> {
+    fn roll_back(&self, git: &Git, action: &Action) -> Result<()> {
         let common_dir = &self.project.paths.common_dir;
-        // The path comes from the state, where an agent can write.
+        // The path comes from the store, where an agent can write.
         let is_ours =
             |checkout: &Path| RepoPaths::at(checkout).is_some_and(|it| it.common_dir == *common_dir);
         match action {
@@ -155,34 +155,34 @@ impl<'p> Journal<'p> {
     }
 }
 
-/// The lock on the repository's list of worktrees, which a half-made one would make unreadable.
+/// Locks the repository's list of worktrees, which a half-made one would make unreadable.
 pub fn lock_git(project: &Project) -> Result<Lock> {
     let lock = project.store.lock(LockName::Git)?;
     Journal::of_worktrees(project).recover_interrupted(&project.git())?;
     Ok(lock)
 }
 
-/// Clears up after the run's own gits, its agent's too. None of the run's processes is alive.
-pub fn remove_stale_locks(work: &RunContext) -> Result<()> {
-    let Some(workspace) = &work.run.worktree else { return Ok(()) };
-    let RunContext { project, run, .. } = work;
+/// Removes the locks that killed git commands of this run or its agent have left. None of its processes is alive.
+pub fn remove_stale_locks(ctx: &RunContext) -> Result<()> {
+    let Some(lease) = &ctx.run.worktree else { return Ok(()) };
+    let RunContext { project, run, .. } = ctx;
     let common_dir = &project.paths.common_dir;
     let began = Time(run.created.0 - FILE_TIME_LAG.as_millis() as i64);
     let mut found = stale_locks::made_since(began, stale_locks::of_all_refs(common_dir));
-    found.push(stale_locks::of_branch(common_dir, &workspace.branch));
+    found.push(stale_locks::of_branch(common_dir, &lease.branch));
     found.push(common_dir.join(rescue::landed_ref(&run.id) + ".lock"));
     found.extend(stale_locks::within(&common_dir.join(rescue::prefix(&run.id))));
-    if project.is_worktree(&workspace.path) {
-        found.extend(RepoPaths::at(&workspace.path).iter().flat_map(|it| stale_locks::within(&it.git_dir)));
+    if project.is_worktree(&lease.path) {
+        found.extend(RepoPaths::at(&lease.path).iter().flat_map(|it| stale_locks::within(&it.git_dir)));
     }
-    // A lock that may be held is left for git to complain of, should it be in the way at all.
+    // A lock that may be held is left. git reports it if it is in the way.
     match clear_locks(project, found) {
         Ok(removed) => {
             for lock in removed {
                 run.log(&format!("removed {}, which a killed git left behind", lock.display()));
             }
         }
-        Err(error) => work.run.log(&format!("{error:#}")),
+        Err(error) => ctx.run.log(&format!("{error:#}")),
     }
-    Journal::of_task(project, &run.task_id).recover_interrupted(&work.repo_git())
+    Journal::of_task(project, &run.task_id).recover_interrupted(&ctx.repo_git())
 }

@@ -110,7 +110,7 @@ pub(super) fn update_from_base(ctx: &mut RunContext, lease: &Lease) -> Result<bo
     if fast_forward::fast_forward(&journal, &git, &lease.branch, &range)?.is_err() {
         return Ok(false);
     }
-    submodules::update_submodules(ctx)?;
+    submodules::update_all(ctx)?;
     ctx.update_worktree(|lease| lease.fork = Some(base))?;
     Ok(true)
 }

@@ -21,14 +21,14 @@ pub fn landed_ref(run: &RunId) -> String {
     format!("refs/crank/landed/{run}")
 }
 
-/// Keeps a commit reachable, and gives the name of its ref.
+/// Keeps a commit reachable, and returns the name of its ref.
 pub fn keep(git: &Git, run: &RunId, what: &str, commit: &str) -> Result<String> {
     let name = format!("{}{what}-{}", prefix(run), git::short(commit));
     git.set_ref(&name, commit)?;
     Ok(name)
 }
 
-/// A commit of everything in the worktree: HEAD itself if nothing is uncommitted.
+/// Returns a commit of everything in the worktree: HEAD itself if nothing is uncommitted.
 pub fn snapshot(git: &Git) -> Result<String> {
     let head = git.resolve("HEAD")?.context("the worktree has no commit checked out")?;
     if git.uncommitted_paths()?.is_empty() {
@@ -44,7 +44,7 @@ pub fn snapshot(git: &Git) -> Result<String> {
     git.commit_tree(&git.snapshot()?, &[&head, &staged], &message)
 }
 
-/// Saves what the worktree holds beyond its branch and crank's own scratch commits, and returns the ref if there was any.
+/// Saves any work beyond the branch and crank's own scratch commits, and returns the ref that holds it.
 pub(super) fn save_uncommitted(ctx: &RunContext, what: &str) -> Result<Option<String>> {
     let git = ctx.git()?;
     let commit = snapshot(&git)?;
@@ -60,45 +60,48 @@ pub(super) fn is_on_branch(git: &Git, lease: &Lease) -> Result<bool> {
 }
 
 /// Puts the worktree on its branch at `commit`, whatever it held. The caller has saved that.
-pub fn reset_to(work: &RunContext, commit: &str) -> Result<()> {
-    let git = work.git()?;
+pub fn reset_to(ctx: &RunContext, commit: &str) -> Result<()> {
+    let git = ctx.git()?;
     if git.unfinished_operation() == Some("rebase") {
         git.run(&["rebase", "--quit"])?;
     }
-    git.run(&["symbolic-ref", "HEAD", &git::branch_ref(&work.worktree()?.branch)])?;
+    git.run(&["symbolic-ref", "HEAD", &git::branch_ref(&ctx.worktree()?.branch)])?;
     git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules", commit])?;
     git.run(&["clean", "--quiet", "--force", "-d"])?;
-    submodules::update_submodules(work)
+    submodules::update_all(ctx)
 }
 
 /// From here until [`restore`], what changes in the worktree is not the task's work.
-pub fn begin_scratch(work: &mut RunContext) -> Result<()> {
-    if work.worktree()?.scratch { Ok(()) } else { work.update_worktree(|workspace| workspace.scratch = true) }
+pub fn begin_scratch(ctx: &mut RunContext) -> Result<()> {
+    if ctx.worktree()?.scratch {
+        return Ok(());
+    }
+    ctx.update_worktree(|lease| lease.scratch = true)
 }
 
 /// Like [`begin_scratch`], before the files are overwritten: whatever is uncommitted is set aside first.
-pub fn clear_for_scratch(work: &mut RunContext) -> Result<()> {
-    let saved = save_uncommitted(work, "leftovers")?;
-    begin_scratch(work)?;
+pub fn clear_for_scratch(ctx: &mut RunContext) -> Result<()> {
+    let saved = save_uncommitted(ctx, "leftovers")?;
+    begin_scratch(ctx)?;
     let Some(saved) = saved else { return Ok(()) };
-    work.run.log(&format!("{SET_ASIDE} {saved}"));
-    let git = work.git()?;
+    ctx.run.log(&format!("{SET_ASIDE} {saved}"));
+    let git = ctx.git()?;
     git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
     git.run(&["clean", "--quiet", "--force", "-d"]).map(drop)
 }
 
-/// Takes away what a check or a trial merge left in the worktree, so that it does not land as work.
-pub fn restore(work: &mut RunContext) -> Result<()> {
-    let workspace = work.worktree()?.clone();
-    if !workspace.scratch {
+/// Removes what a check or a trial merge left in the worktree, so that it does not land as work.
+pub fn restore(ctx: &mut RunContext) -> Result<()> {
+    let lease = ctx.worktree()?.clone();
+    if !lease.scratch {
         return Ok(());
     }
-    let git = work.git()?;
-    if !is_on_branch(&git, &workspace)? || !git.uncommitted_paths()?.is_empty() {
-        if let Some(saved) = save_uncommitted(work, "leftovers")? {
-            work.run.log(&format!("{SET_ASIDE} {saved}"));
+    let git = ctx.git()?;
+    if !is_on_branch(&git, &lease)? || !git.uncommitted_paths()?.is_empty() {
+        if let Some(saved) = save_uncommitted(ctx, "leftovers")? {
+            ctx.run.log(&format!("{SET_ASIDE} {saved}"));
         }
-        reset_to(work, &git::branch_ref(&workspace.branch))?;
+        reset_to(ctx, &git::branch_ref(&lease.branch))?;
     }
-    work.update_worktree(|workspace| workspace.scratch = false)
+    ctx.update_worktree(|lease| lease.scratch = false)
 }

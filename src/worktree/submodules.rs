@@ -1,4 +1,4 @@
-//! Submodules and nested repositories. They keep their objects with the worktree, and would go with it.
+//! Submodules and nested repositories. They keep their objects with the worktree, and would be lost with it.
 
 use anyhow::Result;
 
@@ -22,7 +22,7 @@ pub fn repositories(git: &Git) -> Result<Vec<String>> {
         .collect())
 }
 
-/// Those of `names` that hold work which exists nowhere else.
+/// Returns those of `names` that hold work which exists nowhere else.
 pub fn with_own_work(git: &Git, names: &[String]) -> Result<Vec<String>> {
     let mut found = Vec::new();
     for name in names {
@@ -46,7 +46,7 @@ fn has_unpushed_commits(git: &Git) -> Result<bool> {
     Ok(any("--tags")? || any(&format!("--max-age={}", cloned.0 / 1000))?)
 }
 
-/// Those of `names` that `.gitmodules` lists, or that the commit `base` has already.
+/// Returns those of `names` that `.gitmodules` lists, or that the commit `base` has already.
 pub fn known_to(git: &Git, base: &str, names: &[String]) -> Result<Vec<String>> {
     let listed =
         git.run_optional(&["config", "-z", "--file=.gitmodules", "--get-regexp", r"^submodule\..*\.path$"])?;
@@ -61,10 +61,10 @@ pub fn known_to(git: &Git, base: &str, names: &[String]) -> Result<Vec<String>> 
     Ok(known)
 }
 
-/// After crank has changed a worktree's files, brings its checked-out submodules to the commits that it now names.
+/// Moves the checked-out submodules to the commits that the index names, after crank has changed that.
 /// Left behind, they would mislead the check, and the next `git add` would put their old commits back.
-pub fn update_submodules(work: &RunContext) -> Result<()> {
-    let git = work.git()?;
+pub fn update_all(ctx: &RunContext) -> Result<()> {
+    let git = ctx.git()?;
     let Some(modules) = RepoPaths::at(git.dir()).map(|it| it.git_dir.join("modules")) else { return Ok(()) };
     if !modules.exists() && !git.dir().join(".gitmodules").exists() {
         return Ok(());
@@ -75,7 +75,7 @@ pub fn update_submodules(work: &RunContext) -> Result<()> {
         names.retain(|name| !precious.contains(name));
         anyhow::Ok(names)
     };
-    // git leaves the folder of a submodule that has been removed.
+    // git leaves the directory of a submodule that has been removed.
     let mut removed = git.run_z(&["ls-files", "-z", "--others", "--exclude-standard"])?;
     removed.retain(|name| location(name).is_some_and(|it| it.git_dir.starts_with(&modules)));
     for name in without_own_work(removed)? {
@@ -84,18 +84,19 @@ pub fn update_submodules(work: &RunContext) -> Result<()> {
     let mut behind =
         git.run_z(&["diff-files", "-z", "--name-only", "--diff-filter=M", "--ignore-submodules=dirty"])?;
     behind.retain(|name| location(name).is_some());
-    without_own_work(behind)?.iter().try_for_each(|name| update(work, name))
+    without_own_work(behind)?.iter().try_for_each(|name| update(ctx, name))
 }
 
-fn update(work: &RunContext, name: &str) -> Result<()> {
-    let (git, path) = (work.git()?, format!(":(literal){name}"));
+fn update(ctx: &RunContext, name: &str) -> Result<()> {
+    let git = ctx.git()?;
+    let path = format!(":(literal){name}");
     let update =
         || git.run(&["submodule", "--quiet", "update", "--checkout", "--recursive", "--", &path]).map(drop);
     update().or_else(|error| {
         // The user may not have pushed the commit yet. As a remote's, it does not count as this worktree's work.
         let Some(commit) = git.resolve(&format!(":0:{name}"))? else { return Err(error) };
-        let (at_home, refspec) =
-            (work.project.home.join(name), format!("{commit}:refs/remotes/crank/{commit}"));
+        let at_home = ctx.project.home.join(name);
+        let refspec = format!("{commit}:refs/remotes/crank/{commit}");
         let fetch = ["fetch", "--quiet", "--no-tags", &at_home.to_string_lossy(), &refspec];
         if git.in_dir(&git.dir().join(name)).output(&fetch, b"")?.succeeded() { update() } else { Err(error) }
     })
