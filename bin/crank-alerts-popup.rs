@@ -1,4 +1,4 @@
 fn main() -> std::process::ExitCode {
     crank::sys::logging::init();
-    crank::error::report(crank::cli::alerts_popup::crank_alerts_popup())
+    crank::sys::console::report(crank::cli::alerts_popup::crank_alerts_popup())
 }

@@ -1,4 +1,4 @@
 fn main() -> std::process::ExitCode {
     crank::sys::logging::init();
-    crank::error::report(crank::cli::claim::crank_claim())
+    crank::sys::console::report(crank::cli::claim::crank_claim())
 }

@@ -1,8 +1,6 @@
-//! Defines errors that carry an exit code and a hint, and prints them.
+//! Errors that carry an exit code and a hint.
 
-use std::{io, process::ExitCode};
-
-use crate::sys::console;
+use std::io;
 
 /// The exit codes that scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,20 +71,4 @@ pub fn describe(error: &anyhow::Error) -> String {
         Some(hint) => format!("{error:#}; {hint}"),
         None => format!("{error:#}"),
     }
-}
-
-/// Prints the error, if any, and returns the exit code. Every `main` ends here.
-pub fn report(result: anyhow::Result<()>) -> ExitCode {
-    let Err(error) = result else { return ExitCode::SUCCESS };
-    if error.is::<console::ReaderGone>() {
-        return ExitCode::SUCCESS;
-    }
-    let message = format!("{error:#}");
-    if !message.is_empty() {
-        console::say(&format!("crank: {message}"));
-    }
-    if let Some(hint) = hint(&error) {
-        console::say(&format!("hint: {hint}"));
-    }
-    ExitCode::from(Exit::of(&error) as u8)
 }

@@ -23,7 +23,7 @@ const MAX_TYPING_TIME: Duration = Duration::from_secs(5);
 
 fn main() -> std::process::ExitCode {
     crank::sys::logging::init();
-    crank::error::report(crank::cli::pick::crank_pick(choose))
+    crank::sys::console::report(crank::cli::pick::crank_pick(choose))
 }
 
 fn choose(project: &Project, pick: &Pick) -> Result<Option<String>> {

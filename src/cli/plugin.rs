@@ -67,7 +67,7 @@ fn project_of(pane: &str) -> Result<Project> {
 
 /// Shows the error and waits for Enter, since the popup closes when this process exits.
 fn hold_open(error: anyhow::Error) -> Result<()> {
-    error::report(Err(error));
+    console::report(Err(error));
     console::ask("\nPress Enter.").map(drop)
 }
 

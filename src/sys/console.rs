@@ -1,6 +1,7 @@
 //! Writes to standard output and error, and never panics when the reader or the terminal has gone.
 
 use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -9,6 +10,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::{fs::FileType, io::Errno};
 
 use super::{process::terminal, text, waker::WakeHandle};
+use crate::error::{self, Exit};
 
 /// Standard output was closed, as by `| head`. The program then ends quietly.
 #[derive(Debug, thiserror::Error)]
@@ -129,4 +131,20 @@ impl Style {
             text.into()
         }
     }
+}
+
+/// Prints the error, if any, and returns the exit code. Every `main` ends here.
+pub fn report(result: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    if error.is::<ReaderGone>() {
+        return ExitCode::SUCCESS;
+    }
+    let message = format!("{error:#}");
+    if !message.is_empty() {
+        say(&format!("crank: {message}"));
+    }
+    if let Some(hint) = error::hint(&error) {
+        say(&format!("hint: {hint}"));
+    }
+    ExitCode::from(Exit::of(&error) as u8)
 }

@@ -6,6 +6,7 @@ mod support;
 mod agents;
 mod alerts;
 mod landing;
+mod layers;
 mod packaging;
 mod plugin;
 mod promises;
