@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use crate::config::Limits;
-use crate::run::liveness::{self, Evidence};
-use crate::run::{Liveness, agent_event::Dialog};
-use crate::sys::process::Probe;
+use crate::run::agent_event::Dialog;
 
 /// Some dialogs close by themselves at once, and a user's own hook may prolong a turn.
 const SETTLE: Duration = Duration::from_secs(1);
@@ -102,13 +100,11 @@ pub fn decide(facts: &AttemptFacts, limits: &Limits) -> Act {
             return if is_hopeless { Act::Park } else { call };
         }
     }
-    let evidence = Evidence { owned: true, last_verb: None, alive: Probe::Yes, silence: Some(facts.silence) };
-    match liveness::classify(&evidence, limits.wedge.0) {
-        // A supervised agent may be waiting for its person, and a command may be quiet by nature.
-        Liveness::Wedged if facts.is_unattended && facts.is_agent => Act::EndWedged,
-        _ if is_late(facts.worked) => Act::EndOutOfTime,
-        _ => Act::Nothing,
+    // A supervised agent may be waiting for its user, and a command may be quiet by nature.
+    if facts.is_unattended && facts.is_agent && facts.silence > limits.wedge.0 {
+        return Act::EndWedged;
     }
+    if is_late(facts.worked) { Act::EndOutOfTime } else { Act::Nothing }
 }
 
 #[cfg(test)]
