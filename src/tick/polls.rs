@@ -7,7 +7,7 @@ use std::{sync::Mutex, thread, time::Duration};
 use anyhow::Result;
 
 use super::{Scope, watches};
-use crate::config::{Config, Tracker, TrackerName};
+use crate::config::{Config, TrackerName};
 use crate::dispatch;
 use crate::error;
 use crate::land::pr_record;
@@ -28,7 +28,7 @@ const MAX_FAILURES: u32 = 3;
 enum PollTarget<'c> {
     /// That of the task with this id.
     PullRequest(String),
-    Tracker(&'c str, &'c Tracker),
+    Tracker(&'c TrackerName),
     Watch {
         name: String,
         every: Option<Duration>,
@@ -37,7 +37,7 @@ enum PollTarget<'c> {
 
 impl<'c> PollTarget<'c> {
     fn all(project: &Project, config: &'c Config, runs: &Runs) -> Vec<PollTarget<'c>> {
-        let trackers = config.trackers.iter().map(|(TrackerName(name), it)| PollTarget::Tracker(name, it));
+        let trackers = config.trackers.keys().map(PollTarget::Tracker);
         let watches = watches::all(project).into_iter().filter(|watch| !watch.progress.done);
         let watches =
             watches.map(|watch| PollTarget::Watch { name: watch.name, every: watch.definition.every });
@@ -60,7 +60,7 @@ impl<'c> PollTarget<'c> {
         match self {
             PollTarget::PullRequest(id) => id.clone(),
             PollTarget::Watch { name, .. } => format!("watch {name}"),
-            PollTarget::Tracker(name, _) => format!("tracker {name}"),
+            PollTarget::Tracker(TrackerName(name)) => format!("tracker {name}"),
         }
     }
 
@@ -68,7 +68,7 @@ impl<'c> PollTarget<'c> {
         match self {
             PollTarget::PullRequest(id) => pr_record::schedule(project, id),
             PollTarget::Watch { name, .. } => Watch::poll(project, name),
-            PollTarget::Tracker(name, _) => tracker::schedule(project, name),
+            PollTarget::Tracker(TrackerName(name)) => tracker::schedule(project, name),
         }
     }
 
@@ -88,7 +88,7 @@ impl<'c> PollTarget<'c> {
                 pr::poll(project, config, id, &give_up).map(|run| queued.extend(run))
             }
             PollTarget::Watch { name, .. } => watches::poll(project, name, &give_up),
-            PollTarget::Tracker(name, it) => tracker::poll(project, config, (name, it), &give_up, queued),
+            PollTarget::Tracker(name) => tracker::poll(project, config, name, &give_up, queued),
         }
     }
 
@@ -98,7 +98,7 @@ impl<'c> PollTarget<'c> {
             PollTarget::PullRequest(id) => pr::block(project, id, trouble, is_news),
             // An alert would end a `crank wait` that is waiting for its events.
             PollTarget::Watch { .. } => Ok(()),
-            PollTarget::Tracker(name, _) if is_news => tracker::alert(project, name, trouble),
+            PollTarget::Tracker(TrackerName(name)) if is_news => tracker::alert(project, name, trouble),
             PollTarget::Tracker(..) => Ok(()),
         }
     }

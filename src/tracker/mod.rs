@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use self::{link::Links, source::Source, sync::Syncer};
 use crate::alert::Cause;
-use crate::config::{Config, Tracker, TrackerSource};
+use crate::config::{Config, Tracker, TrackerName, TrackerSource};
 use crate::project::{BranchTrust, Project};
 use crate::queue::Board;
 use crate::run::Run;
@@ -35,14 +35,15 @@ pub fn repo(project: &Project, config: &Config, tracker: &Tracker) -> Result<Rep
     if let Some(repo) = &tracker.repo { Ok(repo.clone()) } else { config.land.repo(&project.git()) }
 }
 
-/// Polls one tracker, and adds the runs that it queues to `queued`. The caller holds the poll's lock.
+/// Polls a configured tracker, and adds the runs that it queues to `queued`. The caller holds the poll's lock.
 pub fn poll(
     project: &Project,
     config: &Config,
-    (name, tracker): (&str, &Tracker),
+    name: &TrackerName,
     give_up: &dyn Fn() -> bool,
     queued: &mut Vec<Run>,
 ) -> Result<()> {
+    let tracker = &config.trackers[name];
     let source: Box<dyn Source> = match tracker.source {
         TrackerSource::GitHub => Box::new(github::Issues(Gh::new(repo(project, config, tracker)?, give_up))),
     };
@@ -58,7 +59,8 @@ pub fn poll(
         }
     };
     for item in items.iter().filter(|item| !links.has(&item.key)) {
-        collect_error(import::import_item(project, name, tracker, item).and_then(|link| links.save(&link)))?;
+        let imported = import::import_item(project, &name.0, tracker, item);
+        collect_error(imported.and_then(|link| links.save(&link)))?;
     }
     let board = Board::load(project)?;
     let trust = BranchTrust::load(project)?;
@@ -74,5 +76,5 @@ pub fn poll(
     if let Some(error) = first_error {
         return Err(error);
     }
-    project.clear_alert(Cause::Other(&alert_name(name)))
+    project.clear_alert(Cause::Other(&alert_name(&name.0)))
 }
