@@ -11,7 +11,6 @@ use crate::store::events::Kind;
 use crate::sys::{console, crash, text};
 use crate::worktree::commit;
 
-const LABEL: &str = "needs-human";
 const MAX_PART_CHARS: usize = 4000;
 
 /// What the agent has not been given yet.
@@ -63,19 +62,6 @@ impl PrSync<'_> {
             }
             PrAction::Merge => self.merge(run, snapshot),
         }
-    }
-
-    pub fn set_label(&mut self, wanted: bool) -> Result<()> {
-        let Some(number) = self.record.number.filter(|_| self.record.labelled != wanted) else {
-            return Ok(());
-        };
-        if wanted {
-            self.forge.0.add_label(number, LABEL)
-        } else {
-            self.forge.0.remove_label(number, LABEL)
-        }?;
-        self.record.labelled = wanted;
-        self.save()
     }
 
     /// The run waits for a person here, unless one has resolved the conflict on GitHub.

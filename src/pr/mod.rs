@@ -24,6 +24,8 @@ use crate::queue::{OpenRun, Ownership, Runs};
 use crate::run::{Bucket, Gate, Run, Step, Wait};
 use crate::sys::{github::Gh, text};
 
+const LABEL: &str = "needs-human";
+
 /// Whether the run waits at its pull request, or for one.
 pub fn is_waiting(open: &OpenRun) -> bool {
     open.ownership == Ownership::Parked && matches!(open.run.step(), Step::PullRequest { .. })
@@ -115,6 +117,17 @@ impl PrSync<'_> {
 
     fn wait(&self, run: &Run, wait: Wait) -> Result<()> {
         run_access::wait(self.project, run, wait, self.record.url.as_deref())
+    }
+
+    fn set_label(&mut self, wanted: bool) -> Result<()> {
+        let Some(number) = self.record.number else { return Ok(()) };
+        match (self.record.labelled, wanted) {
+            (false, true) => self.forge.0.add_label(number, LABEL)?,
+            (true, false) => self.forge.0.remove_label(number, LABEL)?,
+            _ => return Ok(()),
+        }
+        self.record.labelled = wanted;
+        self.save()
     }
 
     fn go(&mut self) -> Result<()> {
