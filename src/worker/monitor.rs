@@ -118,7 +118,7 @@ impl AttemptMonitor<'_, '_, '_> {
                     None => self.typing.as_ref().map_or(Duration::MAX, |typing| typing.due_in(self.now)),
                 },
             };
-            self.work.wait(nap.min(self.activity.sample_every))?;
+            self.work.wait(nap.min(self.activity.sample_interval))?;
         }
     }
 
@@ -130,7 +130,12 @@ impl AttemptMonitor<'_, '_, '_> {
         let has_key = std::mem::replace(&mut self.answers, self.job.key_count()) != self.answers;
         let watched =
             self.listener.as_ref().map_or(ActivitySource::Everything, |listener| listener.watched());
-        if self.activity.observe(self.job, watched, now) || has_key || !letters.is_empty() {
+        let cpu_time = || match watched {
+            ActivitySource::Tools => self.job.tree().cpu_time_in_other_sessions().ok(),
+            _ => self.job.tree().cpu_time().ok(),
+        };
+        let is_active = self.activity.observe(watched, now, self.job.bytes_printed(), cpu_time);
+        if is_active || has_key || !letters.is_empty() {
             self.activity.last = now;
             let _ =
                 files::touch(&self.work.project.store.activity_path(&self.work.run.id), SystemTime::now());

@@ -34,23 +34,30 @@ fn a_spinner_is_no_activity_and_a_wedged_conversation_is_forked() {
     assert!(world.arguments(2).contains("hung and was stopped"));
 }
 
-/// Computes for this many seconds in a session of its own, as a tool's command does.
-fn build(seconds: u32) -> String {
-    format!("perl -MPOSIX -e 'setsid; 1 until time > $^T + {seconds}'")
-}
-
 #[test]
 fn hook_events_and_a_busy_tool_call_are_activity() {
-    let chatter = "for i in $(seq 16); do fire PreToolUse; fire PostToolUse; sleep 0.5; done";
-    let script = format!("begin; {chatter}; fire PreToolUse; {}; fire PostToolUse; finish", build(14));
-    let world = with_claude("[limits]\nwedge = '7s'", &script);
-    world.drain().ok();
+    let script = r#"begin; mark hooks yes
+        until [ -e "$WORLD/marks/build" ]; do fire PostToolUse; sleep 0.1; done
+        fire PreToolUse; mark tool yes
+        perl -MPOSIX -e 'setsid; 1 until -e "$ARGV[0]/marks/go" or !-d $ARGV[0]' "$WORLD"
+        fire PostToolUse; finish"#;
+    // A short `fresh` makes the worker sample the CPU time often.
+    let world = with_claude("[limits]\nfresh = '1s'", script);
+    let _worker = world.start_worker();
+    for (mark, gate) in [("hooks", "build"), ("tool", "go")] {
+        world.wait_for_mark(mark);
+        world.wait_for_activity("a");
+        world.open_gate(gate);
+    }
+    world.wait_for_phase("a", "closed");
     assert_eq!(world.status("a")["attempt"], 1);
 }
 
 #[test]
 fn a_busy_leftover_outside_a_tool_call_is_no_activity() {
-    let world = with_claude("[limits]\nwedge = '2s'\nmax_restarts = 0", &format!("begin; {}", build(80)));
+    // It computes in a session of its own, as a tool's command does.
+    let script = "begin; perl -MPOSIX -e 'setsid; 1 until time > $^T + 80'";
+    let world = with_claude("[limits]\nwedge = '2s'\nmax_restarts = 0", script);
     world.drain().exits(1).says("was silent for 2s");
 }
 

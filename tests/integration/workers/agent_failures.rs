@@ -4,9 +4,6 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{World, is_alive};
 
-/// A silence limit that only a truly silent agent reaches, even on a busy machine.
-const SHORT_WEDGE: &str = "check = 'true'\n[limits]\nwedge = '3s'";
-
 /// Leaves a child that ignores HUP and TERM, one in a session of its own, and one with no environment either.
 const DAEMONS: &str = r#"
 sh -c 'trap "" HUP TERM; echo $$ >> "$WORLD/marks/pids"; while [ -d "$WORLD" ]; do sleep 1; done' &
@@ -69,30 +66,37 @@ fn a_silent_exit_is_no_report() {
 }
 
 #[test]
-fn only_the_agent_that_does_nothing_is_wedged() {
+fn printing_and_computing_are_activity() {
     let world = World::new();
-    world.configure(&format!("{SHORT_WEDGE}\nmax_restarts = 2"));
-    let ids = ["printing", "computing", "idle"];
-    ids.iter().for_each(|id| world.add_unsupervised(id, ""));
+    // A short `fresh` makes the worker sample the CPU time often.
+    world.configure("check = 'true'\n[limits]\nfresh = '1s'");
+    world.add_unsupervised("a", "");
     world.script_agent(
-        r#"case $CRANK_TASK_ID in
-             printing) until [ -e "$WORLD/marks/go" ]; do echo still here; sleep 0.1; done ;;
-             computing) sh -c 'until [ -e "$WORLD/marks/go" ] || [ ! -d "$WORLD" ]; do :; done' ;;
-             idle) mark pids $$; exec sleep 600 ;;
-           esac
-           touch $CRANK_TASK_ID; crank done"#,
+        r#"mark printing yes; until [ -e "$WORLD/marks/compute" ]; do echo still here; sleep 0.1; done
+           mark computing yes; sh -c 'until [ -e "$WORLD/marks/go" ] || [ ! -d "$WORLD" ]; do :; done'
+           touch a; crank done"#,
     );
-    let _workers = ids.map(|_| world.start_worker());
-    // Three silences in a row: the other two have then outlasted the limit three times over.
-    world.crank(&["wait", "idle"]).exits(1);
-    world.open_gate("go");
-    world.crank(&["wait", "printing", "computing"]).ok();
-    assert_eq!(world.events("idle"), ["task_started", "restarted", "restarted", "task_failed"]);
-    world.crank(&["why", "idle"]).prints("silent for 3s");
-    assert!(!world.marks("pids").iter().any(|pid| is_alive(pid)));
-    for id in ["printing", "computing"] {
-        assert_eq!(world.events(id), ["task_started", "task_completed", "landed"]);
+    let _worker = world.start_worker();
+    for (mark, gate) in [("printing", "compute"), ("computing", "go")] {
+        world.wait_for_mark(mark);
+        world.wait_for_activity("a");
+        world.open_gate(gate);
     }
+    world.crank(&["wait", "a"]).ok();
+    assert_eq!(world.events("a"), ["task_started", "task_completed", "landed"]);
+}
+
+#[test]
+fn an_idle_agent_is_restarted_and_then_fails() {
+    let world = World::new();
+    world.configure("check = 'true'\n[limits]\nwedge = '1s'\nmax_restarts = 2");
+    world.add_unsupervised("idle", "");
+    world.script_agent("mark pids $$; exec sleep 600");
+    let _worker = world.start_worker();
+    world.crank(&["wait", "idle"]).exits(1);
+    assert_eq!(world.events("idle"), ["task_started", "restarted", "restarted", "task_failed"]);
+    world.crank(&["why", "idle"]).prints("silent for 1s");
+    assert!(!world.marks("pids").iter().any(|pid| is_alive(pid)));
 }
 
 #[test]

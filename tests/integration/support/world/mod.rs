@@ -276,6 +276,15 @@ impl World {
         self.marks(name).remove(0)
     }
 
+    /// Waits until the worker has recorded the task's activity more often than earlier events can explain.
+    pub fn wait_for_activity(&self, id: &str) {
+        let path = self.state_dir().join("activity").join(self.status(id)["run"].as_str().unwrap());
+        for _ in 0..3 {
+            let before = crank::sys::files::modified(&path);
+            self.wait_until(&format!("{id} is active"), || crank::sys::files::modified(&path) != before);
+        }
+    }
+
     pub fn wait_for_phase(&self, id: &str, phase: &str) {
         self.wait_until(&format!("{id} is {phase}"), || self.phase(id) == phase);
     }
