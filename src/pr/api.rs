@@ -1,4 +1,4 @@
-//! The calls to GitHub that concern a pull request.
+//! The GitHub API calls for a pull request.
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
@@ -45,11 +45,11 @@ pub struct ReviewComment {
 }
 
 impl PullRequestApi<'_> {
-    /// All that were ever opened from this branch, the newest first.
+    /// Lists every pull request that was opened from this branch, newest first.
     pub fn of_branch(&self, branch: &str) -> Result<Vec<PrSummary>> {
         let head = github::encoded(&format!("{}:{branch}", self.0.repo.owner));
         let mut found: Vec<PrSummary> = self.0.list(&format!("/pulls?state=all&head={head}"))?;
-        found.sort_by_key(|listed| std::cmp::Reverse(listed.number));
+        found.sort_by_key(|pr| std::cmp::Reverse(pr.number));
         Ok(found)
     }
 
@@ -58,21 +58,20 @@ impl PullRequestApi<'_> {
     }
 
     pub fn set_open(&self, number: u64, open: bool) -> Result<()> {
-        self.0.send(
-            "PATCH",
-            &format!("/pulls/{number}"),
-            &json!({ "state": if open { "open" } else { "closed" } }),
-        )
+        let state = if open { "open" } else { "closed" };
+        self.0.send("PATCH", &format!("/pulls/{number}"), &json!({ "state": state }))
     }
 
-    /// With all its reviews and checks: an unread page must never pass the gate.
+    /// Reads the pull request with all its reviews and checks, since an unread page could block the merge.
     pub fn snapshot(&self, number: u64) -> Result<Snapshot> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Repository {
             pull_request: Snapshot,
         }
-        let (mut reviews, mut checks, mut head) = (Vec::new(), Vec::new(), None);
+        let mut reviews = Vec::new();
+        let mut checks = Vec::new();
+        let mut head = None;
         let mut variables = json!({ "number": number });
         for _ in 0..github::MAX_PAGES {
             let mut page = self.0.query::<Repository>(QUERY, variables.clone())?.pull_request;
@@ -80,12 +79,11 @@ impl PullRequestApi<'_> {
                 bail!(ApiError::Unreachable("the pull request changed while it was read".to_owned()));
             }
             reviews.append(&mut page.reviews.nodes);
-            let checks_info = page.checks_page().map(|page| {
+            let mut infos = vec![("reviews", page.reviews.page_info.clone())];
+            if let Some(page) = page.checks_page() {
                 checks.append(&mut page.nodes);
-                page.page_info.clone()
-            });
-            let infos =
-                [("reviews", page.reviews.page_info.clone()), ("checks", checks_info.unwrap_or_default())];
+                infos.push(("checks", page.page_info.clone()));
+            }
             if infos.iter().all(|(_, info)| !info.has_next_page) {
                 page.reviews.nodes = reviews;
                 if let Some(page) = page.checks_page() {
@@ -93,7 +91,7 @@ impl PullRequestApi<'_> {
                 }
                 return Ok(page);
             }
-            // A list that has ended keeps its last cursor, and so gives nothing more.
+            // A list that has ended keeps its last cursor, and so returns nothing more.
             for (name, info) in infos.into_iter().filter(|(_, info)| info.end_cursor.is_some()) {
                 variables[name] = json!(info.end_cursor);
             }
@@ -105,11 +103,11 @@ impl PullRequestApi<'_> {
         self.0.list(&format!("/pulls/{number}/reviews/{}/comments", github::encoded(review)))
     }
 
-    /// Has GitHub merge the base into the branch, unless its head is no longer `head`.
+    /// Asks GitHub to merge the base into the branch, unless its head is no longer `head`.
     pub fn update_branch(&self, number: u64, head: &str) -> Result<()> {
         let body = json!({ "expected_head_sha": head });
         match self.0.send("PUT", &format!("/pulls/{number}/update-branch"), &body) {
-            // Most likely by the update that the last look asked for. The next one judges that head.
+            // The head has moved, most likely by the last poll's update. The next poll handles the new head.
             Err(error) if github::refusal(&error) == Some(422) && self.snapshot(number)?.head != head => {
                 Ok(())
             }
@@ -117,19 +115,20 @@ impl PullRequestApi<'_> {
         }
     }
 
-    /// Merges `head` and nothing else. `false` if the pull request has another head by now.
+    /// Merges exactly `head`. Returns `false` if the pull request now has another head.
     pub fn merge(&self, number: u64, head: &str, method: MergeMethod, message: &str) -> Result<bool> {
         let body = json!({ "sha": head, "merge_method": method, "commit_message": message });
         match self.0.send("PUT", &format!("/pulls/{number}/merge"), &body) {
             Err(error) if github::refusal(&error) == Some(409) => Ok(false),
-            merged => merged.map(|()| true),
+            Err(error) => Err(error),
+            Ok(()) => Ok(true),
         }
     }
 }
 
-/// Which of the branch's pull requests, the newest first, is the one for the work at `tip`.
+/// Finds the pull request for the work at `tip` among those of its branch, which are listed newest first.
 pub fn own_among<'l>(record: &PrRecord, listed: &'l [PrSummary], tip: &str) -> Option<&'l PrSummary> {
-    // One that was merged with other work belongs to the task's past, before it was reopened. The head
+    // One that was merged with other work dates from before the task was reopened. The head
     // alone cannot tell, since anyone may have updated or rebased the branch.
     let is_own = |it: &&PrSummary| {
         !it.is_merged() || it.head.sha == tip || record.last_before.is_some_and(|last| it.number > last)

@@ -1,4 +1,4 @@
-//! The decision: from a snapshot of an open pull request to what happens next.
+//! Decides what to do next with an open pull request, from its snapshot.
 
 use std::collections::BTreeMap;
 
@@ -7,11 +7,13 @@ use crate::config::Land;
 use crate::run::{Gate, Wait};
 use crate::sys::text;
 
+pub const STALE_APPROVAL: &str = "it has changed since it was approved";
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum PrAction {
     Wait(Wait),
     Repair,
-    BackToAgent,
+    SendBack,
     Update,
     Merge,
 }
@@ -21,18 +23,17 @@ pub struct PrFacts<'a> {
     pub base: &'a str,
     /// There are comments or failed checks that the agent has not been given.
     pub has_feedback: bool,
-    pub may_go_back: bool,
+    pub may_send_back: bool,
 }
 
-/// Each writer's last word, by login. A comment is no word, and a dismissed review undoes the one before.
-fn opinions(snapshot: &Snapshot) -> BTreeMap<&str, &Review> {
-    let is_opinion =
-        |review: &&Review| matches!(&*review.state, "APPROVED" | "CHANGES_REQUESTED" | "DISMISSED");
-    let by_writers = snapshot.reviews.nodes.iter().filter(|review| review.is_by_writer);
-    by_writers.filter(is_opinion).map(|review| (review.login(), review)).collect()
+/// Returns each writer's latest verdict, by login. A comment is none, and a dismissal undoes the one before.
+fn verdicts(snapshot: &Snapshot) -> BTreeMap<&str, &Review> {
+    let states = ["APPROVED", "CHANGES_REQUESTED", "DISMISSED"];
+    let is_verdict = |review: &&Review| review.is_by_writer && states.contains(&&*review.state);
+    snapshot.reviews.nodes.iter().filter(is_verdict).map(|review| (review.login(), review)).collect()
 }
 
-/// The reviews by writers that may ask for something. One whose author has approved since is settled.
+/// Returns the writers' reviews that may ask for changes, unless their author has approved since.
 pub fn open_reviews(snapshot: &Snapshot) -> impl Iterator<Item = &Review> {
     let reviews = &snapshot.reviews.nodes;
     let is_open = |(at, review): &(usize, &Review)| {
@@ -44,81 +45,71 @@ pub fn open_reviews(snapshot: &Snapshot) -> impl Iterator<Item = &Review> {
     reviews.iter().enumerate().filter(is_open).map(|(_, review)| review)
 }
 
-fn names_of_checks(snapshot: &Snapshot, wanted: impl Fn(&Check) -> bool) -> Option<String> {
-    let names: Vec<String> = snapshot
-        .checks()
-        .iter()
-        .filter(|check| wanted(check))
-        .map(|check| text::truncate(&check.name, 60))
-        .collect();
+fn check_names(snapshot: &Snapshot, wanted: impl Fn(&Check) -> bool) -> Option<String> {
+    let checks = snapshot.checks().iter().filter(|check| wanted(check));
+    let names: Vec<String> = checks.map(|check| text::truncate(&check.name, 60)).collect();
     (!names.is_empty()).then(|| text::abbreviate_list(&names))
 }
 
 pub fn decide(facts: &PrFacts, land: &Land) -> PrAction {
     let snapshot = facts.snapshot;
-    let spent = if facts.has_feedback { "; it does not go back to the agent any more" } else { "" };
-    let call = |gate, reason: &str| PrAction::Wait(Wait::with_alert(gate, format!("{reason}{spent}")));
+    let suffix = if facts.has_feedback { "; it does not go back to the agent any more" } else { "" };
+    let alert = |gate, reason: &str| PrAction::Wait(Wait::with_alert(gate, format!("{reason}{suffix}")));
     if snapshot.is_draft {
         PrAction::Wait(Wait::quiet(Gate::Draft, "it is a draft; mark it ready for review"))
     } else if snapshot.base_ref_name != facts.base {
-        let reason = format!(
-            "it now aims at `{}`, and not at `{}`",
-            text::sanitize_line(&snapshot.base_ref_name),
-            facts.base
-        );
+        let actual = text::sanitize_line(&snapshot.base_ref_name);
+        let reason = format!("it now aims at `{actual}`, and not at `{}`", facts.base);
         PrAction::Wait(Wait::with_alert(Gate::Blocked, reason))
     } else if snapshot.has_conflict() {
         PrAction::Repair
-    } else if facts.has_feedback && facts.may_go_back {
-        PrAction::BackToAgent
-    } else if let Some(names) = names_of_checks(snapshot, |check| check.is_required && check.has_failed()) {
-        call(Gate::Blocked, &format!("a required check failed: {names}"))
+    } else if facts.has_feedback && facts.may_send_back {
+        PrAction::SendBack
+    } else if let Some(names) = check_names(snapshot, |check| check.is_required && check.has_failed()) {
+        alert(Gate::Blocked, &format!("a required check failed: {names}"))
     } else if snapshot.merge_state_status == "BEHIND" {
-        // Before the approval, since an update would void it.
+        // This comes before the approval, since an update would invalidate it.
         PrAction::Update
-    } else if let Some(lack) = lack_of_approval(snapshot) {
-        call(Gate::WaitingApproval, &lack)
+    } else if let Some(reason) = missing_approval(snapshot) {
+        alert(Gate::WaitingApproval, &reason)
     } else {
         once_approved(snapshot, land)
     }
 }
 
-fn lack_of_approval(snapshot: &Snapshot) -> Option<String> {
-    let opinions = opinions(snapshot);
-    let saying = |state| opinions.values().filter(move |review| review.state == state);
-    let objectors: Vec<&str> = saying("CHANGES_REQUESTED").map(|review| review.login()).collect();
+fn missing_approval(snapshot: &Snapshot) -> Option<String> {
+    let verdicts = verdicts(snapshot);
+    let with_state = |state| verdicts.values().filter(move |review| review.state == state);
+    let objectors: Vec<&str> = with_state("CHANGES_REQUESTED").map(|review| review.login()).collect();
     if !objectors.is_empty() {
         return Some(format!("changes are requested by {}", text::abbreviate_list(&objectors)));
     }
-    if saying("APPROVED").any(|review| review.commit.as_ref().is_some_and(|it| it.oid == snapshot.head)) {
+    if with_state("APPROVED").any(|review| review.commit.as_ref().is_some_and(|it| it.oid == snapshot.head)) {
         return None;
     }
-    let is_stale = saying("APPROVED").next().is_some();
-    Some(
-        if is_stale { "it has changed since it was approved" } else { "it waits for an approval" }.to_owned(),
-    )
+    let is_stale = with_state("APPROVED").next().is_some();
+    Some(if is_stale { STALE_APPROVAL } else { "it waits for an approval" }.to_owned())
 }
 
 fn once_approved(snapshot: &Snapshot, land: &Land) -> PrAction {
-    let by_person =
-        |why: &str| PrAction::Wait(Wait::with_alert(Gate::WaitingApproval, format!("approved; {why}")));
-    let by_itself =
-        |why: &str| PrAction::Wait(Wait::quiet(Gate::WaitingApproval, format!("approved; {why}")));
-    if let Some(names) = names_of_checks(snapshot, Check::has_failed) {
-        by_person(&format!("only a person merges it, since a check failed: {names}"))
-    } else if names_of_checks(snapshot, |check| !check.has_passed()).is_some() {
-        by_itself("its checks are running")
+    let reason = |why: &str| format!("approved; {why}");
+    let alert = |why: &str| PrAction::Wait(Wait::with_alert(Gate::WaitingApproval, reason(why)));
+    let quiet = |why: &str| PrAction::Wait(Wait::quiet(Gate::WaitingApproval, reason(why)));
+    if let Some(names) = check_names(snapshot, Check::has_failed) {
+        alert(&format!("only a person merges it, since a check failed: {names}"))
+    } else if !snapshot.checks().iter().all(Check::has_passed) {
+        quiet("its checks are running")
     } else if !land.auto_merge {
-        by_person("it waits for a person to merge it")
+        alert("it waits for a person to merge it")
     } else if snapshot.is_merge_queue_enabled {
-        by_person("it waits for a person to add it to the merge queue")
+        alert("it waits for a person to add it to the merge queue")
     } else if snapshot.checks().is_empty() && land.require_checks {
-        by_person("no check has reported yet; if none ever will, set `require_checks = false` under [land]")
+        alert("no check has reported yet; if none ever will, set `require_checks = false` under [land]")
     } else {
         match &*snapshot.merge_state_status {
             "CLEAN" | "HAS_HOOKS" => PrAction::Merge,
-            "BLOCKED" => by_person("the rules of the base branch ask for more"),
-            _ => by_itself("GitHub has not said yet that it can be merged"),
+            "BLOCKED" => alert("the rules of the base branch ask for more"),
+            _ => quiet("GitHub has not said yet that it can be merged"),
         }
     }
 }
@@ -159,7 +150,7 @@ mod tests {
     }
 
     fn next(snapshot: &Snapshot, config: &str) -> String {
-        let facts = PrFacts { snapshot, base: "", has_feedback: false, may_go_back: true };
+        let facts = PrFacts { snapshot, base: "", has_feedback: false, may_send_back: true };
         match decide(&facts, &toml::from_str(config).unwrap()) {
             PrAction::Wait(wait) => wait.gate.to_string(),
             other => format!("{other:?}"),
@@ -169,6 +160,7 @@ mod tests {
     #[test]
     fn only_an_approved_green_head_is_merged() {
         const YES: &str = "one:APPROVED:head";
+        const AUTO: &str = "auto_merge = true";
         const WAIT: &str = "waiting-approval";
         let table = [
             ("CLEAN", YES, "SUCCESS! NEUTRAL SKIPPED", "Merge"),
@@ -197,19 +189,13 @@ mod tests {
             ("DRAFT", YES, "SUCCESS", "draft"),
         ];
         for (status, reviews, checks, expected) in table {
-            let found = next(&snapshot(status, reviews, checks), "auto_merge = true");
+            let found = next(&snapshot(status, reviews, checks), AUTO);
             assert_eq!(found, expected, "{status}, {reviews}, {checks}");
         }
         let clean = snapshot("CLEAN", YES, "SUCCESS");
         assert_eq!(next(&clean, ""), WAIT);
-        assert_eq!(
-            next(&Snapshot { is_merge_queue_enabled: true, ..clean.clone() }, "auto_merge = true"),
-            WAIT
-        );
-        assert_eq!(
-            next(&Snapshot { base_ref_name: "other".into(), ..clean }, "auto_merge = true"),
-            "blocked"
-        );
+        assert_eq!(next(&Snapshot { is_merge_queue_enabled: true, ..clean.clone() }, AUTO), WAIT);
+        assert_eq!(next(&Snapshot { base_ref_name: "other".into(), ..clean }, AUTO), "blocked");
         assert_eq!(next(&snapshot("CLEAN", YES, ""), "auto_merge = true\nrequire_checks = false"), "Merge");
     }
 

@@ -1,12 +1,12 @@
-//! A pull request that is no longer open. The run ends before the record does, so a crash loses neither.
+//! Finishes a merged or closed pull request. The run ends before the record, so a crash loses neither.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::snapshot::{PrState, Snapshot};
 use super::{PrSync, run_access};
 use crate::error::{self, failure};
 use crate::land::pr_record::Merge;
-use crate::queue::{Board, OpenRun, Ownership, Phase, continuation, control};
+use crate::queue::{Board, OpenRun, Phase, continuation, control};
 use crate::run::{Disposition, Outcome, Release, Run, Transition};
 use crate::steps;
 use crate::store::{LockName, events::Kind};
@@ -14,7 +14,7 @@ use crate::sys::{console, git, github::ApiError, text, waker::Waker};
 use crate::task::Status;
 
 impl PrSync<'_> {
-    fn end(&mut self, disposition: Disposition) -> Result<()> {
+    fn finish(&mut self, disposition: Disposition) -> Result<()> {
         self.record.disposition = Some(disposition);
         self.save()
     }
@@ -23,36 +23,36 @@ impl PrSync<'_> {
         self.record.url.as_deref().unwrap_or("its pull request")
     }
 
-    pub fn note_merge(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let commit = snapshot.merge_commit.as_ref().map(|commit| commit.oid.clone());
-        let commit =
-            commit.ok_or_else(|| ApiError::Unreachable("it has not named the merge's commit yet".into()))?;
+    pub fn record_merge(&mut self, snapshot: &Snapshot) -> Result<()> {
+        let Some(commit) = &snapshot.merge_commit else {
+            bail!(ApiError::Unreachable("it has not named the merge's commit yet".into()));
+        };
+        let commit = commit.oid.clone();
         self.record.merge =
             Some(Merge { commit, head: snapshot.head.clone(), into: snapshot.base_ref_name.clone() });
         self.save()?;
-        self.end_merged()
+        self.finish_merged()
     }
 
-    /// Closes the task once the local base has the merge, so that its dependants start from that.
-    pub fn end_merged(&mut self) -> Result<()> {
+    /// Closes the task once the local base has the merge, so that its dependants start from it.
+    pub fn finish_merged(&mut self) -> Result<()> {
         let merge = self.record.merge.clone().context("it is not merged")?;
-        let open = self.run()?;
-        // An agent is left to finish: what it adds is kept.
-        if open.as_ref().is_some_and(|open| !matches!(open.ownership, Ownership::Parked | Ownership::Queued))
-        {
+        let open = self.load_run()?;
+        // A running agent may finish first. What it adds is kept.
+        if open.as_ref().is_some_and(|open| !run_access::is_unowned(open.ownership)) {
             return Ok(());
         }
         let id = &self.record.task_id;
         match open {
             Some(open) => {
                 self.pull_merged_base(&merge).context("it is merged, but the task cannot close yet")?;
-                let is_held_up = |now: OpenRun| now.run.id == open.run.id && now.run.leaves_events;
-                if !self.close_run(&open.run, &merge)? || self.run()?.is_some_and(is_held_up) {
+                let leaves_events = |now: OpenRun| now.run.id == open.run.id && now.run.leaves_events;
+                if !self.close_run(&open.run, &merge)? || self.load_run()?.is_some_and(leaves_events) {
                     return Ok(());
                 }
             }
             None if Board::load(self.project)?.phase(id).is_none_or(|phase| phase == Phase::Closed) => {
-                // Nothing waits for this, and to close the task is a person's way out of a base that cannot follow.
+                // Nothing waits for this, and closing the task is the user's way out if the base cannot follow.
                 if let Err(error) = self.pull_merged_base(&merge) {
                     console::say(&format!("{id}: {} is merged, but {}", self.url(), error::describe(&error)));
                 }
@@ -64,40 +64,38 @@ impl PrSync<'_> {
                 console::say(&format!("{id}: closed, since {} is merged", self.url()));
             }
         }
-        let past = self.project.store.ledger_entry(id);
-        if past.events_wait {
-            continuation::queue(self.project, id, past.events)?;
+        let history = self.project.store.ledger_entry(id);
+        if history.events_wait {
+            continuation::queue(self.project, id, history.events)?;
         }
-        self.end(Disposition::Merged)
+        self.finish(Disposition::Merged)
     }
 
-    /// Closing the task forgets its failure, and with that would forget what the failed run left undone.
+    /// Keeps a failed run's unhandled events, which closing the task would forget along with the failure.
     fn keep_events_of_failure(&self) -> Result<()> {
-        let state = &self.project.store;
-        let _queue = state.lock(LockName::Queue)?;
-        state.update_ledger(&self.record.task_id, |entry| entry.events_wait = entry.owes_events())
+        let store = &self.project.store;
+        let _queue = store.lock(LockName::Queue)?;
+        store.update_ledger(&self.record.task_id, |entry| entry.events_wait = entry.owes_events())
     }
 
     fn pull_merged_base(&self, merge: &Merge) -> Result<()> {
-        let (git, base) = (self.project.git(), &self.record.base);
-        let upstream = self.remote.fetch_base()?;
+        let git = self.project.git();
+        let upstream = self.fetch_base()?;
         let is_fetched = git.resolve(&format!("{}^{{commit}}", merge.commit))?.is_some();
         if !is_fetched || !git.is_ancestor(&merge.commit, &upstream)? {
-            let message = format!("`{base}` lacks its merge into `{}`", text::sanitize_line(&merge.into));
-            return Err(failure(
-                message,
-                "wait for that to arrive, or `crank cancel` and `crank task close` it",
-            ));
+            let into = text::sanitize_line(&merge.into);
+            let hint = "wait for that to arrive, or `crank cancel` and `crank task close` it";
+            return Err(failure(format!("`{}` lacks its merge into `{into}`", self.record.base), hint));
         }
-        self.remote.advance_base(&upstream, &merge.commit)
+        self.advance_base(&upstream, &merge.commit)
     }
 
-    /// Returns whether the run could be locked.
+    /// Closes the run as merged. Returns `false` if it has changed since it was read.
     fn close_run(&self, seen: &Run, merge: &Merge) -> Result<bool> {
         let Some(run) = run_access::take(self.project, seen)? else { return Ok(false) };
         let mut waker = Waker::default();
         if !run.is_committed() {
-            self.mention_unmerged_work(&run, merge)?;
+            self.report_unmerged_work(&run, merge)?;
         }
         let mut ctx = steps::adopt(run, self.config, &mut waker)?;
         if !ctx.run.is_committed() {
@@ -110,26 +108,24 @@ impl PrSync<'_> {
         Ok(true)
     }
 
-    /// A person may press the button while the agent is still at work on a review.
-    fn mention_unmerged_work(&self, run: &Run, merge: &Merge) -> Result<()> {
-        let git = self.project.git();
-        let tip = run.worktree.as_ref().map(|workspace| git.branch_tip(&workspace.branch)).transpose()?;
-        if tip.flatten().is_none_or(|tip| tip == merge.head || self.record.remote_head.as_ref() == Some(&tip))
-        {
+    /// Tells the user if the merge lacks commits, as when the agent was still working on a review.
+    fn report_unmerged_work(&self, run: &Run, merge: &Merge) -> Result<()> {
+        let Some(worktree) = &run.worktree else { return Ok(()) };
+        let Some(tip) = self.project.git().branch_tip(&worktree.branch)? else { return Ok(()) };
+        if tip == merge.head || self.record.remote_head == Some(tip) {
             return Ok(());
         }
+        let Run { id, task_id, .. } = run;
         let message = format!(
-            "{} was merged without the latest commits of {}. They are kept in refs/crank/landed/{}",
-            self.url(),
-            run.task_id,
-            run.id
+            "{} was merged without the latest commits of {task_id}. They are kept in refs/crank/landed/{id}",
+            self.url()
         );
-        self.project.notice(&format!("unmerged-{}", run.task_id), "work left out of a merge", &message)
+        self.project.notice(&format!("unmerged-{task_id}"), "work left out of a merge", &message)
     }
 
-    /// A person has closed it unmerged, which rejects the work. A retry that began since is left alone.
-    pub fn end_closed(&mut self) -> Result<()> {
-        if let Some(open) = self.run()?.filter(|open| open.run.id == self.record.run) {
+    /// Cancels the run of a pull request that was closed unmerged. A retry that began since is left alone.
+    pub fn finish_closed(&mut self) -> Result<()> {
+        if let Some(open) = self.load_run()?.filter(|open| open.run.id == self.record.run) {
             let reason = format!("{} was closed without being merged", self.url());
             console::say(&format!("{}: {reason}", open.run.task_id));
             match run_access::take(self.project, &open.run)? {
@@ -137,28 +133,28 @@ impl PrSync<'_> {
                 None => control::cancel(self.project, &open.run.task_id)?,
             }
         }
-        self.end(Disposition::Closed)
+        self.finish(Disposition::Closed)
     }
 
     pub fn was_cancelled(&self) -> Result<bool> {
-        let state = &self.project.store;
-        let Some(last) = state.ledger_entry(&self.record.task_id).last_run else { return Ok(false) };
-        Ok(state.finished_run(&last)?.is_some_and(|run| run.outcome() == Some(Outcome::Cancelled)))
+        let store = &self.project.store;
+        let Some(last) = store.ledger_entry(&self.record.task_id).last_run else { return Ok(false) };
+        Ok(store.finished_run(&last)?.is_some_and(|run| run.outcome() == Some(Outcome::Cancelled)))
     }
 
-    /// `crank cancel` rejects the work, so its pull request is closed. The remote branch stays.
+    /// Closes the pull request of a cancelled run. The remote branch stays.
     pub fn withdraw(&mut self) -> Result<()> {
-        if let Some(sent) = self.record.pushed_tip.clone().filter(|_| self.record.number.is_none()) {
-            self.adopt(&sent)?;
+        if let (None, Some(tip)) = (self.record.number, self.record.pushed_tip.clone()) {
+            self.adopt(&tip)?;
         }
         if let Some(number) = self.record.number {
-            let snapshot = self.forge.snapshot(number)?;
+            let snapshot = self.api.snapshot(number)?;
             match snapshot.state {
-                PrState::Merged => return self.note_merge(&snapshot),
-                PrState::Open => self.forge.set_open(number, false)?,
+                PrState::Merged => return self.record_merge(&snapshot),
+                PrState::Open => self.api.set_open(number, false)?,
                 PrState::Closed => {}
             }
         }
-        self.end(Disposition::Closed)
+        self.finish(Disposition::Closed)
     }
 }

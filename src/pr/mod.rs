@@ -1,7 +1,7 @@
-//! Landing through a pull request.
+//! Lands work through a pull request.
 //!
-//! A worker only gets the branch ready and parks the run at [`Step::PullRequest`]. All that needs the
-//! network happens in [`look`], which never holds a run while it waits for an answer.
+//! A worker only prepares the branch and parks the run at [`Step::PullRequest`]. All network calls happen
+//! in [`poll`], which never keeps a run locked while it waits for a reply.
 
 mod api;
 mod decide;
@@ -14,7 +14,10 @@ mod snapshot;
 
 use anyhow::Result;
 
-use self::{api::PullRequestApi, remote::Remote, snapshot::PrState};
+use self::{
+    api::{PrSummary, PullRequestApi},
+    snapshot::PrState,
+};
 use crate::alert::Cause;
 use crate::config::Config;
 use crate::error::failure;
@@ -26,12 +29,12 @@ use crate::sys::{github::Gh, text};
 
 const LABEL: &str = "needs-human";
 
-/// Whether the run waits at its pull request, or for one.
+/// Returns whether the run is parked at its pull request, which may not be open yet.
 pub fn is_waiting(open: &OpenRun) -> bool {
     open.ownership == Ownership::Parked && matches!(open.run.step(), Step::PullRequest { .. })
 }
 
-/// The tasks whose pull request is open, or is to be opened.
+/// Lists the tasks whose pull request is open or about to be opened.
 pub fn followed(project: &Project, runs: &Runs) -> Vec<String> {
     let mut ids = PrRecord::open_ids(project);
     ids.extend(runs.open.iter().filter(|open| is_waiting(open)).map(|open| open.run.task_id.clone()));
@@ -40,16 +43,17 @@ pub fn followed(project: &Project, runs: &Runs) -> Vec<String> {
     ids
 }
 
-/// Whether the task's pull request is merged, and no look has finished with it yet. It asks, and changes nothing.
+/// Asks GitHub whether the task's pull request is merged, unless a poll has finished it. Changes nothing.
 pub fn is_merged(project: &Project, task_id: &str, give_up: &dyn Fn() -> bool) -> Result<bool> {
     let record = PrRecord::read(project, task_id)?.filter(|record| record.disposition.is_none());
     let Some(record) = record else { return Ok(false) };
-    let forge = PullRequestApi(Gh::new(record.repo.clone(), give_up));
+    let api = PullRequestApi(Gh::new(record.repo.clone(), give_up));
     Ok(match (record.number, &record.pushed_tip) {
         _ if record.merge.is_some() => true,
-        (Some(number), _) => forge.snapshot(number)?.state == PrState::Merged,
-        (None, Some(sent)) => api::own_among(&record, &forge.of_branch(&record.branch())?, sent)
-            .is_some_and(|it| it.is_merged()),
+        (Some(number), _) => api.snapshot(number)?.state == PrState::Merged,
+        (None, Some(tip)) => {
+            api::own_among(&record, &api.of_branch(&record.branch())?, tip).is_some_and(PrSummary::is_merged)
+        }
         (None, None) => false,
     })
 }
@@ -58,56 +62,54 @@ fn alert_name(task_id: &str) -> String {
     format!("pr-{}", text::safe_name(task_id))
 }
 
-/// Tells a person that the pull request cannot be opened or followed. Later looks go on trying.
-/// With no run there is no gate, and it takes a notice, which is only for news.
-pub fn block(project: &Project, task_id: &str, trouble: &str, is_news: bool) -> Result<()> {
+/// Tells the user that the pull request cannot be opened or polled. Later polls keep trying.
+/// A task with no run has no gate, so it gets a notice, and only for a new error.
+pub fn block(project: &Project, task_id: &str, error: &str, is_new: bool) -> Result<()> {
     let runs = Runs::load(project)?;
-    if runs.of(task_id).is_none() && is_news {
-        return project.notice(&alert_name(task_id), &format!("pull request of {task_id}"), trouble);
+    if runs.of(task_id).is_none() && is_new {
+        return project.notice(&alert_name(task_id), &format!("pull request of {task_id}"), error);
     }
     let Some(open) = runs.of(task_id).filter(|open| is_waiting(open)) else { return Ok(()) };
     let url = PrRecord::read(project, task_id).ok().flatten().and_then(|record| record.url);
-    run_access::wait(project, &open.run, Wait::with_alert(Gate::Blocked, trouble), url.as_deref())
+    run_access::wait(project, &open.run, Wait::with_alert(Gate::Blocked, error), url.as_deref())
 }
 
-/// One look at one task's pull request.
+/// One poll of one task's pull request.
 struct PrSync<'a> {
     project: &'a Project,
     config: &'a Config,
-    forge: PullRequestApi<'a>,
-    remote: Remote<'a>,
+    api: PullRequestApi<'a>,
+    give_up: &'a dyn Fn() -> bool,
     record: PrRecord,
 }
 
-/// Takes the task's pull request as far as it can go now, and gives the run if that has been queued.
-/// The caller holds the lock of [`poll`].
+/// Advances the task's pull request as far as possible, and returns its run if this poll queued it.
+/// The caller holds the poll's lock.
 pub fn poll(project: &Project, config: &Config, id: &str, give_up: &dyn Fn() -> bool) -> Result<Option<Run>> {
     let waiting = Runs::load(project)?.of(id).filter(|open| is_waiting(open)).map(|open| open.run.clone());
     let record = match (PrRecord::read(project, id)?, waiting) {
         (Some(record), _) if record.disposition.is_none() => record,
-        // The step alone is not obeyed: an agent can write it.
+        // The step alone is not trusted, since an agent can write it.
         (_, Some(_)) if !config.land.uses_pull_requests() => {
-            return Err(failure(
-                "no `pr` is set under [land] any more",
-                format!("`crank land {id}` lands it"),
-            ));
+            let hint = format!("`crank land {id}` lands it");
+            return Err(failure("no `pr` is set under [land] any more", hint));
         }
         (earlier, Some(run)) => PrRecord::begin(project, config, &run, earlier)?,
         (_, None) => return Ok(None),
     };
-    let forge = PullRequestApi(Gh::new(record.repo.clone(), give_up));
-    let remote = Remote::new(project, config, &record, give_up);
-    let mut look = PrSync { project, config, forge, remote, record };
+    let api = PullRequestApi(Gh::new(record.repo.clone(), give_up));
+
+    let mut sync = PrSync { project, config, api, give_up, record };
     let queued = |open: Option<OpenRun>| open.map(|open| open.run).filter(|run| run.bucket == Bucket::Queued);
-    let before = queued(look.run()?).map(|run| run.id);
-    look.go()?;
-    // Best effort: a run that has been queued must not go unseen over the alerts folder.
+    let before = queued(sync.load_run()?).map(|run| run.id);
+    sync.advance()?;
+    // Best effort: an error in the alerts directory must not hide a queued run from the caller.
     let _ = project.clear_alert(Cause::Other(&alert_name(id)));
-    Ok(queued(look.run()?).filter(|run| before.as_ref() != Some(&run.id)))
+    Ok(queued(sync.load_run()?).filter(|run| before.as_ref() != Some(&run.id)))
 }
 
 impl PrSync<'_> {
-    fn run(&self) -> Result<Option<OpenRun>> {
+    fn load_run(&self) -> Result<Option<OpenRun>> {
         Ok(Runs::load(self.project)?.of(&self.record.task_id).cloned())
     }
 
@@ -122,25 +124,26 @@ impl PrSync<'_> {
     fn set_label(&mut self, wanted: bool) -> Result<()> {
         let Some(number) = self.record.number else { return Ok(()) };
         match (self.record.labelled, wanted) {
-            (false, true) => self.forge.0.add_label(number, LABEL)?,
-            (true, false) => self.forge.0.remove_label(number, LABEL)?,
+            (false, true) => self.api.0.add_label(number, LABEL)?,
+            (true, false) => self.api.0.remove_label(number, LABEL)?,
             _ => return Ok(()),
         }
         self.record.labelled = wanted;
         self.save()
     }
 
-    fn go(&mut self) -> Result<()> {
+    fn advance(&mut self) -> Result<()> {
         if self.record.merge.is_some() {
-            return self.end_merged();
+            return self.finish_merged();
         }
-        let open = self.run()?;
+        let open = self.load_run()?;
         if open.is_none() && self.was_cancelled()? {
             return self.withdraw();
         }
         let waiting = open.as_ref().filter(|open| is_waiting(open)).map(|open| &open.run);
         if let Some(run) = waiting.filter(|run| self.record.run != run.id) {
-            (self.record.run, self.record.rounds) = (run.id.clone(), 0);
+            self.record.run = run.id.clone();
+            self.record.rounds = 0;
             self.save()?;
         }
         if self.record.number.is_none() || self.record.reopen {
@@ -149,18 +152,18 @@ impl PrSync<'_> {
                 return Ok(());
             }
         }
-        let mut snapshot = self.forge.snapshot(self.record.number()?)?;
+        let mut snapshot = self.api.snapshot(self.record.number()?)?;
         if let Some(run) = waiting.filter(|run| snapshot.state == PrState::Open && !self.is_pushed(run)) {
             if !self.push(run)? {
                 return Ok(());
             }
-            snapshot = self.forge.snapshot(self.record.number()?)?;
+            snapshot = self.api.snapshot(self.record.number()?)?;
         }
-        match (snapshot.state, self.run()?) {
-            (PrState::Merged, _) => self.note_merge(&snapshot),
-            (PrState::Closed, _) => self.end_closed(),
-            (PrState::Open, Some(open)) if open.ownership == Ownership::Parked => {
-                self.follow(&open.run, &snapshot)
+        match (snapshot.state, self.load_run()?) {
+            (PrState::Merged, _) => self.record_merge(&snapshot),
+            (PrState::Closed, _) => self.finish_closed(),
+            (PrState::Open, Some(OpenRun { run, ownership: Ownership::Parked })) => {
+                self.follow(&run, &snapshot)
             }
             (PrState::Open, _) => Ok(()),
         }

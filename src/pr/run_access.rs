@@ -11,10 +11,14 @@ use crate::runner::RunContext;
 use crate::steps;
 use crate::sys::{console, waker::Waker};
 
-/// Returns `None` if a person or a worker has got to the run first.
+pub fn is_unowned(ownership: Ownership) -> bool {
+    matches!(ownership, Ownership::Parked | Ownership::Queued)
+}
+
+/// Locks the run. Returns `None` if a user or a worker has changed or taken it since it was `seen`.
 pub fn take<'p>(project: &'p Project, seen: &Run) -> Result<Option<LockedRun<'p>>> {
     LockedRun::take(project, &seen.task_id, |ownership, run| {
-        matches!(ownership, Ownership::Parked | Ownership::Queued)
+        is_unowned(ownership)
             && (&run.id, run.bucket, run.step()) == (&seen.id, seen.bucket, seen.step())
             && run.attempts.len() == seen.attempts.len()
             && !project.store.cancel_requested(&run.id)

@@ -13,7 +13,7 @@ pub enum PrState {
     Closed,
 }
 
-/// GitHub adds words to its sets, so these stay text, and an unknown one means "wait".
+/// GitHub adds values to its enums, so most of them stay strings, and an unknown value means "wait".
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Snapshot {
@@ -101,15 +101,12 @@ impl Check {
     }
 
     pub fn has_failed(&self) -> bool {
-        self.blames_the_code()
-            || matches!(
-                self.conclusion.as_deref(),
-                Some("CANCELLED" | "ACTION_REQUIRED" | "STALE" | "STARTUP_FAILURE")
-            )
+        let other_failures = ["CANCELLED", "ACTION_REQUIRED", "STALE", "STARTUP_FAILURE"];
+        self.is_fixable() || self.conclusion.as_deref().is_some_and(|it| other_failures.contains(&it))
     }
 
-    /// Whether an agent could do anything about it.
-    pub fn blames_the_code(&self) -> bool {
+    /// Returns whether it failed in a way that an agent could fix.
+    pub fn is_fixable(&self) -> bool {
         matches!(self.conclusion.as_deref(), Some("FAILURE" | "ERROR" | "TIMED_OUT"))
     }
 }
@@ -125,12 +122,11 @@ impl Snapshot {
         Some(&mut self.commits.nodes.last_mut()?.commit.status_check_rollup.as_mut()?.contexts)
     }
 
-    /// Those of the head, and of no other commit.
+    /// Returns the checks of the head, and of no other commit.
     pub fn checks(&self) -> &[Check] {
-        let head =
-            self.commits.nodes.last().map(|node| &node.commit).filter(|commit| commit.oid == self.head);
-        head.and_then(|commit| commit.status_check_rollup.as_ref())
-            .map_or(&[], |rollup| &rollup.contexts.nodes)
+        let head = self.commits.nodes.last().filter(|node| node.commit.oid == self.head);
+        let rollup = head.and_then(|node| node.commit.status_check_rollup.as_ref());
+        rollup.map_or(&[], |rollup| &rollup.contexts.nodes)
     }
 
     pub fn has_conflict(&self) -> bool {
