@@ -29,7 +29,7 @@ use crate::store::flags::UsageLimit;
 use crate::sys::clock::Time;
 use crate::task::Task;
 
-/// In the order in which the default is looked for. Each is also the name of its program.
+/// The built-in agents, in the order in which the default is searched for. Each is also its program's name.
 pub const BUILT_IN: [&str; 4] = [claude::NAME, codex::NAME, opencode::NAME, gemini::NAME];
 const DEFAULT_USAGE_WAIT: Duration = Duration::from_mins(15);
 
@@ -37,7 +37,7 @@ pub struct Agent {
     pub name: String,
     pub adapter: Box<dyn Adapter>,
     pub model: Option<String>,
-    /// The usage limit that it is at.
+    /// The usage limit that it has reached, if any.
     pub limit: Option<UsageLimit>,
     settings: AgentConfig,
 }
@@ -52,7 +52,7 @@ fn built_in(name: &str, launcher: Launcher) -> Option<Box<dyn Adapter>> {
     })
 }
 
-/// What a built-in agent's hook was given, if it is of any interest.
+/// Parses the payload of a built-in agent's hook. Returns `None` if it is of no interest.
 pub fn read_hook(agent: &str, payload: &serde_json::Value) -> Option<Hook> {
     built_in(agent, Launcher::default())?.read_hook(payload)
 }
@@ -91,23 +91,21 @@ fn none_installed() -> anyhow::Error {
 
 fn named(config: &Config, home: &Path, name: &str) -> Result<Agent> {
     let unknown = || {
-        failure(
-            format!("unknown agent `{name}`"),
-            format!(
-                "use one of {}, or describe it under [agents.{name}] in .crank/config.toml",
-                BUILT_IN.join(", ")
-            ),
-        )
+        let known = BUILT_IN.join(", ");
+        let hint = format!("use one of {known}, or describe it under [agents.{name}] in .crank/config.toml");
+        failure(format!("unknown agent `{name}`"), hint)
     };
     let is_built_in = BUILT_IN.contains(&name);
-    let settings = config.agents.get(name).cloned().or(is_built_in.then(AgentConfig::default));
-    let settings = settings.ok_or_else(unknown)?;
+    let settings = match config.agents.get(name) {
+        Some(settings) => settings.clone(),
+        None if is_built_in => AgentConfig::default(),
+        None => return Err(unknown()),
+    };
     // A command that places the prompt itself is the whole command line, whatever its name.
     let adapter = if !is_built_in || custom::has_placeholder(&settings.command) {
         Box::new(Custom::new(name, &settings, home)?)
     } else if settings.resume.is_empty() {
-        let launcher = Launcher::find(name, &settings.command, home)?;
-        built_in(name, launcher).ok_or_else(unknown)?
+        built_in(name, Launcher::find(name, &settings.command, home)?).ok_or_else(unknown)?
     } else {
         return Err(failure(
             format!("[agents.{name}] sets `resume`, but crank writes that command line for a built-in agent"),
@@ -118,21 +116,21 @@ fn named(config: &Config, home: &Path, name: &str) -> Result<Agent> {
 }
 
 impl Agent {
-    /// Whether its exit code 0 is its `done`.
+    /// Returns whether exit code 0 counts as reporting `done`.
     pub fn done_on_exit(&self) -> bool {
         self.settings.done_on_exit
     }
 
-    /// When to try again, if these last lines before a failing exit tell of a usage limit.
+    /// Returns when to retry, if the last lines before a failing exit mention a usage limit.
     pub fn limit_in(&self, last_lines: &str) -> Option<Time> {
         let notice = self.settings.usage_limit.as_ref()?.0.find(last_lines)?;
         let line_start = last_lines[..notice.start()].rfind('\n').map_or(0, |at| at + 1);
         Some(self.end_of_limit(limit_reset::time_in(&last_lines[line_start..])))
     }
 
-    /// The reset time that the agent gave, unless there is none or it has passed.
-    pub fn end_of_limit(&self, told: Option<Time>) -> Time {
+    /// Returns the reset time that the agent gave, or the end of `usage_wait` if that is missing or past.
+    pub fn end_of_limit(&self, reset: Option<Time>) -> Time {
         let wait = self.settings.usage_wait.map_or(DEFAULT_USAGE_WAIT, |wait| wait.0);
-        told.filter(|time| *time > Time::now()).unwrap_or_else(|| Time::now().plus(wait))
+        reset.filter(|time| *time > Time::now()).unwrap_or_else(|| Time::now().plus(wait))
     }
 }

@@ -1,4 +1,4 @@
-//! The periodic work, as one repeatable function. Nothing here starts an agent in its own process.
+//! The periodic work, as one idempotent function. Nothing here starts an agent in its own process.
 
 mod polls;
 mod reminders;
@@ -26,21 +26,27 @@ use crate::sys::{clock::Time, console, files, lock::Lock, waker::Waker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
-    /// Due or not.
+    /// Does all the work, due or not.
     Everything,
-    /// Leaves at once if another tick is under way.
+    /// Does what is due, and skips what another tick is doing.
     Due,
 }
 
-/// Its modification time is when landings were last tried again.
+impl Scope {
+    fn includes(self, due: Time) -> bool {
+        self == Scope::Everything || due <= Time::now()
+    }
+}
+
+/// Returns the file whose modification time says when landings were last retried.
 fn stamp_path(project: &Project) -> PathBuf {
     project.store.dir().join("ticked")
 }
 
-/// Whether a run can get further with neither an agent nor a person.
-fn can_go_on(tenure: Ownership, run: &Run) -> bool {
-    match tenure {
-        Ownership::Parked => run.parked().is_some_and(|hold| hold.retry),
+/// Returns whether a run can advance with neither an agent nor a person.
+fn can_advance(ownership: Ownership, run: &Run) -> bool {
+    match ownership {
+        Ownership::Parked => run.parked().is_some_and(|parked| parked.retry),
         Ownership::Queued => !run.needs_agent(),
         _ => false,
     }
@@ -50,55 +56,45 @@ fn landings_due(project: &Project, config: &Config) -> Time {
     files::modified(&stamp_path(project)).map_or(Time(0), |last| last.plus(config.limits.poll.0))
 }
 
-/// When a tick next has something to do.
+/// Returns when a tick next has something to do.
 fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
-    if watches::is_delivery_due(project) {
+    if watches::deliverable(project).next().is_some() {
         return Ok(Some(Time(0)));
     }
     let runs = Runs::load(project)?;
-    let reminders = runs.with(Ownership::Parked).filter_map(|run| reminders::due(run, config));
-    let landings = runs
-        .open
-        .iter()
-        .any(|open| can_go_on(open.ownership, &open.run))
-        .then(|| landings_due(project, config));
-    let recovery = runs
-        .open
-        .iter()
-        .any(|open| matches!(open.ownership, Ownership::Orphaned | Ownership::ClaimExpired))
-        .then_some(Time(0));
-    let limits = project.store.usage_limits().into_iter().map(|limit| limit.until);
-    Ok(reminders
-        .chain(landings)
-        .chain(recovery)
-        .chain(limits)
-        .chain(polls::next_due(project, config, &runs))
-        .min())
+    let mut times = polls::due_times(project, config, &runs);
+    times.extend(runs.with(Ownership::Parked).filter_map(|run| reminders::due(run, config)));
+    times.extend(project.store.usage_limits().iter().map(|limit| limit.until));
+    if runs.open.iter().any(|open| can_advance(open.ownership, &open.run)) {
+        times.push(landings_due(project, config));
+    }
+    if runs.open.iter().any(|open| matches!(open.ownership, Ownership::Orphaned | Ownership::ClaimExpired)) {
+        times.push(Time(0));
+    }
+    Ok(times.into_iter().min())
 }
 
 pub fn tick(project: &Project, scope: Scope) -> Result<()> {
-    // Not under the tick's lock, which a landing holds for as long as its check takes.
+    // Reminders fire outside the tick's lock, which a landing holds for as long as its check takes.
     let reminded = reminders::fire(project, scope);
-    let at_home = tick_at_home(project, scope);
+    let local = tick_local(project, scope);
     deliver_events(project);
-    at_home.and(polls::tick(project, scope)).and(reminded)
+    local.and(polls::tick(project, scope)).and(reminded)
 }
 
-fn tick_at_home(project: &Project, scope: Scope) -> Result<()> {
-    let _tick = match scope {
-        Scope::Everything => project.store.lock(LockName::Tick)?,
-        Scope::Due => match Lock::try_take(&project.store.lock_path(LockName::Tick))? {
-            Some(lock) => lock,
-            None => return Ok(()),
-        },
+fn tick_local(project: &Project, scope: Scope) -> Result<()> {
+    let lock = match scope {
+        Scope::Everything => Some(project.store.lock(LockName::Tick)?),
+        Scope::Due => Lock::try_take(&project.store.lock_path(LockName::Tick))?,
     };
-    let is_due = |time: Time| scope == Scope::Everything || time <= Time::now();
+    let Some(_lock) = lock else { return Ok(()) };
+
     for id in recover::all(project)? {
         console::say(&format!("{id}: recovered"));
     }
     pause::end_usage_limits(project, Time::now())?;
     let config = project.config()?;
-    if is_due(landings_due(project, &config)) {
+    if scope.includes(landings_due(project, &config)) {
         if let Err(error) = land::lock::try_recover(project, config.limits.check.0) {
             console::say(&crate::error::describe(&error));
         }
@@ -109,14 +105,15 @@ fn tick_at_home(project: &Project, scope: Scope) -> Result<()> {
 }
 
 fn retry_landings(project: &Project, config: &Config) -> Result<()> {
-    let (foreign, mut waker) = (BranchTrust::load(project)?, Waker::with_signals()?);
-    for open in Runs::load(project)?.open.iter().filter(|open| can_go_on(open.ownership, &open.run)) {
+    let trust = BranchTrust::load(project)?;
+    let mut waker = Waker::with_signals()?;
+    for open in Runs::load(project)?.open.iter().filter(|open| can_advance(open.ownership, &open.run)) {
         let id = &open.run.task_id;
-        if waker.told_to_quit() || foreign.task_blocker(id).is_some() {
+        if waker.told_to_quit() || trust.task_blocker(id).is_some() {
             continue;
         }
-        let Some(held) = LockedRun::take(project, id, can_go_on)? else { continue };
-        let run = steps::resume(held, config, &mut waker)?;
+        let Some(locked) = LockedRun::take(project, id, can_advance)? else { continue };
+        let run = steps::resume(locked, config, &mut waker)?;
         if !waker.told_to_quit() {
             dispatch::dispatch_if_supervised(project, &run)?;
         }

@@ -1,4 +1,4 @@
-//! Starts a tick in a child process when something is due, so that a slow one holds nobody up.
+//! Starts a tick in a child process when something is due, so that a slow tick blocks nobody.
 
 use std::{cell::Cell, time::Duration};
 
@@ -6,23 +6,23 @@ use crate::config::Config;
 use crate::project::Project;
 use crate::sys::clock::Time;
 
-/// What stays due, because a tick is slow or cannot settle it, is not tried more often than this.
+/// The shortest time between two ticks. Work can stay due because a tick is slow or cannot finish it.
 const MIN_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Ticker {
-    last_look: Cell<Time>,
+    last_spawn: Cell<Time>,
 }
 
 impl Ticker {
-    /// Looks now, and gives the time after which to look again.
+    /// Starts a tick if one is due, and returns how long to wait before calling this again.
     pub fn spawn_if_due(&self, project: &Project, config: &Config) -> Duration {
         let Some(due) = super::next_due(project, config).ok().flatten() else { return config.limits.poll.0 };
-        if due <= Time::now() && self.last_look.get().age() >= MIN_INTERVAL {
-            self.last_look.set(Time::now());
+        if due <= Time::now() && self.last_spawn.get().age() >= MIN_INTERVAL {
+            self.last_spawn.set(Time::now());
             let _ = project.spawn_tick();
         }
-        let rest = if due <= Time::now() { MIN_INTERVAL } else { due.remaining() };
-        rest.min(config.limits.poll.0)
+        let wait = if due <= Time::now() { MIN_INTERVAL } else { due.remaining() };
+        wait.min(config.limits.poll.0)
     }
 }

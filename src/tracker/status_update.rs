@@ -1,4 +1,4 @@
-//! What a tracker is told about a task: its verb, and nothing of liveness or chores.
+//! What a tracker is told about a task: its verb, and nothing about liveness or repairs.
 
 use crate::queue::{Board, OpenRun, Ownership, Phase};
 use crate::run::{Outcome, Run, RunStatus, Verb};
@@ -6,13 +6,13 @@ use crate::store::{Store, inbox::Inbox};
 use crate::sys::text;
 
 const MARK_START: &str = "<!-- crank:";
-const NOTE_CHARS: usize = 10_000;
+const MAX_NOTE_CHARS: usize = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct StatusUpdate {
-    /// `None` takes crank's label off.
+    /// `None` removes crank's label.
     pub verb: Option<Verb>,
-    /// The same for as long as there is nothing new to say. It ends the comment, by which that is found again.
+    /// Identifies the update. It ends the comment, so that a posted comment can be found again.
     pub mark: String,
     headline: &'static str,
     note: Option<String>,
@@ -21,65 +21,55 @@ pub struct StatusUpdate {
     pub awaits_reply: bool,
 }
 
-/// Whether crank wrote this. gh's account may well be the very person's who answers.
+/// Returns whether crank wrote this comment. The author cannot tell, since gh may use the user's account.
 pub fn is_own_comment(text: &str) -> bool {
     text.trim_end().lines().next_back().is_some_and(|last| last.starts_with(MARK_START))
 }
 
 impl StatusUpdate {
-    /// `occasion` tells apart two pieces of news with the same words.
+    /// Creates an update. `occasion` distinguishes two updates with the same words.
     fn new(verb: Option<Verb>, headline: &'static str, occasion: &str) -> StatusUpdate {
         let digest = text::sha256_hex(format!("{verb:?} {headline} {occasion}").as_bytes());
         let mark = format!("{MARK_START}{} -->", &digest[..16]);
         StatusUpdate { verb, mark, headline, note: None, is_final: false, awaits_reply: false }
     }
 
-    /// `None` where nothing new can be said, as during a chore or before the first run.
+    /// Returns the task's status, or `None` if there is nothing new, as during a repair or before any run.
     pub fn of(board: &Board, id: &str) -> Option<StatusUpdate> {
         if let Some(open) = board.runs.of(id) {
             return StatusUpdate::of_run(open);
         }
-        let state = &board.project.store;
-        let last = board.history(id).last_run.and_then(|run| state.finished_run(&run).ok()?);
-        let outcome = last.as_ref().and_then(|run| run.outcome());
-        let occasion = last.as_ref().map_or(id, |run| run.id.as_str());
-        let over = |verb, headline, note| StatusUpdate {
-            note,
-            is_final: true,
-            ..StatusUpdate::new(Some(verb), headline, occasion)
-        };
-        match (board.phase(id), outcome) {
+        let store = &board.project.store;
+        let last = board.history(id).last_run.and_then(|run| store.finished_run(&run).ok()?);
+        let last = last.as_ref();
+        let occasion = last.map_or(id, |run| run.id.as_str());
+        let (verb, headline, note) = match (board.phase(id), last.and_then(Run::outcome)) {
             (Some(Phase::Closed), Some(Outcome::Closed)) => {
-                Some(over(Verb::Done, "Done.", last.as_ref()?.note().map(str::to_owned)))
+                (Verb::Done, "Done.", last?.note().map(str::to_owned))
             }
-            (Some(Phase::Closed), _) => Some(over(Verb::Done, "Closed.", None)),
+            (Some(Phase::Closed), _) => (Verb::Done, "Closed.", None),
             (Some(Phase::Failed), Some(Outcome::Failed)) => {
-                Some(over(Verb::Failed, "This has failed.", own_reason(state, last.as_ref()?)))
+                (Verb::Failed, "This has failed.", own_reason(store, last?))
             }
-            (Some(Phase::Failed), Some(Outcome::Cancelled)) => {
-                Some(over(Verb::Failed, "This was cancelled.", None))
-            }
-            (Some(Phase::Failed | Phase::Invalid), _) => None,
-            _ => last.is_some().then(|| StatusUpdate::withdrawn(occasion)),
-        }
+            (Some(Phase::Failed), Some(Outcome::Cancelled)) => (Verb::Failed, "This was cancelled.", None),
+            (Some(Phase::Failed | Phase::Invalid), _) => return None,
+            _ => return last.is_some().then(|| StatusUpdate::new(None, "", occasion)),
+        };
+        Some(StatusUpdate { note, is_final: true, ..StatusUpdate::new(Some(verb), headline, occasion) })
     }
 
-    fn withdrawn(occasion: &str) -> StatusUpdate {
-        StatusUpdate::new(None, "", occasion)
-    }
-
-    fn of_run(OpenRun { run, ownership: tenure }: &OpenRun) -> Option<StatusUpdate> {
+    fn of_run(OpenRun { run, ownership }: &OpenRun) -> Option<StatusUpdate> {
         if run.repair().is_some() || run.outcome().is_some() || run.is_committed() {
             return None;
         }
-        // By answers and not by attempts, so that a restart is no news.
+        // Count answers and not attempts, so that a restart is not an update.
         let occasion = format!("{} {}", run.id, run.answers.len());
-        let said = |verb, headline, occasion: &str| StatusUpdate {
+        let with_note = |verb, headline, occasion: &str| StatusUpdate {
             note: run.note().map(str::to_owned),
             ..StatusUpdate::new(Some(verb), headline, occasion)
         };
         Some(match (run.status(), run.verb()) {
-            (RunStatus::AtGate(..), _) => said(Verb::Done, "Done, and waiting to be merged.", &occasion),
+            (RunStatus::AtGate(..), _) => with_note(Verb::Done, "Done, and waiting to be merged.", &occasion),
             (RunStatus::NeedsAnswer(_), verb) => {
                 let (verb, headline) = match verb {
                     Some(Verb::NeedsDecision) => (Verb::NeedsDecision, "A decision is needed."),
@@ -88,9 +78,9 @@ impl StatusUpdate {
                 };
                 // A watch wakes a run with no answer, and what it asks then is a new question.
                 let occasion = format!("{occasion} {}", run.attempts.len());
-                StatusUpdate { awaits_reply: true, ..said(verb, headline, &occasion) }
+                StatusUpdate { awaits_reply: true, ..with_note(verb, headline, &occasion) }
             }
-            (_, Some(Verb::Paused)) if *tenure == Ownership::Queued => {
+            (_, Some(Verb::Paused)) if *ownership == Ownership::Queued => {
                 StatusUpdate::new(Some(Verb::Paused), "This is paused, and goes on by itself.", &occasion)
             }
             // It is being checked or landed, which may yet fail.
@@ -100,24 +90,22 @@ impl StatusUpdate {
     }
 
     pub fn comment(&self) -> String {
-        // As a code block, so that an agent's words mention nobody and embed nothing.
-        let quoted = |note: &String| {
-            let note: String = text::sanitize(note.trim()).chars().take(NOTE_CHARS).collect();
-            format!("\n\n    {}", note.replace('\n', "\n    "))
-        };
-        let note = self.note.as_ref().map(quoted).unwrap_or_default();
-        let invitation = if self.awaits_reply {
-            "\n\nThe next reply from someone with write access is the answer."
-        } else {
-            ""
-        };
-        format!("**crank:** {}{note}{invitation}\n\n{}", self.headline, self.mark)
+        let mut comment = format!("**crank:** {}", self.headline);
+        if let Some(note) = &self.note {
+            let note: String = text::sanitize(note.trim()).chars().take(MAX_NOTE_CHARS).collect();
+            // A code block keeps an agent's words from mentioning anyone or embedding anything.
+            comment += &format!("\n\n    {}", note.replace('\n', "\n    "));
+        }
+        if self.awaits_reply {
+            comment += "\n\nThe next reply from someone with write access is the answer.";
+        }
+        format!("{comment}\n\n{}", self.mark)
     }
 }
 
-/// What the agent itself reported. crank's own reasons tell of restarts, and hold the output of programs.
-fn own_reason(state: &Store, run: &Run) -> Option<String> {
-    Inbox::of(state, run).final_report().ok()?.filter(|report| report.verb == Verb::Failed)?.note
+/// Returns the agent's own reason for failing. crank's reasons mention restarts and quote programs' output.
+fn own_reason(store: &Store, run: &Run) -> Option<String> {
+    Inbox::of(store, run).final_report().ok()?.filter(|report| report.verb == Verb::Failed)?.note
 }
 
 #[cfg(test)]
@@ -133,10 +121,8 @@ mod tests {
     }
 
     fn at(gate: &str) -> Option<StatusUpdate> {
-        update(
-            Ownership::Parked,
-            json!({ "verb": "done", "hold": { "gate": gate, "reason": "", "alerted": 0 } }),
-        )
+        let parked = json!({ "gate": gate, "reason": "", "alerted": 0 });
+        update(Ownership::Parked, json!({ "verb": "done", "hold": parked }))
     }
 
     #[test]
