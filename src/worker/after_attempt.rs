@@ -4,7 +4,10 @@ use std::{os::unix::process::ExitStatusExt, process::ExitStatus, time::Duration}
 
 use anyhow::Result;
 
-use super::{decide::Stall, monitor::End, observer::AgentObserver};
+use super::{
+    decide::{End, Stall},
+    observer::AgentObserver,
+};
 use crate::queue::pause;
 use crate::run::{Next, Release, Report, Run, StartReason, Transition, Verb};
 use crate::runner::RunContext;
@@ -39,7 +42,7 @@ impl Ended<'_> {
                     format!("the attempt ran past its time limit of {}", clock::brief(limits.attempt.0));
                 Transition::Fail(self.with_output(what))
             }
-            End::Wedged => {
+            End::Hung => {
                 let what = format!("the agent was silent for {}", clock::brief(limits.wedge.0));
                 restart(ctx, StartReason::Hung, self.with_output(what))
             }
@@ -50,10 +53,10 @@ impl Ended<'_> {
             End::Unreported(stall) => {
                 let nudges = text::pluralize(limits.max_nudges as usize, "nudge");
                 let what = format!("after {nudges}, {}", stall.describe(name));
-                let has_said = matches!(stall, Stall::TurnEnded { said } if !said.is_empty());
+                let has_said = matches!(stall, Stall::TurnEnded(said) if !said.is_empty());
                 Transition::Fail(if has_said { what } else { self.with_output(what) })
             }
-            End::HeldUp(stall) => self.blocked(ctx, &stall, name)?,
+            End::Stalled(stall) => self.blocked(ctx, &stall, name)?,
             End::TrustedMeanwhile => Transition::Start(self.reason.clone()),
         };
         Ok(transition.into())
@@ -103,11 +106,11 @@ impl Ended<'_> {
 
     fn blocked(&self, ctx: &RunContext, stall: &Stall, agent: &str) -> Result<Transition> {
         let mut note = format!("{}, and nobody answered", stall.describe(agent));
-        if stall.meets_every_task() {
+        if stall.affects_every_task() {
             note += &format!("; run `{agent}` once in {}, then retry", ctx.project.home.display());
         }
         // It counts toward the pause, so that it cannot park the whole queue.
-        if stall.meets_every_task() && ctx.run.mode == Supervision::Unsupervised {
+        if stall.affects_every_task() && ctx.run.mode == Supervision::Unsupervised {
             let _queue = ctx.project.store.lock(LockName::Queue)?;
             ctx.project.store.extend_failure_streak(&ctx.run.id)?;
         }

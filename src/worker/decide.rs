@@ -1,29 +1,26 @@
-//! What to do about an attempt that is alive and has not reported: a pure function of what is seen.
+//! Decides what to do about a live attempt that has not reported. This is a pure function of observations.
 
-use std::time::Duration;
+use std::{process::ExitStatus, time::Duration};
 
 use crate::config::Limits;
 use crate::run::agent_event::Dialog;
 
-/// Some dialogs close by themselves at once, and a user's own hook may prolong a turn.
-const SETTLE: Duration = Duration::from_secs(1);
+/// A shorter stall is ignored: some dialogs close by themselves, and a user's own hook may prolong a turn.
+const MIN_STALL: Duration = Duration::from_secs(1);
 /// Giving up on a dialog needs more certainty than an alert does.
 const DIALOG_TIMEOUT: Duration = Duration::from_secs(3);
-/// For this long after a key, the user is taken to be at the pane.
-const PRESENCE: Duration = Duration::from_secs(30);
+/// The user counts as present at the pane for this long after a key.
+const PRESENCE_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// Why an agent does not go on by itself.
+/// Why an agent does not continue by itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stall {
     Dialog(Dialog),
     /// Most likely a dialog that crank does not know.
     NoStart,
-    LoggedOut {
-        said: String,
-    },
-    TurnEnded {
-        said: String,
-    },
+    /// This and `TurnEnded` hold the agent's last message.
+    LoggedOut(String),
+    TurnEnded(String),
 }
 
 impl Stall {
@@ -38,17 +35,14 @@ impl Stall {
             Stall::Dialog(Dialog::Permission(subject)) => quoting("asks for permission", subject),
             Stall::Dialog(Dialog::Question) => format!("{agent} asks a question"),
             Stall::NoStart => format!("{agent} has not taken its prompt, and may be waiting at a dialog"),
-            Stall::LoggedOut { said } => quoting("needs you to log in", said),
-            Stall::TurnEnded { said } => quoting("has ended its turn without a report", said),
+            Stall::LoggedOut(said) => quoting("needs you to log in", said),
+            Stall::TurnEnded(said) => quoting("has ended its turn without a report", said),
         }
     }
 
-    /// Whether the next task would meet it too.
-    pub fn meets_every_task(&self) -> bool {
-        matches!(
-            self,
-            Stall::Dialog(Dialog::Trust | Dialog::Login) | Stall::NoStart | Stall::LoggedOut { .. }
-        )
+    /// Returns whether the next task would stall in the same way.
+    pub fn affects_every_task(&self) -> bool {
+        matches!(self, Stall::Dialog(Dialog::Trust | Dialog::Login) | Stall::NoStart | Stall::LoggedOut(_))
     }
 }
 
@@ -56,55 +50,68 @@ impl Stall {
 pub struct AttemptFacts<'a> {
     pub is_agent: bool,
     pub is_unattended: bool,
-    /// Without one, nobody can answer a dialog.
+    /// Without a keyboard, nobody can answer a dialog.
     pub has_keyboard: bool,
-    /// With how long it has lasted.
-    pub holdup: Option<(&'a Stall, Duration)>,
+    /// The stall, and how long it has lasted.
+    pub stall: Option<(&'a Stall, Duration)>,
     /// How long the attempt has run, less the time at dialogs.
     pub worked: Duration,
     pub silence: Duration,
     pub since_last_key: Option<Duration>,
-    /// Nobody, neither the user nor crank, is in the middle of a message to it.
+    /// Neither the user nor crank is in the middle of typing a message to it.
     pub may_type: bool,
     pub nudges: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Act {
+/// Why an attempt ends.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum End {
+    Reported,
+    Exited(ExitStatus),
+    Hung,
+    OutOfTime,
+    Limited,
+    /// Its turn has ended, and no nudges are left.
+    Unreported(Stall),
+    /// Nobody can answer it, or nobody has.
+    Stalled(Stall),
+    /// The user has answered the same question in another pane.
+    TrustedMeanwhile,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Action {
     Nothing,
-    /// Show that it waits for a person, who is at its pane already.
+    /// Show that it is waiting, with no alert, since the user is at its pane.
     Show,
     Alert,
     Nudge,
-    /// No person can come, or none has.
-    Park,
-    EndUnreported,
-    EndWedged,
-    EndOutOfTime,
+    End(End),
 }
 
-pub fn decide(facts: &AttemptFacts, limits: &Limits) -> Act {
-    let is_present = facts.since_last_key.is_some_and(|since| since < PRESENCE.min(limits.fresh.0));
-    let call = if is_present { Act::Show } else { Act::Alert };
+pub fn decide(facts: &AttemptFacts, limits: &Limits) -> Action {
+    let is_present = facts.since_last_key.is_some_and(|since| since < PRESENCE_TIMEOUT.min(limits.fresh.0));
+    let notify = if is_present { Action::Show } else { Action::Alert };
     let is_late = |time: Duration| facts.is_unattended && time > limits.attempt.0;
-    match facts.holdup {
-        Some((_, lasted)) if lasted < SETTLE => return Act::Nothing,
-        Some((Stall::TurnEnded { .. }, _)) if !facts.is_unattended => return call,
-        Some((Stall::TurnEnded { .. }, _)) if facts.may_type && !is_present && !is_late(facts.worked) => {
-            return if facts.nudges < limits.max_nudges { Act::Nudge } else { Act::EndUnreported };
+    match facts.stall {
+        Some((_, lasted)) if lasted < MIN_STALL => return Action::Nothing,
+        Some((Stall::TurnEnded(_), _)) if !facts.is_unattended => return notify,
+        Some((stall @ Stall::TurnEnded(_), _)) if facts.may_type && !is_present && !is_late(facts.worked) => {
+            let has_nudges = facts.nudges < limits.max_nudges;
+            return if has_nudges { Action::Nudge } else { Action::End(End::Unreported(stall.clone())) };
         }
-        Some((Stall::TurnEnded { .. }, _)) | None => {}
-        Some((holdup, lasted)) => {
-            let patience = if *holdup == Stall::NoStart { limits.wedge.0 } else { DIALOG_TIMEOUT };
-            let is_hopeless = is_late(lasted) || (!facts.has_keyboard && lasted > patience);
-            return if is_hopeless { Act::Park } else { call };
+        Some((Stall::TurnEnded(_), _)) | None => {}
+        Some((stall, lasted)) => {
+            let timeout = if *stall == Stall::NoStart { limits.wedge.0 } else { DIALOG_TIMEOUT };
+            let must_give_up = is_late(lasted) || (!facts.has_keyboard && lasted > timeout);
+            return if must_give_up { Action::End(End::Stalled(stall.clone())) } else { notify };
         }
     }
     // A supervised agent may be waiting for its user, and a command may be quiet by nature.
     if facts.is_unattended && facts.is_agent && facts.silence > limits.wedge.0 {
-        return Act::EndWedged;
+        return Action::End(End::Hung);
     }
-    if is_late(facts.worked) { Act::EndOutOfTime } else { Act::Nothing }
+    if is_late(facts.worked) { Action::End(End::OutOfTime) } else { Action::Nothing }
 }
 
 #[cfg(test)]
@@ -114,7 +121,9 @@ mod tests {
     #[test]
     fn decide_table() {
         let [moment, minute, hour, day] = [0, 60, 3600, 86400].map(Duration::from_secs);
-        let (trust, ended) = (Stall::Dialog(Dialog::Trust), Stall::TurnEnded { said: String::new() });
+        let trust = Stall::Dialog(Dialog::Trust);
+        let ended = Stall::TurnEnded(String::new());
+        let stalled = |stall: &Stall| Action::End(End::Stalled(stall.clone()));
         let alone = AttemptFacts {
             is_agent: true,
             is_unattended: true,
@@ -124,30 +133,31 @@ mod tests {
         };
         let attended = AttemptFacts { is_unattended: false, ..alone };
         let headless = AttemptFacts { has_keyboard: false, ..alone };
-        let (at_dialog, at_end) = (Some((&trust, minute)), Some((&ended, minute)));
+        let at_dialog = Some((&trust, minute));
+        let at_end = Some((&ended, minute));
         let rows = [
-            (alone, Act::Nothing),
-            (AttemptFacts { silence: hour, ..alone }, Act::EndWedged),
-            (AttemptFacts { silence: hour, is_agent: false, ..alone }, Act::Nothing),
-            (AttemptFacts { worked: day, ..alone }, Act::EndOutOfTime),
-            (AttemptFacts { silence: day, worked: day, ..attended }, Act::Nothing),
+            (alone, Action::Nothing),
+            (AttemptFacts { silence: hour, ..alone }, Action::End(End::Hung)),
+            (AttemptFacts { silence: hour, is_agent: false, ..alone }, Action::Nothing),
+            (AttemptFacts { worked: day, ..alone }, Action::End(End::OutOfTime)),
+            (AttemptFacts { silence: day, worked: day, ..attended }, Action::Nothing),
             // A dialog comes before silence, and is never a restart.
-            (AttemptFacts { holdup: Some((&trust, moment)), ..alone }, Act::Nothing),
-            (AttemptFacts { holdup: at_dialog, silence: hour, ..alone }, Act::Alert),
-            (AttemptFacts { holdup: at_dialog, since_last_key: Some(moment), ..alone }, Act::Show),
-            (AttemptFacts { holdup: Some((&trust, day)), ..alone }, Act::Park),
-            (AttemptFacts { holdup: Some((&trust, day)), ..attended }, Act::Alert),
-            (AttemptFacts { holdup: at_dialog, ..headless }, Act::Park),
-            (AttemptFacts { holdup: Some((&Stall::NoStart, minute)), ..headless }, Act::Alert),
-            (AttemptFacts { holdup: Some((&Stall::NoStart, hour)), ..headless }, Act::Park),
-            (AttemptFacts { holdup: at_end, ..alone }, Act::Nudge),
-            (AttemptFacts { holdup: at_end, nudges: 2, ..alone }, Act::EndUnreported),
-            (AttemptFacts { holdup: at_end, worked: day, ..alone }, Act::EndOutOfTime),
-            (AttemptFacts { holdup: at_end, silence: day, ..attended }, Act::Alert),
-            // Never over the user.
-            (AttemptFacts { holdup: at_end, since_last_key: Some(moment), ..alone }, Act::Nothing),
-            (AttemptFacts { holdup: at_end, may_type: false, ..alone }, Act::Nothing),
-            (AttemptFacts { holdup: at_end, may_type: false, silence: hour, ..alone }, Act::EndWedged),
+            (AttemptFacts { stall: Some((&trust, moment)), ..alone }, Action::Nothing),
+            (AttemptFacts { stall: at_dialog, silence: hour, ..alone }, Action::Alert),
+            (AttemptFacts { stall: at_dialog, since_last_key: Some(moment), ..alone }, Action::Show),
+            (AttemptFacts { stall: Some((&trust, day)), ..alone }, stalled(&trust)),
+            (AttemptFacts { stall: Some((&trust, day)), ..attended }, Action::Alert),
+            (AttemptFacts { stall: at_dialog, ..headless }, stalled(&trust)),
+            (AttemptFacts { stall: Some((&Stall::NoStart, minute)), ..headless }, Action::Alert),
+            (AttemptFacts { stall: Some((&Stall::NoStart, hour)), ..headless }, stalled(&Stall::NoStart)),
+            (AttemptFacts { stall: at_end, ..alone }, Action::Nudge),
+            (AttemptFacts { stall: at_end, nudges: 2, ..alone }, Action::End(End::Unreported(ended.clone()))),
+            (AttemptFacts { stall: at_end, worked: day, ..alone }, Action::End(End::OutOfTime)),
+            (AttemptFacts { stall: at_end, silence: day, ..attended }, Action::Alert),
+            // A nudge never interrupts the user.
+            (AttemptFacts { stall: at_end, since_last_key: Some(moment), ..alone }, Action::Nothing),
+            (AttemptFacts { stall: at_end, may_type: false, ..alone }, Action::Nothing),
+            (AttemptFacts { stall: at_end, may_type: false, silence: hour, ..alone }, Action::End(End::Hung)),
         ];
         for (facts, expected) in rows {
             assert_eq!(decide(&facts, &Limits::default()), expected, "{facts:?}");

@@ -1,6 +1,10 @@
-//! A worker's place in the world: its registration, its window, and the ticks that it starts.
+//! A worker's registration, tmux window and tick timer.
 
-use std::{cell::RefCell, path::PathBuf, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    path::PathBuf,
+    time::Duration,
+};
 
 use anyhow::Result;
 
@@ -14,7 +18,7 @@ use crate::sys::{clock::Time, process::terminal, tmux::Pane, waker::Waker};
 use crate::tick::Ticker;
 use crate::words::Supervision;
 
-/// How often a busy worker looks whether a tick is due.
+/// How often a busy worker checks whether a tick is due.
 const TICK_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct WorkerHost<'p> {
@@ -22,26 +26,26 @@ pub struct WorkerHost<'p> {
     pub me: Worker,
     registration: Option<Registration>,
     window: Option<Window>,
-    _nameplate: Option<PaneRegistration>,
+    _pane_registration: Option<PaneRegistration>,
     pending_reply: RefCell<Option<PathBuf>>,
     ticker: Ticker,
-    last_poke: RefCell<Time>,
+    last_tick_check: Cell<Time>,
 }
 
-/// A window that the worker may name.
+/// A window that the worker may rename.
 struct Window {
     pane: Pane,
     name: RefCell<String>,
-    /// It is the user's, and named itself before the worker came.
+    /// The window is the user's, and had automatic renaming on before the worker started.
     borrowed: bool,
 }
 
 impl Window {
-    /// A window that the user has named, or shares with other panes, is left alone.
+    /// Claims the pane's window, unless the user has named it or it has other panes.
     fn claim(pane: &Pane, opened_by_crank: bool) -> Option<Window> {
-        let is_free =
-            || pane.format("#{window_panes}#{?automatic-rename,y,n}").is_ok_and(|facts| facts == "1y");
-        (opened_by_crank || (terminal::has_keyboard() && is_free())).then(|| Window {
+        let is_free = || pane.format("#{window_panes}#{?automatic-rename,y,n}").is_ok_and(|it| it == "1y");
+        let may_rename = opened_by_crank || (terminal::has_keyboard() && is_free());
+        may_rename.then(|| Window {
             pane: pane.clone(),
             name: RefCell::default(),
             borrowed: !opened_by_crank,
@@ -67,21 +71,21 @@ impl<'p> WorkerHost<'p> {
     ) -> Result<WorkerHost<'p>> {
         let pane = Pane::current();
         let window = pane.as_ref().and_then(|pane| Window::claim(pane, reply.is_some()));
-        let _nameplate = pane.as_ref().and_then(|pane| PaneRegistration::register(pane, project));
+        let _pane_registration = pane.as_ref().and_then(|pane| PaneRegistration::register(pane, project));
         let registration = project.store.register_worker(mode, task, pane)?;
         Ok(WorkerHost {
             project,
             me: registration.worker.clone(),
             registration: Some(registration),
             window,
-            _nameplate,
+            _pane_registration,
             pending_reply: RefCell::new(reply),
             ticker: Ticker::default(),
-            last_poke: RefCell::new(Time::now()),
+            last_tick_check: Cell::new(Time::now()),
         })
     }
 
-    /// From now on this process no longer counts as a worker.
+    /// Stops this process from counting as a worker.
     pub fn unregister(&mut self) {
         self.registration = None;
     }
@@ -90,22 +94,21 @@ impl<'p> WorkerHost<'p> {
         self.project.store.stop_for(&self.me)
     }
 
-    /// Whether anyone was still waiting for a reply.
+    /// Replies to the command that opened this window. Returns whether that was still pending.
     pub fn reply(&self, reply: &StartupStatus) -> bool {
         self.pending_reply.take().is_some_and(|file| reply.send(&file).is_ok())
     }
 
     pub fn label(&self, name: &str, title: &str) {
-        if let Some(window) =
-            self.window.as_ref().filter(|window| window.name.replace(name.to_owned()) != name)
-        {
+        let Some(window) = &self.window else { return };
+        if window.name.replace(name.to_owned()) != name {
             let _ = window.pane.label(name, title);
         }
     }
 
-    /// Starts a tick if one is due, and gives the time after which to look again.
+    /// Starts a tick if one is due, and returns how long to wait before calling this again.
     pub fn spawn_tick_if_due(&self, config: &Config) -> Duration {
-        self.last_poke.replace(Time::now());
+        self.last_tick_check.set(Time::now());
         self.ticker.spawn_if_due(self.project, config)
     }
 }
@@ -115,11 +118,11 @@ impl Host for WorkerHost<'_> {
         self.stop() == Some(Stop::Now)
     }
 
-    /// Ending its agent takes a while, during which `crank tmux` must not count on this worker.
+    /// Marks the worker as stopping at once, so that `crank tmux` does not count it while its agent exits.
     fn signalled(&self, waker: &Waker) {
         // After a Ctrl-C, a supervised worker goes back to its picker.
-        let is_leaving = waker.is_terminated() || self.me.mode == Supervision::Unsupervised;
-        if is_leaving && self.stop().is_none() {
+        let is_exiting = waker.is_terminated() || self.me.mode == Supervision::Unsupervised;
+        if is_exiting && self.stop().is_none() {
             let _ = self.project.store.request_stop(&self.me, Stop::AfterTask);
         }
     }
@@ -132,7 +135,7 @@ impl Host for WorkerHost<'_> {
     }
 
     fn on_idle(&self, config: &Config) {
-        if self.last_poke.borrow().age() >= TICK_INTERVAL {
+        if self.last_tick_check.get().age() >= TICK_INTERVAL {
             self.spawn_tick_if_due(config);
         }
     }

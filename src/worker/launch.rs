@@ -1,4 +1,4 @@
-//! What opens worker windows: `crank tmux` and `crank start`.
+//! Opens worker windows, for `crank tmux` and `crank start`.
 
 use std::process::{Command, Stdio};
 
@@ -30,16 +30,16 @@ pub struct Scaled {
 pub fn scale_up(project: &Project, mode: Supervision, count: usize, drain: bool) -> Result<Scaled> {
     tmux::require()?;
     preflight(project, mode)?;
-    // Held until the new workers have registered, so that two callers do not both add them.
+    // The lock is held until the new workers have registered, so that two callers do not both add them.
     let _launch = project.store.lock(LockName::Launch)?;
     recover::all(project)?;
     let present = project.store.staying_workers(mode)?.len();
     let mode_flag = format!("--mode={mode}");
-    let args: Vec<&str> = [mode_flag.as_str()].into_iter().chain(drain.then_some("--drain")).collect();
-    let opened: Vec<_> = (present..count)
-        .map(|_| dispatch::open_worker(project, &args, None, "starting"))
-        .collect::<Result<_>>()?;
-    let added = opened.into_iter().map(dispatch::StartingWorker::wait).collect::<Result<Vec<_>>>()?.len();
+    let args: &[&str] = if drain { &[&mode_flag, "--drain"] } else { &[&mode_flag] };
+    let open = |_| dispatch::open_worker(project, args, None, "starting");
+    let opened: Vec<_> = (present..count).map(open).collect::<Result<_>>()?;
+    let added = opened.len();
+    opened.into_iter().try_for_each(|worker| worker.wait().map(drop))?;
     let session = launch::find_session(&Tmux::default(), &project.paths.fingerprint())?;
     let is_there = |pane: &Pane| pane.format("#{session_id}").ok() == session && pane.exists() == Probe::Yes;
     let workers = project.store.staying_workers(mode)?;
@@ -47,7 +47,7 @@ pub fn scale_up(project: &Project, mode: Supervision, count: usize, drain: bool)
     Ok(Scaled { added, running: present + added, session, pane })
 }
 
-/// Fails if the agent that would do this candidate cannot be started.
+/// Fails if the agent for this candidate cannot be started.
 pub(super) fn require_agent(
     board: &Board,
     config: &Config,
@@ -60,7 +60,7 @@ pub(super) fn require_agent(
     }
 }
 
-/// `crank-pick`, with the chosen id on a pipe.
+/// Returns a command for `crank-pick`, which prints the chosen id to a pipe.
 pub fn picker(project: &Project, message: Option<&str>) -> Command {
     let mut command = process::command(env::binary("crank-pick"));
     command.current_dir(&project.home).stdout(Stdio::piped());
@@ -68,7 +68,7 @@ pub fn picker(project: &Project, message: Option<&str>) -> Command {
     command
 }
 
-/// `crank start`: returns once the task is running.
+/// Starts the task in a new window, and returns once it is running.
 pub fn start(project: &Project, id: &str, agent: Option<&str>) -> Result<Pane> {
     let (config, board) = (project.config()?, Board::load(project)?);
     require_agent(&board, &config, eligibility::require(&board, &config, id, Starter::NewWindow)?, agent)?;

@@ -38,7 +38,7 @@ pub struct Options {
     /// Run this one task, then stop.
     pub task: Option<String>,
     pub agent: Option<String>,
-    /// Take only the task's queued run, and wait until it can go on.
+    /// Take only the task's queued run, and wait until it can continue.
     pub queued: bool,
     /// Where to tell the command that opened this window whether the worker runs.
     pub reply: Option<PathBuf>,
@@ -49,11 +49,11 @@ struct Worker<'p> {
     host: WorkerHost<'p>,
     waker: Waker,
     config: Config,
-    /// Stands in where the config names no base.
+    /// The base branch to use if the config names none.
     base_at_start: String,
 }
 
-/// Everything that would make every task fail, found before any is claimed. Gives the config and the base.
+/// Checks for whatever would make every task fail, before any is claimed. Returns the config and the base.
 pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String)> {
     git::require()?;
     let config = project.config()?;
@@ -63,8 +63,8 @@ pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String
     let board = Board::load(project)?;
     let needs_default_agent = board.list.tasks.iter().any(|task| {
         let is_ours = task.supervision == mode || mode == Supervision::Supervised;
-        let is_to_come = || matches!(board.phase_of(task), Phase::Ready | Phase::Waiting | Phase::Queued);
-        is_ours && task.run.is_none() && task.coding_agent.is_none() && is_to_come()
+        let is_pending = || matches!(board.phase_of(task), Phase::Ready | Phase::Waiting | Phase::Queued);
+        is_ours && task.run.is_none() && task.coding_agent.is_none() && is_pending()
     });
     if needs_default_agent {
         agent::choose(&config, &project.home, None)?.adapter.require(config.permissions.of(mode))?;
@@ -74,7 +74,9 @@ pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String
 
 pub fn run(project: &Project, options: &Options) -> Result<()> {
     let mut worker = Worker::start(project, options).inspect_err(|error| {
-        let _ = options.reply.as_ref().map(|file| StartupStatus::of(error).send(file));
+        if let Some(file) = &options.reply {
+            let _ = StartupStatus::of(error).send(file);
+        }
     })?;
     let result = match (&options.task, options.mode) {
         (Some(id), _) => worker.run_single(id, options),
@@ -96,17 +98,17 @@ impl<'p> Worker<'p> {
     fn start(project: &'p Project, options: &Options) -> Result<Worker<'p>> {
         let waker = Waker::with_signals()?;
         let (config, base_at_start) = match options.task {
-            // The command that opened this window has looked at the rest, for this one task.
+            // The command that opened this window has made the other checks, for this one task.
             Some(_) => project.config().and_then(|config| Ok((config.clone(), project.base(&config)?)))?,
             None => preflight(project, options.mode)?,
         };
-        let is_own_choice = config.base.is_some() && BranchTrust::load(project)?.config_blocker().is_none();
-        if is_own_choice || project.store.repo_info()?.base.is_none() {
+        let is_base_trusted = config.base.is_some() && BranchTrust::load(project)?.config_blocker().is_none();
+        if is_base_trusted || project.store.repo_info()?.base.is_none() {
             project.record_base(&base_at_start)?;
         }
         files::make_dir(project.tasks.dir())?;
-        let desk = WorkerHost::open(project, options.mode, options.task.clone(), options.reply.clone())?;
-        Ok(Worker { project, host: desk, waker, config, base_at_start })
+        let host = WorkerHost::open(project, options.mode, options.task.clone(), options.reply.clone())?;
+        Ok(Worker { project, host, waker, config, base_at_start })
     }
 
     fn claimant(&self, agent: Option<&str>) -> Claimant {
@@ -119,31 +121,30 @@ impl<'p> Worker<'p> {
         self.waker.told_to_quit() || self.host.stop().is_some()
     }
 
-    /// Takes the task that a person has chosen.
+    /// Claims the task that the user has chosen.
     fn take_chosen(&mut self, id: &str, agent: Option<&str>) -> Result<LockedRun<'p>> {
         self.config = self.project.config()?;
         recover::all(self.project)?;
         let board = LockedBoard::lock(self.project)?;
-        let starter =
-            if self.host.me.kind == WorkerKind::Single { Starter::NewWindow } else { Starter::Person };
+        let is_single = self.host.me.kind == WorkerKind::Single;
+        let starter = if is_single { Starter::NewWindow } else { Starter::Person };
         let candidate = eligibility::require(&board, &self.config, id, starter)?;
         launch::require_agent(&board, &self.config, candidate, agent)?;
-        let taken = board.take(candidate, &self.claimant(agent))?;
-        taken.ok_or_else(|| {
+        board.take(candidate, &self.claimant(agent))?.ok_or_else(|| {
             Exit::Refused.because(format!("cannot start {id}: someone else has just taken or changed it"), "")
         })
     }
 
-    /// Works on a run until it is parked, queued or finished, and gives it as it was left.
-    fn work_on(&mut self, held: LockedRun<'p>) -> Result<Run> {
+    /// Works on a run until it is parked, queued or finished, and returns it in that state.
+    fn work_on(&mut self, locked: LockedRun<'p>) -> Result<Run> {
         let base = self.config.base.as_ref().unwrap_or(&self.base_at_start);
-        let ctx = RunContext::new(held, &self.config, &self.host, &mut self.waker)?;
+        let ctx = RunContext::new(locked, &self.config, &self.host, &mut self.waker)?;
         ctx.info(&ctx.run.title);
         // Read once, so that a later switch of branch cannot change what the agent is told.
         let extra = agent::prompt::extension(self.project.tasks.dir(), ctx.run.mode);
         let run = steps::drive(ctx, |ctx, reason| attempt::run(ctx, reason, base, extra.as_deref()))?;
         self.waker.unwatch_all();
-        // Events may have waited for this run, and this worker may be about to leave.
+        // Events may have waited for this run, and this worker may be about to exit.
         if !self.is_told_to_stop() {
             crate::tick::deliver_events(self.project);
         }

@@ -1,4 +1,4 @@
-//! Types one message at a time into an agent, and sees whether it arrives.
+//! Types one message into an agent, and checks that it arrives.
 
 use std::time::Duration;
 
@@ -7,33 +7,33 @@ use crate::agent::Turn;
 use crate::queue::nudge::{Delivery, ReplyFile};
 use crate::sys::process::Job;
 
-/// Agents take an Enter that closely follows a paste for a part of it.
-const BEFORE_ENTER: Duration = Duration::from_millis(800);
-const FOR_CONFIRMATION: Duration = Duration::from_secs(3);
-const ENTERS: u32 = 3;
-/// A pause between two keys is no longer than this.
-const TYPING: Duration = Duration::from_secs(2);
+/// Agents treat an Enter that closely follows a paste as part of it.
+const ENTER_DELAY: Duration = Duration::from_millis(800);
+const CONFIRM_TIMEOUT: Duration = Duration::from_secs(3);
+const MAX_ENTERS: u32 = 3;
+/// The user counts as typing for this long after a key.
+const TYPING_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct NudgeInput {
     /// `None` for a message of the worker's own.
-    pub ticket: Option<ReplyFile>,
+    reply_file: Option<ReplyFile>,
     prompts_before: u32,
-    answers_before: u64,
+    keys_before: u64,
     was_mid_turn: bool,
     enters: u32,
     due: Duration,
 }
 
-/// Why nothing may be typed now, if that is so.
-pub fn blocker(job: &Job, listener: &AgentObserver, at_dialog: bool) -> Option<&'static str> {
-    let is_mid_turn = matches!(listener.progress.turn, Turn::Running { .. });
+/// Returns why nothing may be typed now, if there is a reason.
+pub fn blocker(job: &Job, observer: &AgentObserver) -> Option<&'static str> {
+    let is_mid_turn = matches!(observer.progress.turn, Turn::Running { .. });
     if !job.takes_input() {
         Some("its worker has no terminal, so the agent takes no input")
-    } else if job.draft() > 0 || job.since_last_key().is_some_and(|since| since < TYPING) {
+    } else if job.draft() > 0 || job.since_last_key().is_some_and(|since| since < TYPING_TIMEOUT) {
         Some("someone is typing in its pane")
-    } else if at_dialog || (is_mid_turn && listener.may_show_dialog) {
+    } else if observer.is_at_dialog() || (is_mid_turn && observer.may_show_dialog) {
         Some("a dialog is open in its pane, which only a person may answer")
-    } else if listener.has_hooks && listener.progress.turn == Turn::NotStarted {
+    } else if observer.has_hooks && observer.progress.turn == Turn::NotStarted {
         Some("the agent has not started yet")
     } else {
         None
@@ -43,19 +43,25 @@ pub fn blocker(job: &Job, listener: &AgentObserver, at_dialog: bool) -> Option<&
 impl NudgeInput {
     pub fn begin(
         job: &Job,
-        listener: &AgentObserver,
+        observer: &AgentObserver,
         text: &str,
-        ticket: Option<ReplyFile>,
+        reply_file: Option<ReplyFile>,
         now: Duration,
     ) -> NudgeInput {
         job.paste(text);
         NudgeInput {
-            ticket,
-            prompts_before: listener.progress.prompts,
-            answers_before: job.key_count(),
-            was_mid_turn: matches!(listener.progress.turn, Turn::Running { .. }),
+            reply_file,
+            prompts_before: observer.progress.prompts,
+            keys_before: job.key_count(),
+            was_mid_turn: matches!(observer.progress.turn, Turn::Running { .. }),
             enters: 0,
-            due: now + BEFORE_ENTER,
+            due: now + ENTER_DELAY,
+        }
+    }
+
+    pub fn reply(&self, delivery: &Delivery) {
+        if let Some(file) = &self.reply_file {
+            file.reply(delivery);
         }
     }
 
@@ -63,37 +69,32 @@ impl NudgeInput {
         self.due.saturating_sub(now)
     }
 
-    /// What can be said of the message now.
-    pub fn outcome(&self, listener: &AgentObserver) -> Delivery {
+    /// Returns what is known of the delivery so far.
+    pub fn outcome(&self, observer: &AgentObserver) -> Delivery {
         let unconfirmed = |why: &str| Delivery::Unconfirmed(why.to_owned());
         match self.enters {
             0 => Delivery::Failed("the message was typed, but not sent".to_owned()),
-            _ if listener.progress.prompts > self.prompts_before => Delivery::Confirmed,
-            _ if !listener.has_hooks => unconfirmed("this agent has no hooks"),
+            _ if observer.progress.prompts > self.prompts_before => Delivery::Confirmed,
+            _ if !observer.has_hooks => unconfirmed("this agent has no hooks"),
             _ if self.was_mid_turn => unconfirmed("the agent is in the middle of a turn"),
             _ => Delivery::Failed("the message was typed, but the agent has not taken it".to_owned()),
         }
     }
 
-    /// `None` while there is more to do.
-    pub fn advance(
-        &mut self,
-        job: &Job,
-        listener: &AgentObserver,
-        at_dialog: bool,
-        now: Duration,
-    ) -> Option<Delivery> {
-        let outcome = self.outcome(listener);
+    /// Presses Enter when that is due. Returns the outcome once there is nothing more to do.
+    pub fn advance(&mut self, job: &Job, observer: &AgentObserver, now: Duration) -> Option<Delivery> {
+        let outcome = self.outcome(observer);
         if outcome != Delivery::Confirmed && now < self.due {
             return None;
         }
         // An Enter would now answer the dialog, or send the user's half-written words.
-        let is_barred = job.key_count() > self.answers_before || blocker(job, listener, at_dialog).is_some();
-        if outcome == Delivery::Confirmed || is_barred || self.enters == ENTERS {
+        let is_blocked = job.key_count() > self.keys_before || blocker(job, observer).is_some();
+        if outcome == Delivery::Confirmed || is_blocked || self.enters == MAX_ENTERS {
             return Some(outcome);
         }
         job.press_enter();
-        (self.enters, self.due) = (self.enters + 1, now + FOR_CONFIRMATION);
-        (!listener.has_hooks).then(|| self.outcome(listener))
+        self.enters += 1;
+        self.due = now + CONFIRM_TIMEOUT;
+        if observer.has_hooks { None } else { Some(self.outcome(observer)) }
     }
 }

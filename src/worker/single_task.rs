@@ -1,4 +1,4 @@
-//! Semi-auto: one chosen task in a window of its own, and then a shell in its worktree.
+//! The semi-auto worker: runs one chosen task in its own window, and then opens a shell in its worktree.
 
 use std::time::Duration;
 
@@ -14,32 +14,31 @@ use crate::store::events::Kind;
 use crate::sys::process::{self, Foreground, terminal};
 use crate::sys::{clock::Time, console, env, text};
 
-/// How often the worker behind a shell looks whether its task has moved on.
+/// How often the worker behind a shell checks whether its task has moved on.
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
-/// Output this soon after a shell's start is its prompt, and no sign of a person.
+/// Output this soon after a shell starts is its prompt, and not the user's activity.
 const SHELL_START: Duration = Duration::from_secs(10);
 
 impl<'p> Worker<'p> {
     pub(super) fn run_single(&mut self, id: &str, options: &Options) -> Result<()> {
         self.project.require_base(&self.base_at_start)?;
-        let held = if options.queued {
-            let run = Runs::load(self.project)?.of(id).map(|open| open.run.clone());
-            match run.map(|run| self.wait_to_continue(&run)).transpose()?.flatten() {
-                Some(held) => held,
-                // A window that has run nothing is of no use as a shell.
-                None => {
-                    self.host.reply(&StartupStatus::of(&failure("its worker was stopped", "")));
-                    return Ok(());
-                }
-            }
+        let locked = if !options.queued {
+            Some(self.take_chosen(id, options.agent.as_deref())?)
+        } else if let Some(open) = Runs::load(self.project)?.of(id) {
+            self.wait_to_continue(&open.run)?
         } else {
-            self.take_chosen(id, options.agent.as_deref())?
+            None
         };
-        let mut run = self.work_on(held)?;
+        let Some(locked) = locked else {
+            // A window that has run nothing is of no use as a shell.
+            self.host.reply(&StartupStatus::of(&failure("its worker was stopped", "")));
+            return Ok(());
+        };
+        let mut run = self.work_on(locked)?;
         while run.bucket == Bucket::Queued
-            && let Some(held) = self.wait_to_continue(&run)?
+            && let Some(locked) = self.wait_to_continue(&run)?
         {
-            run = self.work_on(held)?;
+            run = self.work_on(locked)?;
         }
         self.project.store.log_event(Kind::Idle, None, None);
         self.host.reply(&match run.outcome() {
@@ -50,62 +49,58 @@ impl<'p> Worker<'p> {
         if self.is_told_to_stop() || !terminal::has_keyboard() {
             return Ok(());
         }
-        self.leave_shell(&run)
+        self.open_shell(&run)
     }
 
-    /// Waits until the queued run can continue, and claims it. Returns `None` if it is no longer this window's to do.
+    /// Claims the run once it can continue. Returns `None` if it leaves the queue or the worker must stop.
     fn wait_to_continue(&mut self, run: &Run) -> Result<Option<LockedRun<'p>>> {
         let id = &run.task_id;
-        let mut last_said = None;
+        let mut last_shown = None;
         loop {
             self.project.watch(&mut self.waker);
             self.config = self.project.config()?;
             let board = Board::load(self.project)?;
-            if self.is_told_to_stop() || !board.runs.with(Ownership::Queued).any(|queued| queued.id == run.id)
-            {
+            if self.is_told_to_stop() || !board.runs.with(Ownership::Queued).any(|it| it.id == run.id) {
                 return Ok(None);
             }
-            let reason = eligibility::wait_reason(
-                &board,
-                &self.config,
-                Candidate::Queued(run),
-                Starter::WaitingWindow,
-            );
-            let mut sleep = board.runs.max_sleep(self.host.spawn_tick_if_due(&self.config));
+            let candidate = Candidate::Queued(run);
+            let reason = eligibility::wait_reason(&board, &self.config, candidate, Starter::WaitingWindow);
+            let mut timeout = board.runs.max_sleep(self.host.spawn_tick_if_due(&self.config));
             match &reason {
                 None => match self.take_chosen(id, None) {
-                    Err(error) if Exit::of(&error) == Exit::Refused => sleep = sleep.min(POLL_INTERVAL),
+                    Err(error) if Exit::of(&error) == Exit::Refused => timeout = timeout.min(POLL_INTERVAL),
                     taken => return taken.map(Some),
                 },
-                Some(WaitReason::UsageLimit(limit)) => sleep = sleep.min(limit.until.remaining()),
+                Some(WaitReason::UsageLimit(limit)) => timeout = timeout.min(limit.until.remaining()),
                 Some(_) => {}
             }
-            if reason != last_said
+            if reason != last_shown
                 && let Some(reason) = &reason
             {
                 self.host.label(&run.window_name(), &run.title);
                 console::say(&format!("{id} waits, and goes on here by itself: {reason}"));
                 self.host.reply(&StartupStatus::Waiting { obstacle: reason.to_string() });
             }
-            last_said = reason;
-            self.waker.wait(sleep);
+            last_shown = reason;
+            self.waker.wait(timeout);
         }
     }
 
-    /// The worker stays behind the shell, so that reminders fire even when no other worker runs.
-    fn leave_shell(&mut self, run: &Run) -> Result<()> {
+    /// Opens a shell. The worker stays behind it, so that reminders fire even when no other worker runs.
+    fn open_shell(&mut self, run: &Run) -> Result<()> {
         self.host.unregister();
         self.waker.stop_watching();
-        let worktree = run.worktree.as_ref().map(|workspace| &workspace.path).filter(|path| path.exists());
+        let worktree = run.worktree.as_ref().map(|lease| &lease.path).filter(|path| path.exists());
         let dir = worktree.unwrap_or(&self.project.home);
+        let id = &run.task_id;
         console::say(&format!(
-            "`crank why {}` says what can be done next. This is a shell in {}",
-            run.task_id,
+            "`crank why {id}` says what can be done next. This is a shell in {}",
             dir.display()
         ));
         let mut command = process::command(env::user_shell());
         command.current_dir(dir).env("PWD", dir).env("PATH", env::path_with_binaries());
-        let (mut shell, started) = (Foreground::start(command)?, Time::now());
+        let mut shell = Foreground::start(command)?;
+        let started = Time::now();
         let has_landed = run.outcome() == Some(Outcome::Closed);
         while !has_landed && !self.has_moved_on(run) {
             self.waker.wait(self.host.spawn_tick_if_due(&self.config).min(POLL_INTERVAL));
@@ -115,19 +110,19 @@ impl<'p> Worker<'p> {
             }
         }
         if !has_landed {
-            // Each answer opens a new window, so the old ones would pile up, under names that no longer hold.
+            // Each answer opens a new window, so old ones would pile up under stale names.
             // After a cancel the work stays in the worktree, and no other window leads there.
-            let is_given_up = self.project.store.ledger_entry(&run.task_id).failure.is_some();
-            if !is_given_up && self.is_unused(&shell, started) {
+            let has_failed = self.project.store.ledger_entry(id).failure.is_some();
+            if !has_failed && self.is_unused(&shell, started) {
                 return Ok(());
             }
-            self.host.label(&format!("{} shell", text::truncate(&run.task_id, 24)), &run.title);
+            self.host.label(&format!("{} shell", text::truncate(id, 24)), &run.title);
         }
         self.wait_for_child(&mut shell);
         Ok(())
     }
 
-    /// Whether the task has been answered, retried, landed or closed since this window left it.
+    /// Returns whether the task has been answered, retried, landed or closed since this window left it.
     fn has_moved_on(&self, left: &Run) -> bool {
         let Ok(runs) = Runs::load(self.project) else { return false };
         let progress = |run: &Run| (run.id.clone(), run.attempts.len(), run.answers.len());
@@ -139,13 +134,12 @@ impl<'p> Worker<'p> {
         }
     }
 
-    /// Whether the shell's window is out of view, has been still since its start, and runs nothing.
+    /// Returns whether the shell's window is out of view, has been idle since its start, and runs nothing.
     fn is_unused(&self, shell: &Foreground, started: Time) -> bool {
         // Selecting a window counts as activity in it.
         let last_activity = "#{?window_active_clients,in view,#{window_activity}}";
-        let seconds =
-            self.host.me.pane.as_ref().and_then(|pane| pane.format(last_activity).ok()?.parse().ok());
-        seconds.is_some_and(|seconds: i64| Time(seconds * 1000) <= started.plus(SHELL_START))
-            && shell.is_alone()
+        let Some(pane) = &self.host.me.pane else { return false };
+        let seconds = pane.format(last_activity).ok().and_then(|seconds| seconds.parse::<i64>().ok());
+        seconds.is_some_and(|seconds| Time(seconds * 1000) <= started.plus(SHELL_START)) && shell.is_alone()
     }
 }

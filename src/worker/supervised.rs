@@ -1,4 +1,4 @@
-//! The supervised worker: the picker, the chosen task, and the picker again. It never claims by itself.
+//! The supervised worker: shows the picker, runs the chosen task, and repeats. It never claims by itself.
 
 use std::os::unix::process::ExitStatusExt;
 
@@ -26,22 +26,22 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// Gives the line for the picker to show next.
+    /// Runs the picked task, and returns the line for the picker to show next.
     fn run_picked(&mut self, id: &str) -> Result<String> {
         let mut run = match self.take_chosen(id, None) {
-            Ok(held) => self.work_on(held)?,
+            Ok(locked) => self.work_on(locked)?,
             Err(error) => return Ok(error::describe(&error)),
         };
-        // The repair of the picked task's branch is part of what was picked.
+        // Picking a task includes the repair of its branch.
         while run.bucket == Bucket::Queued && run.repair().is_some() && !self.is_told_to_stop() {
-            let Ok(held) = self.take_chosen(id, None) else { break };
-            run = self.work_on(held)?;
+            let Ok(locked) = self.take_chosen(id, None) else { break };
+            run = self.work_on(locked)?;
         }
         self.project.store.log_event(Kind::Idle, None, None);
         Ok(format!("{id}: {}", run.summary()))
     }
 
-    /// `None` when the worker is to stop. No key leaves the picker.
+    /// Returns the picked task's id, or `None` if the worker must stop. No key leaves the picker.
     fn pick(&mut self, message: Option<&str>) -> Result<Option<String>> {
         self.host.label("pick", "");
         self.waker.watch(&self.project.store.signals_dir());
@@ -54,11 +54,14 @@ impl Worker<'_> {
             let mut command = launch::picker(self.project, message);
             command.arg("--required");
             let mut picker = Foreground::start(command)?;
-            let Some(status) = self.wait_for_child(&mut picker) else { return picker.end().map(|()| None) };
+            let Some(status) = self.wait_for_child(&mut picker) else {
+                picker.end()?;
+                return Ok(None);
+            };
             if status.success() {
                 return Ok(Some(picker.output()?.trim_end_matches('\n').to_owned()));
             }
-            // One that someone has ended comes back. One that fails or crashes would only do so again.
+            // A picker that was killed is restarted. One that fails or crashes would only do so again.
             if !matches!(status.signal(), Some(SIGINT | SIGQUIT | SIGTERM | SIGKILL | SIGHUP)) {
                 let message = format!("the picker ended with {}", process::describe_exit(status));
                 return Err(failure(message, "run `crank-pick` to see why"));
@@ -66,7 +69,7 @@ impl Worker<'_> {
         }
     }
 
-    /// Keeps the ticks going until the child ends. `None` if the worker is told to stop first.
+    /// Keeps ticking until the child exits. Returns `None` if the worker is told to stop first.
     pub(super) fn wait_for_child(&mut self, child: &mut Foreground) -> Option<std::process::ExitStatus> {
         loop {
             let status = child.poll();

@@ -1,4 +1,4 @@
-//! The unsupervised worker: claim the next task, do it, and when there is none, sleep until a file changes.
+//! The unsupervised worker: claims and runs tasks, and sleeps until a file changes when there are none.
 
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,7 @@ use crate::sys::process;
 use crate::words::Supervision;
 
 /// How soon to try again after a lock was busy.
-const CONTENDED_NAP: Duration = Duration::from_millis(200);
+const RETRY_INTERVAL: Duration = Duration::from_millis(200);
 
 enum Next<'p> {
     Run(Box<LockedRun<'p>>),
@@ -28,29 +28,31 @@ enum Next<'p> {
 impl<'p> Worker<'p> {
     pub(super) fn run_unsupervised(&mut self, drain: bool) -> Result<()> {
         self.host.reply(&StartupStatus::Running);
-        let (mut any_failed, mut last_said) = (false, None);
+        let mut any_failed = false;
+        let mut last_shown = None;
         loop {
             self.project.watch(&mut self.waker);
             if self.is_told_to_stop() {
                 break;
             }
             let idle = match self.next()? {
-                Next::Run(held) => {
-                    let run = self.work_on(*held)?;
-                    any_failed |= run.outcome() == Some(Outcome::Failed);
+                Next::Run(locked) => {
+                    if self.work_on(*locked)?.outcome() == Some(Outcome::Failed) {
+                        any_failed = true;
+                    }
                     pause::pause_if_failing(self.project, self.config.limits.max_failures)?;
-                    last_said = None;
+                    last_shown = None;
                     continue;
                 }
                 Next::Idle(idle) => idle,
             };
-            if last_said.is_none() {
+            if last_shown.is_none() {
                 self.project.store.log_event(Kind::Idle, None, None);
             }
-            if last_said.as_ref() != Some(&idle.lines) {
+            if last_shown.as_ref() != Some(&idle.lines) {
                 self.host.label(if idle.is_paused { "paused" } else { "idle" }, "");
                 console::say_styled(Style::Dim, &idle.lines.join("\n  "));
-                last_said = Some(idle.lines.clone());
+                last_shown = Some(idle.lines.clone());
             }
             match &idle.bad_config {
                 Some(cause) if drain => return Err(failure(cause, "")),
@@ -66,53 +68,52 @@ impl<'p> Worker<'p> {
 
     fn next(&mut self) -> Result<Next<'p>> {
         recover::all(self.project)?;
-        // A killed landing's index.lock would keep its own run from being taken. A landing reports a failure.
+        // A killed landing's index.lock would keep its run from being claimed. Errors are left to the landing.
         let _ = land::lock::try_recover(self.project, self.config.limits.check.0);
-        let foreign = BranchTrust::load(self.project)?;
+        let trust = BranchTrust::load(self.project)?;
         let config = self.project.config();
-        if let Some(objection) = foreign.config_blocker() {
-            return Ok(Next::Idle(Idle::untrusted(&objection)));
+        if let Some(blocker) = trust.config_blocker() {
+            return Ok(Next::Idle(Idle::untrusted(&blocker)));
         }
         match config {
             Ok(config) => self.config = config,
-            Err(error) => return Ok(Next::Idle(Idle::over_config(error::describe(&error)))),
+            Err(error) => return Ok(Next::Idle(Idle::bad_config(error::describe(&error)))),
         }
         pause::pause_if_failing(self.project, self.config.limits.max_failures)?;
         let board = LockedBoard::lock(self.project)?;
-        let mut idle = Idle::on(&board);
-        for candidate in board.candidates().filter(|candidate| candidate.mode() == Supervision::Unsupervised)
-        {
+        let mut idle = Idle::new(&board);
+        let candidates = board.candidates().filter(|it| it.mode() == Supervision::Unsupervised);
+        for candidate in candidates {
             if idle.is_paused {
                 break;
-            } else if let Some(objection) = eligibility::blocker(&board, &self.config, &foreign, candidate) {
-                idle.block(candidate, &objection);
-            } else if let Some(delay) =
+            } else if let Some(blocker) = eligibility::blocker(&board, &self.config, &trust, candidate) {
+                idle.block(candidate, &blocker);
+            } else if let Some(reason) =
                 eligibility::wait_reason(&board, &self.config, candidate, Starter::Worker)
             {
-                idle.put_off(candidate, &delay.to_string());
-            } else if let Some(held) = board.take(candidate, &self.claimant(None))? {
-                return Ok(Next::Run(Box::new(held)));
+                idle.defer(candidate, &reason.to_string());
+            } else if let Some(locked) = board.take(candidate, &self.claimant(None))? {
+                return Ok(Next::Run(Box::new(locked)));
             } else {
-                idle.pass_over(candidate, "just now being taken or changed");
-                (idle.is_contended, idle.more_may_come) = (true, true);
+                idle.skip(candidate, "just now being taken or changed");
+                idle.is_contended = true;
+                idle.more_may_come = true;
             }
         }
-        Ok(Next::Idle(idle.described(&board)))
+        Ok(Next::Idle(idle.with_board(&board)))
     }
 
-    /// Returns when the queue may have changed.
+    /// Sleeps until the queue may have changed.
     fn sleep(&mut self, idle: &Idle) -> Result<()> {
-        let longest = if idle.is_contended { CONTENDED_NAP } else { self.config.limits.poll.0 };
+        let longest = if idle.is_contended { RETRY_INTERVAL } else { self.config.limits.poll.0 };
         let deadline = Instant::now() + idle.until.map_or(longest, |time| time.remaining().min(longest));
         loop {
             process::reap_helpers();
             let runs = Runs::load(self.project)?;
-            let nap = self
-                .host
-                .spawn_tick_if_due(&self.config)
-                .min(deadline.saturating_duration_since(Instant::now()));
+            let until_tick = self.host.spawn_tick_if_due(&self.config);
+            let timeout = until_tick.min(deadline.saturating_duration_since(Instant::now()));
             let has_dead = runs.open.iter().any(|open| open.ownership.is_dead());
-            if self.waker.wait(runs.max_sleep(nap)) || has_dead || Instant::now() >= deadline {
+            if self.waker.wait(runs.max_sleep(timeout)) || has_dead || Instant::now() >= deadline {
                 return Ok(());
             }
         }
