@@ -53,8 +53,9 @@ impl PullRequestApi<'_> {
         Ok(found)
     }
 
-    pub fn create(&self, branch: &str, base: &str, title: &str, body: &str) -> Result<PrSummary> {
-        self.0.ask("POST", "/pulls", &json!({ "head": branch, "base": base, "title": title, "body": body }))
+    pub fn create(&self, record: &PrRecord, title: &str, body: &str) -> Result<PrSummary> {
+        let pr = json!({ "head": record.branch(), "base": record.base, "title": title, "body": body });
+        self.0.ask("POST", "/pulls", &pr)
     }
 
     pub fn set_open(&self, number: u64, open: bool) -> Result<()> {
@@ -62,7 +63,7 @@ impl PullRequestApi<'_> {
         self.0.send("PATCH", &format!("/pulls/{number}"), &json!({ "state": state }))
     }
 
-    /// Reads the pull request with all its reviews and checks, since an unread page could block the merge.
+    /// Reads the pull request with all its reviews and checks, so that none that blocks a merge is missed.
     pub fn snapshot(&self, number: u64) -> Result<Snapshot> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]

@@ -61,7 +61,7 @@ pub fn decide(facts: &PrFacts, land: &Land) -> PrAction {
         let actual = text::sanitize_line(&snapshot.base_ref_name);
         let reason = format!("it now aims at `{actual}`, and not at `{}`", facts.base);
         PrAction::Wait(Wait::with_alert(Gate::Blocked, reason))
-    } else if snapshot.has_conflict() {
+    } else if snapshot.mergeable == "CONFLICTING" || snapshot.merge_state_status == "DIRTY" {
         PrAction::Repair
     } else if facts.has_feedback && facts.may_send_back {
         PrAction::SendBack

@@ -27,9 +27,8 @@ impl PrSync<'_> {
         let Some(commit) = &snapshot.merge_commit else {
             bail!(ApiError::Unreachable("it has not named the merge's commit yet".into()));
         };
-        let commit = commit.oid.clone();
-        self.record.merge =
-            Some(Merge { commit, head: snapshot.head.clone(), into: snapshot.base_ref_name.clone() });
+        let into = snapshot.base_ref_name.clone();
+        self.record.merge = Some(Merge { commit: commit.oid.clone(), head: snapshot.head.clone(), into });
         self.save()?;
         self.finish_merged()
     }
@@ -37,13 +36,10 @@ impl PrSync<'_> {
     /// Closes the task once the local base has the merge, so that its dependants start from it.
     pub fn finish_merged(&mut self) -> Result<()> {
         let merge = self.record.merge.clone().context("it is not merged")?;
-        let open = self.load_run()?;
-        // A running agent may finish first. What it adds is kept.
-        if open.as_ref().is_some_and(|open| !run_access::is_unowned(open.ownership)) {
-            return Ok(());
-        }
         let id = &self.record.task_id;
-        match open {
+        match self.load_run()? {
+            // A running agent may finish first. What it adds is kept.
+            Some(open) if !run_access::is_unowned(open.ownership) => return Ok(()),
             Some(open) => {
                 self.pull_merged_base(&merge).context("it is merged, but the task cannot close yet")?;
                 let leaves_events = |now: OpenRun| now.run.id == open.run.id && now.run.leaves_events;
@@ -52,7 +48,7 @@ impl PrSync<'_> {
                 }
             }
             None if Board::load(self.project)?.phase(id).is_none_or(|phase| phase == Phase::Closed) => {
-                // Nothing waits for this, and closing the task is the user's way out if the base cannot follow.
+                // Nothing waits for this. Closing the task is the user's way out if the base cannot follow.
                 if let Err(error) = self.pull_merged_base(&merge) {
                     console::say(&format!("{id}: {} is merged, but {}", self.url(), error::describe(&error)));
                 }

@@ -21,10 +21,12 @@ struct Feedback {
     has_checks: bool,
 }
 
-fn section(heading: &str, body: &str) -> String {
-    let whole = text::sanitize(&format!("### {}\n\n{}", text::sanitize_line(heading), body.trim()));
-    let kept: String = whole.chars().take(MAX_SECTION_CHARS).collect();
-    if kept.len() < whole.len() { kept + "\n[cut]" } else { kept }
+impl Feedback {
+    fn add(&mut self, heading: &str, body: &str) {
+        let whole = text::sanitize(&format!("### {}\n\n{}", text::sanitize_line(heading), body.trim()));
+        let kept: String = whole.chars().take(MAX_SECTION_CHARS).collect();
+        self.sections.push(if kept.len() < whole.len() { kept + "\n[cut]" } else { kept });
+    }
 }
 
 impl PrSync<'_> {
@@ -40,7 +42,6 @@ impl PrSync<'_> {
             return self.wait(run, Wait::quiet(Gate::WaitingApproval, reason));
         }
         let feedback = self.feedback(snapshot)?;
-
         let facts = PrFacts {
             snapshot,
             base: &self.record.base,
@@ -85,9 +86,7 @@ impl PrSync<'_> {
         if self.record.remote_head.as_ref() == Some(&snapshot.head) {
             return Ok(true);
         }
-        let Some(head) = self.fetch_head()?.filter(|head| *head == snapshot.head) else {
-            return Ok(false);
-        };
+        let Some(head) = self.fetch_head()?.filter(|it| *it == snapshot.head) else { return Ok(false) };
         if !self.project.git().is_ancestor(self.record.remote_head.as_ref().unwrap_or(&head), &head)? {
             return Ok(true);
         }
@@ -115,20 +114,18 @@ impl PrSync<'_> {
         for review in decide::open_reviews(snapshot).filter(is_new) {
             let login = review.login();
             if !review.body.trim().is_empty() {
-                feedback.sections.push(section(&format!("Review by {login}"), &review.body));
+                feedback.add(&format!("Review by {login}"), &review.body);
             }
             for comment in self.api.review_comments(self.record.number()?, &review.id)? {
                 let line = comment.line.or(comment.original_line).map_or(String::new(), |n| format!(":{n}"));
-                feedback.sections.push(section(&format!("{login} on {}{line}", comment.path), &comment.body));
+                feedback.add(&format!("{login} on {}{line}", comment.path), &comment.body);
             }
             feedback.reviews.push(review.id.clone());
         }
         if self.record.failed_head.as_ref() != Some(&snapshot.head) {
             for check in snapshot.checks().iter().filter(|check| check.is_fixable()) {
                 let lines: Vec<_> = check.details_url.iter().chain(&check.summary).cloned().collect();
-                feedback
-                    .sections
-                    .push(section(&format!("The check `{}` failed", check.name), &lines.join("\n\n")));
+                feedback.add(&format!("The check `{}` failed", check.name), &lines.join("\n\n"));
                 feedback.has_checks = true;
             }
         }

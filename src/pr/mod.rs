@@ -14,10 +14,7 @@ mod snapshot;
 
 use anyhow::Result;
 
-use self::{
-    api::{PrSummary, PullRequestApi},
-    snapshot::PrState,
-};
+use self::{api::PullRequestApi, snapshot::PrState};
 use crate::alert::Cause;
 use crate::config::Config;
 use crate::error::failure;
@@ -48,12 +45,11 @@ pub fn is_merged(project: &Project, task_id: &str, give_up: &dyn Fn() -> bool) -
     let record = PrRecord::read(project, task_id)?.filter(|record| record.disposition.is_none());
     let Some(record) = record else { return Ok(false) };
     let api = PullRequestApi(Gh::new(record.repo.clone(), give_up));
+    let listed = || api.of_branch(&record.branch());
     Ok(match (record.number, &record.pushed_tip) {
         _ if record.merge.is_some() => true,
         (Some(number), _) => api.snapshot(number)?.state == PrState::Merged,
-        (None, Some(tip)) => {
-            api::own_among(&record, &api.of_branch(&record.branch())?, tip).is_some_and(PrSummary::is_merged)
-        }
+        (None, Some(tip)) => api::own_among(&record, &listed()?, tip).is_some_and(|pr| pr.is_merged()),
         (None, None) => false,
     })
 }
@@ -98,7 +94,6 @@ pub fn poll(project: &Project, config: &Config, id: &str, give_up: &dyn Fn() -> 
         (_, None) => return Ok(None),
     };
     let api = PullRequestApi(Gh::new(record.repo.clone(), give_up));
-
     let mut sync = PrSync { project, config, api, give_up, record };
     let queued = |open: Option<OpenRun>| open.map(|open| open.run).filter(|run| run.bucket == Bucket::Queued);
     let before = queued(sync.load_run()?).map(|run| run.id);
@@ -162,9 +157,7 @@ impl PrSync<'_> {
         match (snapshot.state, self.load_run()?) {
             (PrState::Merged, _) => self.record_merge(&snapshot),
             (PrState::Closed, _) => self.finish_closed(),
-            (PrState::Open, Some(OpenRun { run, ownership: Ownership::Parked })) => {
-                self.follow(&run, &snapshot)
-            }
+            (_, Some(open)) if open.ownership == Ownership::Parked => self.follow(&open.run, &snapshot),
             (PrState::Open, _) => Ok(()),
         }
     }

@@ -40,8 +40,7 @@ impl PrSync<'_> {
                     return Ok(false);
                 }
                 let title = text::truncate(&run.title, MAX_TITLE_COLUMNS);
-                let created =
-                    self.api.create(&self.record.branch(), &self.record.base, &title, &self.body(run)?)?;
+                let created = self.api.create(&self.record, &title, &self.body(run)?)?;
                 crash::point("pr-open");
                 self.record_number(&created);
             }
@@ -76,10 +75,10 @@ impl PrSync<'_> {
             return Ok(());
         }
         if self.fetch_head()?.is_none() {
-            let head = self.project.git().resolve(&format!("{}^{{commit}}", snapshot.head))?;
-            let hint = "restore it on the pull request's page";
-            let head =
-                head.ok_or_else(|| failure("the branch of its closed pull request is deleted", hint))?;
+            let Some(head) = self.project.git().resolve(&format!("{}^{{commit}}", snapshot.head))? else {
+                let hint = "restore it on the pull request's page";
+                return Err(failure("the branch of its closed pull request is deleted", hint));
+            };
             self.push_commit(&self.worktree(run)?, &head, None)?;
         }
         self.api.set_open(number, true)

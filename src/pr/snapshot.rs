@@ -128,8 +128,4 @@ impl Snapshot {
         let rollup = head.and_then(|node| node.commit.status_check_rollup.as_ref());
         rollup.map_or(&[], |rollup| &rollup.contexts.nodes)
     }
-
-    pub fn has_conflict(&self) -> bool {
-        self.mergeable == "CONFLICTING" || self.merge_state_status == "DIRTY"
-    }
 }

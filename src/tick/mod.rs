@@ -5,15 +5,12 @@ mod reminders;
 mod ticker;
 mod watches;
 
-use std::{path::PathBuf, time::SystemTime};
+use std::time::SystemTime;
 
 use anyhow::Result;
 
-pub use self::{
-    polls::poll_pull_request,
-    ticker::Ticker,
-    watches::{deliver_events, hold_stream},
-};
+pub use self::watches::{deliver_events, hold_stream};
+pub use self::{polls::poll_pull_request, ticker::Ticker};
 use crate::config::Config;
 use crate::dispatch;
 use crate::land;
@@ -38,10 +35,8 @@ impl Scope {
     }
 }
 
-/// Returns the file whose modification time says when landings were last retried.
-fn stamp_path(project: &Project) -> PathBuf {
-    project.store.dir().join("ticked")
-}
+/// Its modification time says when landings were last retried.
+const STAMP_FILE: &str = "ticked";
 
 /// Returns whether a run can advance with neither an agent nor a person.
 fn can_advance(ownership: Ownership, run: &Run) -> bool {
@@ -53,7 +48,8 @@ fn can_advance(ownership: Ownership, run: &Run) -> bool {
 }
 
 fn landings_due(project: &Project, config: &Config) -> Time {
-    files::modified(&stamp_path(project)).map_or(Time(0), |last| last.plus(config.limits.poll.0))
+    let last = files::modified(&project.store.dir().join(STAMP_FILE));
+    last.map_or(Time(0), |last| last.plus(config.limits.poll.0))
 }
 
 /// Returns when a tick next has something to do.
@@ -88,7 +84,6 @@ fn tick_local(project: &Project, scope: Scope) -> Result<()> {
         Scope::Due => Lock::try_take(&project.store.lock_path(LockName::Tick))?,
     };
     let Some(_lock) = lock else { return Ok(()) };
-
     for id in recover::all(project)? {
         console::say(&format!("{id}: recovered"));
     }
@@ -98,7 +93,7 @@ fn tick_local(project: &Project, scope: Scope) -> Result<()> {
         if let Err(error) = land::lock::try_recover(project, config.limits.check.0) {
             console::say(&crate::error::describe(&error));
         }
-        files::touch(&stamp_path(project), SystemTime::now())?;
+        files::touch(&project.store.dir().join(STAMP_FILE), SystemTime::now())?;
         retry_landings(project, &config)?;
     }
     Ok(())

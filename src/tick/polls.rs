@@ -42,13 +42,6 @@ impl<'c> PollTarget<'c> {
         pull_requests.chain(trackers).chain(watches).collect()
     }
 
-    fn interval(&self, config: &Config) -> Duration {
-        match self {
-            PollTarget::Watch(_, Some(every)) => *every,
-            _ => config.limits.poll.0,
-        }
-    }
-
     fn name(&self) -> String {
         match self {
             PollTarget::PullRequest(id) => id.clone(),
@@ -149,7 +142,7 @@ fn poll_target(
     waker: &mut Waker,
 ) -> Result<()> {
     let poll = target.schedule(project);
-    let interval = target.interval(config);
+    let interval = if let PollTarget::Watch(_, Some(every)) = target { *every } else { config.limits.poll.0 };
     let lock = match scope {
         Scope::Everything => waker.take_lock(&poll.lock, Waker::told_to_quit)?,
         Scope::Due => Lock::try_take(&poll.lock)?,

@@ -1,13 +1,10 @@
 //! A worker's registration, tmux window and tick timer.
 
-use std::{
-    cell::{Cell, RefCell},
-    path::PathBuf,
-    time::Duration,
-};
+use std::{cell::Cell, path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
+use super::Options;
 use crate::config::Config;
 use crate::dispatch::{StartupStatus, panes::PaneRegistration};
 use crate::project::Project;
@@ -27,7 +24,7 @@ pub struct WorkerHost<'p> {
     registration: Option<Registration>,
     window: Option<Window>,
     _pane_registration: Option<PaneRegistration>,
-    pending_reply: RefCell<Option<PathBuf>>,
+    pending_reply: Cell<Option<PathBuf>>,
     ticker: Ticker,
     last_tick_check: Cell<Time>,
 }
@@ -35,7 +32,7 @@ pub struct WorkerHost<'p> {
 /// A window that the worker may rename.
 struct Window {
     pane: Pane,
-    name: RefCell<String>,
+    name: Cell<String>,
     /// The window is the user's, and had automatic renaming on before the worker started.
     borrowed: bool,
 }
@@ -45,11 +42,7 @@ impl Window {
     fn claim(pane: &Pane, opened_by_crank: bool) -> Option<Window> {
         let is_free = || pane.format("#{window_panes}#{?automatic-rename,y,n}").is_ok_and(|it| it == "1y");
         let may_rename = opened_by_crank || (terminal::has_keyboard() && is_free());
-        may_rename.then(|| Window {
-            pane: pane.clone(),
-            name: RefCell::default(),
-            borrowed: !opened_by_crank,
-        })
+        may_rename.then(|| Window { pane: pane.clone(), name: Cell::default(), borrowed: !opened_by_crank })
     }
 }
 
@@ -63,23 +56,18 @@ impl Drop for Window {
 }
 
 impl<'p> WorkerHost<'p> {
-    pub fn open(
-        project: &'p Project,
-        mode: Supervision,
-        task: Option<String>,
-        reply: Option<PathBuf>,
-    ) -> Result<WorkerHost<'p>> {
+    pub fn open(project: &'p Project, options: &Options) -> Result<WorkerHost<'p>> {
         let pane = Pane::current();
-        let window = pane.as_ref().and_then(|pane| Window::claim(pane, reply.is_some()));
+        let window = pane.as_ref().and_then(|pane| Window::claim(pane, options.reply.is_some()));
         let _pane_registration = pane.as_ref().and_then(|pane| PaneRegistration::register(pane, project));
-        let registration = project.store.register_worker(mode, task, pane)?;
+        let registration = project.store.register_worker(options.mode, options.task.clone(), pane)?;
         Ok(WorkerHost {
             project,
             me: registration.worker.clone(),
             registration: Some(registration),
             window,
             _pane_registration,
-            pending_reply: RefCell::new(reply),
+            pending_reply: Cell::new(options.reply.clone()),
             ticker: Ticker::default(),
             last_tick_check: Cell::new(Time::now()),
         })

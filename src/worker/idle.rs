@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::dispatch::eligibility::Blocker;
 use crate::project::Untrusted;
-use crate::queue::{Board, Candidate, Ownership, Phase};
+use crate::queue::{Board, Ownership, Phase};
 use crate::report::tend;
 use crate::sys::{clock::Time, text};
 use crate::words::Supervision;
@@ -46,22 +45,8 @@ impl Idle {
         Idle { is_paused: true, ..Idle::because(&reason) }
     }
 
-    pub fn skip(&mut self, candidate: Candidate, reason: &str) {
-        self.skipped.entry(reason.to_owned()).or_default().push(candidate.task_id().to_owned());
-    }
-
-    pub fn block(&mut self, candidate: Candidate, blocker: &Blocker) {
-        if matches!(blocker, Blocker::Untrusted(Untrusted::Rewriting)) {
-            self.is_contended = true;
-        }
-        self.skip(candidate, &blocker.to_string());
-    }
-
-    pub fn defer(&mut self, candidate: Candidate, reason: &str) {
-        self.skip(candidate, reason);
-        if matches!(candidate, Candidate::Queued(_)) {
-            self.more_may_come = true;
-        }
+    pub fn skip(&mut self, id: &str, reason: impl ToString) {
+        self.skipped.entry(reason.to_string()).or_default().push(id.to_owned());
     }
 
     /// Adds everything on the board that this worker cannot take.
@@ -81,7 +66,7 @@ impl Idle {
                 (phase, _) if phase.needs_person() => "in need of a person; see `crank status`",
                 _ => continue,
             };
-            self.skip(Candidate::Fresh(task), reason);
+            self.skip(&task.id, reason);
         }
         for (reason, ids) in &self.skipped {
             self.lines.push(format!("{}: {reason}", text::abbreviate_list(ids)));

@@ -107,7 +107,7 @@ impl<'p> Worker<'p> {
             project.record_base(&base_at_start)?;
         }
         files::make_dir(project.tasks.dir())?;
-        let host = WorkerHost::open(project, options.mode, options.task.clone(), options.reply.clone())?;
+        let host = WorkerHost::open(project, options)?;
         Ok(Worker { project, host, waker, config, base_at_start })
     }
 

@@ -97,9 +97,10 @@ impl AttemptMonitor<'_, '_, '_> {
                 (Some(_), _) => return Ok(End::Reported),
                 _ if is_limited => return Ok(End::Limited),
                 (None, Some(status)) => return Ok(End::Exited(status)),
-                (None, None) => match self.act()? {
-                    Some(end) => return Ok(end),
-                    None => self.nudge.as_ref().map_or(Duration::MAX, |nudge| nudge.due_in(self.now)),
+                (None, None) => match (self.act()?, &self.nudge) {
+                    (Some(end), _) => return Ok(end),
+                    (None, Some(nudge)) => nudge.due.saturating_sub(self.now),
+                    (None, None) => Duration::MAX,
                 },
             };
             self.ctx.wait(timeout.min(self.activity.sample_interval))?;
@@ -148,7 +149,10 @@ impl AttemptMonitor<'_, '_, '_> {
             if was_at_dialog {
                 self.activity.last = now;
             }
-            self.stop_waiting()?;
+            if self.alerted.take().is_some() {
+                announce::clear_alert(self.ctx.project, &self.ctx.run);
+            }
+            self.set_waiting(None)?;
         }
         Ok(())
     }
@@ -183,7 +187,8 @@ impl AttemptMonitor<'_, '_, '_> {
     fn begin_nudge(&mut self, text: &str, note: &str, reply_file: Option<ReplyFile>) {
         let Some(observer) = &self.observer else { return };
         self.ctx.run.event(Kind::Nudged, Some(note));
-        self.nudge = Some(NudgeInput::begin(self.job, observer, text, reply_file, self.now));
+        self.job.paste(text);
+        self.nudge = Some(NudgeInput::new(self.job, observer, reply_file, self.now));
     }
 
     fn is_trusted_meanwhile(&self) -> bool {
@@ -196,7 +201,6 @@ impl AttemptMonitor<'_, '_, '_> {
     /// Advances the current nudge, or begins the next from `crank nudge`. Returns whether one could begin now.
     fn deliver_nudges(&mut self) -> Result<bool> {
         let Some(observer) = self.observer.as_deref() else { return Ok(false) };
-
         if let Some(nudge) = &mut self.nudge {
             if let Some(delivery) = nudge.advance(self.job, observer, self.now) {
                 nudge.reply(&delivery);
@@ -250,12 +254,5 @@ impl AttemptMonitor<'_, '_, '_> {
             announce::raise_alert(self.ctx.project, &self.ctx.run, kind, &reason);
         }
         Ok(())
-    }
-
-    fn stop_waiting(&mut self) -> Result<()> {
-        if self.alerted.take().is_some() {
-            announce::clear_alert(self.ctx.project, &self.ctx.run);
-        }
-        self.set_waiting(None)
     }
 }

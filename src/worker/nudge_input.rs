@@ -1,4 +1,4 @@
-//! Types one message into an agent, and checks that it arrives.
+//! Submits one pasted message to an agent, and checks that it arrives.
 
 use std::time::Duration;
 
@@ -21,7 +21,8 @@ pub struct NudgeInput {
     keys_before: u64,
     was_mid_turn: bool,
     enters: u32,
-    due: Duration,
+    /// When to press Enter next.
+    pub due: Duration,
 }
 
 /// Returns why nothing may be typed now, if there is a reason.
@@ -41,14 +42,8 @@ pub fn blocker(job: &Job, observer: &AgentObserver) -> Option<&'static str> {
 }
 
 impl NudgeInput {
-    pub fn begin(
-        job: &Job,
-        observer: &AgentObserver,
-        text: &str,
-        reply_file: Option<ReplyFile>,
-        now: Duration,
-    ) -> NudgeInput {
-        job.paste(text);
+    /// Starts to track a message that was just pasted.
+    pub fn new(job: &Job, observer: &AgentObserver, reply_file: Option<ReplyFile>, now: Duration) -> Self {
         NudgeInput {
             reply_file,
             prompts_before: observer.progress.prompts,
@@ -63,10 +58,6 @@ impl NudgeInput {
         if let Some(file) = &self.reply_file {
             file.reply(delivery);
         }
-    }
-
-    pub fn due_in(&self, now: Duration) -> Duration {
-        self.due.saturating_sub(now)
     }
 
     /// Returns what is known of the delivery so far.

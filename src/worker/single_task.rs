@@ -93,10 +93,8 @@ impl<'p> Worker<'p> {
         let worktree = run.worktree.as_ref().map(|lease| &lease.path).filter(|path| path.exists());
         let dir = worktree.unwrap_or(&self.project.home);
         let id = &run.task_id;
-        console::say(&format!(
-            "`crank why {id}` says what can be done next. This is a shell in {}",
-            dir.display()
-        ));
+        let path = dir.display();
+        console::say(&format!("`crank why {id}` says what can be done next. This is a shell in {path}"));
         let mut command = process::command(env::user_shell());
         command.current_dir(dir).env("PWD", dir).env("PATH", env::path_with_binaries());
         let mut shell = Foreground::start(command)?;
@@ -126,12 +124,10 @@ impl<'p> Worker<'p> {
     fn has_moved_on(&self, left: &Run) -> bool {
         let Ok(runs) = Runs::load(self.project) else { return false };
         let progress = |run: &Run| (run.id.clone(), run.attempts.len(), run.answers.len());
-        match runs.of(&left.task_id) {
-            Some(open) => progress(&open.run) != progress(left),
-            None => {
-                left.outcome().is_none() || self.project.store.ledger_entry(&left.task_id).failure.is_none()
-            }
+        if let Some(open) = runs.of(&left.task_id) {
+            return progress(&open.run) != progress(left);
         }
+        left.outcome().is_none() || self.project.store.ledger_entry(&left.task_id).failure.is_none()
     }
 
     /// Returns whether the shell's window is out of view, has been idle since its start, and runs nothing.

@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::{Worker, idle::Idle};
 use crate::dispatch::StartupStatus;
-use crate::dispatch::eligibility::{self, Starter};
+use crate::dispatch::eligibility::{self, Blocker, Starter};
 use crate::error::{self, Exit, failure};
 use crate::land;
-use crate::project::BranchTrust;
-use crate::queue::{LockedBoard, LockedRun, Runs, pause, recover};
+use crate::project::{BranchTrust, Untrusted};
+use crate::queue::{Candidate, LockedBoard, LockedRun, Runs, pause, recover};
 use crate::run::Outcome;
 use crate::store::events::Kind;
 use crate::sys::console::{self, Style};
@@ -82,20 +82,26 @@ impl<'p> Worker<'p> {
         pause::pause_if_failing(self.project, self.config.limits.max_failures)?;
         let board = LockedBoard::lock(self.project)?;
         let mut idle = Idle::new(&board);
-        let candidates = board.candidates().filter(|it| it.mode() == Supervision::Unsupervised);
-        for candidate in candidates {
+        for candidate in board.candidates().filter(|it| it.mode() == Supervision::Unsupervised) {
             if idle.is_paused {
                 break;
-            } else if let Some(blocker) = eligibility::blocker(&board, &self.config, &trust, candidate) {
-                idle.block(candidate, &blocker);
-            } else if let Some(reason) =
-                eligibility::wait_reason(&board, &self.config, candidate, Starter::Worker)
-            {
-                idle.defer(candidate, &reason.to_string());
+            }
+            let id = candidate.task_id();
+            let wait_reason = || eligibility::wait_reason(&board, &self.config, candidate, Starter::Worker);
+            if let Some(blocker) = eligibility::blocker(&board, &self.config, &trust, candidate) {
+                if matches!(blocker, Blocker::Untrusted(Untrusted::Rewriting)) {
+                    idle.is_contended = true;
+                }
+                idle.skip(id, blocker);
+            } else if let Some(reason) = wait_reason() {
+                if matches!(candidate, Candidate::Queued(_)) {
+                    idle.more_may_come = true;
+                }
+                idle.skip(id, reason);
             } else if let Some(locked) = board.take(candidate, &self.claimant(None))? {
                 return Ok(Next::Run(Box::new(locked)));
             } else {
-                idle.skip(candidate, "just now being taken or changed");
+                idle.skip(id, "just now being taken or changed");
                 idle.is_contended = true;
                 idle.more_may_come = true;
             }
