@@ -10,8 +10,8 @@ use crate::error::{failure, refused};
 use crate::project::Project;
 use crate::run::{Outcome, Owner, Release, Report, Run, Step, Transition, Verb};
 use crate::store::inbox::{Inbox, Message};
-use crate::sys::process::{self, Probe, ProcessId};
-use crate::sys::{env, logging::ChildLog};
+use crate::sys::env;
+use crate::sys::process::{self, ChildLog, Probe, ProcessId};
 
 const CANCEL_INTERVAL: Duration = Duration::from_millis(200);
 

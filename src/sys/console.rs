@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::{fs::FileType, io::Errno};
 
-use super::{process::terminal, text, waker::WakeHandle};
+use super::{terminal, text, waker::WakeHandle};
 use crate::error::{self, Exit};
 
 /// Standard output was closed, as by `| head`. The program then ends quietly.

@@ -13,6 +13,7 @@ pub mod lock;
 pub mod logging;
 pub mod process;
 pub mod stat;
+pub mod terminal;
 pub mod text;
 pub mod tmux;
 pub mod waker;

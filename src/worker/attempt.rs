@@ -13,8 +13,7 @@ use crate::steps::repair;
 use crate::store::events::Kind;
 use crate::store::inbox::{AttemptToken, Inbox};
 use crate::sys::git::{self, paths::RepoPaths};
-use crate::sys::process::{IoMode, terminal};
-use crate::sys::{clock::Time, crash, env, files, text};
+use crate::sys::{clock::Time, crash, env, files, process::IoMode, terminal, text};
 use crate::words::Supervision;
 use crate::worktree::lease;
 

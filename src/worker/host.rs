@@ -11,7 +11,7 @@ use crate::project::Project;
 use crate::run::Run;
 use crate::runner::Host;
 use crate::store::workers::{Registration, Stop, Worker};
-use crate::sys::{clock::Time, process::terminal, tmux::Pane, waker::Waker};
+use crate::sys::{clock::Time, terminal, tmux::Pane, waker::Waker};
 use crate::tick::Ticker;
 use crate::words::Supervision;
 

@@ -17,8 +17,7 @@ use crate::runner::RunContext;
 use crate::store::events::Kind;
 use crate::store::inbox::{Inbox, Message};
 use crate::sys::clock::{AwakeClock, Time};
-use crate::sys::files;
-use crate::sys::process::{Job, terminal};
+use crate::sys::{files, process::Job, terminal};
 use crate::words::Supervision;
 
 /// After its report an agent gets this long to exit, so that the reporting command can return.

@@ -11,8 +11,8 @@ use crate::error::{Exit, failure};
 use crate::queue::{Board, Candidate, LockedRun, Ownership, Runs};
 use crate::run::{Bucket, Outcome, Run};
 use crate::store::events::Kind;
-use crate::sys::process::{self, Foreground, terminal};
-use crate::sys::{clock::Time, console, env, text};
+use crate::sys::process::{self, Foreground};
+use crate::sys::{clock::Time, console, env, terminal, text};
 
 /// How often the worker behind a shell checks whether its task has moved on.
 const POLL_INTERVAL: Duration = Duration::from_secs(2);

@@ -11,7 +11,8 @@ use crate::error::{self, failure, usage};
 use crate::queue::recover;
 use crate::run::Bucket;
 use crate::store::events::Kind;
-use crate::sys::process::{self, Foreground, terminal};
+use crate::sys::process::{self, Foreground};
+use crate::sys::terminal;
 
 impl Worker<'_> {
     pub(super) fn run_supervised(&mut self) -> Result<()> {

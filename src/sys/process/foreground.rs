@@ -4,9 +4,9 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
 
-use super::terminal::{self, SavedMode};
 use super::{Child, ProcessId, reap, tree::Tree};
 use crate::sys::console;
+use crate::sys::terminal::{self, SavedMode};
 
 pub struct Foreground {
     child: Child,

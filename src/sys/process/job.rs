@@ -9,9 +9,9 @@ use rustix::process::{WaitId, WaitIdOptions};
 use rustix::termios::{self, Winsize};
 
 use super::relay::{Relay, SharedTraffic};
-use super::terminal::{self, SavedMode};
-use super::{Child, ProcessId, in_new_session, platform, reap, tree::Tree};
-use crate::sys::{console, env, logging::ChildLog, text};
+use super::{Child, ChildLog, ProcessId, in_new_session, platform, reap, tree::Tree};
+use crate::sys::terminal::{self, SavedMode};
+use crate::sys::{console, env, text};
 
 /// How a job is connected to the worker's pane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Starts, observes and stops processes.
 
 mod capture;
+mod child_log;
 mod detached;
 mod foreground;
 mod job;
@@ -8,7 +9,6 @@ mod key_tracker;
 mod line_stream;
 mod relay;
 
-pub mod terminal;
 pub mod tree;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
@@ -24,8 +24,10 @@ use serde::{Deserialize, Serialize};
 
 pub use self::capture::{Captured, Limit, capture, capture_up_to};
 pub use self::job::{IoMode, Job};
-pub use self::{detached::DetachedCommand, foreground::Foreground, line_stream::LineStream};
-use super::{env, logging::ChildLog};
+pub use self::{
+    child_log::ChildLog, detached::DetachedCommand, foreground::Foreground, line_stream::LineStream,
+};
+use super::{env, terminal};
 use crate::error::failure;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(30);

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::fifo::{self, Fifo};
 use super::{Pane, Tmux};
-use crate::sys::{env, logging::ChildLog, process, text, tmux};
+use crate::sys::process::{self, ChildLog};
+use crate::sys::{env, text, tmux};
 
 /// The session option that says which repository a session of crank's belongs to.
 const REPOSITORY_OPTION: &str = "@crank-repo";
