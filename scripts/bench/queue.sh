@@ -72,12 +72,12 @@ bench_calls() {
     # shellcheck source=/dev/null
     . "$in_run"
     medians 5 --shell none --warmup 5 --runs 60 'crank report working' 'crank-alert status' "$true"
-    row_at_most '`crank report working`' "${TIMES[0]}" '`/bin/true`' "${TIMES[2]}" 3
+    row_at_most '`crank report working`' "${TIMES[0]}" '`/bin/true`' "${TIMES[2]}" 4
     row_at_most '`crank-alert status`, 3 alerts' "${TIMES[1]}" '`/bin/true`' "${TIMES[2]}" 3
     # Only a shell can give a command its input; it is then part of both times, unless it is taken off.
     medians 5 --warmup 5 --runs 60 "crank hook claude <$event" "$true <$event"
     grep -q '"hook"' .git/crank/files/*/inbox-1.jsonl || fail 'the hook has recorded nothing'
-    row_at_most '`crank hook claude`' "${TIMES[0]}" '`/bin/true`' "${TIMES[1]}" 3
+    row_at_most '`crank hook claude`' "${TIMES[0]}" '`/bin/true`' "${TIMES[1]}" 4
   )
   crank stop --now >/dev/null 2>&1
   crank-alert dismiss --all

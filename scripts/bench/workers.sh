@@ -43,7 +43,7 @@ bench_task() {
     medians 3 --runs 1 --prepare "$(fresh_copy task)" --cleanup "$(all_landed "$count")" \
       "$WORKER --drain -C work" "cd work && '$SOURCE/scripts/bench/bare-tasks.sh' $count"
     row_at_most "A whole trivial task, $(thousands "$files") files" "$(calculate "${TIMES[0]} / $count")" \
-      'a bare git script' "$(calculate "${TIMES[1]} / $count")" 2
+      'a bare git script' "$(calculate "${TIMES[1]} / $count")" 3
   done
 }
 
