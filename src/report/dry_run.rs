@@ -8,11 +8,11 @@ use serde::Serialize;
 use crate::config::{Config, LandMode};
 use crate::dispatch::eligibility;
 use crate::error;
+use crate::land::mode::land_mode;
 use crate::project::BranchTrust;
 use crate::queue::{Board, Candidate, Phase, touches};
 use crate::runner::command;
 use crate::sys::text;
-use crate::task::Task;
 use crate::words::Supervision;
 
 #[derive(Debug, Default, Serialize)]
@@ -95,11 +95,6 @@ fn schedule<'b>(jobs: &[Job<'b>], workers: usize, running: &[Job<'b>]) -> Vec<Op
     rounds
 }
 
-fn land_mode(config: &Config, task: &Task, mode: Supervision) -> LandMode {
-    let is_unproven = task.run.is_none() && task.check.is_none() && config.check.is_none();
-    if is_unproven { LandMode::Review } else { config.land.mode(mode) }
-}
-
 /// How a worker of this mode would do the candidate, or why it would not.
 fn step<'b>(
     (board, config, foreign): (&'b Board, &'b Config, &BranchTrust),
@@ -127,7 +122,7 @@ fn step<'b>(
         model: task.and_then(|task| task.model.as_deref()),
         run: task.and_then(|task| task.run.as_deref()),
         check: task.map_or(config.check.as_deref(), |task| command::check_command(config, task)),
-        land: task.map_or(config.land.mode(mode), |task| land_mode(config, task, mode)),
+        land: task.map_or(config.land.mode(mode), |task| land_mode(board.project, config, task, mode)),
         after_review: Vec::new(),
     })
 }
@@ -136,7 +131,9 @@ fn step<'b>(
 fn under_way<'b>(board: &'b Board, config: &Config) -> Vec<Job<'b>> {
     let jobs = board.runs.open.iter().filter_map(|open| {
         let (run, id) = (&open.run, open.run.task_id.as_str());
-        let is_reviewed = |task| !run.is_from_shell() && land_mode(config, task, run.mode) != LandMode::Merge;
+        let is_reviewed = |task| {
+            !run.is_from_shell() && land_mode(board.project, config, task, run.mode) != LandMode::Merge
+        };
         let (touches, waits_for_review) = match board.phase(id)? {
             Phase::Active => (&run.touches[..], board.list.task(id).is_some_and(is_reviewed)),
             Phase::Review => (&[][..], true),

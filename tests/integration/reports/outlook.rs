@@ -70,3 +70,13 @@ fn a_dry_run_says_where_a_person_is_needed() {
     world.write(".crank/config.toml", "base = 'nowhere'");
     world.crank(&DRY_RUN).exits(1).says("`nowhere` does not exist");
 }
+
+#[test]
+fn a_dry_run_sends_unchecked_work_to_a_pull_request_where_that_is_configured() {
+    let world = World::new();
+    world.configure("[land]\nunsupervised = 'pr'");
+    world.add_unsupervised("a", "");
+    let step = &world.json(&DRY_RUN)["steps"][0];
+    assert_eq!(step["check"], json!(null));
+    assert_eq!(step["land"], "pr");
+}
