@@ -16,6 +16,7 @@ use crate::config::Config;
 use crate::error;
 use crate::project::{BranchTrust, Project};
 use crate::queue::{Board, Ownership, Phase};
+use crate::report::cycles;
 use crate::run::{Bucket, Lane};
 use crate::store::Damaged;
 use crate::sys::env::{self, VERSION};
@@ -227,7 +228,7 @@ fn task_faults(board: &Board) -> Vec<(Health, String)> {
             ));
         }
     }
-    let stuck = in_or_behind_cycles(board);
+    let stuck = cycles::stuck(board, unfinished(board).map(|task| &*task.id).collect());
     faults.extend(stuck.first().map(|first| {
         (
             Health::Warn,
@@ -238,26 +239,6 @@ fn task_faults(board: &Board) -> Vec<(Health, String)> {
         )
     }));
     faults
-}
-
-/// What is left after taking away, again and again, every task that waits for none of the rest.
-fn in_or_behind_cycles<'b>(board: &'b Board) -> Vec<&'b str> {
-    let mut waits_for: BTreeMap<&str, usize> = unfinished(board).map(|task| (&*task.id, 0)).collect();
-    let mut dependants: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for task in unfinished(board) {
-        let blockers: Vec<&str> = board.blockers(task).filter(|id| waits_for.contains_key(id)).collect();
-        waits_for.insert(&task.id, blockers.len());
-        blockers.into_iter().for_each(|id| dependants.entry(id).or_default().push(&task.id));
-    }
-    let mut free: Vec<&str> = waits_for.iter().filter(|(_, count)| **count == 0).map(|(id, _)| *id).collect();
-    while let Some(id) = free.pop() {
-        for dependant in dependants.remove(id).unwrap_or_default() {
-            let count = waits_for.entry(dependant).or_default();
-            *count -= 1;
-            free.extend((*count == 0).then_some(dependant));
-        }
-    }
-    waits_for.into_iter().filter(|(_, count)| *count > 0).map(|(id, _)| id).collect()
 }
 
 fn state_faults(board: &Board) -> Result<Vec<(Health, String)>> {

@@ -1,5 +1,6 @@
 //! The truth about the whole repository, for people and scripts. Nothing here changes anything.
 
+pub mod cycles;
 pub mod diffstat;
 pub mod digest;
 pub mod dry_run;

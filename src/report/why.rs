@@ -1,11 +1,9 @@
 //! `crank why`: for every phase, the cause and the way out.
 
-use std::collections::{HashMap, VecDeque};
-
 use anyhow::Result;
 use serde::Serialize;
 
-use super::status;
+use super::{cycles, status};
 use crate::config::Config;
 use crate::dispatch::eligibility::{self, Starter};
 use crate::land::pr_record::{self, PrRecord};
@@ -72,24 +70,6 @@ pub fn dependency(id: &str, phase: Option<Phase>) -> String {
         Some(Phase::Cancelled) => format!("it depends on {id}, which is cancelled and so will never close"),
         Some(phase) => format!("it depends on {id}, which is {phase}"),
     }
-}
-
-/// A way from the task through its dependencies back to itself.
-fn cycle<'b>(board: &'b Board, task: &'b Task) -> Option<Vec<&'b str>> {
-    let mut reached_from: HashMap<&str, &str> = HashMap::new();
-    let mut frontier = VecDeque::from([task]);
-    while let Some(from) = frontier.pop_front().filter(|_| !reached_from.contains_key(&*task.id)) {
-        for id in board.blockers(from) {
-            if !reached_from.contains_key(id) {
-                reached_from.insert(id, &from.id);
-                frontier.extend(board.list.task(id));
-            }
-        }
-    }
-    let before = |id: &&str| reached_from.get(id).copied().filter(|_| *id != task.id);
-    let mut path: Vec<&str> = std::iter::successors(Some(*reached_from.get(&*task.id)?), before).collect();
-    path.reverse();
-    Some(path)
 }
 
 impl Why {
@@ -176,7 +156,7 @@ impl Why {
             }
             self.offer(&format!("task dep rm ID {}", text::quoted(id)), "go on without it");
         }
-        if let Some(path) = cycle(board, task) {
+        if let Some(path) = cycles::through(board, &task.id) {
             self.because(format!(
                 "it is in a cycle of dependencies, through {}",
                 text::abbreviate_list(&path)

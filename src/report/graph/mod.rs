@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
+use super::cycles::{self, Order};
 use super::tasks::{self, TaskRow};
 use crate::queue::{Board, Phase};
 
@@ -51,14 +52,7 @@ pub fn of<'b>(board: &'b Board, all: bool) -> Vec<Node<'b>> {
     in_order(nodes)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Visit {
-    Unseen,
-    Entered,
-    Placed(usize),
-}
-
-/// Depth first, which keeps related tasks together. On a stack of its own, since a chain may be very long.
+/// Sorts dependencies first, and marks cycles. A depth-first order keeps related tasks together.
 fn in_order(mut nodes: Vec<Node>) -> Vec<Node> {
     let index: HashMap<&str, usize> = nodes.iter().enumerate().map(|(at, node)| (node.id, at)).collect();
     for node in &mut nodes {
@@ -66,27 +60,13 @@ fn in_order(mut nodes: Vec<Node>) -> Vec<Node> {
         node.depends_on.retain(|id| index.contains_key(id) && seen.insert(*id));
     }
     let needed: HashSet<&str> = nodes.iter().flat_map(|node| node.depends_on.iter().copied()).collect();
-    let (inner, ends): (Vec<usize>, Vec<usize>) =
-        (0..nodes.len()).partition(|&at| needed.contains(nodes[at].id));
-    let (mut visits, mut placed) = (vec![Visit::Unseen; nodes.len()], 0);
-    for start in ends.into_iter().chain(inner) {
-        let mut path = Vec::from_iter((visits[start] == Visit::Unseen).then_some((start, 0)));
-        while let Some((at, done)) = path.pop() {
-            let Some(&id) = nodes[at].depends_on.get(done) else {
-                visits[at] = Visit::Placed(placed);
-                placed += 1;
-                continue;
-            };
-            visits[at] = Visit::Entered;
-            path.push((at, done + 1));
-            match visits[index[id]] {
-                Visit::Unseen => path.push((index[id], 0)),
-                Visit::Entered => nodes[at].cycle.push(id),
-                Visit::Placed(_) => {}
-            }
-        }
+    let mut starts: Vec<&str> = nodes.iter().map(|node| node.id).collect();
+    starts.sort_by_key(|id| needed.contains(id));
+    let mut search = cycles::search(&starts, Order::DepthFirst, |id| nodes[index[id]].depends_on.clone());
+    for node in &mut nodes {
+        node.cycle = search.back_edges.remove(node.id).unwrap_or_default();
     }
-    nodes.sort_by_key(|node| if let Visit::Placed(place) = visits[index[node.id]] { place } else { 0 });
+    nodes.sort_by_key(|node| search.positions[node.id]);
     nodes
 }
 

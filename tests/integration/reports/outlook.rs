@@ -80,3 +80,14 @@ fn a_dry_run_sends_unchecked_work_to_a_pull_request_where_that_is_configured() {
     assert_eq!(step["check"], json!(null));
     assert_eq!(step["land"], "pr");
 }
+
+#[test]
+fn why_names_the_shortest_cycle_and_the_doctor_all_that_it_holds_up() {
+    let world = World::new();
+    for (id, needs) in [("a", "b, c"), ("b", "c"), ("c", "a"), ("behind", "b"), ("free", "dropped")] {
+        world.add_task(id, &format!("depends_on: [{needs}]"));
+    }
+    world.add_task("dropped", "status: cancelled\ndepends_on: [free]");
+    world.crank(&["why", "a"]).prints("cycle of dependencies, through a, c");
+    world.crank(&["doctor"]).prints("holds up a, b, behind, c; see");
+}
