@@ -1,9 +1,9 @@
-//! The doctor's look at GitHub, where pull requests or a tracker are configured.
+//! Checks access to GitHub, if pull requests or a tracker are configured.
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::{Findings, Health};
+use super::findings::{Findings, Health};
 use crate::config::{Config, TrackerName};
 use crate::error::failure;
 use crate::project::{BranchTrust, Project};
@@ -17,19 +17,21 @@ pub fn examine(findings: &mut Findings, project: &Project, config: &Config) -> R
     let version = github::require();
     // A checked-out branch's config must not choose the host that gh calls.
     let may_call = version.is_ok() && BranchTrust::load(project)?.config_blocker().is_none();
-    findings.judge("gh", version);
-    if may_call && config.land.uses_pull_requests() {
-        findings.judge("pull requests", config.land.repo(&project.git()).and_then(require_write_access));
+    findings.add_result("gh", version);
+    if !may_call {
+        return Ok(());
     }
-    for (TrackerName(name), it) in config.trackers.iter().filter(|_| may_call) {
-        let reached = tracker::repo(project, config, it).and_then(require_write_access);
-        match (reached, tracker::schedule(project, name).status().last_error) {
-            (Ok(_), Some(error)) => {
-                findings.add("tracker", Health::Warn, format!("{name}: the last look failed: {error}"))
-            }
-            (reached, _) => {
-                findings.judge("tracker", reached.map(|it| format!("{name}: {it}")).context(name.clone()))
-            }
+    if config.land.uses_pull_requests() {
+        findings.add_result("pull requests", config.land.repo(&project.git()).and_then(require_write_access));
+    }
+    for (TrackerName(name), tracker) in &config.trackers {
+        let access = tracker::repo(project, config, tracker).and_then(require_write_access);
+        if access.is_ok()
+            && let Some(error) = tracker::schedule(project, name).status().last_error
+        {
+            findings.add("tracker", Health::Warn, format!("{name}: the last look failed: {error}"));
+        } else {
+            findings.add_result("tracker", access.map(|it| format!("{name}: {it}")).context(name.clone()));
         }
     }
     Ok(())

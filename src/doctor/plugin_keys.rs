@@ -1,11 +1,12 @@
-//! The tmux plugin's keys, as the server has them now.
+//! Checks which of the tmux plugin's keys the server has bound.
 
 use anyhow::Result;
 
+use super::findings::{Findings, Health};
 use crate::sys::tmux::Tmux;
 use crate::words;
 
-/// Set by crank.tmux, and named by each of its bindings.
+/// crank.tmux sets this option, and each of its bindings names it.
 const RUN_OPTION: &str = "@crank-run";
 
 words! {
@@ -22,19 +23,10 @@ impl Action {
     pub fn option(self) -> String {
         format!("@crank-{self}-key")
     }
-
-    fn default_key(self) -> &'static str {
-        match self {
-            Action::Pick => "T",
-            Action::New => "N",
-            Action::Alerts => "A",
-            Action::Dash => "G",
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Key {
+enum Key {
     Bound(String),
     Off,
     /// The default key was bound already.
@@ -43,39 +35,52 @@ pub enum Key {
     Lost(String),
 }
 
-#[derive(Debug)]
-pub enum Plugin {
-    NoServer,
-    NotLoaded,
-    Loaded(Vec<(Action, Key)>),
-}
-
-/// `bindings` is the output of `list-keys`; `chosen` is the action's option.
+/// Finds an action's key in `bindings`, the output of `list-keys`. `chosen` is the value of its option.
 fn key_of(action: Action, chosen: &str, bindings: &str) -> Key {
-    let is_its = |line: &&str| line.contains(RUN_OPTION) && line.contains(&format!(" key {action} "));
-    let bound = bindings.lines().find(is_its);
-    match (bound.and_then(|line| line.split_whitespace().skip_while(|word| *word != "prefix").nth(1)), chosen)
-    {
+    let runs_action = |line: &&str| line.contains(RUN_OPTION) && line.contains(&format!(" key {action} "));
+    let binding = bindings.lines().find(runs_action).unwrap_or_default();
+    match (binding.split_whitespace().skip_while(|word| *word != "prefix").nth(1), chosen) {
         (Some(key), _) => Key::Bound(key.to_owned()),
         (None, "off") => Key::Off,
-        (None, "") => Key::LeftAlone(action.default_key()),
+        (None, "") => Key::LeftAlone(match action {
+            Action::Pick => "T",
+            Action::New => "N",
+            Action::Alerts => "A",
+            Action::Dash => "G",
+        }),
         (None, key) => Key::Lost(key.to_owned()),
     }
 }
 
-/// For the server that plain `tmux` would reach.
-pub fn load() -> Result<Plugin> {
+/// Asks the server that plain `tmux` would reach. The plugin is optional, so its absence is no problem.
+pub(super) fn examine(findings: &mut Findings) -> Result<()> {
     let tmux = Tmux::default();
     let option = |name: &str| tmux.run(&["show-options", "-gqv", name]);
-    match option(RUN_OPTION) {
-        Err(_) => return Ok(Plugin::NoServer),
-        Ok(run) if run.is_empty() => return Ok(Plugin::NotLoaded),
-        Ok(_) => {}
+    let mut summary = "loaded".to_owned();
+    let mut warnings = Vec::new();
+    match option(RUN_OPTION).as_deref() {
+        Err(_) => summary = "no tmux server is running".to_owned(),
+        Ok("") => summary = "not loaded, so there are no keys; see tpm-install.md".to_owned(),
+        Ok(_) => {
+            // This fails when no key at all is bound.
+            let bindings = tmux.run(&["list-keys", "-T", "prefix"]).unwrap_or_default();
+            for &action in Action::ALL {
+                let fix = format!("choose another {action} key with `set -g {} KEY`", action.option());
+                let mut warn = |problem: String| warnings.push(format!("{problem}; {fix}"));
+                match key_of(action, &option(&action.option())?, &bindings) {
+                    Key::Bound(it) => summary += &format!("; prefix {it}: {action}"),
+                    Key::Off => {}
+                    Key::LeftAlone(it) => warn(format!("prefix {it} was bound already, and is left alone")),
+                    Key::Lost(it) => warn(format!("`{it}` is no key, or something else has bound it since")),
+                }
+            }
+        }
     }
-    // It fails when no key at all is bound.
-    let bindings = tmux.run(&["list-keys", "-T", "prefix"]).unwrap_or_default();
-    let key = |&action: &Action| Ok((action, key_of(action, &option(&action.option())?, &bindings)));
-    Ok(Plugin::Loaded(Action::ALL.iter().map(key).collect::<Result<_>>()?))
+    findings.add("plugin", Health::Ok, summary);
+    for warning in warnings {
+        findings.add("plugin", Health::Warn, warning);
+    }
+    Ok(())
 }
 
 #[cfg(test)]
