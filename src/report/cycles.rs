@@ -52,7 +52,7 @@ pub fn search<'b>(
     search
 }
 
-fn blockers<'b>(board: &'b Board, id: &str) -> Vec<&'b str> {
+pub(super) fn blockers<'b>(board: &'b Board, id: &str) -> Vec<&'b str> {
     board.list.task(id).into_iter().flat_map(|task| board.blockers(task)).collect()
 }
 

@@ -1,4 +1,4 @@
-//! What a run has changed, and how large that is.
+//! Finds what a run has changed, and counts its files and lines.
 
 use std::fmt;
 
@@ -10,44 +10,43 @@ use crate::run::{Run, WorktreeState};
 use crate::sys::git::Git;
 use crate::worktree::diff::{self, Change};
 
-/// The commit that the run has landed, else its work so far. `git` is inert.
+/// Returns the commit that the run has landed, or else its work so far. `git` must be read-only.
 pub fn change_of(git: &Git, project: &Project, run: &Run) -> Result<Option<Change>> {
-    if let Some(landed) = &run.landed() {
+    if let Some(landed) = run.landed() {
         return Ok(Change::of_landing(landed));
     }
-    let has_work =
-        |stage| !matches!(stage, WorktreeState::Planned | WorktreeState::Discard | WorktreeState::Saved);
-    match run.worktree.as_ref().filter(|workspace| has_work(workspace.state)) {
+    let Some(lease) = &run.worktree else { return Ok(None) };
+    match lease.state {
+        WorktreeState::Planned | WorktreeState::Discard | WorktreeState::Saved => Ok(None),
         // A worktree can have a config of its own.
-        Some(it) if project.is_worktree(&it.path) => {
-            diff::by(&git.in_dir(&it.path).read_only()?, project, it)
+        _ if project.is_worktree(&lease.path) => {
+            diff::by(&git.in_dir(&lease.path).read_only()?, project, lease)
         }
-        Some(workspace) => diff::by(git, project, workspace),
-        None => Ok(None),
+        _ => diff::by(git, project, lease),
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct DiffStat {
     pub files: usize,
-    /// Lines; a binary file has none.
+    /// A count of lines. A binary file has none.
     pub added: usize,
     pub removed: usize,
 }
 
 impl DiffStat {
-    /// Leaves out the file at `except`.
+    /// Measures a change, without the file at `except`.
     pub fn of(git: &Git, change: &Change, except: &str) -> Result<DiffStat> {
         let except = format!(":(exclude,literal){except}");
         let args = ["diff-tree", "-r", "-M", "--numstat", &change.from, &change.to, "--", &except];
-        let mut size = DiffStat::default();
+        let mut stat = DiffStat::default();
         for line in git.run(&args)?.lines() {
             let mut counts = line.split('\t').map(|count| count.parse::<usize>().unwrap_or(0));
-            size.files += 1;
-            size.added += counts.next().unwrap_or(0);
-            size.removed += counts.next().unwrap_or(0);
+            stat.files += 1;
+            stat.added += counts.next().unwrap_or(0);
+            stat.removed += counts.next().unwrap_or(0);
         }
-        Ok(size)
+        Ok(stat)
     }
 }
 

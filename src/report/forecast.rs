@@ -1,4 +1,4 @@
-//! `crank forecast`: which unfinished runs will conflict, found by merging their work for real.
+//! `crank forecast`: merges the work of unfinished runs, to find which of them will conflict.
 
 use std::collections::BTreeSet;
 
@@ -28,10 +28,10 @@ pub struct PendingChange {
     pub change: Change,
     /// The files in which it conflicts with the base itself.
     pub against_base: Vec<String>,
-    /// On top of the base as it is now. Else two runs that began at different times would be blamed
+    /// The work on top of the current base. Otherwise two runs that began at different times would be blamed
     /// for what the base did in between.
     pub commit: String,
-    reach: TouchedPaths,
+    touched: TouchedPaths,
 }
 
 /// The paths that a change touches.
@@ -50,32 +50,30 @@ impl TouchedPaths {
         })
     }
 
-    /// Whether one of its paths, or a folder above one, is a path of `other`.
-    fn runs_into(&self, other: &TouchedPaths) -> bool {
+    /// Returns whether one of its paths, or a parent directory of one, is a path of `other`.
+    fn includes_path_of(&self, other: &TouchedPaths) -> bool {
         self.paths.iter().any(|path| {
-            let mut folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-            other.paths.contains(path) || folders.any(|folder| other.paths.contains(folder))
+            let mut parents = path.match_indices('/').map(|(at, _)| &path[..at]);
+            other.paths.contains(path) || parents.any(|parent| other.paths.contains(parent))
         })
     }
 
-    /// `false` spares a merge. A deletion may be half of a folder's rename, which reaches paths it does not name.
-    fn may_meet(&self, other: &TouchedPaths) -> bool {
-        let both_change = !self.paths.is_empty() && !other.paths.is_empty();
-        both_change && (self.deletes || other.deletes || self.runs_into(other) || other.runs_into(self))
+    /// Returns whether to try a merge. A deletion may be half of a directory rename, which moves other paths.
+    fn may_conflict(&self, other: &TouchedPaths) -> bool {
+        let overlap = || self.includes_path_of(other) || other.includes_path_of(self);
+        !self.paths.is_empty() && !other.paths.is_empty() && (self.deletes || other.deletes || overlap())
     }
 }
 
 impl PendingChange {
-    /// `None` while the run has no work of its own that is yet to land. `git` is inert.
+    /// Returns the run's own work, if it has any that has yet to land. `git` must be read-only.
     pub fn of(git: &Git, project: &Project, run: &Run) -> Result<Option<PendingChange>> {
-        let Some(workspace) = run.worktree.as_ref().filter(|_| !run.is_committed()) else {
-            return Ok(None);
+        let lease = match &run.worktree {
+            Some(lease) if !run.is_committed() => lease,
+            _ => return Ok(None),
         };
-        let (Some(change), Some(tip)) =
-            (diffstat::change_of(git, project, run)?, git.branch_tip(&workspace.base)?)
-        else {
-            return Ok(None);
-        };
+        let Some(change) = diffstat::change_of(git, project, run)? else { return Ok(None) };
+        let Some(tip) = git.branch_tip(&lease.base)? else { return Ok(None) };
         let mut commit = git.commit_tree(&format!("{}^{{tree}}", change.to), &[&change.from], "draft")?;
         let mut against_base = Vec::new();
         if change.from != tip {
@@ -84,23 +82,17 @@ impl PendingChange {
             against_base = merge.conflicts;
         }
         against_base.retain(|path| *path != run.task_path());
-        let (task_id, base) = (run.task_id.clone(), workspace.base.clone());
-        Ok(Some(PendingChange {
-            reach: TouchedPaths::between(git, &tip, &commit)?,
-            task_id,
-            base,
-            change,
-            against_base,
-            commit,
-        }))
+        let touched = TouchedPaths::between(git, &tip, &commit)?;
+        let task_id = run.task_id.clone();
+        Ok(Some(PendingChange { task_id, base: lease.base.clone(), change, against_base, commit, touched }))
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &String> {
-        self.reach.paths.iter()
+        self.touched.paths.iter()
     }
 
     pub fn conflict_with(&self, git: &Git, other: &PendingChange) -> Result<Option<Conflict>> {
-        if self.base != other.base || !self.reach.may_meet(&other.reach) {
+        if self.base != other.base || !self.touched.may_conflict(&other.touched) {
             return Ok(None);
         }
         let mut tasks = [self.task_id.clone(), other.task_id.clone()];
@@ -112,7 +104,7 @@ impl PendingChange {
     }
 }
 
-/// Each two of `items`, once.
+/// Returns each pair of `items` once.
 pub fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {
     items.iter().enumerate().flat_map(move |(at, one)| items[at + 1..].iter().map(move |other| (one, other)))
 }
@@ -121,16 +113,18 @@ pub fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {
 pub struct Forecast {
     pub conflicts: Vec<Conflict>,
     pub drafts: Vec<PendingChange>,
-    /// The runs that could not be judged, each with the cause.
+    /// The runs that could not be merged, each with the cause.
     pub unseen: Vec<String>,
 }
 
 pub fn forecast(project: &Project) -> Result<Forecast> {
-    let (runs, git, mut forecast) = (Runs::load(project)?, project.git().read_only()?, Forecast::default());
+    let runs = Runs::load(project)?;
+    let git = project.git().read_only()?;
+    let mut forecast = Forecast::default();
     forecast.unseen.extend(runs.damaged.iter().map(|damaged| format!("{}: {}", damaged.id, damaged.cause)));
     for open in &runs.open {
         match PendingChange::of(&git, project, &open.run) {
-            Ok(draft) => forecast.drafts.extend(draft),
+            Ok(change) => forecast.drafts.extend(change),
             Err(error) => forecast.unseen.push(format!("{}: {}", open.run.task_id, error::describe(&error))),
         }
     }
@@ -147,7 +141,7 @@ mod tests {
 
     #[test]
     fn a_merge_is_spared_only_where_it_cannot_conflict() {
-        let reach = |paths: &str| TouchedPaths {
+        let touched = |paths: &str| TouchedPaths {
             deletes: paths.starts_with('-'),
             paths: paths.trim_start_matches('-').split_whitespace().map(str::to_owned).collect(),
         };
@@ -161,8 +155,8 @@ mod tests {
             ("-a", "", false),
         ];
         for (one, other, expected) in rows {
-            assert_eq!(reach(one).may_meet(&reach(other)), expected, "{one} | {other}");
-            assert_eq!(reach(other).may_meet(&reach(one)), expected, "{other} | {one}");
+            assert_eq!(touched(one).may_conflict(&touched(other)), expected, "{one} | {other}");
+            assert_eq!(touched(other).may_conflict(&touched(one)), expected, "{other} | {one}");
         }
     }
 }

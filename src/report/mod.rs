@@ -1,4 +1,4 @@
-//! The truth about the whole repository, for people and scripts. Nothing here changes anything.
+//! Read-only reports on tasks and runs, for people and scripts.
 
 pub mod cycles;
 pub mod diffstat;

@@ -1,4 +1,4 @@
-//! Tasks as `task list`, `task show` and `crank-claim` give them.
+//! Lists tasks for `task list`, `task show` and `crank-claim`.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use crate::queue::{Board, Phase};
 use crate::task::{Priority, Status, Task};
 use crate::words::Supervision;
 
-/// The fields of an invalid file are null: nothing of it is guessed.
+/// A task as it is printed. The fields of an invalid file are null, and never guessed.
 #[derive(Debug, Serialize)]
 pub struct TaskRow<'b> {
     pub id: &'b str,
@@ -39,12 +39,13 @@ impl<'b> TaskRow<'b> {
         }
     }
 
-    /// For any id that has a file or a run.
+    /// Returns the row of any id that has a file or a run.
     pub fn by_id(board: &'b Board, id: &'b str) -> Option<TaskRow<'b>> {
         let phase = board.phase(id)?;
         if let Some(task) = board.list.task(id) {
             return Some(TaskRow::of(board, task, phase));
         }
+        let problem = board.list.problem(id).map_or("its file is gone".to_owned(), ToString::to_string);
         Some(TaskRow {
             id,
             title: board.runs.of(id).map_or(id, |open| &open.run.title),
@@ -55,14 +56,12 @@ impl<'b> TaskRow<'b> {
             labels: &[],
             phase,
             path: board.project.tasks.path_of_invalid(id),
-            problem: Some(
-                board.list.problem(id).map_or_else(|| "its file is gone".to_owned(), ToString::to_string),
-            ),
+            problem: Some(problem),
         })
     }
 }
 
-/// Every task in queue order, then the invalid files, then runs whose file is gone.
+/// Returns every task in queue order, then the invalid files, then runs whose file is gone.
 pub fn all<'b>(board: &'b Board) -> Vec<TaskRow<'b>> {
     let mut tasks: Vec<&Task> = board.list.tasks.iter().collect();
     tasks.sort_unstable_by_key(|task| task.order());

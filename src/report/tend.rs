@@ -1,4 +1,4 @@
-//! `crank tend`: one verdict on the whole repository, the evidence for it, and what to do.
+//! `crank tend`: checks whether workers are running and whether anything needs a person.
 
 use std::time::Duration;
 
@@ -8,14 +8,14 @@ use serde::Serialize;
 use crate::config::Config;
 use crate::dispatch::eligibility::{self, Starter};
 use crate::project::{BranchTrust, Project};
-use crate::queue::{Board, Candidate, Ownership, Phase};
-use crate::run::{Owner, WorkerKind};
+use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase};
+use crate::run::{Owner, Run, RunStatus, WorkerKind};
 use crate::store::workers::Worker;
 use crate::sys::{clock, text};
 use crate::words;
 use crate::words::Supervision;
 
-/// How long a free worker gets to take due work before that is called a stall.
+/// How long a free worker has to claim due work before the queue counts as stalled.
 pub const CLAIM_TIMEOUT: Duration = Duration::from_secs(3);
 
 words! {
@@ -61,150 +61,137 @@ pub struct HealthReport {
     pub next: Vec<String>,
 }
 
-/// A failure that a person has asked for needs no person.
+/// Returns whether the task failed because it was cancelled, in which case it needs no attention.
 pub fn was_cancelled(board: &Board, id: &str) -> bool {
     board.runs.damage_of(id).is_none() && board.history(id).failure.is_some_and(|it| it.cancelled)
 }
 
-/// The tasks in `review`, `needs_human` or `failed`, less those that were cancelled; and those whose
-/// agent is held up in its pane, as by a dialog, or whose continuation has failed.
-pub fn in_need<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
-    let mut ids: Vec<&str> = board.list.tasks.iter().map(|task| &*task.id).collect();
-    ids.extend(
-        board.runs.open.iter().map(|open| &*open.run.task_id).filter(|id| board.list.task(id).is_none()),
-    );
-    let phases = ids.into_iter().filter_map(|id| Some((id, board.phase(id)?)));
-    let is_held_up = |id| {
-        board
-            .runs
-            .of(id)
-            .is_some_and(|open| open.ownership == Ownership::Owned && open.run.waiting().is_some())
+/// Returns the tasks in `review`, `needs_human` or `failed`, except the cancelled ones. It adds those whose
+/// agent waits in its pane, as at a dialog, and those whose continuation has failed.
+fn needing_person<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
+    let run_ids = board.runs.open.iter().map(|open| &*open.run.task_id);
+    let fileless = run_ids.filter(|id| board.list.task(id).is_none());
+    let ids = board.list.tasks.iter().map(|task| &*task.id).chain(fileless);
+    let waits_in_pane = |open: &OpenRun| {
+        open.ownership == Ownership::Owned && matches!(open.run.status(), RunStatus::WaitingInPane(_))
     };
-    let is_in_need = |&(id, phase): &(&'b str, Phase)| match phase {
+    let needs_person = |&(id, phase): &(&str, Phase)| match phase {
         Phase::Failed => !was_cancelled(board, id),
-        phase => phase.needs_person() || is_held_up(id),
+        phase => phase.needs_person() || board.runs.of(id).is_some_and(waits_in_pane),
     };
-    let continued = board.failed_continuations().into_iter().map(|id| (id, Phase::Closed));
-    phases.filter(is_in_need).chain(continued).collect()
+    let continuations = board.failed_continuations().into_iter().map(|id| (id, Phase::Closed));
+    ids.filter_map(|id| Some((id, board.phase(id)?))).filter(needs_person).chain(continuations).collect()
+}
+
+fn claims_tasks(worker: &Worker) -> bool {
+    worker.mode == Supervision::Unsupervised && worker.kind == WorkerKind::Loop
 }
 
 fn is_free(board: &Board, worker: &Worker) -> bool {
-    let is_its_own =
-        |owner: &Owner| matches!(owner, Owner::Worker { process, .. } if *process == worker.process);
-    (worker.mode, worker.kind) == (Supervision::Unsupervised, WorkerKind::Loop)
+    let owns = |run: &Run| matches!(run.owner(), Owner::Worker { process, .. } if *process == worker.process);
+    claims_tasks(worker)
         && board.project.store.stop_for(worker).is_none()
-        && !board.runs.with(Ownership::Owned).any(|run| is_its_own(run.owner()))
+        && !board.runs.with(Ownership::Owned).any(owns)
 }
 
-/// One look. A worker that is just between two tasks reads as `stalled` here; [`tend`] waits that out.
+/// Assesses one board. A worker between two tasks reads as `stalled` here; [`tend`] waits that out.
 pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
-    let state = &board.project.store;
-    let (workers, pause, in_need) = (state.live_workers()?, state.pause(), in_need(board));
-    let pending: Vec<Candidate> =
-        board.candidates().filter(|it| it.mode() == Supervision::Unsupervised).collect();
-    let is_due = |candidate: &&Candidate| {
-        pause.is_none() && eligibility::wait_reason(board, config, **candidate, Starter::Worker).is_none()
+    let store = &board.project.store;
+    let workers = store.live_workers()?;
+    let pause = store.pause();
+    let needing_person = needing_person(board);
+    let pending = Vec::from_iter(board.candidates().filter(|it| it.mode() == Supervision::Unsupervised));
+    let is_due = |candidate: &Candidate| {
+        pause.is_none() && eligibility::wait_reason(board, config, *candidate, Starter::Worker).is_none()
     };
-    let due: Vec<Candidate> = pending.iter().filter(is_due).copied().collect();
-    let under_way = board
-        .runs
-        .open
-        .iter()
-        .filter(|open| !matches!(open.ownership, Ownership::Parked | Ownership::ClaimExpired));
+    let due: Vec<Candidate> = pending.iter().copied().filter(is_due).collect();
+    let is_under_way = |it: &&OpenRun| !matches!(it.ownership, Ownership::Parked | Ownership::ClaimExpired);
     let facts = HealthFacts {
         pending: pending.len(),
         due: due.len(),
         workers: workers.len(),
         free_workers: workers.iter().filter(|worker| is_free(board, worker)).count(),
-        need_person: in_need.len(),
-        under_way: under_way.count(),
+        need_person: needing_person.len(),
+        under_way: board.runs.open.iter().filter(is_under_way).count(),
     };
-    let mut tending =
-        HealthReport { verdict: verdict(&facts), facts, evidence: Vec::new(), next: Vec::new() };
-    tending.note(
-        format!("{} alive, {} free to claim", text::pluralize(facts.workers, "worker"), facts.free_workers),
-        None,
-    );
-    let windows = state.tasks_with_windows()?;
-    let (mut pending_ids, mut in_windows, mut stranded, mut for_picker) = (vec![], vec![], vec![], vec![]);
+    let mut report = HealthReport { verdict: verdict(&facts), facts, evidence: Vec::new(), next: Vec::new() };
+    let alive = text::pluralize(facts.workers, "worker");
+    report.note(format!("{alive} alive, {} free to claim", facts.free_workers), None);
+    let windows = store.tasks_with_windows()?;
+    let mut for_workers = Vec::new();
+    let mut in_windows = Vec::new();
+    let mut stranded = Vec::new();
+    let mut for_picker = Vec::new();
     for candidate in board.candidates() {
         let id = candidate.task_id();
         match (candidate, candidate.mode()) {
             (Candidate::Queued(_), _) if windows.iter().any(|task| task == id) => in_windows.push(id),
-            (_, Supervision::Unsupervised) => pending_ids.push(id),
+            (_, Supervision::Unsupervised) => for_workers.push(id),
             (Candidate::Queued(_), _) => stranded.push(id),
             (Candidate::Fresh(_), _) => for_picker.push(id),
         }
     }
-    let has_claimer =
-        workers.iter().any(|it| (it.mode, it.kind) == (Supervision::Unsupervised, WorkerKind::Loop));
-    tending.note_all(
-        "unsupervised and waiting for a worker",
-        &pending_ids,
-        (!has_claimer).then_some("crank tmux --mode unsupervised"),
-    );
-    if let Some(first) = due.first().filter(|_| tending.verdict == Verdict::Stalled) {
-        let id = first.task_id();
-        match eligibility::blocker(board, config, &BranchTrust::load(board.project)?, *first) {
-            Some(objection) => {
-                tending.note(format!("{id} is passed over: {objection}"), Some("crank doctor"))
-            }
-            None => tending.note(
-                format!("{id} is due, and no free worker takes it; look at their panes"),
-                Some("crank doctor"),
-            ),
-        }
+    let start = if workers.iter().any(claims_tasks) { None } else { Some("crank tmux --mode unsupervised") };
+    report.note_all("unsupervised and waiting for a worker", for_workers, start);
+    if report.verdict == Verdict::Stalled {
+        let id = due[0].task_id();
+        let evidence = match eligibility::blocker(board, config, &BranchTrust::load(board.project)?, due[0]) {
+            Some(blocker) => format!("{id} is passed over: {blocker}"),
+            None => format!("{id} is due, and no free worker takes it; look at their panes"),
+        };
+        report.note(evidence, Some("crank doctor"));
     }
     if let Some(pause) = pause {
-        tending.note(format!("claiming is paused: {}", pause.reason), Some("crank resume"));
+        report.note(format!("claiming is paused: {}", pause.reason), Some("crank resume"));
     }
-    for limit in state.active_usage_limits() {
-        tending.note(limit.to_string(), None);
+    for limit in store.active_usage_limits() {
+        report.note(limit.to_string(), None);
     }
-    for (id, phase) in in_need {
+    for (id, phase) in needing_person {
         let what = match phase {
             Phase::Active => "held up in its pane",
             Phase::Closed => "closed, but its continuation has failed",
             _ => phase.word(),
         };
-        tending.note(format!("{id} is {what}"), Some(&format!("crank why {}", text::quoted(id))));
+        report.note(format!("{id} is {what}"), Some(&format!("crank why {}", text::quoted(id))));
     }
     for id in stranded {
-        let start = format!("crank start {}", text::quoted(id));
-        tending
-            .note(format!("{id} is queued, and no worker takes it unasked: it is supervised"), Some(&start));
+        let evidence = format!("{id} is queued, and no worker takes it unasked: it is supervised");
+        report.note(evidence, Some(&format!("crank start {}", text::quoted(id))));
     }
     let owned = board.runs.with(Ownership::Owned).chain(board.runs.with(Ownership::Claimed));
-    tending.note_all("under way", &owned.map(|run| &*run.task_id).collect::<Vec<_>>(), None);
-    tending.note_all("waiting in a window of its own", &in_windows, None);
-    tending.note_all("for a person to pick", &for_picker, None);
-    tending.note_all(
-        "invalid",
-        &board.list.invalid.iter().map(|file| &*file.id).collect::<Vec<_>>(),
-        Some("crank doctor"),
-    );
-    Ok(tending)
+    report.note_all("under way", owned.map(|run| &*run.task_id).collect(), None);
+    report.note_all("waiting in a window of its own", in_windows, None);
+    report.note_all("for a person to pick", for_picker, None);
+    let invalid = board.list.invalid.iter().map(|file| &*file.id).collect();
+    report.note_all("invalid", invalid, Some("crank doctor"));
+    Ok(report)
 }
 
 impl HealthReport {
     fn note(&mut self, evidence: String, next: Option<&str>) {
         self.evidence.push(evidence);
-        self.next.extend(next.filter(|next| !self.next.iter().any(|known| known == next)).map(str::to_owned));
+        if let Some(next) = next
+            && !self.next.iter().any(|known| known == next)
+        {
+            self.next.push(next.to_owned());
+        }
     }
 
-    fn note_all(&mut self, what: &str, ids: &[&str], next: Option<&str>) {
+    fn note_all(&mut self, what: &str, ids: Vec<&str>, next: Option<&str>) {
         if !ids.is_empty() {
-            self.note(format!("{what}: {}", text::abbreviate_list(ids)), next);
+            self.note(format!("{what}: {}", text::abbreviate_list(&ids)), next);
         }
     }
 }
 
 pub fn tend(project: &Project, config: &Config) -> Result<HealthReport> {
-    let look = || assess(&Board::load(project)?, config);
-    let is_stalled =
-        |looked: &Result<HealthReport>| looked.as_ref().is_ok_and(|it| it.verdict == Verdict::Stalled);
-    clock::poll_until(CLAIM_TIMEOUT, || Some(look()).filter(|looked| !is_stalled(looked)))
-        .unwrap_or_else(look)
+    let poll = || assess(&Board::load(project)?, config);
+    let unless_stalled = || match poll() {
+        Ok(report) if report.verdict == Verdict::Stalled => None,
+        result => Some(result),
+    };
+    clock::poll_until(CLAIM_TIMEOUT, unless_stalled).unwrap_or_else(poll)
 }
 
 #[cfg(test)]

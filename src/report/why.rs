@@ -1,4 +1,4 @@
-//! `crank why`: for every phase, the cause and the way out.
+//! `crank why`: explains a task's phase, and suggests what to do next.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -10,7 +10,7 @@ use crate::land::pr_record::{self, PrRecord};
 use crate::pr;
 use crate::project::BranchTrust;
 use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase};
-use crate::run::{Gate, Owner, Parked, Run, RunStatus, Verb};
+use crate::run::{Gate, Lease, Owner, Parked, Run, RunStatus, Verb};
 use crate::sys::{clock, git, text, tmux::Tmux};
 use crate::task::{Problem, Status, Task};
 use crate::words::Supervision;
@@ -29,12 +29,19 @@ pub struct Suggestion {
     pub does: &'static str,
 }
 
+impl Suggestion {
+    /// Builds a crank command, with `id` in place of the `ID` in `args`.
+    pub(super) fn crank(args: &str, id: &str, does: &'static str) -> Suggestion {
+        Suggestion { command: format!("crank {}", args.replacen("ID", &text::quoted(id), 1)), does }
+    }
+}
+
 pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
     let old_id = board.id_of_run(id);
     if old_id != id {
         let mut why = why(board, config, old_id)?;
-        why.reasons
-            .insert(0, format!("its file was renamed to {id}.md while it ran; the run keeps the old id"));
+        let renamed = format!("its file was renamed to {id}.md while it ran; the run keeps the old id");
+        why.reasons.insert(0, renamed);
         return Ok(why);
     }
     let mut why = Why { id: id.to_owned(), phase: board.require(id)?, reasons: Vec::new(), next: Vec::new() };
@@ -43,19 +50,20 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
         (Some(open), ..) => why.explain_run(board, config, open)?,
         (None, Some(damaged), _) => {
             why.because(&damaged.cause);
-            why.offer("retry ID", "set that run aside and start again; its worktree is kept");
+            why.suggest("retry ID", "set that run aside and start again; its worktree is kept");
         }
         (None, None, Some(task)) => why.explain_file(board, config, task)?,
         (None, None, None) => {
-            let problem = board.list.problem(id).map(ToString::to_string).unwrap_or_default();
-            why.because(format!("{}: {problem}", board.project.tasks.path_of_invalid(id).display()));
-            if board.list.problem(id).is_some_and(Problem::needs_migration) {
-                why.offer("migrate", "rewrite the old key");
+            let problem = board.list.problem(id);
+            let message = problem.map(Problem::to_string).unwrap_or_default();
+            why.because(format!("{}: {message}", board.project.tasks.path_of_invalid(id).display()));
+            if problem.is_some_and(Problem::needs_migration) {
+                why.suggest("migrate", "rewrite the old key");
             }
-            if board.list.problem(id).is_none_or(|problem| problem.line.is_some()) {
-                why.offer("task edit ID", "fix the file");
+            if problem.is_none_or(|problem| problem.line.is_some()) {
+                why.suggest("task edit ID", "fix the file");
             } else {
-                why.offer("task list", "look again, once the file is renamed, replaced or removed");
+                why.suggest("task list", "look again, once the file is renamed, replaced or removed");
             }
         }
     }
@@ -63,8 +71,15 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
     Ok(why)
 }
 
-/// One dependency that is not closed, in a sentence.
-pub fn dependency(id: &str, phase: Option<Phase>) -> String {
+/// Lists a waiting task's blockers. It seeks no cycle, which would be quadratic over a long chain of tasks.
+pub(super) fn waiting(board: &Board, id: &str) -> Why {
+    let reasons = cycles::blockers(board, id).into_iter().map(|id| dependency(id, board.phase(id))).collect();
+    let next = vec![Suggestion::crank("why ID", id, "see the ways out")];
+    Why { id: id.to_owned(), phase: Phase::Waiting, reasons, next }
+}
+
+/// Describes a dependency that is not closed.
+fn dependency(id: &str, phase: Option<Phase>) -> String {
     match phase {
         None => format!("it depends on {id}, which does not exist"),
         Some(Phase::Cancelled) => format!("it depends on {id}, which is cancelled and so will never close"),
@@ -77,46 +92,41 @@ impl Why {
         self.reasons.push(reason.into());
     }
 
-    /// `ID` in `command` stands for this task's id.
-    fn offer(&mut self, command: &str, does: &'static str) {
-        self.next.push(Suggestion {
-            command: format!("crank {}", command.replacen("ID", &text::quoted(&self.id), 1)),
-            does,
-        });
+    /// Suggests a crank command for this task.
+    fn suggest(&mut self, args: &str, does: &'static str) {
+        self.next.push(Suggestion::crank(args, &self.id, does));
     }
 
     fn explain_file(&mut self, board: &Board, config: &Config, task: &Task) -> Result<()> {
-        let past = board.history(&task.id);
+        let history = board.history(&task.id);
         match self.phase {
             Phase::Ready => self.explain_wait(board, config, Candidate::Fresh(task))?,
             Phase::Waiting => self.explain_dependencies(board, task),
             Phase::Failed => {
-                self.because(past.failure.map(|failure| failure.reason).unwrap_or_default());
-                self.offer("retry ID", "run it again, from what it has done so far");
-                if let Some(workspace) = past.worktree {
-                    self.because(format!(
-                        "its work is kept in {}, on {}",
-                        workspace.path.display(),
-                        workspace.branch
-                    ));
-                    self.offer("retry ID --fresh", "run it again from the base");
-                    self.offer("answer ID TEXT", "run it again with your advice");
-                    self.offer("logs ID", "see its output");
+                self.because(history.failure.map(|failure| failure.reason).unwrap_or_default());
+                self.suggest("retry ID", "run it again, from what it has done so far");
+                if let Some(Lease { path, branch, .. }) = history.worktree {
+                    self.because(format!("its work is kept in {}, on {branch}", path.display()));
+                    self.suggest("retry ID --fresh", "run it again from the base");
+                    self.suggest("answer ID TEXT", "run it again with your advice");
+                    self.suggest("logs ID", "see its output");
                 }
-                self.offer("task close ID", "give it up");
+                self.suggest("task close ID", "give it up");
             }
             Phase::NeedsHuman => {
                 self.because("its file says `status: needs_human`");
-                self.offer("answer ID TEXT", "run it with your advice");
-                self.offer("retry ID", "run it as it is");
-                self.offer("cancel ID", "give it up");
+                self.suggest("answer ID TEXT", "run it with your advice");
+                self.suggest("retry ID", "run it as it is");
+                self.suggest("cancel ID", "give it up");
             }
             _ => {
-                if let Some(failure) = past.failed_continuation().filter(|_| self.phase == Phase::Closed) {
+                if self.phase == Phase::Closed
+                    && let Some(failure) = history.failed_continuation()
+                {
                     self.because(format!("its continuation for a watch has failed: {}", failure.reason));
-                    self.offer("retry ID", "run that again, with the same events");
-                    self.offer("logs ID", "see its output");
-                    self.offer("task close ID", "give that up");
+                    self.suggest("retry ID", "run that again, with the same events");
+                    self.suggest("logs ID", "see its output");
+                    self.suggest("task close ID", "give that up");
                 }
                 self.explain_status(board, task);
             }
@@ -132,14 +142,14 @@ impl Why {
             }
             status => format!("its file says `status: {status}`"),
         });
-        self.offer("task reopen ID", "make it ready");
-        if let Some(commit) = status::last_run(board, &task.id).as_ref().and_then(Run::landed_commit) {
+        self.suggest("task reopen ID", "make it ready");
+        let Some(run) = status::last_run(board, &task.id) else { return };
+        if let Some(commit) = run.landed_commit() {
             self.because(format!("its work landed as {}", git::short(commit)));
-            let past = board.history(&task.id);
-            if past.last_run.is_some_and(|run| past.undone_runs.contains(&run)) {
+            if status::is_undone(board, &run) {
                 self.because("that commit has been undone");
             } else {
-                self.offer("undo ID", "revert that commit");
+                self.suggest("undo ID", "revert that commit");
             }
         }
     }
@@ -149,46 +159,40 @@ impl Why {
             let phase = board.phase(id);
             self.because(dependency(id, phase));
             if phase.is_some() {
-                self.next.push(Suggestion {
-                    command: format!("crank why {}", text::quoted(id)),
-                    does: "see what that one needs",
-                });
+                self.next.push(Suggestion::crank("why ID", id, "see what that one needs"));
             }
-            self.offer(&format!("task dep rm ID {}", text::quoted(id)), "go on without it");
+            self.suggest(&format!("task dep rm ID {}", text::quoted(id)), "go on without it");
         }
         if let Some(path) = cycles::through(board, &task.id) {
-            self.because(format!(
-                "it is in a cycle of dependencies, through {}",
-                text::abbreviate_list(&path)
-            ));
+            let path = text::abbreviate_list(&path);
+            self.because(format!("it is in a cycle of dependencies, through {path}"));
         }
     }
 
-    /// Why a ready task or a queued run has not been taken.
+    /// Explains why a ready task or a queued run has not been claimed.
     fn explain_wait(&mut self, board: &Board, config: &Config, candidate: Candidate) -> Result<()> {
-        let state = &board.project.store;
+        let store = &board.project.store;
         let wait_reason =
             |starter| eligibility::wait_reason(board, config, candidate, starter).map(|it| it.to_string());
-        if self.phase == Phase::Queued && state.tasks_with_windows()?.contains(&self.id) {
+        if self.phase == Phase::Queued && store.tasks_with_windows()?.contains(&self.id) {
             self.because("it waits its turn in a window of its own, and goes on by itself");
             self.reasons.extend(wait_reason(Starter::WaitingWindow));
             return Ok(());
         }
         self.reasons.extend(wait_reason(Starter::Worker));
-        if let Some(blocker) =
-            eligibility::blocker(board, config, &BranchTrust::load(board.project)?, candidate)
-        {
+        let trust = BranchTrust::load(board.project)?;
+        if let Some(blocker) = eligibility::blocker(board, config, &trust, candidate) {
             self.because(blocker.to_string());
         }
-        self.offer("start ID", "run it now, in a window of its own");
+        self.suggest("start ID", "run it now, in a window of its own");
         if candidate.mode() == Supervision::Supervised {
             self.because("it is supervised, so it waits until a person picks it");
-        } else if let Some(pause) = state.pause() {
+        } else if let Some(pause) = store.pause() {
             self.because(format!("claiming is paused: {}", pause.reason));
-            self.offer("resume", "end the pause");
-        } else if state.staying_workers(Supervision::Unsupervised)?.is_empty() {
+            self.suggest("resume", "end the pause");
+        } else if store.staying_workers(Supervision::Unsupervised)?.is_empty() {
             self.because("no unsupervised worker is running");
-            self.offer("tmux --mode unsupervised", "start one");
+            self.suggest("tmux --mode unsupervised", "start one");
         } else if self.reasons.is_empty() {
             self.because("it waits for a free worker");
         }
@@ -197,20 +201,22 @@ impl Why {
 
     fn explain_run(&mut self, board: &Board, config: &Config, open: &OpenRun) -> Result<()> {
         let run = &open.run;
-        let place = run.pane.as_ref().map(|pane| format!(", in pane {}", pane.id)).unwrap_or_default();
+        let in_pane = run.pane.as_ref().map(|pane| format!(", in pane {}", pane.id)).unwrap_or_default();
         match (open.ownership, run.owner(), run.status()) {
             (Ownership::Parked, _, RunStatus::AtGate(_, parked)) if pr::is_waiting(open) => {
-                self.explain_wait_at_pull_request(run, parked)
+                self.because(run.summary());
+                self.reasons.extend(parked.reason.lines().skip(1).map(str::to_owned));
+                self.suggest("tick", "look at its pull request now");
+                self.suggest("diff ID", "see the change");
+                self.suggest("land ID", "push what you have edited in its worktree");
+                self.suggest("answer ID TEXT", "ask for changes");
             }
             (Ownership::Parked, _, RunStatus::AtGate(gate, parked)) => self.explain_gate(run, gate, parked),
             (Ownership::Parked, _, RunStatus::NeedsAnswer(parked)) => {
-                self.because(format!(
-                    "it reported `{}`: {}",
-                    run.verb().unwrap_or(Verb::Blocked),
-                    parked.reason
-                ));
-                self.offer("answer ID TEXT", "let it go on with your answer");
-                self.offer("retry ID", "run it again without one");
+                let verb = run.verb().unwrap_or(Verb::Blocked);
+                self.because(format!("it reported `{verb}`: {}", parked.reason));
+                self.suggest("answer ID TEXT", "let it go on with your answer");
+                self.suggest("retry ID", "run it again without one");
             }
             (Ownership::Queued | Ownership::Orphaned, ..) => {
                 if open.ownership == Ownership::Orphaned {
@@ -223,63 +229,48 @@ impl Why {
             }
             (_, Owner::Shell | Owner::Pid { .. }, _) => {
                 self.because(format!("it was claimed from a shell at {}", run.created.local("%F %H:%M")));
-                self.offer("done ID", "close it");
-                self.offer("release ID", "make it ready again");
+                self.suggest("done ID", "close it");
+                self.suggest("release ID", "make it ready again");
             }
             (_, Owner::Command { process }, _) => {
                 self.because(format!("`crank-claim` runs a command for it, as process {}", process.pid))
             }
             (.., RunStatus::WaitingInPane(waiting)) => {
-                self.because(format!("it waits for a person{place}: {}", waiting.reason));
+                self.because(format!("it waits for a person{in_pane}: {}", waiting.reason));
                 if let Some(pane) = &run.pane {
                     let verb = if Tmux::current_session().is_some() { "switch-client" } else { "attach" };
                     let command = format!("tmux {verb} -t {}", pane.id);
                     self.next.push(Suggestion { command, does: "go there and answer it" });
                 }
-                self.offer("logs ID", "see its output");
+                self.suggest("logs ID", "see its output");
             }
             _ => {
-                self.because(format!("it is {}{place}", run.activity()));
-                self.offer("logs ID", "see its output");
+                self.because(format!("it is {}{in_pane}", run.activity()));
+                self.suggest("logs ID", "see its output");
             }
         }
-        if !run.is_committed() {
-            let does = match PrRecord::is_open(board.project, &run.task_id) {
-                true => "end this run and close its pull request; its work is kept",
-                false => "end this run; its work is kept",
-            };
-            self.offer("cancel ID", does);
+        if !run.is_committed() && PrRecord::is_open(board.project, &run.task_id) {
+            self.suggest("cancel ID", "end this run and close its pull request; its work is kept");
+        } else if !run.is_committed() {
+            self.suggest("cancel ID", "end this run; its work is kept");
         }
         Ok(())
     }
 
-    fn explain_wait_at_pull_request(&mut self, run: &Run, parked: &Parked) {
-        self.because(run.summary());
-        self.reasons.extend(parked.reason.lines().skip(1).map(str::to_owned));
-        self.offer("tick", "look at its pull request now");
-        self.offer("diff ID", "see the change");
-        self.offer("land ID", "push what you have edited in its worktree");
-        self.offer("answer ID TEXT", "ask for changes");
-    }
-
-    /// What is said of a pull request is only as fresh as the last look at it.
+    /// Says when the pull request was last polled, since what is known of it may be stale.
     fn explain_pull_request(&mut self, board: &Board) {
-        let (project, id) = (board.project, self.id.clone());
-        if !pr::followed(project, &board.runs).contains(&id) {
+        if !pr::followed(board.project, &board.runs).contains(&self.id) {
             return;
         }
-        let standing = pr_record::schedule(project, &id).status();
-        let record = PrRecord::read(project, &id).ok().flatten();
-        if let Some((url, seen)) = record.as_ref().and_then(PrRecord::open_url).zip(standing.seen) {
-            self.because(format!(
-                "{url} was open {} ago; the task closes when it is merged",
-                clock::age(seen)
-            ));
+        let poll = pr_record::schedule(board.project, &self.id).status();
+        let record = PrRecord::read(board.project, &self.id).ok().flatten();
+        if let Some((url, seen)) = record.as_ref().and_then(PrRecord::open_url).zip(poll.seen) {
+            let age = clock::age(seen);
+            self.because(format!("{url} was open {age} ago; the task closes when it is merged"));
         }
-        let is_said = |error: &String| {
-            self.reasons.iter().any(|it| it.contains(error.lines().next().unwrap_or_default()))
-        };
-        if let Some(error) = standing.last_error.filter(|error| !is_said(error)) {
+        let Some(error) = poll.last_error else { return };
+        let first_line = error.lines().next().unwrap_or_default();
+        if !self.reasons.iter().any(|reason| reason.contains(first_line)) {
             self.because(format!("the last look at its pull request failed: {error}"));
         }
     }
@@ -292,10 +283,10 @@ impl Why {
         if let Some(lease) = &run.worktree {
             self.because(format!("its work is in {}, on {}", lease.path.display(), lease.branch));
         }
-        self.offer("diff ID", "see the change");
+        self.suggest("diff ID", "see the change");
         let does =
             if *gate == Gate::WaitingApproval { "land it" } else { "try again, once the cause is mended" };
-        self.offer("land ID", does);
-        self.offer("answer ID TEXT", "ask for changes");
+        self.suggest("land ID", does);
+        self.suggest("answer ID TEXT", "ask for changes");
     }
 }

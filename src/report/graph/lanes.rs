@@ -1,17 +1,17 @@
-//! The graph as lines in the margin. A task's line runs down to the last task that depends on it.
+//! Draws the graph as lines in the margin. A task's line runs down to the last task that depends on it.
 
 use std::collections::HashMap;
 
 use super::Node;
 
-/// More lines would leave no room for the words, which name every dependency anyway.
+/// More lines would leave no room for the text, which names every dependency anyway.
 const MAX_LANES: usize = 16;
 
-pub struct Row {
+pub struct GraphRow {
     pub lines: String,
     /// The lines between this row and the next, where a task's own line starts here.
     pub below: Option<String>,
-    /// Its own line found no lane.
+    /// Whether its own line is missing because no lane was free.
     pub is_cut: bool,
 }
 
@@ -21,12 +21,11 @@ struct Lane<'b> {
     last_row: usize,
 }
 
-/// One row for each of `nodes`, which are in order.
-pub fn draw(nodes: &[Node]) -> Vec<Row> {
-    let edges =
-        nodes.iter().enumerate().flat_map(|(at, node)| node.depends_on.iter().map(move |id| (*id, at)));
+/// Returns a row for each of `nodes`, which must have dependencies first.
+pub fn draw(nodes: &[Node]) -> Vec<GraphRow> {
+    let edges = nodes.iter().zip(0..).flat_map(|(node, at)| node.depends_on.iter().map(move |id| (*id, at)));
     let last_rows: HashMap<&str, usize> = edges.collect();
-    // The one to spare only ever holds a dot.
+    // The extra lane only ever holds a node's dot.
     let mut lanes: [Option<Lane>; MAX_LANES + 1] = [None; _];
     let mut rows = Vec::new();
     for (at, node) in nodes.iter().enumerate() {
@@ -51,18 +50,17 @@ pub fn draw(nodes: &[Node]) -> Vec<Row> {
             });
             lines.push(if (left..right).contains(&column) { '─' } else { ' ' });
         }
-        lanes = lanes.map(|lane| lane.filter(|_| !ends(&lane)));
-        let line = last_rows
-            .get(node.id)
-            .filter(|&&last| last > at)
-            .map(|&last_row| Lane { from: node.id, last_row });
-        lanes[own] = line.filter(|_| own < MAX_LANES);
-        let below = lanes[own].map(|_| lanes.map(|lane| if lane.is_some() { "│ " } else { "  " }).concat());
-        rows.push(Row {
-            lines: lines.trim_end().to_owned(),
-            below: below.map(|below| below.trim_end().to_owned()),
-            is_cut: line.is_some() && own == MAX_LANES,
-        });
+        lanes = lanes.map(|lane| lane.filter(|lane| lane.last_row != at));
+        let mut row = GraphRow { lines: lines.trim_end().to_owned(), below: None, is_cut: false };
+        match last_rows.get(node.id) {
+            Some(&last_row) if last_row > at && own < MAX_LANES => {
+                lanes[own] = Some(Lane { from: node.id, last_row });
+                let below = lanes.map(|lane| if lane.is_some() { "│ " } else { "  " }).concat();
+                row.below = Some(below.trim_end().to_owned());
+            }
+            last_row => row.is_cut = last_row.is_some_and(|&last_row| last_row > at),
+        }
+        rows.push(row);
     }
     rows
 }

@@ -1,11 +1,11 @@
-//! The graph as a Mermaid flowchart.
+//! Writes the graph as a Mermaid flowchart.
 
 use std::collections::HashMap;
 
 use super::Node;
 use crate::sys::text;
 
-/// Mermaid reads quotes, entities, HTML and Markdown in a label, so most punctuation goes as its code.
+/// Escapes most punctuation, since Mermaid reads quotes, entities, HTML and Markdown in a label.
 fn label(words: &str) -> String {
     let escaped = |c: char| match c {
         _ if c.is_ascii_punctuation() && !",.-/()'?!".contains(c) => format!("#{};", u32::from(c)),
@@ -14,7 +14,7 @@ fn label(words: &str) -> String {
     text::truncate(words, 80).chars().map(escaped).collect()
 }
 
-/// Nodes are numbered, since an id may be any text, or a keyword such as `end`.
+/// Numbers the nodes, since an id may be any text, or a keyword such as `end`.
 pub fn flowchart(nodes: &[Node]) -> String {
     let numbers: HashMap<&str, usize> = nodes.iter().enumerate().map(|(at, node)| (node.id, at)).collect();
     let mut lines = vec!["flowchart TD".to_owned()];

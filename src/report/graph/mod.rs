@@ -1,9 +1,9 @@
-//! `crank task graph`: the tasks, each after those that it depends on.
+//! `crank task graph`: lists tasks, each after those that it depends on.
 
 pub mod lanes;
 pub mod mermaid;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -15,9 +15,9 @@ use crate::queue::{Board, Phase};
 pub struct Node<'b> {
     pub id: &'b str,
     pub title: &'b str,
-    /// `None` for a dependency that does not exist.
+    /// It is `None` for a dependency that does not exist.
     pub phase: Option<Phase>,
-    /// Only those in the graph.
+    /// Its dependencies that are in the graph.
     pub depends_on: Vec<&'b str>,
     /// Those of its dependencies that in turn depend on it. Each cycle is named at least once.
     pub cycle: Vec<&'b str>,
@@ -29,27 +29,20 @@ impl Node<'_> {
     }
 }
 
-/// The unfinished tasks and what they depend on directly; with `all`, every task.
+/// Returns the unfinished tasks and their direct dependencies, or with `all`, every task.
 pub fn of<'b>(board: &'b Board, all: bool) -> Vec<Node<'b>> {
     let rows = tasks::all(board);
-    let is_subject = |row: &&TaskRow| all || !row.phase.is_over();
-    let needed = rows.iter().filter(is_subject).flat_map(|row| row.depends_on).map(String::as_str);
-    let mut needed: Vec<&str> = needed.collect();
-    needed.sort_unstable();
-    needed.dedup();
-    let shown = rows.iter().filter(|row| is_subject(row) || needed.binary_search(&row.id).is_ok());
-    let mut nodes: Vec<Node> = shown
-        .map(|row| Node {
-            id: row.id,
-            title: row.title,
-            phase: Some(row.phase),
-            depends_on: row.depends_on.iter().map(String::as_str).collect(),
-            cycle: Vec::new(),
-        })
-        .collect();
+    let is_listed = |row: &&TaskRow| all || !row.phase.is_over();
+    let needed: BTreeSet<&str> =
+        rows.iter().filter(is_listed).flat_map(|row| row.depends_on).map(String::as_str).collect();
+    let shown = rows.iter().filter(|row| is_listed(row) || needed.contains(row.id));
+    let found = shown.map(|row| {
+        let depends_on = row.depends_on.iter().map(String::as_str).collect();
+        Node { id: row.id, title: row.title, phase: Some(row.phase), depends_on, cycle: Vec::new() }
+    });
     let missing = needed.iter().filter(|id| board.phase(id).is_none());
-    nodes.extend(missing.map(|id| Node { id, title: "", phase: None, depends_on: vec![], cycle: vec![] }));
-    in_order(nodes)
+    let missing = missing.map(|id| Node { id, title: "", phase: None, depends_on: vec![], cycle: vec![] });
+    in_order(found.chain(missing).collect())
 }
 
 /// Sorts dependencies first, and marks cycles. A depth-first order keeps related tasks together.
@@ -70,7 +63,7 @@ fn in_order(mut nodes: Vec<Node>) -> Vec<Node> {
     nodes
 }
 
-/// From words such as `a b:a c:a,b`.
+/// Builds a graph from words such as `a b:a c:a,b`.
 #[cfg(test)]
 fn sketch(words: &str) -> Vec<Node<'_>> {
     let nodes = words.split(' ').map(|word| {
