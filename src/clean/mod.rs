@@ -1,4 +1,4 @@
-//! `crank clean`: removes what finished runs have left, as far as that loses nothing.
+//! `crank clean`: removes what finished runs have left behind, without losing any work.
 
 mod prune;
 mod worktrees;
@@ -12,7 +12,7 @@ use crate::queue::recover;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options<'a> {
-    /// Only this task's worktrees, and no pruning.
+    /// Cleans only this task's worktrees, and prunes nothing.
     pub task: Option<&'a str>,
     /// Also removes worktrees that hold work, once that is saved to a rescue ref.
     pub force: bool,

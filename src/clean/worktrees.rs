@@ -1,4 +1,4 @@
-//! The worktrees and branches that runs have left, and which of them may go.
+//! Removes the worktrees and branches that runs have left behind, where that is safe.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -17,8 +17,8 @@ use crate::sys::{lock::Lock, process, text};
 use crate::worktree::journal::{self, Journal};
 use crate::worktree::{lease, remove, rescue};
 
-/// A worktree of crank's, and what has become of it.
-#[derive(Debug, Serialize)]
+/// One of crank's worktrees, and whether it was removed.
+#[derive(Debug, Default, Serialize)]
 pub struct Leftover {
     pub task_id: String,
     pub path: PathBuf,
@@ -44,26 +44,18 @@ pub fn clean(project: &Project, options: Options) -> Result<Vec<Leftover>> {
     }
     let known_ids = board.list.tasks.iter().map(|task| task.id.as_str());
     let known_ids: Vec<&str> = known_ids.chain(board.runs.open.iter().map(|it| &*it.run.task_id)).collect();
-    let judge = |(path, name): (PathBuf, String)| {
+    let clean_one = |(path, name): (PathBuf, String)| {
         let id = known_ids.iter().find(|id| text::safe_name(id) == name).map_or(&*name, |id| id);
-        let mut leftover = Leftover {
-            task_id: id.to_owned(),
-            path,
-            branch: None,
-            removed: false,
-            reason: None,
-            needs_force: false,
-            saved: Vec::new(),
-        };
+        let mut leftover = Leftover { task_id: id.to_owned(), path, ..Leftover::default() };
         let kept = git::TransientError::retry(|| leftover.remove_if_safe(project, options));
         leftover.reason = kept.unwrap_or_else(|error| Some(error::describe(&error)));
         leftover.removed = leftover.reason.is_none();
         leftover
     };
-    Ok(found.into_iter().map(judge).collect())
+    Ok(found.into_iter().map(clean_one).collect())
 }
 
-/// The lock that keeps any run of the task out of its worktrees; or why it cannot be had.
+/// Takes the lock that keeps the task's runs out of its worktrees, or returns why it cannot.
 fn lock_out_runs(project: &Project, id: &str) -> Result<Result<Lock, String>> {
     let board = LockedBoard::lock(project)?;
     let quoted = text::quoted(id);
@@ -77,77 +69,84 @@ fn lock_out_runs(project: &Project, id: &str) -> Result<Result<Lock, String>> {
 }
 
 impl Leftover {
-    /// Gives the reason if it is kept.
+    /// Removes the worktree and its branch, or returns why they are kept.
     fn remove_if_safe(&mut self, project: &Project, options: Options) -> Result<Option<String>> {
-        let (git, locked) = (project.git(), lock_out_runs(project, &self.task_id)?);
-        let past = project.store.ledger_entry(&self.task_id);
-        let workspace = past.worktree.filter(|workspace| workspace.path == self.path);
-        let named_alike = lease::possible_branches(&self.path);
+        let git = project.git();
+        let locked = lock_out_runs(project, &self.task_id)?;
+        let history = project.store.ledger_entry(&self.task_id);
+        let lease = history.worktree.filter(|lease| lease.path == self.path);
+        let candidates = lease::possible_branches(&self.path);
         let mut tip = None;
-        for branch in workspace.as_ref().map_or(named_alike.to_vec(), |it| vec![it.branch.clone()]) {
-            if let (None, Some(commit)) = (&tip, git.branch_tip(&branch)?) {
-                (self.branch, tip) = (Some(branch), Some(commit));
+        for branch in lease.as_ref().map_or(candidates.to_vec(), |it| vec![it.branch.clone()]) {
+            tip = git.branch_tip(&branch)?;
+            if tip.is_some() {
+                self.branch = Some(branch);
+                break;
             }
         }
         let _run = match locked {
             Ok(lock) => lock,
             Err(reason) => return Ok(Some(reason)),
         };
-        let is_half_made = workspace.as_ref().is_some_and(|it| it.state == WorktreeState::Planned)
+        let is_half_made = lease.as_ref().is_some_and(|it| it.state == WorktreeState::Planned)
             && !project.is_worktree(&self.path);
-        let inside = (self.path.symlink_metadata().is_ok() && !is_half_made).then(|| git.in_dir(&self.path));
-        if let Some(inside) = &inside {
-            remove::require_removable(project, inside)?;
+        let worktree =
+            (self.path.symlink_metadata().is_ok() && !is_half_made).then(|| git.in_dir(&self.path));
+        if let Some(worktree) = &worktree {
+            remove::require_removable(project, worktree)?;
         }
-        let base = workspace.as_ref().map(|it| it.base.clone()).or(project.store.repo_info()?.base);
+        let base = lease.as_ref().map(|it| it.base.clone()).or(project.store.repo_info()?.base);
         let safe_in = [git::branch_ref(&base.unwrap_or_default()), "--glob=refs/crank".to_owned()];
         let listed = journal::lock_git(project).and_then(|_git| git.worktrees_and_heads())?;
         let head = listed.into_iter().find(|(it, _)| it.path == self.path).and_then(|(_, head)| head);
         let commits: Vec<&str> = head.iter().chain(&tip).map(String::as_str).collect();
-        let objections = self.objections(inside.as_ref(), count_outside(&git, &commits, &safe_in)?)?;
-        if !objections.is_empty() && !options.force {
+        let blockers = self.blockers(worktree.as_ref(), count_outside(&git, &commits, &safe_in)?)?;
+        if !blockers.is_empty() && !options.force {
             self.needs_force = true;
-            return Ok(Some(objections.join("; ")));
+            return Ok(Some(blockers.join("; ")));
         } else if options.dry_run {
             return Ok(None);
         }
-        let run = past.last_run.filter(|_| workspace.is_some()).unwrap_or_else(|| RunId::new(&self.task_id));
-        let all_of_it = inside.as_ref().map(rescue::snapshot).transpose()?.or(head);
-        for (what, commit) in [("worktree", &all_of_it), ("branch", &tip)] {
+        let run = match history.last_run {
+            Some(run) if lease.is_some() => run,
+            _ => RunId::new(&self.task_id),
+        };
+        let snapshot = if let Some(worktree) = &worktree { Some(rescue::snapshot(worktree)?) } else { head };
+        for (what, commit) in [("worktree", &snapshot), ("branch", &tip)] {
             if let Some(commit) = commit
                 && count_outside(&git, &[commit], &safe_in)? > 0
             {
                 self.saved.push(rescue::keep(&git, &run, what, commit)?);
             }
         }
-        self.remove(project, tip.as_deref()).map(|()| None)
+        self.remove(project, tip.as_deref())?;
+        Ok(None)
     }
 
-    /// What removing it would lose or disturb.
-    fn objections(&self, inside: Option<&Git>, own_commits: usize) -> Result<Vec<String>> {
-        let mut objections = Vec::new();
-        let uncommitted = inside.map(Git::uncommitted_paths).transpose()?.unwrap_or_default();
+    /// Returns what removing it would lose or disturb.
+    fn blockers(&self, worktree: Option<&Git>, own_commits: usize) -> Result<Vec<String>> {
+        let mut blockers = Vec::new();
+        let uncommitted = if let Some(git) = worktree { git.uncommitted_paths()? } else { Vec::new() };
         if !uncommitted.is_empty() {
-            objections.push(format!("uncommitted changes to {}", text::abbreviate_list(&uncommitted)));
+            blockers.push(format!("uncommitted changes to {}", text::abbreviate_list(&uncommitted)));
         }
         if own_commits > 0 {
-            objections.push(format!("{} not on the base", text::pluralize(own_commits, "commit")));
+            blockers.push(format!("{} not on the base", text::pluralize(own_commits, "commit")));
         }
         let is_inside = |dir: &Option<PathBuf>| dir.as_ref().is_some_and(|dir| dir.starts_with(&self.path));
         if let Some((user, _)) = process::running(|_| true)?.iter().find(|(_, dir)| is_inside(dir)) {
-            objections.push(format!("process {} is in it", user.pid));
+            blockers.push(format!("process {} is in it", user.pid));
         }
-        Ok(objections)
+        Ok(blockers)
     }
 
     fn remove(&self, project: &Project, tip: Option<&str>) -> Result<()> {
-        {
-            let _git = journal::lock_git(project)?;
-            remove::delete_worktree(project, &self.path)?;
-            if let Some((branch, tip)) = self.branch.as_ref().zip(tip) {
-                remove::delete_branch(&project.git(), branch, tip, None)?;
-            }
+        let git_lock = journal::lock_git(project)?;
+        remove::delete_worktree(project, &self.path)?;
+        if let Some((branch, tip)) = self.branch.as_ref().zip(tip) {
+            remove::delete_branch(&project.git(), branch, tip, None)?;
         }
+        drop(git_lock);
         Journal::of_task(project, &self.task_id).recover_interrupted(&project.git())?;
         let _queue = project.store.lock(LockName::Queue)?;
         if project.store.ledger_entry(&self.task_id).worktree.is_some_and(|it| it.path == self.path) {
@@ -157,7 +156,7 @@ impl Leftover {
     }
 }
 
-/// How many of `commits` and their ancestors cannot be reached from `safe_in`.
+/// Counts those of `commits` and their ancestors that cannot be reached from `safe_in`.
 fn count_outside(git: &Git, commits: &[&str], safe_in: &[String]) -> Result<usize> {
     if commits.is_empty() {
         return Ok(0);

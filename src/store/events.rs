@@ -1,6 +1,4 @@
-//! The repository's history, one line an event.
-
-use std::path::PathBuf;
+//! The repository's event log, with one line for each event.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -10,6 +8,8 @@ use crate::run::{Run, RunId};
 use crate::sys::clock::{self, Time};
 use crate::sys::files;
 use crate::words;
+
+const LOG: &str = "events.jsonl";
 
 words! {
     Kind, "event" {
@@ -47,11 +47,7 @@ pub struct Event {
 }
 
 impl Store {
-    pub fn events_path(&self) -> PathBuf {
-        self.dir().join("events.jsonl")
-    }
-
-    /// History is no part of the truth, so a failure to write it stops nothing.
+    /// Appends an event. No decision depends on the log, so a failure to write it is ignored.
     pub fn log_event(&self, event: Kind, run: Option<&Run>, note: Option<&str>) {
         let event = Event {
             time: Time::now(),
@@ -61,18 +57,18 @@ impl Store {
             attempt: run.map(|run| run.attempts.len()).filter(|&number| number > 0),
             note: note.map(str::to_owned),
         };
-        let _ = files::append_json(&self.events_path(), &event);
+        let _ = files::append_json(&self.dir().join(LOG), &event);
     }
 
-    /// For what happens to a task that has no unfinished run.
+    /// Appends an event for a task that has no unfinished run.
     pub fn log_task_event(&self, event: Kind, task_id: &str, run: Option<RunId>, note: &str) {
-        let (task_id, note) = (Some(task_id.to_owned()), Some(note.to_owned()));
-        let event = Event { time: Time::now(), event, task_id, run, attempt: None, note };
-        let _ = files::append_json(&self.events_path(), &event);
+        let task_id = Some(task_id.to_owned());
+        let event = Event { time: Time::now(), event, task_id, run, attempt: None, note: Some(note.into()) };
+        let _ = files::append_json(&self.dir().join(LOG), &event);
     }
 
-    /// The events from `offset` on, which then moves past them.
+    /// Reads the events from `offset` on, and moves `offset` past them.
     pub fn events(&self, offset: &mut u64) -> Result<Vec<Event>> {
-        files::read_json_lines(&self.events_path(), offset)
+        files::read_json_lines(&self.dir().join(LOG), offset)
     }
 }

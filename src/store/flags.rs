@@ -1,4 +1,4 @@
-//! Small files by which one process tells the others something: a pause, a usage limit, a cancel.
+//! Small files by which one process signals the others: a pause, a usage limit or a cancel.
 
 use std::{fmt, path::PathBuf, time::SystemTime};
 
@@ -39,8 +39,7 @@ impl Store {
     }
 
     pub fn pause(&self) -> Option<Pause> {
-        files::read_json(&self.pause_path())
-            .unwrap_or_else(|error| Some(Pause { reason: format!("{error:#}") }))
+        files::read_json(&self.pause_path()).unwrap_or_else(|it| Some(Pause { reason: format!("{it:#}") }))
     }
 
     pub fn set_pause(&self, reason: &str) -> Result<()> {
@@ -48,7 +47,7 @@ impl Store {
         files::write_json(&self.pause_path(), &Pause { reason: reason.to_owned() })
     }
 
-    /// Whether there was a pause to end.
+    /// Ends the pause, and returns whether there was one.
     pub fn end_pause(&self) -> Result<bool> {
         files::remove(&self.pause_path())
     }
@@ -57,12 +56,12 @@ impl Store {
         self.dir().join("failures.json")
     }
 
-    /// The unsupervised runs that have failed since the last one that did not.
+    /// Returns the unsupervised runs that have failed in a row.
     pub fn failure_streak(&self) -> Vec<RunId> {
         files::read_json(&self.streak_path()).ok().flatten().unwrap_or_default()
     }
 
-    /// The caller holds the queue lock.
+    /// Adds a run to the streak, idempotently. The caller holds the queue lock.
     pub fn extend_failure_streak(&self, run: &RunId) -> Result<()> {
         let mut streak = self.failure_streak();
         streak.retain(|earlier| earlier != run);
@@ -78,7 +77,7 @@ impl Store {
         self.signals_dir().join(format!("{LIMIT_PREFIX}{}", text::safe_name(agent)))
     }
 
-    /// All recorded usage limits, those that have run out too.
+    /// Returns all recorded usage limits, including the expired ones.
     pub fn usage_limits(&self) -> Vec<UsageLimit> {
         let names = files::names_in(&self.signals_dir()).unwrap_or_default();
         let read = |name: &String| files::read_json(&self.signals_dir().join(name)).ok()?;
@@ -101,7 +100,7 @@ impl Store {
         self.files_dir(run).join("cancel")
     }
 
-    /// The caller holds the queue lock, under which a landing makes its last check for this.
+    /// Asks the run to stop. The caller holds the queue lock, under which a landing last checks for a cancel.
     pub fn request_cancel(&self, run: &RunId) -> Result<()> {
         files::write(&self.cancel_path(run), "")
     }

@@ -24,7 +24,7 @@ pub struct InboxEntry {
     pub message: Message,
 }
 
-/// `CRANK_RUN`: names one attempt, and is good only while that attempt runs.
+/// The value of `CRANK_RUN`. It names one attempt, and is valid only while that attempt runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AttemptToken {
     run: RunId,
@@ -33,7 +33,7 @@ pub struct AttemptToken {
 }
 
 impl AttemptToken {
-    /// The token of the run's latest attempt.
+    /// Returns the token of the run's latest attempt.
     pub fn of(run: &Run) -> Option<AttemptToken> {
         let secret = run.attempts.last()?.secret.clone();
         Some(AttemptToken { run: run.id.clone(), attempt: run.attempts.len(), secret })
@@ -41,11 +41,7 @@ impl AttemptToken {
 
     fn parse(text: &str) -> Option<AttemptToken> {
         let [run, attempt, secret] = text.split(':').collect::<Vec<_>>().try_into().ok()?;
-        Some(AttemptToken {
-            run: RunId::parse(run)?,
-            attempt: attempt.parse().ok()?,
-            secret: secret.to_owned(),
-        })
+        Some(AttemptToken { run: RunId::parse(run)?, attempt: attempt.parse().ok()?, secret: secret.into() })
     }
 }
 
@@ -55,18 +51,16 @@ impl fmt::Display for AttemptToken {
     }
 }
 
-/// Reads the inbox of a run's latest attempt, each letter once.
+/// Reads the inbox of a run's latest attempt, each entry once.
 pub struct Inbox {
     path: PathBuf,
     offset: u64,
 }
 
 impl Inbox {
-    pub fn of(state: &Store, run: &Run) -> Inbox {
-        Inbox {
-            path: state.files_dir(&run.id).join(format!("inbox-{}.jsonl", run.attempts.len())),
-            offset: 0,
-        }
+    pub fn of(store: &Store, run: &Run) -> Inbox {
+        let name = format!("inbox-{}.jsonl", run.attempts.len());
+        Inbox { path: store.files_dir(&run.id).join(name), offset: 0 }
     }
 
     pub fn post(&self, message: Message) -> Result<()> {
@@ -77,28 +71,28 @@ impl Inbox {
         files::read_json_lines(&self.path, &mut self.offset)
     }
 
-    /// The first report that ends the attempt; else the latest one.
+    /// Returns the first report that ends the attempt, or else the latest one.
     pub fn final_report(mut self) -> Result<Option<Report>> {
-        let mut standing: Option<Report> = None;
-        for letter in self.new_entries()? {
-            let Message::Report(report) = letter.message else { continue };
-            if !standing.as_ref().is_some_and(|earlier| earlier.verb.ends_attempt()) {
-                standing = Some(report);
+        let mut latest: Option<Report> = None;
+        for entry in self.new_entries()? {
+            let Message::Report(report) = entry.message else { continue };
+            if !latest.as_ref().is_some_and(|earlier| earlier.verb.ends_attempt()) {
+                latest = Some(report);
             }
         }
-        Ok(standing)
+        Ok(latest)
     }
 }
 
 impl Store {
-    /// The run whose current attempt has this token. It takes no lock.
+    /// Returns the run whose current attempt has this token. It takes no lock.
     pub fn run_with_token(&self, token: &str) -> Result<Run> {
         if let Some(token) = AttemptToken::parse(token) {
             for &lane in Lane::ALL {
-                let run = self.read_run(lane, Bucket::Active, &token.run)?;
-                if let Some(run) = run.filter(|run| {
-                    *run.step() == Step::Running && AttemptToken::of(run).as_ref() == Some(&token)
-                }) {
+                if let Some(run) = self.read_run(lane, Bucket::Active, &token.run)?
+                    && *run.step() == Step::Running
+                    && AttemptToken::of(&run).as_ref() == Some(&token)
+                {
                     return Ok(run);
                 }
             }

@@ -1,4 +1,4 @@
-//! What is remembered about each task between its runs, so that nobody has to read finished runs.
+//! Each task's history between runs, so that no command has to read its finished runs.
 
 use std::{collections::HashSet, path::PathBuf};
 
@@ -15,18 +15,18 @@ use crate::words::Supervision;
 #[serde(default)]
 pub struct TaskHistory {
     pub last_run: Option<RunId>,
-    /// The mode of the last run; `None` after a shell claim.
+    /// The mode of the last run. It is `None` after a shell claim.
     pub mode: Option<Supervision>,
     pub agent: Option<String>,
     pub failure: Option<Failure>,
-    /// Texts that crank has closed. A reset or a switch of branch can bring one back.
+    /// The versions of the task file that crank has closed. A reset or a branch switch can restore one.
     pub closed_texts: Vec<Fingerprint>,
-    /// What the last run left for the next to take over.
+    /// The worktree that the last run left for the next.
     #[serde(rename = "workspace")]
     pub worktree: Option<Lease>,
     pub answers: Vec<Answer>,
     pub events: Vec<WatchEvent>,
-    /// The task has closed, and `events` are still to be dealt with.
+    /// The task has closed, and `events` are still pending.
     pub events_wait: bool,
     /// The last run that put a commit on the base.
     pub landed_run: Option<RunId>,
@@ -67,18 +67,18 @@ impl TaskHistory {
         }
     }
 
-    /// The failure of a run that had a watch's events to deal with.
+    /// Returns the last run's failure, if that run had a watch's events to handle.
     pub fn failed_continuation(&self) -> Option<&Failure> {
-        self.failure.as_ref().filter(|_| !self.events.is_empty())
+        if self.events.is_empty() { None } else { self.failure.as_ref() }
     }
 
-    /// The events of a failed continuation go round again, unless a person has called it off.
+    /// Returns whether events are pending. Those of a failed continuation are, unless it was cancelled.
     pub fn owes_events(&self) -> bool {
         (self.events_wait && !self.events.is_empty())
             || self.failed_continuation().is_some_and(|it| !it.cancelled)
     }
 
-    /// Has the next run start from the base, once the worktree that was left for it is saved.
+    /// Makes the next run start from the base, once the worktree that was left for it is saved.
     pub fn discard_worktree(&mut self) {
         if let Some(lease) = self.worktree.as_mut().filter(|lease| lease.state != WorktreeState::Saved) {
             lease.state = WorktreeState::Discard;
@@ -99,17 +99,16 @@ impl Store {
         self.dir().join("ledger").join(text::safe_name(task_id) + ".json")
     }
 
-    /// A damaged entry reads as a failure: the task then waits for a person, and does not run twice.
+    /// Reads a task's history. A damaged entry reads as a failure, so that the task does not run twice.
     pub fn ledger_entry(&self, task_id: &str) -> TaskHistory {
-        files::read_json(&self.ledger_path(task_id)).map(Option::unwrap_or_default).unwrap_or_else(|error| {
-            TaskHistory {
-                failure: Some(Failure { reason: format!("{error:#}"), cancelled: false }),
-                ..TaskHistory::default()
-            }
-        })
+        let damaged = |error| {
+            let failure = Some(Failure { reason: format!("{error:#}"), cancelled: false });
+            Some(TaskHistory { failure, ..TaskHistory::default() })
+        };
+        files::read_json(&self.ledger_path(task_id)).unwrap_or_else(damaged).unwrap_or_default()
     }
 
-    /// The safe names of all tasks that have an entry: one listing instead of a look-up for each.
+    /// Returns the safe names of all tasks that have an entry. One listing is cheaper than a lookup for each.
     pub fn ledger_names(&self) -> Result<HashSet<String>> {
         let names = files::names_in(&self.dir().join("ledger"))?;
         Ok(names.iter().filter_map(|name| name.strip_suffix(".json")).map(str::to_owned).collect())
@@ -119,23 +118,23 @@ impl Store {
         self.dir().join("failed-continuations")
     }
 
-    /// The safe names of the tasks that may have one, so that nobody has to read every closed task's entry.
+    /// Returns the safe names of the tasks that may have one, which saves reading every closed task's entry.
     pub fn failed_continuation_names(&self) -> Vec<String> {
         files::names_in(&self.failed_continuations_dir()).unwrap_or_default()
     }
 
-    /// What is wrong with each entry that cannot be read.
+    /// Returns the error of each entry that cannot be read.
     pub fn damaged_ledger_entries(&self) -> Result<Vec<String>> {
-        let fault = |name: &String| files::read_json::<TaskHistory>(&self.ledger_path(name)).err();
+        let read_error = |name: &String| files::read_json::<TaskHistory>(&self.ledger_path(name)).err();
         let explain = |error| format!("{error:#}; `crank retry ID` or `crank task close ID` writes it anew");
-        Ok(self.ledger_names()?.iter().filter_map(fault).map(explain).collect())
+        Ok(self.ledger_names()?.iter().filter_map(read_error).map(explain).collect())
     }
 
-    /// The caller holds the queue lock.
+    /// Changes a task's history. The caller holds the queue lock.
     pub fn update_ledger(&self, task_id: &str, change: impl FnOnce(&mut TaskHistory)) -> Result<()> {
         let mut entry = self.ledger_entry(task_id);
         change(&mut entry);
-        // A crash may leave a marker too many, but never one too few.
+        // In this order a crash may leave a stale marker, but never lose one.
         let marker = self.failed_continuations_dir().join(text::safe_name(task_id));
         let is_marked = entry.failed_continuation().is_some();
         if is_marked {

@@ -1,4 +1,4 @@
-//! The state folder, `<git common dir>/crank/`: its format number, its locks and where things are.
+//! The state directory, `<git common dir>/crank/`: its format number, its locks and its paths.
 
 pub mod events;
 pub mod flags;
@@ -14,32 +14,36 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use self::runs::{Damaged, Unfinished};
+pub use self::runs::Damaged;
 use crate::error::failure;
 use crate::run::RunId;
 use crate::sys::{clock::Time, files, lock::Lock, text};
+use crate::words;
 
 const FORMAT: u32 = 1;
+const REPO_INFO: &str = "origin.json";
 
-/// In the order in which they are taken, with a run's lock before `Landing`. Against that order, only try.
-#[derive(Clone, Copy, Debug)]
-pub enum LockName {
-    Tick,
-    /// Counting workers and opening their windows.
-    Launch,
-    Landing,
-    Queue,
-    Git,
-    TaskFile,
-    /// Removing the lock files of a killed git.
-    Sweep,
+words! {
+    /// The locks in the order in which they are taken. A run's lock comes before `Landing`. To take one out
+    /// of order, use try-lock.
+    LockName, "lock" {
+        Tick = "tick",
+        /// Held while counting workers and opening their windows.
+        Launch = "launch",
+        Landing = "landing",
+        Queue = "queue",
+        Git = "git",
+        TaskFile = "task-file",
+        /// Held while removing the lock files of a killed git.
+        Sweep = "sweep",
+    }
 }
 
 /// What `crank init` or the first worker recorded about the repository.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RepoInfo {
-    /// Only where it is not the main worktree, so that a repository can be moved or copied.
+    /// It is set only if it is not the main worktree, so that a repository can be moved or copied.
     pub home: Option<PathBuf>,
     pub base: Option<String>,
 }
@@ -50,33 +54,31 @@ pub struct Store {
 }
 
 impl Store {
-    /// Refuses a newer format, and touches nothing.
+    /// Opens the store without writing to it, and refuses a newer format.
     pub fn open(dir: PathBuf) -> Result<Store> {
         let path = dir.join("format");
-        match files::read_text(&path)?
-            .filter(|text| !text.trim().is_empty())
-            .map(|text| text.trim().parse::<u32>())
-        {
-            None | Some(Ok(..=FORMAT)) => Ok(Store { dir }),
-            Some(Ok(newer)) => Err(failure(
+        let text = files::read_text(&path)?.unwrap_or_default();
+        match text.trim().parse::<u32>() {
+            Ok(..=FORMAT) => Ok(Store { dir }),
+            Err(_) if text.trim().is_empty() => Ok(Store { dir }),
+            Ok(newer) => Err(failure(
                 format!("{} is in format {newer}, newer than this crank's format {FORMAT}", dir.display()),
                 "update crank",
             )),
-            Some(Err(_)) => Err(failure(
+            Err(_) => Err(failure(
                 format!("{} does not hold a format number", path.display()),
                 format!("if no newer crank has been used here, write {FORMAT} into it"),
             )),
         }
     }
 
-    /// Call before the first write.
+    /// Creates the store if it is missing. Call this before the first write.
     pub fn create(&self) -> Result<()> {
-        let path = self.dir.join("format");
-        if path.exists() {
+        if self.exists() {
             return Ok(());
         }
         files::make_dir(&self.signals_dir())?;
-        files::write(&path, format!("{FORMAT}\n"))
+        files::write(&self.dir.join("format"), format!("{FORMAT}\n"))
     }
 
     pub fn exists(&self) -> bool {
@@ -88,16 +90,7 @@ impl Store {
     }
 
     pub fn lock_path(&self, name: LockName) -> PathBuf {
-        let name = match name {
-            LockName::Launch => "launch",
-            LockName::Tick => "tick",
-            LockName::Landing => "landing",
-            LockName::Queue => "queue",
-            LockName::Git => "git",
-            LockName::TaskFile => "task-file",
-            LockName::Sweep => "sweep",
-        };
-        self.dir.join("locks").join(name)
+        self.dir.join("locks").join(name.word())
     }
 
     pub fn lock(&self, name: LockName) -> Result<Lock> {
@@ -111,7 +104,7 @@ impl Store {
         Lock::try_take(&self.dir.join("locks/runs").join(text::safe_name(task_id)))
     }
 
-    /// A run's files that must not move with it: inboxes and requests. Its owner wakes when one changes.
+    /// Holds the files that must not move with a run: inboxes and requests. Its owner wakes when one changes.
     pub fn files_dir(&self, run: &RunId) -> PathBuf {
         self.dir.join("files").join(run.as_str())
     }
@@ -127,35 +120,29 @@ impl Store {
         }
     }
 
-    /// Its modification time is that of the agent's last activity.
+    /// Returns the file whose modification time is that of the agent's last activity.
     pub fn activity_path(&self, run: &RunId) -> PathBuf {
-        // Not among the run's files: the worker watches those, and would wake itself.
+        // It is not among the run's files: the worker watches those, and would wake itself.
         self.dir.join("activity").join(run.as_str())
     }
 
-    /// Small files whose change wakes idle workers.
+    /// Holds the small files whose change wakes idle workers.
     pub fn signals_dir(&self) -> PathBuf {
         self.dir.join("signals")
     }
 
-    /// Requests to stop. A busy worker watches these alone, so that other workers' claims do not wake it.
+    /// Holds the stop requests. A busy worker watches only these, so other workers' claims do not wake it.
     pub fn stops_dir(&self) -> PathBuf {
         self.dir.join("stops")
     }
 
-    fn repo_info_path(&self) -> PathBuf {
-        self.dir.join("origin.json")
-    }
-
     pub fn repo_info(&self) -> Result<RepoInfo> {
-        let read = files::read_json(&self.repo_info_path());
-        Ok(read
-            .map_err(|error| failure(format!("{error:#}"), "remove it and run `crank init`"))?
-            .unwrap_or_default())
+        let with_hint = |error| failure(format!("{error:#}"), "remove it and run `crank init`");
+        Ok(files::read_json(&self.dir.join(REPO_INFO)).map_err(with_hint)?.unwrap_or_default())
     }
 
-    pub fn set_repo_info(&self, origin: &RepoInfo) -> Result<()> {
+    pub fn set_repo_info(&self, info: &RepoInfo) -> Result<()> {
         self.create()?;
-        files::write_json(&self.repo_info_path(), origin)
+        files::write_json(&self.dir.join(REPO_INFO), info)
     }
 }

@@ -1,4 +1,4 @@
-//! When each thing outside was last looked at, how that went, and when it is due again.
+//! Records when each pull request or tracker was last polled, the result, and when it is due again.
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -9,14 +9,14 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use crate::sys::{clock::Time, files, text};
 
-const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
+const MAX_BACKOFF: Duration = Duration::from_mins(15);
 
 /// The polling of one pull request or one tracker.
 pub struct Poll {
     record: PathBuf,
-    /// A file of its own, so that a look under way cannot overwrite the request.
-    hurry: PathBuf,
-    /// Held for the length of a look. No other lock is held while it is taken.
+    /// Asks for a poll now. It is a separate file, so that a poll in progress cannot overwrite it.
+    request: PathBuf,
+    /// Held for the length of a poll. No other lock is held while it is taken.
     pub lock: PathBuf,
 }
 
@@ -24,9 +24,9 @@ pub struct Poll {
 #[serde(default)]
 pub struct PollStatus {
     next: Time,
-    /// The last look that succeeded.
+    /// The time of the last successful poll.
     pub seen: Option<Time>,
-    /// In a row.
+    /// The number of failures in a row.
     pub failures: u32,
     pub last_error: Option<String>,
 }
@@ -34,23 +34,23 @@ pub struct PollStatus {
 impl Store {
     pub fn poll(&self, kind: &str, name: &str) -> Poll {
         let name = format!("{kind}-{}", text::safe_name(name));
-        let file = |ending| self.dir().join("polls").join(format!("{name}.{ending}"));
-        Poll { record: file("json"), hurry: file("soon"), lock: self.dir().join("locks/polls").join(&name) }
+        let file = |extension| self.dir().join("polls").join(format!("{name}.{extension}"));
+        Poll { record: file("json"), request: file("soon"), lock: self.dir().join("locks/polls").join(&name) }
     }
 }
 
-fn pause_after(failures: u32, interval: Duration) -> Duration {
-    interval.saturating_mul(1 << failures.saturating_sub(1).min(16)).min(LONGEST_BACKOFF).max(interval)
+fn backoff(failures: u32, interval: Duration) -> Duration {
+    interval.saturating_mul(1 << failures.saturating_sub(1).min(16)).min(MAX_BACKOFF).max(interval)
 }
 
 impl Poll {
-    /// It only says when to look, so a damaged record is as good as none.
+    /// Reads the record. It only schedules polls, so a damaged one counts as missing.
     pub fn status(&self) -> PollStatus {
         files::read_json(&self.record).ok().flatten().unwrap_or_default()
     }
 
     pub fn is_requested(&self) -> bool {
-        self.hurry.exists()
+        self.request.exists()
     }
 
     pub fn due(&self) -> Time {
@@ -59,27 +59,27 @@ impl Poll {
 
     /// Makes it due now.
     pub fn poll_now(&self) -> Result<()> {
-        files::touch(&self.hurry, SystemTime::now())
+        files::touch(&self.request, SystemTime::now())
     }
 
     pub fn begin(&self, interval: Duration) -> Result<()> {
-        files::remove(&self.hurry)?;
+        files::remove(&self.request)?;
         files::write_json(&self.record, &PollStatus { next: Time::now().plus(interval), ..self.status() })
     }
 
-    /// Records why no look was taken, which is no failure and so lengthens no pause.
+    /// Records why a poll was skipped. That is not a failure, so it adds no backoff.
     pub fn skip(&self, reason: String) -> Result<()> {
         files::write_json(&self.record, &PollStatus { last_error: Some(reason), ..self.status() })
     }
 
-    /// Records how a look went, and gives the number of failures in a row.
+    /// Records a poll's result, and returns the number of failures in a row.
     pub fn end(&self, interval: Duration, error: Option<String>) -> Result<u32> {
         let before = self.status();
         let (seen, failures) = match error {
             None => (Some(Time::now()), 0),
             Some(_) => (before.seen, before.failures.saturating_add(1)),
         };
-        let next = Time::now().plus(pause_after(failures, interval));
+        let next = Time::now().plus(backoff(failures, interval));
         files::write_json(&self.record, &PollStatus { next, seen, failures, last_error: error })?;
         Ok(failures)
     }
@@ -91,7 +91,7 @@ mod tests {
 
     #[test]
     fn failures_double_the_pause_up_to_a_bound() {
-        let pause = |failures, seconds| pause_after(failures, Duration::from_secs(seconds)).as_secs();
+        let pause = |failures, seconds| backoff(failures, Duration::from_secs(seconds)).as_secs();
         assert_eq!([0, 1, 2, 3, 99].map(|failures| pause(failures, 45)), [45, 45, 90, 180, 900]);
         assert_eq!(pause(5, 3600), 3600);
     }

@@ -1,4 +1,4 @@
-//! Run folders, `runs/<lane>/<bucket>/<id>/`. They move by atomic rename, under the queue lock.
+//! Stores runs in `runs/<lane>/<bucket>/<id>/`. A run moves by an atomic rename, under the queue lock.
 
 use std::path::PathBuf;
 
@@ -10,7 +10,7 @@ use crate::sys::{clock::Time, files};
 
 const RECORD: &str = "run.json";
 
-/// A run whose record cannot be read. It holds up its own task and no other.
+/// A run whose record cannot be read. It blocks its own task and no other.
 #[derive(Clone, Debug)]
 pub struct Damaged {
     pub id: RunId,
@@ -36,23 +36,20 @@ impl Store {
     }
 
     pub fn run_ids(&self, lane: Lane, bucket: Bucket) -> Result<Vec<RunId>> {
-        Ok(files::names_in(&self.bucket_dir(lane, bucket))?
-            .iter()
-            .filter_map(|name| RunId::parse(name))
-            .collect())
+        let names = files::names_in(&self.bucket_dir(lane, bucket))?;
+        Ok(names.iter().filter_map(|name| RunId::parse(name)).collect())
     }
 
     pub fn read_run(&self, lane: Lane, bucket: Bucket, id: &RunId) -> Result<Option<Run>> {
-        let mut found: Option<Run> = files::read_json(&self.run_dir(lane, bucket, id).join(RECORD))?;
-        if let Some(run) = &mut found {
-            run.id = id.clone();
-            run.lane = lane;
-            run.bucket = bucket;
-        }
-        Ok(found)
+        let path = self.run_dir(lane, bucket, id).join(RECORD);
+        let Some(mut run) = files::read_json::<Run>(&path)? else { return Ok(None) };
+        run.id = id.clone();
+        run.lane = lane;
+        run.bucket = bucket;
+        Ok(Some(run))
     }
 
-    /// The queued and active runs. The caller holds the queue lock, or one may be missed as it moves.
+    /// Reads the queued and active runs. The caller holds the queue lock, so that none is missed as it moves.
     pub fn unfinished(&self) -> Result<Unfinished> {
         let mut found = Unfinished::default();
         for &lane in Lane::ALL {
@@ -72,33 +69,24 @@ impl Store {
         Ok(found)
     }
 
-    /// Finished runs all end in the `work` lane.
+    /// Reads a finished run. They all end in the `work` lane.
     pub fn finished_run(&self, id: &RunId) -> Result<Option<Run>> {
         self.read_run(Lane::Work, Bucket::Done, id)
     }
 
-    /// `None` unless the finished run has a record that cannot be read.
-    pub fn finished_damage(&self, id: &RunId) -> Option<Damaged> {
-        let cause = format!("{:#}", self.finished_run(id).err()?);
-        Some(Damaged { id: id.clone(), lane: Lane::Work, bucket: Bucket::Done, cause })
-    }
-
-    /// The readable runs that ended at `since` or later, oldest first.
+    /// Returns the readable runs that ended at `since` or later, oldest first.
     pub fn finished_since(&self, since: Time) -> Result<Vec<Run>> {
-        let mut ids = self.run_ids(Lane::Work, Bucket::Done)?;
-        // File times are coarser than the clock, hence the second to spare.
-        let may_be_recent = |written: Time| written.0 + 1000 >= since.0;
-        ids.retain(|id| {
-            files::modified(&self.run_dir(Lane::Work, Bucket::Done, id).join(RECORD))
-                .is_some_and(may_be_recent)
-        });
-        let mut runs: Vec<Run> = ids.iter().filter_map(|id| self.finished_run(id).ok()?).collect();
+        let ids = self.run_ids(Lane::Work, Bucket::Done)?;
+        let written = |id| files::modified(&self.run_dir(Lane::Work, Bucket::Done, id).join(RECORD));
+        // File times are coarser than the clock, so allow a second more.
+        let recent = ids.iter().filter(|&id| written(id).is_some_and(|time| time.0 + 1000 >= since.0));
+        let mut runs: Vec<Run> = recent.filter_map(|id| self.finished_run(id).ok()?).collect();
         runs.retain(|run| run.ended().is_some_and(|time| time >= since));
         runs.sort_by_key(Run::ended);
         Ok(runs)
     }
 
-    /// Makes the run's folder appear whole.
+    /// Creates the run's directory atomically.
     pub fn add_run(&self, run: &Run) -> Result<()> {
         let staging = self.bucket_dir(run.lane, run.bucket).join(format!(".{}", run.id));
         files::write_json(&staging.join(RECORD), run)?;
@@ -113,10 +101,8 @@ impl Store {
     pub fn move_run(&self, run: &mut Run, bucket: Bucket) -> Result<()> {
         let lane = if bucket == Bucket::Done { Lane::Work } else { Lane::of(run.role()) };
         if (lane, bucket) != (run.lane, run.bucket) {
-            files::rename(
-                &self.run_dir(run.lane, run.bucket, &run.id),
-                &self.run_dir(lane, bucket, &run.id),
-            )?;
+            let from = self.run_dir(run.lane, run.bucket, &run.id);
+            files::rename(&from, &self.run_dir(lane, bucket, &run.id))?;
             run.lane = lane;
             run.bucket = bucket;
         }

@@ -1,4 +1,4 @@
-//! Who is working: each worker holds the lock of a numbered slot, and says beside it what it is.
+//! Registers workers. Each holds the lock of a numbered slot, and describes itself in a file of that number.
 
 use std::path::PathBuf;
 
@@ -16,7 +16,7 @@ pub struct Worker {
     pub mode: Supervision,
     #[serde(rename = "role")]
     pub kind: WorkerKind,
-    /// The one task that it is for, where its role is `Single`.
+    /// Its only task, if its kind is `Single`.
     pub task: Option<String>,
     pub process: ProcessId,
     pub pane: Option<Pane>,
@@ -29,25 +29,25 @@ pub enum Stop {
     Now,
 }
 
-/// It names the process, so that the slot's next worker does not obey it.
+/// A request names the process, so that the slot's next worker does not obey it.
 #[derive(Serialize, Deserialize)]
 struct StopRequest {
     process: ProcessId,
     stop: Stop,
 }
 
-/// A worker's own entry. It counts as alive for as long as this is kept.
+/// A worker's own entry. It counts as alive until this is dropped.
 pub struct Registration {
     pub worker: Worker,
-    state: Store,
+    store: Store,
     lock: Option<Lock>,
 }
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        let _ = files::remove(&self.state.worker_path(self.worker.slot));
+        let _ = files::remove(&self.store.worker_path(self.worker.slot));
         self.lock = None;
-        self.state.notify_waiters();
+        self.store.notify_waiters();
     }
 }
 
@@ -66,9 +66,9 @@ impl Store {
         task: Option<String>,
         pane: Option<Pane>,
     ) -> Result<Registration> {
-        let role = if task.is_some() { WorkerKind::Single } else { WorkerKind::Loop };
+        let kind = if task.is_some() { WorkerKind::Single } else { WorkerKind::Loop };
         let _queue = self.lock(LockName::Queue)?;
-        let mut worker = Worker { slot: 0, mode, kind: role, task, process: ProcessId::current()?, pane };
+        let mut worker = Worker { slot: 0, mode, kind, task, process: ProcessId::current()?, pane };
         let mut lock = None;
         while lock.is_none() {
             worker.slot += 1;
@@ -76,7 +76,7 @@ impl Store {
         }
         files::write_json(&self.worker_path(worker.slot), &worker)?;
         self.notify_waiters();
-        Ok(Registration { worker, state: self.clone(), lock })
+        Ok(Registration { worker, store: self.clone(), lock })
     }
 
     pub fn live_workers(&self) -> Result<Vec<Worker>> {
@@ -95,7 +95,7 @@ impl Store {
         Ok(live)
     }
 
-    /// The live workers of this mode that will go on to further tasks.
+    /// Returns the live workers of this mode that will claim further tasks.
     pub fn staying_workers(&self, mode: Supervision) -> Result<Vec<Worker>> {
         let stays = |worker: &Worker| {
             worker.mode == mode && worker.kind == WorkerKind::Loop && self.stop_for(worker).is_none()
@@ -103,7 +103,7 @@ impl Store {
         Ok(self.live_workers()?.into_iter().filter(stays).collect())
     }
 
-    /// The tasks that have a window of their own, which runs them or waits to.
+    /// Returns the tasks that have a window of their own, which runs them or waits to.
     pub fn tasks_with_windows(&self) -> Result<Vec<String>> {
         let staying = self.live_workers()?.into_iter().filter(|worker| self.stop_for(worker).is_none());
         Ok(staying.filter_map(|worker| worker.task).collect())
