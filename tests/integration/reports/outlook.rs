@@ -70,3 +70,24 @@ fn a_dry_run_says_where_a_person_is_needed() {
     world.write(".crank/config.toml", "base = 'nowhere'");
     world.crank(&DRY_RUN).exits(1).says("`nowhere` does not exist");
 }
+
+#[test]
+fn a_dry_run_sends_unchecked_work_to_a_pull_request_where_that_is_configured() {
+    let world = World::new();
+    world.configure("[land]\nunsupervised = 'pr'");
+    world.add_unsupervised("a", "");
+    let step = &world.json(&DRY_RUN)["steps"][0];
+    assert_eq!(step["check"], json!(null));
+    assert_eq!(step["land"], "pr");
+}
+
+#[test]
+fn why_names_the_shortest_cycle_and_the_doctor_all_that_it_holds_up() {
+    let world = World::new();
+    for (id, needs) in [("a", "b, c"), ("b", "c"), ("c", "a"), ("behind", "b"), ("free", "dropped")] {
+        world.add_task(id, &format!("depends_on: [{needs}]"));
+    }
+    world.add_task("dropped", "status: cancelled\ndepends_on: [free]");
+    world.crank(&["why", "a"]).prints("cycle of dependencies, through a, c");
+    world.crank(&["doctor"]).prints("holds up a, b, behind, c; see");
+}
