@@ -47,10 +47,14 @@ fn run_in(dir: &Path, mark: &str, config: &Config, findings: &mut Findings, wake
             waker.wait(limit);
             if waker.told_to_quit() { Err(Interrupt::Quit) } else { Ok(()) }
         };
-        if let Err(ScriptFailure { how, output }) = command::finish_script(job, config, wait)? {
-            let detail =
-                format!("`{script}` fails on the base itself: {}\n({how})", text::last_lines(&output, 12));
-            findings.add(check, Health::Fail, detail);
+        if let Err(ScriptFailure { how, timed_out, output }) = command::finish_script(job, config, wait)? {
+            let output = text::last_lines(&output, 12);
+            let cause = if timed_out || output.is_empty() { format!("{how}\n{output}") } else { output };
+            findings.add(
+                check,
+                Health::Fail,
+                format!("`{script}` fails on the base itself: {}", cause.trim_end()),
+            );
             return Ok(());
         }
         let duration = clock::brief(started.age());

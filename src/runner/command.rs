@@ -28,6 +28,7 @@ pub struct CommandSpec {
 pub struct ScriptFailure {
     /// Such as `failed with exit code 1`.
     pub how: String,
+    pub timed_out: bool,
     /// The end of its output.
     pub output: String,
 }
@@ -76,10 +77,12 @@ pub fn finish_script(
         }
     };
     job.end()?;
-    let how = match waited? {
+    let status = waited?;
+    let how = match status {
         Some(status) if status.success() => return Ok(Ok(())),
         Some(status) => format!("failed with {}", process::describe_exit(status)),
         None => format!("timed out after {}", clock::brief(limit)),
     };
-    Ok(Err(ScriptFailure { how, output: text::last_lines(&job.last_output(), OUTPUT_LINES) }))
+    let output = text::last_lines(&job.last_output(), OUTPUT_LINES);
+    Ok(Err(ScriptFailure { how, timed_out: status.is_none(), output }))
 }

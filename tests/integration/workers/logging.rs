@@ -5,7 +5,7 @@ use crate::support::World;
 const DRAIN: &str = "crank worker --mode unsupervised --drain";
 
 #[test]
-fn the_log_shows_each_child_and_no_secret_or_escape_code() {
+fn the_log_shows_each_step_and_child_and_no_secret_or_escape_code() {
     let world = World::new();
     world.configure(r#"check = "true \u001b[2J""#);
     world.add_command("a", r#"mark level "[$CRANK_LOG]"; touch a"#, "");
@@ -13,6 +13,8 @@ fn the_log_shows_each_child_and_no_secret_or_escape_code() {
     for words in ["starting git -C ", "git: exit code 0 after ", "/bin/sh: exit code 0 after "] {
         assert!(log.contains(words), "{words}: {log}");
     }
+    let steps = log.lines().filter_map(|line| line.split_once(": step ")?.1.split(' ').next());
+    assert_eq!(steps.collect::<Vec<_>>(), ["Start", "Check", "Land", "Close", "CleanUp"]);
     let check = log.lines().find(|line| line.contains("starting /bin/sh -c 'true \u{fffd}[2J' in "));
     assert!(check.is_some_and(|line| line.contains("/worktrees/")), "{log}");
     assert!(!log.contains("hunter2") && !log.contains('\x1b'), "{log}");
