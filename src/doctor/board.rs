@@ -9,7 +9,7 @@ use crate::agent;
 use crate::config::Config;
 use crate::error;
 use crate::queue::{Board, Ownership, Phase};
-use crate::report::cycles;
+use crate::report::dependency_cycles;
 use crate::run::{Bucket, Lane};
 use crate::sys::text;
 use crate::task::Task;
@@ -40,7 +40,7 @@ pub fn examine_tasks(findings: &mut Findings, board: &Board) {
             findings.add("tasks", Health::Warn, detail);
         }
     }
-    let stuck = cycles::stuck(board, unfinished(board).map(|task| &*task.id).collect());
+    let stuck = dependency_cycles::stuck(board, unfinished(board).map(|task| &*task.id).collect());
     if let Some(first) = stuck.first() {
         let ids = text::abbreviate_list(&stuck);
         let detail = format!("a cycle of dependencies holds up {ids}; see `crank why {first}`");

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 
 use super::snapshot::{PrState, Snapshot};
-use super::{PrSync, run_access};
+use super::{PrSync, lock_run};
 use crate::error::{self, failure};
 use crate::land::pr_record::Merge;
 use crate::queue::{Board, OpenRun, Phase, continuation, control};
@@ -39,7 +39,7 @@ impl PrSync<'_> {
         let id = &self.record.task_id;
         match self.load_run()? {
             // A running agent may finish first. What it adds is kept.
-            Some(open) if !run_access::is_unowned(open.ownership) => return Ok(()),
+            Some(open) if !lock_run::is_unowned(open.ownership) => return Ok(()),
             Some(open) => {
                 self.pull_merged_base(&merge).context("it is merged, but the task cannot close yet")?;
                 let leaves_events = |now: OpenRun| now.run.id == open.run.id && now.run.leaves_events;
@@ -88,7 +88,7 @@ impl PrSync<'_> {
 
     /// Closes the run as merged. Returns `false` if it has changed since it was read.
     fn close_run(&self, seen: &Run, merge: &Merge) -> Result<bool> {
-        let Some(run) = run_access::take(self.project, seen)? else { return Ok(false) };
+        let Some(run) = lock_run::take(self.project, seen)? else { return Ok(false) };
         let mut waker = Waker::default();
         if !run.is_committed() {
             self.report_unmerged_work(&run, merge)?;
@@ -124,7 +124,7 @@ impl PrSync<'_> {
         if let Some(open) = self.load_run()?.filter(|open| open.run.id == self.record.run) {
             let reason = format!("{} was closed without being merged", self.url());
             console::say(&format!("{}: {reason}", open.run.task_id));
-            match run_access::take(self.project, &open.run)? {
+            match lock_run::take(self.project, &open.run)? {
                 Some(run) => drop(run.release(Release::Abort(Outcome::Cancelled, reason))?),
                 None => control::cancel(self.project, &open.run.task_id)?,
             }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::decide::{self, PrAction, PrFacts};
 use super::snapshot::{PrState, Review, Snapshot};
-use super::{PrSync, run_access};
+use super::{PrSync, lock_run};
 use crate::run::{Answer, Gate, Release, Run, StartReason, Step, Transition, Wait};
 use crate::steps::repair;
 use crate::store::events::Kind;
@@ -73,7 +73,7 @@ impl PrSync<'_> {
         let (Some(tip), "MERGEABLE") = (self.record.pushed_tip.clone(), &*snapshot.mergeable) else {
             return self.set_label(true);
         };
-        let Some(mut locked) = run_access::take(self.project, run)? else { return Ok(()) };
+        let Some(mut locked) = lock_run::take(self.project, run)? else { return Ok(()) };
         locked.advance(Transition::FollowPullRequest(tip))?;
         let run = Run::clone(&locked);
         drop(locked);
@@ -92,11 +92,11 @@ impl PrSync<'_> {
         }
         self.fetch_base()?;
         let mut has_followed = false;
-        run_access::work_on(self.project, self.config, run, |ctx| {
+        lock_run::work_on(self.project, self.config, run, |ctx| {
             let git = ctx.git()?;
             let merge =
                 ["merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
-            has_followed = run_access::require_worktree(ctx).is_ok()
+            has_followed = lock_run::require_worktree(ctx).is_ok()
                 && git.current_branch()?.as_ref() == Some(&ctx.worktree()?.branch)
                 && git.output(&[&merge[..], &[&head]].concat(), b"")?.succeeded();
             Ok(Release::Restore)
@@ -134,7 +134,7 @@ impl PrSync<'_> {
 
     /// Queues the run with the feedback, and only then records that, so that delivery is at least once.
     fn send_back(&mut self, run: &Run, snapshot: &Snapshot, feedback: Feedback) -> Result<()> {
-        let Some(mut locked) = run_access::take(self.project, run)? else { return Ok(()) };
+        let Some(mut locked) = lock_run::take(self.project, run)? else { return Ok(()) };
         let round = self.record.rounds + 1;
         let max = self.config.land.max_rounds;
         let note = format!("back to the agent from its pull request ({round} of {max})");
@@ -161,8 +161,8 @@ impl PrSync<'_> {
         self.advance_base(&upstream, &upstream)?;
         let paths = text::abbreviate_list(&conflicts);
         let cause = format!("its pull request conflicts with `{}` in {paths}", self.record.base);
-        let released = run_access::work_on(self.project, self.config, run, |ctx| {
-            run_access::require_worktree(ctx)?;
+        let released = lock_run::work_on(self.project, self.config, run, |ctx| {
+            lock_run::require_worktree(ctx)?;
             let tip = commit::commit_all(ctx)?;
             repair::request(ctx, cause, conflicts, &tip, &upstream)
         })?;
@@ -174,7 +174,7 @@ impl PrSync<'_> {
 
     fn merge(&mut self, run: &Run, snapshot: &Snapshot) -> Result<()> {
         // A cancel or a request for changes that arrived during this poll wins.
-        if run_access::take(self.project, run)?.is_none() {
+        if lock_run::take(self.project, run)?.is_none() {
             return Ok(());
         }
         let number = self.record.number()?;

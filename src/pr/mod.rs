@@ -7,9 +7,9 @@ mod api;
 mod decide;
 mod finish;
 mod follow;
+mod lock_run;
 mod publish;
 mod remote;
-mod run_access;
 mod snapshot;
 
 use anyhow::Result;
@@ -67,7 +67,7 @@ pub fn block(project: &Project, task_id: &str, error: &str, is_new: bool) -> Res
     }
     let Some(open) = runs.of(task_id).filter(|open| is_waiting(open)) else { return Ok(()) };
     let url = PrRecord::read(project, task_id).ok().flatten().and_then(|record| record.url);
-    run_access::wait(project, &open.run, Wait::with_alert(Gate::Blocked, error), url.as_deref())
+    lock_run::wait(project, &open.run, Wait::with_alert(Gate::Blocked, error), url.as_deref())
 }
 
 /// One poll of one task's pull request.
@@ -113,7 +113,7 @@ impl PrSync<'_> {
     }
 
     fn wait(&self, run: &Run, wait: Wait) -> Result<()> {
-        run_access::wait(self.project, run, wait, self.record.url.as_deref())
+        lock_run::wait(self.project, run, wait, self.record.url.as_deref())
     }
 
     fn set_label(&mut self, wanted: bool) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
-use super::{PrSync, api, api::PrSummary, run_access, snapshot::PrState};
+use super::{PrSync, api, api::PrSummary, lock_run, snapshot::PrState};
 use crate::error::failure;
 use crate::land::pr_record::{PrRecord, fetched_ref};
 use crate::run::{Gate, Release, Run, Step, Transition, Wait};
@@ -155,8 +155,8 @@ impl PrSync<'_> {
             self.wait(run, Wait::with_alert(Gate::RebaseFailed, reason))?;
             return self.set_label(true);
         }
-        let merged = run_access::work_on(self.project, self.config, run, |ctx| {
-            run_access::require_worktree(ctx)?;
+        let merged = lock_run::work_on(self.project, self.config, run, |ctx| {
+            lock_run::require_worktree(ctx)?;
             commit::commit_all(ctx)?;
             ctx.advance(Transition::Land)?;
             let merge = ["merge", "--quiet", "--no-edit", "--ff", "--no-squash", "--no-autostash", theirs];

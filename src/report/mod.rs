@@ -1,6 +1,6 @@
 //! Read-only reports on tasks and runs, for people and scripts.
 
-pub mod cycles;
+pub mod dependency_cycles;
 pub mod diffstat;
 pub mod digest;
 pub mod dry_run;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{cycles, status};
+use super::{dependency_cycles, status};
 use crate::config::Config;
 use crate::dispatch::eligibility::{self, Starter};
 use crate::land::pr_record::{self, PrRecord};
@@ -73,7 +73,10 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
 
 /// Lists a waiting task's blockers. It seeks no cycle, which would be quadratic over a long chain of tasks.
 pub(super) fn waiting(board: &Board, id: &str) -> Why {
-    let reasons = cycles::blockers(board, id).into_iter().map(|id| dependency(id, board.phase(id))).collect();
+    let reasons = dependency_cycles::blockers(board, id)
+        .into_iter()
+        .map(|id| dependency(id, board.phase(id)))
+        .collect();
     let next = vec![Suggestion::crank("why ID", id, "see the ways out")];
     Why { id: id.to_owned(), phase: Phase::Waiting, reasons, next }
 }
@@ -163,7 +166,7 @@ impl Why {
             }
             self.suggest(&format!("task dep rm ID {}", text::quoted(id)), "go on without it");
         }
-        if let Some(path) = cycles::through(board, &task.id) {
+        if let Some(path) = dependency_cycles::through(board, &task.id) {
             let path = text::abbreviate_list(&path);
             self.because(format!("it is in a cycle of dependencies, through {path}"));
         }

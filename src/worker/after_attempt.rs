@@ -5,8 +5,8 @@ use std::{os::unix::process::ExitStatusExt, process::ExitStatus, time::Duration}
 use anyhow::Result;
 
 use super::{
-    decide::{End, Stall},
     observer::AgentObserver,
+    watchdog::{End, Stall},
 };
 use crate::queue::pause;
 use crate::run::{Next, Release, Report, Run, StartReason, Transition, Verb};

@@ -3,9 +3,8 @@
 mod activity;
 mod after_attempt;
 mod attempt;
-mod decide;
 mod host;
-mod idle;
+mod idle_message;
 pub mod launch;
 mod monitor;
 mod nudge_input;
@@ -13,6 +12,7 @@ mod observer;
 mod single_task;
 mod supervised;
 mod unsupervised;
+mod watchdog;
 
 use std::path::PathBuf;
 

@@ -5,9 +5,9 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use super::activity::{Activity, ActivitySource};
-use super::decide::{Action, AttemptFacts, End, Stall, decide};
 use super::nudge_input::{self, NudgeInput};
 use super::observer::AgentObserver;
+use super::watchdog::{Action, AttemptFacts, End, Stall, decide};
 use crate::agent::prompt;
 use crate::alert;
 use crate::queue::announce;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{activity::ActivitySource, decide::Stall};
+use super::{activity::ActivitySource, watchdog::Stall};
 use crate::agent::{Agent, Progress, Turn};
 use crate::config::Limits;
 use crate::run::agent_event::{AgentEvent, Dialog};

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Worker, idle::Idle};
+use super::{Worker, idle_message::Idle};
 use crate::dispatch::StartupStatus;
 use crate::dispatch::eligibility::{self, Blocker, Starter};
 use crate::error::{self, Exit, failure};

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::cycles::{self, Order};
+use super::dependency_cycles::{self, Order};
 use super::tasks::{self, TaskRow};
 use crate::queue::{Board, Phase};
 
@@ -55,7 +55,8 @@ fn in_order(mut nodes: Vec<Node>) -> Vec<Node> {
     let needed: HashSet<&str> = nodes.iter().flat_map(|node| node.depends_on.iter().copied()).collect();
     let mut starts: Vec<&str> = nodes.iter().map(|node| node.id).collect();
     starts.sort_by_key(|id| needed.contains(id));
-    let mut search = cycles::search(&starts, Order::DepthFirst, |id| nodes[index[id]].depends_on.clone());
+    let mut search =
+        dependency_cycles::search(&starts, Order::DepthFirst, |id| nodes[index[id]].depends_on.clone());
     for node in &mut nodes {
         node.cycle = search.back_edges.remove(node.id).unwrap_or_default();
     }

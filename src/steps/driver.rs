@@ -1,0 +1,159 @@
+//! The driver: it takes a run's steps, and applies and saves what each one returns.
+
+use anyhow::Result;
+
+use super::{check, close, land, propose, repair};
+use crate::config::{Config, LandMode};
+use crate::error::describe;
+use crate::land::{mode, pr_record};
+use crate::project::Project;
+use crate::queue::{Board, LockedRun, Ownership, control::wrong_phase, recover};
+use crate::run::{Next, Owner, Release, Run, RunStatus, StartReason, Step, Transition, WorkerKind};
+use crate::runner::{self, RunContext};
+use crate::store::events::Kind;
+use crate::sys::git::{self, TransientError};
+use crate::sys::{process::ProcessId, text, waker::Waker};
+use crate::worktree::{journal, rescue};
+
+/// Takes the run through its steps until it is parked, queued or finished, and returns it as it was left.
+/// `start` takes the step that needs an agent.
+pub fn drive(
+    mut ctx: RunContext,
+    start: impl Fn(&mut RunContext, &StartReason) -> Result<Next>,
+) -> Result<Run> {
+    let mut retries = 0;
+    let release = loop {
+        ctx.host.show(&ctx.run);
+        let release = match take_step(&mut ctx, &start).and_then(|next| apply(&mut ctx, next)) {
+            Ok(release) => release,
+            Err(error) if TransientError::allows_retry(&error, retries) => {
+                ctx.run.log(&format!("{error:#}; trying again"));
+                ctx.run.stop_processes()?;
+                retries += 1;
+                continue;
+            }
+            Err(error) => handle_step_error(&mut ctx, error).and_then(|next| apply(&mut ctx, next))?,
+        };
+        if let Some(release) = release {
+            break release;
+        }
+        retries = 0;
+    };
+    let is_proposal = matches!(release, Release::Propose { .. });
+    let run = ctx.run.release(release)?;
+    if is_proposal {
+        pr_record::poll_now(ctx.project, &run.task_id)?;
+    }
+    ctx.host.show(&run);
+    runner::info(ctx.project, &run, &run.summary());
+    Ok(run)
+}
+
+fn take_step(
+    ctx: &mut RunContext,
+    start: impl Fn(&mut RunContext, &StartReason) -> Result<Next>,
+) -> Result<Next> {
+    let step = ctx.run.step().clone();
+    log::debug!("{}: step {}", ctx.run.id, text::truncate(&format!("{step:?}"), 200));
+    // What is left after a landing is quick, and is finished even by a process that is to quit.
+    if let Err(interrupt) = ctx.check_interrupt()
+        && !matches!(step, Step::Close | Step::CleanUp)
+    {
+        return Err(interrupt.into());
+    }
+    if let Some(release) = ctx.run.due_release() {
+        return Ok(release.into());
+    }
+    journal::remove_stale_locks(ctx)?;
+    match step {
+        Step::Claimed | Step::Park => anyhow::bail!("a claim from a shell has no steps to take"),
+        Step::Start { reason } => start(ctx, &reason),
+        Step::Running => Ok(ctx.run.after_interrupted_attempt()?.into()),
+        Step::Fail => repair::give_up(ctx),
+        Step::Check { no_changes } => check::check(ctx, no_changes),
+        Step::Land if mode::of_run(ctx) == LandMode::Pr => propose::propose(ctx),
+        Step::Land => land::land(ctx),
+        Step::PullRequest { .. } => Ok(Transition::Land.into()),
+        Step::MoveBase { from, to } => land::resume_move(ctx, &from, &to),
+        Step::Close => close::close(ctx),
+        Step::CleanUp => close::clean_up(ctx),
+    }
+}
+
+/// Applies and saves a transition. A release is handed back, since that ends the loop.
+fn apply(ctx: &mut RunContext, next: Next) -> Result<Option<Release>> {
+    let transition = match next {
+        Next::Release(release) => return Ok(Some(release)),
+        Next::Continue(transition) => transition,
+    };
+    ctx.advance(transition.clone())?;
+    // A landing is announced only once it is saved, so that no crash makes it count twice.
+    match transition {
+        Transition::NothingToLand => ctx.run.event(Kind::Landed, Some("nothing to commit")),
+        Transition::Landed(commit) => {
+            let message = format!("landed on `{}` as {}", ctx.worktree()?.base, git::short(&commit));
+            ctx.run.event(Kind::Landed, Some(&message));
+            ctx.info(&message);
+        }
+        _ => {}
+    }
+    Ok(None)
+}
+
+/// Whatever went wrong, the run ends up where a person can see it, with its work intact.
+fn handle_step_error(ctx: &mut RunContext, error: anyhow::Error) -> Result<Next> {
+    ctx.run.stop_processes()?;
+    // A git command that was stopped for an interrupt fails like any other.
+    if ctx.check_interrupt().is_err() {
+        return Ok(ctx.run.abandon("its worker was stopped")?.into());
+    }
+    ctx.run.end_attempt()?;
+    if let Some(release) = ctx.run.due_release() {
+        return Ok(release.into());
+    }
+    let reason = describe(&error);
+    Ok(match ctx.run.step() {
+        Step::Start { .. } | Step::Running => Transition::Fail(reason).into(),
+        Step::Check { .. } | Step::Land | Step::PullRequest { .. } | Step::Fail => {
+            // A person will open the worktree, and must find the branch there and not a trial merge.
+            if let Err(error) = rescue::restore(ctx) {
+                ctx.run.log(&format!("the worktree is not back on its branch: {error:#}"));
+            }
+            let may_pass = error.is::<journal::RecoveryPending>();
+            Next::from(if may_pass { Release::blocked_for_now(reason) } else { Release::blocked(reason) })
+        }
+        Step::MoveBase { .. } | Step::Close => Release::blocked_for_now(reason).into(),
+        Step::CleanUp if ctx.run.worktree.is_some() => close::leave_worktree(ctx, &reason)?,
+        Step::Claimed | Step::Park | Step::CleanUp => return Err(error),
+    })
+}
+
+/// Makes this command the owner of a parked or queued run.
+pub fn adopt<'a>(mut run: LockedRun<'a>, config: &'a Config, waker: &'a mut Waker) -> Result<RunContext<'a>> {
+    run.advance(Transition::Adopt(Owner::Worker {
+        process: ProcessId::current()?,
+        kind: WorkerKind::Command,
+    }))?;
+    RunContext::new(run, config, &(), waker)
+}
+
+/// Continues a parked or queued run in this process, as far as that needs no agent.
+pub fn resume(run: LockedRun, config: &Config, waker: &mut Waker) -> Result<Run> {
+    drive(adopt(run, config, waker)?, |_, _| Ok(Release::Requeue.into()))
+}
+
+/// `crank land`: approves the work and lands it. It still has to pass the check.
+pub fn approve(project: &Project, id: &str) -> Result<Run> {
+    let config = project.config()?;
+    recover::all(project)?;
+    let can_land = |ownership, run: &Run| match ownership {
+        Ownership::Parked => matches!(run.status(), RunStatus::AtGate(..)),
+        Ownership::Queued => !run.needs_agent(),
+        _ => false,
+    };
+    let Some(mut run) = LockedRun::take(project, id, can_land)? else {
+        return Err(wrong_phase(id, Board::load(project)?.require(id)?, "land"));
+    };
+    run.advance(Transition::Approve)?;
+    resume(run, &config, &mut Waker::with_signals()?)
+}
