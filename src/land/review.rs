@@ -40,8 +40,7 @@ pub fn pin_approval(ctx: &mut RunContext, tip: &str) -> Result<()> {
 
 /// Returns a review, unless an approval covers every reason. `found` are those of the candidate or the push.
 pub fn required(ctx: &RunContext, mut found: Vec<ReviewReason>) -> Result<Option<Release>> {
-    // A reviewer may have changed the worktree since it was judged.
-    if ctx.run.was_reviewed() {
+    if ctx.run.has_waited() {
         found.extend(of_worktree(ctx)?);
     }
     Ok(ctx.run.needs_review(&found).then_some(Release::Review(found)))

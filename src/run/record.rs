@@ -78,8 +78,10 @@ pub struct Run {
     pub(super) last_parked: Option<Parked>,
     #[serde(default)]
     pub(super) approved: bool,
-    #[serde(default)]
-    pub(super) approved_tree: ApprovedTree,
+    /// The tree that was approved. The first release stored none, and its approvals cover any tree and reason.
+    pub(super) approved_tree: Option<String>,
+    #[serde(skip)]
+    pub(super) new_approval: Option<NewApproval>,
     /// The reasons that were listed when it last waited for review.
     #[serde(default)]
     pub(super) review_reasons: Vec<ReviewReason>,
@@ -302,16 +304,13 @@ pub enum WorktreeState {
     Saved,
 }
 
-/// The work to which an approval applies.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum ApprovedTree {
-    /// The first release stored no tree and no reasons, and its approvals keep their meaning.
-    #[default]
-    Any,
-    /// What the landing is about to commit, with any fix that the reviewer has typed.
-    Next,
-    Exactly(String),
+/// An approval that has yet to be tied to a tree. It ends with the process, or it would cover later edits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum NewApproval {
+    /// Given where the reasons were listed. It covers any fix that the reviewer has typed.
+    AtReview,
+    /// Given at another gate. If the tree has changed, the reasons that name files are listed again.
+    AtRetry,
 }
 
 /// Why a run waits with no owner.

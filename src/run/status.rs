@@ -2,7 +2,7 @@
 
 use super::{
     AwaitingUser, Disposition, Gate, Landed, Outcome, Owner, Parked, Repair, ReviewReason, Role, Run,
-    StartReason, Step, TokenUsage, Verb, record::ApprovedTree,
+    StartReason, Step, TokenUsage, Verb,
 };
 use crate::sys::{clock::Time, text};
 
@@ -117,9 +117,9 @@ impl Run {
         self.approved
     }
 
-    /// Whether it has waited for review since its author's last attempt.
-    pub fn was_reviewed(&self) -> bool {
-        !self.review_reasons.is_empty()
+    /// Whether it has waited since its check, so that a person may have changed its worktree.
+    pub fn has_waited(&self) -> bool {
+        self.approved || self.last_parked.is_some() || !self.review_reasons.is_empty()
     }
 
     /// Whether a person must look at the work, for which these reasons have just been found.
@@ -127,17 +127,14 @@ impl Run {
         if !self.approved {
             return !found.is_empty() || self.review_reasons.iter().any(ReviewReason::is_lasting);
         }
-        self.approved_tree != ApprovedTree::Any && !found.iter().all(|reason| self.was_listed(reason))
+        self.approved_tree.is_some() && !found.iter().all(|reason| self.was_listed(reason))
     }
 
     fn was_listed(&self, reason: &ReviewReason) -> bool {
-        match &self.last_parked {
-            // The first release listed one reason, and stored only its words.
-            Some(Parked { gate: Some(Gate::WaitingApproval), reason: text, .. }) if !self.was_reviewed() => {
-                text.lines().next() == Some(&reason.to_string())
-            }
-            _ => self.review_reasons.iter().any(|listed| listed.covers(reason)),
-        }
+        // The first release listed one reason, and stored only its words.
+        let review = self.last_parked.as_ref().filter(|last| last.gate == Some(Gate::WaitingApproval));
+        review.is_some_and(|review| review.reason.lines().next() == Some(&reason.to_string()))
+            || self.review_reasons.iter().any(|listed| listed.covers(reason))
     }
 
     pub fn landed(&self) -> Option<&Landed> {

@@ -2,7 +2,7 @@
 //!
 //! They only change the record in memory. `queue::LockedRun` applies and saves them.
 
-use super::record::ApprovedTree;
+use super::record::NewApproval;
 use super::{
     Attempt, Ending, Gate, Landed, Outcome, Owner, Parked, Repair, Report, ReviewReason, Role, Run,
     StartReason, Step, Verb,
@@ -72,6 +72,7 @@ pub enum Release {
     /// Wait for a poll to push the commit `tip` to its pull request.
     Propose {
         tip: String,
+        tree: String,
         reason: String,
     },
     RepairFailed(String),
@@ -176,7 +177,7 @@ impl Run {
             Release::Ask => self.ask(),
             Release::Review(reasons) => self.await_review(reasons),
             Release::Wait(wait) => self.wait_at(wait),
-            Release::Propose { tip, reason } => self.propose(tip, reason),
+            Release::Propose { tip, tree, reason } => self.propose(tip, tree, reason),
             Release::RepairFailed(reason) => self.fail_repair(reason),
             Release::Restore => self.restore(),
             Release::Finish(outcome) => self.finish(outcome),
@@ -228,7 +229,8 @@ impl Run {
     fn begin_attempt(&mut self, attempt: Attempt) {
         let role = self.role();
         if role == Role::Author {
-            self.clear_approval();
+            self.approved = false;
+            self.review_reasons.clear();
         }
         self.set_report(None, None);
         self.set_step(Step::Running);
@@ -263,8 +265,8 @@ impl Run {
 
     /// An approval passes to a repair that gives no reason for review.
     fn pass_check(&mut self) {
-        if self.role() == Role::Repair && self.approved_tree != ApprovedTree::Any {
-            self.approved_tree = ApprovedTree::Next;
+        if self.role() == Role::Repair {
+            self.new_approval = Some(NewApproval::AtReview);
         }
         self.end_repair(Verb::Done);
         self.set_step(Step::Land);
@@ -279,24 +281,26 @@ impl Run {
         }
     }
 
-    /// It approves only `review_reasons`, so at any other gate this is just another try.
     fn approve(&mut self) {
-        self.approved = true;
-        self.approved_tree = ApprovedTree::Next;
-    }
-
-    /// An approval applies to the first tree that it meets, and is void for any other.
-    fn pin_approval(&mut self, tree: String) {
-        match &self.approved_tree {
-            ApprovedTree::Next => self.approved_tree = ApprovedTree::Exactly(tree),
-            ApprovedTree::Exactly(approved) if *approved != tree => self.approved = false,
-            _ => {}
+        let is_at_review = self.step == Step::Land && self.gate() == Some(Gate::WaitingApproval);
+        // The first release stored no reasons.
+        if is_at_review && self.review_reasons.is_empty() {
+            self.review_reasons.push(ReviewReason::ReviewMode);
         }
+        self.approved = true;
+        self.approved_tree.get_or_insert_default();
+        self.new_approval = Some(if is_at_review { NewApproval::AtReview } else { NewApproval::AtRetry });
     }
 
-    fn clear_approval(&mut self) {
-        self.approved = false;
-        self.review_reasons.clear();
+    /// Ties a new approval to the branch's tree. An older one is void if that tree has changed.
+    fn pin_approval(&mut self, tree: String) {
+        let new_approval = self.new_approval.take();
+        let Some(approved_tree) = &mut self.approved_tree else { return };
+        if *approved_tree != tree && new_approval != Some(NewApproval::AtReview) {
+            self.review_reasons.retain(ReviewReason::is_lasting);
+            self.approved = new_approval.is_some();
+        }
+        *approved_tree = tree;
     }
 
     fn begin_landing(&mut self) {
@@ -329,11 +333,8 @@ impl Run {
         self.mark_landed(Some(commit));
     }
 
-    /// An approval that has met no tree yet ends here, or it would apply to whatever is written meanwhile.
     fn disown(&mut self, parked: Option<Parked>) {
-        if self.approved_tree == ApprovedTree::Next {
-            self.approved = false;
-        }
+        self.new_approval = None;
         self.owner = Owner::Nobody;
         self.parked = parked;
         self.child = None;
@@ -405,9 +406,11 @@ impl Run {
         action
     }
 
-    /// An approval does not cover what the agent adds in a later round of the pull request.
-    fn propose(&mut self, tip: String, reason: String) -> AlertAction {
-        self.clear_approval();
+    /// From here the pull request's reviews decide. Approved files stay approved for this tree, until it is pushed.
+    fn propose(&mut self, tip: String, tree: String, reason: String) -> AlertAction {
+        self.approved = false;
+        self.approved_tree = Some(tree);
+        self.review_reasons.retain(|reason| !reason.is_lasting());
         self.set_step(Step::PullRequest { tip });
         self.park(Some(Gate::WaitingApproval), reason);
         AlertAction::Clear

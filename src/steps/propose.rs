@@ -28,7 +28,7 @@ pub(super) fn propose(ctx: &mut RunContext) -> Result<Next> {
         Some(url) => format!("its pull request is yet to be updated ({url})"),
         None => "its pull request is yet to be opened".to_owned(),
     };
-    Ok(Release::Propose { tip, reason }.into())
+    Ok(Release::Propose { tree: ctx.git()?.tree_of(&tip)?, tip, reason }.into())
 }
 
 fn without_closing_time(text: &[u8]) -> Vec<&[u8]> {

@@ -52,6 +52,7 @@ pub fn begin(ctx: &mut RunContext) -> Result<()> {
     let tip = commit::commit_all(ctx)?;
     // An earlier try may have died after it had moved the branch to the base.
     if !git.is_ancestor(&tip, &base)? {
+        review::pin_approval(ctx, &tip)?;
         repair.before = tip;
         repair_mut(ctx)?.before.clone_from(&repair.before);
     }

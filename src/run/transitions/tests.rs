@@ -45,7 +45,7 @@ fn next(name: &str) -> Next {
         "conflict" => Release::Repair(Repair::default()).into(),
         "give-up" => Release::RepairFailed(text).into(),
         "dirty" | "hook" => Release::blocked_for_now(text).into(),
-        "propose" => Release::Propose { tip: text.clone(), reason: text }.into(),
+        "propose" => Release::Propose { tip: text.clone(), tree: "tree1".into(), reason: text }.into(),
         "restore" => Release::Restore.into(),
         "cancel" => Release::cancel().into(),
         verb => Transition::Report(Report::new(verb.parse().unwrap(), Some(format!("{verb}!")))).into(),
@@ -128,6 +128,10 @@ fn an_approval_covers_one_tree_and_the_listed_reasons() {
         ("review approve adopt dirty adopt tree2", "", true),
         ("review approve adopt tree1 conflict adopt attempt green tree2", "", false),
         ("protected answer adopt attempt hook approve adopt tree1", "a", true),
+        ("protected approve adopt tree1 dirty approve adopt tree1", "a", false),
+        ("protected approve adopt tree1 dirty approve adopt tree2", "a", true),
+        ("protected approve adopt tree1 conflict adopt tree2 attempt green", "a", true),
+        ("protected approve adopt tree1 propose approve adopt tree1", "a", false),
         ("protected approve adopt tree1 propose approve adopt tree2", "a", true),
     ];
     for (moves, paths, expected) in rows {
