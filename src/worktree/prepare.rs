@@ -70,17 +70,24 @@ pub(super) fn repair_worktree(ctx: &RunContext, lease: &Lease) -> Result<Worktre
 
 /// Does the config's `copy` and `setup`.
 pub(super) fn run_setup(ctx: &mut RunContext) -> Result<WorktreeState> {
+    rescue::restore(ctx)?;
     let git = ctx.git()?;
     for warning in copy::copy_ignored(&ctx.project.home, &ctx.config.copy, &git)? {
         ctx.info(&warning);
     }
-    if let Some(setup) = &ctx.config.setup {
-        let is_new = git.resolve("HEAD")? == ctx.worktree()?.fork && git.uncommitted_paths()?.is_empty();
-        ctx.run_script("setup", setup)?.map_err(anyhow::Error::msg)?;
-        if is_new && !git.uncommitted_paths()?.is_empty() {
-            let tree = git.snapshot()?;
-            ctx.update_worktree(|lease| lease.setup_tree = Some(tree))?;
-        }
+    let Some(setup) = &ctx.config.setup else { return Ok(WorktreeState::Ready) };
+    let is_new = git.resolve("HEAD")? == ctx.worktree()?.fork && git.uncommitted_paths()?.is_empty();
+    // What a failed `setup` leaves in a new worktree is no work, and must not get in the way of a retry.
+    if is_new {
+        rescue::begin_scratch(ctx)?;
+    }
+    ctx.run_script("setup", setup)?.map_err(anyhow::Error::msg)?;
+    if is_new {
+        let tree = if git.uncommitted_paths()?.is_empty() { None } else { Some(git.snapshot()?) };
+        ctx.update_worktree(|lease| {
+            lease.setup_tree = tree;
+            lease.scratch = false;
+        })?;
     }
     Ok(WorktreeState::Ready)
 }

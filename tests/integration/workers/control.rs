@@ -146,7 +146,7 @@ fn a_retry_gets_a_fix_from_the_base_however_far_its_worktree_had_come() {
     for is_deleted in [false, true] {
         let world = World::new();
         world.configure("check = 'true'\nsetup = 'sh prepare'");
-        world.write("prepare", "exit 1\n");
+        world.write("prepare", "touch lock junk; exit 1\n");
         world.add_command("a", "touch work", "");
         world.commit_all();
         world.drain().exits(1);
@@ -154,11 +154,13 @@ fn a_retry_gets_a_fix_from_the_base_however_far_its_worktree_had_come() {
             std::fs::remove_dir_all(world.worktree("a")).unwrap();
         }
         world.write("prepare", "exit 0\n");
+        world.write("lock", "fixed\n");
         world.commit_all();
         let _worker = world.start_worker();
         world.crank(&["retry", "a"]).ok();
         world.wait_until("the retry is over", || ["closed", "failed"].contains(&&*world.phase("a")));
         assert_eq!(world.landed(), ["a"]);
+        assert!(!world.repo.join("junk").exists());
     }
 }
 
