@@ -16,7 +16,7 @@ pub fn run(project: &Project, id: &str) -> Result<()> {
     require_person("land")?;
     let run = steps::approve(project, id)?;
     if matches!(run.step(), Step::PullRequest { .. }) {
-        return land_by_pull_request(project, id);
+        return land_by_pull_request(project, &run.task_id);
     }
     match (run.bucket, run.outcome()) {
         (_, Some(Outcome::Closed)) => Ok(()),

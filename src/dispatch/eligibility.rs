@@ -113,7 +113,13 @@ fn usage_limit(board: &Board, config: &Config, candidate: Candidate) -> Option<U
     if limits.is_empty() {
         return None;
     }
-    agent_for(board, config, candidate, &limits).ok()??.limit
+    match candidate {
+        // Its task file is renamed or gone, so the run's own record says which agent it has.
+        Candidate::Queued(run) if run.needs_agent() && board.list.task(&run.task_id).is_none() => {
+            limits.into_iter().find(|limit| run.agent_name() == Some(&limit.agent))
+        }
+        _ => agent_for(board, config, candidate, &limits).ok()??.limit,
+    }
 }
 
 /// Returns the agent that would do the candidate, or `None` where its next step needs none.

@@ -72,12 +72,13 @@ enum Rerun<'a> {
 
 pub fn retry(project: &Project, id: &str, fresh: bool) -> Result<Requeued> {
     recover::all(project)?;
-    if let Some(run) = LockedRun::take(project, id, can_be_sent_back)? {
-        // It ends as a failure, so that a crash before the new run exists leaves it waiting for a person.
-        let reason = run.parked().map(|parked| parked.reason.clone()).unwrap_or_default();
-        run.release(Release::Abort(Outcome::Superseded, reason))?;
-    }
-    run_again(project, id, if fresh { Rerun::Fresh } else { Rerun::Retry })
+    let rerun = if fresh { Rerun::Fresh } else { Rerun::Retry };
+    let Some(run) = LockedRun::take(project, id, can_be_sent_back)? else {
+        return run_again(project, id, rerun);
+    };
+    // It ends as a failure, so that a crash before the new run exists leaves it waiting for a person.
+    let reason = run.parked().map(|parked| parked.reason.clone()).unwrap_or_default();
+    run_again(project, &run.release(Release::Abort(Outcome::Superseded, reason))?.task_id, rerun)
 }
 
 pub fn answer(project: &Project, id: &str, text: &str) -> Result<Requeued> {

@@ -58,7 +58,10 @@ impl<'p> Worker<'p> {
         let mut last_shown = None;
         loop {
             self.project.watch(&mut self.waker);
-            self.config = self.project.config()?;
+            // A config that is broken for a moment must not end the wait.
+            if let Ok(config) = self.project.config() {
+                self.config = config;
+            }
             let board = Board::load(self.project)?;
             if self.is_told_to_stop() || !board.runs.with(Ownership::Queued).any(|it| it.id == run.id) {
                 return Ok(None);

@@ -185,6 +185,8 @@ fn a_usage_limit_holds_back_that_agent_and_costs_nothing() {
     world.crank(&["why", "b"]).prints("fake is at its usage limit");
     assert_eq!(world.alerts().iter().map(|alert| &alert["kind"]).collect::<Vec<_>>(), ["notice"]);
     assert_eq!(world.json(&["tend"])["verdict"], "working");
+    world.sh("mv .crank/a.md .crank/z.md").ok();
+    world.crank(&["why", "z"]).prints("fake is at its usage limit");
 
     let world = World::new();
     world.configure(&limited("1s"));

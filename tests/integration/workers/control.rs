@@ -166,9 +166,12 @@ fn a_retry_gets_a_fix_from_the_base_however_far_its_worktree_had_come() {
 
 #[test]
 fn a_renamed_task_keeps_its_work_through_every_command() {
-    for commands in
-        ["crank answer b this", "crank retry b", "crank cancel b && ! crank-claim b && crank retry b"]
-    {
+    for commands in [
+        "crank answer b this",
+        "crank retry b",
+        "crank retry a",
+        "crank cancel b && ! crank-claim b && crank retry b",
+    ] {
         let world = World::new();
         world.add_unsupervised("a", "");
         world.script_agent("if [ -e first ]; then touch second; crank done; else touch first; crank report blocked which; fi");
