@@ -79,7 +79,9 @@ impl Invocation {
 /// One kind of agent.
 pub trait Adapter {
     /// Returns whether it can resume an earlier conversation.
-    fn can_resume(&self) -> bool;
+    fn can_resume(&self) -> bool {
+        true
+    }
 
     fn invocation(&self, request: &Request) -> Result<Invocation>;
 
@@ -103,9 +105,7 @@ pub trait Adapter {
     }
 
     /// Detects a dialog or a usage limit on its screen. Its own output can look alike, so this is a hint.
-    fn read_screen(&self, _screen: &str) -> Option<AgentEvent> {
-        None
-    }
+    fn read_screen(&self, screen: &str) -> Option<AgentEvent>;
 
     /// Removes its temporary files from a worktree, also after a kill.
     fn tidy(&self, _worktree: &Path) -> Result<()> {

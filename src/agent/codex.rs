@@ -1,6 +1,6 @@
 //! The adapter for Codex.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -10,7 +10,7 @@ use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode, limit_
 use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
-use crate::sys::{clock::Time, env, files, git::paths::RepoPaths, text};
+use crate::sys::{clock::Time, files, git::paths::RepoPaths, text};
 
 pub const NAME: &str = "codex";
 /// Each event's name in the config, and its name in the record of reviewed hooks.
@@ -103,18 +103,13 @@ fn turn_failed(error: &Value) -> AgentEvent {
     let said = hooks::message_tail(&error["message"]);
     match error["codex_error_info"].as_str() {
         Some("usage_limit_exceeded") => AgentEvent::Limited { until: limit_reset::time_in(&said) },
-        kind if kind == Some("unauthorized") || said.contains("401 Unauthorized") => {
-            AgentEvent::LoggedOut { said }
-        }
+        Some("unauthorized") => AgentEvent::LoggedOut { said },
+        _ if said.contains("401 Unauthorized") => AgentEvent::LoggedOut { said },
         _ => hooks::turn_ended(&error["message"]),
     }
 }
 
 impl Adapter for Codex {
-    fn can_resume(&self) -> bool {
-        true
-    }
-
     fn invocation(&self, request: &Request) -> Result<Invocation> {
         let mut invocation = self.0.begin(request);
         let (subcommand, conversation) = match request.mode {
@@ -133,8 +128,7 @@ impl Adapter for Codex {
 
     fn will_ask_for_trust(&self, main: &Path) -> bool {
         let is_decided = || {
-            let default = || Some(std::env::home_dir()?.join(".codex"));
-            let file = env::get("CODEX_HOME").map(PathBuf::from).or_else(default)?.join("config.toml");
+            let file = hooks::user_dir("CODEX_HOME", ".codex")?.join("config.toml");
             let config: toml::Table = files::read_text(&file).ok()??.parse().ok()?;
             config.get("projects")?.get(main.to_str()?)?.get("trust_level").map(drop)
         };

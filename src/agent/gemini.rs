@@ -10,7 +10,7 @@ use super::{Adapter, Harness, Invocation, Launcher, Request, limit_reset, prompt
 use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
-use crate::sys::{env, files, text};
+use crate::sys::{files, text};
 
 pub const NAME: &str = "gemini";
 const EVENTS: [&str; 6] =
@@ -81,7 +81,7 @@ fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     let file = harness.private_dir.join("gemini-policy.toml");
     files::write(&file, policy(harness)?)?;
     // The flag replaces the user's own policy directory, so that is passed too.
-    let home = env::get("GEMINI_CLI_HOME").map(Into::into).or_else(std::env::home_dir);
+    let home = hooks::user_dir("GEMINI_CLI_HOME", "");
     let own = home.map(|home| home.join(".gemini/policies")).filter(|dir| dir.is_dir());
     for policy in own.iter().chain([&file]) {
         invocation.add(["--policy", &policy.to_string_lossy()]);
@@ -157,8 +157,9 @@ impl Adapter for Gemini {
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
         // Only a dialog reports a limit. Its choices distinguish it from the same words in a task.
-        let has_choices = |rest: &&str| rest.contains("1. ") && rest.contains(". Stop");
-        if let Some(notice) = screen.rsplit_once("Usage limit reached for").map(|it| it.1).filter(has_choices)
+        if let Some((_, notice)) = screen.rsplit_once("Usage limit reached for")
+            && notice.contains("1. ")
+            && notice.contains(". Stop")
         {
             return Some(AgentEvent::Limited { until: limit_reset::time_in(notice) });
         }

@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use jiff::{Timestamp, ToSpan, ZonedDateTime, civil, tz::TimeZone};
+use jiff::{Timestamp, ToSpan, ZonedDateTime, civil, fmt::strtime, tz::TimeZone};
 use regex_lite::{Captures, Regex};
 
 use crate::sys::clock::{self, Time};
 
-const MONTHS: [&str; 12] =
-    ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 /// The time has to follow such a word, or the timestamp of a log line would match.
 const LEAD: &str = r"(?i)\b(?:resets?|again|retry|retrying|until|available)\b[ :]*(?:at |on |in |after )?";
 /// No provider's window is longer than a month. A later time has been misread.
@@ -52,7 +50,7 @@ fn clock_time(found: &Captures, now: &ZonedDateTime) -> Option<Timestamp> {
     let (date, period) = match text("month") {
         None => (now.date(), 1.day()),
         Some(month) => {
-            let month = MONTHS.iter().position(|name| *name == month)? as i8 + 1;
+            let month = strtime::parse("%b", month).ok()?.month()?;
             (civil::Date::new(now.year(), month, number("day")?).ok()?, 1.year())
         }
     };

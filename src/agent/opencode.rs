@@ -93,10 +93,6 @@ fn failed(error: &Value) -> AgentEvent {
 }
 
 impl Adapter for Opencode {
-    fn can_resume(&self) -> bool {
-        true
-    }
-
     fn invocation(&self, request: &Request) -> Result<Invocation> {
         let mut invocation = self.0.begin(request);
         if let Some(harness) = request.harness {

@@ -129,6 +129,7 @@ impl Progress {
 
 #[cfg(test)]
 mod tests {
+    use super::AgentEvent::{Prompted, ToolEnded, ToolStarted};
     use super::*;
 
     fn after(events: impl IntoIterator<Item = AgentEvent>) -> Progress {
@@ -145,19 +146,17 @@ mod tests {
 
     #[test]
     fn a_tool_is_open_until_it_or_its_turn_ends() {
-        assert!(
-            after([AgentEvent::ToolStarted, AgentEvent::ToolStarted, AgentEvent::ToolEnded]).has_open_tool()
-        );
-        assert!(!after([AgentEvent::ToolStarted, AgentEvent::ToolEnded]).has_open_tool());
-        assert!(!after([AgentEvent::ToolStarted, ended(), AgentEvent::Prompted]).has_open_tool());
-        assert!(matches!(after([ended(), AgentEvent::ToolEnded]).turn, Turn::Ended { .. }));
+        assert!(after([ToolStarted, ToolStarted, ToolEnded]).has_open_tool());
+        assert!(!after([ToolStarted, ToolEnded]).has_open_tool());
+        assert!(!after([ToolStarted, ended(), Prompted]).has_open_tool());
+        assert!(matches!(after([ended(), ToolEnded]).turn, Turn::Ended { .. }));
     }
 
     #[test]
     fn being_logged_out_lasts_until_the_next_message() {
         let out = || AgentEvent::LoggedOut { said: String::new() };
         assert!(matches!(after([out(), ended()]).turn, Turn::LoggedOut { .. }));
-        assert!(matches!(after([out(), AgentEvent::Prompted]).turn, Turn::Running { .. }));
+        assert!(matches!(after([out(), Prompted]).turn, Turn::Running { .. }));
     }
 
     #[test]
@@ -174,7 +173,7 @@ mod tests {
         for (id, is_taken) in [("ses_A-1", true), ("--dangerously-skip-permissions", false), ("a b", false)] {
             let mut progress = Progress::default();
             let conversation = Some(id.into());
-            progress.apply_hook(Hook { event: AgentEvent::Prompted, conversation, transcript: None });
+            progress.apply_hook(Hook { event: Prompted, conversation, transcript: None });
             assert_eq!(progress.conversation.is_some(), is_taken, "{id}");
         }
     }

@@ -27,11 +27,14 @@ fn refuse_misnamed(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The file's text as it was saved; empty if there is no such file.
+/// Reads a file's encoding and text. A missing file is empty.
 pub(super) fn source(path: &Path) -> Result<(Encoding, String)> {
     let bytes = files::optional(files::read_up_to(path, MAX_BYTES + 1))
         .with_context(|| format!("cannot read {}", path.display()))?;
-    let Some(bytes) = bytes else { return refuse_misnamed(path).map(|()| (Encoding::Utf8, String::new())) };
+    let Some(bytes) = bytes else {
+        refuse_misnamed(path)?;
+        return Ok((Encoding::Utf8, String::new()));
+    };
     if bytes.len() as u64 > MAX_BYTES {
         return Err(failure(format!("{} is larger than 1 MiB", path.display()), "remove what is not config"));
     }

@@ -2,7 +2,7 @@
 
 mod sandbox;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode, limit_
 use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
-use crate::sys::{clock::Time, env, files};
+use crate::sys::{clock::Time, files};
 
 pub const NAME: &str = "claude";
 const EVENTS: [&str; 10] = [
@@ -64,10 +64,6 @@ fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
 }
 
 impl Adapter for Claude {
-    fn can_resume(&self) -> bool {
-        true
-    }
-
     fn invocation(&self, request: &Request) -> Result<Invocation> {
         let mut invocation = self.0.begin(request);
         if let Some(harness) = request.harness {
@@ -88,14 +84,13 @@ impl Adapter for Claude {
     }
 
     fn will_ask_for_trust(&self, main: &Path) -> bool {
-        let dir = env::get("CLAUDE_CONFIG_DIR").map(PathBuf::from).or_else(std::env::home_dir);
+        let dir = hooks::user_dir("CLAUDE_CONFIG_DIR", "");
         let known: Option<Value> = dir.and_then(|it| files::read_json(&it.join(".claude.json")).ok()?);
-        known
-            .is_none_or(|known| known["projects"][&*main.to_string_lossy()]["hasTrustDialogAccepted"] != true)
+        known.is_none_or(|it| it["projects"][&*main.to_string_lossy()]["hasTrustDialogAccepted"] != true)
     }
 
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
-        let message = &payload["last_assistant_message"];
+        let said = hooks::message_tail(&payload["last_assistant_message"]);
         let input = &payload["tool_input"];
         let event = match payload["hook_event_name"].as_str()? {
             "UserPromptSubmit" => AgentEvent::Prompted,
@@ -113,17 +108,13 @@ impl Adapter for Claude {
                 _ => return None,
             },
             "Stop" => AgentEvent::TurnEnded {
-                said: hooks::message_tail(message),
+                said,
                 in_background: payload["background_tasks"].as_array().is_some_and(|all| !all.is_empty()),
             },
             "StopFailure" => match payload["error"].as_str().unwrap_or_default() {
-                "rate_limit" => {
-                    AgentEvent::Limited { until: limit_reset::time_in(&hooks::message_tail(message)) }
-                }
-                "authentication_failed" | "billing_error" => {
-                    AgentEvent::LoggedOut { said: hooks::message_tail(message) }
-                }
-                _ => hooks::turn_ended(message),
+                "rate_limit" => AgentEvent::Limited { until: limit_reset::time_in(&said) },
+                "authentication_failed" | "billing_error" => AgentEvent::LoggedOut { said },
+                _ => AgentEvent::TurnEnded { said, in_background: false },
             },
             _ => AgentEvent::Alive,
         };

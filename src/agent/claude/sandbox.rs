@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agent::{Harness, Invocation};
+use crate::agent::{Harness, Invocation, hooks};
 use crate::error::failure;
 use crate::sys::git::{Git, paths::RepoPaths};
 use crate::sys::{env, files};
@@ -47,10 +47,8 @@ pub fn require() -> Result<()> {
 pub fn hide_placeholders(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     let configured =
         Git::at(harness.worktree).run_optional(&["config", "--type=path", "core.excludesFile"])?;
-    let config_home = || {
-        env::get("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".config")))
-    };
-    let own = configured.map(PathBuf::from).or_else(|| Some(config_home()?.join("git/ignore")));
+    let default = || Some(hooks::user_dir("XDG_CONFIG_HOME", ".config")?.join("git/ignore"));
+    let own = configured.map(PathBuf::from).or_else(default);
     let mut rules = own.and_then(|file| files::read_text(&file).ok()?).unwrap_or_default();
     rules.extend(PLACEHOLDERS.map(|name| format!("\n/{name}")));
     let file = harness.private_dir.join("claude-ignore");
