@@ -1,5 +1,4 @@
 use super::*;
-use crate::task::Status;
 
 type Edit = fn(&mut Document) -> Result<(), Problem>;
 

@@ -1,18 +1,19 @@
 use std::os::unix::fs::{MetadataExt, symlink};
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
 use super::*;
 use crate::sys::{clock::poll_until, process};
-use crate::task::Status;
 
 fn ids(list: &TaskList) -> (Vec<&str>, Vec<&str>) {
     (list.tasks.iter().map(|task| &*task.id).collect(), list.invalid.iter().map(|file| &*file.id).collect())
 }
 
-/// Lists until the files are old enough to be cached.
-fn fill_cache(folder: &Folder, cache: &Path) {
-    let poll = || (folder.list().is_ok() && cache.join("tasks").exists()).then_some(());
+/// Returns the folder with a cache in `dir`, which it fills once the files are old enough.
+fn with_full_cache(plain: &Folder, dir: &TempDir) -> Folder {
+    let cached = plain.clone().cached_in(dir.path().join("cache"));
+    let poll = || (cached.list().is_ok() && dir.path().join("cache/tasks").exists()).then_some(());
     poll_until(Duration::from_mins(1), poll).expect("the cache is written");
+    cached
 }
 
 #[test]
@@ -43,15 +44,13 @@ fn a_name_that_is_not_utf8_is_listed_as_invalid() {
 #[test]
 fn what_is_no_ordinary_file_is_refused_without_waiting() {
     let (dir, folder) = empty_folder();
-    let folder = folder.cached_in(dir.path().join("cache"));
     assert!(process::command("mkfifo").arg(folder.path("fifo")).status().unwrap().success());
     symlink("loop.md", folder.path("loop")).unwrap();
     symlink("gone", folder.path("dangling")).unwrap();
     symlink("/dev/zero", folder.path("device")).unwrap();
     fs::create_dir(folder.path("folder")).unwrap();
     fs::File::create(folder.path("huge")).unwrap().set_len(1 << 36).unwrap();
-    fill_cache(&folder, &dir.path().join("cache"));
-    let list = folder.list().unwrap();
+    let list = with_full_cache(&folder, &dir).list().unwrap();
     assert_eq!(ids(&list), (vec![], vec!["dangling", "device", "fifo", "folder", "huge", "loop"]));
     assert!(list.problem("huge").unwrap().cause.contains("1 MiB"));
     for file in list.invalid {
@@ -78,13 +77,11 @@ fn an_archived_task_is_closed_whatever_it_says() {
 #[test]
 fn the_cache_sees_an_edit_that_keeps_size_and_modification_time() {
     let (dir, plain) = empty_folder();
-    let cache = dir.path().join("cache");
     let target = dir.path().join("linked");
-    let cached = plain.clone().cached_in(cache.clone());
     fs::write(&target, fenced("priority: 1")).unwrap();
     symlink(&target, plain.path("a")).unwrap();
-    fill_cache(&cached, &cache);
-    let stored = || cache.join("tasks").metadata().unwrap().ino();
+    let cached = with_full_cache(&plain, &dir);
+    let stored = || dir.path().join("cache/tasks").metadata().unwrap().ino();
     let before = stored();
     assert_eq!(cached.list().unwrap(), plain.list().unwrap());
     assert_eq!(stored(), before);
@@ -104,8 +101,6 @@ fn a_large_folder_lists_alike_with_a_cache_without_one_and_where_none_can_be_wri
         fs::write(plain.path(&number.to_string()), fenced(&format!("priority: {}", number % 6))).unwrap();
     }
     let expected = plain.list().unwrap();
-    let cached = plain.clone().cached_in(dir.path().join("cache"));
-    fill_cache(&cached, &dir.path().join("cache"));
-    assert_eq!(cached.list().unwrap(), expected);
+    assert_eq!(with_full_cache(&plain, &dir).list().unwrap(), expected);
     assert_eq!(plain.clone().cached_in(plain.path("0").join("cache")).list().unwrap(), expected);
 }

@@ -9,6 +9,10 @@ use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 
 use super::*;
+use crate::sys::encoding::Encoding;
+
+const ENCODINGS: &[Encoding] =
+    &[Encoding::Utf8, Encoding::Utf8WithBom, Encoding::Utf16Little, Encoding::Utf16Big];
 
 /// Returns a config that generates the same cases on every run.
 pub fn seeded(cases: u32) -> Config {

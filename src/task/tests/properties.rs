@@ -4,8 +4,6 @@ use proptest::sample::{Index, select, subsequence};
 use proptest::{collection::vec, prelude::*};
 
 use super::*;
-use crate::sys::encoding::Encoding;
-use crate::task::Status;
 
 const OTHER_FIELDS: [&str; 10] = [
     "Title: Fix: #12 — 検索 🚀",
@@ -33,45 +31,12 @@ const CASES: [Case; 7] = [
     ("", |it| it.set("check", "make"), "check: make\n"),
 ];
 
-fn encodings() -> impl Strategy<Value = Encoding> {
-    select(&[Encoding::Utf8, Encoding::Utf8WithBom, Encoding::Utf16Little, Encoding::Utf16Big][..])
-}
-
-/// Scraps of frontmatter, in orders that nobody would write.
+/// Generates scraps of frontmatter, in orders that nobody would write.
 fn scraps() -> impl Strategy<Value = String> {
-    const SCRAPS: [&str; 30] = [
-        "\n",
-        "\n",
-        "\n",
-        "\r",
-        " ",
-        "  ",
-        "\t",
-        "\u{a0}",
-        "- ",
-        "---",
-        ": ",
-        "#",
-        "|",
-        ">",
-        "[",
-        "]",
-        "{",
-        "}",
-        ",",
-        "\"",
-        "'",
-        "\\",
-        "&",
-        "é",
-        "a",
-        "id: ",
-        "\ntitle: ",
-        "\nstatus: open",
-        "\ndepends_on:",
-        "\nx:",
-    ];
-    vec(select(&SCRAPS[..]), 0..14).prop_map(|scraps| scraps.concat())
+    let spaces = ["\n", "\n", "\n", "\r", " ", "  ", "\t", "\u{a0}"];
+    let marks = ["- ", "---", ": ", "#", "|", ">", "[", "]", "{", "}", ",", "\"", "'", "\\", "&"];
+    let words = ["é", "a", "id: ", "\ntitle: ", "\nstatus: open", "\ndepends_on:", "\nx:"];
+    vec(select([&spaces[..], &marks, &words].concat()), 0..14).prop_map(|scraps| scraps.concat())
 }
 
 proptest! {
@@ -80,15 +45,15 @@ proptest! {
     #[test]
     fn an_edit_changes_only_its_own_lines(
         others in subsequence(&OTHER_FIELDS[..], 0..=OTHER_FIELDS.len()).prop_shuffle(),
-        place in any::<Index>(),
+        position in any::<Index>(),
         (before, edit, after) in select(&CASES[..]),
         body in select(&BODIES[..]),
-        encoding in encodings(),
+        encoding in select(ENCODINGS),
         end in select(&["\n", "\r\n", "\r"][..]),
         end_in_body in select(&["\n", "\r\n"][..]),
     ) {
         // A new key goes last.
-        let at = if before.is_empty() { others.len() } else { place.index(others.len() + 1) };
+        let at = if before.is_empty() { others.len() } else { position.index(others.len() + 1) };
         let file = |field: &str| {
             let mut fields: Vec<String> = others.iter().map(|other| format!("{other}\n")).collect();
             fields.insert(at, field.to_owned());

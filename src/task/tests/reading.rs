@@ -1,8 +1,6 @@
 //! Every ordinary way to write a task reads like the clean file. The rest is refused, with cause and line.
 
 use super::*;
-use crate::sys::encoding::Encoding;
-use crate::task::Status;
 
 const CLEAN: &str = "---\ntitle: Café menu\npriority: 4\nstatus: needs_human\nsupervision: unsupervised\n\
     created: 2026-12-25\ndepends_on: [a1, 0012]\nlabels: [web]\ntouches: [src/**]\ncheck: make test\n---\nBody\n";
@@ -39,7 +37,7 @@ fn the_clean_file() {
 
 #[test]
 fn encodings_and_line_ends_change_nothing() {
-    for encoding in [Encoding::Utf8, Encoding::Utf8WithBom, Encoding::Utf16Little, Encoding::Utf16Big] {
+    for encoding in ENCODINGS {
         for end in ["\n", "\r\n", "\r", "\r\r\n", " \t\n", "\n\n"] {
             for lines_converted in [3, usize::MAX] {
                 let bytes = encoding.encode(&CLEAN.replacen('\n', end, lines_converted));
@@ -51,86 +49,41 @@ fn encodings_and_line_ends_change_nothing() {
 
 #[test]
 fn ordinary_spellings_change_nothing() {
-    let spellings: [(&str, &[&str]); 10] = [
-        (
-            "---\ntitle",
-            &["\n \n---\ntitle", "---\n# note\ntitle", "---\n title", " ---\ntitle", "---\n\"Title\""],
-        ),
-        (
-            "\n---\nBody\n",
-            &["\n---", "\n...\n", "\n---\nstatus: closed\n---\n", "\nstatus: Needs Human\n---\n"],
-        ),
-        (
-            "Café menu",
-            &[
-                "\"Café menu\"",
-                "'Café menu' # c",
-                "“Café menu”",
-                ">-\n  Café\n  menu",
-                "Café\n  menu",
-                "\n  \"Caf\\xe9\n  menu\"",
-            ],
-        ),
-        (
-            "priority: 4",
-            &[
-                "Priority:\t4",
-                "priority:4",
-                "priority : '4'",
-                "priority: High",
-                "priority: 4.0",
-                "priority:\u{a0}4 # c",
-            ],
-        ),
-        (
-            "needs_human",
-            &["Needs Human", "needs-human", "NEEDS_HUMAN #12", "‘needs_human’", "\n  needs_human"],
-        ),
-        (
-            "2026-12-25",
-            &[
-                "'2026-12-25'",
-                "2026/12/25",
-                "25.12.2026",
-                "12/25/2026",
-                "25 Dec 2026",
-                "December 25, 2026",
-                "20261225",
-            ],
-        ),
-        (
-            "2026-12-25",
-            &[
-                "2026-12-25 0:00",
-                "2026-12-25 01:00:00 +0100",
-                "2026-12-25 12:00 AM",
-                "2026-12-25 00:00 UTC",
-                "Fri Dec 25 00:00:00 UTC 2026",
-                "Fri, 25 Dec 2026 01:00:00 +0100",
-            ],
-        ),
-        (
-            "depends_on: [a1, 0012]",
-            &[
-                "Depends On: a1, 0012",
-                "dependsOn: [\"a1\",'0012',]",
-                "depends-on:\n- a1\n- 0012 # c",
-                "depends_on:\n\t- a1\n\n\t# c\n\t- 0012\n\t- a1",
-                "depends_on: [\n  a1,\n  0012\n]",
-                "depends_on: [a1.md, .crank/0012.md]",
-                "depends_on: [[a1]], [[0012]]",
-                "depends_on: [\"[[a1]]\", “0012”]",
-                "depends_on:\n  - {id: a1, type: blocks}\n  - id: 0012\n  - id: z\n    type: related",
-            ],
-        ),
-        ("[src/**]", &["src/**", "\n  - 'src/**'", "\n  - >-\n    src/**"]),
-        ("make test", &["make test # c", "|\n  make test", "|\n\tmake test", "make\n  test", "“make test”"]),
-    ];
-    for (clean, others) in spellings {
+    let respell = |clean: &str, others: &[&str]| {
         for other in others {
             assert_eq!(meaning(CLEAN.replacen(clean, other, 1)), meaning(CLEAN), "{other:?}");
         }
-    }
+    };
+    respell("---\ntitle", &["\n \n---\ntitle", " ---\ntitle"]);
+    respell("title", &["# note\ntitle", " title", "\"Title\""]);
+    respell("\n---\nBody\n", &["\n---", "\n...\n"]);
+    respell("\n---\nBody\n", &["\n---\nstatus: closed\n---\n", "\nstatus: Needs Human\n---\n"]);
+
+    respell("Café menu", &["\"Café menu\"", "'Café menu' # c", "“Café menu”"]);
+    respell("Café menu", &[">-\n  Café\n  menu", "Café\n  menu", "\n  \"Caf\\xe9\n  menu\""]);
+    respell("priority: 4", &["Priority:\t4", "priority:4", "priority : '4'", "priority:\u{a0}4 # c"]);
+    respell("priority: 4", &["priority: High", "priority: 4.0"]);
+    respell("needs_human", &["Needs Human", "needs-human", "NEEDS_HUMAN #12"]);
+    respell("needs_human", &["‘needs_human’", "\n  needs_human"]);
+    respell("make test", &["make test # c", "“make test”"]);
+    respell("make test", &["|\n  make test", "|\n\tmake test", "make\n  test"]);
+
+    let date = "2026-12-25";
+    respell(date, &["'2026-12-25'", "2026/12/25", "25.12.2026", "12/25/2026", "20261225"]);
+    respell(date, &["25 Dec 2026", "December 25, 2026"]);
+    respell(date, &["2026-12-25 0:00", "2026-12-25 12:00 AM"]);
+    respell(date, &["2026-12-25 01:00:00 +0100", "2026-12-25 00:00 UTC"]);
+    respell(date, &["Fri Dec 25 00:00:00 UTC 2026", "Fri, 25 Dec 2026 01:00:00 +0100"]);
+
+    respell("[src/**]", &["src/**", "\n  - 'src/**'", "\n  - >-\n    src/**"]);
+    let list = "depends_on: [a1, 0012]";
+    respell(
+        list,
+        &["Depends On: a1, 0012", "dependsOn: [\"a1\",'0012',]", "depends_on: [\n  a1,\n  0012\n]"],
+    );
+    respell(list, &["depends-on:\n- a1\n- 0012 # c", "depends_on:\n\t- a1\n\n\t# c\n\t- 0012\n\t- a1"]);
+    respell("[a1, 0012]", &["[a1.md, .crank/0012.md]", "[[a1]], [[0012]]", "[\"[[a1]]\", “0012”]"]);
+    respell(" [a1, 0012]", &["\n  - {id: a1, type: blocks}\n  - id: 0012\n  - id: z\n    type: related"]);
 }
 
 #[test]
@@ -155,18 +108,9 @@ fn text_stays_as_it_was_typed() {
     );
     assert_eq!(with("depends_on:\n- {id: 4.10}\n- id: 1e10").depends_on, ["4.10", "1e10"]);
     assert_eq!(with("touches: src/{a,b}.rs, *.md").touches, ["src/{a,b}.rs", "*.md"]);
-    for title in [
-        "Fix: #12",
-        "[WIP] it's on",
-        "\"A\" or \"B\"",
-        "4.10",
-        "true",
-        "@x & *y",
-        "&c",
-        "{a}",
-        "- b",
-        "検索 🚀",
-    ] {
+    let prose = ["Fix: #12", "[WIP] it's on", "\"A\" or \"B\"", "検索 🚀"];
+    let like_yaml = ["4.10", "true", "@x & *y", "&c", "{a}", "- b"];
+    for title in prose.into_iter().chain(like_yaml) {
         assert_eq!(with(&format!("title: {title}")).title, title);
     }
     assert_eq!(with(r#"title: "C:\Users""#).title, r"C:\Users");
