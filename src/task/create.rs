@@ -28,13 +28,17 @@ impl NewTask {
             format!("status: {}", self.status),
             format!("supervision: {}", self.supervision),
         ];
-        lines.extend(created.map(|time| format!("created: {}", time.rfc3339())));
+        if let Some(time) = created {
+            lines.push(format!("created: {}", time.rfc3339()));
+        }
         for (key, items) in [("depends_on", &self.depends_on), ("labels", &self.labels)] {
             if !items.is_empty() {
                 lines.push(format!("{key}: {}", yaml::list(items)));
             }
         }
-        lines.extend(self.run.iter().map(|command| format!("run: {}", yaml::scalar(command))));
+        if let Some(command) = &self.run {
+            lines.push(format!("run: {}", yaml::scalar(command)));
+        }
         lines
     }
 
@@ -63,7 +67,7 @@ impl Folder {
         loop {
             // Ids are random and not sequential, so that two clones do not hand out the same one.
             let id = text::random_name(4 + collisions / 4);
-            if !self.is_taken(&id) && files::create_document(&self.path(&id), bytes)? {
+            if self.locate(&id).is_none() && files::create_document(&self.path(&id), bytes)? {
                 return Ok(id);
             }
             collisions += 1;

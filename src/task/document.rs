@@ -1,7 +1,7 @@
 //! A task file as text, which can be written back in its own encoding and line ends.
 
 use super::{Problem, frontmatter::Frontmatter};
-use crate::sys::encoding::{self, Encoding};
+use crate::sys::encoding::Encoding;
 
 const MAX_FILE_BYTES: u64 = 1024 * 1024;
 /// How much of a file to read: enough to tell that it is too large.
@@ -31,12 +31,8 @@ impl Document {
         self.text.clone()
     }
 
-    /// Everything after the frontmatter, byte for byte.
+    /// Returns everything after the frontmatter, byte for byte.
     pub fn body(&self) -> String {
         Frontmatter::of(&self.text).map_or(self.text.as_str(), |frontmatter| frontmatter.body).to_owned()
-    }
-
-    pub(super) fn line_end(&self) -> &str {
-        encoding::line_end(&self.text)
     }
 }

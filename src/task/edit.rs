@@ -31,7 +31,9 @@ impl Document {
         for (lines, new) in changes {
             let own_end = old[lines.clone()].last().map(|line| &line[without_end(line).len()..]);
             text.extend(old[copied..lines.start].iter().copied());
-            text.extend(new.iter().flat_map(|line| [line, own_end.unwrap_or(self.line_end())]));
+            text.extend(
+                new.iter().flat_map(|line| [line, own_end.unwrap_or(encoding::line_end(&self.text))]),
+            );
             copied = lines.end;
         }
         text.extend(old[copied..].iter().copied());
@@ -88,9 +90,8 @@ impl Document {
     }
 
     pub fn remove(&mut self, key: &str) -> Result<(), Problem> {
-        let changes =
-            Frontmatter::of(&self.text)?.named(key).map(|field| (field.lines(), Vec::new())).collect();
-        self.apply(changes);
+        let front = Frontmatter::of(&self.text)?;
+        self.apply(front.named(key).map(|field| (field.lines(), Vec::new())).collect());
         Ok(())
     }
 
@@ -106,7 +107,7 @@ impl Document {
 
     /// Adds lines at the end of the body, after a blank one.
     pub fn append(&mut self, text: &str) {
-        let end = self.line_end().to_owned();
+        let end = encoding::line_end(&self.text).to_owned();
         let had_none = Frontmatter::of(&self.text).is_ok_and(|front| front.closing.is_none());
         if !self.text.is_empty() && without_end(&self.text) == self.text {
             self.text += &end;
@@ -146,8 +147,7 @@ impl Document {
         for field in Frontmatter::of(&self.text)?.named(DEPENDS_ON) {
             let is_target =
                 |item: &ListItem| item.dependency().is_ok_and(|(named, blocks)| blocks && named == id);
-            let (removed, kept): (Vec<ListItem>, Vec<ListItem>) =
-                field.items()?.into_iter().partition(is_target);
+            let (removed, kept): (Vec<_>, Vec<_>) = field.items()?.into_iter().partition(is_target);
             if field.is_block_list() && !kept.is_empty() {
                 changes.extend(removed.into_iter().map(|item| (item.lines, Vec::new())));
             } else if !removed.is_empty() {

@@ -21,6 +21,11 @@ impl Field<'_> {
         self.start..self.start + 1 + self.below.len()
     }
 
+    /// Returns the lines of the value: the rest of the first line, and those below.
+    pub fn value_lines(&self) -> impl Iterator<Item = &str> {
+        [self.inline].into_iter().chain(self.below.iter().copied())
+    }
+
     /// Returns the lines below that are neither blank nor comments, each with its index in the file.
     pub fn content_below(&self) -> impl Iterator<Item = (usize, &str)> {
         self.lines().skip(1).zip(self.below.iter().copied()).filter(|(_, line)| !is_filler(line))

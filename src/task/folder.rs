@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::cache::{Files, ParseResult};
+use super::cache::Files;
 use super::names::{is_id, misnamed};
 use super::{Document, Problem, Status, Task, TaskList, document::READ_LIMIT, listing::TaskDir, parse};
 use crate::error::failure;
@@ -23,10 +23,14 @@ pub struct Folder {
     cache_dir: Option<PathBuf>,
 }
 
-/// Returns an archived task, which counts as closed whatever its file contains.
-fn archived(id: &str, parsed: ParseResult) -> Task {
-    let task = parsed.unwrap_or_else(|_| Task { id: id.to_owned(), title: id.to_owned(), ..Task::default() });
+/// Marks a task as archived. It then counts as closed, whatever its file contains.
+fn archived(task: Task) -> Task {
     Task { archived: true, status: Status::Closed, ..task }
+}
+
+/// Returns the task that stands in for an archived file that cannot be read.
+fn stand_in(id: &str) -> Task {
+    Task { id: id.to_owned(), title: id.to_owned(), ..Task::default() }
 }
 
 fn no_such_task(id: &str) -> anyhow::Error {
@@ -82,10 +86,6 @@ impl Folder {
             .find(|path| is_id(id) && path.symlink_metadata().is_ok())
     }
 
-    pub(super) fn is_taken(&self, id: &str) -> bool {
-        self.locate(id).is_some()
-    }
-
     pub fn require(&self, id: &str) -> Result<PathBuf> {
         self.locate(id).ok_or_else(|| no_such_task(id))
     }
@@ -97,7 +97,7 @@ impl Folder {
         if path == self.path(id) {
             read_in(&self.dir)
         } else if path == self.archive_path(id) {
-            read_in(&self.archive_dir()).map(|parsed| Ok(archived(id, parsed)))
+            read_in(&self.archive_dir()).map(|parsed| Ok(archived(parsed.unwrap_or_else(|_| stand_in(id)))))
         } else {
             misnamed(id).map(Err)
         }
@@ -140,13 +140,11 @@ impl Folder {
             return Ok(list);
         }
         let archive = list_in(&archive_dir, ARCHIVE_CACHE)?;
-        let readable = archive.tasks.into_iter().map(|task| archived("", Ok(task)));
-        let unreadable = archive.invalid.into_iter().filter(|file| self.locate(&file.id).is_some());
-        let closed: Vec<Task> = readable
-            .chain(unreadable.map(|file| archived(&file.id, Err(file.problem))))
-            .filter(|task| list.task(&task.id).is_none() && list.problem(&task.id).is_none())
-            .collect();
-        list.tasks.extend(closed);
+        let unreadable = archive.invalid.iter().filter(|file| self.locate(&file.id).is_some());
+        let mut closed = archive.tasks;
+        closed.extend(unreadable.map(|file| stand_in(&file.id)));
+        closed.retain(|task| list.task(&task.id).is_none() && list.problem(&task.id).is_none());
+        list.tasks.extend(closed.into_iter().map(archived));
         list.tasks.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(list)
     }

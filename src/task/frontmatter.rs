@@ -67,7 +67,7 @@ impl<'a> Frontmatter<'a> {
     }
 
     /// Returns every field with this key, ignoring case and separators.
-    pub fn named(&self, key: &str) -> impl DoubleEndedIterator<Item = &Field<'a>> {
+    pub fn named(&self, key: &str) -> impl Iterator<Item = &Field<'a>> {
         self.fields.iter().filter(move |field| same_word(field.key, key))
     }
 }
@@ -117,7 +117,7 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
     let mut brackets = 0_usize;
     let mut indents = Vec::new();
     let mut text_block = None;
-    for (index, line) in field.lines().zip([field.inline].iter().chain(&field.below)) {
+    for (index, line) in field.lines().zip(field.value_lines()) {
         // A block scalar inside a nested map may contain anything.
         if (index > field.start && is_filler(line)) || text_block.is_some_and(|outer| indent(line) > outer) {
             continue;

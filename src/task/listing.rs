@@ -52,7 +52,9 @@ fn scan_names(dir: &Dir) -> io::Result<(String, Vec<Invalid>)> {
     dir.each_name(|bytes| match str::from_utf8(bytes) {
         Ok(name) if name.strip_suffix(EXTENSION).is_some_and(names::is_id) => joined.extend([name, "/"]),
         Ok(name) => {
-            misnamed.extend(names::misnamed(name).map(|problem| Invalid { id: name.into(), problem }))
+            if let Some(problem) = names::misnamed(name) {
+                misnamed.push(Invalid { id: name.into(), problem });
+            }
         }
         Err(_) => {
             let name = String::from_utf8_lossy(bytes).into_owned();

@@ -47,7 +47,7 @@ words! {
     }
 }
 
-/// 1 to 5; 5 is the most urgent.
+/// A priority from 1 to 5, where 5 is the most urgent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Priority(u8);
 
@@ -109,7 +109,8 @@ impl Task {
 }
 
 /// Why a file cannot be read as a task.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{}{cause}", .line.map(|line| format!("line {line}: ")).unwrap_or_default())]
 pub struct Problem {
     /// Counted from 1.
     pub line: Option<usize>,
@@ -138,17 +139,6 @@ impl Problem {
         self.needs_migration
     }
 }
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "line {line}: {}", self.cause),
-            None => f.write_str(&self.cause),
-        }
-    }
-}
-
-impl std::error::Error for Problem {}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Invalid {

@@ -64,15 +64,18 @@ impl Frontmatter<'_> {
     }
 
     fn word<T: FromStr<Err = String> + Default + PartialEq>(&self, key: &str) -> Result<T, Problem> {
-        let read = |field: &Field| {
-            field.text()?.map(|text| text.trim().parse()).transpose().map_err(|cause| field.problem(cause))
-        };
-        Ok(self.value(key, read)?.flatten().unwrap_or_default())
+        Ok(self.value(key, |field| parsed(field, str::parse))?.flatten().unwrap_or_default())
     }
 }
 
+/// Reads the field's text with `read`. Returns `None` if it is blank.
+fn parsed<T>(field: &Field, read: fn(&str) -> Result<T, String>) -> Result<Option<T>, Problem> {
+    let Some(text) = field.text()? else { return Ok(None) };
+    read(text.trim()).map(Some).map_err(|cause| field.problem(cause))
+}
+
 pub(super) fn created(field: &Field) -> Result<Option<Time>, Problem> {
-    field.text()?.map(|text| dates::read(text.trim()).map_err(|cause| field.problem(cause))).transpose()
+    parsed(field, dates::read)
 }
 
 pub(super) fn texts(field: &Field) -> Result<Vec<String>, Problem> {

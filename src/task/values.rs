@@ -134,18 +134,16 @@ impl Field<'_> {
         if !is_title {
             check_comment(self.start, self.inline)?;
         }
-        let all = [&self.inline].into_iter().chain(&self.below).map(|line| line.trim());
-        let whole = all.collect::<Vec<_>>().join("\n ");
+        let whole = self.value_lines().map(str::trim).collect::<Vec<_>>().join("\n ");
         if let Some(text) = unquote(whole.trim()) {
             return Ok(unless_blank(text));
         }
-        let below = self.below.iter().filter(|line| !is_filler(line));
         let is_command = same_word(self.key, "run") || same_word(self.key, "check");
-        if is_command && is_filler(self.inline) && below.clone().count() > 1 {
+        if is_command && is_filler(self.inline) && self.content_below().count() > 1 {
             let fix = format!("write `{}: |` to keep them apart", self.key);
             return Err(self.problem(format!("these lines would be joined into one command; {fix}")));
         }
-        let parts = [&self.inline].into_iter().chain(below);
+        let parts = [self.inline].into_iter().chain(self.content_below().map(|(_, line)| line));
         let parts = parts.map(|line| if is_title { line } else { split_comment(line).0 }.trim());
         let joined = parts.collect::<Vec<_>>().join(" ");
         Ok(match joined.trim() {
@@ -188,7 +186,7 @@ impl Field<'_> {
     /// Like [`Field::items`], for ids and paths, where `a b` may be one item or two.
     pub fn unspaced_items(&self) -> Result<Vec<ListItem>, Problem> {
         let items = self.items()?;
-        let first = [&self.inline].into_iter().chain(&self.below).find(|line| !is_filler(line));
+        let first = self.value_lines().find(|line| !is_filler(line));
         let is_bare = !self.is_block_list() && first.is_some_and(|line| !line.trim_start().starts_with('['));
         let is_spaced = |item: &&ListItem| {
             item.raw.contains(char::is_whitespace)
@@ -234,8 +232,8 @@ impl Field<'_> {
     }
 
     fn inline_items(&self) -> Result<Vec<ListItem>, Problem> {
-        let lines = [&self.inline].into_iter().chain(&self.below);
-        let joined = lines.map(|line| split_comment(line).0.trim()).collect::<Vec<_>>().join(" ");
+        let joined =
+            self.value_lines().map(|line| split_comment(line).0.trim()).collect::<Vec<_>>().join(" ");
         let joined = joined.trim();
         let inside = match joined.strip_prefix('[') {
             // Wiki links, `[[a]], [[b]]`, are items and not a list.

@@ -59,13 +59,12 @@ pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
             DIALECT.read(&id.ok_or_else(|| Problem::whole_file("it has no id"))?, file, front)
         });
         let Some(mut imported) = read else { continue };
-        let status = &mut imported.task.status;
-        *status = match *status {
-            Status::Closed | Status::Cancelled => *status,
+        imported.task.status = match imported.task.status {
+            status if imported.is_over() => status,
             // In Backlog.md, archiving a task deletes it.
             _ if file.is_in("archive") => Status::Cancelled,
             _ if file.is_in("drafts") => Status::Draft,
-            _ => *status,
+            status => status,
         };
         if file.is_in("archive") { archived.push(imported) } else { tasks.push(imported) }
     }

@@ -26,8 +26,9 @@ const DIALECT: Dialect = Dialect {
 fn blocked(front: &Frontmatter) -> Result<Vec<String>, Problem> {
     let mut ids = front.value("blocking", parse::blocking_ids)?.unwrap_or_default();
     for link in front.value("links", parse::texts)?.unwrap_or_default() {
-        let target = link.trim_matches(['{', '}', ' ']).strip_prefix("blocks:");
-        ids.extend(target.map(|id| id.trim_matches([' ', '"', '\'']).to_owned()));
+        if let Some(id) = link.trim_matches(['{', '}', ' ']).strip_prefix("blocks:") {
+            ids.push(id.trim_matches([' ', '"', '\'']).to_owned());
+        }
     }
     Ok(ids.iter().map(|id| id.to_lowercase()).collect())
 }

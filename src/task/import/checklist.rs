@@ -30,13 +30,13 @@ fn item(line: &str) -> Option<(&str, &str)> {
     (is_box && !title.trim().is_empty()).then(|| (mark, title.trim()))
 }
 
-fn status(mark: &str) -> Option<Status> {
+fn status(mark: &str) -> Status {
     match mark {
-        "" => Some(Status::Open),
-        "x" | "X" | "✓" | "✔" => Some(Status::Closed),
-        "/" => Some(Status::InProgress),
-        "-" => Some(Status::Cancelled),
-        _ => None,
+        "" => Status::Open,
+        "x" | "X" | "✓" | "✔" => Status::Closed,
+        "/" => Status::InProgress,
+        "-" => Status::Cancelled,
+        _ => Status::Draft,
     }
 }
 
@@ -82,7 +82,7 @@ pub fn read(path: &Path) -> Result<Vec<ImportedTask>> {
         let keys = [("section", section), ("parent", parent)].into_iter();
         let kept = keys.filter_map(|(key, value)| Some(format!("{key}: {}", yaml::scalar(value?)))).collect();
         let mut unmapped = Vec::new();
-        let status = status(mark).unwrap_or(Status::Draft);
+        let status = status(mark);
         if status == Status::Draft {
             let number = line.index + 1;
             unmapped.push(format!("line {number}: the mark `[{mark}]` is unknown, so it is a draft"));

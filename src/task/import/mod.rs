@@ -15,7 +15,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{
-    Document, Folder, NewTask, Problem, Status, frontmatter::Frontmatter, lint, markdown, names, parse,
+    Folder, NewTask, Problem, Status, TaskList, frontmatter::Frontmatter, lint, markdown, names, parse,
 };
 use crate::error::failure;
 use crate::sys::{clock::Time, encoding, files, text};
@@ -82,7 +82,7 @@ impl ImportedTask {
         encoding::with_line_ends(&head, encoding::line_end(&self.task.body)) + &self.task.body
     }
 
-    /// A skipped task's id may belong to an unrelated task here, whose closing would start this one.
+    /// A skipped dependency's id may belong to an unrelated task here, whose closing would start this one.
     fn draft_if_dependency_skipped(&mut self, skipped: &HashSet<String>) {
         if self.is_over() {
             return;
@@ -91,6 +91,19 @@ impl ImportedTask {
             self.task.status = Status::Draft;
             self.unmapped.push(format!("its dependency {id} was skipped, so it is a draft"));
         }
+    }
+
+    /// Returns a warning if the dependency can never close.
+    fn stuck_on(&self, dependency: &str, list: &TaskList) -> Option<String> {
+        let is_over = self.is_over();
+        let state = match list.task(dependency) {
+            None => "is missing",
+            Some(task) if task.status == Status::Cancelled && !is_over => "is cancelled",
+            Some(_) => return None,
+        };
+        let fix = format!("crank task dep rm {} {}", text::quoted(&self.id), text::quoted(dependency));
+        let hint = if is_over { String::new() } else { format!("; it waits until `{fix}`") };
+        Some(format!("its dependency {dependency} {state}{hint}"))
     }
 
     /// Renames the kept keys that crank would obey or reject. An imported `run` must never be executed.
@@ -109,12 +122,9 @@ impl ImportedTask {
 
 /// Returns whether crank ignores `field` in a frontmatter that also has the field `other`.
 fn is_unknown(field: &str, other: &str) -> bool {
-    let passes = |front: Frontmatter| {
-        !front.fields[1..].iter().any(|field| lint::is_known(field.key))
-            && lint::near_misses(&front.fields).is_ok()
-    };
-    Document::decode(format!("---\n{other}\n{field}\n---\n").as_bytes())
-        .is_ok_and(|document| Frontmatter::of(&document.text).is_ok_and(passes))
+    Frontmatter::of(&format!("---\n{other}\n{field}\n---\n")).is_ok_and(|Frontmatter { fields, .. }| {
+        !fields[1..].iter().any(|field| lint::is_known(field.key)) && lint::near_misses(&fields).is_ok()
+    })
 }
 
 /// Skips the tasks whose id is not a valid file name, or is used by several files.
@@ -172,11 +182,9 @@ impl Folder {
                 report.skipped.push(Note::new(&imported.path, id_conflict(&imported.id).cause));
             }
         }
-        let statuses: HashMap<_, _> =
-            self.list()?.tasks.into_iter().map(|task| (task.id, task.status)).collect();
+        let list = self.list()?;
         for imported in written {
-            let stuck =
-                imported.task.depends_on.iter().filter_map(|id| stuck_dependency(&imported, id, &statuses));
+            let stuck = imported.task.depends_on.iter().filter_map(|id| imported.stuck_on(id, &list));
             let causes = imported.unmapped.iter().cloned().chain(stuck);
             report.unmapped.extend(causes.map(|cause| Note::new(&imported.path, cause)));
             report.imported.push(imported.id);
@@ -188,7 +196,7 @@ impl Folder {
     fn is_new(&self, format: Format, imported: &ImportedTask) -> Result<bool, Problem> {
         let id = &imported.id;
         let new = parse(id, imported.text().as_bytes())?;
-        if !self.is_taken(id) {
+        if self.locate(id).is_none() {
             return Ok(true);
         }
         let has_its_body = || {
@@ -214,21 +222,4 @@ fn id_conflict(id: &str) -> Problem {
 fn has_content(body: &str) -> bool {
     let is_section = |line| markdown::heading(line).is_some_and(|(level, _)| level > 1);
     markdown::scan(body).any(|line| line.is_prose && !line.text.trim().is_empty() && !is_section(line.text))
-}
-
-/// Returns a warning if a dependency can never close.
-fn stuck_dependency(
-    imported: &ImportedTask,
-    dependency: &str,
-    statuses: &HashMap<String, Status>,
-) -> Option<String> {
-    let is_over = imported.is_over();
-    let state = match statuses.get(dependency) {
-        None => "is missing",
-        Some(Status::Cancelled) if !is_over => "is cancelled",
-        Some(_) => return None,
-    };
-    let args = format!("{} {}", text::quoted(&imported.id), text::quoted(dependency));
-    let hint = if is_over { String::new() } else { format!("; it waits until `crank task dep rm {args}`") };
-    Some(format!("its dependency {dependency} {state}{hint}"))
 }

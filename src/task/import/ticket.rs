@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::source::{self, Dialect, SourceFile};
+use super::source::{self, Dialect};
 use super::{ImportedTask, Note};
-use crate::task::{Problem, frontmatter::Frontmatter};
+use crate::task::Problem;
 
 const DIALECT: Dialect = Dialect {
     created: &["created"],
@@ -17,12 +17,10 @@ const DIALECT: Dialect = Dialect {
     priorities: &[("0", 5), ("1", 4), ("2", 3), ("3", 2), ("4", 1)],
 };
 
-fn ticket(file: &SourceFile, front: &Frontmatter) -> Result<ImportedTask, Problem> {
-    let no_id = || Problem::whole_file("it has no `id`, as a ticket does; check --from");
-    DIALECT.read(&front.text("id")?.ok_or_else(no_id)?, file, front)
-}
-
 pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
-    let files = source::files(dir, &[".tickets"], 1, skipped)?;
-    Ok(files.iter().filter_map(|file| file.read(skipped, |front| ticket(file, front))).collect())
+    let no_id = || Problem::whole_file("it has no `id`, as a ticket does; check --from");
+    let tasks = source::files(dir, &[".tickets"], 1, skipped)?.into_iter().filter_map(|file| {
+        file.read(skipped, |front| DIALECT.read(&front.text("id")?.ok_or_else(no_id)?, &file, front))
+    });
+    Ok(tasks.collect())
 }
