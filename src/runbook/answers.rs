@@ -93,16 +93,15 @@ pub fn read(path: &Path, known: PartialAnswers) -> Result<Answers> {
     let hint = "`crank supervisor init --help` shows a whole file";
     let missing = |key: &str| usage(format!("{}: `{key}` is missing", path.display()), hint);
     let golden_rule = given.golden_rule.or(known.golden_rule).map(|rule| one_line(&rule));
+    let golden_rule = golden_rule.filter(|rule| !rule.is_empty()).ok_or_else(|| missing("golden_rule"))?;
+    let stance = given.stance.or(known.stance).ok_or_else(|| missing("stance"))?;
+    if given.triggers.is_empty() {
+        return Err(missing("[[triggers]]"));
+    }
+    let budget = given.budget.or(known.budget).unwrap_or(DEFAULT_BUDGET);
     let paths = given.out_of_scope.into_iter().chain(known.out_of_scope).flatten();
-    Ok(Answers {
-        golden_rule: golden_rule.filter(|rule| !rule.is_empty()).ok_or_else(|| missing("golden_rule"))?,
-        stance: given.stance.or(known.stance).ok_or_else(|| missing("stance"))?,
-        triggers: Some(given.triggers)
-            .filter(|all| !all.is_empty())
-            .ok_or_else(|| missing("[[triggers]]"))?,
-        budget: given.budget.or(known.budget).unwrap_or(DEFAULT_BUDGET),
-        out_of_scope: paths.map(|path| one_line(&path)).filter(|path| !path.is_empty()).collect(),
-    })
+    let out_of_scope = paths.map(|path| one_line(&path)).filter(|path| !path.is_empty()).collect();
+    Ok(Answers { golden_rule, triggers: given.triggers, stance, budget, out_of_scope })
 }
 
 #[cfg(test)]

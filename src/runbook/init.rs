@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::answers::{self, Answers, PartialAnswers};
 use super::examples::{self, Catalogue};
 use super::infer::{self, Machine};
-use super::interview::{Interview, Terminal};
+use super::interview::IN_TERMINAL;
 use super::locate::{self, Folder, RUNBOOK};
 use super::render;
 use crate::config::Config;
@@ -41,7 +41,7 @@ fn choose_loop(top: &Path, name: Option<&str>) -> Result<Folder> {
             "make one with `crank supervisor new-loop NAME`, or use --fleet for crank's own workers",
         )),
         [only] => Folder::named(top, only),
-        names if console::is_interactive() => Folder::named(top, &Interview(Terminal).which_loop(names)?),
+        names if console::is_interactive() => Folder::named(top, &IN_TERMINAL.which_loop(names)?),
         names => Err(usage(
             format!("there are several loops: {}", names.join(", ")),
             "name one: crank supervisor init NAME",
@@ -66,7 +66,7 @@ impl Request<'_> {
     fn answers(&self, known: PartialAnswers, catalogue: &Catalogue, forbidden: &[String]) -> Result<Answers> {
         match self.answers {
             Some(file) => answers::read(file, known),
-            None if console::is_interactive() => Interview(Terminal).conduct(known, catalogue, forbidden),
+            None if console::is_interactive() => IN_TERMINAL.conduct(known, catalogue, forbidden),
             None => Err(usage(
                 "the interview needs a terminal",
                 "run it in one, or give the answers with --answers FILE (see `crank supervisor init --help`)",

@@ -5,30 +5,17 @@ use std::num::NonZeroU32;
 use anyhow::Result;
 
 use super::answers::{Answers, DEFAULT_BUDGET, PartialAnswers, Stance, TRIGGERS, Trigger, one_line};
-use super::examples::{Catalogue, PATHS};
+use super::examples::{Catalogue, Example, PATHS};
 use crate::error::Exit;
 use crate::sys::console;
 
-pub trait Prompter {
-    fn print(&mut self, words: &str);
-
+pub struct Interview<'a> {
+    print: &'a dyn Fn(&str),
     /// Reads one reply. Returns `None` at the end of input.
-    fn ask(&mut self, prompt: &str) -> Result<Option<String>>;
+    ask: &'a dyn Fn(&str) -> Result<Option<String>>,
 }
 
-pub struct Terminal;
-
-impl Prompter for Terminal {
-    fn print(&mut self, words: &str) {
-        console::say(words);
-    }
-
-    fn ask(&mut self, prompt: &str) -> Result<Option<String>> {
-        console::ask(prompt)
-    }
-}
-
-pub struct Interview<P>(pub P);
+pub const IN_TERMINAL: Interview = Interview { print: &console::say, ask: &console::ask };
 
 /// Returns the menu entries that a reply picks, or `None` if the reply is free text.
 fn picks<'a, T>(reply: &str, menu: &'a [T]) -> Option<Result<Vec<&'a T>, String>> {
@@ -56,29 +43,45 @@ fn free_text(reply: &str) -> Result<String, String> {
     Ok(reply.to_owned())
 }
 
-impl<P: Prompter> Interview<P> {
-    fn menu(&mut self, question: &str, entries: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.0.print(&format!("\n{question}"));
+/// Returns the triggers that the picked examples add to those already chosen.
+fn new_triggers(picked: &[&Example], chosen: &[Trigger]) -> Result<Vec<Trigger>, String> {
+    let mut new = Vec::new();
+    for example in picked {
+        let trigger = Trigger { signal: example.signal.into(), response: example.response.into() };
+        if !chosen.contains(&trigger) && !new.contains(&trigger) {
+            new.push(trigger);
+        }
+    }
+    match chosen.len() + new.len() {
+        _ if new.is_empty() => Err("You have that already.".to_owned()),
+        total if total > *TRIGGERS.end() => Err(format!("That makes {total}; five is the most.")),
+        _ => Ok(new),
+    }
+}
+
+impl Interview<'_> {
+    fn menu(&self, question: &str, entries: impl IntoIterator<Item = impl AsRef<str>>) {
+        (self.print)(&format!("\n{question}"));
         for (at, entry) in entries.into_iter().enumerate() {
-            self.0.print(&format!("{:>4}  {}", at + 1, entry.as_ref()));
+            (self.print)(&format!("{:>4}  {}", at + 1, entry.as_ref()));
         }
     }
 
     /// Asks until `read` accepts the reply.
-    fn ask_until<T>(&mut self, prompt: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<T> {
+    fn ask_until<T>(&self, prompt: &str, read: impl Fn(&str) -> Result<T, String>) -> Result<T> {
         loop {
-            let Some(reply) = self.0.ask(prompt)? else {
-                self.0.print("");
+            let Some(reply) = (self.ask)(prompt)? else {
+                (self.print)("");
                 return Err(Exit::Cancelled.because("the interview was left; nothing was written", ""));
             };
             match read(&one_line(&reply)) {
                 Ok(answer) => return Ok(answer),
-                Err(error) => self.0.print(&error),
+                Err(error) => (self.print)(&error),
             }
         }
     }
 
-    pub fn which_loop(&mut self, names: &[String]) -> Result<String> {
+    pub fn which_loop(&self, names: &[String]) -> Result<String> {
         self.menu("Which loop is the runbook for?", names);
         self.ask_until("Number or name:", |reply| match names.iter().find(|name| *name == reply) {
             Some(name) => Ok(name.clone()),
@@ -86,7 +89,7 @@ impl<P: Prompter> Interview<P> {
         })
     }
 
-    fn golden_rule(&mut self, examples: &[&str]) -> Result<String> {
+    fn golden_rule(&self, examples: &[&str]) -> Result<String> {
         self.menu("What is the supervisor's golden rule, in one line?", examples);
         self.ask_until("A number, or your own rule:", |reply| match pick_one(reply, examples) {
             Some(picked) => picked.map(|rule| (*rule).to_owned()),
@@ -94,7 +97,7 @@ impl<P: Prompter> Interview<P> {
         })
     }
 
-    fn triggers(&mut self, catalogue: &Catalogue) -> Result<Vec<Trigger>> {
+    fn triggers(&self, catalogue: &Catalogue) -> Result<Vec<Trigger>> {
         enum TriggerReply {
             Enough,
             Examples(Vec<Trigger>),
@@ -104,38 +107,21 @@ impl<P: Prompter> Interview<P> {
         self.menu(question, catalogue.triggers.iter().map(|example| example.label));
         let mut chosen: Vec<Trigger> = Vec::new();
         while chosen.len() < *TRIGGERS.end() {
-            let enough = TRIGGERS.contains(&chosen.len());
+            let count = chosen.len();
+            let enough = TRIGGERS.contains(&count);
             let or_end = if enough { " (Enter: no more)" } else { "" };
-            let prompt = format!("Trigger {}: numbers, or your own signal{or_end}:", chosen.len() + 1);
+            let prompt = format!("Trigger {}: numbers, or your own signal{or_end}:", count + 1);
             let reply = self.ask_until(&prompt, |reply| match picks(reply, catalogue.triggers) {
                 None if reply.is_empty() && enough => Ok(TriggerReply::Enough),
-                None if reply.is_empty() => {
-                    Err(format!("It takes three at least; you have {}.", chosen.len()))
-                }
+                None if reply.is_empty() => Err(format!("It takes three at least; you have {count}.")),
                 None => Ok(TriggerReply::Signal(reply.to_owned())),
-                Some(picked) => {
-                    let mut new = Vec::new();
-                    for example in picked? {
-                        let trigger =
-                            Trigger { signal: example.signal.into(), response: example.response.into() };
-                        if !chosen.contains(&trigger) && !new.contains(&trigger) {
-                            new.push(trigger);
-                        }
-                    }
-                    match chosen.len() + new.len() {
-                        _ if new.is_empty() => Err("You have that already.".to_owned()),
-                        total if total > *TRIGGERS.end() => {
-                            Err(format!("That makes {total}; five is the most."))
-                        }
-                        _ => Ok(TriggerReply::Examples(new)),
-                    }
-                }
+                Some(picked) => new_triggers(&picked?, &chosen).map(TriggerReply::Examples),
             })?;
             match reply {
                 TriggerReply::Enough => break,
                 TriggerReply::Examples(new) => {
                     for trigger in &new {
-                        self.0.print(&trigger.shown());
+                        (self.print)(&trigger.shown());
                     }
                     chosen.extend(new);
                 }
@@ -147,7 +133,7 @@ impl<P: Prompter> Interview<P> {
         Ok(chosen)
     }
 
-    fn stance(&mut self) -> Result<Stance> {
+    fn stance(&self) -> Result<Stance> {
         let entries = Stance::ALL.iter().map(|stance| format!("{stance:<14} {}", stance.summary()));
         self.menu("How much authority does it have?", entries);
         self.ask_until("Stance, by number or name:", |reply| match pick_one(reply, Stance::ALL) {
@@ -156,8 +142,8 @@ impl<P: Prompter> Interview<P> {
         })
     }
 
-    fn budget(&mut self) -> Result<NonZeroU32> {
-        self.0.print(
+    fn budget(&self) -> Result<NonZeroU32> {
+        (self.print)(
             "\nHow many interventions may it make before it stops and reports?\n   \
              1  you want to hear of the first problem\n   \
              3  an evening's run\n  \
@@ -169,13 +155,13 @@ impl<P: Prompter> Interview<P> {
         })
     }
 
-    fn paths(&mut self, already: &[String]) -> Result<Vec<String>> {
+    fn paths(&self, already: &[String]) -> Result<Vec<String>> {
         let mut examples = PATHS.to_vec();
         examples.retain(|(path, _)| !already.iter().any(|known| known == path));
         let entries = examples.iter().map(|(path, why)| format!("{path:<14} {why}"));
         self.menu("Which paths must it never touch?", entries);
         if !already.is_empty() {
-            self.0.print(&format!("Already forbidden: {}", already.join(", ")));
+            (self.print)(&format!("Already forbidden: {}", already.join(", ")));
         }
         self.ask_until("Numbers and your own paths (Enter: none):", |reply| {
             let words = shlex::split(&reply.replace(',', " ")).ok_or("A quote is not closed.")?;
@@ -189,7 +175,7 @@ impl<P: Prompter> Interview<P> {
 
     /// Asks for what is not `known`. The runbook protects the `forbidden` paths whatever the answer.
     pub fn conduct(
-        &mut self,
+        &self,
         known: PartialAnswers,
         catalogue: &Catalogue,
         forbidden: &[String],
@@ -206,28 +192,20 @@ impl<P: Prompter> Interview<P> {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::RefCell;
+
     use super::*;
     use crate::runbook::examples::{FOR_FLEET, FOR_LOOP};
 
-    struct Scripted {
-        replies: std::vec::IntoIter<&'static str>,
-        output: String,
-    }
-
-    impl Prompter for Scripted {
-        fn print(&mut self, words: &str) {
-            self.output += &format!("{words}\n");
-        }
-
-        fn ask(&mut self, _: &str) -> Result<Option<String>> {
-            Ok(self.replies.next().map(str::to_owned))
-        }
-    }
-
-    fn conduct(known: PartialAnswers, replies: &[&'static str]) -> (Result<Answers>, String) {
-        let mut interview =
-            Interview(Scripted { replies: Vec::from(replies).into_iter(), output: String::new() });
-        (interview.conduct(known, &FOR_LOOP, &[]), interview.0.output)
+    /// Conducts an interview with these replies, and also returns what it printed.
+    fn conduct(known: PartialAnswers, replies: &[&str]) -> (Result<Answers>, String) {
+        let replies = RefCell::new(replies.iter());
+        let output = RefCell::new(String::new());
+        let interview = Interview {
+            print: &|words| output.borrow_mut().extend([words, "\n"]),
+            ask: &|_| Ok(replies.borrow_mut().next().map(ToString::to_string)),
+        };
+        (interview.conduct(known, &FOR_LOOP, &[]), output.take())
     }
 
     #[test]
@@ -237,10 +215,9 @@ mod tests {
         let (answers, output) = conduct(PartialAnswers::default(), &replies);
         let answers = answers.unwrap();
         assert_eq!(answers.golden_rule, FOR_LOOP.golden_rules[1]);
-        assert_eq!(
-            (answers.triggers.len(), answers.stance, answers.budget.get()),
-            (3, Stance::EscalateOnly, 7)
-        );
+        assert_eq!(answers.triggers.len(), 3);
+        assert_eq!(answers.stance, Stance::EscalateOnly);
+        assert_eq!(answers.budget.get(), 7);
         assert_eq!(answers.out_of_scope, ["src/", "b c/"]);
         for error in
             ["needs an answer", "no 9", "three at least", "already", "makes 6", "`boss`", "1 or more"]
@@ -258,10 +235,8 @@ mod tests {
         };
         let (answers, output) = conduct(known, &["1 2 3 4", "3 red builds", "Escalate.", "", ""]);
         let answers = answers.unwrap();
-        assert_eq!(
-            answers.triggers[4],
-            Trigger { signal: "3 red builds".into(), response: "Escalate.".into() }
-        );
+        assert_eq!(answers.triggers[4].signal, "3 red builds");
+        assert_eq!(answers.triggers[4].response, "Escalate.");
         assert_eq!(answers.budget, DEFAULT_BUDGET);
         assert!(!output.contains("golden rule") && !output.contains("authority"), "{output}");
     }

@@ -26,7 +26,8 @@ impl Folder {
     pub fn named(top: &Path, typed: &str) -> Result<Folder> {
         let path = typed.trim_start_matches("./").trim_end_matches('/');
         let name = path.strip_prefix("TASKS/").unwrap_or(path);
-        if !is_usable(name) {
+        let is_one_name = !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '`']);
+        if !is_one_name || text::sanitize_line(name) != name {
             let message = format!("`{}` cannot name a loop", text::sanitize_line(typed));
             return Err(usage(message, "give the name of one folder in TASKS/, such as `parser`"));
         }
@@ -66,13 +67,6 @@ impl Folder {
         }
         Err(failure(format!("{} is not a loop: {cause}", self.relative("")), hint))
     }
-}
-
-fn is_usable(name: &str) -> bool {
-    !name.is_empty()
-        && !name.starts_with('.')
-        && !name.contains(['/', '`'])
-        && text::sanitize_line(name) == name
 }
 
 /// Lists the directories in `TASKS/` that pass `wanted`.

@@ -23,9 +23,6 @@ impl Signal {
     /// Returns where a marker may appear. A bare name may be at the top or in the loop's directory.
     pub fn paths(&self, loop_dir: &str) -> Vec<String> {
         let name = self.name.trim_start_matches("./");
-        if name.contains('/') {
-            return vec![name.to_owned()];
-        }
-        vec![name.to_owned(), format!("{loop_dir}{name}")]
+        if name.contains('/') { vec![name.into()] } else { vec![name.into(), format!("{loop_dir}{name}")] }
     }
 }

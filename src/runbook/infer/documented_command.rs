@@ -105,13 +105,15 @@ pub fn command(docs: &Docs) -> Option<Quote> {
     let general = if docs.others.is_empty() { docs.about_any_loop().collect() } else { Vec::new() };
     for passage in docs.about_it().chain(general) {
         let sentences = Passage { code: None, ..passage.clone() }.sentences();
-        let block = passage.code.as_ref().map(|block| (command_in(block, docs), sentences.last()));
-        let spans = sentences
-            .iter()
-            .flat_map(|each| markdown::spans(each).map(move |span| (span.to_owned(), Some(each))));
-        let marked =
-            block.into_iter().chain(spans).map(|(code, words)| (code, words.map_or("", String::as_str)));
-        for (code, words) in marked.chain(unmarked(passage)) {
+        // Each piece of code, with the words that introduce it.
+        let mut candidates = Vec::new();
+        if let Some(block) = &passage.code {
+            candidates.push((command_in(block, docs), sentences.last().map_or("", String::as_str)));
+        }
+        for sentence in &sentences {
+            candidates.extend(markdown::spans(sentence).map(|span| (span.to_owned(), sentence.as_str())));
+        }
+        for (code, words) in candidates.into_iter().chain(unmarked(passage)) {
             let is_for_this_loop = !docs.is_of_another(&code)
                 && (docs::names_loop(&code, &docs.name) || !docs.is_of_another(words));
             if is_for_this_loop

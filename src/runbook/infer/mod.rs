@@ -15,6 +15,7 @@ pub use self::{
 };
 use super::locate::{Folder, RUN_LOG};
 use super::{answers::PartialAnswers, markdown::Quote, signal::Signal};
+use crate::agent::BUILT_IN;
 use crate::config::Config;
 use crate::sys::{files, tmux::Tmux};
 
@@ -35,12 +36,12 @@ impl Machine {
         let sessions = Tmux::default().rows(&["list-sessions"], ["session_name"]).unwrap_or_default();
         let is_installed = |program: &&str| which::which(program).is_ok();
         // An override of a built-in agent starts its TUI, which never ends by itself.
-        let is_custom = |name: &&String| start::HEADLESS.iter().all(|(agent, _)| agent != name);
-        let settings = config.agent.as_ref().filter(is_custom).and_then(|name| config.agents.get(name));
+        let custom = config.agent.as_deref().filter(|name| !BUILT_IN.contains(name));
+        let settings = custom.and_then(|name| config.agents.get(name));
         Machine {
             sessions: sessions.into_iter().map(|[name]| name).collect(),
             has_runner: is_installed(&"rl"),
-            installed_agent: start::HEADLESS.iter().map(|(agent, _)| *agent).find(is_installed),
+            installed_agent: BUILT_IN.into_iter().find(is_installed),
             configured_agent: config.agent.clone(),
             custom_agent: settings.map(|settings| settings.command.clone()).unwrap_or_default(),
         }

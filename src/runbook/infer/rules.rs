@@ -62,21 +62,15 @@ fn add(quotes: &mut Vec<Quote>, quote: Quote) {
     }
 }
 
-fn addresses_supervisor(passage: &Passage) -> bool {
-    let text = format!("{} {}", passage.heading(), passage.statement());
-    pattern!(r"(?i)\bsupervis(or|ion|ing)\b").is_match(&text)
-}
-
 impl Rules {
     pub fn of(docs: &Docs) -> Rules {
         let mut rules = Rules::default();
         for passage in docs.about_it() {
-            let found = match kind_of_heading(passage.heading()) {
-                Some(kind) => vec![(Some(kind), passage.statement())],
-                None => passage.sentences().into_iter().map(|each| (kind_of_sentence(&each), each)).collect(),
-            };
-            for (kind, words) in found.iter().filter(|(_, words)| !docs.is_of_another(words)) {
-                let quotes = match kind {
+            let by_heading = kind_of_heading(passage.heading());
+            let statements =
+                if by_heading.is_some() { vec![passage.statement()] } else { passage.sentences() };
+            for words in statements.iter().filter(|words| !docs.is_of_another(words)) {
+                let quotes = match by_heading.or_else(|| kind_of_sentence(words)) {
                     Some(Kind::Mission) => &mut rules.mission,
                     Some(Kind::Precondition) => &mut rules.preconditions,
                     Some(Kind::Stop) => &mut rules.stop_conditions,
@@ -113,30 +107,28 @@ pub fn conventions(docs: &Docs) -> Vec<Quote> {
     let heading =
         pattern!(r"(?i)\b(terms|terminology|glossary|vocabulary|conventions?|style|commits?|rules)\b");
     let defines = pattern!(r"(?i)\b(we call|is called|are called|means|stands for|commit messages?)\b");
+    let is_marked = |it: &&Passage| heading.is_match(it.heading()) || defines.is_match(&it.statement());
+    let guides = docs.project.iter().filter(|passage| GUIDES.contains(&passage.source.as_str()));
+    let (marked, mut unmarked): (Vec<_>, Vec<_>) = guides.partition(is_marked);
+    // All of a guide for agents is convention; a README is mostly about something else.
+    unmarked.retain(|passage| passage.source != "README.md");
     let mut quotes = Vec::new();
-    for passage in docs.project.iter().filter(|passage| GUIDES.contains(&passage.source.as_str())) {
+    // Only the first few are shown, so those marked as terms or conventions go first.
+    for passage in marked.into_iter().chain(unmarked) {
         let statement = passage.statement();
-        let is_marked = heading.is_match(passage.heading()) || defines.is_match(&statement);
-        // All of a guide for agents is convention; a README is mostly about something else.
-        let counts = passage.source != "README.md" || is_marked;
         let is_import = pattern!(r"^@\S+$").is_match(&statement);
-        if counts && !is_import && !docs.is_of_another(&passage.with_context()) {
-            quotes.push((!is_marked, Quote::new(passage, &statement)));
+        if !is_import && !docs.is_of_another(&passage.with_context()) {
+            add(&mut quotes, Quote::new(passage, &statement));
         }
     }
-    // Only the first few are shown, so those marked as terms or conventions go first.
-    quotes.sort_by_key(|(unmarked, _)| *unmarked);
-    let mut distinct = Vec::new();
-    for (_, quote) in quotes {
-        add(&mut distinct, quote);
-    }
-    distinct
+    quotes
 }
 
 /// Extracts answers to the interview from the passages that mention a supervisor.
 pub fn known_answers(docs: &Docs) -> PartialAnswers {
-    let statements: Vec<String> =
-        docs.about_it().filter(|passage| addresses_supervisor(passage)).map(Passage::statement).collect();
+    let mentions = |text: &str| pattern!(r"(?i)\bsupervis(or|ion|ing)\b").is_match(text);
+    let passages = docs.about_it().filter(|it| mentions(it.heading()) || mentions(&it.statement()));
+    let statements: Vec<String> = passages.map(Passage::statement).collect();
     let value = |label: &regex_lite::Regex| {
         statements.iter().find_map(|statement| Some(label.captures(statement)?.get(1)?.as_str().to_owned()))
     };

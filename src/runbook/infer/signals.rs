@@ -1,5 +1,7 @@
 //! Finds the stop tokens and marker files that a loop declares. None is ever made up.
 
+use regex_lite::Regex;
+
 use super::docs::Docs;
 use crate::runbook::markdown::{Passage, Quote};
 use crate::runbook::signal::{Form, Signal};
@@ -42,6 +44,12 @@ fn sounds_bad(name: &str) -> bool {
     pattern!(r"(?i)block|fail|stuck|abort|error|halt|g[ia]ve.?up|help|human").is_match(name)
 }
 
+/// Returns the name that each match of each pattern captures.
+fn captured<'a>(patterns: &[&Regex], sentence: &'a str) -> impl Iterator<Item = &'a str> {
+    let matches = patterns.iter().flat_map(|pattern| pattern.captures_iter(sentence));
+    matches.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()))
+}
+
 fn tokens(sentence: &str, section: Section) -> Vec<&str> {
     let ends = pattern!(concat!(
         r"(?i)\b(done|complete[ds]?|completion|finish(ed|es)?|stops?|ends?|exits?|empty|remains?|left|",
@@ -59,8 +67,6 @@ fn tokens(sentence: &str, section: Section) -> Vec<&str> {
     let after_colon = pattern!(
         r"(?i)\b(?:print|emit|output|say|reply|respond)\b[^`]*\b(?:token|following|this|exactly)\b[^`]*: `([^`]+)`"
     );
-    let plain = [introduced, after_colon].into_iter().flat_map(|form| form.captures_iter(sentence));
-    let plain = plain.filter_map(|found| found.iter().skip(1).flatten().next());
     // `print "ok" when the step is done` is not a token. One must stand out, or be said to end the loop.
     let stands_out = |name: &&str| {
         let is_upper_case = !name.contains(char::is_lowercase)
@@ -72,7 +78,7 @@ fn tokens(sentence: &str, section: Section) -> Vec<&str> {
     if section != Section::Other || is_said.is_match(sentence) {
         names.extend(unmistakable.find_iter(sentence).map(|found| found.as_str()));
     }
-    names.extend(plain.map(|found| found.as_str()).filter(stands_out));
+    names.extend(captured(&[introduced, after_colon], sentence).filter(stands_out));
     names.into_iter().filter(is_final).collect()
 }
 
@@ -101,9 +107,6 @@ fn markers(sentence: &str, section: Section) -> Vec<&str> {
     let is_signal = pattern!(
         r"(?i)\b(signal|stop file|success (is|means)|(loop|run) (then )?(stops|ends|exits|halts)|(stop|end)s? the (loop|run))"
     );
-    let found =
-        [made, seen, touched, plainly_named].into_iter().flat_map(|form| form.captures_iter(sentence));
-    let names = found.filter_map(|found| found.iter().skip(1).flatten().next()).map(|name| name.as_str());
     let is_marker = |name: &&str| {
         let file = name.rsplit('/').next().unwrap_or_default();
         let is_working_file =
@@ -115,24 +118,18 @@ fn markers(sentence: &str, section: Section) -> Vec<&str> {
         let is_a_list = pattern!(r"(?i)\b(append|move|add|record|list)s?\b.* (to|in) ").is_match(sentence);
         let is_added_to = pattern!(r"(?i)\b(append|move|add)s?\b.* (to|in) ").is_match(sentence);
         let is_bare = sentence.match_indices(*name).any(|(at, _)| makes_bare.is_match(&sentence[..at]));
+        let says_signal = is_signal.is_match(sentence);
+        let is_plain_signal = is_tested || (has_signal_name && !is_added_to);
         // Capitals alone are not enough: `HANDOFF.md` is written at the end of every iteration.
-        !is_working_file.is_match(file)
-            && match section {
-                _ if ends_the_loop(sentence) => {
-                    is_tested
-                        || (has_signal_name && !is_added_to)
-                        || (is_upper_case && (is_bare || is_signal.is_match(sentence)))
-                }
-                Section::LoopsEnd => {
-                    is_tested
-                        || (has_signal_name && !is_added_to)
-                        || (is_upper_case && is_bare && !file.contains('.'))
-                }
-                Section::SomeEnd => has_signal_name && (is_bare || (is_upper_case && !is_a_list)),
-                Section::Other => is_upper_case && has_signal_name && stops && !is_a_list,
-            }
+        match section {
+            _ if is_working_file.is_match(file) => false,
+            _ if ends_the_loop(sentence) => is_plain_signal || (is_upper_case && (is_bare || says_signal)),
+            Section::LoopsEnd => is_plain_signal || (is_upper_case && is_bare && !file.contains('.')),
+            Section::SomeEnd => has_signal_name && (is_bare || (is_upper_case && !is_a_list)),
+            Section::Other => is_upper_case && has_signal_name && stops && !is_a_list,
+        }
     };
-    names.filter(is_marker).collect()
+    captured(&[made, seen, touched, plainly_named], sentence).filter(is_marker).collect()
 }
 
 /// Detects a prohibition. `Never print X` declares nothing, but `never print X until all is done` does.

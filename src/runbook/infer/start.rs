@@ -10,7 +10,7 @@ const DEFAULT_ITERATIONS: u32 = 100;
 pub const MINUTES_EACH: u32 = 30;
 
 /// Each agent's command for one unattended turn; the prompt follows.
-pub const HEADLESS: [(&str, &str); 4] = [
+const HEADLESS: [(&str, &str); 4] = [
     ("claude", "claude -p --permission-mode acceptEdits --allowedTools Bash --"),
     // Codex cannot commit unless the git directory is in its sandbox.
     ("codex", "codex exec -s workspace-write --add-dir \"$(git rev-parse --absolute-git-dir)\""),
@@ -165,12 +165,11 @@ mod tests {
             ("Go.", Machine { installed_agent: Some("codex"), ..Machine::default() }, "codex exec "),
             ("Go.", custom, "'my agent' TASKS/x/PROMPT.md"),
         ] {
-            match infer(&Docs::sample(prompt, ""), &folder, &[], &machine) {
-                Start::Runner { command: made, .. } | Start::Shell { script: made, .. } => {
-                    assert!(made.contains(expected), "{prompt}: {made}");
-                }
-                given => panic!("{given:?}"),
-            }
+            let start = infer(&Docs::sample(prompt, ""), &folder, &[], &machine);
+            let (Start::Runner { command: made, .. } | Start::Shell { script: made, .. }) = &start else {
+                panic!("{start:?}")
+            };
+            assert!(made.contains(expected), "{prompt}: {made}");
         }
     }
 }

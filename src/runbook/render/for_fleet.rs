@@ -3,8 +3,8 @@
 use super::{Parts, blocks, fenced, runbook};
 use crate::config::Config;
 use crate::runbook::answers::{Answers, Stance};
-use crate::runbook::locate::{Folder, RUNBOOK};
-use crate::runbook::markdown::Quote;
+use crate::runbook::{locate::Folder, markdown::Quote};
+use crate::sys::text;
 
 fn authority(stance: Stance) -> &'static str {
     match stance {
@@ -48,19 +48,16 @@ Read the fleet's state through these commands. Each takes `--json`, and `ID` is 
 `git log --stat` shows what has landed: those commits have a `Crank-Task` trailer.";
 
 fn how_to(stance: Stance) -> String {
+    let commands = "`crank nudge ID TEXT` prods a running agent, `crank answer ID TEXT` replies to one that asked, \
+        `crank retry ID` runs a failed task again, `crank cancel ID` ends a run, and `crank resume` ends a \
+        pause, which you must not do to one that a person made. Commit a change of yours at once and by path: \
+        uncommitted changes can hold up a landing.";
     blocks(&[
         "crank itself restarts dead and wedged agents, waits out usage limits and repairs conflicts. Give it the \
          time, and never kill an agent or type into its pane.",
         "To interrupt the fleet, run `crank pause`: running tasks finish, and no more are claimed. If a running task \
          is doing damage, run `crank stop --now`, which keeps its work.",
-        match stance {
-            Stance::EscalateOnly => "",
-            _ => {
-                "`crank nudge ID TEXT` prods a running agent, `crank answer ID TEXT` replies to one that asked, \
-                 `crank retry ID` runs a failed task again, `crank cancel ID` ends a run, and `crank resume` ends a \
-                 pause, which you must not do to one that a person made. Commit a change of yours at once and by path: uncommitted changes can hold up a landing."
-            }
-        },
+        if stance == Stance::EscalateOnly { "" } else { commands },
     ])
 }
 
@@ -87,34 +84,29 @@ pub fn for_fleet(
     conventions: &[Quote],
     answers: &Answers,
 ) -> String {
-    let gate = match &config.check {
-        Some(check) => {
-            format!("Work lands only when the check passes: `{}`.", crate::sys::text::sanitize_line(check))
-        }
-        None => {
-            "No `check` is configured, so an agent's finished work waits in `review` for a person.".to_owned()
-        }
+    let gate = match config.check.as_deref().map(text::sanitize_line) {
+        Some(check) => &format!("Work lands only when the check passes: `{check}`."),
+        None => "No `check` is configured, so an agent's finished work waits in `review` for a person.",
     };
     let parts = Parts {
-        title: "the crank fleet".to_owned(),
+        folder,
+        title: "the crank fleet",
         subject: "the fleet",
         role: "You supervise this repository's crank workers, the fleet. Each worker takes a task from `.crank/`, \
                runs an agent on it in a git worktree, checks the result and lands it. You operate the harness, and \
-               you do not do the tasks."
-            .to_owned(),
-        authority: authority(answers.stance).to_owned(),
+               you do not do the tasks.",
+        authority: authority(answers.stance),
         conventions,
-        mission: MISSION.to_owned(),
-        state: STATE.to_owned(),
-        how_to: how_to(answers.stance),
+        mission: MISSION,
+        state: STATE,
+        how_to: &how_to(answers.stance),
         forbidden: &[],
-        limits: format!(
+        limits: &format!(
             "{gate} Never weaken a check, and leave `crank land`, `crank undo`, `crank done` and `crank task close` \
              to others: accepting work is not your part."
         ),
-        other_budgets: String::new(),
-        alert_name: format!("supervisor-{}", folder.name),
-        launch: launch(session),
+        other_budgets: "",
+        launch: &launch(session),
     };
-    runbook(&parts, answers, &folder.relative(RUNBOOK))
+    runbook(&parts, answers)
 }

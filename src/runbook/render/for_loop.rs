@@ -28,21 +28,18 @@ fn authority(stance: Stance, prompt: &str) -> String {
     }
 }
 
-fn describe_signal(signal: &Signal, facts: &LoopFacts) -> String {
+fn describe_signal(signal: &Signal, loop_dir: &str) -> String {
+    let name = &signal.name;
     match signal.form {
-        Form::Token => {
-            format!("the loop's agent prints `{}` as its verdict, not as a quotation", signal.name)
-        }
-        Form::Marker => {
-            format!("the file `{}` exists", signal.paths(&facts.folder.relative("")).join("` or `"))
-        }
+        Form::Token => format!("the loop's agent prints `{name}` as its verdict, not as a quotation"),
+        Form::Marker => format!("the file `{}` exists", signal.paths(loop_dir).join("` or `")),
     }
 }
 
 fn mission(facts: &LoopFacts) -> String {
     let signals_for = |success: bool| -> Vec<String> {
         let signals = facts.signals.iter().filter(|signal| signal.success == success);
-        signals.map(|signal| describe_signal(signal, facts)).collect()
+        signals.map(|signal| describe_signal(signal, &facts.folder.relative(""))).collect()
     };
     let success = match &signals_for(true)[..] {
         [] => "the state files and the commits show that the mission is accomplished. The loop declares no stop \
@@ -82,21 +79,19 @@ fn mission(facts: &LoopFacts) -> String {
 }
 
 fn state(facts: &LoopFacts) -> String {
-    let purpose = |name: &str| match name.to_lowercase() {
-        name if name == RUN_LOG => "what each iteration did. Read the entries that are new",
-        name if pattern!("backlog|todo|queue|plan").is_match(&name) => {
-            "the work that is left. See whether it shrinks"
-        }
-        name if pattern!("index|frontier").is_match(&name) => {
-            "what has been covered. See whether it advances"
-        }
-        name if pattern!("state|status|progress").is_match(&name) => {
-            "where the loop stands. See whether it moves on"
-        }
-        _ => "see what has changed",
+    let purposes = [
+        (pattern!("backlog|todo|queue|plan"), "the work that is left. See whether it shrinks"),
+        (pattern!("index|frontier"), "what has been covered. See whether it advances"),
+        (pattern!("state|status|progress"), "where the loop stands. See whether it moves on"),
+    ];
+    let purpose = |name: &str| match purposes.iter().find(|(words, _)| words.is_match(name)) {
+        Some((_, purpose)) => purpose,
+        None if name == RUN_LOG => "what each iteration did. Read the entries that are new",
+        None => "see what has changed",
     };
     let item = |name: &String| {
-        format!("- `{}`: {}.\n", text::sanitize_line(&facts.folder.relative(name)), purpose(name))
+        let path = facts.folder.relative(name);
+        format!("- `{}`: {}.\n", text::sanitize_line(&path), purpose(&name.to_lowercase()))
     };
     format!(
         "At each look, compare these with the look before:\n\n{}\
@@ -116,16 +111,14 @@ fn how_to(stance: Stance, prompt: &str, start: &Start) -> String {
     // In `runner "$(cat PROMPT.md)"` the shell reads the prompt once, for all iterations.
     let effect = match start {
         Start::Given { command, .. } if command.text.contains("$(") && !command.text.contains("done") => {
-            format!("An edit of `{prompt}` shows only after a restart.")
+            "shows only after a restart"
         }
-        _ => {
-            format!("An edit of `{prompt}` needs no restart, and shows from the next iteration that starts.")
-        }
+        _ => "needs no restart, and shows from the next iteration that starts",
     };
     format!(
         "{interrupt} To restart it, interrupt it and follow Launch. If the trouble that you repaired has ended \
          the loop, launch it again as part of the same intervention.\n\n\
-         {effect} The loop shares your checkout: commit each change of yours at once, by the project's \
+         An edit of `{prompt}` {effect}. The loop shares your checkout: commit each change of yours at once, by the project's \
          conventions and by path (`git add PATH && git commit -m MESSAGE -- PATH`), so that none of its unfinished work goes with it."
     )
 }
@@ -203,33 +196,33 @@ pub fn for_loop(facts: &LoopFacts, answers: &Answers) -> String {
     let name = &facts.folder.name;
     let prompt = facts.folder.relative(PROMPT);
     let parts = Parts {
-        title: name.clone(),
+        folder: &facts.folder,
+        title: name,
         subject: "the loop",
-        role: format!(
+        role: &format!(
             "You supervise the loop `{name}`. It starts one fresh agent after another on `{prompt}`; each start is \
              an iteration. Read that file to know what the loop should do, but do not follow it: you operate the \
              harness, and you do not do the loop's work."
         ),
-        authority: authority(answers.stance, &prompt),
+        authority: &authority(answers.stance, &prompt),
         conventions: &facts.conventions,
-        mission: mission(facts),
-        state: state(facts),
-        how_to: how_to(answers.stance, &prompt, &facts.start),
+        mission: &mission(facts),
+        state: &state(facts),
+        how_to: &how_to(answers.stance, &prompt, &facts.start),
         forbidden: &facts.forbidden,
-        limits: quoted_with_note(
+        limits: &quoted_with_note(
             "The limits that the loop works under",
             &facts.rules.scope,
             "Never loosen them. If the loop breaks one, that is damage.",
         ),
-        other_budgets: match facts.start {
+        other_budgets: &match facts.start {
             Start::Given { .. } => "- **Iterations:** as many as the command under Launch allows.".to_owned(),
             Start::Runner { iterations, .. } | Start::Shell { iterations, .. } => format!(
                 "- **Iterations:** {iterations} for each launch, of at most {MINUTES_EACH} minutes each. The command \
                  under Launch enforces both."
             ),
         },
-        alert_name: format!("supervisor-{name}"),
-        launch: launch(facts),
+        launch: &launch(facts),
     };
-    runbook(&parts, answers, &facts.folder.relative(RUNBOOK))
+    runbook(&parts, answers)
 }

@@ -3,8 +3,11 @@
 mod for_fleet;
 mod for_loop;
 
+use std::collections::HashSet;
+
 pub use self::{for_fleet::for_fleet, for_loop::for_loop};
 use super::answers::{Answers, Stance};
+use super::locate::{Folder, RUNBOOK};
 use super::markdown::Quote;
 use crate::sys::text;
 
@@ -12,23 +15,23 @@ const MAX_CONVENTIONS: usize = 15;
 
 /// What differs between a loop's runbook and the fleet's. All of it is Markdown.
 struct Parts<'a> {
-    title: String,
+    folder: &'a Folder,
+    title: &'a str,
     /// `the loop` or `the fleet`.
     subject: &'static str,
-    role: String,
+    role: &'a str,
     /// What the chosen stance allows and forbids.
-    authority: String,
+    authority: &'a str,
     conventions: &'a [Quote],
-    mission: String,
-    state: String,
+    mission: &'a str,
+    state: &'a str,
     /// How to carry out the triggers' responses.
-    how_to: String,
+    how_to: &'a str,
     forbidden: &'a [String],
-    limits: String,
+    limits: &'a str,
     /// Budgets beside the supervisor's own, as list items.
-    other_budgets: String,
-    alert_name: String,
-    launch: String,
+    other_budgets: &'a str,
+    launch: &'a str,
 }
 
 /// Joins the blocks that are not empty.
@@ -66,7 +69,7 @@ fn role(parts: &Parts, answers: &Answers) -> String {
     unshown.dedup();
     let more = format!("There are more in {}. Read them before you change anything.", unshown.join(" and "));
     blocks(&[
-        &parts.role,
+        parts.role,
         &format!("**Golden rule:** {}", answers.golden_rule),
         &format!("**Stance: `{}`.** {}", answers.stance, parts.authority),
         &format!(
@@ -107,25 +110,21 @@ fn taxonomy(parts: &Parts, answers: &Answers) -> String {
         &format!(
             "Trouble that fits no trigger, stray files included, is a new kind of failure: note it for the report. {unforeseen}"
         ),
-        &parts.how_to,
+        parts.how_to,
     ])
 }
 
-fn out_of_scope(parts: &Parts, answers: &Answers, runbook: &str) -> String {
-    let mut paths: Vec<&String> = Vec::new();
-    for path in answers.out_of_scope.iter().chain(parts.forbidden) {
-        if !paths.contains(&path) {
-            paths.push(path);
-        }
-    }
-    let list: String = paths.iter().map(|path| format!("- `{path}`\n")).collect();
+fn out_of_scope(parts: &Parts, answers: &Answers) -> String {
+    let mut seen = HashSet::new();
+    let paths = answers.out_of_scope.iter().chain(parts.forbidden).filter(|path| seen.insert(*path));
+    let list: String = paths.map(|path| format!("- `{path}`\n")).collect();
     blocks(&[
         "You may read these paths, but never create, change, revert or delete anything in them. The list binds you; \
          the agents that do the work have their own limits.",
-        &format!("{list}- `{runbook}` (this file)"),
+        &format!("{list}- `{}` (this file)", parts.folder.relative(RUNBOOK)),
         "Never push, rewrite history, or discard uncommitted work (no `git reset`, `stash`, `clean` or `checkout`). \
          Leave other tmux sessions and processes alone.",
-        &parts.limits,
+        parts.limits,
     ])
 }
 
@@ -148,7 +147,7 @@ fn escalation(parts: &Parts) -> String {
     let subject = parts.subject;
     let alert = format!(
         "crank-alert add --task {} --kind needs_help --message 'WHAT IS WRONG, IN ONE LINE'",
-        text::safe_name(&parts.alert_name)
+        text::safe_name(&format!("supervisor-{}", parts.folder.name))
     );
     blocks(&[
         "Escalate when this file says so, when a trigger fires again after you have answered it twice, and when you \
@@ -170,16 +169,16 @@ fn escalation(parts: &Parts) -> String {
     ])
 }
 
-fn runbook(parts: &Parts, answers: &Answers, path: &str) -> String {
+fn runbook(parts: &Parts, answers: &Answers) -> String {
     let sections = [
         ("Role and golden rule", role(parts, answers)),
-        ("Mission and stop conditions", parts.mission.clone()),
-        ("State files to watch", parts.state.clone()),
+        ("Mission and stop conditions", parts.mission.to_owned()),
+        ("State files to watch", parts.state.to_owned()),
         ("Intervention taxonomy", taxonomy(parts, answers)),
-        ("Out of scope", out_of_scope(parts, answers, path)),
+        ("Out of scope", out_of_scope(parts, answers)),
         ("Budgets", budgets(parts, answers)),
         ("Escalation", escalation(parts)),
-        ("Launch", parts.launch.clone()),
+        ("Launch", parts.launch.to_owned()),
     ];
     let body: String =
         sections.iter().map(|(heading, body)| format!("\n## {heading}\n\n{}\n", body.trim_end())).collect();
