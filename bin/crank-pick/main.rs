@@ -44,12 +44,16 @@ fn choose(project: &Project, pick: &Pick) -> Result<Option<String>> {
         let request = match picker.next_event(&mut waker)? {
             Some(Event::Key(key)) => picker.press(key),
             Some(Event::Paste(pasted)) => {
-                picker.change_search(|query| query.push_str(&text::sanitize_line(&pasted)))
+                picker.change_search(|query| query.push_str(&text::sanitize_line(&pasted)));
+                None
             }
             _ => None,
         };
         match request {
             None => {}
+            Some(Request::Leave) if pick.required => {
+                picker.message = Some("this worker waits for a pick; `crank stop` ends it".to_owned());
+            }
             Some(Request::Leave) => return Ok(None),
             Some(Request::Pick(id)) => {
                 picker.reload()?;
@@ -57,6 +61,7 @@ fn choose(project: &Project, pick: &Pick) -> Result<Option<String>> {
                 if picker.message.is_none() {
                     return Ok(Some(id));
                 }
+                // This removes the task's stale row.
                 picker.list.move_by(0);
             }
             Some(request @ (Request::Edit(_) | Request::New)) => {

@@ -99,10 +99,10 @@ impl<'p> Picker<'p> {
     }
 
     /// Changes the query and refills the list. It does nothing outside a search.
-    pub fn change_search(&mut self, change: impl FnOnce(&mut String)) -> Option<Request> {
-        change(self.search.as_mut()?);
+    pub fn change_search(&mut self, change: impl FnOnce(&mut String)) {
+        let Some(query) = &mut self.search else { return };
+        change(query);
         self.fill();
-        None
     }
 
     pub fn press(&mut self, key: KeyEvent) -> Option<Request> {
@@ -118,16 +118,16 @@ impl<'p> Picker<'p> {
             (_, Up) | (true, Char('p' | 'k')) => self.list.move_by(-1),
             (_, PageDown) => self.list.move_by(PAGE),
             (_, PageUp) => self.list.move_by(-PAGE),
-            (true, Char('c')) => return self.leave(),
+            (true, Char('c')) => return Some(Request::Leave),
             (_, Esc | Backspace) if query.is_some_and(|query| key.code == Esc || query.is_empty()) => {
                 self.search = None;
                 self.fill_and_point_at(id.as_deref());
             }
-            (_, Backspace) | (true, Char('h')) => return self.change_search(|query| _ = query.pop()),
-            (true, Char('u')) => return self.change_search(String::clear),
-            (true, Char('w')) => return self.change_search(drop_last_word),
+            (_, Backspace) | (true, Char('h')) => self.change_search(|query| _ = query.pop()),
+            (true, Char('u')) => self.change_search(String::clear),
+            (true, Char('w')) => self.change_search(drop_last_word),
             (true, _) => {}
-            (_, Char(typed)) if query.is_some() => return self.change_search(|query| query.push(typed)),
+            (_, Char(typed)) if query.is_some() => self.change_search(|query| query.push(typed)),
             (_, Char('j')) => self.list.move_by(1),
             (_, Char('k')) => self.list.move_by(-1),
             (_, Char('g') | Home) => self.list.move_to(0),
@@ -141,17 +141,9 @@ impl<'p> Picker<'p> {
                 self.shows_withheld = !self.shows_withheld;
                 self.fill();
             }
-            (_, Char('q') | Esc) => return self.leave(),
+            (_, Char('q') | Esc) => return Some(Request::Leave),
             _ => {}
         }
-        None
-    }
-
-    fn leave(&mut self) -> Option<Request> {
-        if !self.required {
-            return Some(Request::Leave);
-        }
-        self.message = Some("this worker waits for a pick; `crank stop` ends it".to_owned());
         None
     }
 }

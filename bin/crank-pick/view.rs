@@ -1,9 +1,9 @@
 //! Draws the picker.
 
 use crank::sys::text;
-use crank::ui::picker::Preview;
 use crank::ui::theme::{self, Tone};
-use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::widgets::{Block, Borders, Paragraph};
 use ratatui::{Frame, text::Line};
 
@@ -17,15 +17,9 @@ pub fn draw(frame: &mut Frame, picker: &mut Picker) {
     let area = frame.area().inner(Margin::new(1, 0));
     let message =
         picker.message.as_ref().map(|it| theme::wrapped(it, area.width, Tone::Warn)).unwrap_or_default();
-    let [header, top_rule, middle, low_rule, notice, footer] = Layout::vertical([
-        Constraint::Length(1),
-        Constraint::Length(1),
-        Constraint::Fill(1),
-        Constraint::Length(1),
-        Constraint::Length(message.len().min(MESSAGE_LINES) as u16),
-        Constraint::Length(1),
-    ])
-    .areas(area);
+    let message_height = message.len().min(MESSAGE_LINES) as u16;
+    let heights = [Length(1), Length(1), Fill(1), Length(1), Length(message_height), Length(1)];
+    let [header, top_rule, middle, low_rule, notice, footer] = Layout::vertical(heights).areas(area);
     draw_header(frame, picker, header);
     frame.render_widget(theme::rule(area.width), top_rule);
     frame.render_widget(theme::rule(area.width), low_rule);
@@ -59,36 +53,24 @@ fn draw_tasks(frame: &mut Frame, picker: &mut Picker, area: Rect) {
         };
         return theme::draw_placeholder(frame, area, words);
     };
-
     let ([list, rest], rule) = if area.width >= WIDE {
-        (Layout::horizontal([Constraint::Fill(1); 2]).spacing(1).areas(area), theme::left_edge())
+        (Layout::horizontal([Fill(1); 2]).spacing(1).areas(area), theme::left_edge())
     } else {
         let rows = u16::try_from(picker.list.len().max(4)).unwrap_or(u16::MAX).min(area.height.div_ceil(2));
         let top_edge = Block::new().borders(Borders::TOP).border_style(theme::style(Tone::Dim));
-        (Layout::vertical([Constraint::Length(rows), Constraint::Fill(1)]).areas(area), top_edge)
+        (Layout::vertical([Length(rows), Fill(1)]).areas(area), top_edge)
     };
     picker.list.render(list, frame.buffer_mut());
     let inner = rule.inner(rest);
-    let lines = lines(&preview, inner.width);
+    let lines: Vec<Line> =
+        preview.iter().flat_map(|(words, tone)| theme::wrapped(words, inner.width, *tone)).collect();
     let hidden = u16::try_from(lines.len()).unwrap_or(u16::MAX).saturating_sub(inner.height);
     picker.preview_scroll = picker.preview_scroll.min(hidden);
     frame.render_widget(Paragraph::new(lines).block(rule).scroll((picker.preview_scroll, 0)), rest);
     if picker.preview_scroll < hidden && picker.search.is_none() {
         let on_low_rule = Rect { y: rest.bottom(), height: 1, ..rest }.intersection(frame.area());
-        frame
-            .render_widget(Line::from(theme::span(" J/K scroll ──", Tone::Dim)).right_aligned(), on_low_rule);
+        frame.render_widget(theme::span(" J/K scroll ──", Tone::Dim).into_right_aligned_line(), on_low_rule);
     }
-}
-
-fn lines(preview: &Preview, width: u16) -> Vec<Line<'static>> {
-    let heading = [(&preview.title, Tone::Bold), (&preview.details, Tone::Dim)];
-    let above = heading.into_iter().chain(preview.notes.iter().map(|note| (note, Tone::Busy)));
-    above
-        .filter(|(words, _)| !words.is_empty())
-        .flat_map(|(words, tone)| theme::wrapped(words, width, tone))
-        .chain([Line::default()])
-        .chain(theme::wrapped(&preview.body, width, Tone::Plain))
-        .collect()
 }
 
 /// Returns the hints for the keys that would do something.

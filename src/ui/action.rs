@@ -51,17 +51,6 @@ impl Action {
         matches!(self, Action::Answer | Action::Nudge)
     }
 
-    /// Returns the confirmation prompt.
-    pub fn question(self, id: &str) -> String {
-        match self {
-            Action::Land => format!("Land {id}?"),
-            Action::Retry => format!("Run {id} again?"),
-            Action::Cancel => format!("Cancel {id}? Any work of its run is kept."),
-            Action::Undo => format!("Revert the commit that landed {id}?"),
-            Action::Answer | Action::Diff | Action::Start | Action::Nudge => format!("{self} {id}?"),
-        }
-    }
-
     /// Returns whether to offer it in this phase. The command itself may still refuse.
     pub fn applies_to(self, phase: Phase) -> bool {
         match self {

@@ -15,8 +15,6 @@ const PROMPT: &str = "> ";
 pub struct Editor(tui_input::Input);
 
 impl Editor {
-    pub const HINTS: [(&str, &str); 3] = [("enter", "send"), ("alt-enter", "new line"), ("esc", "back")];
-
     pub fn text(&self) -> &str {
         self.0.value()
     }

@@ -2,12 +2,12 @@
 
 mod action;
 pub mod alerts;
-mod confirm;
 pub mod dash;
 mod editor;
 pub mod jump;
 mod pager;
 pub mod picker;
+mod prompt;
 mod running_action;
 pub mod screen;
 pub mod theme;

@@ -74,7 +74,7 @@ impl Pager {
                 0 => format!("↑ {} more: PgUp", self.top),
                 below => format!("↓ {below} more: PgDn"),
             };
-            lines.push(Line::from(theme::span(&position, Tone::Busy)).right_aligned());
+            lines.push(theme::span(&position, Tone::Busy).into_right_aligned_line());
         }
         frame.render_widget(Paragraph::new(lines), area);
     }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::theme::Tone;
 use crate::error;
 use crate::project::Project;
 use crate::queue::{Board, Candidate, Phase};
@@ -34,15 +35,6 @@ pub struct PickerModel<'p> {
     counts: Vec<(usize, Phase)>,
 }
 
-#[derive(Debug, Default)]
-pub struct Preview {
-    pub title: String,
-    pub details: String,
-    /// Why it is not ready, what can be done, and which commands it runs.
-    pub notes: Vec<String>,
-    pub body: String,
-}
-
 fn rows(board: &Board, entries: &[(&str, Phase)]) -> Vec<PickerRow> {
     let widest = entries.iter().map(|(id, _)| text::width(id)).max().unwrap_or(0).min(WIDEST_ID);
     let row = |&(id, phase): &(&str, Phase)| {
@@ -69,13 +61,11 @@ fn details(task: &Task) -> String {
 impl<'p> PickerModel<'p> {
     pub fn load(project: &'p Project) -> Result<PickerModel<'p>> {
         let board = Board::load(project)?;
-        let offered: Vec<(&str, Phase)> = board
-            .candidates()
-            .map(|candidate| match candidate {
-                Candidate::Queued(run) => (&*run.task_id, Phase::Queued),
-                Candidate::Fresh(task) => (&*task.id, Phase::Ready),
-            })
-            .collect();
+        let entry = |candidate| match candidate {
+            Candidate::Queued(run) => (&*run.task_id, Phase::Queued),
+            Candidate::Fresh(task) => (&*task.id, Phase::Ready),
+        };
+        let offered: Vec<(&str, Phase)> = board.candidates().map(entry).collect();
         let invalid = board.list.invalid.iter().filter_map(|file| Some((&*file.id, board.phase(&file.id)?)));
         let mut withheld: Vec<(&str, Phase)> = invalid
             .chain(board.list.tasks.iter().map(|task| (&*task.id, board.phase_of(task))))
@@ -122,20 +112,21 @@ impl<'p> PickerModel<'p> {
         }
     }
 
-    pub fn preview(&self, id: &str) -> Preview {
+    /// Returns the task's title and details, why it is not ready, which commands it runs, and its body.
+    pub fn preview(&self, id: &str) -> Vec<(String, Tone)> {
         let task = self.board.list.task(id);
-        let mut body = self.board.project.tasks.document(id).map(|it| it.body()).unwrap_or_default();
-        body.truncate(body.floor_char_boundary(PREVIEW_BYTES));
+        let mut parts = vec![(task.map_or(id, |task| &task.title).to_owned(), Tone::Bold)];
+        parts.extend(task.map(|task| (details(task), Tone::Dim)));
         // Show the user any commands that picking the task would run.
         let commands = task.into_iter().flat_map(|task| [("run", &task.run), ("check", &task.check)]);
         let commands = commands.filter_map(|(key, command)| Some(format!("{key}: {}", command.as_ref()?)));
         let reasons = self.reasons(id).unwrap_or_else(|error| vec![error::describe(&error)]);
-        Preview {
-            title: task.map_or(id, |task| &task.title).to_owned(),
-            details: task.map(details).unwrap_or_default(),
-            notes: reasons.into_iter().chain(commands).collect(),
-            body: body.trim().to_owned(),
-        }
+        parts.extend(reasons.into_iter().chain(commands).map(|note| (note, Tone::Busy)));
+        parts.retain(|(words, _)| !words.is_empty());
+        let mut body = self.board.project.tasks.document(id).map(|it| it.body()).unwrap_or_default();
+        body.truncate(body.floor_char_boundary(PREVIEW_BYTES));
+        parts.push((format!("\n{}", body.trim()), Tone::Plain));
+        parts
     }
 
     fn reasons(&self, id: &str) -> Result<Vec<String>> {

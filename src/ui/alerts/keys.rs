@@ -3,10 +3,10 @@
 use anyhow::{Result, bail};
 use crossterm::event::KeyCode;
 
-use super::list::{AlertList, Focus, Prompt, phase_of};
+use super::list::{AlertList, Focus, phase_of};
 use crate::error;
 use crate::ui::{
-    PromptResult, action::Action, confirm, jump::Destination, running_action::RunningAction, screen::Input,
+    PromptResult, action::Action, jump::Destination, prompt, running_action::RunningAction, screen::Input,
     theme::Tone,
 };
 
@@ -29,23 +29,12 @@ impl AlertList {
             return self.undo_typed_keys();
         }
         self.clear_note();
-        let Some(focus) = &mut self.focus else { return self.on_list(input) };
-        let (action, reply) = match focus.prompt {
-            Some(Prompt::Answer) => {
-                let draft = self.drafts.entry(focus.alert.id.clone()).or_default();
-                if matches!(input.plain(), Some(KeyCode::PageUp | KeyCode::PageDown)) {
-                    focus.diff.as_mut().unwrap_or(&mut focus.message).handle(input);
-                }
-                match draft.handle(input) {
-                    PromptResult::Accepted if draft.text().trim().is_empty() => return Ok(()),
-                    reply => (Action::Answer, reply),
-                }
-            }
-            Some(Prompt::Confirm(action)) => (action, confirm::reply(input)),
-            None if focus.diff.is_some() => return self.on_diff(input),
-            None => return self.on_list(input),
-        };
-        match reply {
+        let Some(focus) = &mut self.focus else { return self.on_key(input) };
+        let Some(action) = focus.prompt else { return self.on_key(input) };
+        if action.takes_text() && matches!(input.plain(), Some(KeyCode::PageUp | KeyCode::PageDown)) {
+            focus.pager().handle(input);
+        }
+        match prompt::handle(action, self.drafts.entry(focus.alert.id.clone()).or_default(), input) {
             PromptResult::Pending => return Ok(()),
             PromptResult::Cancelled => focus.prompt = None,
             PromptResult::Accepted => {
@@ -64,9 +53,9 @@ impl AlertList {
 
     /// Returns whether the key does anything in the current state.
     fn is_command(&self, input: &Input) -> bool {
-        match (self.focus.as_ref().and_then(|focus| focus.prompt.as_ref()), input.plain()) {
-            (Some(Prompt::Answer), _) => true,
-            (Some(Prompt::Confirm(_)), Some(KeyCode::Char(c))) => "yYnq".contains(c),
+        match (self.focus.as_ref().and_then(|focus| focus.prompt), input.plain()) {
+            (Some(Action::Answer), _) => true,
+            (Some(_), Some(KeyCode::Char(c))) => "yYnq".contains(c),
             (_, Some(KeyCode::Char('u'))) => !self.dismissed.is_empty(),
             (_, Some(KeyCode::Char(c))) => "jkgGdq b".contains(c) || action_of(c).is_some(),
             (_, Some(KeyCode::Backspace | KeyCode::Tab | KeyCode::Left | KeyCode::Right)) => false,
@@ -87,38 +76,29 @@ impl AlertList {
         Ok(())
     }
 
-    fn on_list(&mut self, input: &Input) -> Result<()> {
+    /// Handles a key while no prompt is open.
+    fn on_key(&mut self, input: &Input) -> Result<()> {
         let row = self.cursor().unwrap_or(0);
-        match input.plain() {
-            _ if input.is_cancel() => self.is_closed = true,
-            Some(KeyCode::Char('q')) => self.is_closed = true,
-            Some(KeyCode::Char('j') | KeyCode::Down) => self.move_to(row + 1),
-            Some(KeyCode::Char('k') | KeyCode::Up) => self.move_to(row.saturating_sub(1)),
-            Some(KeyCode::Char('g') | KeyCode::Home) => self.move_to(0),
-            Some(KeyCode::Char('G') | KeyCode::End) => self.move_to(usize::MAX),
-            Some(KeyCode::Enter) => self.jump()?,
-            Some(KeyCode::Char('d')) => self.dismiss()?,
-            Some(KeyCode::Char('u')) => self.undo_dismiss()?,
-            Some(KeyCode::Char(key)) if action_of(key).is_some() => self.begin(key)?,
-            _ => {
-                if let Some(focus) = &mut self.focus {
-                    focus.message.handle(input);
-                }
+        let key = if input.is_cancel() { Some(KeyCode::Char('q')) } else { input.plain() };
+        match (key, &mut self.focus) {
+            (Some(KeyCode::Char('q' | 'v')), Some(focus @ Focus { diff: Some(_), .. })) => {
+                focus.diff = None;
+                self.reload()?;
             }
+            (Some(KeyCode::Char(key)), _) if action_of(key).is_some() => self.begin(key)?,
+            (_, Some(Focus { diff: Some(diff), .. })) => drop(diff.handle(input)),
+            (Some(KeyCode::Char('q')), _) => self.is_closed = true,
+            (Some(KeyCode::Char('j') | KeyCode::Down), _) => self.move_to(row + 1),
+            (Some(KeyCode::Char('k') | KeyCode::Up), _) => self.move_to(row.saturating_sub(1)),
+            (Some(KeyCode::Char('g') | KeyCode::Home), _) => self.move_to(0),
+            (Some(KeyCode::Char('G') | KeyCode::End), _) => self.move_to(usize::MAX),
+            (Some(KeyCode::Enter), _) => self.jump()?,
+            (Some(KeyCode::Char('d')), _) => self.dismiss()?,
+            (Some(KeyCode::Char('u')), _) => self.undo_dismiss()?,
+            (_, Some(focus)) => drop(focus.message.handle(input)),
+            (_, None) => {}
         }
         Ok(())
-    }
-
-    fn on_diff(&mut self, input: &Input) -> Result<()> {
-        let Some(Focus { diff, .. }) = &mut self.focus else { return Ok(()) };
-        if input.is_cancel() || matches!(input.plain(), Some(KeyCode::Char('q' | 'v'))) {
-            *diff = None;
-            return self.reload();
-        }
-        match (diff.as_mut().is_some_and(|diff| diff.handle(input)), input.plain()) {
-            (false, Some(KeyCode::Char(key))) => self.begin(key),
-            _ => Ok(()),
-        }
     }
 
     fn jump(&mut self) -> Result<()> {
@@ -155,12 +135,9 @@ impl AlertList {
         }
         match (focus.phase, action) {
             (None, _) => bail!("cannot {action}: this alert names no task that can be found"),
-            (Some(phase), _) if !action.applies_to(phase) => {
-                bail!("cannot {action} {id}: it is {phase}")
-            }
+            (Some(phase), _) if !action.applies_to(phase) => bail!("cannot {action} {id}: it is {phase}"),
             (_, Action::Diff) => self.start(action)?,
-            (_, Action::Answer) => focus.prompt = Some(Prompt::Answer),
-            _ => focus.prompt = Some(Prompt::Confirm(action)),
+            _ => focus.prompt = Some(action),
         }
         Ok(())
     }

@@ -12,11 +12,6 @@ use crate::sys::clock;
 use crate::ui::running_action::{ActionResult, RunningAction};
 use crate::ui::{action::Action, editor::Editor, jump::Arrival, pager::Pager, theme::Tone};
 
-pub enum Prompt {
-    Answer,
-    Confirm(Action),
-}
-
 /// The alert under the cursor. While a prompt or its diff is open it stays, even if its file goes.
 pub struct Focus {
     pub alert: Alert,
@@ -24,7 +19,8 @@ pub struct Focus {
     pub phase: Option<Phase>,
     pub message: Pager,
     pub diff: Option<Pager>,
-    pub prompt: Option<Prompt>,
+    /// The action whose prompt is open.
+    pub prompt: Option<Action>,
 }
 
 pub struct AlertList {
@@ -61,18 +57,15 @@ impl Focus {
         Focus { alert: alert.clone(), phase: phase_of(alert), message, diff: None, prompt: None }
     }
 
-    pub fn offers(&self, action: Action) -> bool {
-        self.phase.is_some_and(|phase| action.applies_to(phase))
+    /// Returns the text on the screen: its diff if that is open, or else its message.
+    pub fn pager(&mut self) -> &mut Pager {
+        self.diff.as_mut().unwrap_or(&mut self.message)
     }
 
     /// Closes its prompt and its diff.
     pub fn unpin(&mut self) {
         self.prompt = None;
         self.diff = None;
-    }
-
-    fn is_pinned(&self) -> bool {
-        self.prompt.is_some() || self.diff.is_some()
     }
 }
 
@@ -125,7 +118,7 @@ impl AlertList {
         if self.acted_on.as_ref().is_some_and(is_superseded) {
             self.clear_note();
         }
-        if !self.focus.as_ref().is_some_and(Focus::is_pinned) {
+        if self.focus.as_ref().is_none_or(|focus| focus.prompt.is_none() && focus.diff.is_none()) {
             self.move_to(self.cursor().or(row).unwrap_or(0));
         }
         Ok(())

@@ -3,22 +3,18 @@
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::{Frame, text::Line, widgets::Paragraph};
 
-use super::list::{AlertList, Focus, Prompt};
+use super::list::{AlertList, Focus};
 use crate::alert::{Alert, Kind, summary};
 use crate::queue::Phase;
 use crate::sys::{clock, text};
 use crate::ui::theme::{self, Tone};
-use crate::ui::{action::Action, confirm, editor::Editor};
+use crate::ui::{action::Action, prompt};
 
 pub fn draw(frame: &mut Frame, list: &mut AlertList) {
     let area = frame.area().inner(Margin::new(1, 0));
     let note = note(list, area.width);
-    let draft = match &list.focus {
-        Some(Focus { alert, prompt: Some(Prompt::Answer), .. }) => {
-            Some(list.drafts.get(&alert.id).cloned().unwrap_or_default())
-        }
-        _ => None,
-    };
+    let answered = list.focus.as_ref().filter(|focus| focus.prompt == Some(Action::Answer));
+    let draft = answered.map(|focus| list.drafts.get(&focus.alert.id).cloned().unwrap_or_default());
     let editor_height = draft.as_ref().map_or(0, |draft| draft.height(area));
     let shows_rows = draft.is_none() && list.focus.as_ref().is_some_and(|focus| focus.diff.is_none());
     let row_count = if shows_rows { list.alerts.len().min(usize::from(area.height / 3).max(1)) } else { 0 };
@@ -38,12 +34,12 @@ pub fn draw(frame: &mut Frame, list: &mut AlertList) {
         && (1..list.alerts.len()).contains(&row_count)
     {
         let position = format!("  {} of {}", row + 1, list.alerts.len());
-        frame.render_widget(Line::from(theme::span(&position, Tone::Dim)).right_aligned(), top);
+        frame.render_widget(theme::span(&position, Tone::Dim).into_right_aligned_line(), top);
     }
     draw_rows(frame, rows, list);
     frame.render_widget(theme::rule(area.width), rule);
     match &mut list.focus {
-        Some(focus) => focus.diff.as_mut().unwrap_or(&mut focus.message).draw(frame, body),
+        Some(focus) => focus.pager().draw(frame, body),
         None if list.jobs.is_empty() => {
             theme::draw_placeholder(frame, body, "No alerts. Nothing waits for you.")
         }
@@ -68,10 +64,10 @@ fn repo_of(alert: &Alert) -> &str {
 fn header(list: &AlertList) -> Line<'static> {
     let about = |focus: &Focus| format!("{} in {}", task_of(&focus.alert), repo_of(&focus.alert));
     let (title, rest) = match &list.focus {
-        Some(focus @ Focus { prompt: Some(Prompt::Answer), phase: Some(Phase::Review), .. }) => {
+        Some(focus @ Focus { prompt: Some(Action::Answer), phase: Some(Phase::Review), .. }) => {
             ("Ask for changes to ", about(focus))
         }
-        Some(focus @ Focus { prompt: Some(Prompt::Answer), .. }) => ("Answer ", about(focus)),
+        Some(focus @ Focus { prompt: Some(Action::Answer), .. }) => ("Answer ", about(focus)),
         Some(focus @ Focus { diff: Some(_), .. }) => ("Changes of ", about(focus)),
         _ => ("crank alerts  ", summary::by_kind(&list.alerts)),
     };
@@ -126,15 +122,13 @@ fn draw_rows(frame: &mut Frame, area: Rect, list: &AlertList) {
 
 /// Returns the latest message, or else the action in progress.
 fn note(list: &AlertList, width: u16) -> Vec<Line<'static>> {
-    match (&list.note, list.jobs.last()) {
-        (Some((note, tone)), _) => theme::wrapped(note, width, *tone),
-        (None, Some(job)) => {
-            let reassurance = if job.action == Action::Land { " It goes on if you close this." } else { "" };
-            let words = format!("{} {}…{reassurance}", job.action.progress_label(), task_of(&job.subject));
-            theme::wrapped(&words, width, Tone::Busy)
-        }
-        (None, None) => Vec::new(),
+    if let Some((note, tone)) = &list.note {
+        return theme::wrapped(note, width, *tone);
     }
+    let Some(job) = list.jobs.last() else { return Vec::new() };
+    let reassurance = if job.action == Action::Land { " It goes on if you close this." } else { "" };
+    let words = format!("{} {}…{reassurance}", job.action.progress_label(), task_of(&job.subject));
+    theme::wrapped(&words, width, Tone::Busy)
 }
 
 fn footer(list: &AlertList, width: u16) -> Line<'static> {
@@ -144,12 +138,10 @@ fn footer(list: &AlertList, width: u16) -> Line<'static> {
         return theme::span(words, Tone::Warn).into();
     }
     let Some(focus) = &list.focus else { return theme::hints(&[("q", "quit")]) };
-    let offered = Action::ON_ALERTS.into_iter().filter(|action| focus.offers(*action));
-
-    let id = task_of(&focus.alert);
+    let applies = |action: &Action| focus.phase.is_some_and(|phase| action.applies_to(phase));
+    let offered = Action::ON_ALERTS.into_iter().filter(applies);
     let keys: Vec<(&str, &str)> = match focus.prompt {
-        Some(Prompt::Answer) => Editor::HINTS.to_vec(),
-        Some(Prompt::Confirm(action)) => return confirm::line(&action.question(id), width),
+        Some(action) => return prompt::footer(action, task_of(&focus.alert), width),
         None if focus.diff.is_some() => {
             let actions = offered.filter(|action| *action != Action::Diff).map(Action::hint);
             [("j k space b", "scroll")].into_iter().chain(actions).chain([("q", "back")]).collect()

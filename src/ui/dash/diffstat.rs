@@ -67,9 +67,8 @@ fn mtimes(project: &Project, run: &Run, pending: Option<&PendingChange>) -> Vec<
 
 impl Summarizer {
     fn git(&mut self, project: &Project) -> Result<Git<'static>> {
-        let git = self.gits.remove(&project.home).unwrap_or_else(|| project.git());
         // Keep it even if the next line fails: it holds the objects of the pending changes.
-        let git = self.gits.entry(project.home.clone()).or_insert(git);
+        let git = self.gits.entry(project.home.clone()).or_insert_with(|| project.git());
         *git = background::read_only_git(git.clone())?;
         self.has_run_git = true;
         self.last_git = Some(Instant::now());

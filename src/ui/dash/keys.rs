@@ -3,12 +3,14 @@
 use anyhow::{Result, bail};
 use crossterm::event::KeyCode;
 
+use super::loader::Scope;
+use super::preview::{Content, View};
+use super::row::{Row, RowKey};
 use super::state::{Dash, Mode};
-use super::{loader::Scope, preview::View, row::Row};
 use crate::error;
 use crate::sys::tmux::Pane;
 use crate::ui::{
-    PromptResult, action::Action, confirm, jump::Destination, pager::Pager, running_action::RunningAction,
+    PromptResult, action::Action, jump::Destination, pager::Pager, prompt, running_action::RunningAction,
     screen::Input, theme::Tone,
 };
 
@@ -55,43 +57,33 @@ impl Dash {
 
     fn route(&mut self, input: &Input) -> Result<()> {
         let is_scroll = matches!(input.plain(), Some(KeyCode::PageUp | KeyCode::PageDown));
-        let reply = match &mut self.mode {
-            Mode::List | Mode::Zoom => return self.on_list(input),
-            Mode::Help(help) => {
-                if help.handle(input) {
-                    PromptResult::Pending
-                } else {
-                    PromptResult::Cancelled
+        match self.mode {
+            Mode::List | Mode::Zoom => self.on_list(input)?,
+            Mode::Help(ref mut help) => {
+                if !help.handle(input) {
+                    self.mode = Mode::List;
                 }
             }
-            Mode::Confirm(..) => confirm::reply(input),
-            Mode::Write(..) if is_scroll => {
-                self.scroll(input);
-                PromptResult::Pending
-            }
-            Mode::Write(action, row) => {
-                let draft = self.drafts.entry(row.key.clone()).or_default();
-                match draft.handle(input) {
-                    PromptResult::Accepted if *action == Action::Answer && draft.text().trim().is_empty() => {
-                        PromptResult::Pending
+            Mode::Prompt(action, _) if action.takes_text() && is_scroll => self.scroll(input),
+            Mode::Prompt(action, ref row) => {
+                let key = row.key.clone();
+                match prompt::handle(action, self.drafts.entry(key.clone()).or_default(), input) {
+                    PromptResult::Pending => {}
+                    PromptResult::Cancelled => self.mode = Mode::List,
+                    PromptResult::Accepted => {
+                        self.mode = Mode::List;
+                        self.start(action, &key)?;
                     }
-                    reply => reply,
                 }
             }
-        };
-        if reply == PromptResult::Pending {
-            return Ok(());
         }
-        match (std::mem::replace(&mut self.mode, Mode::List), reply) {
-            (Mode::Confirm(action, row) | Mode::Write(action, row), PromptResult::Accepted) => {
-                self.start(action, &row)
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
-    fn scroll(&mut self, input: &Input) -> bool {
-        self.preview().is_some_and(|preview| preview.pager.handle(input))
+    fn scroll(&mut self, input: &Input) {
+        if let Some(Content::Text(pager)) = self.preview() {
+            pager.handle(input);
+        }
     }
 
     fn on_list(&mut self, input: &Input) -> Result<()> {
@@ -106,16 +98,15 @@ impl Dash {
             Some(KeyCode::BackTab | KeyCode::Left) => self.view = Some(self.view().step(View::ALL.len() - 1)),
             Some(KeyCode::Enter) => self.jump()?,
             Some(KeyCode::Char(key)) if Action::of_key(key, Action::ALL).is_some() => self.begin(key)?,
-            _ if is_zoomed => drop(self.scroll(input)),
+            _ if is_zoomed => self.scroll(input),
             Some(KeyCode::Char('A')) if !self.has_here => bail!("this folder is in no repository"),
-            Some(KeyCode::Char('A')) => {
-                self.scope = if self.scope == Scope::All { Scope::Here } else { Scope::All }
-            }
+            Some(KeyCode::Char('A')) if self.scope == Scope::All => self.scope = Scope::Here,
+            Some(KeyCode::Char('A')) => self.scope = Scope::All,
             Some(KeyCode::Char('j') | KeyCode::Down) => self.move_to(self.cursor + 1),
             Some(KeyCode::Char('k') | KeyCode::Up) => self.move_to(self.cursor.saturating_sub(1)),
             Some(KeyCode::Char('g') | KeyCode::Home) => self.move_to(0),
             Some(KeyCode::Char('G') | KeyCode::End) => self.move_to(usize::MAX),
-            _ => drop(self.scroll(input)),
+            _ => self.scroll(input),
         }
         Ok(())
     }
@@ -149,17 +140,13 @@ impl Dash {
                 self.mode = Mode::Zoom;
             }
             _ if self.jobs.iter().any(|job| job.action == action && job.subject == row.key) => {}
-            Action::Start => self.start(action, &row)?,
-            Action::Answer | Action::Nudge => self.mode = Mode::Write(action, Box::new(row)),
-            Action::Retry | Action::Cancel | Action::Land | Action::Undo => {
-                self.mode = Mode::Confirm(action, Box::new(row))
-            }
+            Action::Start => self.start(action, &row.key)?,
+            _ => self.mode = Mode::Prompt(action, Box::new(row)),
         }
         Ok(())
     }
 
-    fn start(&mut self, action: Action, row: &Row) -> Result<()> {
-        let key = &row.key;
+    fn start(&mut self, action: Action, key: &RowKey) -> Result<()> {
         self.jobs.push(RunningAction::start(action, key.clone(), &key.repo, &key.id, self.drafts.get(key))?);
         Ok(())
     }

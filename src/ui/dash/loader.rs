@@ -81,11 +81,13 @@ impl RepoState {
     }
 
     /// Returns the verdict. As in `crank tend`, an idle worker gets time to claim before it is a stall.
-    fn verdict(&mut self, facts: HealthFacts) -> Verdict {
-        let is_stalled = tend::verdict(&facts) == Verdict::Stalled;
-        self.stalled_since = is_stalled.then(|| self.stalled_since.unwrap_or_else(Instant::now));
-        let is_fresh = self.stalled_since.is_some_and(|since| since.elapsed() < tend::CLAIM_TIMEOUT);
-        tend::verdict(&if is_fresh { HealthFacts { free_workers: 0, ..facts } } else { facts })
+    fn verdict(&mut self, mut facts: HealthFacts) -> Verdict {
+        if tend::verdict(&facts) != Verdict::Stalled {
+            self.stalled_since = None;
+        } else if self.stalled_since.get_or_insert_with(Instant::now).elapsed() < tend::CLAIM_TIMEOUT {
+            facts.free_workers = 0;
+        }
+        tend::verdict(&facts)
     }
 
     fn load(&mut self, project: &Arc<Project>, rows: &mut Vec<Row>) -> Result<Repo> {
@@ -144,8 +146,8 @@ impl Loader {
         projects
     }
 
-    /// Watches the directories. Returns whether they changed, in which case an event may have been missed.
-    fn watch(&mut self, projects: &[Arc<Project>], rows: &[Row], waker: &mut Waker) -> bool {
+    /// Watches the directories. If they have changed it asks for another poll, as an event may have been missed.
+    fn watch(&mut self, projects: &[Arc<Project>], rows: &[Row], waker: &mut Waker) {
         let mut dirs = vec![self.alerts.dir().to_owned()];
         for project in projects {
             dirs.extend([project.tasks.dir().to_owned(), project.store.signals_dir()]);
@@ -159,15 +161,14 @@ impl Loader {
         }
         // Watching a missing directory makes the waker poll. The periodic reload finds it soon enough.
         dirs.retain(|dir| dir.is_dir());
-        let is_new = dirs != self.watched;
-        if is_new {
+        if dirs != self.watched {
             waker.unwatch_all();
             for dir in &dirs {
                 waker.watch(dir);
             }
             self.watched = dirs;
+            waker.handle().wake();
         }
-        is_new
     }
 }
 
@@ -202,9 +203,7 @@ impl Source for Loader {
         fleet.rows.sort_by_key(|row| {
             (row.group, std::cmp::Reverse(if row.group == Group::Landed { row.since } else { None }))
         });
-        if self.watch(&projects, &fleet.rows, waker) {
-            waker.handle().wake();
-        }
+        self.watch(&projects, &fleet.rows, waker);
         let ages: Vec<String> = fleet.rows.iter().map(Row::age).collect();
         let is_known = self.last_sent.as_ref().is_some_and(|(old, old_ages)| {
             (&old.repos, old.elsewhere, old_ages) == (&fleet.repos, fleet.elsewhere, &ages)

@@ -42,30 +42,16 @@ impl View {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     /// Terminal output. Its end matters most, and its lines must not wrap.
     Screen(String),
-    Diff(String),
-    Words(Vec<(String, Tone)>),
+    Text(Pager),
 }
 
 pub struct Preview {
     pub key: RowKey,
     pub view: View,
     pub content: Content,
-    pub pager: Pager,
-}
-
-impl Preview {
-    pub fn new(key: RowKey, view: View, content: Content) -> Preview {
-        let pager = match &content {
-            Content::Screen(_) => Pager::default(),
-            Content::Diff(patch) => Pager::of_diff(patch),
-            Content::Words(parts) => Pager::new(parts.clone()),
-        };
-        Preview { key, view, content, pager }
-    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -84,7 +70,7 @@ pub struct Previewer {
 }
 
 fn placeholder(words: impl Into<String>) -> Content {
-    Content::Words(vec![(words.into(), Tone::Dim)])
+    Content::Text(Pager::new(vec![(words.into(), Tone::Dim)]))
 }
 
 fn log_length(row: &Row) -> Option<u64> {
@@ -119,7 +105,7 @@ fn diff(project: &Project, row: &Row) -> Result<Content> {
     if let Some((end, _)) = patch.match_indices('\n').nth(DIFF_LINES) {
         patch.replace_range(end.., &format!("\n… `crank diff {}` shows the rest", text::quoted(&row.key.id)));
     }
-    Ok(Content::Diff(patch))
+    Ok(Content::Text(Pager::of_diff(&patch)))
 }
 
 /// Returns the reasons for the task's phase, followed by its body.
@@ -135,7 +121,7 @@ fn description(project: &Project, row: &Row) -> Result<Content> {
     if let Ok(document) = project.tasks.document(&row.key.id) {
         parts.push((format!("\n{}", document.body().trim()), Tone::Plain));
     }
-    Ok(Content::Words(parts))
+    Ok(Content::Text(Pager::new(parts)))
 }
 
 impl Source for Previewer {
@@ -157,14 +143,15 @@ impl Source for Previewer {
         self.last = Some((request.clone(), length, Instant::now()));
         let content = match (&row.project, view) {
             (None, _) => {
-                Ok(Content::Words(vec![(row.title.clone(), Tone::Bold), (row.note.clone(), Tone::Plain)]))
+                let parts = vec![(row.title.clone(), Tone::Bold), (row.note.clone(), Tone::Plain)];
+                Ok(Content::Text(Pager::new(parts)))
             }
             (Some(project), View::Pane) => screen(project, row),
             (Some(project), View::Diff) => diff(project, row),
             (Some(project), View::Text) => description(project, row),
         };
-        let failed = |error| Content::Words(vec![(error::describe(&error), Tone::Bad)]);
-        Some(Preview::new(row.key.clone(), *view, content.unwrap_or_else(failed)))
+        let failed = |error| Content::Text(Pager::new(vec![(error::describe(&error), Tone::Bad)]));
+        Some(Preview { key: row.key.clone(), view: *view, content: content.unwrap_or_else(failed) })
     }
 
     fn interval(&self, _: Duration) -> (Duration, Duration) {

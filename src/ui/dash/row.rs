@@ -36,12 +36,6 @@ pub struct RowKey {
     pub id: String,
 }
 
-impl RowKey {
-    pub fn repo_name(&self) -> &str {
-        self.repo.file_name().and_then(|name| name.to_str()).unwrap_or_default()
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Row {
     pub key: RowKey,
@@ -115,22 +109,20 @@ impl Row {
             stamp: format!("{phase} {:?}", task.map(|task| &task.fingerprint)),
             ..Row::default()
         };
-        match (board.runs.of(id).filter(|open| open.ownership != Ownership::ClaimExpired), phase, task) {
+        let open = board.runs.of(id).filter(|open| open.ownership != Ownership::ClaimExpired);
+        match (open, landed, phase, task) {
             (Some(open), ..) => row.take_run(context, Arc::new(open.run.clone()), Some(open.ownership)),
-            (None, Phase::Failed, _) => match (board.runs.damage_of(id), status::last_run(board, id)) {
+            (_, Some(run), ..) => row.take_run(context, run.clone(), None),
+            (.., Phase::Failed, _) => match (board.runs.damage_of(id), status::last_run(board, id)) {
                 (Some(damaged), _) => row.note.clone_from(&damaged.cause),
                 (None, Some(run)) => row.take_run(context, Arc::new(run), None),
                 (None, None) => row.note = board.history(id).failure.map(|it| it.reason).unwrap_or_default(),
             },
-            (None, Phase::Waiting, Some(task)) => {
+            (.., Phase::Waiting, Some(task)) => {
                 row.note =
                     format!("after {}", text::abbreviate_list(&board.blockers(task).collect::<Vec<_>>()));
             }
-            _ => {
-                if let Some(run) = landed {
-                    row.take_run(context, run.clone(), None);
-                }
-            }
+            _ => {}
         }
         row
     }

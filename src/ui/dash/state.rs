@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::diffstat::{ChangeSummaries, ChangeSummary};
 use super::loader::{Fleet, Scope};
-use super::preview::{Preview, PreviewRequest, View};
+use super::preview::{Content, Preview, PreviewRequest, View};
 use super::row::{Row, RowKey};
 use crate::ui::{
     action::Action, editor::Editor, jump::Arrival, pager::Pager, running_action::RunningAction, theme::Tone,
@@ -18,8 +18,7 @@ pub enum Mode {
     /// The preview alone.
     Zoom,
     Help(Pager),
-    Confirm(Action, Box<Row>),
-    Write(Action, Box<Row>),
+    Prompt(Action, Box<Row>),
 }
 
 #[derive(Default)]
@@ -50,7 +49,7 @@ impl Dash {
 
     pub fn chosen(&self) -> Option<&Row> {
         match &self.mode {
-            Mode::Confirm(_, row) | Mode::Write(_, row) => Some(row),
+            Mode::Prompt(_, row) => Some(row),
             _ => self.rows().get(self.cursor),
         }
     }
@@ -93,18 +92,20 @@ impl Dash {
     }
 
     pub fn take_preview(&mut self, mut preview: Preview) {
-        let is_same = |old: &&Preview| old.key == preview.key && old.view == preview.view;
-        if let Some(old) = self.preview.as_ref().filter(is_same) {
-            preview.pager.keep_scroll_of(&old.pager);
+        if let Some(old) =
+            self.preview.as_ref().filter(|old| old.key == preview.key && old.view == preview.view)
+            && let (Content::Text(old), Content::Text(new)) = (&old.content, &mut preview.content)
+        {
+            new.keep_scroll_of(old);
         }
         self.preview = Some(preview);
     }
 
     /// Returns the preview, once the one for the chosen row and view has arrived.
-    pub fn preview(&mut self) -> Option<&mut Preview> {
+    pub fn preview(&mut self) -> Option<&mut Content> {
         let key = self.chosen()?.key.clone();
         let view = self.view();
-        self.preview.as_mut().filter(|preview| preview.key == key && preview.view == view)
+        self.preview.as_mut().filter(|it| it.key == key && it.view == view).map(|it| &mut it.content)
     }
 
     /// Collects the finished commands, and returns whether there were any.

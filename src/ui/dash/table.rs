@@ -45,9 +45,10 @@ pub fn height(rows: &[Row]) -> usize {
 }
 
 fn cells(dash: &Dash, row: &Row) -> [String; COLUMNS.len()] {
+    let repo = row.key.repo.file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let size = dash.summary(row).and_then(|summary| summary.size).filter(|size| size.files > 0);
     [
-        if dash.scope == Scope::All { row.key.repo_name().to_owned() } else { String::new() },
+        if dash.scope == Scope::All { repo.to_owned() } else { String::new() },
         row.name().to_owned(),
         row.state.clone(),
         row.age(),
@@ -115,10 +116,8 @@ pub fn draw(frame: &mut Frame, area: Rect, dash: &Dash) {
     if is_long {
         room -= 1;
     }
-    let at = entries
-        .iter()
-        .position(|entry| matches!(entry, Entry::Row(at, _) if *at == dash.cursor))
-        .unwrap_or(0);
+    let is_chosen = |entry: &Entry| matches!(entry, Entry::Row(at, _) if *at == dash.cursor);
+    let at = entries.iter().position(is_chosen).unwrap_or(0);
     let top = (at + 1 + room / 3).saturating_sub(room).min(entries.len().saturating_sub(room));
     lines.extend(entries.iter().skip(top).take(room).map(|entry| match *entry {
         Entry::Heading(group, count) => theme::span(&format!("{group} ({count})"), Tone::Bold).into(),

@@ -15,7 +15,7 @@ use crate::queue::Phase;
 use crate::report::{diffstat::DiffStat, tend::Verdict};
 use crate::run::{Run, TokenUsage};
 use crate::sys::{clock::Time, text};
-use crate::ui::{screen::Input, theme::Tone};
+use crate::ui::{pager::Pager, screen::Input, theme::Tone};
 
 fn key(id: &str) -> RowKey {
     RowKey { repo: if id == "post" { "/src/blog" } else { "/src/shop" }.into(), id: id.into() }
@@ -55,7 +55,8 @@ fn fleet() -> Fleet {
     Fleet { repos: vec![shop], rows: rows.into_iter().map(row).collect(), elsewhere: 0 }
 }
 
-fn dash() -> Dash {
+/// Returns the dashboard after these keys have been typed.
+fn after(keys: &str) -> Dash {
     let mut dash = Dash { has_here: true, ..Dash::default() };
     dash.take_fleet(fleet());
     for (id, rival) in [("k3fa", "m7qe"), ("m7qe", "k3fa")] {
@@ -70,12 +71,11 @@ fn dash() -> Dash {
         ("Serve the metrics".into(), Tone::Bold),
         ("it reported `blocked`: Which port?".into(), Tone::Busy),
     ];
-    dash.take_preview(Preview::new(key("port"), View::Text, Content::Words(words)));
-    dash
-}
-
-fn after(keys: &str) -> Dash {
-    let mut dash = dash();
+    dash.take_preview(Preview {
+        key: key("port"),
+        view: View::Text,
+        content: Content::Text(Pager::new(words)),
+    });
     keys.chars().for_each(|key| dash.handle(&Input::Key(KeyCode::Char(key).into())));
     dash
 }
@@ -101,14 +101,14 @@ fn screen(dash: &mut Dash, columns: u16, rows: u16) -> String {
 
 #[test]
 fn at_80_by_24() {
-    assert_snapshot!(screen(&mut dash(), 80, 24));
+    assert_snapshot!(screen(&mut after(""), 80, 24));
 }
 
 #[test]
 fn wide_with_a_pane_beside_the_list() {
     let mut dash = after("jjj");
     let pane = (1..=30).map(|line| format!("line {line} \x1b]0;title\x07{}\n", "長".repeat(line))).collect();
-    dash.take_preview(Preview::new(key("m7qe"), View::Pane, Content::Screen(pane)));
+    dash.take_preview(Preview { key: key("m7qe"), view: View::Pane, content: Content::Screen(pane) });
     assert_snapshot!(screen(&mut dash, 150, 16));
 }
 
@@ -120,8 +120,8 @@ fn small_and_scrolled() {
 #[test]
 fn a_diff_on_the_whole_screen() {
     let mut dash = after("jv");
-    let diff = Content::Diff("diff --git a/x b/x\n@@ -1 +1 @@\n-old\n+new".into());
-    dash.take_preview(Preview::new(key("k3fa"), View::Diff, diff));
+    let diff = Content::Text(Pager::of_diff("diff --git a/x b/x\n@@ -1 +1 @@\n-old\n+new"));
+    dash.take_preview(Preview { key: key("k3fa"), view: View::Diff, content: diff });
     assert_snapshot!(screen(&mut dash, 80, 10));
 }
 
@@ -186,7 +186,7 @@ fn no_size_breaks_any_mode() {
 /// A background, or a fixed black or white, would be unreadable on one theme or the other.
 #[test]
 fn only_colours_that_suit_light_and_dark_are_used() {
-    for cell in buffer(&mut dash(), 150, 24).content {
+    for cell in buffer(&mut after(""), 150, 24).content {
         assert_eq!(cell.bg, Color::Reset);
         assert!(matches!(cell.fg, Color::Reset | Color::Red | Color::Green | Color::Yellow | Color::Cyan));
     }

@@ -1,7 +1,9 @@
 //! Draws the screen: the verdict, the list, the preview, and the keys that apply.
 
-use ratatui::layout::{Constraint, Layout, Margin, Rect};
-use ratatui::{Frame, style::Stylize, text::Line, widgets::Paragraph};
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Margin, Rect};
+use ratatui::text::{Line, Text};
+use ratatui::{Frame, style::Stylize, widgets::Paragraph};
 
 use super::loader::{Fleet, Repo, Scope};
 use super::preview::{Content, View};
@@ -12,7 +14,7 @@ use crate::queue::Phase;
 use crate::report::tend::Verdict;
 use crate::sys::text;
 use crate::ui::theme::{self, Tone};
-use crate::ui::{action::Action, confirm, editor::Editor};
+use crate::ui::{action::Action, prompt};
 
 /// From this width on, the preview is beside the list and not below it.
 const WIDE: u16 = 130;
@@ -25,15 +27,17 @@ pub fn draw(frame: &mut Frame, dash: &mut Dash) {
     let header = header(fleet, dash.scope, area.width);
     let note = note(dash, area.width);
     let draft = match &dash.mode {
-        Mode::Write(_, row) => Some(dash.drafts.get(&row.key).cloned().unwrap_or_default()),
+        Mode::Prompt(action, row) if action.takes_text() => {
+            Some(dash.drafts.get(&row.key).cloned().unwrap_or_default())
+        }
         _ => None,
     };
     let [top, body, notes, editor, keys] = Layout::vertical([
-        Constraint::Length(header.len() as u16),
-        Constraint::Fill(1),
-        Constraint::Length(note.len().min(3) as u16),
-        Constraint::Length(draft.as_ref().map_or(0, |draft| draft.height(area))),
-        Constraint::Length(1),
+        Length(header.len() as u16),
+        Fill(1),
+        Length(note.len().min(3) as u16),
+        Length(draft.as_ref().map_or(0, |draft| draft.height(area))),
+        Length(1),
     ])
     .areas(area);
     frame.render_widget(Paragraph::new(header), top);
@@ -51,7 +55,7 @@ fn draw_body(frame: &mut Frame, area: Rect, dash: &mut Dash) {
     let is_empty = dash.rows().is_empty();
     match &mut dash.mode {
         Mode::Help(help) => help.draw(frame, area.inner(Margin::new(1, 1))),
-        Mode::Zoom | Mode::Write(..) => draw_preview(frame, area, dash),
+        Mode::Zoom | Mode::Prompt(Action::Answer | Action::Nudge, _) => draw_preview(frame, area, dash),
         _ if is_empty => {
             let words = match dash.scope {
                 Scope::Here => "No open tasks. `crank task create TITLE` adds one.",
@@ -60,7 +64,7 @@ fn draw_body(frame: &mut Frame, area: Rect, dash: &mut Dash) {
             theme::draw_placeholder(frame, area, words);
         }
         _ if area.width >= WIDE => {
-            let widths = [Constraint::Length((area.width * 3 / 5).min(110)), Constraint::Fill(1)];
+            let widths = [Length((area.width * 3 / 5).min(110)), Fill(1)];
             let [list, side] = Layout::horizontal(widths).spacing(1).areas(area);
             let edge = theme::left_edge();
             table::draw(frame, list, dash);
@@ -70,8 +74,7 @@ fn draw_body(frame: &mut Frame, area: Rect, dash: &mut Dash) {
         _ if area.height < LOWEST_SPLIT => table::draw(frame, area, dash),
         _ => {
             let list_height = table::height(dash.rows()).min(usize::from(area.height) * 2 / 3) as u16;
-            let [list, below] =
-                Layout::vertical([Constraint::Length(list_height), Constraint::Fill(1)]).areas(area);
+            let [list, below] = Layout::vertical([Length(list_height), Fill(1)]).areas(area);
             table::draw(frame, list, dash);
             draw_preview(frame, below, dash);
         }
@@ -150,27 +153,29 @@ fn draw_preview(frame: &mut Frame, area: Rect, dash: &mut Dash) {
     if view != View::Text && row.project.is_some() && !row.note.is_empty() {
         head.push(theme::cell(&row.note.replace('\n', ": "), width, Tone::Busy).into());
     }
-    let [top, body] =
-        Layout::vertical([Constraint::Length(head.len() as u16), Constraint::Fill(1)]).areas(area);
+    let [top, body] = Layout::vertical([Length(head.len() as u16), Fill(1)]).areas(area);
     frame.render_widget(Paragraph::new(head), top);
-    let Some(preview) = dash.preview() else { return };
-    let Content::Screen(screen) = &preview.content else { return preview.pager.draw(frame, body) };
-    let end = text::last_lines(screen, body.height.into());
-    let lines: Vec<Line> =
-        end.lines().map(|line| theme::cell(line.trim_end(), width, Tone::Plain).into()).collect();
-    frame.render_widget(Paragraph::new(lines), body);
+    match dash.preview() {
+        Some(Content::Text(pager)) => pager.draw(frame, body),
+        Some(Content::Screen(screen)) => {
+            let end = text::last_lines(screen, body.height.into());
+            let lines = end.lines().map(|line| theme::cell(line.trim_end(), width, Tone::Plain));
+            frame.render_widget(Paragraph::new(Text::from_iter(lines)), body);
+        }
+        None => {}
+    }
 }
 
 /// Returns the editor's prompt, or else the latest message, or else the action in progress.
 fn note(dash: &Dash, width: u16) -> Vec<Line<'static>> {
     let (words, tone) = match (&dash.mode, &dash.note, dash.jobs.last()) {
-        (Mode::Write(Action::Nudge, row), ..) => {
+        (Mode::Prompt(Action::Nudge, row), ..) => {
             (format!("Nudge {}; empty for the usual words", row.name()), Tone::Warn)
         }
-        (Mode::Write(_, row), ..) if row.phase == Some(Phase::Review) => {
+        (Mode::Prompt(Action::Answer, row), ..) if row.phase == Some(Phase::Review) => {
             (format!("Ask for changes to {}", row.name()), Tone::Warn)
         }
-        (Mode::Write(_, row), ..) => (format!("Answer {}", row.name()), Tone::Warn),
+        (Mode::Prompt(Action::Answer, row), ..) => (format!("Answer {}", row.name()), Tone::Warn),
         (_, Some(note), _) => note.clone(),
         (_, None, Some(job)) => (format!("{} {}…", job.action.progress_label(), job.subject.id), Tone::Busy),
         (_, None, None) => return Vec::new(),
@@ -181,8 +186,7 @@ fn note(dash: &Dash, width: u16) -> Vec<Line<'static>> {
 fn footer(dash: &Dash, width: u16) -> Line<'static> {
     let (first, last) = match &dash.mode {
         Mode::Help(_) => return theme::hints(&[("q", "back")]),
-        Mode::Write(..) => return theme::hints(&Editor::HINTS),
-        Mode::Confirm(action, row) => return confirm::line(&action.question(row.name()), width),
+        Mode::Prompt(action, row) => return prompt::footer(*action, row.name(), width),
         Mode::Zoom => (("j k space b", "scroll"), ("q", "back")),
         Mode::List => (("enter", "jump"), ("q", "quit")),
     };
