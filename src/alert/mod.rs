@@ -1,18 +1,18 @@
 //! Defines alerts. Each is one JSON file in the alerts directory, which all repositories share.
 
-mod log;
 mod notify;
 pub mod popup;
 mod store;
 pub mod summary;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::{notify::announce, store::Alerts};
-use crate::sys::{clock::Time, text, tmux::Pane};
+use crate::sys::{clock::Time, env, files, text, tmux::Pane};
 use crate::words;
 
 words! {
@@ -133,4 +133,13 @@ pub struct Firing(String, Time);
 pub enum Call {
     Popup,
     Quiet,
+}
+
+/// Appends the error, if there is one, to `alerts.log`. The detached helper has no terminal to show it on.
+fn log_failure(result: anyhow::Result<()>) {
+    let Err(error) = result else { return };
+    if let Ok(mut log) = env::crank_home().and_then(|home| files::open_for_append(&home.join("alerts.log"))) {
+        let line = format!("{} {}\n", Time::now().rfc3339(), text::sanitize_line(&format!("{error:#}")));
+        let _ = log.write_all(line.as_bytes());
+    }
 }

@@ -4,7 +4,7 @@ use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail};
 
-use super::{Alert, Alerts, Call, log::log_failure, popup};
+use super::{Alert, Alerts, Call, log_failure, popup};
 use crate::config::Config;
 use crate::sys::{env, files, process, text, tmux::Tmux};
 
@@ -14,26 +14,21 @@ impl Alerts {
     /// Writes the alert and announces it. Callers hold the queue lock, so the slow part is left to a helper.
     pub fn raise(&self, alert: &Alert, call: Call) -> Result<()> {
         self.write(alert)?;
-        spawn_helper(self, alert, call);
+        let has_notify = || Config::of_user().map_or(true, |config| config.notify.is_some());
+        if call == Call::Quiet && !has_notify() {
+            return Ok(());
+        }
+        // The helper gets a copy, since the alert itself may be replaced or cleared before it has started.
+        let copy = self.dir().join(".calls").join(text::random_name(12));
+        let mut command = process::command(env::binary("crank-alert"));
+        command.current_dir("/").arg("announce").arg(&copy);
+        if call == Call::Popup {
+            command.arg("--popup");
+        }
+        let started = files::write_json(&copy, alert).and_then(|()| process::detach(command));
+        log_failure(started.inspect_err(|_| drop(files::remove(&copy))));
         Ok(())
     }
-}
-
-/// Starts the helper, if there is anything for it to do.
-fn spawn_helper(alerts: &Alerts, alert: &Alert, call: Call) {
-    let has_notify = || Config::of_user().map_or(true, |config| config.notify.is_some());
-    if call == Call::Quiet && !has_notify() {
-        return;
-    }
-    // The helper gets a copy, since the alert itself may be replaced or cleared before it has started.
-    let copy = alerts.dir().join(".calls").join(text::random_name(12));
-    let mut command = process::command(env::binary("crank-alert"));
-    command.current_dir("/").arg("announce").arg(&copy);
-    if call == Call::Popup {
-        command.arg("--popup");
-    }
-    let started = files::write_json(&copy, alert).and_then(|()| process::detach(command));
-    log_failure(started.inspect_err(|_| drop(files::remove(&copy))));
 }
 
 /// Runs the helper, which is `crank-alert announce COPY`.

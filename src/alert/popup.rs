@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
-use super::{Alert, Alerts, Firing, log::log_failure};
+use super::{Alert, Alerts, Firing, log_failure};
 use crate::sys::tmux::{Tmux, client::Client};
 use crate::sys::{files, lock::Lock, text, waker::Waker};
 
@@ -26,10 +26,6 @@ impl ShownAlerts {
     pub fn record(&self, list: &[Alert]) -> Result<()> {
         files::write_json(&self.0, &list.iter().map(Alert::firing).collect::<Vec<_>>())
     }
-
-    fn read(&self) -> Vec<Firing> {
-        files::read_json(&self.0).ok().flatten().unwrap_or_default()
-    }
 }
 
 /// Shows the popup on one client. Returns once it has seen these firings, or they or the client are gone.
@@ -37,20 +33,17 @@ fn show_to(alerts: &Alerts, client: &Client, firings: &[Firing]) -> Result<()> {
     let shown = ShownAlerts::on(alerts, client);
     let mut waker = Waker::default();
     let has_unshown = || {
-        let shown = shown.read();
+        let shown: Vec<Firing> = files::read_json(&shown.0).ok().flatten().unwrap_or_default();
         firings.iter().any(|firing| !shown.contains(firing) && alerts.is_pending(firing))
     };
     // The caller's `client` is fresh enough only for the first poll.
-    let mut is_first_poll = true;
+    let mut fresh = Some(client.clone());
     while has_unshown() {
+        let known = fresh.take();
         let mut timeout = POLL_INTERVAL;
         // Only one caller at a time asks tmux. Its popup shows the other callers' alerts too.
         if let Some(_lock) = Lock::try_take(&shown.0.with_extension("lock"))? {
-            let current = if is_first_poll {
-                Some(client.clone())
-            } else {
-                Client::named(&client.tmux(), &client.name)?
-            };
+            let current = if known.is_some() { known } else { Client::named(&client.tmux(), &client.name)? };
             let Some(client) = current else { break };
             match IDLE_TIME.saturating_sub(client.active.age()) {
                 Duration::ZERO => open(&client, &["--unasked"])?,
@@ -60,7 +53,6 @@ fn show_to(alerts: &Alerts, client: &Client, firings: &[Firing]) -> Result<()> {
                 }
             }
         }
-        is_first_poll = false;
         if has_unshown() {
             waker.wait(timeout);
         }
@@ -90,12 +82,8 @@ pub fn show_again(alerts: &Alerts, clients: &[Client]) -> Result<()> {
     Ok(())
 }
 
-/// Opens the list for a user who has asked for it.
-pub fn open_now(client: &Client) -> Result<()> {
-    open(client, &[])
-}
-
-fn open(client: &Client, flags: &[&str]) -> Result<()> {
+/// Opens the list at once, passing it `flags`.
+pub fn open(client: &Client, flags: &[&str]) -> Result<()> {
     // Pass the whole client, so that the list can draw without asking tmux first.
     client.popup(PROGRAM, &[&["--client", &serde_json::to_string(client)?], flags].concat())
 }

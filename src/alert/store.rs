@@ -91,13 +91,12 @@ impl Alerts {
         if path.exists() { Ok(()) } else { files::write_json(&path, alert) }
     }
 
-    /// Removes an alert, and returns whether it existed.
-    pub fn dismiss(&self, id: &str) -> Result<bool> {
+    pub fn dismiss(&self, id: &str) -> Result<()> {
         if id.contains('/') || self.path(id).symlink_metadata().is_err() {
-            return Ok(false);
+            return Ok(());
         }
         let _lock = self.lock()?;
-        files::remove(&self.path(id))
+        files::remove(&self.path(id)).map(drop)
     }
 
     /// Dismisses what the user has seen, and not a newer alert that has replaced it since.
@@ -111,6 +110,6 @@ impl Alerts {
 
     /// Removes the alert for a cause that no longer applies.
     pub fn clear(&self, repo: &Path, cause: Cause) -> Result<()> {
-        self.dismiss(&cause.alert_id(Some(repo))).map(drop)
+        self.dismiss(&cause.alert_id(Some(repo)))
     }
 }

@@ -128,16 +128,18 @@ fn find(repo: &RepoArg, alerts: &Alerts, id: &str) -> Result<Alert> {
     }
     let mut found = alerts.list()?;
     found.retain(|alert| alert.task_id.as_deref() == Some(id));
-    let problem = if found.is_empty() { "there is no alert" } else { "more than one alert is about" };
-    <[Alert; 1]>::try_from(found)
-        .map(|[alert]| alert)
-        .map_err(|_| failure(format!("{problem} `{id}`"), "`crank-alert list` shows the alerts' ids"))
+    let problem = match found.len() {
+        0 => "there is no alert",
+        1 => return Ok(found.remove(0)),
+        _ => "more than one alert is about",
+    };
+    Err(failure(format!("{problem} `{id}`"), "`crank-alert list` shows the alerts' ids"))
 }
 
 fn open_popup(alerts: &Alerts, name: Option<&str>, now: bool) -> Result<()> {
     if now {
         let nobody = || failure("there is no such tmux client", "attach to tmux, or run `crank alerts`");
-        return popup::open_now(&Client::of_user(name)?.ok_or_else(nobody)?);
+        return popup::open(&Client::of_user(name)?.ok_or_else(nobody)?, &[]);
     }
     if alerts.ids()?.is_empty() {
         return Ok(());

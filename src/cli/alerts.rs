@@ -41,9 +41,6 @@ fn summary(alert: &Alert) -> String {
 
 pub(super) fn print_list(alerts: &Alerts, format: Format) -> Result<()> {
     let list = alerts.list()?;
-    if format.json {
-        return console::print_json(&list);
-    }
     let rows = list.iter().map(|alert| {
         [
             plain(&alert.id),
@@ -53,7 +50,7 @@ pub(super) fn print_list(alerts: &Alerts, format: Format) -> Result<()> {
             plain(summary(alert)),
         ]
     });
-    table::print(["ID", "KIND", "AGE", "TASK", "ABOUT"], rows.collect())
+    format.print(&list, || table::print(["ID", "KIND", "AGE", "TASK", "ABOUT"], rows.collect()))
 }
 
 fn watch(alerts: &Alerts, format: Format) -> Result<()> {
@@ -79,12 +76,8 @@ fn watch(alerts: &Alerts, format: Format) -> Result<()> {
             client::refresh_status_lines();
         }
         for alert in list.iter().rev() {
-            if format.json {
-                console::print_json(alert)?;
-            } else {
-                let time = alert.created_at.local("%H:%M:%S");
-                console::print(&text::sanitize_line(&format!("{time} {} {}", alert.kind, summary(alert))))?;
-            }
+            let line = format!("{} {} {}", alert.created_at.local("%H:%M:%S"), alert.kind, summary(alert));
+            format.print(alert, || console::print(&text::sanitize_line(&line)))?;
         }
     }
 }

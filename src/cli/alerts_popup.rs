@@ -26,6 +26,5 @@ pub struct Popup {
 
 pub fn crank_alerts_popup() -> Result<()> {
     let Popup { format, client, unasked, .. } = Popup::parse();
-
     show(Alerts::open()?, format, client, unasked)
 }

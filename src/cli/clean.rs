@@ -30,11 +30,7 @@ pub fn run(project: &Project, args: CleanArgs) -> Result<()> {
     }
     let options = Options { task: args.id.as_deref(), force: args.force, dry_run: args.dry_run };
     let report = clean::clean(project, options)?;
-    if args.format.json {
-        console::print_json(&report)?;
-    } else {
-        console::print(&lines(&args, &report).join("\n"))?;
-    }
+    args.format.print(&report, || console::print(&lines(&args, &report).join("\n")))?;
     let needs_force = report.worktrees.iter().any(|worktree| worktree.needs_force);
     let hint = if needs_force { FORCE_HINT } else { "" };
     if let Some(id) = &args.id

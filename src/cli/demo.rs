@@ -84,11 +84,10 @@ impl Sandbox {
         // In a terminal, go slowly enough to watch.
         command.env("DEMO_PACE", if console::is_interactive() { "2" } else { "0" });
         let output = process::capture(command, b"", SCRIPTED_TIMEOUT)?;
-        if output.succeeded() {
-            Ok(output.text())
-        } else {
-            Err(failure(output.error_text().trim_start_matches("crank: "), ""))
+        if !output.succeeded() {
+            return Err(failure(output.error_text().trim_start_matches("crank: "), ""));
         }
+        Ok(output.text())
     }
 
     fn build(&self, agent: Option<&str>) -> Result<()> {

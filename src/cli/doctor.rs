@@ -19,11 +19,8 @@ pub struct DoctorArgs {
 
 pub fn run(repo: &RepoArg, args: DoctorArgs) -> Result<()> {
     let findings = doctor::examine(repo.project(), args.try_commands).0;
-    let printed = if args.format.json {
-        console::print_json(&findings)
-    } else {
-        console::write(findings.iter().map(line).collect::<String>())
-    };
+    let printed =
+        args.format.print(&findings, || console::write(String::from_iter(findings.iter().map(line))));
     if findings.iter().any(|finding| finding.status == Health::Fail) {
         return Err(Exit::Failure.quietly());
     }

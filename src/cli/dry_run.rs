@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::Format;
 use super::table::{self, Cell, plain, styled};
 use crate::project::Project;
 use crate::queue::Board;
@@ -31,11 +30,11 @@ fn step_cells<'a>(step: &Step<'a>) -> [Cell<'a>; 6] {
     ]
 }
 
-pub fn run(project: &Project, mode: Supervision, workers: usize, format: Format) -> Result<()> {
+pub fn run(project: &Project, mode: Supervision, workers: usize, json: bool) -> Result<()> {
     let config = project.config()?;
     let board = Board::load(project)?;
     let plan = dry_run::plan(&board, &config, mode, workers)?;
-    if format.json {
+    if json {
         console::print_json(&plan)?;
     } else {
         let header = ["ROUND", "TASK", "AGENT", "CHECK", "LAND", "TITLE"];

@@ -18,9 +18,6 @@ pub fn run(project: &Project, args: TaskQuery) -> Result<()> {
     };
     let path = project.store.output_path(&run);
     let output = text::from_terminal(&files::read(&path)?.unwrap_or_default());
-    if args.format.json {
-        let json = serde_json::json!({ "task_id": id, "run": run, "path": path, "output": output });
-        return console::print_json(&json);
-    }
-    console::write(output)
+    let json = serde_json::json!({ "task_id": id, "run": run, "path": path, "output": output });
+    args.format.print(&json, || console::write(output))
 }

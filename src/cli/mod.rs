@@ -81,6 +81,13 @@ pub struct Format {
     pub json: bool,
 }
 
+impl Format {
+    /// Prints `value` if JSON was asked for, and otherwise calls `print_text`.
+    pub fn print(self, value: &impl serde::Serialize, print_text: impl FnOnce() -> Result<()>) -> Result<()> {
+        if self.json { console::print_json(value) } else { print_text() }
+    }
+}
+
 #[derive(Args, Debug)]
 pub struct TaskId {
     /// The task's id

@@ -33,10 +33,7 @@ pub enum Command {
 pub fn run(repo: &RepoArg, command: Command) -> Result<()> {
     match command {
         Command::Key { action, client, pane } => open_popup(action, &client, &pane),
-        Command::Screen { action, pane } => {
-            let shown = repo.project().and_then(|project| screen(action, &project, &pane));
-            shown.or_else(hold_open)
-        }
+        Command::Screen { action, pane } => screen(action, repo, &pane).or_else(hold_open),
         Command::Closed => panes::recover_closed(&Tmux::default()),
     }
 }
@@ -45,7 +42,7 @@ fn open_popup(action: Action, client: &str, pane: &str) -> Result<()> {
     let client = Client::named(&Tmux::default(), client)?
         .ok_or_else(|| failure(format!("the tmux client {client} cannot show a popup"), ""))?;
     if action == Action::Alerts {
-        return popup::open_now(&client);
+        return popup::open(&client, &[]);
     }
     let home = project_of(pane)?.home;
     client.popup("crank", &["-C", &home.to_string_lossy(), "plugin", "screen", action.word(), pane])
@@ -71,10 +68,14 @@ fn hold_open(error: anyhow::Error) -> Result<()> {
     console::ask("\nPress Enter.").map(drop)
 }
 
-fn screen(action: Action, project: &Project, pane: &str) -> Result<()> {
+fn screen(action: Action, repo: &RepoArg, pane: &str) -> Result<()> {
+    let project = &repo.project()?;
     let message = match action {
         Action::Pick => pick_and_start(project)?,
-        Action::New => write_task(project)?,
+        Action::New => {
+            let Some(id) = project.tasks.create_in_editor(&NewTask::default())? else { return Ok(()) };
+            Some(format!("created {id}: {}", project.tasks.task(&id)?.title))
+        }
         Action::Alerts | Action::Dash => {
             let mut command = process::command(env::binary("crank"));
             let status = process::run(command.current_dir(&project.home).arg(action.word()))?.status;
@@ -107,9 +108,4 @@ fn pick_and_start(project: &Project) -> Result<Option<String>> {
             Err(error) => message = Some(error::describe(&error)),
         }
     }
-}
-
-fn write_task(project: &Project) -> Result<Option<String>> {
-    let Some(id) = project.tasks.create_in_editor(&NewTask::default())? else { return Ok(None) };
-    Ok(Some(format!("created {id}: {}", project.tasks.task(&id)?.title)))
 }

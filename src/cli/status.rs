@@ -42,12 +42,9 @@ pub fn run(project: &Project, args: StatusArgs) -> Result<()> {
     let header = ["TASK", "PHASE", "STATE", "LIVENESS", "TRY", "AGENT", "AGE", "NOTE"];
     table::print(header, rows.iter().map(cells).collect())?;
     let workers = text::pluralize(project.store.live_workers()?.len(), "worker");
-    let pause = project
-        .store
-        .pause()
-        .map(|pause| format!("; claiming is paused: {}", pause.reason))
-        .unwrap_or_default();
-    console::say(&format!("{workers}, {} ready{pause}", text::pluralize(board.ready().count(), "task")));
+    let pause = project.store.pause().map(|pause| format!("; claiming is paused: {}", pause.reason));
+    let ready = text::pluralize(board.ready().count(), "task");
+    console::say(&format!("{workers}, {ready} ready{}", pause.unwrap_or_default()));
     Ok(())
 }
 

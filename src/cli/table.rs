@@ -31,19 +31,17 @@ pub fn print<const N: usize>(header: [&str; N], mut rows: Vec<[Cell; N]>) -> Res
     }
     let widths: Vec<usize> =
         (0..N - 1).map(|at| rows.iter().map(|row| text::width(&row[at].0)).max().unwrap_or(0)).collect();
-
     let used = widths.iter().map(|width| width + 2).sum();
     let room = columns.map(|columns| columns.saturating_sub(used).max(NARROWEST_LAST));
     let mut output = String::new();
-
     for row in &rows {
         for (Cell(cell, style), width) in row.iter().zip(&widths) {
             output += &style.apply(cell, colour);
             output.extend(std::iter::repeat_n(' ', width + 2 - text::width(cell)));
         }
         let Cell(last, style) = &row[N - 1];
-        output +=
-            &style.apply(room.map(|room| text::truncate(last, room)).as_deref().unwrap_or(last), colour);
+        let truncated = room.map(|room| text::truncate(last, room));
+        output += &style.apply(truncated.as_deref().unwrap_or(last), colour);
         output.truncate(output.trim_end_matches(' ').len());
         output.push('\n');
     }

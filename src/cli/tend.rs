@@ -9,9 +9,6 @@ use crate::sys::{console, text};
 
 pub fn run(project: &Project, format: Format) -> Result<()> {
     let health = tend::tend(project, &config_or_defaults(project))?;
-    if format.json {
-        return console::print_json(&health);
-    }
     let indented = |line: &String| format!("  {}", text::sanitize_line(line));
     let mut lines = vec![health.verdict.to_string()];
     lines.extend(health.evidence.iter().map(indented));
@@ -19,5 +16,5 @@ pub fn run(project: &Project, format: Format) -> Result<()> {
         lines.push("next:".to_owned());
         lines.extend(health.next.iter().map(indented));
     }
-    console::print(&lines.join("\n"))
+    format.print(&health, || console::print(&lines.join("\n")))
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Format, dry_run, worker::ModeArgs};
+use super::{dry_run, worker::ModeArgs};
 use crate::project::Project;
 use crate::sys::{console, text, tmux};
 use crate::worker::launch;
@@ -28,8 +28,7 @@ pub struct TmuxArgs {
 pub fn run(project: &Project, args: TmuxArgs) -> Result<()> {
     args.kind.check()?;
     if args.dry_run {
-        let format = Format { json: args.json };
-        return dry_run::run(project, args.kind.mode, args.concurrency.into(), format);
+        return dry_run::run(project, args.kind.mode, args.concurrency.into(), args.json);
     }
     let scaled = launch::scale_up(project, args.kind.mode, args.concurrency.into(), args.kind.drain)?;
     let workers = text::pluralize(scaled.running, &format!("{} worker", args.kind.mode));

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::Format;
-use crate::alert::Alerts;
+use crate::alert::{Alert, Alerts};
 use crate::error::{Exit, failure};
 use crate::project::Project;
 use crate::queue::{Board, Phase, Runs};
@@ -84,13 +84,10 @@ fn poll_alerts(args: &WaitArgs, project: &Project, alerts: &Alerts) -> Result<Pe
     if pending.is_empty() {
         return Ok(Some("no alert stands".to_owned()));
     }
-    if args.format.json {
-        console::print_json(&pending)?;
-        return Ok(None);
-    }
-    for alert in &pending {
+    let line = |alert: &Alert| {
         let name = alert.task_id.as_ref().unwrap_or(&alert.title);
-        console::print(&text::sanitize_line(&format!("{name}: {}: {}", alert.kind, alert.message)))?;
-    }
+        console::print(&text::sanitize_line(&format!("{name}: {}: {}", alert.kind, alert.message)))
+    };
+    args.format.print(&pending, || pending.iter().try_for_each(line))?;
     Ok(None)
 }

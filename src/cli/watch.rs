@@ -13,7 +13,7 @@ use crate::project::Project;
 use crate::sys::console::{self, Style};
 use crate::sys::{clock, text};
 use crate::tick;
-use crate::watch::{Definition, Owner, Watch, Watches};
+use crate::watch::{self, Definition, Owner, Watch, Watches};
 
 const CURSOR_COLUMNS: usize = 24;
 
@@ -44,6 +44,7 @@ pub struct AddArgs {
     check: String,
     /// Who gets the events: `man` an alert, `task:ID` a continuation of that task
     #[arg(long, value_name = "man|task:ID", default_value = "man")]
+    #[arg(value_parser = |word: &str| Owner::try_from(word.to_owned()))]
     owner: Owner,
     /// A long-lived shell command that prints one event a line, for delivery between checks
     #[arg(long, value_name = "CMD")]
@@ -69,7 +70,14 @@ pub struct EventsArgs {
 
 pub fn run(project: &Project, command: Command) -> Result<()> {
     match command {
-        Command::Add(args) => add(project, args),
+        Command::Add(AddArgs { name, check, owner, stream, every, timeout }) => {
+            let definition = Definition { id: text::random_name(12), owner, check, stream, every, timeout };
+            Watch::add(project, &name, &definition)?;
+            console::say(&format!(
+                "{name} is polled while a worker or `crank wait` runs, and by `crank tick`"
+            ));
+            Ok(())
+        }
         Command::List(format) => list(project, format),
         Command::Rm { name } => {
             match Watch::remove(project, &name)? {
@@ -81,14 +89,6 @@ pub fn run(project: &Project, command: Command) -> Result<()> {
         Command::Events(args) => events(project, args),
         Command::Hold { name } => tick::hold_stream(project, &name),
     }
-}
-
-fn add(project: &Project, args: AddArgs) -> Result<()> {
-    let AddArgs { name, check, owner, stream, every, timeout } = args;
-    let definition = Definition { id: text::random_name(12), owner, check, stream, every, timeout };
-    Watch::add(project, &name, &definition)?;
-    console::say(&format!("{name} is polled while a worker or `crank wait` runs, and by `crank tick`"));
-    Ok(())
 }
 
 #[derive(Default, Serialize)]
@@ -103,8 +103,6 @@ struct WatchRow {
     check: Option<String>,
     stream: Option<String>,
     streaming: bool,
-    #[serde(skip)]
-    cursor_word: String,
 }
 
 impl WatchRow {
@@ -122,7 +120,6 @@ impl WatchRow {
             check: Some(definition.check),
             stream: definition.stream,
             streaming: progress.is_streaming(),
-            cursor_word: progress.cursor_word(),
         })
     }
 
@@ -134,12 +131,12 @@ impl WatchRow {
             _ if self.streaming => styled("streaming", Style::Busy),
             _ => plain(""),
         };
-        let cursor = if self.cursor_word.is_empty() { "-" } else { &self.cursor_word };
+        let cursor = text::truncate(&watch::word(&self.cursor), CURSOR_COLUMNS);
         [
             plain(&self.name),
             plain(self.owner.as_ref().map_or_else(|| "-".to_owned(), Owner::to_string)),
             plain(self.pending.to_string()),
-            plain(text::truncate(cursor, CURSOR_COLUMNS)),
+            if cursor.is_empty() { plain("-") } else { plain(cursor) },
             note,
         ]
     }

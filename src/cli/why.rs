@@ -10,9 +10,6 @@ use crate::sys::console;
 
 pub fn run(project: &Project, args: TaskQuery) -> Result<()> {
     let why = why::why(&Board::load(project)?, &config_or_defaults(project), &args.id)?;
-    if args.format.json {
-        return console::print_json(&why);
-    }
     let mut lines = vec![format!("{} is {}", why.id, why.phase)];
     lines.extend(why.reasons.iter().map(|reason| format!("  {}", reason.replace('\n', "\n    "))));
     let widest = why.next.iter().map(|next| next.command.len()).max().unwrap_or(0);
@@ -20,5 +17,5 @@ pub fn run(project: &Project, args: TaskQuery) -> Result<()> {
         lines.push("next:".to_owned());
     }
     lines.extend(why.next.iter().map(|next| format!("  {:widest$}  {}", next.command, next.does)));
-    console::print(&lines.join("\n"))
+    args.format.print(&why, || console::print(&lines.join("\n")))
 }

@@ -13,32 +13,26 @@ const TITLE_COLUMNS: usize = 200;
 /// Well within the size limit of a task file, in any writing system.
 const BODY_CHARS: usize = 100_000;
 
-fn source_line(item: &TrackerItem) -> String {
-    format!("From <{}>", text::sanitize_line(&item.url))
-}
-
-fn task_of(item: &TrackerItem, tracker: &Tracker) -> NewTask {
-    let title = text::truncate(item.title.trim(), TITLE_COLUMNS);
-    let body: String = text::sanitize(item.body.trim()).chars().take(BODY_CHARS).collect();
-    NewTask {
-        title: if title.is_empty() { format!("Issue {}", item.key) } else { title },
-        supervision: tracker.supervision,
-        body: format!("{}\n\n{body}", source_line(item)).trim_end().to_owned(),
-        ..NewTask::default()
-    }
-}
-
 /// Creates the task. The id is derived from the item, so a file from a crash or another clone is reused.
 pub fn import_item(project: &Project, name: &str, tracker: &Tracker, item: &TrackerItem) -> Result<Link> {
     let tasks = &project.tasks;
     let id = text::safe_name(&format!("{name}-{}", item.key));
     let url = text::sanitize_line(&item.url);
-    let content = task_of(item, tracker).text();
+    let source_line = format!("From <{url}>");
+    let title = text::truncate(item.title.trim(), TITLE_COLUMNS);
+    let body: String = text::sanitize(item.body.trim()).chars().take(BODY_CHARS).collect();
+    let task = NewTask {
+        title: if title.is_empty() { format!("Issue {}", item.key) } else { title },
+        supervision: tracker.supervision,
+        body: format!("{source_line}\n\n{body}").trim_end().to_owned(),
+        ..NewTask::default()
+    };
+    let content = task.text();
     tasks.parsed(&id, content.as_bytes())?;
     if tasks.locate(&id).is_none() && files::create_document(&tasks.path(&id), content.as_bytes())? {
         console::say(&format!("{id}: new from {url}"));
         crash::point("intake");
-    } else if !tasks.document(&id)?.body().contains(&source_line(item)) {
+    } else if !tasks.document(&id)?.body().contains(&source_line) {
         let message = format!("{url} cannot become task {id}, since another task has that id");
         return Err(failure(message, "rename that task's file, or the tracker"));
     }

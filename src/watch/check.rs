@@ -31,8 +31,7 @@ impl Watch<'_> {
     fn run_check(&self, must_quit: &dyn Fn() -> bool) -> Result<CheckOutput> {
         // A killed tick may have left its check running.
         self.processes_of("check").end()?;
-        let mut command =
-            script::command(&self.definition.check, &self.project.home, &self.progress.cursor_word());
+        let mut command = script::command(&self.definition.check, &self.project.home, &self.progress.cursor);
         command.env(env::MARK, self.mark("check"));
         let give_up = || must_quit() || matches!(self.reload(), Ok(None));
         let limit = Limit { time: self.definition.timeout, give_up: &give_up };

@@ -1,6 +1,6 @@
 //! A watch's definition, which `crank watch add` writes and nothing changes afterwards.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::{fmt, time::Duration};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -28,14 +28,14 @@ pub enum Owner {
     Task(String),
 }
 
-impl FromStr for Owner {
-    type Err = String;
+impl TryFrom<String> for Owner {
+    type Error = &'static str;
 
-    fn from_str(word: &str) -> Result<Owner, String> {
+    fn try_from(word: String) -> Result<Owner, Self::Error> {
         match word.strip_prefix("task:") {
             Some(id) if !id.is_empty() => Ok(Owner::Task(id.to_owned())),
             None if word == "man" => Ok(Owner::Man),
-            _ => Err("an owner is `man` or `task:ID`".to_owned()),
+            _ => Err("an owner is `man` or `task:ID`"),
         }
     }
 }
@@ -46,14 +46,6 @@ impl fmt::Display for Owner {
             Owner::Man => f.write_str("man"),
             Owner::Task(id) => write!(f, "task:{id}"),
         }
-    }
-}
-
-impl TryFrom<String> for Owner {
-    type Error = String;
-
-    fn try_from(word: String) -> Result<Owner, String> {
-        word.parse()
     }
 }
 

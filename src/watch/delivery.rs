@@ -18,7 +18,7 @@ impl Watch<'_> {
         let message = format!(
             "{}, until `crank watch events {name} --ack`. Latest: {}",
             text::pluralize(events.len(), "event"),
-            text::truncate(&text::sanitize_line(&last.json()), MAX_QUOTE_COLUMNS)
+            text::truncate(&last.json(), MAX_QUOTE_COLUMNS)
         );
         let cause = alert_name(name);
         let title = format!("watch {name}");

@@ -10,6 +10,6 @@ pub mod stream;
 
 pub use self::{
     definition::{Definition, Owner},
-    output::Event,
+    output::{Event, word},
     store::{Damaged, Progress, Watch, Watches},
 };

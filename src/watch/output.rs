@@ -41,7 +41,7 @@ impl Event {
 }
 
 /// Formats a value for a shell command.
-pub(super) fn word(value: &Value) -> String {
+pub fn word(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),

@@ -3,7 +3,9 @@
 use std::{path::Path, process::Command, time::Duration};
 
 use anyhow::Result;
+use serde_json::Value;
 
+use super::word;
 use crate::error::usage;
 use crate::sys::{env, process};
 
@@ -59,9 +61,10 @@ pub(super) fn validate(flag: &str, script: &str) -> Result<()> {
     Err(usage(format!("{flag} is no valid shell command: {}", parsed.error_text()), "look at its quotes"))
 }
 
-pub(super) fn command(script: &str, dir: &Path, cursor: &str) -> Command {
+pub(super) fn command(script: &str, dir: &Path, cursor: &Value) -> Command {
     let mut command = process::shell(&fill(script));
-    command.current_dir(dir).env("PWD", dir).env("PATH", env::path_with_binaries()).env(VARIABLE, cursor);
+    command.current_dir(dir).env("PWD", dir).env("PATH", env::path_with_binaries());
+    command.env(VARIABLE, word(cursor));
     command
 }
 

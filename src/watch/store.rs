@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Definition, Event, Owner, definition::is_name, output};
+use super::{Definition, Event, Owner, definition::is_name};
 use crate::alert::Cause;
 use crate::error::{failure, refused};
 use crate::project::Project;
@@ -40,10 +40,6 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn cursor_word(&self) -> String {
-        output::word(&self.cursor)
-    }
-
     pub fn is_streaming(&self) -> bool {
         self.holder.as_ref().is_some_and(|holder| holder.alive() != Probe::No)
     }

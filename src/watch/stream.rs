@@ -32,8 +32,7 @@ impl Watch<'_> {
             match serde_json::from_slice::<Event>(line) {
                 Ok(event) => events.push(event),
                 Err(error) => {
-                    let line = String::from_utf8_lossy(line);
-                    let line = text::truncate(&text::sanitize_line(line.trim()), MAX_QUOTE_COLUMNS);
+                    let line = text::truncate(String::from_utf8_lossy(line).trim(), MAX_QUOTE_COLUMNS);
                     last_error =
                         Some(format!("the stream printed a line that is no event ({error}): {line}"));
                 }
@@ -72,7 +71,7 @@ pub fn hold(mut watch: Watch, deliver: impl Fn(&mut Watch)) -> Result<()> {
 fn follow(watch: &mut Watch, script: &str, waker: &mut Waker, deliver: impl Fn(&mut Watch)) -> Result<()> {
     // A killed holder may have left its command running.
     watch.processes_of("stream").end()?;
-    let command = script::command(script, &watch.project.home, &watch.progress.cursor_word());
+    let command = script::command(script, &watch.project.home, &watch.progress.cursor);
     let mut stream = LineStream::start(command, &watch.mark("stream"), waker.handle())?;
     waker.watch(&watch.dir);
     while !waker.told_to_quit() && watch.reload()?.is_some_and(|now| !now.progress.done) {

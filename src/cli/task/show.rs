@@ -19,10 +19,9 @@ pub fn run(project: &Project, id: &str, format: Format) -> Result<()> {
     board.require(id)?;
     let row = TaskRow::by_id(&board, id).with_context(|| format!("{id} has just been removed"))?;
     let document = project.tasks.document(id).ok();
-    if format.json {
-        return console::print_json(&TaskDetail { row, body: document.map(|document| document.body()) });
-    }
-    let problem = row.problem.map(|problem| format!(": {problem}")).unwrap_or_default();
-    let text = document.map(|document| document.text()).unwrap_or_default();
-    console::print(format!("{id} is {}{problem}\n{}\n\n{text}", row.phase, row.path.display()).trim_end())
+    let problem = row.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+    let text = document.as_ref().map(|document| document.text()).unwrap_or_default();
+    let page = format!("{id} is {}{problem}\n{}\n\n{text}", row.phase, row.path.display());
+    let body = document.map(|document| document.body());
+    format.print(&TaskDetail { row, body }, || console::print(page.trim_end()))
 }
