@@ -21,7 +21,7 @@ pub struct Prompt<'a> {
     pub body: &'a str,
     pub base: &'a str,
     pub check: Option<&'a str>,
-    /// One line for each commit on the branch so far, for an agent that starts cold.
+    /// One line for each commit on the branch so far, for an agent that starts a new conversation.
     pub commits: &'a str,
     /// The project's own additions.
     pub extra: &'a str,
@@ -29,7 +29,7 @@ pub struct Prompt<'a> {
     pub resumed: bool,
 }
 
-/// The prompt itself, or where it is too long for an argument, the way to it.
+/// Returns the prompt, or a pointer to its file if it is too long for an argument.
 pub fn as_argument(prompt: &str, file: &Path) -> String {
     if prompt.len() <= MAX_ARGUMENT_BYTES && !prompt.contains('\0') {
         return prompt.to_owned();
@@ -53,7 +53,9 @@ impl Prompt<'_> {
         if !self.resumed {
             sections.push(self.body.to_owned());
         }
-        sections.extend((!self.run.answers.is_empty()).then(|| Answer::section(&self.run.answers)));
+        if !self.run.answers.is_empty() {
+            sections.push(Answer::section(&self.run.answers));
+        }
         if !self.resumed && !self.commits.is_empty() {
             sections.push(format!("## Commits so far\n\n{}", self.commits));
         }
@@ -65,7 +67,9 @@ impl Prompt<'_> {
             sections.push(format!("## Where things stand\n\n{}", situation.join("\n\n")));
         }
         sections.push(self.how_to_report());
-        sections.extend((!self.resumed).then(|| self.extra.to_owned()));
+        if !self.resumed {
+            sections.push(self.extra.to_owned());
+        }
         sections.retain(|section| !section.trim().is_empty());
         let ended =
             |section: &String| if section.ends_with('\n') { section.clone() } else { format!("{section}\n") };

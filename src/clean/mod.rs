@@ -20,14 +20,14 @@ pub struct Options<'a> {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct CleanReport {
     pub worktrees: Vec<Leftover>,
     pub pruned: Pruned,
     /// These are never pruned: each may be the only copy of something.
     pub rescue_refs: usize,
 }
 
-pub fn clean(project: &Project, options: Options) -> Result<Report> {
+pub fn clean(project: &Project, options: Options) -> Result<CleanReport> {
     if !options.dry_run {
         recover::all(project)?;
     }
@@ -37,5 +37,5 @@ pub fn clean(project: &Project, options: Options) -> Result<Report> {
         Some(_) => Pruned::default(),
     };
     let rescue_refs = project.git().run(&["for-each-ref", "--format=%(refname)", "refs/crank/rescue"])?;
-    Ok(Report { worktrees, pruned, rescue_refs: rescue_refs.lines().count() })
+    Ok(CleanReport { worktrees, pruned, rescue_refs: rescue_refs.lines().count() })
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Format, require_person};
-use crate::clean::{self, Leftover, Options, Report};
+use crate::clean::{self, CleanReport, Leftover, Options};
 use crate::error::refused;
 use crate::project::Project;
 use crate::sys::{console, text};
@@ -44,7 +44,7 @@ pub fn run(project: &Project, args: CleanArgs) -> Result<()> {
     Ok(())
 }
 
-fn lines(args: &CleanArgs, report: &Report) -> Vec<String> {
+fn lines(args: &CleanArgs, report: &CleanReport) -> Vec<String> {
     let removed = if args.dry_run { "would remove" } else { "removed" };
     let line = |worktree: &Leftover| {
         let name = format!("{} ({})", worktree.task_id, worktree.path.display());

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Format, config_or_defaults};
 use crate::project::Project;
 use crate::queue::Board;
-use crate::report::digest::{self, Landing, Open};
+use crate::report::digest::{self, Landing, OpenTask};
 use crate::report::why::Suggestion;
 use crate::sys::clock::{self, Time};
 use crate::sys::console::{self, Style};
@@ -72,7 +72,7 @@ fn landed_entry(landing: Landing) -> Entry {
     Entry { id: Some(landing.task_id), title: landing.title, details, next: landing.next }
 }
 
-fn open_entry(open: Open) -> Entry {
+fn open_entry(open: OpenTask) -> Entry {
     let details = open.reasons.iter().flat_map(|reason| abridged(reason)).collect();
     Entry { id: Some(open.task_id), title: open.title, details, next: open.next }
 }
@@ -88,7 +88,7 @@ impl Section {
 }
 
 fn sections(digest: digest::Digest) -> Vec<Section> {
-    let open = |tasks: Vec<Open>| tasks.into_iter().map(open_entry).collect();
+    let open = |tasks: Vec<OpenTask>| tasks.into_iter().map(open_entry).collect();
     let mut waiting = Section::counted("Waiting", Style::Bold, open(digest.waiting));
     if let Some(more @ 1..) = waiting.entries.len().checked_sub(WAITING_SHOWN) {
         waiting.entries.truncate(WAITING_SHOWN);

@@ -5,13 +5,13 @@ use anyhow::Result;
 use super::table::{self, Cell, plain, styled};
 use crate::project::Project;
 use crate::queue::Board;
-use crate::report::dry_run::{self, Step};
+use crate::report::dry_run::{self, PlannedTask};
 use crate::sys::console::{self, Style};
 use crate::sys::text;
 use crate::words::Supervision;
 use crate::worker;
 
-fn step_cells<'a>(step: &Step<'a>) -> [Cell<'a>; 6] {
+fn step_cells<'a>(step: &PlannedTask<'a>) -> [Cell<'a>; 6] {
     let runner = match (step.run, &step.agent, step.model) {
         (Some(command), ..) => format!("$ {}", text::truncate(command.trim(), 24)),
         (None, Some(agent), Some(model)) => format!("{agent} ({model})"),

@@ -24,16 +24,16 @@ pub fn run(project: &Project, format: Format) -> Result<()> {
             0 => "no conflict".to_owned(),
             pairs => text::pluralize(pairs, "conflicting pair"),
         };
-        let runs = text::pluralize(forecast.drafts.len(), "unfinished run");
+        let runs = text::pluralize(forecast.changes.len(), "unfinished run");
         console::say(&format!("{conflicts} among {runs}"));
     }
-    for change in forecast.drafts.iter().filter(|change| !change.against_base.is_empty()) {
+    for change in forecast.changes.iter().filter(|change| !change.against_base.is_empty()) {
         let files = text::abbreviate_list(&change.against_base);
         console::say(&format!("{} conflicts with `{}` itself, in {files}", change.task_id, change.base));
     }
-    if forecast.unseen.is_empty() {
+    if forecast.errors.is_empty() {
         return Ok(());
     }
-    let unseen = forecast.unseen.join("\nand ");
+    let unseen = forecast.errors.join("\nand ");
     Err(failure(format!("the forecast leaves out {unseen}"), "mend that, and try again"))
 }

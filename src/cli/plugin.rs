@@ -15,7 +15,7 @@ use crate::doctor::plugin_keys::Action;
 use crate::error::{self, Exit, failure};
 use crate::project::Project;
 use crate::sys::tmux::{Tmux, client::Client};
-use crate::sys::{console, env, process};
+use crate::sys::{console, env, git::paths::RepoPaths, process};
 use crate::task::NewTask;
 use crate::worker::launch;
 
@@ -55,11 +55,9 @@ fn project_of(pane: &str) -> Result<Project> {
     let dir = Some(dir).filter(|dir| dir.is_dir()).or_else(|| panes::repository_of(&tmux, pane));
     let hint = "crank's keys act on the current pane's repository: `cd` into one";
     let dir = dir.ok_or_else(|| failure("this pane's folder no longer exists", hint))?;
-    Project::find(&dir).map_err(|error| match error::hint(&error) {
-        // The usual hint suggests -C, which a key binding cannot pass.
-        Some(usual) if usual.contains("-C DIR") => failure(error.to_string(), hint),
-        _ => error,
-    })
+    // The usual hint suggests -C, which a key binding cannot pass.
+    RepoPaths::locate(&dir).map_err(|error| failure(error.to_string(), hint))?;
+    Project::find(&dir)
 }
 
 /// Shows the error and waits for Enter, since the popup closes when this process exits.
@@ -84,7 +82,7 @@ fn screen(action: Action, repo: &RepoArg, pane: &str) -> Result<()> {
     };
     if let Some(message) = message {
         // Ignore a failure: the pane may be gone by now.
-        let _ = Tmux::default().announce(pane, &format!("crank: {message}"));
+        let _ = Tmux::default().display_message(pane, &format!("crank: {message}"));
     }
     Ok(())
 }

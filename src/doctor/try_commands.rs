@@ -45,7 +45,7 @@ fn run_in(dir: &Path, mark: &str, config: &Config, findings: &mut Findings, wake
         let job = CommandSpec::shell(script, IoMode::Quiet).start(dir, mark, no_log)?;
         let wait = |limit| {
             waker.wait(limit);
-            if waker.told_to_quit() { Err(Interrupt::Quit) } else { Ok(()) }
+            if waker.should_quit() { Err(Interrupt::Quit) } else { Ok(()) }
         };
         if let Err(ScriptFailure { how, timed_out, output }) = command::finish_script(job, config, wait)? {
             let output = text::last_lines(&output, 12);

@@ -44,7 +44,7 @@ impl LandingLock {
     /// Waits for the lock, unless the run is interrupted first.
     pub fn for_run(ctx: &mut RunContext) -> Result<LandingLock> {
         let git = ctx.repo_git();
-        let give_up = |waker: &Waker| waker.told_to_quit() || ctx.host.must_quit() || ctx.run.is_cancelled();
+        let give_up = |waker: &Waker| waker.should_quit() || ctx.host.must_quit() || ctx.run.is_cancelled();
         let lock = LandingLock::take(ctx.project, &git, ctx.waker, give_up)?;
         Ok(lock.ok_or_else(|| ctx.check_interrupt().err().unwrap_or(Interrupt::Quit))?)
     }

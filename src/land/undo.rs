@@ -40,7 +40,7 @@ pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
     let git =
         project.git().marked(format!("undo.{}/git", text::random_name(8))).within(config.limits.check.0);
     let landing = take_landing_lock(project, &git, waker)?;
-    let give_up = || waker.told_to_quit();
+    let give_up = || waker.should_quit();
     let git = git.within(Limit { time: config.limits.check.0, give_up: &give_up });
     let dependants = dependants_built_on(&require_no_run(project, id)?, id);
     for _ in 0..base::MAX_ROUNDS {
@@ -73,7 +73,7 @@ fn take_landing_lock(project: &Project, git: &Git, waker: &mut Waker) -> Result<
         return Ok(lock);
     }
     console::say("waiting for a landing to end");
-    let lock = LandingLock::take(project, git, waker, Waker::told_to_quit)?;
+    let lock = LandingLock::take(project, git, waker, Waker::should_quit)?;
     lock.ok_or_else(|| failure("interrupted; nothing was undone", ""))
 }
 

@@ -47,7 +47,7 @@ pub struct ReviewComment {
 impl PullRequestApi<'_> {
     /// Lists every pull request that was opened from this branch, newest first.
     pub fn of_branch(&self, branch: &str) -> Result<Vec<PrSummary>> {
-        let head = github::encoded(&format!("{}:{branch}", self.0.repo.owner));
+        let head = github::percent_encode(&format!("{}:{branch}", self.0.repo.owner));
         let mut found: Vec<PrSummary> = self.0.list(&format!("/pulls?state=all&head={head}"))?;
         found.sort_by_key(|pr| std::cmp::Reverse(pr.number));
         Ok(found)
@@ -55,7 +55,7 @@ impl PullRequestApi<'_> {
 
     pub fn create(&self, record: &PrRecord, title: &str, body: &str) -> Result<PrSummary> {
         let pr = json!({ "head": record.branch(), "base": record.base, "title": title, "body": body });
-        self.0.ask("POST", "/pulls", &pr)
+        self.0.request("POST", "/pulls", &pr)
     }
 
     pub fn set_open(&self, number: u64, open: bool) -> Result<()> {
@@ -101,7 +101,7 @@ impl PullRequestApi<'_> {
     }
 
     pub fn review_comments(&self, number: u64, review: &str) -> Result<Vec<ReviewComment>> {
-        self.0.list(&format!("/pulls/{number}/reviews/{}/comments", github::encoded(review)))
+        self.0.list(&format!("/pulls/{number}/reviews/{}/comments", github::percent_encode(review)))
     }
 
     /// Asks GitHub to merge the base into the branch, unless its head is no longer `head`.

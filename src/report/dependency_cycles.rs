@@ -1,4 +1,4 @@
-//! Finds dependency cycles, for `why`, the doctor and the graph.
+//! Finds dependency cycles, for `why`, the doctor, the graph and `task dep add`.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 

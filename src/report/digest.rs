@@ -19,10 +19,10 @@ pub struct Digest {
     /// Oldest first.
     pub landed: Vec<Landing>,
     /// This and the next three show the present state, even if it began before `since`.
-    pub failed: Vec<Open>,
-    pub needs_person: Vec<Open>,
-    pub running: Vec<Open>,
-    pub waiting: Vec<Open>,
+    pub failed: Vec<OpenTask>,
+    pub needs_person: Vec<OpenTask>,
+    pub running: Vec<OpenTask>,
+    pub waiting: Vec<OpenTask>,
     /// In queue order.
     pub ready: Vec<String>,
     /// Why claiming is paused, if it is.
@@ -54,7 +54,7 @@ pub struct Landing {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Open {
+pub struct OpenTask {
     pub task_id: String,
     pub title: String,
     pub phase: Phase,
@@ -129,7 +129,7 @@ pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
             _ => why::why(board, config, row.id)?,
         };
         let TaskRow { id, title, phase, .. } = row;
-        section.push(Open { task_id: id.into(), title: title.into(), phase, reasons, next });
+        section.push(OpenTask { task_id: id.into(), title: title.into(), phase, reasons, next });
     }
     Ok(digest)
 }

@@ -17,7 +17,7 @@ use crate::words::Supervision;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Plan<'b> {
-    pub steps: Vec<Step<'b>>,
+    pub steps: Vec<PlannedTask<'b>>,
     /// The unfinished tasks that these workers would not take.
     pub left: Vec<Skipped<'b>>,
     /// What keeps workers from claiming anything at all.
@@ -25,7 +25,7 @@ pub struct Plan<'b> {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Step<'b> {
+pub struct PlannedTask<'b> {
     /// The steps of one round run at the same time.
     pub round: usize,
     pub task_id: &'b str,
@@ -110,7 +110,7 @@ fn step<'b>(
     trust: &BranchTrust,
     mode: Supervision,
     candidate: Candidate<'b>,
-) -> Result<Step<'b>, String> {
+) -> Result<PlannedTask<'b>, String> {
     let id = candidate.task_id();
     if mode == Supervision::Unsupervised {
         if candidate.mode() != mode {
@@ -123,7 +123,7 @@ fn step<'b>(
     let agent = eligibility::agent_for(board, config, candidate, &[]).map_err(|it| error::describe(&it))?;
     let task = board.list.task(id);
     let mode = if let Candidate::Queued(run) = candidate { run.mode } else { mode };
-    Ok(Step {
+    Ok(PlannedTask {
         round: 0,
         task_id: id,
         title: candidate.title(),
@@ -195,7 +195,7 @@ pub fn plan<'b>(board: &'b Board, config: &'b Config, mode: Supervision, workers
         let blockers = entry.blockers.iter().copied();
         if let Some(round) = round {
             let after_review = blockers.filter(|id| closing[id].waits_for_review).collect();
-            plan.steps.push(Step { round, after_review, ..step });
+            plan.steps.push(PlannedTask { round, after_review, ..step });
         } else {
             let ids = text::abbreviate_list(&Vec::from_iter(blockers.filter(|id| !closing.contains_key(id))));
             let reason = format!("it waits for {ids}, which would not close");

@@ -112,24 +112,24 @@ pub fn pairs<T>(items: &[T]) -> impl Iterator<Item = (&T, &T)> {
 #[derive(Debug, Default)]
 pub struct Forecast {
     pub conflicts: Vec<Conflict>,
-    pub drafts: Vec<PendingChange>,
+    pub changes: Vec<PendingChange>,
     /// The runs that could not be merged, each with the cause.
-    pub unseen: Vec<String>,
+    pub errors: Vec<String>,
 }
 
 pub fn forecast(project: &Project) -> Result<Forecast> {
     let runs = Runs::load(project)?;
     let git = project.git().read_only()?;
     let mut forecast = Forecast::default();
-    forecast.unseen.extend(runs.damaged.iter().map(|damaged| format!("{}: {}", damaged.id, damaged.cause)));
+    forecast.errors.extend(runs.damaged.iter().map(|damaged| format!("{}: {}", damaged.id, damaged.cause)));
     for open in &runs.open {
         match PendingChange::of(&git, project, &open.run) {
-            Ok(change) => forecast.drafts.extend(change),
-            Err(error) => forecast.unseen.push(format!("{}: {}", open.run.task_id, error::describe(&error))),
+            Ok(change) => forecast.changes.extend(change),
+            Err(error) => forecast.errors.push(format!("{}: {}", open.run.task_id, error::describe(&error))),
         }
     }
-    forecast.drafts.sort_by(|one, other| one.task_id.cmp(&other.task_id));
-    for (one, other) in pairs(&forecast.drafts) {
+    forecast.changes.sort_by(|one, other| one.task_id.cmp(&other.task_id));
+    for (one, other) in pairs(&forecast.changes) {
         forecast.conflicts.extend(one.conflict_with(&git, other)?);
     }
     Ok(forecast)

@@ -76,7 +76,7 @@ pub fn finish_script(
             break Err(interrupt);
         }
     };
-    job.end()?;
+    job.stop()?;
     let status = waited?;
     let how = match status {
         Some(status) if status.success() => return Ok(Ok(())),

@@ -143,7 +143,7 @@ impl<'a> RunContext<'a> {
 
     /// Fails if the run is cancelled or its process is to quit. A cancel comes first.
     pub fn check_interrupt(&self) -> Result<(), Interrupt> {
-        let is_signalled = self.waker.told_to_quit();
+        let is_signalled = self.waker.should_quit();
         if is_signalled {
             self.host.signalled(self.waker);
         }
@@ -181,7 +181,7 @@ impl<'a> RunContext<'a> {
         spec.set_env(env::ATTEMPT, run.attempts.len().max(1).to_string());
         let log = files::open_for_append(&self.project.store.output_path(&run.id))?;
         let job = spec.start(&self.worktree()?.path, &run.mark(), log)?;
-        self.run.child = job.identity().cloned();
+        self.run.child = job.process_id().cloned();
         self.run.save()?;
         self.host.show(&self.run);
         Ok(job)

@@ -63,16 +63,16 @@ pub fn print_json(value: &impl serde::Serialize) -> Result<()> {
 
 /// Prints a sanitised message to standard error.
 pub fn say(message: &str) {
-    pass_on((text::sanitize(message) + "\n").as_bytes());
+    write_stderr((text::sanitize(message) + "\n").as_bytes());
 }
 
 /// Prints like [`say`], in a style if standard error shows colour.
 pub fn say_styled(style: Style, message: &str) {
-    pass_on((style.apply(&text::sanitize(message), wants_colour(&io::stderr())) + "\n").as_bytes());
+    write_stderr((style.apply(&text::sanitize(message), wants_colour(&io::stderr())) + "\n").as_bytes());
 }
 
 /// Shows a child's own output.
-pub fn pass_on(output: &[u8]) {
+pub fn write_stderr(output: &[u8]) {
     let _ = io::stderr().lock().write_all(output);
 }
 
@@ -83,7 +83,7 @@ pub fn is_interactive() -> bool {
 
 /// Asks for one line, and returns `None` at the end of input.
 pub fn ask(question: &str) -> Result<Option<String>> {
-    pass_on(format!("{} ", text::sanitize(question)).as_bytes());
+    write_stderr(format!("{} ", text::sanitize(question)).as_bytes());
     let mut answer = String::new();
     let length = io::stdin().read_line(&mut answer).context("cannot read the answer")?;
     Ok((length > 0).then(|| answer.trim().to_owned()))

@@ -56,7 +56,7 @@ impl Default for Waker {
 }
 
 impl Waker {
-    /// Also wakes for a child's exit and a resize, and turns INT, TERM and HUP into [`Waker::told_to_quit`].
+    /// Also wakes for a child's exit and a resize, and turns INT, TERM and HUP into [`Waker::should_quit`].
     pub fn with_signals() -> Result<Waker> {
         let waker = Waker { quit: Some(&QUIT_FLAGS), ..Waker::default() };
         let mut signals = signal_hook::iterator::Signals::new([SIGCHLD, SIGWINCH, SIGINT, SIGTERM, SIGHUP])
@@ -74,7 +74,7 @@ impl Waker {
         self.handle.clone()
     }
 
-    pub fn told_to_quit(&self) -> bool {
+    pub fn should_quit(&self) -> bool {
         self.quit.is_some_and(|quit| quit.interrupted.load(Ordering::SeqCst)) || self.is_terminated()
     }
 

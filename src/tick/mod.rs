@@ -104,12 +104,12 @@ fn retry_landings(project: &Project, config: &Config) -> Result<()> {
     let mut waker = Waker::with_signals()?;
     for open in Runs::load(project)?.open.iter().filter(|open| can_advance(open.ownership, &open.run)) {
         let id = &open.run.task_id;
-        if waker.told_to_quit() || trust.task_blocker(id).is_some() {
+        if waker.should_quit() || trust.task_blocker(id).is_some() {
             continue;
         }
         let Some(locked) = LockedRun::take(project, id, can_advance)? else { continue };
         let run = steps::resume(locked, config, &mut waker)?;
-        if !waker.told_to_quit() {
+        if !waker.should_quit() {
             dispatch::dispatch_if_supervised(project, &run)?;
         }
     }

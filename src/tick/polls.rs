@@ -68,7 +68,7 @@ impl<'c> PollTarget<'c> {
 
     /// Polls the target, and adds the runs that it queues to `queued`.
     fn poll(&self, project: &Project, config: &Config, waker: &Waker, queued: &mut Vec<Run>) -> Result<()> {
-        let give_up = || waker.told_to_quit();
+        let give_up = || waker.should_quit();
         match self {
             PollTarget::PullRequest(id) => {
                 queued.extend(pr::poll(project, config, id, &give_up)?);
@@ -144,14 +144,14 @@ fn poll_target(
     let poll = target.schedule(project);
     let interval = if let PollTarget::Watch(_, Some(every)) = target { *every } else { config.limits.poll.0 };
     let lock = match scope {
-        Scope::Everything => waker.take_lock(&poll.lock, Waker::told_to_quit)?,
+        Scope::Everything => waker.take_lock(&poll.lock, Waker::should_quit)?,
         Scope::Due => Lock::try_take(&poll.lock)?,
     };
     // Another tick may have polled it before this one got the lock.
     if lock.is_none() || !scope.includes(poll.due()) {
         return Ok(());
     }
-    while !waker.told_to_quit() {
+    while !waker.should_quit() {
         poll.begin(interval)?;
         if let Some(blocker) = target.blocker(trust) {
             console::say(&format!("{}: passed over: {blocker}", target.name()));
@@ -159,7 +159,7 @@ fn poll_target(
         }
         let mut queued = Vec::new();
         let result = target.poll(project, config, waker, &mut queued);
-        if waker.told_to_quit() {
+        if waker.should_quit() {
             break;
         }
         let last_error = poll.status().last_error;

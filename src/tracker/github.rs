@@ -49,7 +49,7 @@ fn optional<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 fn path(key: &str) -> String {
-    format!("/issues/{}", github::encoded(key))
+    format!("/issues/{}", github::percent_encode(key))
 }
 
 impl Source for Issues<'_> {
@@ -60,7 +60,7 @@ impl Source for Issues<'_> {
 
     fn labelled(&self, label: &str) -> Result<Vec<TrackerItem>> {
         let query =
-            format!("/issues?state=open&sort=created&direction=asc&labels={}", github::encoded(label));
+            format!("/issues?state=open&sort=created&direction=asc&labels={}", github::percent_encode(label));
         let issues: Vec<Issue> = self.0.list(&query)?;
         Ok(issues.into_iter().filter(|issue| issue.pull_request.is_none()).map(TrackerItem::from).collect())
     }
@@ -89,7 +89,7 @@ impl Source for Issues<'_> {
         struct Access {
             permission: String,
         }
-        let path = format!("/collaborators/{}/permission", github::encoded(author));
+        let path = format!("/collaborators/{}/permission", github::percent_encode(author));
         let access = optional(self.0.get::<Access>(&path))?;
         Ok(access.is_some_and(|access| matches!(&*access.permission, "admin" | "maintain" | "write")))
     }

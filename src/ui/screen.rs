@@ -107,7 +107,7 @@ impl Screen {
     ///
     /// A key that ends the sleep is returned after that refresh, so it cannot hide a file event.
     pub fn wait(&mut self, limit: Duration) -> Wake {
-        if self.waker.told_to_quit() {
+        if self.waker.should_quit() {
             return Wake::Quit;
         }
         if let Some(input) = self.peeked.take() {

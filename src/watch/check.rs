@@ -30,14 +30,14 @@ impl Watch<'_> {
 
     fn run_check(&self, must_quit: &dyn Fn() -> bool) -> Result<CheckOutput> {
         // A killed tick may have left its check running.
-        self.processes_of("check").end()?;
+        self.processes_of("check").stop()?;
         let mut command = script::command(&self.definition.check, &self.project.home, &self.progress.cursor);
         command.env(env::MARK, self.mark("check"));
         let give_up = || must_quit() || matches!(self.reload(), Ok(None));
         let limit = Limit { time: self.definition.timeout, give_up: &give_up };
         let max_bytes = MAX_OUTPUT_MIB << 20;
         let output = process::capture_up_to(command, b"", limit, max_bytes)?;
-        self.processes_of("check").end()?;
+        self.processes_of("check").stop()?;
         match output.status {
             _ if (output.stdout.len() + output.stderr.len()) as u64 > max_bytes => {
                 bail!("the check printed more than {MAX_OUTPUT_MIB} MiB")

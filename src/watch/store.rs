@@ -231,10 +231,10 @@ impl<'p> Watch<'p> {
     pub(super) fn stop_processes(&self) -> Result<()> {
         // The holder exits by itself. Killing its tree would also kill a `notify` command that it started.
         if clock::poll_until(STOP_TIMEOUT, || (!self.progress.is_streaming()).then_some(())).is_none() {
-            Tree { root: self.progress.holder.clone(), ..Tree::default() }.end()?;
+            Tree { root: self.progress.holder.clone(), ..Tree::default() }.stop()?;
         }
-        self.processes_of("stream").end()?;
-        self.processes_of("check").end()
+        self.processes_of("stream").stop()?;
+        self.processes_of("check").stop()
     }
 
     /// Returns the mark that all processes of its `check` or its `stream` carry.

@@ -70,11 +70,11 @@ pub fn hold(mut watch: Watch, deliver: impl Fn(&mut Watch)) -> Result<()> {
 
 fn follow(watch: &mut Watch, script: &str, waker: &mut Waker, deliver: impl Fn(&mut Watch)) -> Result<()> {
     // A killed holder may have left its command running.
-    watch.processes_of("stream").end()?;
+    watch.processes_of("stream").stop()?;
     let command = script::command(script, &watch.project.home, &watch.progress.cursor);
     let mut stream = LineStream::start(command, &watch.mark("stream"), waker.handle())?;
     waker.watch(&watch.dir);
-    while !waker.told_to_quit() && watch.reload()?.is_some_and(|now| !now.progress.done) {
+    while !waker.should_quit() && watch.reload()?.is_some_and(|now| !now.progress.done) {
         let ended = stream.poll();
         let lines = if ended.is_some() { stream.finish()? } else { stream.lines() };
         if !lines.is_empty() {
@@ -85,7 +85,7 @@ fn follow(watch: &mut Watch, script: &str, waker: &mut Waker, deliver: impl Fn(&
             Some(status) if status.success() => break,
             Some(status) => {
                 let exit = process::describe_exit(status);
-                let stderr = stream.last_complaint();
+                let stderr = stream.stderr_tail();
                 anyhow::bail!("failed with {exit}{}{stderr}", if stderr.is_empty() { "" } else { ": " })
             }
             None if lines.is_empty() => drop(waker.wait(POLL_INTERVAL)),

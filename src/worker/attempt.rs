@@ -51,7 +51,7 @@ pub fn run(
     let mut job = ctx.spawn(spec)?;
     crash::point("agent");
     let end = monitor::watch(ctx, &mut job, observer.as_mut());
-    job.end()?;
+    job.stop()?;
     if let Some(observer) = &mut observer {
         // An agent writes the last of its transcript as it ends.
         observer.read_transcripts();

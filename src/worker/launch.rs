@@ -70,7 +70,8 @@ pub fn picker(project: &Project, message: Option<&str>) -> Command {
 
 /// Starts the task in a new window, and returns once it is running.
 pub fn start(project: &Project, id: &str, agent: Option<&str>) -> Result<Pane> {
-    let (config, board) = (project.config()?, Board::load(project)?);
+    let config = project.config()?;
+    let board = Board::load(project)?;
     require_agent(&board, &config, eligibility::require(&board, &config, id, Starter::NewWindow)?, agent)?;
     project.git().require_identity()?;
     dispatch::start(project, id, agent)

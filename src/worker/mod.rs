@@ -118,7 +118,7 @@ impl<'p> Worker<'p> {
     }
 
     fn is_told_to_stop(&self) -> bool {
-        self.waker.told_to_quit() || self.host.stop().is_some()
+        self.waker.should_quit() || self.host.stop().is_some()
     }
 
     /// Claims the task that the user has chosen.

@@ -56,7 +56,7 @@ impl Worker<'_> {
             command.arg("--required");
             let mut picker = Foreground::start(command)?;
             let Some(status) = self.wait_for_child(&mut picker) else {
-                picker.end()?;
+                picker.stop()?;
                 return Ok(None);
             };
             if status.success() {

@@ -148,7 +148,7 @@ impl<'p> Journal<'p> {
                 git::forget_worktree(common_dir, path)
             }
             Action::Forward(forward) if is_ours(&forward.checkout) && forward.is_pending(git)? => {
-                forward.take_back(git)
+                forward.roll_back(git)
             }
             _ => Ok(()),
         }

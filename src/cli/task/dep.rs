@@ -5,6 +5,7 @@ use clap::Subcommand;
 
 use crate::error::refused;
 use crate::project::Project;
+use crate::report::dependency_cycles::{self, Order};
 use crate::sys::{console, text};
 
 #[derive(Subcommand, Debug)]
@@ -29,18 +30,11 @@ pub fn add(project: &Project, id: &str, dep: &str) -> Result<()> {
         return Ok(());
     }
     let list = project.tasks.list()?;
-    let mut frontier = vec![dep];
-    let mut seen = std::collections::HashSet::new();
-    while let Some(next) = frontier.pop() {
-        if next == id {
-            let problem = format!("{id} cannot depend on {dep}: that would make a cycle");
-            return Err(refused(problem, "neither could ever start"));
-        }
-        if let Some(task) = list.task(next)
-            && seen.insert(next)
-        {
-            frontier.extend(task.depends_on.iter().map(String::as_str));
-        }
+    let dependencies =
+        |id: &str| list.task(id).iter().flat_map(|task| &task.depends_on).map(String::as_str).collect();
+    if dependency_cycles::search(&[dep], Order::DepthFirst, dependencies).positions.contains_key(id) {
+        let problem = format!("{id} cannot depend on {dep}: that would make a cycle");
+        return Err(refused(problem, "neither could ever start"));
     }
     project.tasks.edit(id, |document| document.add_dependency(dep)).map(drop)
 }

@@ -76,7 +76,7 @@ impl FastForward {
     }
 
     /// Rolls back what git has changed so far. What anyone else has written since stays as it is.
-    pub fn take_back(&self, git: &Git) -> Result<()> {
+    pub fn roll_back(&self, git: &Git) -> Result<()> {
         let git = git.in_dir(&self.checkout);
         let staged_unlike = |commit: &str| -> Result<HashSet<String>> {
             let args = ["diff-index", "--cached", "-z", "--name-only", "--ignore-submodules=none", commit];

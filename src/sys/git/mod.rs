@@ -54,7 +54,7 @@ pub fn require() -> Result<String> {
 pub fn await_marked(mark: &str) -> Result<()> {
     let git = Tree { mark: Some(mark.to_owned()), ..Tree::default() };
     let finished = clock::poll_until(FINISH_TIMEOUT, || git.is_gone().ok().filter(|gone| *gone));
-    if finished.is_some() { Ok(()) } else { git.end() }
+    if finished.is_some() { Ok(()) } else { git.stop() }
 }
 
 impl<'a> Git<'a> {

@@ -41,6 +41,18 @@ impl RepoPaths {
     }
 
     pub fn around(start: &Path) -> Result<RepoPaths> {
+        let found = RepoPaths::locate(start)?;
+        if found.top.iter().chain([&found.common_dir]).any(|path| path.to_str().is_none()) {
+            return Err(failure(
+                format!("the path {} is not UTF-8", start.canonicalize()?.display()),
+                "rename that folder",
+            ));
+        }
+        Ok(found)
+    }
+
+    /// Like [`RepoPaths::around`], whatever the repository's path is.
+    pub fn locate(start: &Path) -> Result<RepoPaths> {
         let start = start.canonicalize().map_err(|error| {
             let message = format!("cannot enter {}: {error}", start.display());
             failure(message, "name a folder that exists with -C DIR")
@@ -49,14 +61,10 @@ impl RepoPaths {
             let looks_bare = dir.join("HEAD").is_file() && dir.join("objects").is_dir() && is_bare(dir);
             looks_bare.then(|| RepoPaths { top: None, git_dir: dir.to_owned(), common_dir: dir.to_owned() })
         };
-        let Some(found) = start.ancestors().find_map(|dir| RepoPaths::at(dir).or_else(|| bare(dir))) else {
+        start.ancestors().find_map(|dir| RepoPaths::at(dir).or_else(|| bare(dir))).ok_or_else(|| {
             let message = format!("{} is not in a git repository", start.display());
-            return Err(failure(message, "go to your project, name it with -C DIR, or run `git init`"));
-        };
-        if found.top.iter().chain([&found.common_dir]).any(|path| path.to_str().is_none()) {
-            return Err(failure(format!("the path {} is not UTF-8", start.display()), "rename that folder"));
-        }
-        Ok(found)
+            failure(message, "go to your project, name it with -C DIR, or run `git init`")
+        })
     }
 
     /// Returns the worktree that `git clone` or `git init` made. A bare repository has none.

@@ -45,7 +45,7 @@ pub fn is_transient(error: &anyhow::Error) -> bool {
 }
 
 /// Percent-encodes a path segment or query value. That also keeps gh from filling in `{owner}` or `:repo`.
-pub fn encoded(value: &str) -> String {
+pub fn percent_encode(value: &str) -> String {
     let encode = |byte: u8| match byte {
         b'-' | b'_' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
         _ => format!("%{byte:02X}"),
@@ -102,7 +102,7 @@ impl<'a> Gh<'a> {
     }
 
     /// Sends a change, and parses the response.
-    pub fn ask<T: DeserializeOwned>(&self, method: &str, path: &str, body: &Value) -> Result<T> {
+    pub fn request<T: DeserializeOwned>(&self, method: &str, path: &str, body: &Value) -> Result<T> {
         self.call(method, &self.endpoint(path), Some(body))?.parse()
     }
 
@@ -127,7 +127,7 @@ impl<'a> Gh<'a> {
     }
 
     pub fn remove_label(&self, issue: u64, label: &str) -> Result<()> {
-        let endpoint = self.endpoint(&format!("/issues/{issue}/labels/{}", encoded(label)));
+        let endpoint = self.endpoint(&format!("/issues/{issue}/labels/{}", percent_encode(label)));
         match self.call("DELETE", &endpoint, None) {
             Err(error) if refusal(&error) != Some(404) => Err(error),
             _ => Ok(()),

@@ -93,7 +93,7 @@ pub fn capture_up_to(mut command: Command, input: &[u8], limit: Limit, max_bytes
         match exited.recv_timeout(GIVE_UP_INTERVAL.min(limit.time)) {
             Err(RecvTimeoutError::Timeout) if clock.read() < limit.time && !must_stop() => {}
             Err(_) => {
-                Tree { root, ..Tree::default() }.end()?;
+                Tree { root, ..Tree::default() }.stop()?;
                 let _ = exited.recv();
                 break None;
             }

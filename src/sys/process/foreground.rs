@@ -41,11 +41,13 @@ impl Foreground {
     }
 
     /// Stops it, and restores the terminal.
-    pub fn end(mut self) -> Result<()> {
-        self.tree().end()?;
+    pub fn stop(mut self) -> Result<()> {
+        self.tree().stop()?;
         self.poll();
         if self.saved_mode.is_some() {
-            console::pass_on([terminal::LEAVE_ALTERNATE_SCREEN, terminal::RESET_MODES].concat().as_bytes());
+            console::write_stderr(
+                [terminal::LEAVE_ALTERNATE_SCREEN, terminal::RESET_MODES].concat().as_bytes(),
+            );
         }
         Ok(())
     }

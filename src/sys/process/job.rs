@@ -72,7 +72,7 @@ impl Job {
         Ok(Job { child, tree, status: None, io_mode, pty, raw_mode, traffic, relay, log, last_screen: None })
     }
 
-    pub fn identity(&self) -> Option<&ProcessId> {
+    pub fn process_id(&self) -> Option<&ProcessId> {
         self.tree.root.as_ref()
     }
 
@@ -146,14 +146,14 @@ impl Job {
     }
 
     /// Stops all of its processes, verifies that they are gone, and restores the pane.
-    pub fn end(&mut self) -> Result<()> {
+    pub fn stop(&mut self) -> Result<()> {
         let Some((relay, finisher)) = self.relay.take() else { return Ok(()) };
         let last_screen = self.last_output();
         // With orphans adopted, having no child at all proves that nothing is left.
         let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         let exited = self.poll().is_some();
         let none_left = exited && self.tree.adopted && rustix::process::waitid(WaitId::All, peek).is_err();
-        let stopped = if none_left { Ok(()) } else { self.tree.end() };
+        let stopped = if none_left { Ok(()) } else { self.tree.stop() };
         self.poll();
         drop(finisher);
         // A survivor could print for ever, and keep the relay from finishing.
@@ -177,17 +177,17 @@ impl Job {
         if let Some(raw_mode) = self.raw_mode.take() {
             // Leaving the alternate screen moves the cursor, even where it was never entered.
             if traffic.screen.as_ref().is_some_and(|parser| parser.screen().alternate_screen()) {
-                console::pass_on(terminal::LEAVE_ALTERNATE_SCREEN.as_bytes());
+                console::write_stderr(terminal::LEAVE_ALTERNATE_SCREEN.as_bytes());
             }
-            console::pass_on(terminal::RESET_MODES.as_bytes());
+            console::write_stderr(terminal::RESET_MODES.as_bytes());
             if self.io_mode == IoMode::FullScreen {
-                console::pass_on(b"\x1b[999B\r\n");
+                console::write_stderr(b"\x1b[999B\r\n");
             }
             drop(raw_mode);
         }
         if self.io_mode != IoMode::FullScreen && traffic.tail.last().is_some_and(|&last| last != b'\n') {
             if self.io_mode != IoMode::Quiet {
-                console::pass_on(b"\n");
+                console::write_stderr(b"\n");
             }
             let _ = self.log.write_all(b"\n");
         }
@@ -196,6 +196,6 @@ impl Job {
 
 impl Drop for Job {
     fn drop(&mut self) {
-        let _ = self.end();
+        let _ = self.stop();
     }
 }

@@ -81,13 +81,13 @@ impl LineStream {
 
     /// Stops all of its processes, and returns the remaining lines.
     pub fn finish(&mut self) -> Result<Vec<Vec<u8>>> {
-        self.tree.end()?;
+        self.tree.stop()?;
         let next = || self.lines.recv_timeout(CLOSE_TIMEOUT).ok();
         Ok(std::iter::from_fn(next).take(BACKLOG * BACKLOG).collect())
     }
 
     /// Returns the end of its standard error, after [`LineStream::finish`].
-    pub fn last_complaint(&self) -> String {
+    pub fn stderr_tail(&self) -> String {
         let tail = self.stderr_tail.recv_timeout(CLOSE_TIMEOUT).unwrap_or_default();
         text::last_lines(&text::from_terminal(&tail), MAX_STDERR_LINES)
     }
@@ -95,6 +95,6 @@ impl LineStream {
 
 impl Drop for LineStream {
     fn drop(&mut self) {
-        let _ = self.tree.end();
+        let _ = self.tree.stop();
     }
 }

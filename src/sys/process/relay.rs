@@ -121,7 +121,7 @@ impl Relay {
             let _ = log.write_all(output);
         }
         if self.show {
-            console::pass_on(output);
+            console::write_stderr(output);
         }
     }
 

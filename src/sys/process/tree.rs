@@ -90,7 +90,7 @@ impl Tree {
     }
 
     /// Sends SIGTERM, and after [`TERM_TIMEOUT`] SIGKILL, until every member is verified gone.
-    pub fn end(&self) -> Result<()> {
+    pub fn stop(&self) -> Result<()> {
         let mut known = HashSet::new();
         let mut terminated = HashSet::new();
         let mut survivors = Vec::new();

@@ -102,7 +102,7 @@ impl Tmux {
     }
 
     /// Shows a message briefly in the status line of a client that is attached to this pane's session.
-    pub fn announce(&self, pane: &str, message: &str) -> Result<()> {
+    pub fn display_message(&self, pane: &str, message: &str) -> Result<()> {
         // In a message `%` starts a time format, and `#[` a style.
         let message = literal(&text::truncate(message, 200).replace("#[", "# [")).replace('%', "%%");
         self.run(&["display-message", "-d", "3000", "-t", pane, "--", &message]).map(drop)
