@@ -93,7 +93,7 @@ pub fn check_out_merge(ctx: &mut RunContext, tree: &str, parents: &[&str]) -> Re
 /// Makes one ordinary commit on top of `base` that holds `tree`, and the closed task file if that is given.
 pub fn squash(ctx: &mut RunContext, base: &str, tree: &str, closed_task: Option<&[u8]>) -> Result<String> {
     let git = ctx.git()?;
-    let holds_tree = git.tree_of(&head(ctx)?)? == tree;
+    let holds_tree = git.tree_of("HEAD")? == tree;
     // Otherwise nothing has run since `commit_all`, and nothing is overwritten: the clean-up saves a late edit.
     if ctx.worktree()?.scratch || !holds_tree {
         rescue::clear_for_scratch(ctx)?;
