@@ -26,19 +26,24 @@ impl LandingLock {
         give_up: impl Fn(&Waker) -> bool,
     ) -> Result<Option<LandingLock>> {
         project.store.create()?;
-        let Some(lock) = waker.take_lock(&project.store.lock_path(LockName::Landing), give_up)? else {
-            return Ok(None);
-        };
+        let lock = waker.take_lock(&project.store.lock_path(LockName::Landing), give_up)?;
+        LandingLock::recover(project, git, lock)
+    }
+
+    /// Like [`LandingLock::take`], without waiting.
+    pub fn try_take(project: &Project, git: &Git) -> Result<Option<LandingLock>> {
+        project.store.create()?;
+        LandingLock::recover(project, git, Lock::try_take(&project.store.lock_path(LockName::Landing))?)
+    }
+
+    fn recover(project: &Project, git: &Git, lock: Option<Lock>) -> Result<Option<LandingLock>> {
+        let Some(lock) = lock else { return Ok(None) };
         TransientError::retry(|| Journal::of_base(project).recover_interrupted(git))?;
         // A task file that cannot be reopened yet must not block other tasks' landings.
         if let Err(error) = undo_intent::finish(project) {
             let _ = project.notice(undo_intent::UNFINISHED_ALERT, "an undo is unfinished", &describe(&error));
         }
         Ok(Some(LandingLock { _lock: lock }))
-    }
-
-    pub fn try_take(project: &Project, git: &Git) -> Result<Option<LandingLock>> {
-        LandingLock::take(project, git, &mut Waker::default(), |_| true)
     }
 
     /// Waits for the lock, unless the run is interrupted first.
