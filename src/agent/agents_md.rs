@@ -4,8 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::error::failure;
-use crate::sys::encoding::{self, Encoding, NotText};
+use crate::sys::encoding::{self, Encoding};
 use crate::sys::files;
 
 pub const FILE: &str = "AGENTS.md";
@@ -22,9 +21,7 @@ Work is queued as Markdown files in `.crank/`, and crank runs each task in a wor
 
 fn read(home: &Path) -> Result<(Encoding, String)> {
     let path = home.join(FILE);
-    Encoding::decode(&files::read(&path)?.unwrap_or_default()).map_err(|NotText { line, cause }| {
-        failure(format!("{}: line {}: {cause}", path.display(), line + 1), "save the file as UTF-8")
-    })
+    Encoding::decode(&files::read(&path)?.unwrap_or_default()).map_err(|error| error.in_file(&path))
 }
 
 pub fn is_in(home: &Path) -> bool {

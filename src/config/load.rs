@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 use super::Config;
 use crate::error::failure;
-use crate::sys::encoding::{self, Encoding, NotText};
+use crate::sys::encoding::{self, Encoding};
 use crate::sys::{env, files, text};
 
 pub const FILE_NAME: &str = "config.toml";
@@ -38,9 +38,7 @@ pub(super) fn source(path: &Path) -> Result<(Encoding, String)> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(failure(format!("{} is larger than 1 MiB", path.display()), "remove what is not config"));
     }
-    Encoding::decode(&bytes).map_err(|NotText { line, cause }| {
-        failure(format!("{}: line {}: {cause}", path.display(), line + 1), "save the file as UTF-8")
-    })
+    Encoding::decode(&bytes).map_err(|error| error.in_file(path))
 }
 
 /// Returns a hint for a rejected line, for the mistakes that the TOML parser does not explain.

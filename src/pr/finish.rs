@@ -12,6 +12,7 @@ use crate::steps;
 use crate::store::{LockName, events::Kind};
 use crate::sys::{console, git, github::ApiError, text, waker::Waker};
 use crate::task::Status;
+use crate::worktree::rescue;
 
 impl PrSync<'_> {
     fn finish(&mut self, disposition: Disposition) -> Result<()> {
@@ -100,7 +101,7 @@ impl PrSync<'_> {
             ctx.run.event(Kind::Landed, Some(&message));
             ctx.info(&message);
         }
-        steps::drive(ctx, |_, _| Ok(Release::Requeue.into()))?;
+        steps::drive_without_agent(ctx)?;
         Ok(true)
     }
 
@@ -113,8 +114,9 @@ impl PrSync<'_> {
         }
         let Run { id, task_id, .. } = run;
         let message = format!(
-            "{} was merged without the latest commits of {task_id}. They are kept in refs/crank/landed/{id}",
-            self.url()
+            "{} was merged without the latest commits of {task_id}. They are kept in {}",
+            self.url(),
+            rescue::landed_ref(id)
         );
         self.project.notice(&format!("unmerged-{task_id}"), "work left out of a merge", &message)
     }

@@ -139,7 +139,12 @@ pub fn adopt<'a>(mut run: LockedRun<'a>, config: &'a Config, waker: &'a mut Wake
 
 /// Continues a parked or queued run in this process, as far as that needs no agent.
 pub fn resume(run: LockedRun, config: &Config, waker: &mut Waker) -> Result<Run> {
-    drive(adopt(run, config, waker)?, |_, _| Ok(Release::Requeue.into()))
+    drive_without_agent(adopt(run, config, waker)?)
+}
+
+/// Like [`drive`], but queues the run for a worker once it needs an agent.
+pub fn drive_without_agent(ctx: RunContext) -> Result<Run> {
+    drive(ctx, |_, _| Ok(Release::Requeue.into()))
 }
 
 /// `crank land`: approves the work and lands it. It still has to pass the check.

@@ -9,4 +9,4 @@ mod land;
 mod propose;
 pub mod repair;
 
-pub use self::driver::{adopt, approve, drive, resume};
+pub use self::driver::{adopt, approve, drive, drive_without_agent, resume};

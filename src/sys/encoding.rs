@@ -1,6 +1,10 @@
 //! Decodes text files as editors save them, and keeps their line ends.
 
+use std::path::Path;
+
 use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
+use crate::error::failure;
 
 /// How a file was saved. An edit keeps it, since git may insist on it (`working-tree-encoding`).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +21,16 @@ pub struct NotText {
     /// Counted from 0.
     pub line: usize,
     pub cause: &'static str,
+}
+
+impl NotText {
+    /// Returns the error to show for the file at `path`.
+    pub fn in_file(&self, path: &Path) -> anyhow::Error {
+        failure(
+            format!("{}: line {}: {}", path.display(), self.line + 1, self.cause),
+            "save the file as UTF-8",
+        )
+    }
 }
 
 impl Encoding {
