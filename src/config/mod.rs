@@ -33,7 +33,13 @@ pub struct Config {
     pub check: Option<String>,
     #[serde(deserialize_with = "unless_blank")]
     pub notify: Option<String>,
+    #[serde(deserialize_with = "unless_blank")]
+    pub services: Option<String>,
+    #[serde(deserialize_with = "unless_blank")]
+    pub teardown: Option<String>,
     pub copy: Vec<Pattern>,
+    pub keep: Vec<Pattern>,
+    pub setup_inputs: Vec<Pattern>,
     protect: Option<Vec<Pattern>>,
     pub land: Land,
     #[serde(deserialize_with = "permissions::word_or_table")]
