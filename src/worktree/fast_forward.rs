@@ -5,8 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::journal::{Action, Journal};
-use crate::sys::git::{FastForward, Git, paths::RepoPaths};
+use crate::sys::git::{FastForward, Git, KeptFiles, paths::RepoPaths};
 use crate::sys::{clock, process::Captured, text};
+use crate::task::FOLDER_NAME;
 
 /// A shell prompt or an editor often locks the index for a moment, which is no reason for an alert.
 const INDEX_LOCK_TIMEOUT: Duration = Duration::from_secs(1);
@@ -42,6 +43,7 @@ pub fn fast_forward(
     if let Some(index_lock) = RepoPaths::at(checkout.dir()).map(|it| it.git_dir.join("index.lock")) {
         clock::poll_until(INDEX_LOCK_TIMEOUT, || (!index_lock.exists()).then_some(()));
     }
+    let kept = KeptFiles::find(checkout, FOLDER_NAME)?;
     // This is checked as late as possible, since git moves whichever branch is checked out.
     if checkout.resolve("HEAD")?.as_deref() != Some(range.from)
         || checkout.current_branch()?.as_deref() != Some(branch)
@@ -49,7 +51,19 @@ pub fn fast_forward(
         return Ok(Err(Obstacle(format!("{} has just left `{branch}`", checkout.dir().display()))));
     }
     let forward = FastForward::new(checkout.dir(), branch, range.from, range.to, &range.changed);
-    Ok(outcome(branch, &journal.run(checkout, Action::Forward(forward.clone()), &forward.args())?))
+    let run = |args: &[&str]| {
+        journal.run(checkout, Action::Forward(forward.clone()), args).map(|output| outcome(branch, &output))
+    };
+    let Some(kept) = kept else { return run(&forward.args()) };
+    // In this sparse checkout, git would remove the tasks and the config.
+    for args in kept.marking_commands() {
+        if let Err(obstacle) = run(&args)? {
+            return Ok(Err(obstacle));
+        }
+    }
+    let moved = run(&[&KeptFiles::OPTIONS[..], &forward.args()].concat())?;
+    kept.update(checkout, if moved.is_ok() { &range.changed } else { &[] })?;
+    Ok(moved)
 }
 
 /// Reads the result of the git command that was to move `branch`.

@@ -6,6 +6,7 @@ mod objects;
 pub mod paths;
 mod read_only;
 mod retry;
+mod sparse;
 pub mod stale_locks;
 mod worktrees;
 
@@ -17,7 +18,7 @@ use anyhow::Result;
 pub use self::objects::{Blob, Merge};
 use self::paths::RepoPaths;
 pub use self::worktrees::{Worktree, forget_worktree};
-pub use self::{fast_forward::FastForward, retry::TransientError};
+pub use self::{fast_forward::FastForward, retry::TransientError, sparse::KeptFiles};
 use super::process::{self, Captured, Limit, tree::Tree};
 use super::{clock, env};
 use crate::error::failure;

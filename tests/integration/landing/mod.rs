@@ -8,6 +8,7 @@ mod repair;
 mod repositories;
 mod review;
 mod rewritten_base;
+mod sparse;
 mod submodules;
 mod undo;
 
