@@ -1,4 +1,4 @@
-//! Reads the user's and the repository's config files, and merges them. The repository's wins.
+//! Reads the user's, the repository's and the local config file, and lays each over the one before.
 
 use std::path::{Path, PathBuf};
 
@@ -12,11 +12,17 @@ use crate::sys::encoding::{self, Encoding};
 use crate::sys::{env, files, text};
 
 pub const FILE_NAME: &str = "config.toml";
+/// One person's settings for one repository.
+pub const LOCAL_FILE_NAME: &str = "config.local.toml";
 const MAX_BYTES: u64 = 1024 * 1024;
 
 /// Fails on a misnamed config or a dangling link, which would otherwise be silently ignored.
 fn refuse_misnamed(path: &Path) -> Result<()> {
-    let near = ["config.toml.txt", "Config.toml", "config.yaml", "config.yml"];
+    let near = if path.ends_with(LOCAL_FILE_NAME) {
+        ["config.local.toml.txt", "Config.local.toml", "config.local.yaml", "config.local.yml"]
+    } else {
+        ["config.toml.txt", "Config.toml", "config.yaml", "config.yml"]
+    };
     if let Some(other) = near.iter().map(|name| path.with_file_name(name)).find(|other| other.is_file()) {
         let hint = format!("crank's config is TOML, in {}", path.display());
         return Err(failure(format!("{} is not read", other.display()), hint));
@@ -126,16 +132,23 @@ impl Config {
     /// Loads the merged config. `dir` is the repository's `.crank/`.
     pub fn load(dir: &Path) -> Result<Config> {
         let user_path = Config::user_path()?;
-        let path = dir.join(FILE_NAME);
         let mut table = read(&user_path)?;
-        let own = read(&path)?;
-        // The two are the same file if the home directory is itself the repository.
-        if own.contains_key("notify") && path != user_path {
-            let message = format!("{}: `notify` cannot be set by a repository", path.display());
-            return Err(failure(message, format!("move it to {}", user_path.display())));
+        // The local file has no more rights than the other, since a repository can bring one too.
+        for path in [dir.join(FILE_NAME), dir.join(LOCAL_FILE_NAME)] {
+            let own = read(&path)?;
+            // The two are the same file if the home directory is itself the repository.
+            if own.contains_key("notify") && path != user_path {
+                let message = format!("{}: `notify` cannot be set by a repository", path.display());
+                return Err(failure(message, format!("move it to {}", user_path.display())));
+            }
+            overlay(&mut table, own);
         }
-        overlay(&mut table, own);
         Ok(table.try_into()?)
+    }
+
+    /// Returns the top-level keys that the local file in `dir` sets.
+    pub fn local_keys(dir: &Path) -> Result<Vec<String>> {
+        Ok(read(&dir.join(LOCAL_FILE_NAME))?.keys().cloned().collect())
     }
 }
 

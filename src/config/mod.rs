@@ -1,4 +1,4 @@
-//! Configuration: `.crank/config.toml` over `$CRANK_HOME/config.toml`.
+//! Configuration: `.crank/config.local.toml` over `.crank/config.toml` over `$CRANK_HOME/config.toml`.
 
 pub mod init;
 mod land;
@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 pub use self::{
     land::{Land, LandMode, MergeMethod},
     limits::{Limits, PositiveDuration},
-    load::{FILE_NAME, read_toml},
+    load::{FILE_NAME, LOCAL_FILE_NAME, read_toml},
     permissions::{Permissions, PermissionsByMode},
     trackers::{IssueState, Tracker, TrackerName, TrackerSource},
 };

@@ -109,7 +109,7 @@ impl Checkout {
         let mut changes = BranchChanges { stamp: self.stamp(), locked_since, ..BranchChanges::default() };
         for path in self.changed_by_branch()?.iter().map(|path| path.to_lowercase()) {
             match path.split('/').collect::<Vec<_>>()[1..] {
-                [] | [config::FILE_NAME] | ["prompts", ..] => changes.config = true,
+                [] | [config::FILE_NAME | config::LOCAL_FILE_NAME] | ["prompts", ..] => changes.config = true,
                 [name] => changes.tasks.extend(name.strip_suffix(".md").map(str::to_owned)),
                 _ => {}
             }
@@ -155,7 +155,8 @@ impl Checkout {
             return Some(Untrusted::TaskFile { base: self.base.clone() });
         }
         let own_file = id.map(|id| format!("{id}.md"));
-        let mut names = [config::FILE_NAME, "prompts"].into_iter().chain(own_file.as_deref());
+        let config = [config::FILE_NAME, config::LOCAL_FILE_NAME, "prompts"];
+        let mut names = config.into_iter().chain(own_file.as_deref());
         names.any(is_being_written).then_some(Untrusted::Rewriting)
     }
 }
