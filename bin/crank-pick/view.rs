@@ -15,8 +15,8 @@ const MESSAGE_LINES: usize = 4;
 
 pub fn draw(frame: &mut Frame, picker: &mut Picker) {
     let area = frame.area().inner(Margin::new(1, 0));
-    let message =
-        picker.message.as_ref().map(|it| theme::wrapped(it, area.width, Tone::Warn)).unwrap_or_default();
+    let message = picker.message.clone().or_else(|| picker.model.unread.first().map(ToString::to_string));
+    let message = message.map(|it| theme::wrapped(&it, area.width, Tone::Warn)).unwrap_or_default();
     let message_height = message.len().min(MESSAGE_LINES) as u16;
     let heights = [Length(1), Length(1), Fill(1), Length(1), Length(message_height), Length(1)];
     let [header, top_rule, middle, low_rule, notice, footer] = Layout::vertical(heights).areas(area);

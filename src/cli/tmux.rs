@@ -4,7 +4,11 @@ use anyhow::Result;
 
 use super::{dry_run, worker::ModeArgs};
 use crate::project::Project;
+use crate::queue::{Board, Phase};
+use crate::report::gaps;
 use crate::sys::{console, text, tmux};
+use crate::task::Task;
+use crate::words::Supervision;
 use crate::worker::launch;
 
 #[derive(clap::Args, Debug)]
@@ -28,11 +32,13 @@ pub struct TmuxArgs {
 pub fn run(project: &Project, args: TmuxArgs) -> Result<()> {
     args.kind.check()?;
     if args.dry_run {
+        warn_of_gaps(project, args.kind.mode);
         return dry_run::run(project, args.kind.mode, args.concurrency.into(), args.json);
     }
     let scaled = launch::scale_up(project, args.kind.mode, args.concurrency.into(), args.kind.drain)?;
     let workers = text::pluralize(scaled.running, &format!("{} worker", args.kind.mode));
     console::say(&format!("{workers} running, {} of them new", scaled.added));
+    warn_of_gaps(project, args.kind.mode);
     let Some(session) = scaled.session else { return Ok(()) };
     let server = tmux::Tmux::default();
     if !args.detach && console::is_interactive() {
@@ -43,4 +49,19 @@ pub fn run(project: &Project, args: TmuxArgs) -> Result<()> {
         return Ok(());
     };
     console::print(&name)
+}
+
+/// Says what the worktrees of unattended work will lack, while the user is still here to fix it.
+fn warn_of_gaps(project: &Project, mode: Supervision) {
+    if mode == Supervision::Unsupervised
+        && let Ok(config) = project.config()
+        && let Ok(board) = Board::load(project)
+    {
+        let is_pending = |task: &&Task| {
+            task.supervision == mode && matches!(board.phase_of(task), Phase::Ready | Phase::Waiting)
+        };
+        for warning in gaps::all(project, &config, board.list.tasks.iter().filter(is_pending)) {
+            console::say(&warning);
+        }
+    }
 }

@@ -7,11 +7,12 @@ use anyhow::Result;
 use crate::agent::{self, Agent};
 use crate::config::Config;
 use crate::error::{self, refused};
-use crate::project::{BranchTrust, Untrusted};
+use crate::project::{BranchTrust, LowDisk, Untrusted};
 use crate::queue::{Board, Candidate, Ownership, Phase, control::wrong_phase, touches};
 use crate::run::{Lane, Owner, Run, WorkerKind};
 use crate::store::flags::UsageLimit;
 use crate::sys::text;
+use crate::words::Supervision;
 
 /// Who wants to start a task, which decides the limits that apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +36,7 @@ pub enum WaitReason {
     UsageLimit(UsageLimit),
     /// These tasks hold all the `start_slots`.
     StartSlots(Vec<String>),
+    LowDisk(LowDisk),
 }
 
 impl fmt::Display for WaitReason {
@@ -43,6 +45,7 @@ impl fmt::Display for WaitReason {
             WaitReason::RepairSlots => f.write_str("all `chore_slots` are in use"),
             WaitReason::Overlap(id) => write!(f, "it touches the same files as {id}, which is running"),
             WaitReason::UsageLimit(limit) => limit.fmt(f),
+            WaitReason::LowDisk(disk) => disk.fmt(f),
             WaitReason::StartSlots(ids) => {
                 write!(f, "all `start_slots` are in use, by {}", text::abbreviate_list(ids))
             }
@@ -73,6 +76,25 @@ pub fn blocker(board: &Board, config: &Config, trust: &BranchTrust, candidate: C
     let agent = agent_for(board, config, candidate, &[]).transpose()?;
     let permissions = config.permissions.of(candidate.mode());
     agent.and_then(|agent| agent.adapter.require(permissions)).err().map(Blocker::Agent)
+}
+
+/// Returns whether a nearly full disk holds the candidate back. A run that only has to land frees space.
+pub fn needs_disk_space(candidate: Candidate) -> bool {
+    let only_lands = matches!(candidate, Candidate::Queued(run) if !run.needs_agent());
+    candidate.mode() == Supervision::Unsupervised && !only_lands
+}
+
+/// Returns what an unsupervised worker waits for. The caller measures the disk once for all candidates.
+pub fn worker_wait_reason(
+    board: &Board,
+    config: &Config,
+    candidate: Candidate,
+    low_disk: Option<&LowDisk>,
+) -> Option<WaitReason> {
+    match low_disk {
+        Some(disk) if needs_disk_space(candidate) => Some(WaitReason::LowDisk(disk.clone())),
+        _ => wait_reason(board, config, candidate, Starter::Worker),
+    }
 }
 
 pub fn wait_reason(

@@ -8,8 +8,9 @@ use super::findings::{Findings, Health};
 use crate::agent;
 use crate::config::Config;
 use crate::error;
+use crate::project::Search;
 use crate::queue::{Board, Ownership, Phase};
-use crate::report::dependency_cycles;
+use crate::report::{dependency_cycles, gaps};
 use crate::run::{Bucket, Lane};
 use crate::sys::text;
 use crate::task::Task;
@@ -46,8 +47,18 @@ pub fn examine_tasks(findings: &mut Findings, board: &Board) {
         let detail = format!("a cycle of dependencies holds up {ids}; see `crank why {first}`");
         findings.add("tasks", Health::Warn, detail);
     }
+    for folder in board.project.unread_folders(&board.list, Search::Everywhere) {
+        findings.add("tasks", Health::Warn, folder.to_string());
+    }
     let count = text::pluralize(board.list.tasks.len(), "task");
     findings.ok_if_none("tasks", format!("{count}, all readable"));
+}
+
+/// Warns of the uncommitted files that unfinished tasks name.
+pub fn examine_named_files(findings: &mut Findings, board: &Board, config: &Config) {
+    for warning in gaps::in_tasks(board.project, config, unfinished(board)) {
+        findings.add("files", Health::Warn, warning);
+    }
 }
 
 pub fn examine_store(findings: &mut Findings, board: &Board) -> Result<()> {

@@ -1,6 +1,7 @@
 //! `crank doctor`: checks everything that could keep work from running, and says how to fix it.
 
 mod board;
+mod config;
 mod findings;
 mod github;
 pub mod plugin_keys;
@@ -11,11 +12,12 @@ use std::{path::Path, time::Duration};
 use anyhow::Result;
 
 pub use self::findings::{Finding, Findings, Health};
-use crate::config::Config;
-use crate::project::{BranchTrust, Project};
+use crate::project::Project;
 use crate::queue::Board;
+use crate::report::gaps;
 use crate::sys::env::{self, VERSION};
 use crate::sys::{git, process, tmux};
+use crate::task::FOLDER_NAME;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -63,11 +65,18 @@ fn examine_binaries(findings: &mut Findings) {
 fn examine_project(findings: &mut Findings, project: &Project, try_commands: bool) -> Result<()> {
     let board = Board::load(project)?;
     let home = project.home.display();
-    if !project.tasks.dir().is_dir() {
+    if project.git().read_only().and_then(|git| git.leaves_out(FOLDER_NAME)).unwrap_or(false) {
+        let problem =
+            "your sparse checkout leaves out .crank/, so git removes the tasks and the config from it";
+        findings.add("repository", Health::Warn, format!("{problem}; run `git sparse-checkout add .crank`"));
+    } else if !project.tasks.dir().is_dir() {
         findings.add("repository", Health::Warn, format!("{home} has no .crank/; run `crank init`"));
     }
     findings.ok_if_none("repository", home.to_string());
     findings.add_result("identity", project.git().require_identity().map(|()| "git can commit".to_owned()));
+    if let Some(disk) = project.low_disk() {
+        findings.add("disk", Health::Warn, format!("unsupervised workers start no tasks: {disk}"));
+    }
     board::examine_tasks(findings, &board);
     board::examine_store(findings, &board)?;
     board::examine_watches(findings, &board);
@@ -78,32 +87,19 @@ fn examine_project(findings: &mut Findings, project: &Project, try_commands: boo
             return Ok(());
         }
     };
-    match BranchTrust::load(project)?.config_blocker() {
-        Some(blocker) => findings.add("config", Health::Warn, format!("workers claim nothing: {blocker}")),
-        None => findings.add("config", Health::Ok, "valid"),
-    }
+    config::examine(findings, project, &config)?;
     let base = project.base(&config).and_then(|base| project.require_base(&base).map(|_| base));
     let valid_base = base.as_ref().ok().cloned();
-    findings.add_result("base", base);
+    match gaps::in_base(project, &config) {
+        Some(behind) => findings.add("base", Health::Warn, behind),
+        None => findings.add_result("base", base),
+    }
+    board::examine_named_files(findings, &board, &config);
     board::examine_agents(findings, &board, &config);
     github::examine(findings, project, &config)?;
-    examine_check(findings, &config);
+    config::examine_check(findings, project, &config);
     match valid_base {
         Some(base) if try_commands => try_commands::run(findings, project, &config, &base),
         _ => Ok(()),
     }
-}
-
-fn examine_check(findings: &mut Findings, config: &Config) {
-    let shares_target = env::get("CARGO_TARGET_DIR").is_some_and(|dir| Path::new(&dir).is_absolute());
-    let warning = match &config.check {
-        // cargo goes by file times, so it can mistake one worktree's build for another's.
-        Some(check) if shares_target && check.contains("cargo") && !check.contains("CARGO_TARGET_DIR") => {
-            let fix = format!("set check = \"CARGO_TARGET_DIR=target {check}\"");
-            format!("all worktrees share CARGO_TARGET_DIR, so it can pass broken code; {fix}")
-        }
-        Some(check) => return findings.add("check", Health::Ok, check),
-        None => "none, so agents' work waits for review; set `check` in .crank/config.toml".to_owned(),
-    };
-    findings.add("check", Health::Warn, warning);
 }

@@ -1,13 +1,23 @@
 //! One repository as crank sees it: its home checkout, its tasks and its store.
 
 mod branch_trust;
+mod disk;
+mod local_config;
+mod notices;
 mod registry;
+mod uncommitted;
+mod unread;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 pub use self::branch_trust::{BranchTrust, Untrusted};
+pub use self::{
+    disk::LowDisk,
+    uncommitted::UncommittedFile,
+    unread::{Search, UnreadFolder},
+};
 use crate::alert::{Alert, Alerts, Call, Cause, Kind};
 use crate::config::Config;
 use crate::error::failure;
@@ -25,6 +35,8 @@ pub struct Project {
     pub home: PathBuf,
     pub store: Store,
     pub tasks: Folder,
+    /// The directory in which the command was given.
+    start_dir: PathBuf,
 }
 
 impl Project {
@@ -42,13 +54,13 @@ impl Project {
                 "run `crank init` in one of its worktrees",
             )
         })?;
-        Ok(Project::with_home(paths, store, home))
+        Ok(Project { start_dir: dir.to_owned(), ..Project::with_home(paths, store, home) })
     }
 
     pub fn with_home(paths: RepoPaths, store: Store, home: PathBuf) -> Project {
         let tasks =
             Folder::new(&home, store.lock_path(LockName::TaskFile)).cached_in(store.dir().join("cache"));
-        Project { paths, home, store, tasks }
+        Project { start_dir: home.clone(), paths, home, store, tasks }
     }
 
     pub fn config(&self) -> Result<Config> {

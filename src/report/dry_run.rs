@@ -171,6 +171,9 @@ pub fn plan<'b>(board: &'b Board, config: &'b Config, mode: Supervision, workers
             }),
         }
     }
+    if mode == Supervision::Unsupervised && candidates.iter().copied().any(eligibility::needs_disk_space) {
+        plan.obstacles.extend(board.project.low_disk().map(|disk| format!("claiming has stopped: {disk}")));
+    }
     let mut steps = Vec::new();
     let mut entries = Vec::new();
     for candidate in candidates {

@@ -5,6 +5,7 @@ pub mod diffstat;
 pub mod digest;
 pub mod dry_run;
 pub mod forecast;
+pub mod gaps;
 pub mod graph;
 pub mod status;
 pub mod tasks;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::config::Config;
-use crate::dispatch::eligibility::{self, Starter};
+use crate::dispatch::eligibility;
 use crate::project::{BranchTrust, Project};
 use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase};
 use crate::run::{Owner, Run, RunStatus, WorkerKind};
@@ -101,8 +101,10 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     let pause = store.pause();
     let needing_person = needing_person(board);
     let pending = Vec::from_iter(board.candidates().filter(|it| it.mode() == Supervision::Unsupervised));
+    let low_disk = board.project.low_disk();
     let is_due = |candidate: &Candidate| {
-        pause.is_none() && eligibility::wait_reason(board, config, *candidate, Starter::Worker).is_none()
+        pause.is_none()
+            && eligibility::worker_wait_reason(board, config, *candidate, low_disk.as_ref()).is_none()
     };
     let due: Vec<Candidate> = pending.iter().copied().filter(is_due).collect();
     let is_under_way = |it: &&OpenRun| !matches!(it.ownership, Ownership::Parked | Ownership::ClaimExpired);
@@ -143,6 +145,11 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     }
     if let Some(pause) = pause {
         report.note(format!("claiming is paused: {}", pause.reason), Some("crank resume"));
+    }
+    if let Some(disk) = low_disk
+        && pending.iter().copied().any(eligibility::needs_disk_space)
+    {
+        report.note(format!("claiming has stopped: {disk}"), Some("crank clean"));
     }
     for limit in store.active_usage_limits() {
         report.note(limit.to_string(), None);

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{dependency_cycles, status};
+use super::{dependency_cycles, gaps, status};
 use crate::config::Config;
 use crate::dispatch::eligibility::{self, Starter};
 use crate::land::pr_record::{self, PrRecord};
@@ -68,6 +68,7 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
         }
     }
     why.explain_pull_request(board);
+    why.explain_gaps(board, config);
     Ok(why)
 }
 
@@ -175,14 +176,15 @@ impl Why {
     /// Explains why a ready task or a queued run has not been claimed.
     fn explain_wait(&mut self, board: &Board, config: &Config, candidate: Candidate) -> Result<()> {
         let store = &board.project.store;
-        let wait_reason =
-            |starter| eligibility::wait_reason(board, config, candidate, starter).map(|it| it.to_string());
         if self.phase == Phase::Queued && store.tasks_with_windows()?.contains(&self.id) {
             self.because("it waits its turn in a window of its own, and goes on by itself");
-            self.reasons.extend(wait_reason(Starter::WaitingWindow));
+            let reason = eligibility::wait_reason(board, config, candidate, Starter::WaitingWindow);
+            self.reasons.extend(reason.map(|it| it.to_string()));
             return Ok(());
         }
-        self.reasons.extend(wait_reason(Starter::Worker));
+        let reason =
+            eligibility::worker_wait_reason(board, config, candidate, board.project.low_disk().as_ref());
+        self.reasons.extend(reason.map(|it| it.to_string()));
         let trust = BranchTrust::load(board.project)?;
         if let Some(blocker) = eligibility::blocker(board, config, &trust, candidate) {
             self.because(blocker.to_string());
@@ -258,6 +260,17 @@ impl Why {
             self.suggest("cancel ID", "end this run; its work is kept");
         }
         Ok(())
+    }
+
+    /// Says what the task's worktree lacks, unless its work is under way or done.
+    fn explain_gaps(&mut self, board: &Board, config: &Config) {
+        let Some(task) = board.list.task(&self.id) else { return };
+        if self.phase == Phase::Ready {
+            self.reasons.extend(gaps::in_base(board.project, config));
+        }
+        if !self.phase.is_over() && !matches!(self.phase, Phase::Active | Phase::Review) {
+            self.reasons.extend(gaps::in_tasks(board.project, config, [task]));
+        }
     }
 
     /// Says when the pull request was last polled, since what is known of it may be stale.

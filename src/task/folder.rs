@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::cache::Files;
-use super::names::{is_id, misnamed};
+use super::names::{EXTENSION, is_id, misnamed};
 use super::{Document, Problem, Status, Task, TaskList, document::READ_LIMIT, listing::TaskDir, parse};
 use crate::error::failure;
 use crate::sys::{files, lock::Lock, text};
@@ -147,6 +147,19 @@ impl Folder {
         list.tasks.extend(closed.into_iter().map(archived));
         list.tasks.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(list)
+    }
+
+    /// Returns the ids of the unfinished tasks that `known` lacks. It opens no other task's file.
+    pub fn unfinished_beyond(&self, known: &TaskList) -> Vec<String> {
+        let names = files::names_in(&self.dir).unwrap_or_default();
+        let is_unknown = |id: &&str| known.task(id).is_none() && known.problem(id).is_none();
+        let is_unfinished = |id: &&str| match self.read(id) {
+            Some(Ok(task)) => !matches!(task.status, Status::Closed | Status::Cancelled),
+            Some(Err(_)) => true,
+            None => false,
+        };
+        let ids = names.iter().filter_map(|name| name.strip_suffix(EXTENSION));
+        ids.filter(is_unknown).filter(is_unfinished).map(str::to_owned).collect()
     }
 
     /// Returns whether the file matches a listed task. If not, the cache may be wrong, and is deleted.

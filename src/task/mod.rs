@@ -12,6 +12,7 @@ pub mod import;
 mod lint;
 mod listing;
 mod markdown;
+pub mod mentions;
 mod names;
 mod parse;
 #[cfg(test)]

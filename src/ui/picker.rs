@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::theme::Tone;
 use crate::error;
-use crate::project::Project;
+use crate::project::{Project, Search, UnreadFolder};
 use crate::queue::{Board, Candidate, Phase};
 use crate::report::why;
 use crate::sys::{clock, text};
@@ -31,6 +31,8 @@ pub struct PickerModel<'p> {
     pub offered: Vec<PickerRow>,
     /// The unfinished tasks that cannot be picked.
     pub withheld: Vec<PickerRow>,
+    /// Where nothing is offered, the tasks that crank does not read.
+    pub unread: Vec<UnreadFolder>,
     /// How many tasks each phase has, the most important phase first.
     counts: Vec<(usize, Phase)>,
 }
@@ -78,7 +80,15 @@ impl<'p> PickerModel<'p> {
             (count > 0 || *phase == Phase::Ready).then_some((count, *phase))
         });
         let counts = counts.collect();
-        Ok(PickerModel { offered: rows(&board, &offered), withheld: rows(&board, &withheld), counts, board })
+        let unread =
+            if offered.is_empty() { project.unread_folders(&board.list, Search::Nearby) } else { Vec::new() };
+        Ok(PickerModel {
+            offered: rows(&board, &offered),
+            withheld: rows(&board, &withheld),
+            unread,
+            counts,
+            board,
+        })
     }
 
     /// Returns `3 ready · 1 waiting · 4 other`, where `other` sums the phases that do not fit in `width`.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::project::Untrusted;
+use crate::project::{LowDisk, Untrusted};
 use crate::queue::{Board, Ownership, Phase};
 use crate::report::tend;
 use crate::sys::{clock::Time, text};
@@ -19,6 +19,8 @@ pub struct Idle {
     /// When a usage limit ends.
     pub until: Option<Time>,
     pub bad_config: Option<String>,
+    /// Set if a task was skipped for lack of disk space.
+    pub low_disk: Option<LowDisk>,
     /// The ids of the skipped tasks, by reason.
     skipped: BTreeMap<String, Vec<String>>,
 }

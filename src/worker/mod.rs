@@ -94,6 +94,18 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
     result
 }
 
+/// Says so if the run is about to start from a base that is behind its upstream.
+fn warn_of_old_base(ctx: &RunContext, base: &str) {
+    if ctx.run.worktree.is_none()
+        && let Ok(Some(behind)) = ctx.project.git().behind_upstream(base)
+    {
+        ctx.info(&behind.to_string());
+        if ctx.run.mode == Supervision::Unsupervised {
+            ctx.project.notice_base_behind(&behind);
+        }
+    }
+}
+
 impl<'p> Worker<'p> {
     fn start(project: &'p Project, options: &Options) -> Result<Worker<'p>> {
         let waker = Waker::with_signals()?;
@@ -107,6 +119,8 @@ impl<'p> Worker<'p> {
             project.record_base(&base_at_start)?;
         }
         files::make_dir(project.tasks.dir())?;
+        // No task depends on this, and `crank doctor` warns of a local config that git does not ignore.
+        let _ = project.ignore_local_config();
         let host = WorkerHost::open(project, options)?;
         Ok(Worker { project, host, waker, config, base_at_start })
     }
@@ -117,6 +131,10 @@ impl<'p> Worker<'p> {
         Claimant { owner, mode: me.mode, agent: agent.map(str::to_owned), pane: me.pane.clone() }
     }
 
+    fn base(&self) -> &str {
+        self.config.base.as_ref().unwrap_or(&self.base_at_start)
+    }
+
     fn is_told_to_stop(&self) -> bool {
         self.waker.should_quit() || self.host.stop().is_some()
     }
@@ -124,6 +142,7 @@ impl<'p> Worker<'p> {
     /// Claims the task that the user has chosen.
     fn take_chosen(&mut self, id: &str, agent: Option<&str>) -> Result<LockedRun<'p>> {
         self.config = self.project.config()?;
+        self.project.clear_resolved_notices(self.base());
         recover::all(self.project)?;
         let board = LockedBoard::lock(self.project)?;
         let is_single = self.host.me.kind == WorkerKind::Single;
@@ -137,9 +156,10 @@ impl<'p> Worker<'p> {
 
     /// Works on a run until it is parked, queued or finished, and returns it in that state.
     fn work_on(&mut self, locked: LockedRun<'p>) -> Result<Run> {
-        let base = self.config.base.as_ref().unwrap_or(&self.base_at_start);
+        let base = &self.base().to_owned();
         let ctx = RunContext::new(locked, &self.config, &self.host, &mut self.waker)?;
         ctx.info(&ctx.run.title);
+        warn_of_old_base(&ctx, base);
         // Read once, so that a later switch of branch cannot change what the agent is told.
         let extra = agent::prompt::extension(self.project.tasks.dir(), ctx.run.mode);
         let run = steps::drive(ctx, |ctx, reason| attempt::run(ctx, reason, base, extra.as_deref()))?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Worker, idle_message::Idle};
 use crate::dispatch::StartupStatus;
-use crate::dispatch::eligibility::{self, Blocker, Starter};
+use crate::dispatch::eligibility::{self, Blocker, WaitReason};
 use crate::error::{self, Exit, failure};
 use crate::land;
 use crate::project::{BranchTrust, Untrusted};
@@ -46,6 +46,9 @@ impl<'p> Worker<'p> {
                 }
                 Next::Idle(idle) => idle,
             };
+            if let Some(disk) = &idle.low_disk {
+                self.project.notice_low_disk(disk);
+            }
             if last_shown.is_none() {
                 self.project.store.log_event(Kind::Idle, None, None);
             }
@@ -80,6 +83,8 @@ impl<'p> Worker<'p> {
             Err(error) => return Ok(Next::Idle(Idle::bad_config(error::describe(&error)))),
         }
         pause::pause_if_failing(self.project, self.config.limits.max_failures)?;
+        self.project.clear_resolved_notices(self.base());
+        let low_disk = self.project.low_disk();
         let board = LockedBoard::lock(self.project)?;
         let mut idle = Idle::new(&board);
         for candidate in board.candidates().filter(|it| it.mode() == Supervision::Unsupervised) {
@@ -87,14 +92,17 @@ impl<'p> Worker<'p> {
                 break;
             }
             let id = candidate.task_id();
-            let wait_reason = || eligibility::wait_reason(&board, &self.config, candidate, Starter::Worker);
+            let wait_reason =
+                || eligibility::worker_wait_reason(&board, &self.config, candidate, low_disk.as_ref());
             if let Some(blocker) = eligibility::blocker(&board, &self.config, &trust, candidate) {
                 if matches!(blocker, Blocker::Untrusted(Untrusted::Rewriting)) {
                     idle.is_contended = true;
                 }
                 idle.skip(id, blocker);
             } else if let Some(reason) = wait_reason() {
-                if matches!(candidate, Candidate::Queued(_)) {
+                if let WaitReason::LowDisk(disk) = &reason {
+                    idle.low_disk = Some(disk.clone());
+                } else if matches!(candidate, Candidate::Queued(_)) {
                     idle.more_may_come = true;
                 }
                 idle.skip(id, reason);

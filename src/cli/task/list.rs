@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::cli::Format;
 use crate::cli::table::{self, plain, styled};
-use crate::project::Project;
+use crate::project::{Project, Search};
 use crate::queue::Board;
 use crate::report::tasks;
 use crate::sys::console;
@@ -26,6 +26,11 @@ pub fn run(project: &Project, args: ListArgs) -> Result<()> {
     let board = Board::load(project)?;
     let mut rows = if args.ready { tasks::ready(&board) } else { tasks::all(&board) };
     rows.retain(|row| args.all || !row.phase.is_over());
+    // An empty list is the moment at which a person wonders where the tasks are.
+    let search = if rows.is_empty() && !args.format.json { Search::Nearby } else { Search::Here };
+    for folder in project.unread_folders(&board.list, search) {
+        console::say(&folder.to_string());
+    }
     if args.format.json {
         return console::print_json(&rows);
     }

@@ -8,6 +8,7 @@ mod read_only;
 mod retry;
 mod sparse;
 pub mod stale_locks;
+pub mod upstream;
 mod worktrees;
 
 use std::path::{Path, PathBuf};

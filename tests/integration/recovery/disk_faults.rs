@@ -138,3 +138,39 @@ fn a_damaged_record_holds_up_its_own_task_and_no_other() {
         assert_eq!(world.read(worktree.join("draft")), "draft\n");
     }
 }
+
+/// The worktrees are on a small disk, which only the processes of one private mount namespace see.
+#[cfg(target_os = "linux")]
+#[test]
+fn claiming_stops_on_a_nearly_full_disk_and_resumes_once_there_is_room() {
+    let world = World::new();
+    if world.run("unshare", &["-rm", "true"]).code != Some(0) {
+        eprintln!("skipped: this system allows no user namespaces");
+        return;
+    }
+    world.configure("check = 'true'\n[limits]\npoll = '100ms'");
+    world.add_command("a", "touch a", "");
+    let script = world.script(
+        "small-disk",
+        r#"set -e; disk=$HOME/.crank/worktrees
+        mkdir -p "$disk"; mount -t tmpfs -o size=20m none "$disk"
+        head -c 19m /dev/zero > "$disk/filler"
+        for command in 'why a' doctor tend 'tmux --mode unsupervised --dry-run' 'worker --mode unsupervised --drain'; do
+            crank $command 2>&1 | grep -q 'has less than 2 MiB free' && mark named "$command"
+        done
+        (await room; rm "$disk/filler") &
+        exec crank worker --mode unsupervised"#,
+    );
+    let worker = world.spawn(world.command("unshare", &["-rm", &script]));
+    world.wait_until("the worker says why it waits", || worker.output().contains("a: the disk that holds"));
+    assert_eq!(world.marks("named").len(), 5, "{:?}", world.marks("named"));
+    assert_eq!(world.phase("a"), "ready");
+    let alerts = world.alerts();
+    assert!(
+        alerts.len() == 1 && alerts[0]["message"].as_str().unwrap().contains("`crank clean`"),
+        "{alerts:?}"
+    );
+    world.open_gate("room");
+    world.wait_for_phase("a", "closed");
+    assert!(world.alerts().is_empty());
+}

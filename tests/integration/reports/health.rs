@@ -124,11 +124,16 @@ fn doctor_names_each_fault_and_exits_1() {
 }
 
 #[test]
-fn doctor_warns_of_a_build_folder_that_all_worktrees_share() {
+fn doctor_warns_of_a_check_in_the_main_checkout_and_of_keeping_tracked_files() {
     let world = World::new();
-    world.configure("check = 'cargo test'");
-    world.sh("CARGO_TARGET_DIR=$WORLD/target crank doctor").exits(0).prints("can pass broken code");
-    assert_eq!(findings(&world, &[], "check"), "ok: cargo test\n");
+    world.write("vendor/lib.c", "");
+    world.commit_all();
+    world.configure(&format!("check = 'make -C {}'\nkeep = ['target', 'vendor']", world.repo.display()));
+    assert!(findings(&world, &[], "check").contains("names the main checkout"));
+    assert!(findings(&world, &[], "keep").starts_with("warn: `keep` names tracked files (vendor/lib.c)"));
+    world.configure("check = 'make'\nkeep = ['target']");
+    assert_eq!(findings(&world, &[], "check"), "ok: make\n");
+    assert_eq!(findings(&world, &[], "keep"), "");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod branch_trust;
 mod claims;
 mod control;
 mod in_tmux;
+mod local_config;
 mod logging;
 mod shells;
 mod supervised;
