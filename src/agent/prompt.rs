@@ -1,6 +1,6 @@
 //! All that an agent is told in one attempt.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -23,6 +23,8 @@ pub struct Prompt<'a> {
     pub check: Option<&'a str>,
     /// One line for each commit on the branch so far, for an agent that starts a new conversation.
     pub commits: &'a str,
+    /// Files in the user's checkout that the task names, and that the worktree lacks or has in an older form.
+    pub uncommitted: &'a [PathBuf],
     /// The project's own additions.
     pub extra: &'a str,
     /// The agent has its earlier conversation, and so knows the task.
@@ -53,6 +55,7 @@ impl Prompt<'_> {
         if !self.resumed {
             sections.push(self.body.to_owned());
         }
+        sections.extend(self.uncommitted());
         if !self.run.answers.is_empty() {
             sections.push(Answer::section(&self.run.answers));
         }
@@ -74,6 +77,16 @@ impl Prompt<'_> {
         let ended =
             |section: &String| if section.ends_with('\n') { section.clone() } else { format!("{section}\n") };
         sections.iter().map(ended).collect::<Vec<_>>().join("\n")
+    }
+
+    fn uncommitted(&self) -> Option<String> {
+        let files: String = self.uncommitted.iter().map(|path| format!("- {}\n", path.display())).collect();
+        (!files.is_empty()).then(|| {
+            format!(
+                "## Uncommitted files\n\nThe task names these files, which your worktree lacks or has in an older \
+                 form. Read them at these paths, and change nothing there.\n\n{files}"
+            )
+        })
     }
 
     fn repair(&self, repair: &Repair) -> String {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{after_attempt::Ended, monitor, observer::AgentObserver};
+use super::{after_attempt::Ended, monitor, observer::AgentObserver, uncommitted};
 use crate::agent::{self, Agent, Harness, Invocation, Request, SessionMode, prompt::Prompt};
 use crate::error::{self, failure};
 use crate::run::{Attempt, Next, Run, StartReason, Transition};
@@ -163,7 +163,17 @@ fn prompt(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) ->
         ["log", "--format=- %h %s", "--no-show-signature", "-50", "HEAD", "--not", &git::branch_ref(base)];
     let commits = if *reason == StartReason::First { String::new() } else { ctx.git()?.run(&log)? };
     let check = ctx.check_command();
-    let prompt =
-        Prompt { run: &ctx.run, reason, body: &ctx.body, base, check, commits: &commits, extra, resumed };
+    let uncommitted = &if resumed { Vec::new() } else { uncommitted::announce(ctx)? };
+    let prompt = Prompt {
+        run: &ctx.run,
+        reason,
+        body: &ctx.body,
+        base,
+        check,
+        commits: &commits,
+        uncommitted,
+        extra,
+        resumed,
+    };
     Ok(prompt.text())
 }

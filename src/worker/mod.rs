@@ -11,6 +11,7 @@ mod nudge_input;
 mod observer;
 mod single_task;
 mod supervised;
+mod uncommitted;
 mod unsupervised;
 mod watchdog;
 
