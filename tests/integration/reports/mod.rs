@@ -2,5 +2,6 @@
 
 mod digest;
 mod forecast;
+mod futile_runs;
 mod health;
 mod outlook;
