@@ -153,7 +153,12 @@ impl Prompt<'_> {
     fn how_to_report(&self) -> String {
         let check = self
             .check
-            .map(|check| format!(" crank then runs `{check}`, which must pass."))
+            .map(|check| {
+                format!(
+                    " crank then runs `{check}`, which must pass. It does so outside any sandbox of yours, so if \
+                     only that keeps you from running it, report done all the same."
+                )
+            })
             .unwrap_or_default();
         let when_unsure = match self.run.mode {
             Supervision::Supervised => {
@@ -169,8 +174,10 @@ impl Prompt<'_> {
              You are in a git worktree of your own. Stay in it and on its branch. Do not push, stash or merge into \
              `{base}`, and leave `.crank/` alone. Commit if you like; crank commits what you leave.\n\n\
              Your work counts only when you run one of these shell commands, which ends your session:\n\n\
-             - `crank done --note \"WHAT YOU DID\"` when the task is complete.{check} Add `--no-changes` if nothing had to \
-             change.\n\
+             - `crank done --note \"WHAT YOU DID\" --message \"COMMIT MESSAGE\"` when the task is complete.{check} Your \
+             work lands as one commit with that message, through the repository's hooks. So follow the repository's \
+             convention (see `git log` and its guidelines), and describe the whole change, not only your latest \
+             edits. Add `--no-changes` if nothing had to change.\n\
              - `crank report blocked \"WHY\"` when something outside your reach stops you.\n\
              - `crank report failed \"WHY\"` when the task cannot be done.\n\
              {when_unsure}",

@@ -1,7 +1,7 @@
 //! Prunes the files of old runs, and the temporary files of killed processes.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -33,10 +33,6 @@ struct RunFiles {
     others: Vec<PathBuf>,
     /// The time of the commit that its landed ref names.
     landed_ref: Option<Time>,
-}
-
-fn remove(path: &Path) -> Result<()> {
-    if path.is_dir() { files::force_remove_tree(path) } else { files::remove(path).map(drop) }
 }
 
 fn find_run_files(project: &Project) -> Result<BTreeMap<RunId, RunFiles>> {
@@ -128,7 +124,7 @@ fn prune_runs(project: &Project, dry_run: bool, pruned: &mut Pruned) -> Result<(
         let _git = journal::lock_git(project)?;
         project.git().run_with_stdin(&["update-ref", "--stdin"], deletions.as_bytes())?;
     }
-    paths.iter().try_for_each(|path| remove(path))
+    paths.iter().try_for_each(|path| files::remove_any(path))
 }
 
 fn stale_temporary_files(project: &Project) -> Result<BTreeSet<PathBuf>> {
@@ -157,7 +153,7 @@ pub fn prune(project: &Project, dry_run: bool) -> Result<Pruned> {
     let temporary = stale_temporary_files(project)?;
     let mut pruned = Pruned { temporary_files: temporary.len(), ..Pruned::default() };
     if !dry_run {
-        temporary.iter().try_for_each(|path| remove(path))?;
+        temporary.iter().try_for_each(|path| files::remove_any(path))?;
     }
     prune_runs(project, dry_run, &mut pruned)?;
     Ok(pruned)

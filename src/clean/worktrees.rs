@@ -10,12 +10,15 @@ use crate::alert::Cause;
 use crate::error;
 use crate::project::Project;
 use crate::queue::{Board, LockedBoard};
-use crate::run::{RunId, WorktreeState};
+use crate::run::{Lease, RunId, WorktreeState};
+use crate::runner::sidecar;
 use crate::store::LockName;
 use crate::sys::git::{self, Git};
 use crate::sys::{lock::Lock, process, text};
 use crate::worktree::journal::{self, Journal};
-use crate::worktree::{lease, remove, rescue};
+use crate::worktree::{byproducts, lease, pool::Idle, remove, rescue};
+
+const IN_USE: &str = "crank is at work on it";
 
 /// One of crank's worktrees, and whether it was removed.
 #[derive(Debug, Default, Serialize)]
@@ -64,13 +67,16 @@ fn lock_out_runs(project: &Project, id: &str) -> Result<Result<Lock, String>> {
         (None, Some(_)) => {
             Err(format!("its run is damaged; `crank why {quoted}` says how to set that aside"))
         }
-        (None, None) => project.store.try_run_lock(id)?.ok_or_else(|| "crank is at work on it".to_owned()),
+        (None, None) => project.store.try_run_lock(id)?.ok_or_else(|| IN_USE.to_owned()),
     })
 }
 
 impl Leftover {
     /// Removes the worktree and its branch, or returns why they are kept.
     fn remove_if_safe(&mut self, project: &Project, options: Options) -> Result<Option<String>> {
+        if let Some(idle) = Idle::of(&self.path) {
+            return self.remove_idle(project, options, &idle);
+        }
         let git = project.git();
         let locked = lock_out_runs(project, &self.task_id)?;
         let history = project.store.ledger_entry(&self.task_id);
@@ -88,12 +94,42 @@ impl Leftover {
             Ok(lock) => lock,
             Err(reason) => return Ok(Some(reason)),
         };
+        let kept = self.save_and_remove(project, options, lease, history.last_run, tip)?;
+        if kept.is_none() && !options.dry_run {
+            Journal::of_task(project, &self.task_id).recover_interrupted(&project.git())?;
+        }
+        Ok(kept)
+    }
+
+    /// Removes a worktree from the pool. No task's lock guards it, so it is claimed as a worker would.
+    fn remove_idle(&mut self, project: &Project, options: Options, idle: &Idle) -> Result<Option<String>> {
+        if project.store.is_unfinished(&idle.run) || !(options.dry_run || Idle::claim(&self.path)?) {
+            return Ok(Some(IN_USE.to_owned()));
+        }
+        let result = self.save_and_remove(project, options, None, None, None);
+        if !options.dry_run && self.path.exists() {
+            idle.mark(&self.path)?;
+        }
+        result
+    }
+
+    /// `tip` is that of its branch.
+    fn save_and_remove(
+        &mut self,
+        project: &Project,
+        options: Options,
+        lease: Option<Lease>,
+        last_run: Option<RunId>,
+        tip: Option<String>,
+    ) -> Result<Option<String>> {
+        let git = project.git();
         let is_half_made = lease.as_ref().is_some_and(|it| it.state == WorktreeState::Planned)
             && !project.is_worktree(&self.path);
-        let worktree =
-            (self.path.symlink_metadata().is_ok() && !is_half_made).then(|| git.in_dir(&self.path));
+        let worktree = (self.path.symlink_metadata().is_ok() && !is_half_made)
+            .then(|| sidecar::git_in(&git, &self.path));
         if let Some(worktree) = &worktree {
             remove::require_removable(project, worktree)?;
+            byproducts::reveal_edits(worktree)?;
         }
         let base = lease.as_ref().map(|it| it.base.clone()).or(project.store.repo_info()?.base);
         let safe_in = [git::branch_ref(&base.unwrap_or_default()), "--glob=refs/crank".to_owned()];
@@ -107,7 +143,7 @@ impl Leftover {
         } else if options.dry_run {
             return Ok(None);
         }
-        let run = match history.last_run {
+        let run = match last_run {
             Some(run) if lease.is_some() => run,
             _ => RunId::new(&self.task_id),
         };
@@ -119,7 +155,12 @@ impl Leftover {
                 self.saved.push(rescue::keep(&git, &run, what, commit)?);
             }
         }
-        self.remove(project, tip.as_deref())?;
+        let git_lock = journal::lock_git(project)?;
+        // A worker may have taken it from the pool, or made it, since it was listed.
+        if lease.is_none() && lease::holder_of(&self.path) != text::safe_name(&self.task_id) {
+            return Ok(Some(IN_USE.to_owned()));
+        }
+        self.remove(project, git_lock, tip.as_deref())?;
         Ok(None)
     }
 
@@ -133,21 +174,18 @@ impl Leftover {
         if own_commits > 0 {
             blockers.push(format!("{} not on the base", text::pluralize(own_commits, "commit")));
         }
-        let is_inside = |dir: &Option<PathBuf>| dir.as_ref().is_some_and(|dir| dir.starts_with(&self.path));
-        if let Some((user, _)) = process::running(|_| true)?.iter().find(|(_, dir)| is_inside(dir)) {
-            blockers.push(format!("process {} is in it", user.pid));
+        if let Some(pid) = process::occupant(&self.path)? {
+            blockers.push(format!("process {pid} is in it"));
         }
         Ok(blockers)
     }
 
-    fn remove(&self, project: &Project, tip: Option<&str>) -> Result<()> {
-        let git_lock = journal::lock_git(project)?;
+    fn remove(&self, project: &Project, git_lock: Lock, tip: Option<&str>) -> Result<()> {
         remove::delete_worktree(project, &self.path)?;
         if let Some((branch, tip)) = self.branch.as_ref().zip(tip) {
             remove::delete_branch(&project.git(), branch, tip, None)?;
         }
         drop(git_lock);
-        Journal::of_task(project, &self.task_id).recover_interrupted(&project.git())?;
         let _queue = project.store.lock(LockName::Queue)?;
         if project.store.ledger_entry(&self.task_id).worktree.is_some_and(|it| it.path == self.path) {
             project.store.update_ledger(&self.task_id, |entry| entry.worktree = None)?;

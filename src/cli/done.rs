@@ -9,15 +9,20 @@ use crate::run::{self, Verb};
 pub struct DoneArgs {
     /// A task claimed with crank-claim; inside a run it is not needed
     id: Option<String>,
-    /// What was done; it becomes the body of the commit message
+    /// What was done; without --message, it becomes the body of the commit message
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     note: Option<String>,
+    /// The message of the commit that lands, in place of the task's title
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
     /// Nothing had to change
     #[arg(long)]
     no_changes: bool,
 }
 
 pub fn run(repo: &RepoArg, args: DoneArgs) -> Result<()> {
-    let report = run::Report { no_changes: args.no_changes, ..run::Report::new(Verb::Done, args.note) };
+    let message = args.message.filter(|message| !message.trim().is_empty());
+    let report =
+        run::Report { no_changes: args.no_changes, message, ..run::Report::new(Verb::Done, args.note) };
     deliver(repo, args.id, report)
 }

@@ -2,35 +2,86 @@
 
 use anyhow::Result;
 
-use super::require_person;
+use super::{TaskId, require_person};
 use crate::dispatch;
-use crate::error::Exit;
+use crate::error::{Exit, usage};
 use crate::project::Project;
-use crate::queue::{Board, Phase};
+use crate::queue::{Board, Phase, control::wrong_phase};
 use crate::run::{Bucket, Gate, Outcome, RunStatus, Step};
 use crate::steps;
-use crate::sys::console;
+use crate::sys::{console, encoding::Encoding, files, process};
 use crate::tick;
+use crate::worktree::message;
 
-pub fn run(project: &Project, id: &str) -> Result<()> {
+#[derive(clap::Args, Debug)]
+pub struct LandArgs {
+    #[command(flatten)]
+    task: TaskId,
+    /// The message of the commit that lands
+    #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Edit that message first, in $VISUAL or $EDITOR
+    #[arg(long, short)]
+    edit: bool,
+}
+
+/// Everything from this line on is dropped, so that a message may have lines that start with `#`.
+const SCISSORS: &str = "# ------------------------ >8 ------------------------";
+
+/// Has the user edit `given`, or else the message that the commit would get.
+fn edit_message(project: &Project, id: &str, given: Option<String>) -> Result<String> {
+    let board = Board::load(project)?;
+    let Some(open) = board.runs.of(id).filter(|open| steps::can_be_approved(open.ownership, &open.run))
+    else {
+        return Err(wrong_phase(id, board.require(id)?, "land"));
+    };
+    let proposed = match given {
+        Some(given) => format!("{}\n", given.trim_end()),
+        None => message::candidates(&project.git(), &open.run)?.swap_remove(0).text(),
+    };
+    let dir = tempfile::tempdir()?;
+    // Editors know a commit message by this name.
+    let file = dir.path().join("COMMIT_EDITMSG");
+    let help = "# The commit message is what stands above that line. If it is empty, nothing lands.";
+    files::write(&file, format!("{proposed}\n{SCISSORS}\n{help}\n"))?;
+    process::edit(&file)?;
+    let (_, edited) =
+        Encoding::decode(&files::read(&file)?.unwrap_or_default()).map_err(|it| it.in_file(&file))?;
+    Ok(edited.split(SCISSORS).next().unwrap_or_default().to_owned())
+}
+
+pub fn run(project: &Project, args: LandArgs) -> Result<()> {
     require_person("land")?;
-    let run = steps::approve(project, id)?;
+    let id = &args.task.id;
+    let message = if args.edit { Some(edit_message(project, id, args.message)?) } else { args.message };
+    if message.as_ref().is_some_and(|message| message.trim().is_empty()) {
+        return Err(usage(
+            format!("the commit message is empty, so {id} has not landed"),
+            "give one, or leave the flag out",
+        ));
+    }
+    let run = steps::approve(project, id, message)?;
     if matches!(run.step(), Step::PullRequest { .. }) {
         return land_by_pull_request(project, &run.task_id);
     }
     match (run.bucket, run.outcome()) {
         (_, Some(Outcome::Closed)) => Ok(()),
         (Bucket::Queued, _) if run.needs_agent() => {
-            let then =
-                if run.repair().is_some() { "it lands once it is repaired" } else { "its check has failed" };
+            let then = if run.repair().is_some() {
+                "it lands once it is repaired"
+            } else {
+                "a hook or the check has refused it, so it is back with its agent"
+            };
             console::say(&format!("{}; {then}", dispatch::dispatch(project, &run)?));
             Ok(())
         }
         (bucket, _) => {
             let exit = if bucket == Bucket::Active { Exit::Refused } else { Exit::Failure };
-            // Another `crank land` approves these reasons, so they are printed whole.
+            // Another `crank land` approves these reasons or has to deal with them, so they are printed whole.
             let reasons = match run.status() {
-                RunStatus::AtGate(Gate::WaitingApproval, parked) => format!(": {}", parked.reason),
+                RunStatus::AtGate(Gate::WaitingApproval | Gate::Blocked, parked) => {
+                    format!(": {}", parked.reason)
+                }
                 _ => String::new(),
             };
             Err(exit.because(

@@ -184,7 +184,7 @@ enum Command {
     /// Show what a task has changed
     Diff(diff::DiffArgs),
     /// Land a task that waits for review
-    Land(TaskId),
+    Land(land::LandArgs),
     /// Name the unfinished runs that will conflict, and the files
     Forecast(Format),
     /// Revert what a task has landed, and leave the task for a person
@@ -266,7 +266,7 @@ pub fn crank() -> Result<()> {
         Command::Forecast(format) => forecast::run(&project()?, format),
         Command::Alerts(args) => alerts::run(args),
         Command::Diff(args) => diff::run(&project()?, args),
-        Command::Land(task) => land::run(&project()?, &task.id),
+        Command::Land(args) => land::run(&project()?, args),
         Command::Undo(task) => undo::run(&project()?, &task.id),
         Command::Clean(args) => clean::run(&project()?, args),
         Command::Watch(command) => watch::run(&project()?, command),

@@ -5,7 +5,7 @@ mod config;
 mod findings;
 mod github;
 pub mod plugin_keys;
-mod try_commands;
+mod rehearsal;
 
 use std::{path::Path, time::Duration};
 
@@ -21,7 +21,7 @@ use crate::task::FOLDER_NAME;
 
 const VERSION_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Runs every check. With `try_commands`, it also runs `setup` and `check` on the base branch.
+/// Runs every check. With `try_commands`, it also rehearses a task on the base branch.
 pub fn examine(project: Result<Project>, try_commands: bool) -> Findings {
     let mut findings = Findings::default();
     findings.add_result("git", git::require());
@@ -99,7 +99,7 @@ fn examine_project(findings: &mut Findings, project: &Project, try_commands: boo
     github::examine(findings, project, &config)?;
     config::examine_check(findings, project, &config);
     match valid_base {
-        Some(base) if try_commands => try_commands::run(findings, project, &config, &base),
+        Some(base) if try_commands => rehearsal::run(findings, project, &config, &base),
         _ => Ok(()),
     }
 }

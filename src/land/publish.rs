@@ -8,9 +8,11 @@ use super::base::{self, Move};
 use super::{candidate::MergeCandidate, lock::LandingLock, task_file, verify};
 use crate::queue::close_task;
 use crate::run::Transition;
-use crate::runner::RunContext;
+use crate::runner::{RunContext, services};
 use crate::sys::{crash, git, text};
-use crate::worktree::{commit, fast_forward::CommitRange, rescue::RUN_TRAILER};
+use crate::worktree::hooks::{self, CommitHook, Refusal};
+use crate::worktree::rescue::{self, RUN_TRAILER};
+use crate::worktree::{commit, fast_forward::CommitRange};
 
 pub enum Published {
     Commit(String),
@@ -30,19 +32,24 @@ pub fn publish(ctx: &mut RunContext, landing: &LandingLock, candidate: &MergeCan
     if candidate.changed.is_empty() && closed.is_none() {
         return Ok(Published::NothingToCommit);
     }
+    // A hook may run the tests.
+    if hooks::wrap(ctx)? {
+        services::start(ctx)?;
+    }
     let commit = commit::squash(ctx, &candidate.onto, &candidate.tree, closed.as_deref())?;
     let mut unchecked = git.changed_paths(&candidate.tree, &commit)?;
     let changed: BTreeSet<String> = candidate.changed.iter().chain(&unchecked).cloned().collect();
     let range = CommitRange { from: &candidate.onto, to: &commit, changed: changed.into_iter().collect() };
     let own_file = ctx.run.task_path();
-    // git skips a file that is outside a sparse checkout.
     let closed_in_commit = closed.is_some() && unchecked.contains(&own_file);
     unchecked.retain(|path| *path != own_file);
     if !unchecked.is_empty() && ctx.check_command().is_some() {
         let by_hook = format!("a commit hook changed {}", text::abbreviate_list(&unchecked));
         ctx.info(&by_hook);
+        rescue::clear_for_scratch(ctx)?;
         if let Err(output) = verify::tree(ctx, &git.tree_of(&commit)?)? {
-            anyhow::bail!("{by_hook}, and then {output}");
+            let explanation = format!("{by_hook}, and then {output}");
+            return Err(Refusal { hook: CommitHook::PreCommit, explanation }.into());
         }
     }
     // The move is recorded before it is made, and the record is withdrawn if it was not.

@@ -151,7 +151,7 @@ fn committed_copies(ctx: &RunContext, git: &Git, base: &str) -> Result<Vec<Strin
     Ok(committed)
 }
 
-/// Whether the branch holds nothing beyond the base, its own task file and what `setup` wrote.
+/// Whether the branch holds nothing beyond the base, its own task file and what the first release's `setup` wrote.
 fn changes_nothing(ctx: &RunContext, tip: &str) -> Result<bool> {
     let git = ctx.git()?;
     let lease = ctx.worktree()?;

@@ -12,7 +12,7 @@ use crate::run::Run;
 use crate::sys::git::{self, Blob, Git, TransientError};
 use crate::sys::{console, crash, files, process::Limit, text, waker::Waker};
 use crate::task::{self, Document, Folder, Status};
-use crate::worktree::{commit::TASK_TRAILER, fast_forward::CommitRange, rescue::RUN_TRAILER};
+use crate::worktree::{fast_forward::CommitRange, message::TASK_TRAILER, rescue::RUN_TRAILER};
 
 const UNDO_TRAILER: &str = "Crank-Undo";
 

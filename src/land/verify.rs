@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::candidate::MergeCandidate;
-use crate::runner::RunContext;
+use crate::runner::{RunContext, services};
 use crate::sys::text::Fingerprint;
-use crate::worktree::{commit, rescue};
+use crate::worktree::{commit, isolation, rescue, setup};
 
-/// `Err` says how the check failed, with the end of its output.
+/// `Err` says how the check failed, with an excerpt of its output.
 pub type CheckResult = Result<(), String>;
 
 /// Only the last few passes are worth remembering: the branch's own, and the latest merges.
@@ -23,30 +23,48 @@ fn pending_check(ctx: &RunContext, tree: &str) -> Option<String> {
     (!ctx.run.checked_trees.contains(&pass_of(tree, command))).then(|| command.to_owned())
 }
 
-/// Checks `tree`, which the worktree holds.
-pub fn tree(ctx: &mut RunContext, tree: &str) -> Result<CheckResult> {
-    let Some(command) = pending_check(ctx, tree) else { return Ok(Ok(())) };
+fn run_check(ctx: &mut RunContext, tree: &str, command: &str) -> Result<CheckResult> {
     rescue::begin_scratch(ctx)?;
-    let result = ctx.run_script("check", &command)?;
+    if let Err(output) = setup::follow_inputs(ctx)? {
+        return Ok(Err(output));
+    }
+    isolation::require(&ctx.path_map()?, &ctx.run.task_id)?;
+    services::start(ctx)?;
+    let result = ctx.run_script("check", command)?;
     if result.is_ok() {
-        ctx.run.checked_trees.insert(0, pass_of(tree, &command));
+        ctx.run.checked_trees.insert(0, pass_of(tree, command));
         ctx.run.checked_trees.truncate(PASSES_KEPT);
         ctx.run.save()?;
     }
     Ok(result)
 }
 
-/// Like [`tree`], after a merge with the base, which may have changed what `setup` installs.
-/// `setup` is slow, so it runs again only if the check fails without it.
-pub fn merged_tree(ctx: &mut RunContext, merged: &str) -> Result<CheckResult> {
-    let result = tree(ctx, merged)?;
-    let (Err(output), Some(setup)) = (&result, &ctx.config.setup) else { return Ok(result) };
-    if let Err(setup_output) = ctx.run_script("setup", setup)? {
+/// Checks `tree`. If that fails and the worktree may be at fault, it is set up again for a second try.
+fn check(ctx: &mut RunContext, tree: &str, may_need_setup: bool) -> Result<CheckResult> {
+    let Some(command) = pending_check(ctx, tree) else { return Ok(Ok(())) };
+    let Err(output) = run_check(ctx, tree, &command)? else { return Ok(Ok(())) };
+    let is_warm = ctx.worktree()?.warm;
+    if !is_warm && !may_need_setup {
+        return Ok(Err(output));
+    }
+    // What the check has left must not help it to pass.
+    rescue::clear_for_scratch(ctx)?;
+    let set_up = if is_warm { setup::start_afresh(ctx)? } else { setup::run(ctx)? };
+    if let Err(setup_output) = set_up {
         return Ok(Err(format!("{output}\nAfter that, {setup_output}")));
     }
-    // Only what git ignores may stay, or the check would prove another tree than the one that lands.
-    rescue::clear_for_scratch(ctx)?;
-    tree(ctx, merged)
+    run_check(ctx, tree, &command)
+}
+
+/// Checks `tree`, which the worktree holds.
+pub fn tree(ctx: &mut RunContext, tree: &str) -> Result<CheckResult> {
+    check(ctx, tree, false)
+}
+
+/// Like [`tree`], after a merge with the base, which may have changed what `setup` installs.
+/// `setup` is slow, so it runs again only if its inputs have changed, or the check fails without it.
+pub fn merged_tree(ctx: &mut RunContext, merged: &str) -> Result<CheckResult> {
+    check(ctx, merged, ctx.config.setup.is_some())
 }
 
 /// Checks the candidate out in the run's worktree, and checks it there.

@@ -117,8 +117,18 @@ impl PullRequestApi<'_> {
     }
 
     /// Merges exactly `head`. Returns `false` if the pull request now has another head.
-    pub fn merge(&self, number: u64, head: &str, method: MergeMethod, message: &str) -> Result<bool> {
-        let body = json!({ "sha": head, "merge_method": method, "commit_message": message });
+    pub fn merge(
+        &self,
+        number: u64,
+        head: &str,
+        method: MergeMethod,
+        subject: Option<&str>,
+        message: &str,
+    ) -> Result<bool> {
+        let mut body = json!({ "sha": head, "merge_method": method, "commit_message": message });
+        if let Some(subject) = subject {
+            body["commit_title"] = subject.into();
+        }
         match self.0.send("PUT", &format!("/pulls/{number}/merge"), &body) {
             Err(error) if github::refusal(&error) == Some(409) => Ok(false),
             Err(error) => Err(error),

@@ -9,7 +9,7 @@ use crate::run::{Answer, Gate, Release, Run, StartReason, Step, Transition, Wait
 use crate::steps::repair;
 use crate::store::events::Kind;
 use crate::sys::{console, crash, text};
-use crate::worktree::commit;
+use crate::worktree::{commit, message};
 
 const MAX_SECTION_CHARS: usize = 4000;
 
@@ -178,10 +178,12 @@ impl PrSync<'_> {
             return Ok(());
         }
         let number = self.record.number()?;
-        // GitHub makes the subject from the title.
-        let message = commit::message(run);
-        let body = message.split_once("\n\n").map_or("", |(_, body)| body);
-        if !self.api.merge(number, &snapshot.head, self.config.land.merge_method, body)? {
+        let message = message::candidates(&self.project.git(), run)?.swap_remove(0).for_landing(run);
+        // Otherwise GitHub makes the subject from the pull request's title, which someone may have corrected.
+        let is_given = run.worktree.as_ref().is_some_and(|lease| lease.description.by_person.is_some());
+        let subject = is_given.then_some(&*message.subject);
+        let method = self.config.land.merge_method;
+        if !self.api.merge(number, &snapshot.head, method, subject, &message.after_subject())? {
             return self.wait(run, Wait::with_alert(Gate::WaitingApproval, decide::STALE_APPROVAL));
         }
         crash::point("pr-merge");

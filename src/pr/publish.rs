@@ -9,7 +9,7 @@ use crate::run::{Gate, Release, Run, Step, Transition, Wait};
 use crate::runner::task_copy;
 use crate::sys::{crash, text};
 use crate::task::Document;
-use crate::worktree::{commit, rescue};
+use crate::worktree::{commit, message, rescue};
 
 /// GitHub refuses a longer title, and a body of more than 65,536 characters.
 const MAX_TITLE_COLUMNS: usize = 200;
@@ -39,7 +39,7 @@ impl PrSync<'_> {
                 if !self.push(run)? {
                     return Ok(false);
                 }
-                let title = text::truncate(&run.title, MAX_TITLE_COLUMNS);
+                let title = text::truncate(&message::plain(run).subject, MAX_TITLE_COLUMNS);
                 let created = self.api.create(&self.record, &title, &self.body(run)?)?;
                 crash::point("pr-open");
                 self.record_number(&created);

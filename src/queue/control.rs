@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{LockedBoard, LockedRun, Ownership, Phase, Runs, claim, recover};
+use super::{LockedBoard, LockedRun, Ownership, Phase, Runs, claim, recover, teardown};
 use crate::alert::Cause;
 use crate::error::{failure, refused, usage};
 use crate::project::Project;
@@ -194,6 +194,7 @@ fn set_aside_damaged(board: &LockedBoard, id: &str) -> Result<()> {
     let mut run = LockedRun::new(board.project, Run::default(), lock);
     run.id = damaged.id.clone();
     run.stop_processes()?;
+    teardown::run(board.project, &run);
     let done = store.run_dir(damaged.lane, Bucket::Done, &damaged.id);
     files::rename(&store.run_dir(damaged.lane, damaged.bucket, &damaged.id), &done)
 }

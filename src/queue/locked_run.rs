@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use anyhow::Result;
 
-use super::{Ownership, Runs, announce, renamed};
+use super::{Ownership, Runs, announce, pause, renamed, teardown};
 use crate::project::Project;
 use crate::run::{
     AlertAction, Bucket, Lane, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition,
@@ -56,6 +56,15 @@ impl<'p> LockedRun<'p> {
             .map(|lock| LockedRun::new(project, open.run.clone(), lock)))
     }
 
+    /// Stores a run that no listed task has, as a rehearsal's. Returns `None` if another process has its lock.
+    pub fn begin(project: &'p Project, run: Run, owner: Owner) -> Result<Option<LockedRun<'p>>> {
+        let queue = project.store.lock(LockName::Queue)?;
+        let Some(lock) = project.store.try_run_lock(&run.task_id)? else { return Ok(None) };
+        let mut run = LockedRun::new(project, run, lock);
+        run.claim(&queue, owner, true)?;
+        Ok(Some(run))
+    }
+
     /// Stores a new or queued run as active, with this owner.
     pub(super) fn claim(&mut self, _queue: &Lock, owner: Owner, is_new: bool) -> Result<()> {
         self.run.apply(Transition::Adopt(owner));
@@ -65,6 +74,20 @@ impl<'p> LockedRun<'p> {
         }
         self.project.store.move_run(&mut self.run, Bucket::Active)?;
         self.save()
+    }
+
+    /// Gives the run the lowest slot that no other unfinished run has, unless it has one. Returns the slot.
+    pub fn take_slot(&mut self) -> Result<u32> {
+        if let Some(slot) = self.slot {
+            return Ok(slot);
+        }
+        let store = &self.project.store;
+        let _queue = store.lock(LockName::Queue)?;
+        let taken: Vec<u32> = store.unfinished()?.runs.iter().filter_map(|run| run.slot).collect();
+        let slot = (1..).find(|slot| !taken.contains(slot)).unwrap_or_default();
+        self.slot = Some(slot);
+        self.save()?;
+        Ok(slot)
     }
 
     pub fn save(&self) -> Result<()> {
@@ -90,12 +113,16 @@ impl<'p> LockedRun<'p> {
     /// Applies the run's last change, saves it and frees its lock, all at once as others see it.
     pub fn release(mut self, release: Release) -> Result<Run> {
         self.clear_pane_alert();
+        teardown::run(self.project, &self.run);
         let alert = self.run.apply_release(release);
         let store = &self.project.store;
         let _queue = store.lock(LockName::Queue)?;
         match (self.status(), alert) {
             (RunStatus::Finished(outcome), _) => self.record_outcome(outcome)?,
-            (_, AlertAction::Raise) => announce::parked(self.project, &self.run),
+            (_, AlertAction::Raise) => {
+                announce::parked(self.project, &self.run);
+                pause::count_if_blocked(self.project, &self.run)?;
+            }
             (_, AlertAction::Clear) => announce::clear_alert(self.project, &self.run),
             (_, AlertAction::Keep) => {}
         }

@@ -14,6 +14,7 @@ mod phase;
 pub mod recover;
 mod renamed;
 pub mod shell_claim;
+pub mod teardown;
 pub mod touches;
 
 pub use self::{

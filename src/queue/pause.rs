@@ -4,8 +4,10 @@ use anyhow::Result;
 
 use crate::alert::Cause;
 use crate::project::Project;
+use crate::run::{Gate, Run, RunStatus, Step};
 use crate::store::{LockName, events::Kind, flags::UsageLimit};
 use crate::sys::clock::Time;
+use crate::words::Supervision;
 
 const PAUSE_ALERT: &str = "pause";
 
@@ -15,18 +17,32 @@ pub fn pause(project: &Project, reason: &str) -> Result<()> {
     Ok(())
 }
 
-/// Pauses after too many failures in a row, so that an expired login cannot burn the queue.
+/// Returns why claiming should pause: `limit` runs have failed in a row, or are blocked for one cause.
+fn cause_to_pause(failures: usize, blocked: &[String], limit: usize) -> Option<String> {
+    if limit == 0 {
+        return None;
+    }
+    if failures >= limit {
+        return Some(format!("{limit} runs failed in a row"));
+    }
+    let is_common = |cause: &&String| blocked.iter().filter(|other| other == cause).count() >= limit;
+    Some(format!("{limit} landings are blocked alike: {}", blocked.iter().find(is_common)?))
+}
+
+/// Pauses when run after run goes wrong, so that an expired login or a locked signing key cannot burn the queue.
 pub fn pause_if_failing(project: &Project, max_failures: u32) -> Result<()> {
-    let is_failing = || max_failures > 0 && project.store.failure_streak().len() >= max_failures as usize;
-    if !is_failing() {
+    let store = &project.store;
+    let cause = || {
+        let blocked: Vec<String> = store.blocked_landings().into_values().collect();
+        cause_to_pause(store.failure_streak().len(), &blocked, max_failures as usize)
+    };
+    if cause().is_none() {
         return Ok(());
     }
-    let _queue = project.store.lock(LockName::Queue)?;
-    if !is_failing() || project.store.pause().is_some() {
-        return Ok(());
-    }
-    let reason = format!("{max_failures} runs failed in a row");
+    let _queue = store.lock(LockName::Queue)?;
+    let (Some(reason), None) = (cause(), store.pause()) else { return Ok(()) };
     pause(project, &reason)?;
+    let reason = reason.trim_end_matches('.');
     project.notice(
         PAUSE_ALERT,
         "claiming is paused",
@@ -34,10 +50,35 @@ pub fn pause_if_failing(project: &Project, max_failures: u32) -> Result<()> {
     )
 }
 
+/// Returns the first line of why a run is blocked, without the words that differ from run to run.
+fn general_cause(reason: &str, task_id: &str) -> String {
+    let is_particular = |word: &str| {
+        let bare = word.trim_matches(|c: char| !c.is_alphanumeric());
+        bare == task_id || word.contains("/worktrees/") || word.contains("/tmp/")
+    };
+    let words = reason.lines().next().unwrap_or_default().split(' ');
+    words.map(|word| if is_particular(word) { "…" } else { word }).collect::<Vec<_>>().join(" ")
+}
+
+/// Counts an unattended landing that only a person can unblock. The caller holds the queue lock.
+pub(super) fn count_if_blocked(project: &Project, run: &Run) -> Result<()> {
+    match run.status() {
+        RunStatus::AtGate(Gate::Blocked, parked)
+            if !parked.retry
+                && run.mode == Supervision::Unsupervised
+                && !matches!(run.step(), Step::PullRequest { .. }) =>
+        {
+            project.store.add_blocked_landing(&run.id, general_cause(&parked.reason, &run.task_id))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Ends the pause, and returns whether there was one.
 pub fn resume(project: &Project) -> Result<bool> {
     let _queue = project.store.lock(LockName::Queue)?;
     project.store.end_failure_streak()?;
+    project.store.forget_blocked_landings()?;
     let was_paused = project.store.end_pause()?;
     if was_paused {
         project.store.log_event(Kind::Resumed, None, None);
@@ -74,4 +115,25 @@ pub fn end_usage_limits(project: &Project, by: Time) -> Result<()> {
         project.store.end_usage_limit(&limit.agent)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_landings_with_one_cause_add_up() {
+        let blocked = |reasons: &[(&str, &str)]| {
+            let causes: Vec<String> = reasons.iter().map(|(id, reason)| general_cause(reason, id)).collect();
+            cause_to_pause(0, &causes, 2)
+        };
+        let alike = [
+            ("a", "no key in /h/worktrees/r/a; run `crank land a`\n1"),
+            ("b", "no key in /h/worktrees/r/b; run `crank land b`\n2"),
+        ];
+        assert_eq!(blocked(&alike).unwrap(), "2 landings are blocked alike: no key in … run `crank land …");
+        assert_eq!(blocked(&[("a", "no key"), ("b", "a rebase is unfinished")]), None);
+        assert_eq!(cause_to_pause(2, &[], 2).unwrap(), "2 runs failed in a row");
+        assert_eq!(cause_to_pause(9, &["x".to_owned()], 0), None);
+    }
 }

@@ -110,3 +110,13 @@ pub enum Role {
     #[serde(rename = "chore")]
     Repair,
 }
+
+impl Role {
+    /// The value of `CRANK_ROLE`.
+    pub fn word(self) -> &'static str {
+        match self {
+            Role::Author => "author",
+            Role::Repair => "repair",
+        }
+    }
+}

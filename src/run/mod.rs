@@ -14,8 +14,8 @@ pub use self::{
     enums::{Bucket, Disposition, Gate, Lane, Liveness, ReportedState, Role, Verb},
     id::RunId,
     record::{
-        Answer, Attempt, AwaitingUser, Ending, Landed, Lease, Outcome, Owner, Parked, Repair, Report, Run,
-        StartReason, Step, WatchEvent, WorkerKind, WorktreeState,
+        Answer, Attempt, AwaitingUser, Description, Ending, Landed, Lease, Outcome, Owner, Parked, Repair,
+        Report, Run, StartReason, Step, WatchEvent, WorkerKind, WorktreeState,
     },
     review_reason::ReviewReason,
     status::RunStatus,

@@ -58,6 +58,9 @@ pub struct Run {
     /// Each is the hash of a tree and of the check that it passed.
     #[serde(default, rename = "passed")]
     pub checked_trees: Vec<Fingerprint>,
+    /// `CRANK_SLOT` and `CRANK_PORT`. It gets them before its first command, and keeps them to its end.
+    pub slot: Option<u32>,
+    pub port: Option<u16>,
 
     // The rest is the run's state, which only transitions.rs changes.
     pub(super) owner: Owner,
@@ -215,11 +218,14 @@ pub struct Report {
     pub note: Option<String>,
     #[serde(default)]
     pub no_changes: bool,
+    /// The message for the commit that lands.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
 }
 
 impl Report {
     pub fn new(verb: Verb, note: Option<String>) -> Report {
-        Report { verb, note: note.filter(|note| !note.trim().is_empty()), no_changes: false }
+        Report { verb, note: note.filter(|note| !note.trim().is_empty()), no_changes: false, message: None }
     }
 }
 
@@ -283,9 +289,29 @@ pub struct Lease {
     pub inherited: bool,
     /// The latest commit of the base that crank has given the branch.
     pub fork: Option<String>,
-    /// The tree that `setup` left in the new worktree, before any work.
+    /// The tree that `setup` left. Only the first release stored it, whose `setup` wrote among the work.
     #[serde(rename = "set_up")]
     pub setup_tree: Option<String>,
+    /// It goes to the pool once its work has landed.
+    #[serde(default)]
+    pub reusable: bool,
+    /// Its kept paths come from an earlier task, so a failure in it may not be this one's fault.
+    #[serde(default)]
+    pub warm: bool,
+    #[serde(default)]
+    pub description: Description,
+}
+
+/// What has been said about the work on a branch, from which its commit message is made.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Description {
+    /// From `crank land`.
+    pub by_person: Option<String>,
+    /// From the latest `crank done` that gave one.
+    pub by_agent: Option<String>,
+    /// The note of each `crank done`, oldest first.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -293,6 +319,8 @@ pub struct Lease {
 pub enum WorktreeState {
     /// Whatever is at the path is an unfinished checkout.
     Planned,
+    /// It is taken from the pool, and has yet to be switched to its branch.
+    Reused,
     Created,
     /// `copy` and `setup` are done.
     Ready,
@@ -394,6 +422,11 @@ impl Run {
     /// The mark of its git commands, which recovery lets finish.
     pub fn git_mark(&self) -> String {
         format!("{}/git", self.id)
+    }
+
+    /// The mark of its `services` and `teardown`, which outlive its other processes.
+    pub fn services_mark(&self) -> String {
+        format!("{}/services", self.id)
     }
 
     /// The path of its task file in git's trees.

@@ -27,9 +27,13 @@ pub enum Transition {
     BeginAttempt(Attempt),
     Report(Report),
     Fail(String),
-    /// Another attempt with the check's output, which counts against `max_iterations`.
+    /// Another attempt with the output of the check or a hook, which counts against `max_iterations`.
     CheckFailed(String),
     CheckPassed,
+    /// Back to the start of the check.
+    Check {
+        no_changes: bool,
+    },
     Approve,
     /// The approved branch now has this tree.
     PinApproval(String),
@@ -154,6 +158,7 @@ impl Run {
             Transition::Fail(reason) => self.fail(reason),
             Transition::CheckFailed(output) => self.fail_check(output),
             Transition::CheckPassed => self.pass_check(),
+            Transition::Check { no_changes } => self.set_step(Step::Check { no_changes }),
             Transition::Approve => self.approve(),
             Transition::PinApproval(tree) => self.pin_approval(tree),
             Transition::Land => self.begin_landing(),
@@ -238,7 +243,23 @@ impl Run {
         self.child = None;
     }
 
+    /// Adds what the author says of its finished work to what it has said before.
+    fn describe_work(&mut self, report: &Report) {
+        let Some(lease) = &mut self.worktree else { return };
+        let description = &mut lease.description;
+        if report.message.is_some() {
+            description.by_agent.clone_from(&report.message);
+        }
+        if let Some(note) = &report.note {
+            description.notes.retain(|earlier| !note.contains(earlier.trim()));
+            description.notes.push(note.clone());
+        }
+    }
+
     fn apply_report(&mut self, report: Report) {
+        if report.verb == Verb::Done && self.role() == Role::Author {
+            self.describe_work(&report);
+        }
         self.set_report(Some(report.verb), report.note);
         self.set_step(match (report.verb, self.role()) {
             (Verb::Working, _) if self.from_shell => Step::Claimed,

@@ -6,52 +6,56 @@ use std::{ffi::OsString, fs::File, time::Duration};
 use anyhow::Result;
 
 use super::Interrupt;
+use crate::agent::Invocation;
 use crate::config::Config;
 use crate::sys::clock::{self, AwakeClock};
+use crate::sys::env;
 use crate::sys::process::{self, IoMode, Job};
-use crate::sys::{env, text};
 use crate::task::Task;
-
-const OUTPUT_LINES: usize = 60;
 
 /// What to run. It says nothing of where, so the same description serves any worktree.
 #[derive(Clone, Debug)]
 pub struct CommandSpec {
     pub program: PathBuf,
     pub args: Vec<String>,
-    pub env: Vec<(String, OsString)>,
+    pub env: env::Changes,
     pub io_mode: IoMode,
 }
 
-/// How a `setup` or a `check` has failed.
+/// How a `setup` or a `check` has ended.
 #[derive(Debug)]
-pub struct ScriptFailure {
+pub struct ScriptEnd {
     /// Such as `failed with exit code 1`.
-    pub how: String,
-    pub timed_out: bool,
-    /// The end of its output.
-    pub output: String,
+    pub failure: Option<String>,
+    /// The programs that it left running, which have been stopped.
+    pub stopped: Vec<String>,
 }
 
 impl CommandSpec {
     pub fn shell(script: &str, io_mode: IoMode) -> CommandSpec {
-        CommandSpec {
-            program: "/bin/sh".into(),
-            args: vec!["-c".into(), script.into()],
-            env: Vec::new(),
-            io_mode,
+        let args = vec!["-c".into(), script.into()];
+        CommandSpec { program: "/bin/sh".into(), args, env: env::Changes::default(), io_mode }
+    }
+
+    pub fn of_agent(invocation: Invocation, io_mode: IoMode) -> CommandSpec {
+        let Invocation { program, args, env, .. } = invocation;
+        let mut spec = CommandSpec { program, args, env: env::Changes::default(), io_mode };
+        for (name, value) in env {
+            spec.set_env(&name, value);
         }
+        spec
     }
 
     pub fn set_env(&mut self, name: &str, value: impl Into<OsString>) {
-        self.env.push((name.to_owned(), value.into()));
+        self.env.set(name, value);
     }
 
-    /// Starts it in the worktree `dir`. Recovery finds its processes by `mark`.
-    pub fn start(self, dir: &Path, mark: &str, log: File) -> Result<Job> {
+    /// Starts it in the worktree `dir`, with its own variables over `env`. Recovery finds its processes by `mark`.
+    pub(super) fn start(self, dir: &Path, env: &env::Changes, mark: &str, log: File) -> Result<Job> {
         let mut command = process::command(self.program);
-        command.args(self.args).envs(self.env);
-        command.current_dir(dir).env("PWD", dir).env("PATH", env::path_with_binaries());
+        command.args(self.args).current_dir(dir);
+        env.apply(&mut command);
+        self.env.apply(&mut command);
         Job::start(command, self.io_mode, mark, log)
     }
 }
@@ -62,11 +66,11 @@ pub fn check_command<'a>(config: &'a Config, task: &'a Task) -> Option<&'a str> 
 }
 
 /// Waits for a `setup` or a `check`, then stops all its processes. `wait` sleeps for at most the given time.
-pub fn finish_script(
+pub(super) fn finish_script(
     mut job: Job,
     config: &Config,
     mut wait: impl FnMut(Duration) -> Result<(), Interrupt>,
-) -> Result<Result<(), ScriptFailure>> {
+) -> Result<ScriptEnd> {
     let limit = config.limits.check.0;
     let mut clock = AwakeClock::start();
     let waited = loop {
@@ -76,13 +80,12 @@ pub fn finish_script(
             break Err(interrupt);
         }
     };
+    let stopped = job.left_running()?;
     job.stop()?;
-    let status = waited?;
-    let how = match status {
-        Some(status) if status.success() => return Ok(Ok(())),
-        Some(status) => format!("failed with {}", process::describe_exit(status)),
-        None => format!("timed out after {}", clock::brief(limit)),
+    let failure = match waited? {
+        Some(status) if status.success() => None,
+        Some(status) => Some(format!("failed with {}", process::describe_exit(status))),
+        None => Some(format!("timed out after {}", clock::brief(limit))),
     };
-    let output = text::last_lines(&job.last_output(), OUTPUT_LINES);
-    Ok(Err(ScriptFailure { how, timed_out: status.is_none(), output }))
+    Ok(ScriptEnd { failure, stopped })
 }

@@ -1,13 +1,20 @@
 //! The context in which a run's steps are taken, and the commands that they start.
 
 pub mod command;
+pub mod environment;
+mod excerpt;
+mod ports;
+pub mod python;
+pub mod services;
+pub mod sidecar;
+mod spawn;
 pub mod task_copy;
 
-use std::{fmt, time::Duration};
+use std::{cell::OnceCell, fmt, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 
-use self::command::CommandSpec;
+use self::{python::Overlay, services::Services};
 use crate::config::Config;
 use crate::error::describe;
 use crate::project::Project;
@@ -15,8 +22,7 @@ use crate::queue::LockedRun;
 use crate::run::{Lease, Run, Transition};
 use crate::store::LockName;
 use crate::sys::console::{self, Style};
-use crate::sys::process::{IoMode, Job, Limit};
-use crate::sys::{clock::Time, env, files, git::Git, waker::Waker};
+use crate::sys::{clock::Time, files, git::Git, process::Limit, waker::Waker};
 use crate::task::{Document, Task};
 
 /// How often to wake while a child runs, if nothing happens.
@@ -37,6 +43,22 @@ pub trait Host {
 
     /// Called about once a second while a child runs.
     fn on_idle(&self, _config: &Config) {}
+
+    /// Called with each warning about the project, which has been logged.
+    fn warned(&self, _topic: Topic, _message: &str) {}
+
+    /// Whether the output of `setup` and `check` is shown as well as logged.
+    fn shows_output(&self) -> bool {
+        true
+    }
+}
+
+/// What a warning is about.
+#[derive(Clone, Copy, Debug)]
+pub enum Topic {
+    Copy,
+    Setup,
+    GitSettings,
 }
 
 /// A plain command, such as `crank land`.
@@ -66,6 +88,11 @@ pub struct RunContext<'a> {
     pub body: String,
     pub host: &'a dyn Host,
     pub waker: &'a mut Waker,
+    /// What `core.hooksPath` names, or its default. It is read once, since each reading starts git.
+    pub hooks_dir: OnceCell<PathBuf>,
+    /// The worktree that Python was last asked about, and the result.
+    python: Option<(PathBuf, Option<Overlay>)>,
+    services: Services,
 }
 
 /// Prints a line in the pane, and adds it to the run's log.
@@ -105,11 +132,28 @@ impl<'a> RunContext<'a> {
             files::make_dir(&dir)?;
             waker.watch(&dir);
         }
-        Ok(RunContext { project, run, config, task, body: Document::decode(&bytes)?.body(), host, waker })
+        Ok(RunContext {
+            project,
+            run,
+            config,
+            task,
+            body: Document::decode(&bytes)?.body(),
+            host,
+            waker,
+            hooks_dir: OnceCell::new(),
+            python: None,
+            services: Services::Down,
+        })
     }
 
     pub fn info(&self, message: &str) {
         info(self.project, &self.run, message);
+    }
+
+    /// Like [`RunContext::info`], for what the project's owner should put right.
+    pub fn warn(&self, topic: Topic, message: &str) {
+        self.info(message);
+        self.host.warned(topic, message);
     }
 
     pub fn check_command(&self) -> Option<&str> {
@@ -132,7 +176,7 @@ impl<'a> RunContext<'a> {
 
     /// git in the run's worktree.
     pub fn git(&self) -> Result<Git<'static>> {
-        Ok(self.repo_git().in_dir(&self.worktree()?.path))
+        Ok(sidecar::git_in(&self.repo_git(), &self.worktree()?.path))
     }
 
     /// Calls `run` with a git that an interrupt stops, for commands that run the user's hooks.
@@ -169,31 +213,5 @@ impl<'a> RunContext<'a> {
         self.host.on_idle(self.config);
         self.waker.wait(limit.min(WAKE_INTERVAL));
         self.check_interrupt()
-    }
-
-    /// Starts a command in the worktree, with the run's variables, and records its process.
-    pub fn spawn(&mut self, mut spec: CommandSpec) -> Result<Job> {
-        let run = &self.run;
-        spec.set_env(env::TASK_ID, &run.task_id);
-        spec.set_env(env::TASK_FILE, self.project.tasks.path(&run.task_id));
-        spec.set_env(env::SUPERVISION, run.mode.word());
-        spec.set_env(env::LANE, run.lane.word());
-        spec.set_env(env::ATTEMPT, run.attempts.len().max(1).to_string());
-        let log = files::open_for_append(&self.project.store.output_path(&run.id))?;
-        let job = spec.start(&self.worktree()?.path, &run.mark(), log)?;
-        self.run.child = job.process_id().cloned();
-        self.run.save()?;
-        self.host.show(&self.run);
-        Ok(job)
-    }
-
-    /// Runs `setup` or `check` to its end. The inner error says how it failed, with the end of its output.
-    pub fn run_script(&mut self, name: &str, script: &str) -> Result<Result<(), String>> {
-        self.info(&format!("{name}: {script}"));
-        let job = self.spawn(CommandSpec::shell(script, IoMode::Piped))?;
-        let result = command::finish_script(job, self.config, |limit| self.wait(limit))?;
-        Ok(result.map_err(|failure| {
-            format!("the {name} `{script}` {}\n{}", failure.how, failure.output).trim_end().to_owned()
-        }))
     }
 }

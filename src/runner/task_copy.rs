@@ -34,7 +34,7 @@ fn read_trusted(project: &Project, run: &Run) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(super) fn write(project: &Project, run: &mut Run, bytes: &[u8]) -> Result<()> {
+pub fn write(project: &Project, run: &mut Run, bytes: &[u8]) -> Result<()> {
     close_task::remember_text(run, bytes);
     files::write(&path(project, run)?, bytes)
 }

@@ -5,15 +5,20 @@ use anyhow::Result;
 use super::repair;
 use crate::land::{review, verify};
 use crate::run::{Next, ReviewReason, Transition};
-use crate::runner::RunContext;
+use crate::runner::{RunContext, services};
 use crate::store::events::Kind;
 use crate::sys::text;
-use crate::words::Supervision;
-use crate::worktree::{commit, lease, rescue};
+
+use crate::worktree::hooks::{CommitHook, Refusal};
+use crate::worktree::{commit, lease, rescue, setup};
 
 pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
     lease::renew(ctx)?;
-    let tip = commit::commit_all(ctx)?;
+    services::start(ctx)?;
+    let tip = match commit::commit_all(ctx) {
+        Ok(tip) => tip,
+        Err(error) => return after_refusal(ctx, error, Transition::Check { no_changes }),
+    };
     let tree = ctx.git()?.tree_of(&tip)?;
     let repair = ctx.run.repair().cloned();
     let result = match &repair {
@@ -34,6 +39,28 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
     Ok(review::request(ctx, &tip, reasons)?.into())
 }
 
+/// Treats a hook's refusal of the agent's work like a failed check. Any other error is passed on.
+/// `again` repeats the step, for a warm worktree that may be at fault.
+pub(super) fn after_refusal(ctx: &mut RunContext, error: anyhow::Error, again: Transition) -> Result<Next> {
+    let Refusal { hook, mut explanation } = error.downcast()?;
+    rescue::restore(ctx)?;
+    if ctx.worktree()?.warm {
+        match setup::start_afresh(ctx)? {
+            Ok(()) => return Ok(again.into()),
+            Err(output) => explanation += &format!("\nAfter that, {output}"),
+        }
+        rescue::restore(ctx)?;
+    }
+    // A task's own command would only do the same again.
+    if ctx.task.run.is_some() {
+        anyhow::bail!(explanation);
+    }
+    if hook != CommitHook::PreCommit {
+        explanation += "\nGive a message that it accepts with `crank done --message`.";
+    }
+    Ok(retry_or_fail(ctx, explanation).into())
+}
+
 fn retry_or_fail(ctx: &RunContext, output: String) -> Transition {
     let failures = ctx.run.check_failures() + 1;
     let limit = ctx.config.limits.max_iterations.get();
@@ -51,9 +78,6 @@ fn retry_or_fail(ctx: &RunContext, output: String) -> Transition {
 
 /// Records that the author's work has passed, and returns the reasons to review it.
 fn complete(ctx: &RunContext, tip: &str, no_changes: bool) -> Result<Vec<ReviewReason>> {
-    if ctx.run.mode == Supervision::Unsupervised {
-        ctx.project.store.end_failure_streak()?;
-    }
     let reasons = review::of_report(ctx, tip, no_changes)?;
     ctx.run.event(Kind::TaskCompleted, ctx.run.note());
     Ok(reasons)

@@ -8,12 +8,13 @@ use crate::error::describe;
 use crate::land::{mode, pr_record};
 use crate::project::Project;
 use crate::queue::{Board, LockedRun, Ownership, control::wrong_phase, recover};
-use crate::run::{Next, Owner, Release, Run, RunStatus, StartReason, Step, Transition, WorkerKind};
+use crate::run::{Next, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition, WorkerKind};
 use crate::runner::{self, RunContext};
 use crate::store::events::Kind;
 use crate::sys::git::{self, TransientError};
 use crate::sys::{process::ProcessId, text, waker::Waker};
-use crate::worktree::{journal, rescue};
+use crate::words::Supervision;
+use crate::worktree::{git_settings, journal, rescue};
 
 /// Takes the run through its steps until it is parked, queued or finished, and returns it as it was left.
 /// `start` takes the step that needs an agent.
@@ -22,9 +23,12 @@ pub fn drive(
     start: impl Fn(&mut RunContext, &StartReason) -> Result<Next>,
 ) -> Result<Run> {
     let mut retries = 0;
+    watch_git_settings(&ctx, git_settings::remember);
     let release = loop {
         ctx.host.show(&ctx.run);
-        let release = match take_step(&mut ctx, &start).and_then(|next| apply(&mut ctx, next)) {
+        let next = take_step(&mut ctx, &start);
+        watch_git_settings(&ctx, git_settings::alert_if_changed);
+        let release = match next.and_then(|next| apply(&mut ctx, next)) {
             Ok(release) => release,
             Err(error) if TransientError::allows_retry(&error, retries) => {
                 ctx.run.log(&format!("{error:#}; trying again"));
@@ -39,7 +43,18 @@ pub fn drive(
         }
         retries = 0;
     };
+    watch_git_settings(&ctx, git_settings::forget);
     let is_proposal = matches!(release, Release::Propose { .. });
+    let has_landed = matches!(release, Release::Finish(Outcome::Closed));
+    // A passed check is not enough to end the streak, since a hook may yet refuse every landing.
+    if ctx.run.mode == Supervision::Unsupervised
+        && (has_landed || is_proposal || matches!(release, Release::Review(_)))
+    {
+        ctx.project.store.end_failure_streak()?;
+    }
+    if has_landed {
+        ctx.project.store.forget_blocked_landings()?;
+    }
     let run = ctx.run.release(release)?;
     if is_proposal {
         pr_record::poll_now(ctx.project, &run.task_id)?;
@@ -47,6 +62,13 @@ pub fn drive(
     ctx.host.show(&run);
     runner::info(ctx.project, &run, &run.summary());
     Ok(run)
+}
+
+/// The watch only informs, so its failure holds no run up.
+fn watch_git_settings(ctx: &RunContext, action: fn(&RunContext) -> Result<()>) {
+    if let Err(error) = action(ctx) {
+        ctx.run.log(&format!("the git config and hooks cannot be watched: {error:#}"));
+    }
 }
 
 fn take_step(
@@ -147,18 +169,24 @@ pub fn drive_without_agent(ctx: RunContext) -> Result<Run> {
     drive(ctx, |_, _| Ok(Release::Requeue.into()))
 }
 
-/// `crank land`: approves the work and lands it. It still has to pass the check.
-pub fn approve(project: &Project, id: &str) -> Result<Run> {
-    let config = project.config()?;
-    recover::all(project)?;
-    let can_land = |ownership, run: &Run| match ownership {
+pub fn can_be_approved(ownership: Ownership, run: &Run) -> bool {
+    match ownership {
         Ownership::Parked => matches!(run.status(), RunStatus::AtGate(..)),
         Ownership::Queued => !run.needs_agent(),
         _ => false,
-    };
-    let Some(mut run) = LockedRun::take(project, id, can_land)? else {
+    }
+}
+
+/// `crank land`: approves the work and lands it, with this commit message. It still has to pass the check.
+pub fn approve(project: &Project, id: &str, message: Option<String>) -> Result<Run> {
+    let config = project.config()?;
+    recover::all(project)?;
+    let Some(mut run) = LockedRun::take(project, id, can_be_approved)? else {
         return Err(wrong_phase(id, Board::load(project)?.require(id)?, "land"));
     };
+    if let (Some(lease), Some(message)) = (&mut run.worktree, message) {
+        lease.description.by_person = Some(message);
+    }
     run.advance(Transition::Approve)?;
     resume(run, &config, &mut Waker::with_signals()?)
 }

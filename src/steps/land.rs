@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::repair;
+use super::{check, repair};
 use crate::land::publish::{self, Published};
 use crate::land::{base, candidate::MergeCandidate, lock::LandingLock, review, verify};
 use crate::run::{Next, Release, Transition};
@@ -38,7 +38,14 @@ pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
         if let Err(output) = verify::candidate(ctx, &candidate)? {
             return after_failed_check(ctx, &candidate, output);
         }
-        match publish::publish(ctx, &landing, &candidate)? {
+        let published = match publish::publish(ctx, &landing, &candidate) {
+            Ok(published) => published,
+            Err(error) => {
+                drop(landing);
+                return check::after_refusal(ctx, error, Transition::Land);
+            }
+        };
+        match published {
             Published::Commit(commit) => return Ok(Transition::Landed(commit).into()),
             Published::NothingToCommit => return Ok(Transition::NothingToLand.into()),
             Published::Stale => ctx.info(&format!("`{base}` has moved; merging again")),

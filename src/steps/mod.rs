@@ -9,4 +9,4 @@ mod land;
 mod propose;
 pub mod repair;
 
-pub use self::driver::{adopt, approve, drive, drive_without_agent, resume};
+pub use self::driver::{adopt, approve, can_be_approved, drive, drive_without_agent, resume};

@@ -6,11 +6,13 @@ use crate::land::{candidate::Push, review, task_file, verify};
 use crate::run::{Answer, Next, Release, Transition};
 use crate::runner::RunContext;
 use crate::sys::{files, text};
+use crate::worktree::message::{self, Message};
 use crate::worktree::{commit, lease, rescue};
 
 pub(super) fn propose(ctx: &mut RunContext) -> Result<Next> {
     lease::renew(ctx)?;
-    let push = Push::build(ctx, &commit::commit_all(ctx)?)?;
+    let tip = commit::commit_all(ctx)?;
+    let push = Push::build(ctx, &tip)?;
     if push.changed.is_empty() && push.record.is_none() {
         return Ok(Transition::NothingToLand.into());
     }
@@ -37,7 +39,7 @@ fn without_closing_time(text: &[u8]) -> Vec<&[u8]> {
 
 /// Drops the branch's edits to its own task file, and returns the branch's tip. A tracked and unmodified
 /// file closes inside the pull request, so that every clone sees it closed and this one stays clean.
-fn sync_task_file(ctx: &RunContext, fork: &str) -> Result<String> {
+fn sync_task_file(ctx: &mut RunContext, fork: &str) -> Result<String> {
     let git = ctx.git()?;
     let id = &ctx.run.task_id;
     let path = ctx.run.task_path();
@@ -59,8 +61,12 @@ fn sync_task_file(ctx: &RunContext, fork: &str) -> Result<String> {
         git.run(&["restore", &source, "--staged", "--worktree", "--", &format!(":(literal){path}")])?;
     }
     if !git.uncommitted_paths()?.is_empty() {
-        git.run(&["add", "--all"])?;
-        commit::commit(ctx, &format!("Update the file of task {}", text::sanitize_line(id)), None)?;
+        git.stage_all()?;
+        let mut messages =
+            vec![Message::parse(&format!("Update the file of task {}", text::sanitize_line(id)))];
+        // A hook that wants a convention has accepted one of these.
+        messages.extend(message::candidates(&git, &ctx.run)?);
+        commit::commit(ctx, &messages)?;
     }
     commit::commit_all(ctx)
 }

@@ -1,6 +1,6 @@
 //! Small files by which one process signals the others: a pause, a usage limit or a cancel.
 
-use std::{fmt, path::PathBuf, time::SystemTime};
+use std::{collections::BTreeMap, fmt, path::PathBuf, time::SystemTime};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -71,6 +71,26 @@ impl Store {
 
     pub fn end_failure_streak(&self) -> Result<()> {
         files::remove(&self.streak_path()).map(drop)
+    }
+
+    fn blocked_path(&self) -> PathBuf {
+        self.dir().join("blocked.json")
+    }
+
+    /// Returns why each unsupervised run was blocked, of those that have been since the last landing.
+    pub fn blocked_landings(&self) -> BTreeMap<RunId, String> {
+        files::read_json(&self.blocked_path()).ok().flatten().unwrap_or_default()
+    }
+
+    /// The caller holds the queue lock.
+    pub fn add_blocked_landing(&self, run: &RunId, cause: String) -> Result<()> {
+        let mut blocked = self.blocked_landings();
+        blocked.insert(run.clone(), cause);
+        files::write_json(&self.blocked_path(), &blocked)
+    }
+
+    pub fn forget_blocked_landings(&self) -> Result<()> {
+        files::remove(&self.blocked_path()).map(drop)
     }
 
     fn limit_path(&self, agent: &str) -> PathBuf {

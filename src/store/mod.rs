@@ -51,16 +51,19 @@ pub struct RepoInfo {
 #[derive(Clone, Debug)]
 pub struct Store {
     dir: PathBuf,
+    /// The store whose locks and intents it uses: itself, except in a rehearsal.
+    shared: PathBuf,
 }
 
 impl Store {
     /// Opens the store without writing to it, and refuses a newer format.
     pub fn open(dir: PathBuf) -> Result<Store> {
         let path = dir.join("format");
+        let shared = dir.clone();
         let text = files::read_text(&path)?.unwrap_or_default();
         match text.trim().parse::<u32>() {
-            Ok(..=FORMAT) => Ok(Store { dir }),
-            Err(_) if text.trim().is_empty() => Ok(Store { dir }),
+            Ok(..=FORMAT) => Ok(Store { dir, shared }),
+            Err(_) if text.trim().is_empty() => Ok(Store { dir, shared }),
             Ok(newer) => Err(failure(
                 format!("{} is in format {newer}, newer than this crank's format {FORMAT}", dir.display()),
                 "update crank",
@@ -70,6 +73,11 @@ impl Store {
                 format!("if no newer crank has been used here, write {FORMAT} into it"),
             )),
         }
+    }
+
+    /// Returns a store for the run of `crank doctor --try`, which no list shows.
+    pub fn for_rehearsal(&self) -> Store {
+        Store { dir: self.dir.join("rehearsal"), shared: self.shared.clone() }
     }
 
     /// Creates the store if it is missing. Call this before the first write.
@@ -89,8 +97,12 @@ impl Store {
         &self.dir
     }
 
+    pub fn intents_dir(&self) -> PathBuf {
+        self.shared.join("intents")
+    }
+
     pub fn lock_path(&self, name: LockName) -> PathBuf {
-        self.dir.join("locks").join(name.word())
+        self.shared.join("locks").join(name.word())
     }
 
     pub fn lock(&self, name: LockName) -> Result<Lock> {
@@ -101,7 +113,7 @@ impl Store {
     /// Tries the lock of a task's run. One lock serves all runs of a task, so it also guards their worktree.
     /// The caller holds the queue lock.
     pub fn try_run_lock(&self, task_id: &str) -> Result<Option<Lock>> {
-        Lock::try_take(&self.dir.join("locks/runs").join(text::safe_name(task_id)))
+        Lock::try_take(&self.shared.join("locks/runs").join(text::safe_name(task_id)))
     }
 
     /// Holds the files that must not move with a run: inboxes and requests. Its owner wakes when one changes.

@@ -86,6 +86,13 @@ impl Store {
         Ok(runs)
     }
 
+    /// Whether a run that a worker has had is still unfinished. It needs no lock, since it never looks for a run
+    /// where that may be moving.
+    pub fn is_unfinished(&self, id: &RunId) -> bool {
+        let is_done = |&lane: &Lane| self.run_dir(lane, Bucket::Done, id).exists();
+        self.files_dir(id).exists() && !Lane::ALL.iter().any(is_done)
+    }
+
     /// Creates the run's directory atomically.
     pub fn add_run(&self, run: &Run) -> Result<()> {
         let staging = self.bucket_dir(run.lane, run.bucket).join(format!(".{}", run.id));

@@ -1,7 +1,7 @@
 //! Names crank's environment variables, and finds the directories that they point to.
 
 use std::path::{Path, PathBuf};
-use std::{ffi::OsString, sync::OnceLock};
+use std::{ffi::OsString, process::Command, sync::OnceLock};
 
 use anyhow::Result;
 
@@ -13,6 +13,9 @@ pub const PROMPT_FILE: &str = "CRANK_PROMPT_FILE";
 pub const SUPERVISION: &str = "CRANK_SUPERVISION";
 pub const LANE: &str = "CRANK_LANE";
 pub const ATTEMPT: &str = "CRANK_ATTEMPT";
+pub const ROLE: &str = "CRANK_ROLE";
+pub const SLOT: &str = "CRANK_SLOT";
+pub const PORT: &str = "CRANK_PORT";
 /// The attempt's token.
 pub const RUN: &str = "CRANK_RUN";
 /// The log level, such as `debug`.
@@ -25,8 +28,38 @@ pub const MARK: &str = "CRANK_MARK";
 pub const DETACHED_FROM: &str = "CRANK_DETACHED_FROM";
 
 /// The variables of one run, which must not leak into other work that is started from inside it.
-pub(super) const RUN_VARIABLES: [&str; 9] =
-    [TASK_ID, TASK_FILE, PROMPT_FILE, SUPERVISION, LANE, ATTEMPT, RUN, STATE, MARK];
+pub(super) const RUN_VARIABLES: [&str; 12] =
+    [TASK_ID, TASK_FILE, PROMPT_FILE, SUPERVISION, LANE, ATTEMPT, ROLE, SLOT, PORT, RUN, STATE, MARK];
+
+/// These lead to the tmux server that holds the workers, which a test suite could take for its own.
+pub const TMUX_VARIABLES: [&str; 2] = ["TMUX", "TMUX_PANE"];
+
+/// Changes to the environment that a child inherits. Of two changes to one variable, the later wins.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+pub struct Changes(Vec<(String, Option<OsString>)>);
+
+impl Changes {
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.0.push((name.to_owned(), Some(value.into())));
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.push((name.to_owned(), None));
+    }
+
+    pub fn extend(&mut self, later: Changes) {
+        self.0.extend(later.0);
+    }
+
+    pub fn apply(&self, command: &mut Command) {
+        for (name, value) in &self.0 {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
+}
 
 /// Reads a variable. An empty one counts as unset.
 pub fn get(name: &str) -> Option<String> {
@@ -73,9 +106,13 @@ pub fn binary(name: &str) -> PathBuf {
 
 /// Returns a `PATH` on which this build's binaries are found first.
 pub fn path_with_binaries() -> OsString {
-    let path = std::env::var_os("PATH").unwrap_or_default();
+    with_binaries(std::env::var_os("PATH").unwrap_or_default())
+}
+
+/// Like [`path_with_binaries`], for any list of directories.
+pub fn with_binaries(path: OsString) -> OsString {
     // Moving a shared directory such as /usr/local/bin to the front would change other programs too.
-    if which::which("crank").is_ok_and(|found| found == binary("crank")) {
+    if which::which_in("crank", Some(&path), "/").is_ok_and(|found| found == binary("crank")) {
         return path;
     }
     std::env::join_paths(std::iter::once(bin_dir().to_owned()).chain(std::env::split_paths(&path)))

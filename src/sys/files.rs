@@ -64,6 +64,11 @@ pub fn write_private(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     replace(path, bytes.as_ref(), 0o600)
 }
 
+/// Replaces a file like [`write`], and makes it executable.
+pub fn write_script(path: &Path, text: &str) -> Result<()> {
+    replace(path, text.as_bytes(), 0o777)
+}
+
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write(path, serde_json::to_string(value).with_context(|| cannot("write", path))? + "\n")
 }
@@ -73,8 +78,8 @@ pub fn write_document(path: &Path, bytes: &[u8]) -> Result<()> {
     rewrite(path, bytes, File::sync_data)
 }
 
-/// Replaces a file like [`write_document`] but without a flush, for a copy that is about to be committed.
-pub fn write_to_commit(path: &Path, bytes: &[u8]) -> Result<()> {
+/// Replaces a file like [`write_document`] but without a flush, for a copy that can be made again.
+pub fn write_unflushed(path: &Path, bytes: &[u8]) -> Result<()> {
     rewrite(path, bytes, |_| Ok(()))
 }
 
@@ -224,27 +229,29 @@ pub fn touch(path: &Path, time: std::time::SystemTime) -> Result<()> {
     open_for_append(path)?.set_modified(time).with_context(|| cannot("write", path))
 }
 
-/// Copies a file, link or directory, and leaves alone what exists at the target.
-pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
-    for entry in walkdir::WalkDir::new(from) {
-        let entry = entry.with_context(|| cannot("read", from))?;
-        let source = entry.path();
-        let target = if entry.depth() == 0 { to.to_owned() } else { to.join(source.strip_prefix(from)?) };
-        if target.symlink_metadata().is_ok() {
-            continue;
-        }
-        let copy = || match entry.file_type() {
-            kind if kind.is_dir() => fs::create_dir(&target),
-            // The first entry is followed: a relative link to `.env` would dangle in its new place.
-            kind if kind.is_symlink() && entry.depth() > 0 => {
-                std::os::unix::fs::symlink(source.read_link()?, &target)
-            }
-            _ if source.is_file() => fs::copy(source, &target).map(drop),
-            _ => Ok(()),
-        };
-        with_parent(&target, copy).with_context(|| cannot("copy", source))?;
-    }
-    Ok(())
+/// Sets the modification time of a file, even a read-only one.
+pub fn set_modified(path: &Path, time: std::time::SystemTime) -> Result<()> {
+    File::open(path).and_then(|file| file.set_modified(time)).with_context(|| cannot("write", path))
+}
+
+/// Copies a file with its modification time, or with `latest` if that is earlier.
+pub fn copy_with_time(from: &Path, to: &Path, latest: std::time::SystemTime) -> Result<()> {
+    with_parent(to, || fs::copy(from, to)).with_context(|| cannot("copy", from))?;
+    set_modified(to, from.metadata()?.modified()?.min(latest))
+}
+
+/// Removes a file, a link or a directory.
+pub fn remove_any(path: &Path) -> Result<()> {
+    let is_dir = path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
+    if is_dir { force_remove_tree(path) } else { remove(path).map(drop) }
+}
+
+pub fn symlink(target: &Path, link: &Path) -> Result<()> {
+    with_parent(link, || std::os::unix::fs::symlink(target, link)).with_context(|| cannot("create", link))
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o111 != 0)
 }
 
 /// Removes a tree even where a build tool has made its directories read-only.

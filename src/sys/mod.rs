@@ -11,6 +11,7 @@ pub mod github;
 pub mod glob;
 pub mod lock;
 pub mod logging;
+pub mod path_map;
 pub mod process;
 pub mod stat;
 pub mod terminal;

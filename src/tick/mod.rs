@@ -89,6 +89,9 @@ fn tick_local(project: &Project, scope: Scope) -> Result<()> {
     }
     pause::end_usage_limits(project, Time::now())?;
     let config = project.config()?;
+    if let Ok(base) = project.base(&config) {
+        project.clear_resolved_notices(&base);
+    }
     if scope.includes(landings_due(project, &config)) {
         if let Err(error) = land::lock::try_recover(project, config.limits.check.0) {
             console::say(&crate::error::describe(&error));

@@ -15,6 +15,7 @@ use crate::store::{LockName, events::Kind, flags::UsageLimit};
 use crate::sys::clock::{self, Time};
 use crate::sys::{process, text};
 use crate::words::Supervision;
+use crate::worktree::setup;
 
 const LIMIT_LINES: usize = 20;
 const NOTE_LINES: usize = 8;
@@ -81,9 +82,7 @@ impl Ended<'_> {
                 Transition::Report(Report::new(Verb::Done, None))
             }
             // A command that was killed has no exit code, and so has not failed.
-            (None, _) if status.signal().is_none() => {
-                Transition::Fail(self.with_output(format!("its command ended with {how}")))
-            }
+            (None, _) if status.signal().is_none() => self.after_failed_command(ctx, &how)?,
             (_, Some(until)) if !status.success() => return self.wait_for_limit(ctx, until),
             // This costs no restart. It cannot repeat either, since the next attempt has nothing to resume.
             (Some(observer), _)
@@ -102,6 +101,18 @@ impl Ended<'_> {
             _ => restart(ctx, StartReason::Died, died),
         };
         Ok(transition.into())
+    }
+
+    /// A task's own command gets a second try where a warm worktree may be at fault.
+    fn after_failed_command(&self, ctx: &mut RunContext, how: &str) -> Result<Transition> {
+        let failure = self.with_output(format!("its command ended with {how}"));
+        if !ctx.worktree()?.warm {
+            return Ok(Transition::Fail(failure));
+        }
+        Ok(match setup::start_afresh(ctx)? {
+            Ok(()) => Transition::Start(self.reason.clone()),
+            Err(output) => Transition::Fail(format!("{failure}\nAfter that, {output}")),
+        })
     }
 
     fn blocked(&self, ctx: &RunContext, stall: &Stall, agent: &str) -> Result<Transition> {

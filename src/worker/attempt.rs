@@ -8,14 +8,14 @@ use super::{after_attempt::Ended, monitor, observer::AgentObserver, uncommitted}
 use crate::agent::{self, Agent, Harness, Invocation, Request, SessionMode, prompt::Prompt};
 use crate::error::{self, failure};
 use crate::run::{Attempt, Next, Run, StartReason, Transition};
-use crate::runner::{RunContext, command::CommandSpec};
+use crate::runner::{RunContext, command::CommandSpec, services};
 use crate::steps::repair;
 use crate::store::events::Kind;
 use crate::store::inbox::{AttemptToken, Inbox};
 use crate::sys::git::{self, paths::RepoPaths};
 use crate::sys::{clock::Time, crash, env, files, process::IoMode, terminal, text};
 use crate::words::Supervision;
-use crate::worktree::lease;
+use crate::worktree::{hooks, lease};
 
 struct Prepared<'a> {
     spec: CommandSpec,
@@ -45,7 +45,9 @@ pub fn run(
     let worktree = ctx.worktree()?.path.clone();
     let tidy = || agent.as_ref().map_or(Ok(()), |agent| agent.adapter.tidy(&worktree));
     tidy()?;
+    services::start(ctx)?;
     repair::begin(ctx)?;
+    hooks::wrap(ctx)?;
     ctx.check_interrupt()?;
     let Prepared { spec, mut observer, is_resumed } = prepare(ctx, agent.as_ref(), reason, extra)?;
     let mut job = ctx.spawn(spec)?;
@@ -150,11 +152,10 @@ fn invocation(
     agent.adapter.invocation(&Request { mode, prompt, prompt_file, model, harness: Some(&harness) })
 }
 
-fn command_spec(Invocation { program, args, env, is_full_screen, .. }: Invocation) -> CommandSpec {
+fn command_spec(invocation: Invocation) -> CommandSpec {
     let plain = if terminal::has_keyboard() { IoMode::Terminal } else { IoMode::Piped };
-    let io_mode = if is_full_screen { IoMode::FullScreen } else { plain };
-    let env = env.into_iter().map(|(name, value)| (name, value.into())).collect();
-    CommandSpec { program, args, env, io_mode }
+    let io_mode = if invocation.is_full_screen { IoMode::FullScreen } else { plain };
+    CommandSpec::of_agent(invocation, io_mode)
 }
 
 fn prompt(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) -> Result<String> {

@@ -2,31 +2,82 @@
 
 use anyhow::{Context, Result};
 
-use super::rescue::{self, RUN_TRAILER};
-use super::submodules;
+use super::hooks::{self, CommitHook, Refusal};
+use super::message::{self, Message};
+use super::remove::landing_branch;
+use super::{byproducts, rescue, sparse, submodules};
 use crate::error::failure;
-use crate::run::Run;
 use crate::runner::RunContext;
-use crate::sys::{crash, files, git, text};
+use crate::sys::git::{self, Git};
+use crate::sys::{crash, files, text};
 
-pub const TASK_TRAILER: &str = "Crank-Task";
-
-/// Commits what is staged, and the tracked file `also` as it is now.
-pub fn commit(ctx: &RunContext, message: &str, also: Option<&str>) -> Result<()> {
-    let mut args = vec!["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"];
-    let also = also.map(|path| format!(":(literal){path}"));
-    if let Some(path) = &also {
-        args.extend(["--include", "--", path]);
+/// Runs `git commit` once. Returns whether there are hooks, or a [`Refusal`] as the inner error.
+fn try_commit(ctx: &mut RunContext, message: &Message) -> Result<Result<bool, Refusal>> {
+    let args = ["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"];
+    let (git, has_hooks) = hooks::git(ctx)?;
+    let output = ctx.interruptible(git, |git| git.output(&args, message.text().as_bytes()))?;
+    if output.succeeded() {
+        return Ok(Ok(has_hooks));
     }
-    ctx.interruptible(ctx.git()?, |git| git.run_with_stdin(&args, message.as_bytes())).map(drop)
+    let (Some(hook), Some(_)) = (hooks::refuser(&ctx.worktree()?.path), output.code()) else {
+        return Err(Git::failed(&args, &output));
+    };
+    let headline = match hook {
+        CommitHook::PreCommit => format!("the {hook} hook refused the commit"),
+        _ => format!("the {hook} hook refused the message `{}`", message.subject),
+    };
+    let printed = [output.stdout, output.stderr].concat();
+    ctx.run.log(&format!("{headline}\n{}", text::from_terminal(&printed).trim_end()));
+    Ok(Err(Refusal { hook, explanation: ctx.explain("hook", &headline, &printed)? }))
 }
 
-fn head(ctx: &RunContext) -> Result<String> {
-    ctx.git()?.resolve("HEAD")?.context("the worktree has no commit checked out")
+/// Stages what a hook has rewritten, and returns whether there was any.
+fn stage_rewrites(ctx: &RunContext) -> Result<bool> {
+    let git = ctx.git()?;
+    let rewritten = git.run_z(&["diff", "-z", "--name-only", "--no-renames", "--ignore-submodules"])?;
+    if !rewritten.is_empty() {
+        ctx.info(&format!("a commit hook rewrote {}; committing again", text::abbreviate_list(&rewritten)));
+        git.run(&["add", "--update", "--sparse"])?;
+    }
+    Ok(!rewritten.is_empty())
+}
+
+/// Commits what is staged, with the first of `messages` that the hooks accept. A formatter that rewrites files
+/// and fails gets a second try. Returns whether there are hooks, or fails with a [`Refusal`].
+pub fn commit(ctx: &mut RunContext, messages: &[Message]) -> Result<bool> {
+    let mut first_refusal = None;
+    for message in messages {
+        let mut result = try_commit(ctx, message)?;
+        if result.as_ref().is_err_and(|it| it.hook == CommitHook::PreCommit) && stage_rewrites(ctx)? {
+            result = try_commit(ctx, message)?;
+        }
+        match result {
+            Ok(has_hooks) => return Ok(has_hooks),
+            Err(refusal) if refusal.hook == CommitHook::PreCommit => return Err(refusal.into()),
+            Err(refusal) => drop(first_refusal.get_or_insert(refusal)),
+        }
+    }
+    let refusal = first_refusal.context("there is no commit message")?;
+    let Some(refused) = ctx.worktree()?.description.by_person.clone() else { return Err(refusal.into()) };
+    // The agent cannot help it. The text is repeated, since it may have been typed in an editor.
+    ctx.update_worktree(|lease| lease.description.by_person = None)?;
+    let id = text::quoted(&ctx.run.task_id);
+    anyhow::bail!("{refusal}\nGive another with `crank land {id} --message TEXT`. Yours was:\n{refused}")
+}
+
+fn commit_work(ctx: &mut RunContext) -> Result<()> {
+    let messages = message::candidates(&ctx.git()?, &ctx.run)?;
+    // A formatter that passes and stages nothing would leave the check other files than the commit has.
+    if commit(ctx, &messages)? && stage_rewrites(ctx)? {
+        commit(ctx, &messages)?;
+    }
+    crash::point("commit");
+    Ok(())
 }
 
 /// Commits what was left uncommitted, and returns the tip of the branch.
-pub fn commit_all(ctx: &RunContext) -> Result<String> {
+pub fn commit_all(ctx: &mut RunContext) -> Result<String> {
+    byproducts::reveal_edits(&ctx.git()?)?;
     let git = ctx.git()?;
     let lease = ctx.worktree()?;
     let operation = git.unfinished_operation();
@@ -40,23 +91,23 @@ pub fn commit_all(ctx: &RunContext) -> Result<String> {
     if git.current_branch()?.as_ref() != Some(&lease.branch) {
         return_to_branch(ctx)?;
     }
-    let uncommitted = git.uncommitted_paths()?;
-    if operation.is_some() || !uncommitted.is_empty() {
-        git.run(&["add", "--all"])?;
-        // What is uncommitted inside a submodule stages nothing, and stays as it is.
-        let is_sure = operation.is_some() || uncommitted.iter().any(|path| !git.dir().join(path).is_dir());
-        if is_sure || git.run_optional(&["diff-index", "--cached", "--quiet", "HEAD"])?.is_none() {
-            commit(ctx, &text::sanitize_line(&ctx.run.title), None)?;
-            crash::point("commit");
-        }
+    let git::Status { head, uncommitted } = git.status()?;
+    if operation.is_none() && uncommitted.is_empty() {
+        return head.context("the worktree has no commit checked out");
     }
-    head(ctx)
+    git.stage_all()?;
+    // What is uncommitted inside a submodule stages nothing, and stays as it is.
+    let is_sure = operation.is_some() || uncommitted.iter().any(|it| !git.dir().join(&it.path).is_dir());
+    if is_sure || git.run_optional(&["diff-index", "--cached", "--quiet", "HEAD"])?.is_none() {
+        commit_work(ctx)?;
+    }
+    Ok(git.head()?.id)
 }
 
 /// Moves the task's branch to HEAD, after the agent has checked out another branch or none.
 fn return_to_branch(ctx: &RunContext) -> Result<()> {
     let git = ctx.git()?;
-    let head = head(ctx)?;
+    let head = git.head()?.id;
     let branch = &ctx.worktree()?.branch;
     if let Some(tip) = git.branch_tip(branch)?
         && !git.is_ancestor(&tip, &head)?
@@ -68,32 +119,21 @@ fn return_to_branch(ctx: &RunContext) -> Result<()> {
     git.run(&["symbolic-ref", "HEAD", &git::branch_ref(branch)]).map(drop)
 }
 
-pub fn message(run: &Run) -> String {
-    // Indented, a line of the note cannot pass for one of crank's trailers.
-    let note = run.note().map(|note| format!("\n{}\n", text::sanitize(note))).unwrap_or_default();
-    let note = note.replace("\nCrank-", "\n Crank-");
-    format!(
-        "{}\n{note}\n{TASK_TRAILER}: {}\n{RUN_TRAILER}: {}\n",
-        text::sanitize_line(&run.title),
-        text::sanitize_line(&run.task_id),
-        run.id
-    )
-}
-
 /// Checks out the merged tree on a detached commit, leaving the branch as it is.
 pub fn check_out_merge(ctx: &mut RunContext, tree: &str, parents: &[&str]) -> Result<()> {
     let git = ctx.git()?;
-    let merge = git.commit_tree(tree, parents, &message(&ctx.run))?;
+    let merge = git.commit_tree(tree, parents, &message::plain(&ctx.run).for_landing(&ctx.run).text())?;
     rescue::clear_for_scratch(ctx)?;
     git.run(&["update-ref", "--no-deref", "HEAD", &merge])?;
     git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
+    sparse::show_work(ctx)?;
     submodules::update_all(ctx)
 }
 
 /// Makes one ordinary commit on top of `base` that holds `tree`, and the closed task file if that is given.
 pub fn squash(ctx: &mut RunContext, base: &str, tree: &str, closed_task: Option<&[u8]>) -> Result<String> {
     let git = ctx.git()?;
-    let holds_tree = git.tree_of("HEAD")? == tree;
+    let holds_tree = git.head()?.tree == tree;
     // Otherwise nothing has run since `commit_all`, and nothing is overwritten: the clean-up saves a late edit.
     if ctx.worktree()?.scratch || !holds_tree {
         rescue::clear_for_scratch(ctx)?;
@@ -102,12 +142,18 @@ pub fn squash(ctx: &mut RunContext, base: &str, tree: &str, closed_task: Option<
     if !holds_tree {
         git.run(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree])?;
     }
-    git.run(&["update-ref", "--no-deref", "HEAD", base])?;
-    let path = ctx.run.task_path();
+    // Many hooks need a branch. The task's own must stay where it is, since it holds the work.
+    let branch = git::branch_ref(&landing_branch(&ctx.worktree()?.branch));
+    git.set_ref(&branch, base)?;
+    git.run(&["symbolic-ref", "HEAD", &branch])?;
     if let Some(text) = closed_task {
-        files::write_to_commit(&git.dir().join(&path), text)?;
+        let path = ctx.run.task_path();
+        files::write_unflushed(&git.dir().join(&path), text)?;
+        git.run(&["add", "--sparse", "--force", "--", &format!(":(literal){path}")])?;
     }
-    commit(ctx, &message(&ctx.run), closed_task.and(Some(&path)))?;
+    let candidates = message::candidates(&git, &ctx.run)?;
+    let messages: Vec<Message> = candidates.into_iter().map(|it| it.for_landing(&ctx.run)).collect();
+    commit(ctx, &messages)?;
     crash::point("squash");
-    head(ctx)
+    Ok(git.head()?.id)
 }

@@ -6,7 +6,8 @@ use super::fork_point;
 use crate::error::refused;
 use crate::project::Project;
 use crate::queue::Runs;
-use crate::run::{Landed, Lease};
+use crate::run::{Landed, Lease, WorktreeState};
+use crate::runner::sidecar;
 use crate::sys::git;
 
 /// Two objects for `git diff`.
@@ -26,8 +27,8 @@ impl Change {
 
 /// Returns the change from the fork point to all that is in the worktree now. It touches no file and no index.
 pub fn by(git: &git::Git, project: &Project, lease: &Lease) -> Result<Option<Change>> {
-    let inside = git.in_dir(&lease.path);
-    let is_live = !lease.scratch && project.is_worktree(&lease.path);
+    let inside = sidecar::git_in(git, &lease.path);
+    let is_live = !lease.scratch && lease.state != WorktreeState::Reused && project.is_worktree(&lease.path);
     let head = if is_live { inside.resolve("HEAD")? } else { git.branch_tip(&lease.branch)? };
     let Some(head) = head else { return Ok(None) };
     let Some(from) = fork_point::start(git, lease, &head)? else { return Ok(None) };

@@ -9,7 +9,7 @@ use std::{fmt, time::Duration};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::rescue;
+use super::{remove, rescue};
 use crate::project::Project;
 use crate::runner::RunContext;
 use crate::store::LockName;
@@ -51,7 +51,7 @@ pub struct Journal<'p> {
 }
 
 pub fn intent_path(project: &Project, name: &str) -> PathBuf {
-    project.store.dir().join("intents").join(format!("{name}.json"))
+    project.store.intents_dir().join(format!("{name}.json"))
 }
 
 fn clear_locks(project: &Project, found: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
@@ -170,6 +170,7 @@ pub fn remove_stale_locks(ctx: &RunContext) -> Result<()> {
     let began = Time(run.created.0 - FILE_TIME_LAG.as_millis() as i64);
     let mut found = stale_locks::made_since(began, stale_locks::of_all_refs(common_dir));
     found.push(stale_locks::of_branch(common_dir, &lease.branch));
+    found.push(stale_locks::of_branch(common_dir, &remove::landing_branch(&lease.branch)));
     found.push(common_dir.join(rescue::landed_ref(&run.id) + ".lock"));
     found.extend(stale_locks::within(&common_dir.join(rescue::prefix(&run.id))));
     if project.is_worktree(&lease.path) {

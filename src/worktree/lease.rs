@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::{journal, prepare, remove, rescue};
+use super::pool::{self, Idle};
+use super::{journal, kept, prepare, remove, rescue, setup, submodules};
 use crate::project::Project;
 use crate::queue::{OpenRun, Runs};
-use crate::run::{Lease, WorktreeState};
-use crate::runner::RunContext;
-use crate::sys::{crash, env, files, git, text};
+use crate::run::{Description, Lease, WorktreeState};
+use crate::runner::{RunContext, services};
+use crate::sys::{crash, env, files, git, process, text};
 
 const BRANCH_PREFIX: &str = "crank";
 
@@ -31,12 +32,14 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
         let next = match lease.state {
             WorktreeState::Discard | WorktreeState::Saved => {
                 let saved = rescue::prefix(&ctx.run.id);
+                ctx.update_worktree(|lease| lease.reusable = false)?;
                 release(ctx, &format!("{saved}discarded"))?;
                 ctx.info(&format!("starting afresh; the earlier work is under {saved}"));
                 continue;
             }
             WorktreeState::Planned => prepare::create(ctx, &lease)?,
             _ if !ctx.project.is_worktree(&lease.path) => prepare::repair_worktree(ctx, &lease)?,
+            WorktreeState::Reused => prepare::reuse(ctx, &lease)?,
             _ if is_inherited(&lease) => {
                 let has_moved = prepare::update_from_base(ctx, &lease)?;
                 // The base may have changed what `setup` installs.
@@ -47,7 +50,10 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
                 })?;
                 continue;
             }
-            WorktreeState::Created => prepare::run_setup(ctx)?,
+            WorktreeState::Created => {
+                setup::prepare(ctx)?;
+                WorktreeState::Ready
+            }
             WorktreeState::Ready | WorktreeState::Adopted => return rescue::restore(ctx),
         };
         ctx.update_worktree(|lease| lease.state = next)?;
@@ -60,26 +66,61 @@ pub fn renew(ctx: &mut RunContext) -> Result<()> {
     acquire(ctx, &base)
 }
 
-/// Removes the run's worktree and branch. The branch is kept as the ref `keep_as`, and the rest under a rescue ref.
+/// Takes the worktree from the run, and removes its branch. The branch is kept as the ref `keep_as`, and the rest
+/// under a rescue ref. The worktree is removed, unless it goes to the pool or a person is in it.
 pub fn release(ctx: &mut RunContext, keep_as: &str) -> Result<()> {
     let Some(lease) = ctx.run.worktree.clone() else { return Ok(()) };
+    services::stop(ctx);
     let git = ctx.repo_git();
+    let reusable = lease.reusable && !ctx.config.keep.is_empty();
     if lease.state != WorktreeState::Saved && lease.path.symlink_metadata().is_ok() {
-        remove::require_removable(ctx.project, &git.in_dir(&lease.path))?;
+        remove::require_removable(ctx.project, &ctx.git()?)?;
+        if reusable {
+            pool::clear_index_bits(&ctx.git()?)?;
+        }
         if let Some(saved) = rescue::save_uncommitted(ctx, "uncommitted")? {
             ctx.info(&format!("what was not on the branch is saved in {saved}"));
         }
     }
     ctx.update_worktree(|lease| lease.state = WorktreeState::Saved)?;
+    let idle = if ctx.project.is_worktree(&lease.path) { make_idle(ctx, reusable)? } else { None };
     let git_lock = journal::lock_git(ctx.project)?;
-    remove::delete_worktree(ctx.project, &lease.path)?;
+    if idle.is_none() {
+        remove::delete_worktree(ctx.project, &lease.path)?;
+    }
     crash::point("clean-up");
     if let Some(tip) = git.branch_tip(&lease.branch)? {
         remove::delete_branch(&git, &lease.branch, &tip, Some(keep_as))?;
     }
     drop(git_lock);
+    if let Some(idle) = idle {
+        idle.mark(&lease.path)?;
+    }
     ctx.run.worktree = None;
-    ctx.run.save()
+    ctx.run.save()?;
+    if let Err(error) = pool::trim(ctx.project, ctx.config) {
+        ctx.run.log(&format!("an idle worktree was not removed: {error:#}"));
+    }
+    Ok(())
+}
+
+/// Takes a worktree that has to stay off its branch. Returns `None` for one that is to be removed.
+fn make_idle(ctx: &RunContext, reusable: bool) -> Result<Option<Idle>> {
+    let git = ctx.git()?;
+    let occupant = process::occupant(git.dir())?;
+    if occupant.is_none() && !reusable {
+        return Ok(None);
+    }
+    let head = git.head()?.id;
+    git.run(&["update-ref", "--no-deref", "HEAD", &head])?;
+    if let Some(pid) = occupant {
+        ctx.info(&format!("{} stays for as long as process {pid} is in it", git.dir().display()));
+    } else {
+        git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
+        submodules::update_all(ctx)?;
+        kept::remove_others(&git, &ctx.config.keep)?;
+    }
+    Ok(Some(Idle { run: ctx.run.id.clone(), head, reusable }))
 }
 
 fn is_inherited(lease: &Lease) -> bool {
@@ -108,7 +149,8 @@ fn plan(ctx: &RunContext, base: &str) -> Result<Lease> {
         let clashes = |taken: &String| {
             taken.strip_prefix(&wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
-        !refs.iter().any(clashes) && lease.path.symlink_metadata().is_err()
+        let is_reserved = lease.branch.ends_with(remove::LANDING_SUFFIX);
+        !refs.iter().any(clashes) && !is_reserved && lease.path.symlink_metadata().is_err()
     };
     // No id has a `+` in its safe name, so a numbered name is never another task's.
     let names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}+{number}")));
@@ -121,17 +163,36 @@ fn plan(ctx: &RunContext, base: &str) -> Result<Lease> {
         inherited: false,
         fork: Some(fork.clone()),
         setup_tree: None,
+        reusable: !ctx.config.keep.is_empty(),
+        warm: false,
+        description: Description::default(),
     });
-    leases.find(is_free).context("no branch name is free")
+    let lease = leases.find(is_free).context("no branch name is free")?;
+    if !lease.reusable {
+        return Ok(lease);
+    }
+    Ok(match pool::take(ctx.project, &lease.branch)? {
+        Some(path) => Lease { path, state: WorktreeState::Reused, warm: true, ..lease },
+        // A random name needs no reservation, and is never that of a worktree which a failed run remembers.
+        None => Lease { path: dir.join(format!("wt-{}", text::random_name(8))), ..lease },
+    })
 }
 
-fn dir_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+/// Returns the name that [`plan`] last gave the worktree's branch, less its prefix.
+fn planned_name(path: &Path) -> String {
+    let recorded =
+        pool::last_branch(path).and_then(|branch| Some(branch.get(BRANCH_PREFIX.len() + 1..)?.to_owned()));
+    recorded.unwrap_or_else(|| path.file_name().unwrap_or_default().to_string_lossy().into_owned())
+}
+
+/// Returns the safe name of the task that has or last had the worktree, going by no run's record.
+pub fn holder_of(path: &Path) -> String {
+    planned_name(path).split('+').next().unwrap_or_default().to_owned()
 }
 
 /// The names that [`plan`] may have given the branch of the worktree at `path`, whose lease is lost.
 pub fn possible_branches(path: &Path) -> [String; 2] {
-    ['/', '-'].map(|separator| format!("{BRANCH_PREFIX}{separator}{}", dir_name(path)))
+    ['/', '-'].map(|separator| format!("{BRANCH_PREFIX}{separator}{}", planned_name(path)))
 }
 
 /// Returns every path at which crank has or had a worktree, with the safe name of its task.
@@ -146,8 +207,8 @@ pub fn holders(project: &Project, runs: &Runs) -> Result<BTreeMap<PathBuf, Strin
     paths.extend(listed.into_iter().map(|worktree| worktree.path).filter(|path| path.starts_with(&all_dirs)));
     let mut found = BTreeMap::new();
     for path in paths {
-        let name = dir_name(&path);
-        found.insert(path, name.split('+').next().unwrap_or_default().to_owned());
+        let name = holder_of(&path);
+        found.insert(path, name);
     }
     for name in project.store.ledger_names()? {
         if let Some(lease) = project.store.ledger_entry(&name).worktree {

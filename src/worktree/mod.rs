@@ -1,13 +1,22 @@
-//! A run's checkout: leasing it, committing in it, and saving what is in it.
+//! A run's checkout: leasing it, setting it up, committing in it, and saving what is in it.
 
+pub mod byproducts;
 pub mod commit;
 pub mod copy;
 pub mod diff;
 pub mod fast_forward;
 pub mod fork_point;
+pub mod git_settings;
+pub mod hooks;
+pub mod isolation;
 pub mod journal;
+pub mod kept;
 pub mod lease;
+pub mod message;
+pub mod pool;
 mod prepare;
 pub mod remove;
 pub mod rescue;
+pub mod setup;
+mod sparse;
 pub mod submodules;

@@ -1,17 +1,22 @@
-//! Creating a worktree, setting it up and updating it from the base.
+//! Creating a worktree, switching a warm one to its task, and updating one from the base.
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Context, Result};
 
 use super::fast_forward::{self, CommitRange};
 use super::journal::{self, Action, Journal};
-use super::{copy, fork_point, remove, rescue, submodules};
+use super::{byproducts, fork_point, hooks, kept, pool, remove, rescue, setup, submodules};
 use crate::error::failure;
 use crate::run::{Lease, WorktreeState};
-use crate::runner::RunContext;
+use crate::runner::{RunContext, sidecar};
 use crate::sys::git::{self, Git, paths::RepoPaths};
-use crate::sys::{crash, text};
+use crate::sys::{crash, files, text};
 
-pub(super) fn create(ctx: &RunContext, lease: &Lease) -> Result<WorktreeState> {
+/// git-crypt looks for its keys in each worktree's own git directory, and a checkout fails without them.
+const GIT_CRYPT_KEYS: &str = "git-crypt";
+
+pub(super) fn create(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeState> {
     let git = ctx.repo_git();
     let path = lease.path.to_string_lossy();
     // An empty branch in its place would land as if it were the work.
@@ -22,31 +27,100 @@ pub(super) fn create(ctx: &RunContext, lease: &Lease) -> Result<WorktreeState> {
             format!("restore the branch and run `crank land {id}`, or start over with `crank retry {id}`"),
         ));
     }
-    let _git = journal::lock_git(ctx.project)?;
+    let git_lock = journal::lock_git(ctx.project)?;
+    let keys = ctx.project.paths.common_dir.join(GIT_CRYPT_KEYS);
+    let checkout = if keys.exists() { "--no-checkout" } else { "--checkout" };
     let add = |args: &[&str]| {
         let action = Action::AddWorktree { path: lease.path.clone() };
-        ctx.interruptible(git.clone(), |git| Journal::of_worktrees(ctx.project).run(git, action, args))
+        let args = [&["worktree", "add", "--quiet", checkout], args].concat();
+        ctx.interruptible(git.clone(), |git| Journal::of_worktrees(ctx.project).run(git, action, &args))
     };
     let base = git::branch_ref(&lease.base);
-    let from_base = ["worktree", "add", "--quiet", "--no-track", "-b", &lease.branch, &path, &base];
+    let from_base = ["--no-track", "-b", &lease.branch, &path, &base];
     if !add(&from_base)?.succeeded() {
         // An earlier try was cut short, or the directory was deleted and its branch is left.
         remove::delete_worktree(ctx.project, &lease.path)?;
         ctx.check_interrupt()?;
-        let output = if git.branch_tip(&lease.branch)?.is_some() {
-            add(&["worktree", "add", "--quiet", &path, &lease.branch])?
+        let tip = git.branch_tip(&lease.branch)?;
+        let output = if tip.is_some() {
+            add(&[&path, &lease.branch])?
         } else {
             ctx.project.require_base(&lease.base)?;
             add(&from_base)?
         };
         if !output.succeeded() {
             remove::delete_worktree(ctx.project, &lease.path)?;
-            return Err(Git::failed(&from_base, &output));
+            forget_if_empty(ctx, lease)?;
+            return Err(Git::failed(&["worktree"], &output));
         }
+    }
+    // What crank knew of an earlier worktree at this path does not hold for this one.
+    ctx.remove_python_overlay()?;
+    files::force_remove_tree(&sidecar::dir(&lease.path))?;
+    if lease.reusable {
+        pool::record_branch(&lease.path, &lease.branch)?;
+    }
+    drop(git_lock);
+    if keys.exists() {
+        let git_dir = RepoPaths::at(&lease.path).context("the worktree is gone")?.git_dir;
+        files::symlink(&Path::new("../..").join(GIT_CRYPT_KEYS), &git_dir.join(GIT_CRYPT_KEYS))?;
+        ctx.interruptible(ctx.git()?, |git| git.run(&["checkout", "--quiet", "--force"]))?;
     }
     crash::point("worktree");
     ctx.run.log(&format!("worktree {path} on {}", lease.branch));
+    if lease.warm {
+        ctx.update_worktree(|lease| lease.warm = false)?;
+    }
+    after_checkout(ctx)
+}
+
+/// Drops the lease of a worktree that could not be made, unless its branch holds work.
+fn forget_if_empty(ctx: &mut RunContext, lease: &Lease) -> Result<()> {
+    let git = ctx.repo_git();
+    if let Some(tip) = git.branch_tip(&lease.branch)? {
+        if !git.contains(&git::branch_ref(&lease.base), &tip).unwrap_or(false) || !ctx.run.needs_agent() {
+            return Ok(());
+        }
+        remove::delete_branch(&git, &lease.branch, &tip, None)?;
+    }
+    ctx.run.worktree = None;
+    ctx.run.save()
+}
+
+fn after_checkout(ctx: &RunContext) -> Result<WorktreeState> {
+    setup::tell_byproducts(ctx, "the checkout", &byproducts::set_aside(&ctx.git()?, &[])?);
     Ok(WorktreeState::Created)
+}
+
+/// Switches a worktree from the pool to its new branch. If that fails, a new worktree is made in its place.
+pub(super) fn reuse(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeState> {
+    let mut switch = || {
+        kept::remove_others(&ctx.git()?, &ctx.config.keep)?;
+        let base = git::branch_ref(&lease.base);
+        let (git, _) = hooks::git(ctx)?;
+        let args = [
+            "checkout",
+            "--quiet",
+            "--force",
+            "--no-recurse-submodules",
+            "--no-track",
+            "-B",
+            &lease.branch,
+            &base,
+            "--",
+        ];
+        ctx.interruptible(git, |git| git.run(&args))?;
+        submodules::update_all(ctx)?;
+        byproducts::reveal_edits(&ctx.git()?)
+    };
+    if let Err(error) = switch() {
+        ctx.check_interrupt()?;
+        ctx.info(&format!("a warm worktree cannot be used, so a new one is made: {error:#}"));
+        return Ok(WorktreeState::Planned);
+    }
+    crash::point("worktree");
+    ctx.run.log(&format!("warm worktree {} on {}", lease.path.display(), lease.branch));
+    after_checkout(ctx)
 }
 
 /// Reconnects a worktree after it or its repository was moved, and plans a deleted one again.
@@ -66,30 +140,6 @@ pub(super) fn repair_worktree(ctx: &RunContext, lease: &Lease) -> Result<Worktre
         format!("{path} is no longer a worktree of this repository"),
         "move that folder away, then retry",
     ))
-}
-
-/// Does the config's `copy` and `setup`.
-pub(super) fn run_setup(ctx: &mut RunContext) -> Result<WorktreeState> {
-    rescue::restore(ctx)?;
-    let git = ctx.git()?;
-    for warning in copy::copy_ignored(&ctx.project.home, &ctx.config.copy, &git)? {
-        ctx.info(&warning);
-    }
-    let Some(setup) = &ctx.config.setup else { return Ok(WorktreeState::Ready) };
-    let is_new = git.resolve("HEAD")? == ctx.worktree()?.fork && git.uncommitted_paths()?.is_empty();
-    // What a failed `setup` leaves in a new worktree is no work, and must not get in the way of a retry.
-    if is_new {
-        rescue::begin_scratch(ctx)?;
-    }
-    ctx.run_script("setup", setup)?.map_err(anyhow::Error::msg)?;
-    if is_new {
-        let tree = if git.uncommitted_paths()?.is_empty() { None } else { Some(git.snapshot()?) };
-        ctx.update_worktree(|lease| {
-            lease.setup_tree = tree;
-            lease.scratch = false;
-        })?;
-    }
-    Ok(WorktreeState::Ready)
 }
 
 /// Merges the base into an earlier run's worktree if that gives no conflict, since the base may hold the fix.

@@ -7,12 +7,24 @@ use anyhow::Result;
 use super::submodules;
 use crate::error::failure;
 use crate::project::Project;
+use crate::runner::sidecar;
 use crate::sys::git::{self, Git, paths::RepoPaths};
 use crate::sys::{files, text};
 
 /// Names the alert about a worktree that could not be removed.
 pub fn kept_alert(task_id: &str) -> String {
     format!("kept-{}", text::safe_name(task_id))
+}
+
+/// What the name of the branch ends in on which a task's commit for the base is made.
+pub(super) const LANDING_SUFFIX: &str = ".landing";
+
+pub(super) fn landing_branch(branch: &str) -> String {
+    format!("{branch}{LANDING_SUFFIX}")
+}
+
+pub(super) fn is_locked(worktree: &Path) -> bool {
+    RepoPaths::at(worktree).is_some_and(|paths| paths.git_dir.join("locked").exists())
 }
 
 /// Refuses a worktree that holds what no ref of this repository can save.
@@ -24,7 +36,7 @@ pub fn require_removable(project: &Project, git: &Git) -> Result<()> {
             "remove it by hand",
         ));
     }
-    if RepoPaths::at(git.dir()).is_some_and(|location| location.git_dir.join("locked").exists()) {
+    if is_locked(git.dir()) {
         return Err(failure(format!("{path} is locked"), "unlock it with `git worktree unlock`"));
     }
     match submodules::with_own_work(git, &submodules::repositories(git)?)?.as_slice() {
@@ -53,6 +65,7 @@ pub fn delete_worktree(project: &Project, path: &Path) -> Result<()> {
         files::rename(path, &trash)?;
     }
     git::forget_worktree(&project.paths.common_dir, path)?;
+    files::force_remove_tree(&sidecar::dir(path))?;
     files::force_remove_tree(&trash)
 }
 
@@ -60,8 +73,15 @@ pub fn delete_worktree(project: &Project, path: &Path) -> Result<()> {
 /// commit in, where it is not safe elsewhere; git writes that before it deletes.
 pub fn delete_branch(git: &Git, branch: &str, tip: &str, keep_as: Option<&str>) -> Result<()> {
     let mut commands = keep_as.map(|name| format!("update {name}\0{tip}\0\0")).unwrap_or_default();
-    if !git.worktrees()?.iter().any(|it| it.has_checked_out(branch) || it.operation_on(branch).is_some()) {
+    let worktrees = git.worktrees()?;
+    let is_free = |branch: &str| {
+        !worktrees.iter().any(|it| it.has_checked_out(branch) || it.operation_on(branch).is_some())
+    };
+    if is_free(branch) {
         commands += &format!("delete {}\0{tip}\0", git::branch_ref(branch));
+    }
+    if is_free(&landing_branch(branch)) {
+        commands += &format!("delete {}\0\0", git::branch_ref(&landing_branch(branch)));
     }
     git.run_with_stdin(&["update-ref", "-z", "--stdin"], commands.as_bytes()).map(drop)
 }

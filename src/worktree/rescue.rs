@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::submodules;
+use super::{byproducts, remove, sparse, submodules};
 use crate::run::{Lease, RunId};
 use crate::runner::RunContext;
 use crate::sys::clock::Time;
@@ -30,8 +30,10 @@ pub fn keep(git: &Git, run: &RunId, what: &str, commit: &str) -> Result<String> 
 
 /// Returns a commit of everything in the worktree: HEAD itself if nothing is uncommitted.
 pub fn snapshot(git: &Git) -> Result<String> {
-    let head = git.resolve("HEAD")?.context("the worktree has no commit checked out")?;
-    if git.uncommitted_paths()?.is_empty() {
+    byproducts::reveal_edits(git)?;
+    let git::Status { head, uncommitted } = git.status()?;
+    let head = head.context("the worktree has no commit checked out")?;
+    if uncommitted.is_empty() {
         return Ok(head);
     }
     let message = format!("Uncommitted work, saved at {}", Time::now().rfc3339());
@@ -65,9 +67,12 @@ pub fn reset_to(ctx: &RunContext, commit: &str) -> Result<()> {
     if git.unfinished_operation() == Some("rebase") {
         git.run(&["rebase", "--quit"])?;
     }
-    git.run(&["symbolic-ref", "HEAD", &git::branch_ref(&ctx.worktree()?.branch)])?;
+    let branch = &ctx.worktree()?.branch;
+    git.run(&["symbolic-ref", "HEAD", &git::branch_ref(branch)])?;
+    git.run(&["update-ref", "-d", &git::branch_ref(&remove::landing_branch(branch))])?;
     git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules", commit])?;
     git.run(&["clean", "--quiet", "--force", "-d"])?;
+    sparse::show_work(ctx)?;
     submodules::update_all(ctx)
 }
 
@@ -97,6 +102,7 @@ pub fn restore(ctx: &mut RunContext) -> Result<()> {
         return Ok(());
     }
     let git = ctx.git()?;
+    byproducts::accept_edits(&git)?;
     if !is_on_branch(&git, &lease)? || !git.uncommitted_paths()?.is_empty() {
         if let Some(saved) = save_uncommitted(ctx, "leftovers")? {
             ctx.run.log(&format!("{SET_ASIDE} {saved}"));

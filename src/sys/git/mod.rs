@@ -8,6 +8,7 @@ mod read_only;
 mod retry;
 mod sparse;
 pub mod stale_locks;
+mod status;
 pub mod upstream;
 mod worktrees;
 
@@ -16,8 +17,9 @@ use std::{process::Command, sync::Arc, time::Duration};
 
 use anyhow::Result;
 
-pub use self::objects::{Blob, Merge};
+pub use self::objects::{Blob, Commit, Merge};
 use self::paths::RepoPaths;
+pub use self::status::{Status, Uncommitted};
 pub use self::worktrees::{Worktree, forget_worktree};
 pub use self::{fast_forward::FastForward, retry::TransientError, sparse::KeptFiles};
 use super::process::{self, Captured, Limit, tree::Tree};
@@ -34,6 +36,7 @@ pub struct Git<'a> {
     mark: Option<String>,
     limit: Limit<'a>,
     index: Option<PathBuf>,
+    env: env::Changes,
     read_only: Option<Arc<read_only::ReadOnly>>,
 }
 
@@ -61,7 +64,14 @@ pub fn await_marked(mark: &str) -> Result<()> {
 
 impl<'a> Git<'a> {
     pub fn at(dir: &Path) -> Git<'a> {
-        Git { dir: dir.to_owned(), mark: None, limit: clock::FOREVER.into(), index: None, read_only: None }
+        let limit = clock::FOREVER.into();
+        Git { dir: dir.to_owned(), mark: None, limit, index: None, env: Default::default(), read_only: None }
+    }
+
+    /// Changes the environment of git and its hooks.
+    pub fn with_env(mut self, changes: env::Changes) -> Git<'a> {
+        self.env.extend(changes);
+        self
     }
 
     /// Marks its processes as a run's, so that recovery can wait for them.
@@ -75,8 +85,8 @@ impl<'a> Git<'a> {
 
     /// Limits each command's time, since a hook or a signing program may never return.
     pub fn within<'b>(self, limit: impl Into<Limit<'b>>) -> Git<'b> {
-        let Git { dir, mark, index, read_only, .. } = self;
-        Git { dir, mark, limit: limit.into(), index, read_only }
+        let Git { dir, mark, index, env, read_only, .. } = self;
+        Git { dir, mark, limit: limit.into(), index, env, read_only }
     }
 
     /// Returns the same settings for another directory.
@@ -96,6 +106,7 @@ impl<'a> Git<'a> {
             command.current_dir("/");
         }
         command.arg("-C").arg(&self.dir);
+        self.env.apply(&mut command);
         // A worktree that has lost its `.git` must not be taken for part of a repository around it.
         if let Some(parent) = self.dir.parent() {
             command.env("GIT_CEILING_DIRECTORIES", parent);
@@ -120,6 +131,9 @@ impl<'a> Git<'a> {
         // Housekeeping would fork a daemon that carries the run's mark; the user's own git does it soon enough.
         command.args(["-c", "gc.auto=0", "-c", "maintenance.auto=false"]).args(args);
         command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_EDITOR", "true").env("GIT_OPTIONAL_LOCKS", "0");
+        for name in env::TMUX_VARIABLES {
+            command.env_remove(name);
+        }
         if let Some(mark) = &self.mark {
             command.env(env::MARK, mark);
         }
@@ -159,6 +173,15 @@ impl<'a> Git<'a> {
     /// Runs a command that was given `-z`, and splits its output.
     pub fn run_z(&self, args: &[&str]) -> Result<Vec<String>> {
         Ok(self.run(args)?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// Runs a command that was given `-z --stdin` on these paths, unless there are none.
+    pub fn run_on_paths(&self, args: &[&str], paths: &[String]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let input: String = paths.iter().map(|path| format!("{path}\0")).collect();
+        self.run_with_stdin(args, input.as_bytes()).map(drop)
     }
 
     /// Returns the id of the object that `name` refers to, if any.

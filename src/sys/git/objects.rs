@@ -11,6 +11,11 @@ pub struct Merge {
     pub conflicts: Vec<String>,
 }
 
+pub struct Commit {
+    pub id: String,
+    pub tree: String,
+}
+
 /// A file in a tree.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Blob {
@@ -21,6 +26,13 @@ pub struct Blob {
 impl Git<'_> {
     pub fn tree_of(&self, commit: &str) -> Result<String> {
         self.resolve(&format!("{commit}^{{tree}}"))?.with_context(|| format!("git has no commit {commit}"))
+    }
+
+    /// Returns the checked-out commit and its tree.
+    pub fn head(&self) -> Result<Commit> {
+        let ids = self.run(&["rev-parse", "HEAD", "HEAD^{tree}"])?;
+        let (id, tree) = ids.split_once('\n').context("the worktree has no commit checked out")?;
+        Ok(Commit { id: id.to_owned(), tree: tree.to_owned() })
     }
 
     pub fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {
@@ -115,8 +127,13 @@ impl Git<'_> {
                 let later = std::time::Duration::from_secs(if may_reread { 0 } else { 1 });
                 files::touch(to, from.metadata()?.modified()? + later)?;
             }
-            git.run(&["add", "--all"]).map(drop)
+            git.stage_all()
         })
+    }
+
+    /// Stages everything that is not ignored, also outside a sparse checkout.
+    pub fn stage_all(&self) -> Result<()> {
+        self.run(&["add", "--all", "--sparse"]).map(drop)
     }
 
     fn tree_from_scratch_index(&self, fill: impl FnOnce(&Git) -> Result<()>) -> Result<String> {

@@ -1,5 +1,6 @@
-//! Finds out which worktrees exist, which branch each one owns, and what is uncommitted in them.
+//! Finds out which worktrees exist, which branch each one owns, and what they ignore.
 
+use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
@@ -88,16 +89,23 @@ impl Git<'_> {
         Ok(listed)
     }
 
-    /// Lists modified, staged and untracked paths, whatever the user's settings hide.
-    pub fn uncommitted_paths(&self) -> Result<Vec<String>> {
-        let hide_nothing = ["--no-renames", "--untracked-files=all", "--ignore-submodules=none"];
-        let entries = self.run_z(&[["status", "--porcelain", "-z"], hide_nothing].concat())?;
-        Ok(entries.iter().filter_map(|entry| entry.get(3..)).map(str::to_owned).collect())
-    }
-
     /// Tests a path from the top of the worktree. A directory's must end in a slash, since it need not exist.
     pub fn ignores(&self, path: &Path) -> Result<bool> {
         Ok(self.run_optional(&["check-ignore", "--quiet", "--", &format!("./{}", path.display())])?.is_some())
+    }
+
+    /// Like [`Git::ignores`], for many paths at once. Returns those that are ignored.
+    pub fn ignored_among(&self, paths: &[PathBuf]) -> Result<HashSet<PathBuf>> {
+        if paths.is_empty() {
+            return Ok(HashSet::new());
+        }
+        let args = ["check-ignore", "-z", "--stdin"];
+        let input: String = paths.iter().map(|path| format!("./{}\0", path.display())).collect();
+        let output = self.output(&args, input.as_bytes())?;
+        if !matches!(output.code(), Some(0 | 1)) {
+            return Err(Self::failed(&args, &output));
+        }
+        Ok(output.text().split('\0').filter_map(|path| path.strip_prefix("./")).map(PathBuf::from).collect())
     }
 
     pub fn ignored_in(&self, dir: &Path) -> Result<Vec<PathBuf>> {
@@ -105,6 +113,11 @@ impl Git<'_> {
         let args =
             ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", "--", &dir];
         Ok(self.run_z(&args)?.into_iter().map(PathBuf::from).collect())
+    }
+
+    /// Lists all that is untracked, ignored or not. A directory with nothing tracked in it is one entry.
+    pub fn untracked(&self) -> Result<Vec<String>> {
+        self.run_z(&["ls-files", "-z", "--others", "--directory"])
     }
 
     /// Returns the git command that was left unfinished in this worktree, if any.

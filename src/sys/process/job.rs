@@ -145,14 +145,23 @@ impl Job {
         self.pty.as_ref().is_some_and(|(pty, _)| (&*pty).write_all(keys.as_bytes()).is_ok())
     }
 
+    /// With orphans adopted, having no child at all proves that nothing is left, with no look at other processes.
+    fn has_surely_ended(&mut self) -> bool {
+        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        self.poll().is_some() && self.tree.adopted && rustix::process::waitid(WaitId::All, peek).is_err()
+    }
+
+    /// Returns the programs that still run, once its first process has exited.
+    pub fn left_running(&mut self) -> Result<Vec<String>> {
+        if self.poll().is_none() || self.has_surely_ended() { Ok(Vec::new()) } else { self.tree.programs() }
+    }
+
     /// Stops all of its processes, verifies that they are gone, and restores the pane.
     pub fn stop(&mut self) -> Result<()> {
         let Some((relay, finisher)) = self.relay.take() else { return Ok(()) };
         let last_screen = self.last_output();
-        // With orphans adopted, having no child at all proves that nothing is left.
-        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         let exited = self.poll().is_some();
-        let none_left = exited && self.tree.adopted && rustix::process::waitid(WaitId::All, peek).is_err();
+        let none_left = self.has_surely_ended();
         let stopped = if none_left { Ok(()) } else { self.tree.stop() };
         self.poll();
         drop(finisher);

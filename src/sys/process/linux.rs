@@ -46,6 +46,10 @@ impl Table {
         Ok(Table(names.filter_map(|name| name.to_str()?.parse().ok()).collect()))
     }
 
+    pub fn pids(&self) -> impl Iterator<Item = i32> {
+        self.0.iter().copied()
+    }
+
     pub fn entries(&self) -> impl Iterator<Item = Entry> {
         self.0.iter().filter_map(|&pid| entry(pid).ok()?)
     }

@@ -53,6 +53,10 @@ impl Table {
         })
     }
 
+    pub fn pids(&self) -> impl Iterator<Item = i32> {
+        self.entries().map(|entry| entry.pid)
+    }
+
     fn process(&self, pid: i32) -> Option<&Process> {
         self.0.process(Pid::from_u32(pid.cast_unsigned()))
     }

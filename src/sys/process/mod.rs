@@ -16,8 +16,9 @@ pub mod tree;
 mod platform;
 
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::{ffi::OsStr, path::PathBuf, time::Duration};
+use std::{ffi::OsStr, time::Duration};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -96,6 +97,14 @@ pub fn running(is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(ProcessId, Optio
     Ok(wanted.map(|entry| (ProcessId::of_entry(&entry), table.directory(entry.pid))).collect())
 }
 
+/// Returns the pid of a process whose current directory is in `dir`, other than this one and a run's own.
+pub fn occupant(dir: &Path) -> Result<Option<i32>> {
+    let table = platform::Table::load().context("cannot read the process table")?;
+    let own_pid = rustix::process::getpid().as_raw_pid();
+    let is_inside = |pid| table.directory(pid).is_some_and(|it| it.starts_with(dir));
+    Ok(table.pids().find(|&pid| pid != own_pid && is_inside(pid) && table.variable(pid, env::MARK).is_none()))
+}
+
 /// The variables that name a repository (`git rev-parse --local-env-vars`). If inherited, they override `-C`.
 const GIT_LOCATION_VARS: [&str; 12] = [
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
@@ -157,12 +166,29 @@ fn in_new_session(command: &mut Command) {
 
 /// Starts a background helper, which is not killed at the end of an attempt.
 pub fn detach(mut command: Command) -> Result<()> {
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    spawn_detached(command).map(drop)
+}
+
+fn spawn_detached(mut command: Command) -> Result<Child> {
     // A helper's own helper is adopted by the same worker once the one between them has ended.
     let earlier = env::get(env::DETACHED_FROM).map(|ids| format!(" {ids}")).unwrap_or_default();
     command.env(env::DETACHED_FROM, format!("{}{earlier}", std::process::id()));
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.stdin(Stdio::null());
     in_new_session(&mut command);
-    Child::spawn(&mut command).map(drop)
+    Child::spawn(&mut command)
+}
+
+/// Like [`detach`], for a command that stays the parent of the daemons that it starts, where the platform allows.
+/// They are then found by ancestry, even those that overwrite their environment, as databases do.
+pub fn detach_as_parent(mut command: Command) -> Result<Option<ProcessId>> {
+    let adopt = || {
+        platform::adopt_orphans();
+        Ok(())
+    };
+    // SAFETY: it makes only system calls, and touches no memory.
+    unsafe { command.pre_exec(adopt) };
+    Ok(ProcessId::of(spawn_detached(command)?.pid()))
 }
 
 /// A child process whose start has been logged.
@@ -217,7 +243,7 @@ pub fn describe_exit(status: ExitStatus) -> String {
 }
 
 /// Runs `$VISUAL` or `$EDITOR` on a file, on the terminal even when standard output is a pipe.
-pub fn edit(file: &std::path::Path) -> Result<()> {
+pub fn edit(file: &Path) -> Result<()> {
     let editor = env::get("VISUAL").or_else(|| env::get("EDITOR")).unwrap_or_else(|| "vi".to_owned());
     // Like git, take the setting as shell text, so that it can carry flags.
     let mut command = shell(&format!("{editor} \"$@\""));

@@ -72,6 +72,11 @@ impl Tree {
         Ok(self.members()?.is_empty())
     }
 
+    /// Returns the names of its live members' programs.
+    pub fn programs(&self) -> Result<Vec<String>> {
+        Ok(self.members()?.into_iter().map(|entry| entry.program).collect())
+    }
+
     pub(super) fn members(&self) -> Result<Vec<Entry>> {
         self.scan(&mut HashSet::new())
     }

@@ -1,0 +1,144 @@
+//! Starting commands in a run's worktree with the run's variables, and telling how they failed.
+
+use std::{fs::File, path::PathBuf};
+
+use anyhow::Result;
+
+use super::command::{self, CommandSpec};
+use super::environment::{self, Environment};
+use super::python::{self, Overlay};
+use super::{RunContext, Topic, excerpt, ports, sidecar};
+use crate::sys::process::{IoMode, Job};
+use crate::sys::{env, files, path_map::PathMap, text};
+
+const COMPOSE_PROJECT: &str = "COMPOSE_PROJECT_NAME";
+
+impl RunContext<'_> {
+    /// Returns the map from the main checkout to the run's worktree.
+    pub fn path_map(&self) -> Result<PathMap> {
+        environment::path_map(self.project, &self.worktree()?.path)
+    }
+
+    /// Removes the worktree's Python overlay, with all that was installed there. The next command gets a new one.
+    pub fn remove_python_overlay(&mut self) -> Result<()> {
+        self.python = None;
+        files::remove_tree(&python::overlays_dir(&self.worktree()?.path))
+    }
+
+    fn take_port(&mut self) -> Result<u16> {
+        if let Some(port) = self.run.port {
+            return Ok(port);
+        }
+        let port = ports::reserve(&self.project.store, &self.run.id)?;
+        self.run.port = Some(port);
+        self.run.save()?;
+        Ok(port)
+    }
+
+    /// Returns the environment of an agent or a task's own command.
+    fn environment(&mut self) -> Result<Environment> {
+        let map = self.path_map()?;
+        if self.python.as_ref().is_none_or(|(worktree, _)| *worktree != map.to) {
+            self.python = Some((map.to.clone(), Overlay::of(&map, self.config.setup.as_deref())?));
+        }
+        let mut environment = Environment::of(&map, self.python.as_ref().and_then(|(_, it)| it.as_ref()))?;
+        let changes = &mut environment.changes;
+        changes.set(env::SLOT, self.run.take_slot()?.to_string());
+        changes.set(env::PORT, self.take_port()?.to_string());
+        let run = &self.run;
+        changes.set(env::TASK_ID, &run.task_id);
+        changes.set(env::TASK_FILE, self.project.tasks.path(&run.task_id));
+        changes.set(env::SUPERVISION, run.mode.word());
+        changes.set(env::LANE, run.lane.word());
+        changes.set(env::ROLE, run.role().word());
+        changes.set(env::ATTEMPT, run.attempts.len().max(1).to_string());
+        // Inside another run, the name is that run's and not the user's.
+        if env::get(COMPOSE_PROJECT).is_none() || env::get(env::SLOT).is_some() {
+            let hash = text::sha256_hex(format!("{} {}", self.project.key(), run.id).as_bytes());
+            changes.set(
+                COMPOSE_PROJECT,
+                format!("crank-{}-{}", text::slug(&run.task_id).to_lowercase(), &hash[..8]),
+            );
+        }
+        Ok(environment)
+    }
+
+    /// Returns the environment of the config's commands and of hooks, which have no business in the user's tmux.
+    pub fn script_environment(&mut self) -> Result<Environment> {
+        let mut environment = self.environment()?;
+        for name in env::TMUX_VARIABLES {
+            environment.changes.remove(name);
+        }
+        Ok(environment)
+    }
+
+    /// Opens the run's log, and returns it with its length so far.
+    pub(super) fn open_log(&self) -> Result<(File, u64)> {
+        let log = files::open_for_append(&self.project.store.output_path(&self.run.id))?;
+        let length = log.metadata()?.len();
+        Ok((log, length))
+    }
+
+    pub(super) fn logged_since(&self, start: u64) -> Result<Vec<u8>> {
+        Ok(files::read_from(&self.project.store.output_path(&self.run.id), start)?.unwrap_or_default())
+    }
+
+    /// Starts the agent or the task's own command.
+    pub fn spawn(&mut self, spec: CommandSpec) -> Result<Job> {
+        let mut environment = self.environment()?;
+        environment.changes.extend(sidecar::git_env(&self.worktree()?.path));
+        self.spawn_in(&environment, spec, self.open_log()?.0)
+    }
+
+    fn spawn_in(&mut self, environment: &Environment, spec: CommandSpec, log: File) -> Result<Job> {
+        let job = spec.start(&self.worktree()?.path, &environment.changes, &self.run.mark(), log)?;
+        self.run.child = job.process_id().cloned();
+        self.run.save()?;
+        self.host.show(&self.run);
+        Ok(job)
+    }
+
+    /// Runs `setup` or `check` to its end. The inner error says how it failed, with an excerpt of its output.
+    pub fn run_script(&mut self, name: &str, script: &str) -> Result<Result<(), String>> {
+        let io_mode = if self.host.shows_output() { IoMode::Piped } else { IoMode::Quiet };
+        self.run_to_end(name, script, CommandSpec::shell(script, io_mode))
+    }
+
+    /// Like [`RunContext::run_script`], where `spec` is what runs the script.
+    pub fn run_to_end(&mut self, name: &str, script: &str, spec: CommandSpec) -> Result<Result<(), String>> {
+        self.info(&format!("{name}: {script}"));
+        let environment = self.script_environment()?;
+        let (log, log_start) = self.open_log()?;
+        let job = self.spawn_in(&environment, spec, log)?;
+        let end = command::finish_script(job, self.config, |limit| self.wait(limit))?;
+        let result = match end.failure {
+            Some(how) => Err(self.explain(
+                name,
+                &format!("the {name} `{script}` {how}"),
+                &self.logged_since(log_start)?,
+            )?),
+            None => Ok(()),
+        };
+        if !end.stopped.is_empty() {
+            let programs = text::abbreviate_list(&end.stopped);
+            self.warn(
+                Topic::Setup,
+                &format!(
+                    "crank ended what the {name} left running ({programs}); a server belongs in `services`"
+                ),
+            );
+        }
+        Ok(result)
+    }
+
+    /// Words a failure: `headline`, and an excerpt of the output. All of that is saved where the agent can read it.
+    pub fn explain(&mut self, name: &str, headline: &str, output: &[u8]) -> Result<String> {
+        let output = text::from_terminal(output);
+        let file: PathBuf = self.project.store.files_dir(&self.run.id).join(format!("{name}.log"));
+        files::write(&file, &output)?;
+        let mut parts = vec![headline.to_owned(), excerpt::of(&output, &file)];
+        parts.extend(self.environment()?.hint());
+        parts.retain(|part| !part.is_empty());
+        Ok(parts.join("\n"))
+    }
+}

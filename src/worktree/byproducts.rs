@@ -1,0 +1,147 @@
+//! Hides from git what the checkout or `setup` wrote, so that it does not land as the task's work.
+//!
+//! A file stays hidden only while it is as they left it. Once someone edits it, it is work.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::runner::sidecar::{self, Setting};
+use crate::sys::git::{Git, Uncommitted};
+use crate::sys::{env, files, text::Fingerprint};
+
+/// Above this many, whole directories are hidden, since git tries every pattern on every file.
+const MAX_FILES: usize = 1_000;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Byproduct {
+    /// `None` for a directory, which is hidden whatever it holds.
+    content: Option<Fingerprint>,
+    /// A tracked file that differs from its commit as soon as it is checked out, as after a change of line ends.
+    is_tracked: bool,
+}
+
+type Byproducts = BTreeMap<String, Byproduct>;
+
+fn record_path(worktree: &Path) -> PathBuf {
+    sidecar::dir(worktree).join("byproducts.json")
+}
+
+fn load(worktree: &Path) -> Byproducts {
+    files::read_json(&record_path(worktree)).ok().flatten().unwrap_or_default()
+}
+
+fn content_of(path: &Path) -> Option<Fingerprint> {
+    match path.read_link() {
+        Ok(target) => Some(Fingerprint::of(target.as_os_str().as_encoded_bytes())),
+        Err(_) => Some(Fingerprint::of(&files::read(path).ok()??)),
+    }
+}
+
+/// Returns the user's own global patterns, whose place the worktree's file takes.
+fn global_excludes(git: &Git) -> Result<String> {
+    let config_home = env::get("XDG_CONFIG_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".config")));
+    let configured = Git::at(git.dir()).run_optional(&["config", "--type=path", "core.excludesFile"])?;
+    let file = configured.map(|path| git.dir().join(path)).or_else(|| Some(config_home?.join("git/ignore")));
+    Ok(file.and_then(|file| files::read_text(&file).ok()?).unwrap_or_default())
+}
+
+fn save(git: &Git, byproducts: &Byproducts) -> Result<()> {
+    let worktree = git.dir();
+    let untracked = byproducts.iter().filter(|(_, it)| !it.is_tracked);
+    let patterns: String =
+        untracked.map(|(path, _)| format!("/{}\n", sidecar::literal_pattern(path))).collect();
+    let excludes = sidecar::dir(worktree).join("excludes");
+    files::write(&excludes, format!("{}\n{patterns}", global_excludes(git)?))?;
+    Setting::ExcludesFile.set(worktree, (!patterns.is_empty()).then_some(&excludes))?;
+    files::write_json(&record_path(worktree), byproducts)
+}
+
+/// Returns the tracked files that are hidden.
+pub(super) fn tracked(worktree: &Path) -> Vec<String> {
+    load(worktree).into_iter().filter(|(_, it)| it.is_tracked).map(|(path, _)| path).collect()
+}
+
+/// Shows git the hidden files that have been edited or removed since.
+pub fn reveal_edits(git: &Git) -> Result<()> {
+    let is_unchanged = |(path, it): &(String, Byproduct)| {
+        let path = git.dir().join(path);
+        path.symlink_metadata().is_ok() && content_of(&path) == it.content
+    };
+    let (unchanged, edited): (Byproducts, Byproducts) = load(git.dir()).into_iter().partition(is_unchanged);
+    if edited.is_empty() {
+        return Ok(());
+    }
+    for (path, _) in edited.iter().filter(|(_, it)| it.is_tracked) {
+        // This fails for a file that has left the index, which nothing hides any more.
+        git.output(&["update-index", "--no-assume-unchanged", "--", path], b"")?;
+    }
+    save(git, &unchanged)
+}
+
+/// Keeps the hidden files hidden as they are now, after a check has written to them.
+pub(super) fn accept_edits(git: &Git) -> Result<()> {
+    update(git, load(git.dir()))
+}
+
+/// Records the present content of each.
+fn update(git: &Git, mut byproducts: Byproducts) -> Result<()> {
+    for (path, byproduct) in &mut byproducts {
+        byproduct.content = content_of(&git.dir().join(path));
+    }
+    if byproducts.is_empty() || byproducts == load(git.dir()) { Ok(()) } else { save(git, &byproducts) }
+}
+
+/// What [`set_aside`] has found.
+#[derive(Debug, Default)]
+pub struct Found {
+    /// Tracked files, which are as committed again.
+    pub restored: Vec<String>,
+    pub hidden: Vec<String>,
+}
+
+/// Takes back or hides all that is uncommitted now, except the paths in `work`.
+pub(super) fn set_aside(git: &Git, work: &[String]) -> Result<Found> {
+    let changes = || -> Result<Vec<Uncommitted>> {
+        let mut changes = git.status()?.uncommitted;
+        // A tracked directory is a submodule, which looks after itself.
+        changes
+            .retain(|it| !work.contains(&it.path) && !(it.is_tracked && git.dir().join(&it.path).is_dir()));
+        Ok(changes)
+    };
+    let paths_of = |changes: &[Uncommitted], is_wanted: fn(&Uncommitted) -> bool| -> Vec<String> {
+        changes.iter().filter(|it| is_wanted(it)).map(|it| it.path.clone()).collect()
+    };
+    let mut left = changes()?;
+    let staged = paths_of(&left, |it| it.is_staged);
+    if !staged.is_empty() {
+        let unstage =
+            ["--literal-pathspecs", "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
+        git.run_on_paths(&unstage, &staged)?;
+        left = changes()?;
+    }
+    let mut restored = paths_of(&left, |it| it.is_tracked);
+    if !restored.is_empty() {
+        git.run_on_paths(&["checkout-index", "--force", "--index", "-z", "--stdin"], &restored)?;
+        left = changes()?;
+    }
+    let still_changed = paths_of(&left, |it| it.is_tracked);
+    restored.retain(|path| !still_changed.contains(path));
+    let mut untracked = paths_of(&left, |it| !it.is_tracked);
+    if untracked.len() > MAX_FILES {
+        untracked = git.run_z(&["ls-files", "-z", "--others", "--exclude-standard", "--directory"])?;
+        untracked.retain(|entry| !work.iter().any(|path| Path::new(path).starts_with(entry)));
+    }
+    let mut byproducts = load(git.dir());
+    for (paths, is_tracked) in [(&still_changed, true), (&untracked, false)] {
+        byproducts.extend(paths.iter().map(|path| (path.clone(), Byproduct { content: None, is_tracked })));
+    }
+    // The record comes first, so that no file is hidden whose edit could go unseen.
+    update(git, byproducts)?;
+    git.run_on_paths(&["update-index", "--assume-unchanged", "-z", "--stdin"], &still_changed)?;
+    Ok(Found { restored, hidden: [still_changed, untracked].concat() })
+}

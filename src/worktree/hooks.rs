@@ -1,0 +1,146 @@
+//! Runs the repository's git hooks in a worktree as they run in the main checkout.
+//!
+//! In a linked worktree, git gives a hook `GIT_DIR` and an absolute `GIT_INDEX_FILE`. A hook whose tests run
+//! `git init` or `git commit` in a scratch directory would then change the shared repository. So git is pointed at
+//! wrappers that drop those variables.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::copy;
+use crate::runner::RunContext;
+use crate::runner::sidecar::{self, GIT_SETTINGS_VARIABLE, Setting};
+use crate::sys::git::{Git, paths::RepoPaths};
+use crate::sys::{env, files, text};
+use crate::words;
+
+/// Internal: the file into which a wrapper writes the name of the hook that has refused.
+const REFUSAL_VARIABLE: &str = "CRANK_HOOK_REFUSAL";
+
+words! {
+    /// The hooks that can refuse a commit.
+    CommitHook, "hook" {
+        PreCommit = "pre-commit",
+        PrepareCommitMsg = "prepare-commit-msg",
+        CommitMsg = "commit-msg",
+    }
+}
+
+/// The error of a commit that a hook has refused, as opposed to one that git could not make.
+#[derive(Debug)]
+pub struct Refusal {
+    pub hook: CommitHook,
+    pub explanation: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.explanation)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
+/// Returns the directory of the hooks as git has it: absolute, or relative to the top of each checkout.
+pub fn configured_dir(ctx: &RunContext) -> Result<PathBuf> {
+    if let Some(dir) = ctx.hooks_dir.get() {
+        return Ok(dir.clone());
+    }
+    let configured = ctx.repo_git().run_optional(&["config", "--type=path", "core.hooksPath"])?;
+    let dir = configured.map_or_else(|| ctx.project.paths.common_dir.join("hooks"), PathBuf::from);
+    Ok(ctx.hooks_dir.get_or_init(|| dir).clone())
+}
+
+/// Returns the names of the hooks in a directory, without samples and helpers.
+pub(super) fn names_in(dir: &Path) -> Vec<String> {
+    let mut names = files::names_in(dir).unwrap_or_default();
+    names.retain(|name| name.contains('-') && !name.contains('.') && files::is_executable(&dir.join(name)));
+    names
+}
+
+fn wrapper(hook: &Path, name: &str, index: &Path) -> String {
+    let [hook, index] = [hook, index].map(|path| text::quoted(&path.to_string_lossy()));
+    let start = format!(
+        "#!/bin/sh\nrefusal=${REFUSAL_VARIABLE}\n\
+         unset GIT_DIR GIT_WORK_TREE {GIT_SETTINGS_VARIABLE} {REFUSAL_VARIABLE} {}\n\
+         [ \"$GIT_INDEX_FILE\" != {index} ] || unset GIT_INDEX_FILE\n",
+        env::TMUX_VARIABLES.join(" ")
+    );
+    if name.parse::<CommitHook>().is_err() {
+        return format!("{start}exec {hook} \"$@\"\n");
+    }
+    // A hook that a signal has killed has not refused, and git must see it as killed.
+    format!(
+        "{start}{hook} \"$@\" && exit\nstatus=$?\n\
+         case $status in 137 | 143) kill -$((status - 128)) $$ ;; esac\n\
+         [ -z \"$refusal\" ] || echo {name} > \"$refusal\"\nexit $status\n"
+    )
+}
+
+/// Brings the worktree's wrappers up to date, and returns whether there are any hooks.
+pub fn wrap(ctx: &RunContext) -> Result<bool> {
+    let worktree = &ctx.worktree()?.path;
+    let configured = configured_dir(ctx)?;
+    let wrappers = sidecar::dir(worktree).join("hooks");
+    // A hook that the worktree lacks, since it is not committed, guards the user's commits all the same.
+    let dirs = [worktree.join(&configured), ctx.project.home.join(&configured)];
+    let mut wanted: Vec<String> = Vec::new();
+    for dir in &dirs {
+        for name in names_in(dir) {
+            if wanted.contains(&name) {
+                continue;
+            }
+            let git_dir = RepoPaths::at(worktree).context("the worktree is gone")?.git_dir;
+            let text = wrapper(&dir.join(&name), &name, &git_dir.join("index"));
+            if files::read_text(&wrappers.join(&name))?.as_ref() != Some(&text) {
+                files::write_script(&wrappers.join(&name), &text)?;
+            }
+            wanted.push(name);
+        }
+    }
+    for name in files::names_in(&wrappers)?.iter().filter(|name| !wanted.contains(name)) {
+        files::remove(&wrappers.join(name))?;
+    }
+    Setting::HooksPath.set(worktree, (!wanted.is_empty()).then_some(&wrappers))?;
+    Ok(!wanted.is_empty())
+}
+
+/// Copies what git ignores in a hooks directory inside the checkout, such as husky's `.husky/_`.
+pub(super) fn copy_ignored(ctx: &RunContext) -> Result<()> {
+    let dir = configured_dir(ctx)?;
+    let home = &ctx.project.home;
+    let is_inside = dir.is_relative() && !dir.starts_with("..") && !dir.starts_with(".git");
+    if !is_inside || dir == Path::new(".") || !home.join(&dir).is_dir() {
+        return Ok(());
+    }
+    let mut ignored = ctx.repo_git().ignored_in(&dir)?;
+    // git names the topmost directory that is ignored, which may be all of `node_modules`.
+    for path in ignored.iter_mut().filter(|path| dir.starts_with(path)) {
+        path.clone_from(&dir);
+    }
+    copy::copy_paths(&ctx.path_map()?, &ignored)
+}
+
+fn refusal_path(worktree: &Path) -> PathBuf {
+    sidecar::dir(worktree).join("refusal")
+}
+
+/// Returns git in the worktree for a command that runs hooks, and whether there are any.
+pub(super) fn git(ctx: &mut RunContext) -> Result<(Git<'static>, bool)> {
+    if !wrap(ctx)? {
+        return Ok((ctx.git()?, false));
+    }
+    let mut changes = ctx.script_environment()?.changes;
+    let refusal = refusal_path(&ctx.worktree()?.path);
+    files::remove(&refusal)?;
+    changes.set(REFUSAL_VARIABLE, refusal);
+    changes.extend(sidecar::git_env(&ctx.worktree()?.path));
+    Ok((ctx.git()?.with_env(changes), true))
+}
+
+/// Returns the hook that has refused the last command of [`git`], if one has.
+pub(super) fn refuser(worktree: &Path) -> Option<CommitHook> {
+    files::read_text(&refusal_path(worktree)).ok()??.trim().parse().ok()
+}
