@@ -8,7 +8,7 @@ use super::{RepoArg, require_person};
 use crate::agent::agents_md;
 use crate::config::{self, init};
 use crate::project::{BranchTrust, Project};
-use crate::sys::{console, files, git};
+use crate::sys::{console, files, git, text};
 
 #[derive(clap::Args, Debug)]
 pub struct InitArgs {
@@ -33,31 +33,28 @@ pub fn run(repo: &RepoArg, args: InitArgs) -> Result<()> {
     let project = Project::with_home(found.paths, found.store, home);
     let config = project.config()?;
     let base = project.base(&config)?;
-    let mut keys = vec![("base", base.as_str())];
-    let proposal = if config.check.is_none() { init::propose(&project.home) } else { None };
-    if let Some(proposal) = &proposal {
-        if let (Some(setup), None) = (&proposal.setup, &config.setup) {
-            keys.push(("setup", setup));
-        }
-        keys.push(("check", &proposal.check));
-    }
     let path = project.tasks.dir().join(config::FILE_NAME);
     let is_first = !path.exists();
+    let existing = init::existing_keys(&path)?;
+    let proposal = init::propose_for(&project.home)?;
+    let missing = proposal.missing_from(&existing);
+    // A config with a check is in use. A key that it lacks may have been removed on purpose.
+    let is_in_use = existing.contains_key("check");
+    let mut keys = vec![("base", base.as_str().into())];
+    if !is_in_use {
+        keys.extend(missing.iter().cloned());
+    }
     files::make_dir(project.tasks.dir())?;
     init::add_missing(&path, &keys)?;
     project.record_base(&base)?;
     project.store.notify_waiters();
 
-    console::print(&format!("config  {}\nbase    {base}", path.display()))?;
-    console::print(&match (&proposal, &config.check) {
-        (Some(proposal), _) => {
-            format!("check   {} (proposed from {}; change it if it is wrong)", proposal.check, proposal.from)
-        }
-        (None, Some(check)) => format!("check   {check}"),
-        (None, None) => {
-            "check   none found; until you set `check`, agents' work waits for your review".to_owned()
-        }
-    })?;
+    print_row("config", &path.display().to_string())?;
+    print_row("base", &base)?;
+    print_commands(&init::existing_keys(&path)?)?;
+    if !missing.is_empty() {
+        explain_proposal(&proposal, &missing, is_in_use);
+    }
     offer_guide(&args, &project.home, is_first)?;
     if let Some(blocker) = BranchTrust::load(&project)?.config_blocker() {
         console::say(&format!("workers will wait: {blocker}"));
@@ -68,6 +65,41 @@ pub fn run(repo: &RepoArg, args: InitArgs) -> Result<()> {
     Ok(())
 }
 
+fn print_row(name: &str, value: &str) -> Result<()> {
+    console::print(&format!("{name:<13} {}", text::sanitize_line(value)))
+}
+
+fn print_commands(config: &toml::Table) -> Result<()> {
+    for key in ["setup", "check", "keep", "setup_inputs"] {
+        let value = match config.get(key) {
+            Some(toml::Value::String(command)) => command.trim().to_owned(),
+            Some(list) => list.to_string(),
+            None => String::new(),
+        };
+        if !value.is_empty() {
+            print_row(key, &value)?;
+        } else if key == "check" {
+            print_row(key, "none found; until you set `check`, agents' work waits for your review")?;
+        }
+    }
+    Ok(())
+}
+
+fn explain_proposal(proposal: &init::Proposal, missing: &[(&str, toml_edit::Value)], is_in_use: bool) {
+    let from = proposal.from.join(", ");
+    if is_in_use {
+        console::say(&format!("the config was left as it is; going by {from}, you could add at its top:"));
+        let lines: String = missing.iter().map(|(key, value)| format!("  {key} = {value}\n")).collect();
+        console::write_stderr(text::sanitize(&lines).as_bytes());
+    } else {
+        let keys: Vec<&str> = missing.iter().map(|(key, _)| *key).collect();
+        console::say(&format!(
+            "proposed {} from {from}; change what is wrong, and test the result with `crank doctor --try`",
+            keys.join(", ")
+        ));
+    }
+}
+
 fn offer_guide(args: &InitArgs, home: &Path, is_first: bool) -> Result<()> {
     if agents_md::is_in(home) {
         return Ok(());
@@ -75,7 +107,7 @@ fn offer_guide(args: &InitArgs, home: &Path, is_first: bool) -> Result<()> {
     let question = format!("Add a short section to {} that tells agents how to file tasks?", agents_md::FILE);
     if args.agents_md || (is_first && console::confirm(&question)?) {
         agents_md::add_to(home)?;
-        return console::print(&format!("guide   {}", home.join(agents_md::FILE).display()));
+        return print_row("guide", &home.join(agents_md::FILE).display().to_string());
     }
     console::say(&format!("`crank init --agents-md` adds a short section on crank to {}", agents_md::FILE));
     Ok(())

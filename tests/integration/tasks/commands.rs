@@ -26,11 +26,35 @@ fn init_writes_the_base_and_proposes_a_check() {
 }
 
 #[test]
+fn init_writes_and_prints_what_a_worktree_needs() {
+    let world = World::without_repository("repo");
+    world.git(&["init", "--quiet", "--initial-branch=main"]);
+    world.write("Cargo.toml", "\u{feff}[workspace]\r\n");
+    world.commit_all();
+    // No worktree will have this file, so the setup must not rely on it.
+    world.write("Cargo.lock", "");
+    let printed = world.crank(&["init"]).ok();
+    let expected = r#"base = "main"
+setup = "cargo fetch"
+check = "cargo test --workspace"
+keep = ["target", "Cargo.lock"]
+setup_inputs = ["**/Cargo.toml"]
+"#;
+    assert_eq!(world.read(".crank/config.toml"), expected);
+    for (key, value) in expected.lines().filter_map(|line| line.split_once(" = ")) {
+        let is_row = |line: &str| line.starts_with(key) && line.ends_with(value.trim_matches('"'));
+        assert!(printed.lines().any(is_row), "{key}: {printed}");
+    }
+    assert_eq!(world.crank(&["init"]).ok(), printed);
+    assert_eq!(world.read(".crank/config.toml"), expected);
+}
+
+#[test]
 fn init_keeps_an_existing_config() {
     let world = World::new();
     world.write("Cargo.toml", "");
     world.write(".crank/config.toml", "# mine\nbase = 'main'\ncheck = 'make'\n");
-    world.crank(&["init"]).ok();
+    world.crank(&["init"]).exits(0).says("keep = [\"target\"");
     assert_eq!(world.read(".crank/config.toml"), "# mine\nbase = 'main'\ncheck = 'make'\n");
 }
 
