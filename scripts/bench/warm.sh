@@ -9,6 +9,8 @@ clone_source() {
   git clone -q -c advice.detachedHead=false "$SOURCE" "$SCRATCH/$1"
   git -C "$SCRATCH/$1" checkout -q -B main
   git -C "$SCRATCH/$1" remote remove origin
+  # Otherwise cargo looks for a workspace in the directories above, and fails on a stray manifest there.
+  printf '\n[workspace]\n' >>"$SCRATCH/$1/Cargo.toml"
 }
 
 # require_warm_landings COUNT: every task must have landed, and all from one worktree.
