@@ -15,7 +15,7 @@ clone_source() {
 
 # require_warm_landings COUNT: every task must have landed, and all from one worktree.
 require_warm_landings() {
-  [ "$(crank task list --json | jq 'map(select(.phase == "closed")) | length')" -eq "$1" ] ||
+  [ "$(crank task list --all --json | jq 'map(select(.phase == "closed")) | length')" -eq "$1" ] ||
     fail "$(crank digest)" "Not all $1 tasks have landed."
   [ "$(sort -u "$SCRATCH/worktrees" | wc -l)" -eq 1 ] || fail 'The tasks did not share one worktree.'
   rm "$SCRATCH/worktrees"
