@@ -25,6 +25,12 @@ pub fn read_manifest(path: &Path) -> Option<String> {
     Some(encoding::with_line_ends(&text, "\n"))
 }
 
+/// Returns whether a path stays inside the checkout, and means itself both to a shell and as a glob.
+pub fn is_plain_path(path: &str) -> bool {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);
+    path.starts_with(char::is_alphanumeric) && path.chars().all(is_plain) && !path.contains("..")
+}
+
 impl Checkout<'_> {
     pub fn tracks(&self, path: &str) -> bool {
         self.tracked.iter().any(|tracked| tracked == path)

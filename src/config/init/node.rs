@@ -124,7 +124,7 @@ pub fn detect(checkout: &Checkout) -> Option<Toolchain> {
     let members = members(checkout, &package);
     let lock_file = checkout.first_tracked(manager.lock_files());
     let mut toolchain = Toolchain {
-        from,
+        from: from.to_owned(),
         setup: vec![setup(manager, lock_file.is_some(), &package)],
         test: test(checkout, manager, &package, &members),
         keep: strings(&["**/node_modules"]),

@@ -1,6 +1,6 @@
 //! Combines a project's toolchains into one proposal, and decides which of its keys a config lacks.
 
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::Result;
 use toml::Table;
@@ -22,7 +22,7 @@ const CHECK_BY_FILE: [(&str, &str); 5] = [
 const TASK_RUNNERS: [(&[&str], &str); 2] =
     [(&["GNUmakefile", "makefile", "Makefile"], "make"), (&["justfile", "Justfile", ".justfile"], "just")];
 
-/// Config keys for a project, guessed from the manifests at its top.
+/// Config keys for a project, guessed from its manifests.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Proposal {
     pub setup: Option<String>,
@@ -30,7 +30,7 @@ pub struct Proposal {
     pub keep: Vec<String>,
     pub setup_inputs: Vec<String>,
     /// The files that it was made from.
-    pub from: Vec<&'static str>,
+    pub from: Vec<String>,
 }
 
 /// Proposes from the tracked files. If those show no project, it may be one that is not yet committed.
@@ -47,14 +47,16 @@ pub fn propose_for(dir: &Path) -> Result<Proposal> {
 }
 
 pub(super) fn propose(checkout: &Checkout) -> Proposal {
-    let detectors = [toolchain::cargo, node::detect, toolchain::go, python::detect, check_only];
-    let toolchains: Vec<Toolchain> = detectors.iter().filter_map(|detect| detect(checkout)).collect();
+    let mut toolchains = toolchains_at_top(checkout);
+    if toolchains.is_empty() {
+        toolchains = toolchains_below(checkout);
+    }
     let mut proposal = Proposal {
         setup: in_sequence(toolchains.iter().flat_map(|it| it.setup.clone())),
         check: in_sequence(toolchains.iter().filter_map(|it| it.test.clone())),
         keep: toolchains.iter().flat_map(|it| it.keep.clone()).collect(),
         setup_inputs: toolchains.iter().flat_map(|it| it.setup_inputs.clone()).collect(),
-        from: toolchains.iter().map(|it| it.from).collect(),
+        from: toolchains.iter().map(|it| it.from.clone()).collect(),
     };
     if proposal.setup_inputs.iter().any(|input| input == EVERY_FILE) {
         proposal.setup_inputs = vec![EVERY_FILE.to_owned()];
@@ -67,9 +69,29 @@ pub(super) fn propose(checkout: &Checkout) -> Proposal {
     if let Some((file, command)) = target {
         let prefix: String = toolchains.iter().map(|it| it.run_prefix).collect();
         proposal.check = Some(prefix + &command);
-        proposal.from.push(file);
+        proposal.from.push(file.to_owned());
     }
     proposal
+}
+
+fn toolchains_at_top(checkout: &Checkout) -> Vec<Toolchain> {
+    let detectors = [toolchain::cargo, node::detect, toolchain::go, python::detect, check_only];
+    detectors.iter().filter_map(|detect| detect(checkout)).collect()
+}
+
+/// Finds projects such as `backend/` and `frontend/`. One without tests is more likely documentation.
+fn toolchains_below(checkout: &Checkout) -> Vec<Toolchain> {
+    let mut tracked_by_dir: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for (dir, path) in checkout.tracked.iter().filter_map(|path| path.split_once('/')) {
+        tracked_by_dir.entry(dir).or_default().push(path.to_owned());
+    }
+    let mut found = Vec::new();
+    for (dir, tracked) in tracked_by_dir.into_iter().filter(|(dir, _)| checkout::is_plain_path(dir)) {
+        let read = |path: &str| (checkout.read)(&format!("{dir}/{path}"));
+        let toolchains = toolchains_at_top(&Checkout { tracked, read: &read });
+        found.extend(toolchains.into_iter().filter(|it| it.test.is_some()).map(|it| it.within(dir)));
+    }
+    found
 }
 
 fn in_sequence(commands: impl Iterator<Item = String>) -> Option<String> {
@@ -78,7 +100,7 @@ fn in_sequence(commands: impl Iterator<Item = String>) -> Option<String> {
 
 fn check_only(checkout: &Checkout) -> Option<Toolchain> {
     let (from, test) = CHECK_BY_FILE.into_iter().find(|(file, _)| checkout.tracks(file))?;
-    Some(Toolchain { from, test: Some(test.to_owned()), ..Toolchain::default() })
+    Some(Toolchain { from: from.to_owned(), test: Some(test.to_owned()), ..Toolchain::default() })
 }
 
 /// Returns the Makefile or justfile that has this target, and the command that runs it.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::checkout::Checkout;
+use super::checkout::{self, Checkout};
 use super::toolchain::{EVERY_FILE, Toolchain, strings};
 use crate::sys::text;
 
@@ -43,9 +43,9 @@ pub fn detect(checkout: &Checkout) -> Option<Toolchain> {
     let Some(mut toolchain) = installer else {
         // The project names no dependencies, so only the user's own Python can have them.
         let test = Some(format!("python3 {}", project.test_arguments()?));
-        return Some(Toolchain { from, test, ..Toolchain::default() });
+        return Some(Toolchain { from: from.to_owned(), test, ..Toolchain::default() });
     };
-    toolchain.from = from;
+    toolchain.from = from.to_owned();
     toolchain.test = project.test_arguments().map(|it| format!("{}python {it}", toolchain.run_prefix));
     toolchain.keep.extend(strings(&[".venv", "*.egg-info"]));
     toolchain.keep.extend(project.version_file());
@@ -101,9 +101,7 @@ impl Project<'_> {
 
     fn version_file(&self) -> Option<String> {
         let path = VERSION_FILES.iter().find_map(|key| self.pyproject.pointer(key)?.as_str())?;
-        let is_plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);
-        (path.starts_with(char::is_alphanumeric) && path.chars().all(is_plain) && !path.contains(".."))
-            .then(|| path.to_owned())
+        checkout::is_plain_path(path).then(|| path.to_owned())
     }
 
     /// Returns the arguments with which Python runs the tests. pytest fails where it finds none.

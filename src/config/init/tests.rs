@@ -65,6 +65,22 @@ fn task_runners_and_several_languages() {
 }
 
 #[test]
+fn subdirectories_count_only_without_a_manifest_at_the_top() {
+    let web = &format!("web/{PACKAGE}");
+    let files = ["api/go.mod", web, "web/package-lock.json", "docs/requirements.txt"];
+    assert_commands(&[
+        (
+            &files,
+            "(cd api && go mod download) && (cd web && npm ci)",
+            "(cd api && go test ./...) && (cd web && npm test)",
+        ),
+        (&["go.mod", web], "go mod download", "go test ./..."),
+        (&["$(odd)/go.mod", "-x/go.mod"], "", ""),
+    ]);
+    assert_eq!(proposal(&files).keep, ["api/go.work.sum", "web/**/node_modules"]);
+}
+
+#[test]
 fn node_package_managers() {
     let pinned = |to: &str| format!(r#"package.json={{"packageManager": "{to}"}}"#);
     assert_commands(&[

@@ -8,7 +8,7 @@ pub const EVERY_FILE: &str = "*";
 #[derive(Default)]
 pub struct Toolchain {
     /// The manifest that shows this toolchain.
-    pub from: &'static str,
+    pub from: String,
     pub setup: Vec<String>,
     /// Runs the tests, if the project has any.
     pub test: Option<String>,
@@ -23,6 +23,21 @@ pub fn strings(words: &[&str]) -> Vec<String> {
 }
 
 impl Toolchain {
+    /// Returns this toolchain of the subdirectory `dir` as it is used from the top.
+    pub fn within(self, dir: &str) -> Toolchain {
+        let command = |command: &str| format!("(cd {dir} && {command})");
+        let paths = |paths: &[String]| paths.iter().map(|path| format!("{dir}/{path}")).collect();
+        let setup = if self.setup.is_empty() { Vec::new() } else { vec![command(&self.setup.join(" && "))] };
+        Toolchain {
+            from: format!("{dir}/{}", self.from),
+            setup,
+            test: self.test.as_deref().map(command),
+            run_prefix: "",
+            keep: paths(&self.keep),
+            setup_inputs: paths(&self.setup_inputs),
+        }
+    }
+
     /// Makes a tracked lock file an input. Any other is written by `setup`, and must outlast a skipped one.
     pub fn with_lock_file(mut self, checkout: &Checkout, name: &str) -> Toolchain {
         if checkout.tracks(name) {
@@ -41,7 +56,7 @@ pub fn cargo(checkout: &Checkout) -> Option<Toolchain> {
     let setup = if checkout.tracks("Cargo.lock") { "cargo fetch --locked" } else { "cargo fetch" };
     let test = if is_workspace { "cargo test --workspace" } else { "cargo test" };
     let toolchain = Toolchain {
-        from,
+        from: from.to_owned(),
         setup: strings(&[setup]),
         test: Some(test.to_owned()),
         keep: strings(&["target"]),
@@ -56,7 +71,7 @@ pub fn go(checkout: &Checkout) -> Option<Toolchain> {
     // `./...` does not reach into a workspace's other modules.
     let test = if from == "go.work" { "go test $(go list -m -f '{{.Path}}/...')" } else { "go test ./..." };
     let mut toolchain = Toolchain {
-        from,
+        from: from.to_owned(),
         test: Some(test.to_owned()),
         // Go's build cache lies outside the worktree but is keyed by its path, so reuse must be on.
         keep: strings(&["go.work.sum"]),
