@@ -26,6 +26,8 @@ need ip iproute2
 need unshare util-linux
 need bwrap bubblewrap
 need socat
+need curl
+need python3 python3-pip
 
 # Outside the home folder, which the lab's user may be unable to read.
 clis=${CRANK_AGENT_CLIS:-/var/tmp/crank-agent-clis-$(id -u)}
@@ -40,7 +42,9 @@ find "${CARGO_TARGET_DIR:-target}/debug" -maxdepth 1 -type f -name 'crank*' -per
 status=0
 for agent in ${agents:-$all_agents}; do
   for scenario in ${scenarios:-$all_scenarios}; do
-    LAB_PATH=$programs tests/agents/lab.sh "$clis" bin/scenarios.sh "$agent" "$scenario" || status=1
+    prepare=''
+    case $agent:$scenario in claude:uv_* | codex:uv_*) prepare=$PWD/tests/agents/prepare-uv.sh ;; esac
+    LAB_PREPARE=$prepare LAB_PATH=$programs tests/agents/lab.sh "$clis" bin/scenarios.sh "$agent" "$scenario" || status=1
   done
 done
 exit $status

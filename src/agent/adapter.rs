@@ -76,6 +76,13 @@ impl Invocation {
     }
 }
 
+/// A command that runs a shell script in an agent's sandbox, and has the script's output and exit code.
+pub struct SandboxTrial {
+    pub invocation: Invocation,
+    /// The agent's command that does this, for a person to read.
+    pub through: &'static str,
+}
+
 /// One kind of agent.
 pub trait Adapter {
     /// Returns whether it can resume an earlier conversation.
@@ -84,6 +91,12 @@ pub trait Adapter {
     }
 
     fn invocation(&self, request: &Request) -> Result<Invocation>;
+
+    /// Returns how to run `script` in the sandbox that `auto` gives it, with no model call and no login.
+    /// Returns `None` if it has no sandbox.
+    fn in_sandbox(&self, _harness: &Harness, _script: &str) -> Result<Option<SandboxTrial>> {
+        Ok(None)
+    }
 
     /// Fails if this machine lacks what the agent needs for these permissions.
     fn require(&self, _permissions: Permissions) -> Result<()> {

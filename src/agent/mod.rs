@@ -12,6 +12,7 @@ mod opencode;
 mod progress;
 pub mod prompt;
 mod select;
+mod tool_caches;
 
 use std::{path::Path, time::Duration};
 
@@ -19,7 +20,7 @@ use anyhow::Result;
 
 use self::{adapter::Launcher, custom::Custom, select::Selection};
 pub use self::{
-    adapter::{Adapter, Harness, Invocation, Request, SessionMode},
+    adapter::{Adapter, Harness, Invocation, Request, SandboxTrial, SessionMode},
     progress::{Progress, Turn},
 };
 use crate::config::{AgentConfig, Config};

@@ -47,6 +47,7 @@ pub fn run(repo: &RepoArg, args: InitArgs) -> Result<()> {
     files::make_dir(project.tasks.dir())?;
     init::add_missing(&path, &keys)?;
     project.record_base(&base)?;
+    project.ignore_local_config()?;
     project.store.notify_waiters();
 
     print_row("config", &path.display().to_string())?;

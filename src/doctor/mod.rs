@@ -6,6 +6,7 @@ mod findings;
 mod github;
 pub mod plugin_keys;
 mod rehearsal;
+mod try_sandbox;
 
 use std::{path::Path, time::Duration};
 

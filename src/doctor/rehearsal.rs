@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use anyhow::Result;
 
 use super::findings::{Findings, Health};
+use super::try_sandbox;
 use crate::config::{Config, Pattern};
 use crate::error::{describe, refused};
 use crate::project::Project;
@@ -128,14 +129,15 @@ impl Rehearsal {
                 return Ok(());
             }
         }
-        let mut has_passed = false;
         if let Some(script) = &config.check {
             let started = Time::now();
             let result = run_check(ctx, script).map(|()| passes(script));
-            has_passed = self.record(ctx, "try-check", started, result)?;
-        }
-        if has_passed {
-            self.examine_leftovers(ctx, keep)?;
+            if self.record(ctx, "try-check", started, result)? {
+                self.examine_leftovers(ctx, keep)?;
+                if let Some((health, detail)) = try_sandbox::examine(ctx, script)? {
+                    self.add("try-sandbox", health, shorten(&detail));
+                }
+            }
         }
         rescue::restore(ctx)?;
         let started = Time::now();

@@ -121,6 +121,43 @@ scenario_auto_keeps_it_in_its_worktree() {
   expect events_have 'index("needs_help") | not'
 }
 
+# prepare-uv.sh has made the project. The caches stand in for PyPI, outside the sandbox.
+scenario_uv_tests_run_in_the_sandbox() {
+  [ "$agent" = claude ] || [ "$agent" = codex ] || skip "it has no sandbox"
+  trust
+  export PATH=$LAB/uv/bin:$PATH UV_OFFLINE=1
+  rm .crank/config.toml
+  configure "agent = \"$agent\""
+  tar -C "$LAB/uv-project" --exclude .venv -c . | tar -x
+  git add -A -- . ':!.crank'
+  git commit -qm project
+  git tag -f start >/dev/null
+  uv run --quiet pre-commit install >/dev/null
+  crank init >/dev/null 2>&1
+  grep -q '^setup' .crank/config.toml || configure 'setup = "uv sync"'
+
+  local findings
+  findings=$(crank doctor --try --json 2>/dev/null) || fail "$findings"
+  jq -e '.. | objects | select(.check == "try-sandbox") | .status == "ok" and (.detail | contains("passes"))' \
+    <<<"$findings" >/dev/null || fail "$findings"
+  expect test ! -s "$MOCK_LOG"
+
+  # pre-commit puts an unstaged change aside in its cache, and uv would rebuild for a changed pyproject.toml.
+  steps '{run: "touch pyproject.toml && uv run pytest"},
+    {run: "touch \(env.HOME)/.cache/uv/poison \(env.HOME)/.cache/pre-commit/poison"},
+    {run: "curl -sS --noproxy \"\" \(env.MOCK_URL)/by-proxy; curl -sS \(env.MOCK_URL)/direct; echo went on $((6 * 7))"},
+    {run: "git mv before.txt after.txt && echo \"A = 1\" >a.py && git add a.py && echo more >>after.txt && git commit -m moved"},
+    {run: "git rm -q a.py"}, {run: $finish}, {hang: true, repeat: true}'
+  workers
+  expect_landed
+  expect last_request_says '3 passed'
+  expect requests_have 'last.body | tostring | test("pyflakes[.]+Passed")'
+  expect last_request_says 'Restored changes from'
+  expect last_request_says 'went on 42'
+  expect test -z "$(find "$HOME/.cache" -name poison)"
+  expect jq -se 'all(.path != "/by-proxy" and .path != "/direct")' "$MOCK_LOG"
+}
+
 # SIGKILL to the agent's first process, in the middle of a command.
 kill_agent() { kill -KILL "$(jq .child.pid .git/crank/runs/work/active/*/run.json)"; }
 

@@ -1,6 +1,7 @@
 //! The adapter for Claude Code.
 
 mod sandbox;
+mod trial;
 
 use std::path::Path;
 
@@ -8,7 +9,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::hooks::{self, Dialogs, count};
-use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode, limit_reset};
+use super::{Adapter, Harness, Invocation, Launcher, Request, SandboxTrial, SessionMode, limit_reset};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
@@ -47,7 +48,9 @@ fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
         Permissions::Auto => {
             settings["sandbox"] = sandbox::settings();
             sandbox::hide_placeholders(invocation, harness)?;
-            allowed.extend(["Bash", "Edit(./**)"].map(str::to_owned));
+            sandbox::move_caches(invocation, harness)?;
+            // Commands can read any file already, such as a dependency's source.
+            allowed.extend(["Bash", "Read", "Edit(./**)"].map(str::to_owned));
             "dontAsk"
         }
         Permissions::Bypass => {
@@ -77,6 +80,13 @@ impl Adapter for Claude {
         }
         invocation.add(["--", &request.prompt_argument()]);
         Ok(invocation)
+    }
+
+    fn in_sandbox(&self, harness: &Harness, script: &str) -> Result<Option<SandboxTrial>> {
+        sandbox::require()?;
+        let mut invocation = trial::begin(&self.0, harness, script)?;
+        configure(&mut invocation, harness)?;
+        Ok(Some(SandboxTrial { invocation, through: "claude mcp serve" }))
     }
 
     fn require(&self, permissions: Permissions) -> Result<()> {

@@ -1,15 +1,17 @@
 //! Claude Code's sandbox. On Linux it protects a missing file by creating an empty placeholder.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agent::{Harness, Invocation, hooks};
+use crate::agent::{Harness, Invocation, hooks, tool_caches};
 use crate::error::failure;
 use crate::sys::git::{Git, paths::RepoPaths};
-use crate::sys::{env, files};
+use crate::sys::{env, files, text};
 
+const ENV_FILE: &str = "CLAUDE_ENV_FILE";
 const PLACEHOLDERS: [&str; 12] = [
     ".bash_profile",
     ".bashrc",
@@ -31,7 +33,30 @@ pub fn settings() -> Value {
         "autoAllowBashIfSandboxed": true,
         "allowUnsandboxedCommands": false,
         "failIfUnavailable": true,
+        // Claude Code opens only a directory of its own, and many tests do not ask `TMPDIR` for it.
+        "filesystem": {"allowWrite": temporary_dirs()},
+        // For macOS. On Linux each command has a loopback of its own.
+        "network": {"allowLocalBinding": true},
     })
+}
+
+/// Returns the directories that Codex's sandbox opens too, with links resolved as macOS needs.
+fn temporary_dirs() -> BTreeSet<String> {
+    let dirs = [PathBuf::from("/tmp"), std::env::temp_dir()];
+    dirs.iter().filter_map(|dir| dir.canonicalize().ok()?.into_os_string().into_string().ok()).collect()
+}
+
+/// Sets the caches' variables in the file that Claude Code runs before each Bash command, and nowhere else.
+pub fn move_caches(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
+    let mut script = String::new();
+    for (variable, value) in tool_caches::prepare(harness)? {
+        script += &format!("export {variable}={}\n", text::quoted(&value));
+    }
+    let own = env::get(ENV_FILE).and_then(|file| files::read_text(Path::new(&file)).ok()?);
+    let file = harness.private_dir.join("claude-env.sh");
+    files::write_private(&file, script + &own.unwrap_or_default())?;
+    invocation.set(ENV_FILE, file.to_string_lossy());
+    Ok(())
 }
 
 pub fn require() -> Result<()> {

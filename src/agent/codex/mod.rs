@@ -1,16 +1,18 @@
 //! The adapter for Codex.
 
+mod sandbox;
+
 use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
 
 use super::hooks::{self, Dialogs, count};
-use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode, limit_reset};
+use super::{Adapter, Harness, Invocation, Launcher, Request, SandboxTrial, SessionMode, limit_reset};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
-use crate::sys::{clock::Time, files, git::paths::RepoPaths, text};
+use crate::sys::{clock::Time, files, text};
 
 pub const NAME: &str = "codex";
 /// Each event's name in the config, and its name in the record of reviewed hooks.
@@ -50,33 +52,29 @@ fn hook_settings(command: &str) -> Vec<String> {
     hooks.into_iter().chain([format!("hooks.state={{{}}}", reviewed.join(","))]).collect()
 }
 
-/// Opens the git directory for commits and reports, but not its hooks and config: they allow an escape.
-fn sandbox_settings(harness: &Harness) -> [String; 2] {
-    let RepoPaths { common_dir, git_dir, .. } = harness.git;
-    let hooks = common_dir.join("hooks");
-    let config = common_dir.join("config");
-    let access = [(common_dir, "write"), (git_dir, "write"), (&hooks, "read"), (&config, "read")];
-    let rules = access.map(|(path, access)| format!("{}=\"{access}\"", string(&path.to_string_lossy())));
-    [
-        r#"default_permissions="crank""#.to_owned(),
-        format!(r#"permissions.crank={{extends=":workspace",filesystem={{{}}}}}"#, rules.join(",")),
-    ]
+fn user_config() -> Option<toml::Table> {
+    let file = hooks::user_dir("CODEX_HOME", ".codex")?.join("config.toml");
+    files::read_text(&file).ok()??.parse().ok()
 }
 
-fn configure(invocation: &mut Invocation, harness: &Harness) {
+fn add_settings(invocation: &mut Invocation, settings: &[String]) {
+    invocation.add(settings.iter().flat_map(|setting| ["-c", setting]));
+}
+
+fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     // The shared server would outlive the attempt, and a login shell could drop crank from PATH.
     let worktree = harness.worktree.to_string_lossy();
     invocation.add(["--no-daemon", "-C", &worktree, "-c", "allow_login_shell=false"]);
-    let mut settings = hook_settings(&hooks::command(NAME));
+    add_settings(invocation, &hook_settings(&hooks::command(NAME)));
     match harness.permissions {
         Permissions::Ask => invocation.add(["-a", "on-request"]),
         Permissions::Auto => invocation.add(["-a", "never"]),
         Permissions::Bypass => invocation.add(["--dangerously-bypass-approvals-and-sandbox"]),
     }
     if harness.permissions != Permissions::Bypass {
-        settings.extend(sandbox_settings(harness));
+        sandbox::add(invocation, harness)?;
     }
-    invocation.add(settings.iter().flat_map(|setting| ["-c", setting]));
+    Ok(())
 }
 
 fn token_count(payload: &Value) -> Vec<AgentEvent> {
@@ -119,20 +117,26 @@ impl Adapter for Codex {
         };
         invocation.add(subcommand);
         if let Some(harness) = request.harness {
-            configure(&mut invocation, harness);
+            configure(&mut invocation, harness)?;
         }
         invocation.add_option("-m", request.model);
         invocation.add(["--"].into_iter().chain(conversation).chain([&*request.prompt_argument()]));
         Ok(invocation)
     }
 
+    fn in_sandbox(&self, harness: &Harness, script: &str) -> Result<Option<SandboxTrial>> {
+        let Launcher { program, args } = &self.0;
+        let mut invocation =
+            Invocation { program: program.clone(), args: args.clone(), ..Invocation::default() };
+        invocation.add(["sandbox"]);
+        sandbox::add(&mut invocation, harness)?;
+        invocation.add(["--", "/bin/sh", "-c", script]);
+        Ok(Some(SandboxTrial { invocation, through: "codex sandbox" }))
+    }
+
     fn will_ask_for_trust(&self, main: &Path) -> bool {
-        let is_decided = || {
-            let file = hooks::user_dir("CODEX_HOME", ".codex")?.join("config.toml");
-            let config: toml::Table = files::read_text(&file).ok()??.parse().ok()?;
-            config.get("projects")?.get(main.to_str()?)?.get("trust_level").map(drop)
-        };
-        is_decided().is_none()
+        let decision = || user_config()?.get("projects")?.get(main.to_str()?)?.get("trust_level").map(drop);
+        decision().is_none()
     }
 
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
