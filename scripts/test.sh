@@ -12,6 +12,8 @@ need tmux
 need gh "$(command -v pacman >/dev/null && echo github-cli || echo gh)"
 need ps procps
 need git-lfs
+need git-crypt
+need python3
 need perl
 need fish
 need zsh

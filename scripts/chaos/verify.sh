@@ -32,6 +32,7 @@ verify() {
     "$(user_git status --porcelain | grep -v '^?? \.crank/')"
   expect_same "the user's files have changed" "the user's" "$(inside cat edited staged untracked | sort -u)"
   expect_same "branches are left" main "$(user_git branch --format='%(refname:short)')"
+  if is_warm; then inside crank clean >>"$world/log" 2>&1; fi
   expect_none "worktrees are left" "$(user_git worktree list | sed 1d; find "$world/home/.crank/worktrees" -mindepth 2)"
   expect_none "git's locks are left" "$(find "$world/repo/.git" -name '*.lock')"
   expect_none "alerts stand" "$(cat "$world"/home/.crank/alerts/*.json 2>/dev/null)"

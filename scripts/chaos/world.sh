@@ -1,5 +1,13 @@
-# shellcheck shell=bash disable=SC2154 # chaos.sh sets root and tasks.
+# shellcheck shell=bash disable=SC2154 # chaos.sh sets root, tasks, seed and queues.
 # The scratch world of one queue: its repository, HOME and tmux server.
+
+WARM_CONFIG='keep = ["cache"]
+setup = "mkdir -p cache"
+setup_inputs = ["shared-0"]
+services = "sleep 600 &"'
+
+# Every other queue passes its worktrees from task to task, and has a service.
+is_warm() { [ $(((seed + queues) % 2)) = 1 ]; }
 
 # inside COMMAND...: in the repository, with the world's environment and no other.
 inside() {
@@ -45,12 +53,14 @@ make_world() {
 base = "main"
 agent = "scripted"
 check = "! grep -q '^[<=>]' shared-0 shared-1"
+$(if is_warm; then echo "$WARM_CONFIG"; fi)
 [limits]
 max_restarts = 1000
 poll = "1s"
 [agents.scripted]
 command = ["$world/agent", "{prompt_file}"]
 CONFIG
+  echo cache >"$world/repo/.gitignore"
   for file in shared-0 shared-1 edited staged; do echo start >"$world/repo/$file"; done
   for ((number = 1; number <= tasks; number++)); do write_task $number; done
   user_git init --quiet --initial-branch=main

@@ -1,5 +1,7 @@
 //! Finding the reasons why a person must look at work before it lands.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::candidate::{MergeCandidate, Push};
@@ -139,16 +141,14 @@ fn of_worktree(ctx: &RunContext) -> Result<Vec<ReviewReason>> {
 
 /// Returns the files from `copy` that the branch has stopped ignoring. They may be secrets.
 fn committed_copies(ctx: &RunContext, git: &Git, base: &str) -> Result<Vec<String>> {
-    let mut committed = Vec::new();
-    for path in copy::named_paths(&ctx.project.home, &ctx.config.copy)? {
-        let pathspec = format!(":(literal){}", path.to_string_lossy());
-        let args = ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", base, "HEAD", "--", &pathspec];
-        let added = git.run_z(&args)?;
-        if !added.is_empty() && ctx.repo_git().ignores(&path)? {
-            committed.extend(added);
-        }
+    let named = copy::named_paths(&ctx.project.home, &ctx.config.copy)?;
+    let copied = ctx.repo_git().ignored_among(&named)?;
+    if copied.is_empty() {
+        return Ok(Vec::new());
     }
-    Ok(committed)
+    let mut added = git.run_z(&["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", base, "HEAD"])?;
+    added.retain(|path| Path::new(path).ancestors().any(|it| copied.contains(it)));
+    Ok(added)
 }
 
 /// Whether the branch holds nothing beyond the base, its own task file and what the first release's `setup` wrote.

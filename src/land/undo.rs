@@ -51,7 +51,7 @@ pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
             undo_intent::reopen(project, id, "nothing was left to revert")?;
             return Ok(Undone { base, reverted, commit: None, dependants });
         }
-        let commit = git.commit_like_revert(&tree, &tip, &message(&git, id, &reverted)?)?;
+        let commit = git.commit_like_revert(&tree, &tip, messages(&git, id, &reverted)?)?;
         let intent = Intent { task_id: id.to_owned(), base: base.clone(), commit };
         if move_base(&landing, project, &git, &intent, &tip)? {
             return Ok(Undone { base, reverted, commit: Some(intent.commit), dependants });
@@ -162,12 +162,11 @@ fn needing_a_person(text: &[u8]) -> Option<Vec<u8>> {
     Some(document.encode()).filter(|text| task::parse("", text).is_ok())
 }
 
-fn message(git: &Git, id: &str, commit: &str) -> Result<String> {
+/// Returns git's own message for a revert, and that of Conventional Commits.
+fn messages(git: &Git, id: &str, commit: &str) -> Result<[String; 2]> {
     let subject = git.run(&["log", "-1", "--no-show-signature", "--format=%s", commit])?;
-    Ok(format!(
-        "Revert \"{subject}\"\n\nThis reverts commit {commit}.\n\n{UNDO_TRAILER}: {}\n",
-        text::sanitize_line(id)
-    ))
+    let rest = format!("This reverts commit {commit}.\n\n{UNDO_TRAILER}: {}\n", text::sanitize_line(id));
+    Ok([format!("Revert \"{subject}\"\n\n{rest}"), format!("revert: {subject}\n\n{rest}")])
 }
 
 /// Returns whether the commit is on the base. If not, the base has moved meanwhile.

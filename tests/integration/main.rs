@@ -19,3 +19,4 @@ mod trackers;
 mod ui;
 mod watches;
 mod workers;
+mod worktrees;

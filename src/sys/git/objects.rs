@@ -59,13 +59,22 @@ impl Git<'_> {
     }
 
     /// Makes a commit for the base branch with no worktree. Signing and the hooks on its message apply.
-    pub fn commit_like_revert(&self, tree: &str, parent: &str, message: &str) -> Result<String> {
+    /// It gets the `fallback` message if they refuse the first.
+    pub fn commit_like_revert(
+        &self,
+        tree: &str,
+        parent: &str,
+        [message, fallback]: [String; 2],
+    ) -> Result<String> {
         let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
-        let file = scratch.path().join("COMMIT_EDITMSG");
-        files::write(&file, message)?;
-        let file = file.to_string_lossy();
-        self.run(&["hook", "run", "--ignore-missing", "prepare-commit-msg", "--", &file, "message"])?;
-        self.run(&["hook", "run", "--ignore-missing", "commit-msg", "--", &file])?;
+        let path = scratch.path().join("COMMIT_EDITMSG");
+        let file = path.to_string_lossy();
+        let offer = |message: String| {
+            files::write(&path, message)?;
+            self.run(&["hook", "run", "--ignore-missing", "prepare-commit-msg", "--", &file, "message"])?;
+            self.run(&["hook", "run", "--ignore-missing", "commit-msg", "--", &file])
+        };
+        offer(message).or_else(|refusal| offer(fallback).map_err(|_| refusal))?;
         let must_sign = self.run_optional(&["config", "--type=bool", "commit.gpgsign"])?;
         let sign = if must_sign.as_deref() == Some("true") { "-S" } else { "--no-gpg-sign" };
         self.run(&["commit-tree", sign, "-p", parent, "-F", &file, tree])

@@ -1,7 +1,7 @@
 //! An approval covers one tree, and the reasons that were listed for it.
 
-use super::world_with_agent;
 use crate::support::World;
+use crate::support::landing::{set_signing_broken, world_with_agent};
 
 const REVIEW: &str = "check = 'true'\n[land]\nunsupervised = 'review'";
 const RISKY: &str = "echo '# loosened' >> .crank/config.toml; echo '<<<<<<< ours' > work";
@@ -19,12 +19,12 @@ fn store_as_first_release(world: &World, listed: &str) {
 }
 
 #[test]
-fn trying_again_after_a_failed_hook_approves_nothing() {
+fn trying_again_after_a_failed_commit_approves_nothing() {
     let world = world_with_agent("check = 'true'", RISKY);
-    let hook = world.write_script(".git/hooks/pre-commit", "exit 1");
+    set_signing_broken(&world, true);
     world.drain().ok();
     assert_eq!(world.status("a")["gate"], "blocked");
-    std::fs::remove_file(hook).unwrap();
+    set_signing_broken(&world, false);
     world.crank(&["land", "a"]).exits(4).says(PROTECTED).says(MARKERS);
     assert!(world.landed().is_empty());
     world.crank(&["land", "a"]).ok();

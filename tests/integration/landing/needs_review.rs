@@ -1,7 +1,7 @@
 //! Work that passes its check, and yet must not be taken for done without a person.
 
-use super::world_with_agent;
 use crate::support::World;
+use crate::support::landing::{set_signing_broken, world_with_agent};
 
 #[track_caller]
 fn assert_waits(world: &World, gate: &str, reason: &str) {
@@ -41,10 +41,10 @@ fn an_approval_does_not_cover_a_later_attempt() {
         "check = 'test -e second'\n[land]\nunsupervised = 'review'",
         "touch first; [ $CRANK_ATTEMPT = 1 ] || touch second",
     );
-    let hook = world.write_script(".git/hooks/pre-commit", "exit 1");
+    set_signing_broken(&world, true);
     let _worker = world.start_worker();
     world.wait_for_phase("a", "review");
-    std::fs::remove_file(hook).unwrap();
+    set_signing_broken(&world, false);
     world.crank(&["land", "a"]).ok();
     world.wait_until("the second attempt is over", || ["review", "closed"].contains(&&*world.phase("a")));
     assert_waits(&world, "waiting-approval", "ready for your review");
@@ -71,7 +71,7 @@ fn a_copied_file_does_not_land_when_the_branch_stops_ignoring_it() {
         world.sh("touch .env keys/one config/local config/shared").ok();
         world.commit_all();
         world.drain().ok();
-        assert_waits(&world, "waiting-approval", "it commits .env, keys/one, config/local");
+        assert_waits(&world, "waiting-approval", "it commits .env, config/local, keys/one");
     }
 }
 

@@ -1,7 +1,7 @@
 //! The user resets, amends or rebases the base under a task. Only the task's own changes land.
 
-use super::world_with_agent;
 use crate::support::World;
+use crate::support::landing::world_with_agent;
 
 const RESET: &str = "user 'git reset -q --hard HEAD~'";
 const REWORD: &str = "user 'touch more; git add more; git commit -q --amend -m reworded'";

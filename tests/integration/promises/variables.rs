@@ -4,10 +4,11 @@ use super::{Facts, assert_matches_listing, names_in_the_manual};
 use crate::support::World;
 
 /// Their values are random, or are paths that are crank's own affair.
-const OPAQUE: [&str; 6] = [
+const OPAQUE: [&str; 7] = [
     "CRANK_DETACHED_FROM",
     "CRANK_HOOK_PROGRAM",
     "CRANK_MARK",
+    "CRANK_PORT",
     "CRANK_PROMPT_FILE",
     "CRANK_RUN",
     "CRANK_STATE",
@@ -17,8 +18,7 @@ const OPAQUE: [&str; 6] = [
 const READ: [(&str, &str); 18] = [
     (
         "CARGO_TARGET_DIR",
-        r#"echo "check = 'cargo test'" > .crank/config.toml
-        CARGO_TARGET_DIR=/shared crank doctor | grep CARGO_TARGET_DIR"#,
+        "export CARGO_TARGET_DIR=/shared; start claude > $other; grep CRANK_ $other && ! grep /shared $other",
     ),
     ("CRANK_ALERTS_DIR", "export CRANK_ALERTS_DIR=$other; alert; ls $other/*.json"),
     ("CRANK_COMPLETE", "CRANK_COMPLETE=fish crank -- crank wh | grep ^why"),
@@ -103,7 +103,11 @@ fn save_variables(name: &str) -> String {
 fn variables_set() -> Facts {
     let world = World::new();
     let script = |name: &str, then: &str| world.script(name, &format!("{}; {then}", save_variables(name)));
-    world.configure(&format!("setup = '{}'\ncheck = '{}'", script("setup", ""), script("check", "")));
+    world.configure(
+        &["setup", "services", "check", "teardown"]
+            .map(|key| format!("{key} = '{}'", script(key, "")))
+            .join("\n"),
+    );
     let user_config = world.home().join(".crank/config.toml");
     world.write(&user_config, format!("notify = '{}'\n{}", script("notify", ""), world.read(&user_config)));
     script("agent", "touch a; crank done");
@@ -130,7 +134,9 @@ fn variables_set() -> Facts {
         "notify",
         "opencode",
         "run",
+        "services",
         "setup",
+        "teardown",
         "watch-check",
         "watch-stream",
     ];

@@ -142,7 +142,11 @@ fn doctor_runs_the_projects_commands_only_when_asked() {
     world.configure("setup = 'echo x >> $WORLD/marks/setup; touch built'\ncheck = 'test -e built && echo no tests >&2; false'");
     assert_eq!(findings(&world, &[], "try-check"), "");
     assert!(world.marks("setup").is_empty());
-    assert!(findings(&world, &["--try"], "try-check").ends_with("fails on the base itself: no tests\n"));
+    let finding = findings(&world, &["--try"], "try-check");
+    assert!(
+        finding.starts_with("fail: on the base itself, the check") && finding.ends_with("\nno tests\n"),
+        "{finding}"
+    );
     assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
 }
 

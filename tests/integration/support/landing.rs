@@ -1,4 +1,4 @@
-//! A task whose landing a test is about to hinder.
+//! Worlds with one task that is about to land.
 
 use super::World;
 
@@ -29,4 +29,20 @@ pub fn assert_lands_on_a_tick(world: &World) {
     world.wait_for_phase("a", "closed");
     assert_eq!((world.landed(), world.marks("ran").len()), (vec!["a".to_owned()], 1));
     assert!(world.alerts().is_empty());
+}
+
+/// An unsupervised `a`, whose agent runs `script` and reports done. `user CMD` runs in the user's checkout.
+pub fn world_with_agent(config: &str, script: &str) -> World {
+    let world = World::new();
+    world.configure(config);
+    world.add_unsupervised("a", "");
+    world.commit_all();
+    world.script_agent(&format!("user() {{ (cd \"$WORLD/repo\" && eval \"$1\"); }}\n{script}\ncrank done"));
+    world
+}
+
+/// Makes every commit fail as it does with a locked signing key, or work again.
+pub fn set_signing_broken(world: &World, is_broken: bool) {
+    world.git(&["config", "gpg.program", "false"]);
+    world.git(&["config", "commit.gpgsign", &is_broken.to_string()]);
 }
