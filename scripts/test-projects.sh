@@ -3,9 +3,10 @@
 set -euo pipefail
 
 SOURCE=$(cd "$(dirname "$0")/.." && pwd)
-PROJECTS=$(cd "$SOURCE/tests/projects/kinds" && basename -s .sh -- *.sh | xargs)
+PROJECTS="$(cd "$SOURCE/tests/projects/kinds" && basename -s .sh -- *.sh | xargs) agents"
 USAGE="usage: scripts/test-projects.sh [--bin-dir DIR] [PROJECT...]
 projects: $PROJECTS (default: all)
+agents is a uv project under the real Claude Code and Codex; it always builds the binaries
 --bin-dir DIR tests the binaries in DIR instead of building them"
 
 bin=
@@ -39,6 +40,10 @@ fi
 
 failed=
 for project in ${chosen:-$PROJECTS}; do
-  tests/projects/scenario.sh "$project" "$bin" || failed+=" $project"
+  if [ "$project" = agents ]; then
+    scripts/test-agents.sh claude codex uv_tests_run_in_the_sandbox || failed+=" $project"
+  else
+    tests/projects/scenario.sh "$project" "$bin" || failed+=" $project"
+  fi
 done
 [ -z "$failed" ] || fail "failed:$failed"

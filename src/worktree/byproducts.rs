@@ -109,8 +109,8 @@ pub(super) fn set_aside(git: &Git, work: &[String]) -> Result<Found> {
     let changes = || -> Result<Vec<Uncommitted>> {
         let mut changes = git.status()?.uncommitted;
         // A tracked directory is a submodule, which looks after itself.
-        changes
-            .retain(|it| !work.contains(&it.path) && !(it.is_tracked && git.dir().join(&it.path).is_dir()));
+        let is_submodule = |it: &Uncommitted| it.is_tracked && git.dir().join(&it.path).is_dir();
+        changes.retain(|it| !work.contains(&it.path) && !is_submodule(it));
         Ok(changes)
     };
     let paths_of = |changes: &[Uncommitted], is_wanted: fn(&Uncommitted) -> bool| -> Vec<String> {

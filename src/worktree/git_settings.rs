@@ -184,7 +184,8 @@ mod tests {
         let values = |key: &str, values: &[&str]| {
             Values::from([(key.to_owned(), values.iter().map(|it| it.to_string()).collect())])
         };
-        let rows: [(&str, &[&str], &[&str], &[&str]); 6] = [
+        type Texts = &'static [&'static str];
+        let rows: [(&str, Texts, Texts, Texts); 6] = [
             (
                 "user.name",
                 &[],
