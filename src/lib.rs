@@ -11,6 +11,7 @@ pub mod config;
 pub mod dispatch;
 pub mod doctor;
 pub mod error;
+pub mod findings;
 pub mod land;
 pub mod pr;
 pub mod project;

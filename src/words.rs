@@ -88,6 +88,14 @@ words! {
     }
 }
 
+words! {
+    /// What a finding is about. `allow` names the kinds that hold nothing.
+    FindingKind, "kind of finding" {
+        Tests = "tests",
+        Files = "files",
+    }
+}
+
 impl Verb {
     pub fn is_terminal(self) -> bool {
         matches!(self, Verb::Done | Verb::Failed)

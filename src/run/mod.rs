@@ -2,6 +2,7 @@
 
 pub mod agent_event;
 mod enums;
+mod evidence;
 mod id;
 pub mod liveness;
 mod record;
@@ -12,6 +13,7 @@ mod usage;
 
 pub use self::{
     enums::{Bucket, Disposition, Gate, Lane, Liveness, ReportedState, Role, Verb},
+    evidence::Finding,
     id::RunId,
     record::{
         Answer, Attempt, AwaitingUser, Description, Ending, Landed, Lease, Outcome, Owner, Parked, Repair,
