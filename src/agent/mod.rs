@@ -11,6 +11,7 @@ mod limit_reset;
 mod opencode;
 mod progress;
 pub mod prompt;
+pub mod review_prompt;
 mod select;
 mod tool_caches;
 
@@ -25,10 +26,11 @@ pub use self::{
 };
 use crate::config::{AgentConfig, Config};
 use crate::error::failure;
-use crate::run::agent_event::Hook;
+use crate::run::{Role, Run, agent_event::Hook};
 use crate::store::flags::UsageLimit;
 use crate::sys::clock::Time;
 use crate::task::Task;
+use crate::words::Supervision;
 
 /// The built-in agents, in the order in which the default is searched for. Each is also its program's name.
 pub const BUILT_IN: [&str; 4] = [claude::NAME, codex::NAME, opencode::NAME, gemini::NAME];
@@ -64,15 +66,16 @@ pub fn choose(config: &Config, home: &Path, wanted: Option<&str>) -> Result<Agen
     named(config, home, name.ok_or_else(none_installed)?)
 }
 
-/// Returns the agent that [`select::select`] gives the task, or `None` for a task with its own command.
+/// Returns the agent for the task, or for the next attempt of its `run`. A task with its own command has none.
 pub fn for_task(
     config: &Config,
     home: &Path,
     task: &Task,
-    chosen: Option<&str>,
+    run: Option<&Run>,
     limits: &[UsageLimit],
 ) -> Result<Option<Agent>> {
-    match select::select(config, task, chosen, limits, |name| named(config, home, name).is_ok()) {
+    let (chosen, role) = run.map_or((None, Role::Author), |run| (run.agent.as_deref(), run.role()));
+    match select::select(config, task, chosen, role, limits, |name| named(config, home, name).is_ok()) {
         Selection::OwnCommand => Ok(None),
         Selection::NoneInstalled => Err(none_installed()),
         Selection::Agent { name, model, limit } => Ok(Some(Agent {
@@ -81,6 +84,14 @@ pub fn for_task(
             ..named(config, home, name)?
         })),
     }
+}
+
+/// Fails if `[review]` names an agent that cannot run here.
+pub fn require_reviewer(config: &Config, home: &Path) -> Result<()> {
+    let Some(name) = config.review.as_ref().and_then(|reviewer| reviewer.agent.as_deref()) else {
+        return Ok(());
+    };
+    named(config, home, name)?.adapter.require(config.permissions.of(Supervision::Unsupervised))
 }
 
 fn none_installed() -> anyhow::Error {

@@ -4,16 +4,38 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::run::{Answer, Repair, Run, StartReason, WatchEvent};
+use crate::run::{Answer, Repair, Role, Run, StartReason, WatchEvent};
 use crate::sys::files;
 use crate::words::Supervision;
 
 /// Linux refuses a single argument above 128 KiB.
 const MAX_ARGUMENT_BYTES: usize = 64 * 1024;
 
-/// Typed into an agent whose turn has ended without a report.
-pub const NUDGE: &str = "You have not reported yet. Carry on with the task, and then run `crank done`, or if you \
-                         cannot finish, `crank report blocked` or `crank report failed` with the reason.";
+/// Returns what is typed into an agent whose turn has ended without a report.
+pub fn nudge(role: Role) -> &'static str {
+    match role {
+        Role::Review => {
+            "You have not given your verdict yet. Finish the review, and then run `crank done` to approve, or \
+             `crank report failed` with your notes."
+        }
+        Role::Author | Role::Repair => {
+            "You have not reported yet. Carry on with the task, and then run `crank done`, or if you cannot finish, \
+             `crank report blocked` or `crank report failed` with the reason."
+        }
+    }
+}
+
+/// Joins a prompt's sections, leaving out the empty ones.
+pub(super) fn join(mut sections: Vec<String>) -> String {
+    sections.retain(|section| !section.trim().is_empty());
+    let ended =
+        |section: &String| if section.ends_with('\n') { section.clone() } else { format!("{section}\n") };
+    sections.iter().map(ended).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn list<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| format!("- {item}\n")).collect()
+}
 
 pub struct Prompt<'a> {
     pub run: &'a Run,
@@ -21,6 +43,7 @@ pub struct Prompt<'a> {
     pub body: &'a str,
     pub base: &'a str,
     pub check: Option<&'a str>,
+    pub accept: Option<&'a str>,
     /// One line for each commit on the branch so far, for an agent that starts a new conversation.
     pub commits: &'a str,
     /// Files in the user's checkout that the task names, and that the worktree lacks or has in an older form.
@@ -64,8 +87,17 @@ impl Prompt<'_> {
         }
         sections.extend(self.run.repair().map(|repair| self.repair(repair)).or_else(|| self.events()));
         let earlier = if self.reason.is_restart() { self.run.last_start_reason() } else { None };
-        let situation: Vec<String> =
+        let mut situation: Vec<String> =
             earlier.into_iter().chain([self.reason]).filter_map(|reason| self.situation(reason)).collect();
+        if let Some(damage) = self.run.worktree.as_ref().and_then(|lease| lease.damage) {
+            situation.push(format!(
+                "Take care: {}. Go through the task again, and redo what is missing.",
+                damage.describe()
+            ));
+        }
+        if let (Some(notes), Role::Author) = (self.run.open_notes(), self.run.role()) {
+            sections.push(format!("## The reviewer's notes\n\n{notes}"));
+        }
         if !situation.is_empty() {
             sections.push(format!("## Where things stand\n\n{}", situation.join("\n\n")));
         }
@@ -73,14 +105,11 @@ impl Prompt<'_> {
         if !self.resumed {
             sections.push(self.extra.to_owned());
         }
-        sections.retain(|section| !section.trim().is_empty());
-        let ended =
-            |section: &String| if section.ends_with('\n') { section.clone() } else { format!("{section}\n") };
-        sections.iter().map(ended).collect::<Vec<_>>().join("\n")
+        join(sections)
     }
 
     fn uncommitted(&self) -> Option<String> {
-        let files: String = self.uncommitted.iter().map(|path| format!("- {}\n", path.display())).collect();
+        let files = list(self.uncommitted.iter().map(|path| path.display()));
         (!files.is_empty()).then(|| {
             format!(
                 "## Uncommitted files\n\nThe task names these files, which your worktree lacks or has in an older \
@@ -97,7 +126,14 @@ impl Prompt<'_> {
                 repair.cause
             )
         } else {
-            let files: String = repair.conflicts.iter().map(|path| format!("- {path}\n")).collect();
+            let remark = |path| {
+                if repair.unmarked.contains_key(path) {
+                    " (no markers: git has left one side alone)"
+                } else {
+                    ""
+                }
+            };
+            let files = list(repair.conflicts.iter().map(|path| format!("{path}{}", remark(path))));
             format!(
                 "A merge of `{base}` into your branch has been started, and these files conflict:\n\n{files}\n\
                  Resolve each so that both changes keep their intent, and leave no conflict markers."
@@ -125,7 +161,16 @@ impl Prompt<'_> {
         const LOOK: &str =
             "Your work so far is in this worktree: look at `git status` and `git log`, then carry on.";
         Some(match reason {
-            StartReason::First | StartReason::Repair => return None,
+            StartReason::First | StartReason::Repair | StartReason::Review => return None,
+            StartReason::Findings { findings } => format!(
+                "You reported that you were done, but these findings keep the work from landing:\n\n{}\nPut right each \
+                 that the task does not call for. If one is meant, leave it and say why in your note: a person then decides.",
+                list(findings)
+            ),
+            StartReason::ChangesRequested => {
+                "A reviewer asks for the changes above. Make each, or say in your note why it would be wrong."
+                    .to_owned()
+            }
             StartReason::Retry { after } => format!("An earlier try ended like this: {after}\n\n{LOOK}"),
             StartReason::CheckFailed { output } => {
                 format!("You reported that you were done, but {output}\n\nFix the cause.")
@@ -160,6 +205,10 @@ impl Prompt<'_> {
                 )
             })
             .unwrap_or_default();
+        let accept = self
+            .accept
+            .map(|accept| format!(" The task's own proof, `{accept}`, must pass."))
+            .unwrap_or_default();
         let when_unsure = match self.run.mode {
             Supervision::Supervised => {
                 "- `crank ask-for-help \"QUESTION\"` when you need a decision. A person answers, and you go on from there.\n"
@@ -174,7 +223,7 @@ impl Prompt<'_> {
              You are in a git worktree of your own. Stay in it and on its branch. Do not push, stash or merge into \
              `{base}`, and leave `.crank/` alone. Commit if you like; crank commits what you leave.\n\n\
              Your work counts only when you run one of these shell commands, which ends your session:\n\n\
-             - `crank done --note \"WHAT YOU DID\" --message \"COMMIT MESSAGE\"` when the task is complete.{check} Your \
+             - `crank done --note \"WHAT YOU DID\" --message \"COMMIT MESSAGE\"` when the task is complete.{check}{accept} Your \
              work lands as one commit with that message, through the repository's hooks. So follow the repository's \
              convention (see `git log` and its guidelines), and describe the whole change, not only your latest \
              edits. Add `--no-changes` if nothing had to change.\n\

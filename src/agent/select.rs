@@ -2,6 +2,7 @@
 
 use super::BUILT_IN;
 use crate::config::Config;
+use crate::run::Role;
 use crate::store::flags::UsageLimit;
 use crate::task::Task;
 
@@ -30,21 +31,22 @@ pub fn select<'a>(
     config: &'a Config,
     task: &'a Task,
     chosen: Option<&'a str>,
+    role: Role,
     limits: &'a [UsageLimit],
     is_installed: impl Fn(&str) -> bool,
 ) -> Selection<'a> {
     if task.run.is_some() {
         return Selection::OwnCommand;
     }
+    let (chosen, model) = match config.review.as_ref().filter(|_| role == Role::Review) {
+        Some(reviewer) => (reviewer.agent.as_deref().or(chosen), reviewer.model.as_deref()),
+        None => (chosen, task.model.as_deref()),
+    };
     let Some(name) = chosen.or(task.coding_agent.as_deref()).or_else(|| default_name(config, is_installed))
     else {
         return Selection::NoneInstalled;
     };
-    Selection::Agent {
-        name,
-        model: task.model.as_deref(),
-        limit: limits.iter().find(|limit| limit.agent == name),
-    }
+    Selection::Agent { name, model, limit: limits.iter().find(|limit| limit.agent == name) }
 }
 
 #[cfg(test)]
@@ -68,7 +70,24 @@ mod tests {
         for (config, key, chosen, installed, expected) in rows {
             let config = toml::from_str(config).unwrap();
             let task = crate::task::parse("t", format!("---\ntitle: t\n{key}\n---\n").as_bytes()).unwrap();
-            assert_eq!(select(&config, &task, chosen, &limits, |name| installed.contains(name)), expected);
+            assert_eq!(
+                select(&config, &task, chosen, Role::Author, &limits, |name| installed.contains(name)),
+                expected
+            );
+        }
+    }
+
+    #[test]
+    fn a_reviewer_never_gets_the_tasks_model() {
+        let task = crate::task::parse("t", b"---\ncoding_agent: a\nmodel: m\n---\n").unwrap();
+        for (config, name, model) in
+            [("[review]", "a", None), ("review = {agent = 'r', model = 'big'}", "r", Some("big"))]
+        {
+            let config = toml::from_str(config).unwrap();
+            assert_eq!(
+                select(&config, &task, None, Role::Review, &[], |_| true),
+                Selection::Agent { name, model, limit: None }
+            );
         }
     }
 }

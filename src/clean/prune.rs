@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use crate::project::Project;
 use crate::queue::Runs;
-use crate::run::{Bucket, Lane, Run, RunId};
+use crate::run::{Bucket, Lane, Run, RunId, trailers};
 use crate::sys::{clock::Time, env, files};
-use crate::worktree::{journal, rescue::RUN_TRAILER};
+use crate::worktree::journal;
 
 const RUN_RETENTION: Duration = Duration::from_hours(30 * 24);
 /// A temporary file lives for a moment, unless its process was killed.
@@ -68,10 +68,12 @@ fn find_run_files(project: &Project) -> Result<BTreeMap<RunId, RunFiles>> {
 
 /// Returns the runs whose squash commit is still on some branch.
 fn runs_in_history(project: &Project) -> Result<HashSet<String>> {
-    let trailer = format!("{RUN_TRAILER}: ");
-    let commits = project.git().log_grep(&[&trailer], &["--branches", "--remotes"])?;
-    let lines = commits.iter().flat_map(|(_, message)| message.lines());
-    Ok(lines.filter_map(|line| line.strip_prefix(&trailer)).map(str::to_owned).collect())
+    let commits = project.git().log_grep(&[trailers::RUN], &["--branches", "--remotes"])?;
+    Ok(commits
+        .iter()
+        .flat_map(|(_, message)| trailers::values(message, trailers::RUN))
+        .map(str::to_owned)
+        .collect())
 }
 
 fn prune_runs(project: &Project, dry_run: bool, pruned: &mut Pruned) -> Result<()> {

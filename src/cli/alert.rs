@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::{Parser, Subcommand, builder::NonEmptyStringValueParser};
 
-use super::{Format, RepoArg, alerts::print_list};
+use super::{Format, RepoArg, alerts::print_list, powers};
 use crate::alert::{self, Alert, Alerts, Call, Cause, Kind, popup, summary::Bar};
 use crate::error::failure;
 use crate::sys::tmux::client::{self, Client};
@@ -155,6 +155,9 @@ pub fn crank_alert() -> Result<()> {
         return console::write(Bar::Tmux.show(&Alerts::open()?.list()?));
     }
     let Cli { repo, command } = Cli::parse();
+    if matches!(command, Command::Jump { .. } | Command::Dismiss { .. }) {
+        powers::refuse_agent(&repo)?;
+    }
     let alerts = Alerts::open()?;
     match command {
         Command::Add(args) => add(&repo, &alerts, args),

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::Format;
 use super::table::{self, plain, styled};
+use super::{Format, RepoArg, powers};
 use crate::alert::{Alert, Alerts, Firing, popup};
 use crate::sys::console::{self, Style};
 use crate::sys::tmux::client::{self, Client};
@@ -15,7 +15,7 @@ use crate::ui::{self, theme};
 pub struct AlertsArgs {
     /// Keep running, and pop the list up on every tmux client for each new alert
     #[arg(long)]
-    watch: bool,
+    pub(super) watch: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -29,6 +29,7 @@ pub(super) fn show(alerts: Alerts, format: Format, client: Option<Client>, unask
     if format.json || !ui::screen::is_available() {
         return print_list(&alerts, format);
     }
+    powers::refuse_agent(&RepoArg::default())?;
     ui::alerts::run(alerts, client, unasked)
 }
 

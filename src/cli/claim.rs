@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use clap::Parser;
 
-use super::{Format, RepoArg};
+use super::{Format, RepoArg, powers};
 use crate::config::Config;
 use crate::dispatch::eligibility::{self, Starter};
 use crate::error::{Exit, failure, refused};
@@ -61,6 +61,9 @@ type Found<'p> = (String, Option<LockedRun<'p>>);
 
 pub fn crank_claim() -> Result<()> {
     let claim = Claim::parse();
+    if !claim.dry_run {
+        powers::refuse_agent(&claim.repo)?;
+    }
     let project = claim.repo.project()?;
     let (line, locked) = claim.wait_for_task(&project, &project.config()?)?;
     match locked {

@@ -19,7 +19,7 @@ pub struct CleanArgs {
     force: bool,
     /// Only say what would be removed
     #[arg(long)]
-    dry_run: bool,
+    pub(super) dry_run: bool,
     #[command(flatten)]
     format: Format,
 }

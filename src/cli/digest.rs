@@ -8,7 +8,7 @@ use super::{Format, config_or_defaults};
 use crate::project::Project;
 use crate::queue::Board;
 use crate::report::digest::{self, Landing, OpenTask};
-use crate::report::why::Suggestion;
+use crate::report::{evidence::Summary, why::Suggestion};
 use crate::sys::clock::{self, Time};
 use crate::sys::console::{self, Style};
 use crate::sys::{git, text};
@@ -54,6 +54,10 @@ fn abridged(words: &str) -> Vec<String> {
     lines
 }
 
+fn evidence_lines(evidence: &Summary) -> Vec<String> {
+    evidence.lines().iter().flat_map(|line| abridged(&line.text)).collect()
+}
+
 fn landed_entry(landing: Landing) -> Entry {
     let worked = clock::brief(Duration::from_secs(landing.seconds));
     let by = landing.agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
@@ -68,12 +72,18 @@ fn landed_entry(landing: Landing) -> Entry {
         landing.reopened.then(|| "since reopened".to_owned()),
     ];
     let mut details = vec![details.into_iter().flatten().collect::<Vec<_>>().join(", ")];
+    details.extend(evidence_lines(&landing.evidence));
     details.extend(abridged(&landing.note.unwrap_or_default()));
     Entry { id: Some(landing.task_id), title: landing.title, details, next: landing.next }
 }
 
 fn open_entry(open: OpenTask) -> Entry {
-    let details = open.reasons.iter().flat_map(|reason| abridged(reason)).collect();
+    let details = open
+        .reasons
+        .iter()
+        .flat_map(|reason| abridged(reason))
+        .chain(evidence_lines(&open.evidence))
+        .collect();
     Entry { id: Some(open.task_id), title: open.title, details, next: open.next }
 }
 
@@ -87,7 +97,8 @@ impl Section {
     }
 }
 
-fn sections(digest: digest::Digest) -> Vec<Section> {
+fn sections(mut digest: digest::Digest) -> Vec<Section> {
+    digest.landed.sort_by_cached_key(|landing| !landing.evidence.is_doubtful());
     let open = |tasks: Vec<OpenTask>| tasks.into_iter().map(open_entry).collect();
     let mut waiting = Section::counted("Waiting", Style::Bold, open(digest.waiting));
     if let Some(more @ 1..) = waiting.entries.len().checked_sub(WAITING_SHOWN) {

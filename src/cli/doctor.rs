@@ -10,9 +10,9 @@ use crate::sys::text;
 
 #[derive(clap::Args, Debug)]
 pub struct DoctorArgs {
-    /// Also run `setup` and `check` on the base, in a throwaway worktree
+    /// Also rehearse a task on the base, from its worktree to a commit, and land nothing
     #[arg(long = "try")]
-    try_commands: bool,
+    pub(super) try_commands: bool,
     #[command(flatten)]
     format: Format,
 }

@@ -7,7 +7,7 @@ use crate::dispatch;
 use crate::error::{Exit, usage};
 use crate::project::Project;
 use crate::queue::{Board, Phase, control::wrong_phase};
-use crate::run::{Bucket, Gate, Outcome, RunStatus, Step};
+use crate::run::{Bucket, Gate, Outcome, Role, RunStatus, Step};
 use crate::steps;
 use crate::sys::{console, encoding::Encoding, files, process};
 use crate::tick;
@@ -69,8 +69,10 @@ pub fn run(project: &Project, args: LandArgs) -> Result<()> {
         (Bucket::Queued, _) if run.needs_agent() => {
             let then = if run.repair().is_some() {
                 "it lands once it is repaired"
+            } else if run.role() == Role::Review {
+                "it goes to the reviewer first"
             } else {
-                "a hook or the check has refused it, so it is back with its agent"
+                "a hook, a finding or the check has refused it, so it is back with its agent"
             };
             console::say(&format!("{}; {then}", dispatch::dispatch(project, &run)?));
             Ok(())

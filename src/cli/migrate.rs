@@ -11,7 +11,7 @@ use crate::sys::{console, text};
 pub struct MigrateArgs {
     /// Say what would change, and change nothing
     #[arg(long)]
-    dry_run: bool,
+    pub(super) dry_run: bool,
     #[command(flatten)]
     format: Format,
 }

@@ -28,6 +28,7 @@ mod nudge;
 mod pause;
 pub mod pick;
 mod plugin;
+mod powers;
 mod report;
 mod resume;
 mod retry;
@@ -51,13 +52,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
+use self::powers::require_person;
 use crate::config::Config;
-use crate::error::{self, refused};
+use crate::error;
 use crate::project::Project;
-use crate::sys::{console, env, tmux::launch::Launch};
+use crate::sys::{console, tmux::launch::Launch};
 
 /// The `-C` option, which chooses the repository.
-#[derive(Args, Clone, Debug)]
+#[derive(Args, Clone, Debug, Default)]
 pub struct RepoArg {
     /// Act on the repository around DIR, not the one around the current folder
     #[arg(short = 'C', value_name = "DIR", global = true)]
@@ -208,13 +210,32 @@ enum Command {
     Plugin(plugin::Command),
 }
 
-/// Refuses the command inside a run: an agent must not approve, answer or close any work.
-pub fn require_person(what: &str) -> Result<()> {
-    if env::get(env::RUN).is_none() {
-        return Ok(());
+impl Command {
+    /// Whether it only reports, looks or files a draft. A new command is closed to agents until it is listed here.
+    fn is_open_to_agents(&self) -> bool {
+        use Command::*;
+        match self {
+            Done(_) | AskForHelp(_) | Report(_) => true,
+            Why(_) | Status(_) | Tend(_) | Events(_) | Logs(_) | Wait(_) | Digest(_) | Forecast(_)
+            | Diff(_) | Completions(_) => true,
+            // tmux runs these two for the user, with whatever environment its server has.
+            Launch { .. } | Plugin(_) => true,
+            Task(command) => matches!(
+                command,
+                task::Command::Create(_)
+                    | task::Command::List(_)
+                    | task::Command::Show(_)
+                    | task::Command::Graph(_)
+            ),
+            Watch(command) => command.only_looks(),
+            Alerts(args) => !args.watch,
+            Doctor(args) => !args.try_commands,
+            Tmux(args) => args.dry_run,
+            Clean(args) => args.dry_run,
+            Migrate(args) => args.dry_run,
+            _ => false,
+        }
     }
-    let hint = "report with `crank done` or `crank report`";
-    Err(refused(format!("`crank {what}` is for a person, not for a run"), hint))
 }
 
 /// Returns the config, or reports its error and returns the defaults.
@@ -233,6 +254,9 @@ pub fn crank() -> Result<()> {
     // Whatever is not a command to run is parsed again, with the full help to print.
     let explain = |error: clap::Error| help::crank().try_get_matches().err().unwrap_or(error).exit();
     let Cli { repo, command } = Cli::try_parse().unwrap_or_else(explain);
+    if !command.is_open_to_agents() {
+        powers::refuse_agent(&repo)?;
+    }
     let project = || repo.project();
     match command {
         Command::Init(args) => init::run(&repo, args),
@@ -240,7 +264,7 @@ pub fn crank() -> Result<()> {
         Command::Doctor(args) => doctor::run(&repo, args),
         Command::Migrate(args) => migrate::run(&project()?, args),
         Command::Completions(args) => completions::run(args),
-        Command::Task(command) => task::run(&project()?, command),
+        Command::Task(command) => task::run(&repo, command),
         Command::Why(args) => why::run(&project()?, args),
         Command::Tmux(args) => tmux::run(&project()?, args),
         Command::Worker(args) => worker::run(&project()?, args),

@@ -6,6 +6,7 @@ use super::{TaskId, require_person};
 use crate::agent::prompt;
 use crate::error::{failure, refused};
 use crate::project::Project;
+use crate::queue::Runs;
 use crate::queue::nudge::{self, Delivery};
 use crate::sys::console;
 
@@ -22,7 +23,8 @@ pub fn run(project: &Project, args: NudgeArgs) -> Result<()> {
     require_person("nudge")?;
     let id = &args.task.id;
     let hint = format!("look at its pane, which `crank status {id}` names");
-    match nudge::send(project, id, args.text.as_deref().unwrap_or(prompt::NUDGE))? {
+    let role = Runs::load(project)?.of(id).map(|open| open.run.role()).unwrap_or_default();
+    match nudge::send(project, id, args.text.as_deref().unwrap_or(prompt::nudge(role)))? {
         Delivery::Refused(why) => return Err(refused(format!("cannot nudge {id}: {why}"), hint)),
         Delivery::Failed(why) => return Err(failure(format!("{id}: {why}"), hint)),
         delivery => console::say(&format!("{id}: {delivery}")),

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 use clap::Parser;
 
-use super::{Format, RepoArg};
+use super::{Format, RepoArg, powers};
 use crate::error::{Exit, usage};
 use crate::project::Project;
 use crate::queue::Board;
@@ -44,6 +44,7 @@ pub fn crank_pick(choose: impl FnOnce(&Project, &Pick) -> Result<Option<String>>
     if pick.list {
         return list(&Board::load(&project)?, pick.format);
     }
+    powers::refuse_agent(&pick.repo)?;
     if !io::stderr().is_terminal() {
         return Err(usage("the picker needs a terminal", "`crank-pick --list` prints the ready tasks"));
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::RepoArg;
+use super::{RepoArg, powers};
 use crate::error::{refused, usage};
 use crate::queue::shell_claim;
 use crate::run::{self, Verb};
@@ -29,6 +29,7 @@ pub fn run(repo: &RepoArg, args: ReportArgs) -> Result<()> {
 /// Delivers a report. Inside a run it only checks the token and appends a line, which works in any sandbox.
 pub fn deliver(repo: &RepoArg, id: Option<String>, report: run::Report) -> Result<()> {
     let Some(token) = env::get(env::RUN) else {
+        powers::refuse_agent(repo)?;
         let hint = "use `crank done ID` or `crank report VERB --task ID`";
         let no_task = || usage("this is not inside a run, and no task was named", hint);
         let id = id.or_else(|| env::get(env::TASK_ID)).ok_or_else(no_task)?;

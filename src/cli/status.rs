@@ -7,7 +7,7 @@ use super::{Format, config_or_defaults};
 use crate::project::Project;
 use crate::queue::Board;
 use crate::report::status::{self, RunRow};
-use crate::run::{Lane, Liveness, TokenUsage};
+use crate::run::{Finding, Lane, Liveness, TokenUsage};
 use crate::sys::console::{self, Style};
 use crate::sys::{clock, text};
 
@@ -49,6 +49,9 @@ pub fn run(project: &Project, args: StatusArgs) -> Result<()> {
 }
 
 fn gate(row: &RunRow) -> Option<String> {
+    if row.dropped {
+        return Some("no longer on the base".to_owned());
+    }
     row.gate.as_ref().map(|gate| if row.undone { format!("{gate}, then undone") } else { gate.clone() })
 }
 
@@ -89,6 +92,12 @@ fn print_in_full(row: &RunRow) -> Result<()> {
         ("worktree", row.worktree.as_ref().map(|path| path.display().to_string())),
         ("branch", row.branch.clone()),
         ("pane", row.pane.clone()),
+        (
+            "findings",
+            (!row.findings.is_empty()).then(|| {
+                row.findings.iter().map(Finding::to_string).collect::<Vec<_>>().join("\n          ")
+            }),
+        ),
         ("note", row.note.as_ref().map(|note| note.replace('\n', "\n          "))),
     ];
     let lines: Vec<String> =

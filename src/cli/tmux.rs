@@ -23,7 +23,7 @@ pub struct TmuxArgs {
     detach: bool,
     /// Start nothing: show what would run, in what order, with which agent and check
     #[arg(long)]
-    dry_run: bool,
+    pub(super) dry_run: bool,
     /// Print the dry run as JSON
     #[arg(long, requires = "dry_run")]
     json: bool,

@@ -68,6 +68,12 @@ pub struct EventsArgs {
     format: Format,
 }
 
+impl Command {
+    pub(super) fn only_looks(&self) -> bool {
+        matches!(self, Command::List(_) | Command::Events(EventsArgs { ack: false, .. }))
+    }
+}
+
 pub fn run(project: &Project, command: Command) -> Result<()> {
     match command {
         Command::Add(AddArgs { name, check, owner, stream, every, timeout }) => {

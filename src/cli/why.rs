@@ -12,6 +12,11 @@ pub fn run(project: &Project, args: TaskQuery) -> Result<()> {
     let why = why::why(&Board::load(project)?, &config_or_defaults(project), &args.id)?;
     let mut lines = vec![format!("{} is {}", why.id, why.phase)];
     lines.extend(why.reasons.iter().map(|reason| format!("  {}", reason.replace('\n', "\n    "))));
+    let evidence = why.evidence.lines();
+    if !evidence.is_empty() {
+        lines.push("evidence:".to_owned());
+    }
+    lines.extend(evidence.iter().map(|line| format!("  {}", line.text.replace('\n', "\n    "))));
     let widest = why.next.iter().map(|next| next.command.len()).max().unwrap_or(0);
     if widest > 0 {
         lines.push("next:".to_owned());

@@ -7,7 +7,7 @@ mod load;
 mod permissions;
 mod trackers;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, num::NonZeroUsize};
 
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -19,6 +19,7 @@ pub use self::{
     trackers::{IssueState, Tracker, TrackerName, TrackerSource},
 };
 use crate::sys::glob::Glob;
+use crate::words::FindingKind;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -41,7 +42,9 @@ pub struct Config {
     pub keep: Vec<Pattern>,
     pub setup_inputs: Vec<Pattern>,
     protect: Option<Vec<Pattern>>,
+    pub allow: Vec<FindingKind>,
     pub land: Land,
+    pub review: Option<Reviewer>,
     #[serde(deserialize_with = "permissions::word_or_table")]
     pub permissions: PermissionsByMode,
     pub limits: Limits,
@@ -66,6 +69,23 @@ impl<'de> Deserialize<'de> for Pattern {
             return Err(D::Error::custom(format!("`{text}` is not a path inside the repository")));
         }
         Glob::new(text).map(Pattern).map_err(D::Error::custom)
+    }
+}
+
+/// `[review]`: the agent that reads unattended work before it lands.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reviewer {
+    #[serde(deserialize_with = "unless_blank")]
+    pub agent: Option<String>,
+    #[serde(deserialize_with = "unless_blank")]
+    pub model: Option<String>,
+    pub rounds: NonZeroUsize,
+}
+
+impl Default for Reviewer {
+    fn default() -> Reviewer {
+        Reviewer { agent: None, model: None, rounds: const { NonZeroUsize::new(2).unwrap() } }
     }
 }
 
@@ -94,7 +114,11 @@ impl<'de> Deserialize<'de> for Regex {
 impl Config {
     /// Returns whether a change to this path needs a person's review.
     pub fn protects(&self, path: &str) -> bool {
-        let Some(patterns) = &self.protect else { return path.starts_with(".crank/") };
-        patterns.iter().any(|Pattern(glob)| glob.covers(path))
+        // macOS takes `.Crank` for the same directory, and a link may stand in its place.
+        let is_own = path.split('/').next().is_some_and(|top| top.eq_ignore_ascii_case(".crank"));
+        match self.protect.as_deref() {
+            Some([]) => false,
+            patterns => is_own || patterns.unwrap_or_default().iter().any(|Pattern(glob)| glob.covers(path)),
+        }
     }
 }

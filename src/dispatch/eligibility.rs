@@ -37,6 +37,8 @@ pub enum WaitReason {
     /// These tasks hold all the `start_slots`.
     StartSlots(Vec<String>),
     LowDisk(LowDisk),
+    /// This git command is unfinished in the home checkout, whose task files may be those of an old commit.
+    Unfinished(&'static str),
 }
 
 impl fmt::Display for WaitReason {
@@ -46,6 +48,7 @@ impl fmt::Display for WaitReason {
             WaitReason::Overlap(id) => write!(f, "it touches the same files as {id}, which is running"),
             WaitReason::UsageLimit(limit) => limit.fmt(f),
             WaitReason::LowDisk(disk) => disk.fmt(f),
+            WaitReason::Unfinished(operation) => write!(f, "a {operation} is unfinished in your checkout"),
             WaitReason::StartSlots(ids) => {
                 write!(f, "all `start_slots` are in use, by {}", text::abbreviate_list(ids))
             }
@@ -103,6 +106,9 @@ pub fn wait_reason(
     candidate: Candidate,
     starter: Starter,
 ) -> Option<WaitReason> {
+    if let (Candidate::Fresh(_), Some(operation)) = (candidate, board.unfinished_operation) {
+        return Some(WaitReason::Unfinished(operation));
+    }
     let owned = || board.runs.with(Ownership::Owned);
     let is_repair = matches!(candidate, Candidate::Queued(run) if run.lane == Lane::Chore);
     let repairs = owned().filter(|run| run.lane == Lane::Chore).count();
@@ -152,12 +158,12 @@ pub fn agent_for(
     limits: &[UsageLimit],
 ) -> Result<Option<Agent>> {
     let Some(task) = board.list.task(candidate.task_id()) else { return Ok(None) };
-    let chosen = match candidate {
+    let run = match candidate {
         Candidate::Queued(run) if !run.needs_agent() => return Ok(None),
-        Candidate::Queued(run) => run.agent.as_deref(),
+        Candidate::Queued(run) => Some(run),
         Candidate::Fresh(_) => None,
     };
-    agent::for_task(config, &board.project.home, task, chosen, limits)
+    agent::for_task(config, &board.project.home, task, run, limits)
 }
 
 /// Returns what to claim for a task that was asked for by its id, or refuses with the reason.

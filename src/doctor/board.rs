@@ -47,6 +47,11 @@ pub fn examine_tasks(findings: &mut Findings, board: &Board) {
         let detail = format!("a cycle of dependencies holds up {ids}; see `crank why {first}`");
         findings.add("tasks", Health::Warn, detail);
     }
+    for task in unfinished(board) {
+        for problem in &task.unread {
+            findings.add("tasks", Health::Warn, format!("in {}, {problem}", task.id));
+        }
+    }
     for folder in board.project.unread_folders(&board.list, Search::Everywhere) {
         findings.add("tasks", Health::Warn, folder.to_string());
     }
@@ -119,6 +124,9 @@ pub fn examine_watches(findings: &mut Findings, board: &Board) {
 
 /// Checks each agent that a task needs. A missing default is only a warning while nothing asks for it.
 pub fn examine_agents(findings: &mut Findings, board: &Board, config: &Config) {
+    if let Err(error) = agent::require_reviewer(config, &board.project.home) {
+        findings.add("agent", Health::Fail, format!("for [review]: {}", error::describe(&error)));
+    }
     let mut needed_by: BTreeMap<Option<&str>, Vec<&Task>> = BTreeMap::from([(None, Vec::new())]);
     for task in unfinished(board).filter(|task| task.run.is_none()) {
         needed_by.entry(task.coding_agent.as_deref()).or_default().push(task);

@@ -57,13 +57,18 @@ pub fn advance(
     let _git = journal::lock_git(project)?;
     let journal = Journal::of_base(project);
     journal.recover_interrupted(git)?;
-    let moved = match checkout_of(git, base)? {
+    let checkout = match checkout_of(git, base)? {
         Err(Obstacle(why)) => return Ok(Move::Blocked(why)),
-        Ok(Some(checkout)) => {
+        Ok(checkout) => checkout,
+    };
+    // After a power cut, the base must not name objects that never reached the disk.
+    git.flush_objects(range.from, range.to)?;
+    let moved = match &checkout {
+        Some(checkout) => {
             let _task_files = project.tasks.lock()?;
             fast_forward::fast_forward(&journal, &git.in_dir(&checkout.path), base, range)?
         }
-        Ok(None) => {
+        None => {
             let args = ["update-ref", "-m", "crank: land", &git::branch_ref(base), range.to, range.from];
             let action = Action::MoveBranch { branch: base.to_owned() };
             fast_forward::outcome(base, &journal.run(git, action, &args)?)
@@ -72,7 +77,13 @@ pub fn advance(
     // Only the base itself tells: a hook can fail after the move, and the user can switch branch before it.
     let tip = project.require_base(base)?;
     Ok(match moved {
-        _ if tip == range.to || git.is_ancestor(range.to, &tip)? => Move::Done,
+        _ if tip == range.to || git.is_ancestor(range.to, &tip)? => {
+            git.flush_branch(base)?;
+            if let Some(checkout) = &checkout {
+                git.in_dir(&checkout.path).flush_files(&range.changed)?;
+            }
+            Move::Done
+        }
         Err(Obstacle(why)) if tip == range.from => Move::Blocked(why),
         _ => Move::Stale,
     })

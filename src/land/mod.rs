@@ -1,7 +1,9 @@
 //! The base branch: what may land on it, and moving it. A landing is build, verify and publish.
 
+pub mod accept;
 pub mod base;
 pub mod candidate;
+pub mod examine;
 pub mod lock;
 pub mod mode;
 pub mod pr_record;

@@ -6,13 +6,13 @@ use anyhow::Result;
 
 use super::base::{self, Move};
 use super::{candidate::MergeCandidate, lock::LandingLock, task_file, verify};
-use crate::queue::close_task;
-use crate::run::Transition;
+use crate::queue::dropped;
+use crate::run::{Transition, trailers};
 use crate::runner::{RunContext, services};
 use crate::sys::{crash, git, text};
 use crate::worktree::hooks::{self, CommitHook, Refusal};
-use crate::worktree::rescue::{self, RUN_TRAILER};
-use crate::worktree::{commit, fast_forward::CommitRange};
+
+use crate::worktree::{commit, fast_forward::CommitRange, rescue};
 
 pub enum Published {
     Commit(String),
@@ -26,8 +26,11 @@ pub fn publish(ctx: &mut RunContext, landing: &LandingLock, candidate: &MergeCan
     let git = ctx.git()?;
     let mut closed = None;
     if let Some((_, text)) = task_file::committed(&git, &ctx.run.task_id, &candidate.onto)? {
-        close_task::remember_text(&mut ctx.run, &text);
+        ctx.run.remember_text(&text);
         closed = task_file::closed_in_commit(ctx.project, &ctx.run.task_id, &text, &ctx.run.answers);
+    }
+    if let Some(text) = &closed {
+        ctx.run.remember_text(text);
     }
     if candidate.changed.is_empty() && closed.is_none() {
         return Ok(Published::NothingToCommit);
@@ -43,7 +46,7 @@ pub fn publish(ctx: &mut RunContext, landing: &LandingLock, candidate: &MergeCan
     let own_file = ctx.run.task_path();
     let closed_in_commit = closed.is_some() && unchecked.contains(&own_file);
     unchecked.retain(|path| *path != own_file);
-    if !unchecked.is_empty() && ctx.check_command().is_some() {
+    if !unchecked.is_empty() && verify::has_proof(ctx) {
         let by_hook = format!("a commit hook changed {}", text::abbreviate_list(&unchecked));
         ctx.info(&by_hook);
         rescue::clear_for_scratch(ctx)?;
@@ -58,7 +61,10 @@ pub fn publish(ctx: &mut RunContext, landing: &LandingLock, candidate: &MergeCan
     let moved = base::advance(landing, ctx.project, &ctx.repo_git(), &ctx.worktree()?.base, &range)?;
     crash::point("base-move");
     let unmoved = match moved {
-        Move::Done => return Ok(Published::Commit(commit)),
+        Move::Done => {
+            dropped::note_landing(ctx.project, &ctx.worktree()?.base, &candidate.onto, &commit)?;
+            return Ok(Published::Commit(commit));
+        }
         Move::Stale => Published::Stale,
         Move::Blocked(why) => Published::Blocked(why),
     };
@@ -74,12 +80,13 @@ pub fn find_published(
     to: &str,
 ) -> Result<Option<String>> {
     // It is sought by its trailer first, since the user may have rebased the base meanwhile.
-    let trailer = format!("--grep={RUN_TRAILER}: {}", ctx.run.id);
+    let run = ctx.run.id.as_str();
     let base = git::branch_ref(&ctx.worktree()?.base);
     let git = ctx.repo_git();
-    let found = git.run(&["rev-list", "-1", "--fixed-strings", &trailer, &base, "--not", from])?;
-    if !found.is_empty() {
-        return Ok(Some(found));
+    git.flush_branch(&ctx.worktree()?.base)?;
+    let mut found = git.log_grep(&[run], &[&base, "--not", from])?.into_iter();
+    if let Some((commit, _)) = found.find(|(_, text)| trailers::values(text, trailers::RUN).contains(&run)) {
+        return Ok(Some(commit));
     }
     Ok(git.contains(&base, to)?.then(|| to.to_owned()))
 }

@@ -5,19 +5,25 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::candidate::{MergeCandidate, Push};
-use super::mode;
+use super::{accept, mode};
 use crate::config::{Config, LandMode};
 use crate::run::{Release, Repair, ReviewReason, Transition};
 use crate::runner::RunContext;
 use crate::sys::git::{self, Git};
 use crate::task::Status;
-use crate::worktree::{copy, fork_point, submodules};
+use crate::worktree::{byproducts, copy, fork_point, submodules};
 
 /// The reasons found so far.
 #[derive(Default)]
 struct Reasons(Vec<ReviewReason>);
 
 impl Reasons {
+    /// Begins with the findings that hold, as `examine` has last recorded them.
+    fn of_findings(ctx: &RunContext) -> Reasons {
+        let holds = ctx.run.evidence.holds();
+        Reasons(Vec::from_iter((!holds.is_empty()).then_some(ReviewReason::Findings(holds))))
+    }
+
     fn add(&mut self, reason: fn(Vec<String>) -> ReviewReason, paths: Vec<String>) {
         if !paths.is_empty() {
             self.0.push(reason(paths));
@@ -49,11 +55,12 @@ pub fn required(ctx: &RunContext, mut found: Vec<ReviewReason>) -> Result<Option
 }
 
 /// Returns a review for these reasons and for all that the landing would find, so that a person sees them at once.
-pub fn request(ctx: &RunContext, tip: &str, mut reasons: Vec<ReviewReason>) -> Result<Release> {
-    let found = match mode::of_run(ctx) {
-        LandMode::Pr => of_push(ctx, &Push::build(ctx, tip)?)?,
-        _ => of_candidate(ctx, &MergeCandidate::on_base(ctx, tip)?)?,
+pub fn request(ctx: &mut RunContext, tip: &str, mut reasons: Vec<ReviewReason>) -> Result<Release> {
+    let (found, changed) = match mode::of_run(ctx) {
+        LandMode::Pr => Push::build(ctx, tip).and_then(|push| Ok((of_push(ctx, &push)?, push.changed)))?,
+        _ => MergeCandidate::on_base(ctx, tip).and_then(|it| Ok((of_candidate(ctx, &it)?, it.changed)))?,
     };
+    ctx.run.evidence.set_files(&changed);
     reasons.retain(|reason| !found.iter().any(|other| other.covers(reason)));
     reasons.extend(found);
     Ok(Release::Review(reasons))
@@ -62,9 +69,11 @@ pub fn request(ctx: &RunContext, tip: &str, mut reasons: Vec<ReviewReason>) -> R
 /// Judges the branch at `tip` when its author has reported it done.
 pub fn of_report(ctx: &RunContext, tip: &str, no_changes: bool) -> Result<Vec<ReviewReason>> {
     let mut reasons = of_worktree(ctx)?;
-    if ctx.task.run.is_none() && !no_changes && changes_nothing(ctx, tip)? {
+    if ctx.is_agents_work() && !no_changes && changes_nothing(ctx, tip)? {
         reasons.push(ReviewReason::NoChanges);
     }
+    reasons.extend(ctx.worktree()?.damage.map(ReviewReason::Damaged));
+    reasons.extend(accept::passes_on_base(ctx).then_some(ReviewReason::AcceptPassesOnBase));
     if mode::of_run(ctx) == LandMode::Review {
         let is_unchecked = mode::is_unchecked(ctx.config, &ctx.task);
         reasons.push(if is_unchecked { ReviewReason::NoCheck } else { ReviewReason::ReviewMode });
@@ -80,7 +89,9 @@ pub fn of_repair(ctx: &RunContext, repair: &Repair, tip: &str) -> Result<Vec<Rev
     let mut by_repair = git.changed_paths(&repair.before, tip)?;
     by_repair.retain(|path| unlike_base.contains(path));
     reasons.add_protected(ctx.config, &by_repair);
-    if ctx.task.run.is_none() && changes_nothing(ctx, tip)? {
+    reasons.add(ReviewReason::OneSidedConflicts, untouched_conflicts(ctx, repair)?);
+    reasons.0.extend(ctx.worktree()?.damage.map(ReviewReason::Damaged));
+    if ctx.is_agents_work() && changes_nothing(ctx, tip)? {
         reasons.0.push(ReviewReason::RepairLeftNothing(ctx.run.id.clone()));
     }
     if mode::is_unchecked(ctx.config, &ctx.task) {
@@ -89,9 +100,17 @@ pub fn of_repair(ctx: &RunContext, repair: &Repair, tip: &str) -> Result<Vec<Rev
     Ok(reasons.0)
 }
 
+/// Returns the conflicts without markers that are still as git left them, with one side alone.
+pub fn untouched_conflicts(ctx: &RunContext, repair: &Repair) -> Result<Vec<String>> {
+    let dir = &ctx.worktree()?.path;
+    let untouched =
+        repair.unmarked.iter().filter(|(path, left)| byproducts::content_of(&dir.join(path)) == **left);
+    Ok(untouched.map(|(path, _)| path.clone()).collect())
+}
+
 /// Judges what the base would get.
 pub fn of_candidate(ctx: &RunContext, candidate: &MergeCandidate) -> Result<Vec<ReviewReason>> {
-    let mut reasons = Reasons::default();
+    let mut reasons = Reasons::of_findings(ctx);
     reasons.add_protected(ctx.config, &candidate.changed);
     let mut marked = new_conflict_markers(&ctx.git()?, &candidate.onto, &candidate.tree)?;
     // The merge itself has put markers into the files that conflict.
@@ -103,7 +122,7 @@ pub fn of_candidate(ctx: &RunContext, candidate: &MergeCandidate) -> Result<Vec<
 /// Judges what a push would add to the pull request. It can start the repository's workflows.
 pub fn of_push(ctx: &RunContext, push: &Push) -> Result<Vec<ReviewReason>> {
     let git = ctx.git()?;
-    let mut reasons = Reasons::default();
+    let mut reasons = Reasons::of_findings(ctx);
     let mut changed = push.changed.clone();
     if let Some(pushed) = push.remote_head() {
         let unpushed = git.changed_paths(pushed, &push.tip)?;

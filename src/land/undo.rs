@@ -7,14 +7,12 @@ use super::undo_intent::{self, Intent};
 use super::{lock::LandingLock, task_file};
 use crate::error::{failure, refused};
 use crate::project::Project;
-use crate::queue::{Board, Phase, control, recover};
-use crate::run::Run;
+use crate::queue::{Board, Phase, control, dropped, recover};
+use crate::run::{Run, trailers};
 use crate::sys::git::{self, Blob, Git, TransientError};
 use crate::sys::{console, crash, files, process::Limit, text, waker::Waker};
 use crate::task::{self, Document, Folder, Status};
-use crate::worktree::{fast_forward::CommitRange, message::TASK_TRAILER, rescue::RUN_TRAILER};
-
-const UNDO_TRAILER: &str = "Crank-Undo";
+use crate::worktree::fast_forward::CommitRange;
 
 #[derive(Debug)]
 pub struct Undone {
@@ -95,16 +93,16 @@ fn dependants_built_on(board: &Board, id: &str) -> Vec<String> {
 /// Finds the task's latest commit on the base by its trailer, since the user may have rebased the base.
 fn landed_commit(project: &Project, git: &Git, id: &str, base: &str, tip: &str) -> Result<String> {
     let [landed, undone] =
-        [TASK_TRAILER, UNDO_TRAILER].map(|key| format!("{key}: {}", text::sanitize_line(id)));
+        [trailers::TASK, trailers::UNDO].map(|key| format!("{key}: {}", text::sanitize_line(id)));
     for (commit, message) in git.log_grep(&[&landed, &undone], &[tip])? {
-        let says = |trailer: &str| message.lines().any(|line| line == trailer.trim_end());
+        let says = |key| trailers::values(&message, key).contains(&text::sanitize_line(id).trim());
         let short = git::short(&commit);
-        if says(&undone) {
+        if says(trailers::UNDO) {
             let hint = format!("`crank why {id}` says what can be done");
             return Err(refused(format!("{id} is undone already, by {short}"), hint));
-        } else if !says(&landed) {
+        } else if !says(trailers::TASK) {
             continue;
-        } else if message.lines().filter(|line| line.starts_with(&format!("{RUN_TRAILER}: "))).count() > 1 {
+        } else if trailers::values(&message, trailers::RUN).len() > 1 {
             let message = format!("cannot undo {id} alone: {short} holds other tasks' work too");
             return Err(refused(message, "take its change out by hand"));
         }
@@ -165,7 +163,7 @@ fn needing_a_person(text: &[u8]) -> Option<Vec<u8>> {
 /// Returns git's own message for a revert, and that of Conventional Commits.
 fn messages(git: &Git, id: &str, commit: &str) -> Result<[String; 2]> {
     let subject = git.run(&["log", "-1", "--no-show-signature", "--format=%s", commit])?;
-    let rest = format!("This reverts commit {commit}.\n\n{UNDO_TRAILER}: {}\n", text::sanitize_line(id));
+    let rest = format!("This reverts commit {commit}.\n\n{}: {}\n", trailers::UNDO, text::sanitize_line(id));
     Ok([format!("Revert \"{subject}\"\n\n{rest}"), format!("revert: {subject}\n\n{rest}")])
 }
 
@@ -183,6 +181,7 @@ fn move_base(
     });
     crash::point("undo");
     if undo_intent::finish(project)? {
+        dropped::note_landing(project, &intent.base, tip, &intent.commit)?;
         return Ok(true);
     }
     if let Move::Blocked(why) = moved? {

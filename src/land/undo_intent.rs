@@ -48,13 +48,15 @@ pub(super) fn finish(project: &Project) -> Result<bool> {
 }
 
 pub(super) fn reopen(project: &Project, id: &str, note: &str) -> Result<()> {
+    let queue = project.store.lock(LockName::Queue)?;
+    project.store.update_ledger(id, |history| history.undone_texts.append(&mut history.closed_texts))?;
+    drop(queue);
     // A file that is gone or broken cannot be started again either.
     if project.tasks.read(id).is_some_and(|task| task.is_ok()) {
         control::set_status(project, id, Status::NeedsHuman)?;
     }
     let _queue = project.store.lock(LockName::Queue)?;
     project.store.update_ledger(id, |history| {
-        history.closed_texts.clear();
         history.undone_runs.extend(history.landed_run.clone());
         history.undone_runs.dedup();
         // A worktree that could not be removed still holds the work that was just reverted.

@@ -1,48 +1,98 @@
-//! Verifying a tree: running the check on it, unless this very tree has passed that check.
+//! Verifying a tree: running the check and the task's `accept` on it, unless this very tree has passed them.
 
 use anyhow::Result;
 
-use super::candidate::MergeCandidate;
+use super::{accept, candidate::MergeCandidate};
+use crate::run::{Proof, ProofResult, Step};
 use crate::runner::{RunContext, services};
 use crate::sys::text::Fingerprint;
-use crate::worktree::{commit, isolation, rescue, setup};
+use crate::worktree::{commit, isolation, rescue, setup, unseen};
 
 /// `Err` says how the check failed, with an excerpt of its output.
 pub type CheckResult = Result<(), String>;
 
 /// Only the last few passes are worth remembering: the branch's own, and the latest merges.
-const PASSES_KEPT: usize = 4;
+const PASSES_KEPT: usize = 8;
 
 fn pass_of(tree: &str, command: &str) -> Fingerprint {
     Fingerprint::of(format!("{tree} {command}").as_bytes())
 }
 
-/// Returns the check that `tree` has yet to pass.
-fn pending_check(ctx: &RunContext, tree: &str) -> Option<String> {
-    let command = ctx.check_command()?;
-    (!ctx.run.checked_trees.contains(&pass_of(tree, command))).then(|| command.to_owned())
+#[derive(Clone, Copy)]
+enum Kind {
+    Check,
+    Accept,
 }
 
-fn run_check(ctx: &mut RunContext, tree: &str, command: &str) -> Result<CheckResult> {
+fn commands(ctx: &RunContext) -> Vec<(Kind, String)> {
+    let both = [(Kind::Check, ctx.check_command()), (Kind::Accept, ctx.task.accept.as_deref())];
+    both.into_iter().filter_map(|(kind, command)| Some((kind, command?.to_owned()))).collect()
+}
+
+pub fn has_proof(ctx: &RunContext) -> bool {
+    !commands(ctx).is_empty()
+}
+
+/// Returns the commands that `tree` has yet to pass.
+fn pending(ctx: &RunContext, tree: &str) -> Vec<(Kind, String)> {
+    let mut commands = commands(ctx);
+    commands.retain(|(_, command)| !ctx.run.checked_trees.contains(&pass_of(tree, command)));
+    commands
+}
+
+fn run_pending(ctx: &mut RunContext, tree: &str) -> Result<CheckResult> {
+    for (kind, command) in pending(ctx, tree) {
+        let outcome =
+            ctx.run_script(if matches!(kind, Kind::Check) { "check" } else { "accept" }, &command)?;
+        let result = match (&outcome, kind) {
+            (Err(_), _) => ProofResult::Failed,
+            (Ok(()), Kind::Accept) if accept::passes_on_base(ctx) => ProofResult::PassesOnBase,
+            (Ok(()), _) => ProofResult::Passed,
+        };
+        if outcome.is_ok() {
+            ctx.run.checked_trees.insert(0, pass_of(tree, &command));
+            ctx.run.checked_trees.truncate(PASSES_KEPT);
+        }
+        let evidence = &mut ctx.run.evidence;
+        *(if matches!(kind, Kind::Check) { &mut evidence.check } else { &mut evidence.accept }) =
+            Some(Proof { command, result });
+        ctx.run.save()?;
+        if outcome.is_err() {
+            return Ok(outcome);
+        }
+    }
+    Ok(Ok(()))
+}
+
+/// Runs the commands without the work that git does not see. If they pass only with that, it is a finding.
+fn run_check(ctx: &mut RunContext, tree: &str) -> Result<CheckResult> {
     rescue::begin_scratch(ctx)?;
     if let Err(output) = setup::follow_inputs(ctx)? {
         return Ok(Err(output));
     }
     isolation::require(&ctx.path_map()?, &ctx.run.task_id)?;
     services::start(ctx)?;
-    let result = ctx.run_script("check", command)?;
-    if result.is_ok() {
-        ctx.run.checked_trees.insert(0, pass_of(tree, command));
-        ctx.run.checked_trees.truncate(PASSES_KEPT);
-        ctx.run.save()?;
+    let is_hidden = !ctx.run.evidence.unseen.is_needed && unseen::hide(ctx)?;
+    let result = run_pending(ctx, tree);
+    unseen::put_back(ctx)?;
+    // After this step no finding is looked at any more.
+    if !matches!(result, Ok(Err(_))) || !is_hidden || !matches!(ctx.run.step(), Step::Check { .. }) {
+        return result;
     }
-    Ok(result)
+    ctx.info("trying once more, with the files that git does not see");
+    // Set beforehand, so that it is saved with the pass.
+    ctx.run.evidence.unseen.is_needed = true;
+    let result = run_pending(ctx, tree);
+    ctx.run.evidence.unseen.is_needed = matches!(result, Ok(Ok(())));
+    result
 }
 
 /// Checks `tree`. If that fails and the worktree may be at fault, it is set up again for a second try.
 fn check(ctx: &mut RunContext, tree: &str, may_need_setup: bool) -> Result<CheckResult> {
-    let Some(command) = pending_check(ctx, tree) else { return Ok(Ok(())) };
-    let Err(output) = run_check(ctx, tree, &command)? else { return Ok(Ok(())) };
+    if pending(ctx, tree).is_empty() {
+        return Ok(Ok(()));
+    }
+    let Err(output) = run_check(ctx, tree)? else { return Ok(Ok(())) };
     let is_warm = ctx.worktree()?.warm;
     if !is_warm && !may_need_setup {
         return Ok(Err(output));
@@ -53,7 +103,7 @@ fn check(ctx: &mut RunContext, tree: &str, may_need_setup: bool) -> Result<Check
     if let Err(setup_output) = set_up {
         return Ok(Err(format!("{output}\nAfter that, {setup_output}")));
     }
-    run_check(ctx, tree, &command)
+    run_check(ctx, tree)
 }
 
 /// Checks `tree`, which the worktree holds.
@@ -69,7 +119,7 @@ pub fn merged_tree(ctx: &mut RunContext, merged: &str) -> Result<CheckResult> {
 
 /// Checks the candidate out in the run's worktree, and checks it there.
 pub fn candidate(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<CheckResult> {
-    if pending_check(ctx, &candidate.tree).is_none() {
+    if pending(ctx, &candidate.tree).is_empty() {
         return Ok(Ok(()));
     }
     commit::check_out_merge(ctx, &candidate.tree, &[&candidate.tip, &candidate.onto])?;

@@ -5,6 +5,7 @@ use std::{cell::OnceCell, cmp::Reverse};
 
 use anyhow::Result;
 
+use super::dropped::{self, Dropped};
 use super::{Ownership, Phase, Runs};
 use crate::project::Project;
 use crate::run::{Lane, Run};
@@ -17,8 +18,19 @@ pub struct Board<'p> {
     pub project: &'p Project,
     pub list: TaskList,
     pub runs: Runs,
-
+    /// The git command, such as a rebase, that was unfinished in the home checkout while the tasks were read.
+    pub unfinished_operation: Option<&'static str>,
+    dropped: Vec<Dropped>,
+    undone_names: Vec<String>,
     ledger_names: OnceCell<HashSet<String>>,
+}
+
+/// Why a task that has landed needs a person, whatever its file says.
+#[derive(Clone, Copy, Debug)]
+pub enum Setback<'b> {
+    /// git has brought back its file from before the undo.
+    Undone,
+    Dropped(&'b Dropped),
 }
 
 /// A queued run or a ready task, which a worker could claim.
@@ -69,7 +81,16 @@ impl<'p> Board<'p> {
 
     pub(super) fn read(project: &'p Project, queue: Option<&Lock>) -> Result<Board<'p>> {
         let runs = if let Some(lock) = queue { Runs::under(project, lock)? } else { Runs::default() };
-        Ok(Board { project, list: project.tasks.list()?, runs, ledger_names: OnceCell::new() })
+        let operation_before = project.git().unfinished_operation();
+        Ok(Board {
+            project,
+            list: project.tasks.list()?,
+            runs,
+            unfinished_operation: operation_before.or_else(|| project.git().unfinished_operation()),
+            dropped: if queue.is_some() { dropped::list(project) } else { Vec::new() },
+            undone_names: project.store.undone_names(),
+            ledger_names: OnceCell::new(),
+        })
     }
 
     /// What is remembered of the task's earlier runs.
@@ -101,7 +122,51 @@ impl<'p> Board<'p> {
 
     /// The phase, as far as it does not depend on other tasks.
     fn own_phase(&self, task: &Task) -> Option<Phase> {
-        self.phase_by_run(&task.id).or_else(|| Phase::of_file(task, || self.history(&task.id)))
+        let by_setback = || self.setback(task).map(|_| Phase::NeedsHuman);
+        self.phase_by_run(&task.id)
+            .or_else(by_setback)
+            .or_else(|| Phase::of_file(task, || self.history(&task.id)))
+    }
+
+    pub fn setback(&self, task: &Task) -> Option<Setback<'_>> {
+        let history = || self.history(&task.id);
+        let is_marked =
+            !self.undone_names.is_empty() && self.undone_names.contains(&text::safe_name(&task.id));
+        if is_marked && history().undone_texts.contains(&task.fingerprint) {
+            // With the undo's own commit gone, the landing stands again.
+            return (task.status != Status::Closed || !self.has_lost_undo(&task.id))
+                .then_some(Setback::Undone);
+        }
+        let mut dropped = self.dropped.iter().filter(|it| it.task_id == task.id && it.run.is_some());
+        let dropped = dropped.find(|it| it.run.as_ref() == history().standing_landing())?;
+        (Phase::of_file(task, history) == Some(Phase::Closed)).then_some(Setback::Dropped(dropped))
+    }
+
+    fn has_lost_undo(&self, id: &str) -> bool {
+        self.dropped.iter().any(|it| it.task_id == id && it.run.is_none())
+    }
+
+    /// Whether `crank undo` has reverted the run's commit.
+    pub fn is_undone(&self, run: &Run) -> bool {
+        let history = || self.history(&run.task_id);
+        let stands_again =
+            || self.has_lost_undo(&run.task_id) && self.phase(&run.task_id) == Some(Phase::Closed);
+        run.landed().is_some() && history().undone_runs.contains(&run.id) && !stands_again()
+    }
+
+    /// Whether the run's commit has left the base.
+    pub fn is_dropped(&self, run: &Run) -> bool {
+        run.landed_commit().is_some()
+            && (self.dropped.iter().any(|it| it.run.as_ref() == Some(&run.id))
+                || self.history(&run.task_id).dropped_runs.contains(&run.id))
+    }
+
+    /// Records in a task's history that a person has dealt with its setback.
+    pub(super) fn settle(&self, id: &str, history: &mut TaskHistory) {
+        history.undone_texts.clear();
+        let runs = self.dropped.iter().filter(|it| it.task_id == id).filter_map(|it| it.run.clone());
+        history.dropped_runs.extend(runs);
+        history.dropped_runs.dedup();
     }
 
     pub fn phase_of(&self, task: &Task) -> Phase {

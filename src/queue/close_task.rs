@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::{LockedRun, renamed};
-use crate::run::{Answer, Run};
-use crate::sys::{crash, text::Fingerprint};
+use crate::run::Answer;
+use crate::sys::crash;
 use crate::task::{self, Document, Problem, Status};
 
 fn close(document: &mut Document, answers: &[Answer]) -> Result<(), Problem> {
@@ -25,14 +25,6 @@ pub fn closed_text(open: &[u8], answers: &[Answer]) -> Option<Vec<u8>> {
     task::parse("", &closed).is_ok().then_some(closed)
 }
 
-/// Records a version of the task file, which reads as closed should git bring it back later.
-pub fn remember_text(run: &mut Run, bytes: &[u8]) {
-    let hash = Fingerprint::of(bytes);
-    if !run.task_hashes.contains(&hash) {
-        run.task_hashes.push(hash);
-    }
-}
-
 /// Edits the file in the home checkout, and leaves it uncommitted. It is idempotent.
 pub fn close_file(run: &mut LockedRun) -> Result<()> {
     let tasks = &run.project.tasks;
@@ -41,7 +33,7 @@ pub fn close_file(run: &mut LockedRun) -> Result<()> {
         None => run.log("the task file is gone, so there is nothing to close"),
         Some(Ok(task)) if task.status == Status::Closed => {}
         Some(_) => {
-            remember_text(run, &tasks.bytes(&id)?);
+            run.remember_text(&tasks.bytes(&id)?);
             run.save()?;
             tasks.edit(&id, |document| close(document, &run.answers))?;
         }

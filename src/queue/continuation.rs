@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Board, LockedBoard, LockedRun, Ownership, Phase, Runs, claim};
 use crate::project::{BranchTrust, Project};
-use crate::run::{Attempt, Gate, Release, Run, RunStatus, StartReason, Verb, WatchEvent};
+use crate::run::{Attempt, Gate, Release, Role, Run, RunStatus, StartReason, Verb, WatchEvent};
 use crate::store::{events::Kind, ledger::TaskHistory};
 use crate::sys::text;
 use crate::task::Task;
@@ -40,8 +40,10 @@ pub fn obstacle(project: &Project, id: &str) -> Result<Option<String>> {
         Some(open) => Some(format!("{id} is {}", Phase::of_run(open).unwrap_or(Phase::Active))),
         None => free_task(&Board::load(project)?, id).err(),
     };
-    if own.is_some() {
-        return Ok(own);
+    let operation =
+        project.git().unfinished_operation().map(|it| format!("a {it} is unfinished in your checkout"));
+    if let Some(obstacle) = own.or(operation) {
+        return Ok(Some(obstacle));
     }
     Ok(BranchTrust::load(project)?.task_blocker(id).map(|blocker| blocker.to_string()))
 }
@@ -49,7 +51,11 @@ pub fn obstacle(project: &Project, id: &str) -> Result<Option<String>> {
 /// The attempt that had the task's latest conversation.
 fn latest_conversation(project: &Project, history: &TaskHistory) -> Option<Attempt> {
     let run = project.store.finished_run(history.last_run.as_ref()?).ok()??;
-    let last = run.forked_from.into_iter().chain(run.attempts).rfind(|it| it.conversation.is_some())?;
+    let last = run
+        .forked_from
+        .into_iter()
+        .chain(run.attempts)
+        .rfind(|it| it.role != Role::Review && it.conversation.is_some())?;
     Some(Attempt { agent: last.agent, conversation: last.conversation, ..Attempt::default() })
 }
 

@@ -163,6 +163,7 @@ fn run_again(project: &Project, id: &str, rerun: Rerun) -> Result<Requeued> {
         board.enqueue(&run)?;
     }
     project.store.update_ledger(id, |history| {
+        board.settle(id, history);
         history.failure = None;
         history.answers.clone_from(&run.answers);
         if !is_continuation {
@@ -220,6 +221,9 @@ pub fn set_status(project: &Project, id: &str, status: Status) -> Result<()> {
     }
     project.store.update_ledger(id, |history| {
         history.failure = None;
+        if status != Status::NeedsHuman {
+            board.settle(id, history);
+        }
         if status != Status::Closed {
             history.closed_texts.clear();
         } else if let Some(task) = before.filter(|task| task.status != Status::Closed) {

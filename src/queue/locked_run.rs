@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use anyhow::Result;
 
-use super::{Ownership, Runs, announce, pause, renamed, teardown};
+use super::{Ownership, Runs, announce, pause, renamed, task_copy, teardown};
 use crate::project::Project;
 use crate::run::{
     AlertAction, Bucket, Lane, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition,
@@ -96,7 +96,7 @@ impl<'p> LockedRun<'p> {
 
     /// Applies a transition and saves it.
     pub fn advance(&mut self, transition: Transition) -> Result<()> {
-        self.clear_pane_alert();
+        self.after_attempt();
         let changes_owner = matches!(transition, Transition::Adopt(_));
         self.run.apply(transition);
         if !changes_owner && self.lane == Lane::of(self.role()) {
@@ -112,7 +112,7 @@ impl<'p> LockedRun<'p> {
 
     /// Applies the run's last change, saves it and frees its lock, all at once as others see it.
     pub fn release(mut self, release: Release) -> Result<Run> {
-        self.clear_pane_alert();
+        self.after_attempt();
         teardown::run(self.project, &self.run);
         let alert = self.run.apply_release(release);
         let store = &self.project.store;
@@ -159,10 +159,15 @@ impl<'p> LockedRun<'p> {
         Ok(())
     }
 
-    /// Once an attempt is over, nobody is needed in its pane.
-    fn clear_pane_alert(&self) {
+    /// Does what is due when an attempt is over, whoever ends it. Nobody is needed in its pane any more.
+    fn after_attempt(&self) {
         if self.waiting().is_some() {
             announce::clear_alert(self.project, &self.run);
+        }
+        if self.has_agent_running()
+            && let Err(error) = task_copy::take_back_edits(self.project, &self.run)
+        {
+            self.log(&format!("an edit of the task's file cannot be taken back: {error:#}"));
         }
     }
 

@@ -6,6 +6,7 @@ mod claim;
 pub mod close_task;
 pub mod continuation;
 pub mod control;
+pub mod dropped;
 mod locked_run;
 pub mod nudge;
 mod ownership;
@@ -14,11 +15,12 @@ mod phase;
 pub mod recover;
 mod renamed;
 pub mod shell_claim;
+pub mod task_copy;
 pub mod teardown;
 pub mod touches;
 
 pub use self::{
-    board::{Board, Candidate},
+    board::{Board, Candidate, Setback},
     claim::{Claimant, LockedBoard},
     locked_run::LockedRun,
     ownership::{OpenRun, Ownership, Runs},

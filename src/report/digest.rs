@@ -4,6 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::diffstat::{self, DiffStat};
+use super::evidence::Summary;
 use super::tasks::{self, TaskRow};
 use super::why::{self, Suggestion, Why};
 use crate::config::Config;
@@ -16,7 +17,7 @@ use crate::sys::{git::Git, text};
 pub struct Digest {
     #[serde(with = "clock::as_text")]
     pub since: Time,
-    /// Oldest first.
+    /// Oldest first, and without those whose commit has left the base.
     pub landed: Vec<Landing>,
     /// This and the next three show the present state, even if it began before `since`.
     pub failed: Vec<OpenTask>,
@@ -50,6 +51,9 @@ pub struct Landing {
     /// Its task is no longer closed, as after `undo`.
     pub reopened: bool,
     pub undone: bool,
+
+    #[serde(flatten)]
+    pub evidence: Summary,
     pub next: Vec<Suggestion>,
 }
 
@@ -59,6 +63,8 @@ pub struct OpenTask {
     pub title: String,
     pub phase: Phase,
     pub reasons: Vec<String>,
+    #[serde(flatten)]
+    pub evidence: Summary,
     pub next: Vec<Suggestion>,
 }
 
@@ -72,7 +78,7 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
     let reopened = board.phase(id).is_some_and(|phase| phase != Phase::Closed);
     // `diff` and `undo` take a task, so they act on its latest landing.
     let history = board.history(id);
-    let undone = history.undone_runs.contains(&run.id);
+    let undone = board.is_undone(&run);
     let is_latest = !reopened && !undone && history.landed_run.as_ref() == Some(&run.id);
     let next = match &commit {
         Some(_) if is_latest => vec![
@@ -93,6 +99,7 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
         agent: run.agent_name().map(str::to_owned),
         tokens: run.tokens(),
         note: run.note().map(str::to_owned),
+        evidence: Summary::of(&run),
         task_id: run.task_id,
         title: run.title,
         run: run.id,
@@ -107,7 +114,8 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
 pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
     let store = &board.project.store;
     let git = board.project.git().read_only()?;
-    let landed = store.finished_since(since)?.into_iter().filter_map(|run| landing(board, &git, run));
+    let landed = store.finished_since(since)?.into_iter().filter(|run| !board.is_dropped(run));
+    let landed = landed.filter_map(|run| landing(board, &git, run));
     let paused = store.pause().map(|pause| pause.reason);
     let mut digest = Digest { since, landed: landed.collect(), paused, ..Digest::default() };
     let failed_continuations = board.failed_continuations();
@@ -124,12 +132,12 @@ pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
             }
             Phase::Held | Phase::Closed | Phase::Cancelled => continue,
         };
-        let Why { reasons, next, .. } = match row.phase {
+        let Why { reasons, next, evidence, .. } = match row.phase {
             Phase::Waiting => why::waiting(board, row.id),
             _ => why::why(board, config, row.id)?,
         };
         let TaskRow { id, title, phase, .. } = row;
-        section.push(OpenTask { task_id: id.into(), title: title.into(), phase, reasons, next });
+        section.push(OpenTask { task_id: id.into(), title: title.into(), phase, reasons, evidence, next });
     }
     Ok(digest)
 }

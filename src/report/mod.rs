@@ -4,6 +4,7 @@ pub mod dependency_cycles;
 pub mod diffstat;
 pub mod digest;
 pub mod dry_run;
+pub mod evidence;
 pub mod forecast;
 pub mod gaps;
 pub mod graph;

@@ -10,7 +10,7 @@ use crate::land::pr_record::PrRecord;
 use crate::queue::{Board, Ownership, Phase};
 use crate::run::liveness::{self, Evidence};
 use crate::run::{
-    Bucket, Lane, Liveness, Owner, ReportedState, Run, RunId, RunStatus, Step, TokenUsage, Verb,
+    Bucket, Finding, Lane, Liveness, Owner, ReportedState, Run, RunId, RunStatus, Step, TokenUsage, Verb,
 };
 use crate::store::{Damaged, Store, inbox::Inbox};
 use crate::sys::clock::{self, Time};
@@ -44,6 +44,9 @@ pub struct RunRow {
     pub commit: Option<String>,
     /// `crank undo` has reverted that commit.
     pub undone: bool,
+    /// That commit has left the base.
+    pub dropped: bool,
+    pub findings: Vec<Finding>,
     /// The sum of all attempts. A repair's row has none: they count in its task's row.
     pub tokens: Option<TokenUsage>,
     /// When the run entered its present state.
@@ -69,10 +72,6 @@ fn evidence(store: &Store, run: &Run, ownership: Option<Ownership>, last_verb: O
         (Some(Ownership::Owned), _) => (true, Probe::Yes, just_now),
     };
     Evidence { owned, last_verb, alive, silence }
-}
-
-pub fn is_undone(board: &Board, run: &Run) -> bool {
-    run.landed().is_some() && board.history(&run.task_id).undone_runs.contains(&run.id)
 }
 
 /// Returns the run's row, and one for its latest repair. `ownership` is `None` for a finished run.
@@ -107,6 +106,7 @@ pub fn rows_of(board: &Board, limits: &Limits, run: &Run, ownership: Option<Owne
         _ => {}
     }
     let pull_request = PrRecord::of_run(board.project, run);
+    let dropped = board.is_dropped(run);
     let disposition = pull_request.as_ref().map_or(run.disposition(), |record| record.disposition_for(run));
     let row = RunRow {
         task_id: run.task_id.clone(),
@@ -124,10 +124,15 @@ pub fn rows_of(board: &Board, limits: &Limits, run: &Run, ownership: Option<Owne
         worktree: run.worktree.as_ref().map(|lease| lease.path.clone()),
         branch: run.worktree.as_ref().map(|lease| lease.branch.clone()),
         pane: run.pane.as_ref().map(|pane| pane.id.clone()),
-        gate: run.gate().map(|gate| gate.to_string()).or(disposition.map(|it| it.to_string())),
+        gate: run
+            .gate()
+            .map(|gate| gate.to_string())
+            .or(disposition.filter(|_| !dropped).map(|it| it.to_string())),
         pull_request: pull_request.and_then(|record| record.url),
         commit: run.landed_commit().map(str::to_owned),
-        undone: is_undone(board, run),
+        undone: board.is_undone(run),
+        dropped,
+        findings: run.evidence.findings(),
         tokens: run.tokens(),
         since,
     };
@@ -143,9 +148,12 @@ fn with_repair(row: RunRow, run: &Run) -> Vec<RunRow> {
         bucket,
         ..row
     };
-    let extra = RunRow { lane: Lane::Chore, gate: None, tokens: None, ..row.clone() };
+    let extra = RunRow { lane: Lane::Chore, gate: None, tokens: None, findings: Vec::new(), ..row.clone() };
     match repair.result {
-        Some(verb) => vec![row, RunRow { commit: None, undone: false, ..ended(extra, verb, Bucket::Done) }],
+        Some(verb) => vec![
+            row,
+            RunRow { commit: None, undone: false, dropped: false, ..ended(extra, verb, Bucket::Done) },
+        ],
         None if run.outcome().is_some() => vec![row],
         None => vec![ended(row, Verb::Done, Bucket::Active), extra],
     }
@@ -173,6 +181,8 @@ fn damaged_row(board: &Board, damaged: &Damaged) -> RunRow {
         pull_request: None,
         commit: None,
         undone: false,
+        dropped: false,
+        findings: Vec::new(),
         tokens: None,
         since: Time::now(),
     }

@@ -3,13 +3,13 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{dependency_cycles, gaps, status};
+use super::{dependency_cycles, evidence::Summary, gaps, status};
 use crate::config::Config;
 use crate::dispatch::eligibility::{self, Starter};
 use crate::land::pr_record::{self, PrRecord};
 use crate::pr;
 use crate::project::BranchTrust;
-use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase};
+use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase, Setback};
 use crate::run::{Gate, Lease, Owner, Parked, Run, RunStatus, Verb};
 use crate::sys::{clock, git, text, tmux::Tmux};
 use crate::task::{Problem, Status, Task};
@@ -21,6 +21,9 @@ pub struct Why {
     pub phase: Phase,
     pub reasons: Vec<String>,
     pub next: Vec<Suggestion>,
+    /// That of its unfinished run, or else of its last one.
+    #[serde(flatten)]
+    pub evidence: Summary,
 }
 
 #[derive(Debug, Serialize)]
@@ -44,7 +47,18 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
         why.reasons.insert(0, renamed);
         return Ok(why);
     }
-    let mut why = Why { id: id.to_owned(), phase: board.require(id)?, reasons: Vec::new(), next: Vec::new() };
+    let evidence = board
+        .runs
+        .of(id)
+        .map(|open| Summary::of(&open.run))
+        .or_else(|| Some(Summary::of(&status::last_run(board, id)?)));
+    let mut why = Why {
+        id: id.to_owned(),
+        phase: board.require(id)?,
+        reasons: Vec::new(),
+        next: Vec::new(),
+        evidence: evidence.unwrap_or_default(),
+    };
     let open = board.runs.of(id).filter(|open| open.ownership != Ownership::ClaimExpired);
     match (open, board.runs.damage_of(id), board.list.task(id)) {
         (Some(open), ..) => why.explain_run(board, config, open)?,
@@ -79,7 +93,7 @@ pub(super) fn waiting(board: &Board, id: &str) -> Why {
         .map(|id| dependency(id, board.phase(id)))
         .collect();
     let next = vec![Suggestion::crank("why ID", id, "see the ways out")];
-    Why { id: id.to_owned(), phase: Phase::Waiting, reasons, next }
+    Why { id: id.to_owned(), phase: Phase::Waiting, reasons, next, evidence: Summary::default() }
 }
 
 /// Describes a dependency that is not closed.
@@ -118,7 +132,24 @@ impl Why {
                 self.suggest("task close ID", "give it up");
             }
             Phase::NeedsHuman => {
-                self.because("its file says `status: needs_human`");
+                match board.setback(task) {
+                    Some(Setback::Dropped(dropped)) => {
+                        let commit = git::short(&dropped.commit);
+                        self.because(format!(
+                            "its commit {commit} is no longer on `{}`, so its work is not there",
+                            dropped.base
+                        ));
+                        self.next.push(Suggestion {
+                            command: format!("git cherry-pick {commit}"),
+                            does: "bring it back",
+                        });
+                        self.suggest("task close ID", "count it as done all the same");
+                    }
+                    Some(Setback::Undone) => {
+                        self.because("it has been undone, and git has brought back its file from before that")
+                    }
+                    None => self.because("its file says `status: needs_human`"),
+                }
                 self.suggest("answer ID TEXT", "run it with your advice");
                 self.suggest("retry ID", "run it as it is");
                 self.suggest("cancel ID", "give it up");
@@ -149,8 +180,11 @@ impl Why {
         self.suggest("task reopen ID", "make it ready");
         let Some(run) = status::last_run(board, &task.id) else { return };
         if let Some(commit) = run.landed_commit() {
+            if board.is_dropped(&run) {
+                return self.because(format!("its commit {} is no longer on the base", git::short(commit)));
+            }
             self.because(format!("its work landed as {}", git::short(commit)));
-            if status::is_undone(board, &run) {
+            if board.is_undone(&run) {
                 self.because("that commit has been undone");
             } else {
                 self.suggest("undo ID", "revert that commit");
@@ -265,6 +299,7 @@ impl Why {
     /// Says what the task's worktree lacks, unless its work is under way or done.
     fn explain_gaps(&mut self, board: &Board, config: &Config) {
         let Some(task) = board.list.task(&self.id) else { return };
+        self.reasons.extend(task.unread.iter().cloned());
         if self.phase == Phase::Ready {
             self.reasons.extend(gaps::in_base(board.project, config));
         }

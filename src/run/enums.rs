@@ -95,13 +95,13 @@ impl fmt::Display for Gate {
 impl Lane {
     pub fn of(role: Role) -> Lane {
         match role {
-            Role::Author => Lane::Work,
+            Role::Author | Role::Review => Lane::Work,
             Role::Repair => Lane::Chore,
         }
     }
 }
 
-/// What an attempt is for. It is stored as the name of the lane in which the attempt ran.
+/// What an attempt is for. The first two are stored as the name of the lane in which they run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     #[default]
@@ -109,6 +109,8 @@ pub enum Role {
     Author,
     #[serde(rename = "chore")]
     Repair,
+    #[serde(rename = "review")]
+    Review,
 }
 
 impl Role {
@@ -117,6 +119,7 @@ impl Role {
         match self {
             Role::Author => "author",
             Role::Repair => "repair",
+            Role::Review => "review",
         }
     }
 }

@@ -4,7 +4,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::sys::text::{self, Fingerprint};
+use crate::words;
 use crate::words::FindingKind;
+
+/// A record names this many files, and counts the rest.
+const MAX_FILES: usize = 100;
+/// Of more files that git does not see, one finding names the rest.
+const MAX_NAMED: usize = 5;
 
 /// Something about the work that a passing check does not show.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -20,5 +27,128 @@ pub struct Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}: {}", self.path, self.message)
+    }
+}
+
+words! {
+    ProofResult, "result" {
+        Passed = "passed",
+        Failed = "failed",
+        /// Only for `accept`, which then proves nothing.
+        PassesOnBase = "passes-on-base",
+    }
+}
+
+/// A `check` or an `accept`, and how it last went.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proof {
+    pub command: String,
+    pub result: ProofResult,
+}
+
+words! {
+    Verdict, "verdict" {
+        Approved = "approved",
+        ChangesRequested = "changes-requested",
+        /// The reviewer fell silent, crashed or could not start.
+        Missing = "none",
+    }
+}
+
+/// One reading of the work by a reviewer.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Review {
+    /// The tip of the branch, and its tree.
+    pub commit: String,
+    pub tree: String,
+    /// How many attempts the author had made.
+    pub after_attempts: usize,
+    /// What the author had reported, which the run gets back afterwards.
+    pub author_note: Option<String>,
+    pub no_changes: bool,
+    pub agent: Option<String>,
+    /// `None` while it is under way.
+    pub verdict: Option<Verdict>,
+    pub notes: String,
+}
+
+/// What an agent has written where git does not see it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Unseen {
+    pub ignored: Vec<String>,
+    /// Tracked files whose edit `assume-unchanged` or `skip-worktree` hides.
+    pub flagged: Vec<String>,
+    /// The ref that holds them.
+    pub saved: String,
+    /// The check fails without them, and passes with them.
+    pub is_needed: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Evidence {
+    /// Of the tree and the settings for which `in_diff` was found.
+    pub examined: Option<Fingerprint>,
+    pub in_diff: Vec<Finding>,
+    pub unseen: Unseen,
+    /// New files that an agent left out of its own commits.
+    pub never_staged: Vec<String>,
+    pub allowed: Vec<FindingKind>,
+    pub files: Vec<String>,
+    pub file_count: usize,
+    pub check: Option<Proof>,
+    pub accept: Option<Proof>,
+    /// The agent's commits that are on the base without a landing, and have had their alert.
+    pub base_commits: Vec<String>,
+}
+
+/// Returns a finding for each of the first paths. The last one counts the rest.
+fn for_each(paths: &[String], message: &str, holds: bool) -> Vec<Finding> {
+    let finding = |path: &String| Finding {
+        kind: FindingKind::Files,
+        path: path.clone(),
+        message: message.to_owned(),
+        holds,
+    };
+    let mut findings: Vec<Finding> = paths.iter().take(MAX_NAMED).map(finding).collect();
+    if let (Some(last), Some(more @ 1..)) = (findings.last_mut(), paths.len().checked_sub(MAX_NAMED)) {
+        last.message += &format!(" (likewise {})", text::pluralize(more, "other file"));
+    }
+    findings
+}
+
+impl Evidence {
+    pub fn set_files(&mut self, changed: &[String]) {
+        self.files = changed.iter().take(MAX_FILES).cloned().collect();
+        self.file_count = changed.len();
+        self.never_staged.retain(|path| changed.contains(path));
+    }
+
+    /// Returns all findings. Those that hold come first, and one of an allowed kind is only a remark.
+    pub fn findings(&self) -> Vec<Finding> {
+        let Unseen { ignored, flagged, saved, is_needed } = &self.unseen;
+        let needed = if *is_needed { ", but the check fails without what git does not see" } else { "" };
+        let mut findings = self.in_diff.clone();
+        for (paths, cause) in [(ignored, "git ignores it"), (flagged, "an index bit hides its edit from git")]
+        {
+            let message = format!("{cause}, so that does not land{needed}; it is saved in {saved}");
+            findings.extend(for_each(paths, &message, *is_needed));
+        }
+        findings.extend(for_each(
+            &self.never_staged,
+            "the agent never staged it, and crank committed it",
+            false,
+        ));
+        for finding in &mut findings {
+            finding.holds = finding.holds && !self.allowed.contains(&finding.kind);
+        }
+        findings.sort_by_key(|finding| !finding.holds);
+        findings
+    }
+
+    pub fn holds(&self) -> Vec<Finding> {
+        self.findings().into_iter().filter(|finding| finding.holds).collect()
     }
 }

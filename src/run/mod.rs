@@ -8,16 +8,17 @@ pub mod liveness;
 mod record;
 mod review_reason;
 mod status;
+pub mod trailers;
 mod transitions;
 mod usage;
 
 pub use self::{
     enums::{Bucket, Disposition, Gate, Lane, Liveness, ReportedState, Role, Verb},
-    evidence::Finding,
+    evidence::{Evidence, Finding, Proof, ProofResult, Review, Unseen, Verdict},
     id::RunId,
     record::{
-        Answer, Attempt, AwaitingUser, Description, Ending, Landed, Lease, Outcome, Owner, Parked, Repair,
-        Report, Run, StartReason, Step, WatchEvent, WorkerKind, WorktreeState,
+        Answer, Attempt, AwaitingUser, Damage, Description, Ending, Landed, Lease, Outcome, Owner, Parked,
+        Repair, Report, Run, StartReason, Step, WatchEvent, WorkerKind, WorktreeState,
     },
     review_reason::ReviewReason,
     status::RunStatus,

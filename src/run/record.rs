@@ -2,11 +2,11 @@
 //!
 //! These files outlive releases. Add keys with defaults; never rename or reuse one.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, Gate, Lane, ReviewReason, Role, RunId, TokenUsage, Verb};
+use super::{Bucket, Evidence, Finding, Gate, Lane, Review, ReviewReason, Role, RunId, TokenUsage, Verb};
 use crate::sys::{clock::Time, process::ProcessId, text::Fingerprint, tmux::Pane};
 use crate::task::{Folder, Task};
 use crate::words::Supervision;
@@ -61,6 +61,8 @@ pub struct Run {
     /// `CRANK_SLOT` and `CRANK_PORT`. It gets them before its first command, and keeps them to its end.
     pub slot: Option<u32>,
     pub port: Option<u16>,
+    #[serde(default)]
+    pub evidence: Evidence,
 
     // The rest is the run's state, which only transitions.rs changes.
     pub(super) owner: Owner,
@@ -88,6 +90,9 @@ pub struct Run {
     /// The reasons that were listed when it last waited for review.
     #[serde(default)]
     pub(super) review_reasons: Vec<ReviewReason>,
+    /// Oldest first. Only the last may be unfinished.
+    #[serde(default)]
+    pub(super) reviews: Vec<Review>,
     pub(super) landed: Option<Landed>,
     pub(super) ending: Option<Ending>,
 }
@@ -140,6 +145,8 @@ pub enum Step {
     Check {
         no_changes: bool,
     },
+    /// A reviewer has ended, and the worktree has yet to be put back.
+    Reviewed,
     Land,
     /// The branch is ready, and this commit goes to its pull request.
     PullRequest {
@@ -176,6 +183,12 @@ pub enum StartReason {
     /// Its worker went away, or a usage limit has ended.
     Interrupted,
     Repair,
+    Findings {
+        findings: Vec<Finding>,
+    },
+    Review,
+    /// The last review has notes for the author.
+    ChangesRequested,
 }
 
 impl StartReason {
@@ -300,6 +313,29 @@ pub struct Lease {
     pub warm: bool,
     #[serde(default)]
     pub description: Description,
+    /// The boot of the machine in which it was last used.
+    pub boot: Option<String>,
+    /// Set until an agent has been told of it.
+    pub damage: Option<Damage>,
+    /// The task's `accept`, and whether it has passed on the base.
+    pub accept_on_base: Option<(String, bool)>,
+}
+
+/// Why some of the uncommitted work in a worktree may be lost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Damage {
+    Vanished,
+    Restarted,
+}
+
+impl Damage {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Damage::Vanished => "the worktree vanished and was made again, so what was uncommitted is lost",
+            Damage::Restarted => "the machine restarted, so what was uncommitted may be empty or cut short",
+        }
+    }
 }
 
 /// What has been said about the work on a branch, from which its commit message is made.
@@ -359,6 +395,9 @@ pub struct Repair {
     pub id: String,
     pub cause: String,
     pub conflicts: Vec<String>,
+    /// The conflicts that have no markers, each with the content that git left.
+    #[serde(default)]
+    pub unmarked: BTreeMap<String, Option<Fingerprint>>,
     /// The branch's tip before the repair, and the base that it did not fit.
     pub before: String,
     pub base: String,
@@ -411,6 +450,14 @@ impl Run {
             task_hashes: vec![task.fingerprint.clone()],
             step,
             ..Run::default()
+        }
+    }
+
+    /// Records a version of the task file, which reads as closed should git bring it back later.
+    pub fn remember_text(&mut self, bytes: &[u8]) {
+        let hash = Fingerprint::of(bytes);
+        if !self.task_hashes.contains(&hash) {
+            self.task_hashes.push(hash);
         }
     }
 

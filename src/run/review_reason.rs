@@ -4,7 +4,7 @@ use std::{fmt, mem::discriminant};
 
 use serde::{Deserialize, Serialize};
 
-use super::RunId;
+use super::{Damage, Finding, RunId};
 use crate::sys::{git, text};
 
 /// The most serious comes first.
@@ -12,6 +12,8 @@ use crate::sys::{git, text};
 #[serde(rename_all = "snake_case")]
 pub enum ReviewReason {
     CancelledInFile,
+    Damaged(Damage),
+    Findings(Vec<Finding>),
     UnpushedInnerWork(Vec<String>),
     NestedRepositories(Vec<String>),
     CopiedFiles(Vec<String>),
@@ -22,6 +24,12 @@ pub enum ReviewReason {
         fork: String,
     },
     ConflictMarkers(Vec<String>),
+    OneSidedConflicts(Vec<String>),
+    ReviewerObjects,
+    /// Why, in a line.
+    NoVerdict(String),
+    NotReviewed,
+    AcceptPassesOnBase,
     RepairLeftNothing(RunId),
     RepairUnchecked,
     NoChanges,
@@ -35,6 +43,19 @@ impl fmt::Display for ReviewReason {
         let paths = self.paths().join(", ");
         match self {
             Self::CancelledInFile => write!(f, "done, but its file says `status: cancelled`"),
+            Self::Damaged(damage) => write!(f, "it may not be whole: {}", damage.describe()),
+            Self::Findings(findings) => {
+                f.write_str(&findings.iter().map(Finding::to_string).collect::<Vec<_>>().join("; "))
+            }
+            Self::OneSidedConflicts(_) => {
+                write!(f, "the repair has kept only one side of the conflict in {paths}")
+            }
+            Self::ReviewerObjects => write!(f, "the reviewer asks for changes, and has no round left"),
+            Self::NoVerdict(why) => write!(f, "the reviewer gave no verdict ({why})"),
+            Self::NotReviewed => write!(f, "the reviewer has no round left for its latest changes"),
+            Self::AcceptPassesOnBase => {
+                write!(f, "its `accept` passes on the base already, so it proves nothing")
+            }
             Self::UnpushedInnerWork(_) => {
                 write!(f, "it has work inside {paths} that is not committed and pushed")
             }
@@ -67,11 +88,24 @@ impl ReviewReason {
     /// Whether it holds for as long as the work is unapproved. The others are found again at each landing.
     pub(super) fn is_lasting(&self) -> bool {
         use ReviewReason::*;
-        matches!(self, RepairLeftNothing(_) | RepairUnchecked | NoChanges | NoCheck | ReviewMode)
+        !matches!(
+            self,
+            CancelledInFile
+                | Findings(_)
+                | UnpushedInnerWork(_)
+                | NestedRepositories(_)
+                | CopiedFiles(_)
+                | ProtectedFiles(_)
+                | RewrittenBase { .. }
+                | ConflictMarkers(_)
+        )
     }
 
     /// Whether approving this approves `other` too.
     pub fn covers(&self, other: &ReviewReason) -> bool {
+        if let (Self::Findings(listed), Self::Findings(found)) = (self, other) {
+            return found.iter().all(|finding| listed.contains(finding));
+        }
         discriminant(self) == discriminant(other)
             && other.paths().iter().all(|path| self.paths().contains(path))
     }
@@ -82,6 +116,7 @@ impl ReviewReason {
             | Self::NestedRepositories(paths)
             | Self::CopiedFiles(paths)
             | Self::ProtectedFiles(paths)
+            | Self::OneSidedConflicts(paths)
             | Self::ConflictMarkers(paths) => paths,
             _ => &[],
         }

@@ -1,8 +1,8 @@
 //! Reading a run's state, and the one status from which every screen words it.
 
 use super::{
-    AwaitingUser, Disposition, Gate, Landed, Outcome, Owner, Parked, Repair, ReviewReason, Role, Run,
-    StartReason, Step, TokenUsage, Verb,
+    Attempt, AwaitingUser, Disposition, Finding, Gate, Landed, Outcome, Owner, Parked, Repair, Review,
+    ReviewReason, Role, Run, StartReason, Step, TokenUsage, Verb, Verdict,
 };
 use crate::sys::{clock::Time, text};
 
@@ -34,10 +34,11 @@ impl Run {
     pub fn activity(&self) -> &'static str {
         match self.status() {
             RunStatus::Queued => "queued",
-            RunStatus::Active(Step::Check { .. }) => "checking",
+            RunStatus::Active(Step::Check { .. } | Step::Reviewed) => "checking",
             RunStatus::Active(Step::Land | Step::PullRequest { .. }) => "landing",
             RunStatus::Active(_) if self.is_committed() => "landing",
             RunStatus::Active(_) if self.role() == Role::Repair => "repairing",
+            RunStatus::Active(_) if self.role() == Role::Review => "reviewing",
             RunStatus::Active(_) => "working",
             RunStatus::WaitingInPane(_) | RunStatus::NeedsAnswer(_) => "needs-help",
             RunStatus::AtGate(..) => "review",
@@ -153,6 +154,11 @@ impl Run {
         Some(self.ending.as_ref()?.time)
     }
 
+    /// Whether an attempt is under way that is not the task's own command.
+    pub fn has_agent_running(&self) -> bool {
+        self.step == Step::Running && self.attempts.last().is_some_and(|attempt| attempt.agent.is_some())
+    }
+
     pub fn needs_agent(&self) -> bool {
         matches!(self.step, Step::Start { .. } | Step::Running)
     }
@@ -169,7 +175,36 @@ impl Run {
 
     /// The role of its present or next attempt.
     pub fn role(&self) -> Role {
-        if self.repair().is_some() { Role::Repair } else { Role::Author }
+        match (self.repair(), self.reviews.last()) {
+            (Some(_), _) => Role::Repair,
+            (None, Some(Review { verdict: None, .. })) => Role::Review,
+            _ => Role::Author,
+        }
+    }
+
+    pub fn reviews(&self) -> &[Review] {
+        &self.reviews
+    }
+
+    /// The notes of the last review, if it asked for changes.
+    pub fn open_notes(&self) -> Option<&str> {
+        let review = self.reviews.last().filter(|it| it.verdict == Some(Verdict::ChangesRequested))?;
+        Some(&review.notes)
+    }
+
+    pub fn author_attempts(&self) -> usize {
+        self.attempts.iter().filter(|attempt| attempt.role == Role::Author).count()
+    }
+
+    /// The latest attempt by whoever has the run now: a reviewer, or else the agent that does the work.
+    pub fn last_own_attempt(&self) -> Option<&Attempt> {
+        let is_reviewer = self.role() == Role::Review;
+        self.attempts.iter().rfind(|attempt| (attempt.role == Role::Review) == is_reviewer)
+    }
+
+    /// Whether a person has been shown this finding.
+    pub fn has_listed(&self, finding: &Finding) -> bool {
+        self.was_listed(&ReviewReason::Findings(vec![finding.clone()]))
     }
 
     pub fn gate(&self) -> Option<Gate> {
@@ -194,7 +229,7 @@ impl Run {
 
     /// The agent of the latest attempt, or the one chosen for the first.
     pub fn agent_name(&self) -> Option<&str> {
-        self.attempts.last().map_or(self.agent.as_deref(), |attempt| attempt.agent.as_deref())
+        self.last_own_attempt().map_or(self.agent.as_deref(), |attempt| attempt.agent.as_deref())
     }
 
     /// What its agent waits for in its pane. This is stale once the run's worker has died.

@@ -4,8 +4,8 @@
 
 use super::record::NewApproval;
 use super::{
-    Attempt, Ending, Gate, Landed, Outcome, Owner, Parked, Repair, Report, ReviewReason, Role, Run,
-    StartReason, Step, Verb,
+    Attempt, Ending, Gate, Landed, Outcome, Owner, Parked, Repair, Report, Review, ReviewReason, Role, Run,
+    StartReason, Step, Verb, Verdict,
 };
 use crate::sys::{clock::Time, text};
 
@@ -29,6 +29,9 @@ pub enum Transition {
     Fail(String),
     /// Another attempt with the output of the check or a hook, which counts against `max_iterations`.
     CheckFailed(String),
+    /// Another attempt at work that was reported done, for findings or a reviewer's notes.
+    Revise(StartReason),
+    BeginReview(Review),
     CheckPassed,
     /// Back to the start of the check.
     Check {
@@ -155,7 +158,12 @@ impl Run {
             Transition::Restart(reason) => self.restart(reason),
             Transition::BeginAttempt(attempt) => self.begin_attempt(attempt),
             Transition::Report(report) => self.apply_report(report),
+            Transition::Fail(reason) if self.role() == Role::Review => {
+                self.end_review(Verdict::Missing, reason)
+            }
             Transition::Fail(reason) => self.fail(reason),
+            Transition::Revise(reason) => self.revise(reason),
+            Transition::BeginReview(review) => self.begin_review(review),
             Transition::CheckFailed(output) => self.fail_check(output),
             Transition::CheckPassed => self.pass_check(),
             Transition::Check { no_changes } => self.set_step(Step::Check { no_changes }),
@@ -237,6 +245,12 @@ impl Run {
             self.approved = false;
             self.review_reasons.clear();
         }
+        if let Some(lease) = &mut self.worktree {
+            lease.damage = None;
+        }
+        if let (Role::Review, Some(review)) = (role, self.reviews.last_mut()) {
+            review.agent.clone_from(&attempt.agent);
+        }
         self.set_report(None, None);
         self.set_step(Step::Running);
         self.attempts.push(Attempt { role, ..attempt });
@@ -256,7 +270,46 @@ impl Run {
         }
     }
 
+    fn revise(&mut self, reason: StartReason) {
+        self.set_report(None, None);
+        self.set_step(Step::Start { reason });
+    }
+
+    fn begin_review(&mut self, review: Review) {
+        self.reviews.push(Review {
+            author_note: self.note.take(),
+            after_attempts: self.author_attempts(),
+            ..review
+        });
+        self.revise(StartReason::Review);
+    }
+
+    /// Gives the run back the author's report.
+    fn end_review(&mut self, verdict: Verdict, notes: String) {
+        let Some(review) = self.reviews.last_mut() else { return };
+        review.verdict = Some(verdict);
+        review.notes = notes;
+        let note = review.author_note.clone();
+        self.set_report(Some(Verb::Done), note);
+        self.set_step(Step::Reviewed);
+    }
+
+    /// Only `done` approves, and only a `failed` with notes gives the author something to do.
+    fn apply_verdict(&mut self, report: Report) {
+        match (report.verb, report.note) {
+            (Verb::Done, notes) => self.end_review(Verdict::Approved, notes.unwrap_or_default()),
+            (Verb::Failed, Some(notes)) => self.end_review(Verdict::ChangesRequested, notes),
+            (verb, Some(note)) => self.end_review(Verdict::Missing, format!("it reported `{verb}`: {note}")),
+            (verb, None) => {
+                self.end_review(Verdict::Missing, format!("it reported `{verb}` and gave no reason"))
+            }
+        }
+    }
+
     fn apply_report(&mut self, report: Report) {
+        if self.role() == Role::Review && report.verb.ends_attempt() {
+            return self.apply_verdict(report);
+        }
         if report.verb == Verb::Done && self.role() == Role::Author {
             self.describe_work(&report);
         }
@@ -412,7 +465,12 @@ impl Run {
         self.review_reasons.sort();
         self.review_reasons.dedup();
         let reasons: Vec<String> = self.review_reasons.iter().map(ReviewReason::to_string).collect();
-        let note = self.note().map(|note| format!("\n{note}")).unwrap_or_default();
+        let mut note = self.note().map(|note| format!("\n{note}")).unwrap_or_default();
+        if let Some(notes) =
+            self.open_notes().filter(|_| self.review_reasons.contains(&ReviewReason::ReviewerObjects))
+        {
+            note += &format!("\nThe reviewer: {notes}");
+        }
         self.park(Some(Gate::WaitingApproval), reasons.join("; ") + &note)
     }
 

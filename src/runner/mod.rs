@@ -8,7 +8,6 @@ pub mod python;
 pub mod services;
 pub mod sidecar;
 mod spawn;
-pub mod task_copy;
 
 use std::{cell::OnceCell, fmt, path::PathBuf, time::Duration};
 
@@ -18,7 +17,7 @@ use self::{python::Overlay, services::Services};
 use crate::config::Config;
 use crate::error::describe;
 use crate::project::Project;
-use crate::queue::LockedRun;
+use crate::queue::{LockedRun, task_copy};
 use crate::run::{Lease, Run, Transition};
 use crate::store::LockName;
 use crate::sys::console::{self, Style};
@@ -158,6 +157,11 @@ impl<'a> RunContext<'a> {
 
     pub fn check_command(&self) -> Option<&str> {
         command::check_command(self.config, &self.task)
+    }
+
+    /// A task's own command is a person's work.
+    pub fn is_agents_work(&self) -> bool {
+        self.task.run.is_none()
     }
 
     pub fn worktree(&self) -> Result<&Lease> {

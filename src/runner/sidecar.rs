@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::run::RunId;
 use crate::sys::git::{Git, paths::RepoPaths};
 use crate::sys::{env, files};
 
@@ -47,18 +48,40 @@ pub fn dir(worktree: &Path) -> PathBuf {
 /// submodule or in a repository that a test makes. git's own config for one worktree would need a change
 /// to the shared one.
 pub fn git_env(worktree: &Path) -> env::Changes {
-    let mut changes = env::Changes::default();
-    let mut included = [Setting::HooksPath, Setting::ExcludesFile].map(|it| it.file(worktree)).to_vec();
-    included.retain(|file| file.exists());
-    if included.is_empty() {
-        return changes;
-    }
-    let Some(paths) = RepoPaths::at(worktree) else { return changes };
+    with_settings(overrides(worktree))
+}
+
+/// The name under which a run's agent commits in the user's checkout, where it has no business.
+pub fn committer_at_home(run: &RunId) -> String {
+    format!("crank agent {run}")
+}
+
+/// Like [`git_env`], for an agent. Nothing else tells its commits in the user's checkout from the user's own.
+pub fn agent_git_env(worktree: &Path, home: &Path, run: &RunId) -> Result<env::Changes> {
+    let file = dir(worktree).join("committer.gitconfig");
+    files::write(&file, format!("[committer]\nname = \"{}\"\n", committer_at_home(run)))?;
+    Ok(with_settings(overrides(worktree).into_iter().chain(include(home, &file)).collect()))
+}
+
+fn overrides(worktree: &Path) -> Vec<String> {
+    let files = [Setting::HooksPath, Setting::ExcludesFile].map(|it| it.file(worktree));
+    files.iter().filter(|file| file.exists()).filter_map(|file| include(worktree, file)).collect()
+}
+
+/// Returns the setting by which git reads `file` in this checkout alone.
+fn include(checkout: &Path, file: &Path) -> Option<String> {
+    let git_dir = RepoPaths::at(checkout)?.git_dir;
     let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
-    let key = quoted(&format!("includeIf.gitdir:{}.path", literal_pattern(&paths.git_dir.to_string_lossy())));
-    let mut settings = Vec::from_iter(env::get(GIT_SETTINGS_VARIABLE));
-    settings.extend(included.iter().map(|file| format!("{key}={}", quoted(&file.to_string_lossy()))));
-    changes.set(GIT_SETTINGS_VARIABLE, settings.join(" "));
+    let key = format!("includeIf.gitdir:{}.path", literal_pattern(&git_dir.to_string_lossy()));
+    Some(format!("{}={}", quoted(&key), quoted(&file.to_string_lossy())))
+}
+
+fn with_settings(settings: Vec<String>) -> env::Changes {
+    let mut changes = env::Changes::default();
+    if !settings.is_empty() {
+        let all: Vec<String> = env::get(GIT_SETTINGS_VARIABLE).into_iter().chain(settings).collect();
+        changes.set(GIT_SETTINGS_VARIABLE, all.join(" "));
+    }
     changes
 }
 

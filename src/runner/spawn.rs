@@ -86,7 +86,12 @@ impl RunContext<'_> {
     /// Starts the agent or the task's own command.
     pub fn spawn(&mut self, spec: CommandSpec) -> Result<Job> {
         let mut environment = self.environment()?;
-        environment.changes.extend(sidecar::git_env(&self.worktree()?.path));
+        let worktree = &self.worktree()?.path;
+        environment.changes.extend(if self.is_agents_work() {
+            sidecar::agent_git_env(worktree, &self.project.home, &self.run.id)?
+        } else {
+            sidecar::git_env(worktree)
+        });
         self.spawn_in(&environment, spec, self.open_log()?.0)
     }
 

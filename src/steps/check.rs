@@ -1,25 +1,34 @@
-//! The step after `done`: commit the work, check it, and choose between another attempt, review and landing.
+//! The step after `done`: examine the work, commit and check it, and choose between another attempt, review and landing.
 
 use anyhow::Result;
 
-use super::repair;
-use crate::land::{review, verify};
+use super::{repair, reviewer};
+use crate::land::{accept, examine, review, verify};
 use crate::run::{Next, ReviewReason, Transition};
 use crate::runner::{RunContext, services};
 use crate::store::events::Kind;
 use crate::sys::text;
 
 use crate::worktree::hooks::{CommitHook, Refusal};
-use crate::worktree::{commit, lease, rescue, setup};
+use crate::worktree::{commit, lease, rescue, setup, unseen};
 
 pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
     lease::renew(ctx)?;
+    unseen::collect(ctx)?;
+    if let Some(again) = examine_uncommitted(ctx)? {
+        return Ok(again.into());
+    }
     services::start(ctx)?;
     let tip = match commit::commit_all(ctx) {
         Ok(tip) => tip,
         Err(error) => return after_refusal(ctx, error, Transition::Check { no_changes }),
     };
     let tree = ctx.git()?.tree_of(&tip)?;
+    examine::tree(ctx, &tip, &tree)?;
+    if let Some(again) = examine::send_back(ctx) {
+        return Ok(again.into());
+    }
+    accept::try_after_work(ctx)?;
     let repair = ctx.run.repair().cloned();
     let result = match &repair {
         Some(repair) => repair::verify(ctx, repair, &tip, &tree)?,
@@ -29,14 +38,31 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
     if let Err(output) = result {
         return Ok(retry_or_fail(ctx, output).into());
     }
+    // Only the check shows whether it needs what git does not see.
+    if let Some(again) = examine::send_back(ctx) {
+        return Ok(again.into());
+    }
     let reasons = match &repair {
         Some(repair) => repair::complete(ctx, repair, &tip)?,
-        None => complete(ctx, &tip, no_changes)?,
+        None => match reviewer::due(ctx, &tree) {
+            reviewer::Due::Review => return Ok(reviewer::request(&tip, &tree, no_changes).into()),
+            reviewer::Due::Nothing => complete(ctx, &tip, no_changes)?,
+            reviewer::Due::Person(reason) => [complete(ctx, &tip, no_changes)?, vec![reason]].concat(),
+        },
     };
     if reasons.is_empty() {
         return Ok(Transition::CheckPassed.into());
     }
     Ok(review::request(ctx, &tip, reasons)?.into())
+}
+
+/// Examines what the agent has left before crank commits it, so that a secret gets into no commit of crank's.
+fn examine_uncommitted(ctx: &mut RunContext) -> Result<Option<Transition>> {
+    if !ctx.is_agents_work() || ctx.git()?.unfinished_operation().is_some() {
+        return Ok(None);
+    }
+    examine::tree(ctx, "HEAD", &ctx.git()?.snapshot()?)?;
+    Ok(examine::send_back(ctx))
 }
 
 /// Treats a hook's refusal of the agent's work like a failed check. Any other error is passed on.
@@ -52,7 +78,7 @@ pub(super) fn after_refusal(ctx: &mut RunContext, error: anyhow::Error, again: T
         rescue::restore(ctx)?;
     }
     // A task's own command would only do the same again.
-    if ctx.task.run.is_some() {
+    if !ctx.is_agents_work() {
         anyhow::bail!(explanation);
     }
     if hook != CommitHook::PreCommit {

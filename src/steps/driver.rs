@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{check, close, land, propose, repair};
+use super::{check, close, land, propose, repair, reviewer};
 use crate::config::{Config, LandMode};
 use crate::error::describe;
 use crate::land::{mode, pr_record};
@@ -14,7 +14,7 @@ use crate::store::events::Kind;
 use crate::sys::git::{self, TransientError};
 use crate::sys::{process::ProcessId, text, waker::Waker};
 use crate::words::Supervision;
-use crate::worktree::{git_settings, journal, rescue};
+use crate::worktree::{base_commits, git_settings, journal, rescue, unseen};
 
 /// Takes the run through its steps until it is parked, queued or finished, and returns it as it was left.
 /// `start` takes the step that needs an agent.
@@ -71,6 +71,23 @@ fn watch_git_settings(ctx: &RunContext, action: fn(&RunContext) -> Result<()>) {
     }
 }
 
+/// Tells what an agent has done beside its branch, whatever it has reported. A failure holds no run up.
+fn look_after_agent(ctx: &mut RunContext, step: &Step) {
+    let has_stopped = matches!(step, Step::Park | Step::Fail);
+    if !(has_stopped || matches!(step, Step::Check { .. } | Step::Reviewed))
+        || !ctx.is_agents_work()
+        || ctx.run.worktree.is_none()
+    {
+        return;
+    }
+    let mut results = vec![base_commits::alert(ctx)];
+    // The other steps do this once they have made sure of the worktree.
+    results.extend(has_stopped.then(|| unseen::collect(ctx)));
+    for error in results.into_iter().filter_map(Result::err) {
+        ctx.run.log(&format!("cannot see all that the agent has done: {error:#}"));
+    }
+}
+
 fn take_step(
     ctx: &mut RunContext,
     start: impl Fn(&mut RunContext, &StartReason) -> Result<Next>,
@@ -83,6 +100,7 @@ fn take_step(
     {
         return Err(interrupt.into());
     }
+    look_after_agent(ctx, &step);
     if let Some(release) = ctx.run.due_release() {
         return Ok(release.into());
     }
@@ -93,6 +111,7 @@ fn take_step(
         Step::Running => Ok(ctx.run.after_interrupted_attempt()?.into()),
         Step::Fail => repair::give_up(ctx),
         Step::Check { no_changes } => check::check(ctx, no_changes),
+        Step::Reviewed => reviewer::end(ctx),
         Step::Land if mode::of_run(ctx) == LandMode::Pr => propose::propose(ctx),
         Step::Land => land::land(ctx),
         Step::PullRequest { .. } => Ok(Transition::Land.into()),
@@ -136,7 +155,7 @@ fn handle_step_error(ctx: &mut RunContext, error: anyhow::Error) -> Result<Next>
     let reason = describe(&error);
     Ok(match ctx.run.step() {
         Step::Start { .. } | Step::Running => Transition::Fail(reason).into(),
-        Step::Check { .. } | Step::Land | Step::PullRequest { .. } | Step::Fail => {
+        Step::Check { .. } | Step::Reviewed | Step::Land | Step::PullRequest { .. } | Step::Fail => {
             // A person will open the worktree, and must find the branch there and not a trial merge.
             if let Err(error) = rescue::restore(ctx) {
                 ctx.run.log(&format!("the worktree is not back on its branch: {error:#}"));

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{check, repair};
 use crate::land::publish::{self, Published};
-use crate::land::{base, candidate::MergeCandidate, lock::LandingLock, review, verify};
+use crate::land::{base, candidate::MergeCandidate, examine, lock::LandingLock, review, verify};
 use crate::run::{Next, Release, Transition};
 use crate::runner::RunContext;
 use crate::sys::text;
@@ -15,6 +15,7 @@ pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
     let landing = LandingLock::for_run(ctx)?;
     // This comes after the lock: the wait can be long, and a reviewer may type a fix meanwhile.
     let tip = commit::commit_all(ctx)?;
+    examine::commit(ctx, &tip)?;
     review::pin_approval(ctx, &tip)?;
     let base = ctx.worktree()?.base.clone();
     for _ in 0..base::MAX_ROUNDS {
@@ -25,6 +26,7 @@ pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
                 format!("it conflicts with `{base}` in {}", text::abbreviate_list(&candidate.conflicts));
             return Ok(repair::request(ctx, cause, candidate.conflicts, &tip, &candidate.onto)?.into());
         }
+        ctx.run.evidence.set_files(&candidate.changed);
         if let Some(review) = review::required(ctx, review::of_candidate(ctx, &candidate)?)? {
             return park(ctx, review);
         }

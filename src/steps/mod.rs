@@ -8,5 +8,6 @@ mod driver;
 mod land;
 mod propose;
 pub mod repair;
+pub mod reviewer;
 
 pub use self::driver::{adopt, approve, can_be_approved, drive, drive_without_agent, resume};

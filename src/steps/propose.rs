@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::land::{candidate::Push, review, task_file, verify};
+use crate::land::{candidate::Push, examine, review, task_file, verify};
 use crate::run::{Answer, Next, Release, Transition};
 use crate::runner::RunContext;
 use crate::sys::{files, text};
@@ -16,6 +16,8 @@ pub(super) fn propose(ctx: &mut RunContext) -> Result<Next> {
     if push.changed.is_empty() && push.record.is_none() {
         return Ok(Transition::NothingToLand.into());
     }
+    examine::commit(ctx, &tip)?;
+    ctx.run.evidence.set_files(&push.changed);
     review::pin_approval(ctx, &push.tip)?;
     if let Some(review) = review::required(ctx, review::of_push(ctx, &push)?)? {
         return Ok(review.into());

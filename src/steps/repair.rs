@@ -1,5 +1,7 @@
 //! The repair of a branch that no longer fits the base, from queueing it to its result.
 
+use std::{collections::BTreeMap, path::Path};
+
 use anyhow::{Context, Result};
 
 use crate::land::review;
@@ -7,9 +9,10 @@ use crate::land::verify::{self, CheckResult};
 use crate::run::{Next, Release, Repair, ReviewReason, Verb};
 use crate::runner::RunContext;
 use crate::store::events::Kind;
+use crate::sys::files;
 use crate::sys::git::{self, Git};
-use crate::sys::text;
-use crate::worktree::{commit, fork_point, rescue, submodules};
+use crate::sys::text::{self, Fingerprint};
+use crate::worktree::{byproducts, commit, fork_point, rescue, submodules};
 
 /// A repaired branch can meet a new conflict, since other work keeps landing. This bounds the chase.
 const MAX_REPAIRS: usize = 10;
@@ -44,6 +47,23 @@ fn repair_mut<'c>(ctx: &'c mut RunContext) -> Result<&'c mut Repair> {
     ctx.run.repairs.last_mut().context("the run has no repair")
 }
 
+/// Returns the conflicts that git has left without markers, as it does for binary and deleted files, with their content.
+fn unmarked(worktree: &Path, conflicts: &[String], own_file: &str) -> BTreeMap<String, Option<Fingerprint>> {
+    let has_markers = |file: &Path| {
+        let bytes = files::read(file).ok().flatten().unwrap_or_default();
+        bytes.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"<<<<<<<"))
+    };
+    // A directory is a submodule, whose commit has no content here.
+    let is_unmarked = |path: &&String| {
+        *path != own_file && !worktree.join(path).is_dir() && !has_markers(&worktree.join(path))
+    };
+    conflicts
+        .iter()
+        .filter(is_unmarked)
+        .map(|path| (path.clone(), byproducts::content_of(&worktree.join(path))))
+        .collect()
+}
+
 /// Prepares the worktree for a queued repair: in mid-merge for an agent, on the new base for a task's own command.
 pub fn begin(ctx: &mut RunContext) -> Result<()> {
     let Some(mut repair) = ctx.run.repair().filter(|repair| !repair.begun).cloned() else { return Ok(()) };
@@ -60,7 +80,7 @@ pub fn begin(ctx: &mut RunContext) -> Result<()> {
     rescue::keep(&git, &ctx.run.id, "before-repair", &repair.before)?;
     rescue::begin_scratch(ctx)?;
     let mut merged = base.clone();
-    if ctx.task.run.is_some() {
+    if !ctx.is_agents_work() {
         rescue::reset_to(ctx, &base)?;
     } else {
         merged = fork_point::to_merge(&git, ctx.worktree()?, &base, "HEAD")?;
@@ -70,6 +90,7 @@ pub fn begin(ctx: &mut RunContext) -> Result<()> {
             return Err(Git::failed(&args, &merge));
         }
         let conflicts = git.run_z(&["diff", "-z", "--name-only", "--diff-filter=U"])?;
+        repair.unmarked = unmarked(git.dir(), &conflicts, &ctx.run.task_path());
         if !conflicts.is_empty() {
             repair.conflicts = conflicts;
         }
@@ -93,6 +114,15 @@ pub(super) fn verify(ctx: &mut RunContext, repair: &Repair, tip: &str, tree: &st
     marked.retain(|path| new_to_branch.contains(path));
     if !marked.is_empty() {
         return Ok(Err(format!("conflict markers are left in {}", text::abbreviate_list(&marked))));
+    }
+    // One side may be the right one, so the agent is asked once, and then a person.
+    let untouched = review::untouched_conflicts(ctx, repair)?;
+    if !untouched.is_empty() && ctx.run.check_failures() == 0 {
+        return Ok(Err(format!(
+            "the conflict in {} has no markers, and is still as git left it, with one side alone. Bring in the other \
+             side's change; if one side is right, say why in your note, and a person decides",
+            text::abbreviate_list(&untouched)
+        )));
     }
     verify::merged_tree(ctx, tree)
 }

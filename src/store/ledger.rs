@@ -32,6 +32,10 @@ pub struct TaskHistory {
     pub landed_run: Option<RunId>,
     /// The runs whose commit `crank undo` has reverted.
     pub undone_runs: Vec<RunId>,
+    /// The versions of the task file from before an undo that nobody has followed up. git can restore one.
+    pub undone_texts: Vec<Fingerprint>,
+    /// The runs whose commit has left the base, and for whose task a person has since said what is to happen.
+    pub dropped_runs: Vec<RunId>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,6 +48,7 @@ impl TaskHistory {
     /// Records a run that has ended. It is idempotent.
     pub fn record(&mut self, run: &Run, outcome: Outcome) {
         self.last_run = Some(run.id.clone());
+        self.undone_texts.clear();
         self.mode = (!run.is_from_shell()).then_some(run.mode);
         self.agent.clone_from(&run.agent);
         let reason = run.note().unwrap_or("it gave no reason").to_owned();
@@ -65,6 +70,13 @@ impl TaskHistory {
         if run.landed_commit().is_some() {
             self.landed_run = Some(run.id.clone());
         }
+    }
+
+    /// Returns the run on whose commit the task's being closed rests.
+    pub fn standing_landing(&self) -> Option<&RunId> {
+        self.landed_run
+            .as_ref()
+            .filter(|run| !self.undone_runs.contains(run) && !self.dropped_runs.contains(run))
     }
 
     /// Returns the last run's failure, if that run had a watch's events to handle.
@@ -114,8 +126,21 @@ impl Store {
         Ok(names.iter().filter_map(|name| name.strip_suffix(".json")).map(str::to_owned).collect())
     }
 
+    pub fn has_ledger(&self) -> bool {
+        self.dir().join("ledger").exists()
+    }
+
     fn failed_continuations_dir(&self) -> PathBuf {
         self.dir().join("failed-continuations")
+    }
+
+    fn undone_dir(&self) -> PathBuf {
+        self.dir().join("undone")
+    }
+
+    /// Returns the safe names of the tasks that may have `undone_texts`.
+    pub fn undone_names(&self) -> Vec<String> {
+        files::names_in(&self.undone_dir()).unwrap_or_default()
     }
 
     /// Returns the safe names of the tasks that may have one, which saves reading every closed task's entry.
@@ -135,12 +160,16 @@ impl Store {
         let mut entry = self.ledger_entry(task_id);
         change(&mut entry);
         // In this order a crash may leave a stale marker, but never lose one.
-        let marker = self.failed_continuations_dir().join(text::safe_name(task_id));
-        let is_marked = entry.failed_continuation().is_some();
-        if is_marked {
-            files::write(&marker, "")?;
-        }
+        let name = text::safe_name(task_id);
+        let markers = [
+            (self.failed_continuations_dir().join(&name), entry.failed_continuation().is_some()),
+            (self.undone_dir().join(&name), !entry.undone_texts.is_empty()),
+        ];
+        markers.iter().filter(|(_, is_due)| *is_due).try_for_each(|(marker, _)| files::write(marker, ""))?;
         files::write_json(&self.ledger_path(task_id), &entry)?;
-        if is_marked { Ok(()) } else { files::remove(&marker).map(drop) }
+        markers
+            .iter()
+            .filter(|(_, is_due)| !is_due)
+            .try_for_each(|(marker, _)| files::remove(marker).map(drop))
     }
 }

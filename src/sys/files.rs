@@ -3,7 +3,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Serialize, de::DeserializeOwned};
@@ -108,6 +108,20 @@ pub fn create_document(path: &Path, bytes: &[u8]) -> Result<bool> {
         Err(error) => Err(error).with_context(|| cannot("create", path)),
         Ok(_) => Ok(true),
     }
+}
+
+/// Flushes these files to disk, and then their directories. One that does not exist is passed over.
+pub fn flush(paths: &[PathBuf]) -> Result<()> {
+    let dirs: std::collections::BTreeSet<&Path> = paths.iter().filter_map(|path| path.parent()).collect();
+    // A link cannot be flushed, and what it leads to may be anything.
+    for path in paths.iter().map(PathBuf::as_path).filter(|path| !path.is_symlink()).chain(dirs) {
+        let flushed = File::open(path).and_then(|file| Ok(rustix::fs::fsync(file)?));
+        // Some file systems cannot flush a directory.
+        if path.is_file() {
+            flushed.with_context(|| cannot("flush", path))?;
+        }
+    }
+    Ok(())
 }
 
 pub fn open_for_append(path: &Path) -> Result<File> {

@@ -16,6 +16,8 @@ pub struct NewTask {
     pub depends_on: Vec<String>,
     pub labels: Vec<String>,
     pub run: Option<String>,
+    /// The task whose agent filed it.
+    pub discovered_from: Option<String>,
     pub body: String,
 }
 
@@ -38,6 +40,9 @@ impl NewTask {
         }
         if let Some(command) = &self.run {
             lines.push(format!("run: {}", yaml::scalar(command)));
+        }
+        if let Some(id) = &self.discovered_from {
+            lines.push(format!("discovered_from: {}", yaml::scalar(id)));
         }
         lines
     }

@@ -10,7 +10,7 @@ use crate::sys::encoding::{self, without_end};
 use crate::words::{Supervision, same_word};
 
 const DEPENDS_ON: &str = "depends_on";
-const LIST_KEYS: [&str; 3] = [DEPENDS_ON, "labels", "touches"];
+const LIST_KEYS: [&str; 4] = [DEPENDS_ON, "labels", "touches", "allow"];
 
 /// Lines to replace, and what to put there.
 type Change = (Range<usize>, Vec<String>);
@@ -72,6 +72,9 @@ impl Document {
             let list = Field { key, head: "", inline, below: Vec::new(), start: 0 };
             let items = if is("labels") { list.items() } else { list.unspaced_items() };
             let items = items.map_err(|problem| Problem::whole_file(problem.cause))?;
+            if is("allow") {
+                super::parse::finding_kinds(&list).map_err(|problem| Problem::whole_file(problem.cause))?;
+            }
             let is_map = |item: &ListItem| is(DEPENDS_ON) && item.raw.starts_with('{');
             let to_yaml = |item: ListItem| if is_map(&item) { item.raw } else { yaml::scalar(&item.text()) };
             yaml::raw_list(items.into_iter().map(to_yaml))

@@ -32,7 +32,7 @@ pub use self::{
 };
 use crate::sys::{clock::Time, text::Fingerprint};
 use crate::words;
-use crate::words::{Supervision, same_word};
+use crate::words::{FindingKind, Supervision, same_word};
 
 words! {
     /// The status in the task file. Live state is not kept there.
@@ -92,7 +92,11 @@ pub struct Task {
     pub coding_agent: Option<String>,
     pub model: Option<String>,
     pub check: Option<String>,
+    pub accept: Option<String>,
+    pub allow: Vec<FindingKind>,
     pub run: Option<String>,
+    /// Why `accept` or `allow` is not read. These were once free keys, so that does not make the task invalid.
+    pub unread: Vec<String>,
     pub archived: bool,
     pub fingerprint: Fingerprint,
 }

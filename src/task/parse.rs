@@ -7,7 +7,7 @@ use super::{
     values::ListItem,
 };
 use crate::sys::{clock::Time, text::Fingerprint};
-use crate::words::Supervision;
+use crate::words::{FindingKind, Supervision};
 
 pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     let document = Document::decode(bytes)?;
@@ -22,7 +22,14 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
         lint::second_supervision(&front.fields)?;
     }
     let title = front.text("title")?.or_else(|| first_heading(front.body));
+    let (accept, allow) = (front.text("accept"), front.value("allow", finding_kinds));
+    let problems = [("accept", accept.as_ref().err()), ("allow", allow.as_ref().err())];
+    let unread =
+        problems.iter().filter_map(|(key, problem)| Some(format!("`{key}` is not read: {}", (*problem)?)));
     Ok(Task {
+        unread: unread.collect(),
+        accept: accept.unwrap_or_default(),
+        allow: allow.unwrap_or_default().unwrap_or_default(),
         id: id.to_owned(),
         title: title.map_or_else(|| id.to_owned(), |title| title.trim().replace(['\n', '\r'], " ")),
         status: front.word("status")?,
@@ -80,6 +87,14 @@ pub(super) fn created(field: &Field) -> Result<Option<Time>, Problem> {
 
 pub(super) fn texts(field: &Field) -> Result<Vec<String>, Problem> {
     Ok(field.items()?.iter().map(ListItem::text).collect())
+}
+
+pub(super) fn finding_kinds(field: &Field) -> Result<Vec<FindingKind>, Problem> {
+    field
+        .unspaced_items()?
+        .iter()
+        .map(|item| item.text().parse().map_err(|cause: String| field.problem(cause)))
+        .collect()
 }
 
 fn globs(field: &Field) -> Result<Vec<String>, Problem> {

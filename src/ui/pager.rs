@@ -23,6 +23,10 @@ impl Pager {
 
     /// Colours the plain output of `git diff`.
     pub fn of_diff(diff: &str) -> Pager {
+        Pager::of_diff_below(Vec::new(), diff)
+    }
+
+    pub fn of_diff_below(heading: Vec<(String, Tone)>, diff: &str) -> Pager {
         let mut in_header = false;
         let toned = |line: &str| {
             in_header = line.starts_with("diff ") || in_header && !line.starts_with("@@");
@@ -36,7 +40,7 @@ impl Pager {
             };
             (line.to_owned(), tone)
         };
-        Pager::new(diff.lines().map(toned).collect())
+        Pager::new(heading.into_iter().chain(diff.lines().map(toned)).collect())
     }
 
     /// Keeps the scroll position of an older version of the same text.

@@ -9,7 +9,7 @@ use super::{
     watchdog::{End, Stall},
 };
 use crate::queue::pause;
-use crate::run::{Next, Release, Report, Run, StartReason, Transition, Verb};
+use crate::run::{Next, Release, Report, Role, Run, StartReason, Transition, Verb};
 use crate::runner::RunContext;
 use crate::store::{LockName, events::Kind, flags::UsageLimit};
 use crate::sys::clock::{self, Time};
@@ -78,7 +78,11 @@ impl Ended<'_> {
         let has_failed = status.code().is_some_and(|code| code != 0);
         let was_brief = ctx.run.attempts.last().is_some_and(|attempt| attempt.started.age() < RESUME_TIMEOUT);
         let transition = match (self.observer, limit) {
-            _ if status.success() && agent.is_none_or(|agent| agent.done_on_exit()) => {
+            // An exit code is no verdict.
+            _ if status.success()
+                && ctx.run.role() != Role::Review
+                && agent.is_none_or(|agent| agent.done_on_exit()) =>
+            {
                 Transition::Report(Report::new(Verb::Done, None))
             }
             // A command that was killed has no exit code, and so has not failed.
@@ -147,6 +151,10 @@ fn forget_conversation(run: &mut Run) {
 }
 
 fn restart(ctx: &RunContext, reason: StartReason, cause: String) -> Transition {
+    // A second reviewer might approve what the first had doubts about.
+    if ctx.run.role() == Role::Review {
+        return Transition::Fail(cause);
+    }
     if ctx.run.restarts() >= ctx.config.limits.max_restarts {
         let restarts = text::pluralize(ctx.run.restarts() as usize, "restart");
         return Transition::Fail(format!("after {restarts}, {cause}"));

@@ -4,18 +4,19 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::{after_attempt::Ended, monitor, observer::AgentObserver, uncommitted};
-use crate::agent::{self, Agent, Harness, Invocation, Request, SessionMode, prompt::Prompt};
+use super::{after_attempt::Ended, monitor, observer::AgentObserver, prompt};
+use crate::agent::{self, Agent, Harness, Invocation, Request, SessionMode};
 use crate::error::{self, failure};
-use crate::run::{Attempt, Next, Run, StartReason, Transition};
+use crate::land::accept;
+use crate::run::{Attempt, Next, Role, Run, StartReason, Transition};
 use crate::runner::{RunContext, command::CommandSpec, services};
-use crate::steps::repair;
+use crate::steps::{repair, reviewer};
 use crate::store::events::Kind;
 use crate::store::inbox::{AttemptToken, Inbox};
-use crate::sys::git::{self, paths::RepoPaths};
+use crate::sys::git::paths::RepoPaths;
 use crate::sys::{clock::Time, crash, env, files, process::IoMode, terminal, text};
 use crate::words::Supervision;
-use crate::worktree::{hooks, lease};
+use crate::worktree::{hooks, lease, unseen};
 
 struct Prepared<'a> {
     spec: CommandSpec,
@@ -30,7 +31,7 @@ pub fn run(
     base: &str,
     extra: Result<&str, &anyhow::Error>,
 ) -> Result<Next> {
-    let agent = agent::for_task(ctx.config, &ctx.project.home, &ctx.task, ctx.run.agent.as_deref(), &[])?;
+    let agent = agent::for_task(ctx.config, &ctx.project.home, &ctx.task, Some(&ctx.run), &[])?;
     let extra = match &agent {
         Some(agent) => {
             agent.adapter.require(ctx.config.permissions.of(ctx.run.mode))?;
@@ -46,8 +47,13 @@ pub fn run(
     let tidy = || agent.as_ref().map_or(Ok(()), |agent| agent.adapter.tidy(&worktree));
     tidy()?;
     services::start(ctx)?;
+    accept::try_before_work(ctx)?;
     repair::begin(ctx)?;
+    reviewer::begin(ctx)?;
     hooks::wrap(ctx)?;
+    if agent.is_some() {
+        unseen::remember(ctx)?;
+    }
     ctx.check_interrupt()?;
     let Prepared { spec, mut observer, is_resumed } = prepare(ctx, agent.as_ref(), reason, extra)?;
     let mut job = ctx.spawn(spec)?;
@@ -85,7 +91,7 @@ fn prepare<'a>(
     };
     let number = ctx.run.attempts.len() + 1;
     let is_resumed = conversation.is_some();
-    let prompt = prompt(ctx, reason, is_resumed, extra)?;
+    let prompt = prompt::build(ctx, reason, is_resumed, extra)?;
     let prompt_file = ctx.project.private_run_dir(&ctx.run.id)?.join(format!("prompt-{number}.md"));
     files::write(&prompt_file, &prompt)?;
     let mut attempt = Attempt {
@@ -113,7 +119,11 @@ fn prepare<'a>(
         observer = Some(AgentObserver::new(agent, invocation.has_hooks, attempt.started));
         spec = command_spec(invocation);
     }
-    ctx.info(&format!("attempt {number}: {}", attempt.agent.as_deref().unwrap_or("its own command")));
+    let purpose = if ctx.run.role() == Role::Review { ", as the reviewer" } else { "" };
+    ctx.info(&format!(
+        "attempt {number}: {}{purpose}",
+        attempt.agent.as_deref().unwrap_or("its own command")
+    ));
     files::touch(&ctx.project.store.activity_path(&ctx.run.id), std::time::SystemTime::now())?;
     // The attempt is recorded before it starts, so that recovery finds its report.
     ctx.advance(Transition::BeginAttempt(attempt))?;
@@ -126,7 +136,11 @@ fn prepare<'a>(
 }
 
 fn conversation_to_resume(run: &Run, agent: &Agent) -> Option<String> {
-    let last = run.attempts.last().or(run.forked_from.as_ref())?;
+    // Each review is by a fresh agent.
+    if run.role() == Role::Review {
+        return None;
+    }
+    let last = run.last_own_attempt().or(run.forked_from.as_ref())?;
     let can_resume = last.agent.as_ref() == Some(&agent.name) && agent.adapter.can_resume();
     if can_resume { last.conversation.clone() } else { None }
 }
@@ -156,25 +170,4 @@ fn command_spec(invocation: Invocation) -> CommandSpec {
     let plain = if terminal::has_keyboard() { IoMode::Terminal } else { IoMode::Piped };
     let io_mode = if invocation.is_full_screen { IoMode::FullScreen } else { plain };
     CommandSpec::of_agent(invocation, io_mode)
-}
-
-fn prompt(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) -> Result<String> {
-    let base = &ctx.worktree()?.base;
-    let log =
-        ["log", "--format=- %h %s", "--no-show-signature", "-50", "HEAD", "--not", &git::branch_ref(base)];
-    let commits = if *reason == StartReason::First { String::new() } else { ctx.git()?.run(&log)? };
-    let check = ctx.check_command();
-    let uncommitted = &if resumed { Vec::new() } else { uncommitted::announce(ctx)? };
-    let prompt = Prompt {
-        run: &ctx.run,
-        reason,
-        body: &ctx.body,
-        base,
-        check,
-        commits: &commits,
-        uncommitted,
-        extra,
-        resumed,
-    };
-    Ok(prompt.text())
 }

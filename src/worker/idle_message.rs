@@ -58,7 +58,8 @@ impl Idle {
         }
         let queued_until = board.runs.with(Ownership::Queued).filter_map(|run| run.not_before());
         let limited_until = board.project.store.usage_limits().into_iter().map(|limit| limit.until);
-        self.until = queued_until.chain(limited_until).filter(|time| *time > Time::now()).min();
+        self.until =
+            queued_until.chain(limited_until).chain(self.until).filter(|time| *time > Time::now()).min();
         for task in &board.list.tasks {
             let reason = match (board.phase_of(task), task.supervision) {
                 (Phase::Ready, Supervision::Supervised) => "supervised, for a person to pick",

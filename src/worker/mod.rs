@@ -9,6 +9,7 @@ pub mod launch;
 mod monitor;
 mod nudge_input;
 mod observer;
+mod prompt;
 mod single_task;
 mod supervised;
 mod uncommitted;
@@ -69,6 +70,9 @@ pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String
     });
     if needs_default_agent {
         agent::choose(&config, &project.home, None)?.adapter.require(config.permissions.of(mode))?;
+    }
+    if mode == Supervision::Unsupervised {
+        agent::require_reviewer(&config, &project.home)?;
     }
     Ok((config, base))
 }

@@ -177,7 +177,7 @@ impl AttemptMonitor<'_, '_, '_> {
             Action::Alert => self.wait_for_user(true)?,
             Action::Nudge => {
                 self.nudge_count += 1;
-                self.begin_nudge(prompt::NUDGE, "its turn ended without a report", None);
+                self.begin_nudge(prompt::nudge(self.ctx.run.role()), "its turn ended without a report", None);
             }
         }
         Ok(None)

@@ -14,11 +14,13 @@ use crate::queue::{Candidate, LockedBoard, LockedRun, Runs, pause, recover};
 use crate::run::Outcome;
 use crate::store::events::Kind;
 use crate::sys::console::{self, Style};
-use crate::sys::process;
+use crate::sys::{clock::Time, process};
 use crate::words::Supervision;
 
 /// How soon to try again after a lock was busy.
 const RETRY_INTERVAL: Duration = Duration::from_millis(200);
+
+const OPERATION_POLL: Duration = Duration::from_secs(2);
 
 enum Next<'p> {
     Run(Box<LockedRun<'p>>),
@@ -102,6 +104,9 @@ impl<'p> Worker<'p> {
             } else if let Some(reason) = wait_reason() {
                 if let WaitReason::LowDisk(disk) = &reason {
                     idle.low_disk = Some(disk.clone());
+                } else if let WaitReason::Unfinished(_) = reason {
+                    // No file in `.crank/` need change when it ends.
+                    idle.until = Some(Time::now().plus(OPERATION_POLL));
                 } else if matches!(candidate, Candidate::Queued(_)) {
                     idle.more_may_come = true;
                 }

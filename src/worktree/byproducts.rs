@@ -33,7 +33,7 @@ fn load(worktree: &Path) -> Byproducts {
     files::read_json(&record_path(worktree)).ok().flatten().unwrap_or_default()
 }
 
-fn content_of(path: &Path) -> Option<Fingerprint> {
+pub fn content_of(path: &Path) -> Option<Fingerprint> {
     match path.read_link() {
         Ok(target) => Some(Fingerprint::of(target.as_os_str().as_encoded_bytes())),
         Err(_) => Some(Fingerprint::of(&files::read(path).ok()??)),

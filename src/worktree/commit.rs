@@ -91,7 +91,7 @@ pub fn commit_all(ctx: &mut RunContext) -> Result<String> {
     if git.current_branch()?.as_ref() != Some(&lease.branch) {
         return_to_branch(ctx)?;
     }
-    let git::Status { head, uncommitted } = git.status()?;
+    let git::Status { head, uncommitted, .. } = git.status()?;
     if operation.is_none() && uncommitted.is_empty() {
         return head.context("the worktree has no commit checked out");
     }
@@ -123,8 +123,14 @@ fn return_to_branch(ctx: &RunContext) -> Result<()> {
 pub fn check_out_merge(ctx: &mut RunContext, tree: &str, parents: &[&str]) -> Result<()> {
     let git = ctx.git()?;
     let merge = git.commit_tree(tree, parents, &message::plain(&ctx.run).for_landing(&ctx.run).text())?;
+    check_out(ctx, &merge)
+}
+
+/// Checks out a commit for a trial, leaving the branch as it is.
+pub fn check_out(ctx: &mut RunContext, commit: &str) -> Result<()> {
+    let git = ctx.git()?;
     rescue::clear_for_scratch(ctx)?;
-    git.run(&["update-ref", "--no-deref", "HEAD", &merge])?;
+    git.run(&["update-ref", "--no-deref", "HEAD", commit])?;
     git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
     sparse::show_work(ctx)?;
     submodules::update_all(ctx)

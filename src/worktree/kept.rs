@@ -8,7 +8,7 @@ use super::submodules;
 use crate::config::Pattern;
 use crate::sys::{files, git::Git};
 
-fn is_kept(keep: &[Pattern], path: &str) -> bool {
+pub(super) fn is_kept(keep: &[Pattern], path: &str) -> bool {
     keep.iter().any(|Pattern(glob)| glob.covers(path) || glob.matches(&format!("{path}/")))
 }
 

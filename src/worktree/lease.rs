@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::pool::{self, Idle};
-use super::{journal, kept, prepare, remove, rescue, setup, submodules};
+use super::{damage, journal, kept, prepare, remove, rescue, setup, submodules, unseen};
 use crate::project::Project;
 use crate::queue::{OpenRun, Runs};
-use crate::run::{Description, Lease, WorktreeState};
+use crate::run::{Damage, Description, Lease, WorktreeState};
 use crate::runner::{RunContext, services};
 use crate::sys::{crash, env, files, git, process, text};
 
@@ -33,12 +33,21 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
             WorktreeState::Discard | WorktreeState::Saved => {
                 let saved = rescue::prefix(&ctx.run.id);
                 ctx.update_worktree(|lease| lease.reusable = false)?;
+                damage::set_aside(ctx, &lease)?;
                 release(ctx, &format!("{saved}discarded"))?;
                 ctx.info(&format!("starting afresh; the earlier work is under {saved}"));
                 continue;
             }
             WorktreeState::Planned => prepare::create(ctx, &lease)?,
+            _ if lease.path.symlink_metadata().is_err() => {
+                damage::record(ctx, Damage::Vanished)?;
+                WorktreeState::Planned
+            }
             _ if !ctx.project.is_worktree(&lease.path) => prepare::repair_worktree(ctx, &lease)?,
+            _ if lease.boot.as_ref().is_some_and(|boot| boot != process::boot_id()) => {
+                damage::after_restart(ctx)?;
+                continue;
+            }
             WorktreeState::Reused => prepare::reuse(ctx, &lease)?,
             _ if is_inherited(&lease) => {
                 let has_moved = prepare::update_from_base(ctx, &lease)?;
@@ -54,7 +63,10 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
                 setup::prepare(ctx)?;
                 WorktreeState::Ready
             }
-            WorktreeState::Ready | WorktreeState::Adopted => return rescue::restore(ctx),
+            WorktreeState::Ready | WorktreeState::Adopted => {
+                unseen::put_back(ctx)?;
+                return rescue::restore(ctx);
+            }
         };
         ctx.update_worktree(|lease| lease.state = next)?;
     }
@@ -166,6 +178,9 @@ fn plan(ctx: &RunContext, base: &str) -> Result<Lease> {
         reusable: !ctx.config.keep.is_empty(),
         warm: false,
         description: Description::default(),
+        boot: Some(process::boot_id().to_owned()),
+        damage: None,
+        accept_on_base: None,
     });
     let lease = leases.find(is_free).context("no branch name is free")?;
     if !lease.reusable {

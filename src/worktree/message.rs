@@ -2,12 +2,10 @@
 
 use anyhow::Result;
 
-use super::rescue::RUN_TRAILER;
-use crate::run::{Description, Run};
+use crate::run::{Description, Run, trailers};
 use crate::sys::git::{self, Git};
 use crate::sys::text;
 
-pub const TASK_TRAILER: &str = "Crank-Task";
 const OWN_TRAILERS: &str = "Crank-";
 const COLUMNS: usize = 72;
 /// Each try runs the hooks again.
@@ -121,8 +119,8 @@ impl Message {
 
     /// Adds the trailers by which crank knows the commit of this run.
     pub fn for_landing(mut self, run: &Run) -> Message {
-        self.trailers.push(format!("{TASK_TRAILER}: {}", text::sanitize_line(&run.task_id)));
-        self.trailers.push(format!("{RUN_TRAILER}: {}", run.id));
+        self.trailers.push(format!("{}: {}", trailers::TASK, text::sanitize_line(&run.task_id)));
+        self.trailers.push(format!("{}: {}", trailers::RUN, run.id));
         self
     }
 

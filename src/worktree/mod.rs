@@ -1,8 +1,10 @@
 //! A run's checkout: leasing it, setting it up, committing in it, and saving what is in it.
 
+pub mod base_commits;
 pub mod byproducts;
 pub mod commit;
 pub mod copy;
+mod damage;
 pub mod diff;
 pub mod fast_forward;
 pub mod fork_point;
@@ -20,3 +22,4 @@ pub mod rescue;
 pub mod setup;
 mod sparse;
 pub mod submodules;
+pub mod unseen;

@@ -131,17 +131,10 @@ pub(super) fn trim(project: &Project, config: &Config) -> Result<()> {
 /// Clears the index bits by which a task has hidden files from git, so that those are saved and do not pass to the next.
 pub(super) fn clear_index_bits(git: &Git) -> Result<()> {
     let ours = byproducts::tracked(git.dir());
-    let is_sparse = sparse::has_patterns(git.dir());
-    let mut assumed = Vec::new();
-    let mut skipped = Vec::new();
-    for entry in git.run_z(&["ls-files", "-z", "-v"])? {
-        let Some((tag, path)) = entry.split_once(' ') else { continue };
-        if tag.starts_with(char::is_lowercase) && !ours.iter().any(|it| it == path) {
-            assumed.push(path.to_owned());
-        }
-        if tag.eq_ignore_ascii_case("s") && !is_sparse {
-            skipped.push(path.to_owned());
-        }
+    let [mut assumed, mut skipped] = git.flagged()?;
+    assumed.retain(|path| !ours.contains(path));
+    if sparse::has_patterns(git.dir()) {
+        skipped.clear();
     }
     git.run_on_paths(&["update-index", "--no-assume-unchanged", "-z", "--stdin"], &assumed)?;
     git.run_on_paths(&["update-index", "--no-skip-worktree", "-z", "--stdin"], &skipped)

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::fast_forward::{self, CommitRange};
 use super::journal::{self, Action, Journal};
-use super::{byproducts, fork_point, hooks, kept, pool, remove, rescue, setup, submodules};
+use super::{byproducts, fork_point, hooks, kept, pool, remove, rescue, setup, submodules, unseen};
 use crate::error::failure;
 use crate::run::{Lease, WorktreeState};
 use crate::runner::{RunContext, sidecar};
@@ -95,6 +95,7 @@ fn after_checkout(ctx: &RunContext) -> Result<WorktreeState> {
 /// Switches a worktree from the pool to its new branch. If that fails, a new worktree is made in its place.
 pub(super) fn reuse(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeState> {
     let mut switch = || {
+        unseen::forget(&lease.path)?;
         kept::remove_others(&ctx.git()?, &ctx.config.keep)?;
         let base = git::branch_ref(&lease.base);
         let (git, _) = hooks::git(ctx)?;
@@ -123,11 +124,8 @@ pub(super) fn reuse(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeState
     after_checkout(ctx)
 }
 
-/// Reconnects a worktree after it or its repository was moved, and plans a deleted one again.
+/// Reconnects a worktree after it or its repository was moved.
 pub(super) fn repair_worktree(ctx: &RunContext, lease: &Lease) -> Result<WorktreeState> {
-    if lease.path.symlink_metadata().is_err() {
-        return Ok(WorktreeState::Planned);
-    }
     let path = lease.path.to_string_lossy();
     // In a copy of a repository, the path is still the original's worktree, which a repair would steal.
     if RepoPaths::at(&lease.path).is_none() {
@@ -138,7 +136,7 @@ pub(super) fn repair_worktree(ctx: &RunContext, lease: &Lease) -> Result<Worktre
     }
     Err(failure(
         format!("{path} is no longer a worktree of this repository"),
-        "move that folder away, then retry",
+        format!("`crank retry {} --fresh` sets it aside and starts again", text::quoted(&ctx.run.task_id)),
     ))
 }
 

@@ -3,12 +3,11 @@
 use anyhow::{Context, Result};
 
 use super::{byproducts, remove, sparse, submodules};
-use crate::run::{Lease, RunId};
+use crate::run::{Lease, RunId, trailers};
 use crate::runner::RunContext;
 use crate::sys::clock::Time;
 use crate::sys::git::{self, Git};
 
-pub const RUN_TRAILER: &str = "Crank-Run";
 const SET_ASIDE: &str = "what changed in the worktree after the work was committed is set aside in";
 
 /// What the names of a run's rescue refs start with.
@@ -31,7 +30,7 @@ pub fn keep(git: &Git, run: &RunId, what: &str, commit: &str) -> Result<String> 
 /// Returns a commit of everything in the worktree: HEAD itself if nothing is uncommitted.
 pub fn snapshot(git: &Git) -> Result<String> {
     byproducts::reveal_edits(git)?;
-    let git::Status { head, uncommitted } = git.status()?;
+    let git::Status { head, uncommitted, .. } = git.status()?;
     let head = head.context("the worktree has no commit checked out")?;
     if uncommitted.is_empty() {
         return Ok(head);
@@ -52,7 +51,8 @@ pub(super) fn save_uncommitted(ctx: &RunContext, what: &str) -> Result<Option<St
     let commit = snapshot(&git)?;
     let is_ours = ctx.run.landed_commit() == Some(&commit)
         || git.branch_tip(&ctx.worktree()?.branch)?.as_ref() == Some(&commit)
-        || git.run(&["cat-file", "commit", &commit])?.contains(&format!("{RUN_TRAILER}: {}", ctx.run.id));
+        || trailers::values(&git.run(&["cat-file", "commit", &commit])?, trailers::RUN)
+            .contains(&ctx.run.id.as_str());
     if is_ours { Ok(None) } else { keep(&git, &ctx.run.id, what, &commit).map(Some) }
 }
 

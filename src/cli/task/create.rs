@@ -4,7 +4,7 @@ use std::io::Read;
 
 use anyhow::{Context, Result};
 
-use crate::error::usage;
+use crate::error::{refused, usage};
 use crate::project::Project;
 use crate::sys::console;
 use crate::task::{NewTask, Priority, Status};
@@ -37,7 +37,15 @@ pub struct CreateArgs {
     body: Option<String>,
 }
 
-pub fn run(project: &Project, args: CreateArgs) -> Result<()> {
+/// `discovered_from` is the task whose agent gives the command. It can only file a draft.
+pub fn run(project: &Project, args: CreateArgs, discovered_from: Option<String>) -> Result<()> {
+    let is_agents = discovered_from.is_some();
+    if is_agents && (args.run.is_some() || args.title.is_none()) {
+        return Err(refused(
+            "an agent's task needs a title, and cannot have a command of its own",
+            "describe the work with --body",
+        ));
+    }
     let mut body = args.body.unwrap_or_default();
     if body == "-" {
         body.clear();
@@ -49,13 +57,17 @@ pub fn run(project: &Project, args: CreateArgs) -> Result<()> {
     let task = NewTask {
         title: args.title.clone().unwrap_or_default(),
         priority: args.priority,
-        status: if args.draft { Status::Draft } else { Status::Open },
+        status: if args.draft || is_agents { Status::Draft } else { Status::Open },
         supervision: args.supervision,
         depends_on: args.depends_on,
         labels: args.labels,
         run: args.run,
+        discovered_from,
         body,
     };
+    if is_agents {
+        console::say("it is filed as a draft, for a person to open");
+    }
     if args.title.is_some() {
         return console::print(&project.tasks.create(&task)?);
     }

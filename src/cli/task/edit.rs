@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use crate::error::usage;
 use crate::project::Project;
+use crate::queue::{Runs, task_copy};
 use crate::sys::{console, env, process, text};
 
 pub fn run(project: &Project, id: &str) -> Result<()> {
@@ -16,5 +17,11 @@ pub fn run(project: &Project, id: &str) -> Result<()> {
         return Err(usage("the editor needs a terminal", hint));
     }
     process::edit(&project.tasks.require(id)?)?;
-    project.tasks.task(id).map(drop)
+    project.tasks.task(id)?;
+    let (runs, edited) = (Runs::load(project)?, project.tasks.document(id)?);
+    let Some(open) = runs.of(id) else { return Ok(()) };
+    task_copy::edit(project, &open.run, |document| {
+        *document = edited;
+        Ok(())
+    })
 }

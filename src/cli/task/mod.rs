@@ -12,8 +12,7 @@ mod show;
 use anyhow::Result;
 use clap::Subcommand;
 
-use super::{TaskId, TaskQuery};
-use crate::project::Project;
+use super::{RepoArg, TaskId, TaskQuery, powers};
 use crate::task::Status;
 
 #[derive(Subcommand, Debug)]
@@ -50,9 +49,12 @@ pub enum Command {
     Import(import::ImportArgs),
 }
 
-pub fn run(project: &Project, command: Command) -> Result<()> {
+pub fn run(repo: &RepoArg, command: Command) -> Result<()> {
+    let project = &repo.project()?;
     match command {
-        Command::Create(args) => create::run(project, args),
+        Command::Create(args) => {
+            create::run(project, args, powers::calling_agent(repo).map(|run| run.task_id))
+        }
         Command::List(args) => list::run(project, args),
         Command::Show(args) => show::run(project, &args.id, args.format),
         Command::Edit(task) => edit::run(project, &task.id),

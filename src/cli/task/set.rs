@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::cli::require_person;
 use crate::error::usage;
 use crate::project::Project;
-use crate::queue::control;
+use crate::queue::{Runs, control, task_copy};
 use crate::task::{Document, Status};
 use crate::words::same_word;
 
@@ -14,7 +14,11 @@ pub fn run(project: &Project, id: &str, key: &str, value: &str) -> Result<()> {
         return set_status(project, id, value.parse().map_err(|cause: String| usage(cause, ""))?);
     }
     Document::decode(b"")?.set(key, value).map_err(|problem| usage(problem.cause, ""))?;
-    project.tasks.edit(id, |document| document.set(key, value)).map(drop)
+    project.tasks.edit(id, |document| document.set(key, value))?;
+    match Runs::load(project)?.of(id) {
+        Some(open) => task_copy::edit(project, &open.run, |document| document.set(key, value)),
+        None => Ok(()),
+    }
 }
 
 pub fn set_status(project: &Project, id: &str, status: Status) -> Result<()> {

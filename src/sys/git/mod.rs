@@ -2,6 +2,7 @@
 
 mod fast_forward;
 
+mod durability;
 mod objects;
 pub mod paths;
 mod read_only;

@@ -140,6 +140,14 @@ impl Git<'_> {
         })
     }
 
+    /// Returns the tree of HEAD with these files as they are now, whatever git has been told to ignore.
+    pub fn snapshot_of(&self, paths: &[String]) -> Result<String> {
+        self.tree_from_scratch_index(|git| {
+            git.run(&["read-tree", "HEAD"])?;
+            git.run_on_paths(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], paths)
+        })
+    }
+
     /// Stages everything that is not ignored, also outside a sparse checkout.
     pub fn stage_all(&self) -> Result<()> {
         self.run(&["add", "--all", "--sparse"]).map(drop)

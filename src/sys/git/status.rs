@@ -8,6 +8,8 @@ pub struct Status {
     /// `None` before the first commit.
     pub head: Option<String>,
     pub uncommitted: Vec<Uncommitted>,
+    /// Empty unless it was asked for. An ignored directory is one entry, which ends in a slash.
+    pub ignored: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,14 +36,33 @@ fn parse(entry: &str) -> Option<Uncommitted> {
 impl Git<'_> {
     /// Lists modified, staged and untracked paths, whatever the user's settings hide.
     pub fn status(&self) -> Result<Status> {
-        let command = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"];
+        self.status_of("--ignored=no")
+    }
+
+    pub fn status_with_ignored(&self) -> Result<Status> {
+        self.status_of("--ignored=matching")
+    }
+
+    fn status_of(&self, ignored: &str) -> Result<Status> {
+        let command = ["status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", ignored];
         let hide_nothing = ["--no-renames", "--untracked-files=all", "--ignore-submodules=none"];
         let entries = self.run_z(&[&command[..], &hide_nothing].concat())?;
         let head = entries.iter().find_map(|entry| entry.strip_prefix("# branch.oid "));
         Ok(Status {
             head: head.filter(|id| *id != "(initial)").map(str::to_owned),
             uncommitted: entries.iter().filter_map(|entry| parse(entry)).collect(),
+            ignored: entries.iter().filter_map(|entry| entry.strip_prefix("! ")).map(str::to_owned).collect(),
         })
+    }
+
+    /// Lists the files that git is told not to look at: those marked `assume-unchanged`, and `skip-worktree`.
+    pub fn flagged(&self) -> Result<[Vec<String>; 2]> {
+        let entries = self.run_z(&["ls-files", "-z", "-v"])?;
+        let tagged = |is_wanted: fn(&str) -> bool| {
+            let tags = entries.iter().filter_map(|entry| entry.split_once(' '));
+            tags.filter(|(tag, _)| is_wanted(tag)).map(|(_, path)| path.to_owned()).collect()
+        };
+        Ok([tagged(|tag| tag.starts_with(char::is_lowercase)), tagged(|tag| tag.eq_ignore_ascii_case("s"))])
     }
 
     pub fn uncommitted_paths(&self) -> Result<Vec<String>> {

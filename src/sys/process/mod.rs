@@ -79,6 +79,15 @@ impl ProcessId {
         ProcessId::of(rustix::process::getpid().as_raw_pid()).context("cannot read the process table")
     }
 
+    /// Whether this process descends from it.
+    pub fn is_ancestor(&self) -> bool {
+        let parent_of =
+            |pid: &i32| platform::entry(*pid).ok()?.map(|entry| entry.parent).filter(|parent| *parent > 1);
+        let own_pid = rustix::process::getpid().as_raw_pid();
+        std::iter::successors(Some(own_pid), parent_of).any(|pid| pid == self.pid)
+            && self.alive() == Probe::Yes
+    }
+
     pub fn alive(&self) -> Probe {
         match platform::entry(self.pid) {
             _ if self.boot != platform::boot_id() => Probe::No,
@@ -87,6 +96,11 @@ impl ProcessId {
             Err(_) => Probe::Unknown,
         }
     }
+}
+
+/// Differs after each restart of the machine.
+pub fn boot_id() -> &'static str {
+    platform::boot_id()
 }
 
 /// Returns the processes whose program has a wanted name, each with its directory if that can be read. Use it

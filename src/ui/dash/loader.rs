@@ -12,8 +12,8 @@ use crate::alert::{Alert, Alerts};
 use crate::error;
 use crate::project::Project;
 use crate::queue::{Board, Phase, Runs};
+use crate::report::tasks;
 use crate::report::tend::{self, HealthFacts, Verdict};
-use crate::report::{status, tasks};
 use crate::run::{Bucket, Lane, Outcome, Run};
 use crate::sys::{clock::Time, waker::Waker};
 
@@ -104,7 +104,7 @@ impl RepoState {
         rows.extend(unfinished.map(|task| Row::of_task(&context, task, None)));
         let mut shown = HashSet::new();
         let latest = self.landed.iter().filter(|run| shown.insert(&run.task_id));
-        for run in latest.filter(|run| !status::is_undone(&board, run)) {
+        for run in latest.filter(|run| !board.is_undone(run) && !board.is_dropped(run)) {
             let closed =
                 tasks::TaskRow::by_id(&board, &run.task_id).filter(|task| task.phase == Phase::Closed);
             rows.extend(closed.map(|task| Row::of_task(&context, &task, Some(run))));
@@ -201,7 +201,10 @@ impl Source for Loader {
             }
         }
         fleet.rows.sort_by_key(|row| {
-            (row.group, std::cmp::Reverse(if row.group == Group::Landed { row.since } else { None }))
+            (
+                row.group,
+                std::cmp::Reverse((row.group == Group::Landed).then_some((row.is_doubtful, row.since))),
+            )
         });
         self.watch(&projects, &fleet.rows, waker);
         let ages: Vec<String> = fleet.rows.iter().map(Row::age).collect();

@@ -9,7 +9,7 @@ use super::row::{Row, RowKey};
 use crate::error;
 use crate::project::Project;
 use crate::queue::{Board, Phase};
-use crate::report::{diffstat, why};
+use crate::report::{diffstat, evidence::Summary, why};
 use crate::sys::{files, text, waker::Waker};
 use crate::ui::{pager::Pager, theme::Tone};
 use crate::words;
@@ -92,6 +92,14 @@ fn screen(project: &Project, row: &Row) -> Result<Content> {
     })
 }
 
+fn evidence(summary: &Summary) -> Vec<(String, Tone)> {
+    summary
+        .lines()
+        .into_iter()
+        .map(|line| (line.text, if line.is_doubtful { Tone::Warn } else { Tone::Dim }))
+        .collect()
+}
+
 fn diff(project: &Project, row: &Row) -> Result<Content> {
     let git = background::read_only_git(project.git())?;
     let unchanged = || Ok(placeholder("It has changed nothing."));
@@ -105,19 +113,21 @@ fn diff(project: &Project, row: &Row) -> Result<Content> {
     if let Some((end, _)) = patch.match_indices('\n').nth(DIFF_LINES) {
         patch.replace_range(end.., &format!("\n… `crank diff {}` shows the rest", text::quoted(&row.key.id)));
     }
-    Ok(Content::Text(Pager::of_diff(&patch)))
+    Ok(Content::Text(Pager::of_diff_below(evidence(&Summary::of(run)), &patch)))
 }
 
 /// Returns the reasons for the task's phase, followed by its body.
 fn description(project: &Project, row: &Row) -> Result<Content> {
     let why = why::why(&Board::load(project)?, &project.config().unwrap_or_default(), &row.key.id)?;
     let mut parts = vec![(row.title.clone(), Tone::Bold)];
-    let is_repeated =
-        row.phase == Some(Phase::Waiting) || why.reasons.iter().any(|it| it.contains(&row.note));
+    let is_repeated = row.phase == Some(Phase::Waiting)
+        || row.is_doubtful
+        || why.reasons.iter().any(|it| it.contains(&row.note));
     if !is_repeated && !row.note.is_empty() {
         parts.push((row.note.clone(), Tone::Plain));
     }
     parts.extend(why.reasons.into_iter().map(|reason| (reason, Tone::Busy)));
+    parts.extend(evidence(&why.evidence));
     if let Ok(document) = project.tasks.document(&row.key.id) {
         parts.push((format!("\n{}", document.body().trim()), Tone::Plain));
     }

@@ -6,7 +6,7 @@ use crate::alert::Alert;
 use crate::config::Config;
 use crate::project::Project;
 use crate::queue::{Board, Ownership, Phase};
-use crate::report::{status, tasks::TaskRow};
+use crate::report::{evidence::Summary, status, tasks::TaskRow};
 use crate::run::{Liveness, Outcome, ReportedState, Role, Run, RunStatus, TokenUsage};
 use crate::store::workers::Worker;
 use crate::sys::clock::{self, Time};
@@ -57,6 +57,8 @@ pub struct Row {
     /// Its run's pane, unless a worker has reused that for other work.
     pub pane: Option<Pane>,
     pub alert: Option<Alert>,
+    /// It has landed with a remark, or with a doubt that a person has overruled.
+    pub is_doubtful: bool,
     /// Differs whenever its file, its run's step or its phase does.
     pub stamp: String,
 }
@@ -161,6 +163,11 @@ impl Row {
         self.tokens = run.tokens();
         self.agent = status.agent.unwrap_or_default();
         self.note = status.note.unwrap_or_default();
+        if self.phase == Some(Phase::Closed)
+            && let Some(doubt) = Summary::of(&run).lines().into_iter().find(|line| line.is_doubtful)
+        {
+            (self.is_doubtful, self.tone, self.note) = (true, Tone::Warn, doubt.text);
+        }
         let is_reused = |pane: &Pane| context.workers.iter().any(|worker| worker.pane.as_ref() == Some(pane));
         self.pane = run.pane.clone().filter(|pane| self.phase == Some(Phase::Active) || !is_reused(pane));
         self.stamp += &format!(" {} {} {} {:?}", run.id, run.activity(), status.attempt, run.worktree);

@@ -1,0 +1,105 @@
+//! The evidence for a run's work, as the digest, `why` and the dashboard show it.
+
+use serde::Serialize;
+
+use crate::run::{Finding, Proof, ProofResult, Run, Verdict};
+use crate::sys::text;
+
+/// More would push the rest off the screen. JSON has them all.
+const FINDINGS_SHOWN: usize = 10;
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Summary {
+    /// The first hundred of the changed files.
+    pub files: Vec<String>,
+    #[serde(skip)]
+    file_count: usize,
+    pub check: Option<Proof>,
+    pub accept: Option<Proof>,
+    pub review: Option<LastReview>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct LastReview {
+    pub agent: Option<String>,
+    pub verdict: Verdict,
+    pub notes: String,
+    pub rounds: usize,
+}
+
+/// One line of it.
+pub struct Line {
+    pub text: String,
+    pub is_doubtful: bool,
+}
+
+impl Summary {
+    pub fn of(run: &Run) -> Summary {
+        let evidence = &run.evidence;
+        let review = run.reviews().iter().enumerate().rev().find_map(|(at, review)| {
+            Some(LastReview {
+                agent: review.agent.clone(),
+                verdict: review.verdict?,
+                notes: review.notes.clone(),
+                rounds: at + 1,
+            })
+        });
+        Summary {
+            files: evidence.files.clone(),
+            file_count: evidence.file_count,
+            check: evidence.check.clone(),
+            accept: evidence.accept.clone(),
+            review,
+            findings: evidence.findings(),
+        }
+    }
+
+    pub fn is_doubtful(&self) -> bool {
+        self.lines().first().is_some_and(|line| line.is_doubtful)
+    }
+
+    /// Returns it in words, with the doubtful first.
+    pub fn lines(&self) -> Vec<Line> {
+        let mut lines = Vec::new();
+        let mut add = |text: String, is_doubtful: bool| lines.push(Line { text, is_doubtful });
+        for finding in self.findings.iter().take(FINDINGS_SHOWN) {
+            add(format!("{}: {finding}", if finding.holds { "finding" } else { "remark" }), true);
+        }
+        if let Some(more @ 1..) = self.findings.len().checked_sub(FINDINGS_SHOWN) {
+            add(format!("and {more} more, which `crank status --json` lists"), true);
+        }
+        for (name, proof) in [("check", &self.check), ("accept", &self.accept)] {
+            let Some(Proof { command, result }) = proof else { continue };
+            let how = match result {
+                ProofResult::Passed if name == "accept" => "passed, and fails without this work",
+                ProofResult::PassesOnBase => "passes on the base too, so it proves nothing",
+                _ => result.word(),
+            };
+            add(
+                format!("{name}: `{}` {how}", text::truncate(&text::sanitize_line(command.trim()), 80)),
+                *result != ProofResult::Passed,
+            );
+        }
+        if let Some(LastReview { agent, verdict, notes, rounds }) = &self.review {
+            let how = match verdict {
+                Verdict::Approved => "approved",
+                Verdict::ChangesRequested => "asked for changes",
+                Verdict::Missing => "gave no verdict",
+            };
+            let notes = if notes.is_empty() { String::new() } else { format!(": {notes}") };
+            add(
+                format!("reviewer: {} {how} in round {rounds}{notes}", agent.as_deref().unwrap_or("it")),
+                *verdict != Verdict::Approved,
+            );
+        }
+        if self.file_count > 0 {
+            let shown = &self.files[..self.files.len().min(FINDINGS_SHOWN)];
+            let more = (self.file_count > shown.len())
+                .then(|| format!(" and {} more", self.file_count - shown.len()));
+            add(format!("files: {}{}", shown.join(", "), more.unwrap_or_default()), false);
+        }
+        lines.sort_by_key(|line| !line.is_doubtful);
+        lines
+    }
+}

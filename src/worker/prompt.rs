@@ -1,0 +1,67 @@
+//! Gathers from git what an attempt's prompt needs.
+
+use anyhow::{Context, Result};
+
+use super::uncommitted;
+use crate::agent::{prompt::Prompt, review_prompt::ReviewPrompt};
+use crate::run::{Role, StartReason, Verdict};
+use crate::runner::RunContext;
+use crate::sys::git;
+use crate::worktree::fork_point;
+
+/// `extra` is the project's part of it.
+pub fn build(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) -> Result<String> {
+    if ctx.run.role() == Role::Review {
+        for_review(ctx, extra)
+    } else {
+        for_work(ctx, reason, resumed, extra)
+    }
+}
+
+fn for_work(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) -> Result<String> {
+    let base = &ctx.worktree()?.base;
+    let log =
+        ["log", "--format=- %h %s", "--no-show-signature", "-50", "HEAD", "--not", &git::branch_ref(base)];
+    let commits = if *reason == StartReason::First { String::new() } else { ctx.git()?.run(&log)? };
+    let check = ctx.check_command();
+    let uncommitted = &if resumed { Vec::new() } else { uncommitted::announce(ctx)? };
+    let prompt = Prompt {
+        run: &ctx.run,
+        reason,
+        body: &ctx.body,
+        base,
+        check,
+        accept: ctx.task.accept.as_deref(),
+        commits: &commits,
+        uncommitted,
+        extra,
+        resumed,
+    };
+    Ok(prompt.text())
+}
+
+fn for_review(ctx: &RunContext, extra: &str) -> Result<String> {
+    let git = ctx.git()?;
+    let start = fork_point::start(&git, ctx.worktree()?, "HEAD")?
+        .context("the branch has no history in common with the base")?;
+    let has_verdict = |verdict| matches!(verdict, Some(Verdict::Approved | Verdict::ChangesRequested));
+    let earlier = ctx.run.reviews().iter().rfind(|review| has_verdict(review.verdict));
+    let mut from = start.clone();
+    if let Some(review) = earlier {
+        // What a merge of the base has brought in since is not the author's.
+        from = git.merge(&review.commit, &start)?.tree;
+    }
+    let own_file = format!(":(exclude,literal){}", ctx.run.task_path());
+    let diff = git.run(&[
+        "diff-tree",
+        "-p",
+        "-M",
+        "--no-ext-diff",
+        "--no-textconv",
+        &from,
+        "HEAD",
+        "--",
+        &own_file,
+    ])?;
+    Ok(ReviewPrompt { run: &ctx.run, body: &ctx.body, extra, earlier, diff: &diff, start: &start }.text())
+}

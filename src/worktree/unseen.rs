@@ -1,0 +1,264 @@
+//! Work that git does not see: files that an agent wrote where git ignores them, and edits behind an index bit.
+//!
+//! It would not land, so it is saved and named, and kept out of the check's way.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{byproducts, kept, rescue, sparse};
+use crate::run::{Role, Unseen};
+use crate::runner::{RunContext, sidecar};
+use crate::sys::git::{Git, Status};
+use crate::sys::{clock::Time, files, text};
+
+/// An ignored directory with more than this is an installation or a build.
+const MAX_FILES: usize = 200;
+const MAX_BYTES: u64 = 20 * 1024 * 1024;
+const OUTPUT_DIRS: [&str; 3] = ["__pycache__", "node_modules", "venv"];
+const OUTPUT_ENDINGS: [&str; 8] =
+    [".DS_Store", ".class", ".coverage", ".egg-info", ".log", ".o", ".pyc", ".tsbuildinfo"];
+
+/// What git ignored when an attempt began, with each entry's time.
+#[derive(Serialize, Deserialize)]
+struct Before {
+    head: Option<String>,
+    ignored: BTreeMap<String, Option<Time>>,
+}
+
+/// It lies beside the worktree, and so passes to a retry.
+#[derive(Default, Serialize, Deserialize)]
+struct Record {
+    /// Set from the start of an attempt until its work has been collected.
+    before: Option<Before>,
+    new: Vec<String>,
+    /// Ignored files that were there already, such as a copied `.env`. The check needs some version of these.
+    edited: Vec<String>,
+    flagged: Vec<String>,
+}
+
+fn dir(worktree: &Path) -> PathBuf {
+    sidecar::dir(worktree).join("unseen")
+}
+
+impl Record {
+    fn load(worktree: &Path) -> Record {
+        files::read_json(&dir(worktree).join("record.json")).ok().flatten().unwrap_or_default()
+    }
+
+    fn save(&self, worktree: &Path) -> Result<()> {
+        files::write_json(&dir(worktree).join("record.json"), self)
+    }
+
+    fn hidden_from_check(&self) -> impl Iterator<Item = &String> {
+        self.new.iter().chain(&self.flagged)
+    }
+}
+
+/// Whether its name shows a path to be a tool's, as a cache is. Tools keep their state in hidden directories.
+fn is_output(path: &str) -> bool {
+    let is_output_dir = |name: &str| name.starts_with('.') || OUTPUT_DIRS.contains(&name);
+    path.split('/').rev().skip(1).any(is_output_dir)
+        || path.split('/').any(|name| OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending)))
+}
+
+/// Returns the files of an ignored entry, unless it is too large for someone to have written it.
+fn files_in(worktree: &Path, entry: &str) -> Option<Vec<String>> {
+    let top = worktree.join(entry.trim_end_matches('/'));
+    if ["CACHEDIR.TAG", "pyvenv.cfg", ".git"].iter().any(|name| top.join(name).exists()) {
+        return None;
+    }
+    let mut found = Vec::new();
+    let mut bytes = 0;
+    for file in walkdir::WalkDir::new(top).follow_root_links(false).sort_by_file_name().into_iter().flatten()
+    {
+        if file.file_type().is_file() || file.file_type().is_symlink() {
+            bytes += file.metadata().ok()?.len();
+            found.push(file.path().strip_prefix(worktree).ok()?.to_str()?.to_owned());
+        }
+        if found.len() > MAX_FILES || bytes > MAX_BYTES {
+            return None;
+        }
+    }
+    found.retain(|path| !is_output(path) && !path.contains("/.git/"));
+    Some(found)
+}
+
+/// Notes what git ignores before an attempt, unless an earlier one has yet to be collected.
+pub fn remember(ctx: &RunContext) -> Result<()> {
+    let git = ctx.git()?;
+    let mut record = Record::load(git.dir());
+    if record.before.is_some() {
+        return Ok(());
+    }
+    let Status { head, ignored, .. } = git.status_with_ignored()?;
+    let ignored = ignored.into_iter().map(|path| (path.clone(), files::modified(&git.dir().join(path))));
+    record.before = Some(Before { head, ignored: ignored.collect() });
+    record.save(git.dir())
+}
+
+/// Returns the tracked files that differ from HEAD behind an index bit.
+fn flagged_edits(git: &Git) -> Result<Vec<String>> {
+    let [assumed, mut skipped] = git.flagged()?;
+    if sparse::has_patterns(git.dir()) {
+        skipped.retain(|path| git.dir().join(path).exists());
+    }
+    let ours = byproducts::tracked(git.dir());
+    let flagged: Vec<String> =
+        assumed.into_iter().chain(skipped).filter(|path| !ours.contains(path)).collect();
+    if flagged.is_empty() { Ok(flagged) } else { git.changed_paths("HEAD", &git.snapshot_of(&flagged)?) }
+}
+
+/// Finds what the last attempt has written where git does not see it. What a reviewer has written is deleted.
+pub fn collect(ctx: &mut RunContext) -> Result<()> {
+    let git = ctx.git()?;
+    let worktree = git.dir();
+    let mut record = Record::load(worktree);
+    let Some(before) = record.before.take() else { return Ok(()) };
+    let role = ctx.run.attempts.last().map_or(Role::Author, |attempt| attempt.role);
+    byproducts::reveal_edits(&git)?;
+    let status = ctx.git()?.status_with_ignored()?;
+    let (mut new, mut edited) = (Vec::new(), Vec::new());
+    for entry in status
+        .ignored
+        .iter()
+        .filter(|it| !is_output(it) && !kept::is_kept(&ctx.config.keep, it.trim_end_matches('/')))
+    {
+        let was_work = record.new.iter().any(|path| Path::new(path).starts_with(entry));
+        match before.ignored.get(entry) {
+            Some(time) if !was_work => {
+                let is_edited =
+                    record.edited.contains(entry) || *time != files::modified(&worktree.join(entry));
+                edited.extend(
+                    (is_edited && !entry.ends_with('/'))
+                        .then(|| files_in(worktree, entry))
+                        .flatten()
+                        .unwrap_or_default(),
+                );
+            }
+            _ => match files_in(worktree, entry) {
+                Some(files) => new.extend(files),
+                None => ctx.run.log(&format!(
+                    "git ignores {entry}, which is taken for a build's output and is not saved"
+                )),
+            },
+        }
+    }
+    record.flagged = flagged_edits(&git)?;
+    if role == Role::Review {
+        new.iter()
+            .filter(|path| !record.new.contains(path))
+            .try_for_each(|path| files::remove_any(&worktree.join(path)))?;
+    } else {
+        (record.new, record.edited) = (new, edited);
+        // The tree may be the same, and must now prove itself without them.
+        if std::mem::take(&mut ctx.run.evidence.unseen.is_needed) {
+            ctx.run.checked_trees.clear();
+        }
+    }
+    // An agent that leaves all commits to crank has left nothing out.
+    if role == Role::Author
+        && (status.head != before.head || status.uncommitted.iter().any(|it| it.is_staged))
+    {
+        let untracked = status.uncommitted.into_iter().filter(|it| !it.is_tracked).map(|it| it.path);
+        let never_staged = &mut ctx.run.evidence.never_staged;
+        never_staged.extend(untracked.take(MAX_FILES));
+        never_staged.sort();
+        never_staged.dedup();
+    }
+    save_and_name(ctx, &record)
+}
+
+fn save_and_name(ctx: &mut RunContext, record: &Record) -> Result<()> {
+    let git = ctx.git()?;
+    let saved = format!("{}unseen", rescue::prefix(&ctx.run.id));
+    let ignored = [&record.new[..], &record.edited].concat();
+    let all = [&ignored[..], &record.flagged].concat();
+    let earlier = &ctx.run.evidence.unseen;
+    if !all.is_empty() {
+        git.set_ref(
+            &saved,
+            &git.commit_tree(&git.snapshot_of(&all)?, &["HEAD"], "Work that git does not see")?,
+        )?;
+        ctx.run.log(&format!(
+            "git does not see the work in {}; it is saved in {saved}",
+            text::abbreviate_list(&all)
+        ));
+    } else if !earlier.ignored.is_empty() || !earlier.flagged.is_empty() {
+        git.run(&["update-ref", "-d", &saved])?;
+    }
+    ctx.run.evidence.unseen =
+        Unseen { ignored, flagged: record.flagged.clone(), saved, is_needed: earlier.is_needed };
+    ctx.run.save()?;
+    record.save(git.dir())
+}
+
+fn aside(worktree: &Path) -> PathBuf {
+    dir(worktree).join("aside")
+}
+
+/// Moves the unseen work out of the worktree until [`put_back`], and returns whether there is any.
+pub fn hide(ctx: &RunContext) -> Result<bool> {
+    let git = ctx.git()?;
+    let mut record = Record::load(git.dir());
+    for path in record.hidden_from_check().filter(|path| git.dir().join(path).symlink_metadata().is_ok()) {
+        files::rename(&git.dir().join(path), &aside(git.dir()).join(path))?;
+    }
+    let is_any = record.hidden_from_check().next().is_some();
+    // A merge may have deleted one.
+    record.flagged.retain(|path| git.blob_at("HEAD", path).is_ok_and(|blob| blob.is_some()));
+    git.run_on_paths(
+        &["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"],
+        &record.flagged,
+    )?;
+    Ok(is_any)
+}
+
+/// Undoes [`hide`]. A file that the check has made again was never work, and is forgotten.
+pub fn put_back(ctx: &mut RunContext) -> Result<()> {
+    let worktree = ctx.worktree()?.path.clone();
+    let aside = aside(&worktree);
+    if !aside.exists() {
+        return Ok(());
+    }
+    let mut record = Record::load(&worktree);
+    let exists = |dir: &Path, path: &String| dir.join(path).symlink_metadata().is_ok();
+    let count = record.new.len();
+    record.new.retain(|path| !(exists(&aside, path) && exists(&worktree, path)));
+    for path in record.hidden_from_check().filter(|path| exists(&aside, path)) {
+        files::rename(&aside.join(path), &worktree.join(path))?;
+    }
+    if record.new.len() < count {
+        save_and_name(ctx, &record)?;
+    }
+    files::remove_tree(&aside)
+}
+
+/// Forgets an earlier task's.
+pub(super) fn forget(worktree: &Path) -> Result<()> {
+    files::remove_tree(&dir(worktree))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_output;
+
+    #[test]
+    fn caches_are_output_and_sources_are_not() {
+        for path in [
+            "a/__pycache__/",
+            ".pytest_cache/",
+            "web/node_modules/x.js",
+            "shop.egg-info/",
+            "run.log",
+            "a/.DS_Store",
+        ] {
+            assert!(is_output(path), "{path}");
+        }
+        for path in ["web/lib/", "src/build/helper.ts", ".env", "data/users.csv", "main.go"] {
+            assert!(!is_output(path), "{path}");
+        }
+    }
+}
