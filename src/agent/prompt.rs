@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::run::{Answer, Repair, Role, Run, StartReason, WatchEvent};
-use crate::sys::files;
+use crate::sys::{files, text};
 use crate::words::Supervision;
 
 /// Linux refuses a single argument above 128 KiB.
@@ -48,6 +48,8 @@ pub struct Prompt<'a> {
     pub commits: &'a str,
     /// Files in the user's checkout that the task names, and that the worktree lacks or has in an older form.
     pub uncommitted: &'a [PathBuf],
+    /// Files that `setup` has written, and that git does not see.
+    pub hidden: &'a [String],
     /// The project's own additions.
     pub extra: &'a str,
     /// The agent has its earlier conversation, and so knows the task.
@@ -79,6 +81,12 @@ impl Prompt<'_> {
             sections.push(self.body.to_owned());
         }
         sections.extend(self.uncommitted());
+        if !self.resumed && !self.hidden.is_empty() {
+            sections.push(format!(
+                "## Files from the setup\n\nThe project's setup wrote {}. Such a file lands only if you edit it, or add it with `git add -f`.",
+                text::abbreviate_list(self.hidden)
+            ));
+        }
         if !self.run.answers.is_empty() {
             sections.push(Answer::section(&self.run.answers));
         }

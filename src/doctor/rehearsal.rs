@@ -18,7 +18,9 @@ use crate::sys::clock::{self, Time};
 use crate::sys::{files, git, process::ProcessId, text, waker::Waker};
 use crate::words::Supervision;
 use crate::worktree::message::Message;
-use crate::worktree::{commit, git_settings, hooks, isolation, journal, kept, lease, remove, rescue};
+use crate::worktree::{
+    commit, git_settings, hooks, isolation, journal, kept, lease, remove, rescue, setup, unseen,
+};
 
 const TASK_ID: &str = "crank-doctor";
 const TASK: &[u8] = b"---\ntitle: Rehearse a landing\n---\n";
@@ -121,10 +123,11 @@ impl Rehearsal {
         if !self.record(ctx, check, started, result.map(|()| what))? {
             return Ok(());
         }
+        self.examine_setup(ctx, keep)?;
         let started = Time::now();
         services::save_teardown(ctx)?;
         if let Some(script) = &config.services {
-            let result = services::start(ctx).map(|()| passes(script));
+            let result = setup::start_services(ctx).map(|()| passes(script));
             if !self.record(ctx, "try-services", started, result)? {
                 return Ok(());
             }
@@ -143,6 +146,20 @@ impl Rehearsal {
         let started = Time::now();
         let result = try_commit(ctx, base);
         self.record(ctx, "try-commit", started, result).map(drop)
+    }
+
+    /// Warns of what `setup` makes that a warm worktree would lack, since `setup_inputs` spares it there.
+    fn examine_setup(&self, ctx: &RunContext, keep: &[Pattern]) -> Result<()> {
+        if ctx.config.setup.is_none() || ctx.config.setup_inputs.is_empty() || keep.is_empty() {
+            return Ok(());
+        }
+        let mut lost = kept::list(&ctx.git()?, &[keep, &ctx.config.copy].concat())?.others;
+        lost.retain(|path| !unseen::is_output(&format!("{path}/")));
+        if !lost.is_empty() {
+            let paths = text::abbreviate_list(&lost);
+            self.add("try-keep", Health::Warn, format!("`setup` makes {paths}, which a warm worktree will lack; if tasks need that, add it to `keep`"));
+        }
+        Ok(())
     }
 
     /// Looks at what `setup` and the check have left in the worktree.

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use crate::runner::{RunContext, services};
+use crate::runner::RunContext;
 use crate::worktree::{commit, fork_point, isolation, rescue, setup, unseen};
 
 /// Returns whether it has passed on the base, once it has been tried there.
@@ -32,7 +32,7 @@ fn start(ctx: &RunContext) -> Result<String> {
 fn run(ctx: &mut RunContext, command: String) -> Result<()> {
     rescue::begin_scratch(ctx)?;
     isolation::require(&ctx.path_map()?, &ctx.run.task_id)?;
-    services::start(ctx)?;
+    setup::start_services(ctx)?;
     ctx.info("trying `accept` on the base, where it has to fail");
     let has_passed = ctx.run_script("accept", &command)?.is_ok();
     ctx.update_worktree(|lease| lease.accept_on_base = Some((command, has_passed)))

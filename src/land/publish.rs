@@ -8,11 +8,11 @@ use super::base::{self, Move};
 use super::{candidate::MergeCandidate, lock::LandingLock, task_file, verify};
 use crate::queue::dropped;
 use crate::run::{Transition, trailers};
-use crate::runner::{RunContext, services};
+use crate::runner::RunContext;
 use crate::sys::{crash, git, text};
 use crate::worktree::hooks::{self, CommitHook, Refusal};
 
-use crate::worktree::{commit, fast_forward::CommitRange, rescue};
+use crate::worktree::{commit, fast_forward::CommitRange, rescue, setup};
 
 pub enum Published {
     Commit(String),
@@ -37,7 +37,7 @@ pub fn publish(ctx: &mut RunContext, landing: &LandingLock, candidate: &MergeCan
     }
     // A hook may run the tests.
     if hooks::wrap(ctx)? {
-        services::start(ctx)?;
+        setup::start_services(ctx)?;
     }
     let commit = commit::squash(ctx, &candidate.onto, &candidate.tree, closed.as_deref())?;
     let mut unchecked = git.changed_paths(&candidate.tree, &commit)?;

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{accept, candidate::MergeCandidate};
 use crate::run::{Proof, ProofResult, Step};
-use crate::runner::{RunContext, services};
+use crate::runner::RunContext;
 use crate::sys::text::Fingerprint;
 use crate::worktree::{commit, isolation, rescue, setup, unseen};
 
@@ -71,7 +71,7 @@ fn run_check(ctx: &mut RunContext, tree: &str) -> Result<CheckResult> {
         return Ok(Err(output));
     }
     isolation::require(&ctx.path_map()?, &ctx.run.task_id)?;
-    services::start(ctx)?;
+    setup::start_services(ctx)?;
     let is_hidden = !ctx.run.evidence.unseen.is_needed && unseen::hide(ctx)?;
     let result = run_pending(ctx, tree);
     unseen::put_back(ctx)?;

@@ -133,9 +133,16 @@ impl<'p> Board<'p> {
         let is_marked =
             !self.undone_names.is_empty() && self.undone_names.contains(&text::safe_name(&task.id));
         if is_marked && history().undone_texts.contains(&task.fingerprint) {
-            // With the undo's own commit gone, the landing stands again.
-            return (task.status != Status::Closed || !self.has_lost_undo(&task.id))
-                .then_some(Setback::Undone);
+            let is_old_copy = match self.has_lost_undo(&task.id) {
+                // With the undo's own commit gone, the landing stands again.
+                true => task.status != Status::Closed,
+                // On a base that has the undo, only a person writes that text.
+                false => {
+                    self.project.git().current_branch().ok()
+                        != self.project.store.repo_info().ok().map(|it| it.base)
+                }
+            };
+            return is_old_copy.then_some(Setback::Undone);
         }
         let mut dropped = self.dropped.iter().filter(|it| it.task_id == task.id && it.run.is_some());
         let dropped = dropped.find(|it| it.run.as_ref() == history().standing_landing())?;

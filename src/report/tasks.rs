@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::queue::{Board, Phase};
 use crate::task::{Priority, Status, Task};
-use crate::words::Supervision;
+use crate::words::{FindingKind, Supervision};
 
 /// A task as it is printed. The fields of an invalid file are null, and never guessed.
 #[derive(Debug, Serialize)]
@@ -18,6 +18,8 @@ pub struct TaskRow<'b> {
     pub supervision: Option<Supervision>,
     pub depends_on: &'b [String],
     pub labels: &'b [String],
+    pub accept: Option<&'b str>,
+    pub allow: &'b [FindingKind],
     pub phase: Phase,
     pub path: PathBuf,
     pub problem: Option<String>,
@@ -33,6 +35,8 @@ impl<'b> TaskRow<'b> {
             supervision: Some(task.supervision),
             depends_on: &task.depends_on,
             labels: &task.labels,
+            accept: task.accept.as_deref(),
+            allow: &task.allow,
             phase,
             path: board.project.tasks.path_of(task),
             problem: None,
@@ -54,6 +58,8 @@ impl<'b> TaskRow<'b> {
             supervision: None,
             depends_on: &[],
             labels: &[],
+            accept: None,
+            allow: &[],
             phase,
             path: board.project.tasks.path_of_invalid(id),
             problem: Some(problem),

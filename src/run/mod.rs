@@ -13,12 +13,12 @@ mod transitions;
 mod usage;
 
 pub use self::{
-    enums::{Bucket, Disposition, Gate, Lane, Liveness, ReportedState, Role, Verb},
+    enums::{Bucket, Damage, Disposition, Gate, Lane, Liveness, ReportedState, Role, Verb},
     evidence::{Evidence, Finding, Proof, ProofResult, Review, Unseen, Verdict},
     id::RunId,
     record::{
-        Answer, Attempt, AwaitingUser, Damage, Description, Ending, Landed, Lease, Outcome, Owner, Parked,
-        Repair, Report, Run, StartReason, Step, WatchEvent, WorkerKind, WorktreeState,
+        Answer, Attempt, AwaitingUser, Description, Ending, Landed, Lease, Outcome, Owner, Parked, Repair,
+        Report, Run, StartReason, Step, WatchEvent, WorkerKind, WorktreeState,
     },
     review_reason::ReviewReason,
     status::RunStatus,

@@ -6,7 +6,9 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Bucket, Evidence, Finding, Gate, Lane, Review, ReviewReason, Role, RunId, TokenUsage, Verb};
+use super::{
+    Bucket, Damage, Evidence, Finding, Gate, Lane, Review, ReviewReason, Role, RunId, TokenUsage, Verb,
+};
 use crate::sys::{clock::Time, process::ProcessId, text::Fingerprint, tmux::Pane};
 use crate::task::{Folder, Task};
 use crate::words::Supervision;
@@ -319,23 +321,6 @@ pub struct Lease {
     pub damage: Option<Damage>,
     /// The task's `accept`, and whether it has passed on the base.
     pub accept_on_base: Option<(String, bool)>,
-}
-
-/// Why some of the uncommitted work in a worktree may be lost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Damage {
-    Vanished,
-    Restarted,
-}
-
-impl Damage {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Damage::Vanished => "the worktree vanished and was made again, so what was uncommitted is lost",
-            Damage::Restarted => "the machine restarted, so what was uncommitted may be empty or cut short",
-        }
-    }
 }
 
 /// What has been said about the work on a branch, from which its commit message is made.

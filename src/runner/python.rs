@@ -96,6 +96,17 @@ pub fn redirects(site: &Path, map: &PathMap) -> Result<Vec<Redirect>> {
     Ok(found)
 }
 
+/// Looks as deep as `packages/NAME/`.
+fn holds_project(worktree: &Path) -> bool {
+    let is_searched = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() == 0 || (entry.file_type().is_dir() && !name.starts_with('.') && name != "node_modules")
+    };
+    let mut dirs =
+        walkdir::WalkDir::new(worktree).max_depth(2).into_iter().filter_entry(is_searched).flatten();
+    dirs.any(|dir| PROJECT_FILES.iter().any(|name| dir.path().join(name).exists()))
+}
+
 fn run_python(python: &Path, dir: &Path, script: &str, args: &[&Path]) -> Result<String> {
     let mut command = process::command(python);
     command.current_dir(dir).args(["-c", script]).args(args);
@@ -112,7 +123,7 @@ impl Overlay {
         let Some(python) = active.filter(|it| it.exists()).or_else(|| which::which("python3").ok()) else {
             return Ok(None);
         };
-        let is_project = PROJECT_FILES.iter().any(|name| worktree.join(name).exists());
+        let is_project = holds_project(worktree);
         let is_chosen =
             python.ancestors().nth(2).is_some_and(is_virtualenv) || env::get("CONDA_PREFIX").is_some();
         if !is_project && !is_chosen {

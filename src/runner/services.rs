@@ -38,6 +38,11 @@ pub fn save_teardown(ctx: &mut RunContext) -> Result<()> {
     Ok(())
 }
 
+/// Whether there are services that this process has yet to start.
+pub fn are_down(ctx: &RunContext) -> bool {
+    ctx.config.services.is_some() && ctx.services != Services::Up
+}
+
 /// Starts the services, unless they are up.
 pub fn start(ctx: &mut RunContext) -> Result<()> {
     save_teardown(ctx)?;

@@ -51,6 +51,12 @@ pub fn git_env(worktree: &Path) -> env::Changes {
     with_settings(overrides(worktree))
 }
 
+/// Returns that variable's value inside a hook: what is hidden stays so, and hooks are the repository's own again.
+pub fn settings_in_hooks(worktree: &Path) -> String {
+    let excludes = include(worktree, &Setting::ExcludesFile.file(worktree));
+    env::get(GIT_SETTINGS_VARIABLE).into_iter().chain(excludes).collect::<Vec<_>>().join(" ")
+}
+
 /// The name under which a run's agent commits in the user's checkout, where it has no business.
 pub fn committer_at_home(run: &RunId) -> String {
     format!("crank agent {run}")

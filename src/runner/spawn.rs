@@ -129,7 +129,7 @@ impl RunContext<'_> {
             self.warn(
                 Topic::Setup,
                 &format!(
-                    "crank ended what the {name} left running ({programs}); a server belongs in `services`"
+                    "crank ended what the {name} left running ({programs}); a database belongs in `services`, and your own server in the check"
                 ),
             );
         }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{repair, reviewer};
 use crate::land::{accept, examine, review, verify};
 use crate::run::{Next, ReviewReason, Transition};
-use crate::runner::{RunContext, services};
+use crate::runner::RunContext;
 use crate::store::events::Kind;
 use crate::sys::text;
 
@@ -18,7 +18,7 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
     if let Some(again) = examine_uncommitted(ctx)? {
         return Ok(again.into());
     }
-    services::start(ctx)?;
+    setup::start_services(ctx)?;
     let tip = match commit::commit_all(ctx) {
         Ok(tip) => tip,
         Err(error) => return after_refusal(ctx, error, Transition::Check { no_changes }),

@@ -31,6 +31,8 @@ words! {
         /// Held while counting workers and opening their windows.
         Launch = "launch",
         Landing = "landing",
+        /// Held while a commit runs a hook that uses the stash.
+        Stash = "stash",
         Queue = "queue",
         Git = "git",
         TaskFile = "task-file",

@@ -9,14 +9,14 @@ use crate::agent::{self, Agent, Harness, Invocation, Request, SessionMode};
 use crate::error::{self, failure};
 use crate::land::accept;
 use crate::run::{Attempt, Next, Role, Run, StartReason, Transition};
-use crate::runner::{RunContext, command::CommandSpec, services};
+use crate::runner::{RunContext, command::CommandSpec};
 use crate::steps::{repair, reviewer};
 use crate::store::events::Kind;
 use crate::store::inbox::{AttemptToken, Inbox};
 use crate::sys::git::paths::RepoPaths;
 use crate::sys::{clock::Time, crash, env, files, process::IoMode, terminal, text};
 use crate::words::Supervision;
-use crate::worktree::{hooks, lease, unseen};
+use crate::worktree::{hooks, lease, setup, unseen};
 
 struct Prepared<'a> {
     spec: CommandSpec,
@@ -46,7 +46,7 @@ pub fn run(
     let worktree = ctx.worktree()?.path.clone();
     let tidy = || agent.as_ref().map_or(Ok(()), |agent| agent.adapter.tidy(&worktree));
     tidy()?;
-    services::start(ctx)?;
+    setup::start_services(ctx)?;
     accept::try_before_work(ctx)?;
     repair::begin(ctx)?;
     reviewer::begin(ctx)?;

@@ -32,6 +32,7 @@ use crate::run::{Owner, Run, WorkerKind};
 use crate::runner::RunContext;
 use crate::steps;
 use crate::sys::{files, git, waker::Waker};
+use crate::task::Task;
 use crate::words::Supervision;
 
 pub struct Options {
@@ -63,16 +64,18 @@ pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String
     project.require_base(&base)?;
     project.git().require_identity()?;
     let board = Board::load(project)?;
-    let needs_default_agent = board.list.tasks.iter().any(|task| {
+    let needs_agent = |task: &&Task| {
         let is_ours = task.supervision == mode || mode == Supervision::Supervised;
-        let is_pending = || matches!(board.phase_of(task), Phase::Ready | Phase::Waiting | Phase::Queued);
-        is_ours && task.run.is_none() && task.coding_agent.is_none() && is_pending()
-    });
-    if needs_default_agent {
-        agent::choose(&config, &project.home, None)?.adapter.require(config.permissions.of(mode))?;
-    }
-    if mode == Supervision::Unsupervised {
+        is_ours
+            && task.run.is_none()
+            && matches!(board.phase_of(task), Phase::Ready | Phase::Waiting | Phase::Queued)
+    };
+    let mut pending = board.list.tasks.iter().filter(needs_agent).peekable();
+    if mode == Supervision::Unsupervised && pending.peek().is_some() {
         agent::require_reviewer(&config, &project.home)?;
+    }
+    if pending.any(|task| task.coding_agent.is_none()) {
+        agent::choose(&config, &project.home, None)?.adapter.require(config.permissions.of(mode))?;
     }
     Ok((config, base))
 }

@@ -7,7 +7,7 @@ use crate::agent::{prompt::Prompt, review_prompt::ReviewPrompt};
 use crate::run::{Role, StartReason, Verdict};
 use crate::runner::RunContext;
 use crate::sys::git;
-use crate::worktree::fork_point;
+use crate::worktree::{byproducts, fork_point};
 
 /// `extra` is the project's part of it.
 pub fn build(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) -> Result<String> {
@@ -34,6 +34,7 @@ fn for_work(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) 
         accept: ctx.task.accept.as_deref(),
         commits: &commits,
         uncommitted,
+        hidden: &byproducts::untracked(&ctx.worktree()?.path),
         extra,
         resumed,
     };

@@ -21,6 +21,9 @@ struct Byproduct {
     content: Option<Fingerprint>,
     /// A tracked file that differs from its commit as soon as it is checked out, as after a change of line ends.
     is_tracked: bool,
+    /// A service goes on writing to it, so a change is no edit.
+    #[serde(default)]
+    is_live: bool,
 }
 
 type Byproducts = BTreeMap<String, Byproduct>;
@@ -66,11 +69,16 @@ pub(super) fn tracked(worktree: &Path) -> Vec<String> {
     load(worktree).into_iter().filter(|(_, it)| it.is_tracked).map(|(path, _)| path).collect()
 }
 
+/// Returns the new files that are hidden until they are edited.
+pub fn untracked(worktree: &Path) -> Vec<String> {
+    load(worktree).into_iter().filter(|(_, it)| !it.is_tracked && !it.is_live).map(|(path, _)| path).collect()
+}
+
 /// Shows git the hidden files that have been edited or removed since.
 pub fn reveal_edits(git: &Git) -> Result<()> {
     let is_unchanged = |(path, it): &(String, Byproduct)| {
         let path = git.dir().join(path);
-        path.symlink_metadata().is_ok() && content_of(&path) == it.content
+        path.symlink_metadata().is_ok() && (it.is_live || content_of(&path) == it.content)
     };
     let (unchanged, edited): (Byproducts, Byproducts) = load(git.dir()).into_iter().partition(is_unchanged);
     if edited.is_empty() {
@@ -105,7 +113,7 @@ pub struct Found {
 }
 
 /// Takes back or hides all that is uncommitted now, except the paths in `work`.
-pub(super) fn set_aside(git: &Git, work: &[String]) -> Result<Found> {
+pub(super) fn set_aside(git: &Git, work: &[String], is_live: bool) -> Result<Found> {
     let changes = || -> Result<Vec<Uncommitted>> {
         let mut changes = git.status()?.uncommitted;
         // A tracked directory is a submodule, which looks after itself.
@@ -138,7 +146,9 @@ pub(super) fn set_aside(git: &Git, work: &[String]) -> Result<Found> {
     }
     let mut byproducts = load(git.dir());
     for (paths, is_tracked) in [(&still_changed, true), (&untracked, false)] {
-        byproducts.extend(paths.iter().map(|path| (path.clone(), Byproduct { content: None, is_tracked })));
+        byproducts.extend(paths.iter().map(|path| {
+            (path.clone(), Byproduct { content: None, is_tracked, is_live: is_live && !is_tracked })
+        }));
     }
     // The record comes first, so that no file is hidden whose edit could go unseen.
     update(git, byproducts)?;

@@ -1,5 +1,7 @@
 //! The commits that crank makes with `git commit`, so that the user's hooks and signing apply.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 
 use super::hooks::{self, CommitHook, Refusal};
@@ -8,13 +10,25 @@ use super::remove::landing_branch;
 use super::{byproducts, rescue, sparse, submodules};
 use crate::error::failure;
 use crate::runner::RunContext;
+use crate::store::LockName;
 use crate::sys::git::{self, Git};
-use crate::sys::{crash, files, text};
+use crate::sys::{crash, files, lock::Lock, text};
+
+/// Waits for other runs' hooks. Two that stash at once drop each other's entry.
+fn lock_stash(ctx: &mut RunContext) -> Result<Lock> {
+    loop {
+        match Lock::try_take(&ctx.project.store.lock_path(LockName::Stash))? {
+            Some(lock) => return Ok(lock),
+            None => ctx.wait(Duration::from_millis(50))?,
+        }
+    }
+}
 
 /// Runs `git commit` once. Returns whether there are hooks, or a [`Refusal`] as the inner error.
 fn try_commit(ctx: &mut RunContext, message: &Message) -> Result<Result<bool, Refusal>> {
     let args = ["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"];
     let (git, has_hooks) = hooks::git(ctx)?;
+    let _stash = if has_hooks && hooks::may_stash(ctx)? { Some(lock_stash(ctx)?) } else { None };
     let output = ctx.interruptible(git, |git| git.output(&args, message.text().as_bytes()))?;
     if output.succeeded() {
         return Ok(Ok(has_hooks));

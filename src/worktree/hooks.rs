@@ -18,6 +18,9 @@ use crate::words;
 
 /// Internal: the file into which a wrapper writes the name of the hook that has refused.
 const REFUSAL_VARIABLE: &str = "CRANK_HOOK_REFUSAL";
+/// It takes the place of `.git`, which in a worktree is a file, so that `hooks/../..` is the worktree.
+const STAND_IN: &str = ".crank-git";
+const MAX_SCRIPT_BYTES: u64 = 256 * 1024;
 
 words! {
     /// The hooks that can refuse a commit.
@@ -60,13 +63,15 @@ pub(super) fn names_in(dir: &Path) -> Vec<String> {
     names
 }
 
-fn wrapper(hook: &Path, name: &str, index: &Path) -> String {
+fn wrapper(hook: &Path, name: &str, index: &Path, settings: &str) -> String {
     let [hook, index] = [hook, index].map(|path| text::quoted(&path.to_string_lossy()));
     let start = format!(
         "#!/bin/sh\nrefusal=${REFUSAL_VARIABLE}\n\
-         unset GIT_DIR GIT_WORK_TREE {GIT_SETTINGS_VARIABLE} {REFUSAL_VARIABLE} {}\n\
+         unset GIT_DIR GIT_WORK_TREE {REFUSAL_VARIABLE} {}\n\
+         export {GIT_SETTINGS_VARIABLE}={}\n\
          [ \"$GIT_INDEX_FILE\" != {index} ] || unset GIT_INDEX_FILE\n",
-        env::TMUX_VARIABLES.join(" ")
+        env::TMUX_VARIABLES.join(" "),
+        text::quoted(settings)
     );
     if name.parse::<CommitHook>().is_err() {
         return format!("{start}exec {hook} \"$@\"\n");
@@ -79,13 +84,59 @@ fn wrapper(hook: &Path, name: &str, index: &Path) -> String {
     )
 }
 
+fn text_of(hook: &Path) -> String {
+    String::from_utf8_lossy(&files::read_up_to(hook, MAX_SCRIPT_BYTES).unwrap_or_default()).into_owned()
+}
+
+/// Returns the worktree's own copy of a directory of hooks. A hook may find the top of the checkout from its own
+/// path, and would then examine and format the user's files.
+fn in_worktree(ctx: &RunContext, dir: &Path) -> Result<PathBuf> {
+    let map = ctx.path_map()?;
+    if let Some(mapped) = map.path(dir) {
+        return Ok(mapped);
+    }
+    let target_of = |name: &String| map.path(&dir.join(name).canonicalize().ok()?);
+    let leads_home = |name: &String| target_of(name).is_some() || text_of(&dir.join(name)).contains("../..");
+    if *dir != map.from.join(".git/hooks") || !names_in(dir).iter().any(leads_home) {
+        return Ok(dir.to_owned());
+    }
+    let copy = map.to.join(STAND_IN).join("hooks");
+    // It is made anew each time, since an agent can write there.
+    files::remove_any(&map.to.join(STAND_IN))?;
+    files::write(&copy.with_file_name(".gitignore"), "*\n")?;
+    files::make_dir(&copy)?;
+    for name in files::names_in(dir)? {
+        match target_of(&name).filter(|target| target.exists()) {
+            Some(target) => files::symlink(&target, &copy.join(&name))?,
+            None if dir.join(&name).is_file() => {
+                files::copy_with_time(&dir.join(&name), &copy.join(&name), std::time::SystemTime::now())?
+            }
+            None => files::symlink(&dir.join(&name), &copy.join(&name))?,
+        }
+    }
+    Ok(copy)
+}
+
+/// Whether the `pre-commit` hook may use git's stash, which all worktrees share.
+pub(super) fn may_stash(ctx: &RunContext) -> Result<bool> {
+    let dir = ctx.project.home.join(configured_dir(ctx)?);
+    // husky keeps the script one level up.
+    let scripts =
+        [dir.join("pre-commit"), dir.with_file_name("pre-commit"), ctx.worktree()?.path.join("package.json")];
+    Ok(scripts
+        .iter()
+        .map(|path| text_of(path))
+        .any(|text| ["git stash", "lint-staged", "lefthook"].iter().any(|it| text.contains(it))))
+}
+
 /// Brings the worktree's wrappers up to date, and returns whether there are any hooks.
 pub fn wrap(ctx: &RunContext) -> Result<bool> {
     let worktree = &ctx.worktree()?.path;
     let configured = configured_dir(ctx)?;
     let wrappers = sidecar::dir(worktree).join("hooks");
     // A hook that the worktree lacks, since it is not committed, guards the user's commits all the same.
-    let dirs = [worktree.join(&configured), ctx.project.home.join(&configured)];
+    let at_home = ctx.project.home.join(&configured);
+    let dirs = [in_worktree(ctx, &at_home)?, at_home];
     let mut wanted: Vec<String> = Vec::new();
     for dir in &dirs {
         for name in names_in(dir) {
@@ -93,7 +144,12 @@ pub fn wrap(ctx: &RunContext) -> Result<bool> {
                 continue;
             }
             let git_dir = RepoPaths::at(worktree).context("the worktree is gone")?.git_dir;
-            let text = wrapper(&dir.join(&name), &name, &git_dir.join("index"));
+            let text = wrapper(
+                &dir.join(&name),
+                &name,
+                &git_dir.join("index"),
+                &sidecar::settings_in_hooks(worktree),
+            );
             if files::read_text(&wrappers.join(&name))?.as_ref() != Some(&text) {
                 files::write_script(&wrappers.join(&name), &text)?;
             }
@@ -109,10 +165,11 @@ pub fn wrap(ctx: &RunContext) -> Result<bool> {
 
 /// Copies what git ignores in a hooks directory inside the checkout, such as husky's `.husky/_`.
 pub(super) fn copy_ignored(ctx: &RunContext) -> Result<()> {
-    let dir = configured_dir(ctx)?;
     let home = &ctx.project.home;
+    let dir = configured_dir(ctx)?;
+    let dir = dir.strip_prefix(home).map_or(dir.clone(), Path::to_owned);
     let is_inside = dir.is_relative() && !dir.starts_with("..") && !dir.starts_with(".git");
-    if !is_inside || dir == Path::new(".") || !home.join(&dir).is_dir() {
+    if !is_inside || dir == Path::new(".") || dir == Path::new("") || !home.join(&dir).is_dir() {
         return Ok(());
     }
     let mut ignored = ctx.repo_git().ignored_in(&dir)?;

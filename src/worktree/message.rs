@@ -161,7 +161,10 @@ fn choose(title: &str, description: &Description, commits: &[Message]) -> Vec<Me
     };
     first.add_trailers(commits.iter().flat_map(|commit| commit.trailers.clone()));
     let mut messages = vec![first.clone()];
-    if description.by_person.is_some() || description.by_agent.is_some() {
+    if let Some(given) = description.by_person.as_ref().or(description.by_agent.as_ref()) {
+        // A hook may refuse the notes, which the agent cannot take back.
+        let body = Message::parse(given).body;
+        messages.extend((body != first.body).then_some(Message { body, ..first }));
         return messages;
     }
     // Hooks let these pass, but they describe no change.
@@ -221,7 +224,7 @@ mod tests {
         let notes = "\n\nAdded it.\n\nRenamed it.\n";
         assert_eq!(texts(Some("mine"), Some("its"), &["feat: a"]), ["mine\n"]);
         assert_eq!(texts(None, Some("its\r\n\r\nWhy."), &["feat: a"]), ["its\n\nWhy.\n"]);
-        assert_eq!(texts(None, Some("its"), &[]), [format!("its{notes}")]);
+        assert_eq!(texts(None, Some("its"), &[]), [format!("its{notes}"), "its\n".to_owned()]);
         assert_eq!(
             texts(None, None, &["feat: a", "fixup! feat: a", "Title", "fix: b"]),
             ["Title", "feat: a", "fix: b"].map(|subject| format!("{subject}{notes}"))

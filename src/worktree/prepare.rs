@@ -15,6 +15,7 @@ use crate::sys::{crash, files, text};
 
 /// git-crypt looks for its keys in each worktree's own git directory, and a checkout fails without them.
 const GIT_CRYPT_KEYS: &str = "git-crypt";
+const POST_CHECKOUT: &str = "post-checkout";
 
 pub(super) fn create(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeState> {
     let git = ctx.repo_git();
@@ -29,7 +30,11 @@ pub(super) fn create(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeStat
     }
     let git_lock = journal::lock_git(ctx.project)?;
     let keys = ctx.project.paths.common_dir.join(GIT_CRYPT_KEYS);
-    let checkout = if keys.exists() { "--no-checkout" } else { "--checkout" };
+    // git would run that hook with the user's own environment, in which it might install this worktree.
+    let has_hook =
+        files::is_executable(&ctx.project.home.join(hooks::configured_dir(ctx)?).join(POST_CHECKOUT));
+    let checks_out_later = keys.exists() || has_hook;
+    let checkout = if checks_out_later { "--no-checkout" } else { "--checkout" };
     let add = |args: &[&str]| {
         let action = Action::AddWorktree { path: lease.path.clone() };
         let args = [&["worktree", "add", "--quiet", checkout], args].concat();
@@ -61,10 +66,11 @@ pub(super) fn create(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeStat
         pool::record_branch(&lease.path, &lease.branch)?;
     }
     drop(git_lock);
-    if keys.exists() {
-        let git_dir = RepoPaths::at(&lease.path).context("the worktree is gone")?.git_dir;
-        files::symlink(&Path::new("../..").join(GIT_CRYPT_KEYS), &git_dir.join(GIT_CRYPT_KEYS))?;
-        ctx.interruptible(ctx.git()?, |git| git.run(&["checkout", "--quiet", "--force"]))?;
+    if checks_out_later && let Err(error) = check_out(ctx, keys.exists()) {
+        let _git = journal::lock_git(ctx.project)?;
+        remove::delete_worktree(ctx.project, &lease.path)?;
+        forget_if_empty(ctx, lease)?;
+        return Err(error);
     }
     crash::point("worktree");
     ctx.run.log(&format!("worktree {path} on {}", lease.branch));
@@ -72,6 +78,25 @@ pub(super) fn create(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeStat
         ctx.update_worktree(|lease| lease.warm = false)?;
     }
     after_checkout(ctx)
+}
+
+/// Does what `git worktree add` does after it has made the worktree.
+fn check_out(ctx: &mut RunContext, is_encrypted: bool) -> Result<()> {
+    let git = ctx.git()?;
+    if is_encrypted {
+        let git_dir = RepoPaths::at(git.dir()).context("the worktree is gone")?.git_dir;
+        files::symlink(&Path::new("../..").join(GIT_CRYPT_KEYS), &git_dir.join(GIT_CRYPT_KEYS))?;
+    }
+    ctx.interruptible(git.clone(), |git| {
+        git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])
+    })?;
+    hooks::copy_ignored(ctx)?;
+    let head = git.head()?.id;
+    let args = ["hook", "run", "--ignore-missing", POST_CHECKOUT, "--", &"0".repeat(head.len()), &head, "1"];
+    let (git, _) = hooks::git(ctx)?;
+    let output = ctx.interruptible(git, |git| git.output(&args, b""))?;
+    anyhow::ensure!(output.succeeded(), "the {POST_CHECKOUT} hook failed: {}", output.error_text());
+    Ok(())
 }
 
 /// Drops the lease of a worktree that could not be made, unless its branch holds work.
@@ -88,7 +113,7 @@ fn forget_if_empty(ctx: &mut RunContext, lease: &Lease) -> Result<()> {
 }
 
 fn after_checkout(ctx: &RunContext) -> Result<WorktreeState> {
-    setup::tell_byproducts(ctx, "the checkout", &byproducts::set_aside(&ctx.git()?, &[])?);
+    setup::tell_byproducts(ctx, "the checkout", &byproducts::set_aside(&ctx.git()?, &[], false)?);
     Ok(WorktreeState::Created)
 }
 

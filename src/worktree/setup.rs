@@ -70,7 +70,7 @@ pub fn run(ctx: &mut RunContext) -> Result<SetupResult> {
     if result.is_err() && is_own_scratch {
         return Ok(result);
     }
-    tell_byproducts(ctx, "`setup`", &byproducts::set_aside(&ctx.git()?, &work)?);
+    tell_byproducts(ctx, "`setup`", &byproducts::set_aside(&ctx.git()?, &work, false)?);
     if is_own_scratch {
         ctx.update_worktree(|lease| lease.scratch = false)?;
     }
@@ -79,6 +79,18 @@ pub fn run(ctx: &mut RunContext) -> Result<SetupResult> {
         files::write_json(&record, &Record { inputs: inputs(ctx, setup)?, outputs })?;
     }
     Ok(result)
+}
+
+/// Starts the `services`, unless they are up. Their logs and pid files are not the task's work either.
+pub fn start_services(ctx: &mut RunContext) -> Result<()> {
+    if !services::are_down(ctx) {
+        return services::save_teardown(ctx);
+    }
+    byproducts::reveal_edits(&ctx.git()?)?;
+    let work = ctx.git()?.uncommitted_paths()?;
+    let result = services::start(ctx);
+    byproducts::set_aside(&ctx.git()?, &work, true)?;
+    result
 }
 
 pub(super) fn tell_byproducts(ctx: &RunContext, writer: &str, found: &byproducts::Found) {

@@ -58,7 +58,7 @@ impl Record {
 }
 
 /// Whether its name shows a path to be a tool's, as a cache is. Tools keep their state in hidden directories.
-fn is_output(path: &str) -> bool {
+pub fn is_output(path: &str) -> bool {
     let is_output_dir = |name: &str| name.starts_with('.') || OUTPUT_DIRS.contains(&name);
     path.split('/').rev().skip(1).any(is_output_dir)
         || path.split('/').any(|name| OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending)))

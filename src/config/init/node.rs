@@ -126,7 +126,8 @@ pub fn detect(checkout: &Checkout) -> Option<Toolchain> {
     let mut toolchain = Toolchain {
         from: from.to_owned(),
         setup: vec![setup(manager, lock_file.is_some(), &package)],
-        test: test(checkout, manager, &package, &members),
+        test: test(checkout, manager, &package, &members)
+            .map(|test| after_build(checkout, manager, &package, test)),
         keep: strings(&["**/node_modules"]),
         setup_inputs: strings(&[&["**/package.json", "patches"], manager.settings_files()].concat()),
         ..Toolchain::default()
@@ -179,6 +180,35 @@ fn setup(manager: Manager, is_locked: bool, package: &Value) -> String {
         words.push(if manager == Manager::YarnBerry { "--mode=skip-build" } else { "--ignore-scripts" });
     }
     words.join(" ")
+}
+
+/// Puts the build before the tests, where the packages of a workspace import each other's built files.
+fn after_build(checkout: &Checkout, manager: Manager, package: &Value, test: String) -> String {
+    let scripts = &package["scripts"];
+    let is_built = |manifest: &String| {
+        let (Some(dir), member) = (manifest.strip_suffix("package.json"), checkout.json(manifest)) else {
+            return false;
+        };
+        let exported = &member["exports"]["."];
+        let entries =
+            [&member["main"], &member["exports"], exported, &exported["import"], &exported["default"]];
+        let entry = entries.into_iter().find_map(Value::as_str).map(|it| it.trim_start_matches("./"));
+        let top = entry.and_then(|entry| entry.split_once('/')).map(|(top, _)| format!("{dir}{top}/"));
+        top.is_some_and(|top| !checkout.tracked.iter().any(|path| path.starts_with(&top)))
+    };
+    let builds_itself = scripts["pretest"].is_string()
+        || test_script(package)
+            .is_some_and(|it| ["build", "turbo", "nx "].iter().any(|word| it.contains(word)));
+    let is_needed = scripts["build"].is_string()
+        && !builds_itself
+        && !builds_on_install(package)
+        && !members(checkout, package).is_empty()
+        && checkout.tracked.iter().filter(|path| path.ends_with("/package.json")).any(is_built);
+    if is_needed {
+        format!("{} run build && {test}", manager.test().split(' ').next().unwrap_or_default())
+    } else {
+        test
+    }
 }
 
 fn test_script(package: &Value) -> Option<&str> {

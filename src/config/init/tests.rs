@@ -256,3 +256,13 @@ fn a_manifest_reads_the_same_however_it_was_saved() {
     std::fs::write(&path, b"# caf\xe9\npytest\n").unwrap();
     assert!(checkout::read_manifest(&path).unwrap().ends_with("\npytest\n"));
 }
+
+#[test]
+fn a_workspace_whose_packages_import_built_files_is_built_before_its_tests() {
+    let top = r#"package.json={"workspaces": ["*"], "scripts": {"build": "tsc -b", "test": "vitest run"}}"#;
+    let member = r#"core/package.json={"main": "./lib/index.js"}"#;
+    assert_commands(&[
+        (&[top, member, "core/src/index.ts"], "npm install", "npm run build && npm test"),
+        (&[top, member, "core/lib/index.js"], "npm install", "npm test"),
+    ]);
+}

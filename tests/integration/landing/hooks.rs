@@ -105,3 +105,52 @@ fn landings_that_are_blocked_alike_pause_claiming() {
     world.drain().ok();
     assert_eq!(world.landed(), ["c"]);
 }
+
+#[test]
+fn a_hook_that_finds_the_checkout_from_its_own_path_sees_the_worktree() {
+    let installs = [
+        ("/../..", "ln -s ../../scripts/pre-commit .git/hooks"),
+        ("/../..", "cp scripts/pre-commit .git/hooks"),
+        ("/..", "git config core.hooksPath \"$PWD/scripts\""),
+    ];
+    for (up, install) in installs {
+        let world = world_with_agent(
+            "check = 'true'",
+            r#"[ "$CRANK_ATTEMPT" = 1 ] && echo FORBIDDEN > a.txt || echo fine > a.txt"#,
+        );
+        world.write_script(
+            "scripts/pre-commit",
+            &format!("cd \"$(dirname \"$0\"){up}\"; git add -u; ! grep -s FORBIDDEN a.txt"),
+        );
+        world.commit_all();
+        world.write("README.md", "the user's\n");
+        world.sh(install).ok();
+        world.drain().ok();
+        assert_eq!(world.git(&["diff", "--name-only", "main~", "main"]), ".crank/a.md\na.txt");
+        assert_eq!(world.git(&["show", "main:a.txt"]), "fine");
+        assert_eq!(world.git(&["status", "--porcelain"]), " M README.md");
+    }
+}
+
+#[test]
+fn the_hook_after_a_checkout_gets_the_worktrees_variables() {
+    let world = world_with_agent("check = 'true'", "touch a; mark agent \"$PWD\"");
+    world.write_script(".git/hooks/post-checkout", r#"mark hook "$TOP $3 $(cat README.md)""#);
+    world.sh("TOP=$PWD crank worker --mode unsupervised --drain").ok();
+    assert_eq!(world.marks("hook"), [format!("{} 1 hello", world.marks("agent")[0])]);
+}
+
+#[test]
+fn hooks_that_stash_take_turns() {
+    let world = World::new();
+    let hook = r#"# lint-staged
+        mkdir "$WORLD/busy" || { mark clash; exit 1; }; await a; await b; sleep 0.1; rmdir "$WORLD/busy""#;
+    for id in ["a", "b"] {
+        world.add_command(id, "touch $CRANK_TASK_ID; mark $CRANK_TASK_ID", "");
+    }
+    world.write_script(".git/hooks/pre-commit", hook);
+    for worker in [world.start_drain(), world.start_drain()] {
+        worker.wait().ok();
+    }
+    assert_eq!((world.landed().len(), world.marks("clash").len()), (2, 0));
+}

@@ -68,10 +68,13 @@ fn a_base_in_mid_rebase_bisect_or_merge_does_not_move() {
     ];
     for (begin, cause, end) in cases {
         let world = world_with_task();
+        world.configure(&format!("check = '{}'", world.script("check", "mark checking; await begun")));
         world.commit_all();
         world.commit_all();
-        world.sh(begin).ok();
-        world.drain().ok();
+        let worker = world.start_drain();
+        world.wait_for_mark("checking");
+        world.sh(&format!("{begin}; mark begun")).ok();
+        worker.wait().ok();
         assert_blocked(&world, cause);
         world.sh(end).ok();
         assert_lands_on_a_tick(&world);

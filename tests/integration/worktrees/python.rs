@@ -61,3 +61,18 @@ fn a_linked_virtualenv_cannot_be_mapped_and_lands_nothing() {
         .prints("have `setup` install it");
     assert!(world.landed().is_empty());
 }
+
+#[test]
+fn an_editable_install_of_a_subdirectory_with_no_virtualenv_imports_the_worktrees_code() {
+    let world = world_with_agent(
+        r#"check = "python3 -c 'import shop; exit(shop.BROKEN)'""#,
+        "echo 'BROKEN = 1' > api/shop.py",
+    );
+    world.write("api/pyproject.toml", "");
+    world.write("api/shop.py", "BROKEN = 0\n");
+    world.write(".gitignore", "__pycache__\n");
+    world.commit_all();
+    world.sh(r#"site=$(python3 -m site --user-site); mkdir -p "$site"; echo "$PWD/api" > "$site/shop.pth"; python3 -c 'import shop'"#).ok();
+    world.drain().exits(1);
+    assert!(world.landed().is_empty());
+}

@@ -55,6 +55,11 @@ fn it_names_what_would_fail_every_task() {
         ("services = 'echo port taken; false'", "try-services fail", "port taken"),
         ("check = 'touch report.xml'", "try-check warn", "report.xml"),
         ("check = 'mkdir out; touch out/x'\nkeep = ['target']", "try-keep warn", "names nothing"),
+        (
+            "setup = 'touch made'\nkeep = ['target']\nsetup_inputs = ['lock']",
+            "try-keep warn",
+            "`setup` makes made",
+        ),
         ("teardown = 'false'", "try-teardown fail", "`false`"),
     ];
     for (config, start, words) in rows {

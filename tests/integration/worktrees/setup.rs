@@ -45,5 +45,23 @@ fn a_file_that_differs_as_soon_as_it_is_checked_out_does_not_land() {
 fn a_server_that_setup_leaves_is_ended_and_the_log_says_where_it_belongs() {
     let world = world_with_agent("setup = 'sleep 999 >/dev/null 2>&1 &'\ncheck = 'true'", "touch a");
     world.drain().ok();
-    world.crank(&["logs", "a"]).prints("a server belongs in `services`");
+    world.crank(&["logs", "a"]).prints("a database belongs in `services`");
+}
+
+#[test]
+fn a_hook_that_adds_everything_does_not_add_them_and_the_agent_is_told_of_them() {
+    let world = world_with_messy_setup("grep -q 'setup wrote generated' \"$1\" && touch a");
+    world.write_script(".git/hooks/pre-commit", "git add -A");
+    world.drain().ok();
+    assert_eq!(landed_paths(&world), "a");
+}
+
+#[test]
+fn the_log_of_a_service_does_not_land() {
+    let world = world_with_agent(
+        "services = 'echo up > server.log'\ncheck = 'true'",
+        "touch a; echo request >> server.log",
+    );
+    world.drain().ok();
+    assert_eq!(landed_paths(&world), "a");
 }
