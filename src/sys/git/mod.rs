@@ -1,5 +1,6 @@
 //! Runs git through its command line.
 
+mod batch;
 mod fast_forward;
 
 mod durability;
@@ -18,6 +19,7 @@ use std::{process::Command, sync::Arc, time::Duration};
 
 use anyhow::Result;
 
+pub use self::batch::{BlobInfo, Entry, EntryKind, RawChange};
 pub use self::objects::{Blob, Commit, Merge};
 use self::paths::RepoPaths;
 pub use self::status::{Status, Uncommitted};
