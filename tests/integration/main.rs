@@ -5,6 +5,7 @@ mod support;
 
 mod agents;
 mod alerts;
+mod findings;
 mod landing;
 mod layers;
 mod packaging;
