@@ -3,6 +3,7 @@
 mod odd_input;
 mod ordinary;
 mod project;
+mod replay;
 mod strays;
 mod weakened_check;
 mod weakened_tests;
