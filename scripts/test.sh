@@ -14,6 +14,7 @@ need ps procps
 need git-lfs
 need git-crypt
 need python3
+[ "$(uname)" != Linux ] || need strace
 need perl
 need fish
 need zsh

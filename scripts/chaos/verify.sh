@@ -28,6 +28,8 @@ verify() {
   expect_none "lines that agents wrote are lost" \
     "$(comm -23 <(sort -u "$world/written") <(user_git grep -h . main | sort -u))"
   expect_none "lines have landed twice" "$(user_git grep -h '^t[0-9]' main -- work 'shared-*' | sort | uniq -d)"
+  expect_none "a reviewer's edit has landed" "$(user_git grep -l "the reviewer's" main)"
+  expect_none "a leftover has landed" "$(user_git ls-tree --name-only main | grep orig)"
   expect_same "the user's checkout has changed" "$(printf '%s\n' ' M edited' 'M  staged' '?? untracked')" \
     "$(user_git status --porcelain | grep -v '^?? \.crank/')"
   expect_same "the user's files have changed" "the user's" "$(inside cat edited staged untracked | sort -u)"

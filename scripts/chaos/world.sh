@@ -29,13 +29,15 @@ our_processes() {
 }
 
 write_task() {
-  local number=$1 needs='' shares=''
+  local number=$1 needs='' shares='' accept=''
   [ "$number" -le 4 ] || [ $((RANDOM % 3)) != 0 ] || needs=t$((1 + RANDOM % (number - 1)))
   # Tasks that append to the same file conflict.
   [ $((RANDOM % 3)) != 0 ] || shares=shared-$((RANDOM % 2))
-  printf -- '---\ntitle: Task %s\nsupervision: unsupervised\ndepends_on: [%s]\n---\n' "$number" "$needs" \
-    >"$world/repo/.crank/t$number.md"
-  echo "needs='$needs' shares='$shares' commits=$((RANDOM % 2)) pause=0.$((RANDOM % 4))" >"$world/plans/t$number"
+  [ $((RANDOM % 3)) != 0 ] || accept="test -e work/t$number"
+  printf -- '---\ntitle: Task %s\nsupervision: unsupervised\ndepends_on: [%s]\naccept: %s\n---\n' \
+    "$number" "$needs" "$accept" >"$world/repo/.crank/t$number.md"
+  echo "needs='$needs' shares='$shares' commits=$((RANDOM % 2)) pause=0.$((RANDOM % 4)) sloppy=$((RANDOM % 4 == 0))" \
+    >"$world/plans/t$number"
 }
 
 make_world() {
@@ -54,13 +56,14 @@ base = "main"
 agent = "scripted"
 check = "! grep -q '^[<=>]' shared-0 shared-1"
 $(if is_warm; then echo "$WARM_CONFIG"; fi)
+[review]
 [limits]
 max_restarts = 1000
 poll = "1s"
 [agents.scripted]
 command = ["$world/agent", "{prompt_file}"]
 CONFIG
-  echo cache >"$world/repo/.gitignore"
+  printf '%s\n' cache notes >"$world/repo/.gitignore"
   for file in shared-0 shared-1 edited staged; do echo start >"$world/repo/$file"; done
   for ((number = 1; number <= tasks; number++)); do write_task $number; done
   user_git init --quiet --initial-branch=main

@@ -16,6 +16,7 @@ pub struct ReportArgs {
     /// All but `working` end the attempt
     verb: Verb,
     /// What you are doing, or why you stop
+    #[arg(allow_hyphen_values = true)]
     note: Option<String>,
     /// A task claimed with crank-claim; inside a run it is not needed
     #[arg(long, value_name = "ID")]

@@ -44,6 +44,12 @@ pub fn of_change(git: &Git, from: &str, to: &str, context: Context) -> Result<Ve
     Ok(summary::ordered_and_bounded(findings.concat()))
 }
 
+/// Finds what a commit must not publish even if a later one removes it: secrets and large files.
+pub fn unfit_to_publish(git: &Git, commit: &str) -> Result<Vec<Finding>> {
+    let changes = change::read(git, &format!("{commit}^"), commit)?;
+    Ok([secrets::findings(&changes), strays::large_files(&changes)].concat())
+}
+
 fn hold(kind: FindingKind, path: &str, message: impl Into<String>) -> Finding {
     Finding { kind, path: path.to_owned(), message: message.into(), holds: true }
 }

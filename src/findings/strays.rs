@@ -40,6 +40,13 @@ pub fn findings(changes: &[Change], touches: &[String]) -> Vec<Finding> {
     findings
 }
 
+pub fn large_files(changes: &[Change]) -> Vec<Finding> {
+    changes
+        .iter()
+        .filter_map(|change| Some(hold(Files, change.path(), too_large(change, change.new.as_ref()?)?)))
+        .collect()
+}
+
 fn too_large(change: &Change, new: &File) -> Option<String> {
     let size =
         format!("{:.1} MiB, over the limit of {} MiB", new.size as f64 / MIB as f64, MAX_FILE_SIZE / MIB);

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use crate::runner::RunContext;
+use crate::sys::crash;
 use crate::worktree::{commit, fork_point, isolation, rescue, setup, unseen};
 
 /// Returns whether it has passed on the base, once it has been tried there.
@@ -35,6 +36,7 @@ fn run(ctx: &mut RunContext, command: String) -> Result<()> {
     setup::start_services(ctx)?;
     ctx.info("trying `accept` on the base, where it has to fail");
     let has_passed = ctx.run_script("accept", &command)?.is_ok();
+    crash::point("accept");
     ctx.update_worktree(|lease| lease.accept_on_base = Some((command, has_passed)))
 }
 

@@ -2,11 +2,14 @@
 
 use anyhow::{Context as _, Result};
 
+use super::{mode, pr_record::PrRecord};
+use crate::config::LandMode;
 use crate::findings::{self, Context};
 use crate::run::{Attempt, Finding, StartReason, Transition};
 use crate::runner::RunContext;
 use crate::store::events::Kind;
 use crate::sys::text::{self, Fingerprint};
+use crate::sys::{crash, git};
 use crate::worktree::fork_point;
 
 /// An agent that answers each finding with a new one hears of this many.
@@ -23,22 +26,59 @@ pub fn tree(ctx: &mut RunContext, head: &str, tree: &str) -> Result<()> {
         touches: &ctx.task.touches,
     };
     let allowed = [&ctx.config.allow[..], &ctx.task.allow].concat();
-    let examined = Some(Fingerprint::of(format!("{tree} {context:?} {allowed:?}").as_bytes()));
+    let git = ctx.git()?;
+    // A landing squashes the branch, but a push publishes each of its commits.
+    let pushed = if mode::of_run(ctx) == LandMode::Pr { git.resolve(head)? } else { None };
+    let examined = Some(Fingerprint::of(format!("{tree} {pushed:?} {context:?} {allowed:?}").as_bytes()));
     if ctx.run.evidence.examined == examined {
         return Ok(());
     }
-    let git = ctx.git()?;
     let from = fork_point::start(&git, ctx.worktree()?, head)?
         .context("the branch has no history in common with the base")?;
     let own_file = ctx.run.task_path();
     let mut found = findings::of_change(&git, &from, tree, context)?;
+    if let Some(tip) = &pushed {
+        found.extend(in_earlier_commits(ctx, &from, tip, &found)?);
+    }
     found.retain(|finding| finding.path != own_file);
     let mut changed = git.changed_paths(&from, tree)?;
     changed.retain(|path| *path != own_file);
     let evidence = &mut ctx.run.evidence;
     evidence.set_files(&changed);
     (evidence.examined, evidence.in_diff, evidence.allowed) = (examined, found, allowed);
-    ctx.run.save()
+    ctx.run.save()?;
+    crash::point("findings");
+    Ok(())
+}
+
+/// Returns what the branch's unpushed commits would publish, beyond the `known` findings of its end result.
+fn in_earlier_commits(ctx: &RunContext, from: &str, tip: &str, known: &[Finding]) -> Result<Vec<Finding>> {
+    let git = ctx.git()?;
+    let remote_head = PrRecord::read(ctx.project, &ctx.run.task_id)?.and_then(|record| record.remote_head);
+    let list = [
+        "rev-list",
+        "--min-parents=1",
+        "--no-merges",
+        "--ignore-missing",
+        tip,
+        "--not",
+        "--end-of-options",
+        from,
+    ];
+    let mut found: Vec<Finding> = Vec::new();
+    for commit in git.run(&list.into_iter().chain(remote_head.as_deref()).collect::<Vec<_>>())?.lines() {
+        for mut finding in findings::unfit_to_publish(&git, commit)? {
+            if !known.iter().chain(&found).any(|it| it.holds && it.path == finding.path) {
+                finding.message = format!(
+                    "in the commit {}, which a push would publish, {}",
+                    git::short(commit),
+                    finding.message
+                );
+                found.push(finding);
+            }
+        }
+    }
+    Ok(found)
 }
 
 /// Like [`tree`], for the work that is committed at `tip`.

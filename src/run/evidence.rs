@@ -26,7 +26,7 @@ pub struct Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}: {}", self.path, self.message)
+        write!(f, "{}: {}", text::sanitize_line(&self.path), text::sanitize_line(&self.message))
     }
 }
 

@@ -12,7 +12,7 @@ use super::{byproducts, kept, rescue, sparse};
 use crate::run::{Role, Unseen};
 use crate::runner::{RunContext, sidecar};
 use crate::sys::git::{Git, Status};
-use crate::sys::{clock::Time, files, text};
+use crate::sys::{clock::Time, crash, files, text};
 
 /// An ignored directory with more than this is an installation or a build.
 const MAX_FILES: usize = 200;
@@ -213,6 +213,9 @@ pub fn hide(ctx: &RunContext) -> Result<bool> {
         &["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"],
         &record.flagged,
     )?;
+    if is_any {
+        crash::point("unseen");
+    }
     Ok(is_any)
 }
 

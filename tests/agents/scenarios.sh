@@ -121,6 +121,26 @@ scenario_auto_keeps_it_in_its_worktree() {
   expect events_have 'index("needs_help") | not'
 }
 
+scenario_reviewer_asks_for_changes_and_then_approves() {
+  trust
+  configure '[review]'
+  steps '{when: "has been reviewed before", run: "git rm -q after.txt && git commit -m spoilt"},
+    {when: "has been reviewed before", run: "crank done --note sound"},
+    {when: "nobody but you will read", run: "crank report failed \"wrong.txt:1: call it after.txt\""},
+    {when: "nobody but you will read", hang: true, repeat: true},
+    {when: "has been reviewed before", hang: true, repeat: true},
+    {when: "wrong.txt:1: call it after.txt", run: "git mv wrong.txt after.txt"},
+    {when: "wrong.txt:1: call it after.txt", run: "crank done --note mended"},
+    {run: "git mv before.txt wrong.txt"},
+    {run: $finish}, {hang: true, repeat: true}'
+  workers
+  expect_landed
+  expect events_have 'map(select(. == "reviewed")) | length == 2'
+  crank why t1 --json | jq -e '.review | .verdict == "approved" and .notes == "sound"' >/dev/null || fail "no approval"
+  expect requests_have 'map(select(.step.when == "nobody but you will read"))[0].body | tostring
+    | contains("rename to wrong.txt") and (contains("git mv before") | not)'
+}
+
 # prepare-uv.sh has made the project. The caches stand in for PyPI, outside the sandbox.
 scenario_uv_tests_run_in_the_sandbox() {
   [ "$agent" = claude ] || [ "$agent" = codex ] || skip "it has no sandbox"

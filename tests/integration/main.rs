@@ -17,6 +17,7 @@ mod reports;
 mod runbook;
 mod tasks;
 mod trackers;
+mod trust;
 mod ui;
 mod watches;
 mod workers;

@@ -181,3 +181,16 @@ fn a_tick_may_die_after_any_call() {
     assert_eq!((scene.github.count("POST /pulls"), scene.github.count("PUT")), (1, 1));
     assert_eq!(scene.phase("a"), "closed");
 }
+
+#[test]
+fn a_secret_in_an_earlier_commit_is_not_pushed() {
+    let scene = Scene::new("");
+    scene.script_agent(
+        r#"[ $CRANK_ATTEMPT != 1 ] || { echo PASSWORD=hunter2 > .env; git add .; git commit -qm a; git rm -q .env; }
+        touch file; crank done"#,
+    );
+    scene.add_unsupervised("a", "");
+    scene.drain().ok();
+    scene.crank(&["why", "a"]).prints(".env: in the commit").prints("which a push would publish");
+    assert!(scene.github.data().pulls.is_empty());
+}

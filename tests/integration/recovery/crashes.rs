@@ -61,6 +61,7 @@ points! {
     a_task_lands_once_despite_a_crash_after_making_the_worktree "worktree"
     a_task_lands_once_despite_a_crash_after_starting_the_agent "agent"
     a_task_lands_once_despite_a_crash_after_the_report "report"
+    a_task_lands_once_despite_a_crash_after_the_findings "findings"
     a_task_lands_once_despite_a_crash_after_committing_leftovers "commit"
     a_task_lands_once_despite_a_crash_after_the_squash "squash"
     a_task_lands_once_despite_a_crash_before_the_base_moves "before-base-move"
@@ -99,4 +100,24 @@ fn an_undo_that_has_moved_the_base_is_finished_by_the_next_tick() {
     world.crank(&["tick"]).ok();
     assert_eq!(world.read_if_present("file"), None);
     assert_eq!(world.phase("a"), "needs_human");
+}
+
+#[test]
+fn reviewed_work_with_its_own_proof_lands_once_despite_a_crash_at_any_of_those_steps() {
+    for point in ["accept", "unseen", "review", "reviewed"] {
+        let world = World::new();
+        world.configure("check = 'true'\n[review]");
+        world.write(".gitignore", "notes\n");
+        world.add_unsupervised("a", "accept: test -e file");
+        world.commit_all();
+        world.script_agent(
+            r#"mark $CRANK_ROLE
+            if [ $CRANK_ROLE = review ]; then cat notes && echo spoilt > file && git commit -qam spoilt && crank done
+            else echo work > file; touch notes; crank done; fi"#,
+        );
+        crash_at(&world, point, DRAIN);
+        world.drain().ok();
+        assert_landed_once(&world);
+        assert_eq!([world.marks("author").len(), world.marks("review").len()], [1, 1], "{point}");
+    }
 }
