@@ -78,10 +78,7 @@ pub fn advance(
     let tip = project.require_base(base)?;
     Ok(match moved {
         _ if tip == range.to || git.is_ancestor(range.to, &tip)? => {
-            git.flush_branch(base)?;
-            if let Some(checkout) = &checkout {
-                git.in_dir(&checkout.path).flush_files(&range.changed)?;
-            }
+            git.flush_branch(base, checkout.as_ref().map(|it| it.path.as_path()), &range.changed)?;
             Move::Done
         }
         Err(Obstacle(why)) if tip == range.from => Move::Blocked(why),

@@ -83,7 +83,7 @@ pub fn find_published(
     let run = ctx.run.id.as_str();
     let base = git::branch_ref(&ctx.worktree()?.base);
     let git = ctx.repo_git();
-    git.flush_branch(&ctx.worktree()?.base)?;
+    git.flush_branch(&ctx.worktree()?.base, None, &[])?;
     let mut found = git.log_grep(&[run], &[&base, "--not", from])?.into_iter();
     if let Some((commit, _)) = found.find(|(_, text)| trailers::values(text, trailers::RUN).contains(&run)) {
         return Ok(Some(commit));

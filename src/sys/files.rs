@@ -1,5 +1,6 @@
 //! Reads and writes files. Every write is a temp file and a rename, or one appended line.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -110,18 +111,29 @@ pub fn create_document(path: &Path, bytes: &[u8]) -> Result<bool> {
     }
 }
 
-/// Flushes these files to disk, and then their directories. One that does not exist is passed over.
+/// Flushes these files to disk, with their directories. One that does not exist is passed over.
 pub fn flush(paths: &[PathBuf]) -> Result<()> {
-    let dirs: std::collections::BTreeSet<&Path> = paths.iter().filter_map(|path| path.parent()).collect();
+    const THREADS: usize = 16;
+    let dirs: BTreeSet<&Path> = paths.iter().filter_map(|path| path.parent()).collect();
     // A link cannot be flushed, and what it leads to may be anything.
-    for path in paths.iter().map(PathBuf::as_path).filter(|path| !path.is_symlink()).chain(dirs) {
-        let flushed = File::open(path).and_then(|file| Ok(rustix::fs::fsync(file)?));
+    let all: Vec<&Path> =
+        paths.iter().map(PathBuf::as_path).filter(|path| !path.is_symlink()).chain(dirs).collect();
+    let flush_one = |path: &&Path| match File::open(path).and_then(|file| Ok(rustix::fs::fsync(file)?)) {
         // Some file systems cannot flush a directory.
-        if path.is_file() {
-            flushed.with_context(|| cannot("flush", path))?;
-        }
-    }
-    Ok(())
+        Err(error) if path.is_file() => Err(error).with_context(|| cannot("flush", path)),
+        _ => Ok(()),
+    };
+    // Flushes that wait together share one write of the journal.
+    std::thread::scope(|scope| {
+        let start = |chunk| {
+            std::thread::Builder::new()
+                .spawn_scoped(scope, move || <[_]>::iter(chunk).try_for_each(flush_one))
+        };
+        let threads: io::Result<Vec<_>> = all.chunks(all.len().div_ceil(THREADS).max(1)).map(start).collect();
+        threads?
+            .into_iter()
+            .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
 }
 
 pub fn open_for_append(path: &Path) -> Result<File> {

@@ -79,8 +79,10 @@ pub fn commit(ctx: &mut RunContext, messages: &[Message]) -> Result<bool> {
     anyhow::bail!("{refusal}\nGive another with `crank land {id} --message TEXT`. Yours was:\n{refused}")
 }
 
-fn commit_work(ctx: &mut RunContext) -> Result<()> {
-    let messages = message::candidates(&ctx.git()?, &ctx.run)?;
+fn commit_work(ctx: &mut RunContext, head: Option<&String>) -> Result<()> {
+    let is_first = head == ctx.worktree()?.fork.as_ref();
+    let messages =
+        if is_first { message::choose_alone(&ctx.run) } else { message::candidates(&ctx.git()?, &ctx.run)? };
     // A formatter that passes and stages nothing would leave the check other files than the commit has.
     if commit(ctx, &messages)? && stage_rewrites(ctx)? {
         commit(ctx, &messages)?;
@@ -113,7 +115,7 @@ pub fn commit_all(ctx: &mut RunContext) -> Result<String> {
     // What is uncommitted inside a submodule stages nothing, and stays as it is.
     let is_sure = operation.is_some() || uncommitted.iter().any(|it| !git.dir().join(&it.path).is_dir());
     if is_sure || git.run_optional(&["diff-index", "--cached", "--quiet", "HEAD"])?.is_none() {
-        commit_work(ctx)?;
+        commit_work(ctx, head.as_ref())?;
     }
     Ok(git.head()?.id)
 }

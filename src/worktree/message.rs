@@ -179,8 +179,13 @@ fn choose(title: &str, description: &Description, commits: &[Message]) -> Vec<Me
 }
 
 /// Like [`candidates`], without the trailers and subjects of the branch's commits. It starts no git.
+pub(super) fn choose_alone(run: &Run) -> Vec<Message> {
+    choose(&run.title, &description_of(run), &[])
+}
+
+/// Returns the first of those.
 pub fn plain(run: &Run) -> Message {
-    choose(&run.title, &description_of(run), &[]).swap_remove(0)
+    choose_alone(run).swap_remove(0)
 }
 
 fn description_of(run: &Run) -> Description {

@@ -77,7 +77,16 @@ pub(super) fn create(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeStat
     if lease.warm {
         ctx.update_worktree(|lease| lease.warm = false)?;
     }
-    after_checkout(ctx)
+    if has_hook || may_differ_at_once(ctx)? { after_checkout(ctx) } else { Ok(WorktreeState::Created) }
+}
+
+/// Whether a file may differ from its commit as soon as it is checked out: by its attributes, or where two names
+/// differ only in case. Finding out which makes git read every new file again.
+fn may_differ_at_once(ctx: &RunContext) -> Result<bool> {
+    let git = ctx.git()?;
+    Ok(git.dir().join(".GIT").exists()
+        || ctx.project.paths.common_dir.join("info/attributes").exists()
+        || !git.run(&["ls-files", "--", ":(glob)**/.gitattributes"])?.is_empty())
 }
 
 /// Does what `git worktree add` does after it has made the worktree.

@@ -9,9 +9,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{byproducts, kept, rescue, sparse};
-use crate::run::{Role, Unseen};
+use crate::run::{Role, StartReason, Step, Unseen};
 use crate::runner::{RunContext, sidecar};
-use crate::sys::git::{Git, Status};
+use crate::sys::git::Git;
 use crate::sys::{clock::Time, crash, files, text};
 
 /// An ignored directory with more than this is an installation or a build.
@@ -93,7 +93,13 @@ pub fn remember(ctx: &RunContext) -> Result<()> {
     if record.before.is_some() {
         return Ok(());
     }
-    let Status { head, ignored, .. } = git.status_with_ignored()?;
+    // In a new worktree, `git status` reads every file again, and would hold the agent up.
+    let is_bare =
+        matches!(ctx.run.step(), Step::Start { reason: StartReason::First }) && git.untracked()?.is_empty();
+    let (head, ignored) = match &ctx.worktree()?.fork {
+        Some(fork) if is_bare => (Some(fork.clone()), Vec::new()),
+        _ => git.status_with_ignored().map(|status| (status.head, status.ignored))?,
+    };
     let ignored = ignored.into_iter().map(|path| (path.clone(), files::modified(&git.dir().join(path))));
     record.before = Some(Before { head, ignored: ignored.collect() });
     record.save(git.dir())

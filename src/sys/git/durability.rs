@@ -23,17 +23,18 @@ impl Git<'_> {
         files::flush(&loose.collect::<Vec<_>>())
     }
 
-    pub fn flush_branch(&self, branch: &str) -> Result<()> {
+    /// Flushes a branch, and the `changed` files and the index of the checkout that has it, if one has.
+    pub fn flush_branch(&self, branch: &str, checkout: Option<&Path>, changed: &[String]) -> Result<()> {
         let dir = self.paths()?.common_dir;
-        let tables =
-            files::names_in(&dir.join("reftable"))?.into_iter().map(|name| dir.join("reftable").join(name));
-        files::flush(&tables.chain([dir.join(branch_ref(branch))]).collect::<Vec<_>>())
-    }
-
-    /// Flushes these files of the checkout, and its index.
-    pub fn flush_files(&self, paths: &[String]) -> Result<()> {
-        let checked_out = paths.iter().map(|path| self.dir.join(path));
-        files::flush(&checked_out.chain([self.paths()?.git_dir.join("index")]).collect::<Vec<_>>())
+        let mut paths = vec![dir.join(branch_ref(branch))];
+        paths.extend(
+            files::names_in(&dir.join("reftable"))?.iter().map(|name| dir.join("reftable").join(name)),
+        );
+        if let Some(checkout) = checkout {
+            paths.extend(changed.iter().map(|path| checkout.join(path)));
+            paths.push(self.in_dir(checkout).paths()?.git_dir.join("index"));
+        }
+        files::flush(&paths)
     }
 
     /// Removes the empty files that stand for objects and for this branch. git never writes such a file again.
