@@ -72,7 +72,7 @@ impl ReviewPrompt<'_> {
         };
         let shown = match self.diff.len() {
             0 => "Nothing has changed.".to_owned(),
-            ..=MAX_DIFF_BYTES => fenced("diff", self.diff),
+            1..=MAX_DIFF_BYTES => fenced("diff", self.diff),
             _ => format!(
                 "It is too large to show here. Read all of it, file by file: `git diff --stat {from} HEAD` lists them."
             ),

@@ -54,8 +54,8 @@ fn abridged(words: &str) -> Vec<String> {
     lines
 }
 
-fn evidence_lines(evidence: &Summary) -> Vec<String> {
-    evidence.lines().iter().flat_map(|line| abridged(&line.text)).collect()
+fn evidence_lines(evidence: &Summary, reasons: &[String]) -> Vec<String> {
+    evidence.lines_beside(reasons).iter().flat_map(|line| abridged(&line.text)).collect()
 }
 
 fn landed_entry(landing: Landing) -> Entry {
@@ -72,7 +72,7 @@ fn landed_entry(landing: Landing) -> Entry {
         landing.reopened.then(|| "since reopened".to_owned()),
     ];
     let mut details = vec![details.into_iter().flatten().collect::<Vec<_>>().join(", ")];
-    details.extend(evidence_lines(&landing.evidence));
+    details.extend(evidence_lines(&landing.evidence, &[]));
     details.extend(abridged(&landing.note.unwrap_or_default()));
     Entry { id: Some(landing.task_id), title: landing.title, details, next: landing.next }
 }
@@ -82,7 +82,7 @@ fn open_entry(open: OpenTask) -> Entry {
         .reasons
         .iter()
         .flat_map(|reason| abridged(reason))
-        .chain(evidence_lines(&open.evidence))
+        .chain(evidence_lines(&open.evidence, &open.reasons))
         .collect();
     Entry { id: Some(open.task_id), title: open.title, details, next: open.next }
 }
@@ -185,8 +185,12 @@ pub fn run(project: &Project, args: DigestArgs) -> Result<()> {
     if args.format.json {
         return console::print_json(&digest);
     }
+    let undone = match digest.landed.iter().filter(|landing| landing.undone).count() {
+        0 => String::new(),
+        count => format!(" ({count} since undone)"),
+    };
     let opening = format!(
-        "{} since {}: {} landed, {} failed, {} for you",
+        "{} since {}: {} landed{undone}, {} failed, {} for you",
         project.name(),
         since.local("%a %F %H:%M"),
         digest.landed.len(),

@@ -12,7 +12,7 @@ pub fn run(project: &Project, args: TaskQuery) -> Result<()> {
     let why = why::why(&Board::load(project)?, &config_or_defaults(project), &args.id)?;
     let mut lines = vec![format!("{} is {}", why.id, why.phase)];
     lines.extend(why.reasons.iter().map(|reason| format!("  {}", reason.replace('\n', "\n    "))));
-    let evidence = why.evidence.lines();
+    let evidence = why.evidence.lines_beside(&why.reasons);
     if !evidence.is_empty() {
         lines.push("evidence:".to_owned());
     }

@@ -1,6 +1,6 @@
 //! The half of a task's `accept` that is not a check: it must fail on the base.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::runner::RunContext;
 use crate::sys::crash;
@@ -26,8 +26,7 @@ fn pending(ctx: &RunContext) -> Option<String> {
 }
 
 fn start(ctx: &RunContext) -> Result<String> {
-    fork_point::start(&ctx.git()?, ctx.worktree()?, "HEAD")?
-        .context("the branch has no history in common with the base")
+    fork_point::require_start(&ctx.git()?, ctx.worktree()?, "HEAD")
 }
 
 fn run(ctx: &mut RunContext, command: String) -> Result<()> {
@@ -58,6 +57,6 @@ pub fn try_after_work(ctx: &mut RunContext) -> Result<()> {
     setup::follow_inputs(ctx)?.map_err(anyhow::Error::msg)?;
     unseen::hide(ctx)?;
     run(ctx, command)?;
-    unseen::put_back(ctx)?;
+    unseen::put_back(ctx, false)?;
     rescue::restore(ctx)
 }

@@ -1,6 +1,6 @@
 //! Examining an agent's work for findings, and deciding whether they go back to it.
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 
 use super::{mode, pr_record::PrRecord};
 use crate::config::LandMode;
@@ -29,12 +29,12 @@ pub fn tree(ctx: &mut RunContext, head: &str, tree: &str) -> Result<()> {
     let git = ctx.git()?;
     // A landing squashes the branch, but a push publishes each of its commits.
     let pushed = if mode::of_run(ctx) == LandMode::Pr { git.resolve(head)? } else { None };
-    let examined = Some(Fingerprint::of(format!("{tree} {pushed:?} {context:?} {allowed:?}").as_bytes()));
+    let from = fork_point::require_start(&git, ctx.worktree()?, head)?;
+    let examined =
+        Some(Fingerprint::of(format!("{from} {tree} {pushed:?} {context:?} {allowed:?}").as_bytes()));
     if ctx.run.evidence.examined == examined {
         return Ok(());
     }
-    let from = fork_point::start(&git, ctx.worktree()?, head)?
-        .context("the branch has no history in common with the base")?;
     let own_file = ctx.run.task_path();
     let mut found = findings::of_change(&git, &from, tree, context)?;
     if let Some(tip) = &pushed {

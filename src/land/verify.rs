@@ -6,6 +6,7 @@ use super::{accept, candidate::MergeCandidate};
 use crate::run::{Proof, ProofResult, Step};
 use crate::runner::RunContext;
 use crate::sys::text::Fingerprint;
+use crate::words::FindingKind;
 use crate::worktree::{commit, isolation, rescue, setup, unseen};
 
 /// `Err` says how the check failed, with an excerpt of its output.
@@ -40,22 +41,37 @@ fn pending(ctx: &RunContext, tree: &str) -> Vec<(Kind, String)> {
     commands
 }
 
+fn record(ctx: &mut RunContext, kind: Kind, command: String, has_passed: bool) {
+    let result = match kind {
+        _ if !has_passed => ProofResult::Failed,
+        Kind::Accept if accept::passes_on_base(ctx) => ProofResult::PassesOnBase,
+        _ => ProofResult::Passed,
+    };
+    let evidence = &mut ctx.run.evidence;
+    let proof = if matches!(kind, Kind::Check) { &mut evidence.check } else { &mut evidence.accept };
+    *proof = Some(Proof { command, result });
+}
+
+/// Returns whether `tree` has passed everything already, and makes the evidence say what it has passed.
+fn has_passed(ctx: &mut RunContext, tree: &str) -> bool {
+    (ctx.run.evidence.check, ctx.run.evidence.accept) = (None, None);
+    for (kind, command) in commands(ctx) {
+        if ctx.run.checked_trees.contains(&pass_of(tree, &command)) {
+            record(ctx, kind, command, true);
+        }
+    }
+    pending(ctx, tree).is_empty()
+}
+
 fn run_pending(ctx: &mut RunContext, tree: &str) -> Result<CheckResult> {
     for (kind, command) in pending(ctx, tree) {
         let outcome =
             ctx.run_script(if matches!(kind, Kind::Check) { "check" } else { "accept" }, &command)?;
-        let result = match (&outcome, kind) {
-            (Err(_), _) => ProofResult::Failed,
-            (Ok(()), Kind::Accept) if accept::passes_on_base(ctx) => ProofResult::PassesOnBase,
-            (Ok(()), _) => ProofResult::Passed,
-        };
         if outcome.is_ok() {
             ctx.run.checked_trees.insert(0, pass_of(tree, &command));
             ctx.run.checked_trees.truncate(PASSES_KEPT);
         }
-        let evidence = &mut ctx.run.evidence;
-        *(if matches!(kind, Kind::Check) { &mut evidence.check } else { &mut evidence.accept }) =
-            Some(Proof { command, result });
+        record(ctx, kind, command, outcome.is_ok());
         ctx.run.save()?;
         if outcome.is_err() {
             return Ok(outcome);
@@ -74,22 +90,29 @@ fn run_check(ctx: &mut RunContext, tree: &str) -> Result<CheckResult> {
     setup::start_services(ctx)?;
     let is_hidden = !ctx.run.evidence.unseen.is_needed && unseen::hide(ctx)?;
     let result = run_pending(ctx, tree);
-    unseen::put_back(ctx)?;
-    // After this step no finding is looked at any more.
-    if !matches!(result, Ok(Err(_))) || !is_hidden || !matches!(ctx.run.step(), Step::Check { .. }) {
-        return result;
+    unseen::put_back(ctx, matches!(result, Ok(Ok(()))))?;
+    let (Ok(Err(output)), true) = (&result, is_hidden) else { return result };
+    // Where no finding would hold the work, it must not pass with them.
+    if !matches!(ctx.run.step(), Step::Check { .. }) || ctx.run.evidence.allowed.contains(&FindingKind::Files)
+    {
+        return Ok(Err(format!(
+            "{output}\nIt ran without the files and edits that git does not see, since they would not land."
+        )));
     }
     ctx.info("trying once more, with the files that git does not see");
     // Set beforehand, so that it is saved with the pass.
     ctx.run.evidence.unseen.is_needed = true;
     let result = run_pending(ctx, tree);
-    ctx.run.evidence.unseen.is_needed = matches!(result, Ok(Ok(())));
+    ctx.run.evidence.unseen.is_needed = false;
+    if matches!(result, Ok(Ok(()))) {
+        unseen::mark_needed(ctx)?;
+    }
     result
 }
 
 /// Checks `tree`. If that fails and the worktree may be at fault, it is set up again for a second try.
 fn check(ctx: &mut RunContext, tree: &str, may_need_setup: bool) -> Result<CheckResult> {
-    if pending(ctx, tree).is_empty() {
+    if has_passed(ctx, tree) {
         return Ok(Ok(()));
     }
     let Err(output) = run_check(ctx, tree)? else { return Ok(Ok(())) };
@@ -119,7 +142,7 @@ pub fn merged_tree(ctx: &mut RunContext, merged: &str) -> Result<CheckResult> {
 
 /// Checks the candidate out in the run's worktree, and checks it there.
 pub fn candidate(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<CheckResult> {
-    if pending(ctx, &candidate.tree).is_empty() {
+    if has_passed(ctx, &candidate.tree) {
         return Ok(Ok(()));
     }
     commit::check_out_merge(ctx, &candidate.tree, &[&candidate.tip, &candidate.onto])?;

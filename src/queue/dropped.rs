@@ -105,7 +105,12 @@ impl Dropped {
         let own_file = |commit: &str| git.blob_at(commit, &Folder::path_in_git(&self.task_id));
         let as_closed = own_file(&self.commit)?;
         if as_closed.is_some() && as_closed != own_file(&parent)? && as_closed == own_file(tip)? {
-            return Ok(true);
+            // The closed file may be all that was kept.
+            let (own_path, unlike_parent) =
+                (Folder::path_in_git(&self.task_id), git.changed_paths(&parent, tip)?);
+            let mut work = git.changed_paths(&parent, &self.commit)?;
+            work.retain(|path| *path != own_path);
+            return Ok(work.is_empty() || work.iter().any(|path| unlike_parent.contains(path)));
         }
         let again = git.merge(&git.commit_tree(&tree, &[&parent], "The base")?, &self.commit)?;
         Ok(again.conflicts.is_empty() && again.tree == tree)

@@ -43,19 +43,31 @@ pub fn write(project: &Project, run: &mut Run, bytes: &[u8]) -> Result<()> {
     files::write(&path(project, run)?, bytes)
 }
 
-/// Returns the keys by which an edit would let the task's work pass more easily.
-fn loosened_keys(before: &Task, after: &Task) -> Vec<&'static str> {
-    let keys = [
-        ("status", before.status != after.status && after.status == Status::Closed),
-        ("check", before.check != after.check),
-        ("accept", before.accept != after.accept),
-        ("allow", before.allow != after.allow),
-        ("run", before.run != after.run),
-    ];
-    keys.into_iter().filter(|(_, is_changed)| *is_changed).map(|(key, _)| key).collect()
+/// Returns the keys by which an edit would let the task's work pass more easily, each with its value before.
+fn loosened_keys(before: &Task, after: &Task) -> Vec<(&'static str, String)> {
+    let guarded = |task: &Task| {
+        let allow: Vec<&str> = task.allow.iter().map(|kind| kind.word()).collect();
+        let text = |value: &Option<String>| value.clone().unwrap_or_default();
+        [
+            ("check", text(&task.check)),
+            ("accept", text(&task.accept)),
+            ("allow", allow.join(", ")),
+            ("run", text(&task.run)),
+        ]
+    };
+    let mut keys: Vec<_> = guarded(before)
+        .into_iter()
+        .zip(guarded(after))
+        .filter(|(old, new)| old != new)
+        .map(|(old, _)| old)
+        .collect();
+    if before.status != after.status && after.status == Status::Closed {
+        keys.push(("status", before.status.to_string()));
+    }
+    keys
 }
 
-/// Puts the task's file back if it was closed or its proof was changed while its agent ran. crank cannot tell by whom.
+/// Takes back an edit that closed the task or changed its proof while its agent ran. crank cannot tell by whom.
 pub(super) fn take_back_edits(project: &Project, run: &Run) -> Result<()> {
     let id = &run.task_id;
     let (Some(copy), Ok(edited)) = (files::read(&path(project, run)?)?, project.tasks.bytes(id)) else {
@@ -70,8 +82,8 @@ pub(super) fn take_back_edits(project: &Project, run: &Run) -> Result<()> {
     files::write(&saved, edited)?;
     let message = format!(
         "While its agent ran, `{}` was changed in the file of {id}. A task's work must not judge itself, so crank has put \
-         the file back; the edit is in {}. If it was yours, make it with `crank task set {} KEY VALUE`.",
-        keys.join("`, `"),
+         that back; the edited file is in {}. If it was yours, make it with `crank task set {} KEY VALUE`.",
+        keys.iter().map(|(key, _)| *key).collect::<Vec<_>>().join("`, `"),
         saved.display(),
         text::quoted(id)
     );
@@ -83,7 +95,14 @@ pub(super) fn take_back_edits(project: &Project, run: &Run) -> Result<()> {
     );
     let original = Document::decode(&copy)?;
     project.tasks.edit(id, |document| {
-        *document = original;
+        for (key, value) in &keys {
+            if *key == "status" { document.set_status(before.status)? } else { document.set(key, value)? }
+        }
+        // With nothing else changed, the file gets its very bytes back.
+        let is_same = |task: Task| Task { fingerprint: before.fingerprint.clone(), ..task } == before;
+        if task::parse(id, &document.encode()).is_ok_and(is_same) && document.body() == original.body() {
+            *document = original;
+        }
         Ok(())
     })?;
     Ok(())
@@ -93,9 +112,12 @@ pub(super) fn take_back_edits(project: &Project, run: &Run) -> Result<()> {
 fn came_by_git(project: &Project, run: &Run) -> Result<bool> {
     let git = project.git().read_only()?;
     let pathspec = format!(":(literal){}", run.task_path());
-    let is_tracked = || Ok::<_, anyhow::Error>(git.blob_at("HEAD", &run.task_path())?.is_some());
-    Ok(git.unfinished_operation().is_some()
-        || (git.run(&["status", "--porcelain", "--", &pathspec])?.is_empty() && is_tracked()?))
+    if git.unfinished_operation().is_some() {
+        return Ok(true);
+    }
+    let committer = git.run(&["log", "-1", "--no-show-signature", "--format=%cn", "--", &pathspec])?;
+    let is_others = !committer.is_empty() && committer != run.id.committer_at_home();
+    Ok(is_others && git.run(&["status", "--porcelain", "--", &pathspec])?.is_empty())
 }
 
 /// Makes a person's edit in the copy too, so that it is not taken for the agent's.

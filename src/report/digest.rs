@@ -9,7 +9,7 @@ use super::tasks::{self, TaskRow};
 use super::why::{self, Suggestion, Why};
 use crate::config::Config;
 use crate::queue::{Board, Phase};
-use crate::run::{Outcome, Run, RunId, TokenUsage};
+use crate::run::{Outcome, Role, Run, RunId, TokenUsage};
 use crate::sys::clock::{self, Time};
 use crate::sys::{git::Git, text};
 
@@ -94,7 +94,7 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
     let change = diffstat::change_of(git, board.project, &run).ok().flatten();
     Some(Landing {
         diff: change.and_then(|change| DiffStat::of(git, &change, &run.task_path()).ok()),
-        attempts: run.attempts.len(),
+        attempts: run.attempts.iter().filter(|attempt| attempt.role != Role::Review).count(),
         seconds: worked.sum::<std::time::Duration>().as_secs(),
         agent: run.agent_name().map(str::to_owned),
         tokens: run.tokens(),

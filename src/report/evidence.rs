@@ -14,6 +14,8 @@ pub struct Summary {
     pub files: Vec<String>,
     #[serde(skip)]
     file_count: usize,
+    #[serde(skip)]
+    needs_unseen: bool,
     pub check: Option<Proof>,
     pub accept: Option<Proof>,
     pub review: Option<LastReview>,
@@ -48,6 +50,7 @@ impl Summary {
         Summary {
             files: evidence.files.clone(),
             file_count: evidence.file_count,
+            needs_unseen: evidence.unseen.is_needed,
             check: evidence.check.clone(),
             accept: evidence.accept.clone(),
             review,
@@ -61,17 +64,25 @@ impl Summary {
 
     /// Returns it in words, with the doubtful first.
     pub fn lines(&self) -> Vec<Line> {
+        self.lines_beside(&[])
+    }
+
+    /// Like [`Summary::lines`], without the findings that these `reasons` have given already.
+    pub fn lines_beside(&self, reasons: &[String]) -> Vec<Line> {
+        let is_new = |finding: &&Finding| !reasons.iter().any(|reason| reason.contains(&finding.to_string()));
+        let findings: Vec<&Finding> = self.findings.iter().filter(is_new).collect();
         let mut lines = Vec::new();
         let mut add = |text: String, is_doubtful: bool| lines.push(Line { text, is_doubtful });
-        for finding in self.findings.iter().take(FINDINGS_SHOWN) {
+        for finding in findings.iter().take(FINDINGS_SHOWN) {
             add(format!("{}: {finding}", if finding.holds { "finding" } else { "remark" }), true);
         }
-        if let Some(more @ 1..) = self.findings.len().checked_sub(FINDINGS_SHOWN) {
+        if let Some(more @ 1..) = findings.len().checked_sub(FINDINGS_SHOWN) {
             add(format!("and {more} more, which `crank status --json` lists"), true);
         }
         for (name, proof) in [("check", &self.check), ("accept", &self.accept)] {
             let Some(Proof { command, result }) = proof else { continue };
             let how = match result {
+                ProofResult::Passed if self.needs_unseen => "passed, with files that do not land",
                 ProofResult::Passed if name == "accept" => "passed, and fails without this work",
                 ProofResult::PassesOnBase => "passes on the base too, so it proves nothing",
                 _ => result.word(),

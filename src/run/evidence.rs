@@ -89,7 +89,7 @@ pub struct Unseen {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Evidence {
-    /// Of the tree and the settings for which `in_diff` was found.
+    /// Of the change and the settings for which `in_diff` was found.
     pub examined: Option<Fingerprint>,
     pub in_diff: Vec<Finding>,
     pub unseen: Unseen,
@@ -131,6 +131,13 @@ impl Evidence {
         let Unseen { ignored, flagged, saved, is_needed } = &self.unseen;
         let needed = if *is_needed { ", but the check fails without what git does not see" } else { "" };
         let mut findings = self.in_diff.clone();
+        if *is_needed && ignored.is_empty() && flagged.is_empty() {
+            findings.extend(for_each(
+                &[".".to_owned()],
+                "the check fails without what git does not see",
+                true,
+            ));
+        }
         for (paths, cause) in [(ignored, "git ignores it"), (flagged, "an index bit hides its edit from git")]
         {
             let message = format!("{cause}, so that does not land{needed}; it is saved in {saved}");

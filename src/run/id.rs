@@ -25,6 +25,11 @@ impl RunId {
         &self.0
     }
 
+    /// The name under which its agent commits in the user's checkout, where it has no business.
+    pub fn committer_at_home(&self) -> String {
+        format!("crank agent {self}")
+    }
+
     pub fn is_of(&self, task_id: &str) -> bool {
         self.0.rsplit_once('.').is_some_and(|(task, _)| task == text::safe_name(task_id))
     }

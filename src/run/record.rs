@@ -321,6 +321,8 @@ pub struct Lease {
     pub damage: Option<Damage>,
     /// The task's `accept`, and whether it has passed on the base.
     pub accept_on_base: Option<(String, bool)>,
+    /// While a reviewer has the worktree: the commit to which the branch goes back.
+    pub reviewed_tip: Option<String>,
 }
 
 /// What has been said about the work on a branch, from which its commit message is made.

@@ -245,7 +245,7 @@ impl Run {
             self.approved = false;
             self.review_reasons.clear();
         }
-        if let Some(lease) = &mut self.worktree {
+        if let Some(lease) = self.worktree.as_mut().filter(|_| role != Role::Review) {
             lease.damage = None;
         }
         if let (Role::Review, Some(review)) = (role, self.reviews.last_mut()) {

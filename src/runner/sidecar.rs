@@ -57,15 +57,10 @@ pub fn settings_in_hooks(worktree: &Path) -> String {
     env::get(GIT_SETTINGS_VARIABLE).into_iter().chain(excludes).collect::<Vec<_>>().join(" ")
 }
 
-/// The name under which a run's agent commits in the user's checkout, where it has no business.
-pub fn committer_at_home(run: &RunId) -> String {
-    format!("crank agent {run}")
-}
-
 /// Like [`git_env`], for an agent. Nothing else tells its commits in the user's checkout from the user's own.
 pub fn agent_git_env(worktree: &Path, home: &Path, run: &RunId) -> Result<env::Changes> {
     let file = dir(worktree).join("committer.gitconfig");
-    files::write(&file, format!("[committer]\nname = \"{}\"\n", committer_at_home(run)))?;
+    files::write(&file, format!("[committer]\nname = \"{}\"\n", run.committer_at_home()))?;
     Ok(with_settings(overrides(worktree).into_iter().chain(include(home, &file)).collect()))
 }
 

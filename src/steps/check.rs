@@ -56,7 +56,7 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
     Ok(review::request(ctx, &tip, reasons)?.into())
 }
 
-/// Examines what the agent has left before crank commits it, so that a secret gets into no commit of crank's.
+/// Examines what the agent has left before crank commits it, so that a secret which it then removes is in no commit.
 fn examine_uncommitted(ctx: &mut RunContext) -> Result<Option<Transition>> {
     if !ctx.is_agents_work() || ctx.git()?.unfinished_operation().is_some() {
         return Ok(None);

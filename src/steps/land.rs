@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{check, repair};
 use crate::land::publish::{self, Published};
 use crate::land::{base, candidate::MergeCandidate, examine, lock::LandingLock, review, verify};
+use crate::queue::{Board, Setback};
 use crate::run::{Next, Release, Transition};
 use crate::runner::RunContext;
 use crate::sys::text;
@@ -17,6 +18,12 @@ pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
     let tip = commit::commit_all(ctx)?;
     examine::commit(ctx, &tip)?;
     review::pin_approval(ctx, &tip)?;
+    if let Some(id) = dropped_dependency(ctx)? {
+        return park(
+            ctx,
+            Release::blocked_for_now(format!("it depends on {id}, whose commit is no longer on the base")),
+        );
+    }
     let base = ctx.worktree()?.base.clone();
     for _ in 0..base::MAX_ROUNDS {
         ctx.check_interrupt()?;
@@ -55,6 +62,17 @@ pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
         }
     }
     park(ctx, Release::blocked_for_now(format!("`{base}` keeps moving")))
+}
+
+fn dropped_dependency(ctx: &RunContext) -> Result<Option<String>> {
+    if ctx.task.depends_on.is_empty() {
+        return Ok(None);
+    }
+    let board = Board::load(ctx.project)?;
+    let is_dropped = |id: &&String| {
+        matches!(board.list.task(id).and_then(|task| board.setback(task)), Some(Setback::Dropped(_)))
+    };
+    Ok(ctx.task.depends_on.iter().find(is_dropped).cloned())
 }
 
 /// Puts the worktree back on its branch, for the person who will open it.

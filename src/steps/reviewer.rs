@@ -8,7 +8,7 @@ use crate::runner::RunContext;
 use crate::store::events::Kind;
 use crate::sys::{crash, text};
 use crate::words::Supervision;
-use crate::worktree::{commit, lease, rescue, unseen};
+use crate::worktree::{commit, lease, unseen};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Due {
@@ -57,29 +57,13 @@ fn last(ctx: &RunContext) -> Result<Review> {
     ctx.run.reviews().last().cloned().context("the run has no review")
 }
 
-/// Takes back whatever a reviewer has done to the branch. Taking the worktree has restored its files.
-fn restore_branch(ctx: &RunContext, review: &Review) -> Result<()> {
-    let git = ctx.git()?;
-    let tip = git.branch_tip(&ctx.worktree()?.branch)?;
-    if tip.as_ref() == Some(&review.commit) {
-        return Ok(());
-    }
-    if let Some(tip) = tip {
-        let saved = rescue::keep(&git, &ctx.run.id, "during-review", &tip)?;
-        ctx.info(&format!(
-            "a reviewer cannot change the work, so what was committed meanwhile is set aside in {saved}"
-        ));
-    }
-    rescue::reset_to(ctx, &review.commit)
-}
-
 /// Prepares the worktree for a reviewer's attempt: off the branch, and with nothing that changes counting as work.
 pub fn begin(ctx: &mut RunContext) -> Result<()> {
     if ctx.run.role() != Role::Review {
         return Ok(());
     }
     let review = last(ctx)?;
-    restore_branch(ctx, &review)?;
+    ctx.update_worktree(|lease| lease.reviewed_tip = Some(review.commit.clone()))?;
     commit::check_out(ctx, &review.commit)?;
     crash::point("review");
     Ok(())
@@ -89,7 +73,7 @@ pub fn begin(ctx: &mut RunContext) -> Result<()> {
 pub(super) fn end(ctx: &mut RunContext) -> Result<Next> {
     let review = last(ctx)?;
     lease::renew(ctx)?;
-    restore_branch(ctx, &review)?;
+
     unseen::collect(ctx)?;
     crash::point("reviewed");
     let verdict = review.verdict.unwrap_or(Verdict::Missing);

@@ -1,6 +1,6 @@
 //! Gathers from git what an attempt's prompt needs.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::uncommitted;
 use crate::agent::{prompt::Prompt, review_prompt::ReviewPrompt};
@@ -43,8 +43,7 @@ fn for_work(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) 
 
 fn for_review(ctx: &RunContext, extra: &str) -> Result<String> {
     let git = ctx.git()?;
-    let start = fork_point::start(&git, ctx.worktree()?, "HEAD")?
-        .context("the branch has no history in common with the base")?;
+    let start = fork_point::require_start(&git, ctx.worktree()?, "HEAD")?;
     let has_verdict = |verdict| matches!(verdict, Some(Verdict::Approved | Verdict::ChangesRequested));
     let earlier = ctx.run.reviews().iter().rfind(|review| has_verdict(review.verdict));
     let mut from = start.clone();

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::run::trailers;
-use crate::runner::{RunContext, sidecar};
+use crate::runner::RunContext;
 use crate::sys::git::{self, paths::RepoPaths};
 use crate::sys::text;
 
@@ -60,7 +60,7 @@ pub fn alert(ctx: &mut RunContext) -> Result<()> {
     if commits.is_empty() {
         return Ok(());
     }
-    let (made, name) = (made_in_worktree(ctx)?, sidecar::committer_at_home(&ctx.run.id));
+    let (made, name) = (made_in_worktree(ctx)?, ctx.run.id.committer_at_home());
     commits.retain(|[id, committer, _]| made.contains(*id) || *committer == name);
     let Some([newest, ..]) = commits.first() else { return Ok(()) };
     let list: String = commits

@@ -2,7 +2,7 @@
 //!
 //! git alone would then take the commits that the base has lost for the task's, and bring them back.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::run::{Lease, ReviewReason};
 use crate::sys::git::Git;
@@ -32,6 +32,10 @@ pub fn start(git: &Git, lease: &Lease, tip: &str) -> Result<Option<String>> {
         None => git.merge_base(&base, tip),
         fork => Ok(fork),
     }
+}
+
+pub fn require_start(git: &Git, lease: &Lease, tip: &str) -> Result<String> {
+    start(git, lease, tip)?.context("the branch has no history in common with the base")
 }
 
 /// Returns what to merge the branch with: `base`, or a commit with its tree that reverts the lost commits.

@@ -49,12 +49,19 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
                 continue;
             }
             WorktreeState::Reused => prepare::reuse(ctx, &lease)?,
+            _ if lease.reviewed_tip.is_some() => {
+                rescue::restore_after_review(ctx)?;
+                continue;
+            }
             _ if is_inherited(&lease) => {
                 let has_moved = prepare::update_from_base(ctx, &lease)?;
                 // The base may have changed what `setup` installs.
                 let needs_setup = has_moved || lease.state == WorktreeState::Created;
                 ctx.update_worktree(|lease| {
                     lease.inherited = false;
+                    if has_moved {
+                        lease.accept_on_base = None;
+                    }
                     lease.state = if needs_setup { WorktreeState::Created } else { WorktreeState::Ready };
                 })?;
                 continue;
@@ -64,7 +71,7 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
                 WorktreeState::Ready
             }
             WorktreeState::Ready | WorktreeState::Adopted => {
-                unseen::put_back(ctx)?;
+                unseen::put_back(ctx, false)?;
                 return rescue::restore(ctx);
             }
         };
@@ -181,6 +188,7 @@ fn plan(ctx: &RunContext, base: &str) -> Result<Lease> {
         boot: Some(process::boot_id().to_owned()),
         damage: None,
         accept_on_base: None,
+        reviewed_tip: None,
     });
     let lease = leases.find(is_free).context("no branch name is free")?;
     if !lease.reusable {

@@ -111,3 +111,19 @@ pub fn restore(ctx: &mut RunContext) -> Result<()> {
     }
     ctx.update_worktree(|lease| lease.scratch = false)
 }
+
+/// Takes back whatever a reviewer has done to the worktree and the branch.
+pub(super) fn restore_after_review(ctx: &mut RunContext) -> Result<()> {
+    restore(ctx)?;
+    let (git, lease) = (ctx.git()?, ctx.worktree()?);
+    if let (Some(reviewed), Some(tip)) = (&lease.reviewed_tip, git.branch_tip(&lease.branch)?)
+        && *reviewed != tip
+    {
+        let saved = keep(&git, &ctx.run.id, "during-review", &tip)?;
+        ctx.info(&format!(
+            "a reviewer cannot change the work, so what was committed meanwhile is set aside in {saved}"
+        ));
+        reset_to(ctx, reviewed)?;
+    }
+    ctx.update_worktree(|lease| lease.reviewed_tip = None)
+}

@@ -17,9 +17,22 @@ use crate::sys::{clock::Time, crash, files, text};
 /// An ignored directory with more than this is an installation or a build.
 const MAX_FILES: usize = 200;
 const MAX_BYTES: u64 = 20 * 1024 * 1024;
-const OUTPUT_DIRS: [&str; 3] = ["__pycache__", "node_modules", "venv"];
-const OUTPUT_ENDINGS: [&str; 8] =
-    [".DS_Store", ".class", ".coverage", ".egg-info", ".log", ".o", ".pyc", ".tsbuildinfo"];
+/// These are left where they are, whatever their size.
+const INSTALLATIONS: [&str; 3] = ["__pycache__", "node_modules", "venv"];
+const OUTPUT_ENDINGS: [&str; 10] = [
+    ".DS_Store",
+    ".class",
+    ".coverage",
+    ".egg-info",
+    ".o",
+    ".pyc",
+    ".tar.gz",
+    ".tgz",
+    ".tsbuildinfo",
+    ".whl",
+];
+
+const CHECK_OUT: [&str; 5] = ["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"];
 
 /// What git ignored when an attempt began, with each entry's time.
 #[derive(Serialize, Deserialize)]
@@ -57,10 +70,18 @@ impl Record {
     }
 }
 
+fn is_installation(path: &str) -> bool {
+    path.split('/').any(|name| INSTALLATIONS.contains(&name))
+}
+
 /// Whether its name shows a path to be a tool's, as a cache is. Tools keep their state in hidden directories.
+/// It is moved aside with the rest, since a build's stamp must go with its products, and is named only if it is needed.
 pub fn is_output(path: &str) -> bool {
-    let is_output_dir = |name: &str| name.starts_with('.') || OUTPUT_DIRS.contains(&name);
-    path.split('/').rev().skip(1).any(is_output_dir)
+    let dirs = || path.split('/').rev().skip(1);
+    let is_fixture = dirs().any(|dir| ["test", "spec", "fixture"].iter().any(|word| dir.contains(word)));
+    is_installation(path)
+        || dirs().any(|dir| dir.starts_with('.'))
+        || (path.ends_with(".log") && !is_fixture)
         || path.split('/').any(|name| OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending)))
 }
 
@@ -82,7 +103,7 @@ fn files_in(worktree: &Path, entry: &str) -> Option<Vec<String>> {
             return None;
         }
     }
-    found.retain(|path| !is_output(path) && !path.contains("/.git/"));
+    found.retain(|path| !is_installation(path) && !path.contains("/.git/"));
     Some(found)
 }
 
@@ -130,7 +151,7 @@ pub fn collect(ctx: &mut RunContext) -> Result<()> {
     for entry in status
         .ignored
         .iter()
-        .filter(|it| !is_output(it) && !kept::is_kept(&ctx.config.keep, it.trim_end_matches('/')))
+        .filter(|it| !is_installation(it) && !kept::is_kept(&ctx.config.keep, it.trim_end_matches('/')))
     {
         let was_work = record.new.iter().any(|path| Path::new(path).starts_with(entry));
         match before.ignored.get(entry) {
@@ -138,7 +159,7 @@ pub fn collect(ctx: &mut RunContext) -> Result<()> {
                 let is_edited =
                     record.edited.contains(entry) || *time != files::modified(&worktree.join(entry));
                 edited.extend(
-                    (is_edited && !entry.ends_with('/'))
+                    (is_edited && !entry.ends_with('/') && !is_output(entry))
                         .then(|| files_in(worktree, entry))
                         .flatten()
                         .unwrap_or_default(),
@@ -146,23 +167,23 @@ pub fn collect(ctx: &mut RunContext) -> Result<()> {
             }
             _ => match files_in(worktree, entry) {
                 Some(files) => new.extend(files),
+                None if is_output(entry) => {}
                 None => ctx.run.log(&format!(
                     "git ignores {entry}, which is taken for a build's output and is not saved"
                 )),
             },
         }
     }
-    record.flagged = flagged_edits(&git)?;
+    let flagged = flagged_edits(&git)?;
     if role == Role::Review {
-        new.iter()
-            .filter(|path| !record.new.contains(path))
-            .try_for_each(|path| files::remove_any(&worktree.join(path)))?;
-    } else {
-        (record.new, record.edited) = (new, edited);
-        // The tree may be the same, and must now prove itself without them.
-        if std::mem::take(&mut ctx.run.evidence.unseen.is_needed) {
-            ctx.run.checked_trees.clear();
-        }
+        new.retain(|path| !record.new.contains(path));
+        undo_review(ctx, &new, &flagged)?;
+        return record.save(worktree);
+    }
+    (record.new, record.edited, record.flagged) = (new, edited, flagged);
+    // The tree may be the same, and must now prove itself without them.
+    if std::mem::take(&mut ctx.run.evidence.unseen.is_needed) {
+        ctx.run.checked_trees.clear();
     }
     // An agent that leaves all commits to crank has left nothing out.
     if role == Role::Author
@@ -177,10 +198,37 @@ pub fn collect(ctx: &mut RunContext) -> Result<()> {
     save_and_name(ctx, &record)
 }
 
+/// Deletes a reviewer's `new` files and its `flagged` edits, and restores the author's as they were saved.
+fn undo_review(ctx: &RunContext, new: &[String], flagged: &[String]) -> Result<()> {
+    let git = ctx.git()?;
+    new.iter().try_for_each(|path| files::remove_any(&git.dir().join(path)))?;
+    git.run_on_paths(&CHECK_OUT, flagged)?;
+    let Unseen { ignored, flagged, saved, .. } = &ctx.run.evidence.unseen;
+    let source = format!("--source={saved}");
+    let restore = [
+        "--literal-pathspecs",
+        "restore",
+        &source,
+        "--ignore-skip-worktree-bits",
+        "--pathspec-from-file=-",
+        "--pathspec-file-nul",
+    ];
+    git.run_on_paths(&restore, &[&ignored[..], flagged].concat())
+}
+
+/// Records that the check passes only with the unseen work. Even what looked like output is then saved and named.
+pub fn mark_needed(ctx: &mut RunContext) -> Result<()> {
+    ctx.run.evidence.unseen.is_needed = true;
+    save_and_name(ctx, &Record::load(&ctx.worktree()?.path))
+}
+
 fn save_and_name(ctx: &mut RunContext, record: &Record) -> Result<()> {
     let git = ctx.git()?;
     let saved = format!("{}unseen", rescue::prefix(&ctx.run.id));
-    let ignored = [&record.new[..], &record.edited].concat();
+    let (output, work): (Vec<_>, Vec<_>) = record.new.iter().cloned().partition(|path| is_output(path));
+    let only_output_is_needed =
+        ctx.run.evidence.unseen.is_needed && work.is_empty() && record.flagged.is_empty();
+    let ignored = [if only_output_is_needed { output } else { work }, record.edited.clone()].concat();
     let all = [&ignored[..], &record.flagged].concat();
     let earlier = &ctx.run.evidence.unseen;
     if !all.is_empty() {
@@ -215,18 +263,15 @@ pub fn hide(ctx: &RunContext) -> Result<bool> {
     let is_any = record.hidden_from_check().next().is_some();
     // A merge may have deleted one.
     record.flagged.retain(|path| git.blob_at("HEAD", path).is_ok_and(|blob| blob.is_some()));
-    git.run_on_paths(
-        &["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"],
-        &record.flagged,
-    )?;
+    git.run_on_paths(&CHECK_OUT, &record.flagged)?;
     if is_any {
         crash::point("unseen");
     }
     Ok(is_any)
 }
 
-/// Undoes [`hide`]. A file that the check has made again was never work, and is forgotten.
-pub fn put_back(ctx: &mut RunContext) -> Result<()> {
+/// Undoes [`hide`]. A file that a check has made again, and that it `has_passed` with, was never work and is forgotten.
+pub fn put_back(ctx: &mut RunContext, has_passed: bool) -> Result<()> {
     let worktree = ctx.worktree()?.path.clone();
     let aside = aside(&worktree);
     if !aside.exists() {
@@ -235,8 +280,9 @@ pub fn put_back(ctx: &mut RunContext) -> Result<()> {
     let mut record = Record::load(&worktree);
     let exists = |dir: &Path, path: &String| dir.join(path).symlink_metadata().is_ok();
     let count = record.new.len();
-    record.new.retain(|path| !(exists(&aside, path) && exists(&worktree, path)));
+    record.new.retain(|path| !(has_passed && exists(&aside, path) && exists(&worktree, path)));
     for path in record.hidden_from_check().filter(|path| exists(&aside, path)) {
+        files::remove_any(&worktree.join(path))?;
         files::rename(&aside.join(path), &worktree.join(path))?;
     }
     if record.new.len() < count {
@@ -266,7 +312,7 @@ mod tests {
         ] {
             assert!(is_output(path), "{path}");
         }
-        for path in ["web/lib/", "src/build/helper.ts", ".env", "data/users.csv", "main.go"] {
+        for path in ["web/lib/", "src/build/helper.ts", ".env", "data/users.csv", "tests/sample.log"] {
             assert!(!is_output(path), "{path}");
         }
     }

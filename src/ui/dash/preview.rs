@@ -92,9 +92,9 @@ fn screen(project: &Project, row: &Row) -> Result<Content> {
     })
 }
 
-fn evidence(summary: &Summary) -> Vec<(String, Tone)> {
+fn evidence(summary: &Summary, reasons: &[String]) -> Vec<(String, Tone)> {
     summary
-        .lines()
+        .lines_beside(reasons)
         .into_iter()
         .map(|line| (line.text, if line.is_doubtful { Tone::Warn } else { Tone::Dim }))
         .collect()
@@ -113,7 +113,7 @@ fn diff(project: &Project, row: &Row) -> Result<Content> {
     if let Some((end, _)) = patch.match_indices('\n').nth(DIFF_LINES) {
         patch.replace_range(end.., &format!("\n… `crank diff {}` shows the rest", text::quoted(&row.key.id)));
     }
-    Ok(Content::Text(Pager::of_diff_below(evidence(&Summary::of(run)), &patch)))
+    Ok(Content::Text(Pager::of_diff_below(evidence(&Summary::of(run), &[]), &patch)))
 }
 
 /// Returns the reasons for the task's phase, followed by its body.
@@ -126,8 +126,8 @@ fn description(project: &Project, row: &Row) -> Result<Content> {
     if !is_repeated && !row.note.is_empty() {
         parts.push((row.note.clone(), Tone::Plain));
     }
-    parts.extend(why.reasons.into_iter().map(|reason| (reason, Tone::Busy)));
-    parts.extend(evidence(&why.evidence));
+    parts.extend(why.reasons.iter().map(|reason| (reason.clone(), Tone::Busy)));
+    parts.extend(evidence(&why.evidence, &why.reasons));
     if let Ok(document) = project.tasks.document(&row.key.id) {
         parts.push((format!("\n{}", document.body().trim()), Tone::Plain));
     }

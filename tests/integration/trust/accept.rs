@@ -70,3 +70,13 @@ fn it_must_pass_on_the_merged_tree_too() {
     worker.wait();
     assert_eq!(world.status("a")["gate"], "rebase-failed");
 }
+
+#[test]
+fn a_retry_on_a_newer_base_tries_it_there_again() {
+    let world =
+        world_with_accept("test -e feature", "touch work; [ -e feature ] || exec crank report failed stuck");
+    world.drain().exits(1);
+    world.sh("touch feature; git add feature; git commit -qm feature; crank retry a").ok();
+    world.drain().ok();
+    world.crank(&["why", "a"]).prints("a is review").prints("proves nothing");
+}

@@ -17,7 +17,7 @@ fn world_after_kill(config: &str) -> World {
 #[test]
 fn work_whose_worktree_vanished_before_its_commit_waits_for_a_person() {
     let world = world_with_agent(
-        "check = 'true'",
+        "check = 'true'\n[review]",
         "touch first; git add .; git commit -qm a; touch second; mark started; await go",
     );
     let worker = world.start_drain();
@@ -79,11 +79,11 @@ fn a_fresh_retry_gets_past_any_damage_and_keeps_the_files() {
 #[cfg(target_os = "linux")]
 fn a_landing_is_flushed_before_its_worktree_goes() {
     let world = world_with_agent("check = 'true'", "echo work > file");
-    world.sh("strace -y -o ../calls -e trace=fsync,/rename crank worker --mode unsupervised --drain").ok();
+    world.sh("strace -f -y -o ../calls -e trace=fsync,/rename crank worker --mode unsupervised --drain").ok();
     let calls = world.read(world.root.join("calls"));
     let (before_removal, _) = calls.split_once("/.a.crank-tmp").unwrap();
     let flushed = |end: &str| {
-        before_removal.lines().position(|line| line.starts_with("fsync") && line.contains(&format!("{end}>")))
+        before_removal.lines().position(|line| line.contains(" fsync(") && line.contains(&format!("{end}>")))
     };
     let objects =
         ["main", "main:", "main:file"].map(|name| flushed(&world.git(&["rev-parse", name])[2..]).unwrap());

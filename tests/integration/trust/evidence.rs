@@ -51,3 +51,14 @@ fn every_screen_gives_the_evidence_with_the_doubtful_first() {
     dash.wait_for(EVIDENCE[4]);
     assert_in_order(&dash.screen(), &["Task doubtful", "Task last", "Task clean", EVIDENCE[1], EVIDENCE[3]]);
 }
+
+#[test]
+fn work_that_goes_back_to_a_tree_that_has_passed_shows_that_pass() {
+    let world = World::new();
+    world.configure("check = 'test ! -e broken'\n[review]");
+    world.add_unsupervised("a", "");
+    world.script_agent("case $CRANK_ATTEMPT in 2) exec crank report failed more ;; 3) touch broken ;; *) touch work; rm -f broken ;; esac; crank done");
+    world.drain().ok();
+    let landed = &world.json(&["digest"])["landed"][0];
+    assert_eq!((&landed["check"]["result"], &landed["attempts"]), (&"passed".into(), &3.into()));
+}

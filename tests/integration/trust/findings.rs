@@ -129,3 +129,14 @@ fn a_conflict_without_markers_is_not_resolved_by_touching_nothing() {
         assert!(world.read("deps.lock").contains("base"));
     }
 }
+
+#[test]
+fn a_repair_that_drops_the_bases_new_test_is_held_although_its_tree_is_the_old_one() {
+    let agent = "if [ $CRANK_ROLE = repair ]; then git checkout --ours .; else echo '# mine' >> tests/test_sum.py; mark written; await moved; fi";
+    let world = world_with_test("", agent);
+    let worker = world.start_drain();
+    world.wait_for_mark("written");
+    world.sh("printf 'def test_odd():\\n    assert 3 %% 2\\n' >> tests/test_sum.py; git commit -qam odd; mark moved").ok();
+    worker.wait().ok();
+    world.crank(&["why", "a"]).prints("a is review").prints("it loses 1 test (`test_odd`)");
+}

@@ -49,9 +49,12 @@ fn a_tasks_own_command_and_a_person_keep_what_they_have() {
 
 #[test]
 fn an_edit_of_its_own_file_neither_closes_the_task_nor_changes_its_check() {
-    for is_killed in [false, true] {
-        let edit = r#"touch broken; printf -- '---\nstatus: closed\ncheck: "true"\n---\n' > "$CRANK_TASK_FILE"; mark edited; await go"#;
-        let world = world_with_agent("", edit);
+    for (is_killed, then) in
+        [(false, ""), (true, ""), (false, "cd \"$WORLD/repo\"; git commit -qam loosened")]
+    {
+        let edit = r#"touch broken; text=$(sed 's/^check: .*/check: "true"\
+status: closed/' "$CRANK_TASK_FILE"); echo "$text" > "$CRANK_TASK_FILE""#;
+        let world = world_with_agent("", &format!("{edit}\n{then}\nmark edited; await go"));
         world.add_unsupervised("a", "check: test ! -e broken");
         world.add_command("b", "touch b", "depends_on: [a]");
         let text = world.read(".crank/a.md");
@@ -101,4 +104,19 @@ fn the_users_own_commit_raises_none_even_if_the_agent_merges_it() {
     world.open_gate("moved");
     worker.wait().ok();
     assert!(world.alerts().is_empty() && world.landed() == ["a"]);
+}
+
+#[test]
+fn the_rest_of_an_edit_stays() {
+    let world = world_with_agent("check = 'true'", "mark started; await go; crank report blocked why");
+    let worker = world.start_drain();
+    world.wait_for_mark("started");
+    world.write(
+        ".crank/a.md",
+        world.read(".crank/a.md").replace("title:", "allow: [tests]\ntitle:") + "And more.\n",
+    );
+    world.open_gate("go");
+    worker.wait().ok();
+    let text = world.read(".crank/a.md");
+    assert!(text.ends_with("And more.\n") && !text.contains("allow"), "{text}");
 }

@@ -124,3 +124,17 @@ fn attended_work_and_a_persons_command_get_none_and_a_missing_reviewer_is_named_
     world.drain().exits(1).says("unknown agent `nobody`");
     world.crank(&["doctor"]).exits(1).prints("for [review]");
 }
+
+#[test]
+fn its_commit_does_not_pass_to_a_retry_after_a_cancel() {
+    let reviewer = r#"[ ! -e "$WORLD/marks/spoilt" ] || exec crank done
+        git switch -q crank/a; echo spoilt >> work; git commit -qam spoilt; mark spoilt; await never"#;
+    let world = world_with_reviewer("", reviewer);
+    let worker = world.start_drain();
+    world.wait_for_mark("spoilt");
+    world.crank(&["cancel", "a"]).ok();
+    worker.wait();
+    world.crank(&["retry", "a"]).ok();
+    world.drain().ok();
+    assert_eq!(world.read("work"), "line 1\nline 1\n");
+}

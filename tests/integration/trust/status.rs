@@ -124,3 +124,24 @@ fn a_title_is_never_read_as_a_trailer() {
         assert!(world.repo.join("c").exists() && !world.repo.join("a.txt").exists());
     }
 }
+
+#[test]
+fn the_closed_file_alone_is_not_the_work() {
+    let world = world_with_landing(true);
+    world.sh("git reset -q HEAD~; rm a.txt; git commit -qam 'the rest'").ok();
+    assert_eq!(phases(&world), ["needs_human", "waiting"]);
+}
+
+#[test]
+fn a_dependant_that_is_under_way_lands_only_once_it_is_back() {
+    let world = world_with_landing(false);
+    let commit = world.git(&["rev-parse", "main"]);
+    world.add_command("b", "touch b; mark started; await go", "depends_on: [a]");
+    let worker = world.start_drain();
+    world.wait_for_mark("started");
+    world.sh("git reset -q --hard HEAD~; mark go").ok();
+    worker.wait().ok();
+    world.crank(&["why", "b"]).prints("it depends on a, whose commit is no longer on the base");
+    world.sh(&format!("git merge -q {commit}; crank tick")).ok();
+    world.wait_for_phase("b", "closed");
+}

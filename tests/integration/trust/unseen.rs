@@ -18,14 +18,23 @@ fn saved(world: &World, path: &str) -> String {
 fn what_the_check_needs_holds_the_work() {
     let rows = [
         ("web/lib/greet", "mkdir -p web/lib; echo hi > web/lib/greet"),
+        ("sample.log", "echo hi > sample.log"),
         ("README.md", "git update-index --assume-unchanged README.md; echo hi > README.md"),
         ("README.md", "git update-index --skip-worktree README.md; echo hi > README.md"),
     ];
     for (path, agent) in rows {
-        let world = world_ignoring("lib/\n", &format!("check = 'grep -qx hi {path}'"), agent);
+        let world = world_ignoring(
+            "lib/\n*.log\n",
+            &format!("check = 'mkdir -p web/lib; touch {path}; grep -qx hi {path}'"),
+            agent,
+        );
         world.drain().ok();
         assert_eq!((world.phase("a").as_str(), world.marks("ran").len()), ("review", 2), "{agent}");
-        world.crank(&["why", "a"]).prints(&format!("finding: {path}: ")).prints("the check fails without");
+        world
+            .crank(&["why", "a"])
+            .prints(&format!("{path}: "))
+            .prints("passed, with files that do not land")
+            .prints("the check fails without");
         assert_eq!(
             (saved(&world, path), world.read(world.worktree("a").join(path))),
             ("hi".into(), "hi\n".into())
@@ -75,4 +84,32 @@ fn what_setup_a_build_or_a_cache_holds_is_not_work() {
     world.drain().ok();
     assert_eq!((world.landed().len(), &world.status("a")["findings"]), (1, &serde_json::json!([])));
     assert_eq!(world.git(&["for-each-ref", "refs/crank/rescue"]), "");
+}
+
+#[test]
+fn an_incremental_build_is_not_taken_for_work_that_the_check_needs() {
+    let build =
+        "[ -e app.tsbuildinfo ] || { mkdir -p lib; touch lib/app.js app.tsbuildinfo; }; test -e lib/app.js";
+    let world = world_ignoring("lib\n*.tsbuildinfo\n", &format!("check = '{build}'"), build);
+    world.drain().ok();
+    assert_eq!((world.landed().len(), &world.status("a")["findings"]), (1, &serde_json::json!([])));
+}
+
+#[test]
+fn allow_does_not_let_the_check_pass_with_it() {
+    let world = world_ignoring("lib\n", "check = 'test -e lib'\nallow = ['files']", "touch lib");
+    world.drain().exits(1);
+    world.crank(&["why", "a"]).prints("It ran without the files and edits that git does not see");
+}
+
+#[test]
+fn a_reviewer_cannot_change_it() {
+    let agent = "mkdir -p lib; if [ $CRANK_ROLE = author ]; then echo hi > lib/greet; else echo spoilt > lib/greet; touch lib/new; fi";
+    let world = world_ignoring("lib/\n", "check = 'true'\nland.unsupervised = 'review'\n[review]", agent);
+    world.drain().ok();
+    assert_eq!(
+        (saved(&world, "lib/greet"), world.read(world.worktree("a").join("lib/greet"))),
+        ("hi".into(), "hi\n".into())
+    );
+    assert!(!world.worktree("a").join("lib/new").exists());
 }
