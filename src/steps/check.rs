@@ -7,7 +7,7 @@ use crate::land::{accept, examine, review, verify};
 use crate::run::{Next, ReviewReason, Transition};
 use crate::runner::RunContext;
 use crate::store::events::Kind;
-use crate::sys::text;
+use crate::sys::{git::Commit, text};
 
 use crate::worktree::hooks::{CommitHook, Refusal};
 use crate::worktree::{commit, lease, rescue, setup, unseen};
@@ -19,11 +19,11 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
         return Ok(again.into());
     }
     setup::start_services(ctx)?;
-    let tip = match commit::commit_all(ctx) {
-        Ok(tip) => tip,
+    let Commit { id: tip, tree } = match commit::commit_all_for_check(ctx) {
+        Ok(commit) => commit,
         Err(error) => return after_refusal(ctx, error, Transition::Check { no_changes }),
     };
-    let tree = ctx.git()?.tree_of(&tip)?;
+
     examine::tree(ctx, &tip, &tree)?;
     if let Some(again) = examine::send_back(ctx) {
         return Ok(again.into());

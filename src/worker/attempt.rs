@@ -50,9 +50,9 @@ pub fn run(
     accept::try_before_work(ctx)?;
     repair::begin(ctx)?;
     reviewer::begin(ctx)?;
-    hooks::wrap(ctx)?;
+    let has_hooks = hooks::wrap(ctx)?;
     if agent.is_some() {
-        unseen::remember(ctx)?;
+        unseen::remember(ctx, has_hooks)?;
     }
     ctx.check_interrupt()?;
     let Prepared { spec, mut observer, is_resumed } = prepare(ctx, agent.as_ref(), reason, extra)?;

@@ -93,6 +93,17 @@ fn commit_work(ctx: &mut RunContext, head: Option<&String>) -> Result<()> {
 
 /// Commits what was left uncommitted, and returns the tip of the branch.
 pub fn commit_all(ctx: &mut RunContext) -> Result<String> {
+    commit_leftovers(ctx)?.map_or_else(|| Ok(ctx.git()?.head()?.id), Ok)
+}
+
+/// Like [`commit_all`], and returns the tip with its tree.
+pub fn commit_all_for_check(ctx: &mut RunContext) -> Result<git::Commit> {
+    commit_leftovers(ctx)?;
+    ctx.git()?.head()
+}
+
+/// Returns the tip if there was nothing to commit.
+fn commit_leftovers(ctx: &mut RunContext) -> Result<Option<String>> {
     byproducts::reveal_edits(&ctx.git()?)?;
     let git = ctx.git()?;
     let lease = ctx.worktree()?;
@@ -109,7 +120,7 @@ pub fn commit_all(ctx: &mut RunContext) -> Result<String> {
     }
     let git::Status { head, uncommitted, .. } = git.status()?;
     if operation.is_none() && uncommitted.is_empty() {
-        return head.context("the worktree has no commit checked out");
+        return head.context("the worktree has no commit checked out").map(Some);
     }
     git.stage_all()?;
     // What is uncommitted inside a submodule stages nothing, and stays as it is.
@@ -117,7 +128,7 @@ pub fn commit_all(ctx: &mut RunContext) -> Result<String> {
     if is_sure || git.run_optional(&["diff-index", "--cached", "--quiet", "HEAD"])?.is_none() {
         commit_work(ctx, head.as_ref())?;
     }
-    Ok(git.head()?.id)
+    Ok(None)
 }
 
 /// Moves the task's branch to HEAD, after the agent has checked out another branch or none.

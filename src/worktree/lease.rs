@@ -156,20 +156,21 @@ fn new_base(ctx: &RunContext, lease: &Lease) -> Result<Option<String>> {
 /// Picks a branch and a path that are not in use, so that nobody's work is built on or overwritten.
 fn plan(ctx: &RunContext, base: &str) -> Result<Lease> {
     let name = text::safe_name(&ctx.run.task_id);
-    let refs = ctx.repo_git().branches_starting(BRANCH_PREFIX)?;
+    let refs = ctx.repo_git().tips_of(base, BRANCH_PREFIX)?;
     // A branch named `crank` leaves no room for any named `crank/…`.
-    let separator = if refs.contains(&git::branch_ref(BRANCH_PREFIX)) { '-' } else { '/' };
+    let separator = if refs.contains_key(&git::branch_ref(BRANCH_PREFIX)) { '-' } else { '/' };
     let dir = ctx.project.worktrees_dir()?;
     files::make_dir(&dir)?;
     let dir = dir.canonicalize()?;
-    let fork = ctx.project.require_base(base)?;
+    let fork =
+        refs.get(&git::branch_ref(base)).cloned().map_or_else(|| ctx.project.require_base(base), Ok)?;
     let is_free = |lease: &Lease| {
         let wanted = git::branch_ref(&lease.branch);
         let clashes = |taken: &String| {
             taken.strip_prefix(&wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
         let is_reserved = lease.branch.ends_with(remove::LANDING_SUFFIX);
-        !refs.iter().any(clashes) && !is_reserved && lease.path.symlink_metadata().is_err()
+        !refs.keys().any(clashes) && !is_reserved && lease.path.symlink_metadata().is_err()
     };
     // No id has a `+` in its safe name, so a numbered name is never another task's.
     let names = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}+{number}")));

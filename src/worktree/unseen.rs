@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{byproducts, kept, rescue, sparse};
+use crate::config::Config;
 use crate::run::{Role, StartReason, Step, Unseen};
 use crate::runner::{RunContext, sidecar};
 use crate::sys::git::Git;
@@ -107,18 +108,26 @@ fn files_in(worktree: &Path, entry: &str) -> Option<Vec<String>> {
     Some(found)
 }
 
+/// Whether nothing but git has written to the worktree yet.
+fn is_pristine(ctx: &RunContext, has_hooks: bool) -> Result<bool> {
+    let Config { setup, services, copy, .. } = ctx.config;
+    let runs_nothing =
+        setup.is_none() && services.is_none() && copy.is_empty() && ctx.task.accept.is_none() && !has_hooks;
+    Ok(runs_nothing
+        && !ctx.worktree()?.warm
+        && matches!(ctx.run.step(), Step::Start { reason: StartReason::First }))
+}
+
 /// Notes what git ignores before an attempt, unless an earlier one has yet to be collected.
-pub fn remember(ctx: &RunContext) -> Result<()> {
+pub fn remember(ctx: &RunContext, has_hooks: bool) -> Result<()> {
     let git = ctx.git()?;
     let mut record = Record::load(git.dir());
     if record.before.is_some() {
         return Ok(());
     }
     // In a new worktree, `git status` reads every file again, and would hold the agent up.
-    let is_bare =
-        matches!(ctx.run.step(), Step::Start { reason: StartReason::First }) && git.untracked()?.is_empty();
     let (head, ignored) = match &ctx.worktree()?.fork {
-        Some(fork) if is_bare => (Some(fork.clone()), Vec::new()),
+        Some(fork) if is_pristine(ctx, has_hooks)? => (Some(fork.clone()), Vec::new()),
         _ => git.status_with_ignored().map(|status| (status.head, status.ignored))?,
     };
     let ignored = ignored.into_iter().map(|path| (path.clone(), files::modified(&git.dir().join(path))));

@@ -14,6 +14,7 @@ mod status;
 pub mod upstream;
 mod worktrees;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{process::Command, sync::Arc, time::Duration};
 
@@ -205,12 +206,22 @@ impl<'a> Git<'a> {
         Ok(head.and_then(|head| head.strip_prefix("refs/heads/").map(str::to_owned)))
     }
 
-    /// Returns the full names of the branches that start with `start`, which holds no slash.
-    pub fn branches_starting(&self, start: &str) -> Result<Vec<String>> {
+    /// Returns the tips of `branch` and of the branches that start with `start`, which holds no slash, by their full names.
+    pub fn tips_of(&self, branch: &str, start: &str) -> Result<BTreeMap<String, String>> {
         let pattern = branch_ref(start) + "*";
-        let listed =
-            self.run(&["for-each-ref", "--format=%(refname)", &pattern, &format!("{pattern}/**")])?;
-        Ok(listed.lines().map(str::to_owned).collect())
+        let args = [
+            "for-each-ref",
+            "--format=%(refname) %(objectname)",
+            &branch_ref(branch),
+            &pattern,
+            &format!("{pattern}/**"),
+        ];
+        let listed = self.run(&args)?;
+        Ok(listed
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(name, tip)| (name.to_owned(), tip.to_owned()))
+            .collect())
     }
 
     pub fn is_ancestor(&self, ancestor: &str, of: &str) -> Result<bool> {
