@@ -108,8 +108,14 @@ pub fn release(ctx: &mut RunContext, keep_as: &str) -> Result<()> {
         remove::delete_worktree(ctx.project, &lease.path)?;
     }
     crash::point("clean-up");
-    if let Some(tip) = git.branch_tip(&lease.branch)? {
-        remove::delete_branch(&git, &lease.branch, &tip, Some(keep_as))?;
+    // A git that is killed may have deleted only the first of the two branches.
+    for (branch, keep_as) in
+        [(lease.branch.clone(), Some(keep_as)), (remove::landing_branch(&lease.branch), None)]
+    {
+        if let Some(tip) = git.branch_tip(&branch)? {
+            remove::delete_branch(&git, &branch, &tip, keep_as)?;
+            break;
+        }
     }
     drop(git_lock);
     if let Some(idle) = idle {

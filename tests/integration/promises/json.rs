@@ -6,7 +6,7 @@ use super::{Facts, assert_matches_listing, listed};
 use crate::support::{World, github::GitHub, pull_requests::await_look};
 
 /// The keys whose values come from a closed set.
-const WORD_KEYS: [&str; 14] = [
+const WORD_KEYS: [&str; 15] = [
     "bucket",
     "class",
     "event",
@@ -17,6 +17,7 @@ const WORD_KEYS: [&str; 14] = [
     "liveness",
     "mode",
     "phase",
+    "result",
     "state",
     "status",
     "supervision",
@@ -313,6 +314,22 @@ fn observe_interruptions(observer: &mut Observer) {
     await_event(observer, "limited", "usage_limit");
 }
 
+fn observe_evidence(observer: &mut Observer) {
+    let world = World::new();
+    world.configure("check = 'true'\n[review]\nrounds = 1");
+    world.add_unsupervised("good", "accept: test -e good\ntouches: [docs]\nallow: [tests]");
+    world.add_unsupervised("held", "accept: 'true'");
+    world.script_agent(
+        "case $CRANK_ROLE-$CRANK_TASK_ID in review-held) exec crank report failed no ;; author-held) touch a.orig ;; \
+         *) touch good ;; esac; crank done",
+    );
+    world.drain().ok();
+    observer.look_at_everything(&world);
+    for id in ["good", "held"] {
+        observer.look_at_task(&world, id);
+    }
+}
+
 #[test]
 fn every_json_key_and_word_is_still_printed() {
     let scenes = [
@@ -322,6 +339,7 @@ fn every_json_key_and_word_is_still_printed() {
         observe_watches,
         observe_a_pull_request,
         observe_interruptions,
+        observe_evidence,
     ];
     let mut observer = Observer::default();
     for observe in scenes {

@@ -121,3 +121,12 @@ fn reviewed_work_with_its_own_proof_lands_once_despite_a_crash_at_any_of_those_s
         assert_eq!([world.marks("author").len(), world.marks("review").len()], [1, 1], "{point}");
     }
 }
+
+#[test]
+fn the_landings_branch_goes_although_a_killed_git_has_deleted_only_the_tasks() {
+    let world = world_with_task(true);
+    crash_at(&world, "clean-up", DRAIN);
+    world.git(&["update-ref", "-d", "refs/heads/crank/a"]);
+    world.drain().ok();
+    assert_landed_once(&world);
+}
