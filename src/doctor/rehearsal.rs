@@ -19,7 +19,7 @@ use crate::sys::{files, git, process::ProcessId, text, waker::Waker};
 use crate::words::Supervision;
 use crate::worktree::message::Message;
 use crate::worktree::{
-    commit, git_settings, hooks, isolation, journal, kept, lease, remove, rescue, setup, unseen,
+    commit, git_settings, hooks, isolation, journal, kept, lease, remove, rescue, setup, tool_output,
 };
 
 const TASK_ID: &str = "crank-doctor";
@@ -154,7 +154,7 @@ impl Rehearsal {
             return Ok(());
         }
         let mut lost = kept::list(&ctx.git()?, &[keep, &ctx.config.copy].concat())?.others;
-        lost.retain(|path| !unseen::is_output(&format!("{path}/")));
+        lost.retain(|path| !tool_output::is_output(&format!("{path}/")));
         if !lost.is_empty() {
             let paths = text::abbreviate_list(&lost);
             self.add("try-keep", Health::Warn, format!("`setup` makes {paths}, which a warm worktree will lack; if tasks need that, add it to `keep`"));

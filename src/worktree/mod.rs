@@ -22,4 +22,5 @@ pub mod rescue;
 pub mod setup;
 mod sparse;
 pub mod submodules;
+pub mod tool_output;
 pub mod unseen;

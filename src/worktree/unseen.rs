@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::tool_output::{files_in, is_installation, is_output};
 use super::{byproducts, kept, rescue, sparse};
 use crate::config::Config;
 use crate::run::{Role, StartReason, Step, Unseen};
@@ -15,24 +16,7 @@ use crate::runner::{RunContext, sidecar};
 use crate::sys::git::Git;
 use crate::sys::{clock::Time, crash, files, text};
 
-/// An ignored directory with more than this is an installation or a build.
-const MAX_FILES: usize = 200;
-const MAX_BYTES: u64 = 20 * 1024 * 1024;
-/// These are left where they are, whatever their size.
-const INSTALLATIONS: [&str; 3] = ["__pycache__", "node_modules", "venv"];
-const OUTPUT_ENDINGS: [&str; 10] = [
-    ".DS_Store",
-    ".class",
-    ".coverage",
-    ".egg-info",
-    ".o",
-    ".pyc",
-    ".tar.gz",
-    ".tgz",
-    ".tsbuildinfo",
-    ".whl",
-];
-
+const MAX_NEVER_STAGED: usize = 200;
 const CHECK_OUT: [&str; 5] = ["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"];
 
 /// What git ignored when an attempt began, with each entry's time.
@@ -47,6 +31,7 @@ struct Before {
 struct Record {
     /// Set from the start of an attempt until its work has been collected.
     before: Option<Before>,
+    /// A tool's output is among these, since a build's stamp must go aside with its products.
     new: Vec<String>,
     /// Ignored files that were there already, such as a copied `.env`. The check needs some version of these.
     edited: Vec<String>,
@@ -69,43 +54,6 @@ impl Record {
     fn hidden_from_check(&self) -> impl Iterator<Item = &String> {
         self.new.iter().chain(&self.flagged)
     }
-}
-
-fn is_installation(path: &str) -> bool {
-    path.split('/').any(|name| INSTALLATIONS.contains(&name))
-}
-
-/// Whether its name shows a path to be a tool's, as a cache is. Tools keep their state in hidden directories.
-/// It is moved aside with the rest, since a build's stamp must go with its products, and is named only if it is needed.
-pub fn is_output(path: &str) -> bool {
-    let dirs = || path.split('/').rev().skip(1);
-    let is_fixture = dirs().any(|dir| ["test", "spec", "fixture"].iter().any(|word| dir.contains(word)));
-    is_installation(path)
-        || dirs().any(|dir| dir.starts_with('.'))
-        || (path.ends_with(".log") && !is_fixture)
-        || path.split('/').any(|name| OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending)))
-}
-
-/// Returns the files of an ignored entry, unless it is too large for someone to have written it.
-fn files_in(worktree: &Path, entry: &str) -> Option<Vec<String>> {
-    let top = worktree.join(entry.trim_end_matches('/'));
-    if ["CACHEDIR.TAG", "pyvenv.cfg", ".git"].iter().any(|name| top.join(name).exists()) {
-        return None;
-    }
-    let mut found = Vec::new();
-    let mut bytes = 0;
-    for file in walkdir::WalkDir::new(top).follow_root_links(false).sort_by_file_name().into_iter().flatten()
-    {
-        if file.file_type().is_file() || file.file_type().is_symlink() {
-            bytes += file.metadata().ok()?.len();
-            found.push(file.path().strip_prefix(worktree).ok()?.to_str()?.to_owned());
-        }
-        if found.len() > MAX_FILES || bytes > MAX_BYTES {
-            return None;
-        }
-    }
-    found.retain(|path| !is_installation(path) && !path.contains("/.git/"));
-    Some(found)
 }
 
 /// Whether nothing but git has written to the worktree yet.
@@ -200,7 +148,7 @@ pub fn collect(ctx: &mut RunContext) -> Result<()> {
     {
         let untracked = status.uncommitted.into_iter().filter(|it| !it.is_tracked).map(|it| it.path);
         let never_staged = &mut ctx.run.evidence.never_staged;
-        never_staged.extend(untracked.take(MAX_FILES));
+        never_staged.extend(untracked.take(MAX_NEVER_STAGED));
         never_staged.sort();
         never_staged.dedup();
     }
@@ -303,26 +251,4 @@ pub fn put_back(ctx: &mut RunContext, has_passed: bool) -> Result<()> {
 /// Forgets an earlier task's.
 pub(super) fn forget(worktree: &Path) -> Result<()> {
     files::remove_tree(&dir(worktree))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_output;
-
-    #[test]
-    fn caches_are_output_and_sources_are_not() {
-        for path in [
-            "a/__pycache__/",
-            ".pytest_cache/",
-            "web/node_modules/x.js",
-            "shop.egg-info/",
-            "run.log",
-            "a/.DS_Store",
-        ] {
-            assert!(is_output(path), "{path}");
-        }
-        for path in ["web/lib/", "src/build/helper.ts", ".env", "data/users.csv", "tests/sample.log"] {
-            assert!(!is_output(path), "{path}");
-        }
-    }
 }
