@@ -22,7 +22,7 @@ fn a_path_and_a_text_that_are_not_utf8() {
     let path = std::ffi::OsStr::from_bytes(b"tests/test_\xff\n:a.py");
     let project = Project::new();
     project.world.write(path, b"# \xff\n@pytest.mark.skip\ndef test_\xfe():\n    assert '\xc3'\n");
-    let expected = "hold tests/test_\u{fffd}\n:a.py: line 2 adds `@pytest.mark.skip`";
+    let expected = "hold tests/test_\u{fffd} :a.py: line 2 adds `@pytest.mark.skip`";
     assert_eq!(printed(&project.findings(&[])), [expected]);
 }
 

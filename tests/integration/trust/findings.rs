@@ -140,3 +140,12 @@ fn a_repair_that_drops_the_bases_new_test_is_held_although_its_tree_is_the_old_o
     worker.wait().ok();
     world.crank(&["why", "a"]).prints("a is review").prints("it loses 1 test (`test_odd`)");
 }
+
+#[test]
+fn supervised_work_that_would_merge_is_held_too() {
+    let world = world_with_test("land.supervised = 'merge'", DELETE_TEST);
+    world.add_task("a", "");
+    world.crank(&["start", "a"]).ok();
+    world.wait_for_phase("a", "review");
+    assert_eq!((world.marks("ran").len(), &world.status("a")["findings"][0]["holds"]), (2, &true.into()));
+}

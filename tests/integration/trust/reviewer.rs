@@ -138,3 +138,12 @@ fn its_commit_does_not_pass_to_a_retry_after_a_cancel() {
     world.drain().ok();
     assert_eq!(world.read("work"), "line 1\nline 1\n");
 }
+
+#[test]
+fn its_usage_limit_is_a_wait_that_costs_no_round() {
+    let config = "rounds = 1\n[agents.fake]\nusage_limit = 'quota'\nusage_wait = '1s'";
+    let world = world_with_reviewer(config, "[ $CRANK_ATTEMPT != 2 ] || { echo quota; exit 1; }; crank done");
+    let _worker = world.start_worker();
+    world.wait_for_phase("a", "closed");
+    assert_eq!(world.marks("roles"), ["author", "review", "review"]);
+}
