@@ -1,4 +1,6 @@
-//! Recovery: runs whose owner has died are queued again, or finished. It runs none of the repository's commands.
+//! Recovery: runs whose owner has died are queued again, or finished.
+//!
+//! Of the repository's commands it runs only the `teardown` that the owner had saved.
 
 use anyhow::Result;
 
