@@ -7,24 +7,9 @@ USAGE="usage: scripts/bench.sh [--bin-dir DIR] [SECTION...]
 sections: $SECTIONS (default: all)
 --bin-dir DIR measures the binaries in DIR instead of building them"
 
-bin=
-chosen=
-while [ $# -gt 0 ]; do
-  case $1 in
-    -h | --help) echo "$USAGE" && exit ;;
-    --bin-dir)
-      [ -x "${2:-}/crank" ] || { echo "--bin-dir needs the folder that holds crank's binaries" >&2 && exit 2; }
-      bin=$(cd "$2" && pwd)
-      shift
-      ;;
-    *)
-      [[ " $SECTIONS " == *" $1 "* ]] || { printf '%s\n' "unknown argument: $1" "$USAGE" >&2 && exit 2; }
-      chosen+=" $1"
-      ;;
-  esac
-  shift
-done
-chosen=${chosen:-$SECTIONS}
+# shellcheck source=scripts/options.sh
+. "$(dirname "$0")/options.sh"
+read_options "$USAGE" "$SECTIONS" "$@"
 
 cd "$(dirname "$0")/.."
 SOURCE=$PWD

@@ -9,23 +9,9 @@ projects: $PROJECTS (default: all)
 agents is a uv project under the real Claude Code and Codex; it always builds the binaries
 --bin-dir DIR tests the binaries in DIR instead of building them"
 
-bin=
-chosen=
-while [ $# -gt 0 ]; do
-  case $1 in
-    -h | --help) echo "$USAGE" && exit ;;
-    --bin-dir)
-      [ -x "${2:-}/crank" ] || { echo "--bin-dir needs the directory that holds crank's binaries" >&2 && exit 2; }
-      bin=$(cd "$2" && pwd)
-      shift
-      ;;
-    *)
-      [[ " $PROJECTS " == *" $1 "* ]] || { printf '%s\n' "unknown argument: $1" "$USAGE" >&2 && exit 2; }
-      chosen+=" $1"
-      ;;
-  esac
-  shift
-done
+# shellcheck source=scripts/options.sh
+. "$(dirname "$0")/options.sh"
+read_options "$USAGE" "$PROJECTS" "$@"
 
 cd "$SOURCE"
 . scripts/needs.sh
@@ -39,7 +25,7 @@ if [ -z "$bin" ]; then
 fi
 
 failed=
-for project in ${chosen:-$PROJECTS}; do
+for project in $chosen; do
   if [ "$project" = agents ]; then
     scripts/test-agents.sh claude codex uv_tests_run_in_the_sandbox || failed+=" $project"
   else

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::agent::{self, Agent};
 use crate::config::Config;
 use crate::error::{self, refused};
-use crate::project::{BranchTrust, LowDisk, Untrusted};
+use crate::project::{BranchTrust, LowDisk, UnfinishedOperation, Untrusted};
 use crate::queue::{Board, Candidate, Ownership, Phase, control::wrong_phase, touches};
 use crate::run::{Lane, Owner, Run, WorkerKind};
 use crate::store::flags::UsageLimit;
@@ -37,8 +37,7 @@ pub enum WaitReason {
     /// These tasks hold all the `start_slots`.
     StartSlots(Vec<String>),
     LowDisk(LowDisk),
-    /// This git command is unfinished in the home checkout, whose task files may be those of an old commit.
-    Unfinished(&'static str),
+    Unfinished(UnfinishedOperation),
 }
 
 impl fmt::Display for WaitReason {
@@ -48,7 +47,7 @@ impl fmt::Display for WaitReason {
             WaitReason::Overlap(id) => write!(f, "it touches the same files as {id}, which is running"),
             WaitReason::UsageLimit(limit) => limit.fmt(f),
             WaitReason::LowDisk(disk) => disk.fmt(f),
-            WaitReason::Unfinished(operation) => write!(f, "a {operation} is unfinished in your checkout"),
+            WaitReason::Unfinished(operation) => operation.fmt(f),
             WaitReason::StartSlots(ids) => {
                 write!(f, "all `start_slots` are in use, by {}", text::abbreviate_list(ids))
             }

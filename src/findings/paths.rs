@@ -16,6 +16,11 @@ pub fn directories(path: &str) -> impl Iterator<Item = &str> {
     parent(path).split_terminator('/')
 }
 
+/// Returns `path` and the directories above it, from the top down.
+pub fn prefixes(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(at, _)| &path[..at]).chain([path])
+}
+
 /// Returns whether `word` is in a list that is separated by spaces.
 pub fn is_among(word: &str, list: &str) -> bool {
     list.split_ascii_whitespace().any(|listed| listed == word)

@@ -190,9 +190,8 @@ pub fn findings(changes: &[Change]) -> Vec<Finding> {
     };
     let packages = &manifests(Change::arrival) ^ &manifests(Change::departure);
     let is_judged = |change: &&Change| {
-        let mut above =
-            std::iter::successors(Some(change.path()), |it| it.rsplit_once('/').map(|(parent, _)| parent));
-        !paths::is_fixture(change.path()) && !above.any(|directory| packages.contains(directory))
+        !paths::is_fixture(change.path())
+            && !paths::prefixes(change.path()).any(|directory| packages.contains(directory))
     };
     let changes: Vec<&Change> = changes.iter().filter(is_judged).collect();
     RUNNERS.iter().flat_map(|runner| runner.findings(&changes)).collect()

@@ -8,6 +8,7 @@ use super::{hold, paths, remark};
 use crate::run::Finding;
 use crate::sys::text::{pluralize, truncate};
 use crate::sys::{git::EntryKind, glob::Glob};
+use crate::task::FOLDER_NAME;
 use crate::words::FindingKind::Files;
 
 const MAX_NEW_FILES: usize = 500;
@@ -116,14 +117,9 @@ fn over_budget(changes: &[Change]) -> Option<Finding> {
     Some(hold(Files, unread.first()?.path(), message))
 }
 
-/// Returns `path` and the directories above it, from the top down.
-fn prefixes(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').map(|(at, _)| &path[..at]).chain([path])
-}
-
 fn leftover_directory(path: &str) -> Option<&str> {
-    let found =
-        prefixes(paths::parent(path)).find(|it| paths::is_among(paths::name(it), LEFTOVER_DIRECTORIES));
+    let found = paths::prefixes(paths::parent(path))
+        .find(|it| paths::is_among(paths::name(it), LEFTOVER_DIRECTORIES));
     found.filter(|directory| !paths::is_fixture(directory))
 }
 
@@ -149,7 +145,7 @@ fn leftover_directories(changes: &[Change]) -> impl Iterator<Item = Finding> {
 
 fn too_many(changes: &[Change]) -> Option<Finding> {
     let total = Some(added_paths(changes).count()).filter(|&total| total > MAX_NEW_FILES)?;
-    let counts = counted(added_paths(changes).flat_map(|path| prefixes(paths::parent(path))));
+    let counts = counted(added_paths(changes).flat_map(|path| paths::prefixes(paths::parent(path))));
     // Of the directories that tie, the deepest says most.
     let (directory, count) = counts.into_iter().max_by_key(|(directory, count)| (*count, directory.len()))?;
     let message =
@@ -163,7 +159,7 @@ fn outside(changes: &[Change], touches: &[String]) -> Vec<Finding> {
     let glob = |text: String| Glob::new(if text.is_empty() { "**" } else { &text });
     // A glob that cannot be read might cover anything.
     let globs: Vec<Glob> = touches.iter().map(plain).map(glob).collect::<Result<_, _>>().unwrap_or_default();
-    let is_task = |path: &str| paths::parent(path) == ".crank" && paths::extension(path) == "md";
+    let is_task = |path: &str| paths::parent(path) == FOLDER_NAME && paths::extension(path) == "md";
     let is_outside =
         |path: &str| !globs.is_empty() && !is_task(path) && !globs.iter().any(|it| it.covers(path));
     let files = changes.iter().flat_map(|change| change.departure().into_iter().chain(&change.new));

@@ -39,6 +39,11 @@ pub struct Project {
     start_dir: PathBuf,
 }
 
+/// While it lasts, the task files may be those of an old commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("a {0} is unfinished in your checkout")]
+pub struct UnfinishedOperation(&'static str);
+
 impl Project {
     /// Finds the repository around `dir`, without starting git.
     pub fn find(dir: &Path) -> Result<Project> {
@@ -69,6 +74,11 @@ impl Project {
 
     pub fn git(&self) -> Git<'static> {
         Git::at(&self.home)
+    }
+
+    /// Returns the git command, such as a rebase, that is unfinished in the home checkout.
+    pub fn unfinished_operation(&self) -> Option<UnfinishedOperation> {
+        self.git().unfinished_operation().map(UnfinishedOperation)
     }
 
     pub fn name(&self) -> String {

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::dropped::{self, Dropped};
 use super::{Ownership, Phase, Runs};
-use crate::project::Project;
+use crate::project::{Project, UnfinishedOperation};
 use crate::run::{Lane, Run};
 use crate::store::{LockName, ledger::TaskHistory};
 use crate::sys::{lock::Lock, text};
@@ -18,8 +18,8 @@ pub struct Board<'p> {
     pub project: &'p Project,
     pub list: TaskList,
     pub runs: Runs,
-    /// The git command, such as a rebase, that was unfinished in the home checkout while the tasks were read.
-    pub unfinished_operation: Option<&'static str>,
+    /// Set if there was one before or after the tasks were read.
+    pub unfinished_operation: Option<UnfinishedOperation>,
     dropped: Vec<Dropped>,
     undone_names: Vec<String>,
     ledger_names: OnceCell<HashSet<String>>,
@@ -81,12 +81,12 @@ impl<'p> Board<'p> {
 
     pub(super) fn read(project: &'p Project, queue: Option<&Lock>) -> Result<Board<'p>> {
         let runs = if let Some(lock) = queue { Runs::under(project, lock)? } else { Runs::default() };
-        let operation_before = project.git().unfinished_operation();
+        let operation_before = project.unfinished_operation();
         Ok(Board {
             project,
             list: project.tasks.list()?,
             runs,
-            unfinished_operation: operation_before.or_else(|| project.git().unfinished_operation()),
+            unfinished_operation: operation_before.or_else(|| project.unfinished_operation()),
             dropped: if queue.is_some() { dropped::list(project) } else { Vec::new() },
             undone_names: project.store.undone_names(),
             ledger_names: OnceCell::new(),

@@ -40,8 +40,7 @@ pub fn obstacle(project: &Project, id: &str) -> Result<Option<String>> {
         Some(open) => Some(format!("{id} is {}", Phase::of_run(open).unwrap_or(Phase::Active))),
         None => free_task(&Board::load(project)?, id).err(),
     };
-    let operation =
-        project.git().unfinished_operation().map(|it| format!("a {it} is unfinished in your checkout"));
+    let operation = project.unfinished_operation().map(|it| it.to_string());
     if let Some(obstacle) = own.or(operation) {
         return Ok(Some(obstacle));
     }

@@ -32,8 +32,8 @@ fn read_trusted(project: &Project, run: &Run) -> Result<Vec<u8>> {
     if is_new && let Some(untrusted) = BranchTrust::load(project)?.task_blocker(&run.task_id) {
         anyhow::bail!("{untrusted}");
     }
-    if is_new && let Some(operation) = project.git().unfinished_operation() {
-        anyhow::bail!("a {operation} is unfinished in your checkout");
+    if is_new && let Some(operation) = project.unfinished_operation() {
+        return Err(operation.into());
     }
     Ok(bytes)
 }

@@ -123,20 +123,3 @@ impl Role {
         }
     }
 }
-
-/// Why some of the uncommitted work in a worktree may be lost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Damage {
-    Vanished,
-    Restarted,
-}
-
-impl Damage {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Damage::Vanished => "the worktree vanished and was made again, so what was uncommitted is lost",
-            Damage::Restarted => "the machine restarted, so what was uncommitted may be empty or cut short",
-        }
-    }
-}

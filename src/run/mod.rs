@@ -4,6 +4,7 @@ pub mod agent_event;
 mod enums;
 mod evidence;
 mod id;
+mod lease;
 pub mod liveness;
 mod record;
 mod review_reason;
@@ -13,12 +14,13 @@ mod transitions;
 mod usage;
 
 pub use self::{
-    enums::{Bucket, Damage, Disposition, Gate, Lane, Liveness, ReportedState, Role, Verb},
+    enums::{Bucket, Disposition, Gate, Lane, Liveness, ReportedState, Role, Verb},
     evidence::{Evidence, Finding, Proof, ProofResult, Review, Unseen, Verdict},
     id::RunId,
+    lease::{Damage, Description, Lease, WorktreeState},
     record::{
-        Answer, Attempt, AwaitingUser, Description, Ending, Landed, Lease, Outcome, Owner, Parked, Repair,
-        Report, Run, StartReason, Step, WatchEvent, WorkerKind, WorktreeState,
+        Answer, Attempt, AwaitingUser, Ending, Landed, Outcome, Owner, Parked, Repair, Report, Run,
+        StartReason, Step, WatchEvent, WorkerKind,
     },
     review_reason::ReviewReason,
     status::RunStatus,

@@ -21,7 +21,7 @@ words! {
         Answered = "answered",
         Continued = "continued",
         Reviewed = "reviewed",
-TaskCompleted = "task_completed",
+        TaskCompleted = "task_completed",
         TaskFailed = "task_failed",
         Gated = "gated",
         ChoreQueued = "chore_queued",

@@ -134,7 +134,7 @@ pub(super) fn set_aside(git: &Git, work: &[String], is_live: bool) -> Result<Fou
     }
     let mut restored = paths_of(&left, |it| it.is_tracked);
     if !restored.is_empty() {
-        git.run_on_paths(&["checkout-index", "--force", "--index", "-z", "--stdin"], &restored)?;
+        git.restore_files(&restored)?;
         left = changes()?;
     }
     let still_changed = paths_of(&left, |it| it.is_tracked);

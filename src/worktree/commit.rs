@@ -158,7 +158,7 @@ pub fn check_out(ctx: &mut RunContext, commit: &str) -> Result<()> {
     let git = ctx.git()?;
     rescue::clear_for_scratch(ctx)?;
     git.run(&["update-ref", "--no-deref", "HEAD", commit])?;
-    git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
+    git.reset_hard("HEAD")?;
     sparse::show_work(ctx)?;
     submodules::update_all(ctx)
 }

@@ -31,7 +31,7 @@ pub(super) fn after_restart(ctx: &mut RunContext) -> Result<()> {
     }
     if !emptied.is_empty() {
         ctx.info(&format!("the restart left {} empty; restoring from git", text::abbreviate_list(&emptied)));
-        git.run_on_paths(&["checkout-index", "--force", "--index", "-z", "--stdin"], &emptied)?;
+        git.restore_files(&emptied)?;
     }
     ctx.update_worktree(|lease| lease.boot = Some(process::boot_id().to_owned()))
 }

@@ -141,7 +141,7 @@ fn make_idle(ctx: &RunContext, reusable: bool) -> Result<Option<Idle>> {
     if let Some(pid) = occupant {
         ctx.info(&format!("{} stays for as long as process {pid} is in it", git.dir().display()));
     } else {
-        git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
+        git.reset_hard("HEAD")?;
         submodules::update_all(ctx)?;
         kept::remove_others(&git, &ctx.config.keep)?;
     }

@@ -96,9 +96,7 @@ fn check_out(ctx: &mut RunContext, is_encrypted: bool) -> Result<()> {
         let git_dir = RepoPaths::at(git.dir()).context("the worktree is gone")?.git_dir;
         files::symlink(&Path::new("../..").join(GIT_CRYPT_KEYS), &git_dir.join(GIT_CRYPT_KEYS))?;
     }
-    ctx.interruptible(git.clone(), |git| {
-        git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])
-    })?;
+    ctx.interruptible(git.clone(), |git| git.reset_hard("HEAD"))?;
     hooks::copy_ignored(ctx)?;
     let head = git.head()?.id;
     let args = ["hook", "run", "--ignore-missing", POST_CHECKOUT, "--", &"0".repeat(head.len()), &head, "1"];

@@ -70,7 +70,7 @@ pub fn reset_to(ctx: &RunContext, commit: &str) -> Result<()> {
     let branch = &ctx.worktree()?.branch;
     git.run(&["symbolic-ref", "HEAD", &git::branch_ref(branch)])?;
     git.run(&["update-ref", "-d", &git::branch_ref(&remove::landing_branch(branch))])?;
-    git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules", commit])?;
+    git.reset_hard(commit)?;
     git.run(&["clean", "--quiet", "--force", "-d"])?;
     sparse::show_work(ctx)?;
     submodules::update_all(ctx)
@@ -91,7 +91,7 @@ pub fn clear_for_scratch(ctx: &mut RunContext) -> Result<()> {
     let Some(saved) = saved else { return Ok(()) };
     ctx.run.log(&format!("{SET_ASIDE} {saved}"));
     let git = ctx.git()?;
-    git.run(&["reset", "--quiet", "--hard", "--no-recurse-submodules"])?;
+    git.reset_hard("HEAD")?;
     git.run(&["clean", "--quiet", "--force", "-d"]).map(drop)
 }
 

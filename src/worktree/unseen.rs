@@ -17,7 +17,6 @@ use crate::sys::git::Git;
 use crate::sys::{clock::Time, crash, files, text};
 
 const MAX_NEVER_STAGED: usize = 200;
-const CHECK_OUT: [&str; 5] = ["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"];
 
 /// What git ignored when an attempt began, with each entry's time.
 #[derive(Serialize, Deserialize)]
@@ -95,6 +94,35 @@ fn flagged_edits(git: &Git) -> Result<Vec<String>> {
     if flagged.is_empty() { Ok(flagged) } else { git.changed_paths("HEAD", &git.snapshot_of(&flagged)?) }
 }
 
+/// Returns the files under these `ignored` entries that an agent has made, and those that it has edited.
+fn written_among(
+    ctx: &RunContext,
+    ignored: &[String],
+    before: &Before,
+    record: &Record,
+) -> Result<(Vec<String>, Vec<String>)> {
+    let worktree = &ctx.worktree()?.path;
+    let (mut new, mut edited) = (Vec::new(), Vec::new());
+    for entry in ignored {
+        if is_installation(entry) || kept::is_kept(&ctx.config.keep, entry.trim_end_matches('/')) {
+            continue;
+        }
+        let was_work = record.new.iter().any(|path| Path::new(path).starts_with(entry));
+        if let Some(time) = before.ignored.get(entry).filter(|_| !was_work) {
+            let is_edited = record.edited.contains(entry) || *time != files::modified(&worktree.join(entry));
+            if is_edited && !entry.ends_with('/') && !is_output(entry) {
+                edited.extend(files_in(worktree, entry).unwrap_or_default());
+            }
+        } else if let Some(files) = files_in(worktree, entry) {
+            new.extend(files);
+        } else if !is_output(entry) {
+            ctx.run
+                .log(&format!("git ignores {entry}, which is taken for a build's output and is not saved"));
+        }
+    }
+    Ok((new, edited))
+}
+
 /// Finds what the last attempt has written where git does not see it. What a reviewer has written is deleted.
 pub fn collect(ctx: &mut RunContext) -> Result<()> {
     let git = ctx.git()?;
@@ -103,34 +131,9 @@ pub fn collect(ctx: &mut RunContext) -> Result<()> {
     let Some(before) = record.before.take() else { return Ok(()) };
     let role = ctx.run.attempts.last().map_or(Role::Author, |attempt| attempt.role);
     byproducts::reveal_edits(&git)?;
+    // That may have changed the worktree's git settings.
     let status = ctx.git()?.status_with_ignored()?;
-    let (mut new, mut edited) = (Vec::new(), Vec::new());
-    for entry in status
-        .ignored
-        .iter()
-        .filter(|it| !is_installation(it) && !kept::is_kept(&ctx.config.keep, it.trim_end_matches('/')))
-    {
-        let was_work = record.new.iter().any(|path| Path::new(path).starts_with(entry));
-        match before.ignored.get(entry) {
-            Some(time) if !was_work => {
-                let is_edited =
-                    record.edited.contains(entry) || *time != files::modified(&worktree.join(entry));
-                edited.extend(
-                    (is_edited && !entry.ends_with('/') && !is_output(entry))
-                        .then(|| files_in(worktree, entry))
-                        .flatten()
-                        .unwrap_or_default(),
-                );
-            }
-            _ => match files_in(worktree, entry) {
-                Some(files) => new.extend(files),
-                None if is_output(entry) => {}
-                None => ctx.run.log(&format!(
-                    "git ignores {entry}, which is taken for a build's output and is not saved"
-                )),
-            },
-        }
-    }
+    let (mut new, edited) = written_among(ctx, &status.ignored, &before, &record)?;
     let flagged = flagged_edits(&git)?;
     if role == Role::Review {
         new.retain(|path| !record.new.contains(path));
@@ -159,7 +162,7 @@ pub fn collect(ctx: &mut RunContext) -> Result<()> {
 fn undo_review(ctx: &RunContext, new: &[String], flagged: &[String]) -> Result<()> {
     let git = ctx.git()?;
     new.iter().try_for_each(|path| files::remove_any(&git.dir().join(path)))?;
-    git.run_on_paths(&CHECK_OUT, flagged)?;
+    git.restore_flagged_files(flagged)?;
     let Unseen { ignored, flagged, saved, .. } = &ctx.run.evidence.unseen;
     let source = format!("--source={saved}");
     let restore = [
@@ -220,7 +223,7 @@ pub fn hide(ctx: &RunContext) -> Result<bool> {
     let is_any = record.hidden_from_check().next().is_some();
     // A merge may have deleted one.
     record.flagged.retain(|path| git.blob_at("HEAD", path).is_ok_and(|blob| blob.is_some()));
-    git.run_on_paths(&CHECK_OUT, &record.flagged)?;
+    git.restore_flagged_files(&record.flagged)?;
     if is_any {
         crash::point("unseen");
     }

@@ -97,6 +97,15 @@ impl Manager {
         }
     }
 
+    fn program(self) -> &'static str {
+        match self {
+            Manager::Npm => "npm",
+            Manager::Pnpm => "pnpm",
+            Manager::YarnClassic | Manager::YarnBerry => "yarn",
+            Manager::Bun => "bun",
+        }
+    }
+
     fn test(self) -> &'static str {
         match self {
             Manager::Npm => "npm test",
@@ -127,7 +136,7 @@ pub fn detect(checkout: &Checkout) -> Option<Toolchain> {
         from: from.to_owned(),
         setup: vec![setup(manager, lock_file.is_some(), &package)],
         test: test(checkout, manager, &package, &members)
-            .map(|test| after_build(checkout, manager, &package, test)),
+            .map(|test| after_build(checkout, manager, &package, &members, test)),
         keep: strings(&["**/node_modules"]),
         setup_inputs: strings(&[&["**/package.json", "patches"], manager.settings_files()].concat()),
         ..Toolchain::default()
@@ -183,7 +192,13 @@ fn setup(manager: Manager, is_locked: bool, package: &Value) -> String {
 }
 
 /// Puts the build before the tests, where the packages of a workspace import each other's built files.
-fn after_build(checkout: &Checkout, manager: Manager, package: &Value, test: String) -> String {
+fn after_build(
+    checkout: &Checkout,
+    manager: Manager,
+    package: &Value,
+    members: &[Value],
+    test: String,
+) -> String {
     let scripts = &package["scripts"];
     let is_built = |manifest: &String| {
         let (Some(dir), member) = (manifest.strip_suffix("package.json"), checkout.json(manifest)) else {
@@ -202,13 +217,9 @@ fn after_build(checkout: &Checkout, manager: Manager, package: &Value, test: Str
     let is_needed = scripts["build"].is_string()
         && !builds_itself
         && !builds_on_install(package)
-        && !members(checkout, package).is_empty()
+        && !members.is_empty()
         && checkout.tracked.iter().filter(|path| path.ends_with("/package.json")).any(is_built);
-    if is_needed {
-        format!("{} run build && {test}", manager.test().split(' ').next().unwrap_or_default())
-    } else {
-        test
-    }
+    if is_needed { format!("{} run build && {test}", manager.program()) } else { test }
 }
 
 fn test_script(package: &Value) -> Option<&str> {

@@ -1,9 +1,9 @@
 //! Runs git through its command line.
 
 mod batch;
-mod fast_forward;
-
+mod checkout;
 mod durability;
+mod fast_forward;
 mod objects;
 pub mod paths;
 mod read_only;

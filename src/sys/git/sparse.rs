@@ -97,8 +97,6 @@ impl KeptFiles {
             }
         }
         let to_write = tracked.iter().filter(|path| is_outdated(path) || is_lost(path));
-        let input: String = to_write.map(|path| format!("{path}\0")).collect();
-        let args = ["checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin"];
-        checkout.run_with_stdin(&args, input.as_bytes()).map(drop)
+        checkout.restore_flagged_files(&to_write.map(|path| path.to_string()).collect::<Vec<_>>())
     }
 }
