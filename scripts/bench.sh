@@ -2,7 +2,7 @@
 # Measures crank beside what it is compared with, and prints the table of docs/performance.md.
 set -euo pipefail
 
-SECTIONS='queue rivals history calls start task warmtask warmstart latency idle fleet plugin'
+SECTIONS='throughput failures flakes conflicts batch warmtask warmstart task fleet queue start idle'
 USAGE="usage: scripts/bench.sh [--bin-dir DIR] [SECTION...]
 sections: $SECTIONS (default: all)
 --bin-dir DIR measures the binaries in DIR instead of building them"
@@ -17,17 +17,15 @@ SOURCE=$PWD
 . scripts/bench/measure.sh
 . scripts/bench/fixtures.sh
 . scripts/bench/queue.sh
-. scripts/bench/rivals.sh
 . scripts/bench/workers.sh
+. scripts/bench/throughput.sh
 . scripts/bench/warm.sh
-. scripts/bench/alerts.sh
 
 need git
 need tmux
 need hyperfine
 need jq
 need ps procps
-[[ $chosen != *rivals* ]] || need_rivals
 [[ $chosen != *warmtask* ]] || need_rust
 if [ -z "$bin" ]; then
   need_rust
@@ -37,7 +35,7 @@ fi
 
 # Not under TMPDIR, which on macOS is too long for a socket's path.
 SCRATCH=$(mktemp -d /tmp/crank-bench.XXXXXX)
-unset TMUX TMUX_PANE XDG_CONFIG_HOME TASKRC TASKDATA CARGO_TARGET_DIR "${!CRANK_@}" "${!GIT_@}"
+unset TMUX TMUX_PANE XDG_CONFIG_HOME CARGO_TARGET_DIR "${!CRANK_@}" "${!GIT_@}"
 # The toolchain and the downloaded crates stay those of the real HOME.
 export CARGO_HOME=${CARGO_HOME:-$HOME/.cargo} RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.rustup}
 export HOME=$SCRATCH/home TMUX_TMPDIR=$SCRATCH PATH=$SCRATCH/bin:$PATH SHELL=/bin/sh GIT_CONFIG_NOSYSTEM=1

@@ -2,7 +2,8 @@
 # scripts/chaos.sh [SEED] [ROUNDS]: four workers do 60 tasks while workers, agents, git commands and the
 # tmux server get SIGKILL, at least ROUNDS times. A finished queue is verified, and a new one takes the rest.
 #
-# CHAOS_TASKS sets the size of a queue. CHAOS_BIN names a folder of binaries, in place of a debug build.
+# CHAOS_TASKS sets the size of a queue, and CHAOS_CHECK the seconds that a check takes.
+# CHAOS_BIN names a folder of binaries, in place of a debug build.
 # All of it happens in a scratch folder with its own HOME and tmux server, and only its processes are killed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -13,6 +14,7 @@ cd "$(dirname "$0")/.."
 seed=${1:-$RANDOM}
 rounds=${2:-100}
 tasks=${CHAOS_TASKS:-60}
+check_seconds=${CHAOS_CHECK:-1}
 for number in "$seed" "$rounds" "$tasks"; do
   [[ $number =~ ^(0|[1-9][0-9]*)$ ]] || fail "\`$number\` is not a whole number." "usage: $0 [SEED] [ROUNDS]"
 done

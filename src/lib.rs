@@ -13,6 +13,7 @@ pub mod doctor;
 pub mod error;
 pub mod findings;
 pub mod land;
+pub mod merge_queue;
 pub mod pr;
 pub mod project;
 pub mod queue;

@@ -26,7 +26,7 @@ commit_all() {
   git commit -qm 'Set up'
 }
 
-# task_rows COUNT: one line a task, for every tool: number, priority 1 to 3, 1 if it is closed, the number
+# task_rows COUNT: one line a task: number, priority 1 to 3, 1 if it is closed, the number
 # that it depends on or 0, title, body. A fifth are closed, and a fifth wait for an open one.
 task_rows() {
   awk -v count="$1" 'BEGIN {

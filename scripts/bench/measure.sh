@@ -44,11 +44,6 @@ row_at_most() {
   row "$1" "$(figure "$2") ms" "$3" "$(figure "$4") ms" "$(figure "$(calculate "$2 / $4")")×" "at most $5×" "$2 <= $5 * $4"
 }
 
-# row_faster WORK OURS BESIDE THEIRS FACTOR
-row_faster() {
-  row "$1" "$(figure "$2") ms" "$3" "$(figure "$4") ms" "$(figure "$(calculate "$4 / $2")")× faster" "at least $5×" "$4 >= $5 * $2"
-}
-
 # row_under WORK VALUE LIMIT UNIT
 row_under() {
   row "$1" "$(figure "$2")$4" '' '' '' "under $3$4" "$2 < $3"
@@ -76,12 +71,10 @@ start_tmux() {
   tmux -f /dev/null new-session -d -s bench -x 120 -y 40 cat
 }
 
-# Both servers are under this run's own TMUX_TMPDIR.
+# The server is under this run's own TMUX_TMPDIR.
 end_tmux() {
-  local server pid
-  for server in outer default; do
-    pid=$(tmux -L $server display-message -p '#{pid}' 2>/dev/null) || continue
-    tmux -L $server kill-server
-    wait_until "! ps -o stat= -p $pid | grep -qv Z"
-  done
+  local pid
+  pid=$(tmux display-message -p '#{pid}' 2>/dev/null) || return 0
+  tmux kill-server
+  wait_until "! ps -o stat= -p $pid | grep -qv Z"
 }

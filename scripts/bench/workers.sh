@@ -74,18 +74,6 @@ start_idle_worker() {
   wait_until 'crank events | grep -q idle'
 }
 
-time_new_task() {
-  enter_new_repository latency 10
-  start_idle_worker
-  # A claim is the moment at which the run's folder appears. The task takes long enough for that to be seen.
-  medians 1 --shell bash --warmup 1 --runs 20 \
-    --prepare 'while ls .git/crank/runs/work/active/*; do sleep 0.05; done; sleep 0.1' \
-    'printf "%s\n" --- "supervision: unsupervised" "run: sleep 0.05; date >$$" --- >.crank/$$.md
-    until [ -e .git/crank/runs/work/active/$$.* ]; do [ $SECONDS -lt 30 ] || exit 1; done'
-  row_under 'New task file until an idle worker has claimed it' "${TIMES[0]}" 50 ' ms'
-  crank stop --now >/dev/null 2>&1
-}
-
 # cpu_time PID: of the process and of the children that it has waited for.
 cpu_time() {
   if [ -e "/proc/$1/schedstat" ]; then
@@ -98,7 +86,7 @@ cpu_time() {
 
 bench_idle() {
   # Longer than `poll`, so that it holds one of the worker's looks at the queue.
-  local at seconds=50 pids before=() names=('An idle worker, 1,000 tasks' '`crank alerts --watch`')
+  local seconds=50 before
   enter_queue 1000
   rm -rf ../idle
   cp -R . ../idle
@@ -107,13 +95,10 @@ bench_idle() {
   rm .crank/*.old
   start_tmux
   start_idle_worker
-  pids=("$WORKER_PID" "$(tmux new-window -d -P -F '#{pane_pid}' crank alerts --watch)")
   sleep 1
-  for at in 0 1; do before[at]=$(cpu_time "${pids[at]}"); done
+  before=$(cpu_time "$WORKER_PID")
   sleep $seconds
-  for at in 0 1; do
-    row_under "${names[at]}: share of a core" \
-      "$(calculate "($(cpu_time "${pids[at]}") - ${before[at]}) / $seconds / 10")" 0.1 '%'
-    row_under "${names[at]}: resident memory" "$(calculate "$(ps -o rss= -p "${pids[at]}") * 1024 / 1e6")" 10 ' MB'
-  done
+  row_under 'An idle worker, 1,000 tasks: share of a core' \
+    "$(calculate "($(cpu_time "$WORKER_PID") - $before) / $seconds / 10")" 0.1 '%'
+  row_under '…resident memory' "$(calculate "$(ps -o rss= -p "$WORKER_PID") * 1024 / 1e6")" 10 ' MB'
 }

@@ -1,7 +1,7 @@
 #!/bin/sh
 # The agent of chaos.sh. It outlives its worker and leaves a child, as real ones do.
 trap '' HUP
-id=$CRANK_TASK_ID needs='' shares='' commits='' pause='' sloppy=''
+id=$CRANK_TASK_ID needs='' shares='' commits='' pause='' sloppy='' broken=''
 # shellcheck disable=SC1090 # What this task does, as chaos.sh has planned it.
 . "$CHAOS_WORLD/plans/$id"
 violation() { echo "$id, attempt $CRANK_ATTEMPT: $1" >>"$CHAOS_WORLD/violations"; }
@@ -30,14 +30,16 @@ fi
 # write LINE FILE: from here on, that line must not be lost.
 write() { echo "$1" >>"$2" && echo "$1" >>"$CHAOS_WORLD/written"; }
 
+rm -f "work/$id.broken"
 if [ "$CRANK_LANE" = chore ]; then
-  grep -v '^[<=>]' "$shares" >"$writers.merged" && mv "$writers.merged" "$shares"
+  [ -z "$shares" ] || { grep -v '^[<=>]' "$shares" >"$writers.merged" && mv "$writers.merged" "$shares"; }
 else
   mkdir -p work
   write "$id attempt $CRANK_ATTEMPT" "work/$id"
   [ -z "$shares" ] || grep -qx "$id" "$shares" || write "$id" "$shares"
   # A leftover is a finding, and an ignored file is moved aside for the check.
   if [ "$sloppy" = 1 ] && [ "$CRANK_ATTEMPT" = 1 ]; then touch "$id.orig" notes; else rm -f "$id.orig"; fi
+  if [ "$broken" = 1 ] && [ "$CRANK_ATTEMPT" = 1 ]; then touch "work/$id.broken"; fi
   [ "$commits" = 0 ] || git commit --quiet --all --allow-empty --message="$id"
 fi
 sleep "$pause"

@@ -15,6 +15,13 @@ stop_workers() {
   while [ -n "$(our_processes '')" ] && [ $SECONDS -lt $deadline ]; do sleep 0.2; done
 }
 
+unchecked_commits() {
+  local commit
+  for commit in $(user_git rev-list --min-parents=1 main); do
+    grep -qxF "$(user_git ls-tree "$commit" | grep -v '\.crank$' | cksum)" "$world/passed" || echo "$commit"
+  done
+}
+
 verify() {
   local ids
   ids=$(ls "$world/plans")
@@ -29,6 +36,8 @@ verify() {
     "$(comm -23 <(sort -u "$world/written") <(user_git grep -h . main | sort -u))"
   expect_none "lines have landed twice" "$(user_git grep -h '^t[0-9]' main -- work 'shared-*' | sort | uniq -d)"
   expect_none "a reviewer's edit has landed" "$(user_git grep -l "the reviewer's" main)"
+  expect_none "broken work has landed" "$(user_git log --oneline main -- 'work/*.broken')"
+  is_batched || expect_none "commits have landed whose tree no check has passed" "$(unchecked_commits)"
   expect_none "a leftover has landed" "$(user_git ls-tree --name-only main | grep orig)"
   expect_same "the user's checkout has changed" "$(printf '%s\n' ' M edited' 'M  staged' '?? untracked')" \
     "$(user_git status --porcelain | grep -v '^?? \.crank/')"

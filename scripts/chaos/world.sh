@@ -1,19 +1,26 @@
-# shellcheck shell=bash disable=SC2154 # chaos.sh sets root, tasks, seed and queues.
+# shellcheck shell=bash disable=SC2154 # chaos.sh sets root, tasks, seed, queues and check_seconds.
 # The scratch world of one queue: its repository, HOME and tmux server.
 
 WARM_CONFIG='keep = ["cache"]
 setup = "mkdir -p cache"
 setup_inputs = ["shared-0"]
 services = "sleep 600 &"'
+BATCH_CONFIG='check_slots = 1
+[land]
+batch = 4'
 
 # Every other queue passes its worktrees from task to task, and has a service.
 is_warm() { [ $(((seed + queues) % 2)) = 1 ]; }
+
+# Of every three queues, one has a reviewer, so that work is checked before it joins the merge queue, and one has batches.
+is_reviewed() { [ $(((seed + queues) % 3)) = 0 ]; }
+is_batched() { [ $(((seed + queues) % 3)) = 1 ]; }
 
 # inside COMMAND...: in the repository, with the world's environment and no other.
 inside() {
   (cd "$world/repo" && exec env -i PATH="$world/bin:$CHAOS_BIN:/usr/bin:/bin" HOME="$world/home" TMUX_TMPDIR="$world" \
     SHELL=/bin/sh TERM=xterm LC_ALL=C GIT_CONFIG_NOSYSTEM=1 CHAOS_GIT="$real_git" CHAOS_ROOT="$root" \
-    CHAOS_WORLD="$world/" "$@")
+    CHAOS_WORLD="$world/" CHAOS_CHECK="$check_seconds" "$@")
 }
 
 # The script's own git, which is never a victim.
@@ -37,6 +44,7 @@ write_task() {
   printf -- '---\ntitle: Task %s\nsupervision: unsupervised\ndepends_on: [%s]\naccept: %s\n---\n' \
     "$number" "$needs" "$accept" >"$world/repo/.crank/t$number.md"
   echo "needs='$needs' shares='$shares' commits=$((RANDOM % 2)) pause=0.$((RANDOM % 4)) sloppy=$((RANDOM % 4 == 0))" \
+    "broken=$((RANDOM % 6 == 0))" \
     >"$world/plans/t$number"
 }
 
@@ -47,6 +55,7 @@ make_world() {
   mkdir -p "$world"/{bin,home,orders,plans,victims,writers,repo/.crank}
   cp scripts/chaos/git.sh "$world/bin/git"
   cp scripts/chaos/agent.sh "$world/agent"
+  cp scripts/chaos/check.sh "$world/check"
   ln -s "$(command -v tmux)" "$world/bin/tmux"
   : >"$world/written"
   : >"$world/violations"
@@ -54,12 +63,13 @@ make_world() {
   cat >"$world/repo/.crank/config.toml" <<CONFIG
 base = "main"
 agent = "scripted"
-check = "! grep -q '^[<=>]' shared-0 shared-1"
+check = "$world/check"
 $(if is_warm; then echo "$WARM_CONFIG"; fi)
-[review]
+$(if is_reviewed; then echo "[review]"; fi)
 [limits]
 max_restarts = 1000
 poll = "1s"
+$(if is_batched; then echo "$BATCH_CONFIG"; fi)
 [agents.scripted]
 command = ["$world/agent", "{prompt_file}"]
 CONFIG

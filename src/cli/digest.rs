@@ -8,7 +8,7 @@ use super::{Format, config_or_defaults};
 use crate::project::Project;
 use crate::queue::Board;
 use crate::report::digest::{self, Landing, OpenTask};
-use crate::report::{evidence::Summary, why::Suggestion};
+use crate::report::{evidence::Summary, throughput::Hotspot, why::Suggestion};
 use crate::sys::clock::{self, Time};
 use crate::sys::console::{self, Style};
 use crate::sys::{git, text};
@@ -16,6 +16,7 @@ use crate::sys::{git, text};
 /// The most lines shown of a note or a check's output, so that the digest stays short.
 const LINES_SHOWN: usize = 8;
 const WAITING_SHOWN: usize = 10;
+const CONFLICTS_SHOWN: usize = 3;
 
 #[derive(clap::Args, Debug)]
 pub struct DigestArgs {
@@ -122,6 +123,28 @@ fn sections(mut digest: digest::Digest) -> Vec<Section> {
     if let Some(reason) = digest.paused {
         let entries = vec![hint_entry(reason, "resume", "go on claiming")];
         sections.push(Section { heading: "Claiming is paused".to_owned(), style: Style::Warn, entries });
+    }
+    if let Some(red) = digest.red_base {
+        let mut details = abridged(&red);
+        let entry = hint_entry(details.remove(0), "tick", "check the base again now");
+        let entries = vec![Entry { details, ..entry }];
+        sections.insert(
+            0,
+            Section { heading: "Workers start no new task".to_owned(), style: Style::Bad, entries },
+        );
+    }
+    let line = |title: String, details: Vec<String>| Entry { title, details, ..Entry::default() };
+    let mut entries = Vec::from_iter(digest.time.map(|time| line(time.to_string(), Vec::new())));
+    if digest.flakes > 0 {
+        let checks = text::pluralize(digest.flakes as usize, "flaky check");
+        entries.push(line(format!("{checks} failed, and passed when run again"), Vec::new()));
+    }
+    for Hotspot { path, tasks, cure } in digest.conflicts.into_iter().take(CONFLICTS_SHOWN) {
+        entries
+            .push(line(format!("{path} keeps conflicting: {tasks} tasks needed a repair there"), vec![cure]));
+    }
+    if !entries.is_empty() {
+        sections.push(Section { heading: "Where the time went".to_owned(), style: Style::Bold, entries });
     }
     sections
 }

@@ -3,14 +3,16 @@
 use anyhow::Result;
 
 use super::{TaskId, require_person};
+use crate::config::Config;
 use crate::dispatch;
 use crate::error::{Exit, usage};
 use crate::project::Project;
 use crate::queue::{Board, Phase, control::wrong_phase};
-use crate::run::{Bucket, Gate, Outcome, Role, RunStatus, Step};
+use crate::run::{Awaited, Bucket, Gate, Outcome, Role, RunStatus, Step};
+use crate::runner::Host;
 use crate::steps;
 use crate::sys::{console, encoding::Encoding, files, process};
-use crate::tick;
+use crate::tick::{self, Ticker};
 use crate::worktree::message;
 
 #[derive(clap::Args, Debug)]
@@ -23,6 +25,18 @@ pub struct LandArgs {
     /// Edit that message first, in $VISUAL or $EDITOR
     #[arg(long, short)]
     edit: bool,
+}
+
+/// Starts ticks while it waits, since the work ahead in the merge queue may have no worker.
+struct Lander<'p> {
+    project: &'p Project,
+    ticker: Ticker,
+}
+
+impl Host for Lander<'_> {
+    fn on_idle(&self, config: &Config) {
+        self.ticker.poll(self.project, config);
+    }
 }
 
 /// Everything from this line on is dropped, so that a message may have lines that start with `#`.
@@ -60,7 +74,7 @@ pub fn run(project: &Project, args: LandArgs) -> Result<()> {
             "give one, or leave the flag out",
         ));
     }
-    let run = steps::approve(project, id, message)?;
+    let run = steps::approve(project, id, message, &Lander { project, ticker: Ticker::default() })?;
     if matches!(run.step(), Step::PullRequest { .. }) {
         return land_by_pull_request(project, &run.task_id);
     }
@@ -77,6 +91,10 @@ pub fn run(project: &Project, args: LandArgs) -> Result<()> {
             console::say(&format!("{}; {then}", dispatch::dispatch(project, &run)?));
             Ok(())
         }
+        (Bucket::Queued, _) if run.awaited() == Some(&Awaited::GreenBase) => Err(Exit::Refused.because(
+            format!("{id} has not landed: the base branch fails the check without it too"),
+            "it lands once that is fixed, with the next worker or `crank tick`",
+        )),
         (bucket, _) => {
             let exit = if bucket == Bucket::Active { Exit::Refused } else { Exit::Failure };
             // Another `crank land` approves these reasons or has to deal with them, so they are printed whole.

@@ -154,7 +154,7 @@ enum Command {
     Nudge(nudge::NudgeArgs),
     /// Stop claiming tasks; those that are running go on
     Pause,
-    /// Go on claiming tasks, after a pause or ahead of a usage limit's reset
+    /// Go on claiming tasks, after a pause, a usage limit or a base branch that fails the check
     Resume,
     /// End this repository's workers after their current task
     Stop(stop::StopArgs),

@@ -1,15 +1,16 @@
-//! `crank resume`: ends a pause, or the wait for a usage limit.
+//! `crank resume`: ends a pause, or the wait for a usage limit or for a red base.
 
 use anyhow::Result;
 
 use crate::project::Project;
-use crate::queue::pause;
+use crate::queue::{RedBase, pause};
 use crate::sys::{clock::Time, console};
 
 pub fn run(project: &Project) -> Result<()> {
     let was_limited = !project.store.usage_limits().is_empty();
     pause::end_usage_limits(project, Time(i64::MAX))?;
     let was_paused = pause::resume(project)? || was_limited;
+    let was_paused = RedBase::end(project)? || was_paused;
     console::say(if was_paused { "claiming goes on" } else { "claiming was not paused" });
     Ok(())
 }

@@ -44,7 +44,12 @@ pub fn run(project: &Project, args: StatusArgs) -> Result<()> {
     let workers = text::pluralize(project.store.live_workers()?.len(), "worker");
     let pause = project.store.pause().map(|pause| format!("; claiming is paused: {}", pause.reason));
     let ready = text::pluralize(board.ready().count(), "task");
-    console::say(&format!("{workers}, {ready} ready{}", pause.unwrap_or_default()));
+    let red_base = board.red_base.as_ref().map(|red| format!("; {red}"));
+    console::say(&format!(
+        "{workers}, {ready} ready{}{}",
+        pause.unwrap_or_default(),
+        red_base.unwrap_or_default()
+    ));
     Ok(())
 }
 
@@ -70,7 +75,11 @@ fn cells(row: &RunRow) -> [table::Cell<'_>; 8] {
         plain(row.attempt.to_string()),
         plain(row.agent.as_deref().unwrap_or("-")),
         plain(clock::age(row.since)),
-        plain(gate(row).map_or_else(|| note.to_owned(), |gate| format!("{gate}: {note}"))),
+        plain(
+            gate(row)
+                .or_else(|| row.landing.clone())
+                .map_or_else(|| note.to_owned(), |gate| format!("{gate}: {note}")),
+        ),
     ]
 }
 
@@ -87,6 +96,7 @@ fn print_in_full(row: &RunRow) -> Result<()> {
         ("agent", row.agent.clone()),
         ("tokens", row.tokens.map(usage)),
         ("gate", gate(row)),
+        ("landing", row.landing.clone()),
         ("pr", row.pull_request.clone()),
         ("commit", row.commit.clone()),
         ("worktree", row.worktree.as_ref().map(|path| path.display().to_string())),

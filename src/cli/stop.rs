@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::config_or_defaults;
 use crate::error::failure;
 use crate::project::Project;
-use crate::queue::recover;
+use crate::queue::{Merging, OpenRun, recover, stalls};
+use crate::run::{Owner, WorkerKind};
 use crate::store::workers::Stop;
+use crate::sys::process::{Probe, ProcessId};
 use crate::sys::{clock, console, text};
 
 /// Long enough for an agent's grace period and a git command.
@@ -15,9 +18,18 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args, Debug)]
 pub struct StopArgs {
-    /// Do not wait for the current tasks: end their agents and queue their runs again
+    /// Do not wait for the current tasks: end their agents and landings, and queue their runs again
     #[arg(long)]
     now: bool,
+}
+
+/// Returns the ticks that land work in place of a worker, and whatever holds up a landing.
+fn landing_without_worker(project: &Project) -> Result<Vec<ProcessId>> {
+    let (merging, runs) = Merging::load(project)?;
+    let stalls = stalls::find(project, &runs, &merging, config_or_defaults(project).limits.wedge.0);
+    let is_ticks = |open: &&OpenRun| matches!(open.run.owner(), Owner::Worker { kind: WorkerKind::Tick, .. });
+    let ticks = runs.open.iter().filter(is_ticks).filter_map(OpenRun::owner).cloned();
+    Ok(ticks.chain(stalls.into_iter().map(|stall| stall.process)).collect())
 }
 
 pub fn run(project: &Project, args: StopArgs) -> Result<()> {
@@ -35,14 +47,22 @@ pub fn run(project: &Project, args: StopArgs) -> Result<()> {
         });
         return Ok(());
     }
-    let are_gone =
-        || store.live_workers().is_ok_and(|live| live.iter().all(|worker| store.stop_for(worker).is_none()));
+    // A stopped process reads no request.
+    running.iter().for_each(|worker| worker.process.resume());
+    let mut others = landing_without_worker(project)?;
+    others.retain(|process| running.iter().all(|worker| worker.process != *process));
+    others.iter().for_each(ProcessId::terminate);
+    let are_gone = || {
+        store.live_workers().is_ok_and(|live| live.iter().all(|worker| store.stop_for(worker).is_none()))
+            && others.iter().all(|process| process.alive() == Probe::No)
+    };
     if clock::poll_until(STOP_TIMEOUT, || are_gone().then_some(())).is_none() {
         let hint = "the request stands; `crank status` shows what they do";
         return Err(failure("some workers have not stopped yet", hint));
     }
     // This also stops the agents of workers that had already died.
     recover::all(project)?;
+    stalls::update_alert(project, &[])?;
     console::say(&format!("{count} stopped"));
     Ok(())
 }

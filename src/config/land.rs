@@ -1,5 +1,7 @@
 //! `[land]`: what happens to finished work, and how pull requests are handled.
 
+use std::num::NonZeroUsize;
+
 use anyhow::Result;
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -38,6 +40,8 @@ pub struct Land {
     pub require_checks: bool,
     /// How many times in one run review comments and failed checks go back to the agent.
     pub max_rounds: u32,
+    /// How many tasks one check may prove, when they wait for a check slot.
+    pub batch: NonZeroUsize,
 }
 
 impl Default for Land {
@@ -51,6 +55,7 @@ impl Default for Land {
             merge_method: MergeMethod::Squash,
             require_checks: true,
             max_rounds: 3,
+            batch: NonZeroUsize::MIN,
         }
     }
 }

@@ -32,6 +32,10 @@ pub struct Limits {
     pub max_failures: u32,
     pub start_slots: NonZeroU32,
     pub chore_slots: NonZeroU32,
+    /// How many checks run at once. 0 means no limit.
+    pub check_slots: usize,
+    /// How often a check is run again before its failure counts.
+    pub check_reruns: u32,
     pub fresh: PositiveDuration,
     pub wedge: PositiveDuration,
     pub attempt: PositiveDuration,
@@ -50,6 +54,8 @@ impl Default for Limits {
             max_failures: 3,
             start_slots: NonZeroU32::MIN,
             chore_slots: NonZeroU32::MIN,
+            check_slots: 0,
+            check_reruns: 1,
             fresh: minutes(2),
             wedge: minutes(10),
             attempt: minutes(120),

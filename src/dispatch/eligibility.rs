@@ -8,8 +8,10 @@ use crate::agent::{self, Agent};
 use crate::config::Config;
 use crate::error::{self, refused};
 use crate::project::{BranchTrust, LowDisk, UnfinishedOperation, Untrusted};
-use crate::queue::{Board, Candidate, Ownership, Phase, control::wrong_phase, touches};
-use crate::run::{Lane, Owner, Run, WorkerKind};
+use crate::queue::{
+    Board, Candidate, Merging, Ownership, Phase, Place, RedBase, Runs, control::wrong_phase, touches,
+};
+use crate::run::{Awaited, Lane, Owner, Run, WorkerKind};
 use crate::store::flags::UsageLimit;
 use crate::sys::text;
 use crate::words::Supervision;
@@ -38,6 +40,11 @@ pub enum WaitReason {
     StartSlots(Vec<String>),
     LowDisk(LowDisk),
     Unfinished(UnfinishedOperation),
+    MergeQueue(Place),
+    CheckSlots,
+    /// This task is being repaired, in a file that both change.
+    Repair(String),
+    RedBase(RedBase),
 }
 
 impl fmt::Display for WaitReason {
@@ -48,6 +55,10 @@ impl fmt::Display for WaitReason {
             WaitReason::UsageLimit(limit) => limit.fmt(f),
             WaitReason::LowDisk(disk) => disk.fmt(f),
             WaitReason::Unfinished(operation) => operation.fmt(f),
+            WaitReason::MergeQueue(place) => write!(f, "it is {place}"),
+            WaitReason::CheckSlots => f.write_str("all `check_slots` are in use"),
+            WaitReason::Repair(id) => write!(f, "{id} is being repaired, in a file that both change"),
+            WaitReason::RedBase(red) => red.fmt(f),
             WaitReason::StartSlots(ids) => {
                 write!(f, "all `start_slots` are in use, by {}", text::abbreviate_list(ids))
             }
@@ -93,9 +104,27 @@ pub fn worker_wait_reason(
     candidate: Candidate,
     low_disk: Option<&LowDisk>,
 ) -> Option<WaitReason> {
-    match low_disk {
-        Some(disk) if needs_disk_space(candidate) => Some(WaitReason::LowDisk(disk.clone())),
+    match (low_disk, &board.red_base, candidate) {
+        (Some(disk), ..) if needs_disk_space(candidate) => Some(WaitReason::LowDisk(disk.clone())),
+        (_, Some(red), Candidate::Fresh(_)) => Some(WaitReason::RedBase(red.clone())),
         _ => wait_reason(board, config, candidate, Starter::Worker),
+    }
+}
+
+/// Returns what finished work waits for, if it has been put down on its way to the base.
+pub fn landing_wait_reason(
+    runs: &Runs,
+    merging: &Merging,
+    red_base: Option<&RedBase>,
+    run: &Run,
+) -> Option<WaitReason> {
+    match run.awaited()? {
+        Awaited::CheckSlot => (!merging.has_free_slot()).then_some(WaitReason::CheckSlots),
+        Awaited::GreenBase => red_base.cloned().map(WaitReason::RedBase),
+        Awaited::Repair(other) => {
+            let other = runs.by_id(other).filter(|open| merging.is_repairing(open))?;
+            Some(WaitReason::Repair(other.run.task_id.clone()))
+        }
     }
 }
 
@@ -108,13 +137,30 @@ pub fn wait_reason(
     if let (Candidate::Fresh(_), Some(operation)) = (candidate, board.unfinished_operation) {
         return Some(WaitReason::Unfinished(operation));
     }
+    if let Candidate::Queued(run) = candidate {
+        if let Some(place) = board.place(run) {
+            return place.wait.is_some().then(|| WaitReason::MergeQueue(place.clone()));
+        }
+        if run.awaited().is_some() {
+            return landing_wait_reason(&board.runs, &board.merging, board.red_base.as_ref(), run);
+        }
+    }
     let owned = || board.runs.with(Ownership::Owned);
     let is_repair = matches!(candidate, Candidate::Queued(run) if run.lane == Lane::Chore);
     let repairs = owned().filter(|run| run.lane == Lane::Chore).count();
     if is_repair && repairs >= config.limits.chore_slots.get() as usize {
         return Some(WaitReason::RepairSlots);
     }
-    let mut running = owned().chain(board.runs.with(Ownership::Claimed));
+    if let Candidate::Queued(run) = candidate
+        && let Some(other) = run.repair().and_then(|it| board.merging.repair_in(&board.runs, &it.conflicts))
+    {
+        return Some(WaitReason::Repair(other.task_id.clone()));
+    }
+    // Work that only waits to land is as good as running.
+    let landing = board.runs.with(Ownership::Queued).filter(|run| {
+        (board.place(run).is_some() || run.awaited().is_some()) && matches!(candidate, Candidate::Fresh(_))
+    });
+    let mut running = owned().chain(board.runs.with(Ownership::Claimed)).chain(landing);
     if let Some(rival) = running.find(|run| touches::overlap(&run.touches, candidate.touches())) {
         return Some(WaitReason::Overlap(rival.task_id.clone()));
     }

@@ -11,19 +11,15 @@ use super::try_sandbox;
 use crate::config::{Config, Pattern};
 use crate::error::{describe, refused};
 use crate::project::Project;
-use crate::queue::{LockedRun, Ownership, Runs, recover, task_copy};
-use crate::run::{Outcome, Owner, Release, Run, StartReason, Step, WorkerKind, WorktreeState};
+use crate::run::WorktreeState;
 use crate::runner::{Host, RunContext, Topic, services};
+use crate::steps::scratch_run;
 use crate::sys::clock::{self, Time};
-use crate::sys::{files, git, process::ProcessId, text, waker::Waker};
-use crate::words::Supervision;
+use crate::sys::{git, text, waker::Waker};
 use crate::worktree::message::Message;
-use crate::worktree::{
-    commit, git_settings, hooks, isolation, journal, kept, lease, remove, rescue, setup, tool_output,
-};
+use crate::worktree::{commit, git_settings, hooks, isolation, kept, lease, rescue, setup, tool_output};
 
 const TASK_ID: &str = "crank-doctor";
-const TASK: &[u8] = b"---\ntitle: Rehearse a landing\n---\n";
 /// How much of a command's output a finding holds.
 const OUTPUT_LINES: usize = 12;
 
@@ -48,37 +44,18 @@ impl Host for Rehearsal {
 }
 
 pub fn run(findings: &mut Findings, project: &Project, config: &Config, base: &str) -> Result<()> {
-    let project =
-        &Project::with_home(project.paths.clone(), project.store.for_rehearsal(), project.home.clone());
-    // A warm worktree would prove less, and belongs to the tasks.
-    let mut cold = config.clone();
-    cold.keep.clear();
+    let (project, cold) = &scratch_run::aside(project, config, "rehearsal");
     let rehearsal = Rehearsal::default();
     // From here on Ctrl-C stops only the command, so that the worktree is still removed.
     let mut waker = Waker::with_signals()?;
-    let mut ctx = RunContext::new(begin(project)?, &cold, &rehearsal, &mut waker)?;
+    let run = scratch_run::begin(project, TASK_ID, "Rehearse a landing")?
+        .ok_or_else(|| refused("another `crank doctor --try` is running", "wait for it to end"))?;
+    let mut ctx = RunContext::new(run, cold, &rehearsal, &mut waker)?;
     git_settings::remember(&ctx)?;
     let tried = rehearsal.try_all(&mut ctx, base, &config.keep);
     let ended = rehearsal.end(ctx);
     findings.0.append(&mut rehearsal.findings.borrow_mut().0);
     tried.and(ended)
-}
-
-fn begin(project: &Project) -> Result<LockedRun<'_>> {
-    let busy = || refused("another `crank doctor --try` is running", "wait for it to end");
-    // This stops what a killed rehearsal has left running. `crank clean` finds its worktree.
-    recover::all(project)?;
-    if Runs::load(project)?.with(Ownership::Owned).next().is_some() {
-        return Err(busy());
-    }
-    files::remove_tree(project.store.dir())?;
-    let task = project.tasks.parsed(TASK_ID, TASK)?;
-    let mut run = Run::new(&task, Supervision::Unsupervised, Step::Start { reason: StartReason::First });
-    // No task's run has this slot.
-    run.slot = Some(0);
-    task_copy::write(project, &mut run, TASK)?;
-    let owner = Owner::Worker { process: ProcessId::current()?, kind: WorkerKind::Command };
-    LockedRun::begin(project, run, owner)?.ok_or_else(busy)
 }
 
 /// Returns the first line of a failure, and the end of the rest.
@@ -190,22 +167,7 @@ impl Rehearsal {
             (None, _) => {}
         }
         git_settings::alert_if_changed(&ctx)?;
-        let prefix = rescue::prefix(&ctx.run.id);
-        if let Some(lease) = ctx.run.worktree.clone() {
-            let _git = journal::lock_git(ctx.project)?;
-            remove::delete_worktree(ctx.project, &lease.path)?;
-            if let Some(tip) = ctx.repo_git().branch_tip(&lease.branch)? {
-                remove::delete_branch(&ctx.repo_git(), &lease.branch, &tip, None)?;
-            }
-        }
-        let git = ctx.repo_git();
-        let commands = git.run(&["for-each-ref", "--format=delete %(refname)", &prefix])?;
-        if !commands.is_empty() {
-            git.run_with_stdin(&["update-ref", "--stdin"], format!("{commands}\n").as_bytes())?;
-        }
-        let private_dir = ctx.project.private_run_dir(&ctx.run.id)?;
-        ctx.run.release(Release::Finish(Outcome::Released))?;
-        files::remove_tree(&private_dir)
+        scratch_run::end(ctx)
     }
 }
 

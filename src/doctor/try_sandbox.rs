@@ -36,7 +36,9 @@ pub fn examine(ctx: &mut RunContext, check: &str) -> Result<Option<(Health, Stri
         Err(error) => return Ok(Some((Health::Warn, format!("not tried: {}", error::describe(&error))))),
     };
     let result =
-        ctx.run_to_end("sandboxed check", check, CommandSpec::of_agent(invocation, IoMode::Quiet))?;
+        ctx.run_to_end("sandboxed check", check, CommandSpec::of_agent(invocation, IoMode::Quiet), &|| {
+            false
+        })?;
     agent.adapter.tidy(&worktree)?;
     let place = format!("in {name}'s sandbox (tried with `{through}`, without a model)");
     Ok(Some(match result {

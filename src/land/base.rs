@@ -1,5 +1,7 @@
 //! Moving the base, without ever touching what the user has not committed.
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 
 use super::lock::LandingLock;
@@ -8,8 +10,11 @@ use crate::sys::git::{self, Git, Worktree};
 use crate::worktree::fast_forward::{self, CommitRange, Obstacle};
 use crate::worktree::journal::{self, Action, Journal};
 
-/// How often the base may move under one landing or undo before that gives up for now.
+/// How often the base may move under an undo before that gives up.
 pub const MAX_ROUNDS: usize = 10;
+
+/// A move that is asked to stop gets this long to end by itself, which spares a healthy one the roll-back.
+const GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Move {
@@ -47,31 +52,38 @@ pub fn obstacle(project: &Project, git: &Git, base: &str, paths: &[String]) -> R
     }
 }
 
+/// Moves the base. `give_up` can stop a hook that the move runs, such as `post-merge`.
 pub fn advance(
     _landing: &LandingLock,
     project: &Project,
     git: &Git,
     base: &str,
     range: &CommitRange,
+    give_up: &dyn Fn() -> bool,
 ) -> Result<Move> {
-    let _git = journal::lock_git(project)?;
+    // It is not held through the hooks, since no task can get a worktree without it.
+    let git_lock = journal::lock_git(project)?;
     let journal = Journal::of_base(project);
     journal.recover_interrupted(git)?;
     let checkout = match checkout_of(git, base)? {
         Err(Obstacle(why)) => return Ok(Move::Blocked(why)),
         Ok(checkout) => checkout,
     };
+    drop(git_lock);
+    let started = Instant::now();
+    let must_stop = || give_up() && started.elapsed() > GRACE;
+    let mover = git.clone().unless(&must_stop);
     // After a power cut, the base must not name objects that never reached the disk.
     git.flush_objects(range.from, range.to)?;
     let moved = match &checkout {
         Some(checkout) => {
             let _task_files = project.tasks.lock()?;
-            fast_forward::fast_forward(&journal, &git.in_dir(&checkout.path), base, range)?
+            fast_forward::fast_forward(&journal, &mover.in_dir(&checkout.path), base, range)?
         }
         None => {
             let args = ["update-ref", "-m", "crank: land", &git::branch_ref(base), range.to, range.from];
             let action = Action::MoveBranch { branch: base.to_owned() };
-            fast_forward::outcome(base, &journal.run(git, action, &args)?)
+            fast_forward::outcome(base, &journal.run(&mover, action, &args)?)
         }
     };
     // Only the base itself tells: a hook can fail after the move, and the user can switch branch before it.

@@ -1,17 +1,56 @@
-//! Building a landing: the tree that a branch gives when it is merged onto a commit. It touches no worktree.
+//! Building a landing: the tree that a branch gives when it is merged onto another. It touches no worktree.
 
 use anyhow::{Context, Result};
 
 use super::pr_record::{self, PrRecord};
 use super::task_file;
+use crate::merge_queue::{Merged, Work};
+use crate::queue::Merging;
 use crate::runner::RunContext;
-use crate::sys::git::{self, Merge};
+use crate::sys::git::{self, Commit, Git, Merge};
 use crate::worktree::fork_point;
 
+/// Applies `work` to the tree `onto`, as a cherry-pick does. `git` is in the home checkout, so that every process
+/// merges by the same attributes.
+pub fn apply(git: &Git, work: &Work, onto: &str) -> Result<Merge> {
+    if onto == work.start.tree {
+        return Ok(Merge { tree: work.end.tree.clone(), conflicts: Vec::new() });
+    }
+    git.merge(&git.commit_tree(onto, &[&work.start.id], "The base")?, &work.end.id)
+}
+
+impl Merged {
+    pub(super) fn of(onto: &str, tree: &str, conflicts: &[String]) -> Merged {
+        Merged { onto: onto.to_owned(), tree: conflicts.is_empty().then(|| tree.to_owned()) }
+    }
+}
+
+/// Returns the base as it will be once the work ahead of this run has landed: its tip, or a commit on top of that.
+pub fn predicted_base(ctx: &RunContext) -> Result<Commit> {
+    let (git, base) = (ctx.repo_git(), &ctx.worktree()?.base);
+    // The queue is read first, since work that lands meanwhile may be applied twice, but must not be missed.
+    let (merging, _) = Merging::load(ctx.project)?;
+    let ahead = merging.queue(base).map(|queue| queue.work_ahead_of(&ctx.run.id)).unwrap_or_default();
+    let tip = ctx.project.base_commit(base)?;
+    let mut tree = tip.tree.clone();
+    for work in &ahead {
+        let merge = apply(&git, work, &tree)?;
+        if merge.conflicts.is_empty() {
+            tree = merge.tree;
+        }
+    }
+    if tree == tip.tree {
+        return Ok(tip);
+    }
+    Ok(Commit { id: git.commit_tree(&tree, &[&tip.id], &format!("{base} with the merge queue"))?, tree })
+}
+
 pub struct MergeCandidate {
-    pub onto: String,
+    /// The tip of the base.
+    pub onto: Commit,
     /// The tip of the task's branch.
-    pub tip: String,
+    pub tip: Commit,
+    pub work: Work,
     /// With conflicts, it holds their markers.
     pub tree: String,
     /// The paths in which `tree` differs from `onto`.
@@ -20,24 +59,26 @@ pub struct MergeCandidate {
 }
 
 impl MergeCandidate {
-    pub fn build(ctx: &RunContext, onto: &str, tip: &str) -> Result<MergeCandidate> {
-        let git = ctx.git()?;
-        let Merge { mut tree, mut conflicts } =
-            git.merge(&fork_point::to_merge(&git, ctx.worktree()?, onto, tip)?, tip)?;
-        let mut changed = git.changed_paths(onto, &tree)?;
-        // The branch's edits to its own task file are dropped: an agent does not mark its own work.
-        let own_file = ctx.run.task_path();
-        if changed.contains(&own_file) {
-            tree = task_file::restore(&git, &ctx.run.task_id, &tree, onto)?;
-        }
-        changed.retain(|path| *path != own_file);
-        conflicts.retain(|path| *path != own_file);
-        Ok(MergeCandidate { onto: onto.to_owned(), tip: tip.to_owned(), tree, changed, conflicts })
-    }
-
     /// Builds it onto the base as that is now.
-    pub fn on_base(ctx: &RunContext, tip: &str) -> Result<MergeCandidate> {
-        MergeCandidate::build(ctx, &ctx.project.require_base(&ctx.worktree()?.base)?, tip)
+    pub fn on_base(ctx: &RunContext, tip: Commit) -> Result<MergeCandidate> {
+        let (git, lease) = (ctx.repo_git(), ctx.worktree()?);
+        let onto = ctx.project.base_commit(&lease.base)?;
+        let start = fork_point::require_start_on(&git, lease, &onto.id, &tip.id)?;
+        let start = if start == onto.id { onto.clone() } else { git.commit(&start)? };
+        let mut changed = git.changed_paths(&start.id, &tip.id)?;
+        let mut end = tip.clone();
+        // The branch's edits to its own task file are dropped: an agent does not mark its own work.
+        if let Some(at) = changed.iter().position(|path| *path == ctx.run.task_path()) {
+            changed.remove(at);
+            let tree = task_file::restore(&git, &ctx.run.task_id, &tip.tree, &start.id)?;
+            end = Commit { id: git.commit_tree(&tree, &[&start.id], "The work")?, tree };
+        }
+        let work = Work { start, end };
+        let Merge { tree, conflicts } = apply(&git, &work, &onto.tree)?;
+        if onto.tree != work.start.tree {
+            changed = git.changed_paths(&onto.id, &tree)?;
+        }
+        Ok(MergeCandidate { onto, tip, work, tree, changed, conflicts })
     }
 }
 

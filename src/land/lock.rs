@@ -1,20 +1,28 @@
 //! The landing lock. Whoever takes it first recovers any move of the base that was cut short.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
 use super::undo_intent;
 use crate::error::describe;
 use crate::project::Project;
+use crate::queue::stalls::LockHolder;
 use crate::runner::{Interrupt, RunContext};
 use crate::store::LockName;
 use crate::sys::git::{Git, TransientError};
-use crate::sys::{lock::Lock, waker::Waker};
+use crate::sys::{files, lock::Lock, waker::Waker};
 use crate::worktree::journal::{self, Journal};
 
 pub struct LandingLock {
     _lock: Lock,
+    holder_file: PathBuf,
+}
+
+impl Drop for LandingLock {
+    fn drop(&mut self) {
+        let _ = files::remove(&self.holder_file);
+    }
 }
 
 impl LandingLock {
@@ -38,12 +46,13 @@ impl LandingLock {
 
     fn recover(project: &Project, git: &Git, lock: Option<Lock>) -> Result<Option<LandingLock>> {
         let Some(lock) = lock else { return Ok(None) };
+        let lock = LandingLock { _lock: lock, holder_file: LockHolder::record(project)? };
         TransientError::retry(|| Journal::of_base(project).recover_interrupted(git))?;
         // A task file that cannot be reopened yet must not block other tasks' landings.
         if let Err(error) = undo_intent::finish(project) {
             let _ = project.notice(undo_intent::UNFINISHED_ALERT, "an undo is unfinished", &describe(&error));
         }
-        Ok(Some(LandingLock { _lock: lock }))
+        Ok(Some(lock))
     }
 
     /// Waits for the lock, unless the run is interrupted first.

@@ -50,6 +50,8 @@ pub fn pin_approval(ctx: &mut RunContext, tip: &str) -> Result<()> {
 pub fn required(ctx: &RunContext, mut found: Vec<ReviewReason>) -> Result<Option<Release>> {
     if ctx.run.has_waited() {
         found.extend(of_worktree(ctx)?);
+    } else if is_cancelled_in_file(ctx) {
+        found.push(ReviewReason::CancelledInFile);
     }
     Ok(ctx.run.needs_review(&found).then_some(Release::Review(found)))
 }
@@ -58,7 +60,8 @@ pub fn required(ctx: &RunContext, mut found: Vec<ReviewReason>) -> Result<Option
 pub fn request(ctx: &mut RunContext, tip: &str, mut reasons: Vec<ReviewReason>) -> Result<Release> {
     let (found, changed) = match mode::of_run(ctx) {
         LandMode::Pr => Push::build(ctx, tip).and_then(|push| Ok((of_push(ctx, &push)?, push.changed)))?,
-        _ => MergeCandidate::on_base(ctx, tip).and_then(|it| Ok((of_candidate(ctx, &it)?, it.changed)))?,
+        _ => MergeCandidate::on_base(ctx, ctx.git()?.commit(tip)?)
+            .and_then(|it| Ok((of_candidate(ctx, &it)?, it.changed)))?,
     };
     ctx.run.evidence.set_files(&changed);
     reasons.retain(|reason| !found.iter().any(|other| other.covers(reason)));
@@ -112,7 +115,7 @@ pub fn untouched_conflicts(ctx: &RunContext, repair: &Repair) -> Result<Vec<Stri
 pub fn of_candidate(ctx: &RunContext, candidate: &MergeCandidate) -> Result<Vec<ReviewReason>> {
     let mut reasons = Reasons::of_findings(ctx);
     reasons.add_protected(ctx.config, &candidate.changed);
-    let mut marked = new_conflict_markers(&ctx.git()?, &candidate.onto, &candidate.tree)?;
+    let mut marked = new_conflict_markers(&ctx.git()?, &candidate.onto.id, &candidate.tree)?;
     // The merge itself has put markers into the files that conflict.
     marked.retain(|path| !candidate.conflicts.contains(path));
     reasons.add(ReviewReason::ConflictMarkers, marked);
@@ -137,13 +140,21 @@ pub fn of_push(ctx: &RunContext, push: &Push) -> Result<Vec<ReviewReason>> {
     Ok(reasons.0)
 }
 
+fn is_cancelled_in_file(ctx: &RunContext) -> bool {
+    matches!(ctx.project.tasks.read(&ctx.run.task_id), Some(Ok(task)) if task.status == Status::Cancelled)
+}
+
+/// Whether the task's file has been set to `cancelled` since the work was judged, as during its check.
+pub fn is_newly_cancelled(ctx: &RunContext) -> bool {
+    is_cancelled_in_file(ctx) && ctx.run.needs_review(&[ReviewReason::CancelledInFile])
+}
+
 /// Judges what lies in the worktree, and the task's status.
 fn of_worktree(ctx: &RunContext) -> Result<Vec<ReviewReason>> {
     let git = ctx.git()?;
     let base = git::branch_ref(&ctx.worktree()?.base);
     let mut reasons = Reasons::default();
-    if matches!(ctx.project.tasks.read(&ctx.run.task_id), Some(Ok(task)) if task.status == Status::Cancelled)
-    {
+    if is_cancelled_in_file(ctx) {
         reasons.0.push(ReviewReason::CancelledInFile);
     }
     // Uncommitted work in one would not land. Committed, it would point the base at a commit that nobody else has.

@@ -51,7 +51,7 @@ pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
         }
         let commit = git.commit_like_revert(&tree, &tip, messages(&git, id, &reverted)?)?;
         let intent = Intent { task_id: id.to_owned(), base: base.clone(), commit };
-        if move_base(&landing, project, &git, &intent, &tip)? {
+        if move_base(&landing, project, &git, &intent, &tip, waker)? {
             return Ok(Undone { base, reverted, commit: Some(intent.commit), dependants });
         }
     }
@@ -174,10 +174,12 @@ fn move_base(
     git: &Git,
     intent: &Intent,
     tip: &str,
+    waker: &Waker,
 ) -> Result<bool> {
     files::write_json(&undo_intent::path(project), intent)?;
     let moved = TransientError::retry(|| {
-        base::advance(landing, project, git, &intent.base, &CommitRange::between(git, tip, &intent.commit)?)
+        let range = CommitRange::between(git, tip, &intent.commit)?;
+        base::advance(landing, project, git, &intent.base, &range, &|| waker.should_quit())
     });
     crash::point("undo");
     if undo_intent::finish(project)? {

@@ -2,43 +2,88 @@
 
 use anyhow::Result;
 
-use super::{accept, candidate::MergeCandidate};
-use crate::run::{Proof, ProofResult, Step};
+use super::accept;
+use crate::run::{CheckFailure, Proof, ProofResult};
 use crate::runner::RunContext;
+use crate::store::events::Kind as Event;
 use crate::sys::text::Fingerprint;
 use crate::words::FindingKind;
-use crate::worktree::{commit, isolation, rescue, setup, unseen};
+use crate::worktree::{isolation, rescue, setup, trial::Ignored, unseen};
 
-/// `Err` says how the check failed, with an excerpt of its output.
-pub type CheckResult = Result<(), String>;
+pub type CheckResult = Result<(), CheckFailure>;
 
 /// Only the last few passes are worth remembering: the branch's own, and the latest merges.
 const PASSES_KEPT: usize = 8;
 
-fn pass_of(tree: &str, command: &str) -> Fingerprint {
+pub fn pass_of(tree: &str, command: &str) -> Fingerprint {
     Fingerprint::of(format!("{tree} {command}").as_bytes())
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Check,
     Accept,
 }
 
-fn commands(ctx: &RunContext) -> Vec<(Kind, String)> {
-    let both = [(Kind::Check, ctx.check_command()), (Kind::Accept, ctx.task.accept.as_deref())];
+/// What is to be verified. The worktree holds it.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub tree: &'a str,
+    pub what: What,
+    /// Is asked now and then. `true` stops the command with [`crate::runner::Interrupt::Outdated`].
+    pub is_outdated: &'a dyn Fn() -> bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum What {
+    /// The branch as its agent has left it.
+    Branch,
+    /// The work with other commits, which may have changed what `setup` installs.
+    Merge,
+    /// Like `Merge`, where a batch has passed the check already.
+    AcceptOnly,
+    /// A commit without the work, which has to pass only the project's check.
+    Base,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Try {
+    First,
+    /// A pass now shows that the check is flaky.
+    Rerun,
+    AfterSetup,
+}
+
+fn next_try(failures: u32, reruns: u32, may_need_setup: bool) -> Option<Try> {
+    match failures {
+        0 => Some(Try::First),
+        _ if failures <= reruns => Some(Try::Rerun),
+        _ => (may_need_setup && failures - 1 == reruns).then_some(Try::AfterSetup),
+    }
+}
+
+fn commands(ctx: &RunContext, what: What) -> Vec<(Kind, String)> {
+    let (check, accept) = match what {
+        What::Branch | What::Merge => (ctx.check_command(), ctx.task.accept.as_deref()),
+        What::AcceptOnly => (None, ctx.task.accept.as_deref()),
+        What::Base => (ctx.config.check.as_deref(), None),
+    };
+    let both = [(Kind::Check, check), (Kind::Accept, accept)];
     both.into_iter().filter_map(|(kind, command)| Some((kind, command?.to_owned()))).collect()
 }
 
 pub fn has_proof(ctx: &RunContext) -> bool {
-    !commands(ctx).is_empty()
+    !commands(ctx, What::Branch).is_empty()
 }
 
-/// Returns the commands that `tree` has yet to pass.
-fn pending(ctx: &RunContext, tree: &str) -> Vec<(Kind, String)> {
-    let mut commands = commands(ctx);
-    commands.retain(|(_, command)| !ctx.run.checked_trees.contains(&pass_of(tree, command)));
-    commands
+/// Returns whether `tree` has passed everything already.
+pub fn has_passed(ctx: &RunContext, tree: &str) -> bool {
+    commands(ctx, What::Branch).iter().all(|(_, it)| ctx.run.checked_trees.contains(&pass_of(tree, it)))
+}
+
+/// Returns the project's check, unless the task has its own.
+pub fn shared_check<'c>(ctx: &'c RunContext) -> Option<&'c str> {
+    ctx.config.check.as_deref().filter(|check| ctx.check_command() == Some(check))
 }
 
 fn record(ctx: &mut RunContext, kind: Kind, command: String, has_passed: bool) {
@@ -48,103 +93,162 @@ fn record(ctx: &mut RunContext, kind: Kind, command: String, has_passed: bool) {
         _ => ProofResult::Passed,
     };
     let evidence = &mut ctx.run.evidence;
-    let proof = if matches!(kind, Kind::Check) { &mut evidence.check } else { &mut evidence.accept };
+    let proof = if kind == Kind::Check { &mut evidence.check } else { &mut evidence.accept };
     *proof = Some(Proof { command, result });
 }
 
-/// Returns whether `tree` has passed everything already, and makes the evidence say what it has passed.
-fn has_passed(ctx: &mut RunContext, tree: &str) -> bool {
+/// Makes the evidence say that all commands have passed, or that none has been run on the work as it is now.
+pub fn set_evidence(ctx: &mut RunContext, has_passed: bool) {
     (ctx.run.evidence.check, ctx.run.evidence.accept) = (None, None);
-    for (kind, command) in commands(ctx) {
-        if ctx.run.checked_trees.contains(&pass_of(tree, &command)) {
-            record(ctx, kind, command, true);
+    for (kind, command) in commands(ctx, What::Branch).into_iter().filter(|_| has_passed) {
+        record(ctx, kind, command, true);
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(tree: &'a str, what: What) -> Subject<'a> {
+        Subject { tree, what, is_outdated: &|| false }
+    }
+
+    fn failure(self, output: String, is_shared: bool) -> CheckFailure {
+        CheckFailure { tree: self.tree.to_owned(), output, is_shared }
+    }
+
+    fn run_commands(self, ctx: &mut RunContext) -> Result<CheckResult> {
+        for (kind, command) in commands(ctx, self.what) {
+            let pass = pass_of(self.tree, &command);
+            let name = match (self.what, kind) {
+                (What::Base, _) => "base check",
+                (_, Kind::Check) => "check",
+                (_, Kind::Accept) => "accept",
+            };
+            let mut outcome = Ok(());
+            if !ctx.run.checked_trees.contains(&pass) {
+                outcome = ctx.run_script_unless(name, &command, self.is_outdated)?;
+                ctx.run.checked_trees.splice(..0, outcome.is_ok().then_some(pass));
+                ctx.run.checked_trees.truncate(PASSES_KEPT);
+            }
+            if self.what != What::Base {
+                record(ctx, kind, command, outcome.is_ok());
+            }
+            ctx.run.save()?;
+            if let Err(output) = outcome {
+                return Ok(Err(self.failure(output, kind == Kind::Check && shared_check(ctx).is_some())));
+            }
+        }
+        Ok(Ok(()))
+    }
+
+    /// Runs the commands without the work that git does not see.
+    fn run(self, ctx: &mut RunContext) -> Result<CheckResult> {
+        rescue::begin_scratch(ctx)?;
+        if let Err(output) = setup::follow_inputs(ctx)? {
+            return Ok(Err(self.failure(output, false)));
+        }
+        isolation::require(&ctx.path_map()?, &ctx.run.task_id)?;
+        setup::start_services(ctx)?;
+        let is_work = self.what != What::Base;
+        let ignored = (self.what != What::Branch).then(|| Ignored::now(ctx)).transpose()?;
+        let is_hidden = !(is_work && ctx.run.evidence.unseen.is_needed) && unseen::hide(ctx)?;
+        let mut result = self.run_commands(ctx);
+        unseen::put_back(ctx, is_work && matches!(result, Ok(Ok(()))))?;
+        ignored.map(|before| before.remove_newer(ctx)).transpose()?;
+        if let (Ok(Err(failure)), true) = (&mut result, is_hidden && is_work) {
+            failure.output +=
+                "\nIt ran without the files and edits that git does not see, since they would not land.";
+        }
+        result
+    }
+
+    fn next_try(self, ctx: &RunContext, failures: u32) -> Result<Option<Try>> {
+        let may_need_setup =
+            ctx.worktree()?.warm || (self.what != What::Branch && ctx.config.setup.is_some());
+        Ok(next_try(failures, ctx.config.limits.check_reruns, may_need_setup))
+    }
+
+    pub fn has_try_left(self, ctx: &RunContext, failures: u32) -> Result<bool> {
+        Ok(self.next_try(ctx, failures)?.is_some())
+    }
+
+    /// Makes the one try that is due after this many `failures`.
+    pub fn try_once(self, ctx: &mut RunContext, failures: u32) -> Result<CheckResult> {
+        let this_try = self.next_try(ctx, failures)?.unwrap_or(Try::Rerun);
+        if this_try != Try::First {
+            // What the check has left must not help it to pass.
+            rescue::clear_for_scratch(ctx)?;
+        }
+        if this_try == Try::AfterSetup {
+            let set_up = if ctx.worktree()?.warm { setup::start_afresh(ctx)? } else { setup::run(ctx)? };
+            if let Err(output) = set_up {
+                let mut failure =
+                    ctx.run.failed_check.clone().unwrap_or_else(|| self.failure(String::new(), false));
+                failure.output += &format!("\nAfter that, {output}");
+                return Ok(Err(failure));
+            }
+        }
+        let result = self.run(ctx)?;
+        ctx.run.failed_check = result.clone().err();
+        if result.is_ok() && this_try == Try::Rerun {
+            let note = "the check failed, and then passed on the same files";
+            ctx.info(note);
+            ctx.run.event(Event::Flaked, Some(note));
+            ctx.run.evidence.flakes += 1;
+        }
+        Ok(result)
+    }
+
+    /// Tries until it passes, or has no try left. The caller has a check slot.
+    pub fn verify(self, ctx: &mut RunContext) -> Result<CheckResult> {
+        if self.what != What::Base && has_passed(ctx, self.tree) {
+            set_evidence(ctx, true);
+            return Ok(Ok(()));
+        }
+        let mut failures = 0;
+        loop {
+            let result = self.try_once(ctx, failures)?;
+            failures += 1;
+            if result.is_ok() || !self.has_try_left(ctx, failures)? {
+                return Ok(result);
+            }
         }
     }
-    pending(ctx, tree).is_empty()
-}
 
-fn run_pending(ctx: &mut RunContext, tree: &str) -> Result<CheckResult> {
-    for (kind, command) in pending(ctx, tree) {
-        let outcome =
-            ctx.run_script(if matches!(kind, Kind::Check) { "check" } else { "accept" }, &command)?;
-        if outcome.is_ok() {
-            ctx.run.checked_trees.insert(0, pass_of(tree, &command));
-            ctx.run.checked_trees.truncate(PASSES_KEPT);
+    /// After a failure, tries with the work that git does not see. If it passes only with that, it is a finding.
+    pub fn passes_with_unseen(self, ctx: &mut RunContext) -> Result<bool> {
+        let evidence = &ctx.run.evidence;
+        // Where no finding would hold the work, it must not pass with them.
+        if evidence.unseen.is_needed
+            || evidence.allowed.contains(&FindingKind::Files)
+            || !unseen::exists(ctx)?
+        {
+            return Ok(false);
         }
-        record(ctx, kind, command, outcome.is_ok());
-        ctx.run.save()?;
-        if outcome.is_err() {
-            return Ok(outcome);
+        ctx.info("trying once more, with the files that git does not see");
+        rescue::clear_for_scratch(ctx)?;
+        setup::start_services(ctx)?;
+        // Set beforehand, so that it is saved with the pass.
+        ctx.run.evidence.unseen.is_needed = true;
+        let result = self.run_commands(ctx);
+        ctx.run.evidence.unseen.is_needed = false;
+        let has_passed = result?.is_ok();
+        if has_passed {
+            unseen::mark_needed(ctx)?;
         }
+        Ok(has_passed)
     }
-    Ok(Ok(()))
 }
 
-/// Runs the commands without the work that git does not see. If they pass only with that, it is a finding.
-fn run_check(ctx: &mut RunContext, tree: &str) -> Result<CheckResult> {
-    rescue::begin_scratch(ctx)?;
-    if let Err(output) = setup::follow_inputs(ctx)? {
-        return Ok(Err(output));
-    }
-    isolation::require(&ctx.path_map()?, &ctx.run.task_id)?;
-    setup::start_services(ctx)?;
-    let is_hidden = !ctx.run.evidence.unseen.is_needed && unseen::hide(ctx)?;
-    let result = run_pending(ctx, tree);
-    unseen::put_back(ctx, matches!(result, Ok(Ok(()))))?;
-    let (Ok(Err(output)), true) = (&result, is_hidden) else { return result };
-    // Where no finding would hold the work, it must not pass with them.
-    if !matches!(ctx.run.step(), Step::Check { .. }) || ctx.run.evidence.allowed.contains(&FindingKind::Files)
-    {
-        return Ok(Err(format!(
-            "{output}\nIt ran without the files and edits that git does not see, since they would not land."
-        )));
-    }
-    ctx.info("trying once more, with the files that git does not see");
-    // Set beforehand, so that it is saved with the pass.
-    ctx.run.evidence.unseen.is_needed = true;
-    let result = run_pending(ctx, tree);
-    ctx.run.evidence.unseen.is_needed = false;
-    if matches!(result, Ok(Ok(()))) {
-        unseen::mark_needed(ctx)?;
-    }
-    result
-}
+#[cfg(test)]
+mod tests {
+    use super::{Try::*, *};
 
-/// Checks `tree`. If that fails and the worktree may be at fault, it is set up again for a second try.
-fn check(ctx: &mut RunContext, tree: &str, may_need_setup: bool) -> Result<CheckResult> {
-    if has_passed(ctx, tree) {
-        return Ok(Ok(()));
+    #[test]
+    fn reruns_come_before_a_new_setup() {
+        let tries =
+            |reruns, setup| Vec::from_iter((0..).map_while(|failures| next_try(failures, reruns, setup)));
+        assert_eq!(tries(0, false), [First]);
+        assert_eq!(tries(0, true), [First, AfterSetup]);
+        assert_eq!(tries(1, false), [First, Rerun]);
+        assert_eq!(tries(2, true), [First, Rerun, Rerun, AfterSetup]);
     }
-    let Err(output) = run_check(ctx, tree)? else { return Ok(Ok(())) };
-    let is_warm = ctx.worktree()?.warm;
-    if !is_warm && !may_need_setup {
-        return Ok(Err(output));
-    }
-    // What the check has left must not help it to pass.
-    rescue::clear_for_scratch(ctx)?;
-    let set_up = if is_warm { setup::start_afresh(ctx)? } else { setup::run(ctx)? };
-    if let Err(setup_output) = set_up {
-        return Ok(Err(format!("{output}\nAfter that, {setup_output}")));
-    }
-    run_check(ctx, tree)
-}
-
-/// Checks `tree`, which the worktree holds.
-pub fn tree(ctx: &mut RunContext, tree: &str) -> Result<CheckResult> {
-    check(ctx, tree, false)
-}
-
-/// Like [`tree`], after a merge with the base, which may have changed what `setup` installs.
-/// `setup` is slow, so it runs again only if its inputs have changed, or the check fails without it.
-pub fn merged_tree(ctx: &mut RunContext, merged: &str) -> Result<CheckResult> {
-    check(ctx, merged, ctx.config.setup.is_some())
-}
-
-/// Checks the candidate out in the run's worktree, and checks it there.
-pub fn candidate(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<CheckResult> {
-    if has_passed(ctx, &candidate.tree) {
-        return Ok(Ok(()));
-    }
-    commit::check_out_merge(ctx, &candidate.tree, &[&candidate.tip, &candidate.onto])?;
-    merged_tree(ctx, &candidate.tree)
 }

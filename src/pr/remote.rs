@@ -100,7 +100,7 @@ impl PrSync<'_> {
             return Err(failure(format!("`{base}` and `{remote}/{base}` have diverged"), hint));
         }
         let range = CommitRange::between(&git, &local, upstream)?;
-        match base::advance(&lock, self.project, &git, base, &range)? {
+        match base::advance(&lock, self.project, &git, base, &range, self.give_up)? {
             Move::Done => Ok(()),
             Move::Stale => bail!("`{base}` moved just as it was to follow `{remote}`"),
             Move::Blocked(blocker) => bail!("`{base}` cannot follow `{remote}`: {blocker}"),

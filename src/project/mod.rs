@@ -23,7 +23,7 @@ use crate::config::Config;
 use crate::error::failure;
 use crate::run::RunId;
 use crate::store::{LockName, RepoInfo, Store};
-use crate::sys::git::{Git, paths::RepoPaths};
+use crate::sys::git::{self, Commit, Git, paths::RepoPaths};
 use crate::sys::{env, process, text, waker::Waker};
 use crate::task::Folder;
 
@@ -147,6 +147,13 @@ impl Project {
         } else {
             failure(format!("the base branch `{base}` does not exist"), "set `base` in .crank/config.toml")
         })
+    }
+
+    /// Like [`Project::require_base`], with the commit's tree.
+    pub fn base_commit(&self, base: &str) -> Result<Commit> {
+        self.git()
+            .commit(&git::branch_ref(base))
+            .map_err(|error| self.require_base(base).err().unwrap_or(error))
     }
 
     pub fn record_base(&self, base: &str) -> Result<()> {

@@ -41,21 +41,24 @@ impl Project {
         self.store.dir().join("notices").join(cause)
     }
 
-    fn is_noticed(&self, cause: &str) -> bool {
-        let id = Cause::Other(cause).alert_id(Some(&self.home));
-        self.notice_marker(cause).exists() || Alerts::open().is_ok_and(|alerts| alerts.get(&id).is_some())
+    pub fn has_notice_marker(&self, cause: &str) -> bool {
+        self.notice_marker(cause).exists()
     }
 
-    fn notice_once(&self, cause: &str, title: &str, message: &str) -> Result<()> {
+    fn is_noticed(&self, cause: &str) -> bool {
+        let id = Cause::Other(cause).alert_id(Some(&self.home));
+        self.has_notice_marker(cause) || Alerts::open().is_ok_and(|alerts| alerts.get(&id).is_some())
+    }
+
+    pub fn notice_once(&self, cause: &str, title: &str, message: &str) -> Result<()> {
         let _queue = self.store.lock(LockName::Queue)?;
-        if self.is_noticed(cause) {
-            return Ok(());
+        if !self.is_noticed(cause) {
+            self.notice(cause, title, message)?;
         }
-        self.notice(cause, title, message)?;
         files::write(&self.notice_marker(cause), "")
     }
 
-    fn end_notice(&self, cause: &str) -> Result<()> {
+    pub fn end_notice(&self, cause: &str) -> Result<()> {
         let _queue = self.store.lock(LockName::Queue)?;
         files::remove(&self.notice_marker(cause))?;
         self.clear_alert(Cause::Other(cause))

@@ -1,14 +1,14 @@
 //! All tasks and unfinished runs at one moment, and what follows from them.
 
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::{BTreeMap, BinaryHeap, HashSet};
 use std::{cell::OnceCell, cmp::Reverse};
 
 use anyhow::Result;
 
 use super::dropped::{self, Dropped};
-use super::{Ownership, Phase, Runs};
+use super::{Merging, Ownership, Phase, Place, RedBase, Runs};
 use crate::project::{Project, UnfinishedOperation};
-use crate::run::{Lane, Run};
+use crate::run::{Lane, Run, RunId};
 use crate::store::{LockName, ledger::TaskHistory};
 use crate::sys::{lock::Lock, text};
 use crate::task::{Status, Task, TaskList};
@@ -18,11 +18,14 @@ pub struct Board<'p> {
     pub project: &'p Project,
     pub list: TaskList,
     pub runs: Runs,
+    pub merging: Merging,
+    pub red_base: Option<RedBase>,
     /// Set if there was one before or after the tasks were read.
     pub unfinished_operation: Option<UnfinishedOperation>,
     dropped: Vec<Dropped>,
     undone_names: Vec<String>,
     ledger_names: OnceCell<HashSet<String>>,
+    places: OnceCell<BTreeMap<RunId, Place>>,
 }
 
 /// Why a task that has landed needs a person, whatever its file says.
@@ -85,12 +88,20 @@ impl<'p> Board<'p> {
         Ok(Board {
             project,
             list: project.tasks.list()?,
+            merging: queue.map(|lock| Merging::read(project, &runs, lock)).transpose()?.unwrap_or_default(),
+            red_base: RedBase::read(project),
             runs,
             unfinished_operation: operation_before.or_else(|| project.unfinished_operation()),
             dropped: if queue.is_some() { dropped::list(project) } else { Vec::new() },
             undone_names: project.store.undone_names(),
             ledger_names: OnceCell::new(),
+            places: OnceCell::new(),
         })
+    }
+
+    /// Where the run is in the merge queue, if it is in it.
+    pub fn place(&self, run: &Run) -> Option<&Place> {
+        self.places.get_or_init(|| self.merging.places()).get(&run.id)
     }
 
     /// What is remembered of the task's earlier runs.
@@ -213,11 +224,11 @@ impl<'p> Board<'p> {
         in_order.filter(|task| self.phase_of(task) == Phase::Ready)
     }
 
-    /// All that waits to be claimed, in order: repairs, other queued runs, then ready tasks.
+    /// All that waits to be claimed, in order: finished work, repairs, other queued runs, then ready tasks.
     pub fn candidates(&self) -> impl Iterator<Item = Candidate<'_>> {
         let mut queued: Vec<&Run> =
             self.runs.with(Ownership::Queued).chain(self.runs.with(Ownership::Orphaned)).collect();
-        queued.sort_by_key(|run| run.lane != Lane::Chore);
+        queued.sort_by_key(|run| (run.needs_agent(), run.lane != Lane::Chore));
         queued.into_iter().map(Candidate::Queued).chain(self.ready().map(Candidate::Fresh))
     }
 }

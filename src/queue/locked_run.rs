@@ -56,10 +56,11 @@ impl<'p> LockedRun<'p> {
             .map(|lock| LockedRun::new(project, open.run.clone(), lock)))
     }
 
-    /// Stores a run that no listed task has, as a rehearsal's. Returns `None` if another process has its lock.
-    pub fn begin(project: &'p Project, run: Run, owner: Owner) -> Result<Option<LockedRun<'p>>> {
+    /// Stores the one run of a store aside, in place of the last. Returns `None` if another process has its lock.
+    pub fn begin_alone(project: &'p Project, run: Run, owner: Owner) -> Result<Option<LockedRun<'p>>> {
         let queue = project.store.lock(LockName::Queue)?;
         let Some(lock) = project.store.try_run_lock(&run.task_id)? else { return Ok(None) };
+        project.store.clear_if_aside()?;
         let mut run = LockedRun::new(project, run, lock);
         run.claim(&queue, owner, true)?;
         Ok(Some(run))

@@ -8,13 +8,16 @@ pub mod continuation;
 pub mod control;
 pub mod dropped;
 mod locked_run;
+mod merging;
 pub mod nudge;
 mod ownership;
 pub mod pause;
 mod phase;
 pub mod recover;
+mod red_base;
 mod renamed;
 pub mod shell_claim;
+pub mod stalls;
 pub mod task_copy;
 pub mod teardown;
 pub mod touches;
@@ -23,6 +26,8 @@ pub use self::{
     board::{Board, Candidate, Setback},
     claim::{Claimant, LockedBoard},
     locked_run::LockedRun,
+    merging::{Merging, Place},
     ownership::{OpenRun, Ownership, Runs},
     phase::Phase,
+    red_base::RedBase,
 };

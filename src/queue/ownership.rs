@@ -6,10 +6,10 @@ use anyhow::Result;
 
 use super::renamed;
 use crate::project::Project;
-use crate::run::{Bucket, Owner, Run};
-use crate::store::{Damaged, LockName};
+use crate::run::{Bucket, Owner, Run, RunId};
+use crate::store::{Damaged, LockName, workers::Worker};
 use crate::sys::lock::Lock;
-use crate::sys::process::{Probe, tree::Tree};
+use crate::sys::process::{Probe, ProcessId, tree::Tree};
 
 const LIVENESS_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -40,6 +40,20 @@ pub struct OpenRun {
     pub ownership: Ownership,
     /// The id that its task has now, if the file has been renamed. The run keeps the old one.
     pub new_id: Option<String>,
+}
+
+impl OpenRun {
+    /// The live crank process that works on it.
+    pub fn owner(&self) -> Option<&ProcessId> {
+        match (self.ownership, self.run.owner()) {
+            (Ownership::Owned, Owner::Worker { process, .. }) => Some(process),
+            _ => None,
+        }
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.owner().is_some_and(ProcessId::is_stopped)
+    }
 }
 
 #[derive(Debug, Default)]
@@ -91,6 +105,10 @@ impl Runs {
         self.open.iter().find(|open| open.run.task_id == task_id).or_else(renamed)
     }
 
+    pub fn by_id(&self, id: &RunId) -> Option<&OpenRun> {
+        self.open.iter().find(|open| open.run.id == *id)
+    }
+
     pub fn damage_of(&self, task_id: &str) -> Option<&Damaged> {
         self.damaged.iter().find(|damaged| damaged.id.is_of(task_id))
     }
@@ -102,6 +120,13 @@ impl Runs {
 
     pub fn with(&self, ownership: Ownership) -> impl Iterator<Item = &Run> {
         self.open.iter().filter(move |open| open.ownership == ownership).map(|open| &open.run)
+    }
+
+    /// Whether this is a worker that claims tasks, has none, and is not stopping.
+    pub fn is_free(&self, project: &Project, worker: &Worker) -> bool {
+        worker.claims_tasks()
+            && project.store.stop_for(worker).is_none()
+            && !self.open.iter().any(|open| open.owner() == Some(&worker.process))
     }
 
     /// Shortens a sleep while a run has an owner that may die, since a death changes no file.

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::diffstat::{self, DiffStat};
 use super::evidence::Summary;
 use super::tasks::{self, TaskRow};
+use super::throughput::{self, Hotspot, TimeSpent};
 use super::why::{self, Suggestion, Why};
 use crate::config::Config;
 use crate::queue::{Board, Phase};
@@ -28,6 +29,13 @@ pub struct Digest {
     pub ready: Vec<String>,
     /// Why claiming is paused, if it is.
     pub paused: Option<String>,
+    /// How the base fails the check, if it does.
+    pub red_base: Option<String>,
+    /// That of the runs which have ended since then.
+    pub time: Option<TimeSpent>,
+    /// How many checks of those and of the unfinished runs have failed, and then passed on the same tree.
+    pub flakes: u32,
+    pub conflicts: Vec<Hotspot>,
 }
 
 /// A run that closed its task.
@@ -114,10 +122,19 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
 pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
     let store = &board.project.store;
     let git = board.project.git().read_only()?;
-    let landed = store.finished_since(since)?.into_iter().filter(|run| !board.is_dropped(run));
-    let landed = landed.filter_map(|run| landing(board, &git, run));
-    let paused = store.pause().map(|pause| pause.reason);
-    let mut digest = Digest { since, landed: landed.collect(), paused, ..Digest::default() };
+    let finished = store.finished_since(since)?;
+    let runs = || finished.iter().chain(board.runs.open.iter().map(|open| &open.run));
+    let mut digest = Digest {
+        since,
+        paused: store.pause().map(|pause| pause.reason),
+        red_base: board.red_base.as_ref().map(|red| format!("{red}\n{}", red.output)),
+        time: throughput::time_spent(&finished),
+        flakes: runs().map(|run| run.evidence.flakes).sum(),
+        conflicts: throughput::hotspots(runs()),
+        ..Digest::default()
+    };
+    let landed = finished.into_iter().filter(|run| !board.is_dropped(run));
+    digest.landed = landed.filter_map(|run| landing(board, &git, run)).collect();
     let failed_continuations = board.failed_continuations();
     for row in tasks::all(board) {
         let section = match row.phase {
@@ -125,6 +142,9 @@ pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
             Phase::Failed => &mut digest.failed,
             Phase::Review | Phase::NeedsHuman | Phase::Invalid => &mut digest.needs_person,
             Phase::Active => &mut digest.running,
+            Phase::Queued if board.runs.of(row.id).is_some_and(|it| board.place(&it.run).is_some()) => {
+                &mut digest.running
+            }
             Phase::Queued | Phase::Waiting => &mut digest.waiting,
             Phase::Ready => {
                 digest.ready.push(row.id.to_owned());

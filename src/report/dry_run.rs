@@ -171,6 +171,9 @@ pub fn plan<'b>(board: &'b Board, config: &'b Config, mode: Supervision, workers
             }),
         }
     }
+    if let (Supervision::Unsupervised, Some(red)) = (mode, &board.red_base) {
+        plan.obstacles.push(format!("workers start no new task: {red}"));
+    }
     if mode == Supervision::Unsupervised && candidates.iter().copied().any(eligibility::needs_disk_space) {
         plan.obstacles.extend(board.project.low_disk().map(|disk| format!("claiming has stopped: {disk}")));
     }

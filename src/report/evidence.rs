@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::run::{Finding, Proof, ProofResult, Run, Verdict};
+use crate::run::{Evidence, Finding, Proof, ProofResult, Run, Verdict};
 use crate::sys::text;
 
 /// More would push the rest off the screen. JSON has them all.
@@ -16,6 +16,11 @@ pub struct Summary {
     file_count: usize,
     #[serde(skip)]
     needs_unseen: bool,
+    /// The task whose check has proved this one too.
+    pub checked_with: Option<String>,
+    /// It has landed on commits that came after its last check.
+    pub overtaken: bool,
+    pub flakes: u32,
     pub check: Option<Proof>,
     pub accept: Option<Proof>,
     pub review: Option<LastReview>,
@@ -51,6 +56,9 @@ impl Summary {
             files: evidence.files.clone(),
             file_count: evidence.file_count,
             needs_unseen: evidence.unseen.is_needed,
+            checked_with: evidence.checked_with.clone(),
+            overtaken: evidence.is_overtaken,
+            flakes: evidence.flakes,
             check: evidence.check.clone(),
             accept: evidence.accept.clone(),
             review,
@@ -87,9 +95,20 @@ impl Summary {
                 ProofResult::PassesOnBase => "passes on the base too, so it proves nothing",
                 _ => result.word(),
             };
+            let batch = self.checked_with.as_ref().filter(|_| name == "check");
+            let how = batch.map_or(how.to_owned(), |id| format!("{how}, in one batch with {id}"));
             add(
                 format!("{name}: `{}` {how}", text::truncate(&text::sanitize_line(command.trim()), 80)),
                 *result != ProofResult::Passed,
+            );
+        }
+        if self.overtaken {
+            add(Evidence::OVERTAKEN.to_owned(), true);
+        }
+        if self.flakes > 0 {
+            add(
+                format!("flaky: {} failed and then passed", text::pluralize(self.flakes as usize, "check")),
+                false,
             );
         }
         if let Some(LastReview { agent, verdict, notes, rounds }) = &self.review {

@@ -11,4 +11,5 @@ pub mod graph;
 pub mod status;
 pub mod tasks;
 pub mod tend;
+pub mod throughput;
 pub mod why;

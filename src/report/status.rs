@@ -6,8 +6,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::config::Limits;
+use crate::dispatch::eligibility;
 use crate::land::pr_record::PrRecord;
-use crate::queue::{Board, Ownership, Phase};
+use crate::queue::{Board, Ownership, Phase, Place};
 use crate::run::liveness::{self, Evidence};
 use crate::run::{
     Bucket, Finding, Lane, Liveness, Owner, ReportedState, Run, RunId, RunStatus, Step, TokenUsage, Verb,
@@ -40,6 +41,11 @@ pub struct RunRow {
     pub pane: Option<String>,
     /// The gate while the branch waits, and afterwards its disposition.
     pub gate: Option<String>,
+    /// Its place in the merge queue, counting from 1.
+    pub queue_position: Option<usize>,
+    /// That place in words, or what else finished work waits for.
+    #[serde(skip)]
+    pub landing: Option<String>,
     pub pull_request: Option<String>,
     pub commit: Option<String>,
     /// `crank undo` has reverted that commit.
@@ -128,6 +134,12 @@ pub fn rows_of(board: &Board, limits: &Limits, run: &Run, ownership: Option<Owne
             .gate()
             .map(|gate| gate.to_string())
             .or(disposition.filter(|_| !dropped).map(|it| it.to_string())),
+        queue_position: board.place(run).map(|place| place.number),
+        landing: board.place(run).map(Place::to_string).or_else(|| {
+            let reason =
+                eligibility::landing_wait_reason(&board.runs, &board.merging, board.red_base.as_ref(), run);
+            reason.filter(|_| ownership.is_some()).map(|reason| reason.to_string())
+        }),
         pull_request: pull_request.and_then(|record| record.url),
         commit: run.landed_commit().map(str::to_owned),
         undone: board.is_undone(run),
@@ -148,7 +160,15 @@ fn with_repair(row: RunRow, run: &Run) -> Vec<RunRow> {
         bucket,
         ..row
     };
-    let extra = RunRow { lane: Lane::Chore, gate: None, tokens: None, findings: Vec::new(), ..row.clone() };
+    let extra = RunRow {
+        lane: Lane::Chore,
+        gate: None,
+        queue_position: None,
+        landing: None,
+        tokens: None,
+        findings: Vec::new(),
+        ..row.clone()
+    };
     match repair.result {
         Some(verb) => vec![
             row,
@@ -178,6 +198,8 @@ fn damaged_row(board: &Board, damaged: &Damaged) -> RunRow {
         branch: None,
         pane: None,
         gate: None,
+        queue_position: None,
+        landing: None,
         pull_request: None,
         commit: None,
         undone: false,

@@ -8,8 +8,8 @@ use serde::Serialize;
 use crate::config::Config;
 use crate::dispatch::eligibility;
 use crate::project::{BranchTrust, Project};
-use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase};
-use crate::run::{Owner, Run, RunStatus, WorkerKind};
+use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase, stalls};
+use crate::run::RunStatus;
 use crate::store::workers::Worker;
 use crate::sys::{clock, text};
 use crate::words;
@@ -40,13 +40,17 @@ pub struct HealthFacts {
     pub need_person: usize,
     /// Runs that are owned or queued.
     pub under_way: usize,
+    /// Landings that a stopped process or a hook holds up.
+    pub held_up: usize,
+    pub red_base: bool,
 }
 
 pub fn verdict(facts: &HealthFacts) -> Verdict {
     match facts {
+        HealthFacts { held_up: 1.., .. } => Verdict::Stalled,
         HealthFacts { pending: 1.., workers: 0, .. } => Verdict::WorkersDown,
         HealthFacts { due: 1.., free_workers: 1.., .. } => Verdict::Stalled,
-        HealthFacts { need_person: 1.., .. } => Verdict::NeedsAttention,
+        HealthFacts { need_person: 1.., .. } | HealthFacts { red_base: true, .. } => Verdict::NeedsAttention,
         HealthFacts { under_way: 1.., .. } => Verdict::Working,
         _ => Verdict::Idle,
     }
@@ -83,17 +87,6 @@ fn needing_person<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
     ids.filter_map(|id| Some((id, board.phase(id)?))).filter(needs_person).chain(continuations).collect()
 }
 
-fn claims_tasks(worker: &Worker) -> bool {
-    worker.mode == Supervision::Unsupervised && worker.kind == WorkerKind::Loop
-}
-
-fn is_free(board: &Board, worker: &Worker) -> bool {
-    let owns = |run: &Run| matches!(run.owner(), Owner::Worker { process, .. } if *process == worker.process);
-    claims_tasks(worker)
-        && board.project.store.stop_for(worker).is_none()
-        && !board.runs.with(Ownership::Owned).any(owns)
-}
-
 /// Assesses one board. A worker between two tasks reads as `stalled` here; [`tend`] waits that out.
 pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     let store = &board.project.store;
@@ -108,17 +101,26 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     };
     let due: Vec<Candidate> = pending.iter().copied().filter(is_due).collect();
     let is_under_way = |it: &&OpenRun| !matches!(it.ownership, Ownership::Parked | Ownership::ClaimExpired);
+    let stalls = stalls::find(board.project, &board.runs, &board.merging, config.limits.wedge.0);
     let facts = HealthFacts {
+        held_up: stalls.len(),
+        red_base: board.red_base.is_some(),
         pending: pending.len(),
         due: due.len(),
         workers: workers.len(),
-        free_workers: workers.iter().filter(|worker| is_free(board, worker)).count(),
+        free_workers: workers.iter().filter(|worker| board.runs.is_free(board.project, worker)).count(),
         need_person: needing_person.len(),
         under_way: board.runs.open.iter().filter(is_under_way).count(),
     };
     let mut report = HealthReport { verdict: verdict(&facts), facts, evidence: Vec::new(), next: Vec::new() };
     let alive = text::pluralize(facts.workers, "worker");
     report.note(format!("{alive} alive, {} free to claim", facts.free_workers), None);
+    for stall in &stalls {
+        report.note(stall.to_string(), Some(&stall.remedy()));
+    }
+    if let Some(red) = &board.red_base {
+        report.note(format!("workers start no new task: {red}"), Some("crank doctor --try"));
+    }
     let windows = store.tasks_with_windows()?;
     let mut for_workers = Vec::new();
     let mut in_windows = Vec::new();
@@ -127,17 +129,19 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     for candidate in board.candidates() {
         let id = candidate.task_id();
         match (candidate, candidate.mode()) {
+            (Candidate::Queued(run), _) if board.place(run).is_some() => {}
             (Candidate::Queued(_), _) if windows.iter().any(|task| task == id) => in_windows.push(id),
             (_, Supervision::Unsupervised) => for_workers.push(id),
             (Candidate::Queued(_), _) => stranded.push(id),
             (Candidate::Fresh(_), _) => for_picker.push(id),
         }
     }
-    let start = if workers.iter().any(claims_tasks) { None } else { Some("crank tmux --mode unsupervised") };
+    let start =
+        if workers.iter().any(Worker::claims_tasks) { None } else { Some("crank tmux --mode unsupervised") };
     report.note_all("unsupervised and waiting for a worker", for_workers, start);
-    if report.verdict == Verdict::Stalled {
-        let id = due[0].task_id();
-        let evidence = match eligibility::blocker(board, config, &BranchTrust::load(board.project)?, due[0]) {
+    if let (Verdict::Stalled, [], Some(&first)) = (report.verdict, &stalls[..], due.first()) {
+        let id = first.task_id();
+        let evidence = match eligibility::blocker(board, config, &BranchTrust::load(board.project)?, first) {
             Some(blocker) => format!("{id} is passed over: {blocker}"),
             None => format!("{id} is due, and no free worker takes it; look at their panes"),
         };
@@ -168,6 +172,7 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     }
     let owned = board.runs.with(Ownership::Owned).chain(board.runs.with(Ownership::Claimed));
     report.note_all("under way", owned.map(|run| &*run.task_id).collect(), None);
+    report.note_all("in the merge queue", board.merging.entries().map(|it| &*it.task_id).collect(), start);
     report.note_all("waiting in a window of its own", in_windows, None);
     report.note_all("for a person to pick", for_picker, None);
     let invalid = board.list.invalid.iter().map(|file| &*file.id).collect();
@@ -226,8 +231,18 @@ mod tests {
             ([0, 0, 1, 0, 1, 1], "needs-attention"),
         ];
         for ([pending, due, workers, free_workers, need_person, under_way], expected) in rows {
-            let facts = HealthFacts { pending, due, workers, free_workers, need_person, under_way };
+            let facts = HealthFacts {
+                pending,
+                due,
+                workers,
+                free_workers,
+                need_person,
+                under_way,
+                ..HealthFacts::default()
+            };
             assert_eq!(verdict(&facts).word(), expected, "{facts:?}");
+            assert_eq!(verdict(&HealthFacts { held_up: 1, ..facts }), Verdict::Stalled);
+            assert!(verdict(&HealthFacts { red_base: true, ..facts }) <= Verdict::NeedsAttention);
         }
     }
 }

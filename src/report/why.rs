@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use super::{dependency_cycles, evidence::Summary, gaps, status};
 use crate::config::Config;
-use crate::dispatch::eligibility::{self, Starter};
+use crate::dispatch::eligibility::{self, Starter, WaitReason};
 use crate::land::pr_record::{self, PrRecord};
 use crate::pr;
 use crate::project::BranchTrust;
-use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase, Setback};
+use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase, Place, Setback, stalls};
 use crate::run::{Gate, Lease, Owner, Parked, Run, RunStatus, Verb};
 use crate::sys::{clock, git, text, tmux::Tmux};
 use crate::task::{Problem, Status, Task};
@@ -210,6 +210,16 @@ impl Why {
     /// Explains why a ready task or a queued run has not been claimed.
     fn explain_wait(&mut self, board: &Board, config: &Config, candidate: Candidate) -> Result<()> {
         let store = &board.project.store;
+        if let Candidate::Queued(run) = candidate
+            && let Some(place) = board.place(run)
+        {
+            self.because(format!("it is {place}"));
+            if store.live_workers()?.is_empty() {
+                self.because("no worker is running");
+                self.suggest("tick", "land what waits in the merge queue");
+            }
+            return Ok(());
+        }
         if self.phase == Phase::Queued && store.tasks_with_windows()?.contains(&self.id) {
             self.because("it waits its turn in a window of its own, and goes on by itself");
             let reason = eligibility::wait_reason(board, config, candidate, Starter::WaitingWindow);
@@ -218,7 +228,16 @@ impl Why {
         }
         let reason =
             eligibility::worker_wait_reason(board, config, candidate, board.project.low_disk().as_ref());
-        self.reasons.extend(reason.map(|it| it.to_string()));
+        self.reasons.extend(reason.as_ref().map(|it| it.to_string()));
+        if let Some(WaitReason::RedBase(red)) = reason {
+            self.because(red.output);
+            self.suggest("tick", "check the base again now");
+        }
+        if matches!(candidate, Candidate::Queued(run) if run.awaited().is_some()) && !self.reasons.is_empty()
+        {
+            self.because("its work is done, and continues by itself after that");
+            return Ok(());
+        }
         let trust = BranchTrust::load(board.project)?;
         if let Some(blocker) = eligibility::blocker(board, config, &trust, candidate) {
             self.because(blocker.to_string());
@@ -284,8 +303,15 @@ impl Why {
                 self.suggest("logs ID", "see its output");
             }
             _ => {
-                self.because(format!("it is {}{in_pane}", run.activity()));
+                let doing = board.place(run).map_or(run.activity().to_owned(), Place::to_string);
+                self.because(format!("it is {doing}{in_pane}"));
                 self.suggest("logs ID", "see its output");
+            }
+        }
+        if !run.needs_agent() && open.ownership != Ownership::Parked {
+            for stall in stalls::find(board.project, &board.runs, &board.merging, config.limits.wedge.0) {
+                self.because(stall.to_string());
+                self.next.push(Suggestion { command: stall.remedy(), does: "get the landing moving" });
             }
         }
         if !run.is_committed() && PrRecord::is_open(board.project, &run.task_id) {

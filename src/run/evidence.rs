@@ -102,6 +102,22 @@ pub struct Evidence {
     pub accept: Option<Proof>,
     /// The agent's commits that are on the base without a landing, and have had their alert.
     pub base_commits: Vec<String>,
+    /// How often a check has failed, and then passed on the same tree.
+    pub flakes: u32,
+    /// The task whose check has proved this one too.
+    pub checked_with: Option<String>,
+    /// It has landed on commits that came after its last check.
+    pub is_overtaken: bool,
+}
+
+/// How long a run's commands have taken, in milliseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Times {
+    /// With `services`.
+    pub setup: u64,
+    /// With `accept`, and with the checks of the base.
+    pub check: u64,
 }
 
 /// Returns a finding for each of the first paths. The last one counts the rest.
@@ -120,6 +136,9 @@ fn for_each(paths: &[String], message: &str, holds: bool) -> Vec<Finding> {
 }
 
 impl Evidence {
+    pub const OVERTAKEN: &str =
+        "its check ran without your latest commits, which overtook it twice and touch none of its files";
+
     pub fn set_files(&mut self, changed: &[String]) {
         self.files = changed.iter().take(MAX_FILES).cloned().collect();
         self.file_count = changed.len();

@@ -20,6 +20,8 @@ pub struct Lease {
     pub inherited: bool,
     /// The latest commit of the base that crank has given the branch.
     pub fork: Option<String>,
+    /// The predicted base that a repair is to merge. It takes the place of `fork` as soon as the branch has it.
+    pub next_fork: Option<String>,
     /// The tree that `setup` left. Only the first release stored it, whose `setup` wrote among the work.
     #[serde(rename = "set_up")]
     pub setup_tree: Option<String>,

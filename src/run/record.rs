@@ -6,8 +6,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::deferred::DeferredCheck;
 use super::{
-    Bucket, Evidence, Finding, Gate, Lane, Lease, Review, ReviewReason, Role, RunId, TokenUsage, Verb,
+    Awaited, Bucket, CheckFailure, Evidence, Finding, Gate, Lane, Lease, Review, ReviewReason, Role, RunId,
+    Times, TokenUsage, Verb,
 };
 use crate::sys::{clock::Time, process::ProcessId, text::Fingerprint, tmux::Pane};
 use crate::task::{Folder, Task};
@@ -65,6 +67,10 @@ pub struct Run {
     pub port: Option<u16>,
     #[serde(default)]
     pub evidence: Evidence,
+    /// How its last check has failed, if it has.
+    pub failed_check: Option<CheckFailure>,
+    /// `None` in a run from before these were measured.
+    pub times: Option<Times>,
 
     // The rest is the run's state, which only transitions.rs changes.
     pub(super) owner: Owner,
@@ -78,6 +84,8 @@ pub struct Run {
     #[serde(default)]
     pub(super) restarts: u32,
     pub(super) not_before: Option<Time>,
+    pub(super) awaited: Option<Awaited>,
+    pub(super) deferred_check: Option<DeferredCheck>,
     #[serde(rename = "hold")]
     pub(super) parked: Option<Parked>,
     /// Why it was parked before this process adopted it.
@@ -127,6 +135,8 @@ pub enum WorkerKind {
     Single,
     /// A command that lands or cleans up, and starts no agent.
     Command,
+    /// Like a command, in the background and in place of a worker.
+    Tick,
 }
 
 /// What is being done, or is to be done next.
@@ -321,6 +331,8 @@ pub struct Repair {
     /// The branch's tip before the repair, and the base that it did not fit.
     pub before: String,
     pub base: String,
+    /// The commit of the base that the branch built on then.
+    pub fork_before: Option<String>,
     /// What was merged into the branch: `base`, or a commit that stands in for it.
     pub merged: Option<String>,
     /// The author's note, which the run gets back after the repair.
@@ -369,6 +381,7 @@ impl Run {
             touches: task.touches.clone(),
             task_hashes: vec![task.fingerprint.clone()],
             step,
+            times: Some(Times::default()),
             ..Run::default()
         }
     }

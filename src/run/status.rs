@@ -1,8 +1,8 @@
 //! Reading a run's state, and the one status from which every screen words it.
 
 use super::{
-    Attempt, AwaitingUser, Disposition, Finding, Gate, Landed, Outcome, Owner, Parked, Repair, Review,
-    ReviewReason, Role, Run, StartReason, Step, TokenUsage, Verb, Verdict,
+    Attempt, Awaited, AwaitingUser, CheckFailure, Disposition, Finding, Gate, Landed, Outcome, Owner, Parked,
+    Repair, Review, ReviewReason, Role, Run, StartReason, Step, TokenUsage, Verb, Verdict,
 };
 use crate::sys::{clock::Time, text};
 
@@ -35,6 +35,7 @@ impl Run {
         match self.status() {
             RunStatus::Queued => "queued",
             RunStatus::Active(Step::Check { .. } | Step::Reviewed) => "checking",
+            RunStatus::Active(Step::Land) if self.is_check_deferred() => "checking",
             RunStatus::Active(Step::Land | Step::PullRequest { .. }) => "landing",
             RunStatus::Active(_) if self.is_committed() => "landing",
             RunStatus::Active(_) if self.role() == Role::Repair => "repairing",
@@ -60,6 +61,12 @@ impl Run {
             RunStatus::NeedsAnswer(parked) => format!("needs a person: {}", first_line(&parked.reason)),
             RunStatus::Queued if self.role() == Role::Repair => {
                 "queued for a repair of its branch".to_owned()
+            }
+            RunStatus::Queued if self.awaited == Some(Awaited::GreenBase) => {
+                "queued until the base branch passes the check again".to_owned()
+            }
+            RunStatus::Queued if !self.needs_agent() => {
+                "queued; its work is done, and waits to land".to_owned()
             }
             _ => self.activity().to_owned(),
         }
@@ -101,6 +108,35 @@ impl Run {
     /// The end of the usage limit for which it was queued.
     pub fn not_before(&self) -> Option<Time> {
         self.not_before
+    }
+
+    pub fn awaited(&self) -> Option<&Awaited> {
+        self.awaited.as_ref()
+    }
+
+    /// Whether the work as it is now has been left to the merge queue to check.
+    pub fn is_check_deferred(&self) -> bool {
+        self.deferred_check.as_ref().is_some_and(|it| it.after_attempts == self.attempts.len())
+    }
+
+    /// How such work has failed there.
+    pub fn failure_in_queue(&self) -> Option<&CheckFailure> {
+        self.deferred_check.as_ref().filter(|_| self.is_check_deferred())?.failure.as_ref()
+    }
+
+    /// Whether `task_completed` is still to be logged, because the author's work has passed no check yet.
+    pub fn is_completion_untold(&self) -> bool {
+        self.deferred_check.as_ref().is_some_and(|it| it.is_first)
+    }
+
+    /// What the author has said of the work, also during a repair.
+    pub fn work_note(&self) -> Option<&str> {
+        self.repair().map_or(self.note(), |repair| repair.work_note.as_deref())
+    }
+
+    /// Whether its last attempt had this role.
+    pub fn was_last(&self, role: Role) -> bool {
+        self.attempts.last().is_some_and(|attempt| attempt.role == role)
     }
 
     /// A run that ended while it was parked keeps this.

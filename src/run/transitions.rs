@@ -2,153 +2,12 @@
 //!
 //! They only change the record in memory. `queue::LockedRun` applies and saves them.
 
-use super::record::NewApproval;
 use super::{
-    Attempt, Ending, Gate, Landed, Outcome, Owner, Parked, Repair, Report, Review, ReviewReason, Role, Run,
-    StartReason, Step, Verb, Verdict,
+    AlertAction, Attempt, CheckFailure, Ending, Gate, Landed, Outcome, Owner, Parked, Release, Repair,
+    Report, Review, ReviewReason, Role, Run, StartReason, Step, Transition, Verb, Verdict, Wait,
 };
+use super::{deferred::DeferredCheck, record::NewApproval};
 use crate::sys::{clock::Time, text};
-
-/// What a step asks the driver to do.
-#[derive(Debug)]
-pub enum Next {
-    Continue(Transition),
-    Release(Release),
-}
-
-/// A change after which the run's owner continues with it.
-#[derive(Clone, Debug)]
-pub enum Transition {
-    Adopt(Owner),
-    /// Another attempt, which counts against no limit.
-    Start(StartReason),
-    /// Another attempt, which counts against `max_restarts`.
-    Restart(StartReason),
-    BeginAttempt(Attempt),
-    Report(Report),
-    Fail(String),
-    /// Another attempt with the output of the check or a hook, which counts against `max_iterations`.
-    CheckFailed(String),
-    /// Another attempt at work that was reported done, for findings or a reviewer's notes.
-    Revise(StartReason),
-    BeginReview(Review),
-    CheckPassed,
-    /// Back to the start of the check.
-    Check {
-        no_changes: bool,
-    },
-    Approve,
-    /// The approved branch now has this tree.
-    PinApproval(String),
-    /// Back to the start of a landing.
-    Land,
-    /// Back to waiting at the pull request, with this commit.
-    FollowPullRequest(String),
-    MoveBase {
-        from: String,
-        to: String,
-        closed_in_commit: bool,
-    },
-    /// The base has this commit, which holds the work.
-    Landed(String),
-    NothingToLand,
-    /// Its pull request was merged as this commit.
-    Merged(String),
-    CleanUp,
-}
-
-/// A change with which the owner gives the run up: it is queued, parked or finished.
-#[derive(Clone, Debug)]
-pub enum Release {
-    /// A worker is to continue from the present step.
-    Requeue,
-    /// A person, a watch or a pull request has more for the agent to do.
-    SendBack {
-        reason: StartReason,
-        note: Option<String>,
-    },
-    Repair(Repair),
-    WaitForLimit {
-        note: String,
-        until: Time,
-    },
-    /// Wait for an answer to what the agent reported.
-    Ask,
-    Review(Vec<ReviewReason>),
-    Wait(Wait),
-    /// Wait for a poll to push the commit `tip` to its pull request.
-    Propose {
-        tip: String,
-        tree: String,
-        reason: String,
-    },
-    RepairFailed(String),
-    /// Back to where it waited before this process adopted it.
-    Restore,
-    Finish(Outcome),
-    /// Finish at someone's request, for this reason.
-    Abort(Outcome, String),
-}
-
-/// Finished work waits at a gate.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Wait {
-    pub gate: Gate,
-    pub reason: String,
-    retry: bool,
-    /// What resolves by itself, or was a person's own choice, raises no alert.
-    pub alert: bool,
-}
-
-/// What becomes of the task's alert when its run is queued or parked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AlertAction {
-    Raise,
-    Keep,
-    Clear,
-}
-
-impl From<Transition> for Next {
-    fn from(transition: Transition) -> Next {
-        Next::Continue(transition)
-    }
-}
-
-impl From<Release> for Next {
-    fn from(release: Release) -> Next {
-        Next::Release(release)
-    }
-}
-
-impl Wait {
-    pub fn with_alert(gate: Gate, reason: impl Into<String>) -> Wait {
-        Wait { gate, reason: reason.into(), retry: false, alert: true }
-    }
-
-    pub fn quiet(gate: Gate, reason: impl Into<String>) -> Wait {
-        Wait { alert: false, ..Wait::with_alert(gate, reason) }
-    }
-
-    pub fn matches(&self, parked: &Parked) -> bool {
-        parked.gate.as_ref() == Some(&self.gate) && parked.reason == self.reason
-    }
-}
-
-impl Release {
-    pub fn cancel() -> Release {
-        Release::Abort(Outcome::Cancelled, "cancelled by request".to_owned())
-    }
-
-    /// Blocked until a person fixes the cause and runs `crank land`.
-    pub fn blocked(reason: String) -> Release {
-        Release::Wait(Wait::with_alert(Gate::Blocked, reason))
-    }
-
-    /// Blocked, and each tick tries again.
-    pub fn blocked_for_now(reason: String) -> Release {
-        Release::Wait(Wait { retry: true, ..Wait::with_alert(Gate::Blocked, reason) })
-    }
-}
 
 impl Run {
     pub fn apply(&mut self, transition: Transition) {
@@ -166,6 +25,9 @@ impl Run {
             Transition::BeginReview(review) => self.begin_review(review),
             Transition::CheckFailed(output) => self.fail_check(output),
             Transition::CheckPassed => self.pass_check(),
+            Transition::DeferCheck { no_changes } => self.defer_check(no_changes),
+            Transition::CheckBranch(failure) => self.check_branch(failure),
+            Transition::DropRepair => self.drop_repair(),
             Transition::Check { no_changes } => self.set_step(Step::Check { no_changes }),
             Transition::Approve => self.approve(),
             Transition::PinApproval(tree) => self.pin_approval(tree),
@@ -184,6 +46,10 @@ impl Run {
     pub fn apply_release(&mut self, release: Release) -> AlertAction {
         match release {
             Release::Requeue => self.requeue(),
+            Release::Await(awaited) => {
+                self.awaited = Some(awaited);
+                self.requeue()
+            }
             Release::SendBack { reason, note } => self.send_back(reason, note),
             Release::Repair(repair) => self.begin_repair(repair),
             Release::WaitForLimit { note, until } => self.wait_for_limit(note, until),
@@ -231,6 +97,7 @@ impl Run {
         self.owner = owner;
         self.last_parked = self.parked.take();
         self.not_before = None;
+        self.awaited = None;
     }
 
     fn restart(&mut self, reason: StartReason) {
@@ -343,6 +210,32 @@ impl Run {
             self.new_approval = Some(NewApproval::AtReview);
         }
         self.end_repair(Verb::Done);
+        self.deferred_check = None;
+        self.set_step(Step::Land);
+    }
+
+    fn defer_check(&mut self, no_changes: bool) {
+        let is_first = self.role() == Role::Author || self.is_completion_untold();
+        self.pass_check();
+        let after_attempts = self.attempts.len();
+        self.deferred_check = Some(DeferredCheck { after_attempts, no_changes, is_first, failure: None });
+    }
+
+    /// A repair that was not checked is under way again, so that it answers for a failure.
+    fn check_branch(&mut self, failure: Option<CheckFailure>) {
+        let was_repair = self.was_last(Role::Repair);
+        let Some(deferred) = &mut self.deferred_check else { return };
+        deferred.failure = failure;
+        let no_changes = deferred.no_changes;
+        if let Some(repair) = self.repairs.last_mut().filter(|_| was_repair) {
+            repair.result = None;
+        }
+        self.set_step(Step::Check { no_changes });
+    }
+
+    fn drop_repair(&mut self) {
+        self.end_repair(Verb::Done);
+        self.repairs.pop();
         self.set_step(Step::Land);
     }
 
@@ -433,6 +326,7 @@ impl Run {
     }
 
     fn begin_repair(&mut self, repair: Repair) -> AlertAction {
+        self.end_repair(Verb::Done);
         let id = format!("{}-chore{}", text::safe_name(&self.task_id), self.repairs.len() + 1);
         self.repairs.push(Repair { id, work_note: self.note.take(), ..repair });
         self.send_back(StartReason::Repair, None)
@@ -498,6 +392,7 @@ impl Run {
     /// The last repair may be over already, with a result that still does not fit the base.
     fn fail_repair(&mut self, reason: String) -> AlertAction {
         self.end_repair(Verb::Failed);
+        self.deferred_check = None;
         if let Some(repair) = self.repairs.last_mut() {
             repair.result = Some(Verb::Failed);
         }

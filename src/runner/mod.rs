@@ -18,10 +18,10 @@ use crate::config::Config;
 use crate::error::describe;
 use crate::project::Project;
 use crate::queue::{LockedRun, task_copy};
-use crate::run::{Lease, Run, Transition};
+use crate::run::{Lease, Run, Times, Transition};
 use crate::store::LockName;
 use crate::sys::console::{self, Style};
-use crate::sys::{clock::Time, files, git::Git, process::Limit, waker::Waker};
+use crate::sys::{clock::Time, files, git::Git, waker::Waker};
 use crate::task::{Document, Task};
 
 /// How often to wake while a child runs, if nothing happens.
@@ -31,6 +31,11 @@ const WAKE_INTERVAL: Duration = Duration::from_secs(1);
 pub trait Host {
     /// Whether the run must be given up at once.
     fn must_quit(&self) -> bool {
+        false
+    }
+
+    /// Whether it would rather put a run down than wait with it.
+    fn has_other_work(&self) -> bool {
         false
     }
 
@@ -68,6 +73,8 @@ impl Host for () {}
 pub enum Interrupt {
     Cancel,
     Quit,
+    /// Nobody needs the result of the check any more.
+    Outdated,
 }
 
 impl fmt::Display for Interrupt {
@@ -89,6 +96,8 @@ pub struct RunContext<'a> {
     pub waker: &'a mut Waker,
     /// What `core.hooksPath` names, or its default. It is read once, since each reading starts git.
     pub hooks_dir: OnceCell<PathBuf>,
+    /// This process may have a check slot, or be in line for one.
+    pub wants_slot: bool,
     /// The worktree that Python was last asked about, and the result.
     python: Option<(PathBuf, Option<Overlay>)>,
     services: Services,
@@ -140,6 +149,7 @@ impl<'a> RunContext<'a> {
             host,
             waker,
             hooks_dir: OnceCell::new(),
+            wants_slot: false,
             python: None,
             services: Services::Down,
         })
@@ -186,7 +196,20 @@ impl<'a> RunContext<'a> {
     /// Calls `run` with a git that an interrupt stops, for commands that run the user's hooks.
     pub fn interruptible<T>(&self, git: Git, run: impl FnOnce(&Git) -> T) -> T {
         let give_up = || self.check_interrupt().is_err();
-        run(&git.within(Limit { time: self.config.limits.check.0, give_up: &give_up }))
+        run(&git.unless(&give_up))
+    }
+
+    /// Like [`RunContext::check_interrupt`], while a hook runs. Ticks go on, so that one which hangs is noticed.
+    pub fn must_stop_hook(&self) -> bool {
+        self.host.on_idle(self.config);
+        self.check_interrupt().is_err()
+    }
+
+    /// Adds to the time that the run has spent on a kind of command.
+    fn add_time(&mut self, kind: fn(&mut Times) -> &mut u64, time: Duration) {
+        if let Some(total) = self.run.times.as_mut().map(kind) {
+            *total = total.saturating_add(time.as_millis() as u64);
+        }
     }
 
     /// Fails if the run is cancelled or its process is to quit. A cancel comes first.

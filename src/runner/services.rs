@@ -64,6 +64,7 @@ pub fn start(ctx: &mut RunContext) -> Result<()> {
         match files::read_text(&exit_file)?.as_deref().map(str::trim) {
             Some("0") => {
                 ctx.services = Services::Up;
+                ctx.add_time(|it| &mut it.setup, clock.read());
                 return Ok(());
             }
             Some(code) => break format!("failed with exit code {code}"),

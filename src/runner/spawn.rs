@@ -1,13 +1,13 @@
 //! Starting commands in a run's worktree with the run's variables, and telling how they failed.
 
-use std::{fs::File, path::PathBuf};
+use std::{fs::File, path::PathBuf, time::Instant};
 
 use anyhow::Result;
 
 use super::command::{self, CommandSpec};
 use super::environment::{self, Environment};
 use super::python::{self, Overlay};
-use super::{RunContext, Topic, excerpt, ports, sidecar};
+use super::{Interrupt, RunContext, Topic, excerpt, ports, sidecar};
 use crate::sys::process::{IoMode, Job};
 use crate::sys::{env, files, path_map::PathMap, text};
 
@@ -105,17 +105,42 @@ impl RunContext<'_> {
 
     /// Runs `setup` or `check` to its end. The inner error says how it failed, with an excerpt of its output.
     pub fn run_script(&mut self, name: &str, script: &str) -> Result<Result<(), String>> {
-        let io_mode = if self.host.shows_output() { IoMode::Piped } else { IoMode::Quiet };
-        self.run_to_end(name, script, CommandSpec::shell(script, io_mode))
+        self.run_script_unless(name, script, &|| false)
     }
 
-    /// Like [`RunContext::run_script`], where `spec` is what runs the script.
-    pub fn run_to_end(&mut self, name: &str, script: &str, spec: CommandSpec) -> Result<Result<(), String>> {
+    /// Like [`RunContext::run_script`], and fails with [`Interrupt::Outdated`] once `is_outdated` says so.
+    pub fn run_script_unless(
+        &mut self,
+        name: &str,
+        script: &str,
+        is_outdated: &dyn Fn() -> bool,
+    ) -> Result<Result<(), String>> {
+        let io_mode = if self.host.shows_output() { IoMode::Piped } else { IoMode::Quiet };
+        self.run_to_end(name, script, CommandSpec::shell(script, io_mode), is_outdated)
+    }
+
+    /// Like [`RunContext::run_script_unless`], where `spec` is what runs the script.
+    pub fn run_to_end(
+        &mut self,
+        name: &str,
+        script: &str,
+        spec: CommandSpec,
+        is_outdated: &dyn Fn() -> bool,
+    ) -> Result<Result<(), String>> {
         self.info(&format!("{name}: {script}"));
         let environment = self.script_environment()?;
         let (log, log_start) = self.open_log()?;
+        let started = Instant::now();
         let job = self.spawn_in(&environment, spec, log)?;
-        let end = command::finish_script(job, self.config, |limit| self.wait(limit))?;
+        let end = command::finish_script(job, self.config, |limit| {
+            self.wait(limit)?;
+            if is_outdated() { Err(Interrupt::Outdated) } else { Ok(()) }
+        });
+        self.add_time(
+            if name == "setup" { |it| &mut it.setup } else { |it| &mut it.check },
+            started.elapsed(),
+        );
+        let end = end?;
         let result = match end.failure {
             Some(how) => Err(self.explain(
                 name,
@@ -139,7 +164,8 @@ impl RunContext<'_> {
     /// Words a failure: `headline`, and an excerpt of the output. All of that is saved where the agent can read it.
     pub fn explain(&mut self, name: &str, headline: &str, output: &[u8]) -> Result<String> {
         let output = text::from_terminal(output);
-        let file: PathBuf = self.project.store.files_dir(&self.run.id).join(format!("{name}.log"));
+        let file: PathBuf =
+            self.project.store.files_dir(&self.run.id).join(format!("{}.log", text::slug(name)));
         files::write(&file, &output)?;
         let mut parts = vec![headline.to_owned(), excerpt::of(&output, &file)];
         parts.extend(self.environment()?.hint());

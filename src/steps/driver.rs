@@ -5,11 +5,13 @@ use anyhow::Result;
 use super::{check, close, land, propose, repair, reviewer};
 use crate::config::{Config, LandMode};
 use crate::error::describe;
-use crate::land::{mode, pr_record};
+use crate::land::{mode, pr_record, slot};
 use crate::project::Project;
 use crate::queue::{Board, LockedRun, Ownership, control::wrong_phase, recover};
-use crate::run::{Next, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition, WorkerKind};
-use crate::runner::{self, RunContext};
+use crate::run::{
+    Evidence, Next, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition, WorkerKind,
+};
+use crate::runner::{self, Host, RunContext};
 use crate::store::events::Kind;
 use crate::sys::git::{self, TransientError};
 use crate::sys::{process::ProcessId, text, waker::Waker};
@@ -43,6 +45,7 @@ pub fn drive(
         }
         retries = 0;
     };
+    slot::free(&mut ctx)?;
     watch_git_settings(&ctx, git_settings::forget);
     let is_proposal = matches!(release, Release::Propose { .. });
     let has_landed = matches!(release, Release::Finish(Outcome::Closed));
@@ -104,9 +107,14 @@ fn take_step(
     if let Some(release) = ctx.run.due_release() {
         return Ok(release.into());
     }
+    // A slot lasts from a failed check through the checks that find its cause.
+    if !matches!(step, Step::Check { .. } | Step::Land) {
+        slot::free(ctx)?;
+    }
     journal::remove_stale_locks(ctx)?;
     match step {
         Step::Claimed | Step::Park => anyhow::bail!("a claim from a shell has no steps to take"),
+        Step::Start { .. } if repair::is_needless(ctx) => Ok(Transition::DropRepair.into()),
         Step::Start { reason } => start(ctx, &reason),
         Step::Running => Ok(ctx.run.after_interrupted_attempt()?.into()),
         Step::Fail => repair::give_up(ctx),
@@ -132,7 +140,10 @@ fn apply(ctx: &mut RunContext, next: Next) -> Result<Option<Release>> {
     match transition {
         Transition::NothingToLand => ctx.run.event(Kind::Landed, Some("nothing to commit")),
         Transition::Landed(commit) => {
-            let message = format!("landed on `{}` as {}", ctx.worktree()?.base, git::short(&commit));
+            let mut message = format!("landed on `{}` as {}", ctx.worktree()?.base, git::short(&commit));
+            if ctx.run.evidence.is_overtaken {
+                message += &format!("; {}", Evidence::OVERTAKEN);
+            }
             ctx.run.event(Kind::Landed, Some(&message));
             ctx.info(&message);
         }
@@ -170,17 +181,24 @@ fn handle_step_error(ctx: &mut RunContext, error: anyhow::Error) -> Result<Next>
 }
 
 /// Makes this command the owner of a parked or queued run.
-pub fn adopt<'a>(mut run: LockedRun<'a>, config: &'a Config, waker: &'a mut Waker) -> Result<RunContext<'a>> {
-    run.advance(Transition::Adopt(Owner::Worker {
-        process: ProcessId::current()?,
-        kind: WorkerKind::Command,
-    }))?;
-    RunContext::new(run, config, &(), waker)
+pub fn adopt<'a>(run: LockedRun<'a>, config: &'a Config, waker: &'a mut Waker) -> Result<RunContext<'a>> {
+    adopt_as(WorkerKind::Command, run, config, &(), waker)
 }
 
-/// Continues a parked or queued run in this process, as far as that needs no agent.
-pub fn resume(run: LockedRun, config: &Config, waker: &mut Waker) -> Result<Run> {
-    drive_without_agent(adopt(run, config, waker)?)
+fn adopt_as<'a>(
+    kind: WorkerKind,
+    mut run: LockedRun<'a>,
+    config: &'a Config,
+    host: &'a dyn Host,
+    waker: &'a mut Waker,
+) -> Result<RunContext<'a>> {
+    run.advance(Transition::Adopt(Owner::Worker { process: ProcessId::current()?, kind }))?;
+    RunContext::new(run, config, host, waker)
+}
+
+/// Continues a parked or queued run in a tick, as far as that needs no agent.
+pub fn resume(run: LockedRun, config: &Config, host: &dyn Host, waker: &mut Waker) -> Result<Run> {
+    drive_without_agent(adopt_as(WorkerKind::Tick, run, config, host, waker)?)
 }
 
 /// Like [`drive`], but queues the run for a worker once it needs an agent.
@@ -197,7 +215,7 @@ pub fn can_be_approved(ownership: Ownership, run: &Run) -> bool {
 }
 
 /// `crank land`: approves the work and lands it, with this commit message. It still has to pass the check.
-pub fn approve(project: &Project, id: &str, message: Option<String>) -> Result<Run> {
+pub fn approve(project: &Project, id: &str, message: Option<String>, host: &dyn Host) -> Result<Run> {
     let config = project.config()?;
     recover::all(project)?;
     let Some(mut run) = LockedRun::take(project, id, can_be_approved)? else {
@@ -207,5 +225,5 @@ pub fn approve(project: &Project, id: &str, message: Option<String>) -> Result<R
         lease.description.by_person = Some(message);
     }
     run.advance(Transition::Approve)?;
-    resume(run, &config, &mut Waker::with_signals()?)
+    drive_without_agent(adopt_as(WorkerKind::Command, run, &config, host, &mut Waker::with_signals()?)?)
 }

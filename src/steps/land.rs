@@ -1,67 +1,142 @@
-//! The step that lands a branch locally: build it onto the base as that is now, verify it, and publish it.
+//! The step that lands a branch locally: join the merge queue, and take each turn that it gives.
 
 use anyhow::Result;
 
-use super::{check, repair};
+use super::{blame, check, repair, wait};
+use crate::land::candidate::MergeCandidate;
 use crate::land::publish::{self, Published};
-use crate::land::{base, candidate::MergeCandidate, examine, lock::LandingLock, review, verify};
+use crate::land::queued::{self, Joined};
+use crate::land::{base, examine, lock::LandingLock, review, verify};
+use crate::merge_queue::{MergeQueue, Overtaken, Turn, Wait};
 use crate::queue::{Board, Setback};
 use crate::run::{Next, Release, Transition};
 use crate::runner::RunContext;
-use crate::sys::text;
-use crate::worktree::{commit, fast_forward::Obstacle, fork_point, lease, rescue};
+use crate::worktree::{commit, fast_forward::Obstacle, hooks::Refusal, lease, rescue};
 
+/// It starts over after any wait, since a person may type a fix meanwhile. Unchanged work keeps its place.
 pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
     lease::renew(ctx)?;
-    let landing = LandingLock::for_run(ctx)?;
-    // This comes after the lock: the wait can be long, and a reviewer may type a fix meanwhile.
-    let tip = commit::commit_all(ctx)?;
-    examine::commit(ctx, &tip)?;
-    review::pin_approval(ctx, &tip)?;
+    let tip = commit::commit_all_for_check(ctx)?;
+    examine::tree(ctx, &tip.id, &tip.tree)?;
+    review::pin_approval(ctx, &tip.id)?;
+    let candidate = MergeCandidate::on_base(ctx, tip)?;
+    if let Some(next) = hold_back(ctx, &candidate)? {
+        return Ok(next);
+    }
+    match go_through_queue(ctx, &candidate) {
+        Err(_) if ctx.check_interrupt().is_ok() && queued::recover_from_pruning(ctx).unwrap_or(false) => {
+            Ok(Transition::Land.into())
+        }
+        result => result,
+    }
+}
+
+/// Returns what keeps the work out of the queue, if anything does.
+fn hold_back(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<Option<Next>> {
     if let Some(id) = dropped_dependency(ctx)? {
-        return park(
-            ctx,
-            Release::blocked_for_now(format!("it depends on {id}, whose commit is no longer on the base")),
-        );
+        let reason = format!("it depends on {id}, whose commit is no longer on the base");
+        return park(ctx, Release::blocked_for_now(reason)).map(Some);
+    }
+    // It is judged after its repair, or once the work that it was repaired against has landed.
+    if !candidate.conflicts.is_empty() {
+        return Ok(None);
+    }
+    ctx.run.evidence.set_files(&candidate.changed);
+    if let Some(review) = review::required(ctx, review::of_candidate(ctx, candidate)?)? {
+        if ctx.run.is_check_deferred() {
+            // A person is asked to look only at work that has passed.
+            queued::leave(ctx)?;
+            return Ok(Some(Transition::CheckBranch(None).into()));
+        }
+        return park(ctx, review).map(Some);
+    }
+    // A run can be blocked for hours, and this spares it the check and the hooks on every tick.
+    if ctx.run.is_retrying()
+        && let Some(Obstacle(why)) =
+            base::obstacle(ctx.project, &ctx.repo_git(), &ctx.worktree()?.base, &candidate.changed)?
+    {
+        return park(ctx, Release::blocked_for_now(why)).map(Some);
+    }
+    Ok(None)
+}
+
+fn go_through_queue(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<Next> {
+    let joined = queued::join(ctx, candidate)?;
+    if !matches!(joined, Joined::Yes)
+        && let Some(repair) = repair::request_if_conflicting(ctx, candidate)?
+    {
+        return Ok(repair.into());
+    }
+    if let Joined::AfterRepair(other) = joined {
+        return wait::for_repair(ctx, other);
+    }
+    loop {
+        ctx.check_interrupt()?;
+        let Some((turn, queue)) = queued::take_turn(ctx)? else { return Ok(Transition::Land.into()) };
+        match turn {
+            Turn::Check(check) => queued::check(ctx, candidate, &check)?,
+            Turn::Repair => match repair::request_if_conflicting(ctx, candidate)? {
+                Some(repair) => return Ok(repair.into()),
+                None => drop(queued::with_queue(ctx, |queue| queue.postpone(&ctx.run.id))?),
+            },
+            Turn::Blame => return blame::in_queue(ctx, candidate, &queue),
+            Turn::Publish => return take_base(ctx, candidate, &queue),
+            Turn::Wait(Wait::BaseLocked) => {
+                check::end_deferral(ctx)?;
+                return wait::for_turn(ctx);
+            }
+            Turn::Merge | Turn::Checking | Turn::Wait(_) => return wait::for_turn(ctx),
+        }
+    }
+}
+
+/// Whether the commits that the checked tree lacks touch a file of the work's.
+fn shares_files(ctx: &RunContext, candidate: &MergeCandidate, queue: &MergeQueue) -> Result<bool> {
+    if queue.root() == candidate.onto.tree {
+        return Ok(!candidate.conflicts.is_empty());
+    }
+    let lacking = ctx.repo_git().changed_paths(queue.root(), &candidate.onto.id)?;
+    Ok(!candidate.conflicts.is_empty() || lacking.iter().any(|path| candidate.changed.contains(path)))
+}
+
+/// Lands the first entry, which has passed.
+fn take_base(ctx: &mut RunContext, candidate: &MergeCandidate, queue: &MergeQueue) -> Result<Next> {
+    if candidate.onto != *queue.base() || (candidate.conflicts.is_empty() && review::is_newly_cancelled(ctx))
+    {
+        return Ok(Transition::Land.into());
     }
     let base = ctx.worktree()?.base.clone();
-    for _ in 0..base::MAX_ROUNDS {
-        ctx.check_interrupt()?;
-        let candidate = MergeCandidate::on_base(ctx, &tip)?;
-        if !candidate.conflicts.is_empty() {
-            let cause =
-                format!("it conflicts with `{base}` in {}", text::abbreviate_list(&candidate.conflicts));
-            return Ok(repair::request(ctx, cause, candidate.conflicts, &tip, &candidate.onto)?.into());
-        }
-        ctx.run.evidence.set_files(&candidate.changed);
-        if let Some(review) = review::required(ctx, review::of_candidate(ctx, &candidate)?)? {
-            return park(ctx, review);
-        }
-        // A run can be blocked for hours, and this spares it the check and the hooks on every tick.
-        if ctx.run.is_retrying()
-            && let Some(Obstacle(why)) =
-                base::obstacle(ctx.project, &ctx.repo_git(), &base, &candidate.changed)?
-        {
-            return park(ctx, Release::blocked_for_now(why));
-        }
-        if let Err(output) = verify::candidate(ctx, &candidate)? {
-            return after_failed_check(ctx, &candidate, output);
-        }
-        let published = match publish::publish(ctx, &landing, &candidate) {
-            Ok(published) => published,
-            Err(error) => {
-                drop(landing);
-                return check::after_refusal(ctx, error, Transition::Land);
+    let shares_files = shares_files(ctx, candidate, queue)?;
+    let is_overtaken = queue.is_stale() || shares_files;
+    if is_overtaken {
+        let overtake =
+            |queue: &mut MergeQueue| queue.may_land(&ctx.run.id).then(|| queue.overtake(shares_files));
+        match queued::with_queue(ctx, overtake)?.flatten() {
+            Some(Overtaken::Lands) => {}
+            Some(Overtaken::GivesUp) => {
+                return park(ctx, Release::blocked_for_now(format!("`{base}` keeps moving")));
             }
-        };
-        match published {
-            Published::Commit(commit) => return Ok(Transition::Landed(commit).into()),
-            Published::NothingToCommit => return Ok(Transition::NothingToLand.into()),
-            Published::Stale => ctx.info(&format!("`{base}` has moved; merging again")),
-            Published::Blocked(why) => return park(ctx, Release::blocked_for_now(why)),
+            Some(Overtaken::IsCheckedAgain) | None => {
+                ctx.info(&format!("`{base}` has moved; merging again"));
+                return Ok(Transition::Land.into());
+            }
         }
     }
-    park(ctx, Release::blocked_for_now(format!("`{base}` keeps moving")))
+    verify::set_evidence(ctx, true);
+    ctx.run.evidence.checked_with = queue.proven_by(0).map(str::to_owned);
+    ctx.run.evidence.is_overtaken = is_overtaken && verify::has_proof(ctx);
+    check::end_deferral(ctx)?;
+    match publish::publish(ctx, candidate) {
+        Ok(Published::Commit(commit)) => Ok(Transition::Landed(commit).into()),
+        Ok(Published::NothingToCommit) => queued::leave(ctx).map(|()| Transition::NothingToLand.into()),
+        Ok(Published::Stale) => Ok(Transition::Land.into()),
+        Ok(Published::Blocked(why)) => park(ctx, Release::blocked_for_now(why)),
+        Err(error) if error.is::<Refusal>() => {
+            queued::leave(ctx)?;
+            check::after_refusal(ctx, error, Transition::Land)
+        }
+        Err(error) => Err(error),
+    }
 }
 
 fn dropped_dependency(ctx: &RunContext) -> Result<Option<String>> {
@@ -75,20 +150,11 @@ fn dropped_dependency(ctx: &RunContext) -> Result<Option<String>> {
     Ok(ctx.task.depends_on.iter().find(is_dropped).cloned())
 }
 
-/// Puts the worktree back on its branch, for the person who will open it.
+/// Leaves the queue, and puts the worktree back on its branch for the person who will open it.
 fn park(ctx: &mut RunContext, release: Release) -> Result<Next> {
+    queued::leave(ctx)?;
     rescue::restore(ctx)?;
     Ok(release.into())
-}
-
-fn after_failed_check(ctx: &mut RunContext, candidate: &MergeCandidate, output: String) -> Result<Next> {
-    let MergeCandidate { onto, tip, .. } = candidate;
-    let git = ctx.git()?;
-    if git.is_ancestor(&fork_point::to_merge(&git, ctx.worktree()?, onto, tip)?, tip)? {
-        // The base has brought nothing new, so the fault is in an edit made during review.
-        return park(ctx, Release::blocked(output));
-    }
-    Ok(repair::request(ctx, output, Vec::new(), tip, onto)?.into())
 }
 
 /// The step after a process died while it moved the base. The base's history says whether the move happened.

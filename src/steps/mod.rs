@@ -2,6 +2,8 @@
 //!
 //! Every step is idempotent, so after an error or a crash it is simply taken again from its start.
 
+pub mod base_retry;
+mod blame;
 mod check;
 mod close;
 mod driver;
@@ -9,5 +11,7 @@ mod land;
 mod propose;
 pub mod repair;
 pub mod reviewer;
+pub mod scratch_run;
+mod wait;
 
 pub use self::driver::{adopt, approve, can_be_approved, drive, drive_without_agent, resume};

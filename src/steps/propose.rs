@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 
-use crate::land::{candidate::Push, examine, review, task_file, verify};
+use super::wait;
+use crate::land::verify::{self, Subject, What};
+use crate::land::{candidate::Push, examine, review, task_file};
 use crate::run::{Answer, Next, Release, Transition};
 use crate::runner::RunContext;
 use crate::sys::{files, text};
@@ -23,9 +25,15 @@ pub(super) fn propose(ctx: &mut RunContext) -> Result<Next> {
         return Ok(review.into());
     }
     if push.remote_head() != Some(&push.tip) {
-        let result = verify::tree(ctx, &ctx.git()?.tree_of(&push.tip)?)?;
+        let tree = ctx.git()?.tree_of(&push.tip)?;
+        if !verify::has_passed(ctx, &tree)
+            && let Some(next) = wait::for_slot(ctx, Transition::Land)?
+        {
+            return Ok(next);
+        }
+        let result = Subject::new(&tree, What::Branch).verify(ctx)?;
         rescue::restore(ctx)?;
-        result.map_err(anyhow::Error::msg)?;
+        result.map_err(|failure| anyhow::Error::msg(failure.output))?;
     }
     let tip = sync_task_file(ctx, &push.fork)?;
     let reason = match push.record.and_then(|record| record.url) {

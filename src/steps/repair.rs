@@ -4,9 +4,10 @@ use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, Result};
 
-use crate::land::review;
-use crate::land::verify::{self, CheckResult};
-use crate::run::{Next, Release, Repair, ReviewReason, Verb};
+use crate::config::LandMode;
+use crate::land::candidate::{self, MergeCandidate};
+use crate::land::{mode, queued, review};
+use crate::run::{CheckFailure, Next, Release, Repair, Verb};
 use crate::runner::RunContext;
 use crate::store::events::Kind;
 use crate::sys::files;
@@ -43,6 +44,49 @@ pub fn request(
     }))
 }
 
+/// Returns a repair of work that passes alone, and fails with the base.
+pub(super) fn request_after_failure(
+    ctx: &mut RunContext,
+    failure: CheckFailure,
+    tip: &str,
+) -> Result<Release> {
+    let base = ctx.project.require_base(&ctx.worktree()?.base)?;
+    request(ctx, failure.output, Vec::new(), tip, &base)
+}
+
+/// Returns a repair if the work conflicts with the base as that will be at its turn. It then leaves the merge queue.
+pub(super) fn request_if_conflicting(
+    ctx: &mut RunContext,
+    candidate: &MergeCandidate,
+) -> Result<Option<Release>> {
+    let predicted = candidate::predicted_base(ctx)?;
+    let conflicts = candidate::apply(&ctx.repo_git(), &candidate.work, &predicted.tree)?.conflicts;
+    if conflicts.is_empty() {
+        return Ok(None);
+    }
+    queued::leave(ctx)?;
+    let (base, paths) = (&ctx.worktree()?.base, text::abbreviate_list(&conflicts));
+    let cause = if candidate.conflicts.is_empty() {
+        format!("it conflicts with work that is about to land on `{base}`, in {paths}")
+    } else {
+        format!("it conflicts with `{base}` in {paths}")
+    };
+    request(ctx, cause, conflicts, &candidate.tip.id, &predicted.id).map(Some)
+}
+
+/// Whether the conflict of a queued repair has gone, as when the other task has left the merge queue.
+pub(super) fn is_needless(ctx: &RunContext) -> bool {
+    let has_gone = |repair: &Repair| -> Result<bool> {
+        let git = ctx.repo_git();
+        let work = MergeCandidate::on_base(ctx, git.commit(&repair.before)?)?.work;
+        Ok(candidate::apply(&git, &work, &candidate::predicted_base(ctx)?.tree)?.conflicts.is_empty())
+    };
+    let is_due = |repair: &&Repair| !repair.begun && repair.merged.is_none() && !repair.conflicts.is_empty();
+    let repair = ctx.run.repair().filter(is_due).filter(|_| mode::of_run(ctx) != LandMode::Pr);
+    // After an error, the repair itself meets it.
+    repair.is_some_and(|repair| has_gone(repair).unwrap_or(false))
+}
+
 fn repair_mut<'c>(ctx: &'c mut RunContext) -> Result<&'c mut Repair> {
     ctx.run.repairs.last_mut().context("the run has no repair")
 }
@@ -68,16 +112,24 @@ fn unmarked(worktree: &Path, conflicts: &[String], own_file: &str) -> BTreeMap<S
 pub fn begin(ctx: &mut RunContext) -> Result<()> {
     let Some(mut repair) = ctx.run.repair().filter(|repair| !repair.begun).cloned() else { return Ok(()) };
     let git = ctx.git()?;
-    let base = ctx.project.require_base(&ctx.worktree()?.base)?;
+    let base_tip = ctx.project.require_base(&ctx.worktree()?.base)?;
+    // With the work that is about to land, or the branch would need another repair at its turn.
+    let base =
+        if mode::of_run(ctx) == LandMode::Pr { base_tip.clone() } else { candidate::predicted_base(ctx)?.id };
     let tip = commit::commit_all(ctx)?;
     // An earlier try may have died after it had moved the branch to the base.
-    if !git.is_ancestor(&tip, &base)? {
+    if repair.merged.as_ref() != Some(&tip) && !git.is_ancestor(&tip, &base_tip)? {
         review::pin_approval(ctx, &tip)?;
+        repair.fork_before = fork_point::fork(&git, ctx.worktree()?, &tip)?.cloned();
         repair.before = tip;
-        repair_mut(ctx)?.before.clone_from(&repair.before);
     }
     // A repair may rebase or reset the branch.
     rescue::keep(&git, &ctx.run.id, "before-repair", &repair.before)?;
+    *repair_mut(ctx)? = Repair { merged: Some(base.clone()), ..repair.clone() };
+    ctx.update_worktree(|lease| {
+        lease.fork = repair.fork_before.clone().or(lease.fork.take());
+        lease.next_fork = (base != base_tip).then(|| base.clone());
+    })?;
     rescue::begin_scratch(ctx)?;
     let mut merged = base.clone();
     if !ctx.is_agents_work() {
@@ -100,40 +152,43 @@ pub fn begin(ctx: &mut RunContext) -> Result<()> {
     ctx.update_worktree(|lease| lease.scratch = false)
 }
 
-/// Checks a repaired branch: it must no longer conflict, have no new markers, and pass the check.
-pub(super) fn verify(ctx: &mut RunContext, repair: &Repair, tip: &str, tree: &str) -> Result<CheckResult> {
+/// Records that the repaired branch at `tip` builds on what the repair has merged, if it does.
+pub(super) fn note_merge(ctx: &mut RunContext, tip: &str) -> Result<()> {
+    let Some(repair) = ctx.run.repair().cloned() else { return Ok(()) };
+    if ctx.git()?.contains(tip, repair.merged.as_ref().unwrap_or(&repair.base))? {
+        ctx.update_worktree(|lease| (lease.fork, lease.next_fork) = (Some(repair.base), None))?;
+    }
+    Ok(())
+}
+
+/// Returns what is wrong with a repaired branch, short of its check: it must not conflict, or have new markers.
+pub(super) fn fault(ctx: &RunContext, tip: &str) -> Result<Option<String>> {
+    let Some(repair) = ctx.run.repair() else { return Ok(None) };
     let git = ctx.git()?;
-    let conflicts = git.merge(repair.merged.as_ref().unwrap_or(&repair.base), tip)?.conflicts;
+    let merged = repair.merged.as_ref().unwrap_or(&repair.base);
+    let conflicts = git.merge(merged, tip)?.conflicts;
     if !conflicts.is_empty() {
-        let base = &ctx.worktree()?.base;
+        let (base, merged) = (&ctx.worktree()?.base, git::short(merged));
         let conflicts = text::abbreviate_list(&conflicts);
-        return Ok(Err(format!("the branch still conflicts with `{base}` in {conflicts}; merge it in")));
+        return Ok(Some(format!(
+            "the branch still conflicts with `{base}` in {conflicts}; run `git merge {merged}`"
+        )));
     }
     let new_to_branch = review::new_conflict_markers(&git, &repair.before, tip)?;
     let mut marked = review::new_conflict_markers(&git, &repair.base, tip)?;
     marked.retain(|path| new_to_branch.contains(path));
     if !marked.is_empty() {
-        return Ok(Err(format!("conflict markers are left in {}", text::abbreviate_list(&marked))));
+        return Ok(Some(format!("conflict markers are left in {}", text::abbreviate_list(&marked))));
     }
     // One side may be the right one, so the agent is asked once, and then a person.
     let untouched = review::untouched_conflicts(ctx, repair)?;
-    if !untouched.is_empty() && ctx.run.check_failures() == 0 {
-        return Ok(Err(format!(
+    Ok((!untouched.is_empty() && ctx.run.check_failures() == 0).then(|| {
+        format!(
             "the conflict in {} has no markers, and is still as git left it, with one side alone. Bring in the other \
              side's change; if one side is right, say why in your note, and a person decides",
             text::abbreviate_list(&untouched)
-        )));
-    }
-    verify::merged_tree(ctx, tree)
-}
-
-/// Records that the repair has passed, and returns the reasons to review it.
-pub(super) fn complete(ctx: &mut RunContext, repair: &Repair, tip: &str) -> Result<Vec<ReviewReason>> {
-    ctx.info("the branch is repaired");
-    if ctx.git()?.contains(tip, repair.merged.as_ref().unwrap_or(&repair.base))? {
-        ctx.update_worktree(|lease| lease.fork = Some(repair.base.clone()))?;
-    }
-    review::of_repair(ctx, repair, tip)
+        )
+    }))
 }
 
 /// The step after a failed repair: save what it did, put the branch back as it was, and call a person.
@@ -148,6 +203,9 @@ pub(super) fn give_up(ctx: &mut RunContext) -> Result<Next> {
         }
         let saved = rescue::keep(&git, &ctx.run.id, "failed-repair", &rescue::snapshot(&git)?)?;
         rescue::reset_to(ctx, &repair.before)?;
+        ctx.update_worktree(|lease| {
+            (lease.fork, lease.next_fork) = (repair.fork_before.clone().or(lease.fork.take()), None);
+        })?;
         reason += &format!("\nWhat it did is saved in {saved}");
     }
     Ok(leave_to_person(ctx, reason, &repair.before)?.into())

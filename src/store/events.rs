@@ -15,6 +15,7 @@ words! {
     Kind, "event" {
         TaskStarted = "task_started",
         Retry = "retry",
+        Flaked = "flaked",
         Restarted = "restarted",
         Nudged = "nudged",
         NeedsHelp = "needs_help",

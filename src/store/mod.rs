@@ -53,7 +53,7 @@ pub struct RepoInfo {
 #[derive(Clone, Debug)]
 pub struct Store {
     dir: PathBuf,
-    /// The store whose locks and intents it uses: itself, except in a rehearsal.
+    /// The store whose locks and intents it uses: itself, unless it is a store aside.
     shared: PathBuf,
 }
 
@@ -77,9 +77,17 @@ impl Store {
         }
     }
 
-    /// Returns a store for the run of `crank doctor --try`, which no list shows.
-    pub fn for_rehearsal(&self) -> Store {
-        Store { dir: self.dir.join("rehearsal"), shared: self.shared.clone() }
+    /// Returns a store for a run that no list shows, such as that of `crank doctor --try`.
+    pub fn aside(&self, name: &str) -> Store {
+        Store { dir: self.dir.join(name), shared: self.shared.clone() }
+    }
+
+    /// Empties a store from [`Store::aside`], and leaves any other alone.
+    pub fn clear_if_aside(&self) -> Result<()> {
+        if self.dir != self.shared {
+            files::remove_tree(&self.dir)?;
+        }
+        self.create()
     }
 
     /// Creates the store if it is missing. Call this before the first write.

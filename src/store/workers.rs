@@ -22,6 +22,12 @@ pub struct Worker {
     pub pane: Option<Pane>,
 }
 
+impl Worker {
+    pub fn claims_tasks(&self) -> bool {
+        self.mode == Supervision::Unsupervised && self.kind == WorkerKind::Loop
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {

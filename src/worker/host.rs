@@ -11,12 +11,9 @@ use crate::project::Project;
 use crate::run::Run;
 use crate::runner::Host;
 use crate::store::workers::{Registration, Stop, Worker};
-use crate::sys::{clock::Time, terminal, tmux::Pane, waker::Waker};
+use crate::sys::{terminal, tmux::Pane, waker::Waker};
 use crate::tick::Ticker;
 use crate::words::Supervision;
-
-/// How often a busy worker checks whether a tick is due.
-const TICK_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct WorkerHost<'p> {
     project: &'p Project,
@@ -26,7 +23,6 @@ pub struct WorkerHost<'p> {
     _pane_registration: Option<PaneRegistration>,
     pending_reply: Cell<Option<PathBuf>>,
     ticker: Ticker,
-    last_tick_check: Cell<Time>,
 }
 
 /// A window that the worker may rename.
@@ -69,7 +65,6 @@ impl<'p> WorkerHost<'p> {
             _pane_registration,
             pending_reply: Cell::new(options.reply.clone()),
             ticker: Ticker::default(),
-            last_tick_check: Cell::new(Time::now()),
         })
     }
 
@@ -96,7 +91,6 @@ impl<'p> WorkerHost<'p> {
 
     /// Starts a tick if one is due, and returns how long to wait before calling this again.
     pub fn spawn_tick_if_due(&self, config: &Config) -> Duration {
-        self.last_tick_check.set(Time::now());
         self.ticker.spawn_if_due(self.project, config)
     }
 }
@@ -104,6 +98,10 @@ impl<'p> WorkerHost<'p> {
 impl Host for WorkerHost<'_> {
     fn must_quit(&self) -> bool {
         self.stop() == Some(Stop::Now)
+    }
+
+    fn has_other_work(&self) -> bool {
+        self.me.claims_tasks()
     }
 
     /// Marks the worker as stopping at once, so that `crank tmux` does not count it while its agent exits.
@@ -123,8 +121,6 @@ impl Host for WorkerHost<'_> {
     }
 
     fn on_idle(&self, config: &Config) {
-        if self.last_tick_check.get().age() >= TICK_INTERVAL {
-            self.spawn_tick_if_due(config);
-        }
+        self.ticker.poll(self.project, config);
     }
 }

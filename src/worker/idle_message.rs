@@ -16,7 +16,9 @@ pub struct Idle {
     pub is_contended: bool,
     /// Work may become ready without the user's help, so `--drain` keeps waiting.
     pub more_may_come: bool,
-    /// When a usage limit ends.
+    /// Finished work waits for its turn, which even a worker that is stopping stays for.
+    pub has_work_to_land: bool,
+    /// When a wait ends, such as that for a usage limit.
     pub until: Option<Time>,
     pub bad_config: Option<String>,
     /// Set if a task was skipped for lack of disk space.

@@ -10,8 +10,10 @@ use crate::dispatch::eligibility::{self, Blocker, WaitReason};
 use crate::error::{self, Exit, failure};
 use crate::land;
 use crate::project::{BranchTrust, Untrusted};
-use crate::queue::{Candidate, LockedBoard, LockedRun, Runs, pause, recover};
+use crate::queue::{Candidate, LockedBoard, LockedRun, RedBase, Runs, pause, recover};
 use crate::run::Outcome;
+use crate::runner::Host;
+use crate::steps;
 use crate::store::events::Kind;
 use crate::sys::console::{self, Style};
 use crate::sys::{clock::Time, process};
@@ -34,7 +36,7 @@ impl<'p> Worker<'p> {
         let mut last_shown = None;
         loop {
             self.project.watch(&mut self.waker);
-            if self.is_told_to_stop() {
+            if self.waker.should_quit() || self.host.must_quit() {
                 break;
             }
             let idle = match self.next()? {
@@ -46,6 +48,7 @@ impl<'p> Worker<'p> {
                     last_shown = None;
                     continue;
                 }
+                Next::Idle(idle) if self.host.stop().is_some() && !idle.has_work_to_land => break,
                 Next::Idle(idle) => idle,
             };
             if let Some(disk) = &idle.low_disk {
@@ -86,11 +89,22 @@ impl<'p> Worker<'p> {
         }
         pause::pause_if_failing(self.project, self.config.limits.max_failures)?;
         self.project.clear_resolved_notices(self.base());
+        let base_due = if self.is_told_to_stop() { None } else { self.retry_red_base()? };
         let low_disk = self.project.low_disk();
         let board = LockedBoard::lock(self.project)?;
+        // Such a worker still takes finished work, since its own last task may be among that.
+        let is_stopping = self.is_told_to_stop();
         let mut idle = Idle::new(&board);
+        idle.until = base_due;
+        if base_due.is_some_and(|due| due <= Time::now()) {
+            // Another process is checking the base.
+            idle.more_may_come = true;
+            idle.until = Some(Time::now().plus(OPERATION_POLL));
+        }
         for candidate in board.candidates().filter(|it| it.mode() == Supervision::Unsupervised) {
-            if idle.is_paused {
+            // Finished work comes first.
+            let is_finished = matches!(candidate, Candidate::Queued(run) if !run.needs_agent());
+            if (idle.is_paused || is_stopping) && !is_finished {
                 break;
             }
             let id = candidate.task_id();
@@ -102,13 +116,17 @@ impl<'p> Worker<'p> {
                 }
                 idle.skip(id, blocker);
             } else if let Some(reason) = wait_reason() {
-                if let WaitReason::LowDisk(disk) = &reason {
-                    idle.low_disk = Some(disk.clone());
-                } else if let WaitReason::Unfinished(_) = reason {
+                match &reason {
+                    WaitReason::LowDisk(disk) => idle.low_disk = Some(disk.clone()),
                     // No file in `.crank/` need change when it ends.
-                    idle.until = Some(Time::now().plus(OPERATION_POLL));
-                } else if matches!(candidate, Candidate::Queued(_)) {
-                    idle.more_may_come = true;
+                    WaitReason::Unfinished(_) => idle.until = Some(Time::now().plus(OPERATION_POLL)),
+                    WaitReason::RedBase(_) => {}
+                    _ if is_finished => {
+                        // Nor when a process that it waits for is stopped or killed.
+                        idle.until = Some(Time::now().plus(OPERATION_POLL));
+                        (idle.more_may_come, idle.has_work_to_land) = (true, true);
+                    }
+                    _ => idle.more_may_come |= matches!(candidate, Candidate::Queued(_)),
                 }
                 idle.skip(id, reason);
             } else if let Some(locked) = board.take(candidate, &self.claimant(None))? {
@@ -117,9 +135,21 @@ impl<'p> Worker<'p> {
                 idle.skip(id, "just now being taken or changed");
                 idle.is_contended = true;
                 idle.more_may_come = true;
+                idle.has_work_to_land |= is_finished;
             }
         }
         Ok(Next::Idle(idle.with_board(&board)))
+    }
+
+    /// Checks a red base again if that is due. Returns when it is due next, if it is still red.
+    fn retry_red_base(&mut self) -> Result<Option<Time>> {
+        let due =
+            |worker: &Self| RedBase::read(worker.project).map(|red| red.due(worker.project, &worker.config));
+        if due(self).is_some_and(|due| due <= Time::now()) {
+            steps::base_retry::retry(self.project, &self.config, &self.host, &mut self.waker)?;
+            self.project.watch(&mut self.waker);
+        }
+        Ok(due(self))
     }
 
     /// Sleeps until the queue may have changed.

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::hooks::{self, CommitHook, Refusal};
 use super::message::{self, Message};
 use super::remove::landing_branch;
-use super::{byproducts, rescue, sparse, submodules};
+use super::{byproducts, rescue, sparse, submodules, trial};
 use crate::error::failure;
 use crate::runner::RunContext;
 use crate::store::LockName;
@@ -29,7 +29,7 @@ fn try_commit(ctx: &mut RunContext, message: &Message) -> Result<Result<bool, Re
     let args = ["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"];
     let (git, has_hooks) = hooks::git(ctx)?;
     let _stash = if has_hooks && hooks::may_stash(ctx)? { Some(lock_stash(ctx)?) } else { None };
-    let output = ctx.interruptible(git, |git| git.output(&args, message.text().as_bytes()))?;
+    let output = git.unless(&|| ctx.must_stop_hook()).output(&args, message.text().as_bytes())?;
     if output.succeeded() {
         return Ok(Ok(has_hooks));
     }
@@ -158,13 +158,18 @@ pub fn check_out(ctx: &mut RunContext, commit: &str) -> Result<()> {
     let git = ctx.git()?;
     rescue::clear_for_scratch(ctx)?;
     git.run(&["update-ref", "--no-deref", "HEAD", commit])?;
-    git.reset_hard("HEAD")?;
+    trial::switch_to(&git, "HEAD")?;
     sparse::show_work(ctx)?;
     submodules::update_all(ctx)
 }
 
 /// Makes one ordinary commit on top of `base` that holds `tree`, and the closed task file if that is given.
-pub fn squash(ctx: &mut RunContext, base: &str, tree: &str, closed_task: Option<&[u8]>) -> Result<String> {
+pub fn squash(
+    ctx: &mut RunContext,
+    base: &str,
+    tree: &str,
+    closed_task: Option<&[u8]>,
+) -> Result<git::Commit> {
     let git = ctx.git()?;
     let holds_tree = git.head()?.tree == tree;
     // Otherwise nothing has run since `commit_all`, and nothing is overwritten: the clean-up saves a late edit.
@@ -188,5 +193,5 @@ pub fn squash(ctx: &mut RunContext, base: &str, tree: &str, closed_task: Option<
     let messages: Vec<Message> = candidates.into_iter().map(|it| it.for_landing(&ctx.run)).collect();
     commit(ctx, &messages)?;
     crash::point("squash");
-    Ok(git.head()?.id)
+    git.head()
 }

@@ -1,15 +1,26 @@
 //! Where a branch's own work begins, even after the base has been reset or rewritten under it.
 //!
-//! git alone would then take the commits that the base has lost for the task's, and bring them back.
+//! git alone would then take the commits that the base has lost for the task's, and bring them back. The same goes
+//! for a branch that was repaired against the merge queue, whose commit the base never has.
 
 use anyhow::{Context, Result};
 
 use crate::run::{Lease, ReviewReason};
 use crate::sys::git::Git;
 
+const UNRELATED: &str = "the branch has no history in common with the base";
+
+/// Returns the latest commit of the base that crank has given the branch at `tip`.
+pub fn fork<'l>(git: &Git, lease: &'l Lease, tip: &str) -> Result<Option<&'l String>> {
+    match &lease.next_fork {
+        Some(next) if git.contains(tip, next)? => Ok(Some(next)),
+        _ => Ok(lease.fork.as_ref()),
+    }
+}
+
 /// Returns the commit that the branch at `tip` started from, if `base` no longer has it and nobody has merged the two since.
 fn lost(git: &Git, lease: &Lease, base: &str, tip: &str) -> Result<Option<String>> {
-    let Some(fork) = &lease.fork else { return Ok(None) };
+    let Some(fork) = fork(git, lease, tip)? else { return Ok(None) };
     if git.contains(base, fork)? || !git.contains(tip, fork)? {
         return Ok(None);
     }
@@ -28,14 +39,23 @@ pub fn start(git: &Git, lease: &Lease, tip: &str) -> Result<Option<String>> {
     let Some(base) = git.branch_tip(&lease.base)? else {
         return lease.fork.as_deref().map_or(Ok(None), |fork| git.merge_base(fork, tip));
     };
-    match lost(git, lease, &base, tip)? {
-        None => git.merge_base(&base, tip),
+    start_on(git, lease, &base, tip)
+}
+
+fn start_on(git: &Git, lease: &Lease, base: &str, tip: &str) -> Result<Option<String>> {
+    match lost(git, lease, base, tip)? {
+        None => git.merge_base(base, tip),
         fork => Ok(fork),
     }
 }
 
 pub fn require_start(git: &Git, lease: &Lease, tip: &str) -> Result<String> {
-    start(git, lease, tip)?.context("the branch has no history in common with the base")
+    start(git, lease, tip)?.context(UNRELATED)
+}
+
+/// Like [`require_start`], where the base's tip is known.
+pub fn require_start_on(git: &Git, lease: &Lease, base: &str, tip: &str) -> Result<String> {
+    start_on(git, lease, base, tip)?.context(UNRELATED)
 }
 
 /// Returns what to merge the branch with: `base`, or a commit with its tree that reverts the lost commits.

@@ -54,15 +54,12 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
                 continue;
             }
             _ if is_inherited(&lease) => {
-                let has_moved = prepare::update_from_base(ctx, &lease)?;
-                // The base may have changed what `setup` installs.
-                let needs_setup = has_moved || lease.state == WorktreeState::Created;
+                update_from_base(ctx)?;
                 ctx.update_worktree(|lease| {
                     lease.inherited = false;
-                    if has_moved {
-                        lease.accept_on_base = None;
+                    if lease.state == WorktreeState::Adopted {
+                        lease.state = WorktreeState::Ready;
                     }
-                    lease.state = if needs_setup { WorktreeState::Created } else { WorktreeState::Ready };
                 })?;
                 continue;
             }
@@ -77,6 +74,20 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
         };
         ctx.update_worktree(|lease| lease.state = next)?;
     }
+}
+
+/// Merges the base into the branch unless that gives a conflict, and returns whether the branch has moved.
+pub fn update_from_base(ctx: &mut RunContext) -> Result<bool> {
+    let has_moved = prepare::update_from_base(ctx, &ctx.worktree()?.clone())?;
+    if has_moved {
+        ctx.update_worktree(|lease| {
+            lease.next_fork = None;
+            lease.accept_on_base = None;
+            // The base may have changed what `setup` installs.
+            lease.state = WorktreeState::Created;
+        })?;
+    }
+    Ok(has_moved)
 }
 
 /// Like [`acquire`], for a run that has a lease already.
@@ -188,6 +199,7 @@ fn plan(ctx: &RunContext, base: &str) -> Result<Lease> {
         scratch: false,
         inherited: false,
         fork: Some(fork.clone()),
+        next_fork: None,
         setup_tree: None,
         reusable: !ctx.config.keep.is_empty(),
         warm: false,

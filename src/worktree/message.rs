@@ -205,7 +205,7 @@ pub fn candidates(git: &Git, run: &Run) -> Result<Vec<Message>> {
         ["log", "-z", "--reverse", "--no-merges", "--no-show-signature", "--format=%B", "--ignore-missing"];
     let mut args = [&log[..], &[&branch, "--not", &base, "--end-of-options"]].concat();
     // A rewritten base has lost commits that are on the branch, and are not the task's.
-    args.extend(lease.fork.as_deref().into_iter().chain(["--"]));
+    args.extend(lease.fork.iter().chain(&lease.next_fork).map(String::as_str).chain(["--"]));
     let commits: Vec<Message> = git.run_z(&args)?.iter().map(|text| Message::parse(text)).collect();
     Ok(choose(&run.title, &description_of(run), &commits))
 }

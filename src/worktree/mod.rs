@@ -23,4 +23,5 @@ pub mod setup;
 mod sparse;
 pub mod submodules;
 pub mod tool_output;
+pub mod trial;
 pub mod unseen;

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::{byproducts, remove, sparse, submodules};
+use super::{byproducts, remove, sparse, submodules, trial};
 use crate::run::{Lease, RunId, trailers};
 use crate::runner::RunContext;
 use crate::sys::clock::Time;
@@ -70,7 +70,7 @@ pub fn reset_to(ctx: &RunContext, commit: &str) -> Result<()> {
     let branch = &ctx.worktree()?.branch;
     git.run(&["symbolic-ref", "HEAD", &git::branch_ref(branch)])?;
     git.run(&["update-ref", "-d", &git::branch_ref(&remove::landing_branch(branch))])?;
-    git.reset_hard(commit)?;
+    trial::switch_to(&git, commit)?;
     git.run(&["clean", "--quiet", "--force", "-d"])?;
     sparse::show_work(ctx)?;
     submodules::update_all(ctx)

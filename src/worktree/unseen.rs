@@ -163,8 +163,17 @@ fn undo_review(ctx: &RunContext, new: &[String], flagged: &[String]) -> Result<(
     let git = ctx.git()?;
     new.iter().try_for_each(|path| files::remove_any(&git.dir().join(path)))?;
     git.restore_flagged_files(flagged)?;
-    let Unseen { ignored, flagged, saved, .. } = &ctx.run.evidence.unseen;
-    let source = format!("--source={saved}");
+    let Unseen { ignored, flagged, .. } = &ctx.run.evidence.unseen;
+    restore_saved(ctx, &[&ignored[..], flagged].concat())
+}
+
+/// Brings back the edits behind an index bit, which checking out another commit has overwritten.
+pub fn restore_flagged(ctx: &RunContext) -> Result<()> {
+    restore_saved(ctx, &ctx.run.evidence.unseen.flagged)
+}
+
+fn restore_saved(ctx: &RunContext, paths: &[String]) -> Result<()> {
+    let source = format!("--source={}", ctx.run.evidence.unseen.saved);
     let restore = [
         "--literal-pathspecs",
         "restore",
@@ -173,7 +182,7 @@ fn undo_review(ctx: &RunContext, new: &[String], flagged: &[String]) -> Result<(
         "--pathspec-from-file=-",
         "--pathspec-file-nul",
     ];
-    git.run_on_paths(&restore, &[&ignored[..], flagged].concat())
+    ctx.git()?.run_on_paths(&restore, paths)
 }
 
 /// Records that the check passes only with the unseen work. Even what looked like output is then saved and named.
@@ -211,6 +220,11 @@ fn save_and_name(ctx: &mut RunContext, record: &Record) -> Result<()> {
 
 fn aside(worktree: &Path) -> PathBuf {
     dir(worktree).join("aside")
+}
+
+/// Whether there is any unseen work that a check would go without.
+pub fn exists(ctx: &RunContext) -> Result<bool> {
+    Ok(Record::load(&ctx.worktree()?.path).hidden_from_check().next().is_some())
 }
 
 /// Moves the unseen work out of the worktree until [`put_back`], and returns whether there is any.

@@ -8,6 +8,7 @@ mod alerts;
 mod findings;
 mod landing;
 mod layers;
+mod merge_queue;
 mod packaging;
 mod plugin;
 mod promises;

@@ -1,7 +1,7 @@
 #![expect(clippy::disallowed_methods, reason = "these runs are not stored")]
 
 use super::*;
-use crate::run::WorkerKind;
+use crate::run::{Next, WorkerKind};
 use crate::sys::process::ProcessId;
 
 /// Takes a run through `moves`, from a queued first attempt.
@@ -31,6 +31,9 @@ fn next(name: &str) -> Next {
         "die" => Transition::Restart(StartReason::Died).into(),
         "red" => Transition::CheckFailed("red\noutput".into()).into(),
         "green" => Transition::CheckPassed.into(),
+        "defer" => Transition::DeferCheck { no_changes: false }.into(),
+        "alone" => Transition::CheckBranch(None).into(),
+        "gone" => Transition::DropRepair.into(),
         "approve" => Transition::Approve.into(),
         "tree1" | "tree2" => Transition::PinApproval(text).into(),
         "protected" => Release::Review(vec![protected("a b")]).into(),
@@ -74,6 +77,12 @@ fn each_transition_leads_to_its_step_and_status() {
         ("adopt conflict adopt attempt blocked", "fail repairing blocked!"),
         ("adopt attempt done conflict adopt attempt failed give-up", "land review done!"),
         ("adopt attempt done conflict adopt attempt green", "land landing done!"),
+        ("adopt attempt done defer", "land checking done!"),
+        ("adopt attempt done defer green", "land landing done!"),
+        ("adopt attempt done defer alone", "check checking done!"),
+        ("adopt attempt done defer conflict adopt gone", "land checking done!"),
+        // A repair that fails in the queue answers for that itself.
+        ("adopt attempt done conflict adopt attempt done defer alone red", "start repairing red"),
         ("adopt conflict adopt merged", "close landing -"),
         ("claim working", "claimed working working!"),
         ("claim done", "close landing done!"),

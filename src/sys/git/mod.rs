@@ -93,6 +93,12 @@ impl<'a> Git<'a> {
         Git { dir, mark, limit: limit.into(), index, env, read_only }
     }
 
+    /// Stops each command once `give_up` says so, which it is asked several times a second.
+    pub fn unless<'b>(self, give_up: &'b dyn Fn() -> bool) -> Git<'b> {
+        let time = self.limit.time;
+        self.within(Limit { time, give_up })
+    }
+
     /// Returns the same settings for another directory.
     pub fn in_dir(&self, dir: &Path) -> Git<'a> {
         Git { dir: dir.to_owned(), ..self.clone() }

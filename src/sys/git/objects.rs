@@ -11,6 +11,7 @@ pub struct Merge {
     pub conflicts: Vec<String>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Commit {
     pub id: String,
     pub tree: String,
@@ -30,9 +31,30 @@ impl Git<'_> {
 
     /// Returns the checked-out commit and its tree.
     pub fn head(&self) -> Result<Commit> {
-        let ids = self.run(&["rev-parse", "HEAD", "HEAD^{tree}"])?;
-        let (id, tree) = ids.split_once('\n').context("the worktree has no commit checked out")?;
+        self.commit("HEAD")
+    }
+
+    pub fn commit(&self, name: &str) -> Result<Commit> {
+        let listed = self.run(&[
+            "rev-list",
+            "-1",
+            "--no-commit-header",
+            "--format=%H %T",
+            "--end-of-options",
+            name,
+            "--",
+        ])?;
+        let (id, tree) = listed.split_once(' ').with_context(|| format!("git has no commit {name}"))?;
         Ok(Commit { id: id.to_owned(), tree: tree.to_owned() })
+    }
+
+    /// Returns the tip of a branch, unless it is `known` or gone. It usually starts git only for a new tip.
+    pub fn moved_branch(&self, branch: &str, known: &str) -> Result<Option<Commit>> {
+        let loose = RepoPaths::at(&self.dir).map(|paths| paths.common_dir.join(super::branch_ref(branch)));
+        if loose.and_then(|path| files::read_text(&path).ok()?).is_some_and(|id| id.trim_end() == known) {
+            return Ok(None);
+        }
+        self.branch_tip(branch)?.filter(|tip| tip != known).map(|tip| self.commit(&tip)).transpose()
     }
 
     pub fn merge(&self, ours: &str, theirs: &str) -> Result<Merge> {

@@ -32,6 +32,7 @@ fn parse_stat(pid: i32, stat: &str) -> Option<Entry> {
         program: program.to_owned(),
         started: field(22)?,
         is_zombie: matches!(*fields.first()?, "Z" | "X"),
+        is_stopped: *fields.first()? == "T",
         // The kernel gives these in hundredths of a second on every architecture in use.
         cpu_millis: ticks * 10,
     })

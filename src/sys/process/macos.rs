@@ -49,6 +49,7 @@ impl Table {
             program: process.name().to_string_lossy().into_owned(),
             started: process.start_time() * START_RESOLUTION,
             is_zombie: process.status() == ProcessStatus::Zombie,
+            is_stopped: process.status() == ProcessStatus::Stop,
             cpu_millis: process.accumulated_cpu_time(),
         })
     }

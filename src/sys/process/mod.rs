@@ -21,6 +21,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::{ffi::OsStr, time::Duration};
 
 use anyhow::{Context, Result};
+use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
 pub use self::capture::{Captured, Limit, capture, capture_up_to};
@@ -57,6 +58,7 @@ struct Entry {
     program: String,
     started: u64,
     is_zombie: bool,
+    is_stopped: bool,
     /// On Linux, this includes the children that it has waited for.
     cpu_millis: u64,
 }
@@ -88,12 +90,46 @@ impl ProcessId {
             && self.alive() == Probe::Yes
     }
 
+    /// Returns its row of the process table, unless it has ended.
+    fn entry(&self) -> std::io::Result<Option<Entry>> {
+        if self.boot != platform::boot_id() {
+            return Ok(None);
+        }
+        Ok(platform::entry(self.pid)?.filter(|it| it.started == self.rounded_start() && !it.is_zombie))
+    }
+
     pub fn alive(&self) -> Probe {
-        match platform::entry(self.pid) {
-            _ if self.boot != platform::boot_id() => Probe::No,
-            Ok(Some(entry)) if entry.started == self.rounded_start() && !entry.is_zombie => Probe::Yes,
-            Ok(_) => Probe::No,
+        match self.entry() {
+            Ok(Some(_)) => Probe::Yes,
+            Ok(None) => Probe::No,
             Err(_) => Probe::Unknown,
+        }
+    }
+
+    /// Whether a signal has suspended it, as Ctrl-Z does.
+    pub fn is_stopped(&self) -> bool {
+        matches!(self.entry(), Ok(Some(entry)) if entry.is_stopped)
+    }
+
+    /// Whether it is neither known to have ended nor stopped.
+    pub fn is_running(&self) -> bool {
+        self.entry().map_or(true, |entry| entry.is_some_and(|entry| !entry.is_stopped))
+    }
+
+    /// Lets it continue, if it is stopped.
+    pub fn resume(&self) {
+        self.signal(Signal::CONT);
+    }
+
+    /// Asks it to quit.
+    pub fn terminate(&self) {
+        self.signal(Signal::TERM);
+        self.resume();
+    }
+
+    fn signal(&self, signal: Signal) {
+        if let Ok(Some(entry)) = self.entry() {
+            tree::signal(&entry, signal);
         }
     }
 }

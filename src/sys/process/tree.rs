@@ -25,7 +25,7 @@ pub struct Tree {
     pub adopted: bool,
 }
 
-fn signal(entry: &Entry, signal: Signal) {
+pub(super) fn signal(entry: &Entry, signal: Signal) {
     if let Some(pid) = Pid::from_raw(entry.pid)
         && !pid.is_init()
     {

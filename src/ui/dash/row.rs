@@ -162,7 +162,11 @@ impl Row {
         self.attempt = status.attempt;
         self.tokens = run.tokens();
         self.agent = status.agent.unwrap_or_default();
-        self.note = status.note.unwrap_or_default();
+        self.note = status.landing.or(status.note).unwrap_or_default();
+        if let Some(position) = status.queue_position {
+            (self.group, self.tone) = (Group::Running, theme::of_phase(Phase::Active));
+            self.state = format!("landing #{position}");
+        }
         if self.phase == Some(Phase::Closed)
             && let Some(doubt) = Summary::of(&run).lines().into_iter().find(|line| line.is_doubtful)
         {

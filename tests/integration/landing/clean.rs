@@ -81,7 +81,7 @@ fn a_task_that_waits_to_land_survives_its_pane_and_a_forced_clean() {
     world.wait_until("next has its worktree", || world.status("next")["attempt"] == 1);
     world.sh("touch moved; git add moved; git commit -qm moved").ok();
     world.open_gate("moved");
-    world.wait_until("next waits to land", || world.events("next").contains(&"task_completed".into()));
+    world.wait_until("next waits to land", || world.status("next")["queue_position"] == 2);
     world.tmux(&["kill-server"]);
     // By its event: a tick may take the run up again at once, and then waits for its turn likewise.
     world.wait_until("next has lost its worker", || world.events("next").contains(&"requeued".into()));

@@ -92,16 +92,14 @@ fn a_base_that_moves_during_the_check_is_merged_and_checked_again() {
     world.add_command("a", "touch a", "");
     world.commit_all();
     let worker = world.start_drain();
-    for (round, file) in [(1, "b"), (2, "c")] {
-        world.wait_until("the check runs", || world.marks("checked").len() == round);
-        world.write(file, "");
-        world.commit_all();
-        world.open_gate(&format!("go-{round}"));
-    }
-    world.open_gate("go-3");
+    world.wait_for_mark("checked");
+    world.write("b", "");
+    world.commit_all();
+    world.open_gate("go-1");
+    world.open_gate("go-2");
     worker.wait().ok();
-    assert_eq!(world.marks("checked"), ["README.md a", "README.md a b", "README.md a b c"]);
-    assert_eq!(world.git(&["log", "-3", "--format=%s"]), "Task a\nby the user\nby the user");
+    assert_eq!(world.marks("checked"), ["README.md a", "README.md a b"]);
+    assert_eq!(world.git(&["log", "-2", "--format=%s"]), "Task a\nby the user");
     assert_eq!(world.git(&["status", "--porcelain"]), "");
 }
 

@@ -134,7 +134,7 @@ fn what_setup_does_to_tracked_files_proves_nothing_about_the_merge() {
     world.configure("setup = 'ls parts > list'\ncheck = 'ls parts | cmp - list'");
     world.sh("mkdir parts; touch parts/a parts/m parts/n parts/o; ls parts > list").ok();
     let add = r#"touch parts/b; ls parts > list
-        [ $CRANK_LANE = chore ] || { cd "$WORLD/repo"; touch parts/z; git add parts; git commit -qm z; }"#;
+        [ $CRANK_ATTEMPT != 1 ] || { cd "$WORLD/repo"; touch parts/z; git add parts; git commit -qm z; }"#;
     world.add_command("a", add, "");
     world.commit_all();
     world.drain().ok();

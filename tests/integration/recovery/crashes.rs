@@ -63,6 +63,8 @@ points! {
     a_task_lands_once_despite_a_crash_after_the_report "report"
     a_task_lands_once_despite_a_crash_after_the_findings "findings"
     a_task_lands_once_despite_a_crash_after_committing_leftovers "commit"
+    a_task_lands_once_despite_a_crash_after_joining_the_merge_queue "join"
+    a_task_lands_once_despite_a_crash_after_its_check "checked"
     a_task_lands_once_despite_a_crash_after_the_squash "squash"
     a_task_lands_once_despite_a_crash_before_the_base_moves "before-base-move"
     a_task_lands_once_despite_a_crash_after_the_base_moves "base-move"

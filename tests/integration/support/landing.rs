@@ -1,6 +1,6 @@
 //! Worlds with one task that is about to land.
 
-use super::World;
+use super::{Background, World};
 
 /// `a` changes `theirs` and adds `dir/new`. `mine` and `staged` are tracked files that it leaves alone.
 pub fn world_with_task() -> World {
@@ -45,4 +45,39 @@ pub fn world_with_agent(config: &str, script: &str) -> World {
 pub fn set_signing_broken(world: &World, is_broken: bool) {
     world.git(&["config", "gpg.program", "false"]);
     world.git(&["config", "commit.gpgsign", &is_broken.to_string()]);
+}
+
+/// A check that logs the `*.txt` files which it sees, as the mark `checked`, and then runs `script`
+/// with them in `$files`, or with `base` there.
+/// `config` follows it. Each agent logs its role, runs `work` and reports.
+pub fn world_with_queue(script: &str, config: &str, work: &str) -> World {
+    let world = World::new();
+    let files =
+        "files=$(ls | sed -n 's/\\.txt$//p' | tr -d '\\n'); mark checked \"[$files]\"; : ${files:=base}";
+    world.configure(&format!("check = '{}'\n{config}", world.script("check", &format!("{files}\n{script}"))));
+    world.commit_all();
+    world.script_agent(&format!("mark $CRANK_ROLE; touch $CRANK_TASK_ID.txt\n{work}\ncrank done"));
+    world
+}
+
+/// Files a task, starts a worker, and waits until the task has this place in the merge queue.
+pub fn join_queue(world: &World, id: &str, place: usize) -> Background {
+    world.add_unsupervised(id, "");
+    let worker = world.start_drain();
+    world.wait_until(&format!("{id} is number {place}"), || world.status(id)["queue_position"] == place);
+    worker
+}
+
+pub fn wait_for_check(world: &World, files: &str) {
+    world.wait_until(&format!("{files} is checked"), || world.marks("checked").iter().any(|it| it == files));
+}
+
+pub fn wait_for_reason(world: &World, id: &str, words: &str) {
+    world.wait_until(&format!("`why {id}` says `{words}`"), || {
+        world.crank(&["why", id]).stdout.contains(words)
+    });
+}
+
+pub fn finish(workers: impl IntoIterator<Item = Background>) {
+    workers.into_iter().for_each(|worker| drop(worker.wait().ok()));
 }

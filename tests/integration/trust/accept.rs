@@ -18,7 +18,7 @@ fn it_fails_on_the_base_goes_back_to_the_agent_while_it_fails_and_then_lands() {
         r#"touch work; ! grep -q 'the accept .* failed' "$1" || touch feature"#,
     );
     world.drain().ok();
-    assert_eq!((world.marks("ran").len(), world.marks("tried").len()), (2, 3));
+    assert_eq!((world.marks("ran").len(), world.marks("tried").len()), (2, 4));
     assert_eq!(world.git(&["diff", "--name-only", "main~", "main"]), "feature\nwork");
     assert_eq!(world.json(&["why", "a"])["accept"]["result"], "passed");
 }

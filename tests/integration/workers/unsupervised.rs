@@ -67,7 +67,7 @@ fn four_workers_landing_at_once_all_succeed() {
 #[test]
 fn done_with_a_failing_check_never_lands() {
     let world = World::new();
-    world.configure("check = 'echo the widget is broken; false'");
+    world.configure("check = 'echo the widget is broken; test ! -e work.txt'");
     world.add_unsupervised("a", "");
     world.script_agent(
         "echo $CRANK_ATTEMPT > work.txt; mark told \"$(grep -c '^the widget is broken' \"$1\")\"; crank done",

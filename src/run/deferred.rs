@@ -1,0 +1,36 @@
+//! A check that has failed, or that is left to the merge queue, and what finished work waits for.
+
+use serde::{Deserialize, Serialize};
+
+use super::RunId;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckFailure {
+    pub tree: String,
+    /// How it failed, with an excerpt of what it printed.
+    pub output: String,
+    /// It is the project's check that failed, which the base has to pass too.
+    pub is_shared: bool,
+}
+
+/// The branch has gone to the merge queue without a check of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct DeferredCheck {
+    /// It holds for the work as this many attempts have left it.
+    pub after_attempts: usize,
+    pub no_changes: bool,
+    /// No check has passed since the author's report, so no `task_completed` has been logged.
+    pub is_first: bool,
+    /// How it has failed in the queue.
+    pub failure: Option<CheckFailure>,
+}
+
+/// What a queued run waits for, outside the merge queue.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Awaited {
+    CheckSlot,
+    GreenBase,
+    /// The repair of this run, in a file that both change.
+    Repair(RunId),
+}
