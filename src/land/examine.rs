@@ -20,6 +20,15 @@ pub fn tree(ctx: &mut RunContext, head: &str, tree: &str) -> Result<()> {
     if !ctx.is_agents_work() {
         return Ok(());
     }
+    let from = fork_point::require_start(&ctx.git()?, ctx.worktree()?, head)?;
+    change(ctx, &from, head, tree)
+}
+
+/// Like [`tree`], where the work is known to start `from` this commit.
+pub fn change(ctx: &mut RunContext, from: &str, head: &str, tree: &str) -> Result<()> {
+    if !ctx.is_agents_work() {
+        return Ok(());
+    }
     let context = Context {
         check: ctx.check_command(),
         accept: ctx.task.accept.as_deref(),
@@ -29,19 +38,18 @@ pub fn tree(ctx: &mut RunContext, head: &str, tree: &str) -> Result<()> {
     let git = ctx.git()?;
     // A landing squashes the branch, but a push publishes each of its commits.
     let pushed = if mode::of_run(ctx) == LandMode::Pr { git.resolve(head)? } else { None };
-    let from = fork_point::require_start(&git, ctx.worktree()?, head)?;
     let examined =
         Some(Fingerprint::of(format!("{from} {tree} {pushed:?} {context:?} {allowed:?}").as_bytes()));
     if ctx.run.evidence.examined == examined {
         return Ok(());
     }
     let own_file = ctx.run.task_path();
-    let mut found = findings::of_change(&git, &from, tree, context)?;
+    let mut found = findings::of_change(&git, from, tree, context)?;
     if let Some(tip) = &pushed {
-        found.extend(in_earlier_commits(ctx, &from, tip, &found)?);
+        found.extend(in_earlier_commits(ctx, from, tip, &found)?);
     }
     found.retain(|finding| finding.path != own_file);
-    let mut changed = git.changed_paths(&from, tree)?;
+    let mut changed = git.changed_paths(from, tree)?;
     changed.retain(|path| *path != own_file);
     let evidence = &mut ctx.run.evidence;
     evidence.set_files(&changed);

@@ -101,11 +101,15 @@ impl MergeQueue {
         self.settle();
     }
 
+    /// The base as it was last seen, and the commit that the first entry is moving it to.
+    pub fn known_tips(&self) -> Vec<&str> {
+        let next = self.entries.first().and_then(|first| first.publishing.as_ref()?.commit.as_deref());
+        [self.base.id.as_str()].into_iter().chain(next).collect()
+    }
+
     /// Takes note of the base's tip.
     pub fn see_base(&mut self, tip: Commit) {
-        let is_ours =
-            |it: &Entry| it.publishing.as_ref().is_some_and(|it| it.commit.as_ref() == Some(&tip.id));
-        if !self.entries.first().is_some_and(is_ours) {
+        if !self.known_tips().contains(&tip.id.as_str()) {
             self.is_stale |= tip.tree != self.base.tree;
             self.base = tip;
             self.settle();

@@ -124,7 +124,7 @@ impl Merging {
         let stored = Merging::stored(project);
         let mut merging = stored.clone().fit_to(project, &runs)?;
         for (base, queue) in &mut merging.queues {
-            if let Some(tip) = project.git().moved_branch(base, &queue.base().id)? {
+            if let Some(tip) = project.git().moved_branch(base, &queue.known_tips())? {
                 queue.see_base(tip);
             }
         }

@@ -86,7 +86,7 @@ fn review_due(ctx: &RunContext, tree: &str) -> Due {
     if ctx.run.role() == Role::Repair { Due::Nothing } else { reviewer::due(ctx, tree) }
 }
 
-/// Work that has failed before proves itself first, since a failure in the queue costs all behind it their checks.
+/// Work that has failed twice proves itself first, since a failure in the queue costs all behind it their checks.
 fn may_defer(ctx: &RunContext, tree: &str) -> bool {
     let lands_by_itself = match mode::of_run(ctx) {
         LandMode::Merge => true,
@@ -94,7 +94,7 @@ fn may_defer(ctx: &RunContext, tree: &str) -> bool {
         LandMode::Pr => false,
     };
     lands_by_itself
-        && ctx.run.check_failures() == 0
+        && ctx.run.check_failures() < 2
         && !ctx.run.is_check_deferred()
  // Checking out a merge would overwrite these.
  && ctx.run.evidence.unseen.flagged.is_empty()

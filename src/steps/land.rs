@@ -17,9 +17,9 @@ use crate::worktree::{commit, fast_forward::Obstacle, hooks::Refusal, lease, res
 pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
     lease::renew(ctx)?;
     let tip = commit::commit_all_for_check(ctx)?;
-    examine::tree(ctx, &tip.id, &tip.tree)?;
     review::pin_approval(ctx, &tip.id)?;
     let candidate = MergeCandidate::on_base(ctx, tip)?;
+    examine::change(ctx, &candidate.work.start.id, &candidate.tip.id, &candidate.tip.tree)?;
     if let Some(next) = hold_back(ctx, &candidate)? {
         return Ok(next);
     }

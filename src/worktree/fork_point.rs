@@ -43,10 +43,11 @@ pub fn start(git: &Git, lease: &Lease, tip: &str) -> Result<Option<String>> {
 }
 
 fn start_on(git: &Git, lease: &Lease, base: &str, tip: &str) -> Result<Option<String>> {
-    match lost(git, lease, base, tip)? {
-        None => git.merge_base(base, tip),
-        fork => Ok(fork),
+    let shared = git.merge_base(base, tip)?;
+    if shared == lease.fork && lease.next_fork.is_none() {
+        return Ok(shared);
     }
+    Ok(lost(git, lease, base, tip)?.or(shared))
 }
 
 pub fn require_start(git: &Git, lease: &Lease, tip: &str) -> Result<String> {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Facts, assert_matches_listing, listed};
+use crate::support::landing::{finish, join_queue, world_with_queue};
 use crate::support::{World, github::GitHub, pull_requests::await_look};
 
 /// The keys whose values come from a closed set.
@@ -330,6 +331,30 @@ fn observe_evidence(observer: &mut Observer) {
     }
 }
 
+/// A flake, a batch with its places, a file that keeps conflicting, and a red base.
+fn observe_the_merge_queue(observer: &mut Observer) {
+    let check = "[ ! -e red ] && { [ $files != a ] || { await go; ! mkdir \"$WORLD/flaked\"; }; }";
+    let work = "case $CRANK_TASK_ID in d | e) echo $CRANK_TASK_ID > README.md; [ $CRANK_ROLE = repair ] ||
+        (cd \"$WORLD/repo\"; echo not $CRANK_TASK_ID > README.md; git -c committer.name=User commit -qam mine);; esac";
+    let world = world_with_queue(check, "[limits]\ncheck_slots = 1\n[land]\nbatch = 2", work);
+    let workers = [join_queue(&world, "a", 1), join_queue(&world, "b", 2), join_queue(&world, "c", 3)];
+    let positions: Vec<Value> = ["a", "b", "c"]
+        .iter()
+        .map(|id| json!({ "queue_position": world.status(id)["queue_position"] }))
+        .collect();
+    observer.note("crank status", "$", &positions.into());
+    world.open_gate("go");
+    finish(workers);
+    ["d", "e"].iter().for_each(|id| world.add_unsupervised(id, ""));
+    world.drain().ok();
+    world.sh("touch red; git add red; git commit -qm red").ok();
+    world.add_unsupervised("f", "");
+    world.drain().exits(1);
+    for command in ["crank digest --json", "crank events --json", "crank why --json b"] {
+        observer.run(&world, command);
+    }
+}
+
 #[test]
 fn every_json_key_and_word_is_still_printed() {
     let scenes = [
@@ -340,6 +365,7 @@ fn every_json_key_and_word_is_still_printed() {
         observe_a_pull_request,
         observe_interruptions,
         observe_evidence,
+        observe_the_merge_queue,
     ];
     let mut observer = Observer::default();
     for observe in scenes {

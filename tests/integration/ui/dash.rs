@@ -1,5 +1,6 @@
 //! `crank dash`, driven by real keys in real tmux.
 
+use crate::support::landing::{finish, join_queue, world_with_queue};
 use crate::support::{Client, World};
 
 fn line_of<'s>(screen: &'s str, id: &str) -> Option<&'s str> {
@@ -25,6 +26,20 @@ fn choose(client: &Client, id: &str) {
         }
         at == wanted
     });
+}
+
+#[test]
+fn work_in_the_merge_queue_shows_its_place() {
+    let world = world_with_queue("[ $files != a ] || await go", "", "");
+    let workers = [join_queue(&world, "a", 1), join_queue(&world, "b", 2)];
+    world.wait_for_phase("b", "queued");
+    let client = world.terminal("crank dash");
+    wait_for_row(&client, "a", "landing #1");
+    wait_for_row(&client, "b", "landing #2");
+    client.wait_for("Running (2)");
+    world.open_gate("go");
+    client.wait_for("Landed (2)");
+    finish(workers);
 }
 
 #[test]
