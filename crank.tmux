@@ -82,6 +82,8 @@ for line in $bindings; do
   case $key in \\?*) key=${key:1} ;; \"?*\" | \'?*\') key=${key:1:${#key}-2} ;; esac
   case $line in
     *'#{@crank-run}'*) add unbind-key -T prefix -- "$key" ;;
+    # tmux 3.8 binds T by itself, to set the pane's title. That is not the user's binding.
+    *' prefix T '*' command-prompt -I "#T" { select-pane -T "%%" }') ;;
     *) taken+="$key " ;;
   esac
 done

@@ -16,6 +16,8 @@ need git-crypt
 need python3
 [ "$(uname)" != Linux ] || need strace
 need perl
+need curl
+need jq
 need fish
 need zsh
 need shellcheck

@@ -46,6 +46,6 @@ verify() {
   if is_warm; then inside crank clean >>"$world/log" 2>&1; fi
   expect_none "worktrees are left" "$(user_git worktree list | sed 1d; find "$world/home/.crank/worktrees" -mindepth 2)"
   expect_none "git's locks are left" "$(find "$world/repo/.git" -name '*.lock')"
-  expect_none "alerts stand" "$(cat "$world"/home/.crank/alerts/*.json 2>/dev/null)"
+  expect_none "alerts stand" "$(grep -hsv 'the queue is empty' "$world"/home/.crank/alerts/*.json)"
   expect_none "git fsck objects" "$(user_git fsck --strict --no-dangling --no-progress 2>&1 || echo failed)"
 }

@@ -63,6 +63,7 @@ make_world() {
   cat >"$world/repo/.crank/config.toml" <<CONFIG
 base = "main"
 agent = "scripted"
+keep_awake = false
 check = "$world/check"
 $(if is_warm; then echo "$WARM_CONFIG"; fi)
 $(if is_reviewed; then echo "[review]"; fi)

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::{notify::announce, store::Alerts};
+use crate::run::RunId;
 use crate::sys::{clock::Time, env, files, text, tmux::Pane};
 use crate::words;
 
@@ -75,6 +76,9 @@ pub struct Alert {
     /// The server's pid and start time, since pane ids start again with each server.
     pub tmux_server: Option<String>,
     pub created_at: Time,
+    /// The run that waits or has failed, if crank has raised it for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
 }
 
 impl Alert {

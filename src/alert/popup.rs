@@ -45,7 +45,7 @@ fn show_to(alerts: &Alerts, client: &Client, firings: &[Firing]) -> Result<()> {
         if let Some(_lock) = Lock::try_take(&shown.0.with_extension("lock"))? {
             let current = if known.is_some() { known } else { Client::named(&client.tmux(), &client.name)? };
             let Some(client) = current else { break };
-            match IDLE_TIME.saturating_sub(client.active.age()) {
+            match client.active.due_after(IDLE_TIME).remaining() {
                 Duration::ZERO => open(&client, &["--unasked"])?,
                 left => {
                     client.refresh_status_line();

@@ -49,6 +49,10 @@ pub fn run(args: CompletionsArgs) -> Result<()> {
     let shell =
         args.shell.and_then(|shell| shells.completer(shell.word())).context("that shell is not supported")?;
     let mut script = Vec::new();
+    if args.shell == Some(Shell::Zsh) {
+        // Not every start-up file has loaded zsh's completion system.
+        script.extend(b"(( $+functions[compdef] )) || { autoload -Uz compinit && compinit -i }\n");
+    }
     for name in env::BINARIES {
         shell.write_registration(VARIABLE, name, name, "crank", &mut script)?;
     }

@@ -208,18 +208,7 @@ pub fn run(project: &Project, args: DigestArgs) -> Result<()> {
     if args.format.json {
         return console::print_json(&digest);
     }
-    let undone = match digest.landed.iter().filter(|landing| landing.undone).count() {
-        0 => String::new(),
-        count => format!(" ({count} since undone)"),
-    };
-    let opening = format!(
-        "{} since {}: {} landed{undone}, {} failed, {} for you",
-        project.name(),
-        since.local("%a %F %H:%M"),
-        digest.landed.len(),
-        digest.failed.len(),
-        digest.needs_person.len()
-    );
+    let opening = format!("{} since {}: {}", project.name(), since.local("%a %F %H:%M"), digest.headline());
     if args.markdown {
         return console::write(as_markdown(&opening, &sections(digest)));
     }

@@ -32,10 +32,9 @@ pub fn run(project: &Project, args: EventsArgs) -> Result<()> {
             project.store.create()?;
             waker.watch(project.store.dir());
         }
-        let line = |event: &Event| {
-            Ok(if args.format.json { serde_json::to_string(event)? } else { event_line(event) } + "\n")
-        };
-        console::write(project.store.events(&mut offset)?.iter().map(line).collect::<Result<String>>()?)?;
+        project.store.for_events(&mut offset, |event| {
+            if args.format.json { console::print_json(&event) } else { console::print(&event_line(&event)) }
+        })?;
         let Some(reader) = &reader else { return Ok(()) };
         waker.wait(clock::FOREVER);
         reader.require()?;

@@ -11,7 +11,7 @@ use crate::queue::{Board, Phase, control::wrong_phase};
 use crate::run::{Awaited, Bucket, Gate, Outcome, Role, RunStatus, Step};
 use crate::runner::Host;
 use crate::steps;
-use crate::sys::{console, encoding::Encoding, files, process};
+use crate::sys::{console, encoding::Encoding, files, process, text};
 use crate::tick::{self, Ticker};
 use crate::worktree::message;
 
@@ -74,6 +74,7 @@ pub fn run(project: &Project, args: LandArgs) -> Result<()> {
             "give one, or leave the flag out",
         ));
     }
+    text::require_short("commit message", message.as_deref().unwrap_or_default())?;
     let run = steps::approve(project, id, message, &Lander { project, ticker: Ticker::default() })?;
     if matches!(run.step(), Step::PullRequest { .. }) {
         return land_by_pull_request(project, &run.task_id);

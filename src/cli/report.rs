@@ -8,7 +8,7 @@ use crate::queue::shell_claim;
 use crate::run::{self, Verb};
 use crate::store::Store;
 use crate::store::inbox::{Inbox, Message};
-use crate::sys::{console, env};
+use crate::sys::{console, env, text};
 use crate::words::Supervision;
 
 #[derive(clap::Args, Debug)]
@@ -29,6 +29,8 @@ pub fn run(repo: &RepoArg, args: ReportArgs) -> Result<()> {
 
 /// Delivers a report. Inside a run it only checks the token and appends a line, which works in any sandbox.
 pub fn deliver(repo: &RepoArg, id: Option<String>, report: run::Report) -> Result<()> {
+    text::require_short("note", report.note.as_deref().unwrap_or_default())?;
+    text::require_short("commit message", report.message.as_deref().unwrap_or_default())?;
     let Some(token) = env::get(env::RUN) else {
         powers::refuse_agent(repo)?;
         let hint = "use `crank done ID` or `crank report VERB --task ID`";

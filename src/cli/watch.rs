@@ -120,7 +120,7 @@ impl WatchRow {
             owner: Some(definition.owner),
             cursor: progress.cursor.clone(),
             last_error: progress.last_error().map(str::to_owned),
-            pending: watch.pending()?.0.len(),
+            pending: watch.count_pending()?.0,
             waits_for: watch.blocker()?,
             done: progress.done,
             check: Some(definition.check),

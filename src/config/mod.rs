@@ -43,6 +43,8 @@ pub struct Config {
     pub setup_inputs: Vec<Pattern>,
     protect: Option<Vec<Pattern>>,
     pub allow: Vec<FindingKind>,
+    /// `None` means yes.
+    pub keep_awake: Option<bool>,
     pub land: Land,
     pub review: Option<Reviewer>,
     #[serde(deserialize_with = "permissions::word_or_table")]

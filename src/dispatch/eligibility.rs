@@ -47,6 +47,13 @@ pub enum WaitReason {
     RedBase(RedBase),
 }
 
+impl WaitReason {
+    /// Whether work continues without a person, if the machine stays awake.
+    pub fn ends_by_itself(&self) -> bool {
+        !matches!(self, WaitReason::LowDisk(_) | WaitReason::Unfinished(_) | WaitReason::RedBase(_))
+    }
+}
+
 impl fmt::Display for WaitReason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

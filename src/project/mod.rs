@@ -24,7 +24,7 @@ use crate::error::failure;
 use crate::run::RunId;
 use crate::store::{LockName, RepoInfo, Store};
 use crate::sys::git::{self, Commit, Git, paths::RepoPaths};
-use crate::sys::{env, process, text, waker::Waker};
+use crate::sys::{env, files, process, text, waker::Waker};
 use crate::task::Folder;
 
 #[derive(Clone, Debug)]
@@ -37,6 +37,8 @@ pub struct Project {
     pub tasks: Folder,
     /// The directory in which the command was given.
     start_dir: PathBuf,
+    /// That of its git directory when it was found.
+    identity: Option<u64>,
 }
 
 /// While it lasts, the task files may be those of an old commit.
@@ -65,7 +67,19 @@ impl Project {
     pub fn with_home(paths: RepoPaths, store: Store, home: PathBuf) -> Project {
         let tasks =
             Folder::new(&home, store.lock_path(LockName::TaskFile)).cached_in(store.dir().join("cache"));
-        Project { start_dir: home.clone(), paths, home, store, tasks }
+        files::never_create(&paths.common_dir);
+        files::never_create(&home);
+        let identity = files::identity(&paths.common_dir);
+        Project { start_dir: home.clone(), paths, home, store, tasks, identity }
+    }
+
+    /// Fails if the repository is no longer where it was found.
+    pub fn require_present(&self) -> Result<()> {
+        if files::identity(&self.paths.common_dir) == self.identity && self.home.is_dir() {
+            return Ok(());
+        }
+        let message = format!("the repository {} has moved or is gone", self.home.display());
+        Err(failure(message, "start workers where it is now; they continue its runs"))
     }
 
     pub fn config(&self) -> Result<Config> {

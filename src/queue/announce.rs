@@ -61,6 +61,9 @@ fn is_attended(run: &Run) -> bool {
 
 pub fn raise_alert(project: &Project, run: &Run, kind: alert::Kind, message: &str) {
     let mut alert = Alert::new(Some(&project.home), Cause::Task(&run.task_id), kind, &run.title, message);
+    if run.parked().is_some() || run.outcome() == Some(Outcome::Failed) {
+        alert.run = Some(run.id.clone()).filter(|_| run.outcome() != Some(Outcome::Closed));
+    }
     if let Some(pane) = &run.pane {
         alert = alert.in_pane(pane, &run.window_name());
     }

@@ -166,17 +166,25 @@ impl<'p> Board<'p> {
 
     /// Whether `crank undo` has reverted the run's commit.
     pub fn is_undone(&self, run: &Run) -> bool {
-        let history = || self.history(&run.task_id);
+        self.is_undone_by(&self.history(&run.task_id), run)
+    }
+
+    /// Like [`Board::is_undone`], with the task's history at hand.
+    pub fn is_undone_by(&self, history: &TaskHistory, run: &Run) -> bool {
         let stands_again =
             || self.has_lost_undo(&run.task_id) && self.phase(&run.task_id) == Some(Phase::Closed);
-        run.landed().is_some() && history().undone_runs.contains(&run.id) && !stands_again()
+        run.landed().is_some() && history.undone_runs.contains(&run.id) && !stands_again()
     }
 
     /// Whether the run's commit has left the base.
     pub fn is_dropped(&self, run: &Run) -> bool {
+        self.is_dropped_by(&self.history(&run.task_id), run)
+    }
+
+    pub fn is_dropped_by(&self, history: &TaskHistory, run: &Run) -> bool {
         run.landed_commit().is_some()
             && (self.dropped.iter().any(|it| it.run.as_ref() == Some(&run.id))
-                || self.history(&run.task_id).dropped_runs.contains(&run.id))
+                || history.dropped_runs.contains(&run.id))
     }
 
     /// Records in a task's history that a person has dealt with its setback.

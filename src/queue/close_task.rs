@@ -8,10 +8,17 @@ use crate::sys::crash;
 use crate::task::{self, Document, Problem, Status};
 
 fn close(document: &mut Document, answers: &[Answer]) -> Result<(), Problem> {
+    let mut with_answers = document.clone();
     if !answers.is_empty() {
-        document.append(&Answer::section(answers));
+        with_answers.append(&Answer::section(answers));
     }
-    document.set_status(Status::Closed)
+    with_answers.set_status(Status::Closed)?;
+    // Answers that would make the file too large stay in the run's record, since the task has to close.
+    if Document::decode(&with_answers.encode()).is_err() {
+        return document.set_status(Status::Closed);
+    }
+    *document = with_answers;
+    Ok(())
 }
 
 /// Returns the file as it reads once closed, unless it is closed already or would not be a valid task.

@@ -88,6 +88,7 @@ pub fn answer(project: &Project, id: &str, text: &str) -> Result<Requeued> {
             format!("to run it again without one, use `crank retry {id}`"),
         ));
     }
+    crate::sys::text::require_short("answer", text)?;
     recover::all(project)?;
     let requeued = match LockedRun::take(project, id, can_be_sent_back)? {
         Some(run) => answer_parked(run, id, text)?,

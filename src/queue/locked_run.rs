@@ -186,7 +186,7 @@ impl<'p> LockedRun<'p> {
 
     /// Stops whatever a former owner left running. A run changes hands only after this.
     pub fn stop_processes(&self) -> Result<()> {
-        Tree { root: self.child.clone(), mark: Some(self.mark()), adopted: false }.stop()?;
+        Tree { root: self.child.clone(), mark: Some(self.mark()), ..Tree::default() }.stop()?;
         git::await_marked(&self.git_mark())
     }
 

@@ -91,7 +91,7 @@ impl Runs {
         Runs::under(project, &project.store.lock(LockName::Queue)?)
     }
 
-    pub(super) fn under(project: &Project, _queue: &Lock) -> Result<Runs> {
+    pub fn under(project: &Project, _queue: &Lock) -> Result<Runs> {
         let found = project.store.unfinished()?;
         let judge = |run| {
             Ok(OpenRun { ownership: ownership(project, &run)?, new_id: renamed::new_id(project, &run), run })

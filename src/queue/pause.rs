@@ -9,7 +9,7 @@ use crate::store::{LockName, events::Kind, flags::UsageLimit};
 use crate::sys::clock::Time;
 use crate::words::Supervision;
 
-const PAUSE_ALERT: &str = "pause";
+pub const PAUSE_ALERT: &str = "pause";
 
 pub fn pause(project: &Project, reason: &str) -> Result<()> {
     project.store.set_pause(reason)?;

@@ -13,8 +13,6 @@ use crate::store::LockName;
 use crate::sys::git::{self, Commit};
 use crate::sys::{clock::Time, files, text::Fingerprint};
 
-const ALERT: &str = "red-base";
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RedBase {
     pub base: String,
@@ -43,6 +41,8 @@ fn hash(config: &Config) -> Fingerprint {
 }
 
 impl RedBase {
+    pub const ALERT: &str = "red-base";
+
     pub fn read(project: &Project) -> Option<RedBase> {
         files::read_json(&path(project)).ok()?
     }
@@ -55,10 +55,11 @@ impl RedBase {
     /// wait that doubles, since the cause may lie outside the repository.
     pub fn due(&self, project: &Project, config: &Config) -> Time {
         let has_moved = !matches!(project.git().moved_branch(&self.base, &[&self.commit.id]), Ok(None));
-        if has_moved || self.check != hash(config) || self.tried > Time::now() {
+        if has_moved || self.check != hash(config) {
             return Time(0);
         }
-        self.tried.plus(self.tried.since(self.since).min(config.limits.remind.0).max(config.limits.poll.0))
+        self.tried
+            .due_after(self.tried.since(self.since).min(config.limits.remind.0).max(config.limits.poll.0))
     }
 
     /// Records that `commit` has failed, and raises the alert unless the base was red already.
@@ -81,7 +82,7 @@ impl RedBase {
              work then continues by itself.\n{}",
             red.output
         );
-        let _ = project.notice_once(ALERT, "the base branch fails the check", &message);
+        let _ = project.notice_once(RedBase::ALERT, "the base branch fails the check", &message);
         Ok(())
     }
 
@@ -107,7 +108,7 @@ impl RedBase {
         if !path(project).exists() {
             return Ok(false);
         }
-        project.end_notice(ALERT)?;
+        project.end_notice(RedBase::ALERT)?;
         let _queue = project.store.lock(LockName::Queue)?;
         files::remove(&path(project))
     }

@@ -11,7 +11,7 @@ use crate::sys::clock::{self, Time};
 use crate::sys::process::{Probe, ProcessId, tree::Tree};
 use crate::sys::{files, text};
 
-const ALERT: &str = "stalled-landing";
+pub const ALERT: &str = "stalled-landing";
 
 /// Who holds the landing lock. The lock itself cannot tell.
 #[derive(Serialize, Deserialize)]

@@ -3,7 +3,6 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::diffstat::{self, DiffStat};
 use super::evidence::Summary;
 use super::tasks::{self, TaskRow};
 use super::throughput::{self, Hotspot, TimeSpent};
@@ -12,7 +11,9 @@ use crate::config::Config;
 use crate::queue::{Board, Phase};
 use crate::run::{Outcome, Role, Run, RunId, TokenUsage};
 use crate::sys::clock::{self, Time};
-use crate::sys::{git::Git, text};
+use crate::sys::git::{self, DiffStat};
+use crate::sys::text;
+use crate::task::Folder;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Digest {
@@ -36,6 +37,18 @@ pub struct Digest {
     /// How many checks of those and of the unfinished runs have failed, and then passed on the same tree.
     pub flakes: u32,
     pub conflicts: Vec<Hotspot>,
+}
+
+impl Digest {
+    /// Returns its counts in a line.
+    pub fn headline(&self) -> String {
+        let undone = match self.landed.iter().filter(|landing| landing.undone).count() {
+            0 => String::new(),
+            count => format!(" ({count} since undone)"),
+        };
+        let (landed, failed, for_you) = (self.landed.len(), self.failed.len(), self.needs_person.len());
+        format!("{landed} landed{undone}, {failed} failed, {for_you} for you")
+    }
 }
 
 /// A run that closed its task.
@@ -76,7 +89,7 @@ pub struct OpenTask {
     pub next: Vec<Suggestion>,
 }
 
-fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
+fn landing(board: &Board, run: &Run) -> Option<Landing> {
     if run.outcome() != Some(Outcome::Closed) {
         return None;
     }
@@ -86,7 +99,10 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
     let reopened = board.phase(id).is_some_and(|phase| phase != Phase::Closed);
     // `diff` and `undo` take a task, so they act on its latest landing.
     let history = board.history(id);
-    let undone = board.is_undone(&run);
+    if board.is_dropped_by(&history, run) {
+        return None;
+    }
+    let undone = board.is_undone_by(&history, run);
     let is_latest = !reopened && !undone && history.landed_run.as_ref() == Some(&run.id);
     let next = match &commit {
         Some(_) if is_latest => vec![
@@ -99,18 +115,17 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
         None => Vec::new(),
     };
     let worked = run.attempts.iter().map(|attempt| attempt.ended.unwrap_or(time).since(attempt.started));
-    let change = diffstat::change_of(git, board.project, &run).ok().flatten();
     Some(Landing {
-        diff: change.and_then(|change| DiffStat::of(git, &change, &run.task_path()).ok()),
+        diff: run.evidence.size,
         attempts: run.attempts.iter().filter(|attempt| attempt.role != Role::Review).count(),
         seconds: worked.sum::<std::time::Duration>().as_secs(),
         agent: run.agent_name().map(str::to_owned),
         tokens: run.tokens(),
         note: run.note().map(str::to_owned),
-        evidence: Summary::of(&run),
-        task_id: run.task_id,
-        title: run.title,
-        run: run.id,
+        evidence: Summary::of(run),
+        task_id: run.task_id.clone(),
+        title: run.title.clone(),
+        run: run.id.clone(),
         time,
         commit,
         reopened,
@@ -119,9 +134,21 @@ fn landing(board: &Board, git: &Git, run: Run) -> Option<Landing> {
     })
 }
 
+/// Measures the landings whose run has not recorded their size.
+fn measure_older(board: &Board, landings: &mut [Landing]) -> Result<()> {
+    let unmeasured = landings.iter().filter(|landing| landing.diff.is_none());
+    let commits = unmeasured.filter_map(|it| Some((it.commit.as_deref()?, Folder::path_in_git(&it.task_id))));
+    let commits = commits.filter(|(commit, _)| git::is_id(commit)).collect();
+    let sizes = board.project.git().read_only()?.diffstats(&commits).unwrap_or_default();
+    for landing in landings {
+        landing.diff = landing.diff.or_else(|| sizes.get(landing.commit.as_ref()?).copied());
+    }
+    Ok(())
+}
+
 pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
     let store = &board.project.store;
-    let git = board.project.git().read_only()?;
+
     let finished = store.finished_since(since)?;
     let runs = || finished.iter().chain(board.runs.open.iter().map(|open| &open.run));
     let mut digest = Digest {
@@ -133,8 +160,8 @@ pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
         conflicts: throughput::hotspots(runs()),
         ..Digest::default()
     };
-    let landed = finished.into_iter().filter(|run| !board.is_dropped(run));
-    digest.landed = landed.filter_map(|run| landing(board, &git, run)).collect();
+    digest.landed = finished.iter().filter_map(|run| landing(board, run)).collect();
+    measure_older(board, &mut digest.landed)?;
     let failed_continuations = board.failed_continuations();
     for row in tasks::all(board) {
         let section = match row.phase {

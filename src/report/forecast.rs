@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::diffstat;
+use super::change;
 use crate::error;
 use crate::project::Project;
 use crate::queue::Runs;
@@ -72,7 +72,7 @@ impl PendingChange {
             Some(lease) if !run.is_committed() => lease,
             _ => return Ok(None),
         };
-        let Some(change) = diffstat::change_of(git, project, run)? else { return Ok(None) };
+        let Some(change) = change::of(git, project, run)? else { return Ok(None) };
         let Some(tip) = git.branch_tip(&lease.base)? else { return Ok(None) };
         let mut commit = git.commit_tree(&format!("{}^{{tree}}", change.to), &[&change.from], "draft")?;
         let mut against_base = Vec::new();

@@ -1,7 +1,7 @@
 //! Read-only reports on tasks and runs, for people and scripts.
 
+pub mod change;
 pub mod dependency_cycles;
-pub mod diffstat;
 pub mod digest;
 pub mod dry_run;
 pub mod evidence;

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::sys::git::DiffStat;
 use crate::sys::text::{self, Fingerprint};
 use crate::words;
 use crate::words::FindingKind;
@@ -98,6 +99,8 @@ pub struct Evidence {
     pub allowed: Vec<FindingKind>,
     pub files: Vec<String>,
     pub file_count: usize,
+    /// That of the commit that has landed. Measuring it later is slow for a long history.
+    pub size: Option<DiffStat>,
     pub check: Option<Proof>,
     pub accept: Option<Proof>,
     /// The agent's commits that are on the base without a landing, and have had their alert.

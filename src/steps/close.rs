@@ -6,11 +6,14 @@ use crate::queue::close_task;
 use crate::run::{Next, Outcome, Release, Transition};
 use crate::runner::RunContext;
 use crate::sys::{git, text};
-use crate::worktree::{lease, remove, rescue};
+use crate::worktree::{diff::Change, lease, remove, rescue};
 
 pub(super) fn close(ctx: &mut RunContext) -> Result<Next> {
     if !ctx.run.landed().is_some_and(|landed| landed.closed_in_commit) {
         close_task::close_file(&mut ctx.run)?;
+    }
+    if let Some(Change { from, to }) = ctx.run.landed().and_then(Change::of_landing) {
+        ctx.run.evidence.size = ctx.repo_git().diffstat(&from, &to, &ctx.run.task_path()).ok();
     }
     Ok(Transition::CleanUp.into())
 }

@@ -155,6 +155,7 @@ fn apply(ctx: &mut RunContext, next: Next) -> Result<Option<Release>> {
 /// Whatever went wrong, the run ends up where a person can see it, with its work intact.
 fn handle_step_error(ctx: &mut RunContext, error: anyhow::Error) -> Result<Next> {
     ctx.run.stop_processes()?;
+    ctx.project.require_present()?;
     // A git command that was stopped for an interrupt fails like any other.
     if ctx.check_interrupt().is_err() {
         return Ok(ctx.run.abandon("its worker was stopped")?.into());

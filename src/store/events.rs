@@ -69,8 +69,8 @@ impl Store {
         let _ = files::append_json(&self.dir().join(LOG), &event);
     }
 
-    /// Reads the events from `offset` on, and moves `offset` past them.
-    pub fn events(&self, offset: &mut u64) -> Result<Vec<Event>> {
-        files::read_json_lines(&self.dir().join(LOG), offset)
+    /// Calls `each` with the events from `offset` on, and moves `offset` past them.
+    pub fn for_events(&self, offset: &mut u64, mut each: impl FnMut(Event) -> Result<()>) -> Result<()> {
+        files::for_json_lines(&self.dir().join(LOG), offset, |event| each(event).map(|()| true))
     }
 }

@@ -24,6 +24,8 @@ pub struct Poll {
 #[serde(default)]
 pub struct PollStatus {
     next: Time,
+    /// When `next` was set.
+    scheduled: Time,
     /// The time of the last successful poll.
     pub seen: Option<Time>,
     /// The number of failures in a row.
@@ -54,7 +56,9 @@ impl Poll {
     }
 
     pub fn due(&self) -> Time {
-        if self.is_requested() { Time(0) } else { self.status().next }
+        let PollStatus { next, scheduled, seen, .. } = self.status();
+        let last = scheduled.max(seen.unwrap_or_default());
+        if self.is_requested() { Time(0) } else { last.due_after(next.since(last)) }
     }
 
     /// Makes it due now.
@@ -64,7 +68,12 @@ impl Poll {
 
     pub fn begin(&self, interval: Duration) -> Result<()> {
         files::remove(&self.request)?;
-        files::write_json(&self.record, &PollStatus { next: Time::now().plus(interval), ..self.status() })
+        let (now, before) = (Time::now(), self.status());
+        let seen = before.seen.map(|seen| seen.min(now));
+        files::write_json(
+            &self.record,
+            &PollStatus { next: now.plus(interval), scheduled: now, seen, ..before },
+        )
     }
 
     /// Records why a poll was skipped. That is not a failure, so it adds no backoff.
@@ -79,8 +88,9 @@ impl Poll {
             None => (Some(Time::now()), 0),
             Some(_) => (before.seen, before.failures.saturating_add(1)),
         };
-        let next = Time::now().plus(backoff(failures, interval));
-        files::write_json(&self.record, &PollStatus { next, seen, failures, last_error: error })?;
+        let scheduled = Time::now();
+        let next = scheduled.plus(backoff(failures, interval));
+        files::write_json(&self.record, &PollStatus { next, scheduled, seen, failures, last_error: error })?;
         Ok(failures)
     }
 }

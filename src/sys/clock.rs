@@ -26,6 +26,12 @@ impl Time {
         Time::now().since(self)
     }
 
+    /// Returns when something that was last done at this time is due again. A time in the future shows that the
+    /// clock has been set back, and makes it due at once.
+    pub fn due_after(self, wait: Duration) -> Time {
+        if self > Time::now() { Time(0) } else { self.plus(wait) }
+    }
+
     /// Returns the time until this one, or zero once it has come.
     pub fn remaining(self) -> Duration {
         self.since(Time::now())

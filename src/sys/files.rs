@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufRead, Read, Seek, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
 use serde::{Serialize, de::DeserializeOwned};
@@ -14,6 +15,9 @@ use super::clock::Time;
 
 /// Temp files start with a dot and end in this, so that no listing mistakes one for the real thing.
 pub const TEMP_SUFFIX: &str = ".crank-tmp";
+
+/// No line that crank writes is as long.
+const MAX_LINE_BYTES: u64 = 8 * 1024 * 1024;
 
 pub(super) fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
@@ -27,15 +31,39 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// The directories that are never made as the parent of something else.
+static ANCHORS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// From now on, a write below `dir` fails if that is gone. Any write would otherwise bring back a moved repository.
+pub fn never_create(dir: &Path) {
+    ANCHORS.lock().unwrap_or_else(PoisonError::into_inner).insert(dir.to_owned());
+}
+
+fn create_dirs(dir: &Path) -> io::Result<()> {
+    let anchors = ANCHORS.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(gone) = anchors.iter().find(|anchor| dir.starts_with(anchor) && !anchor.is_dir()) {
+        return Err(io::Error::new(
+            io::ErrorKind::NotFound,
+            format!("{} has moved or is gone", gone.display()),
+        ));
+    }
+    fs::create_dir_all(dir)
+}
+
+/// Returns what tells a directory from another that has taken its place.
+pub fn identity(dir: &Path) -> Option<u64> {
+    dir.metadata().ok().map(|metadata| metadata.ino())
+}
+
 pub fn make_dir(dir: &Path) -> Result<()> {
-    fs::create_dir_all(dir).with_context(|| cannot("create", dir))
+    create_dirs(dir).with_context(|| cannot("create", dir))
 }
 
 /// Runs `create`. If the parent directory of `path` is missing, makes it and runs `create` again.
 pub(super) fn with_parent<T>(path: &Path, create: impl Fn() -> io::Result<T>) -> io::Result<T> {
     match (create(), path.parent()) {
         (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
-            fs::create_dir_all(parent)?;
+            create_dirs(parent)?;
             create()
         }
         (result, _) => result,
@@ -202,13 +230,43 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     read(path)?.map(parse).transpose().with_context(|| format!("{} is damaged", path.display()))
 }
 
-/// Reads the whole lines from `offset` on, and moves `offset` past them. Damaged lines are skipped.
+/// Calls `each` with the whole lines from `offset` on, and moves `offset` past them, until that returns `false`.
+/// It holds one line at a time, and skips those that are damaged or too long.
+pub fn for_json_lines<T: DeserializeOwned>(
+    path: &Path,
+    offset: &mut u64,
+    mut each: impl FnMut(T) -> Result<bool>,
+) -> Result<()> {
+    let failed = || cannot("read", path);
+    let Some((mut file, _)) = optional(open_regular(path)).with_context(failed)? else { return Ok(()) };
+    file.seek(io::SeekFrom::Start(*offset)).with_context(failed)?;
+    let mut reader = io::BufReader::new(file);
+    let (mut line, mut length) = (Vec::new(), 0);
+    loop {
+        line.clear();
+        let read = reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).with_context(failed)?;
+        length += read as u64;
+        if read == 0 {
+            return Ok(());
+        }
+        if line.ends_with(b"\n") {
+            let value = serde_json::from_slice(&line).ok().filter(|_| length == read as u64);
+            *offset += std::mem::take(&mut length);
+            if !value.map_or(Ok(true), &mut each)? {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// Like [`for_json_lines`], and returns all of them.
 pub fn read_json_lines<T: DeserializeOwned>(path: &Path, offset: &mut u64) -> Result<Vec<T>> {
-    let bytes = read_from(path, *offset)?.unwrap_or_default();
-    let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |last| last + 1);
-    *offset += whole as u64;
-    let lines = bytes[..whole].split(|&byte| byte == b'\n');
-    Ok(lines.filter_map(|line| serde_json::from_slice(line).ok()).collect())
+    let mut values = Vec::new();
+    for_json_lines(path, offset, |value| {
+        values.push(value);
+        Ok(true)
+    })?;
+    Ok(values)
 }
 
 /// Returns the names in a directory, sorted, without dot files. A missing directory has none.
@@ -294,6 +352,14 @@ pub fn force_remove_tree(dir: &Path) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_line_that_is_too_long_is_skipped_whole() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("log");
+        fs::write(&path, format!("1\n{}2\n3\n", " ".repeat(MAX_LINE_BYTES as usize))).unwrap();
+        assert_eq!(read_json_lines::<u32>(&path, &mut 0).unwrap(), [1, 3]);
+    }
 
     #[test]
     fn half_a_line_does_not_swallow_the_next() {

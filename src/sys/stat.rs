@@ -49,7 +49,7 @@ pub fn now() -> Nanos {
 
 /// Reads the clock that stamps files in `dir`, which may be a server's. `dir` must be writable.
 pub fn file_clock(dir: &Path) -> Option<Nanos> {
-    std::fs::create_dir_all(dir).ok()?;
+    super::files::make_dir(dir).ok()?;
     Stamp::of(&tempfile::tempfile_in(dir).ok()?).map(|stamp| stamp.changed)
 }
 

@@ -88,6 +88,22 @@ pub fn sha256_hex(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
+/// The most that a note, a question, an answer or a commit message may hold. Each goes into prompts and records.
+const MAX_NOTE_BYTES: usize = 64 * 1024;
+
+/// Refuses such a text if it is too long. `what` names it.
+pub fn require_short(what: &str, text: &str) -> anyhow::Result<()> {
+    if text.len() <= MAX_NOTE_BYTES {
+        return Ok(());
+    }
+    let message = format!(
+        "the {what} has {} KiB, and the limit is {}",
+        text.len().div_ceil(1024),
+        MAX_NOTE_BYTES / 1024
+    );
+    Err(crate::error::usage(message, "shorten it, or put the rest into a file and name that"))
+}
+
 /// Identifies one exact text. It is stored, so the way it is computed must stay.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Fingerprint(String);

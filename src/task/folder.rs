@@ -83,7 +83,18 @@ impl Folder {
         [self.path(id), self.archive_path(id)]
             .into_iter()
             .chain(misnamed(id).map(|_| self.dir.join(id)))
-            .find(|path| is_id(id) && path.symlink_metadata().is_ok())
+            .find(|path| is_id(id) && path.symlink_metadata().is_ok() && self.is_spelled_so(path))
+    }
+
+    /// Whether an existing file has this very name. A Mac also finds it in another case or form of Unicode, while
+    /// ids are compared by their bytes.
+    fn is_spelled_so(&self, path: &Path) -> bool {
+        let (Some(dir), Some(name)) = (path.parent(), path.file_name()) else { return false };
+        let is_exact = name.is_ascii() && !self.dir.with_file_name(FOLDER_NAME.to_uppercase()).exists();
+        is_exact
+            || dir
+                .read_dir()
+                .is_ok_and(|mut entries| entries.any(|it| it.is_ok_and(|it| it.file_name() == name)))
     }
 
     pub fn require(&self, id: &str) -> Result<PathBuf> {

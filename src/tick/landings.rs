@@ -47,7 +47,7 @@ fn ready<'r>(project: &Project, runs: &'r Runs, merging: &Merging) -> Vec<&'r Ru
 
 fn retry_due(project: &Project, config: &Config) -> Time {
     let last = files::modified(&project.store.dir().join(STAMP_FILE));
-    last.map_or(Time(0), |last| last.plus(config.limits.poll.0))
+    last.map_or(Time(0), |last| last.due_after(config.limits.poll.0))
 }
 
 /// Returns when there is something to do. What a free worker will take is left to it, for its pane to show.

@@ -3,6 +3,7 @@
 mod landings;
 mod polls;
 mod reminders;
+mod stale_alerts;
 mod ticker;
 mod watches;
 
@@ -40,7 +41,9 @@ fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
     times.extend(runs.with(Ownership::Parked).filter_map(|run| reminders::due(run, config)));
     times.extend(project.store.usage_limits().iter().map(|limit| limit.until));
     times.extend(landings::due_times(project, config, &runs, &merging)?);
-    if stalls::is_alert_due(project, &stalls::find(project, &runs, &merging, config.limits.wedge.0)) {
+    if stale_alerts::exist(project, &runs)
+        || stalls::is_alert_due(project, &stalls::find(project, &runs, &merging, config.limits.wedge.0))
+    {
         times.push(Time(0));
     }
     if runs.open.iter().any(|open| matches!(open.ownership, Ownership::Orphaned | Ownership::ClaimExpired)) {
@@ -51,7 +54,9 @@ fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
 
 pub fn tick(project: &Project, scope: Scope) -> Result<()> {
     // Alerts are raised outside the tick's lock, which a landing holds for as long as its check takes.
-    let reminded = reminders::fire(project, scope).and_then(|()| alert_stalls(project));
+    let reminded = reminders::fire(project, scope)
+        .and_then(|()| alert_stalls(project))
+        .and_then(|()| stale_alerts::remove(project));
     let local = tick_local(project, scope);
     deliver_events(project);
     local.and(polls::tick(project, scope)).and(reminded)

@@ -13,7 +13,10 @@ use crate::sys::clock::Time;
 pub fn due(run: &Run, config: &Config) -> Option<Time> {
     let is_question = matches!(run.verb(), Some(Verb::NeedsDecision | Verb::Blocked));
     let parked = run.parked().filter(|parked| parked.gate.is_none() && is_question)?;
-    Some(parked.alerted.max(run.reminded.unwrap_or_default()).plus(config.limits.remind.0))
+    // A time in the future is from before the clock was set back.
+    let last =
+        [Some(parked.alerted), run.reminded].into_iter().flatten().filter(|it| *it <= Time::now()).max();
+    Some(last.map_or(Time(0), |last| last.plus(config.limits.remind.0)))
 }
 
 pub fn fire(project: &Project, scope: Scope) -> Result<()> {

@@ -11,13 +11,13 @@ use crate::sys::{crash, text};
 const MAX_QUOTE_COLUMNS: usize = 200;
 
 impl Watch<'_> {
-    fn alert_about(&self, events: &[Event]) -> Option<Alert> {
+    fn alert_about(&self, count: usize, last: Option<Event>) -> Option<Alert> {
         let Owner::Man = self.definition.owner else { return None };
         let name = &self.name;
-        let last = events.last()?;
+        let last = last?;
         let message = format!(
             "{}, until `crank watch events {name} --ack`. Latest: {}",
-            text::pluralize(events.len(), "event"),
+            text::pluralize(count, "event"),
             text::truncate(&last.json(), MAX_QUOTE_COLUMNS)
         );
         let cause = alert_name(name);
@@ -27,22 +27,23 @@ impl Watch<'_> {
 
     /// Returns the alert for a person's pending events, whether or not it was dismissed.
     pub fn alert(&self) -> Result<Option<Alert>> {
-        Ok(self.alert_about(&self.pending()?.0))
+        let (count, last, _) = self.count_pending()?;
+        Ok(self.alert_about(count, last))
     }
 
     /// Returns why the owning task cannot take the pending events yet.
     pub fn blocker(&self) -> Result<Option<String>> {
         match &self.definition.owner {
-            Owner::Task(id) if !self.pending()?.0.is_empty() => continuation::obstacle(self.project, id),
+            Owner::Task(id) if self.count_pending()?.0 > 0 => continuation::obstacle(self.project, id),
             _ => Ok(None),
         }
     }
 
     /// Returns whether [`Watch::deliver`] has something to do.
     pub fn is_deliverable(&self) -> Result<bool> {
-        let (events, end) = self.pending()?;
+        let (count, _, end) = self.count_pending()?;
         Ok(match &self.definition.owner {
-            _ if events.is_empty() => self.progress.done,
+            _ if count == 0 => self.progress.done,
             Owner::Man => end > self.progress.alerted,
             Owner::Task(id) => continuation::obstacle(self.project, id)?.is_none(),
         })
@@ -63,9 +64,9 @@ impl Watch<'_> {
     }
 
     fn raise_alert(&mut self) -> Result<()> {
-        let (events, end) = self.pending()?;
+        let (count, last, end) = self.count_pending()?;
         if end > self.progress.alerted
-            && let Some(alert) = self.alert_about(&events)
+            && let Some(alert) = self.alert_about(count, last)
         {
             Alerts::open()?.raise(&alert, Call::Quiet)?;
             self.record(|progress| progress.alerted = end)?;
@@ -74,7 +75,7 @@ impl Watch<'_> {
     }
 
     fn continue_task(&mut self, id: &str) -> Result<Option<Run>> {
-        let (events, end) = self.pending()?;
+        let (events, end) = self.next_pending()?;
         if events.is_empty() {
             return Ok(None);
         }
@@ -104,7 +105,7 @@ impl Watch<'_> {
     }
 
     fn remove_if_finished(&self) -> Result<()> {
-        if self.progress.done && self.pending()?.0.is_empty() {
+        if self.progress.done && self.count_pending()?.0 == 0 {
             Watch::erase(self.project, &self.name)?;
         }
         Ok(())

@@ -4,8 +4,12 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::sys::text;
+
 /// The cursor has to fit in an environment variable.
 const MAX_CURSOR_BYTES: usize = 16 * 1024;
+
+const MAX_EVENT_BYTES: usize = 256 * 1024;
 
 /// A JSON object with a `seq`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +36,17 @@ impl Event {
     /// Returns the key for deduplication. `7` and `"7"` are equal, since a check and its stream may differ.
     pub fn key(&self) -> String {
         word(self.seq())
+    }
+
+    /// Fails for a new event that is too large. One that an earlier release has stored is still read.
+    pub(super) fn require_small(&self) -> Result<()> {
+        let seq = text::truncate(&self.key(), 40);
+        ensure!(
+            self.json().len() <= MAX_EVENT_BYTES,
+            "the event {seq} is larger than {} KiB",
+            MAX_EVENT_BYTES / 1024
+        );
+        Ok(())
     }
 
     /// Returns the whole event on one line.
@@ -67,6 +82,7 @@ impl CheckOutput {
         ensure!(!text.contains('\0'), "`cursor` holds a NUL character");
         let events: Option<Vec<Event>> =
             serde_json::from_value(keys.remove("events").unwrap_or_default()).context("`events`")?;
+        events.iter().flatten().try_for_each(Event::require_small)?;
         let done: Option<bool> =
             serde_json::from_value(keys.remove("done").unwrap_or_default()).context("`done`")?;
         // If a misspelt `events` were ignored, the cursor would move past those events.
@@ -92,7 +108,10 @@ mod tests {
     #[test]
     fn bad_output_is_named() {
         let long = format!(r#"{{"cursor": "{}"}}"#, "x".repeat(MAX_CURSOR_BYTES + 1));
+        let large =
+            format!(r#"{{"cursor": 1, "events": [{{"seq": 7, "x": "{}"}}]}}"#, "x".repeat(MAX_EVENT_BYTES));
         for (output, cause) in [
+            (large.as_str(), "the event 7 is larger than 256 KiB"),
             (" \n", "it is empty"),
             ("[1]", "not one JSON object"),
             (r#"{"cursor": 1} {"cursor": 2}"#, "not one JSON object"),

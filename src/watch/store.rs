@@ -21,6 +21,7 @@ use crate::sys::{clock, crash, files, lock::Lock, text};
 const DEFINITION: &str = "definition.json";
 const PROGRESS: &str = "progress.json";
 const LOG: &str = "events.jsonl";
+const MAX_DELIVERY_BYTES: usize = 1024 * 1024;
 /// Long enough for the stream's holder to kill a command that ignores SIGTERM.
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -149,7 +150,7 @@ impl<'p> Watch<'p> {
         }
         let lock = lock(project, name)?;
         let watch = Watch::find(project, name).ok().flatten();
-        let dropped = watch.as_ref().and_then(|it| it.pending().ok()).map_or(0, |(events, _)| events.len());
+        let dropped = watch.as_ref().and_then(|it| it.count_pending().ok()).map_or(0, |(count, ..)| count);
         Watch::erase(project, name)?;
         drop(lock);
         if let Some(watch) = watch {
@@ -205,7 +206,10 @@ impl<'p> Watch<'p> {
             return Ok(());
         }
         let log = self.dir.join(LOG);
-        self.seen.extend(files::read_json_lines::<Event>(&log, &mut self.seen_up_to)?.iter().map(Event::key));
+        files::for_json_lines(&log, &mut self.seen_up_to, |event: Event| {
+            self.seen.insert(event.key());
+            Ok(true)
+        })?;
         let mut in_batch = HashSet::new();
         for event in events.iter().filter(|it| !self.seen.contains(&it.key()) && in_batch.insert(it.key())) {
             files::append_json(&log, event)?;
@@ -221,6 +225,27 @@ impl<'p> Watch<'p> {
     pub fn pending(&self) -> Result<(Vec<Event>, u64)> {
         let mut end = self.progress.consumed;
         Ok((files::read_json_lines(&self.dir.join(LOG), &mut end)?, end))
+    }
+
+    /// Like [`Watch::pending`], with only as many as one run is given. The rest wait for the next.
+    pub(super) fn next_pending(&self) -> Result<(Vec<Event>, u64)> {
+        let (mut events, mut end, mut size) = (Vec::new(), self.progress.consumed, 0);
+        files::for_json_lines(&self.dir.join(LOG), &mut end, |event: Event| {
+            size += event.json().len();
+            events.push(event);
+            Ok(size < MAX_DELIVERY_BYTES)
+        })?;
+        Ok((events, end))
+    }
+
+    /// Returns how many events are pending, the last of them, and the offset of their end.
+    pub fn count_pending(&self) -> Result<(usize, Option<Event>, u64)> {
+        let (mut count, mut last, mut end) = (0, None, self.progress.consumed);
+        files::for_json_lines(&self.dir.join(LOG), &mut end, |event| {
+            (count, last) = (count + 1, Some(event));
+            Ok(true)
+        })?;
+        Ok((count, last, end))
     }
 
     pub(super) fn processes_of(&self, part: &str) -> Tree {

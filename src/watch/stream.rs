@@ -29,7 +29,8 @@ impl Watch<'_> {
         let mut last_error = None;
         for line in lines.iter().filter(|line| !line.trim_ascii().is_empty()) {
             last_error = None;
-            match serde_json::from_slice::<Event>(line) {
+            let parsed = serde_json::from_slice::<Event>(line).map_err(anyhow::Error::from);
+            match parsed.and_then(|event| event.require_small().map(|()| event)) {
                 Ok(event) => events.push(event),
                 Err(error) => {
                     let line = text::truncate(String::from_utf8_lossy(line).trim(), MAX_QUOTE_COLUMNS);

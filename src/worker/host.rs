@@ -15,6 +15,9 @@ use crate::sys::{terminal, tmux::Pane, waker::Waker};
 use crate::tick::Ticker;
 use crate::words::Supervision;
 
+/// No file event tells of a repository that has moved.
+const LONGEST_SLEEP: Duration = Duration::from_secs(3);
+
 pub struct WorkerHost<'p> {
     project: &'p Project,
     pub me: Worker,
@@ -91,13 +94,13 @@ impl<'p> WorkerHost<'p> {
 
     /// Starts a tick if one is due, and returns how long to wait before calling this again.
     pub fn spawn_tick_if_due(&self, config: &Config) -> Duration {
-        self.ticker.spawn_if_due(self.project, config)
+        self.ticker.spawn_if_due(self.project, config).min(LONGEST_SLEEP)
     }
 }
 
 impl Host for WorkerHost<'_> {
     fn must_quit(&self) -> bool {
-        self.stop() == Some(Stop::Now)
+        self.stop() == Some(Stop::Now) || self.project.require_present().is_err()
     }
 
     fn has_other_work(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::pr;
 use crate::project::{LowDisk, Untrusted};
 use crate::queue::{Board, Ownership, Phase};
 use crate::report::tend;
@@ -18,6 +19,10 @@ pub struct Idle {
     pub more_may_come: bool,
     /// Finished work waits for its turn, which even a worker that is stopping stays for.
     pub has_work_to_land: bool,
+    /// A task or a pull request waits for something that comes by itself, such as the end of a usage limit.
+    pub has_waiting_work: bool,
+    /// Every unsupervised task that could run has had its run.
+    is_queue_empty: bool,
     /// When a wait ends, such as that for a usage limit.
     pub until: Option<Time>,
     pub bad_config: Option<String>,
@@ -49,6 +54,10 @@ impl Idle {
         Idle { is_paused: true, ..Idle::because(&reason) }
     }
 
+    pub fn is_dry(&self) -> bool {
+        self.is_queue_empty && !self.more_may_come
+    }
+
     pub fn skip(&mut self, id: &str, reason: impl ToString) {
         self.skipped.entry(reason.to_string()).or_default().push(id.to_owned());
     }
@@ -58,6 +67,8 @@ impl Idle {
         if board.runs.with(Ownership::Owned).any(|run| run.mode == Supervision::Unsupervised) {
             self.more_may_come = true;
         }
+        self.has_waiting_work |= board.runs.open.iter().any(pr::is_waiting);
+        self.is_queue_empty = board.candidates().all(|it| it.mode() == Supervision::Supervised);
         let queued_until = board.runs.with(Ownership::Queued).filter_map(|run| run.not_before());
         let limited_until = board.project.store.usage_limits().into_iter().map(|limit| limit.until);
         self.until =

@@ -7,6 +7,7 @@ mod host;
 mod idle_message;
 pub mod launch;
 mod monitor;
+mod night;
 mod nudge_input;
 mod observer;
 mod prompt;
@@ -29,9 +30,9 @@ use crate::error::{self, Exit};
 use crate::project::{BranchTrust, Project};
 use crate::queue::{Board, Claimant, LockedBoard, LockedRun, Phase, recover};
 use crate::run::{Owner, Run, WorkerKind};
-use crate::runner::RunContext;
+use crate::runner::{Host, RunContext};
 use crate::steps;
-use crate::sys::{files, git, waker::Waker};
+use crate::sys::{files, git, process::Awake, waker::Waker};
 use crate::task::Task;
 use crate::words::Supervision;
 
@@ -54,6 +55,7 @@ struct Worker<'p> {
     config: Config,
     /// The base branch to use if the config names none.
     base_at_start: String,
+    awake: Option<Awake>,
 }
 
 /// Checks for whatever would make every task fail, before any is claimed. Returns the config and the base.
@@ -91,6 +93,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
         (None, Supervision::Supervised) => worker.run_supervised(),
         (None, Supervision::Unsupervised) => worker.run_unsupervised(options.drain),
     };
+    let result = project.require_present().and(result);
     // The window closes with the worker, and would take the message with it.
     if let Err(error) = &result
         && !worker.host.reply(&StartupStatus::of(error))
@@ -130,7 +133,7 @@ impl<'p> Worker<'p> {
         // No task depends on this, and `crank doctor` warns of a local config that git does not ignore.
         let _ = project.ignore_local_config();
         let host = WorkerHost::open(project, options)?;
-        Ok(Worker { project, host, waker, config, base_at_start })
+        Ok(Worker { project, host, waker, config, base_at_start, awake: None })
     }
 
     fn claimant(&self, agent: Option<&str>) -> Claimant {
@@ -143,8 +146,14 @@ impl<'p> Worker<'p> {
         self.config.base.as_ref().unwrap_or(&self.base_at_start)
     }
 
+    /// Holds off idle sleep for as long as there is work.
+    fn stay_awake(&mut self, has_work: bool) {
+        let is_wanted = has_work && self.config.keep_awake.unwrap_or(true);
+        self.awake = is_wanted.then(|| self.awake.take().unwrap_or_else(Awake::hold));
+    }
+
     fn is_told_to_stop(&self) -> bool {
-        self.waker.should_quit() || self.host.stop().is_some()
+        self.waker.should_quit() || self.host.must_quit() || self.host.stop().is_some()
     }
 
     /// Claims the task that the user has chosen.
@@ -164,6 +173,7 @@ impl<'p> Worker<'p> {
 
     /// Works on a run until it is parked, queued or finished, and returns it in that state.
     fn work_on(&mut self, locked: LockedRun<'p>) -> Result<Run> {
+        self.stay_awake(true);
         let base = &self.base().to_owned();
         let ctx = RunContext::new(locked, &self.config, &self.host, &mut self.waker)?;
         ctx.info(&ctx.run.title);

@@ -40,6 +40,7 @@ impl<'p> Worker<'p> {
         {
             run = self.work_on(locked)?;
         }
+        self.stay_awake(false);
         self.project.store.log_event(Kind::Idle, None, None);
         self.host.reply(&match run.outcome() {
             Some(Outcome::Failed) => StartupStatus::of(&failure(format!("{id} {}", run.summary()), "")),
@@ -66,6 +67,7 @@ impl<'p> Worker<'p> {
             if self.is_told_to_stop() || !board.runs.with(Ownership::Queued).any(|it| it.id == run.id) {
                 return Ok(None);
             }
+            self.stay_awake(true);
             let candidate = Candidate::Queued(run);
             let reason = eligibility::wait_reason(&board, &self.config, candidate, Starter::WaitingWindow);
             let mut timeout = board.runs.max_sleep(self.host.spawn_tick_if_due(&self.config));
@@ -106,7 +108,7 @@ impl<'p> Worker<'p> {
         while !has_landed && !self.has_moved_on(run) {
             self.waker.wait(self.host.spawn_tick_if_due(&self.config).min(POLL_INTERVAL));
             self.waker.forget_interrupt();
-            if shell.poll().is_some() || self.is_told_to_stop() {
+            if shell.poll().is_some() || self.waker.should_quit() {
                 return Ok(());
             }
         }
@@ -119,7 +121,8 @@ impl<'p> Worker<'p> {
             }
             self.host.label(&format!("{} shell", text::truncate(id, 24)), &run.title);
         }
-        self.wait_for_child(&mut shell);
+        // The shell is the user's, whatever becomes of the repository.
+        self.wait_for_child(&mut shell, |worker| worker.waker.should_quit());
         Ok(())
     }
 

@@ -44,6 +44,7 @@ impl Worker<'_> {
 
     /// Returns the picked task's id, or `None` if the worker must stop. No key leaves the picker.
     fn pick(&mut self, message: Option<&str>) -> Result<Option<String>> {
+        self.stay_awake(false);
         self.host.label("pick", "");
         self.waker.watch(&self.project.store.signals_dir());
         loop {
@@ -55,7 +56,7 @@ impl Worker<'_> {
             let mut command = launch::picker(self.project, message);
             command.arg("--required");
             let mut picker = Foreground::start(command)?;
-            let Some(status) = self.wait_for_child(&mut picker) else {
+            let Some(status) = self.wait_for_child(&mut picker, Worker::is_told_to_stop) else {
                 picker.stop()?;
                 return Ok(None);
             };
@@ -70,12 +71,16 @@ impl Worker<'_> {
         }
     }
 
-    /// Keeps ticking until the child exits. Returns `None` if the worker is told to stop first.
-    pub(super) fn wait_for_child(&mut self, child: &mut Foreground) -> Option<std::process::ExitStatus> {
+    /// Keeps ticking until the child exits. Returns `None` if `must_stop` says so first.
+    pub(super) fn wait_for_child(
+        &mut self,
+        child: &mut Foreground,
+        must_stop: fn(&Self) -> bool,
+    ) -> Option<std::process::ExitStatus> {
         loop {
             let status = child.poll();
             self.waker.forget_interrupt();
-            if status.is_some() || self.is_told_to_stop() {
+            if status.is_some() || must_stop(self) {
                 return status;
             }
             self.waker.wait(self.host.spawn_tick_if_due(&self.config));

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Worker, idle_message::Idle};
+use super::{Worker, idle_message::Idle, night};
 use crate::dispatch::StartupStatus;
 use crate::dispatch::eligibility::{self, Blocker, WaitReason};
 use crate::error::{self, Exit, failure};
@@ -41,6 +41,7 @@ impl<'p> Worker<'p> {
             }
             let idle = match self.next()? {
                 Next::Run(locked) => {
+                    night::begin(self.project, &locked);
                     if self.work_on(*locked)?.outcome() == Some(Outcome::Failed) {
                         any_failed = true;
                     }
@@ -51,6 +52,12 @@ impl<'p> Worker<'p> {
                 Next::Idle(idle) if self.host.stop().is_some() && !idle.has_work_to_land => break,
                 Next::Idle(idle) => idle,
             };
+            self.stay_awake(idle.more_may_come || idle.has_waiting_work);
+            if idle.is_dry()
+                && let Err(error) = night::sum_up(self.project, &self.config)
+            {
+                console::say(&format!("the night cannot be summed up: {error:#}"));
+            }
             if let Some(disk) = &idle.low_disk {
                 self.project.notice_low_disk(disk);
             }
@@ -116,6 +123,7 @@ impl<'p> Worker<'p> {
                 }
                 idle.skip(id, blocker);
             } else if let Some(reason) = wait_reason() {
+                idle.has_waiting_work |= reason.ends_by_itself();
                 match &reason {
                     WaitReason::LowDisk(disk) => idle.low_disk = Some(disk.clone()),
                     // No file in `.crank/` need change when it ends.
@@ -162,7 +170,11 @@ impl<'p> Worker<'p> {
             let until_tick = self.host.spawn_tick_if_due(&self.config);
             let timeout = until_tick.min(deadline.saturating_duration_since(Instant::now()));
             let has_dead = runs.open.iter().any(|open| open.ownership.is_dead());
-            if self.waker.wait(runs.max_sleep(timeout)) || has_dead || Instant::now() >= deadline {
+            if self.waker.wait(runs.max_sleep(timeout))
+                || has_dead
+                || self.host.must_quit()
+                || Instant::now() >= deadline
+            {
                 return Ok(());
             }
         }

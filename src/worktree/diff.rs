@@ -19,8 +19,7 @@ pub struct Change {
 
 impl Change {
     pub fn of_landing(landed: &Landed) -> Option<Change> {
-        // The record is within an agent's reach, so what it holds must not pass for an option.
-        let commit = landed.commit.clone().filter(|id| id.chars().all(|c| c.is_ascii_hexdigit()))?;
+        let commit = landed.commit.clone().filter(|id| git::is_id(id))?;
         Some(Change { from: format!("{commit}^"), to: commit })
     }
 }

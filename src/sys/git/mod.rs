@@ -2,6 +2,7 @@
 
 mod batch;
 mod checkout;
+mod diffstat;
 mod durability;
 mod fast_forward;
 mod objects;
@@ -21,6 +22,7 @@ use std::{process::Command, sync::Arc, time::Duration};
 use anyhow::Result;
 
 pub use self::batch::{BlobInfo, Entry, EntryKind, RawChange};
+pub use self::diffstat::DiffStat;
 pub use self::objects::{Blob, Commit, Merge};
 use self::paths::RepoPaths;
 pub use self::status::{Status, Uncommitted};
@@ -47,6 +49,11 @@ pub struct Git<'a> {
 /// Returns `refs/heads/NAME`. Unlike the bare name, it can be mistaken neither for an option nor for a tag.
 pub fn branch_ref(name: &str) -> String {
     format!("refs/heads/{name}")
+}
+
+/// Whether a text can be an object's id. One from a record, where an agent can write, must not pass for an option.
+pub fn is_id(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// Abbreviates an object id for display.

@@ -9,7 +9,10 @@ use rustix::process::{WaitId, WaitIdOptions};
 use rustix::termios::{self, Winsize};
 
 use super::relay::{Relay, SharedTraffic};
-use super::{Child, ChildLog, ProcessId, in_new_session, platform, reap, tree::Tree};
+use super::{
+    Child, ChildLog, ProcessId, in_new_session, platform, reap,
+    tree::{Seen, Tree},
+};
 use crate::sys::terminal::{self, SavedMode};
 use crate::sys::{console, env, text};
 
@@ -68,7 +71,12 @@ impl Job {
         let raw_mode = if keyboard { Some(SavedMode::enter_raw()?) } else { None };
         let relay = Some((std::thread::Builder::new().spawn(|| relay.run())?, finisher));
         let child = Child::spawn_logged(child_log, command.env(env::MARK, mark))?;
-        let tree = Tree { root: ProcessId::of(child.pid()), mark: Some(mark.to_owned()), adopted };
+        let tree = Tree {
+            root: ProcessId::of(child.pid()),
+            mark: Some(mark.to_owned()),
+            adopted,
+            seen: Seen::in_session(child.pid()),
+        };
         Ok(Job { child, tree, status: None, io_mode, pty, raw_mode, traffic, relay, log, last_screen: None })
     }
 

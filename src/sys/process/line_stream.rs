@@ -7,7 +7,10 @@ use std::{thread, time::Duration};
 
 use anyhow::{Context, Result};
 
-use super::{Child, ProcessId, in_new_session, reap, tree::Tree};
+use super::{
+    Child, ProcessId, in_new_session, reap,
+    tree::{Seen, Tree},
+};
 use crate::sys::{env, text, waker::WakeHandle};
 
 /// The rest of a longer line is dropped.
@@ -55,7 +58,12 @@ impl LineStream {
         let (line_sender, lines) = mpsc::sync_channel(BACKLOG);
         let (tail_sender, stderr_tail) = mpsc::channel();
 
-        let tree = Tree { root: ProcessId::of(child.pid()), mark: Some(mark.to_owned()), adopted: false };
+        let tree = Tree {
+            root: ProcessId::of(child.pid()),
+            mark: Some(mark.to_owned()),
+            adopted: false,
+            seen: Seen::in_session(child.pid()),
+        };
         let (stdout, stderr) =
             child.inner.stdout.take().zip(child.inner.stderr.take()).context("no pipes")?;
         let stream = LineStream { child, tree, lines, stderr_tail };

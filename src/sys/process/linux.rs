@@ -29,6 +29,7 @@ fn parse_stat(pid: i32, stat: &str) -> Option<Entry> {
     Some(Entry {
         pid,
         parent: i32::try_from(field(4)?).ok()?,
+        session: i32::try_from(field(6)?).ok()?,
         program: program.to_owned(),
         started: field(22)?,
         is_zombie: matches!(*fields.first()?, "Z" | "X"),

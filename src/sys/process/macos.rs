@@ -16,6 +16,26 @@ pub fn boot_id() -> &'static str {
     ""
 }
 
+fn session_of(pid: i32) -> i32 {
+    rustix::process::getsid(rustix::process::Pid::from_raw(pid)).map_or(0, |session| session.as_raw_pid())
+}
+
+/// Returns the CPU time of the children that it has waited for, without which a build of many short commands looks idle.
+#[expect(deprecated, reason = "libc points to another crate for this one call")]
+fn children_cpu_millis(pid: i32) -> u64 {
+    // SAFETY: both structures are plain numbers, and each call writes only the one whose type it is given.
+    let (usage, timebase) = unsafe {
+        let mut usage: libc::rusage_info_v2 = std::mem::zeroed();
+        let mut timebase: libc::mach_timebase_info = std::mem::zeroed();
+        libc::proc_pid_rusage(pid, libc::RUSAGE_INFO_V2, (&raw mut usage).cast());
+        libc::mach_timebase_info(&raw mut timebase);
+        (usage, timebase)
+    };
+    // These are ticks, which are nanoseconds only on Intel.
+    let ticks = usage.ri_child_user_time.saturating_add(usage.ri_child_system_time);
+    ticks / 1000 * u64::from(timebase.numer) / u64::from(timebase.denom.max(1)) / 1000
+}
+
 /// A snapshot, because `sysinfo` lists all pids even when it is asked for one.
 pub struct Table(System);
 
@@ -46,11 +66,13 @@ impl Table {
         self.0.processes().values().filter(|process| process.start_time() > 0).map(|process| Entry {
             pid: process.pid().as_u32().cast_signed(),
             parent: process.parent().map_or(0, |parent| parent.as_u32().cast_signed()),
+            session: session_of(process.pid().as_u32().cast_signed()),
             program: process.name().to_string_lossy().into_owned(),
             started: process.start_time() * START_RESOLUTION,
             is_zombie: process.status() == ProcessStatus::Zombie,
             is_stopped: process.status() == ProcessStatus::Stop,
-            cpu_millis: process.accumulated_cpu_time(),
+            cpu_millis: process.accumulated_cpu_time()
+                + children_cpu_millis(process.pid().as_u32().cast_signed()),
         })
     }
 
@@ -80,7 +102,7 @@ pub fn entry(pid: i32) -> io::Result<Option<Entry>> {
     Ok(table.entries().find(|entry| entry.pid == pid))
 }
 
-/// Returns `false`: macOS has no subreaper, so orphans are found by their mark alone.
+/// Returns `false`: macOS has no subreaper, so orphans are found by their session and their mark.
 pub fn adopt_orphans() -> bool {
     false
 }

@@ -1,5 +1,6 @@
 //! Starts, observes and stops processes.
 
+mod awake;
 mod capture;
 mod child_log;
 mod detached;
@@ -24,6 +25,7 @@ use anyhow::{Context, Result};
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
+pub use self::awake::Awake;
 pub use self::capture::{Captured, Limit, capture, capture_up_to};
 pub use self::job::{IoMode, Job};
 pub use self::{
@@ -55,11 +57,12 @@ pub struct ProcessId {
 struct Entry {
     pid: i32,
     parent: i32,
+    session: i32,
     program: String,
     started: u64,
     is_zombie: bool,
     is_stopped: bool,
-    /// On Linux, this includes the children that it has waited for.
+    /// This includes the children that it has waited for.
     cpu_millis: u64,
 }
 

@@ -73,7 +73,8 @@ impl Traffic {
         if let Some(screen) = &mut self.screen {
             screen.process(output);
             let replies = std::mem::take(&mut screen.callbacks_mut().0);
-            if answer_queries {
+            // A job that asks and never reads must not fill the memory.
+            if answer_queries && self.unsent_input.len() < MAX_TAIL_BYTES {
                 self.unsent_input.extend(replies);
             }
         }

@@ -1,9 +1,9 @@
 //! Finds and stops all processes that descend from one command, wherever they have moved since.
 //!
-//! Processes are chosen by ancestry and by the mark in their environment, never by name.
+//! Processes are chosen by ancestry, by their session and by the mark in their environment, never by name.
 
 use std::collections::{HashMap, HashSet};
-use std::time::Duration;
+use std::{cell::RefCell, time::Duration};
 
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal};
@@ -23,6 +23,22 @@ pub struct Tree {
     pub mark: Option<String>,
     /// Whether it includes the orphans that this process has adopted since `root` started.
     pub adopted: bool,
+    pub seen: RefCell<Seen>,
+}
+
+/// What earlier scans have found. A parent's death hides its children, and macOS hides the mark of its own programs.
+#[derive(Clone, Debug, Default)]
+pub struct Seen {
+    processes: HashSet<(i32, u64)>,
+    /// The sessions that a member has begun, and that still had a process at the last scan.
+    sessions: HashSet<i32>,
+}
+
+impl Seen {
+    /// For a root that has just been started in a session of its own.
+    pub(super) fn in_session(root: i32) -> RefCell<Seen> {
+        RefCell::new(Seen { sessions: HashSet::from([root]), ..Seen::default() })
+    }
 }
 
 pub(super) fn signal(entry: &Entry, signal: Signal) {
@@ -34,8 +50,9 @@ pub(super) fn signal(entry: &Entry, signal: Signal) {
 }
 
 impl Tree {
-    /// Returns the live members. `known` keeps them between scans, since a parent's death hides its children.
-    fn scan(&self, known: &mut HashSet<(i32, u64)>) -> Result<Vec<Entry>> {
+    /// Returns the live members.
+    pub(super) fn members(&self) -> Result<Vec<Entry>> {
+        let Seen { processes: known, sessions } = &mut *self.seen.borrow_mut();
         let own_pid = rustix::process::getpid().as_raw_pid();
         let table = platform::Table::load().context("cannot read the process table")?;
         let root = self.root.as_ref().filter(|root| root.boot == platform::boot_id());
@@ -52,7 +69,11 @@ impl Tree {
         let mut children: HashMap<i32, Vec<Entry>> = HashMap::new();
         let mut members = Vec::new();
         for entry in table.entries().filter(|entry| entry.pid != own_pid) {
-            if known.contains(&(entry.pid, entry.started)) || is_adopted(&entry) || is_marked(&entry) {
+            if known.contains(&(entry.pid, entry.started))
+                || sessions.contains(&entry.session)
+                || is_adopted(&entry)
+                || is_marked(&entry)
+            {
                 members.push(entry);
             } else {
                 children.entry(entry.parent).or_default().push(entry);
@@ -64,7 +85,10 @@ impl Tree {
             next += 1;
         }
         members.retain(|entry| !entry.is_zombie);
-        known.extend(members.iter().map(|entry| (entry.pid, entry.started)));
+        *known = members.iter().map(|entry| (entry.pid, entry.started)).collect();
+        // An empty session's id may be given to a stranger.
+        sessions.retain(|session| members.iter().any(|entry| entry.session == *session));
+        sessions.extend(members.iter().filter(|entry| entry.session == entry.pid).map(|entry| entry.pid));
         Ok(members)
     }
 
@@ -77,10 +101,6 @@ impl Tree {
         Ok(self.members()?.into_iter().map(|entry| entry.program).collect())
     }
 
-    pub(super) fn members(&self) -> Result<Vec<Entry>> {
-        self.scan(&mut HashSet::new())
-    }
-
     /// Returns the CPU time that its live members have used.
     pub fn cpu_time(&self) -> Result<Duration> {
         Ok(Duration::from_millis(self.members()?.iter().map(|entry| entry.cpu_millis).sum()))
@@ -88,19 +108,17 @@ impl Tree {
 
     /// Returns the CPU time of members that have left the root's session, as an agent's tool commands do.
     pub fn cpu_time_in_other_sessions(&self) -> Result<Duration> {
-        let session = |pid| rustix::process::getsid(Pid::from_raw(pid)).ok().map(Pid::as_raw_pid);
         let mut members = self.members()?;
-        members.retain(|entry| session(entry.pid) != self.root.as_ref().map(|root| root.pid));
+        members.retain(|entry| Some(entry.session) != self.root.as_ref().map(|root| root.pid));
         Ok(Duration::from_millis(members.iter().map(|entry| entry.cpu_millis).sum()))
     }
 
     /// Sends SIGTERM, and after [`TERM_TIMEOUT`] SIGKILL, until every member is verified gone.
     pub fn stop(&self) -> Result<()> {
-        let mut known = HashSet::new();
         let mut terminated = HashSet::new();
         let mut survivors = Vec::new();
         let mut sweep = |must_kill: bool| -> Result<Option<()>> {
-            survivors = self.scan(&mut known)?;
+            survivors = self.members()?;
             for entry in &survivors {
                 if must_kill {
                     signal(entry, Signal::KILL);
@@ -119,5 +137,23 @@ impl Tree {
             let message = format!("process {} outlives SIGKILL", pids.join(", "));
             Err(failure(message, "end it by hand; crank leaves its worktree alone until then"))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sys::process::{self, Probe};
+
+    #[test]
+    fn an_orphan_without_the_mark_is_found_by_its_session() {
+        let script = "sleep 600 > /dev/null & echo $$ $!";
+        let printed = process::capture(process::shell(script), b"", Duration::from_mins(1)).unwrap().text();
+        let [root, orphan] = printed.split(' ').flat_map(str::parse).collect::<Vec<i32>>()[..] else {
+            panic!()
+        };
+        let orphan = ProcessId::of(orphan).unwrap();
+        Tree { seen: Seen::in_session(root), ..Tree::default() }.stop().unwrap();
+        assert_eq!(orphan.alive(), Probe::No);
     }
 }

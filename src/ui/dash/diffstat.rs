@@ -9,9 +9,10 @@ use super::background::{self, Source};
 use super::row::{Row, RowKey};
 use crate::error;
 use crate::project::Project;
-use crate::report::diffstat::{self, DiffStat};
+use crate::report::change;
 use crate::report::forecast::{self, Conflict, PendingChange};
 use crate::run::Run;
+use crate::sys::git::DiffStat;
 use crate::sys::git::{self, Git};
 use crate::sys::{clock::Time, files, text, waker::Waker};
 
@@ -81,11 +82,11 @@ impl Summarizer {
         self.changes_built += 1;
         let change = match &pending {
             Some(pending) => Some(pending.change.clone()),
-            None => diffstat::change_of(&git, project, run)?,
+            None => change::of(&git, project, run)?,
         };
         let mut summary = ChangeSummary::default();
         if let Some(change) = change {
-            summary.size = Some(DiffStat::of(&git, &change, &run.task_path())?);
+            summary.size = Some(git.diffstat(&change.from, &change.to, &run.task_path())?);
             summary.tree = change.to;
         }
         if let Some(pending) = pending.as_ref().filter(|pending| !pending.against_base.is_empty()) {

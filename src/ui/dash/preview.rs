@@ -9,7 +9,7 @@ use super::row::{Row, RowKey};
 use crate::error;
 use crate::project::Project;
 use crate::queue::{Board, Phase};
-use crate::report::{diffstat, evidence::Summary, why};
+use crate::report::{change, evidence::Summary, why};
 use crate::sys::{files, text, waker::Waker};
 use crate::ui::{pager::Pager, theme::Tone};
 use crate::words;
@@ -104,7 +104,7 @@ fn diff(project: &Project, row: &Row) -> Result<Content> {
     let git = background::read_only_git(project.git())?;
     let unchanged = || Ok(placeholder("It has changed nothing."));
     let Some(run) = &row.run else { return unchanged() };
-    let Some(change) = diffstat::change_of(&git, project, run)? else { return unchanged() };
+    let Some(change) = change::of(&git, project, run)? else { return unchanged() };
     let mut patch =
         git.run(&["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", &change.from, &change.to])?;
     if patch.is_empty() {

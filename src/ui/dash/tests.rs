@@ -12,8 +12,9 @@ use super::row::{Group, Row, RowKey};
 use super::state::{Dash, Mode};
 use super::{diffstat::ChangeSummary, view};
 use crate::queue::Phase;
-use crate::report::{diffstat::DiffStat, tend::Verdict};
+use crate::report::tend::Verdict;
 use crate::run::{Run, TokenUsage};
+use crate::sys::git::DiffStat;
 use crate::sys::{clock::Time, text};
 use crate::ui::{pager::Pager, screen::Input, theme::Tone};
 

@@ -4,3 +4,4 @@ mod actions;
 mod commands;
 mod popup;
 mod reminders;
+mod summary;

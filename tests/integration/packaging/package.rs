@@ -39,6 +39,7 @@ fn tab_completes_commands_and_task_ids_in_each_shell() {
     let shells = [
         ("bash --norc", "eval \"$(crank completions bash)\""),
         ("zsh -f", "autoload compinit; compinit -u; eval \"$(crank completions zsh)\""),
+        ("zsh -f", "eval \"$(crank completions zsh)\""),
         ("fish --no-config", "crank completions fish | source"),
     ];
     for (shell, load) in shells {

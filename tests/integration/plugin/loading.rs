@@ -37,6 +37,16 @@ fn loading_twice_changes_nothing_and_the_users_settings_stay() {
 }
 
 #[test]
+fn the_picker_takes_its_key_from_the_binding_that_newer_tmux_comes_with() {
+    let world = World::new();
+    start_with_plugin(
+        &world,
+        "bind -N 'Change the pane title' T { command-prompt -I'#T' { select-pane -T '%%' } }",
+    );
+    assert_eq!(bound(&world), ["A alerts", "G dash", "N new", "T pick"]);
+}
+
+#[test]
 fn options_move_and_disable_keys_and_a_bad_one_costs_no_other() {
     let world = World::new();
     let plugin = start_with_plugin(&world, "set -g @crank-dash-key '#'");

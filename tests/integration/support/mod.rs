@@ -6,4 +6,4 @@ pub mod pull_requests;
 pub mod watches;
 mod world;
 
-pub use self::world::{Background, Client, Outcome, PATIENCE, World, bin_dir, is_alive};
+pub use self::world::{Background, Client, INHIBITORS, Outcome, PATIENCE, World, bin_dir, is_alive};

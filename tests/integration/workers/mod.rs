@@ -8,6 +8,7 @@ mod control;
 mod in_tmux;
 mod local_config;
 mod logging;
+mod long_runs;
 mod shells;
 mod supervised;
 mod unsupervised;

@@ -26,6 +26,10 @@ pub use self::{
 /// Generous: it only matters when a test is about to fail.
 pub const PATIENCE: Duration = Duration::from_secs(90);
 
+/// A world has stand-ins for these, so that no test keeps the machine awake.
+pub const INHIBITORS: [&str; 2] = ["caffeinate", "systemd-inhibit"];
+const SUMMARY_TITLE: &str = "the queue is empty";
+
 /// Put before every script. `mark NAME` leaves a sign for the test; `await NAME` waits for one from it.
 const SHELL_HELPERS: &str = r#"
 mark() { echo "${2:-$CRANK_TASK_ID}" >> "$WORLD/marks/$1"; }
@@ -70,6 +74,10 @@ impl World {
         // Only these two are taken from the user's PATH, so that no real agent can be found there.
         for program in ["git", "tmux"] {
             std::os::unix::fs::symlink(which::which(program).unwrap(), world.root.join("bin").join(program))
+                .unwrap();
+        }
+        for name in INHIBITORS {
+            std::os::unix::fs::symlink(which::which("true").unwrap(), world.root.join("bin").join(name))
                 .unwrap();
         }
         world.script_agent("crank report failed 'the test gave this agent no script'");
@@ -243,7 +251,18 @@ impl World {
             .collect()
     }
 
+    /// All but the summary, which follows any two tasks.
     pub fn alerts(&self) -> Vec<Value> {
+        self.all_alerts().into_iter().filter(|alert| alert["title"] != SUMMARY_TITLE).collect()
+    }
+
+    /// The message of the notice that sums up the night.
+    pub fn summary(&self) -> Option<String> {
+        let summary = self.all_alerts().into_iter().find(|alert| alert["title"] == SUMMARY_TITLE)?;
+        summary["message"].as_str().map(str::to_owned)
+    }
+
+    fn all_alerts(&self) -> Vec<Value> {
         let entries = fs::read_dir(self.home().join(".crank/alerts")).into_iter().flatten().flatten();
         let files =
             entries.map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|it| it == "json"));

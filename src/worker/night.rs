@@ -1,0 +1,53 @@
+//! Sums up a stretch of unsupervised work in one notice, once the queue has run dry.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::Result;
+
+use crate::alert::Cause;
+use crate::config::Config;
+use crate::project::Project;
+use crate::queue::Board;
+use crate::report::digest;
+use crate::run::Run;
+use crate::sys::clock::{self, Time};
+use crate::sys::{files, text};
+
+const ALERT: &str = "summary";
+/// Whoever has filed one quick task is still there, and has its own alert if it needs them.
+const LONG_ENOUGH: Duration = Duration::from_mins(10);
+
+/// It has a file for each run of the stretch, whose time is that of its first claim.
+fn dir(project: &Project) -> PathBuf {
+    project.store.dir().join("night")
+}
+
+/// Notes that a worker has taken this run. No run depends on the summary, so errors are ignored.
+pub(super) fn begin(project: &Project, run: &Run) {
+    if !dir(project).exists() {
+        let _ = project.clear_alert(Cause::Other(ALERT));
+    }
+    let _ = files::open_for_append(&dir(project).join(run.id.as_str()));
+}
+
+pub(super) fn sum_up(project: &Project, config: &Config) -> Result<()> {
+    // Of several workers that run dry at once, only one can move it.
+    let taken = dir(project).with_extension(text::random_name(8));
+    if !dir(project).exists() || files::rename(&dir(project), &taken).is_err() {
+        return Ok(());
+    }
+    let runs = files::names_in(&taken)?;
+    let since = runs.iter().filter_map(|run| files::modified(&taken.join(run))).min().unwrap_or(Time::now());
+    files::remove_tree(&taken)?;
+    if runs.len() < 2 && since.age() < LONG_ENOUGH {
+        return Ok(());
+    }
+    let digest = digest::digest(&Board::load(project)?, config, since)?;
+    let mut lines = vec![format!("{} in {}: {}", project.name(), clock::age(since), digest.headline())];
+    for (what, tasks) in [("Failed", &digest.failed), ("For you", &digest.needs_person)] {
+        let ids: Vec<&str> = tasks.iter().map(|task| task.task_id.as_str()).collect();
+        lines.extend((!ids.is_empty()).then(|| format!("{what}: {}", text::abbreviate_list(&ids))));
+    }
+    lines.push("`crank digest` has the details.".to_owned());
+    project.notice(ALERT, "the queue is empty", &lines.join("\n"))
+}
