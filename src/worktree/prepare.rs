@@ -188,7 +188,21 @@ pub(super) fn update_from_base(ctx: &mut RunContext, lease: &Lease) -> Result<bo
     let target = if git.is_ancestor(&head, &base)? {
         base.clone()
     } else if merge.conflicts.is_empty() {
-        git.commit_tree(&merge.tree, &[&head, &theirs], &format!("Merge {}", lease.base))?
+        // In `pr` mode these commits are pushed. `theirs` is crank's own if the base has been rewritten.
+        let commit_merge = || {
+            let theirs = if theirs == base { base.clone() } else { git.sign_if_configured(&theirs)? };
+            let message = format!("Merge {}", lease.base);
+            git.sign_if_configured(&git.commit_tree(&merge.tree, &[&head, &theirs], &message)?)
+        };
+        match commit_merge() {
+            Ok(commit) => commit,
+            // The run can continue without the update, as it does after a conflict.
+            Err(error) => {
+                ctx.check_interrupt()?;
+                ctx.info(&format!("`{}` is not merged into the branch: {error:#}", lease.base));
+                return Ok(false);
+            }
+        }
     } else {
         return Ok(false);
     };

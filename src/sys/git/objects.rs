@@ -79,10 +79,29 @@ impl Git<'_> {
         Ok(Merge { tree, conflicts })
     }
 
-    /// Makes a commit for crank's own bookkeeping. It runs no hook, and never reaches the base branch.
+    /// Makes a commit for crank's own bookkeeping. It runs no hook, and is not signed.
     pub fn commit_tree(&self, tree: &str, parents: &[&str], message: &str) -> Result<String> {
         let mut args = vec!["commit-tree", "--no-gpg-sign", tree];
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
+        Ok(self.run_with_stdin(&args, message.as_bytes())?.text())
+    }
+
+    fn must_sign(&self) -> Result<bool> {
+        Ok(self.run_optional(&["config", "--type=bool", "commit.gpgsign"])?.as_deref() == Some("true"))
+    }
+
+    /// Prepares a commit from [`Git::commit_tree`] for a branch that may be pushed. Returns a signed copy if
+    /// `commit.gpgsign` is set, and otherwise the commit itself.
+    pub fn sign_if_configured(&self, commit: &str) -> Result<String> {
+        if !self.must_sign()? {
+            return Ok(commit.to_owned());
+        }
+        let shown =
+            self.run(&["log", "-1", "--no-show-signature", "--format=format:%P%n%B", commit, "--"])?;
+        let (parents, message) = shown.split_once('\n').unwrap_or((&shown, ""));
+        let tree = self.tree_of(commit)?;
+        let mut args = vec!["commit-tree", "-S", &tree];
+        args.extend(parents.split_whitespace().flat_map(|parent| ["-p", parent]));
         Ok(self.run_with_stdin(&args, message.as_bytes())?.text())
     }
 
@@ -103,8 +122,7 @@ impl Git<'_> {
             self.run(&["hook", "run", "--ignore-missing", "commit-msg", "--", &file])
         };
         offer(message).or_else(|refusal| offer(fallback).map_err(|_| refusal))?;
-        let must_sign = self.run_optional(&["config", "--type=bool", "commit.gpgsign"])?;
-        let sign = if must_sign.as_deref() == Some("true") { "-S" } else { "--no-gpg-sign" };
+        let sign = if self.must_sign()? { "-S" } else { "--no-gpg-sign" };
         self.run(&["commit-tree", sign, "-p", parent, "-F", &file, tree])
     }
 

@@ -4,6 +4,7 @@ mod continuations;
 mod faults;
 mod gates;
 mod life;
+mod signing;
 
 use std::ops::Deref;
 
