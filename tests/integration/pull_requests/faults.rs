@@ -58,7 +58,10 @@ fn bad_replies_change_nothing_and_a_lasting_outage_is_told() {
 
 #[test]
 fn a_rate_limit_stops_all_calls_until_it_ends() {
-    let limited = json!({ "errors": [{ "type": "RATE_LIMITED", "message": "API rate limit exceeded" }] });
+    // The body is that of yanyongyu/githubkit#271.
+    let message = "API rate limit already exceeded for user ID 1.";
+    let limited =
+        json!({ "errors": [{ "type": "RATE_LIMIT", "code": "graphql_rate_limit", "message": message }] });
     let far = "99999999999";
     let spent = Response::ok(limited).with("X-RateLimit-Remaining", "0").with("X-RateLimit-Reset", far);
     let scene = Scene::opened("auto_merge = true");

@@ -78,12 +78,16 @@ impl Response {
         Response { status, headers: String::new(), body: body.to_owned() }
     }
 
+    pub fn json(status: u16, body: Value) -> Response {
+        Response::raw(status, &body.to_string())
+    }
+
     pub fn ok(body: Value) -> Response {
-        Response::raw(200, &body.to_string())
+        Response::json(200, body)
     }
 
     pub fn refusal(status: u16, message: &str) -> Response {
-        Response::raw(status, &json!({ "message": message }).to_string())
+        Response::json(status, json!({ "message": message }))
     }
 
     pub fn with(mut self, name: &str, value: &str) -> Response {

@@ -1,6 +1,17 @@
 //! A stand-in for GitHub: the real `gh` talks to it over a unix socket, and git to a real bare repository.
 //!
 //! gh runs with an empty environment, a dummy token and the host `github.localhost`, so it can reach nothing else.
+//!
+//! Each reply has the status and some of the fields of a record of the live service, which is cited beside it:
+//!
+//! - `hub4j TEST/CASE N` is `src/test/resources/org/kohsuke/github/TEST/wiremock/CASE/mappings/N-*.json` in
+//!   hub4j/github-api at 79e0fc61, with the body that it names.
+//! - `PyGithub NAME` is `tests/ReplayData/NAME.txt` in PyGithub/PyGithub at 5cdf6ab3.
+//! - `OWNER/REPO#N` is a thread on GitHub in which someone reports what the service sent.
+//! - "Schema only" means that no record was found, and that the reply follows `@octokit/graphql-schema` 16.0.0
+//!   or `@octokit/openapi` 24.0.0.
+//!
+//! The broken replies that tests inject as a [`Fault`] stand for outages and proxies, and follow no record.
 
 mod http;
 mod issues;
@@ -132,6 +143,7 @@ fn serve((data, released): &(Mutex<Data>, Condvar), stream: UnixStream) {
     let call = format!("{} {}", request.method, request.path);
     if request.authorization != format!("token {TOKEN}") {
         data.calls_without_token.push(call);
+        // hub4j AppInstallationAuthorizationProviderTest/invalidJWTTokenRaisesException 1.
         return Response::refusal(401, "Bad credentials").send(stream);
     }
     let fault =
@@ -153,16 +165,25 @@ impl Data {
     fn answer(&mut self, request: &Request) -> Response {
         let parts: Vec<&str> = request.path.split('/').skip(1).collect();
         let response = match parts[..] {
-            [] => Some(Response::ok(json!({ "permissions": { "push": !self.read_only } }))),
+            [] => Some(self.repository()),
             ["graphql"] => Some(self.query_pull(&request.body["variables"])),
             ["pulls", ref rest @ ..] => self.answer_pulls(request, rest),
             _ => self.answer_issues(request, &parts),
         };
+        // hub4j GHRepositoryForkBuilderTest/testTimeoutMessage 8.
         response.unwrap_or_else(|| Response::refusal(404, "Not Found"))
+    }
+
+    /// hub4j AbuseLimitHandlerTest/testHandler_Fail 3.
+    fn repository(&self) -> Response {
+        Response::ok(json!({
+            "full_name": "acme/widgets",
+            "permissions": { "admin": false, "push": !self.read_only, "pull": true },
+        }))
     }
 }
 
-/// One page of a REST listing, with the link to the next.
+/// One page of a REST listing, with the link to the next: hub4j AppTest/testGetIssues 10.
 fn page_of(all: &[Value], request: &Request) -> Response {
     let number: usize = request.parameter("page").map_or(1, |page| page.parse().unwrap());
     let response = Response::ok(all.iter().skip((number - 1) * PAGE).take(PAGE).cloned().collect());

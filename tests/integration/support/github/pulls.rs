@@ -29,6 +29,10 @@ fn connection(all: &[Value], after: &Value) -> Value {
     json!({ "nodes": nodes, "pageInfo": { "hasNextPage": end < all.len(), "endCursor": cursor } })
 }
 
+fn invalid(error: Value) -> Response {
+    Response::json(422, json!({ "message": "Validation Failed", "errors": [error] }))
+}
+
 impl Data {
     pub fn git(&self) -> Git<'static> {
         Git::at(&self.bare)
@@ -112,6 +116,7 @@ impl Data {
         self.git().run(&["branch", "-D", &self.pulls[number - 1].branch]).unwrap();
     }
 
+    /// hub4j GHPullRequestTest/queryPullRequestsQualifiedHead 6.
     fn listed(&self, number: usize) -> Value {
         let pull = &self.pulls[number - 1];
         json!({
@@ -131,40 +136,77 @@ impl Data {
                 let numbers = (1..=self.pulls.len()).rev().filter(|at| self.pulls[at - 1].branch == branch);
                 page_of(&numbers.map(|number| self.listed(number)).collect::<Vec<_>>(), request)
             }
-            // Unlike GitHub it takes a second for one branch, so that a test would see it.
-            ("POST", []) => {
-                let (branch, title, body) =
-                    (request.text("head"), request.text("title"), request.text("body"));
-                self.git().branch_tip(&branch).unwrap()?;
-                self.pulls.push(Pull { branch, title, body, ..Pull::default() });
-                Response::ok(self.listed(self.pulls.len()))
-            }
-            ("PATCH", []) => {
-                let head = self.head(number);
-                if request.text("state") == "open" && self.tip(&self.pulls[number - 1].branch) != head {
-                    return Some(Response::refusal(422, "The branch was deleted or force-pushed"));
-                }
-                self.pull(number).closed_at = (request.text("state") == "closed").then_some(head);
-                Response::ok(self.listed(number))
-            }
+            ("POST", []) => self.open_pull(request),
+            ("PATCH", []) => self.set_pull_state(number, &request.text("state")),
             ("GET", ["reviews", id, "comments"]) => {
                 page_of(&self.pull(number).reviews[id.parse::<usize>().ok()?].1, request)
             }
-            ("PUT", ["merge"]) if request.text("sha") != self.head(number) => {
-                Response::refusal(409, "Head branch was modified")
-            }
-            ("PUT", ["merge"]) => {
-                self.merge(number, &request.text("commit_message"));
-                Response::ok(json!({ "merged": true }))
-            }
-            ("PUT", ["update-branch"]) if request.text("expected_head_sha") == self.head(number) => {
-                let (base, head) = (self.tip("main"), self.head(number));
-                let tree = self.git().merge(&head, &base).unwrap().tree;
-                self.commit(&self.pulls[number - 1].branch, &tree, &[&head, &base], "Merge branch 'main'");
-                Response::raw(202, "")
-            }
+            ("PUT", ["merge"]) => self.answer_merge(number, request),
+            ("PUT", ["update-branch"]) => self.update_branch(number, &request.text("expected_head_sha")),
             _ => return None,
         })
+    }
+
+    fn open_pull(&mut self, request: &Request) -> Response {
+        let branch = request.text("head");
+        if self.tip(&branch).is_empty() {
+            // ActionsDesk/cascading-downstream-merge#20.
+            return invalid(json!({ "resource": "PullRequest", "field": "head", "code": "invalid" }));
+        }
+        if self.pulls.iter().any(|pull| pull.branch == branch && pull.closed_at.is_none()) {
+            // hub4j GHIssueEventTest/testIssueReviewRequestedEvent 4.
+            let message = format!("A pull request already exists for acme:{branch}.");
+            return invalid(json!({ "resource": "PullRequest", "code": "custom", "message": message }));
+        }
+        self.pulls.push(Pull {
+            branch,
+            title: request.text("title"),
+            body: request.text("body"),
+            ..Pull::default()
+        });
+        // hub4j AppTest/testPullRequestSearch 6.
+        Response::json(201, self.listed(self.pulls.len()))
+    }
+
+    fn set_pull_state(&mut self, number: usize, state: &str) -> Response {
+        let head = self.head(number);
+        let branch = &self.pulls[number - 1].branch;
+        let tip = self.tip(branch);
+        if state == "open" && tip != head {
+            // pytorch/pytorch#114423, and cilium/cilium#47088 for the second message.
+            let fate = if tip.is_empty() { "has been deleted" } else { "was force-pushed or recreated" };
+            let message = format!("state cannot be changed. The {branch} branch {fate}.");
+            return invalid(
+                json!({ "resource": "PullRequest", "code": "custom", "field": "state", "message": message }),
+            );
+        }
+        self.pull(number).closed_at = (state == "closed").then_some(head);
+        // hub4j GHIssueEventTest/testIssueReviewRequestedEvent 10.
+        Response::ok(self.listed(number))
+    }
+
+    fn answer_merge(&mut self, number: usize, request: &Request) -> Response {
+        if request.text("sha") != self.head(number) {
+            // dlang/dlang-bot#77 logs the status. Schema only for the message.
+            return Response::refusal(409, "Head branch was modified. Review and try the merge again.");
+        }
+        self.merge(number, &request.text("commit_message"));
+        // hub4j GHPullRequestTest/squashMerge 11.
+        Response::ok(
+            json!({ "sha": self.tip("main"), "merged": true, "message": "Pull Request successfully merged" }),
+        )
+    }
+
+    fn update_branch(&mut self, number: usize, expected: &str) -> Response {
+        let (base, head) = (self.tip("main"), self.head(number));
+        if expected != head {
+            // hub4j GHPullRequestTest/updateOutdatedBranchesUnexpectedHead 8.
+            return Response::refusal(422, "expected head sha didn\u{2019}t match current head ref.");
+        }
+        let tree = self.git().merge(&head, &base).unwrap().tree;
+        self.commit(&self.pulls[number - 1].branch, &tree, &[&head, &base], "Merge branch 'main'");
+        // hub4j GHPullRequestTest/updateOutdatedBranches 7.
+        Response::json(202, json!({ "message": "Updating pull request branch." }))
     }
 
     pub(super) fn query_pull(&self, variables: &Value) -> Response {
