@@ -75,7 +75,7 @@ impl PullRequestApi<'_> {
         let mut head = None;
         let mut variables = json!({ "number": number });
         for _ in 0..github::MAX_PAGES {
-            let mut page = self.0.query::<Repository>(QUERY, variables.clone())?.pull_request;
+            let mut page = self.0.query::<Repository>(QUERY, variables.clone(), "")?.repository.pull_request;
             if *head.get_or_insert_with(|| page.head.clone()) != page.head {
                 bail!(ApiError::Unreachable("the pull request changed while it was read".to_owned()));
             }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 pub use self::repo::Repo;
 use self::response::{Backoff, Response};
-use super::process::{self, Limit};
+use super::process::{self, Captured, Limit};
 use super::{clock::Time, env, files, text};
 use crate::error::failure;
 
@@ -19,6 +19,10 @@ const INSTALL_HINT: &str = "install the GitHub CLI with your package manager, th
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 /// gh's exit code when it has no credentials for the host.
 const NOT_LOGGED_IN: i32 = 4;
+/// gh is stopped once it has printed more. Only a job's log gets near that.
+const MAX_REPLY_BYTES: u64 = 64 << 20;
+/// Newer versions of gh print no coloured text without this flag, and older ones do not know it.
+const ALLOW_ESCAPES: &str = "--allow-escape-sequences";
 /// Ends a listing that would never end.
 pub const MAX_PAGES: usize = 100;
 
@@ -37,6 +41,11 @@ pub enum ApiError {
 /// Returns the HTTP status if `error` is a refusal by GitHub.
 pub fn refusal(error: &anyhow::Error) -> Option<u16> {
     if let ApiError::Refused { status, .. } = error.downcast_ref()? { Some(*status) } else { None }
+}
+
+/// Returns whether `error` is a refusal by GitHub whose message has this phrase.
+pub fn refusal_says(error: &anyhow::Error, phrase: &str) -> bool {
+    matches!(error.downcast_ref(), Some(ApiError::Refused { message, .. }) if message.contains(phrase))
 }
 
 /// Returns whether `error` is likely to go away by itself.
@@ -71,6 +80,13 @@ pub fn require() -> Result<String> {
     Ok(process::capture(command, b"", CALL_TIMEOUT)?.text().lines().next().unwrap_or_default().to_owned())
 }
 
+/// The reply to a query.
+pub struct Queried<T> {
+    pub repository: T,
+    /// The token was refused some or all of the query's optional field.
+    pub is_partial: bool,
+}
+
 /// A client for one repository. Its paths are relative to `repos/OWNER/NAME`, and begin with `/`.
 pub struct Gh<'a> {
     pub repo: Repo,
@@ -83,17 +99,22 @@ impl<'a> Gh<'a> {
     }
 
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        self.call("GET", &self.endpoint(path), None)?.parse()
+        self.call("GET", &self.endpoint(path), None)?.parse_at("")
     }
 
     /// Fetches all pages of a listing. It fails rather than return a part.
     pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        self.list_at(path, "")
+    }
+
+    /// Like [`Gh::list`], for pages that hold their list at a JSON pointer.
+    pub fn list_at<T: DeserializeOwned>(&self, path: &str, pointer: &str) -> Result<Vec<T>> {
         let mut all = Vec::new();
         let joint = if path.contains('?') { '&' } else { '?' };
         let mut endpoint = format!("{}{joint}per_page=100", self.endpoint(path));
         for _ in 0..MAX_PAGES {
             let response = self.call("GET", &endpoint, None)?;
-            all.extend(response.parse::<Vec<T>>()?);
+            all.extend(response.parse_at::<Vec<T>>(pointer)?);
             // Only the link's query is followed, so that no response can send gh to another host.
             let Some(query) = response.query_of_next_page() else { return Ok(all) };
             endpoint = format!("{}?{query}", endpoint.split('?').next().unwrap_or_default());
@@ -101,24 +122,51 @@ impl<'a> Gh<'a> {
         Err(failure(format!("{path} of {} has more than {MAX_PAGES} pages", self.repo), ""))
     }
 
+    /// Fetches plain text, such as a log. It may hold escape codes.
+    pub fn download(&self, path: &str) -> Result<String> {
+        let endpoint = self.endpoint(path);
+        let response = self.within_rate_limit(|| {
+            let mut output = self.run_gh(&[ALLOW_ESCAPES, &endpoint], None)?;
+            if output.stdout.is_empty() && String::from_utf8_lossy(&output.stderr).contains("unknown flag") {
+                output = self.run_gh(&[&endpoint], None)?;
+            }
+            let response = read_response(&output)?;
+            // Unlike JSON, text that was cut short still parses.
+            if response.is_success() && !output.succeeded() {
+                return Err(no_answer(&output).into());
+            }
+            Ok(response)
+        })?;
+        Ok(response.error_for_status()?.text)
+    }
+
     /// Sends a change, and parses the response.
     pub fn request<T: DeserializeOwned>(&self, method: &str, path: &str, body: &Value) -> Result<T> {
-        self.call(method, &self.endpoint(path), Some(body))?.parse()
+        self.call(method, &self.endpoint(path), Some(body))?.parse_at("")
     }
 
     pub fn send(&self, method: &str, path: &str, body: &Value) -> Result<()> {
         self.call(method, &self.endpoint(path), Some(body)).map(drop)
     }
 
-    /// Runs a GraphQL query that takes `$owner` and `$name`, and returns its `repository`.
-    pub fn query<T: DeserializeOwned>(&self, query: &str, mut variables: Value) -> Result<T> {
+    /// Runs a GraphQL query that takes `$owner` and `$name`. The token may be refused the field `optional`.
+    pub fn query<T: DeserializeOwned>(
+        &self,
+        query: &str,
+        mut variables: Value,
+        optional: &str,
+    ) -> Result<Queried<T>> {
         variables["owner"] = json!(self.repo.owner);
         variables["name"] = json!(self.repo.name);
-        let response =
-            self.call("POST", "graphql", Some(&json!({ "query": query, "variables": variables })))?;
-        response::deserialize(
-            response.parse::<Value>()?.pointer("/data/repository").cloned().unwrap_or_default(),
-        )
+        let body = json!({ "query": query, "variables": variables });
+        let mut response = self.exchange("POST", "graphql", Some(&body))?;
+        let is_partial = response.ignore_refusals_in(optional);
+        Ok(Queried { repository: response.error_for_status()?.parse_at("/data/repository")?, is_partial })
+    }
+
+    pub fn mutate(&self, mutation: &str, variables: Value) -> Result<()> {
+        let body = json!({ "query": mutation, "variables": variables });
+        self.call("POST", "graphql", Some(&body))?.parse_at::<serde_json::Map<_, _>>("/data").map(drop)
     }
 
     /// Adds a label to an issue or a pull request.
@@ -146,12 +194,21 @@ impl<'a> Gh<'a> {
     }
 
     fn call(&self, method: &str, endpoint: &str, body: Option<&Value>) -> Result<Response> {
+        Ok(self.exchange(method, endpoint, body)?.error_for_status()?)
+    }
+
+    fn exchange(&self, method: &str, endpoint: &str, body: Option<&Value>) -> Result<Response> {
+        self.within_rate_limit(|| read_response(&self.run_gh(&["--method", method, endpoint], body)?))
+    }
+
+    /// Makes a call unless a rate limit is in force, and records a limit that its response reports.
+    fn within_rate_limit(&self, call: impl FnOnce() -> Result<Response>) -> Result<Response> {
         let backoff_path = self.backoff_path()?;
         let last_backoff: Option<Backoff> = files::read_json(&backoff_path).ok().flatten();
         if let Some(backoff) = last_backoff.filter(|backoff| backoff.until > Time::now()) {
             return Err(ApiError::RateLimited { until: backoff.until }.into());
         }
-        let response = self.exchange(method, endpoint, body)?;
+        let response = call()?;
         if let Some(backoff) = response.backoff(Time::now(), last_backoff) {
             files::write_json(&backoff_path, &backoff)?;
             return Err(ApiError::RateLimited { until: backoff.until }.into());
@@ -159,26 +216,36 @@ impl<'a> Gh<'a> {
         if last_backoff.is_some() {
             files::remove(&backoff_path)?;
         }
-        Ok(response.error_for_status()?)
+        Ok(response)
     }
 
-    fn exchange(&self, method: &str, endpoint: &str, body: Option<&Value>) -> Result<Response> {
+    fn run_gh(&self, args: &[&str], body: Option<&Value>) -> Result<Captured> {
         let mut command = command()?;
-        command.args(["api", "--include", "--method", method]);
+        command.args(["api", "--include"]);
         if let Some(host) = &self.repo.host {
             command.arg(format!("--hostname={host}"));
         }
         if body.is_some() {
             command.arg("--input=-");
         }
-        command.arg(endpoint);
+        command.args(args);
         let input = body.map(Value::to_string).unwrap_or_default();
-        let output =
-            process::capture(command, input.as_bytes(), Limit { time: CALL_TIMEOUT, give_up: self.give_up })?;
+        let limit = Limit { time: CALL_TIMEOUT, give_up: self.give_up };
+        let output = process::capture_up_to(command, input.as_bytes(), limit, MAX_REPLY_BYTES)?;
         if output.code() == Some(NOT_LOGGED_IN) {
             return Err(failure(format!("gh is not logged in for {}", self.repo), "run `gh auth login`"));
         }
-        let no_answer = || ApiError::Unreachable(text::truncate(&output.error_text(), 200));
-        output.status.and_then(|_| Response::read(&output.text())).with_context(no_answer)
+        if output.stdout.len() as u64 > MAX_REPLY_BYTES {
+            return Err(failure(format!("GitHub's reply is over {} MiB", MAX_REPLY_BYTES >> 20), ""));
+        }
+        Ok(output)
     }
+}
+
+fn no_answer(output: &Captured) -> ApiError {
+    ApiError::Unreachable(text::truncate(&output.error_text(), 200))
+}
+
+fn read_response(output: &Captured) -> Result<Response> {
+    output.status.and_then(|_| Response::read(&output.text())).with_context(|| no_answer(output))
 }

@@ -26,27 +26,34 @@ pub struct Response {
     headers: HashMap<String, String>,
     /// The JSON body, or null if it is empty or not JSON.
     body: Value,
+    /// The body as it came.
+    pub text: String,
 }
 
 /// Reads a body. One of the wrong shape is probably cut short or a proxy's, so it is a transient error.
-pub fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T> {
+fn deserialize<T: DeserializeOwned>(value: Value) -> Result<T> {
     let describe = |error| text::truncate(&format!("its reply is unreadable: {error}"), 200);
     Ok(serde_json::from_value(value).map_err(describe).map_err(ApiError::Unreachable)?)
 }
 
 impl Response {
     pub fn read(printed: &str) -> Option<Response> {
-        let mut lines = printed.lines().map(|line| line.trim_end_matches('\r'));
-        let status = lines.next()?.strip_prefix("HTTP/")?.split(' ').nth(1)?.parse().ok()?;
+        let mut lines = printed.split_inclusive('\n');
+        let status = lines.next()?.strip_prefix("HTTP/")?.split_whitespace().nth(1)?.parse().ok()?;
         let header =
             |line: &str| line.split_once(':').map(|(name, it)| (name.to_lowercase(), it.trim().into()));
-        let headers = lines.by_ref().take_while(|line| !line.is_empty()).filter_map(header).collect();
-        let body = serde_json::from_str(&lines.collect::<String>()).unwrap_or_default();
-        Some(Response { status, headers, body })
+        let headers = lines.by_ref().take_while(|line| !line.trim().is_empty()).filter_map(header).collect();
+        let text: String = lines.collect();
+        Some(Response { status, headers, body: serde_json::from_str(&text).unwrap_or_default(), text })
     }
 
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        deserialize(self.body.clone())
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    /// Parses the part of the body that a JSON pointer names.
+    pub fn parse_at<T: DeserializeOwned>(&self, pointer: &str) -> Result<T> {
+        deserialize(self.body.pointer(pointer).cloned().unwrap_or_default())
     }
 
     pub fn query_of_next_page(&self) -> Option<&str> {
@@ -56,6 +63,19 @@ impl Response {
 
     fn errors(&self) -> &[Value] {
         self.body["errors"].as_array().map_or(&[], Vec::as_slice)
+    }
+
+    /// Drops GraphQL's refusals of `field` and of anything in it, which leave nulls in an otherwise whole reply.
+    /// Returns whether there were any.
+    pub fn ignore_refusals_in(&mut self, field: &str) -> bool {
+        let is_refusal = |error: &Value| {
+            error["type"] == "FORBIDDEN"
+                && error["path"].as_array().is_some_and(|path| path.iter().any(|step| step == field))
+        };
+        let Some(errors) = self.body.get_mut("errors").and_then(Value::as_array_mut) else { return false };
+        let count = errors.len();
+        errors.retain(|error| !is_refusal(error));
+        errors.len() < count
     }
 
     fn message(&self) -> String {
@@ -141,7 +161,27 @@ mod tests {
         };
         assert!(refused(422, "{}") && refused(200, r#"{"errors":[{"type":"NOT_FOUND"}]}"#));
         assert!(!refused(502, "<html>") && !refused(200, r#"{"errors":[{"message":"timeout"}]}"#));
-        assert!(response(200, "", "").parse::<Vec<u8>>().is_err());
+        assert!(response(200, "", "").parse_at::<Vec<u8>>("").is_err());
+    }
+
+    #[test]
+    fn only_a_refusal_within_the_optional_field_is_ignored() {
+        let table = [
+            (r#"[{"type":"FORBIDDEN","path":["pr","rollup","nodes",0]}]"#, true, true),
+            (
+                r#"[{"type":"FORBIDDEN","path":["pr","rollup"]},{"type":"FORBIDDEN","path":["pr"]}]"#,
+                true,
+                false,
+            ),
+            (r#"[{"type":"FORBIDDEN"}]"#, false, false),
+            (r#"[{"message":"timeout","path":["pr","rollup"]}]"#, false, false),
+            ("[]", false, true),
+        ];
+        for (errors, is_partial, is_usable) in table {
+            let mut response = response(200, "", &format!(r#"{{"errors":{errors}}}"#));
+            assert_eq!(response.ignore_refusals_in("rollup"), is_partial, "{errors}");
+            assert_eq!(response.error_for_status().is_ok(), is_usable, "{errors}");
+        }
     }
 
     #[test]
