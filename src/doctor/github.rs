@@ -7,7 +7,7 @@ use super::findings::{Findings, Health};
 use crate::config::{Config, TrackerName};
 use crate::error::failure;
 use crate::project::{BranchTrust, Project};
-use crate::sys::github::{self, Gh, Repo};
+use crate::sys::github::{self, Gh};
 use crate::tracker;
 
 pub fn examine(findings: &mut Findings, project: &Project, config: &Config) -> Result<()> {
@@ -22,10 +22,16 @@ pub fn examine(findings: &mut Findings, project: &Project, config: &Config) -> R
         return Ok(());
     }
     if config.land.uses_pull_requests() {
-        findings.add_result("pull requests", config.land.repo(&project.git()).and_then(require_write_access));
+        match examine_pull_requests(project, config) {
+            Ok((health, detail)) => findings.add("pull requests", health, detail),
+            Err(error) => findings.add_result("pull requests", Err(error)),
+        }
     }
     for (TrackerName(name), tracker) in &config.trackers {
-        let access = tracker::repo(project, config, tracker).and_then(require_write_access);
+        let access = tracker::repo(project, config, tracker).and_then(|repo| {
+            let gh = Gh::new(repo, &|| false);
+            require_write_access(&gh).map(|_| reaches(&gh))
+        });
         if access.is_ok()
             && let Some(error) = tracker::schedule(project, name).status().last_error
         {
@@ -37,10 +43,42 @@ pub fn examine(findings: &mut Findings, project: &Project, config: &Config) -> R
     Ok(())
 }
 
-fn require_write_access(repo: Repo) -> Result<String> {
-    let gh = Gh::new(repo, &|| false);
-    if gh.get::<Value>("")?["permissions"]["push"] == false {
+fn reaches(gh: &Gh) -> String {
+    format!("gh reaches {}", gh.repo)
+}
+
+/// Returns the repository's settings.
+fn require_write_access(gh: &Gh) -> Result<Value> {
+    let settings: Value = gh.get("")?;
+    if settings["permissions"]["push"] == false {
         return Err(failure(format!("gh's account cannot write to {}", gh.repo), "see `gh auth status`"));
     }
-    Ok(format!("gh reaches {}", gh.repo))
+    Ok(settings)
+}
+
+/// Tries a listing, since the repository's `permissions` are the account's and say nothing of a token's.
+fn may_list(gh: &Gh, path: &str) -> Result<bool> {
+    match gh.get::<Value>(&format!("{path}?per_page=1")) {
+        Err(error) if matches!(github::refusal(&error), Some(403 | 404)) => Ok(false),
+        listed => listed.map(|_| true),
+    }
+}
+
+fn examine_pull_requests(project: &Project, config: &Config) -> Result<(Health, String)> {
+    let gh = Gh::new(config.land.repo(&project.git())?, &|| false);
+    require_write_access(&gh)?;
+    if !may_list(&gh, "/pulls")? {
+        let message = format!("gh's token cannot read the pull requests of {}", gh.repo);
+        return Err(failure(message, "give it write access to Pull requests"));
+    }
+    let mut warnings = Vec::new();
+    if !may_list(&gh, "/actions/runs")? {
+        warnings.push(
+            "the agent gets no log of a failed job until the token has read access to Actions".to_owned(),
+        );
+    }
+    if warnings.is_empty() {
+        return Ok((Health::Ok, reaches(&gh)));
+    }
+    Ok((Health::Warn, format!("{}, but {}", reaches(&gh), warnings.join(", and "))))
 }

@@ -41,6 +41,9 @@ pub struct PrRecord {
     pub labelled: bool,
     /// How often it has gone back to the agent in this run.
     pub rounds: u32,
+    /// How often it has gone back for nothing but replies in threads, which `rounds` leaves out.
+    #[serde(default)]
+    pub reply_rounds: u32,
     /// The reviews that the agent has been given, and the last head whose failed checks it has.
     #[serde(rename = "passed_on")]
     pub delivered_reviews: Vec<String>,
@@ -140,6 +143,7 @@ impl PrRecord {
             remote_head: earlier.as_ref().and_then(|earlier| earlier.remote_head.clone()),
             labelled: closed.is_some_and(|closed| closed.labelled),
             rounds: 0,
+            reply_rounds: 0,
             delivered_reviews: closed.map(|closed| closed.delivered_reviews.clone()).unwrap_or_default(),
             failed_head: None,
             merge: None,

@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::snapshot::{QUERY, Snapshot};
+use super::snapshot::{CHECKS_FIELD, QUERY, Snapshot};
+use super::threads::LineComment;
 use crate::config::MergeMethod;
 use crate::land::pr_record::PrRecord;
 use crate::sys::github::{self, ApiError, Gh};
@@ -35,15 +36,6 @@ impl PrSummary {
     }
 }
 
-/// A review's comment on a line.
-#[derive(Debug, Deserialize)]
-pub struct ReviewComment {
-    pub path: String,
-    pub line: Option<u64>,
-    pub original_line: Option<u64>,
-    pub body: String,
-}
-
 impl PullRequestApi<'_> {
     /// Lists every pull request that was opened from this branch, newest first.
     pub fn of_branch(&self, branch: &str) -> Result<Vec<PrSummary>> {
@@ -72,10 +64,13 @@ impl PullRequestApi<'_> {
         }
         let mut reviews = Vec::new();
         let mut checks = Vec::new();
+        let mut has_hidden_checks = false;
         let mut head = None;
         let mut variables = json!({ "number": number });
         for _ in 0..github::MAX_PAGES {
-            let mut page = self.0.query::<Repository>(QUERY, variables.clone(), "")?.repository.pull_request;
+            let reply = self.0.query::<Repository>(QUERY, variables.clone(), CHECKS_FIELD)?;
+            has_hidden_checks |= reply.is_partial;
+            let mut page = reply.repository.pull_request;
             if *head.get_or_insert_with(|| page.head.clone()) != page.head {
                 bail!(ApiError::Unreachable("the pull request changed while it was read".to_owned()));
             }
@@ -90,7 +85,7 @@ impl PullRequestApi<'_> {
                 if let Some(page) = page.checks_page() {
                     page.nodes = checks;
                 }
-                return Ok(page);
+                return Ok(Snapshot { has_hidden_checks, ..page });
             }
             // A list that has ended keeps its last cursor, and so returns nothing more.
             for (name, info) in infos.into_iter().filter(|(_, info)| info.end_cursor.is_some()) {
@@ -100,8 +95,8 @@ impl PullRequestApi<'_> {
         bail!("it has more than {} pages of reviews or checks", github::MAX_PAGES)
     }
 
-    pub fn review_comments(&self, number: u64, review: &str) -> Result<Vec<ReviewComment>> {
-        self.0.list(&format!("/pulls/{number}/reviews/{}/comments", github::percent_encode(review)))
+    pub fn line_comments(&self, number: u64) -> Result<Vec<LineComment>> {
+        self.0.list(&format!("/pulls/{number}/comments"))
     }
 
     /// Asks GitHub to merge the base into the branch, unless its head is no longer `head`.

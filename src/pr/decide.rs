@@ -2,28 +2,49 @@
 
 use std::collections::BTreeMap;
 
-use super::snapshot::{Check, Review, Snapshot};
+use super::checks::{Check, Checks, Hidden};
+use super::snapshot::{Review, Snapshot};
 use crate::config::Land;
 use crate::run::{Gate, Wait};
 use crate::sys::text;
 
 pub const STALE_APPROVAL: &str = "it has changed since it was approved";
 
+/// Replies cost no round up to this number, which ends an exchange between two bots.
+const MAX_FREE_REPLIES: u32 = 10;
+
+/// What it costs to send the work back to the agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Round {
+    Counted,
+    Reply,
+}
+
+/// Returns the kind of the next round after so many of each, or `None` if none is left.
+pub fn next_round(counted: u32, replies: u32, max_rounds: u32, is_only_replies: bool) -> Option<Round> {
+    if is_only_replies && replies < MAX_FREE_REPLIES && max_rounds > 0 {
+        Some(Round::Reply)
+    } else {
+        (counted < max_rounds).then_some(Round::Counted)
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum PrAction {
     Wait(Wait),
     Repair,
-    SendBack,
+    SendBack(Round),
     Update,
     Merge,
 }
 
 pub struct PrFacts<'a> {
     pub snapshot: &'a Snapshot,
+    pub checks: &'a Checks,
     pub base: &'a str,
     /// There are comments or failed checks that the agent has not been given.
     pub has_feedback: bool,
-    pub may_send_back: bool,
+    pub next_round: Option<Round>,
 }
 
 /// Returns each writer's latest verdict, by login. A comment is none, and a dismissal undoes the one before.
@@ -45,8 +66,8 @@ pub fn open_reviews(snapshot: &Snapshot) -> impl Iterator<Item = &Review> {
     reviews.iter().enumerate().filter(is_open).map(|(_, review)| review)
 }
 
-fn check_names(snapshot: &Snapshot, wanted: impl Fn(&Check) -> bool) -> Option<String> {
-    let checks = snapshot.checks().iter().filter(|check| wanted(check));
+fn check_names(checks: &Checks, wanted: impl Fn(&Check) -> bool) -> Option<String> {
+    let checks = checks.list.iter().filter(|check| wanted(check));
     let names: Vec<String> = checks.map(|check| text::truncate(&check.name, 60)).collect();
     (!names.is_empty()).then(|| text::abbreviate_list(&names))
 }
@@ -63,9 +84,9 @@ pub fn decide(facts: &PrFacts, land: &Land) -> PrAction {
         PrAction::Wait(Wait::with_alert(Gate::Blocked, reason))
     } else if snapshot.mergeable == "CONFLICTING" || snapshot.merge_state_status == "DIRTY" {
         PrAction::Repair
-    } else if facts.has_feedback && facts.may_send_back {
-        PrAction::SendBack
-    } else if let Some(names) = check_names(snapshot, |check| check.is_required && check.has_failed()) {
+    } else if let Some(round) = facts.next_round.filter(|_| facts.has_feedback) {
+        PrAction::SendBack(round)
+    } else if let Some(names) = check_names(facts.checks, |check| check.is_required && check.has_failed()) {
         alert(Gate::Blocked, &format!("a required check failed: {names}"))
     } else if snapshot.merge_state_status == "BEHIND" {
         // This comes before the approval, since an update would invalidate it.
@@ -73,7 +94,7 @@ pub fn decide(facts: &PrFacts, land: &Land) -> PrAction {
     } else if let Some(reason) = missing_approval(snapshot) {
         alert(Gate::WaitingApproval, &reason)
     } else {
-        once_approved(snapshot, land)
+        once_approved(facts, land)
     }
 }
 
@@ -91,20 +112,29 @@ fn missing_approval(snapshot: &Snapshot) -> Option<String> {
     Some(if is_stale { STALE_APPROVAL } else { "it waits for an approval" }.to_owned())
 }
 
-fn once_approved(snapshot: &Snapshot, land: &Land) -> PrAction {
+fn once_approved(facts: &PrFacts, land: &Land) -> PrAction {
+    let PrFacts { snapshot, checks, .. } = facts;
     let reason = |why: &str| format!("approved; {why}");
     let alert = |why: &str| PrAction::Wait(Wait::with_alert(Gate::WaitingApproval, reason(why)));
     let quiet = |why: &str| PrAction::Wait(Wait::quiet(Gate::WaitingApproval, reason(why)));
-    if let Some(names) = check_names(snapshot, Check::has_failed) {
+    if let Some(names) = check_names(checks, Check::has_failed) {
         alert(&format!("only a person merges it, since a check failed: {names}"))
-    } else if !snapshot.checks().iter().all(Check::has_passed) {
+    } else if checks.are_running() {
         quiet("its checks are running")
+    } else if checks.hidden == Some(Hidden::Failed) && snapshot.merge_state_status == "UNSTABLE" {
+        // The verdict alone may come from a run that has been superseded.
+        alert("only a person merges it, since a check failed that gh's token cannot read")
     } else if !land.auto_merge {
         alert("it waits for a person to merge it")
     } else if snapshot.is_merge_queue_enabled {
         alert("it waits for a person to add it to the merge queue")
-    } else if snapshot.checks().is_empty() && land.require_checks {
-        alert("no check has reported yet; if none ever will, set `require_checks = false` under [land]")
+    } else if land.require_checks && !checks.have_reported() {
+        alert(match checks.hidden {
+            Some(_) => {
+                "gh's token cannot read its checks; give it read access to Actions and Commit statuses"
+            }
+            None => "no check has reported yet; if none ever will, set `require_checks = false` under [land]",
+        })
     } else {
         match &*snapshot.merge_state_status {
             "CLEAN" | "HAS_HOOKS" => PrAction::Merge,
@@ -117,10 +147,10 @@ fn once_approved(snapshot: &Snapshot, land: &Land) -> PrAction {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pr::snapshot::{Author, Commit, CommitNode, Page, Rollup};
+    use crate::pr::snapshot::{Author, Commit, Page};
 
-    /// Reviews as `login:STATE:commit`, where `guest` cannot write; checks as `CONCLUSION`, with `!` if required.
-    fn snapshot(status: &str, reviews: &str, checks: &str) -> Snapshot {
+    /// Reviews as `login:STATE:commit`, where `guest` cannot write.
+    fn snapshot(status: &str, reviews: &str) -> Snapshot {
         let commit = |oid: &str| Commit { oid: oid.to_owned(), status_check_rollup: None };
         let review = |text: &str| {
             let parts: Vec<&str> = text.split(':').collect();
@@ -132,25 +162,32 @@ mod tests {
                 ..Review::default()
             }
         };
-        let check = |text: &str| Check {
-            conclusion: Some(text.trim_end_matches('!').to_owned()),
-            is_required: text.ends_with('!'),
-            ..Check::default()
-        };
-        let contexts = Page { nodes: checks.split_whitespace().map(check).collect(), ..Page::default() };
-        let head = Commit { status_check_rollup: Some(Rollup { contexts }), ..commit("head") };
         Snapshot {
             is_draft: status == "DRAFT",
             head: "head".to_owned(),
             merge_state_status: status.to_owned(),
             reviews: Page { nodes: reviews.split_whitespace().map(review).collect(), ..Page::default() },
-            commits: Page { nodes: vec![CommitNode { commit: head }], ..Page::default() },
             ..Snapshot::default()
         }
     }
 
-    fn next(snapshot: &Snapshot, config: &str) -> String {
-        let facts = PrFacts { snapshot, base: "", has_feedback: false, may_send_back: true };
+    /// Each is `CONCLUSION`, with `!` if it is required. `?STATE` is the verdict on hidden checks.
+    fn checks(text: &str) -> Checks {
+        let (listed, hidden) = text.split_once('?').map_or((text, None), |(listed, it)| (listed, Some(it)));
+        let check = |text: &str| Check {
+            conclusion: Some(text.trim_end_matches('!').to_owned()),
+            is_required: text.ends_with('!'),
+            ..Check::default()
+        };
+        Checks {
+            list: listed.split_whitespace().map(check).collect(),
+            hidden: hidden.map(|state| Hidden::of(Some(state).filter(|it| !it.is_empty()))),
+        }
+    }
+
+    fn next(snapshot: &Snapshot, listed: &str, config: &str) -> String {
+        let checks = &checks(listed);
+        let facts = PrFacts { snapshot, checks, base: "", has_feedback: false, next_round: None };
         match decide(&facts, &toml::from_str(config).unwrap()) {
             PrAction::Wait(wait) => wait.gate.to_string(),
             other => format!("{other:?}"),
@@ -182,6 +219,13 @@ mod tests {
             ("UNSTABLE", YES, "SUCCESS! FAILURE", WAIT),
             ("BLOCKED", YES, "SUCCESS", WAIT),
             ("UNKNOWN", YES, "SUCCESS", WAIT),
+            ("CLEAN", YES, "?SUCCESS", "Merge"),
+            ("CLEAN", YES, "SUCCESS ?", "Merge"),
+            ("CLEAN", YES, "SUCCESS ?FAILURE", "Merge"),
+            ("UNSTABLE", YES, "SUCCESS ?FAILURE", WAIT),
+            ("CLEAN", YES, "SUCCESS ?PENDING", WAIT),
+            ("CLEAN", YES, "FAILURE ?SUCCESS", WAIT),
+            ("CLEAN", YES, "?", WAIT),
             ("BLOCKED", YES, "FAILURE!", "blocked"),
             ("BLOCKED", "", "CANCELLED!", "blocked"),
             ("BEHIND", YES, "SUCCESS", "Update"),
@@ -189,20 +233,39 @@ mod tests {
             ("DRAFT", YES, "SUCCESS", "draft"),
         ];
         for (status, reviews, checks, expected) in table {
-            let found = next(&snapshot(status, reviews, checks), AUTO);
+            let found = next(&snapshot(status, reviews), checks, AUTO);
             assert_eq!(found, expected, "{status}, {reviews}, {checks}");
         }
-        let clean = snapshot("CLEAN", YES, "SUCCESS");
-        assert_eq!(next(&clean, ""), WAIT);
-        assert_eq!(next(&Snapshot { is_merge_queue_enabled: true, ..clean.clone() }, AUTO), WAIT);
-        assert_eq!(next(&Snapshot { base_ref_name: "other".into(), ..clean }, AUTO), "blocked");
-        assert_eq!(next(&snapshot("CLEAN", YES, ""), "auto_merge = true\nrequire_checks = false"), "Merge");
+        let clean = snapshot("CLEAN", YES);
+        assert_eq!(next(&clean, "SUCCESS", ""), WAIT);
+        assert_eq!(next(&clean, "", "auto_merge = true\nrequire_checks = false"), "Merge");
+        assert_eq!(next(&Snapshot { is_merge_queue_enabled: true, ..clean.clone() }, "SUCCESS", AUTO), WAIT);
+        assert_eq!(next(&Snapshot { base_ref_name: "other".into(), ..clean }, "SUCCESS", AUTO), "blocked");
+    }
+
+    #[test]
+    fn replies_cost_no_round_up_to_a_bound() {
+        let table = [
+            (2, 0, 3, false, Some(Round::Counted)),
+            (3, 0, 3, false, None),
+            (3, 9, 3, true, Some(Round::Reply)),
+            (2, 10, 3, true, Some(Round::Counted)),
+            (3, 10, 3, true, None),
+            (0, 0, 0, true, None),
+        ];
+        for (counted, replies, max, is_only_replies, round) in table {
+            assert_eq!(
+                next_round(counted, replies, max, is_only_replies),
+                round,
+                "{counted} {replies} {max}"
+            );
+        }
     }
 
     #[test]
     fn a_review_is_settled_by_its_authors_approval() {
         let reviews = "one:COMMENTED:a two:COMMENTED:a guest:COMMENTED:a one:APPROVED:a one:PENDING:a";
-        let snapshot = snapshot("CLEAN", reviews, "");
+        let snapshot = snapshot("CLEAN", reviews);
         assert_eq!(open_reviews(&snapshot).map(Review::login).collect::<Vec<_>>(), ["two"]);
     }
 }

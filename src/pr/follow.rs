@@ -2,32 +2,19 @@
 
 use anyhow::Result;
 
-use super::decide::{self, PrAction, PrFacts};
-use super::snapshot::{PrState, Review, Snapshot};
-use super::{PrSync, lock_run};
+use super::decide::{self, PrAction, PrFacts, Round};
+use super::feedback::Feedback;
+use super::snapshot::{PrState, Snapshot};
+use super::{PrSync, actions, lock_run};
+use crate::land::pr_record::{self, PrRecord};
 use crate::run::{Answer, Gate, Release, Run, StartReason, Step, Transition, Wait};
 use crate::steps::repair;
 use crate::store::events::Kind;
 use crate::sys::{console, crash, text};
 use crate::worktree::{commit, message};
 
-const MAX_SECTION_CHARS: usize = 4000;
-
-/// Reviews and failed checks that the agent has not been given yet.
-#[derive(Default)]
-struct Feedback {
-    sections: Vec<String>,
-    reviews: Vec<String>,
-    has_checks: bool,
-}
-
-impl Feedback {
-    fn add(&mut self, heading: &str, body: &str) {
-        let whole = text::sanitize(&format!("### {}\n\n{}", text::sanitize_line(heading), body.trim()));
-        let kept: String = whole.chars().take(MAX_SECTION_CHARS).collect();
-        self.sections.push(if kept.len() < whole.len() { kept + "\n[cut]" } else { kept });
-    }
-}
+/// After this many failed polls in a row, the agent gets a failed check without the details that cannot be read.
+const MAX_WAITS_FOR_DETAILS: u32 = 2;
 
 impl PrSync<'_> {
     pub fn follow(&mut self, run: &Run, snapshot: &Snapshot) -> Result<()> {
@@ -41,12 +28,20 @@ impl PrSync<'_> {
             let reason = "GitHub has not seen the last push yet";
             return self.wait(run, Wait::quiet(Gate::WaitingApproval, reason));
         }
-        let feedback = self.feedback(snapshot)?;
+        let checks = actions::read_checks(&self.api.0, snapshot)?;
+        let feedback = Feedback::read(&self.api, &self.record, snapshot, &checks)?;
+        let PrRecord { rounds, reply_rounds, .. } = self.record;
         let facts = PrFacts {
             snapshot,
+            checks: &checks,
             base: &self.record.base,
-            has_feedback: run.agent_name().is_some() && !feedback.sections.is_empty(),
-            may_send_back: self.record.rounds < self.config.land.max_rounds,
+            has_feedback: run.agent_name().is_some() && !feedback.is_empty(),
+            next_round: decide::next_round(
+                rounds,
+                reply_rounds,
+                self.config.land.max_rounds,
+                feedback.is_only_replies(),
+            ),
         };
         let action = decide::decide(&facts, &self.config.land);
         if action != PrAction::Repair {
@@ -55,7 +50,7 @@ impl PrSync<'_> {
         match action {
             PrAction::Wait(wait) => self.wait(run, wait),
             PrAction::Repair => self.repair(run, snapshot),
-            PrAction::SendBack => self.send_back(run, snapshot, feedback),
+            PrAction::SendBack(round) => self.send_back(run, snapshot, &feedback, round),
             PrAction::Update => {
                 self.api.update_branch(self.record.number()?, &snapshot.head)?;
                 let reason = format!("it was behind `{}`, and GitHub is updating it", self.record.base);
@@ -108,43 +103,28 @@ impl PrSync<'_> {
         Ok(true)
     }
 
-    fn feedback(&mut self, snapshot: &Snapshot) -> Result<Feedback> {
-        let mut feedback = Feedback::default();
-        let is_new = |review: &&Review| !self.record.delivered_reviews.contains(&review.id);
-        for review in decide::open_reviews(snapshot).filter(is_new) {
-            let login = review.login();
-            if !review.body.trim().is_empty() {
-                feedback.add(&format!("Review by {login}"), &review.body);
-            }
-            for comment in self.api.review_comments(self.record.number()?, &review.id)? {
-                let line = comment.line.or(comment.original_line).map_or(String::new(), |n| format!(":{n}"));
-                feedback.add(&format!("{login} on {}{line}", comment.path), &comment.body);
-            }
-            feedback.reviews.push(review.id.clone());
-        }
-        if self.record.failed_head.as_ref() != Some(&snapshot.head) {
-            for check in snapshot.checks().iter().filter(|check| check.is_fixable()) {
-                let lines: Vec<_> = check.details_url.iter().chain(&check.summary).cloned().collect();
-                feedback.add(&format!("The check `{}` failed", check.name), &lines.join("\n\n"));
-                feedback.has_checks = true;
-            }
-        }
-        Ok(feedback)
-    }
-
     /// Queues the run with the feedback, and only then records that, so that delivery is at least once.
-    fn send_back(&mut self, run: &Run, snapshot: &Snapshot, feedback: Feedback) -> Result<()> {
+    fn send_back(&mut self, run: &Run, snapshot: &Snapshot, feedback: &Feedback, round: Round) -> Result<()> {
+        let failures = pr_record::schedule(self.project, &run.task_id).status().failures;
+        let text = feedback.text(&self.api.0, failures < MAX_WAITS_FOR_DETAILS)?;
         let Some(mut locked) = lock_run::take(self.project, run)? else { return Ok(()) };
-        let round = self.record.rounds + 1;
-        let max = self.config.land.max_rounds;
-        let note = format!("back to the agent from its pull request ({round} of {max})");
-        locked.answers.push(Answer::feedback(&feedback.sections.join("\n\n")));
+        let cost = match round {
+            Round::Counted => {
+                self.record.rounds += 1;
+                format!("{} of {}", self.record.rounds, self.config.land.max_rounds)
+            }
+            Round::Reply => {
+                self.record.reply_rounds += 1;
+                "for a reply".to_owned()
+            }
+        };
+        let note = format!("back to the agent from its pull request ({cost})");
+        locked.answers.push(Answer::feedback(&text));
         locked.event(Kind::Retry, Some(&note));
         locked.release(Release::SendBack { reason: StartReason::Feedback, note: Some(note.clone()) })?;
         console::say(&format!("{}: {note}", run.task_id));
-        self.record.rounds = round;
-        self.record.delivered_reviews.extend(feedback.reviews);
-        if feedback.has_checks {
+        self.record.delivered_reviews.extend(feedback.reviews.iter().map(|review| review.id.clone()));
+        if !feedback.checks.is_empty() {
             self.record.failed_head = Some(snapshot.head.clone());
         }
         self.save()

@@ -3,14 +3,20 @@
 //! A worker only prepares the branch and parks the run at [`Step::PullRequest`]. All network calls happen
 //! in [`poll`], which never keeps a run locked while it waits for a reply.
 
+mod actions;
 mod api;
+mod checks;
 mod decide;
+mod failure;
+mod feedback;
 mod finish;
 mod follow;
 mod lock_run;
 mod publish;
+mod quote;
 mod remote;
 mod snapshot;
+mod threads;
 
 use anyhow::Result;
 
@@ -139,6 +145,7 @@ impl PrSync<'_> {
         if let Some(run) = waiting.filter(|run| self.record.run != run.id) {
             self.record.run = run.id.clone();
             self.record.rounds = 0;
+            self.record.reply_rounds = 0;
             self.save()?;
         }
         if self.record.number.is_none() || self.record.reopen {

@@ -2,7 +2,11 @@
 
 use serde::Deserialize;
 
+use super::checks::Check;
+
 pub const QUERY: &str = include_str!("snapshot.graphql");
+/// The field of the query that a token may be refused.
+pub const CHECKS_FIELD: &str = "statusCheckRollup";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -29,6 +33,9 @@ pub struct Snapshot {
     /// Oldest first.
     pub reviews: Page<Review>,
     pub commits: Page<CommitNode>,
+    /// The token was refused some of the checks, or all of them.
+    #[serde(skip)]
+    pub has_hidden_checks: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -60,7 +67,9 @@ pub struct Commit {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Rollup {
-    pub contexts: Page<Check>,
+    pub state: String,
+    /// A check that the token may not read is `None`.
+    pub contexts: Page<Option<Check>>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -80,52 +89,32 @@ pub struct Review {
     pub commit: Option<Commit>,
 }
 
-/// A check run, or a commit status under the second name of each field.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Check {
-    #[serde(alias = "context")]
-    pub name: String,
-    #[serde(alias = "state")]
-    pub conclusion: Option<String>,
-    #[serde(alias = "description")]
-    pub summary: Option<String>,
-    #[serde(alias = "targetUrl")]
-    pub details_url: Option<String>,
-    pub is_required: bool,
-}
-
-impl Check {
-    pub fn has_passed(&self) -> bool {
-        matches!(self.conclusion.as_deref(), Some("SUCCESS" | "NEUTRAL" | "SKIPPED"))
-    }
-
-    pub fn has_failed(&self) -> bool {
-        let other_failures = ["CANCELLED", "ACTION_REQUIRED", "STALE", "STARTUP_FAILURE"];
-        self.is_fixable() || self.conclusion.as_deref().is_some_and(|it| other_failures.contains(&it))
-    }
-
-    /// Returns whether it failed in a way that an agent could fix.
-    pub fn is_fixable(&self) -> bool {
-        matches!(self.conclusion.as_deref(), Some("FAILURE" | "ERROR" | "TIMED_OUT"))
+impl Author {
+    /// Returns the login, or GitHub's name for a deleted account.
+    pub fn login_of(author: &Option<Author>) -> &str {
+        author.as_ref().map_or("ghost", |author| &author.login)
     }
 }
 
 impl Review {
     pub fn login(&self) -> &str {
-        self.author.as_ref().map_or("ghost", |author| &author.login)
+        Author::login_of(&self.author)
     }
 }
 
 impl Snapshot {
-    pub fn checks_page(&mut self) -> Option<&mut Page<Check>> {
+    pub fn checks_page(&mut self) -> Option<&mut Page<Option<Check>>> {
         Some(&mut self.commits.nodes.last_mut()?.commit.status_check_rollup.as_mut()?.contexts)
     }
 
     /// Returns the checks of the head, and of no other commit.
-    pub fn checks(&self) -> &[Check] {
-        let head = self.commits.nodes.last().filter(|node| node.commit.oid == self.head);
-        let rollup = head.and_then(|node| node.commit.status_check_rollup.as_ref());
-        rollup.map_or(&[], |rollup| &rollup.contexts.nodes)
+    pub fn rollup(&self) -> Option<&Rollup> {
+        self.commits
+            .nodes
+            .last()
+            .filter(|node| node.commit.oid == self.head)?
+            .commit
+            .status_check_rollup
+            .as_ref()
     }
 }

@@ -102,9 +102,7 @@ fn reviews_and_failed_checks_go_back_to_the_agent_a_bounded_number_of_times() {
     scene.work("a");
     let prompt = scene.prompt();
     assert!(
-        prompt.contains("[2Jyet")
-            && !prompt.contains('\x1b')
-            && prompt.contains("writer on file:1\n\nThird page"),
+        prompt.contains("[2Jyet") && !prompt.contains('\x1b') && prompt.contains("Third page"),
         "{prompt}"
     );
     assert!(!prompt.contains("secrets") && !prompt.contains("And these"));

@@ -177,11 +177,7 @@ fn the_token_reaches_no_file_log_or_argument() {
 
 #[test]
 fn the_doctor_looks_at_gh_only_where_it_is_needed() {
-    let row = |world: &crate::support::World, check: &str| {
-        let rows: Vec<serde_json::Value> =
-            serde_json::from_str(&world.crank(&["doctor", "--json"]).stdout).unwrap();
-        rows.iter().find(|row| row["check"] == check).map(|row| row["status"].as_str().unwrap().to_owned())
-    };
+    let row = |scene: &Scene, check| scene.doctor(check).map(|(status, _)| status);
     let scene = Scene::new("");
     assert_eq!(
         (row(&scene, "gh").unwrap(), row(&scene, "pull requests").unwrap()),

@@ -1,12 +1,17 @@
 //! Landing through pull requests, with the real gh, a real bare remote and a mock of GitHub.
 
+mod checks;
 mod continuations;
 mod faults;
 mod gates;
 mod life;
+mod reviews;
 mod signing;
+mod tokens;
 
 use std::ops::Deref;
+
+use serde_json::Value;
 
 use crate::support::{World, github::GitHub, pull_requests::await_look};
 
@@ -65,7 +70,31 @@ impl Scene {
         self.status("a")["gate"].as_str().unwrap_or("none").to_owned()
     }
 
+    /// Polls, lets the agent work on what goes back to it, and returns its prompt.
+    fn next_round(&self) -> String {
+        self.crank(&["tick"]).exits(0).says("back to the agent");
+        self.work("a");
+        self.prompt()
+    }
+
+    /// Returns the status and the detail of one of the doctor's checks.
+    fn doctor(&self, check: &str) -> Option<(String, String)> {
+        let rows: Vec<Value> = serde_json::from_str(&self.crank(&["doctor", "--json"]).stdout).unwrap();
+        let row = rows.iter().find(|row| row["check"] == check)?;
+        Some((row["status"].as_str()?.to_owned(), row["detail"].as_str()?.to_owned()))
+    }
+
     fn prompt(&self) -> String {
         self.read(self.root.join("prompt"))
+    }
+}
+
+#[track_caller]
+fn assert_has(text: &str, wanted: &[&str], unwanted: &[&str]) {
+    for part in wanted {
+        assert!(text.contains(part), "{part:?} is missing from:\n{text}");
+    }
+    for part in unwanted {
+        assert!(!text.contains(part), "{part:?} is in:\n{text}");
     }
 }

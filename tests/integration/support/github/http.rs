@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 pub struct Request {
     pub method: String,
+    pub host: String,
     /// Without `/repos/acme/widgets`.
     pub path: String,
     pub query: String,
@@ -51,9 +52,10 @@ impl Request {
         }
         Some(Request {
             method: method.to_owned(),
+            host: header("Host")?.to_owned(),
             path: path.strip_prefix("/repos/acme/widgets").unwrap_or(path).to_owned(),
             query: query.to_owned(),
-            authorization: header("Authorization")?.to_owned(),
+            authorization: header("Authorization").unwrap_or_default().to_owned(),
             body: serde_json::from_slice(&body).unwrap_or_default(),
         })
     }
@@ -69,13 +71,19 @@ impl Request {
 
 pub struct Response {
     status: u16,
+    kind: &'static str,
     headers: String,
     body: String,
 }
 
 impl Response {
     pub fn raw(status: u16, body: &str) -> Response {
-        Response { status, headers: String::new(), body: body.to_owned() }
+        let kind = if body.starts_with('<') { "text/html" } else { "application/json" };
+        Response { status, kind, headers: String::new(), body: body.to_owned() }
+    }
+
+    pub fn text(body: &str) -> Response {
+        Response { kind: "text/plain; charset=utf-8", ..Response::raw(200, body) }
     }
 
     pub fn json(status: u16, body: Value) -> Response {
@@ -90,14 +98,18 @@ impl Response {
         Response::json(status, json!({ "message": message }))
     }
 
+    /// The refusal of a fine-grained token that lacks a permission: changesets/action#268.
+    pub fn not_accessible() -> Response {
+        Response::refusal(403, "Resource not accessible by personal access token")
+    }
+
     pub fn with(mut self, name: &str, value: &str) -> Response {
         self.headers += &format!("{name}: {value}\r\n");
         self
     }
 
     pub fn send(self, mut stream: UnixStream) {
-        let Response { status, headers, body } = self;
-        let kind = if body.starts_with('<') { "text/html" } else { "application/json" };
+        let Response { status, kind, headers, body } = self;
         let fixed = format!("Content-Type: {kind}\r\nContent-Length: {}\r\nConnection: close", body.len());
         let _ = write!(stream, "HTTP/1.1 {status} Mock\r\n{headers}{fixed}\r\n\r\n{body}");
     }

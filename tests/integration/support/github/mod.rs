@@ -13,9 +13,12 @@
 //!
 //! The broken replies that tests inject as a [`Fault`] stand for outages and proxies, and follow no record.
 
+mod checks;
+mod graphql;
 mod http;
 mod issues;
 mod pulls;
+mod reviews;
 
 use std::{
     os::unix::net::{UnixListener, UnixStream},
@@ -27,7 +30,7 @@ use std::{
 use serde_json::{Value, json};
 
 use self::http::Request;
-pub use self::{http::Response, issues::Issue, pulls::Pull};
+pub use self::{checks::Reporter, http::Response, issues::Issue, pulls::Pull};
 use crate::support::{PATIENCE, World};
 
 pub const TOKEN: &str = "dummy-token-of-the-tests";
@@ -53,6 +56,12 @@ pub struct Data {
     pub calls: Vec<String>,
     pub must_be_up_to_date: bool,
     pub read_only: bool,
+    /// The token is fine-grained, and the repository private.
+    pub hides_check_runs: bool,
+    /// The token lacks the permission for Actions.
+    pub hides_actions: bool,
+    checks: Vec<checks::Check>,
+    ids_given: u64,
     faults: Vec<(String, Fault)>,
     /// A panic in the server's threads would fail no test, so these are asserted on drop.
     calls_without_token: Vec<String>,
@@ -141,7 +150,7 @@ fn serve((data, released): &(Mutex<Data>, Condvar), stream: UnixStream) {
     let Some(request) = Request::read(&stream) else { return };
     let mut data = data.lock().unwrap();
     let call = format!("{} {}", request.method, request.path);
-    if request.authorization != format!("token {TOKEN}") {
+    if request.host != checks::LOG_HOST && request.authorization != format!("token {TOKEN}") {
         data.calls_without_token.push(call);
         // hub4j AppInstallationAuthorizationProviderTest/invalidJWTTokenRaisesException 1.
         return Response::refusal(401, "Bad credentials").send(stream);
@@ -166,7 +175,8 @@ impl Data {
         let parts: Vec<&str> = request.path.split('/').skip(1).collect();
         let response = match parts[..] {
             [] => Some(self.repository()),
-            ["graphql"] => Some(self.query_pull(&request.body["variables"])),
+            ["graphql"] => Some(self.answer_graphql(&request.body)),
+            ["check-runs" | "actions" | "log", ..] => self.answer_checks(request, &parts),
             ["pulls", ref rest @ ..] => self.answer_pulls(request, rest),
             _ => self.answer_issues(request, &parts),
         };
@@ -185,8 +195,17 @@ impl Data {
 
 /// One page of a REST listing, with the link to the next: hub4j AppTest/testGetIssues 10.
 fn page_of(all: &[Value], request: &Request) -> Response {
+    page(all, request, |items| items)
+}
+
+/// Like [`page_of`], for the listings of Actions, which hold their items under a key.
+fn page_in(key: &str, all: &[Value], request: &Request) -> Response {
+    page(all, request, |items| json!({ "total_count": all.len(), key: items }))
+}
+
+fn page(all: &[Value], request: &Request, wrap: impl Fn(Value) -> Value) -> Response {
     let number: usize = request.parameter("page").map_or(1, |page| page.parse().unwrap());
-    let response = Response::ok(all.iter().skip((number - 1) * PAGE).take(PAGE).cloned().collect());
+    let response = Response::ok(wrap(all.iter().skip((number - 1) * PAGE).take(PAGE).cloned().collect()));
     if number * PAGE >= all.len() {
         return response;
     }

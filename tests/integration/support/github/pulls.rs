@@ -3,7 +3,7 @@
 use crank::sys::git::{Blob, Git};
 use serde_json::{Value, json};
 
-use super::{Data, PAGE, Request, Response, page_of};
+use super::{Data, Request, Response, page_of, reviews::Review};
 
 #[derive(Clone, Debug, Default)]
 pub struct Pull {
@@ -15,18 +15,7 @@ pub struct Pull {
     /// The head that it had when it was closed or merged.
     pub closed_at: Option<String>,
     pub merge: Option<String>,
-    /// Each with its comments on lines.
-    reviews: Vec<(Value, Vec<Value>)>,
-    /// Each with the commit that it ran on.
-    checks: Vec<(String, Value)>,
-}
-
-fn connection(all: &[Value], after: &Value) -> Value {
-    let start: usize = after.as_str().map_or(0, |cursor| cursor.parse().unwrap());
-    let nodes: Vec<&Value> = all.iter().skip(start).take(PAGE).collect();
-    let end = start + nodes.len();
-    let cursor = (!nodes.is_empty()).then(|| end.to_string());
-    json!({ "nodes": nodes, "pageInfo": { "hasNextPage": end < all.len(), "endCursor": cursor } })
+    pub(super) reviews: Vec<Review>,
 }
 
 fn invalid(error: Value) -> Response {
@@ -68,36 +57,10 @@ impl Data {
         self.commit(branch, &git.tree_with(&tip, path, Some(&blob)).unwrap(), &[&tip], "by someone else");
     }
 
-    /// Of the present head. `guest` has no write access.
-    pub fn review(&mut self, number: usize, login: &str, state: &str, body: &str, on_lines: &[&str]) {
-        let review = json!({
-            "fullDatabaseId": self.pull(number).reviews.len().to_string(),
-            "state": state,
-            "body": body,
-            "authorCanPushToRepository": login != "guest",
-            "author": { "login": login },
-            "commit": { "oid": self.head(number) },
-        });
-        let remarks = on_lines.iter().map(|body| json!({ "path": "file", "line": 1, "body": body }));
-        self.pull(number).reviews.push((review, remarks.collect()));
-    }
-
-    /// A required check run on the present head.
-    pub fn check(&mut self, number: usize, name: &str, conclusion: &str) {
-        let check = json!({
-            "name": name, "conclusion": conclusion, "summary": format!("output of {name}"),
-            "detailsUrl": null, "isRequired": true,
-        });
-        let head = self.head(number);
-        self.pull(number).checks.push((head, check));
-    }
-
     /// An approval and a passing commit status, for the present head.
     pub fn approve(&mut self, number: usize) {
         self.review(number, "writer", "APPROVED", "Looks right.", &[]);
-        let status = json!({ "context": "ci", "state": "SUCCESS", "description": null, "targetUrl": null, "isRequired": true });
-        let head = self.head(number);
-        self.pull(number).checks.push((head, status));
+        self.status(number, "ci", "SUCCESS");
     }
 
     /// The button: a squash, after which the branch is deleted.
@@ -132,15 +95,15 @@ impl Data {
         let number = path.first().map_or(Some(0), |number| number.parse().ok())?;
         Some(match (&*request.method, path.get(1..).unwrap_or_default()) {
             ("GET", []) if number == 0 => {
-                let branch = request.parameter("head")?.strip_prefix("acme:")?.to_owned();
-                let numbers = (1..=self.pulls.len()).rev().filter(|at| self.pulls[at - 1].branch == branch);
+                let head = request.parameter("head");
+                let is_listed =
+                    |pull: &Pull| head.as_ref().is_none_or(|it| *it == format!("acme:{}", pull.branch));
+                let numbers = (1..=self.pulls.len()).rev().filter(|at| is_listed(&self.pulls[at - 1]));
                 page_of(&numbers.map(|number| self.listed(number)).collect::<Vec<_>>(), request)
             }
             ("POST", []) => self.open_pull(request),
             ("PATCH", []) => self.set_pull_state(number, &request.text("state")),
-            ("GET", ["reviews", id, "comments"]) => {
-                page_of(&self.pull(number).reviews[id.parse::<usize>().ok()?].1, request)
-            }
+            ("GET", ["comments"]) => page_of(&self.line_comments(number), request),
             ("PUT", ["merge"]) => self.answer_merge(number, request),
             ("PUT", ["update-branch"]) => self.update_branch(number, &request.text("expected_head_sha")),
             _ => return None,
@@ -207,45 +170,5 @@ impl Data {
         self.commit(&self.pulls[number - 1].branch, &tree, &[&head, &base], "Merge branch 'main'");
         // hub4j GHPullRequestTest/updateOutdatedBranches 7.
         Response::json(202, json!({ "message": "Updating pull request branch." }))
-    }
-
-    pub(super) fn query_pull(&self, variables: &Value) -> Response {
-        let number = variables["number"].as_u64().unwrap() as usize;
-        let (pull, head, base, git) =
-            (&self.pulls[number - 1], self.head(number), self.tip("main"), self.git());
-        let has_conflict = !git.merge(&base, &head).unwrap().conflicts.is_empty();
-        let is_behind = self.must_be_up_to_date && !git.is_ancestor(&base, &head).unwrap();
-        let reviews: Vec<Value> = pull.reviews.iter().map(|(review, _)| review.clone()).collect();
-        let checks: Vec<Value> =
-            pull.checks.iter().filter(|(on, _)| *on == head).map(|(_, it)| it.clone()).collect();
-        let rollup =
-            (!checks.is_empty()).then(|| json!({ "contexts": connection(&checks, &variables["checks"]) }));
-        let state = if pull.merge.is_some() {
-            "MERGED"
-        } else if pull.closed_at.is_some() {
-            "CLOSED"
-        } else {
-            "OPEN"
-        };
-        // Never BLOCKED: as on a branch without rules, nothing but crank itself stands before a merge.
-        let status = if has_conflict {
-            "DIRTY"
-        } else if is_behind {
-            "BEHIND"
-        } else {
-            "CLEAN"
-        };
-        Response::ok(json!({ "data": { "repository": { "pullRequest": {
-            "state": state,
-            "isDraft": pull.is_draft,
-            "baseRefName": "main",
-            "headRefOid": head,
-            "mergeable": if has_conflict { "CONFLICTING" } else { "MERGEABLE" },
-            "mergeStateStatus": status,
-            "isMergeQueueEnabled": false,
-            "mergeCommit": pull.merge.as_ref().map(|oid| json!({ "oid": oid })),
-            "reviews": connection(&reviews, &variables["reviews"]),
-            "commits": { "nodes": [{ "commit": { "oid": head, "statusCheckRollup": rollup } }] },
-        }}}}))
     }
 }
