@@ -4,8 +4,9 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::findings::{Findings, Health};
-use crate::config::{Config, TrackerName};
+use crate::config::{Config, MergeMethod, TrackerName};
 use crate::error::failure;
+use crate::pr;
 use crate::project::{BranchTrust, Project};
 use crate::sys::github::{self, Gh};
 use crate::tracker;
@@ -64,14 +65,32 @@ fn may_list(gh: &Gh, path: &str) -> Result<bool> {
     }
 }
 
+/// A setting that GitHub does not show to this token counts as allowed.
+fn is_allowed(settings: &Value, method: MergeMethod) -> bool {
+    let key = match method {
+        MergeMethod::Squash => "allow_squash_merge",
+        MergeMethod::Merge => "allow_merge_commit",
+        MergeMethod::Rebase => "allow_rebase_merge",
+    };
+    settings[key] != false
+}
+
 fn examine_pull_requests(project: &Project, config: &Config) -> Result<(Health, String)> {
     let gh = Gh::new(config.land.repo(&project.git())?, &|| false);
-    require_write_access(&gh)?;
+    let settings = require_write_access(&gh)?;
     if !may_list(&gh, "/pulls")? {
         let message = format!("gh's token cannot read the pull requests of {}", gh.repo);
         return Err(failure(message, "give it write access to Pull requests"));
     }
     let mut warnings = Vec::new();
+    if config.land.auto_merge {
+        let wanted = config.land.merge_method;
+        let used = pr::merge_methods(wanted).into_iter().find(|method| is_allowed(&settings, *method));
+        match used.ok_or_else(|| pr::forbidden_method(wanted))? {
+            used if used == wanted => {}
+            used => warnings.push(format!("it does not allow `{wanted}`, so the merge method is `{used}`")),
+        }
+    }
     if !may_list(&gh, "/actions/runs")? {
         warnings.push(
             "the agent gets no log of a failed job until the token has read access to Actions".to_owned(),

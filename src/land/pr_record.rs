@@ -48,6 +48,9 @@ pub struct PrRecord {
     #[serde(rename = "passed_on")]
     pub delivered_reviews: Vec<String>,
     pub failed_head: Option<String>,
+    /// The last head that was in GitHub's merge queue. crank does not add it a second time.
+    #[serde(default)]
+    pub queued_head: Option<String>,
     /// Set as soon as it is seen merged, which may be long before the task can close.
     pub merge: Option<Merge>,
     /// Set once nothing is left to do about it.
@@ -146,6 +149,7 @@ impl PrRecord {
             reply_rounds: 0,
             delivered_reviews: closed.map(|closed| closed.delivered_reviews.clone()).unwrap_or_default(),
             failed_head: None,
+            queued_head: None,
             merge: None,
             disposition: None,
         })

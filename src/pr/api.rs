@@ -10,6 +10,19 @@ use crate::config::MergeMethod;
 use crate::land::pr_record::PrRecord;
 use crate::sys::github::{self, ApiError, Gh};
 
+const ENQUEUE: &str = "mutation ($id: ID!, $head: GitObjectID!) {
+  enqueuePullRequest(input: { pullRequestId: $id, expectedHeadOid: $head }) { mergeQueueEntry { state } }
+}";
+
+/// GitHub's answer to a request to merge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MergeReply {
+    Merged,
+    HeadMoved,
+    MethodForbidden,
+    NeedsQueue,
+}
+
 pub struct PullRequestApi<'a>(pub Gh<'a>);
 
 #[derive(Debug, Deserialize)]
@@ -111,7 +124,7 @@ impl PullRequestApi<'_> {
         }
     }
 
-    /// Merges exactly `head`. Returns `false` if the pull request now has another head.
+    /// Merges exactly `head`, or nothing.
     pub fn merge(
         &self,
         number: u64,
@@ -119,15 +132,37 @@ impl PullRequestApi<'_> {
         method: MergeMethod,
         subject: Option<&str>,
         message: &str,
-    ) -> Result<bool> {
+    ) -> Result<MergeReply> {
         let mut body = json!({ "sha": head, "merge_method": method, "commit_message": message });
         if let Some(subject) = subject {
             body["commit_title"] = subject.into();
         }
         match self.0.send("PUT", &format!("/pulls/{number}/merge"), &body) {
-            Err(error) if github::refusal(&error) == Some(409) => Ok(false),
-            Err(error) => Err(error),
-            Ok(()) => Ok(true),
+            Ok(()) => Ok(MergeReply::Merged),
+            // The settings and the base's rules both refuse with a 405, and only its message says why.
+            Err(error) => match github::refusal(&error) {
+                Some(409) => Ok(MergeReply::HeadMoved),
+                Some(405) if github::refusal_says(&error, "through the merge queue") => {
+                    Ok(MergeReply::NeedsQueue)
+                }
+                Some(405) if github::refusal_says(&error, "are not allowed on this") => {
+                    Ok(MergeReply::MethodForbidden)
+                }
+                _ => Err(error),
+            },
+        }
+    }
+
+    /// Adds exactly the snapshot's head to the base's merge queue. Returns `false` if it now has another head.
+    pub fn enqueue(&self, number: u64, snapshot: &Snapshot) -> Result<bool> {
+        match self.0.mutate(ENQUEUE, json!({ "id": snapshot.id, "head": snapshot.head })) {
+            // A refusal has no code for a head that has moved, or for one that somebody has just added.
+            Err(error) if github::refusal(&error).is_some() => match self.snapshot(number)? {
+                now if now.head != snapshot.head => Ok(false),
+                now if now.is_in_merge_queue => Ok(true),
+                _ => Err(error),
+            },
+            added => added.map(|()| true),
         }
     }
 }

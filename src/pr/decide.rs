@@ -36,12 +36,15 @@ pub enum PrAction {
     SendBack(Round),
     Update,
     Merge,
+    Enqueue,
 }
 
 pub struct PrFacts<'a> {
     pub snapshot: &'a Snapshot,
     pub checks: &'a Checks,
     pub base: &'a str,
+    /// This head has been in the merge queue, and may still be.
+    pub was_queued: bool,
     /// There are comments or failed checks that the agent has not been given.
     pub has_feedback: bool,
     pub next_round: Option<Round>,
@@ -76,7 +79,10 @@ pub fn decide(facts: &PrFacts, land: &Land) -> PrAction {
     let snapshot = facts.snapshot;
     let suffix = if facts.has_feedback { "; it does not go back to the agent any more" } else { "" };
     let alert = |gate, reason: &str| PrAction::Wait(Wait::with_alert(gate, format!("{reason}{suffix}")));
-    if snapshot.is_draft {
+    if snapshot.is_in_merge_queue {
+        // GitHub takes no push to a queued branch, so all else waits until it has left the queue.
+        PrAction::Wait(in_merge_queue())
+    } else if snapshot.is_draft {
         PrAction::Wait(Wait::quiet(Gate::Draft, "it is a draft; mark it ready for review"))
     } else if snapshot.base_ref_name != facts.base {
         let actual = text::sanitize_line(&snapshot.base_ref_name);
@@ -91,10 +97,30 @@ pub fn decide(facts: &PrFacts, land: &Land) -> PrAction {
     } else if snapshot.merge_state_status == "BEHIND" {
         // This comes before the approval, since an update would invalidate it.
         PrAction::Update
+    } else if facts.was_queued {
+        PrAction::Wait(after_queue(snapshot))
     } else if let Some(reason) = missing_approval(snapshot) {
         alert(Gate::WaitingApproval, &reason)
     } else {
         once_approved(facts, land)
+    }
+}
+
+pub fn in_merge_queue() -> Wait {
+    Wait::quiet(Gate::WaitingApproval, "it is in the merge queue")
+}
+
+/// Adding the same head again would repeat a failure, or overrule the person who took it out.
+fn after_queue(snapshot: &Snapshot) -> Wait {
+    let removal = snapshot.queue_removals.nodes.last();
+    match removal.map(|removal| removal.reason.as_deref().unwrap_or("no reason given")) {
+        // A merge also counts as a removal, and may show a moment later.
+        Some(reason) if !reason.eq_ignore_ascii_case("merged") => {
+            let reason = text::truncate(&reason.replace('_', " "), 60);
+            let hint = "Add it again on GitHub, or send it back with `crank answer`";
+            Wait::with_alert(Gate::Blocked, format!("it was removed from the merge queue: {reason}\n{hint}"))
+        }
+        _ => in_merge_queue(),
     }
 }
 
@@ -126,8 +152,6 @@ fn once_approved(facts: &PrFacts, land: &Land) -> PrAction {
         alert("only a person merges it, since a check failed that gh's token cannot read")
     } else if !land.auto_merge {
         alert("it waits for a person to merge it")
-    } else if snapshot.is_merge_queue_enabled {
-        alert("it waits for a person to add it to the merge queue")
     } else if land.require_checks && !checks.have_reported() {
         alert(match checks.hidden {
             Some(_) => {
@@ -137,6 +161,7 @@ fn once_approved(facts: &PrFacts, land: &Land) -> PrAction {
         })
     } else {
         match &*snapshot.merge_state_status {
+            "CLEAN" | "HAS_HOOKS" if snapshot.is_merge_queue_enabled => PrAction::Enqueue,
             "CLEAN" | "HAS_HOOKS" => PrAction::Merge,
             "BLOCKED" => alert("the rules of the base branch ask for more"),
             _ => quiet("GitHub has not said yet that it can be merged"),
@@ -147,7 +172,7 @@ fn once_approved(facts: &PrFacts, land: &Land) -> PrAction {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::pr::snapshot::{Author, Commit, Page};
+    use crate::pr::snapshot::{Author, Commit, Page, QueueRemoval};
 
     /// Reviews as `login:STATE:commit`, where `guest` cannot write.
     fn snapshot(status: &str, reviews: &str) -> Snapshot {
@@ -187,7 +212,8 @@ mod tests {
 
     fn next(snapshot: &Snapshot, listed: &str, config: &str) -> String {
         let checks = &checks(listed);
-        let facts = PrFacts { snapshot, checks, base: "", has_feedback: false, next_round: None };
+        let facts =
+            PrFacts { snapshot, checks, base: "", was_queued: false, has_feedback: false, next_round: None };
         match decide(&facts, &toml::from_str(config).unwrap()) {
             PrAction::Wait(wait) => wait.gate.to_string(),
             other => format!("{other:?}"),
@@ -239,8 +265,41 @@ mod tests {
         let clean = snapshot("CLEAN", YES);
         assert_eq!(next(&clean, "SUCCESS", ""), WAIT);
         assert_eq!(next(&clean, "", "auto_merge = true\nrequire_checks = false"), "Merge");
-        assert_eq!(next(&Snapshot { is_merge_queue_enabled: true, ..clean.clone() }, "SUCCESS", AUTO), WAIT);
+        assert_eq!(
+            next(&Snapshot { is_merge_queue_enabled: true, ..clean.clone() }, "SUCCESS", AUTO),
+            "Enqueue"
+        );
         assert_eq!(next(&Snapshot { base_ref_name: "other".into(), ..clean }, "SUCCESS", AUTO), "blocked");
+    }
+
+    #[test]
+    fn a_head_joins_the_merge_queue_once() {
+        let table = [
+            (false, false, None, "Enqueue"),
+            (false, false, Some("failed_checks"), "Enqueue"),
+            (true, true, Some("failed_checks"), "it is in the merge queue"),
+            (true, false, None, "it is in the merge queue"),
+            (true, false, Some("merged"), "it is in the merge queue"),
+            (true, false, Some("failed_checks"), "it was removed from the merge queue: failed checks"),
+            (true, false, Some("manual"), "it was removed from the merge queue: manual"),
+        ];
+        for (was_queued, is_in_merge_queue, removal, expected) in table {
+            let nodes = removal.iter().map(|it| QueueRemoval { reason: Some(it.to_string()) }).collect();
+            let snapshot = &Snapshot {
+                is_merge_queue_enabled: true,
+                is_in_merge_queue,
+                queue_removals: Page { nodes, ..Page::default() },
+                ..snapshot("CLEAN", "one:APPROVED:head")
+            };
+            let checks = &checks("SUCCESS");
+            let facts =
+                PrFacts { snapshot, checks, base: "", was_queued, has_feedback: false, next_round: None };
+            let found = match decide(&facts, &toml::from_str("auto_merge = true").unwrap()) {
+                PrAction::Wait(wait) => wait.reason,
+                other => format!("{other:?}"),
+            };
+            assert_eq!(found.lines().next(), Some(expected), "{was_queued} {is_in_merge_queue} {removal:?}");
+        }
     }
 
     #[test]

@@ -4,14 +4,14 @@ use anyhow::Result;
 
 use super::decide::{self, PrAction, PrFacts, Round};
 use super::feedback::Feedback;
-use super::snapshot::{PrState, Snapshot};
+use super::snapshot::Snapshot;
 use super::{PrSync, actions, lock_run};
 use crate::land::pr_record::{self, PrRecord};
 use crate::run::{Answer, Gate, Release, Run, StartReason, Step, Transition, Wait};
 use crate::steps::repair;
 use crate::store::events::Kind;
-use crate::sys::{console, crash, text};
-use crate::worktree::{commit, message};
+use crate::sys::{console, text};
+use crate::worktree::commit;
 
 /// After this many failed polls in a row, the agent gets a failed check without the details that cannot be read.
 const MAX_WAITS_FOR_DETAILS: u32 = 2;
@@ -28,6 +28,9 @@ impl PrSync<'_> {
             let reason = "GitHub has not seen the last push yet";
             return self.wait(run, Wait::quiet(Gate::WaitingApproval, reason));
         }
+        if snapshot.is_in_merge_queue {
+            self.record_queued(snapshot)?;
+        }
         let checks = actions::read_checks(&self.api.0, snapshot)?;
         let feedback = Feedback::read(&self.api, &self.record, snapshot, &checks)?;
         let PrRecord { rounds, reply_rounds, .. } = self.record;
@@ -35,6 +38,7 @@ impl PrSync<'_> {
             snapshot,
             checks: &checks,
             base: &self.record.base,
+            was_queued: self.record.queued_head.as_ref() == Some(&snapshot.head),
             has_feedback: run.agent_name().is_some() && !feedback.is_empty(),
             next_round: decide::next_round(
                 rounds,
@@ -57,6 +61,7 @@ impl PrSync<'_> {
                 self.wait(run, Wait::quiet(Gate::BehindUpdated, reason))
             }
             PrAction::Merge => self.merge(run, snapshot),
+            PrAction::Enqueue => self.enqueue(run, snapshot),
         }
     }
 
@@ -150,24 +155,5 @@ impl PrSync<'_> {
             self.set_label(true)?;
         }
         Ok(())
-    }
-
-    fn merge(&mut self, run: &Run, snapshot: &Snapshot) -> Result<()> {
-        // A cancel or a request for changes that arrived during this poll wins.
-        if lock_run::take(self.project, run)?.is_none() {
-            return Ok(());
-        }
-        let number = self.record.number()?;
-        let message = message::candidates(&self.project.git(), run)?.swap_remove(0).for_landing(run);
-        // Otherwise GitHub makes the subject from the pull request's title, which someone may have corrected.
-        let is_given = run.worktree.as_ref().is_some_and(|lease| lease.description.by_person.is_some());
-        let subject = is_given.then_some(&*message.subject);
-        let method = self.config.land.merge_method;
-        if !self.api.merge(number, &snapshot.head, method, subject, &message.after_subject())? {
-            return self.wait(run, Wait::with_alert(Gate::WaitingApproval, decide::STALE_APPROVAL));
-        }
-        crash::point("pr-merge");
-        let after = self.api.snapshot(number)?;
-        if after.state == PrState::Merged { self.record_merge(&after) } else { Ok(()) }
     }
 }

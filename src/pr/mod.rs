@@ -12,6 +12,7 @@ mod feedback;
 mod finish;
 mod follow;
 mod lock_run;
+mod merge;
 mod publish;
 mod quote;
 mod remote;
@@ -20,6 +21,7 @@ mod threads;
 
 use anyhow::Result;
 
+pub use self::merge::{forbidden_method, merge_methods};
 use self::{api::PullRequestApi, snapshot::PrState};
 use crate::alert::Cause;
 use crate::config::Config;

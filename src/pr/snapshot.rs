@@ -21,6 +21,7 @@ pub enum PrState {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Snapshot {
+    pub id: String,
     pub state: PrState,
     pub is_draft: bool,
     pub base_ref_name: String,
@@ -29,6 +30,9 @@ pub struct Snapshot {
     pub mergeable: String,
     pub merge_state_status: String,
     pub is_merge_queue_enabled: bool,
+    pub is_in_merge_queue: bool,
+    /// The last time that it left the merge queue, if it ever has.
+    pub queue_removals: Page<QueueRemoval>,
     pub merge_commit: Option<Commit>,
     /// Oldest first.
     pub reviews: Page<Review>,
@@ -51,6 +55,11 @@ pub struct Page<T> {
 pub struct PageInfo {
     pub has_next_page: bool,
     pub end_cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct QueueRemoval {
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

@@ -5,6 +5,7 @@ mod continuations;
 mod faults;
 mod gates;
 mod life;
+mod merging;
 mod reviews;
 mod signing;
 mod tokens;

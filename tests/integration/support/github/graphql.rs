@@ -1,4 +1,4 @@
-//! The mock's replies to GraphQL. No record of these very queries exists, so their shape is schema only.
+//! The mock's replies to GraphQL. No record of these very queries was found, so their shape is schema only.
 
 use serde_json::{Value, json};
 
@@ -28,7 +28,8 @@ fn refusals(rollup: &Value) -> Vec<Value> {
 
 impl Data {
     pub(super) fn answer_graphql(&mut self, body: &Value) -> Response {
-        self.query_pull(&body["variables"])
+        let is_enqueue = body["query"].as_str().unwrap().contains("enqueuePullRequest");
+        if is_enqueue { self.enqueue(&body["variables"]) } else { self.query_pull(&body["variables"]) }
     }
 
     fn rollup(&self, head: &str, after: &Value) -> Value {
@@ -45,6 +46,7 @@ impl Data {
     }
 
     /// Returns `mergeable` and `mergeStateStatus`. The base asks for no review, so only crank waits for one.
+    /// A pull request in the merge queue stays `CLEAN`: netresearch/git-workflow-skill#134.
     fn merge_state(&self, number: usize) -> (&'static str, &'static str) {
         let (head, base) = (self.head(number), self.tip("main"));
         let unmet = self.unmet_checks(&head);
@@ -72,15 +74,19 @@ impl Data {
             (None, Some(_)) => "CLOSED",
             (None, None) => "OPEN",
         };
+        let removals: Vec<Value> = pull.queue_removal.iter().map(|it| json!({ "reason": it })).collect();
         let (mergeable, status) = self.merge_state(number);
         let mut reply = json!({ "data": { "repository": { "pullRequest": {
+            "id": format!("PR_{number}"),
             "state": state,
             "isDraft": pull.is_draft,
             "baseRefName": "main",
             "headRefOid": head,
             "mergeable": mergeable,
             "mergeStateStatus": status,
-            "isMergeQueueEnabled": false,
+            "isMergeQueueEnabled": self.has_merge_queue && !self.hides_merge_queue,
+            "isInMergeQueue": pull.is_queued,
+            "queueRemovals": { "nodes": removals },
             "mergeCommit": pull.merge.as_ref().map(|oid| json!({ "oid": oid })),
             "reviews": connection(&reviews, &variables["reviews"]),
             "commits": { "nodes": [{ "commit": { "oid": head, "statusCheckRollup": rollup } }] },

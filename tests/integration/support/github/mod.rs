@@ -17,6 +17,7 @@ mod checks;
 mod graphql;
 mod http;
 mod issues;
+mod merging;
 mod pulls;
 mod reviews;
 
@@ -52,10 +53,15 @@ pub struct Data {
     pub pulls: Vec<Pull>,
     /// Numbered from 101.
     pub issues: Vec<Issue>,
-    /// Like `PUT /pulls/1/merge`.
+    /// Like `PUT /pulls/1/merge` or `POST /graphql mutation`.
     pub calls: Vec<String>,
     pub must_be_up_to_date: bool,
     pub read_only: bool,
+    /// Any of `squash`, `merge` and `rebase`.
+    pub forbidden_methods: Vec<&'static str>,
+    pub has_merge_queue: bool,
+    /// The token is not told that the base has a merge queue: cli/cli#8352.
+    pub hides_merge_queue: bool,
     /// The token is fine-grained, and the repository private.
     pub hides_check_runs: bool,
     /// The token lacks the permission for Actions.
@@ -149,7 +155,8 @@ impl Drop for GitHub {
 fn serve((data, released): &(Mutex<Data>, Condvar), stream: UnixStream) {
     let Some(request) = Request::read(&stream) else { return };
     let mut data = data.lock().unwrap();
-    let call = format!("{} {}", request.method, request.path);
+    let suffix = if request.text("query").starts_with("mutation") { " mutation" } else { "" };
+    let call = format!("{} {}{suffix}", request.method, request.path);
     if request.host != checks::LOG_HOST && request.authorization != format!("token {TOKEN}") {
         data.calls_without_token.push(call);
         // hub4j AppInstallationAuthorizationProviderTest/invalidJWTTokenRaisesException 1.
@@ -189,6 +196,9 @@ impl Data {
         Response::ok(json!({
             "full_name": "acme/widgets",
             "permissions": { "admin": false, "push": !self.read_only, "pull": true },
+            "allow_squash_merge": !self.forbidden_methods.contains(&"squash"),
+            "allow_merge_commit": !self.forbidden_methods.contains(&"merge"),
+            "allow_rebase_merge": !self.forbidden_methods.contains(&"rebase"),
         }))
     }
 }

@@ -15,6 +15,9 @@ pub struct Pull {
     /// The head that it had when it was closed or merged.
     pub closed_at: Option<String>,
     pub merge: Option<String>,
+    pub is_queued: bool,
+    /// Why it last left the merge queue.
+    pub(super) queue_removal: Option<String>,
     pub(super) reviews: Vec<Review>,
 }
 
@@ -44,7 +47,7 @@ impl Data {
         pull.closed_at.clone().unwrap_or_else(|| self.tip(&pull.branch))
     }
 
-    fn commit(&self, branch: &str, tree: &str, parents: &[&str], message: &str) -> String {
+    pub(super) fn commit(&self, branch: &str, tree: &str, parents: &[&str], message: &str) -> String {
         let commit = self.git().commit_tree(tree, parents, message).unwrap();
         self.git().set_ref(&format!("refs/heads/{branch}"), &commit).unwrap();
         commit
@@ -63,19 +66,10 @@ impl Data {
         self.status(number, "ci", "SUCCESS");
     }
 
-    /// The button: a squash, after which the branch is deleted.
-    pub fn merge(&mut self, number: usize, message: &str) {
-        let (base, head, pull) = (self.tip("main"), self.head(number), self.pull(number).clone());
-        let tree = self.git().merge(&base, &head).unwrap().tree;
-        let commit =
-            self.commit("main", &tree, &[&base], &format!("{} (#{number})\n\n{message}", pull.title));
-        self.close(number);
-        self.pull(number).merge = Some(commit);
-    }
-
     /// Also deletes the branch.
     pub fn close(&mut self, number: usize) {
         self.pull(number).closed_at = Some(self.head(number));
+        self.pull(number).is_queued = false;
         self.git().run(&["branch", "-D", &self.pulls[number - 1].branch]).unwrap();
     }
 
@@ -146,18 +140,6 @@ impl Data {
         self.pull(number).closed_at = (state == "closed").then_some(head);
         // hub4j GHIssueEventTest/testIssueReviewRequestedEvent 10.
         Response::ok(self.listed(number))
-    }
-
-    fn answer_merge(&mut self, number: usize, request: &Request) -> Response {
-        if request.text("sha") != self.head(number) {
-            // dlang/dlang-bot#77 logs the status. Schema only for the message.
-            return Response::refusal(409, "Head branch was modified. Review and try the merge again.");
-        }
-        self.merge(number, &request.text("commit_message"));
-        // hub4j GHPullRequestTest/squashMerge 11.
-        Response::ok(
-            json!({ "sha": self.tip("main"), "merged": true, "message": "Pull Request successfully merged" }),
-        )
     }
 
     fn update_branch(&mut self, number: usize, expected: &str) -> Response {
