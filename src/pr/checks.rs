@@ -61,21 +61,22 @@ impl Check {
         self.check_suite.as_ref()?.workflow_run.as_ref()
     }
 
-    /// Returns what reported it: the app, and for GitHub Actions the workflow and its event. A status has none.
-    fn origin(&self) -> Option<(Option<Node>, Option<(Node, &str)>)> {
-        Some((self.check_suite.as_ref()?.app, self.workflow_run().map(|run| (run.workflow, &*run.event))))
+    /// Returns whether both come from one app, and for GitHub Actions from one workflow and event.
+    fn has_origin_of(&self, other: &Check) -> bool {
+        let app = |check: &Check| check.check_suite.as_ref().map(|suite| suite.app);
+        let [ours, theirs] = [self, other].map(|it| it.workflow_run().map(|run| (run.workflow, &run.event)));
+        app(self) == app(other) && ours == theirs
     }
 
     fn is_superseded_by(&self, other: &Check) -> bool {
         let run_id = |check: &Check| check.workflow_run().and_then(|run| run.id);
-        // A job that was cancelled before its matrix was expanded has a name that no later job has.
-        let is_cancelled = self.conclusion.as_deref() == Some("CANCELLED");
-        self.origin() == other.origin()
-            && if self.name == other.name {
-                other.id > self.id
-            } else {
-                is_cancelled && run_id(other) > run_id(self)
-            }
+        let is_replaced = if self.name == other.name {
+            other.id > self.id
+        } else {
+            // A job that was cancelled before its matrix was expanded has a name that no later job has.
+            self.conclusion.as_deref() == Some("CANCELLED") && run_id(other) > run_id(self)
+        };
+        is_replaced && self.has_origin_of(other)
     }
 }
 

@@ -48,6 +48,14 @@ fn a_log_is_waited_for_in_an_outage_but_not_for_ever() {
 }
 
 #[test]
+fn a_huge_log_is_given_up_at_once() {
+    let scene = Scene::opened("");
+    scene.github.data().check(1, "test", "FAILURE");
+    scene.github.fail("GET /log", Fault::Reply(Response::text(&"output\n".repeat(10 << 20))));
+    assert_has(&scene.next_round(), &["`test` failed", "could not be read", "over 64 MiB"], &[]);
+}
+
+#[test]
 fn no_log_is_fetched_once_nothing_goes_back() {
     let scene = Scene::opened("max_rounds = 0");
     scene.github.data().check(1, "test", "FAILURE");
