@@ -13,6 +13,7 @@ mod finish;
 mod follow;
 mod lock_run;
 mod merge;
+mod pace;
 mod publish;
 mod quote;
 mod remote;
@@ -22,6 +23,7 @@ mod threads;
 use anyhow::Result;
 
 pub use self::merge::{forbidden_method, merge_methods};
+pub use self::pace::poll_interval;
 use self::{api::PullRequestApi, snapshot::PrState};
 use crate::alert::Cause;
 use crate::config::Config;

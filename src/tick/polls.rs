@@ -142,7 +142,11 @@ fn poll_target(
     waker: &mut Waker,
 ) -> Result<()> {
     let poll = target.schedule(project);
-    let interval = if let PollTarget::Watch(_, Some(every)) = target { *every } else { config.limits.poll.0 };
+    let interval = match target {
+        PollTarget::Watch(_, Some(every)) => *every,
+        PollTarget::PullRequest(_) => pr::poll_interval(project, config.limits.poll.0),
+        _ => config.limits.poll.0,
+    };
     let lock = match scope {
         Scope::Everything => waker.take_lock(&poll.lock, Waker::should_quit)?,
         Scope::Due => Lock::try_take(&poll.lock)?,

@@ -1,6 +1,9 @@
 //! GitHub is slow, down or says no.
 
-use serde_json::json;
+use std::time::Duration;
+
+use crank::{land::pr_record, project::Project};
+use serde_json::{Value, json};
 
 use super::Scene;
 use crate::support::github::{Fault, Response};
@@ -77,6 +80,25 @@ fn a_rate_limit_stops_all_calls_until_it_ends() {
     scene.github.fail("PUT", Fault::Reply(Response::refusal(429, "slow down").with("Retry-After", "1")));
     scene.crank(&["tick"]).exits(0).says("rate limit");
     scene.wait_until("it is merged", || scene.tick() == "merged");
+}
+
+#[test]
+fn many_open_pull_requests_are_each_polled_less_often() {
+    let scene = Scene::opened("");
+    scene.write(".crank/config.toml", scene.read(".crank/config.toml").replace("1h", "45s"));
+    let project = Project::find(&scene.repo).unwrap();
+    let records = scene.home().join(".crank/repos").join(project.key()).join("pull-requests/open");
+    let mut record: Value = serde_json::from_str(&scene.read(records.join("a.json"))).unwrap();
+    for id in (1..100).map(|at| format!("other-{at}")) {
+        pr_record::schedule(&project, &id).begin(Duration::from_hours(1)).unwrap();
+        record["task_id"] = json!(id);
+        scene.write(records.join(id + ".json"), record.to_string());
+    }
+    let schedule = pr_record::schedule(&project, "a");
+    schedule.poll_now().unwrap();
+    scene.crank(&["tick", "--due"]).ok();
+    let interval = schedule.due().since(schedule.status().seen.unwrap());
+    assert!(interval >= Duration::from_mins(3), "{interval:?}");
 }
 
 #[test]
