@@ -148,7 +148,8 @@ impl Prompt<'_> {
             )
         };
         format!(
-            "## Repair the branch\n\nThe task above is done, but `{base}` has moved on. {what} Change nothing else."
+            "## Repair the branch\n\nThe task above is done, but `{base}` has moved on. {what} Change nothing else, and start no \
+             other merge or rebase."
         )
     }
 

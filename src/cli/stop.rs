@@ -8,7 +8,7 @@ use super::config_or_defaults;
 use crate::error::failure;
 use crate::project::Project;
 use crate::queue::{Merging, OpenRun, recover, stalls};
-use crate::run::{Owner, WorkerKind};
+use crate::run::WorkerKind;
 use crate::store::workers::Stop;
 use crate::sys::process::{Probe, ProcessId};
 use crate::sys::{clock, console, text};
@@ -27,8 +27,12 @@ pub struct StopArgs {
 fn landing_without_worker(project: &Project) -> Result<Vec<ProcessId>> {
     let (merging, runs) = Merging::load(project)?;
     let stalls = stalls::find(project, &runs, &merging, config_or_defaults(project).limits.wedge.0);
-    let is_ticks = |open: &&OpenRun| matches!(open.run.owner(), Owner::Worker { kind: WorkerKind::Tick, .. });
-    let ticks = runs.open.iter().filter(is_ticks).filter_map(OpenRun::owner).cloned();
+    let ticks = runs
+        .open
+        .iter()
+        .filter(|open| open.is_owned_by(WorkerKind::Tick))
+        .filter_map(OpenRun::owner)
+        .cloned();
     Ok(ticks.chain(stalls.into_iter().map(|stall| stall.process)).collect())
 }
 

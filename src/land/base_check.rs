@@ -20,7 +20,7 @@ pub enum Fault {
 
 /// Returns how `tree` fails the check, running that in the run's worktree unless the answer is known.
 fn failure_of(ctx: &mut RunContext, tree: &str, check: &str) -> Result<Option<String>> {
-    let pass = verify::pass_of(tree, check);
+    let pass = verify::shared_pass_of(tree, check);
     if let Some(red) = RedBase::read(ctx.project).filter(|red| red.is_about(tree, ctx.config)) {
         return Ok(Some(red.output));
     }

@@ -5,7 +5,6 @@ use anyhow::{Context, Result};
 use super::pr_record::{self, PrRecord};
 use super::task_file;
 use crate::merge_queue::{Merged, Work};
-use crate::queue::Merging;
 use crate::runner::RunContext;
 use crate::sys::git::{self, Commit, Git, Merge};
 use crate::worktree::fork_point;
@@ -23,26 +22,6 @@ impl Merged {
     pub(super) fn of(onto: &str, tree: &str, conflicts: &[String]) -> Merged {
         Merged { onto: onto.to_owned(), tree: conflicts.is_empty().then(|| tree.to_owned()) }
     }
-}
-
-/// Returns the base as it will be once the work ahead of this run has landed: its tip, or a commit on top of that.
-pub fn predicted_base(ctx: &RunContext) -> Result<Commit> {
-    let (git, base) = (ctx.repo_git(), &ctx.worktree()?.base);
-    // The queue is read first, since work that lands meanwhile may be applied twice, but must not be missed.
-    let (merging, _) = Merging::load(ctx.project)?;
-    let ahead = merging.queue(base).map(|queue| queue.work_ahead_of(&ctx.run.id)).unwrap_or_default();
-    let tip = ctx.project.base_commit(base)?;
-    let mut tree = tip.tree.clone();
-    for work in &ahead {
-        let merge = apply(&git, work, &tree)?;
-        if merge.conflicts.is_empty() {
-            tree = merge.tree;
-        }
-    }
-    if tree == tip.tree {
-        return Ok(tip);
-    }
-    Ok(Commit { id: git.commit_tree(&tree, &[&tip.id], &format!("{base} with the merge queue"))?, tree })
 }
 
 pub struct MergeCandidate {

@@ -8,6 +8,7 @@ pub mod examine;
 pub mod lock;
 pub mod mode;
 pub mod pr_record;
+pub mod predicted;
 pub mod publish;
 pub mod queued;
 pub mod review;

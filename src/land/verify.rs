@@ -6,7 +6,7 @@ use super::accept;
 use crate::run::{CheckFailure, Proof, ProofResult};
 use crate::runner::RunContext;
 use crate::store::events::Kind as Event;
-use crate::sys::text::Fingerprint;
+use crate::sys::{env, text::Fingerprint};
 use crate::words::FindingKind;
 use crate::worktree::{isolation, rescue, setup, trial::Ignored, unseen};
 
@@ -15,8 +15,14 @@ pub type CheckResult = Result<(), CheckFailure>;
 /// Only the last few passes are worth remembering: the branch's own, and the latest merges.
 const PASSES_KEPT: usize = 8;
 
-pub fn pass_of(tree: &str, command: &str) -> Fingerprint {
+fn pass_of(tree: &str, command: &str) -> Fingerprint {
     Fingerprint::of(format!("{tree} {command}").as_bytes())
+}
+
+/// Like [`pass_of`], for a pass that other processes rely on. One with another PATH may lack the tools, and must
+/// not blame a task for that.
+pub fn shared_pass_of(tree: &str, command: &str) -> Fingerprint {
+    pass_of(tree, &format!("{command} {}", env::get("PATH").unwrap_or_default()))
 }
 
 #[derive(Clone, Copy, PartialEq)]

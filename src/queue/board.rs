@@ -236,7 +236,9 @@ impl<'p> Board<'p> {
     pub fn candidates(&self) -> impl Iterator<Item = Candidate<'_>> {
         let mut queued: Vec<&Run> =
             self.runs.with(Ownership::Queued).chain(self.runs.with(Ownership::Orphaned)).collect();
-        queued.sort_by_key(|run| (run.needs_agent(), run.lane != Lane::Chore));
+        queued.sort_by_key(|run| {
+            (run.needs_agent(), run.lane != Lane::Chore, self.place(run).map(|it| it.number))
+        });
         queued.into_iter().map(Candidate::Queued).chain(self.ready().map(Candidate::Fresh))
     }
 }

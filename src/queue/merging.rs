@@ -16,6 +16,7 @@ use crate::run::{Role, Run, RunId, Step};
 use crate::store::LockName;
 use crate::sys::process::ProcessId;
 use crate::sys::{files, lock::Lock, text::Fingerprint};
+use crate::words::Supervision;
 
 /// Enough for the commits that running tasks have started from.
 const PASSES_KEPT: usize = 128;
@@ -55,7 +56,7 @@ impl fmt::Display for Place {
             Some(Wait::Ahead) => write!(f, "waiting for {} to land", self.first),
             Some(Wait::Slot) => f.write_str("waiting for one of the `check_slots`"),
             Some(Wait::Batch(id)) => write!(f, "being checked together with {id}"),
-            Some(Wait::Verdict(id)) => write!(f, "waiting to see whether {id} has broken the check"),
+            Some(Wait::Verdict(id)) => write!(f, "waiting to see why the check fails for {id}"),
             Some(Wait::BaseMoved) => f.write_str("waiting for the checks that began before the base moved"),
             Some(Wait::BaseLocked) => f.write_str("waiting for another move of the base to end"),
         }
@@ -254,7 +255,9 @@ impl Merging {
         let is_joining = *run.step() == Step::Land && run.was_last(Role::Repair) && !self.has(&run.id);
         open.ownership == Ownership::Owned
             && (run.repair().is_some() || is_joining)
-            && run.waiting().is_none()
+            // Only these attempts have a time limit.
+ && run.mode == Supervision::Unsupervised
+ && run.waiting().is_none()
             && !open.is_stopped()
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::renamed;
 use crate::project::Project;
-use crate::run::{Bucket, Owner, Run, RunId};
+use crate::run::{Bucket, Owner, Run, RunId, WorkerKind};
 use crate::store::{Damaged, LockName, workers::Worker};
 use crate::sys::lock::Lock;
 use crate::sys::process::{Probe, ProcessId, tree::Tree};
@@ -49,6 +49,10 @@ impl OpenRun {
             (Ownership::Owned, Owner::Worker { process, .. }) => Some(process),
             _ => None,
         }
+    }
+
+    pub fn is_owned_by(&self, wanted: WorkerKind) -> bool {
+        self.owner().is_some() && matches!(self.run.owner(), Owner::Worker { kind, .. } if *kind == wanted)
     }
 
     pub fn is_stopped(&self) -> bool {

@@ -5,7 +5,6 @@ use std::{fmt, path::PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Runs;
 use crate::config::Config;
 use crate::project::Project;
 use crate::run::{Run, RunId};
@@ -86,21 +85,16 @@ impl RedBase {
         Ok(())
     }
 
-    /// Returns whether this run may spend its attempts although the base is red. The first to ask may, and after
-    /// that one has ended, a run that began later, which only a person can have started.
+    /// Returns whether this run may spend its attempts although the base is red. The first to ask may, and any that
+    /// began later, which only a person can have started.
     pub fn admits(project: &Project, run: &Run) -> Result<bool> {
-        let queue = project.store.lock(LockName::Queue)?;
+        let _queue = project.store.lock(LockName::Queue)?;
         let Some(red) = RedBase::read(project) else { return Ok(false) };
-        let is_admitted = match &red.fixer {
-            Some(fixer) if *fixer != run.id => {
-                run.created > red.since && Runs::under(project, &queue)?.by_id(fixer).is_none()
-            }
-            _ => true,
-        };
-        if is_admitted {
-            files::write_json(&path(project), &RedBase { fixer: Some(run.id.clone()), ..red })?;
+        if let Some(fixer) = &red.fixer {
+            return Ok(*fixer == run.id || run.created > red.since);
         }
-        Ok(is_admitted)
+        files::write_json(&path(project), &RedBase { fixer: Some(run.id.clone()), ..red })?;
+        Ok(true)
     }
 
     /// Forgets that the base is red, and returns whether it was.

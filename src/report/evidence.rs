@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::run::{Evidence, Finding, Proof, ProofResult, Run, Verdict};
+use crate::run::{Evidence, Finding, Proof, ProofResult, Run, Step, Verdict};
 use crate::sys::text;
 
 /// More would push the rest off the screen. JSON has them all.
@@ -52,6 +52,9 @@ impl Summary {
                 rounds: at + 1,
             })
         });
+        // In the merge queue, a failure may be another task's fault.
+        let is_in_queue = *run.step() == Step::Land && run.parked().is_none() && run.awaited().is_none();
+        let is_settled = |proof: &Proof| !(is_in_queue && proof.result == ProofResult::Failed);
         Summary {
             files: evidence.files.clone(),
             file_count: evidence.file_count,
@@ -59,8 +62,8 @@ impl Summary {
             checked_with: evidence.checked_with.clone(),
             overtaken: evidence.is_overtaken,
             flakes: evidence.flakes,
-            check: evidence.check.clone(),
-            accept: evidence.accept.clone(),
+            check: evidence.check.clone().filter(is_settled),
+            accept: evidence.accept.clone().filter(is_settled),
             review,
             findings: evidence.findings(),
         }

@@ -124,12 +124,14 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     let windows = store.tasks_with_windows()?;
     let mut for_workers = Vec::new();
     let mut in_windows = Vec::new();
+    let mut finished = Vec::new();
     let mut stranded = Vec::new();
     let mut for_picker = Vec::new();
     for candidate in board.candidates() {
         let id = candidate.task_id();
         match (candidate, candidate.mode()) {
             (Candidate::Queued(run), _) if board.place(run).is_some() => {}
+            (Candidate::Queued(run), _) if run.awaited().is_some() => finished.push(id),
             (Candidate::Queued(_), _) if windows.iter().any(|task| task == id) => in_windows.push(id),
             (_, Supervision::Unsupervised) => for_workers.push(id),
             (Candidate::Queued(_), _) => stranded.push(id),
@@ -173,6 +175,7 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     let owned = board.runs.with(Ownership::Owned).chain(board.runs.with(Ownership::Claimed));
     report.note_all("under way", owned.map(|run| &*run.task_id).collect(), None);
     report.note_all("in the merge queue", board.merging.entries().map(|it| &*it.task_id).collect(), start);
+    report.note_all("done, and waiting for a check", finished, start);
     report.note_all("waiting in a window of its own", in_windows, None);
     report.note_all("for a person to pick", for_picker, None);
     let invalid = board.list.invalid.iter().map(|file| &*file.id).collect();

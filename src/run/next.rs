@@ -38,6 +38,8 @@ pub enum Transition {
     CheckBranch(Option<CheckFailure>),
     /// The conflict has gone before its repair began.
     DropRepair,
+    /// The branch is back where it was before the last repair.
+    UndoRepair,
     /// Back to the start of the check.
     Check {
         no_changes: bool,

@@ -335,6 +335,13 @@ pub struct Repair {
     pub fork_before: Option<String>,
     /// What was merged into the branch: `base`, or a commit that stands in for it.
     pub merged: Option<String>,
+    /// If `base` is a predicted one: the files that only the other tasks in it had changed.
+    pub others_files: Option<Vec<String>>,
+    /// The branch's tip after the repair.
+    pub after: Option<String>,
+    /// The branch has been put back to `before`.
+    #[serde(default)]
+    pub is_undone: bool,
     /// The author's note, which the run gets back after the repair.
     pub work_note: Option<String>,
     /// The worktree has been set up for the repair.

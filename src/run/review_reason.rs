@@ -23,6 +23,7 @@ pub enum ReviewReason {
         base: String,
         fork: String,
     },
+    OthersWork(Vec<String>),
     ConflictMarkers(Vec<String>),
     OneSidedConflicts(Vec<String>),
     ReviewerObjects,
@@ -71,6 +72,9 @@ impl fmt::Display for ReviewReason {
                 let fix = format!("git rebase --onto {base} {}", git::short(fork));
                 write!(f, "it builds on commits that are no longer on `{base}`; `{fix}` leaves them out")
             }
+            Self::OthersWork(_) => {
+                write!(f, "it changes {paths}, which may be the work of a task that it was repaired against")
+            }
             Self::ConflictMarkers(_) => write!(f, "it adds conflict markers to {paths}"),
             Self::RepairLeftNothing(run) => write!(
                 f,
@@ -97,6 +101,7 @@ impl ReviewReason {
                 | CopiedFiles(_)
                 | ProtectedFiles(_)
                 | RewrittenBase { .. }
+                | OthersWork(_)
                 | ConflictMarkers(_)
         )
     }
@@ -117,6 +122,7 @@ impl ReviewReason {
             | Self::CopiedFiles(paths)
             | Self::ProtectedFiles(paths)
             | Self::OneSidedConflicts(paths)
+            | Self::OthersWork(paths)
             | Self::ConflictMarkers(paths) => paths,
             _ => &[],
         }

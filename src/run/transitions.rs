@@ -28,6 +28,7 @@ impl Run {
             Transition::DeferCheck { no_changes } => self.defer_check(no_changes),
             Transition::CheckBranch(failure) => self.check_branch(failure),
             Transition::DropRepair => self.drop_repair(),
+            Transition::UndoRepair => self.undo_repair(),
             Transition::Check { no_changes } => self.set_step(Step::Check { no_changes }),
             Transition::Approve => self.approve(),
             Transition::PinApproval(tree) => self.pin_approval(tree),
@@ -227,10 +228,18 @@ impl Run {
         let Some(deferred) = &mut self.deferred_check else { return };
         deferred.failure = failure;
         let no_changes = deferred.no_changes;
-        if let Some(repair) = self.repairs.last_mut().filter(|_| was_repair) {
+        if let Some(repair) = self.repairs.last_mut().filter(|repair| was_repair && !repair.is_undone) {
             repair.result = None;
         }
         self.set_step(Step::Check { no_changes });
+    }
+
+    /// An approval passes back, as it has passed to the repair.
+    fn undo_repair(&mut self) {
+        if let Some(repair) = self.repairs.iter_mut().rfind(|repair| !repair.is_undone) {
+            repair.is_undone = true;
+        }
+        self.new_approval = Some(NewApproval::AtReview);
     }
 
     fn drop_repair(&mut self) {

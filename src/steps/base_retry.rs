@@ -53,8 +53,10 @@ fn check(
         _ if is_interrupted => Ok(()),
         Ok(Ok(())) => {
             console::say(&format!("`{}` passes the check again", red.base));
-            Merging::update(project, |merging, _| merging.remember_pass(verify::pass_of(&tree, command)))
-                .and_then(|()| RedBase::end(project).map(drop))
+            Merging::update(project, |merging, _| {
+                merging.remember_pass(verify::shared_pass_of(&tree, command))
+            })
+            .and_then(|()| RedBase::end(project).map(drop))
         }
         // A fix may have landed meanwhile.
         _ if RedBase::read(project).is_none() => Ok(()),

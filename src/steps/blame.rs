@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::repair;
+use crate::config::LandMode;
 use crate::land::base_check::{self, Fault};
-use crate::land::{candidate::MergeCandidate, queued};
+use crate::land::{candidate::MergeCandidate, mode, queued};
 use crate::merge_queue::MergeQueue;
 use crate::queue::RedBase;
-use crate::run::{Awaited, CheckFailure, Next, Release, Step, Transition};
+use crate::run::{Awaited, CheckFailure, Next, Release, Role, StartReason, Step, Transition};
 use crate::runner::RunContext;
 use crate::store::events::Kind;
 use crate::sys::text;
@@ -37,23 +38,44 @@ pub(super) fn in_queue(ctx: &mut RunContext, candidate: &MergeCandidate, queue: 
 }
 
 /// Judges a failure of the branch at `tip` alone. `in_queue` is how it had failed there, if it had.
+/// Returns `None` if only the merge queue can tell.
 pub(super) fn on_branch(
     ctx: &mut RunContext,
     failure: CheckFailure,
     in_queue: Option<CheckFailure>,
     tip: &str,
     again: Transition,
-) -> Result<Next> {
+) -> Result<Option<Next>> {
     let git = ctx.git()?;
     let built_on = git.tree_of(&fork_point::require_start(&git, ctx.worktree()?, tip)?)?;
     let is_same_failure = in_queue.as_ref().is_some_and(|it| it.tree == failure.tree);
     let fault = if is_same_failure { Fault::Work } else { base_check::fault(ctx, &failure, &built_on)? };
-    Ok(match (fault, in_queue) {
+    let is_queues_to_judge = ctx.run.role() == Role::Repair && mode::of_run(ctx) != LandMode::Pr;
+    Ok(Some(match (fault, in_queue) {
         (Fault::RedBase, _) => on_red_base(ctx, failure, true)?,
         // The branch alone shows nothing then, and a repair brings the base in.
         (Fault::OldBase, Some(in_queue)) => repair::request_after_failure(ctx, in_queue, tip)?.into(),
+        // It may hold broken work that was ahead of it, which is left out there.
+        (Fault::OldBase, None) if is_queues_to_judge => return Ok(None),
         (Fault::OldBase, None) if lease::update_from_base(ctx)? => again.into(),
-        (Fault::OldBase | Fault::Work, _) => retry_or_fail(ctx, failure.output).into(),
+        (Fault::OldBase, None) => ask_for_merge(ctx, failure)?.into(),
+        (Fault::Work, _) => retry_or_fail(ctx, failure.output).into(),
+    }))
+}
+
+/// Has the agent merge a fix that conflicts with its work. Only ignoring that request costs an attempt.
+fn ask_for_merge(ctx: &RunContext, failure: CheckFailure) -> Result<Transition> {
+    let request = format!(
+        "The check also fails on the commit that your branch builds on, and `{0}` has the fix. Run `git merge {0}`, and \
+         resolve the conflicts.",
+        ctx.worktree()?.base
+    );
+    let was_asked = matches!(ctx.run.last_start_reason(), Some(StartReason::CheckFailed { output }) if output.ends_with(&request));
+    let output = format!("{}\n{request}", failure.output);
+    Ok(if was_asked {
+        retry_or_fail(ctx, output)
+    } else {
+        Transition::Revise(StartReason::CheckFailed { output })
     })
 }
 

@@ -21,6 +21,8 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
     let again = Transition::Check { no_changes };
     lease::renew(ctx)?;
     unseen::collect(ctx)?;
+    // The findings must not take what the repair has merged for the task's work.
+    repair::note_merge(ctx)?;
     if let Some(attempt) = examine_uncommitted(ctx)? {
         return Ok(attempt.into());
     }
@@ -29,6 +31,7 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
         Ok(commit) => commit,
         Err(error) => return after_refusal(ctx, error, again),
     };
+    repair::note_merge(ctx)?;
     examine::tree(ctx, &tip, &tree)?;
     if let Some(attempt) = examine::send_back(ctx) {
         return Ok(attempt.into());
@@ -37,7 +40,7 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
     if let Some(fault) = repair::fault(ctx, &tip)? {
         return Ok(retry_or_fail(ctx, fault).into());
     }
-    repair::note_merge(ctx, &tip)?;
+
     let has_passed = verify::has_passed(ctx, &tree);
     let in_queue = ctx.run.failure_in_queue().cloned();
     if in_queue.is_none() {
@@ -46,6 +49,7 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
     if !has_passed && may_defer(ctx, &tree) && reasons_for_review(ctx, &tip, no_changes)?.is_empty() {
         return Ok(Transition::DeferCheck { no_changes }.into());
     }
+    let mut is_proven = true;
     if !has_passed {
         if let Some(next) = wait::for_slot(ctx, again.clone())? {
             return Ok(next);
@@ -53,7 +57,10 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
         let result = check_branch(ctx, &tree, in_queue.as_ref())?;
         rescue::restore(ctx)?;
         if let Err(failure) = result {
-            return blame::on_branch(ctx, failure, in_queue, &tip, again);
+            match blame::on_branch(ctx, failure, in_queue.clone(), &tip, again)? {
+                Some(next) => return Ok(next),
+                None => is_proven = false,
+            }
         }
     }
     // Only the check shows whether it needs what git does not see.
@@ -67,7 +74,7 @@ pub(super) fn check(ctx: &mut RunContext, no_changes: bool) -> Result<Next> {
         Due::Nothing => {}
     }
     reasons.extend(reasons_for_review(ctx, &tip, no_changes)?);
-    if ctx.run.role() == Role::Author || ctx.run.is_completion_untold() {
+    if is_proven && (ctx.run.role() == Role::Author || ctx.run.is_completion_untold()) {
         ctx.run.event(Kind::TaskCompleted, ctx.run.work_note());
     }
     if !reasons.is_empty() {

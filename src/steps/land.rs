@@ -6,7 +6,7 @@ use super::{blame, check, repair, wait};
 use crate::land::candidate::MergeCandidate;
 use crate::land::publish::{self, Published};
 use crate::land::queued::{self, Joined};
-use crate::land::{base, examine, lock::LandingLock, review, verify};
+use crate::land::{base, examine, lock::LandingLock, predicted, review, verify};
 use crate::merge_queue::{MergeQueue, Overtaken, Turn, Wait};
 use crate::queue::{Board, Setback};
 use crate::run::{Next, Release, Transition};
@@ -38,7 +38,7 @@ fn hold_back(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<Option<
         return park(ctx, Release::blocked_for_now(reason)).map(Some);
     }
     // It is judged after its repair, or once the work that it was repaired against has landed.
-    if !candidate.conflicts.is_empty() {
+    if !candidate.conflicts.is_empty() && !review::is_newly_cancelled(ctx) {
         return Ok(None);
     }
     ctx.run.evidence.set_files(&candidate.changed);
@@ -65,7 +65,7 @@ fn go_through_queue(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<
     if !matches!(joined, Joined::Yes)
         && let Some(repair) = repair::request_if_conflicting(ctx, candidate)?
     {
-        return Ok(repair.into());
+        return Ok(repair);
     }
     if let Joined::AfterRepair(other) = joined {
         return wait::for_repair(ctx, other);
@@ -76,7 +76,7 @@ fn go_through_queue(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<
         match turn {
             Turn::Check(check) => queued::check(ctx, candidate, &check)?,
             Turn::Repair => match repair::request_if_conflicting(ctx, candidate)? {
-                Some(repair) => return Ok(repair.into()),
+                Some(repair) => return Ok(repair),
                 None => drop(queued::with_queue(ctx, |queue| queue.postpone(&ctx.run.id))?),
             },
             Turn::Blame => return blame::in_queue(ctx, candidate, &queue),
@@ -101,8 +101,7 @@ fn shares_files(ctx: &RunContext, candidate: &MergeCandidate, queue: &MergeQueue
 
 /// Lands the first entry, which has passed.
 fn take_base(ctx: &mut RunContext, candidate: &MergeCandidate, queue: &MergeQueue) -> Result<Next> {
-    if candidate.onto != *queue.base() || (candidate.conflicts.is_empty() && review::is_newly_cancelled(ctx))
-    {
+    if candidate.onto != *queue.base() || review::is_newly_cancelled(ctx) {
         return Ok(Transition::Land.into());
     }
     let base = ctx.worktree()?.base.clone();
@@ -126,6 +125,11 @@ fn take_base(ctx: &mut RunContext, candidate: &MergeCandidate, queue: &MergeQueu
     ctx.run.evidence.checked_with = queue.proven_by(0).map(str::to_owned);
     ctx.run.evidence.is_overtaken = is_overtaken && verify::has_proof(ctx);
     check::end_deferral(ctx)?;
+    if let Some(reason) = predicted::others_work(ctx, candidate)
+        && let Some(review) = review::required(ctx, vec![reason])?
+    {
+        return park(ctx, review);
+    }
     match publish::publish(ctx, candidate) {
         Ok(Published::Commit(commit)) => Ok(Transition::Landed(commit).into()),
         Ok(Published::NothingToCommit) => queued::leave(ctx).map(|()| Transition::NothingToLand.into()),

@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 
 use crate::config::LandMode;
 use crate::land::candidate::{self, MergeCandidate};
-use crate::land::{mode, queued, review};
-use crate::run::{CheckFailure, Next, Release, Repair, Verb};
+use crate::land::{mode, predicted, queued, review};
+use crate::run::{CheckFailure, Next, Release, Repair, Transition, Verb};
 use crate::runner::RunContext;
 use crate::store::events::Kind;
 use crate::sys::files;
@@ -58,20 +58,23 @@ pub(super) fn request_after_failure(
 pub(super) fn request_if_conflicting(
     ctx: &mut RunContext,
     candidate: &MergeCandidate,
-) -> Result<Option<Release>> {
-    let predicted = candidate::predicted_base(ctx)?;
+) -> Result<Option<Next>> {
+    let predicted = predicted::base(ctx)?;
     let conflicts = candidate::apply(&ctx.repo_git(), &candidate.work, &predicted.tree)?.conflicts;
     if conflicts.is_empty() {
         return Ok(None);
     }
     queued::leave(ctx)?;
+    if predicted::undo_repair(ctx, &candidate.tip.id)? {
+        return Ok(Some(Transition::Land.into()));
+    }
     let (base, paths) = (&ctx.worktree()?.base, text::abbreviate_list(&conflicts));
     let cause = if candidate.conflicts.is_empty() {
         format!("it conflicts with work that is about to land on `{base}`, in {paths}")
     } else {
         format!("it conflicts with `{base}` in {paths}")
     };
-    request(ctx, cause, conflicts, &candidate.tip.id, &predicted.id).map(Some)
+    request(ctx, cause, conflicts, &candidate.tip.id, &predicted.id).map(|repair| Some(repair.into()))
 }
 
 /// Whether the conflict of a queued repair has gone, as when the other task has left the merge queue.
@@ -79,7 +82,7 @@ pub(super) fn is_needless(ctx: &RunContext) -> bool {
     let has_gone = |repair: &Repair| -> Result<bool> {
         let git = ctx.repo_git();
         let work = MergeCandidate::on_base(ctx, git.commit(&repair.before)?)?.work;
-        Ok(candidate::apply(&git, &work, &candidate::predicted_base(ctx)?.tree)?.conflicts.is_empty())
+        Ok(candidate::apply(&git, &work, &predicted::base(ctx)?.tree)?.conflicts.is_empty())
     };
     let is_due = |repair: &&Repair| !repair.begun && repair.merged.is_none() && !repair.conflicts.is_empty();
     let repair = ctx.run.repair().filter(is_due).filter(|_| mode::of_run(ctx) != LandMode::Pr);
@@ -114,14 +117,22 @@ pub fn begin(ctx: &mut RunContext) -> Result<()> {
     let git = ctx.git()?;
     let base_tip = ctx.project.require_base(&ctx.worktree()?.base)?;
     // With the work that is about to land, or the branch would need another repair at its turn.
-    let base =
-        if mode::of_run(ctx) == LandMode::Pr { base_tip.clone() } else { candidate::predicted_base(ctx)?.id };
+    let base = if mode::of_run(ctx) == LandMode::Pr { base_tip.clone() } else { predicted::base(ctx)?.id };
     let tip = commit::commit_all(ctx)?;
     // An earlier try may have died after it had moved the branch to the base.
     if repair.merged.as_ref() != Some(&tip) && !git.is_ancestor(&tip, &base_tip)? {
         review::pin_approval(ctx, &tip)?;
         repair.fork_before = fork_point::fork(&git, ctx.worktree()?, &tip)?.cloned();
         repair.before = tip;
+    }
+    repair.others_files = None;
+    if base != base_tip {
+        let own = git.changed_paths(
+            &fork_point::require_start(&git, ctx.worktree()?, &repair.before)?,
+            &repair.before,
+        )?;
+        let ahead = git.changed_paths(&base_tip, &base)?;
+        repair.others_files = Some(ahead.into_iter().filter(|path| !own.contains(path)).collect());
     }
     // A repair may rebase or reset the branch.
     rescue::keep(&git, &ctx.run.id, "before-repair", &repair.before)?;
@@ -136,6 +147,9 @@ pub fn begin(ctx: &mut RunContext) -> Result<()> {
         rescue::reset_to(ctx, &base)?;
     } else {
         merged = fork_point::to_merge(&git, ctx.worktree()?, &base, "HEAD")?;
+        if merged != base && mode::of_run(ctx) == LandMode::Pr {
+            merged = git.sign_if_configured(&merged)?;
+        }
         let args = ["merge", "--no-commit", "--no-ff", "--no-squash", "--no-autostash", &merged];
         let merge = git.output(&args, b"")?;
         if !merge.succeeded() && git.unfinished_operation().is_none() {
@@ -152,13 +166,18 @@ pub fn begin(ctx: &mut RunContext) -> Result<()> {
     ctx.update_worktree(|lease| lease.scratch = false)
 }
 
-/// Records that the repaired branch at `tip` builds on what the repair has merged, if it does.
-pub(super) fn note_merge(ctx: &mut RunContext, tip: &str) -> Result<()> {
+/// Records the repaired branch's tip, and that it builds on what the repair has merged, if it does.
+pub(super) fn note_merge(ctx: &mut RunContext) -> Result<()> {
     let Some(repair) = ctx.run.repair().cloned() else { return Ok(()) };
-    if ctx.git()?.contains(tip, repair.merged.as_ref().unwrap_or(&repair.base))? {
-        ctx.update_worktree(|lease| (lease.fork, lease.next_fork) = (Some(repair.base), None))?;
-    }
-    Ok(())
+    let git = ctx.git()?;
+    let tip = git.head()?.id;
+    let has_merged = git.contains(&tip, repair.merged.as_ref().unwrap_or(&repair.base))?;
+    repair_mut(ctx)?.after = Some(tip);
+    ctx.update_worktree(|lease| {
+        if has_merged {
+            (lease.fork, lease.next_fork) = (Some(repair.base), None);
+        }
+    })
 }
 
 /// Returns what is wrong with a repaired branch, short of its check: it must not conflict, or have new markers.

@@ -1,10 +1,12 @@
 //! The periodic work, as one idempotent function. Nothing here starts an agent in its own process.
 
+mod fleet;
 mod landings;
 mod polls;
 mod reminders;
 mod stale_alerts;
 mod ticker;
+mod turns;
 mod watches;
 
 use anyhow::Result;
@@ -15,7 +17,7 @@ use crate::config::Config;
 use crate::project::Project;
 use crate::queue::{Merging, Ownership, pause, recover, stalls};
 use crate::store::LockName;
-use crate::sys::{clock::Time, console, lock::Lock};
+use crate::sys::{clock::Time, console, lock::Lock, waker::Waker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -40,7 +42,8 @@ fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
     let mut times = polls::due_times(project, config, &runs);
     times.extend(runs.with(Ownership::Parked).filter_map(|run| reminders::due(run, config)));
     times.extend(project.store.usage_limits().iter().map(|limit| limit.until));
-    times.extend(landings::due_times(project, config, &runs, &merging)?);
+    times.extend(landings::due_time(project, config, &runs, &merging));
+    times.extend(turns::due_time(project, config, &runs, &merging)?);
     if stale_alerts::exist(project, &runs)
         || stalls::is_alert_due(project, &stalls::find(project, &runs, &merging, config.limits.wedge.0))
     {
@@ -57,7 +60,9 @@ pub fn tick(project: &Project, scope: Scope) -> Result<()> {
     let reminded = reminders::fire(project, scope)
         .and_then(|()| alert_stalls(project))
         .and_then(|()| stale_alerts::remove(project));
-    let local = tick_local(project, scope);
+    let mut waker = Waker::with_signals()?;
+    let local = tick_local(project, scope, &mut waker)
+        .and_then(|()| turns::take(project, &project.config()?, &mut waker));
     deliver_events(project);
     local.and(polls::tick(project, scope)).and(reminded)
 }
@@ -67,7 +72,7 @@ fn alert_stalls(project: &Project) -> Result<()> {
     stalls::update_alert(project, &stalls::find(project, &runs, &merging, project.config()?.limits.wedge.0))
 }
 
-fn tick_local(project: &Project, scope: Scope) -> Result<()> {
+fn tick_local(project: &Project, scope: Scope, waker: &mut Waker) -> Result<()> {
     let lock = match scope {
         Scope::Everything => Some(project.store.lock(LockName::Tick)?),
         Scope::Due => Lock::try_take(&project.store.lock_path(LockName::Tick))?,
@@ -81,5 +86,6 @@ fn tick_local(project: &Project, scope: Scope) -> Result<()> {
     if let Ok(base) = project.base(&config) {
         project.clear_resolved_notices(&base);
     }
-    landings::advance(project, &config, scope)
+    turns::retry_base(project, &config, scope, waker)?;
+    landings::retry(project, &config, scope, waker)
 }

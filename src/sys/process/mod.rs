@@ -109,6 +109,13 @@ impl ProcessId {
         }
     }
 
+    /// Whether it is this process, or has started this one as a helper.
+    pub fn is_self_or_starter(&self) -> bool {
+        let starters = env::get(env::DETACHED_FROM).unwrap_or_default();
+        self.pid.cast_unsigned() == std::process::id()
+            || starters.split(' ').any(|id| id.parse() == Ok(self.pid))
+    }
+
     /// Whether a signal has suspended it, as Ctrl-Z does.
     pub fn is_stopped(&self) -> bool {
         matches!(self.entry(), Ok(Some(entry)) if entry.is_stopped)

@@ -203,6 +203,7 @@ impl Source for Loader {
         fleet.rows.sort_by_key(|row| {
             (
                 row.group,
+                row.queue_position,
                 std::cmp::Reverse((row.group == Group::Landed).then_some((row.is_doubtful, row.since))),
             )
         });

@@ -47,6 +47,7 @@ pub struct Row {
     pub state: String,
     pub tone: Tone,
     pub since: Option<Time>,
+    pub queue_position: Option<usize>,
     pub attempt: usize,
     pub agent: String,
     pub tokens: Option<TokenUsage>,
@@ -165,8 +166,11 @@ impl Row {
         self.note = status.landing.or(status.note).unwrap_or_default();
         if let Some(position) = status.queue_position {
             (self.group, self.tone) = (Group::Running, theme::of_phase(Phase::Active));
-            self.state = format!("landing #{position}");
+            self.state = format!("#{position} to land");
+        } else if run.awaited().is_some() && ownership.is_some() {
+            (self.group, self.state) = (Group::Waiting, "waiting".to_owned());
         }
+        self.queue_position = status.queue_position;
         if self.phase == Some(Phase::Closed)
             && let Some(doubt) = Summary::of(&run).lines().into_iter().find(|line| line.is_doubtful)
         {

@@ -43,7 +43,7 @@ fn a_failure_behind_a_broken_task_costs_nothing() {
     let work = "[ $CRANK_TASK_ID$CRANK_ATTEMPT = a1 ] && echo broken > a.txt || : > $CRANK_TASK_ID.txt";
     let world = world_with_queue(check, "", work);
     let workers = [join_queue(&world, "a", 1), join_queue(&world, "b", 2)];
-    wait_for_reason(&world, "b", "waiting to see whether a has broken the check");
+    wait_for_reason(&world, "b", "waiting to see why the check fails for a");
     world.open_gate("go");
     finish(workers);
     assert_eq!((world.landed().len(), world.marks("author")), (2, ["a", "b", "a"].map(String::from).into()));
@@ -77,7 +77,7 @@ fn work_that_fails_only_with_anothers_is_repaired_and_told_how() {
         "[ $CRANK_ROLE = author ] || { grep -q 'they clash' \"$1\" && touch glue; }",
     );
     let workers = [join_queue(&world, "a", 1), join_queue(&world, "b", 2)];
-    wait_for_reason(&world, "b", "waiting to see whether a");
+    wait_for_reason(&world, "b", "waiting to see why");
     world.open_gate("go");
     finish(workers);
     assert_eq!((world.landed().join(""), world.marks("author").len()), ("ab".into(), 2));

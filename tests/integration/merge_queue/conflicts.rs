@@ -28,21 +28,59 @@ fn a_conflict_is_repaired_against_the_queue_while_the_first_check_still_runs() {
     assert_eq!(world.events("b"), ["task_started", "chore_queued", "task_completed", "landed"]);
 }
 
-#[test]
-fn work_that_a_branch_was_repaired_against_does_not_land_with_it() {
-    let world = shared_file(
-        "[ $files != a ] || await never",
-        "",
-        ":",
-        "[ -e a.txt ] || printf 'hello\\nb\\n' > README.md",
+/// `b` is repaired against `a`, which is then cancelled. `after` is what its agent does after the merge.
+fn repaired_against_cancelled(author: &str, after: &str) -> World {
+    let work = format!(
+        "if [ $CRANK_ROLE = repair ]; then sed -i.old '/^[<=>]/d' README.md; rm README.md.old; {after}
+        else {author}; fi"
     );
+    let world = world_with_queue("[ $files != a ] || await never", "", &work);
     let first = join_queue(&world, "a", 1);
     world.add_unsupervised("b", "");
     let second = world.start_drain();
-    wait_for_reason(&world, "b", "waiting for a to land");
+    wait_for_check(&world, "[ab]");
     world.crank(&["cancel", "a"]).ok();
     finish([first, second]);
-    assert_eq!((world.read("README.md"), world.read_if_present("a.txt")), ("hello\nb\n".into(), None));
+    world
+}
+
+#[test]
+fn work_that_a_branch_was_repaired_against_does_not_land_with_it() {
+    let author =
+        "echo $CRANK_TASK_ID >> README.md; printf 'def test_it():\\n    pass\\n' > test_$CRANK_TASK_ID.py";
+    let world = repaired_against_cancelled(author, ":");
+    assert_eq!(world.read("README.md"), "hello\nb\n");
+    assert_eq!(world.git(&["show", "--format=", "--name-only", "main"]), "README.md\nb.txt\ntest_b.py");
+    assert_eq!(
+        (world.marks("repair").len(), world.json(&["why", "b"])["findings"].to_string()),
+        (1, "[]".into())
+    );
+}
+
+#[test]
+fn a_branch_in_which_that_work_cannot_be_told_apart_waits_for_review() {
+    let flatten = "git add -A; git commit -qm merged; git reset -q --soft main; git commit -qm flat";
+    let world = repaired_against_cancelled(
+        "echo $CRANK_TASK_ID >> README.md",
+        &format!("git checkout -q MERGE_HEAD README.md; {flatten}"),
+    );
+    assert!(world.landed().is_empty());
+    world.crank(&["why", "b"]).prints("it changes a.txt, which may be the work of a task");
+    world.crank(&["land", "b"]).ok();
+}
+
+#[test]
+fn a_task_that_is_cancelled_in_its_file_gets_no_repair() {
+    let world = shared_file("", "", "await go", ":");
+    world.add_unsupervised("a", "");
+    let worker = world.start_drain();
+    world.wait_for_mark("author");
+    world.write("README.md", "the user's\n");
+    world.add_unsupervised("a", "status: cancelled");
+    world.commit_all();
+    world.open_gate("go");
+    finish([worker]);
+    assert_eq!((world.phase("a"), world.marks("repair").len()), ("review".into(), 0));
 }
 
 #[test]

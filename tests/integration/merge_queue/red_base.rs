@@ -10,7 +10,7 @@ const FAILS_WHILE_RED: &str =
 fn red_world(config: &str, make_red: &str) -> World {
     let work = "case $CRANK_TASK_ID$CRANK_ATTEMPT in
         a1) await b-began;; a2) grep -q 'also fails on the base' \"$1\" && mark told;; b1) mark b-began; await told;;
-        fix*) git rm -q red;; esac";
+        fix2) git rm -q red;; esac";
     let world = world_with_queue(FAILS_WHILE_RED, config, work);
     world.sh(make_red).ok();
     world.add_unsupervised("a", "priority: 5");
@@ -113,4 +113,22 @@ fn a_branch_from_a_base_that_has_been_fixed_since_is_not_blamed() {
     world.add_unsupervised("a", "");
     world.drain().ok();
     assert_eq!((world.phase("a"), world.marks("author").len()), ("review".into(), 1));
+}
+
+#[test]
+fn a_fix_that_conflicts_with_the_branch_costs_no_attempt() {
+    let work = "if [ $CRANK_ATTEMPT = 1 ]; then echo mine > README.md; await fixed
+        else grep -q 'git merge main' \"$1\" && git merge -q -X ours --no-edit main; fi";
+    let world = world_with_queue(
+        FAILS_WHILE_RED,
+        "[limits]\nmax_iterations = 1\n[land]\nunsupervised = 'review'",
+        work,
+    );
+    world.sh(COMMIT_RED).ok();
+    world.add_unsupervised("a", "");
+    let worker = world.start_drain();
+    world.wait_for_mark("author");
+    world.sh("git rm -q red; echo fixed > README.md; git commit -qam fix; mark fixed").ok();
+    finish([worker]);
+    assert_eq!((world.phase("a"), world.marks("author").len()), ("review".into(), 2));
 }

@@ -191,3 +191,22 @@ fn what_a_check_has_built_from_work_that_leaves_is_gone_in_the_next() {
     finish(workers);
     assert_eq!((world.landed().len(), world.marks("stale").len()), (1, 0));
 }
+
+#[test]
+fn checks_run_side_by_side_although_every_worker_is_busy() {
+    let check = "case $files in a) await never;; b | bc) await go;; esac";
+    let world = world_with_queue(check, "", "case $CRANK_TASK_ID in x | y | z) await end;; esac");
+    let workers = [join_queue(&world, "a", 1), join_queue(&world, "b", 2), join_queue(&world, "c", 3)];
+    wait_for_check(&world, "[abc]");
+    ["x", "y", "z"].iter().for_each(|id| world.add_unsupervised(id, ""));
+    world.wait_until("two workers have new tasks", || world.marks("author").len() == 5);
+    world.crank(&["pause"]).ok();
+    world.crank(&["cancel", "a"]).ok();
+    wait_for_check(&world, "[b]");
+    wait_for_check(&world, "[bc]");
+    world.open_gate("go");
+    world.crank(&["wait", "b", "c"]).ok();
+    world.open_gate("end");
+    finish(workers);
+    assert_eq!(world.landed()[..2], ["b", "c"]);
+}

@@ -34,8 +34,8 @@ fn work_in_the_merge_queue_shows_its_place() {
     let workers = [join_queue(&world, "a", 1), join_queue(&world, "b", 2)];
     world.wait_for_phase("b", "queued");
     let client = world.terminal("crank dash");
-    wait_for_row(&client, "a", "landing #1");
-    wait_for_row(&client, "b", "landing #2");
+    wait_for_row(&client, "a", "#1 to land");
+    wait_for_row(&client, "b", "#2 to land");
     client.wait_for("Running (2)");
     world.open_gate("go");
     client.wait_for("Landed (2)");
