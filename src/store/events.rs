@@ -31,6 +31,7 @@ words! {
         Requeued = "requeued",
         Released = "released",
         UsageLimit = "usage_limit",
+        Outage = "outage",
         Paused = "paused",
         Resumed = "resumed",
         Idle = "idle",
