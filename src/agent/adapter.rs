@@ -117,7 +117,7 @@ pub trait Adapter {
         Vec::new()
     }
 
-    /// Detects a dialog or a usage limit on its screen. Its own output can look alike, so this is a hint.
+    /// Detects a dialog, a usage limit or an outage on its screen. Its own output can look alike, so this is a hint.
     fn read_screen(&self, screen: &str) -> Option<AgentEvent>;
 
     /// Removes its temporary files from a worktree, also after a kill.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::hooks::{self, Dialogs, count};
+use super::outage::{self, Pattern};
 use super::{Adapter, Harness, Invocation, Launcher, Request, limit_reset, prompt};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
@@ -35,11 +36,15 @@ const PLAIN_COMMANDS: [&str; 13] = [
     "ls",
     "pwd",
 ];
+const HIGH_DEMAND: &str = "We are currently experiencing high demand";
 const DIALOGS: Dialogs = &[
     (Dialog::Trust, &["do you trust the "]),
     (Dialog::Login, &["how would you like to authenticate", "enter gemini api key"]),
     (Dialog::Question, &["allow once", "answer questions"]),
 ];
+static RETRY: Pattern = Pattern::new(|| {
+    outage::compile(r"(Trying to reach \S+|This is taking a bit longer|Rate limit reached).*\(esc to cancel")
+});
 
 pub struct Gemini(pub Launcher);
 
@@ -95,16 +100,27 @@ fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     Ok(())
 }
 
-/// Detects a failed login. With no key it skips its login dialog, and shows the error only on screen.
-fn refused_login(screen: &str) -> Option<AgentEvent> {
+/// Detects a failed login or an outage. It shows such errors only on screen, and with no key no login dialog.
+fn failed_request(screen: &str) -> Option<AgentEvent> {
     let (error, after) = screen.rsplit_once("✕ [API Error:")?.1.split_once(']')?;
     let said = error.split_whitespace().collect::<Vec<_>>().join(" ");
     // The error is stale once a message or a reply follows it.
     let is_later =
         |line: &str| line.trim_start().starts_with(['>', '✦']) && !line.contains("Type your message");
-    let is_about_login = ["default credentials", "API key"].iter().any(|words| said.contains(words));
-    (is_about_login && !after.lines().any(is_later))
-        .then(|| AgentEvent::LoggedOut { said: text::truncate(&said, 200) })
+    if after.lines().any(is_later) {
+        return None;
+    }
+    if ["default credentials", "API key"].iter().any(|words| said.contains(words)) {
+        return Some(AgentEvent::LoggedOut { said: text::truncate(&said, 200) });
+    }
+    outage::is_named_by(&said).then(|| outage::down(&said))
+}
+
+/// Returns what follows `heading` in the dialog that offers to keep trying or to stop.
+fn stop_dialog<'a>(screen: &'a str, heading: &str) -> Option<&'a str> {
+    let (_, notice) = screen.rsplit_once(heading)?;
+    // Its choices distinguish it from the same words in a task.
+    (notice.contains("1. ") && notice.contains(". Stop")).then_some(notice)
 }
 
 impl Adapter for Gemini {
@@ -156,14 +172,15 @@ impl Adapter for Gemini {
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
-        // Only a dialog reports a limit. Its choices distinguish it from the same words in a task.
-        if let Some((_, notice)) = screen.rsplit_once("Usage limit reached for")
-            && notice.contains("1. ")
-            && notice.contains(". Stop")
-        {
+        if let Some(notice) = stop_dialog(screen, "Usage limit reached for") {
             return Some(AgentEvent::Limited { until: limit_reset::time_in(notice) });
         }
-        refused_login(screen).or_else(|| hooks::dialog_on(screen, DIALOGS))
+        if stop_dialog(screen, HIGH_DEMAND).is_some() {
+            return Some(outage::down(HIGH_DEMAND));
+        }
+        failed_request(screen)
+            .or_else(|| hooks::dialog_on(screen, DIALOGS))
+            .or_else(|| outage::retry_on(screen, &RETRY))
     }
 
     fn tidy(&self, worktree: &Path) -> Result<()> {
@@ -181,9 +198,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_refused_login_counts_until_something_follows_it() {
+    fn a_failed_request_counts_until_something_follows_it() {
         let screen = |error: &str, later: &str| {
-            refused_login(&format!(
+            failed_request(&format!(
                 "> Do it\n✕ [API Error: {error}]\n{later}\n >   Type your message or @path"
             ))
         };
@@ -191,6 +208,7 @@ mod tests {
         let said = "Could not load the default credentials.".to_owned();
         assert_eq!(screen(no_key, "ℹ This request failed."), Some(AgentEvent::LoggedOut { said }));
         assert_eq!(screen(no_key, " > Go on"), None);
-        assert_eq!(screen("The model is overloaded.", ""), None);
+        assert_eq!(screen("The model is overloaded.", ""), Some(outage::down("The model is overloaded.")));
+        assert_eq!(screen("The input is too long.", ""), None);
     }
 }

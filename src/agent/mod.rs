@@ -9,6 +9,7 @@ mod gemini;
 mod hooks;
 mod limit_reset;
 mod opencode;
+mod outage;
 mod progress;
 pub mod prompt;
 pub mod review_prompt;
@@ -142,7 +143,10 @@ impl Agent {
 
     /// Returns the reset time that the agent gave, or the end of `usage_wait` if that is missing or past.
     pub fn end_of_limit(&self, reset: Option<Time>) -> Time {
-        let wait = self.settings.usage_wait.map_or(DEFAULT_USAGE_WAIT, |wait| wait.0);
-        reset.filter(|time| *time > Time::now()).unwrap_or_else(|| Time::now().plus(wait))
+        reset.filter(|time| *time > Time::now()).unwrap_or_else(|| Time::now().plus(self.usage_wait()))
+    }
+
+    pub fn usage_wait(&self) -> Duration {
+        self.settings.usage_wait.map_or(DEFAULT_USAGE_WAIT, |wait| wait.0)
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::hooks::{self, Dialogs, count};
-use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode};
+use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode, outage};
 use crate::config::Permissions;
 use crate::error::failure;
 use crate::run::TokenUsage;
@@ -64,12 +64,16 @@ fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     Ok(())
 }
 
-/// Detects a usage limit. Retries of timeouts and overloads count as neither a limit nor activity.
+/// Tells a usage limit from any other retry.
 fn retry(status: &Value) -> Option<AgentEvent> {
-    let message = status["message"].as_str()?.to_lowercase();
+    let message = status["message"].as_str()?;
     let next = Time(status["next"].as_i64()?);
-    let is_limit = ["limit", "quota", "too many requests"].iter().any(|word| message.contains(word));
-    (is_limit && next.remaining() >= LONG_RETRY).then_some(AgentEvent::Limited { until: Some(next) })
+    let is_limit =
+        ["limit", "quota", "too many requests"].iter().any(|word| message.to_lowercase().contains(word));
+    if is_limit && next.remaining() >= LONG_RETRY {
+        return Some(AgentEvent::Limited { until: Some(next) });
+    }
+    Some(AgentEvent::Retrying { error: outage::brief(message), at: Some(next) })
 }
 
 fn used(message: &Value) -> Option<AgentEvent> {
@@ -84,12 +88,17 @@ fn used(message: &Value) -> Option<AgentEvent> {
     })
 }
 
-fn failed(error: &Value) -> AgentEvent {
+fn failed(error: &Value, is_main: bool) -> AgentEvent {
     let message = &error["data"]["message"];
     if error["name"] == "ProviderAuthError" || error["data"]["statusCode"] == 401 {
         return AgentEvent::LoggedOut { said: hooks::message_tail(message) };
     }
-    AgentEvent::Alive
+    let message = message.as_str().unwrap_or_default();
+    let is_outage = match error["data"]["statusCode"].as_u64() {
+        Some(status) if status >= 400 => status >= 500,
+        _ => outage::is_named_by(message),
+    };
+    if is_main && is_outage { outage::down(message) } else { AgentEvent::Alive }
 }
 
 impl Adapter for Opencode {
@@ -121,7 +130,7 @@ impl Adapter for Opencode {
             "question.asked" => AgentEvent::DialogOpened(Dialog::Question),
             "permission.replied" | "question.replied" | "question.rejected" => AgentEvent::DialogClosed,
             "session.status" => retry(&properties["status"])?,
-            "session.error" => failed(&properties["error"]),
+            "session.error" => failed(&properties["error"], is_main),
             "message.updated" => used(&properties["info"])?,
             _ => AgentEvent::Alive,
         };
@@ -144,8 +153,12 @@ mod tests {
         let late = Time::now().plus(Duration::from_hours(1));
         let event = |message, next: Time| retry(&json!({"message": message, "next": next}));
         assert_eq!(event("Usage limit reached.", late), Some(AgentEvent::Limited { until: Some(late) }));
-        assert_eq!(event("Rate limited", soon), None);
-        assert_eq!(event("The operation timed out", late), None);
+        for (message, next) in [("Rate limited", soon), ("The operation timed out", late)] {
+            assert_eq!(
+                event(message, next),
+                Some(AgentEvent::Retrying { error: message.into(), at: Some(next) })
+            );
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! An agent's state in one attempt, built from its hooks and transcripts.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use serde_json::Value;
 
@@ -8,6 +8,9 @@ use super::Adapter;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
 use crate::sys::{clock::Time, files};
+
+/// Between two retries an agent may show no sign of them for this long.
+const RETRY_GAP: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Turn {
@@ -24,6 +27,17 @@ pub enum Turn {
     LoggedOut {
         said: String,
     },
+    /// It has given up on a failing request.
+    Down,
+}
+
+/// Requests that fail for a reason outside the agent, one after another.
+#[derive(Clone, Debug)]
+pub struct FailingRequests {
+    pub error: String,
+    pub since: Time,
+    /// With no further sign by this time, the agent has stopped retrying.
+    retries_until: Time,
 }
 
 #[derive(Debug, Default)]
@@ -38,6 +52,9 @@ pub struct Progress {
     pub conversation: Option<String>,
     pub is_limited: bool,
     pub resets_at: Option<Time>,
+    pub failing: Option<FailingRequests>,
+    /// Grows with each reply of the model, and with each tool call that one has asked for.
+    pub replies: u32,
     used: HashMap<String, TokenUsage>,
     /// The offset up to which each transcript has been read.
     transcripts: HashMap<PathBuf, u64>,
@@ -81,7 +98,10 @@ impl Progress {
                 self.prompts += 1;
                 self.set_turn(Turn::Running { open_tools });
             }
-            AgentEvent::ToolStarted => self.turn = Turn::Running { open_tools: open_tools + 1 },
+            AgentEvent::ToolStarted => {
+                self.turn = Turn::Running { open_tools: open_tools + 1 };
+                self.count_reply();
+            }
             AgentEvent::ToolEnded => {
                 // A command in the background can end after its turn has.
                 if let Turn::Running { open_tools } = &mut self.turn {
@@ -89,7 +109,7 @@ impl Progress {
                 }
                 self.dialog_may_be_closed = true;
             }
-            AgentEvent::TurnEnded { .. } if matches!(self.turn, Turn::LoggedOut { .. }) => {}
+            AgentEvent::TurnEnded { .. } if matches!(self.turn, Turn::LoggedOut { .. } | Turn::Down) => {}
             AgentEvent::TurnEnded { said, in_background } => {
                 self.set_turn(Turn::Ended { said, in_background })
             }
@@ -102,13 +122,45 @@ impl Progress {
                 self.dialog_may_be_closed = false;
             }
             AgentEvent::DialogClosed => self.dialog = None,
+            AgentEvent::Down { error } => {
+                self.count_failure(error, Time::now());
+                self.set_turn(Turn::Down);
+            }
+            // The screen can show a command's output, which may look like a retry.
+            AgentEvent::Retrying { .. } if open_tools > 0 => {}
+            AgentEvent::Retrying { error, at } => self.count_failure(error, at.unwrap_or_else(Time::now)),
             AgentEvent::Limited { until } => {
                 self.is_limited = true;
                 self.resets_at = self.resets_at.or(until);
             }
             AgentEvent::ResetsAt(time) => self.resets_at = Some(time),
-            AgentEvent::Used { reply, tokens } => drop(self.used.insert(reply, tokens)),
+            // Agents record a failed request as a reply of no tokens.
+            AgentEvent::Used { tokens, .. } if tokens.total() == 0 => {}
+            AgentEvent::Used { reply, tokens } => {
+                if self.used.insert(reply, tokens).is_none() {
+                    self.count_reply();
+                }
+            }
         }
+    }
+
+    fn count_reply(&mut self) {
+        self.replies += 1;
+        // A transcript can be read after the hook for a later error.
+        if self.turn != Turn::Down {
+            self.failing = None;
+        }
+    }
+
+    fn count_failure(&mut self, error: String, next_try: Time) {
+        let earlier = self.failing.take().filter(|failing| failing.retries_until > Time::now());
+        let since = earlier.map_or_else(Time::now, |failing| failing.since);
+        self.failing = Some(FailingRequests { error, since, retries_until: next_try.plus(RETRY_GAP) });
+    }
+
+    pub fn is_retrying(&self) -> bool {
+        matches!(self.turn, Turn::NotStarted | Turn::Running { .. })
+            && self.failing.as_ref().is_some_and(|failing| failing.retries_until > Time::now())
     }
 
     /// Moves on to a new state of the turn, which closes any dialog.
@@ -157,6 +209,33 @@ mod tests {
         let out = || AgentEvent::LoggedOut { said: String::new() };
         assert!(matches!(after([out(), ended()]).turn, Turn::LoggedOut { .. }));
         assert!(matches!(after([out(), Prompted]).turn, Turn::Running { .. }));
+    }
+
+    #[test]
+    fn requests_fail_until_the_model_replies() {
+        let retrying = |at| AgentEvent::Retrying { error: "529".into(), at };
+        let down = || AgentEvent::Down { error: "529".into() };
+        let used = |output| AgentEvent::Used {
+            reply: "r".into(),
+            tokens: TokenUsage { output, ..TokenUsage::default() },
+        };
+        // The events, and whether it is then retrying or down.
+        let rows = [
+            (vec![Prompted, retrying(None)], true, false),
+            (vec![Prompted, retrying(None), used(0)], true, false),
+            (vec![Prompted, used(1), retrying(None), used(1)], true, false),
+            (vec![Prompted, retrying(None), used(1)], false, false),
+            (vec![Prompted, retrying(None), ToolStarted, ToolEnded], false, false),
+            (vec![Prompted, retrying(Some(Time(0)))], false, false),
+            (vec![ToolStarted, retrying(None)], false, false),
+            (vec![retrying(None), down(), ended(), used(1)], false, true),
+            (vec![ended(), down()], false, true),
+        ];
+        for (events, is_retrying, is_down) in rows {
+            let progress = after(events.clone());
+            let found = (progress.is_retrying(), progress.turn == Turn::Down && progress.failing.is_some());
+            assert_eq!(found, (is_retrying, is_down), "{events:?}");
+        }
     }
 
     #[test]

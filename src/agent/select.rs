@@ -55,7 +55,7 @@ mod tests {
 
     #[test]
     fn the_run_comes_before_the_task_and_the_task_before_the_config() {
-        let limits = [UsageLimit { agent: "codex".into(), until: Default::default() }];
+        let limits = [UsageLimit { agent: "codex".into(), ..UsageLimit::default() }];
         let agent = |name, model, limit| Selection::Agent { name, model, limit };
         // The config, the task's key, the run's agent, and what is installed.
         let rows = [

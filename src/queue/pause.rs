@@ -1,15 +1,20 @@
-//! Pausing claims: all of them, by hand or after too many failures, or those of an agent at its usage limit.
+//! Pausing claims: all of them, by hand or after too many failures, or those of an agent that is limited or down.
+
+use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::alert::Cause;
 use crate::project::Project;
 use crate::run::{Gate, Run, RunStatus, Step};
-use crate::store::{LockName, events::Kind, flags::UsageLimit};
+use crate::store::flags::{Outage, UsageLimit};
+use crate::store::{LockName, events::Kind};
 use crate::sys::clock::Time;
 use crate::words::Supervision;
 
 pub const PAUSE_ALERT: &str = "pause";
+const MIN_BACK_OFF: Duration = Duration::from_secs(10);
+const MAX_BACK_OFF: Duration = Duration::from_mins(5);
 
 pub fn pause(project: &Project, reason: &str) -> Result<()> {
     project.store.set_pause(reason)?;
@@ -94,7 +99,8 @@ fn limit_alert(agent: &str) -> String {
 /// Records that an agent is at its usage limit, with an alert unless that is known already.
 pub fn begin_usage_limit(project: &Project, limit: &UsageLimit) -> Result<()> {
     let _queue = project.store.lock(LockName::Queue)?;
-    let is_known = project.store.active_usage_limits().iter().any(|known| known.agent == limit.agent);
+    let is_same = |known: &UsageLimit| known.agent == limit.agent && known.outage.is_none();
+    let is_known = project.store.active_usage_limits().iter().any(is_same);
     project.store.set_usage_limit(limit)?;
     if is_known {
         return Ok(());
@@ -102,9 +108,65 @@ pub fn begin_usage_limit(project: &Project, limit: &UsageLimit) -> Result<()> {
     project.notice(&limit_alert(&limit.agent), "usage limit", &format!("{limit}. Its tasks go on then."))
 }
 
-/// Ends the usage limits that expire by this time.
+fn outage_alert(agent: &str) -> String {
+    format!("outage-{agent}")
+}
+
+/// An agent's requests have failed since this time, the last with this error.
+pub struct Failure<'a> {
+    pub agent: &'a str,
+    pub error: &'a str,
+    pub since: Time,
+    /// The agent's `usage_wait`.
+    pub max_wait: Duration,
+    pub alert_after: Duration,
+}
+
+/// Returns the outage after one more failure. The wait grows with its age, however many workers meet it.
+fn prolong(known: Option<&Outage>, failure: &Failure, now: Time) -> Outage {
+    let since = known.map_or(failure.since, |known| known.since);
+    let lasted = now.since(since);
+    Outage {
+        agent: failure.agent.to_owned(),
+        error: failure.error.to_owned(),
+        since,
+        next_try: now.plus((lasted / 2).clamp(MIN_BACK_OFF, MAX_BACK_OFF).min(failure.max_wait)),
+        alerted: known.is_some_and(|known| known.alerted) || lasted >= failure.alert_after,
+    }
+}
+
+/// Records that an agent is down, with one alert once that has lasted. Returns the back-off.
+pub fn record_outage(project: &Project, failure: &Failure) -> Result<UsageLimit> {
+    let _queue = project.store.lock(LockName::Queue)?;
+    let known = project.store.outage(failure.agent).filter(|known| known.expires() > Time::now());
+    let outage = prolong(known.as_ref(), failure, Time::now());
+    project.store.set_outage(&outage)?;
+    if outage.alerted && !known.is_some_and(|known| known.alerted) {
+        let Outage { agent, error, since, .. } = &outage;
+        let since = since.local("%H:%M");
+        let message = format!("{agent} has been down since {since}, and crank keeps trying: {error}");
+        project.notice(&outage_alert(agent), "outage", &message)?;
+    }
+    Ok(outage.back_off())
+}
+
+/// Ends the agent's outage, if it has one.
+pub fn end_outage(project: &Project, agent: &str) -> Result<()> {
+    if project.store.outage(agent).is_none() {
+        return Ok(());
+    }
+    let _queue = project.store.lock(LockName::Queue)?;
+    project.clear_alert(Cause::Other(&outage_alert(agent)))?;
+    project.store.end_outage(agent)
+}
+
+/// Ends the usage limits and the outages that expire by this time.
 pub fn end_usage_limits(project: &Project, by: Time) -> Result<()> {
-    let run_out = || project.store.usage_limits().into_iter().filter(|limit| limit.until <= by);
+    for outage in project.store.outages().iter().filter(|outage| outage.expires() <= by) {
+        end_outage(project, &outage.agent)?;
+    }
+    let is_over = |limit: &UsageLimit| limit.outage.is_none() && limit.until <= by;
+    let run_out = || project.store.usage_limits().into_iter().filter(is_over);
     if run_out().next().is_none() {
         return Ok(());
     }
@@ -120,6 +182,32 @@ pub fn end_usage_limits(project: &Project, by: Time) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_back_off_grows_with_the_outage_and_the_alert_stays_raised() {
+        let seconds = Duration::from_secs;
+        // Its age, `usage_wait` and whether it had an alert; then the wait and whether it has one.
+        let rows = [
+            (0, 900, false, 10, false),
+            (100, 900, false, 50, false),
+            (120, 900, false, 60, true),
+            (9000, 900, true, 300, true),
+            (60, 1, true, 1, true),
+        ];
+        for (age, max_wait, alerted, wait, has_alert) in rows {
+            let now = Time(0).plus(seconds(age));
+            let failure = Failure {
+                agent: "a",
+                error: "",
+                since: now,
+                max_wait: seconds(max_wait),
+                alert_after: seconds(120),
+            };
+            let known = Outage { since: Time(0), alerted, ..prolong(None, &failure, now) };
+            let outage = prolong(Some(&known), &failure, now);
+            assert_eq!((outage.next_try.since(now), outage.alerted), (seconds(wait), has_alert), "{age}");
+        }
+    }
 
     #[test]
     fn only_landings_with_one_cause_add_up() {

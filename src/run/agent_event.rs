@@ -34,6 +34,16 @@ pub enum AgentEvent {
     LoggedOut {
         said: String,
     },
+    /// The turn has ended on a server error, an overload or a lost network.
+    Down {
+        error: String,
+    },
+    /// A request has failed in one of those ways, and the agent will try it again by itself.
+    Retrying {
+        error: String,
+        /// When it will, if it says so.
+        at: Option<Time>,
+    },
     Limited {
         until: Option<Time>,
     },

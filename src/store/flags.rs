@@ -1,32 +1,21 @@
-//! Small files by which one process signals the others: a pause, a usage limit or a cancel.
+//! Small files by which one process signals the others: a pause, an agent's limit or a cancel.
 
-use std::{collections::BTreeMap, fmt, path::PathBuf, time::SystemTime};
+mod agent_limits;
+
+use std::{collections::BTreeMap, path::PathBuf, time::SystemTime};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use self::agent_limits::{Outage, UsageLimit};
 use super::Store;
 use crate::run::RunId;
-use crate::sys::{clock::Time, files, text};
+use crate::sys::files;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pause {
     pub reason: String,
 }
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct UsageLimit {
-    pub agent: String,
-    pub until: Time,
-}
-
-impl fmt::Display for UsageLimit {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} is at its usage limit until {}", self.agent, self.until.local("%F %H:%M"))
-    }
-}
-
-const LIMIT_PREFIX: &str = "limit-";
 
 impl Store {
     /// Wakes whoever waits for the queue to change. A lost wake-up costs only time.
@@ -91,29 +80,6 @@ impl Store {
 
     pub fn forget_blocked_landings(&self) -> Result<()> {
         files::remove(&self.blocked_path()).map(drop)
-    }
-
-    fn limit_path(&self, agent: &str) -> PathBuf {
-        self.signals_dir().join(format!("{LIMIT_PREFIX}{}", text::safe_name(agent)))
-    }
-
-    /// Returns all recorded usage limits, including the expired ones.
-    pub fn usage_limits(&self) -> Vec<UsageLimit> {
-        let names = files::names_in(&self.signals_dir()).unwrap_or_default();
-        let read = |name: &String| files::read_json(&self.signals_dir().join(name)).ok()?;
-        names.iter().filter(|name| name.starts_with(LIMIT_PREFIX)).filter_map(read).collect()
-    }
-
-    pub fn active_usage_limits(&self) -> Vec<UsageLimit> {
-        self.usage_limits().into_iter().filter(|limit| limit.until > Time::now()).collect()
-    }
-
-    pub fn set_usage_limit(&self, limit: &UsageLimit) -> Result<()> {
-        files::write_json(&self.limit_path(&limit.agent), limit)
-    }
-
-    pub fn end_usage_limit(&self, agent: &str) -> Result<()> {
-        files::remove(&self.limit_path(agent)).map(drop)
     }
 
     fn cancel_path(&self, run: &RunId) -> PathBuf {

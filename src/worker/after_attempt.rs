@@ -51,6 +51,13 @@ impl Ended<'_> {
                 let until = self.observer.map(|it| it.agent.end_of_limit(it.progress.resets_at));
                 return self.wait_for_limit(ctx, until.unwrap_or_default());
             }
+            End::Down => match self.observer {
+                Some(observer) => {
+                    let back_off = pause::record_outage(ctx.project, &observer.failure(limits))?;
+                    return Ok(wait(ctx, Kind::Outage, &back_off));
+                }
+                None => Transition::Start(StartReason::Interrupted),
+            },
             End::Unreported(stall) => {
                 let nudges = text::pluralize(limits.max_nudges as usize, "nudge");
                 let what = format!("after {nudges}, {}", stall.describe(name));
@@ -135,13 +142,18 @@ impl Ended<'_> {
 
     /// A usage limit is not a crash: the run waits for the reset, and that costs no restart.
     fn wait_for_limit(&self, ctx: &RunContext, until: Time) -> Result<Next> {
-        let limit = UsageLimit { agent: ctx.run.agent_name().unwrap_or_default().to_owned(), until };
+        let agent = ctx.run.agent_name().unwrap_or_default().to_owned();
+        let limit = UsageLimit { agent, until, outage: None };
         pause::begin_usage_limit(ctx.project, &limit)?;
-        let note = limit.to_string();
-        ctx.info(&note);
-        ctx.run.event(Kind::UsageLimit, Some(&note));
-        Ok(Release::WaitForLimit { note, until }.into())
+        Ok(wait(ctx, Kind::UsageLimit, &limit))
     }
+}
+
+fn wait(ctx: &RunContext, event: Kind, limit: &UsageLimit) -> Next {
+    let note = limit.to_string();
+    ctx.info(&note);
+    ctx.run.event(event, Some(&note));
+    Release::WaitForLimit { note, until: limit.until }.into()
 }
 
 fn forget_conversation(run: &mut Run) {

@@ -8,10 +8,10 @@ use super::activity::{Activity, ActivitySource};
 use super::nudge_input::{self, NudgeInput};
 use super::observer::AgentObserver;
 use super::watchdog::{Action, AttemptFacts, End, Stall, decide};
-use crate::agent::prompt;
+use crate::agent::{Turn, prompt};
 use crate::alert;
-use crate::queue::announce;
 use crate::queue::nudge::{Delivery, NudgeQueue, ReplyFile};
+use crate::queue::{announce, pause};
 use crate::run::{AwaitingUser, Verb, agent_event::Dialog};
 use crate::runner::RunContext;
 use crate::store::events::Kind;
@@ -35,7 +35,10 @@ struct AttemptMonitor<'w, 'a, 'l> {
     reported_at: Option<Duration>,
     /// The stall, and when it began.
     stall: Option<(Stall, Duration)>,
-    time_at_dialogs: Duration,
+    /// The time at dialogs and in outages.
+    time_held_up: Duration,
+    /// When the back-off that this attempt has recorded ends.
+    back_off_ends: Time,
     alerted: Option<Time>,
     needs_trust: bool,
     nudge: Option<NudgeInput>,
@@ -52,7 +55,8 @@ pub fn watch(ctx: &mut RunContext, job: &mut Job, observer: Option<&mut AgentObs
         now: Duration::ZERO,
         reported_at: None,
         stall: None,
-        time_at_dialogs: Duration::ZERO,
+        time_held_up: Duration::ZERO,
+        back_off_ends: Time::default(),
         alerted: None,
         needs_trust: observer.as_ref().is_some_and(|observer| needs_trust(ctx, observer)),
         nudge: None,
@@ -91,10 +95,12 @@ impl AttemptMonitor<'_, '_, '_> {
             let status = self.job.poll();
             self.observe(clock.read())?;
             let is_limited = self.observer.as_ref().is_some_and(|observer| observer.progress.is_limited);
+            let is_down = self.observer.as_ref().is_some_and(|observer| observer.progress.turn == Turn::Down);
             let timeout = match (self.reported_at, status) {
                 (Some(at), None) if self.now < at + EXIT_TIMEOUT => at + EXIT_TIMEOUT - self.now,
                 (Some(_), _) => return Ok(End::Reported),
                 _ if is_limited => return Ok(End::Limited),
+                (None, Some(_)) if is_down => return Ok(End::Down),
                 (None, Some(status)) => return Ok(End::Exited(status)),
                 (None, None) => match (self.act()?, &self.nudge) {
                     (Some(end), _) => return Ok(end),
@@ -107,9 +113,9 @@ impl AttemptMonitor<'_, '_, '_> {
     }
 
     fn observe(&mut self, now: Duration) -> Result<()> {
-        let was_at_dialog = self.stall.as_ref().is_some_and(|(it, _)| !matches!(it, Stall::TurnEnded(_)));
-        if was_at_dialog {
-            self.time_at_dialogs += now - self.now;
+        let was_held_up = self.stall.as_ref().is_some_and(|(it, _)| !matches!(it, Stall::TurnEnded(_)));
+        if was_held_up {
+            self.time_held_up += now - self.now;
         }
         self.now = now;
         let entries = self.inbox.new_entries()?;
@@ -120,7 +126,8 @@ impl AttemptMonitor<'_, '_, '_> {
             _ => self.job.tree().cpu_time().ok(),
         };
         let is_active = self.activity.observe(source, now, self.job.bytes_printed(), cpu_time);
-        if is_active || has_key || !entries.is_empty() {
+        let is_retrying = matches!(self.stall, Some((Stall::Retrying, _)));
+        if is_active || has_key || is_retrying || !entries.is_empty() {
             self.activity.last = now;
             let _ = files::touch(&self.ctx.project.store.activity_path(&self.ctx.run.id), SystemTime::now());
         }
@@ -128,6 +135,7 @@ impl AttemptMonitor<'_, '_, '_> {
         if has_key {
             self.nudge_count = 0;
         }
+        let replies = self.observer.as_ref().map_or(0, |observer| observer.progress.replies);
         for entry in entries {
             match (entry.message, &mut self.observer) {
                 (Message::Report(report), _) if report.verb.ends_attempt() => {
@@ -142,10 +150,14 @@ impl AttemptMonitor<'_, '_, '_> {
         if record_usage(self.ctx, observer) {
             self.ctx.run.save()?;
         }
+        let has_replied = observer.progress.replies > replies;
+        if self.reported_at.is_some() || (has_replied && observer.progress.failing.is_none()) {
+            pause::end_outage(self.ctx.project, &observer.agent.name)?;
+        }
         if stall.as_ref() != self.stall.as_ref().map(|(stall, _)| stall) {
             self.stall = stall.map(|stall| (stall, now));
-            // Time at a dialog does not count as silence.
-            if was_at_dialog {
+            // Time at a dialog or in an outage does not count as silence.
+            if was_held_up {
                 self.activity.last = now;
             }
             if self.alerted.take().is_some() {
@@ -163,7 +175,7 @@ impl AttemptMonitor<'_, '_, '_> {
             is_unattended: self.ctx.run.mode == Supervision::Unsupervised,
             has_keyboard: terminal::has_keyboard(),
             stall: self.stall.as_ref().map(|(stall, since)| (stall, self.now - *since)),
-            worked: self.now - self.time_at_dialogs,
+            worked: self.now - self.time_held_up,
             silence: self.now - self.activity.last,
             since_last_key: self.job.since_last_key(),
             may_type,
@@ -172,6 +184,7 @@ impl AttemptMonitor<'_, '_, '_> {
         match decide(&facts, &self.ctx.config.limits) {
             Action::Nothing => {}
             Action::End(end) => return Ok(Some(end)),
+            Action::RecordOutage => self.record_outage()?,
             _ if self.is_trusted_meanwhile() => return Ok(Some(End::TrustedMeanwhile)),
             Action::Show => self.wait_for_user(false)?,
             Action::Alert => self.wait_for_user(true)?,
@@ -181,6 +194,14 @@ impl AttemptMonitor<'_, '_, '_> {
             }
         }
         Ok(None)
+    }
+
+    fn record_outage(&mut self) -> Result<()> {
+        if let Some(observer) = self.observer.as_ref().filter(|_| self.back_off_ends <= Time::now()) {
+            let failure = observer.failure(&self.ctx.config.limits);
+            self.back_off_ends = pause::record_outage(self.ctx.project, &failure)?.until;
+        }
+        Ok(())
     }
 
     fn begin_nudge(&mut self, text: &str, note: &str, reply_file: Option<ReplyFile>) {

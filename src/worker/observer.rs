@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{activity::ActivitySource, watchdog::Stall};
 use crate::agent::{Agent, Progress, Turn};
 use crate::config::Limits;
+use crate::queue::pause::Failure;
 use crate::run::agent_event::{AgentEvent, Dialog};
 use crate::sys::{clock::Time, process::Job};
 
@@ -42,6 +43,18 @@ impl<'a> AgentObserver<'a> {
         self.dialog_keys.is_some()
     }
 
+    /// Describes its failing requests, for the record of an outage.
+    pub fn failure(&self, limits: &Limits) -> Failure<'_> {
+        let failing = self.progress.failing.as_ref();
+        Failure {
+            agent: &self.agent.name,
+            error: failing.map_or("", |failing| &failing.error),
+            since: failing.map_or_else(Time::now, |failing| failing.since),
+            max_wait: self.agent.usage_wait(),
+            alert_after: limits.fresh.0,
+        }
+    }
+
     pub fn read_transcripts(&mut self) {
         self.progress.read_transcripts(&*self.agent.adapter, self.started);
     }
@@ -70,6 +83,8 @@ impl<'a> AgentObserver<'a> {
         self.preserve_draft(job, dialog.is_some());
         match (dialog, &self.progress.turn) {
             (Some(dialog), _) => Some(Stall::Dialog(dialog)),
+            (None, Turn::Down) => Some(Stall::Down),
+            _ if self.progress.is_retrying() => Some(Stall::Retrying),
             (None, Turn::NotStarted) => (self.has_hooks && age > start_timeout).then_some(Stall::NoStart),
             (None, Turn::Running { .. }) => None,
             (None, Turn::Ended { in_background: true, .. }) if silence <= limits.fresh.0 => None,

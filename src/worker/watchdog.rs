@@ -11,8 +11,10 @@ const MIN_STALL: Duration = Duration::from_secs(1);
 const DIALOG_TIMEOUT: Duration = Duration::from_secs(3);
 /// The user counts as present at the pane for this long after a key.
 const PRESENCE_TIMEOUT: Duration = Duration::from_secs(30);
+/// An agent that has retried for this long is started afresh, in case the fault is its own.
+const MAX_RETRYING: Duration = Duration::from_mins(30);
 
-/// Why an agent does not continue by itself.
+/// Why an agent makes no progress.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stall {
     Dialog(Dialog),
@@ -21,6 +23,10 @@ pub enum Stall {
     /// This and `TurnEnded` hold the agent's last message.
     LoggedOut(String),
     TurnEnded(String),
+    /// Its requests fail, and it tries them again by itself.
+    Retrying,
+    /// It has given up on them.
+    Down,
 }
 
 impl Stall {
@@ -37,6 +43,7 @@ impl Stall {
             Stall::NoStart => format!("{agent} has not taken its prompt, and may be waiting at a dialog"),
             Stall::LoggedOut(said) => quoting("needs you to log in", said),
             Stall::TurnEnded(said) => quoting("has ended its turn without a report", said),
+            Stall::Retrying | Stall::Down => format!("{agent} is down"),
         }
     }
 
@@ -54,7 +61,7 @@ pub struct AttemptFacts<'a> {
     pub has_keyboard: bool,
     /// The stall, and how long it has lasted.
     pub stall: Option<(&'a Stall, Duration)>,
-    /// How long the attempt has run, less the time at dialogs.
+    /// How long the attempt has run, less the time at dialogs and in outages.
     pub worked: Duration,
     pub silence: Duration,
     pub since_last_key: Option<Duration>,
@@ -71,6 +78,7 @@ pub enum End {
     Hung,
     OutOfTime,
     Limited,
+    Down,
     /// Its turn has ended, and no nudges are left.
     Unreported(Stall),
     /// Nobody can answer it, or nobody has.
@@ -86,6 +94,8 @@ pub enum Action {
     Show,
     Alert,
     Nudge,
+    /// Keep other tasks from the agent, and leave it to its own retries.
+    RecordOutage,
     End(End),
 }
 
@@ -95,6 +105,12 @@ pub fn decide(facts: &AttemptFacts, limits: &Limits) -> Action {
     let is_late = |time: Duration| facts.is_unattended && time > limits.attempt.0;
     match facts.stall {
         Some((_, lasted)) if lasted < MIN_STALL => return Action::Nothing,
+        Some((Stall::Down, _)) => return if is_present { Action::Nothing } else { Action::End(End::Down) },
+        Some((Stall::Retrying, lasted)) if lasted < limits.fresh.0 => return Action::Nothing,
+        Some((Stall::Retrying, lasted)) => {
+            let must_stop = !is_present && lasted > MAX_RETRYING;
+            return if must_stop { Action::End(End::Down) } else { Action::RecordOutage };
+        }
         Some((Stall::TurnEnded(_), _)) if !facts.is_unattended => return notify,
         Some((stall @ Stall::TurnEnded(_), _)) if facts.may_type && !is_present && !is_late(facts.worked) => {
             let has_nudges = facts.nudges < limits.max_nudges;
@@ -135,6 +151,8 @@ mod tests {
         let headless = AttemptFacts { has_keyboard: false, ..alone };
         let at_dialog = Some((&trust, minute));
         let at_end = Some((&ended, minute));
+        let down = Some((&Stall::Down, minute));
+        let retrying = |lasted| Some((&Stall::Retrying, lasted));
         let rows = [
             (alone, Action::Nothing),
             (AttemptFacts { silence: hour, ..alone }, Action::End(End::Hung)),
@@ -154,6 +172,12 @@ mod tests {
             (AttemptFacts { stall: at_end, nudges: 2, ..alone }, Action::End(End::Unreported(ended.clone()))),
             (AttemptFacts { stall: at_end, worked: day, ..alone }, Action::End(End::OutOfTime)),
             (AttemptFacts { stall: at_end, silence: day, ..attended }, Action::Alert),
+            // An outage is never a nudge, a hang or the end of its time.
+            (AttemptFacts { stall: down, worked: day, ..alone }, Action::End(End::Down)),
+            (AttemptFacts { stall: down, since_last_key: Some(moment), ..attended }, Action::Nothing),
+            (AttemptFacts { stall: retrying(minute), silence: day, worked: day, ..alone }, Action::Nothing),
+            (AttemptFacts { stall: retrying(20 * minute), silence: day, ..headless }, Action::RecordOutage),
+            (AttemptFacts { stall: retrying(hour), ..alone }, Action::End(End::Down)),
             // A nudge never interrupts the user.
             (AttemptFacts { stall: at_end, since_last_key: Some(moment), ..alone }, Action::Nothing),
             (AttemptFacts { stall: at_end, may_type: false, ..alone }, Action::Nothing),

@@ -45,6 +45,8 @@ alerts_have() { find "$HOME/.crank/alerts" -name '*.json' -exec cat {} + 2>/dev/
 events_have() { crank events --json | jq -se "map(.event) | $1"; }
 requests_have() { jq -se "map(select(.step)) | $1" "$MOCK_LOG"; }
 last_request_says() { requests_have "last.body | tostring | contains(\"$1\")"; }
+says() { [[ $(crank "${@:2}" 2>&1) == *"$1"* ]]; } # WORDS ARG...
+test_time() { test "$(date +%s)" "$@"; }
 shows() { [[ $(screens) == *"$1"* ]]; }
 press() { tmux send-keys -t "$(crank status t1 --json | jq -r '.[0].pane')" "$@"; }
 steps() { jq -n --arg work "$WORK" --arg finish "$DONE" "[$1]" >"$MOCK_STEPS"; }
@@ -275,6 +277,31 @@ scenario_usage_limit() {
   crank resume 2>/dev/null
   expect_landed
   expect events_have 'index("restarted") | not'
+}
+
+# Ten minutes: an overload, then server errors, then a lost network. Both limits are shorter than its own retries.
+scenario_outage() {
+  trust
+  configure '[limits]' "wedge = '90s'" "attempt = '150s'" 'max_nudges = 0' 'max_restarts = 0'
+  add_task t2
+  local end
+  end=$(($(date +%s) + 630))
+  steps "{run: \$work}, {outage: \"overload\", until: $((end - 400)), repeat: true},
+    {outage: \"error\", until: $((end - 200)), repeat: true}, {outage: \"network\", until: $end, repeat: true}"',
+    {when: "for t1", run: $finish}, {when: "for t2", run: "crank done --no-changes"}, {hang: true, repeat: true}'
+  workers
+  wait_until alerts_have '.[0].title == "outage"'
+  wait_until says "$agent is down" why t2
+  says 'usage limit' tend && fail "it is called a usage limit"
+  local alerts
+  alerts=$(alerts_have 'map(.created_at)')
+  wait_until test_time -ge $((end - 5))
+  expect test "$(alerts_have 'map(.created_at)')" = "$alerts"
+  wait_until status_has '.phase == "closed" or .phase == "failed"'
+  timeout $PATIENCE crank wait t2 >/dev/null 2>&1 || fail "t2 was not done"
+  expect_landed
+  expect alerts_have 'length == 0'
+  expect events_have '. - ["nudged", "restarted", "task_failed", "usage_limit", "paused"] == .'
 }
 
 scenario_trust_dialog() {

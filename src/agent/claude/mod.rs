@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::hooks::{self, Dialogs, count};
+use super::outage::{self, Pattern};
 use super::{Adapter, Harness, Invocation, Launcher, Request, SandboxTrial, SessionMode, limit_reset};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
@@ -35,6 +36,7 @@ const DIALOGS: Dialogs = &[
     (Dialog::Login, &["select login method", "choose the text style", "use this api key?"]),
     (Dialog::Question, &["esc to cancel"]),
 ];
+static RETRY: Pattern = Pattern::new(|| outage::compile(r"^\W*(.+) · [Rr]etrying .*attempt \d+/\d+"));
 
 pub struct Claude(pub Launcher);
 
@@ -124,6 +126,8 @@ impl Adapter for Claude {
             "StopFailure" => match payload["error"].as_str().unwrap_or_default() {
                 "rate_limit" => AgentEvent::Limited { until: limit_reset::time_in(&said) },
                 "authentication_failed" | "billing_error" => AgentEvent::LoggedOut { said },
+                "server_error" | "overloaded" => outage::down(&said),
+                "unknown" if outage::is_named_by(&said) => outage::down(&said),
                 _ => AgentEvent::TurnEnded { said, in_background: false },
             },
             _ => AgentEvent::Alive,
@@ -152,7 +156,7 @@ impl Adapter for Claude {
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
-        hooks::dialog_on(screen, DIALOGS)
+        hooks::dialog_on(screen, DIALOGS).or_else(|| outage::retry_on(screen, &RETRY))
     }
 
     fn tidy(&self, worktree: &Path) -> Result<()> {

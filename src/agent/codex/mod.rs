@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::hooks::{self, Dialogs, count};
+use super::outage::{self, Pattern};
 use super::{Adapter, Harness, Invocation, Launcher, Request, SandboxTrial, SessionMode, limit_reset};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
@@ -29,6 +30,7 @@ const DIALOGS: Dialogs = &[
     (Dialog::Login, &["sign in with chatgpt"]),
     (Dialog::Question, &["esc to cancel"]),
 ];
+static RETRY: Pattern = Pattern::new(|| outage::compile(r"^\W*(Reconnecting\.\.\..*) \(.*esc to interrupt"));
 
 pub struct Codex(pub Launcher);
 
@@ -103,6 +105,9 @@ fn turn_failed(error: &Value) -> AgentEvent {
         Some("usage_limit_exceeded") => AgentEvent::Limited { until: limit_reset::time_in(&said) },
         Some("unauthorized") => AgentEvent::LoggedOut { said },
         _ if said.contains("401 Unauthorized") => AgentEvent::LoggedOut { said },
+        Some("server_overloaded" | "internal_server_error") => outage::down(&said),
+        // The kinds that are objects carry an HTTP status, which may also be the request's own fault.
+        Some("other") | None if outage::is_named_by(&said) => outage::down(&said),
         _ => hooks::turn_ended(&error["message"]),
     }
 }
@@ -166,7 +171,7 @@ impl Adapter for Codex {
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {
-        hooks::dialog_on(screen, DIALOGS)
+        hooks::dialog_on(screen, DIALOGS).or_else(|| outage::retry_on(screen, &RETRY))
     }
 }
 
@@ -182,6 +187,21 @@ mod tests {
         let settings: toml::Table = hook_settings(command).join("\n").parse().unwrap();
         assert_eq!(settings["hooks"]["Stop"][0]["hooks"][0]["command"].as_str(), Some(command));
         assert_eq!(settings["hooks"]["state"].as_table().unwrap().len(), EVENTS.len());
+    }
+
+    #[test]
+    fn a_failed_turn_is_an_outage_only_if_the_request_was_sound() {
+        let rows = [
+            (json!("server_overloaded"), "Selected model is at capacity.", true),
+            (json!("other"), "stream disconnected before completion: error sending request", true),
+            (json!({"http_connection_failed": {"http_status_code": 503}}), "unexpected status 503", true),
+            (json!({"http_connection_failed": {"http_status_code": 404}}), "unexpected status 404", false),
+            (json!("context_window_exceeded"), "internal error: out of room", false),
+        ];
+        for (kind, message, is_down) in rows {
+            let event = turn_failed(&json!({"codex_error_info": kind, "message": message}));
+            assert_eq!(matches!(event, AgentEvent::Down { .. }), is_down, "{message}");
+        }
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod dialogs;
 mod nudges;
+mod outages;
 mod starting;
 mod supervision;
 
@@ -23,6 +24,10 @@ fire() {
 }
 begin() { fire SessionStart; fire UserPromptSubmit; }
 end_turn() { fire Stop "\"last_assistant_message\":\"$1\""; }
+overloaded() { fire StopFailure '"error":"server_error","last_assistant_message":"API Error: 529 Overloaded"'; await never; }
+retrying() { echo '* 529 Overloaded · retrying in 9s · attempt 3/10'; }
+reply() { record "\"message\":{\"id\":\"$1\",\"usage\":{\"input_tokens\":100,\"cache_read_input_tokens\":20,\"output_tokens\":3}}" $2; }
+is_open() { [ -e "$WORLD/marks/$1" ]; }
 now() { perl -MPOSIX -e 'print strftime("%Y-%m-%dT%H:%M:%S.999Z", gmtime)'; }
 record() { printf '{"timestamp":"%s",%s}\n' "${2:-$(now)}" "$1" >> "$WORLD/transcript"; }
 finish() { touch "$CRANK_TASK_ID.txt"; crank done; await never; }

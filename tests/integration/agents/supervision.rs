@@ -6,8 +6,7 @@ use super::with_claude;
 
 #[test]
 fn a_dead_agent_is_resumed_and_each_token_counts_once() {
-    let script = r#"reply() { record "\"message\":{\"id\":\"$1\",\"usage\":{\"input_tokens\":100,\"cache_read_input_tokens\":20,\"output_tokens\":3}}" $2; }
-        if [ $n = 1 ]; then begin; reply one; reply one; reply two; kill -9 $$; fi
+    let script = r#"if [ $n = 1 ]; then begin; reply one; reply one; reply two; kill -9 $$; fi
         rm "$WORLD/transcript"; reply one 2020-01-01T00:00:00Z; begin; reply three; finish"#;
     let world = with_claude("", script);
     world.drain().ok();
