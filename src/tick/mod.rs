@@ -42,6 +42,7 @@ fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
     let mut times = polls::due_times(project, config, &runs);
     times.extend(runs.with(Ownership::Parked).filter_map(|run| reminders::due(run, config)));
     times.extend(project.store.usage_limits().iter().map(|limit| limit.until));
+    times.extend(project.store.outages().iter().map(|outage| outage.expires()));
     times.extend(landings::due_time(project, config, &runs, &merging));
     times.extend(turns::due_time(project, config, &runs, &merging)?);
     if stale_alerts::exist(project, &runs)
