@@ -31,8 +31,9 @@ need python3 python3-pip
 
 # Outside the home folder, which the lab's user may be unable to read.
 clis=${CRANK_AGENT_CLIS:-/var/tmp/crank-agent-clis-$(id -u)}
+# Claude Code and Codex are also the fallbacks.
 # shellcheck disable=SC2086 # a list of words
-tests/agents/install.sh "$clis" $agents
+tests/agents/install.sh "$clis" claude codex ${agents:-$all_agents}
 cargo build --locked --bins
 programs=$(mktemp -d)
 trap 'rm -rf "$programs"' EXIT

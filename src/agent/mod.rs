@@ -41,7 +41,7 @@ pub struct Agent {
     pub name: String,
     pub adapter: Box<dyn Adapter>,
     pub model: Option<String>,
-    /// The usage limit that it has reached, if any.
+    /// The usage limit or outage that its task has to wait out, if any.
     pub limit: Option<UsageLimit>,
     settings: AgentConfig,
 }
@@ -76,7 +76,10 @@ pub fn for_task(
     limits: &[UsageLimit],
 ) -> Result<Option<Agent>> {
     let (chosen, role) = run.map_or((None, Role::Author), |run| (run.agent.as_deref(), run.role()));
-    match select::select(config, task, chosen, role, limits, |name| named(config, home, name).is_ok()) {
+    let mode = run.map_or(task.supervision, |run| run.mode);
+    let is_installed = |name: &str| named(config, home, name).is_ok();
+    let can_take_over = |name: &str| require(config, home, name, mode).is_ok();
+    match select::select(config, task, chosen, role, limits, is_installed, can_take_over) {
         Selection::OwnCommand => Ok(None),
         Selection::NoneInstalled => Err(none_installed()),
         Selection::Agent { name, model, limit } => Ok(Some(Agent {
@@ -92,7 +95,17 @@ pub fn require_reviewer(config: &Config, home: &Path) -> Result<()> {
     let Some(name) = config.review.as_ref().and_then(|reviewer| reviewer.agent.as_deref()) else {
         return Ok(());
     };
-    named(config, home, name)?.adapter.require(config.permissions.of(Supervision::Unsupervised))
+    require(config, home, name, Supervision::Unsupervised)
+}
+
+/// Fails if the agent cannot run here, with the permissions of this mode.
+pub fn require(config: &Config, home: &Path, name: &str, mode: Supervision) -> Result<()> {
+    named(config, home, name)?.adapter.require(config.permissions.of(mode))
+}
+
+/// Removes a built-in agent's temporary files from a worktree, even if it is no longer installed.
+pub fn tidy_after(agent: &str, worktree: &Path) -> Result<()> {
+    built_in(agent, Launcher::default()).map_or(Ok(()), |adapter| adapter.tidy(worktree))
 }
 
 fn none_installed() -> anyhow::Error {

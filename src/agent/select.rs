@@ -14,7 +14,7 @@ pub enum Selection<'a> {
     Agent {
         name: &'a str,
         model: Option<&'a str>,
-        /// The usage limit that it has to wait out.
+        /// What the task has to wait out: of the limits on the agents that could do it, the first to end.
         limit: Option<&'a UsageLimit>,
     },
 }
@@ -27,6 +27,7 @@ pub fn default_name(config: &Config, is_installed: impl Fn(&str) -> bool) -> Opt
 }
 
 /// `chosen` is the agent that a person has chosen for the run. `limits` are those in force.
+/// `can_take_over` says whether an agent of `fallback` can run here, with the task's permissions.
 pub fn select<'a>(
     config: &'a Config,
     task: &'a Task,
@@ -34,6 +35,7 @@ pub fn select<'a>(
     role: Role,
     limits: &'a [UsageLimit],
     is_installed: impl Fn(&str) -> bool,
+    can_take_over: impl Fn(&str) -> bool,
 ) -> Selection<'a> {
     if task.run.is_some() {
         return Selection::OwnCommand;
@@ -42,16 +44,29 @@ pub fn select<'a>(
         Some(reviewer) => (reviewer.agent.as_deref().or(chosen), reviewer.model.as_deref()),
         None => (chosen, task.model.as_deref()),
     };
-    let Some(name) = chosen.or(task.coding_agent.as_deref()).or_else(|| default_name(config, is_installed))
-    else {
+    let named = chosen.or(task.coding_agent.as_deref());
+    let Some(name) = named.or_else(|| default_name(config, is_installed)) else {
         return Selection::NoneInstalled;
     };
-    Selection::Agent { name, model, limit: limits.iter().find(|limit| limit.agent == name) }
+    let limit_of = |name: &str| limits.iter().find(|limit| limit.agent == name);
+    let mut limit = limit_of(name);
+    if named.is_some() || limit.is_none() {
+        return Selection::Agent { name, model, limit };
+    }
+    for other in config.fallback.iter().filter(|other| can_take_over(other)) {
+        match limit_of(other) {
+            // A model's name means something only to the agent for which it was written.
+            None => return Selection::Agent { name: other, model: None, limit: None },
+            Some(its_limit) => limit = limit.into_iter().chain([its_limit]).min_by_key(|limit| limit.until),
+        }
+    }
+    Selection::Agent { name, model, limit }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sys::clock::Time;
 
     #[test]
     fn the_run_comes_before_the_task_and_the_task_before_the_config() {
@@ -71,9 +86,47 @@ mod tests {
             let config = toml::from_str(config).unwrap();
             let task = crate::task::parse("t", format!("---\ntitle: t\n{key}\n---\n").as_bytes()).unwrap();
             assert_eq!(
-                select(&config, &task, chosen, Role::Author, &limits, |name| installed.contains(name)),
+                select(
+                    &config,
+                    &task,
+                    chosen,
+                    Role::Author,
+                    &limits,
+                    |name| installed.contains(name),
+                    |_| true
+                ),
                 expected
             );
+        }
+    }
+
+    #[test]
+    fn fallback_table() {
+        // More config, the task's key, the run's agent, and who is limited, first to end first.
+        // Then the agent, its model, and whose limit the task waits for.
+        let rows = [
+            ("", "model: m", None, "", ("a", Some("m"), None)),
+            ("", "model: m", None, "b", ("a", Some("m"), None)),
+            ("", "model: m", None, "a", ("b", None, None)),
+            ("", "", None, "a b", ("c", None, None)),
+            ("", "model: m", None, "c a b", ("a", Some("m"), Some("c"))),
+            ("", "coding_agent: a", None, "a", ("a", None, Some("a"))),
+            ("", "", Some("a"), "a", ("a", None, Some("a"))),
+            ("review.model = 'big'", "", None, "a", ("b", None, None)),
+            ("review.agent = 'a'", "", None, "a", ("a", None, Some("a"))),
+        ];
+        for (more, key, chosen, limited, expected) in rows {
+            let config: Config =
+                toml::from_str(&format!("agent = 'a'\nfallback = ['a', 'missing', 'b', 'c']\n{more}"))
+                    .unwrap();
+            let task = crate::task::parse("t", format!("---\ntitle: t\n{key}\n---\n").as_bytes()).unwrap();
+            let limit =
+                |(agent, at): (&str, i64)| UsageLimit { agent: agent.into(), until: Time(at), outage: None };
+            let limits: Vec<_> = limited.split_whitespace().zip(0..).map(limit).collect();
+            let role = if config.review.is_some() { Role::Review } else { Role::Author };
+            let selection = select(&config, &task, chosen, role, &limits, |_| true, |name| name != "missing");
+            let Selection::Agent { name, model, limit } = selection else { panic!("{selection:?}") };
+            assert_eq!((name, model, limit.map(|limit| &*limit.agent)), expected, "{more} {key} {limited}");
         }
     }
 
@@ -85,7 +138,7 @@ mod tests {
         {
             let config = toml::from_str(config).unwrap();
             assert_eq!(
-                select(&config, &task, None, Role::Review, &[], |_| true),
+                select(&config, &task, None, Role::Review, &[], |_| true, |_| true),
                 Selection::Agent { name, model, limit: None }
             );
         }

@@ -26,6 +26,8 @@ use crate::words::FindingKind;
 pub struct Config {
     #[serde(deserialize_with = "unless_blank")]
     pub agent: Option<String>,
+    /// The agents that take the default one's tasks while it is limited or down, in order.
+    pub fallback: Vec<String>,
     #[serde(deserialize_with = "unless_blank")]
     pub base: Option<String>,
     #[serde(deserialize_with = "unless_blank")]

@@ -5,19 +5,35 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::findings::{Findings, Health};
+use crate::agent;
 use crate::config::{Config, LOCAL_FILE_NAME, Pattern};
+use crate::error;
 use crate::project::{BranchTrust, Project};
 use crate::sys::{env, git::Git, text};
 use crate::task::FOLDER_NAME;
+use crate::words::Supervision;
 
 pub fn examine(findings: &mut Findings, project: &Project, config: &Config) -> Result<()> {
     match BranchTrust::load(project)?.config_blocker() {
         Some(blocker) => findings.add("config", Health::Warn, format!("workers claim nothing: {blocker}")),
         None => findings.add("config", Health::Ok, "valid"),
     }
+    examine_fallback(findings, project, config);
     let git = project.git().read_only()?;
     examine_local_file(findings, project, &git)?;
     examine_keep(findings, config, &git)
+}
+
+fn examine_fallback(findings: &mut Findings, project: &Project, config: &Config) {
+    for name in &config.fallback {
+        match agent::require(config, &project.home, name, Supervision::Unsupervised) {
+            Ok(()) => findings.add("agent", Health::Ok, format!("{name} (a fallback)")),
+            Err(error) => {
+                let detail = format!("`fallback` skips {name}: {}", error::describe(&error));
+                findings.add("agent", Health::Warn, detail);
+            }
+        }
+    }
 }
 
 fn examine_local_file(findings: &mut Findings, project: &Project, git: &Git) -> Result<()> {

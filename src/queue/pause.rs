@@ -105,7 +105,11 @@ pub fn begin_usage_limit(project: &Project, limit: &UsageLimit) -> Result<()> {
     if is_known {
         return Ok(());
     }
-    project.notice(&limit_alert(&limit.agent), "usage limit", &format!("{limit}. Its tasks go on then."))
+    project.notice(
+        &limit_alert(&limit.agent),
+        "usage limit",
+        &format!("{limit}. Tasks that no `fallback` agent takes continue then."),
+    )
 }
 
 fn outage_alert(agent: &str) -> String {

@@ -31,7 +31,8 @@ pub fn run(
     base: &str,
     extra: Result<&str, &anyhow::Error>,
 ) -> Result<Next> {
-    let agent = agent::for_task(ctx.config, &ctx.project.home, &ctx.task, Some(&ctx.run), &[])?;
+    let limits = ctx.project.store.active_usage_limits();
+    let agent = agent::for_task(ctx.config, &ctx.project.home, &ctx.task, Some(&ctx.run), &limits)?;
     let extra = match &agent {
         Some(agent) => {
             agent.adapter.require(ctx.config.permissions.of(ctx.run.mode))?;
@@ -46,6 +47,10 @@ pub fn run(
     let worktree = ctx.worktree()?.path.clone();
     let tidy = || agent.as_ref().map_or(Ok(()), |agent| agent.adapter.tidy(&worktree));
     tidy()?;
+    // The last attempt may have been another agent's, and killed with its worker.
+    if let Some(last) = ctx.run.attempts.last().and_then(|attempt| attempt.agent.as_deref()) {
+        agent::tidy_after(last, &worktree)?;
+    }
     setup::start_services(ctx)?;
     accept::try_before_work(ctx)?;
     repair::begin(ctx)?;

@@ -8,14 +8,14 @@ use super::activity::{Activity, ActivitySource};
 use super::nudge_input::{self, NudgeInput};
 use super::observer::AgentObserver;
 use super::watchdog::{Action, AttemptFacts, End, Stall, decide};
-use crate::agent::{Turn, prompt};
+use crate::agent::{self, Turn, prompt};
 use crate::alert;
 use crate::queue::nudge::{Delivery, NudgeQueue, ReplyFile};
 use crate::queue::{announce, pause};
 use crate::run::{AwaitingUser, Verb, agent_event::Dialog};
 use crate::runner::RunContext;
-use crate::store::events::Kind;
 use crate::store::inbox::{Inbox, Message};
+use crate::store::{events::Kind, flags::UsageLimit};
 use crate::sys::clock::{AwakeClock, Time};
 use crate::sys::{files, process::Job, terminal};
 use crate::words::Supervision;
@@ -180,6 +180,7 @@ impl AttemptMonitor<'_, '_, '_> {
             since_last_key: self.job.since_last_key(),
             may_type,
             nudges: self.nudge_count,
+            has_fallback: matches!(self.stall, Some((Stall::Retrying, _))) && self.has_fallback(),
         };
         match decide(&facts, &self.ctx.config.limits) {
             Action::Nothing => {}
@@ -194,6 +195,15 @@ impl AttemptMonitor<'_, '_, '_> {
             }
         }
         Ok(None)
+    }
+
+    fn has_fallback(&self) -> bool {
+        let RunContext { project, config, task, run, .. } = &*self.ctx;
+        let name = run.agent_name().unwrap_or_default();
+        let mut limits = project.store.active_usage_limits();
+        limits.push(UsageLimit { agent: name.to_owned(), ..UsageLimit::default() });
+        let next = agent::for_task(config, &project.home, task, Some(run), &limits);
+        next.ok().flatten().is_some_and(|next| next.name != name)
     }
 
     fn record_outage(&mut self) -> Result<()> {

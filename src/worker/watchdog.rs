@@ -68,6 +68,8 @@ pub struct AttemptFacts<'a> {
     /// Neither the user nor crank is in the middle of typing a message to it.
     pub may_type: bool,
     pub nudges: u32,
+    /// Another agent would take the task, if this one were stopped for an outage.
+    pub has_fallback: bool,
 }
 
 /// Why an attempt ends.
@@ -108,7 +110,7 @@ pub fn decide(facts: &AttemptFacts, limits: &Limits) -> Action {
         Some((Stall::Down, _)) => return if is_present { Action::Nothing } else { Action::End(End::Down) },
         Some((Stall::Retrying, lasted)) if lasted < limits.fresh.0 => return Action::Nothing,
         Some((Stall::Retrying, lasted)) => {
-            let must_stop = !is_present && lasted > MAX_RETRYING;
+            let must_stop = !is_present && (facts.has_fallback || lasted > MAX_RETRYING);
             return if must_stop { Action::End(End::Down) } else { Action::RecordOutage };
         }
         Some((Stall::TurnEnded(_), _)) if !facts.is_unattended => return notify,
@@ -178,6 +180,11 @@ mod tests {
             (AttemptFacts { stall: retrying(minute), silence: day, worked: day, ..alone }, Action::Nothing),
             (AttemptFacts { stall: retrying(20 * minute), silence: day, ..headless }, Action::RecordOutage),
             (AttemptFacts { stall: retrying(hour), ..alone }, Action::End(End::Down)),
+            (AttemptFacts { stall: retrying(minute), has_fallback: true, ..alone }, Action::Nothing),
+            (
+                AttemptFacts { stall: retrying(3 * minute), has_fallback: true, ..alone },
+                Action::End(End::Down),
+            ),
             // A nudge never interrupts the user.
             (AttemptFacts { stall: at_end, since_last_key: Some(moment), ..alone }, Action::Nothing),
             (AttemptFacts { stall: at_end, may_type: false, ..alone }, Action::Nothing),

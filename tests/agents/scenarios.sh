@@ -66,6 +66,15 @@ trust() {
   printf '[projects."%s"]\ntrust_level = "trusted"\n' "$repo" >>"$HOME/.codex/config.toml"
 }
 
+other_model() {
+  case $agent in
+    claude) echo claude-haiku-4-5 ;;
+    codex) echo other-mock ;;
+    opencode) echo anthropic/claude-haiku-4-5 ;;
+    gemini) echo gemini-2.5-flash-lite ;;
+  esac
+}
+
 accept_trust() { # COMMAND...: presses keys. Claude Code's preselected answer is to quit.
   [ "$agent" != claude ] || { "$@" Down && sleep 1; }
   "$@" Enter
@@ -99,12 +108,7 @@ scenario_lands_with_no_terminal() {
 scenario_bypass_and_model() {
   trust
   local model
-  case $agent in
-    claude) model=claude-haiku-4-5 ;;
-    codex) model=other-mock ;;
-    opencode) model=anthropic/claude-haiku-4-5 ;;
-    gemini) model=gemini-2.5-flash-lite ;;
-  esac
+  model=$(other_model)
   crank task set t1 model "$model" >/dev/null 2>&1
   configure 'permissions = "bypass"'
   steps '{run: "touch \(env.HOME)/outside"}, {run: $work}, {run: $finish}'
@@ -302,6 +306,21 @@ scenario_outage() {
   expect_landed
   expect alerts_have 'length == 0'
   expect events_have '. - ["nudged", "restarted", "task_failed", "usage_limit", "paused"] == .'
+}
+
+scenario_fallback_in_mid_task() {
+  trust
+  local other=codex api=/responses
+  [ "$agent" != codex ] || other=claude api=/messages
+  configure "fallback = [\"$other\"]" '[limits]' "fresh = '45s'" 'max_restarts = 0'
+  crank task set t1 model "$(other_model)" >/dev/null 2>&1
+  steps "{run: \$work}, {api: \"$api\", run: \$finish}, {api: \"$api\", hang: true, repeat: true},
+    {outage: \"overload\", repeat: true}"
+  workers
+  expect_landed
+  expect status_has ".agent == \"$other\""
+  expect requests_have "last.body | (tostring | contains(\"Commits so far\")) and .model != \"$(other_model | cut -d/ -f2)\""
+  expect events_have 'index("outage") and (index("nudged") | not)'
 }
 
 scenario_trust_dialog() {

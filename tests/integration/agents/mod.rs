@@ -1,6 +1,7 @@
 //! The built-in agents, played by scripts. scripts/test-agents.sh runs the real ones.
 
 mod dialogs;
+mod fallback;
 mod nudges;
 mod outages;
 mod starting;
