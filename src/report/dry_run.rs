@@ -120,15 +120,19 @@ fn step<'b>(
             return Err(untrusted.to_string());
         }
     }
-    let agent = eligibility::agent_for(board, config, candidate, &[]).map_err(|it| error::describe(&it))?;
+    let limits = board.project.store.active_usage_limits();
+    let agent =
+        eligibility::agent_for(board, config, candidate, &limits).map_err(|it| error::describe(&it))?;
     let task = board.list.task(id);
     let mode = if let Candidate::Queued(run) = candidate { run.mode } else { mode };
     Ok(PlannedTask {
         round: 0,
         task_id: id,
         title: candidate.title(),
+        model: task
+            .and_then(|task| task.model.as_deref())
+            .filter(|&model| agent.as_ref().is_none_or(|agent| agent.model.as_deref() == Some(model))),
         agent: agent.map(|agent| agent.name),
-        model: task.and_then(|task| task.model.as_deref()),
         run: task.and_then(|task| task.run.as_deref()),
         check: task.map_or(config.check.as_deref(), |task| command::check_command(config, task)),
         land: task.map_or(config.land.mode(mode), |task| land_mode(board.project, config, task, mode)),
