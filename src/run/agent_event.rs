@@ -65,4 +65,6 @@ pub enum Dialog {
     /// With what it wants to do, where that is known.
     Permission(String),
     Question,
+    /// It offers a newer or a cheaper model, and Enter would accept.
+    Model,
 }

@@ -14,6 +14,8 @@ pub enum ActivitySource {
     Everything,
     /// The processes of a tool call. The agent's own spinner prints and computes even while it hangs.
     Tools,
+    /// A tool call's process that is alive at all. It may wait for a container or another machine.
+    Command,
     Nothing,
 }
 
@@ -32,7 +34,8 @@ impl Activity {
         Activity { sample_interval, ..Activity::default() }
     }
 
-    /// Returns whether the job has printed or computed since the last call. Both figures are totals.
+    /// Returns whether the job has been active since the last call. Both figures are totals, and `cpu_time`
+    /// is `None` where there is no process to measure.
     pub fn observe(
         &mut self,
         source: ActivitySource,
@@ -51,6 +54,9 @@ impl Activity {
         }
         let used = if source == ActivitySource::Nothing { None } else { cpu_time() };
         let earlier = std::mem::replace(&mut self.cpu_sample, used.map(|used| (now, used)));
+        if source == ActivitySource::Command {
+            return used.is_some();
+        }
         let (Some((at, before)), Some(used)) = (earlier, used) else { return false };
         used.saturating_sub(before) > (now - at).mul_f64(BUSY_SHARE)
     }
@@ -59,6 +65,11 @@ impl Activity {
 #[cfg(test)]
 mod tests {
     use super::{ActivitySource::*, *};
+
+    #[test]
+    fn a_tool_call_without_a_process_is_no_activity() {
+        assert!(!Activity::new(&Limits::default()).observe(Command, Duration::from_mins(1), 10, || None));
+    }
 
     #[test]
     fn observe_table() {
@@ -71,6 +82,7 @@ mod tests {
             ("idle", Everything, 15, 0, 0, [false; 3]),
             ("a busy tool call", Tools, 15, 0, 60, [false, true, true]),
             ("a spinner over a hung tool call", Tools, 15, 10, 0, [false; 3]),
+            ("a quiet command", Command, 15, 0, 0, [true; 3]),
             ("busy outside a tool call", Nothing, 15, 10, 1000, [false; 3]),
         ];
         for (name, source, interval, bytes, cpu, expected) in rows {

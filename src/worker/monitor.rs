@@ -32,6 +32,7 @@ struct AttemptMonitor<'w, 'a, 'l> {
     nudge_queue: NudgeQueue,
     activity: Activity,
     now: Duration,
+    last_message: Duration,
     reported_at: Option<Duration>,
     /// The stall, and when it began.
     stall: Option<(Stall, Duration)>,
@@ -53,6 +54,7 @@ pub fn watch(ctx: &mut RunContext, job: &mut Job, observer: Option<&mut AgentObs
         nudge_queue: NudgeQueue::of(ctx.project, &ctx.run)?,
         activity: Activity::new(&ctx.config.limits),
         now: Duration::ZERO,
+        last_message: Duration::ZERO,
         reported_at: None,
         stall: None,
         time_held_up: Duration::ZERO,
@@ -120,16 +122,22 @@ impl AttemptMonitor<'_, '_, '_> {
         self.now = now;
         let entries = self.inbox.new_entries()?;
         let has_key = std::mem::replace(&mut self.key_count, self.job.key_count()) != self.key_count;
-        let source = self.observer.as_ref().map_or(ActivitySource::Everything, |it| it.activity_source());
+        if !entries.is_empty() {
+            self.last_message = now;
+        }
+        let source = self.observer.as_ref().map_or(ActivitySource::Everything, |observer| {
+            observer.activity_source(now - self.last_message, &self.ctx.config.limits)
+        });
         let cpu_time = || match source {
-            ActivitySource::Tools => self.job.tree().cpu_time_in_other_sessions().ok(),
+            ActivitySource::Tools | ActivitySource::Command => {
+                self.job.tree().cpu_time_in_other_sessions().ok()?
+            }
             _ => self.job.tree().cpu_time().ok(),
         };
         let is_active = self.activity.observe(source, now, self.job.bytes_printed(), cpu_time);
         let is_retrying = matches!(self.stall, Some((Stall::Retrying, _)));
         if is_active || has_key || is_retrying || !entries.is_empty() {
-            self.activity.last = now;
-            let _ = files::touch(&self.ctx.project.store.activity_path(&self.ctx.run.id), SystemTime::now());
+            self.record_activity();
         }
         // The count starts again once the user steps in.
         if has_key {
@@ -154,6 +162,10 @@ impl AttemptMonitor<'_, '_, '_> {
         if self.reported_at.is_some() || (has_replied && observer.progress.failing.is_none()) {
             pause::end_outage(self.ctx.project, &observer.agent.name)?;
         }
+        // Codex fires no hook while it polls a running command.
+        if has_replied {
+            self.record_activity();
+        }
         if stall.as_ref() != self.stall.as_ref().map(|(stall, _)| stall) {
             self.stall = stall.map(|stall| (stall, now));
             // Time at a dialog or in an outage does not count as silence.
@@ -166,6 +178,11 @@ impl AttemptMonitor<'_, '_, '_> {
             self.set_waiting(None)?;
         }
         Ok(())
+    }
+
+    fn record_activity(&mut self) {
+        self.activity.last = self.now;
+        let _ = files::touch(&self.ctx.project.store.activity_path(&self.ctx.run.id), SystemTime::now());
     }
 
     fn act(&mut self) -> Result<Option<End>> {

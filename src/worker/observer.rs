@@ -31,11 +31,15 @@ impl<'a> AgentObserver<'a> {
         AgentObserver { agent, has_hooks, progress, started, dialog_keys: None, may_show_dialog: false }
     }
 
-    pub fn activity_source(&self) -> ActivitySource {
-        if !self.has_hooks {
-            return ActivitySource::Everything;
+    /// `since_message` is the time since its last hook or report.
+    pub fn activity_source(&self, since_message: Duration, limits: &Limits) -> ActivitySource {
+        match self.progress.turn {
+            _ if !self.has_hooks => ActivitySource::Everything,
+            // The command may well be the check, so it may take as long.
+            Turn::Running { open_tools: 1.. } if since_message < limits.check.0 => ActivitySource::Command,
+            _ if self.progress.has_open_tool() => ActivitySource::Tools,
+            _ => ActivitySource::Nothing,
         }
-        if self.progress.has_open_tool() { ActivitySource::Tools } else { ActivitySource::Nothing }
     }
 
     /// Returns whether the last poll found a dialog open.
@@ -77,9 +81,14 @@ impl<'a> AgentObserver<'a> {
         } else {
             job.key_count() == 0 && silence >= MIN_SILENCE && age - silence < START_TIMEOUT
         };
-        let at_start = shown.filter(|dialog| is_starting && matches!(dialog, Dialog::Trust | Dialog::Login));
+        // No hook announces these.
+        let unannounced = shown.filter(|dialog| match dialog {
+            Dialog::Trust | Dialog::Login => is_starting,
+            Dialog::Model => !matches!(self.progress.turn, Turn::Running { .. }),
+            Dialog::Permission(_) | Dialog::Question => false,
+        });
         self.close_answered_dialog(job);
-        let dialog = self.progress.dialog.clone().or(at_start);
+        let dialog = self.progress.dialog.clone().or(unannounced);
         self.preserve_draft(job, dialog.is_some());
         match (dialog, &self.progress.turn) {
             (Some(dialog), _) => Some(Stall::Dialog(dialog)),

@@ -40,6 +40,7 @@ impl Stall {
             Stall::Dialog(Dialog::Login) => format!("{agent} asks you to log in"),
             Stall::Dialog(Dialog::Permission(subject)) => quoting("asks for permission", subject),
             Stall::Dialog(Dialog::Question) => format!("{agent} asks a question"),
+            Stall::Dialog(Dialog::Model) => format!("{agent} asks whether to switch to another model"),
             Stall::NoStart => format!("{agent} has not taken its prompt, and may be waiting at a dialog"),
             Stall::LoggedOut(said) => quoting("needs you to log in", said),
             Stall::TurnEnded(said) => quoting("has ended its turn without a report", said),
@@ -49,7 +50,12 @@ impl Stall {
 
     /// Returns whether the next task would stall in the same way.
     pub fn affects_every_task(&self) -> bool {
-        matches!(self, Stall::Dialog(Dialog::Trust | Dialog::Login) | Stall::NoStart | Stall::LoggedOut(_))
+        matches!(
+            self,
+            Stall::Dialog(Dialog::Trust | Dialog::Login | Dialog::Model)
+                | Stall::NoStart
+                | Stall::LoggedOut(_)
+        )
     }
 }
 

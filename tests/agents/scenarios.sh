@@ -323,6 +323,34 @@ scenario_fallback_in_mid_task() {
   expect events_have 'index("outage") and (index("nudged") | not)'
 }
 
+scenario_long_quiet_command() {
+  trust
+  configure 'permissions = "bypass"' '[limits]' "wedge = '40s'" 'max_restarts = 0'
+  local wait='{run: "sleep 100"}'
+  # Codex gets its turn back while the command runs, and polls it.
+  [ "$agent" != codex ] || wait='{run: "sleep 100", args: {yield_time_ms: 1000}}, (range(9) | {poll: 10000})'
+  steps "$wait"', {run: $work}, {run: $finish}, {hang: true, repeat: true}'
+  workers
+  expect_landed
+  expect requests_have 'map(.time | sub("[.].*"; "Z") | fromdate) | last - first > 80'
+}
+
+scenario_new_model_dialog() {
+  [ "$agent" = codex ] || skip "it shows none"
+  trust
+  sed -i 's/^model = .*/model = "gpt-5.6-sol"/' "$HOME/.codex/config.toml"
+  # Outside a run, the dialog does come up.
+  tmux new-session -d -s own -x 120 -y 40 'codex --no-daemon'
+  wait_until shows 'Try new model'
+  tmux kill-session -t own
+  steps '{run: $work, used: 95}, {say: "Moved.", used: 95}, {when: "You have not reported yet", run: $finish}, {hang: true, repeat: true}'
+  workers
+  expect_landed
+  expect requests_have 'all(.body.model == "gpt-5.6-sol")'
+  expect events_have 'index("needs_help") | not'
+  expect test -z "$(grep notice "$HOME/.codex/config.toml")"
+}
+
 scenario_trust_dialog() {
   [ "$agent" = claude ] || [ "$agent" = codex ] || skip "it shows none in a run"
   add_task t2

@@ -1,5 +1,6 @@
 //! The adapter for Codex.
 
+mod notices;
 mod sandbox;
 
 use std::path::Path;
@@ -28,6 +29,7 @@ const EVENTS: [(&str, &str); 6] = [
 const DIALOGS: Dialogs = &[
     (Dialog::Trust, &["trust this folder?"]),
     (Dialog::Login, &["sign in with chatgpt"]),
+    (Dialog::Model, &["1. try new model", "keep current model (never show again)"]),
     (Dialog::Question, &["esc to cancel"]),
 ];
 static RETRY: Pattern = Pattern::new(|| outage::compile(r"^\W*(Reconnecting\.\.\..*) \(.*esc to interrupt"));
@@ -123,6 +125,7 @@ impl Adapter for Codex {
         invocation.add(subcommand);
         if let Some(harness) = request.harness {
             configure(&mut invocation, harness)?;
+            add_settings(&mut invocation, &notices::settings(&self.0, request.model));
         }
         invocation.add_option("-m", request.model);
         invocation.add(["--"].into_iter().chain(conversation).chain([&*request.prompt_argument()]));

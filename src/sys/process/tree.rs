@@ -107,10 +107,15 @@ impl Tree {
     }
 
     /// Returns the CPU time of members that have left the root's session, as an agent's tool commands do.
-    pub fn cpu_time_in_other_sessions(&self) -> Result<Duration> {
+    /// Returns `None` if there are none.
+    pub fn cpu_time_in_other_sessions(&self) -> Result<Option<Duration>> {
         let mut members = self.members()?;
         members.retain(|entry| Some(entry.session) != self.root.as_ref().map(|root| root.pid));
-        Ok(Duration::from_millis(members.iter().map(|entry| entry.cpu_millis).sum()))
+        Ok(members
+            .iter()
+            .map(|entry| entry.cpu_millis)
+            .reduce(u64::saturating_add)
+            .map(Duration::from_millis))
     }
 
     /// Sends SIGTERM, and after [`TERM_TIMEOUT`] SIGKILL, until every member is verified gone.

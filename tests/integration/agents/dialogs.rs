@@ -101,3 +101,39 @@ fn with_no_terminal_a_login_parks_the_run_and_cannot_burn_the_queue() {
     world.wait_for_alert("claude needs you to log in: Token expired");
     world.crank(&["why", "b"]).prints("claiming is paused");
 }
+
+/// A world whose Codex has one outdated model, and otherwise runs this script.
+fn with_codex(script: &str) -> World {
+    let world = World::new();
+    world.configure("agent = 'codex'\ncheck = 'true'");
+    let catalog = r#"{"models":[{"slug":"v5.1","upgrade":{"model":"v6"}},{"slug":"v6","upgrade":null}]}"#;
+    world.script("bin/codex", &format!("[ $1 != debug ] || exec echo '{catalog}'\n{script}"));
+    world.add_unsupervised("a", "model: v5.1");
+    world
+}
+
+#[test]
+fn codex_is_started_without_its_offers() {
+    let world = with_codex(r#"printf '%s\n' "$@" > args; crank done"#);
+    world.drain().ok();
+    let args = world.read("args");
+    for setting in [r#"notice.model_migrations={"v5.1"="v6"}"#, "notice.hide_rate_limit_model_nudge=true"] {
+        assert!(args.contains(&format!("-c\n{setting}\n")), "{args}");
+    }
+    assert!(!world.home().join(".codex").exists());
+}
+
+#[test]
+fn an_offer_of_another_model_is_an_alert_and_no_nudge_answers_it() {
+    let after_turn = r#"for event in UserPromptSubmit Stop; do echo "{\"hook_event_name\":\"$event\"}" | crank hook codex; done"#;
+    for script in [
+        "echo '> 1. Try new model'".to_owned(),
+        format!("echo '3. Keep current model (never show again)'; {after_turn}"),
+    ] {
+        let world = with_codex(&format!("{script}; read -r _; mark answered; await never"));
+        world.open_workers("1");
+        world.wait_for_alert("whether to switch to another model");
+        world.crank(&["nudge", "a"]).exits(4).says("a dialog is open");
+        assert_eq!((world.count_events("a", "nudged"), world.marks("answered").len()), (0, 0));
+    }
+}

@@ -53,6 +53,27 @@ fn hook_events_and_a_busy_tool_call_are_activity() {
 }
 
 #[test]
+fn a_reply_in_the_transcript_is_activity() {
+    let script = "begin; mark replying yes; until is_open go; do reply $((i += 1)); sleep 0.2; done; finish";
+    let world = with_claude("", script);
+    let _worker = world.start_worker();
+    world.wait_for_mark("replying");
+    world.wait_until("it has begun", || world.status("a")["tokens"].is_object());
+    world.wait_for_activity("a");
+    world.open_gate("go");
+    world.crank(&["wait", "a"]).ok();
+}
+
+#[test]
+fn a_quiet_command_is_no_hang_for_as_long_as_a_check_may_take() {
+    let quiet =
+        |seconds| format!("begin; fire PreToolUse; perl -MPOSIX -e 'setsid; sleep {seconds}'; finish");
+    with_claude("[limits]\nwedge = '4s'\nmax_restarts = 0", &quiet(10)).drain().ok();
+    let world = with_claude("[limits]\nwedge = '2s'\ncheck = '3s'\nmax_restarts = 0", &quiet(600));
+    world.drain().exits(1).says("was silent for 2s");
+}
+
+#[test]
 fn a_busy_leftover_outside_a_tool_call_is_no_activity() {
     // It computes in a session of its own, as a tool's command does.
     let script = "begin; perl -MPOSIX -e 'setsid; 1 until time > $^T + 80'";
