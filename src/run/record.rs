@@ -225,6 +225,8 @@ pub struct Attempt {
     pub ended: Option<Time>,
     /// What this attempt alone has used, even in a resumed conversation. `None` if the agent does not say.
     pub tokens: Option<TokenUsage>,
+    /// What this attempt alone has cost, in US dollars. `None` if the agent reports no money.
+    pub cost: Option<f64>,
     pub waiting: Option<AwaitingUser>,
 }
 
