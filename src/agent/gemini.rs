@@ -168,7 +168,11 @@ impl Adapter for Gemini {
         let cached = count(&usage["cached"]);
         let input = count(&usage["input"]).saturating_sub(cached);
         let output = count(&usage["output"]).saturating_add(count(&usage["thoughts"]));
-        vec![AgentEvent::Used { reply: reply.to_owned(), tokens: TokenUsage { input, cached, output } }]
+        vec![AgentEvent::Used {
+            reply: reply.to_owned(),
+            tokens: TokenUsage { input, cached, output },
+            cost: None,
+        }]
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {

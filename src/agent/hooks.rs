@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::run::agent_event::{AgentEvent, Dialog, Hook};
-use crate::sys::{env, text};
+use crate::run::agent_event::{AgentEvent, Dialog, Hook, Window};
+use crate::sys::{clock::Time, env, text};
 
 /// The commands by which an agent reports. They never need the user's permission.
 pub const REPORTS: [&str; 3] = ["crank done", "crank report", "crank ask-for-help"];
@@ -58,6 +58,11 @@ pub fn user_dir(variable: &str, default: &str) -> Option<PathBuf> {
 
 pub fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0)
+}
+
+/// Reads a usage window, whose reset is in Unix seconds.
+pub fn window(used_percent: &Value, resets: &Value) -> Option<Window> {
+    Some(Window { used_percent: used_percent.as_f64()?, resets: Time(resets.as_i64()?.saturating_mul(1000)) })
 }
 
 /// Returns the first dialog that has one of its phrases on the screen.

@@ -8,6 +8,7 @@ mod custom;
 mod gemini;
 mod hooks;
 mod limit_reset;
+mod meter;
 mod opencode;
 mod outage;
 mod progress;

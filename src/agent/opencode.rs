@@ -85,6 +85,7 @@ fn used(message: &Value) -> Option<AgentEvent> {
             cached: count(&tokens["cache"]["read"]),
             output: count(&tokens["output"]).saturating_add(count(&tokens["reasoning"])),
         },
+        cost: message["cost"].as_f64(),
     })
 }
 

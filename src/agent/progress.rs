@@ -4,8 +4,7 @@ use std::{collections::HashMap, path::PathBuf, time::Duration};
 
 use serde_json::Value;
 
-use super::Adapter;
-use crate::run::TokenUsage;
+use super::{Adapter, meter::Meter};
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
 use crate::sys::{clock::Time, files};
 
@@ -55,7 +54,7 @@ pub struct Progress {
     pub failing: Option<FailingRequests>,
     /// Grows with each reply of the model, and with each tool call that one has asked for.
     pub replies: u32,
-    used: HashMap<String, TokenUsage>,
+    pub meter: Meter,
     /// The offset up to which each transcript has been read.
     transcripts: HashMap<PathBuf, u64>,
 }
@@ -134,10 +133,9 @@ impl Progress {
                 self.resets_at = self.resets_at.or(until);
             }
             AgentEvent::ResetsAt(time) => self.resets_at = Some(time),
-            // Agents record a failed request as a reply of no tokens.
-            AgentEvent::Used { tokens, .. } if tokens.total() == 0 => {}
-            AgentEvent::Used { reply, tokens } => {
-                if self.used.insert(reply, tokens).is_none() {
+            AgentEvent::Totals { cost, windows } => self.meter.add_totals(cost, windows),
+            AgentEvent::Used { reply, tokens, cost } => {
+                if self.meter.add_reply(reply, tokens, cost) {
                     self.count_reply();
                 }
             }
@@ -173,16 +171,13 @@ impl Progress {
     pub fn has_open_tool(&self) -> bool {
         matches!(self.turn, Turn::Running { open_tools: 1.. } | Turn::Ended { in_background: true, .. })
     }
-
-    pub fn tokens(&self) -> Option<TokenUsage> {
-        TokenUsage::sum_known(self.used.values().copied().map(Some))
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::AgentEvent::{Prompted, ToolEnded, ToolStarted};
     use super::*;
+    use crate::run::TokenUsage;
 
     fn after(events: impl IntoIterator<Item = AgentEvent>) -> Progress {
         let mut progress = Progress::default();
@@ -218,6 +213,7 @@ mod tests {
         let used = |output| AgentEvent::Used {
             reply: "r".into(),
             tokens: TokenUsage { output, ..TokenUsage::default() },
+            cost: None,
         };
         // The events, and whether it is then retrying or down.
         let rows = [

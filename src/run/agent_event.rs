@@ -1,6 +1,6 @@
 //! The events that an agent's hooks report, in one form for every agent.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -53,7 +53,24 @@ pub enum AgentEvent {
     Used {
         reply: String,
         tokens: TokenUsage,
+        /// In US dollars.
+        cost: Option<f64>,
     },
+    /// The agent's running totals. It may send them at any time, so they are no sign of activity.
+    Totals {
+        /// The conversation's, in US dollars. It may include earlier attempts.
+        cost: Option<f64>,
+        windows: Windows,
+    },
+}
+
+/// A subscription's usage windows, by the agent's name for each.
+pub type Windows = BTreeMap<String, Window>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Window {
+    pub used_percent: f64,
+    pub resets: Time,
 }
 
 /// Something on the agent's screen that only a person may answer.

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Store;
 use crate::error::refused;
-use crate::run::{Bucket, Lane, Report, Run, RunId, Step, agent_event::Hook};
+use crate::run::agent_event::{AgentEvent, Hook};
+use crate::run::{Bucket, Lane, Report, Run, RunId, Step};
 use crate::sys::{clock::Time, files};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +16,12 @@ use crate::sys::{clock::Time, files};
 pub enum Message {
     Report(Report),
     Hook(Hook),
+}
+
+impl Message {
+    pub fn is_activity(&self) -> bool {
+        !matches!(self, Message::Hook(Hook { event: AgentEvent::Totals { .. }, .. }))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -63,12 +63,12 @@ pub fn run(
     let Prepared { spec, mut observer, is_resumed } = prepare(ctx, agent.as_ref(), reason, extra)?;
     let mut job = ctx.spawn(spec)?;
     crash::point("agent");
-    let end = monitor::watch(ctx, &mut job, observer.as_mut());
+    let mut inbox = Inbox::of(&ctx.project.store, &ctx.run);
+    let end = monitor::watch(ctx, &mut job, &mut inbox, observer.as_mut());
     job.stop()?;
     if let Some(observer) = &mut observer {
-        // An agent writes the last of its transcript as it ends.
-        observer.read_transcripts();
-        monitor::record_usage(ctx, observer);
+        observer.read_remainder(&mut inbox)?;
+        observer.save_usage(&mut ctx.run)?;
     }
     crash::point("report");
     tidy()?;

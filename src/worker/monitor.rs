@@ -28,7 +28,7 @@ struct AttemptMonitor<'w, 'a, 'l> {
     job: &'w mut Job,
     /// `None` for a task's own command.
     observer: Option<&'w mut AgentObserver<'l>>,
-    inbox: Inbox,
+    inbox: &'w mut Inbox,
     nudge_queue: NudgeQueue,
     activity: Activity,
     now: Duration,
@@ -48,9 +48,13 @@ struct AttemptMonitor<'w, 'a, 'l> {
 }
 
 /// Monitors the attempt until it must end. The caller stops its processes.
-pub fn watch(ctx: &mut RunContext, job: &mut Job, observer: Option<&mut AgentObserver>) -> Result<End> {
+pub fn watch(
+    ctx: &mut RunContext,
+    job: &mut Job,
+    inbox: &mut Inbox,
+    observer: Option<&mut AgentObserver>,
+) -> Result<End> {
     let mut monitor = AttemptMonitor {
-        inbox: Inbox::of(&ctx.project.store, &ctx.run),
         nudge_queue: NudgeQueue::of(ctx.project, &ctx.run)?,
         activity: Activity::new(&ctx.config.limits),
         now: Duration::ZERO,
@@ -66,6 +70,7 @@ pub fn watch(ctx: &mut RunContext, job: &mut Job, observer: Option<&mut AgentObs
         key_count: 0,
         ctx,
         job,
+        inbox,
         observer,
     };
     let end = monitor.run();
@@ -77,17 +82,6 @@ pub fn watch(ctx: &mut RunContext, job: &mut Job, observer: Option<&mut AgentObs
 
 fn needs_trust(ctx: &RunContext, observer: &AgentObserver) -> bool {
     ctx.project.paths.main_worktree().is_some_and(|main| observer.agent.adapter.will_ask_for_trust(&main))
-}
-
-/// Copies the conversation and the token usage to the attempt. Returns whether either changed.
-pub fn record_usage(ctx: &mut RunContext, observer: &AgentObserver) -> bool {
-    let Some(attempt) = ctx.run.attempts.last_mut() else { return false };
-    let conversation = observer.progress.conversation.clone().or(attempt.conversation.clone());
-    let tokens = observer.progress.tokens();
-    let has_changed = conversation != attempt.conversation || tokens != attempt.tokens;
-    attempt.conversation = conversation;
-    attempt.tokens = tokens;
-    has_changed
 }
 
 impl AttemptMonitor<'_, '_, '_> {
@@ -122,7 +116,8 @@ impl AttemptMonitor<'_, '_, '_> {
         self.now = now;
         let entries = self.inbox.new_entries()?;
         let has_key = std::mem::replace(&mut self.key_count, self.job.key_count()) != self.key_count;
-        if !entries.is_empty() {
+        let has_message = entries.iter().any(|entry| entry.message.is_activity());
+        if has_message {
             self.last_message = now;
         }
         let source = self.observer.as_ref().map_or(ActivitySource::Everything, |observer| {
@@ -136,7 +131,7 @@ impl AttemptMonitor<'_, '_, '_> {
         };
         let is_active = self.activity.observe(source, now, self.job.bytes_printed(), cpu_time);
         let is_retrying = matches!(self.stall, Some((Stall::Retrying, _)));
-        if is_active || has_key || is_retrying || !entries.is_empty() {
+        if is_active || has_key || is_retrying || has_message {
             self.record_activity();
         }
         // The count starts again once the user steps in.
@@ -155,9 +150,7 @@ impl AttemptMonitor<'_, '_, '_> {
         }
         let Some(observer) = &mut self.observer else { return Ok(()) };
         let stall = observer.poll(self.job, now, now - self.activity.last, &self.ctx.config.limits);
-        if record_usage(self.ctx, observer) {
-            self.ctx.run.save()?;
-        }
+        observer.save_usage(&mut self.ctx.run)?;
         let has_replied = observer.progress.replies > replies;
         if self.reported_at.is_some() || (has_replied && observer.progress.failing.is_none()) {
             pause::end_outage(self.ctx.project, &observer.agent.name)?;

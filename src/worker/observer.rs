@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
+
 use super::{activity::ActivitySource, watchdog::Stall};
 use crate::agent::{Agent, Progress, Turn};
 use crate::config::Limits;
-use crate::queue::pause::Failure;
+use crate::queue::{LockedRun, pause::Failure};
 use crate::run::agent_event::{AgentEvent, Dialog};
+use crate::store::inbox::{Inbox, Message};
 use crate::sys::{clock::Time, process::Job};
 
 /// An agent should accept its prompt within this time, or within `fresh` or `wedge` if that is shorter.
@@ -59,7 +62,37 @@ impl<'a> AgentObserver<'a> {
         }
     }
 
-    pub fn read_transcripts(&mut self) {
+    /// Saves the conversation and what the attempt has used, where either has changed.
+    pub fn save_usage(&mut self, run: &mut LockedRun) -> Result<()> {
+        let Progress { conversation, meter, .. } = &mut self.progress;
+        let windows = std::mem::take(&mut meter.windows);
+        if !windows.is_empty() {
+            run.project.store.update_usage_windows(&self.agent.name, &windows)?;
+        }
+        let Some(attempt) = run.attempts.last_mut() else { return Ok(()) };
+        let before = (attempt.conversation.clone(), attempt.tokens, attempt.cost);
+        attempt.conversation = conversation.clone().or(attempt.conversation.take());
+        attempt.tokens = meter.tokens();
+        attempt.cost = meter.cost();
+        if before == (attempt.conversation.clone(), attempt.tokens, attempt.cost) {
+            Ok(())
+        } else {
+            run.save()
+        }
+    }
+
+    /// Reads what the agent wrote as it was stopped.
+    pub fn read_remainder(&mut self, inbox: &mut Inbox) -> Result<()> {
+        for entry in inbox.new_entries()? {
+            if let Message::Hook(hook) = entry.message {
+                self.progress.apply_hook(hook);
+            }
+        }
+        self.read_transcripts();
+        Ok(())
+    }
+
+    fn read_transcripts(&mut self) {
         self.progress.read_transcripts(&*self.agent.adapter, self.started);
     }
 

@@ -42,6 +42,7 @@ wait_until() { # COMMAND...
 expect() { "$@" >/dev/null || fail "expected: $*"; }
 status_has() { crank status t1 --json | jq -e ".[0] | $1"; }
 alerts_have() { find "$HOME/.crank/alerts" -name '*.json' -exec cat {} + 2>/dev/null | jq -se "$1"; }
+attempts_have() { jq -e ".attempts | $1" .git/crank/runs/work/*/*/run.json; }
 events_have() { crank events --json | jq -se "map(.event) | $1"; }
 requests_have() { jq -se "map(select(.step)) | $1" "$MOCK_LOG"; }
 last_request_says() { requests_have "last.body | tostring | contains(\"$1\")"; }
@@ -64,6 +65,12 @@ trust() {
   trusted=$(jq --arg repo "$repo" '.projects[$repo].hasTrustDialogAccepted = true' "$HOME/.claude.json")
   echo "$trusted" >"$HOME/.claude.json"
   printf '[projects."%s"]\ntrust_level = "trusted"\n' "$repo" >>"$HOME/.codex/config.toml"
+}
+
+as_on_a_subscription() {
+  [ "$agent" = claude ] || return 0
+  unset ANTHROPIC_API_KEY
+  export CLAUDE_CODE_OAUTH_TOKEN=dummy
 }
 
 other_model() {
@@ -267,10 +274,7 @@ scenario_permission_dialog_and_nudge() {
 
 scenario_usage_limit() {
   trust
-  if [ "$agent" = claude ]; then # as on a subscription
-    unset ANTHROPIC_API_KEY
-    export CLAUDE_CODE_OAUTH_TOKEN=dummy
-  fi
+  as_on_a_subscription
   steps '{run: $work}, {limit: 7200, repeat: true}'
   workers
   wait_until status_has '.phase == "queued" and .state == "paused"'
@@ -349,6 +353,35 @@ scenario_new_model_dialog() {
   expect requests_have 'all(.body.model == "gpt-5.6-sol")'
   expect events_have 'index("needs_help") | not'
   expect test -z "$(grep notice "$HOME/.codex/config.toml")"
+}
+
+scenario_usage_is_known_while_it_runs() {
+  trust
+  as_on_a_subscription
+  steps '{run: $work, used: 40}, {run: "git status", used: 42}, {hang: true, repeat: true}'
+  workers
+  wait_until status_has ".phase == \"active\" and (.tokens | add) == 2 * $TOKENS_A_REPLY"
+  case $agent in
+    claude | opencode) wait_until attempts_have '.[0].cost > 0' ;;
+    *) expect attempts_have '.[0].cost == null' ;;
+  esac
+  case $agent in
+    claude | codex) wait_until jq -e '[.windows[].used_percent] == [42]' ".git/crank/signals/windows-$agent" ;;
+    *) expect test ! -e ".git/crank/signals/windows-$agent" ;;
+  esac
+}
+
+scenario_budget() {
+  trust
+  configure '[limits]' "task_tokens = $((3 * TOKENS_A_REPLY))"
+  steps '{run: $work}, (range(20) | {run: "git log -\(. + 1)"}), {hang: true, repeat: true}'
+  workers
+  wait_until status_has '.phase == "needs_human" or .phase == "failed"'
+  expect status_has '.phase == "needs_human"'
+  expect says task_tokens why t1
+  expect test -e "$(crank status t1 --json | jq -r '.[0].worktree')/after.txt"
+  expect test "$(git rev-parse main)" = "$(git rev-parse start)"
+  expect requests_have 'all(.step.hang | not)'
 }
 
 scenario_trust_dialog() {

@@ -1,6 +1,7 @@
 //! The adapter for Claude Code.
 
 mod sandbox;
+mod status_line;
 mod trial;
 
 use std::path::Path;
@@ -41,7 +42,7 @@ static RETRY: Pattern = Pattern::new(|| outage::compile(r"^\W*(.+) · [Rr]etryin
 pub struct Claude(pub Launcher);
 
 fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
-    let mut settings = json!({"hooks": hooks::settings(NAME, &EVENTS)});
+    let mut settings = json!({"hooks": hooks::settings(NAME, &EVENTS), "statusLine": status_line::setting(harness.worktree)});
     let mut allowed: Vec<String> = hooks::REPORTS.iter().map(|report| format!("Bash({report}:*)")).collect();
     // A long task is read from a file, and after a resume from that of an earlier attempt.
     allowed.push(format!("Read(/{}/prompt-*.md)", harness.private_dir.display()));
@@ -104,7 +105,10 @@ impl Adapter for Claude {
     fn read_hook(&self, payload: &Value) -> Option<Hook> {
         let said = hooks::message_tail(&payload["last_assistant_message"]);
         let input = &payload["tool_input"];
-        let event = match payload["hook_event_name"].as_str()? {
+        let Some(name) = payload["hook_event_name"].as_str() else {
+            return Some(hooks::hook(status_line::read(payload)?, payload));
+        };
+        let event = match name {
             "UserPromptSubmit" => AgentEvent::Prompted,
             "PreToolUse" => AgentEvent::ToolStarted,
             "PostToolUse" | "PostToolUseFailure" => AgentEvent::ToolEnded,
@@ -145,7 +149,7 @@ impl Adapter for Claude {
                 count(&usage["input_tokens"]).saturating_add(count(&usage["cache_creation_input_tokens"]));
             let cached = count(&usage["cache_read_input_tokens"]);
             let tokens = TokenUsage { input, cached, output: count(&usage["output_tokens"]) };
-            events.push(AgentEvent::Used { reply: reply.to_owned(), tokens });
+            events.push(AgentEvent::Used { reply: reply.to_owned(), tokens, cost: None });
         }
         if line["error"] == "rate_limit"
             && let Some(at) = line["quotaLimits"]["resetsAt"].as_i64()

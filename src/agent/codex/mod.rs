@@ -13,8 +13,8 @@ use super::outage::{self, Pattern};
 use super::{Adapter, Harness, Invocation, Launcher, Request, SandboxTrial, SessionMode, limit_reset};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
-use crate::run::agent_event::{AgentEvent, Dialog, Hook};
-use crate::sys::{clock::Time, files, text};
+use crate::run::agent_event::{AgentEvent, Dialog, Hook, Windows};
+use crate::sys::{files, text};
 
 pub const NAME: &str = "codex";
 /// Each event's name in the config, and its name in the record of reviewed hooks.
@@ -93,11 +93,18 @@ fn token_count(payload: &Value) -> Vec<AgentEvent> {
             cached,
             output: count(&last["output_tokens"]),
         },
+        cost: None,
     });
-    let windows = ["primary", "secondary"].map(|window| &payload["rate_limits"][window]);
-    let full = windows.into_iter().filter(|window| window["used_percent"].as_f64() >= Some(100.0));
-    let reset = full.filter_map(|window| window["resets_at"].as_i64()).max();
-    used.into_iter().chain(reset.map(|at| AgentEvent::ResetsAt(Time(at.saturating_mul(1000))))).collect()
+    let limits = &payload["rate_limits"];
+    let window = |name: &str| {
+        let window = hooks::window(&limits[name]["used_percent"], &limits[name]["resets_at"])?;
+        // Some models have limits of their own.
+        Some((format!("{}/{name}", limits["limit_id"].as_str().unwrap_or(NAME)), window))
+    };
+    let windows: Windows = ["primary", "secondary"].into_iter().filter_map(window).collect();
+    let reset = windows.values().filter(|it| it.used_percent >= 100.0).map(|it| it.resets).max();
+    let totals = AgentEvent::Totals { cost: None, windows };
+    used.into_iter().chain(reset.map(AgentEvent::ResetsAt)).chain([totals]).collect()
 }
 
 /// Reads a failed turn from the transcript, since no hook fires for it.
@@ -183,6 +190,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::sys::clock::Time;
 
     #[test]
     fn any_path_survives_as_a_setting() {
@@ -212,7 +220,9 @@ mod tests {
         let window = |percent, at| json!({"used_percent": percent, "resets_at": at});
         let reset = |primary, secondary| {
             let limits = json!({"primary": window(primary, 5), "secondary": window(secondary, 9)});
-            token_count(&json!({"rate_limits": limits}))
+            let mut events = token_count(&json!({"rate_limits": limits}));
+            assert!(matches!(events.pop(), Some(AgentEvent::Totals { windows, .. }) if windows.len() == 2));
+            events
         };
         assert_eq!(reset(100, 40), [AgentEvent::ResetsAt(Time(5000))]);
         assert_eq!(reset(100, 100), [AgentEvent::ResetsAt(Time(9000))]);

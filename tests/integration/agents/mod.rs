@@ -6,6 +6,7 @@ mod nudges;
 mod outages;
 mod starting;
 mod supervision;
+mod usage;
 
 use serde_json::Value;
 
@@ -17,7 +18,7 @@ const CLAUDE: &str = r#"
 n=$CRANK_ATTEMPT
 for arg; do [ "$last" != --settings ] || settings=$arg; last=$arg; done
 printf '%s\n' "$@" > "$WORLD/marks/args-$n"
-hook=$(sed 's/.*"command":"\([^"]*\)".*/\1/' "$settings")
+hook=$(sed 's/.*"command":"\([^"]* hook claude\)".*/\1/' "$settings")
 fire() {
     grep -q "\"$1\"" "$settings" || return
     printf '{"hook_event_name":"%s","session_id":"talk-%s","transcript_path":"%s"%s}' \
