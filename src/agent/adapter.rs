@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::prompt;
+use super::{entry::Part, prompt};
 use crate::config::Permissions;
 use crate::error::failure;
 use crate::run::agent_event::{AgentEvent, Hook};
@@ -114,6 +114,11 @@ pub trait Adapter {
 
     /// Parses one line of a transcript that a hook has named.
     fn read_transcript(&self, _line: &Value) -> Vec<AgentEvent> {
+        Vec::new()
+    }
+
+    /// Returns what one line of a transcript says was said or run.
+    fn read_parts(&self, _line: &Value) -> Vec<Part> {
         Vec::new()
     }
 

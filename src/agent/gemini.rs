@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::entry::{EntryKind, Part, items, text_of};
 use super::hooks::{self, Dialogs, count};
 use super::outage::{self, Pattern};
 use super::{Adapter, Harness, Invocation, Launcher, Request, limit_reset, prompt};
@@ -173,6 +174,25 @@ impl Adapter for Gemini {
             tokens: TokenUsage { input, cached, output },
             cost: None,
         }]
+    }
+
+    fn read_parts(&self, line: &Value) -> Vec<Part> {
+        let text = text_of(&line["content"]);
+        let kind = match line["type"].as_str() {
+            Some("user") if !text.starts_with("<session_context>") => EntryKind::Prompt,
+            Some("gemini") => EntryKind::Reply,
+            Some("error") => EntryKind::Error,
+            _ => return Vec::new(),
+        };
+        let calls = || items(&line["toolCalls"]);
+        // A result is written with its call, and again as the next message. Either can be missing.
+        let blocks = calls().flat_map(|call| items(&call["result"])).chain(items(&line["content"]));
+        let results = blocks.filter_map(|block| block.get("functionResponse")).map(|result| {
+            let response = &result["response"];
+            Part::result(&result["id"], response.get("error").unwrap_or(&response["output"]))
+        });
+        let calls = calls().map(|call| Part::call(&call["id"], &call["name"], &call["args"]));
+        [Part::Text(kind, text)].into_iter().chain(calls).chain(results).collect()
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {

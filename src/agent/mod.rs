@@ -5,8 +5,10 @@ pub mod agents_md;
 mod claude;
 mod codex;
 mod custom;
+mod entry;
 mod gemini;
 mod hooks;
+mod json_lines;
 mod limit_reset;
 mod meter;
 mod opencode;
@@ -16,6 +18,7 @@ pub mod prompt;
 pub mod review_prompt;
 mod select;
 mod tool_caches;
+pub mod transcript;
 
 use std::{path::Path, time::Duration};
 
@@ -24,6 +27,7 @@ use anyhow::Result;
 use self::{adapter::Launcher, custom::Custom, select::Selection};
 pub use self::{
     adapter::{Adapter, Harness, Invocation, Request, SandboxTrial, SessionMode},
+    entry::{Entry, EntryKind},
     progress::{Progress, Turn},
 };
 use crate::config::{AgentConfig, Config};

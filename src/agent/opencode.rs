@@ -1,10 +1,12 @@
 //! The adapter for opencode. It has plugins in place of hooks, and no sandbox.
 
-use std::{path::Path, time::Duration};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
+use super::entry::{EntryKind, Part, text_of};
 use super::hooks::{self, Dialogs, count};
 use super::{Adapter, Harness, Invocation, Launcher, Request, SessionMode, outage};
 use crate::config::Permissions;
@@ -136,7 +138,25 @@ impl Adapter for Opencode {
             _ => AgentEvent::Alive,
         };
         let conversation = properties["sessionID"].as_str().map(str::to_owned);
-        Some(Hook { event, conversation, transcript: None })
+        Some(Hook { event, conversation, transcript: payload["transcript"].as_str().map(PathBuf::from) })
+    }
+
+    /// opencode keeps its conversations in a database, so crank's plugin writes these lines.
+    fn read_parts(&self, line: &Value) -> Vec<Part> {
+        let part = &line["part"];
+        let state = &part["state"];
+        if part["type"] != "tool" {
+            let kind = EntryKind::ALL.iter().find(|kind| line["kind"] == kind.word());
+            return kind.map(|&kind| Part::text(kind, &part["text"])).into_iter().collect();
+        }
+        let mut parts = vec![Part::call(&part["callID"], &part["tool"], &state["input"])];
+        if let Some(output) = state.get("error").or(state.get("output")) {
+            let code = state["metadata"]["exit"].as_i64().filter(|&code| code != 0);
+            let output =
+                code.map(|code| format!("Exit code {code}\n")).unwrap_or_default() + &text_of(output);
+            parts.push(Part::Result { id: text_of(&part["callID"]), output });
+        }
+        parts
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {

@@ -2,11 +2,10 @@
 
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
-use serde_json::Value;
-
-use super::{Adapter, meter::Meter};
+use super::json_lines::{Line, Lines};
+use super::{Adapter, entry, meter::Meter};
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
-use crate::sys::{clock::Time, files};
+use crate::sys::clock::Time;
 
 /// Between two retries an agent may show no sign of them for this long.
 const RETRY_GAP: Duration = Duration::from_mins(1);
@@ -78,11 +77,17 @@ impl Progress {
 
     /// Reads new transcript lines. A resumed transcript begins with lines from before `started`: skip them.
     pub fn read_transcripts(&mut self, adapter: &dyn Adapter, started: Time) {
-        let is_new = |line: &&Value| line["timestamp"].as_str().and_then(Time::parse) >= Some(started);
         let mut events = Vec::new();
         for (path, offset) in &mut self.transcripts {
-            let lines: Vec<Value> = files::read_json_lines(path, offset).unwrap_or_default();
-            events.extend(lines.iter().filter(is_new).flat_map(|line| adapter.read_transcript(line)));
+            let Ok(mut lines) = Lines::open(path, *offset) else { continue };
+            while let Ok(Some(line)) = lines.read() {
+                if let Line::Json(line) = line
+                    && entry::time_of(&line) >= Some(started)
+                {
+                    events.extend(adapter.read_transcript(&line));
+                }
+            }
+            *offset = lines.offset;
         }
         for event in events {
             self.apply(event);

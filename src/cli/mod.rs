@@ -173,7 +173,7 @@ enum Command {
     /// Print what has happened, one event a line
     Events(events::EventsArgs),
     /// Print the output of a task's latest run
-    Logs(TaskQuery),
+    Logs(logs::LogsArgs),
     /// Wait until tasks are closed, or until an alert or a watch's event stands
     Wait(wait::WaitArgs),
     /// See and steer the whole fleet on one screen

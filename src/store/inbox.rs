@@ -1,6 +1,7 @@
 //! An attempt's inbox: the one file that an agent writes to, even from inside a sandbox.
 
-use std::{fmt, path::PathBuf};
+use std::fmt;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -58,7 +59,7 @@ impl fmt::Display for AttemptToken {
     }
 }
 
-/// Reads the inbox of a run's latest attempt, each entry once.
+/// Reads the inbox of one attempt, by default the latest, each entry once.
 pub struct Inbox {
     path: PathBuf,
     offset: u64,
@@ -66,8 +67,15 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn of(store: &Store, run: &Run) -> Inbox {
-        let name = format!("inbox-{}.jsonl", run.attempts.len());
-        Inbox { path: store.files_dir(&run.id).join(name), offset: 0 }
+        Inbox::of_attempt(store, run, run.attempts.len())
+    }
+
+    pub fn of_attempt(store: &Store, run: &Run, number: usize) -> Inbox {
+        Inbox { path: store.files_dir(&run.id).join(format!("inbox-{number}.jsonl")), offset: 0 }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn post(&self, message: Message) -> Result<()> {

@@ -347,7 +347,7 @@ scenario_new_model_dialog() {
   tmux new-session -d -s own -x 120 -y 40 'codex --no-daemon'
   wait_until shows 'Try new model'
   tmux kill-session -t own
-  steps '{run: $work, used: 95}, {say: "Moved.", used: 95}, {when: "You have not reported yet", run: $finish}, {hang: true, repeat: true}'
+  steps '{run: $work, used: 95}, {when: "You have not reported yet", run: $finish}, {say: "Moved.", used: 95, repeat: true}'
   workers
   expect_landed
   expect requests_have 'all(.body.model == "gpt-5.6-sol")'
@@ -382,6 +382,18 @@ scenario_budget() {
   expect test -e "$(crank status t1 --json | jq -r '.[0].worktree')/after.txt"
   expect test "$(git rev-parse main)" = "$(git rev-parse start)"
   expect requests_have 'all(.step.hang | not)'
+}
+
+scenario_transcript() {
+  trust
+  steps '{run: "cat nosuch"}, {run: $work}, {say: "It is moved."}, {when: "You have not reported yet", run: $finish},
+    {hang: true, repeat: true}'
+  workers
+  expect_landed
+  crank logs t1 --transcript --json >"$LAB/transcript" || fail "no transcript"
+  expect jq -se '.[:5] | map(.kind) == ["prompt", "tool", "tool", "reply", "prompt"]
+    and (.[0].text | contains("Rename before.txt")) and .[3].text == "It is moved."
+    and .[1].text == "cat nosuch" and (.[1].result | contains("No such file"))' "$LAB/transcript"
 }
 
 scenario_trust_dialog() {

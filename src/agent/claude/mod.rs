@@ -9,6 +9,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::entry::{EntryKind, Part, items};
 use super::hooks::{self, Dialogs, count};
 use super::outage::{self, Pattern};
 use super::{Adapter, Harness, Invocation, Launcher, Request, SandboxTrial, SessionMode, limit_reset};
@@ -157,6 +158,22 @@ impl Adapter for Claude {
             events.push(AgentEvent::ResetsAt(Time(at.saturating_mul(1000))));
         }
         events
+    }
+
+    fn read_parts(&self, line: &Value) -> Vec<Part> {
+        let kind = match line["type"].as_str() {
+            Some("assistant") if line["isApiErrorMessage"] == true => EntryKind::Error,
+            Some("assistant") => EntryKind::Reply,
+            Some("user") if line["isMeta"] != true => EntryKind::Prompt,
+            _ => return Vec::new(),
+        };
+        let content = &line["message"]["content"];
+        let tools = items(content).filter_map(|block| match block["type"].as_str()? {
+            "tool_use" => Some(Part::call(&block["id"], &block["name"], &block["input"])),
+            "tool_result" => Some(Part::result(&block["tool_use_id"], &block["content"])),
+            _ => None,
+        });
+        [Part::text(kind, content)].into_iter().chain(tools).collect()
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {

@@ -8,6 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::entry::{EntryKind, Part};
 use super::hooks::{self, Dialogs, count};
 use super::outage::{self, Pattern};
 use super::{Adapter, Harness, Invocation, Launcher, Request, SandboxTrial, SessionMode, limit_reset};
@@ -178,6 +179,29 @@ impl Adapter for Codex {
             Some("task_complete") if payload["error"].is_object() => vec![turn_failed(&payload["error"])],
             _ => Vec::new(),
         }
+    }
+
+    fn read_parts(&self, line: &Value) -> Vec<Part> {
+        let payload = &line["payload"];
+        let call = |input: &Value| Part::call(&payload["call_id"], &payload["name"], input);
+        vec![match payload["type"].as_str().unwrap_or_default() {
+            // The messages in the user's role also hold Codex's own instructions.
+            "item_completed" if payload["item"]["type"] == "UserMessage" => {
+                Part::text(EntryKind::Prompt, &payload["item"]["content"])
+            }
+            "message" if payload["role"] == "assistant" => Part::text(EntryKind::Reply, &payload["content"]),
+            "function_call" => {
+                let arguments: Option<Value> =
+                    payload["arguments"].as_str().and_then(|json| json.parse().ok());
+                call(arguments.as_ref().unwrap_or(&payload["arguments"]))
+            }
+            "custom_tool_call" => call(&payload["input"]),
+            "function_call_output" | "custom_tool_call_output" => {
+                Part::result(&payload["call_id"], &payload["output"])
+            }
+            "task_complete" => Part::text(EntryKind::Error, &payload["error"]["message"]),
+            _ => return Vec::new(),
+        }]
     }
 
     fn read_screen(&self, screen: &str) -> Option<AgentEvent> {

@@ -6,6 +6,7 @@ mod nudges;
 mod outages;
 mod starting;
 mod supervision;
+mod transcripts;
 mod usage;
 
 use serde_json::Value;
