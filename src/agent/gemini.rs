@@ -44,7 +44,9 @@ const DIALOGS: Dialogs = &[
     (Dialog::Question, &["allow once", "answer questions"]),
 ];
 static RETRY: Pattern = Pattern::new(|| {
-    outage::compile(r"(Trying to reach \S+|This is taking a bit longer|Rate limit reached).*\(esc to cancel")
+    outage::compile(
+        r"^ ?[^│ ] (Trying to reach \S+|This is taking a bit longer|Rate limit reached).*\(esc to cancel",
+    )
 });
 
 pub struct Gemini(pub Launcher);

@@ -1,6 +1,6 @@
 //! What one attempt has used: tokens, money and the subscription's windows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::run::{TokenUsage, agent_event::Windows};
 
@@ -8,6 +8,8 @@ use crate::run::{TokenUsage, agent_event::Windows};
 pub struct Meter {
     /// The tokens and the cost of each reply.
     replies: BTreeMap<String, (TokenUsage, Option<f64>)>,
+    /// The replies of earlier attempts. Codex repeats the last one when a resumed turn fails.
+    earlier: HashSet<String>,
     last_total: Option<f64>,
     /// How much the conversation's total cost has risen.
     risen: f64,
@@ -18,7 +20,11 @@ pub struct Meter {
 impl Meter {
     /// Records a reply, and returns whether it is new. Agents record a failed request as one of no tokens.
     pub fn add_reply(&mut self, id: String, tokens: TokenUsage, cost: Option<f64>) -> bool {
-        tokens.total() > 0 && self.replies.insert(id, (tokens, cost)).is_none()
+        tokens.total() > 0 && !self.earlier.contains(&id) && self.replies.insert(id, (tokens, cost)).is_none()
+    }
+
+    pub fn add_earlier_reply(&mut self, id: String) {
+        self.earlier.insert(id);
     }
 
     /// The first total is what earlier attempts have cost. One that falls belongs to a new conversation.

@@ -168,3 +168,24 @@ impl Agent {
         self.settings.usage_wait.map_or(DEFAULT_USAGE_WAIT, |wait| wait.0)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::run::agent_event::AgentEvent;
+
+    #[test]
+    fn a_retry_counts_in_the_status_line_and_not_in_a_commands_output() {
+        let rows = [
+            ("claude", "✻ Connection dropped (ECONNRESET) · retrying in 35s · attempt 8/10", "  ⎿  "),
+            ("codex", "• Reconnecting... waiting for network (21s • esc to interrupt)", "  └ "),
+            ("gemini", " ⠹ Trying to reach gemini-2.5-pro (Attempt 6/10) (esc to cancel, 1m 19s)", "│ "),
+            ("gemini", " ⠹ This is taking a bit longer, we're still on it. (esc to cancel, 27s)", "│ "),
+        ];
+        for (name, line, output_margin) in rows {
+            let adapter = built_in(name, Launcher::default()).unwrap();
+            assert!(matches!(adapter.read_screen(line), Some(AgentEvent::Retrying { .. })), "{line}");
+            assert_eq!(adapter.read_screen(&format!("{output_margin}{line}")), None);
+        }
+    }
+}

@@ -40,6 +40,7 @@ pub fn down(error: &str) -> AgentEvent {
 }
 
 /// Finds a status line that shows a retry. The first group of `pattern` is what it says of the error.
+/// It must begin at the left edge, where a command's output never does.
 pub fn retry_on(screen: &str, pattern: &Regex) -> Option<AgentEvent> {
     let lines = screen.lines().rev().filter(|line| !line.trim().is_empty());
     let found = lines.take(STATUS_LINES).find_map(|line| pattern.captures(line))?;

@@ -81,10 +81,14 @@ impl Progress {
         for (path, offset) in &mut self.transcripts {
             let Ok(mut lines) = Lines::open(path, *offset) else { continue };
             while let Ok(Some(line)) = lines.read() {
-                if let Line::Json(line) = line
-                    && entry::time_of(&line) >= Some(started)
-                {
-                    events.extend(adapter.read_transcript(&line));
+                let Line::Json(line) = line else { continue };
+                let is_new = entry::time_of(&line) >= Some(started);
+                for event in adapter.read_transcript(&line) {
+                    match event {
+                        event if is_new => events.push(event),
+                        AgentEvent::Used { reply, .. } => self.meter.add_earlier_reply(reply),
+                        _ => {}
+                    }
                 }
             }
             *offset = lines.offset;
@@ -130,8 +134,6 @@ impl Progress {
                 self.count_failure(error, Time::now());
                 self.set_turn(Turn::Down);
             }
-            // The screen can show a command's output, which may look like a retry.
-            AgentEvent::Retrying { .. } if open_tools > 0 => {}
             AgentEvent::Retrying { error, at } => self.count_failure(error, at.unwrap_or_else(Time::now)),
             AgentEvent::Limited { until } => {
                 self.is_limited = true;
@@ -228,7 +230,7 @@ mod tests {
             (vec![Prompted, retrying(None), used(1)], false, false),
             (vec![Prompted, retrying(None), ToolStarted, ToolEnded], false, false),
             (vec![Prompted, retrying(Some(Time(0)))], false, false),
-            (vec![ToolStarted, retrying(None)], false, false),
+            (vec![ToolStarted, retrying(None)], true, false),
             (vec![retrying(None), down(), ended(), used(1)], false, true),
             (vec![ended(), down()], false, true),
         ];

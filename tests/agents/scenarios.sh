@@ -310,6 +310,7 @@ scenario_outage() {
   expect_landed
   expect alerts_have 'length == 0'
   expect events_have '. - ["nudged", "restarted", "task_failed", "usage_limit", "paused"] == .'
+  expect status_has "(.tokens | add) <= 2 * $TOKENS_A_REPLY"
 }
 
 scenario_fallback_in_mid_task() {

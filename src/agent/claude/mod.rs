@@ -38,7 +38,7 @@ const DIALOGS: Dialogs = &[
     (Dialog::Login, &["select login method", "choose the text style", "use this api key?"]),
     (Dialog::Question, &["esc to cancel"]),
 ];
-static RETRY: Pattern = Pattern::new(|| outage::compile(r"^\W*(.+) · [Rr]etrying .*attempt \d+/\d+"));
+static RETRY: Pattern = Pattern::new(|| outage::compile(r"^\S (.+) · [Rr]etrying .*attempt \d+/\d+"));
 
 pub struct Claude(pub Launcher);
 

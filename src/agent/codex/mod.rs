@@ -33,7 +33,7 @@ const DIALOGS: Dialogs = &[
     (Dialog::Model, &["1. try new model", "keep current model (never show again)"]),
     (Dialog::Question, &["esc to cancel"]),
 ];
-static RETRY: Pattern = Pattern::new(|| outage::compile(r"^\W*(Reconnecting\.\.\..*) \(.*esc to interrupt"));
+static RETRY: Pattern = Pattern::new(|| outage::compile(r"^\S (Reconnecting\.\.\..*) \(.*esc to interrupt"));
 
 pub struct Codex(pub Launcher);
 

@@ -7,7 +7,7 @@ use super::with_claude;
 #[test]
 fn a_dead_agent_is_resumed_and_each_token_counts_once() {
     let script = r#"if [ $n = 1 ]; then begin; reply one; reply one; reply two; kill -9 $$; fi
-        rm "$WORLD/transcript"; reply one 2020-01-01T00:00:00Z; begin; reply three; finish"#;
+        rm "$WORLD/transcript"; reply one 2020-01-01T00:00:00Z; begin; reply one; reply three; finish"#;
     let world = with_claude("", script);
     world.drain().ok();
     assert!(world.arguments(2).contains("--resume\ntalk-1\n--\n") && !world.arguments(2).contains("Do a."));
