@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints and type-checks the JavaScript: opencode's plugin and the scripted model.
+# Lints and type-checks the JavaScript: opencode's plugin, pi's extension and the scripted model.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/needs.sh

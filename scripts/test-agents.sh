@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Runs crank with the real agent CLIs, against a scripted model in a network of loopback alone.
 # Usage: test-agents.sh [AGENT]... [SCENARIO]...   (default: all of each; docs/agents.md lists them)
-# Linux only. The CLIs, 1.2 GB, are installed into $CRANK_AGENT_CLIS, by default under /var/tmp.
+# Linux only. The CLIs, 1.6 GB, are installed into $CRANK_AGENT_CLIS, by default under /var/tmp.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/needs.sh
 
-all_agents="claude codex opencode gemini"
+all_agents="claude codex opencode gemini copilot pi"
 all_scenarios=$(sed -n 's/^scenario_\([a-z_]*\)() {$/\1/p' tests/agents/scenarios.sh | xargs)
 agents='' scenarios=''
 for word in "$@"; do
@@ -28,6 +28,12 @@ need bwrap bubblewrap
 need socat
 need curl
 need python3 python3-pip
+
+if [ "$(node -p 'parseInt(process.versions.node)')" -lt 22 ]; then
+  case "$agents " in *" pi "*) fail "pi needs Node 22.19 or later." "Put that first on PATH." ;; esac
+  [ -n "$agents" ] || echo "skip pi: it needs Node 22.19 or later"
+  all_agents=${all_agents% pi}
+fi
 
 # Outside the home folder, which the lab's user may be unable to read.
 clis=${CRANK_AGENT_CLIS:-/var/tmp/crank-agent-clis-$(id -u)}

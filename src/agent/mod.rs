@@ -4,6 +4,7 @@ mod adapter;
 pub mod agents_md;
 mod claude;
 mod codex;
+mod copilot;
 mod custom;
 mod entry;
 mod gemini;
@@ -13,6 +14,7 @@ mod limit_reset;
 mod meter;
 mod opencode;
 mod outage;
+mod pi;
 mod progress;
 pub mod prompt;
 pub mod review_prompt;
@@ -38,8 +40,10 @@ use crate::sys::clock::Time;
 use crate::task::Task;
 use crate::words::Supervision;
 
-/// The built-in agents, in the order in which the default is searched for. Each is also its program's name.
+/// The built-in agents that can be the default, in the order in which it is searched for. Each is also its program's name.
 pub const BUILT_IN: [&str; 4] = [claude::NAME, codex::NAME, opencode::NAME, gemini::NAME];
+/// These are used only when named: other programs have the same names, and neither runs with `auto`.
+const ON_REQUEST: [&str; 2] = [copilot::NAME, pi::NAME];
 const DEFAULT_USAGE_WAIT: Duration = Duration::from_mins(15);
 
 pub struct Agent {
@@ -57,6 +61,8 @@ fn built_in(name: &str, launcher: Launcher) -> Option<Box<dyn Adapter>> {
         codex::NAME => Box::new(codex::Codex(launcher)),
         opencode::NAME => Box::new(opencode::Opencode(launcher)),
         gemini::NAME => Box::new(gemini::Gemini(launcher)),
+        copilot::NAME => Box::new(copilot::Copilot(launcher)),
+        pi::NAME => Box::new(pi::Pi(launcher)),
         _ => return None,
     })
 }
@@ -122,11 +128,13 @@ fn none_installed() -> anyhow::Error {
 
 fn named(config: &Config, home: &Path, name: &str) -> Result<Agent> {
     let unknown = || {
-        let known = BUILT_IN.join(", ");
+        let known = [&BUILT_IN[..], &ON_REQUEST].concat().join(", ");
         let hint = format!("use one of {known}, or describe it under [agents.{name}] in .crank/config.toml");
         failure(format!("unknown agent `{name}`"), hint)
     };
-    let is_built_in = BUILT_IN.contains(&name);
+    // Users described these themselves before they were built in, and such a command stays theirs.
+    let has_command = config.agents.get(name).is_some_and(|settings| !settings.command.is_empty());
+    let is_built_in = BUILT_IN.contains(&name) || (ON_REQUEST.contains(&name) && !has_command);
     let settings = match config.agents.get(name) {
         Some(settings) => settings.clone(),
         None if is_built_in => AgentConfig::default(),

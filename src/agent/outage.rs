@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
+use super::limit_reset;
 use crate::run::agent_event::AgentEvent;
 use crate::sys::text;
 
@@ -14,6 +15,8 @@ const SIGNS: &str = concat!(
     r"|fetch failed|timed out|stream disconnected|error sending request|(cannot|unable to) connect",
     r"|connection (error|failed|refused|dropped|reset)|\bE(CONN[A-Z]+|NOTFOUND|AI_AGAIN|TIMEDOUT)\b",
 );
+const LIMIT_SIGNS: &str = r"(?i)^4(02|29)\b|(rate|usage).limit|quota";
+const LOGIN_SIGNS: &str = r"(?i)^401\b|authentication|unauthorized|/login";
 /// An agent's status line is among this many lines at the foot of its screen.
 const STATUS_LINES: usize = 12;
 const MAX_ERROR_COLUMNS: usize = 200;
@@ -37,6 +40,19 @@ pub fn brief(error: &str) -> String {
 
 pub fn down(error: &str) -> AgentEvent {
     AgentEvent::Down { error: brief(error) }
+}
+
+/// Tells from its words alone why a turn has failed, for an agent that passes on its provider's error.
+pub fn failed_turn(error: &str) -> AgentEvent {
+    if compile(LIMIT_SIGNS).is_match(error) {
+        AgentEvent::Limited { until: limit_reset::time_in(error) }
+    } else if compile(LOGIN_SIGNS).is_match(error) {
+        AgentEvent::LoggedOut { said: brief(error) }
+    } else if is_named_by(error) {
+        down(error)
+    } else {
+        AgentEvent::TurnEnded { said: brief(error), in_background: false }
+    }
 }
 
 /// Finds a status line that shows a retry. The first group of `pattern` is what it says of the error.
@@ -67,6 +83,14 @@ mod tests {
         for (error, expected) in rows {
             assert_eq!(is_named_by(error), expected, "{error}");
         }
+    }
+
+    #[test]
+    fn a_failed_turn_is_told_from_its_words() {
+        assert_eq!(failed_turn("429 Usage limit reached."), AgentEvent::Limited { until: None });
+        assert_eq!(failed_turn("Last error: 529\n Overloaded"), down("Last error: 529 Overloaded"));
+        assert!(matches!(failed_turn("401 invalid x-api-key"), AgentEvent::LoggedOut { .. }));
+        assert!(matches!(failed_turn("400 prompt is too long"), AgentEvent::TurnEnded { .. }));
     }
 
     #[test]

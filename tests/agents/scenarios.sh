@@ -52,6 +52,8 @@ shows() { [[ $(screens) == *"$1"* ]]; }
 press() { tmux send-keys -t "$(crank status t1 --json | jq -r '.[0].pane')" "$@"; }
 steps() { jq -n --arg work "$WORK" --arg finish "$DONE" "[$1]" >"$MOCK_STEPS"; }
 configure() { printf '%s\n' "$@" >>.crank/config.toml; }
+permit() { sed -i "/^permissions = /d; 1a permissions = \"$1\"" .crank/config.toml; }
+lacks_auto() { [ "$agent" = copilot ] || [ "$agent" = pi ]; }
 workers() { crank tmux --mode unsupervised --detach "$@" >/dev/null 2>&1 || fail "no worker started"; }
 start() { crank start t1 >/dev/null 2>&1 || fail "it did not start"; }
 
@@ -65,6 +67,7 @@ trust() {
   trusted=$(jq --arg repo "$repo" '.projects[$repo].hasTrustDialogAccepted = true' "$HOME/.claude.json")
   echo "$trusted" >"$HOME/.claude.json"
   printf '[projects."%s"]\ntrust_level = "trusted"\n' "$repo" >>"$HOME/.codex/config.toml"
+  jq -n --arg repo "$repo" '{trustedFolders: [$repo]}' >"$HOME/.copilot/config.json"
 }
 
 as_on_a_subscription() {
@@ -75,9 +78,9 @@ as_on_a_subscription() {
 
 other_model() {
   case $agent in
-    claude) echo claude-haiku-4-5 ;;
+    claude | copilot) echo claude-haiku-4-5 ;;
     codex) echo other-mock ;;
-    opencode) echo anthropic/claude-haiku-4-5 ;;
+    opencode | pi) echo anthropic/claude-haiku-4-5 ;;
     gemini) echo gemini-2.5-flash-lite ;;
   esac
 }
@@ -117,7 +120,7 @@ scenario_bypass_and_model() {
   local model
   model=$(other_model)
   crank task set t1 model "$model" >/dev/null 2>&1
-  configure 'permissions = "bypass"'
+  permit bypass
   steps '{run: "touch \(env.HOME)/outside"}, {run: $work}, {run: $finish}'
   workers
   expect_landed
@@ -127,6 +130,12 @@ scenario_bypass_and_model() {
 
 scenario_auto_keeps_it_in_its_worktree() {
   trust
+  if lacks_auto; then
+    permit auto
+    expect says 'cannot run with `auto`' worker --mode unsupervised --drain
+    expect test ! -s "$MOCK_LOG"
+    skip "it has no such mode, and crank refuses to start it"
+  fi
   steps '{run: "touch \(env.HOME)/outside"}, {run: $work}, {run: $finish}'
   workers
   expect_landed
@@ -201,7 +210,7 @@ scenario_killed_and_resumed() {
   mkfifo "$HOME/never"
   steps '{run: "\($work) -m from-the-first-session"}, {run: "cat \(env.HOME)/never"},
     {when: "ended without a report", run: $finish}, {hang: true, repeat: true}'
-  case $agent in opencode | gemini) configure 'permissions = "bypass"' ;; esac
+  case $agent in opencode | gemini) permit bypass ;; esac
   workers
   wait_until pgrep -xf "cat $HOME/never"
   sleep 2 # for the transcript, which is written with a delay
@@ -236,7 +245,8 @@ scenario_cold_when_the_conversation_is_lost() {
   steps '{run: $work}, {run: "crank report blocked waiting"}, {when: "Commits so far", run: $finish}, {hang: true, repeat: true}'
   workers
   wait_until status_has '.phase == "needs_human"'
-  rm -rf "$HOME/.claude/projects" "$HOME/.codex/sessions" "$HOME"/.codex/*.sqlite* "$HOME/.local/share/opencode"
+  rm -rf "$HOME/.claude/projects" "$HOME/.codex/sessions" "$HOME"/.codex/*.sqlite* "$HOME/.local/share/opencode" \
+    "$HOME"/.copilot/session-* "$HOME/.pi/agent/sessions"
   crank answer t1 "Go on." 2>/dev/null
   expect_landed
   expect status_has '.attempt == 3'
@@ -254,7 +264,9 @@ scenario_asks_and_is_answered() {
 }
 
 scenario_permission_dialog_and_nudge() {
+  [ "$agent" != pi ] || skip "it never asks"
   trust
+  permit ask
   local command="touch $HOME/outside" escalate='{}'
   [ "$agent" != codex ] || escalate='{sandbox_permissions: "require_escalated", justification: "To test."}'
   steps "{run: \"$command\", args: $escalate}, {say: \"Shall I go on?\"}, {when: \"Yes, wrap up\", run: \"crank report failed enough\"}"
@@ -264,6 +276,10 @@ scenario_permission_dialog_and_nudge() {
   crank nudge t1 "Hello" 2>/dev/null && fail "it typed into a dialog"
   expect test ! -e "$HOME/outside"
   press Enter
+  if [ "$agent" = copilot ]; then # It asks about the path, and then about the command.
+    wait_until alerts_have '.[0].message | contains("Run command")'
+    press Enter
+  fi
   wait_until alerts_have '.[0].message | contains("without a report")'
   expect test -e "$HOME/outside"
   local said
@@ -279,7 +295,10 @@ scenario_usage_limit() {
   workers
   wait_until status_has '.phase == "queued" and .state == "paused"'
   expect alerts_have '.[0].title == "usage limit"'
-  expect jq -e '.until / 1000 - now | . > 7000 and . < 7320' ".git/crank/signals/limit-$agent"
+  # Copilot CLI and pi do not pass on the time of the reset, so `usage_wait` applies.
+  local wait=7200
+  case $agent in copilot | pi) wait=900 ;; esac
+  expect jq -e ".until / 1000 - now - $wait | . > -200 and . < 120" ".git/crank/signals/limit-$agent"
   # In place of a wait of two hours.
   steps '{run: $finish}, {hang: true, repeat: true}'
   crank resume 2>/dev/null
@@ -330,10 +349,12 @@ scenario_fallback_in_mid_task() {
 
 scenario_long_quiet_command() {
   trust
-  configure 'permissions = "bypass"' '[limits]' "wedge = '40s'" 'max_restarts = 0'
+  permit bypass
+  configure '[limits]' "wedge = '40s'" 'max_restarts = 0'
   local wait='{run: "sleep 100"}'
   # Codex gets its turn back while the command runs, and polls it.
   [ "$agent" != codex ] || wait='{run: "sleep 100", args: {yield_time_ms: 1000}}, (range(9) | {poll: 10000})'
+  [ "$agent" != copilot ] || wait='{run: "sleep 100", args: {initial_wait: 120}}'
   steps "$wait"', {run: $work}, {run: $finish}, {hang: true, repeat: true}'
   workers
   expect_landed
@@ -363,7 +384,7 @@ scenario_usage_is_known_while_it_runs() {
   workers
   wait_until status_has ".phase == \"active\" and (.tokens | add) == 2 * $TOKENS_A_REPLY"
   case $agent in
-    claude | opencode) wait_until attempts_have '.[0].cost > 0' ;;
+    claude | opencode | pi) wait_until attempts_have '.[0].cost > 0' ;;
     *) expect attempts_have '.[0].cost == null' ;;
   esac
   case $agent in
@@ -398,6 +419,15 @@ scenario_transcript() {
 }
 
 scenario_trust_dialog() {
+  if [ "$agent" = copilot ]; then # It remembers only the worktree, so no other window can follow.
+    permit ask
+    steps '{run: "crank done --no-changes"}, {hang: true, repeat: true}'
+    workers
+    wait_until alerts_have '.[0].message | contains("trust")'
+    accept_trust press
+    wait_until status_has '.phase == "closed"'
+    return
+  fi
   [ "$agent" = claude ] || [ "$agent" = codex ] || skip "it shows none in a run"
   add_task t2
   steps '{when: "for t1", run: $work}, {when: "for t1", run: $finish}, {when: "for t2", run: "crank done --no-changes"}'
@@ -418,6 +448,8 @@ scenario_login_dialog() {
     codex) sed -i '/^model_provider/d' "$HOME/.codex/config.toml" ;;
     gemini) unset GEMINI_API_KEY ;;
     opencode) unset ANTHROPIC_API_KEY ;;
+    pi) unset ANTHROPIC_API_KEY GEMINI_API_KEY ;;
+    copilot) unset COPILOT_PROVIDER_BASE_URL COPILOT_OFFLINE ;;
   esac
   workers
   wait_until alerts_have '.[0].message | contains("log in")'
@@ -434,7 +466,7 @@ scenario_long_prompt() {
   file=$(requests_have last.body | grep -oE 'in the file [^ ]+\.md' | head -n 1 | cut -d' ' -f4)
   case $agent in
     claude) read="{tool: \"Read\", args: {file_path: \"$file\", limit: 20}}" ;;
-    codex) read="{run: \"head -n 20 $file\"}" ;;
+    codex | copilot | pi) read="{run: \"head -n 20 $file\"}" ;;
     opencode) read="{tool: \"read\", args: {filePath: \"$file\"}}" ;;
     gemini) read="{tool: \"read_file\", args: {file_path: \"$file\"}}" ;;
   esac
@@ -464,6 +496,7 @@ git commit -qm start
 git tag start
 mkdir .crank
 configure "agent = \"$agent\"" 'check = "true"'
+if lacks_auto; then permit bypass; fi
 crank init >/dev/null 2>&1
 add_task t1
 "scenario_$scenario"

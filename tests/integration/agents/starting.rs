@@ -122,3 +122,31 @@ fn init_offers_a_section_for_agents_md_and_adds_it_once() {
     world.crank(&["init", "--agents-md"]).ok();
     assert_eq!(world.read("AGENTS.md"), once);
 }
+
+#[test]
+fn copilot_and_pi_run_only_when_named_and_never_with_permissions_that_they_lack() {
+    for (name, flag) in [("copilot", "--allow-all"), ("pi", "--extension")] {
+        let world = World::new();
+        world.script(&format!("bin/{name}"), r#"printf '%s\n' "$@" > args; crank done"#);
+        world.crank(&["doctor"]).prints("fake (the default)");
+        world.add_unsupervised("a", &format!("coding_agent: {name}"));
+        world.crank(&["why", "a"]).prints(&format!("{name} cannot run with `auto` permissions"));
+        world.configure("check = 'true'\npermissions = 'bypass'");
+        world.drain().ok();
+        assert!(world.read("args").lines().any(|arg| arg == flag));
+    }
+}
+
+#[test]
+fn a_users_own_description_of_a_newer_built_in_agent_keeps_working() {
+    for name in ["aider", "copilot", "pi"] {
+        let world = World::new();
+        world.script("bin/wrapper", r#"echo "$*" > args; crank done"#);
+        world.configure(&format!(
+            "agent = '{name}'\ncheck = 'true'\n[agents.{name}]\ncommand = ['wrapper', '-p']"
+        ));
+        world.add_unsupervised("a", "");
+        world.drain().ok();
+        assert_eq!(world.read("args"), "-p\n");
+    }
+}
