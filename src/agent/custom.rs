@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use anyhow::Result;
-use regex_lite::{Captures, Regex};
+use regex_lite::Captures;
 
 use super::{Adapter, Invocation, Launcher, Request, SessionMode, hooks};
 use crate::config::AgentConfig;
 use crate::error::failure;
 use crate::run::agent_event::{AgentEvent, Dialog};
-use crate::sys::text;
+use crate::sys::{pattern::pattern, text};
 
 const PLACEHOLDERS: [&str; 4] = ["{prompt_file}", "{prompt}", "{model}", "{conversation}"];
 const DIALOGS: hooks::Dialogs = &[(
@@ -41,7 +41,7 @@ pub fn has_placeholder(argv: &[String]) -> bool {
 
 /// Fills in placeholders in one pass, so that one inside a task's own text stays text.
 fn fill(template: &str, values: &[(&str, &str)]) -> String {
-    let placeholder = Regex::new(r"\{\w+\}").expect("a fixed pattern is valid");
+    let placeholder = pattern(r"\{\w+\}");
     let value = |found: &Captures| {
         values.iter().find(|(name, _)| *name == &found[0]).map_or(&found[0], |(_, value)| value).to_owned()
     };

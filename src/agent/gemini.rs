@@ -7,11 +7,12 @@ use serde_json::{Value, json};
 
 use super::entry::{EntryKind, Part, items, text_of};
 use super::hooks::{self, Dialogs, count};
-use super::outage::{self, Pattern};
+use super::outage;
 use super::{Adapter, Harness, Invocation, Launcher, Request, limit_reset, prompt};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
+use crate::sys::pattern::{Pattern, pattern};
 use crate::sys::{files, text};
 
 pub const NAME: &str = "gemini";
@@ -43,11 +44,9 @@ const DIALOGS: Dialogs = &[
     (Dialog::Login, &["how would you like to authenticate", "enter gemini api key"]),
     (Dialog::Question, &["allow once", "answer questions"]),
 ];
-static RETRY: Pattern = Pattern::new(|| {
-    outage::compile(
-        r"^ ?[^│ ] (Trying to reach \S+|This is taking a bit longer|Rate limit reached).*\(esc to cancel",
-    )
-});
+static RETRY: Pattern = pattern(
+    r"^ ?[^│ ] (Trying to reach \S+|This is taking a bit longer|Rate limit reached).*\(esc to cancel",
+);
 
 pub struct Gemini(pub Launcher);
 

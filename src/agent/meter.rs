@@ -13,7 +13,7 @@ pub struct Meter {
     last_total: Option<f64>,
     /// How much the conversation's total cost has risen.
     risen: f64,
-    /// Those that have been reported and not yet saved.
+    /// Those that have been reported and not yet judged.
     pub windows: Windows,
 }
 

@@ -9,7 +9,6 @@ mod custom;
 mod entry;
 mod gemini;
 mod hooks;
-mod json_lines;
 mod limit_reset;
 mod meter;
 mod opencode;

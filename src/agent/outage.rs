@@ -1,36 +1,28 @@
 //! Tells an outage from other errors, and finds an agent's own retries on its screen.
 
-use std::sync::LazyLock;
-
 use regex_lite::Regex;
 
 use super::limit_reset;
 use crate::run::agent_event::AgentEvent;
+use crate::sys::pattern::{Pattern, pattern};
 use crate::sys::text;
 
 /// What servers and network libraries say when the fault is theirs. A bare number could be anything.
-const SIGNS: &str = concat!(
+static SIGNS: Pattern = pattern(concat!(
     r"(?i)overloaded|high demand|at capacity|no capacity|service unavailable|bad gateway|gateway time-?out",
     r"|internal (server )?error|server.error|(status|code|error|http)\W{1,6}5\d\d\b|^5\d\d\b",
     r"|fetch failed|timed out|stream disconnected|error sending request|(cannot|unable to) connect",
     r"|connection (error|failed|refused|dropped|reset)|\bE(CONN[A-Z]+|NOTFOUND|AI_AGAIN|TIMEDOUT)\b",
-);
-const LIMIT_SIGNS: &str = r"(?i)^4(02|29)\b|(rate|usage).limit|quota";
-const LOGIN_SIGNS: &str = r"(?i)^401\b|authentication|unauthorized|/login";
+));
+static LIMIT_SIGNS: Pattern = pattern(r"(?i)^4(02|29)\b|(rate|usage).limit|quota");
+static LOGIN_SIGNS: Pattern = pattern(r"(?i)^401\b|authentication|unauthorized|/login");
 /// An agent's status line is among this many lines at the foot of its screen.
 const STATUS_LINES: usize = 12;
 const MAX_ERROR_COLUMNS: usize = 200;
 
-/// A fixed pattern, compiled once.
-pub type Pattern = LazyLock<Regex>;
-
-pub fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a fixed pattern is valid")
-}
-
 /// Returns whether an error of the agent's own is a server error, an overload or a lost network.
 pub fn is_named_by(error: &str) -> bool {
-    compile(SIGNS).is_match(error)
+    SIGNS.is_match(error)
 }
 
 /// Returns an error as one short line.
@@ -44,9 +36,9 @@ pub fn down(error: &str) -> AgentEvent {
 
 /// Tells from its words alone why a turn has failed, for an agent that passes on its provider's error.
 pub fn failed_turn(error: &str) -> AgentEvent {
-    if compile(LIMIT_SIGNS).is_match(error) {
+    if LIMIT_SIGNS.is_match(error) {
         AgentEvent::Limited { until: limit_reset::time_in(error) }
-    } else if compile(LOGIN_SIGNS).is_match(error) {
+    } else if LOGIN_SIGNS.is_match(error) {
         AgentEvent::LoggedOut { said: brief(error) }
     } else if is_named_by(error) {
         down(error)

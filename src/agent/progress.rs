@@ -2,10 +2,10 @@
 
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
-use super::json_lines::{Line, Lines};
 use super::{Adapter, entry, meter::Meter};
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
 use crate::sys::clock::Time;
+use crate::sys::json_lines::{Line, Lines};
 
 /// Between two retries an agent may show no sign of them for this long.
 const RETRY_GAP: Duration = Duration::from_mins(1);

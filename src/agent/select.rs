@@ -120,8 +120,11 @@ mod tests {
                 toml::from_str(&format!("agent = 'a'\nfallback = ['a', 'missing', 'b', 'c']\n{more}"))
                     .unwrap();
             let task = crate::task::parse("t", format!("---\ntitle: t\n{key}\n---\n").as_bytes()).unwrap();
-            let limit =
-                |(agent, at): (&str, i64)| UsageLimit { agent: agent.into(), until: Time(at), outage: None };
+            let limit = |(agent, at): (&str, i64)| UsageLimit {
+                agent: agent.into(),
+                until: Time(at),
+                ..UsageLimit::default()
+            };
             let limits: Vec<_> = limited.split_whitespace().zip(0..).map(limit).collect();
             let role = if config.review.is_some() { Role::Review } else { Role::Author };
             let selection = select(&config, &task, chosen, role, &limits, |_| true, |name| name != "missing");

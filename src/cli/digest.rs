@@ -146,6 +146,12 @@ fn sections(mut digest: digest::Digest) -> Vec<Section> {
     if !entries.is_empty() {
         sections.push(Section { heading: "Where the time went".to_owned(), style: Style::Bold, entries });
     }
+    let usage = digest.usage.map(|usage| usage.to_string());
+    let entries =
+        Vec::from_iter(usage.into_iter().chain(digest.over_budget).map(|title| line(title, Vec::new())));
+    if !entries.is_empty() {
+        sections.push(Section { heading: "What the agents used".to_owned(), style: Style::Bold, entries });
+    }
     sections
 }
 
@@ -203,7 +209,7 @@ fn as_markdown(opening: &str, sections: &[Section]) -> String {
 }
 
 pub fn run(project: &Project, args: DigestArgs) -> Result<()> {
-    let since = Time((Time::now().0 - args.since.as_millis() as i64).max(0));
+    let since = Time::now().minus(args.since);
     let digest = digest::digest(&Board::load(project)?, &config_or_defaults(project), since)?;
     if args.format.json {
         return console::print_json(&digest);

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::config_or_defaults;
 use crate::project::Project;
-use crate::queue::{RedBase, pause};
+use crate::queue::{RedBase, Runs, budget::DailyOverrun, pause};
 use crate::sys::{clock::Time, console};
 
 pub fn run(project: &Project) -> Result<()> {
@@ -11,6 +12,12 @@ pub fn run(project: &Project) -> Result<()> {
     pause::end_usage_limits(project, Time(i64::MAX))?;
     let was_paused = pause::resume(project)? || was_limited;
     let was_paused = RedBase::end(project)? || was_paused;
+    if let Some(overrun) =
+        DailyOverrun::find(project, &Runs::load(project)?, &config_or_defaults(project).limits)
+    {
+        console::say(&overrun.to_string());
+        return Ok(());
+    }
     console::say(if was_paused { "claiming goes on" } else { "claiming was not paused" });
     Ok(())
 }

@@ -45,11 +45,10 @@ pub fn run(project: &Project, args: StatusArgs) -> Result<()> {
     let pause = project.store.pause().map(|pause| format!("; claiming is paused: {}", pause.reason));
     let ready = text::pluralize(board.ready().count(), "task");
     let red_base = board.red_base.as_ref().map(|red| format!("; {red}"));
-    console::say(&format!(
-        "{workers}, {ready} ready{}{}",
-        pause.unwrap_or_default(),
-        red_base.unwrap_or_default()
-    ));
+    let overrun =
+        board.daily_overrun(&config_or_defaults(project).limits).map(|overrun| format!("; {overrun}"));
+    let obstacles: String = [pause, red_base, overrun].into_iter().flatten().collect();
+    console::say(&format!("{workers}, {ready} ready{obstacles}"));
     Ok(())
 }
 

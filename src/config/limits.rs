@@ -1,4 +1,4 @@
-//! `[limits]`: every bound on attempts, slots and time.
+//! `[limits]`: every bound on attempts, slots, tokens and time.
 
 use std::{num::NonZeroU32, time::Duration};
 
@@ -22,6 +22,11 @@ impl<'de> Deserialize<'de> for PositiveDuration {
     }
 }
 
+fn percentage<'de, D: Deserializer<'de>>(from: D) -> Result<u8, D::Error> {
+    let percent = u8::deserialize(from).ok().filter(|&percent| percent < 100);
+    percent.ok_or_else(|| D::Error::custom("write a whole number of percent from 0 to 99, like 20"))
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
@@ -36,6 +41,12 @@ pub struct Limits {
     pub check_slots: usize,
     /// How often a check is run again before its failure counts.
     pub check_reruns: u32,
+    /// For this and `daily_tokens`, 0 means no limit.
+    pub task_tokens: u64,
+    pub daily_tokens: u64,
+    /// The percentage of an agent's usage window that workers leave.
+    #[serde(deserialize_with = "percentage")]
+    pub reserve: u8,
     pub fresh: PositiveDuration,
     pub wedge: PositiveDuration,
     pub attempt: PositiveDuration,
@@ -56,6 +67,9 @@ impl Default for Limits {
             chore_slots: NonZeroU32::MIN,
             check_slots: 0,
             check_reruns: 1,
+            task_tokens: 0,
+            daily_tokens: 0,
+            reserve: 0,
             fresh: minutes(2),
             wedge: minutes(10),
             attempt: minutes(120),

@@ -9,7 +9,8 @@ use crate::config::Config;
 use crate::error::{self, refused};
 use crate::project::{BranchTrust, LowDisk, UnfinishedOperation, Untrusted};
 use crate::queue::{
-    Board, Candidate, Merging, Ownership, Phase, Place, RedBase, Runs, control::wrong_phase, touches,
+    Board, Candidate, Merging, Ownership, Phase, Place, RedBase, Runs, budget::DailyOverrun,
+    control::wrong_phase, touches,
 };
 use crate::run::{Awaited, Lane, Owner, Run, WorkerKind};
 use crate::store::flags::UsageLimit;
@@ -36,6 +37,7 @@ pub enum WaitReason {
     /// This running task touches the same files.
     Overlap(String),
     UsageLimit(UsageLimit),
+    DailyTokens(DailyOverrun),
     /// These tasks hold all the `start_slots`.
     StartSlots(Vec<String>),
     LowDisk(LowDisk),
@@ -60,6 +62,7 @@ impl fmt::Display for WaitReason {
             WaitReason::RepairSlots => f.write_str("all `chore_slots` are in use"),
             WaitReason::Overlap(id) => write!(f, "it touches the same files as {id}, which is running"),
             WaitReason::UsageLimit(limit) => limit.fmt(f),
+            WaitReason::DailyTokens(overrun) => overrun.fmt(f),
             WaitReason::LowDisk(disk) => disk.fmt(f),
             WaitReason::Unfinished(operation) => operation.fmt(f),
             WaitReason::MergeQueue(place) => write!(f, "it is {place}"),
@@ -171,9 +174,15 @@ pub fn wait_reason(
     if let Some(rival) = running.find(|run| touches::overlap(&run.touches, candidate.touches())) {
         return Some(WaitReason::Overlap(rival.task_id.clone()));
     }
+    if starter == Starter::Worker
+        && starts_agent(board, candidate)
+        && let Some(overrun) = board.daily_overrun(&config.limits)
+    {
+        return Some(WaitReason::DailyTokens(overrun));
+    }
     let has_met_limit = matches!(candidate, Candidate::Queued(run) if run.not_before().is_some());
     if (starter == Starter::Worker || (starter == Starter::WaitingWindow && has_met_limit))
-        && let Some(limit) = usage_limit(board, config, candidate)
+        && let Some(limit) = usage_limit(board, config, candidate, starter)
     {
         return Some(WaitReason::UsageLimit(limit));
     }
@@ -187,8 +196,13 @@ pub fn wait_reason(
     (holders.len() >= config.limits.start_slots.get() as usize).then_some(WaitReason::StartSlots(holders))
 }
 
-fn usage_limit(board: &Board, config: &Config, candidate: Candidate) -> Option<UsageLimit> {
-    let limits = board.project.store.active_usage_limits();
+fn starts_agent(board: &Board, candidate: Candidate) -> bool {
+    !matches!(candidate, Candidate::Queued(run) if !run.needs_agent())
+        && board.list.task(candidate.task_id()).is_none_or(|task| task.run.is_none())
+}
+
+fn usage_limit(board: &Board, config: &Config, candidate: Candidate, starter: Starter) -> Option<UsageLimit> {
+    let limits = board.project.store.usage_limits_for(starter == Starter::Worker);
     // Finding the agent searches PATH, which is slow to do for every task.
     if limits.is_empty() {
         return None;

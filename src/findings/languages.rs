@@ -4,7 +4,7 @@
 
 use super::mask::{Span, Syntax, long, one_line, raw};
 use super::paths;
-use super::pattern::{Pattern, pattern};
+use crate::sys::pattern::{Pattern, pattern};
 
 pub struct Language {
     pub extensions: &'static str,

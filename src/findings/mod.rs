@@ -5,7 +5,6 @@ mod check;
 mod languages;
 mod mask;
 mod paths;
-mod pattern;
 mod secrets;
 mod selection;
 mod settings;

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::change::Change;
-use super::pattern::{Pattern, pattern};
 use super::{hold, paths};
 use crate::run::Finding;
+use crate::sys::pattern::{Pattern, pattern};
 use crate::words::FindingKind::Files;
 
 /// Each pattern sees one whole word.

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::change::{Change, File};
-use super::pattern::{Pattern, pattern};
 use super::settings::{self, Setting};
 use super::{hold, paths};
 use crate::run::Finding;
+use crate::sys::pattern::{Pattern, pattern};
 use crate::sys::text::truncate;
 use crate::words::FindingKind::Tests;
 

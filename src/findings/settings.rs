@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::pattern::{Pattern, pattern};
 use super::{languages, paths};
+use crate::sys::pattern::{Pattern, pattern};
 
 /// One value, with the names around it joined by dots. A list gives one setting for each item.
 #[derive(Debug)]

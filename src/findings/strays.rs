@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::change::{Change, Content, File, MAX_FILE_SIZE, MAX_TOTAL_SIZE, MIB};
-use super::pattern::{Pattern, pattern};
 use super::{hold, paths, remark};
 use crate::run::Finding;
+use crate::sys::pattern::{Pattern, pattern};
 use crate::sys::text::{pluralize, truncate};
 use crate::sys::{git::EntryKind, glob::Glob};
 use crate::task::FOLDER_NAME;

@@ -5,8 +5,10 @@ use std::{cell::OnceCell, cmp::Reverse};
 
 use anyhow::Result;
 
+use super::budget::DailyOverrun;
 use super::dropped::{self, Dropped};
 use super::{Merging, Ownership, Phase, Place, RedBase, Runs};
+use crate::config::Limits;
 use crate::project::{Project, UnfinishedOperation};
 use crate::run::{Lane, Run, RunId};
 use crate::store::{LockName, ledger::TaskHistory};
@@ -26,6 +28,7 @@ pub struct Board<'p> {
     undone_names: Vec<String>,
     ledger_names: OnceCell<HashSet<String>>,
     places: OnceCell<BTreeMap<RunId, Place>>,
+    daily_overrun: OnceCell<Option<DailyOverrun>>,
 }
 
 /// Why a task that has landed needs a person, whatever its file says.
@@ -96,12 +99,17 @@ impl<'p> Board<'p> {
             undone_names: project.store.undone_names(),
             ledger_names: OnceCell::new(),
             places: OnceCell::new(),
+            daily_overrun: OnceCell::new(),
         })
     }
 
     /// Where the run is in the merge queue, if it is in it.
     pub fn place(&self, run: &Run) -> Option<&Place> {
         self.places.get_or_init(|| self.merging.places()).get(&run.id)
+    }
+
+    pub fn daily_overrun(&self, limits: &Limits) -> Option<DailyOverrun> {
+        *self.daily_overrun.get_or_init(|| DailyOverrun::find(self.project, &self.runs, limits))
     }
 
     /// What is remembered of the task's earlier runs.

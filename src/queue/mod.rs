@@ -2,6 +2,7 @@
 
 pub mod announce;
 mod board;
+pub mod budget;
 mod claim;
 pub mod close_task;
 pub mod continuation;

@@ -14,7 +14,6 @@ use crate::words::Supervision;
 
 pub const PAUSE_ALERT: &str = "pause";
 const MIN_BACK_OFF: Duration = Duration::from_secs(10);
-const MAX_BACK_OFF: Duration = Duration::from_mins(5);
 
 pub fn pause(project: &Project, reason: &str) -> Result<()> {
     project.store.set_pause(reason)?;
@@ -134,7 +133,7 @@ fn prolong(known: Option<&Outage>, failure: &Failure, now: Time) -> Outage {
         agent: failure.agent.to_owned(),
         error: failure.error.to_owned(),
         since,
-        next_try: now.plus((lasted / 2).clamp(MIN_BACK_OFF, MAX_BACK_OFF).min(failure.max_wait)),
+        next_try: now.plus((lasted / 2).clamp(MIN_BACK_OFF, Outage::MAX_BACK_OFF).min(failure.max_wait)),
         alerted: known.is_some_and(|known| known.alerted) || lasted >= failure.alert_after,
     }
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::evidence::Summary;
 use super::tasks::{self, TaskRow};
 use super::throughput::{self, Hotspot, TimeSpent};
+use super::usage::Usage;
 use super::why::{self, Suggestion, Why};
 use crate::config::Config;
 use crate::queue::{Board, Phase};
@@ -37,6 +38,10 @@ pub struct Digest {
     /// How many checks of those and of the unfinished runs have failed, and then passed on the same tree.
     pub flakes: u32,
     pub conflicts: Vec<Hotspot>,
+    /// That of the attempts which have ended since then, or still run.
+    pub usage: Option<Usage>,
+    /// Why workers start no agent, if `daily_tokens` is used up.
+    pub over_budget: Option<String>,
 }
 
 impl Digest {
@@ -158,6 +163,10 @@ pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
         time: throughput::time_spent(&finished),
         flakes: runs().map(|run| run.evidence.flakes).sum(),
         conflicts: throughput::hotspots(runs()),
+        usage: Usage::of(
+            runs().flat_map(|run| &run.attempts).filter(|it| it.ended.is_none_or(|end| end >= since)),
+        ),
+        over_budget: board.daily_overrun(&config.limits).map(|overrun| overrun.to_string()),
         ..Digest::default()
     };
     digest.landed = finished.iter().filter_map(|run| landing(board, run)).collect();

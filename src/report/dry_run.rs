@@ -120,7 +120,7 @@ fn step<'b>(
             return Err(untrusted.to_string());
         }
     }
-    let limits = board.project.store.active_usage_limits();
+    let limits = board.project.store.usage_limits_for(mode == Supervision::Unsupervised);
     let agent =
         eligibility::agent_for(board, config, candidate, &limits).map_err(|it| error::describe(&it))?;
     let task = board.list.task(id);
@@ -174,6 +174,9 @@ pub fn plan<'b>(board: &'b Board, config: &'b Config, mode: Supervision, workers
                 reason: row.problem.unwrap_or_else(|| format!("its phase is {phase}")),
             }),
         }
+    }
+    if let (Supervision::Unsupervised, Some(overrun)) = (mode, board.daily_overrun(&config.limits)) {
+        plan.obstacles.push(overrun.to_string());
     }
     if let (Supervision::Unsupervised, Some(red)) = (mode, &board.red_base) {
         plan.obstacles.push(format!("workers start no new task: {red}"));

@@ -12,4 +12,5 @@ pub mod status;
 pub mod tasks;
 pub mod tend;
 pub mod throughput;
+pub mod usage;
 pub mod why;

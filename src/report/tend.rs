@@ -157,6 +157,9 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     {
         report.note(format!("claiming has stopped: {disk}"), Some("crank clean"));
     }
+    if let Some(overrun) = board.daily_overrun(&config.limits) {
+        report.note(format!("claiming is paused: {overrun}"), None);
+    }
     for limit in store.active_usage_limits() {
         report.note(limit.to_string(), None);
     }

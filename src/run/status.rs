@@ -2,9 +2,10 @@
 
 use super::{
     Attempt, Awaited, AwaitingUser, CheckFailure, Disposition, Finding, Gate, Landed, Outcome, Owner, Parked,
-    Repair, Review, ReviewReason, Role, Run, StartReason, Step, TokenUsage, Verb, Verdict,
+    Repair, Review, ReviewReason, Role, Run, StartReason, Step, TokenUsage, Verb, Verdict, WorkerKind,
 };
 use crate::sys::{clock::Time, text};
+use crate::words::Supervision;
 
 /// Where a run is, going by its record alone. Whether its owner is alive is `queue::Ownership`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -271,6 +272,16 @@ impl Run {
     /// What its agent waits for in its pane. This is stale once the run's worker has died.
     pub fn waiting(&self) -> Option<&AwaitingUser> {
         if self.step == Step::Running { self.attempts.last()?.waiting.as_ref() } else { None }
+    }
+
+    pub fn budgeted_tokens(&self) -> u64 {
+        self.tokens().map_or(0, TokenUsage::budgeted)
+    }
+
+    /// Whether a worker has taken it from the queue, with nobody asking for it.
+    pub fn is_with_unsupervised_worker(&self) -> bool {
+        self.mode == Supervision::Unsupervised
+            && matches!(self.owner(), Owner::Worker { kind: WorkerKind::Loop, .. })
     }
 
     /// What all of its attempts have used.

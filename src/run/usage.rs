@@ -19,6 +19,11 @@ impl TokenUsage {
         self.input.saturating_add(self.cached).saturating_add(self.output)
     }
 
+    /// What counts toward a budget. Tokens from the cache cost little, and would outweigh the rest.
+    pub fn budgeted(self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+
     /// Adds up those that are known. It returns `None` if none is, which is not the same as zero.
     pub fn sum_known(all: impl IntoIterator<Item = Option<TokenUsage>>) -> Option<TokenUsage> {
         all.into_iter().flatten().reduce(Add::add)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Store;
 use crate::run::{Run, RunId};
 use crate::sys::clock::{self, Time};
-use crate::sys::files;
+use crate::sys::{files, json_lines};
 use crate::words;
 
 const LOG: &str = "events.jsonl";
@@ -72,6 +72,6 @@ impl Store {
 
     /// Calls `each` with the events from `offset` on, and moves `offset` past them.
     pub fn for_events(&self, offset: &mut u64, mut each: impl FnMut(Event) -> Result<()>) -> Result<()> {
-        files::for_json_lines(&self.dir().join(LOG), offset, |event| each(event).map(|()| true))
+        json_lines::for_each(&self.dir().join(LOG), offset, |event| each(event).map(|()| true))
     }
 }

@@ -1,7 +1,6 @@
 //! Small files by which one process signals the others: a pause, an agent's limit or a cancel.
 
 mod agent_limits;
-mod usage_windows;
 
 use std::{collections::BTreeMap, path::PathBuf, time::SystemTime};
 
@@ -9,7 +8,6 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::agent_limits::{Outage, UsageLimit};
-pub use self::usage_windows::UsageWindow;
 use super::Store;
 use crate::run::RunId;
 use crate::sys::files;

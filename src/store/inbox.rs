@@ -10,7 +10,7 @@ use super::Store;
 use crate::error::refused;
 use crate::run::agent_event::{AgentEvent, Hook};
 use crate::run::{Bucket, Lane, Report, Run, RunId, Step};
-use crate::sys::{clock::Time, files};
+use crate::sys::{clock::Time, files, json_lines};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -83,18 +83,18 @@ impl Inbox {
     }
 
     pub fn new_entries(&mut self) -> Result<Vec<InboxEntry>> {
-        files::read_json_lines(&self.path, &mut self.offset)
+        json_lines::read(&self.path, &mut self.offset)
     }
 
     /// Returns the first report that ends the attempt, or else the latest one.
     pub fn final_report(mut self) -> Result<Option<Report>> {
         let mut latest: Option<Report> = None;
-        for entry in self.new_entries()? {
-            let Message::Report(report) = entry.message else { continue };
-            if !latest.as_ref().is_some_and(|earlier| earlier.verb.ends_attempt()) {
+        json_lines::for_each(&self.path, &mut self.offset, |entry: InboxEntry| {
+            if let Message::Report(report) = entry.message {
                 latest = Some(report);
             }
-        }
+            Ok(!latest.as_ref().is_some_and(|report| report.verb.ends_attempt()))
+        })?;
         Ok(latest)
     }
 }

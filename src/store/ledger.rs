@@ -36,6 +36,8 @@ pub struct TaskHistory {
     pub undone_texts: Vec<Fingerprint>,
     /// The runs whose commit has left the base, and for whose task a person has since said what is to happen.
     pub dropped_runs: Vec<RunId>,
+    /// What its finished runs have used of `task_tokens`.
+    pub tokens: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,7 +49,9 @@ pub struct Failure {
 impl TaskHistory {
     /// Records a run that has ended. It is idempotent.
     pub fn record(&mut self, run: &Run, outcome: Outcome) {
-        self.last_run = Some(run.id.clone());
+        if self.last_run.replace(run.id.clone()).as_ref() != Some(&run.id) {
+            self.tokens = self.tokens.saturating_add(run.budgeted_tokens());
+        }
         self.undone_texts.clear();
         self.mode = (!run.is_from_shell()).then_some(run.mode);
         self.agent.clone_from(&run.agent);

@@ -13,6 +13,10 @@ impl Time {
         SystemTime::now().into()
     }
 
+    pub fn minus(self, duration: Duration) -> Time {
+        Time(self.0.saturating_sub(duration.as_millis().try_into().unwrap_or(i64::MAX)).max(0))
+    }
+
     pub fn plus(self, duration: Duration) -> Time {
         Time(self.0.saturating_add(i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufRead, Read, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -15,9 +15,6 @@ use super::clock::Time;
 
 /// Temp files start with a dot and end in this, so that no listing mistakes one for the real thing.
 pub const TEMP_SUFFIX: &str = ".crank-tmp";
-
-/// No line that crank writes is as long.
-const MAX_LINE_BYTES: u64 = 8 * 1024 * 1024;
 
 pub(super) fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
@@ -230,45 +227,6 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     read(path)?.map(parse).transpose().with_context(|| format!("{} is damaged", path.display()))
 }
 
-/// Calls `each` with the whole lines from `offset` on, and moves `offset` past them, until that returns `false`.
-/// It holds one line at a time, and skips those that are damaged or too long.
-pub fn for_json_lines<T: DeserializeOwned>(
-    path: &Path,
-    offset: &mut u64,
-    mut each: impl FnMut(T) -> Result<bool>,
-) -> Result<()> {
-    let failed = || cannot("read", path);
-    let Some((mut file, _)) = optional(open_regular(path)).with_context(failed)? else { return Ok(()) };
-    file.seek(io::SeekFrom::Start(*offset)).with_context(failed)?;
-    let mut reader = io::BufReader::new(file);
-    let (mut line, mut length) = (Vec::new(), 0);
-    loop {
-        line.clear();
-        let read = reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).with_context(failed)?;
-        length += read as u64;
-        if read == 0 {
-            return Ok(());
-        }
-        if line.ends_with(b"\n") {
-            let value = serde_json::from_slice(&line).ok().filter(|_| length == read as u64);
-            *offset += std::mem::take(&mut length);
-            if !value.map_or(Ok(true), &mut each)? {
-                return Ok(());
-            }
-        }
-    }
-}
-
-/// Like [`for_json_lines`], and returns all of them.
-pub fn read_json_lines<T: DeserializeOwned>(path: &Path, offset: &mut u64) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    for_json_lines(path, offset, |value| {
-        values.push(value);
-        Ok(true)
-    })?;
-    Ok(values)
-}
-
 /// Returns the names in a directory, sorted, without dot files. A missing directory has none.
 pub fn names_in(dir: &Path) -> Result<Vec<String>> {
     let mut names = Vec::new();
@@ -347,28 +305,4 @@ pub fn force_remove_tree(dir: &Path) -> Result<()> {
         }
         remove_tree(dir)
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_line_that_is_too_long_is_skipped_whole() {
-        let dir = tempfile::tempdir().unwrap();
-        let path = dir.path().join("log");
-        fs::write(&path, format!("1\n{}2\n3\n", " ".repeat(MAX_LINE_BYTES as usize))).unwrap();
-        assert_eq!(read_json_lines::<u32>(&path, &mut 0).unwrap(), [1, 3]);
-    }
-
-    #[test]
-    fn half_a_line_does_not_swallow_the_next() {
-        let dir = tempfile::tempdir().unwrap();
-        let path = dir.path().join("log");
-        fs::write(&path, "1\n{\"torn").unwrap();
-        let mut offset = 0;
-        assert_eq!(read_json_lines::<u32>(&path, &mut offset).unwrap(), [1]);
-        append_json(&path, &2).unwrap();
-        assert_eq!(read_json_lines::<u32>(&path, &mut offset).unwrap(), [2]);
-    }
 }

@@ -15,7 +15,7 @@ pub use self::watches::{deliver_events, hold_stream};
 pub use self::{polls::poll_pull_request, ticker::Ticker};
 use crate::config::Config;
 use crate::project::Project;
-use crate::queue::{Merging, Ownership, pause, recover, stalls};
+use crate::queue::{Merging, Ownership, budget::DailyOverrun, pause, recover, stalls};
 use crate::store::LockName;
 use crate::sys::{clock::Time, console, lock::Lock, waker::Waker};
 
@@ -46,6 +46,7 @@ fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
     times.extend(landings::due_time(project, config, &runs, &merging));
     times.extend(turns::due_time(project, config, &runs, &merging)?);
     if stale_alerts::exist(project, &runs)
+        || DailyOverrun::is_alert_stale(project, &runs, &config.limits)
         || stalls::is_alert_due(project, &stalls::find(project, &runs, &merging, config.limits.wedge.0))
     {
         times.push(Time(0));
@@ -84,6 +85,7 @@ fn tick_local(project: &Project, scope: Scope, waker: &mut Waker) -> Result<()> 
     }
     pause::end_usage_limits(project, Time::now())?;
     let config = project.config()?;
+    DailyOverrun::end_stale_alert(project, &config.limits)?;
     if let Ok(base) = project.base(&config) {
         project.clear_resolved_notices(&base);
     }

@@ -16,7 +16,7 @@ use crate::project::Project;
 use crate::queue::Board;
 use crate::store::polls::Poll;
 use crate::sys::process::{Probe, ProcessId, tree::Tree};
-use crate::sys::{clock, crash, files, lock::Lock, text};
+use crate::sys::{clock, crash, files, json_lines, lock::Lock, text};
 
 const DEFINITION: &str = "definition.json";
 const PROGRESS: &str = "progress.json";
@@ -206,7 +206,7 @@ impl<'p> Watch<'p> {
             return Ok(());
         }
         let log = self.dir.join(LOG);
-        files::for_json_lines(&log, &mut self.seen_up_to, |event: Event| {
+        json_lines::for_each(&log, &mut self.seen_up_to, |event: Event| {
             self.seen.insert(event.key());
             Ok(true)
         })?;
@@ -224,13 +224,13 @@ impl<'p> Watch<'p> {
     /// Returns the undelivered events, and the offset of their end.
     pub fn pending(&self) -> Result<(Vec<Event>, u64)> {
         let mut end = self.progress.consumed;
-        Ok((files::read_json_lines(&self.dir.join(LOG), &mut end)?, end))
+        Ok((json_lines::read(&self.dir.join(LOG), &mut end)?, end))
     }
 
     /// Like [`Watch::pending`], with only as many as one run is given. The rest wait for the next.
     pub(super) fn next_pending(&self) -> Result<(Vec<Event>, u64)> {
         let (mut events, mut end, mut size) = (Vec::new(), self.progress.consumed, 0);
-        files::for_json_lines(&self.dir.join(LOG), &mut end, |event: Event| {
+        json_lines::for_each(&self.dir.join(LOG), &mut end, |event: Event| {
             size += event.json().len();
             events.push(event);
             Ok(size < MAX_DELIVERY_BYTES)
@@ -241,7 +241,7 @@ impl<'p> Watch<'p> {
     /// Returns how many events are pending, the last of them, and the offset of their end.
     pub fn count_pending(&self) -> Result<(usize, Option<Event>, u64)> {
         let (mut count, mut last, mut end) = (0, None, self.progress.consumed);
-        files::for_json_lines(&self.dir.join(LOG), &mut end, |event| {
+        json_lines::for_each(&self.dir.join(LOG), &mut end, |event| {
             (count, last) = (count + 1, Some(event));
             Ok(true)
         })?;

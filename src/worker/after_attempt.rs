@@ -51,6 +51,8 @@ impl Ended<'_> {
                 let until = self.observer.map(|it| it.agent.end_of_limit(it.progress.resets_at));
                 return self.wait_for_limit(ctx, until.unwrap_or_default());
             }
+            End::Reserved(limit) => return Ok(wait(ctx, Kind::UsageLimit, &limit)),
+            End::OverBudget(note) => Transition::Report(Report::new(Verb::Blocked, Some(note))),
             End::Down => match self.observer {
                 Some(observer) => {
                     let back_off = pause::record_outage(ctx.project, &observer.failure(limits))?;
@@ -143,7 +145,7 @@ impl Ended<'_> {
     /// A usage limit is not a crash: the run waits for the reset, and that costs no restart.
     fn wait_for_limit(&self, ctx: &RunContext, until: Time) -> Result<Next> {
         let agent = ctx.run.agent_name().unwrap_or_default().to_owned();
-        let limit = UsageLimit { agent, until, outage: None };
+        let limit = UsageLimit { agent, until, ..UsageLimit::default() };
         pause::begin_usage_limit(ctx.project, &limit)?;
         Ok(wait(ctx, Kind::UsageLimit, &limit))
     }

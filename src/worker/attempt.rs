@@ -8,7 +8,8 @@ use super::{after_attempt::Ended, monitor, observer::AgentObserver, prompt};
 use crate::agent::{self, Agent, Harness, Invocation, Request, SessionMode};
 use crate::error::{self, failure};
 use crate::land::accept;
-use crate::run::{Attempt, Next, Role, Run, StartReason, Transition};
+use crate::queue::budget;
+use crate::run::{Attempt, Next, Report, Role, Run, StartReason, Transition, Verb};
 use crate::runner::{RunContext, command::CommandSpec};
 use crate::steps::{repair, reviewer};
 use crate::store::events::Kind;
@@ -31,7 +32,7 @@ pub fn run(
     base: &str,
     extra: Result<&str, &anyhow::Error>,
 ) -> Result<Next> {
-    let limits = ctx.project.store.active_usage_limits();
+    let limits = ctx.project.store.usage_limits_for(ctx.run.is_with_unsupervised_worker());
     let agent = agent::for_task(ctx.config, &ctx.project.home, &ctx.task, Some(&ctx.run), &limits)?;
     let extra = match &agent {
         Some(agent) => {
@@ -60,6 +61,12 @@ pub fn run(
         unseen::remember(ctx, has_hooks)?;
     }
     ctx.check_interrupt()?;
+    let earlier_tokens = ctx.project.store.ledger_entry(&ctx.run.task_id).tokens;
+    if agent.is_some()
+        && let Some(note) = budget::task_overrun(&ctx.run, earlier_tokens, &ctx.config.limits)
+    {
+        return Ok(Transition::Report(Report::new(Verb::Blocked, Some(note))).into());
+    }
     let Prepared { spec, mut observer, is_resumed } = prepare(ctx, agent.as_ref(), reason, extra)?;
     let mut job = ctx.spawn(spec)?;
     crash::point("agent");
@@ -68,7 +75,7 @@ pub fn run(
     job.stop()?;
     if let Some(observer) = &mut observer {
         observer.read_remainder(&mut inbox)?;
-        observer.save_usage(&mut ctx.run)?;
+        observer.save_usage(&mut ctx.run, &ctx.config.limits)?;
     }
     crash::point("report");
     tidy()?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::pr;
 use crate::project::{LowDisk, Untrusted};
-use crate::queue::{Board, Ownership, Phase};
+use crate::queue::{Board, Ownership, Phase, budget::DailyOverrun};
 use crate::report::tend;
 use crate::sys::{clock::Time, text};
 use crate::words::Supervision;
@@ -28,6 +28,8 @@ pub struct Idle {
     pub bad_config: Option<String>,
     /// Set if a task was skipped for lack of disk space.
     pub low_disk: Option<LowDisk>,
+    /// Set if a task was skipped for it.
+    pub daily_overrun: Option<DailyOverrun>,
     /// The ids of the skipped tasks, by reason.
     skipped: BTreeMap<String, Vec<String>>,
 }

@@ -11,7 +11,7 @@ use super::watchdog::{Action, AttemptFacts, End, Stall, decide};
 use crate::agent::{self, Turn, prompt};
 use crate::alert;
 use crate::queue::nudge::{Delivery, NudgeQueue, ReplyFile};
-use crate::queue::{announce, pause};
+use crate::queue::{announce, budget, pause};
 use crate::run::{AwaitingUser, Verb, agent_event::Dialog};
 use crate::runner::RunContext;
 use crate::store::inbox::{Inbox, Message};
@@ -39,12 +39,14 @@ struct AttemptMonitor<'w, 'a, 'l> {
     /// The time at dialogs and in outages.
     time_held_up: Duration,
     /// When the back-off that this attempt has recorded ends.
-    back_off_ends: Time,
+    back_off_ends: Duration,
     alerted: Option<Time>,
     needs_trust: bool,
     nudge: Option<NudgeInput>,
     nudge_count: u32,
     key_count: u64,
+    /// What the task's other runs have used of `task_tokens`.
+    earlier_tokens: u64,
 }
 
 /// Monitors the attempt until it must end. The caller stops its processes.
@@ -62,12 +64,13 @@ pub fn watch(
         reported_at: None,
         stall: None,
         time_held_up: Duration::ZERO,
-        back_off_ends: Time::default(),
+        back_off_ends: Duration::ZERO,
         alerted: None,
         needs_trust: observer.as_ref().is_some_and(|observer| needs_trust(ctx, observer)),
         nudge: None,
         nudge_count: 0,
         key_count: 0,
+        earlier_tokens: ctx.project.store.ledger_entry(&ctx.run.task_id).tokens,
         ctx,
         job,
         inbox,
@@ -150,7 +153,7 @@ impl AttemptMonitor<'_, '_, '_> {
         }
         let Some(observer) = &mut self.observer else { return Ok(()) };
         let stall = observer.poll(self.job, now, now - self.activity.last, &self.ctx.config.limits);
-        observer.save_usage(&mut self.ctx.run)?;
+        observer.save_usage(&mut self.ctx.run, &self.ctx.config.limits)?;
         let has_replied = observer.progress.replies > replies;
         if self.reported_at.is_some() || (has_replied && observer.progress.failing.is_none()) {
             pause::end_outage(self.ctx.project, &observer.agent.name)?;
@@ -178,7 +181,18 @@ impl AttemptMonitor<'_, '_, '_> {
         let _ = files::touch(&self.ctx.project.store.activity_path(&self.ctx.run.id), SystemTime::now());
     }
 
+    fn end_by_budget(&self) -> Option<End> {
+        let RunContext { run, config, .. } = &*self.ctx;
+        let reserve = self.observer.as_ref()?.reserve.clone().filter(|_| run.is_with_unsupervised_worker());
+        budget::task_overrun(run, self.earlier_tokens, &config.limits)
+            .map(End::OverBudget)
+            .or(reserve.map(End::Reserved))
+    }
+
     fn act(&mut self) -> Result<Option<End>> {
+        if let Some(end) = self.end_by_budget() {
+            return Ok(Some(end));
+        }
         let may_type = self.deliver_nudges()?;
         let facts = AttemptFacts {
             is_agent: self.observer.is_some(),
@@ -210,16 +224,17 @@ impl AttemptMonitor<'_, '_, '_> {
     fn has_fallback(&self) -> bool {
         let RunContext { project, config, task, run, .. } = &*self.ctx;
         let name = run.agent_name().unwrap_or_default();
-        let mut limits = project.store.active_usage_limits();
+        let mut limits = project.store.usage_limits_for(run.is_with_unsupervised_worker());
         limits.push(UsageLimit { agent: name.to_owned(), ..UsageLimit::default() });
         let next = agent::for_task(config, &project.home, task, Some(run), &limits);
         next.ok().flatten().is_some_and(|next| next.name != name)
     }
 
     fn record_outage(&mut self) -> Result<()> {
-        if let Some(observer) = self.observer.as_ref().filter(|_| self.back_off_ends <= Time::now()) {
+        if let Some(observer) = self.observer.as_ref().filter(|_| self.back_off_ends <= self.now) {
             let failure = observer.failure(&self.ctx.config.limits);
-            self.back_off_ends = pause::record_outage(self.ctx.project, &failure)?.until;
+            self.back_off_ends =
+                self.now + pause::record_outage(self.ctx.project, &failure)?.until.remaining();
         }
         Ok(())
     }
@@ -287,7 +302,9 @@ impl AttemptMonitor<'_, '_, '_> {
             _ => (Verb::Blocked, alert::Kind::Blocked),
         };
         self.set_waiting(Some(AwaitingUser { verb, reason: reason.clone() }))?;
-        if must_alert && self.alerted.is_none_or(|at| at.age() >= self.ctx.config.limits.remind.0) {
+        if must_alert
+            && self.alerted.is_none_or(|at| at.due_after(self.ctx.config.limits.remind.0) <= Time::now())
+        {
             if self.alerted.replace(Time::now()).is_none() {
                 self.ctx.run.event(Kind::NeedsHelp, Some(&reason));
             }

@@ -48,6 +48,7 @@ pub(super) fn sum_up(project: &Project, config: &Config) -> Result<()> {
         let ids: Vec<&str> = tasks.iter().map(|task| task.task_id.as_str()).collect();
         lines.extend((!ids.is_empty()).then(|| format!("{what}: {}", text::abbreviate_list(&ids))));
     }
+    lines.extend(digest.usage.map(|usage| format!("Used: {usage}")));
     lines.push("`crank digest` has the details.".to_owned());
     project.notice(ALERT, "the queue is empty", &lines.join("\n"))
 }

@@ -7,8 +7,12 @@ use anyhow::Result;
 use super::{activity::ActivitySource, watchdog::Stall};
 use crate::agent::{Agent, Progress, Turn};
 use crate::config::Limits;
-use crate::queue::{LockedRun, pause::Failure};
+use crate::queue::{
+    LockedRun, budget,
+    pause::{self, Failure},
+};
 use crate::run::agent_event::{AgentEvent, Dialog};
+use crate::store::flags::UsageLimit;
 use crate::store::inbox::{Inbox, Message};
 use crate::sys::{clock::Time, process::Job};
 
@@ -26,12 +30,22 @@ pub struct AgentObserver<'a> {
     dialog_keys: Option<(u64, usize)>,
     /// Whether the screen showed a dialog at the last poll. Only a hint: an agent's words can look like one.
     pub may_show_dialog: bool,
+    /// Set once the agent has said that it is down to `reserve`.
+    pub reserve: Option<UsageLimit>,
 }
 
 impl<'a> AgentObserver<'a> {
     pub fn new(agent: &'a Agent, has_hooks: bool, started: Time) -> AgentObserver<'a> {
         let progress = Progress::default();
-        AgentObserver { agent, has_hooks, progress, started, dialog_keys: None, may_show_dialog: false }
+        AgentObserver {
+            agent,
+            has_hooks,
+            progress,
+            started,
+            dialog_keys: None,
+            may_show_dialog: false,
+            reserve: None,
+        }
     }
 
     /// `since_message` is the time since its last hook or report.
@@ -63,11 +77,14 @@ impl<'a> AgentObserver<'a> {
     }
 
     /// Saves the conversation and what the attempt has used, where either has changed.
-    pub fn save_usage(&mut self, run: &mut LockedRun) -> Result<()> {
+    /// It keeps workers from the agent once that is down to `reserve`.
+    pub fn save_usage(&mut self, run: &mut LockedRun, limits: &Limits) -> Result<()> {
         let Progress { conversation, meter, .. } = &mut self.progress;
         let windows = std::mem::take(&mut meter.windows);
-        if !windows.is_empty() {
-            run.project.store.update_usage_windows(&self.agent.name, &windows)?;
+        if let Some(until) = budget::reserved_until(&windows, limits.reserve, Time::now()) {
+            let limit = UsageLimit { agent: self.agent.name.clone(), until, outage: None, is_reserve: true };
+            pause::begin_usage_limit(run.project, &limit)?;
+            self.reserve = Some(limit);
         }
         let Some(attempt) = run.attempts.last_mut() else { return Ok(()) };
         let before = (attempt.conversation.clone(), attempt.tokens, attempt.cost);

@@ -10,7 +10,7 @@ use crate::dispatch::eligibility::{self, Blocker, WaitReason};
 use crate::error::{self, Exit, failure};
 use crate::land;
 use crate::project::{BranchTrust, Untrusted};
-use crate::queue::{Candidate, LockedBoard, LockedRun, RedBase, Runs, pause, recover};
+use crate::queue::{Candidate, LockedBoard, LockedRun, RedBase, Runs, budget::DailyOverrun, pause, recover};
 use crate::run::Outcome;
 use crate::runner::Host;
 use crate::steps;
@@ -61,6 +61,9 @@ impl<'p> Worker<'p> {
             if let Some(disk) = &idle.low_disk {
                 self.project.notice_low_disk(disk);
             }
+            if let Some(overrun) = &idle.daily_overrun {
+                let _ = overrun.raise_alert(self.project);
+            }
             if last_shown.is_none() {
                 self.project.store.log_event(Kind::Idle, None, None);
             }
@@ -96,6 +99,7 @@ impl<'p> Worker<'p> {
         }
         pause::pause_if_failing(self.project, self.config.limits.max_failures)?;
         self.project.clear_resolved_notices(self.base());
+        DailyOverrun::end_stale_alert(self.project, &self.config.limits)?;
         let base_due = if self.is_told_to_stop() { None } else { self.retry_red_base()? };
         let low_disk = self.project.low_disk();
         let board = LockedBoard::lock(self.project)?;
@@ -128,6 +132,7 @@ impl<'p> Worker<'p> {
                     WaitReason::LowDisk(disk) => idle.low_disk = Some(disk.clone()),
                     // No file in `.crank/` need change when it ends.
                     WaitReason::Unfinished(_) => idle.until = Some(Time::now().plus(OPERATION_POLL)),
+                    WaitReason::DailyTokens(overrun) => idle.daily_overrun = Some(*overrun),
                     WaitReason::RedBase(_) => {}
                     _ if is_finished => {
                         // Nor when a process that it waits for is stopped or killed.

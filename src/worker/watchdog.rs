@@ -4,6 +4,7 @@ use std::{process::ExitStatus, time::Duration};
 
 use crate::config::Limits;
 use crate::run::agent_event::Dialog;
+use crate::store::flags::UsageLimit;
 
 /// A shorter stall is ignored: some dialogs close by themselves, and a user's own hook may prolong a turn.
 const MIN_STALL: Duration = Duration::from_secs(1);
@@ -86,6 +87,10 @@ pub enum End {
     Hung,
     OutOfTime,
     Limited,
+    /// Its agent is down to `reserve`.
+    Reserved(UsageLimit),
+    /// Its task has used up `task_tokens`, as this says.
+    OverBudget(String),
     Down,
     /// Its turn has ended, and no nudges are left.
     Unreported(Stall),

@@ -387,10 +387,17 @@ scenario_usage_is_known_while_it_runs() {
     claude | opencode | pi) wait_until attempts_have '.[0].cost > 0' ;;
     *) expect attempts_have '.[0].cost == null' ;;
   esac
-  case $agent in
-    claude | codex) wait_until jq -e '[.windows[].used_percent] == [42]' ".git/crank/signals/windows-$agent" ;;
-    *) expect test ! -e ".git/crank/signals/windows-$agent" ;;
-  esac
+}
+
+scenario_reserve() {
+  [ "$agent" = claude ] || [ "$agent" = codex ] || skip "it does not report its usage windows"
+  trust
+  as_on_a_subscription
+  configure '[limits]' 'reserve = 20'
+  steps '{run: $work, used: 79}, {run: "git status", used: 81}, {hang: true, repeat: true}'
+  workers
+  wait_until status_has '.phase == "queued"'
+  expect says reserve why t1
 }
 
 scenario_budget() {

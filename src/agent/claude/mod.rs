@@ -11,11 +11,12 @@ use serde_json::{Value, json};
 
 use super::entry::{EntryKind, Part, items};
 use super::hooks::{self, Dialogs, count};
-use super::outage::{self, Pattern};
+use super::outage;
 use super::{Adapter, Harness, Invocation, Launcher, Request, SandboxTrial, SessionMode, limit_reset};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
+use crate::sys::pattern::{Pattern, pattern};
 use crate::sys::{clock::Time, files};
 
 pub const NAME: &str = "claude";
@@ -38,7 +39,7 @@ const DIALOGS: Dialogs = &[
     (Dialog::Login, &["select login method", "choose the text style", "use this api key?"]),
     (Dialog::Question, &["esc to cancel"]),
 ];
-static RETRY: Pattern = Pattern::new(|| outage::compile(r"^\S (.+) · [Rr]etrying .*attempt \d+/\d+"));
+static RETRY: Pattern = pattern(r"^\S (.+) · [Rr]etrying .*attempt \d+/\d+");
 
 pub struct Claude(pub Launcher);
 

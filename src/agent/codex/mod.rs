@@ -10,11 +10,12 @@ use serde_json::Value;
 
 use super::entry::{EntryKind, Part};
 use super::hooks::{self, Dialogs, count};
-use super::outage::{self, Pattern};
+use super::outage;
 use super::{Adapter, Harness, Invocation, Launcher, Request, SandboxTrial, SessionMode, limit_reset};
 use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook, Windows};
+use crate::sys::pattern::{Pattern, pattern};
 use crate::sys::{files, text};
 
 pub const NAME: &str = "codex";
@@ -33,7 +34,7 @@ const DIALOGS: Dialogs = &[
     (Dialog::Model, &["1. try new model", "keep current model (never show again)"]),
     (Dialog::Question, &["esc to cancel"]),
 ];
-static RETRY: Pattern = Pattern::new(|| outage::compile(r"^\S (Reconnecting\.\.\..*) \(.*esc to interrupt"));
+static RETRY: Pattern = pattern(r"^\S (Reconnecting\.\.\..*) \(.*esc to interrupt");
 
 pub struct Codex(pub Launcher);
 

@@ -5,14 +5,15 @@ mod pairing;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde_json::Value;
 
 use self::pairing::Pairing;
 use super::entry::{Entry, EntryKind, time_of};
-use super::json_lines::{Line, Lines};
 use super::{Adapter, Launcher, built_in};
 use crate::run::Run;
 use crate::store::{Store, inbox::Inbox};
-use crate::sys::{clock::Time, files};
+use crate::sys::clock::Time;
+use crate::sys::json_lines::{self, Line, Lines};
 
 /// Each subagent can have a transcript of its own.
 const MAX_FILES: usize = 256;
@@ -58,7 +59,7 @@ impl Transcript {
                     let text = format!("a line of {} MiB is left out; see {}", bytes >> 20, path.display());
                     show(Entry::new(EntryKind::Gap, text))?;
                 }
-                Line::TooLong { .. } => {}
+                Line::TooLong { .. } | Line::Damaged => {}
             }
         }
         pairing.finish().into_iter().try_for_each(show)
@@ -66,19 +67,11 @@ impl Transcript {
 }
 
 fn named_in(inbox: &Path) -> Result<Vec<PathBuf>> {
-    let cannot_read = || format!("cannot read {}", inbox.display());
     let mut named = Vec::new();
-    let Some(mut lines) = files::optional(Lines::open(inbox, 0)).with_context(cannot_read)? else {
-        return Ok(named);
-    };
-    while let Some(line) = lines.read().with_context(cannot_read)? {
-        if let Line::Json(entry) = line
-            && let Some(path) = entry["hook"]["transcript"].as_str().map(PathBuf::from)
-            && named.len() < MAX_FILES
-            && !named.contains(&path)
-        {
-            named.push(path);
-        }
-    }
+    json_lines::for_each(inbox, &mut 0, |entry: Value| {
+        let path = entry["hook"]["transcript"].as_str().map(PathBuf::from);
+        named.extend(path.filter(|path| !named.contains(path)));
+        Ok(named.len() < MAX_FILES)
+    })?;
     Ok(named)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::findings::pattern::{Pattern, pattern};
+use crate::sys::pattern::{Pattern, pattern};
 
 static VARIABLE: Pattern = pattern(r"^(?:export |override )*([\w.-]+)\s*(?::{0,2}|[?+!])=\s*(.*)");
 static REFERENCE: Pattern = pattern(r"\$[({]([\w.-]+)[)}]|\{\{\s*([\w-]+)\s*\}\}");

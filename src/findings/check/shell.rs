@@ -1,7 +1,7 @@
 //! Splits shell text into simple commands. It runs nothing, and knows only as much as finding scripts takes.
 
 use crate::findings::paths::{self, is_among};
-use crate::findings::pattern::{Pattern, pattern};
+use crate::sys::pattern::{Pattern, pattern};
 
 /// Stands for the directory of the script itself.
 pub const OWN_DIRECTORY: &str = "$OWN";

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::source::{Line, Source};
 use crate::findings::languages::Language;
-use crate::findings::pattern::{Pattern, pattern};
+use crate::sys::pattern::{Pattern, pattern};
 
 static CONDITION: Pattern =
     pattern(r"^(\} *)?(if|elif|else|elsif|unless|case|when|switch|except|rescue|catch|default)\b");

@@ -21,12 +21,20 @@ pub struct UsageLimit {
     /// The agent's error, if this is the back-off of an outage.
     #[serde(skip)]
     pub outage: Option<String>,
+    /// The agent still works, and what is left is the user's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_reserve: bool,
 }
 
 impl fmt::Display for UsageLimit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let UsageLimit { agent, until, outage } = self;
+        let UsageLimit { agent, until, outage, is_reserve } = self;
         match outage {
+            None if *is_reserve => write!(
+                f,
+                "workers leave {agent} to you until {}, because its usage is down to `reserve`",
+                until.local("%F %H:%M")
+            ),
             None => write!(f, "{agent} is at its usage limit until {}", until.local("%F %H:%M")),
             Some(error) => write!(f, "{agent} is down, and is tried again at {}: {error}", until.local("%T")),
         }
@@ -45,8 +53,15 @@ pub struct Outage {
 }
 
 impl Outage {
+    pub const MAX_BACK_OFF: Duration = Duration::from_mins(5);
+
     pub fn back_off(&self) -> UsageLimit {
-        UsageLimit { agent: self.agent.clone(), until: self.next_try, outage: Some(self.error.clone()) }
+        UsageLimit {
+            agent: self.agent.clone(),
+            until: self.next_try,
+            outage: Some(self.error.clone()),
+            is_reserve: false,
+        }
     }
 
     pub fn expires(&self) -> Time {
@@ -55,12 +70,12 @@ impl Outage {
 }
 
 impl Store {
-    pub(super) fn agent_signal(&self, prefix: &str, agent: &str) -> PathBuf {
+    fn agent_signal(&self, prefix: &str, agent: &str) -> PathBuf {
         self.signals_dir().join(format!("{prefix}{}", text::safe_name(agent)))
     }
 
     /// Reads the signal with this prefix of each agent. A damaged one is skipped.
-    pub(super) fn agent_signals<T: DeserializeOwned>(&self, prefix: &str) -> Vec<T> {
+    fn agent_signals<T: DeserializeOwned>(&self, prefix: &str) -> Vec<T> {
         let names = files::names_in(&self.signals_dir()).unwrap_or_default();
         let read = |name: &String| files::read_json(&self.signals_dir().join(name)).ok()?;
         names.iter().filter(|name| name.starts_with(prefix)).filter_map(read).collect()
@@ -69,7 +84,10 @@ impl Store {
     /// Returns all recorded usage limits, including the expired ones, and the back-offs that are in force.
     pub fn usage_limits(&self) -> Vec<UsageLimit> {
         let mut limits: Vec<UsageLimit> = self.agent_signals(LIMIT_PREFIX);
-        limits.extend(self.outages().iter().map(Outage::back_off).filter(|it| it.until > Time::now()));
+        // A longer wait shows that the clock has been set back.
+        let is_in_force =
+            |it: &UsageLimit| it.until > Time::now() && it.until.remaining() <= Outage::MAX_BACK_OFF;
+        limits.extend(self.outages().iter().map(Outage::back_off).filter(is_in_force));
         limits
     }
 
@@ -78,6 +96,13 @@ impl Store {
         let mut limits = self.usage_limits();
         limits.retain(|limit| limit.until > Time::now());
         limits.sort_by_key(|limit| Reverse(limit.until));
+        limits
+    }
+
+    /// Returns those in force for a run. Only unsupervised workers leave the reserve alone.
+    pub fn usage_limits_for(&self, is_unsupervised_worker: bool) -> Vec<UsageLimit> {
+        let mut limits = self.active_usage_limits();
+        limits.retain(|limit| is_unsupervised_worker || !limit.is_reserve);
         limits
     }
 

@@ -1,5 +1,6 @@
 //! The built-in agents, played by scripts. scripts/test-agents.sh runs the real ones.
 
+mod budgets;
 mod dialogs;
 mod fallback;
 mod nudges;

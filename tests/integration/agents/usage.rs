@@ -1,14 +1,12 @@
-//! What an agent has used is on record while it runs: tokens, money and its subscription's windows.
+//! What an agent has used is on record while it runs: tokens and money.
 
-use crank::store::{Store, flags::UsageWindow};
-use crank::sys::clock::Time;
 use serde_json::{Value, json};
 
 use super::with_claude;
 use crate::support::World;
 
 /// `totals DOLLARS [FIELDS]` runs the status line's command, as Claude Code would.
-const TOTALS: &str = r#"
+pub(super) const TOTALS: &str = r#"
 line=$(perl -MJSON::PP -e 'print decode_json(<>)->{statusLine}{command}' "$settings")
 totals() { printf '{"cost":{"total_cost_usd":%s}%s}' "$1" "${2:+,$2}" | sh -c "$line"; }
 "#;
@@ -20,23 +18,14 @@ fn attempts(world: &World, bucket: &str) -> Value {
 }
 
 #[test]
-fn tokens_cost_and_windows_are_saved_while_the_agent_runs() {
-    let windows = json!({
-        "five_hour": {"used_percentage": 42.5, "resets_at": 4_000_000_000_i64},
-        "seven_day": {"used_percentage": 99, "resets_at": 1000},
-    });
-    let script = format!(
-        r#"{TOTALS} totals 0; begin; reply one; totals 0.25 '"rate_limits":{windows}'; totals 0.5; mark said yes; await never"#
-    );
+fn tokens_and_cost_are_saved_while_the_agent_runs() {
+    let script =
+        format!("{TOTALS} totals 0; begin; reply one; totals 0.25; totals 0.5; mark said yes; await never");
     let world = with_claude("", &script);
     let _worker = world.start_worker();
     world.wait_for_mark("said");
     world.wait_until("the cost is on record", || attempts(&world, "active")[0]["cost"] == 0.5);
     assert_eq!(world.status("a")["tokens"], json!({"input": 100, "cached": 20, "output": 3}));
-    assert_eq!(
-        Store::open(world.state_dir()).unwrap().usage_windows(),
-        [UsageWindow { agent: "claude".into(), used_percent: 42.5, resets: Time(4_000_000_000_000) }]
-    );
 }
 
 #[test]
@@ -47,7 +36,7 @@ fn each_attempt_has_its_own_cost_and_an_unknown_one_is_null() {
     let attempts = attempts(&world, "done");
     assert_eq!([0, 1, 2].map(|at| attempts[at]["cost"].as_f64()), [Some(2.0), Some(0.5), None]);
     assert!(world.status("a")["tokens"].is_null());
-    assert_eq!(Store::open(world.state_dir()).unwrap().usage_windows(), []);
+    world.crank(&["digest"]).prints("tokens unknown, cost $2.50 (unknown for 1 of 3 attempts)");
 }
 
 #[test]
