@@ -75,3 +75,6 @@ fn named_in(inbox: &Path) -> Result<Vec<PathBuf>> {
     })?;
     Ok(named)
 }
+
+#[cfg(test)]
+mod tests;
