@@ -2,7 +2,7 @@
 # Measures crank beside what it is compared with, and prints the table of docs/performance.md.
 set -euo pipefail
 
-SECTIONS='throughput failures flakes conflicts batch warmtask warmstart task fleet queue start idle'
+SECTIONS='throughput failures flakes conflicts batch warmtask warmstart task fleet queue digest start idle'
 USAGE="usage: scripts/bench.sh [--bin-dir DIR] [SECTION...]
 sections: $SECTIONS (default: all)
 --bin-dir DIR measures the binaries in DIR instead of building them"

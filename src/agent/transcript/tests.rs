@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::sys::files;
 
 fn entries(agent: &str, lines: &Value) -> Vec<(EntryKind, String, Option<String>)> {
     let file = tempfile::NamedTempFile::new().unwrap();

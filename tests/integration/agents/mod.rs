@@ -7,7 +7,7 @@ mod nudges;
 mod outages;
 mod starting;
 mod supervision;
-mod transcripts;
+pub mod transcripts;
 mod usage;
 
 use serde_json::Value;
@@ -38,7 +38,7 @@ finish() { touch "$CRANK_TASK_ID.txt"; crank done; await never; }
 "#;
 
 /// A world whose agent is this script under the name `claude`, with one unsupervised task, `a`.
-fn with_claude(config: &str, script: &str) -> World {
+pub fn with_claude(config: &str, script: &str) -> World {
     let world = World::new();
     world.configure(&format!("agent = 'claude'\ncheck = 'true'\n{config}"));
     world.script("bin/claude", &format!("{CLAUDE}{script}"));

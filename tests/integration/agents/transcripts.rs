@@ -6,7 +6,7 @@ use super::with_claude;
 use crate::support::World;
 
 /// `say TEXT`, `call ID COMMAND` and `result ID OUTPUT` each add a line in Claude Code's format.
-const LINES: &str = r#"
+pub const TRANSCRIPT_LINES: &str = r#"
 exact() { perl -MPOSIX -MTime::HiRes=time -e '$t = time; printf "%s.%03dZ", strftime("%Y-%m-%dT%H:%M:%S", gmtime $t), ($t - int $t) * 1000'; }
 block() { record "\"type\":\"$1\",\"message\":{\"content\":[{$2}]}" "$(exact)"; }
 say() { block assistant "\"type\":\"text\",\"text\":\"$1\""; }
@@ -15,7 +15,7 @@ result() { block user "\"type\":\"tool_result\",\"tool_use_id\":\"$1\",\"content
 "#;
 
 fn after(script: &str) -> World {
-    let world = with_claude("", &format!("{LINES} begin; {script}; finish"));
+    let world = with_claude("", &format!("{TRANSCRIPT_LINES} begin; {script}; finish"));
     world.drain().ok();
     world
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Facts, assert_matches_listing, listed};
+use crate::agents::{transcripts::TRANSCRIPT_LINES, with_claude};
 use crate::support::landing::{finish, join_queue, world_with_queue};
 use crate::support::{World, github::GitHub, pull_requests::await_look};
 
@@ -315,6 +316,16 @@ fn observe_interruptions(observer: &mut Observer) {
     await_event(observer, "limited", "usage_limit");
 }
 
+/// An attempt that meets an outage, and one whose transcript holds a command and its result.
+fn observe_an_outage_and_a_transcript(observer: &mut Observer) {
+    let work = "begin; [ $n = 2 ] || overloaded; say Looking; call x pwd; result x /here; finish";
+    let world = with_claude("[agents.claude]\nusage_wait = '1s'", &format!("{TRANSCRIPT_LINES}{work}"));
+    world.drain().ok();
+    observer.run(&world, "crank events --json");
+    observer
+        .note_text("crank logs --transcript", &world.crank(&["logs", "a", "--transcript", "--json"]).ok());
+}
+
 fn observe_evidence(observer: &mut Observer) {
     let world = World::new();
     world.configure("check = 'true'\n[review]\nrounds = 1");
@@ -364,6 +375,7 @@ fn every_json_key_and_word_is_still_printed() {
         observe_watches,
         observe_a_pull_request,
         observe_interruptions,
+        observe_an_outage_and_a_transcript,
         observe_evidence,
         observe_the_merge_queue,
     ];
