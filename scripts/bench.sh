@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures crank beside what it is compared with, and prints the table of docs/performance.md.
+# Measures crank beside what it is compared with, and prints the figures of docs/performance.md.
 set -euo pipefail
 
 SECTIONS='throughput failures flakes conflicts batch warmtask warmstart task fleet queue digest start idle'
@@ -43,6 +43,9 @@ trap 'end_tmux; cd /; rm -rf "$SCRATCH"' EXIT
 mkdir "$HOME" "$SCRATCH/bin"
 # Copies, as an install makes: a build that goes on meanwhile cannot change them.
 cp "$bin"/crank{,-claim,-pick,-alert,-alerts-popup} "$SCRATCH/bin"
+# Workers still start a program to hold off sleep, but not one that talks to the machine's own service.
+printf '%s\n' '#!/bin/sh' 'exec cat' >"$SCRATCH/bin/systemd-inhibit"
+chmod +x "$SCRATCH/bin/systemd-inhibit"
 git config --global user.name bench
 git config --global user.email bench@example.invalid
 

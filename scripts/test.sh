@@ -35,4 +35,5 @@ cargo fmt --check
 cargo clippy --locked --all-targets --all-features -- -D warnings
 git ls-files -z --cached --others --exclude-standard '*.sh' '*.tmux' .ci/run | xargs -0 shellcheck -x
 scripts/lint-js.sh
-cargo test --locked --all-features
+# Tests spend much of their time in waiting for other processes.
+RUST_TEST_THREADS=${RUST_TEST_THREADS:-$((2 * $(getconf _NPROCESSORS_ONLN)))} cargo test --locked --all-features

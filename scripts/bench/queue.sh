@@ -20,7 +20,7 @@ bench_queue() {
 add_landings() {
   local state=.git/crank run landed
   printf '%s\n' --- 'title: A task' 'supervision: unsupervised' 'run: echo done >landed.txt' --- >.crank/landed.md
-  $WORKER --drain
+  $WORKER --drain 2>"$SCRATCH/log" || fail "$(cat "$SCRATCH/log")"
   run=$(basename $state/runs/work/done/landed.*)
   landed=$(git rev-parse main)
   awk -v count="$1" -v from="$landed" 'BEGIN {

@@ -47,6 +47,9 @@ pub enum Cause<'a> {
     Other(&'a str),
 }
 
+/// The name of the cause of the notice that sums up a night.
+pub const SUMMARY: &str = "summary";
+
 impl Cause<'_> {
     /// Returns the alert's id. Every firing gets the same one, so a new alert replaces the old in one rename.
     pub fn alert_id(self, repo: Option<&Path>) -> String {
@@ -93,6 +96,10 @@ impl Alert {
             created_at: Time::now(),
             ..Alert::default()
         }
+    }
+
+    pub fn is_summary(&self) -> bool {
+        self.id == Cause::Other(SUMMARY).alert_id(self.repo.as_deref())
     }
 
     pub fn in_pane(self, pane: &Pane, window_name: &str) -> Alert {

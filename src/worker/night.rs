@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
-use crate::alert::Cause;
+use crate::alert::{Cause, SUMMARY};
 use crate::config::Config;
 use crate::project::Project;
 use crate::queue::Board;
@@ -13,7 +13,6 @@ use crate::run::Run;
 use crate::sys::clock::{self, Time};
 use crate::sys::{files, text};
 
-const ALERT: &str = "summary";
 /// Whoever has filed one quick task is still there, and has its own alert if it needs them.
 const LONG_ENOUGH: Duration = Duration::from_mins(10);
 
@@ -25,7 +24,7 @@ fn dir(project: &Project) -> PathBuf {
 /// Notes that a worker has taken this run. No run depends on the summary, so errors are ignored.
 pub(super) fn begin(project: &Project, run: &Run) {
     if !dir(project).exists() {
-        let _ = project.clear_alert(Cause::Other(ALERT));
+        let _ = project.clear_alert(Cause::Other(SUMMARY));
     }
     let _ = files::open_for_append(&dir(project).join(run.id.as_str()));
 }
@@ -50,5 +49,5 @@ pub(super) fn sum_up(project: &Project, config: &Config) -> Result<()> {
     }
     lines.extend(digest.usage.map(|usage| format!("Used: {usage}")));
     lines.push("`crank digest` has the details.".to_owned());
-    project.notice(ALERT, "the queue is empty", &lines.join("\n"))
+    project.notice(SUMMARY, "the queue is empty", &lines.join("\n"))
 }

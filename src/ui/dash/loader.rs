@@ -188,7 +188,8 @@ impl Source for Loader {
                 ..Repo::default()
             }));
         }
-        for alert in &alerts {
+        // The night's summary needs nobody, and the rows say all that it does.
+        for alert in alerts.iter().filter(|alert| !alert.is_summary()) {
             let is_about = |row: &&mut Row| {
                 alert.task_id.as_ref() == Some(&row.key.id) && alert.repo.as_ref() == Some(&row.key.repo)
             };

@@ -49,6 +49,7 @@ fn every_screen_gives_the_evidence_with_the_doubtful_first() {
 
     let dash = world.terminal("crank dash");
     dash.wait_for(EVIDENCE[4]);
+    assert!(!dash.screen().contains("for you"), "{}", dash.screen());
     assert_in_order(&dash.screen(), &["Task doubtful", "Task last", "Task clean", EVIDENCE[1], EVIDENCE[3]]);
 }
 
