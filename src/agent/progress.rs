@@ -2,10 +2,13 @@
 
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 
-use super::{Adapter, entry, meter::Meter};
+use super::{Adapter, Launcher, built_in, entry, meter::Meter};
+use crate::run::Run;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
+use crate::store::Store;
+use crate::store::inbox::{Inbox, InboxEntry, Message};
 use crate::sys::clock::Time;
-use crate::sys::json_lines::{Line, Lines};
+use crate::sys::json_lines::{self, Line, Lines};
 
 /// Between two retries an agent may show no sign of them for this long.
 const RETRY_GAP: Duration = Duration::from_mins(1);
@@ -65,6 +68,22 @@ fn is_id(text: &str) -> bool {
 }
 
 impl Progress {
+    /// Rebuilds that of the run's last attempt from its files, for one whose worker has not seen it to its end.
+    pub fn replay(store: &Store, run: &Run) -> Option<Progress> {
+        let attempt = run.attempts.last()?;
+        let adapter = built_in(attempt.agent.as_deref()?, Launcher::default())?;
+        let mut progress = Progress::default();
+        let apply = |entry: InboxEntry| {
+            if let Message::Hook(hook) = entry.message {
+                progress.apply_hook(hook);
+            }
+            Ok(true)
+        };
+        json_lines::for_each(Inbox::of(store, run).path(), &mut 0, apply).ok()?;
+        progress.read_transcripts(&*adapter, attempt.started);
+        Some(progress)
+    }
+
     pub fn apply_hook(&mut self, hook: Hook) {
         if hook.event == AgentEvent::Prompted {
             self.conversation = hook.conversation.filter(|id| is_id(id)).or(self.conversation.take());

@@ -61,7 +61,11 @@ fn evidence_lines(evidence: &Summary, reasons: &[String]) -> Vec<String> {
 
 fn landed_entry(landing: Landing) -> Entry {
     let worked = clock::brief(Duration::from_secs(landing.seconds));
-    let by = landing.agent.map(|agent| format!(" by {agent}")).unwrap_or_default();
+    let by = if landing.agents.is_empty() {
+        String::new()
+    } else {
+        format!(" by {}", landing.agents.join(" and "))
+    };
     let commit = landing.commit.as_deref().map_or("no commit", git::short);
     let details = [
         Some(format!("{commit} on {}", landing.time.local("%a %H:%M"))),

@@ -67,15 +67,16 @@ impl Project {
     pub fn with_home(paths: RepoPaths, store: Store, home: PathBuf) -> Project {
         let tasks =
             Folder::new(&home, store.lock_path(LockName::TaskFile)).cached_in(store.dir().join("cache"));
-        files::never_create(&paths.common_dir);
-        files::never_create(&home);
+        files::never_create(&paths.common_dir, &paths.common_dir.join("HEAD"));
+        files::never_create(&home, &home);
         let identity = files::identity(&paths.common_dir);
         Project { start_dir: home.clone(), paths, home, store, tasks, identity }
     }
 
     /// Fails if the repository is no longer where it was found.
     pub fn require_present(&self) -> Result<()> {
-        if files::identity(&self.paths.common_dir) == self.identity && self.home.is_dir() {
+        let is_whole = [&self.home, self.store.dir()].iter().all(|dir| files::lost_anchor(dir).is_none());
+        if is_whole && files::identity(&self.paths.common_dir) == self.identity {
             return Ok(());
         }
         let message = format!("the repository {} has moved or is gone", self.home.display());

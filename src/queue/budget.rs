@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Runs;
 use crate::config::Limits;
 use crate::project::Project;
-use crate::run::{Attempt, Run, agent_event::Windows};
+use crate::run::{Attempt, Report, Role, Run, Transition, Verb, agent_event::Windows};
 use crate::sys::clock::Time;
 
 const DAY: Duration = Duration::from_hours(24);
@@ -16,12 +16,17 @@ const ALERT: &str = "daily-tokens";
 /// Returns why the run must stop, if its task has used up `task_tokens`. `earlier` is the use of its other runs.
 pub fn task_overrun(run: &Run, earlier: u64, limits: &Limits) -> Option<String> {
     let (used, limit) = (earlier.saturating_add(run.budgeted_tokens()), limits.task_tokens);
-    (limit > 0 && used >= limit).then(|| {
-        format!(
-            "the task has used {used} tokens, and `task_tokens` is {limit}. \
-             Its work is kept: raise that under [limits], then retry"
-        )
-    })
+    (limit > 0 && used >= limit)
+        .then(|| format!("the task has used {used} tokens, and `task_tokens` is {limit}"))
+}
+
+/// Stops a run for such an overrun. Finished work goes to a person, as when its review or repair fails.
+pub fn stop(run: &Run, overrun: String) -> Transition {
+    if run.role() != Role::Author {
+        return Transition::Fail(overrun);
+    }
+    let note = format!("{overrun}. Its work is kept: raise that under [limits], then retry");
+    Transition::Report(Report::new(Verb::Blocked, Some(note)))
 }
 
 /// Returns when the last window resets of those in which no more than `reserve` percent is left.

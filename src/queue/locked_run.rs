@@ -6,6 +6,7 @@ use std::ops::{Deref, DerefMut};
 use anyhow::Result;
 
 use super::{Ownership, Runs, announce, pause, renamed, task_copy, teardown};
+use crate::agent::Progress;
 use crate::project::Project;
 use crate::run::{
     AlertAction, Bucket, Lane, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition,
@@ -199,6 +200,12 @@ impl<'p> LockedRun<'p> {
     /// Ends the attempt that was cut short, if there is one.
     pub fn end_attempt(&mut self) -> Result<()> {
         if *self.step() == Step::Running {
+            if let Some(Progress { meter, .. }) = Progress::replay(&self.project.store, &self.run)
+                && let Some(attempt) = self.run.attempts.last_mut()
+            {
+                attempt.tokens = meter.tokens().or(attempt.tokens);
+                attempt.cost = meter.cost().or(attempt.cost);
+            }
             self.advance(self.after_interrupted_attempt()?)?;
         }
         Ok(())

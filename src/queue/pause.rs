@@ -91,21 +91,17 @@ pub fn resume(project: &Project) -> Result<bool> {
     Ok(was_paused)
 }
 
-fn limit_alert(agent: &str) -> String {
-    format!("limit-{agent}")
-}
-
 /// Records that an agent is at its usage limit, with an alert unless that is known already.
 pub fn begin_usage_limit(project: &Project, limit: &UsageLimit) -> Result<()> {
     let _queue = project.store.lock(LockName::Queue)?;
-    let is_same = |known: &UsageLimit| known.agent == limit.agent && known.outage.is_none();
+    let is_same = |known: &UsageLimit| known.name() == limit.name() && known.outage.is_none();
     let is_known = project.store.active_usage_limits().iter().any(is_same);
     project.store.set_usage_limit(limit)?;
     if is_known {
         return Ok(());
     }
     project.notice(
-        &limit_alert(&limit.agent),
+        &limit.name(),
         "usage limit",
         &format!("{limit}. Tasks that no `fallback` agent takes continue then."),
     )
@@ -176,8 +172,8 @@ pub fn end_usage_limits(project: &Project, by: Time) -> Result<()> {
     // A worker renews a limit under the same lock, so a new one is never ended in place of the old.
     let _queue = project.store.lock(LockName::Queue)?;
     for limit in run_out() {
-        project.clear_alert(Cause::Other(&limit_alert(&limit.agent)))?;
-        project.store.end_usage_limit(&limit.agent)?;
+        project.clear_alert(Cause::Other(&limit.name()))?;
+        project.store.end_usage_limit(&limit)?;
     }
     Ok(())
 }

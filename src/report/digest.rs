@@ -1,5 +1,7 @@
 //! `crank digest`: lists what has happened since a time, and what to do about it.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -72,6 +74,9 @@ pub struct Landing {
     /// The time that its attempts took, without the waits between them.
     pub seconds: u64,
     pub agent: Option<String>,
+    /// Each agent that made one of the attempts, since a fallback may have taken over.
+    #[serde(skip)]
+    pub agents: Vec<String>,
     pub tokens: Option<TokenUsage>,
     pub note: Option<String>,
     /// Its task is no longer closed, as after `undo`.
@@ -120,9 +125,12 @@ fn landing(board: &Board, run: &Run) -> Option<Landing> {
         None => Vec::new(),
     };
     let worked = run.attempts.iter().map(|attempt| attempt.ended.unwrap_or(time).since(attempt.started));
+    let own_attempts = || run.attempts.iter().filter(|attempt| attempt.role != Role::Review);
+    let agents: BTreeSet<String> = own_attempts().filter_map(|attempt| attempt.agent.clone()).collect();
     Some(Landing {
+        agents: agents.into_iter().collect(),
         diff: run.evidence.size,
-        attempts: run.attempts.iter().filter(|attempt| attempt.role != Role::Review).count(),
+        attempts: own_attempts().count(),
         seconds: worked.sum::<std::time::Duration>().as_secs(),
         agent: run.agent_name().map(str::to_owned),
         tokens: run.tokens(),

@@ -36,7 +36,7 @@ pub struct TaskHistory {
     pub undone_texts: Vec<Fingerprint>,
     /// The runs whose commit has left the base, and for whose task a person has since said what is to happen.
     pub dropped_runs: Vec<RunId>,
-    /// What its finished runs have used of `task_tokens`.
+    /// What its finished runs have used of `task_tokens`, since it last closed.
     pub tokens: u64,
 }
 
@@ -65,6 +65,7 @@ impl TaskHistory {
             self.events_wait = run.leaves_events;
         }
         if outcome == Outcome::Closed {
+            self.tokens = 0;
             self.answers.clear();
             if !self.events_wait {
                 self.events.clear();

@@ -92,11 +92,16 @@ impl Store {
 
     /// Creates the store if it is missing. Call this before the first write.
     pub fn create(&self) -> Result<()> {
-        if self.exists() {
-            return Ok(());
+        let format = self.dir.join("format");
+        if !self.exists() {
+            files::make_dir(&self.signals_dir())?;
+            files::write(&format, format!("{FORMAT}\n"))?;
         }
-        files::make_dir(&self.signals_dir())?;
-        files::write(&self.dir.join("format"), format!("{FORMAT}\n"))
+        // A store aside is emptied for each use.
+        if self.dir == self.shared {
+            files::never_create(&self.dir, &format);
+        }
+        Ok(())
     }
 
     pub fn exists(&self) -> bool {

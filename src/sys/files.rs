@@ -1,6 +1,6 @@
 //! Reads and writes files. Every write is a temp file and a rename, or one appended line.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -28,23 +28,28 @@ pub fn optional<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
-/// The directories that are never made as the parent of something else.
-static ANCHORS: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+/// The directories that are never made as the parent of something else, each with a path that it always has.
+static ANCHORS: Mutex<BTreeMap<PathBuf, PathBuf>> = Mutex::new(BTreeMap::new());
 
-/// From now on, a write below `dir` fails if that is gone. Any write would otherwise bring back a moved repository.
-pub fn never_create(dir: &Path) {
-    ANCHORS.lock().unwrap_or_else(PoisonError::into_inner).insert(dir.to_owned());
+/// From now on, no directory is made in `dir` once `sign` is gone. Any write would otherwise bring back a
+/// repository that has moved, or keep one alive that is being deleted.
+pub fn never_create(dir: &Path, sign: &Path) {
+    ANCHORS.lock().unwrap_or_else(PoisonError::into_inner).insert(dir.to_owned(), sign.to_owned());
+}
+
+/// Returns the directory at or above `path` that [`never_create`] was given, if that is gone.
+pub fn lost_anchor(path: &Path) -> Option<PathBuf> {
+    let anchors = ANCHORS.lock().unwrap_or_else(PoisonError::into_inner);
+    anchors.iter().find(|(dir, sign)| path.starts_with(dir) && !sign.exists()).map(|(dir, _)| dir.clone())
 }
 
 fn create_dirs(dir: &Path) -> io::Result<()> {
-    let anchors = ANCHORS.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(gone) = anchors.iter().find(|anchor| dir.starts_with(anchor) && !anchor.is_dir()) {
-        return Err(io::Error::new(
-            io::ErrorKind::NotFound,
-            format!("{} has moved or is gone", gone.display()),
-        ));
+    match lost_anchor(dir) {
+        Some(gone) => {
+            Err(io::Error::new(io::ErrorKind::NotFound, format!("{} has moved or is gone", gone.display())))
+        }
+        None => fs::create_dir_all(dir),
     }
-    fs::create_dir_all(dir)
 }
 
 /// Returns what tells a directory from another that has taken its place.

@@ -37,8 +37,23 @@ fn is_stale(project: &Project, runs: &Runs, alert: &Alert) -> bool {
     runs.damage_of(id).is_none() && (!has_failed || (is_given_up() && is_at_base()))
 }
 
+/// An alert from before the repository was moved names the old path, and is known by its run.
+fn is_ours(project: &Project, runs: &Runs, alert: &Alert) -> bool {
+    match (&alert.repo, &alert.task_id, &alert.run) {
+        (Some(repo), ..) if *repo == project.home => true,
+        (Some(repo), Some(id), Some(run)) if !repo.exists() => {
+            runs.by_id(run).is_some() || project.store.ledger_entry(id).last_run.as_ref() == Some(run)
+        }
+        _ => false,
+    }
+}
+
 fn stale(project: &Project, runs: &Runs, mut alerts: Vec<Alert>) -> Vec<Alert> {
-    alerts.retain(|alert| alert.repo.as_ref() == Some(&project.home) && is_stale(project, runs, alert));
+    alerts.retain(|alert| is_ours(project, runs, alert));
+    let is_here = |alert: &Alert| alert.repo.as_ref() == Some(&project.home);
+    let renewed: Vec<_> = alerts.iter().filter(|it| is_here(it)).map(|it| it.run.clone()).collect();
+    alerts
+        .retain(|alert| (!is_here(alert) && renewed.contains(&alert.run)) || is_stale(project, runs, alert));
     alerts
 }
 

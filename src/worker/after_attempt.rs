@@ -8,7 +8,7 @@ use super::{
     observer::AgentObserver,
     watchdog::{End, Stall},
 };
-use crate::queue::pause;
+use crate::queue::{budget, pause};
 use crate::run::{Next, Release, Report, Role, Run, StartReason, Transition, Verb};
 use crate::runner::RunContext;
 use crate::store::{LockName, events::Kind, flags::UsageLimit};
@@ -52,7 +52,7 @@ impl Ended<'_> {
                 return self.wait_for_limit(ctx, until.unwrap_or_default());
             }
             End::Reserved(limit) => return Ok(wait(ctx, Kind::UsageLimit, &limit)),
-            End::OverBudget(note) => Transition::Report(Report::new(Verb::Blocked, Some(note))),
+            End::OverBudget(note) => budget::stop(&ctx.run, note),
             End::Down => match self.observer {
                 Some(observer) => {
                     let back_off = pause::record_outage(ctx.project, &observer.failure(limits))?;

@@ -8,8 +8,11 @@ use super::{after_attempt::Ended, monitor, observer::AgentObserver, prompt};
 use crate::agent::{self, Agent, Harness, Invocation, Request, SessionMode};
 use crate::error::{self, failure};
 use crate::land::accept;
-use crate::queue::budget;
-use crate::run::{Attempt, Next, Report, Role, Run, StartReason, Transition, Verb};
+use crate::queue::{
+    Runs,
+    budget::{self, DailyOverrun},
+};
+use crate::run::{Attempt, Next, Release, Role, Run, StartReason, Transition};
 use crate::runner::{RunContext, command::CommandSpec};
 use crate::steps::{repair, reviewer};
 use crate::store::events::Kind;
@@ -41,6 +44,9 @@ pub fn run(
         }
         None => "",
     };
+    if agent.is_some() && is_over_daily_tokens(ctx)? {
+        return Ok(Release::Requeue.into());
+    }
     if ctx.run.attempts.is_empty() {
         ctx.run.event(Kind::TaskStarted, None);
     }
@@ -65,7 +71,7 @@ pub fn run(
     if agent.is_some()
         && let Some(note) = budget::task_overrun(&ctx.run, earlier_tokens, &ctx.config.limits)
     {
-        return Ok(Transition::Report(Report::new(Verb::Blocked, Some(note))).into());
+        return Ok(budget::stop(&ctx.run, note).into());
     }
     let Prepared { spec, mut observer, is_resumed } = prepare(ctx, agent.as_ref(), reason, extra)?;
     let mut job = ctx.spawn(spec)?;
@@ -86,6 +92,14 @@ pub fn run(
         _ => Ended { observer: observer.as_ref(), reason, is_resumed, output: job.last_output() }
             .next(ctx, end),
     }
+}
+
+/// A claim covers one attempt: a restart, another try at the check or a review must fit `daily_tokens` too.
+fn is_over_daily_tokens(ctx: &RunContext) -> Result<bool> {
+    let limits = &ctx.config.limits;
+    Ok(limits.daily_tokens > 0
+        && ctx.run.is_with_unsupervised_worker()
+        && DailyOverrun::find(ctx.project, &Runs::load(ctx.project)?, limits).is_some())
 }
 
 /// Records the attempt, writes its prompt, and describes its command.

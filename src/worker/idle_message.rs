@@ -21,8 +21,8 @@ pub struct Idle {
     pub has_work_to_land: bool,
     /// A task or a pull request waits for something that comes by itself, such as the end of a usage limit.
     pub has_waiting_work: bool,
-    /// Every unsupervised task that could run has had its run.
-    is_queue_empty: bool,
+    /// No unsupervised task will run before a person acts, or before the next day's tokens.
+    pub is_exhausted: bool,
     /// When a wait ends, such as that for a usage limit.
     pub until: Option<Time>,
     pub bad_config: Option<String>,
@@ -57,7 +57,7 @@ impl Idle {
     }
 
     pub fn is_dry(&self) -> bool {
-        self.is_queue_empty && !self.more_may_come
+        self.is_exhausted && !self.more_may_come
     }
 
     pub fn skip(&mut self, id: &str, reason: impl ToString) {
@@ -70,7 +70,6 @@ impl Idle {
             self.more_may_come = true;
         }
         self.has_waiting_work |= board.runs.open.iter().any(pr::is_waiting);
-        self.is_queue_empty = board.candidates().all(|it| it.mode() == Supervision::Supervised);
         let queued_until = board.runs.with(Ownership::Queued).filter_map(|run| run.not_before());
         let limited_until = board.project.store.usage_limits().into_iter().map(|limit| limit.until);
         self.until =

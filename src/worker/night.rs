@@ -8,13 +8,16 @@ use crate::alert::{Cause, SUMMARY};
 use crate::config::Config;
 use crate::project::Project;
 use crate::queue::Board;
-use crate::report::digest;
+use crate::report::digest::{self, OpenTask};
 use crate::run::Run;
 use crate::sys::clock::{self, Time};
 use crate::sys::{files, text};
+use crate::words::Supervision;
 
 /// Whoever has filed one quick task is still there, and has its own alert if it needs them.
 const LONG_ENOUGH: Duration = Duration::from_mins(10);
+/// A stretch with no claim for this long was cut short, as by `crank stop`, and is no part of the next.
+const LONGEST_GAP: Duration = Duration::from_hours(12);
 
 /// It has a file for each run of the stretch, whose time is that of its first claim.
 fn dir(project: &Project) -> PathBuf {
@@ -23,6 +26,9 @@ fn dir(project: &Project) -> PathBuf {
 
 /// Notes that a worker has taken this run. No run depends on the summary, so errors are ignored.
 pub(super) fn begin(project: &Project, run: &Run) {
+    if files::modified(&dir(project)).is_some_and(|last_claim| last_claim.age() > LONGEST_GAP) {
+        let _ = files::remove_tree(&dir(project));
+    }
     if !dir(project).exists() {
         let _ = project.clear_alert(Cause::Other(SUMMARY));
     }
@@ -41,13 +47,24 @@ pub(super) fn sum_up(project: &Project, config: &Config) -> Result<()> {
     if runs.len() < 2 && since.age() < LONG_ENOUGH {
         return Ok(());
     }
-    let digest = digest::digest(&Board::load(project)?, config, since)?;
+    let board = Board::load(project)?;
+    let mut digest = digest::digest(&board, config, since)?;
+    digest.failed.retain(|task| {
+        let history = board.history(&task.task_id);
+        history.failure.as_ref().is_some_and(|failure| !failure.cancelled)
+            && history.last_run.is_some_and(|last| runs.iter().any(|run| run == last.as_str()))
+    });
+    let ids = |tasks: &[OpenTask]| Vec::from_iter(tasks.iter().map(|task| task.task_id.clone()));
+    let mut left = [digest.ready.clone(), ids(&digest.waiting)].concat();
+    left.retain(|id| board.list.task(id).is_some_and(|task| task.supervision == Supervision::Unsupervised));
+    let title = if left.is_empty() { "the queue is empty" } else { "nothing more can run" };
     let mut lines = vec![format!("{} in {}: {}", project.name(), clock::age(since), digest.headline())];
-    for (what, tasks) in [("Failed", &digest.failed), ("For you", &digest.needs_person)] {
-        let ids: Vec<&str> = tasks.iter().map(|task| task.task_id.as_str()).collect();
+    for (what, ids) in
+        [("Failed", ids(&digest.failed)), ("For you", ids(&digest.needs_person)), ("Left", left)]
+    {
         lines.extend((!ids.is_empty()).then(|| format!("{what}: {}", text::abbreviate_list(&ids))));
     }
     lines.extend(digest.usage.map(|usage| format!("Used: {usage}")));
     lines.push("`crank digest` has the details.".to_owned());
-    project.notice(SUMMARY, "the queue is empty", &lines.join("\n"))
+    project.notice(SUMMARY, title, &lines.join("\n"))
 }

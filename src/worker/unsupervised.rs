@@ -33,6 +33,7 @@ impl<'p> Worker<'p> {
     pub(super) fn run_unsupervised(&mut self, drain: bool) -> Result<()> {
         self.host.reply(&StartupStatus::Running);
         let mut any_failed = false;
+        let mut has_worked = false;
         let mut last_shown = None;
         loop {
             self.project.watch(&mut self.waker);
@@ -42,6 +43,7 @@ impl<'p> Worker<'p> {
             let idle = match self.next()? {
                 Next::Run(locked) => {
                     night::begin(self.project, &locked);
+                    has_worked = true;
                     if self.work_on(*locked)?.outcome() == Some(Outcome::Failed) {
                         any_failed = true;
                     }
@@ -53,7 +55,8 @@ impl<'p> Worker<'p> {
                 Next::Idle(idle) => idle,
             };
             self.stay_awake(idle.more_may_come || idle.has_waiting_work);
-            if idle.is_dry()
+            if has_worked
+                && idle.is_dry()
                 && let Err(error) = night::sum_up(self.project, &self.config)
             {
                 console::say(&format!("the night cannot be summed up: {error:#}"));
@@ -107,6 +110,7 @@ impl<'p> Worker<'p> {
         let is_stopping = self.is_told_to_stop();
         let mut idle = Idle::new(&board);
         idle.until = base_due;
+        idle.is_exhausted = !is_stopping;
         if base_due.is_some_and(|due| due <= Time::now()) {
             // Another process is checking the base.
             idle.more_may_come = true;
@@ -128,6 +132,7 @@ impl<'p> Worker<'p> {
                 idle.skip(id, blocker);
             } else if let Some(reason) = wait_reason() {
                 idle.has_waiting_work |= reason.ends_by_itself();
+                idle.is_exhausted &= !reason.ends_by_itself() || matches!(reason, WaitReason::DailyTokens(_));
                 match &reason {
                     WaitReason::LowDisk(disk) => idle.low_disk = Some(disk.clone()),
                     // No file in `.crank/` need change when it ends.

@@ -129,6 +129,7 @@ fn hook_changes(saved: &Path, dir: &Path, archive: &Path) -> Vec<String> {
 
 /// Raises an alert if the settings differ from those that were remembered, and remembers them as they are now.
 pub fn alert_if_changed(ctx: &RunContext) -> Result<()> {
+    ctx.project.require_present()?;
     let saved = saved_dir(ctx)?;
     let config = ctx.project.paths.common_dir.join(CONFIG);
     let (Some(old_config), Some(dir)) =

@@ -9,6 +9,7 @@ use crate::store::Store;
 use crate::sys::{clock::Time, files, text};
 
 const LIMIT_PREFIX: &str = "limit-";
+const RESERVE_PREFIX: &str = "reserve-";
 const OUTAGE_PREFIX: &str = "outage-";
 /// If no task has tried the agent for this long, nobody knows any more whether it is down.
 const OUTAGE_MEMORY: Duration = Duration::from_hours(1);
@@ -24,6 +25,18 @@ pub struct UsageLimit {
     /// The agent still works, and what is left is the user's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_reserve: bool,
+}
+
+impl UsageLimit {
+    /// An agent can be at its limit and down to its reserve at once, each until another time.
+    fn prefix(&self) -> &'static str {
+        if self.is_reserve { RESERVE_PREFIX } else { LIMIT_PREFIX }
+    }
+
+    /// Tells it from the other limits that are in force.
+    pub fn name(&self) -> String {
+        format!("{}{}", self.prefix(), self.agent)
+    }
 }
 
 impl fmt::Display for UsageLimit {
@@ -84,6 +97,7 @@ impl Store {
     /// Returns all recorded usage limits, including the expired ones, and the back-offs that are in force.
     pub fn usage_limits(&self) -> Vec<UsageLimit> {
         let mut limits: Vec<UsageLimit> = self.agent_signals(LIMIT_PREFIX);
+        limits.extend(self.agent_signals(RESERVE_PREFIX));
         // A longer wait shows that the clock has been set back.
         let is_in_force =
             |it: &UsageLimit| it.until > Time::now() && it.until.remaining() <= Outage::MAX_BACK_OFF;
@@ -91,7 +105,7 @@ impl Store {
         limits
     }
 
-    /// Returns those in force. Of an agent's two, the one that ends later comes first.
+    /// Returns those in force. Of an agent's limits, the one that ends last comes first.
     pub fn active_usage_limits(&self) -> Vec<UsageLimit> {
         let mut limits = self.usage_limits();
         limits.retain(|limit| limit.until > Time::now());
@@ -107,11 +121,11 @@ impl Store {
     }
 
     pub fn set_usage_limit(&self, limit: &UsageLimit) -> Result<()> {
-        files::write_json(&self.agent_signal(LIMIT_PREFIX, &limit.agent), limit)
+        files::write_json(&self.agent_signal(limit.prefix(), &limit.agent), limit)
     }
 
-    pub fn end_usage_limit(&self, agent: &str) -> Result<()> {
-        files::remove(&self.agent_signal(LIMIT_PREFIX, agent)).map(drop)
+    pub fn end_usage_limit(&self, limit: &UsageLimit) -> Result<()> {
+        files::remove(&self.agent_signal(limit.prefix(), &limit.agent)).map(drop)
     }
 
     pub fn outages(&self) -> Vec<Outage> {

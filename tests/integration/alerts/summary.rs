@@ -35,6 +35,28 @@ fn one_notice_sums_up_the_night_however_many_workers_there_are() {
     assert_eq!((world.summary(), summaries()), (None, 1));
 }
 
+#[test]
+fn it_comes_when_nothing_more_can_run_and_names_what_is_left() {
+    let causes = ["depends_on: [bad]\nrun: 'true'", "coding_agent: codex"];
+    for cause in causes {
+        let world = night();
+        world.add_unsupervised("stuck", cause);
+        world.drain().exits(1);
+        let message = world.summary().unwrap();
+        assert!(message.contains("2 landed, 1 failed") && message.contains("Left: stuck"), "{message}");
+    }
+}
+
+#[test]
+fn it_counts_no_failure_of_an_earlier_night() {
+    let world = night();
+    world.drain().exits(1);
+    ["x", "y"].iter().for_each(|id| world.add_command(id, &format!("touch {id}"), ""));
+    world.drain().ok();
+    let message = world.summary().unwrap();
+    assert!(message.contains("2 landed, 0 failed") && !message.contains("bad"), "{message}");
+}
+
 /// Takes one request, and returns its first line and its body. It sends the status alone, since curl reads no more.
 fn receive(listener: &TcpListener) -> (String, String) {
     let mut stream = BufReader::new(listener.accept().unwrap().0);

@@ -99,9 +99,42 @@ fn workers_end_when_their_repository_moves_and_new_ones_continue_there() {
         worker.wait().exits(1).says("has moved or is gone");
     }
     assert!(!old.exists() && !is_alive(&agent));
+    assert!(world.alerts().is_empty(), "{:?}", world.alerts());
     world.open_gate("go");
     world.drain().ok();
     assert_eq!(world.landed(), ["a"]);
+}
+
+#[test]
+fn workers_end_when_a_part_of_their_repository_is_deleted() {
+    // `rm -r` may take either first.
+    for part in [".git/HEAD", ".git/crank/format"] {
+        let world = world_with_agent("check = 'true'", "mark pid $$; await never");
+        let workers = [world.start_worker(), world.start_worker()];
+        let agent = world.wait_for_mark("pid");
+        world
+            .wait_until("one is idle", || workers.iter().any(|it| it.output().contains("running elsewhere")));
+        fs::remove_file(world.repo.join(part)).unwrap();
+        for worker in workers {
+            worker.wait().exits(1).says("has moved or is gone");
+        }
+        assert!(!world.repo.join(part).exists() && !is_alive(&agent), "{part}");
+    }
+}
+
+#[test]
+fn an_alert_from_before_a_move_goes_with_its_cause() {
+    let mut world = world_with_agent("check = 'true'", "exec crank report blocked why");
+    world.drain().ok();
+    let old = std::mem::replace(&mut world.repo, world.root.join("moved"));
+    fs::rename(&old, &world.repo).unwrap();
+    // The first reminds from the new place.
+    world.crank(&["tick"]).ok();
+    world.crank(&["tick"]).ok();
+    assert_eq!(world.alerts().len(), 1);
+    world.crank(&["cancel", "a"]).ok();
+    world.crank(&["tick"]).ok();
+    assert!(world.alerts().is_empty(), "{:?}", world.alerts());
 }
 
 #[test]

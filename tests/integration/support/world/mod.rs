@@ -28,7 +28,6 @@ pub const PATIENCE: Duration = Duration::from_secs(90);
 
 /// A world has stand-ins for these, so that no test keeps the machine awake.
 pub const INHIBITORS: [&str; 2] = ["caffeinate", "systemd-inhibit"];
-const SUMMARY_TITLE: &str = "the queue is empty";
 
 /// Put before every script. `mark NAME` leaves a sign for the test; `await NAME` waits for one from it.
 const SHELL_HELPERS: &str = r#"
@@ -40,6 +39,10 @@ pub struct World {
     pub root: PathBuf,
     pub repo: PathBuf,
     _folder: tempfile::TempDir,
+}
+
+fn is_summary(alert: &Value) -> bool {
+    alert["id"].as_str().is_some_and(|id| id.starts_with("summary-"))
 }
 
 pub fn bin_dir() -> &'static Path {
@@ -253,12 +256,12 @@ impl World {
 
     /// All but the summary, which follows any two tasks.
     pub fn alerts(&self) -> Vec<Value> {
-        self.all_alerts().into_iter().filter(|alert| alert["title"] != SUMMARY_TITLE).collect()
+        self.all_alerts().into_iter().filter(|alert| !is_summary(alert)).collect()
     }
 
     /// The message of the notice that sums up the night.
     pub fn summary(&self) -> Option<String> {
-        let summary = self.all_alerts().into_iter().find(|alert| alert["title"] == SUMMARY_TITLE)?;
+        let summary = self.all_alerts().into_iter().find(is_summary)?;
         summary["message"].as_str().map(str::to_owned)
     }
 
