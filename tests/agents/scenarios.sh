@@ -41,7 +41,8 @@ wait_until() { # COMMAND...
 
 expect() { "$@" >/dev/null || fail "expected: $*"; }
 status_has() { crank status t1 --json | jq -e ".[0] | $1"; }
-alerts_have() { find "$HOME/.crank/alerts" -name '*.json' -exec cat {} + 2>/dev/null | jq -se "$1"; }
+# The summary follows any two tasks.
+alerts_have() { find "$HOME/.crank/alerts" -name '*.json' ! -name 'summary-*' -exec cat {} + 2>/dev/null | jq -se "$1"; }
 attempts_have() { jq -e ".attempts | $1" .git/crank/runs/work/*/*/run.json; }
 events_have() { crank events --json | jq -se "map(.event) | $1"; }
 requests_have() { jq -se "map(select(.step)) | $1" "$MOCK_LOG"; }
