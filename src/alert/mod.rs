@@ -98,8 +98,8 @@ impl Alert {
         }
     }
 
-    pub fn is_summary(&self) -> bool {
-        self.id == Cause::Other(SUMMARY).alert_id(self.repo.as_deref())
+    pub fn has_cause(&self, cause: Cause) -> bool {
+        self.id == cause.alert_id(self.repo.as_deref())
     }
 
     pub fn in_pane(self, pane: &Pane, window_name: &str) -> Alert {

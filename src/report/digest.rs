@@ -151,8 +151,11 @@ fn landing(board: &Board, run: &Run) -> Option<Landing> {
 fn measure_older(board: &Board, landings: &mut [Landing]) -> Result<()> {
     let unmeasured = landings.iter().filter(|landing| landing.diff.is_none());
     let commits = unmeasured.filter_map(|it| Some((it.commit.as_deref()?, Folder::path_in_git(&it.task_id))));
-    let commits = commits.filter(|(commit, _)| git::is_id(commit)).collect();
-    let sizes = board.project.git().read_only()?.diffstats(&commits).unwrap_or_default();
+    let mut commits = commits.filter(|(commit, _)| git::is_id(commit)).peekable();
+    if commits.peek().is_none() {
+        return Ok(());
+    }
+    let sizes = board.project.git().read_only()?.diffstats(&commits.collect()).unwrap_or_default();
     for landing in landings {
         landing.diff = landing.diff.or_else(|| sizes.get(landing.commit.as_ref()?).copied());
     }

@@ -10,7 +10,7 @@ use crate::task::Status;
 
 fn is_stale(project: &Project, runs: &Runs, alert: &Alert) -> bool {
     let (Some(id), Some(run)) = (&alert.task_id, &alert.run) else {
-        let is = |cause| alert.id == Cause::Other(cause).alert_id(Some(&project.home));
+        let is = |cause| alert.has_cause(Cause::Other(cause));
         return (is(pause::PAUSE_ALERT) && project.store.pause().is_none())
             || [RedBase::ALERT, stalls::ALERT]
                 .into_iter()

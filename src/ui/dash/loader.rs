@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::background::Source;
 use super::row::{Group, Row, RowContext};
-use crate::alert::{Alert, Alerts};
+use crate::alert::{Alert, Alerts, Cause, SUMMARY};
 use crate::error;
 use crate::project::Project;
 use crate::queue::{Board, Phase, Runs};
@@ -189,7 +189,7 @@ impl Source for Loader {
             }));
         }
         // The night's summary needs nobody, and the rows say all that it does.
-        for alert in alerts.iter().filter(|alert| !alert.is_summary()) {
+        for alert in alerts.iter().filter(|alert| !alert.has_cause(Cause::Other(SUMMARY))) {
             let is_about = |row: &&mut Row| {
                 alert.task_id.as_ref() == Some(&row.key.id) && alert.repo.as_ref() == Some(&row.key.repo)
             };

@@ -73,9 +73,9 @@ fn task_tokens_hands_finished_work_to_a_person_and_blames_no_reviewer() {
 fn task_tokens_counts_what_a_killed_worker_had_not_yet_seen() {
     let script = "mark started $n; begin; mark begun; await stopped; reply one; mark replied; await never";
     let world = with_claude("[limits]\ntask_tokens = 100", script);
-    let worker = world.start_worker();
+    let mut worker = world.start_worker();
     world.wait_for_mark("begun");
-    world.sh(&format!("kill -STOP {}", worker.pid())).ok();
+    worker.freeze(&world);
     world.open_gate("stopped");
     world.wait_for_mark("replied");
     worker.kill();

@@ -26,6 +26,8 @@ const WORD_KEYS: [&str; 15] = [
     "verdict",
 ];
 
+const TRANSCRIPT: &str = "crank logs --transcript";
+
 /// The commands that only look, and need no id.
 const OVERVIEWS: [&str; 17] = [
     "crank alerts --json",
@@ -90,7 +92,10 @@ impl Observer {
             Value::Object(fields) => {
                 for (key, field) in fields {
                     let path = format!("{path}.{key}");
-                    if let Some(word) = field.as_str().filter(|_| WORD_KEYS.contains(&key.as_str())) {
+                    // In a transcript, `result` is a command's output.
+                    let is_word =
+                        WORD_KEYS.contains(&key.as_str()) && (source, key.as_str()) != (TRANSCRIPT, "result");
+                    if let Some(word) = field.as_str().filter(|_| is_word) {
                         self.facts.insert(format!("{source}: {path} may be {word:?}"));
                     }
                     self.note(source, &path, field);
@@ -322,8 +327,7 @@ fn observe_an_outage_and_a_transcript(observer: &mut Observer) {
     let world = with_claude("[agents.claude]\nusage_wait = '1s'", &format!("{TRANSCRIPT_LINES}{work}"));
     world.drain().ok();
     observer.run(&world, "crank events --json");
-    observer
-        .note_text("crank logs --transcript", &world.crank(&["logs", "a", "--transcript", "--json"]).ok());
+    observer.note_text(TRANSCRIPT, &world.crank(&["logs", "a", "--transcript", "--json"]).ok());
 }
 
 fn observe_evidence(observer: &mut Observer) {

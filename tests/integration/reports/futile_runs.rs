@@ -56,7 +56,10 @@ fn an_ordinary_task_starts_no_git_for_these_warnings() {
     world.add_command("b", "touch b", "");
     let log = world.sh("export CRANK_LOG=debug; crank worker --mode unsupervised --drain").exits(0).stderr;
     assert_eq!(world.landed(), ["a", "b"]);
-    assert!(log.contains("starting git") && !log.contains("upstream"), "{log}");
+    assert!(
+        log.contains("starting git") && !log.contains("upstream") && !log.contains("--get-regexp"),
+        "{log}"
+    );
     let log = world.sh("CRANK_LOG=debug crank task list").exits(0).stderr;
     assert!(!log.contains("starting git"), "{log}");
 }
