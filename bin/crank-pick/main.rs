@@ -5,17 +5,19 @@
 
 mod list;
 mod picker;
+mod question;
 mod view;
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use crank::sys::{process, text, waker::Waker};
-use crank::{cli::pick::Pick, project::Project, task::NewTask};
+use crank::{cli::pick::Pick, error, project::Project, task::NewTask, ui::picker::Choice};
 use crossterm::event::{self, Event};
 use skim::tui::{Size, Tui};
 
 use crate::picker::{Picker, Request};
+use crate::question::Question;
 
 /// A pause this long ends a burst of typing.
 const TYPING_TIMEOUT: Duration = Duration::from_millis(400);
@@ -26,7 +28,7 @@ fn main() -> std::process::ExitCode {
     crank::sys::console::report(crank::cli::pick::crank_pick(choose))
 }
 
-fn choose(project: &Project, pick: &Pick) -> Result<Option<String>> {
+fn choose(project: &Project, pick: &Pick) -> Result<Option<Choice>> {
     let mut waker = Waker::default();
     project.watch(&mut waker);
     let mut picker = Picker::open(project, pick)?;
@@ -42,6 +44,7 @@ fn choose(project: &Project, pick: &Pick) -> Result<Option<String>> {
             tui.draw(|frame| view::draw(frame, &mut picker))?;
         }
         let request = match picker.next_event(&mut waker)? {
+            Some(event) if picker.question.is_some() => picker.answer(event),
             Some(Event::Key(key)) => picker.press(key),
             Some(Event::Paste(pasted)) => {
                 picker.change_search(|query| query.push_str(&text::sanitize_line(&pasted)));
@@ -55,15 +58,20 @@ fn choose(project: &Project, pick: &Pick) -> Result<Option<String>> {
                 picker.message = Some("this worker waits for a pick; `crank stop` ends it".to_owned());
             }
             Some(Request::Leave) => return Ok(None),
-            Some(Request::Pick(id)) => {
-                picker.reload()?;
-                picker.message = picker.model.refusal(&id);
-                if picker.message.is_none() {
-                    return Ok(Some(id));
+            Some(Request::Pick(choice)) => {
+                if may_pick(&mut picker, pick, &choice)? {
+                    return Ok(Some(choice));
                 }
-                // This removes the task's stale row.
-                picker.list.move_by(0);
             }
+            Some(Request::Plan(goal)) => match project.tasks.create(None, &NewTask::plan(&goal)) {
+                Ok(id) => {
+                    let choice = Choice { id, when_busy: None };
+                    if may_pick(&mut picker, pick, &choice)? {
+                        return Ok(Some(choice));
+                    }
+                }
+                Err(error) => picker.message = Some(error::describe(&error)),
+            },
             Some(request @ (Request::Edit(_) | Request::New)) => {
                 tui.pause().map_err(unusable)?;
                 let written = write(project, request);
@@ -73,6 +81,22 @@ fn choose(project: &Project, pick: &Pick) -> Result<Option<String>> {
             }
         }
     }
+}
+
+/// Returns whether the choice holds. If not, the picker says why, or asks what to do.
+fn may_pick(picker: &mut Picker, pick: &Pick, Choice { id, when_busy }: &Choice) -> Result<bool> {
+    picker.reload()?;
+    picker.message = picker.model.refusal(id);
+    if picker.message.is_some() {
+        // This removes the task's stale row.
+        picker.list.move_by(0);
+    } else if pick.to_start
+        && when_busy.is_none()
+        && let Some(running) = picker.model.slot_holders(id)
+    {
+        picker.question = Some(Question::Busy { id: id.clone(), running });
+    }
+    Ok(picker.message.is_none() && picker.question.is_none())
 }
 
 /// Discards keys until a pause. If an agent exits while the user is typing, the rest must not pick a task.
@@ -86,7 +110,7 @@ fn drop_typing() -> Result<()> {
 
 /// Runs the editor, and returns the id of the task that was written, if any.
 fn write(project: &Project, request: Request) -> Result<Option<String>> {
-    let Request::Edit(id) = request else { return project.tasks.create_in_editor(&NewTask::default()) };
+    let Request::Edit(id) = request else { return project.create_task_in_editor() };
     process::edit(&project.tasks.require(&id)?)?;
     Ok(Some(id))
 }

@@ -3,10 +3,13 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use crank::{cli::pick::Pick, error, project::Project, sys::waker::Waker, ui::picker::PickerModel};
+use crank::ui::picker::{Choice, PickerModel};
+use crank::ui::{editor::Editor, screen::Input};
+use crank::{cli::pick::Pick, error, project::Project, sys::waker::Waker};
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 
 use crate::list::MatchList;
+use crate::question::{Question, Reply};
 
 /// How long a changed file may go unnoticed.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -22,13 +25,16 @@ pub struct Picker<'p> {
     pub shows_withheld: bool,
     pub required: bool,
     pub message: Option<String>,
+    pub question: Option<Question>,
     pub preview_scroll: u16,
     loaded_at: Instant,
 }
 
 /// What a key asks of the loop.
 pub enum Request {
-    Pick(String),
+    Pick(Choice),
+    /// Write a plan with this goal, and pick it.
+    Plan(String),
     Edit(String),
     New,
     Leave,
@@ -44,6 +50,7 @@ impl<'p> Picker<'p> {
             shows_withheld: false,
             required: pick.required,
             message: pick.message.clone(),
+            question: None,
             preview_scroll: 0,
             loaded_at: Instant::now(),
         };
@@ -105,6 +112,23 @@ impl<'p> Picker<'p> {
         self.fill();
     }
 
+    /// Passes an event to the open question.
+    pub fn answer(&mut self, event: Event) -> Option<Request> {
+        let input = match event {
+            Event::Key(key) => Input::Key(key),
+            Event::Paste(pasted) => Input::Paste(pasted),
+            _ => return None,
+        };
+        let request = match self.question.as_mut()?.handle(&input) {
+            Reply::Pending => return None,
+            Reply::Back => None,
+            Reply::Goal(goal) => Some(Request::Plan(goal)),
+            Reply::Choice(choice) => Some(Request::Pick(choice)),
+        };
+        self.question = None;
+        request
+    }
+
     pub fn press(&mut self, key: KeyEvent) -> Option<Request> {
         use KeyCode::{Backspace, Char, Down, End, Enter, Esc, Home, PageDown, PageUp, Up};
         let id = self.list.current().map(|row| row.id.clone());
@@ -113,7 +137,7 @@ impl<'p> Picker<'p> {
         let query = self.search.as_deref();
         self.message = None;
         match (control, key.code) {
-            (_, Enter) => return id.map(Request::Pick),
+            (_, Enter) => return id.map(|id| Request::Pick(Choice { id, when_busy: None })),
             (_, Down) | (true, Char('n' | 'j')) => self.list.move_by(1),
             (_, Up) | (true, Char('p' | 'k')) => self.list.move_by(-1),
             (_, PageDown) => self.list.move_by(PAGE),
@@ -136,6 +160,7 @@ impl<'p> Picker<'p> {
             (_, Char('K')) => self.preview_scroll = scroll.saturating_sub(3),
             (_, Char('/')) => self.search = Some(String::new()),
             (_, Char('n')) => return Some(Request::New),
+            (_, Char('p')) => self.question = Some(Question::Goal(Editor::default())),
             (_, Char('e')) => return id.map(Request::Edit),
             (_, Char('w') | Esc) if self.shows_withheld || key.code != Esc => {
                 self.shows_withheld = !self.shows_withheld;

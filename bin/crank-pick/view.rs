@@ -7,7 +7,7 @@ use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::widgets::{Block, Borders, Paragraph};
 use ratatui::{Frame, text::Line};
 
-use crate::picker::Picker;
+use crate::{picker::Picker, question::Question};
 
 /// From this width on, the preview is beside the list and not under it.
 const WIDE: u16 = 110;
@@ -17,15 +17,19 @@ pub fn draw(frame: &mut Frame, picker: &mut Picker) {
     let area = frame.area().inner(Margin::new(1, 0));
     let message = picker.message.clone().or_else(|| picker.model.unread.first().map(ToString::to_string));
     let message = message.map(|it| theme::wrapped(&it, area.width, Tone::Warn)).unwrap_or_default();
-    let message_height = message.len().min(MESSAGE_LINES) as u16;
+    let message_height =
+        picker.question.as_ref().map_or(message.len().min(MESSAGE_LINES) as u16, |it| it.height(area));
     let heights = [Length(1), Length(1), Fill(1), Length(1), Length(message_height), Length(1)];
     let [header, top_rule, middle, low_rule, notice, footer] = Layout::vertical(heights).areas(area);
     draw_header(frame, picker, header);
     frame.render_widget(theme::rule(area.width), top_rule);
     frame.render_widget(theme::rule(area.width), low_rule);
     draw_tasks(frame, picker, middle);
-    frame.render_widget(Paragraph::new(message), notice);
-    frame.render_widget(keys(picker), footer);
+    match &picker.question {
+        Some(question) => question.draw(frame, notice),
+        None => frame.render_widget(Paragraph::new(message), notice),
+    }
+    frame.render_widget(picker.question.as_ref().map_or_else(|| keys(picker), Question::keys), footer);
 }
 
 fn draw_header(frame: &mut Frame, picker: &Picker, area: Rect) {
@@ -49,7 +53,7 @@ fn draw_tasks(frame: &mut Frame, picker: &mut Picker, area: Rect) {
         let words = match (&picker.search, picker.shows_withheld) {
             (Some(_), _) => "No task matches.",
             (None, true) => "No task is kept back.",
-            (None, false) => "No task is ready. Press n to write one.",
+            (None, false) => "No task is ready. Press n to write one, or p to plan several.",
         };
         return theme::draw_placeholder(frame, area, words);
     };
@@ -84,6 +88,7 @@ fn keys(picker: &Picker) -> Line<'static> {
         ("j/k", "move", has_row && !is_searching),
         ("/", "search", has_row && !is_searching),
         ("n", "new", !is_searching),
+        ("p", "plan", !is_searching),
         ("e", "edit", has_row && !is_searching),
         ("w", "why not", !is_searching && !picker.shows_withheld && !picker.model.withheld.is_empty()),
         ("w", "back", !is_searching && picker.shows_withheld),

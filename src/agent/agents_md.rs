@@ -12,8 +12,8 @@ const HEADING: &str = "## Tasks (crank)";
 const BODY: &str = "\
 Work is queued as Markdown files in `.crank/`, and crank runs each task in a worktree of its own.
 
-- `crank task list` shows the queue, and `crank why ID` what a task waits for.
-- `crank task create \"TITLE\" --body \"WHAT TO DO, AND HOW TO TELL THAT IT IS DONE\"` files one. Do that for
+- `crank list` shows the queue, and `crank why ID` what a task waits for.
+- `crank add \"TITLE\" --body \"WHAT TO DO, AND HOW TO TELL THAT IT IS DONE\"` files one. Do that for
   work that you notice and were not asked for. `--depends-on ID` orders two tasks.
 - If `CRANK_RUN` is set, crank started you. End with `crank done --note \"WHAT YOU DID\"`, or with
   `crank report blocked \"WHY\"`, and leave merging and closing the task to crank.

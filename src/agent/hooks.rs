@@ -7,8 +7,16 @@ use serde_json::{Value, json};
 use crate::run::agent_event::{AgentEvent, Dialog, Hook, Window};
 use crate::sys::{clock::Time, env, text};
 
-/// The commands by which an agent reports. They never need the user's permission.
-pub const REPORTS: [&str; 3] = ["crank done", "crank report", "crank ask-for-help"];
+/// The commands by which an agent reports and keeps its drafts. They never need the user's permission.
+pub const REPORTS: [&str; 7] = [
+    "crank done",
+    "crank report",
+    "crank ask-for-help",
+    "crank add",
+    "crank cancel",
+    "crank task create",
+    "crank task show",
+];
 const MAX_MESSAGE_CHARS: usize = 1000;
 
 /// Dialogs, each with the lower-case phrases that show it on the screen.

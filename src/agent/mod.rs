@@ -8,12 +8,14 @@ mod copilot;
 mod custom;
 mod entry;
 mod gemini;
+pub mod handover;
 mod hooks;
 mod limit_reset;
 mod meter;
 mod opencode;
 mod outage;
 mod pi;
+pub mod plan_prompt;
 mod progress;
 pub mod prompt;
 pub mod review_prompt;
@@ -125,12 +127,20 @@ fn none_installed() -> anyhow::Error {
     )
 }
 
+fn unknown(name: &str) -> anyhow::Error {
+    let known = [&BUILT_IN[..], &ON_REQUEST].concat().join(", ");
+    let hint = format!("use one of {known}, or describe it under [agents.{name}] in .crank/config.toml");
+    failure(format!("unknown agent `{name}`"), hint)
+}
+
+/// Fails unless there is an agent of this name. It need not be installed here.
+pub fn require_known(config: &Config, name: &str) -> Result<()> {
+    let is_known = config.agents.contains_key(name) || BUILT_IN.contains(&name) || ON_REQUEST.contains(&name);
+    if is_known { Ok(()) } else { Err(unknown(name)) }
+}
+
 fn named(config: &Config, home: &Path, name: &str) -> Result<Agent> {
-    let unknown = || {
-        let known = [&BUILT_IN[..], &ON_REQUEST].concat().join(", ");
-        let hint = format!("use one of {known}, or describe it under [agents.{name}] in .crank/config.toml");
-        failure(format!("unknown agent `{name}`"), hint)
-    };
+    let unknown = || unknown(name);
     // Users described these themselves before they were built in, and such a command stays theirs.
     let has_command = config.agents.get(name).is_some_and(|settings| !settings.command.is_empty());
     let is_built_in = BUILT_IN.contains(&name) || (ON_REQUEST.contains(&name) && !has_command);

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::plan_prompt;
 use crate::run::{Answer, Repair, Role, Run, StartReason, WatchEvent};
 use crate::sys::{files, text};
 use crate::words::Supervision;
@@ -18,7 +19,7 @@ pub fn nudge(role: Role) -> &'static str {
             "You have not given your verdict yet. Finish the review, and then run `crank done` to approve, or \
              `crank report failed` with your notes."
         }
-        Role::Author | Role::Repair => {
+        Role::Author | Role::Repair | Role::Plan => {
             "You have not reported yet. Carry on with the task, and then run `crank done`, or if you cannot finish, \
              `crank report blocked` or `crank report failed` with the reason."
         }
@@ -41,6 +42,8 @@ pub struct Prompt<'a> {
     pub run: &'a Run,
     pub reason: &'a StartReason,
     pub body: &'a str,
+    /// The hand-over from earlier tasks, or a plan's instructions.
+    pub briefing: &'a str,
     pub base: &'a str,
     pub check: Option<&'a str>,
     pub accept: Option<&'a str>,
@@ -80,8 +83,9 @@ impl Prompt<'_> {
         if !self.resumed {
             sections.push(self.body.to_owned());
         }
+        sections.push(self.briefing.to_owned());
         sections.extend(self.uncommitted());
-        if !self.resumed && !self.hidden.is_empty() {
+        if !self.resumed && !self.run.is_plan && !self.hidden.is_empty() {
             sections.push(format!(
                 "## Files from the setup\n\nThe project's setup wrote {}. Such a file lands only if you edit it, or add it with `git add -f`.",
                 text::abbreviate_list(self.hidden)
@@ -167,8 +171,12 @@ impl Prompt<'_> {
     }
 
     fn situation(&self, reason: &StartReason) -> Option<String> {
-        const LOOK: &str =
-            "Your work so far is in this worktree: look at `git status` and `git log`, then carry on.";
+        let look = match self.run.is_plan {
+            true => plan_prompt::CARRY_ON,
+            false => {
+                "Your work so far is in this worktree: look at `git status` and `git log`, then carry on."
+            }
+        };
         Some(match reason {
             StartReason::First | StartReason::Repair | StartReason::Review => return None,
             StartReason::Findings { findings } => format!(
@@ -180,31 +188,35 @@ impl Prompt<'_> {
                 "A reviewer asks for the changes above. Make each, or say in your note why it would be wrong."
                     .to_owned()
             }
-            StartReason::Retry { after } => format!("An earlier try ended like this: {after}\n\n{LOOK}"),
+            StartReason::Retry { after } => format!("An earlier try ended like this: {after}\n\n{look}"),
             StartReason::CheckFailed { output } => {
                 format!("You reported that you were done, but {output}\n\nFix the cause.")
             }
             StartReason::Answered => {
-                format!("A person has replied: see the last of the answers above. {LOOK}")
+                format!("A person has replied: see the last of the answers above. {look}")
             }
             StartReason::Feedback => format!(
                 "Your work is in a pull request, and the last of the answers above holds its review comments or \
-                 failed checks. Deal with each. They say what to change, and nothing about how to report. {LOOK}"
+                 failed checks. Deal with each. They say what to change, and nothing about how to report. {look}"
             ),
             StartReason::Events => format!(
                 "Do what the events above call for within this task, and report again. Earlier work of yours is in \
                  this worktree, or has landed on `{}`: look at `git status` and `git log`.",
                 self.base
             ),
-            StartReason::Died => format!("Your last session ended without a report. {LOOK}"),
+            StartReason::Died => format!("Your last session ended without a report. {look}"),
             StartReason::Hung => {
-                format!("Your last session hung and was stopped. Avoid what it was waiting on. {LOOK}")
+                format!("Your last session hung and was stopped. Avoid what it was waiting on. {look}")
             }
-            StartReason::Interrupted => format!("Your last session was interrupted. {LOOK}"),
+            StartReason::Interrupted => format!("Your last session was interrupted. {look}"),
         })
     }
 
-    fn how_to_report(&self) -> String {
+    /// Returns the line about `crank done`.
+    fn when_done(&self) -> String {
+        if self.run.is_plan {
+            return plan_prompt::DONE.to_owned();
+        }
         let check = self
             .check
             .map(|check| {
@@ -218,6 +230,15 @@ impl Prompt<'_> {
             .accept
             .map(|accept| format!(" The task's own proof, `{accept}`, must pass."))
             .unwrap_or_default();
+        format!(
+            "`crank done --note \"WHAT YOU DID\" --message \"COMMIT MESSAGE\"` when the task is complete.{check}{accept} Your \
+             work lands as one commit with that message, through the repository's hooks. So follow the repository's \
+             convention (see `git log` and its guidelines), and describe the whole change, not only your latest \
+             edits. Add `--no-changes` if nothing had to change. The agents of later tasks get your note."
+        )
+    }
+
+    fn how_to_report(&self) -> String {
         let when_unsure = match self.run.mode {
             Supervision::Supervised => {
                 "- `crank ask-for-help \"QUESTION\"` when you need a decision. A person answers, and you go on from there.\n"
@@ -227,19 +248,24 @@ impl Prompt<'_> {
                  your note.\n"
             }
         };
+        let besides = match self.run.is_plan {
+            true => "",
+            false => {
+                " Commit if you like; crank commits what you leave. If you notice work that is not part of this task, \
+                 leave it, and file it for a person with `crank add \"TITLE\" --body \"WHAT AND WHY\"`."
+            }
+        };
         format!(
             "## How to report\n\n\
              You are in a git worktree of your own. Stay in it and on its branch. Do not push, stash or merge into \
-             `{base}`, and leave `.crank/` alone. Commit if you like; crank commits what you leave.\n\n\
+             `{base}`, and leave `.crank/` alone.{besides}\n\n\
              Your work counts only when you run one of these shell commands, which ends your session:\n\n\
-             - `crank done --note \"WHAT YOU DID\" --message \"COMMIT MESSAGE\"` when the task is complete.{check}{accept} Your \
-             work lands as one commit with that message, through the repository's hooks. So follow the repository's \
-             convention (see `git log` and its guidelines), and describe the whole change, not only your latest \
-             edits. Add `--no-changes` if nothing had to change.\n\
+             - {when_done}\n\
              - `crank report blocked \"WHY\"` when something outside your reach stops you.\n\
              - `crank report failed \"WHY\"` when the task cannot be done.\n\
              {when_unsure}",
-            base = self.base
+            base = self.base,
+            when_done = self.when_done(),
         )
     }
 }

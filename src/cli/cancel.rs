@@ -1,17 +1,47 @@
-//! `crank cancel`: cancels a task's run.
+//! `crank cancel`: cancels a task's run, a plan, or an agent's draft.
 
 use anyhow::Result;
 
-use super::require_person;
+use super::{RepoArg, TaskIds, powers, require_person};
 use crate::land::pr_record::{self, PrRecord};
 use crate::project::Project;
-use crate::queue::{Board, Phase, control};
-use crate::sys::console;
+use crate::queue::{Board, Phase, control, drafts};
+use crate::sys::{console, text};
 use crate::task::Status;
 
-pub fn run(project: &Project, id: &str) -> Result<()> {
+pub fn run(repo: &RepoArg, tasks: &TaskIds) -> Result<()> {
+    let project = &repo.project()?;
+    if let Some(caller) = powers::calling_agent(repo).filter(|caller| caller.is_in(project)) {
+        return tasks.each(project, |_, id| caller.request_draft(id, None));
+    }
+    powers::refuse_agent(repo)?;
+    tasks.each(project, cancel)
+}
+
+/// Each step can be repeated, so the same command finishes one that was cut short.
+fn cancel_plan(board: &Board, id: &str) -> Result<()> {
+    require_person("cancel")?;
+    if board.runs.of(id).is_some() {
+        control::cancel(board.project, id)?;
+    }
+    // A landing may have come first.
+    if Board::load(board.project)?.phase(id) == Some(Phase::Closed) {
+        return Err(control::wrong_phase(id, Phase::Closed, "cancel"));
+    }
+    let dropped = text::pluralize(drafts::drop_all(board.project, id)?.len(), "draft");
+    control::set_status(board.project, id, Status::Cancelled)?;
+    console::say(&format!("the plan {id} is cancelled, and crank has dropped its {dropped}"));
+    Ok(())
+}
+
+fn cancel(project: &Project, id: &str) -> Result<()> {
     let board = Board::load(project)?;
-    if board.phase(id) == Some(Phase::NeedsHuman) && board.runs.of(id).is_none() {
+    let task = board.list.task(id);
+    if task.is_some_and(|task| task.is_plan) && !board.require(id)?.is_over() {
+        return cancel_plan(&board, id);
+    }
+    let is_draft = task.is_some_and(|task| task.drafted_by().is_some());
+    if (is_draft || board.phase(id) == Some(Phase::NeedsHuman)) && board.runs.of(id).is_none() {
         require_person("cancel")?;
         control::set_status(project, id, Status::Cancelled)?;
         console::say(&format!(

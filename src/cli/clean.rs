@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Format, require_person};
+use super::{Format, ids, require_person};
 use crate::clean::{self, CleanReport, Leftover, Options};
 use crate::error::refused;
 use crate::project::Project;
@@ -12,8 +12,9 @@ const FORCE_HINT: &str = "--force saves a worktree's work under refs/crank/rescu
 
 #[derive(clap::Args, Debug)]
 pub struct CleanArgs {
-    /// Only this task's worktree; exits 4 if that has to stay
-    id: Option<String>,
+    /// Only the worktrees of these tasks; exits 4 if one has to stay
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
     /// Also remove worktrees that hold work, after saving it under refs/crank/rescue/
     #[arg(long)]
     force: bool,
@@ -28,12 +29,19 @@ pub fn run(project: &Project, args: CleanArgs) -> Result<()> {
     if !args.dry_run {
         require_person("clean")?;
     }
-    let options = Options { task: args.id.as_deref(), force: args.force, dry_run: args.dry_run };
+    if args.ids.is_empty() {
+        return clean(project, None, &args);
+    }
+    args.format.each(&ids::split(project, &args.ids), |id| clean(project, Some(id), &args))
+}
+
+fn clean(project: &Project, task: Option<&str>, args: &CleanArgs) -> Result<()> {
+    let options = Options { task, force: args.force, dry_run: args.dry_run };
     let report = clean::clean(project, options)?;
-    args.format.print(&report, || console::print(&lines(&args, &report).join("\n")))?;
+    args.format.print(&report, || console::print(&lines(args, &report).join("\n")))?;
     let needs_force = report.worktrees.iter().any(|worktree| worktree.needs_force);
     let hint = if needs_force { FORCE_HINT } else { "" };
-    if let Some(id) = &args.id
+    if let Some(id) = task
         && let Some(reason) = report.worktrees.iter().find_map(|worktree| worktree.reason.as_ref())
     {
         return Err(refused(format!("cannot clean {id}: {reason}"), hint));
@@ -67,7 +75,7 @@ fn lines(args: &CleanArgs, report: &CleanReport) -> Vec<String> {
     if lines.is_empty() {
         lines.push("nothing to clean".to_owned());
     }
-    if args.id.is_none() && report.rescue_refs > 0 {
+    if args.ids.is_empty() && report.rescue_refs > 0 {
         let refs = text::pluralize(report.rescue_refs, "ref");
         lines.push(format!("kept {refs} under refs/crank/rescue/, which only you can tell the worth of"));
     }

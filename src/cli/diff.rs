@@ -1,20 +1,23 @@
-//! `crank diff`: shows what a task has changed.
+//! `crank diff`: shows what a task has changed, or the tasks of a plan.
 
 use std::{io::IsTerminal, path::Path};
 
 use anyhow::Result;
 
-use super::{Format, TaskId};
+use super::{Format, TaskIds};
 use crate::error::Exit;
 use crate::project::Project;
-use crate::sys::{console, git::Git, process, waker::Waker};
+use crate::queue::Board;
+use crate::report::plan::Outline;
+use crate::sys::console::{self, Style};
+use crate::sys::{git::Git, process, text, waker::Waker};
 use crate::worktree::diff;
 
 #[derive(clap::Args, Debug)]
 pub struct DiffArgs {
     #[command(flatten)]
-    task: TaskId,
-    /// Only the files and the size of their changes
+    tasks: TaskIds,
+    /// Only the files and the size of their changes, or a plan's graph and rounds
     #[arg(long)]
     stat: bool,
     #[command(flatten)]
@@ -22,7 +25,39 @@ pub struct DiffArgs {
 }
 
 pub fn run(project: &Project, args: DiffArgs) -> Result<()> {
-    let (git, change) = diff::of_task(project, &args.task.id)?;
+    let board = Board::load(project)?;
+    args.format.each(&args.tasks.list(project), |id| match Outline::of(&board, id) {
+        Some(outline) if !args.format.json => print_plan(&outline, args.stat),
+        outline => print_change(project, id, outline, &args),
+    })
+}
+
+fn print_plan(outline: &Outline, is_brief: bool) -> Result<()> {
+    let colour = console::wants_colour(&std::io::stdout());
+    let indented = |words: &str| textwrap::indent(&text::sanitize(words), "    ") + "\n";
+    let mut page = String::new();
+    for task in outline.tasks.iter().filter(|_| !is_brief) {
+        page += &(Style::Bold.apply(&text::sanitize_line(&task.heading()), colour) + "\n");
+        page += &indented(&task.settings().join("\n"));
+        let body = Some(task.body())
+            .filter(|body| !body.is_empty())
+            .unwrap_or("(It has no text, and so no criteria.)");
+        page += &format!("\n{}\n", indented(body));
+    }
+    // It comes last, which is what stays on the screen.
+    console::write(page + &text::sanitize(&outline.overview().join("\n")) + "\n")
+}
+
+#[derive(serde::Serialize)]
+struct Json<'a> {
+    task_id: &'a str,
+    files: Vec<String>,
+    diff: String,
+    plan: Option<Outline<'a>>,
+}
+
+fn print_change(project: &Project, id: &str, plan: Option<Outline>, args: &DiffArgs) -> Result<()> {
+    let (git, change) = diff::of_task(project, id)?;
     let form = if args.stat { "--stat" } else { "--patch" };
     let git_args =
         ["diff", "--no-ext-diff", "--no-textconv", "--submodule=short", form, &change.from, &change.to];
@@ -31,8 +66,7 @@ pub fn run(project: &Project, args: DiffArgs) -> Result<()> {
     if args.format.json {
         let files = git.changed_paths(&change.from, &change.to)?;
         let patch = String::from_utf8_lossy(&plain()?).into_owned();
-        let json = serde_json::json!({ "task_id": args.task.id, "files": files, "diff": patch });
-        return console::print_json(&json);
+        return console::print_json(&Json { task_id: id, files, diff: patch, plan });
     }
     if !std::io::stdout().is_terminal() {
         return console::write(plain()?);

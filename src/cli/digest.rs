@@ -114,6 +114,7 @@ fn sections(mut digest: digest::Digest) -> Vec<Section> {
         Section::counted("Landed", Style::Good, digest.landed.into_iter().map(landed_entry).collect()),
         Section::counted("Failed", Style::Bad, open(digest.failed)),
         Section::counted("Needs you", Style::Warn, open(digest.needs_person)),
+        Section::counted("Filed by agents", Style::Warn, open(digest.drafts)),
         Section::counted("Running", Style::Busy, open(digest.running)),
         waiting,
     ];

@@ -6,7 +6,7 @@ use super::{Cli, alert, alerts_popup::Popup, claim::Claim, pick::Pick};
 
 const GROUPS: [(&str, &[&str]); 8] = [
     ("Setting up", &["init", "demo", "doctor", "migrate", "completions"]),
-    ("Tasks", &["task", "why"]),
+    ("Tasks", &["add", "plan", "list", "task", "why"]),
     (
         "Running",
         &[
@@ -27,11 +27,19 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         "",
         &[
             "crank init",
-            "crank task create 'Retry failed uploads' --supervision unsupervised",
+            "crank add 'Retry failed uploads' --supervision unsupervised",
             "crank tmux --mode unsupervised -c 3",
             "crank digest",
         ],
     ),
+    (
+        "add",
+        &[
+            "crank add 'Fix the header' --start",
+            "crank add 'Export to CSV' --id csv --depends-on a1b2,c3d4 --touches 'src/export/**' --accept 'pytest -k csv'",
+        ],
+    ),
+    ("plan", &["crank plan 'Let users export their invoices as CSV'", "crank plan --file docs/export.md"]),
     (
         "task create",
         &[

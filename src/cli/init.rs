@@ -61,7 +61,7 @@ pub fn run(repo: &RepoArg, args: InitArgs) -> Result<()> {
         console::say(&format!("workers will wait: {blocker}"));
     }
     console::say(
-        "next: crank task create \"TITLE\" --supervision unsupervised && crank tmux --mode unsupervised",
+        "next: crank add \"TITLE\" --supervision unsupervised && crank tmux --mode unsupervised",
     );
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{TaskId, require_person};
+use super::{TaskIds, ids, require_person};
 use crate::config::Config;
 use crate::dispatch;
 use crate::error::{Exit, usage};
@@ -18,7 +18,7 @@ use crate::worktree::message;
 #[derive(clap::Args, Debug)]
 pub struct LandArgs {
     #[command(flatten)]
-    task: TaskId,
+    tasks: TaskIds,
     /// The message of the commit that lands
     #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
@@ -66,8 +66,19 @@ fn edit_message(project: &Project, id: &str, given: Option<String>) -> Result<St
 
 pub fn run(project: &Project, args: LandArgs) -> Result<()> {
     require_person("land")?;
-    let id = &args.task.id;
-    let message = if args.edit { Some(edit_message(project, id, args.message)?) } else { args.message };
+    let ids = args.tasks.list(project);
+    if args.message.is_some() {
+        ids::require_one(&ids, "--message")?;
+    }
+    ids::each(&ids, |id| land(project, id, &args))
+}
+
+fn land(project: &Project, id: &str, args: &LandArgs) -> Result<()> {
+    let given = args.message.clone();
+    if (args.edit || given.is_some()) && project.tasks.task(id).is_ok_and(|task| task.is_plan) {
+        return Err(usage(format!("{id} is a plan, which makes no commit"), "leave the message out"));
+    }
+    let message = if args.edit { Some(edit_message(project, id, given)?) } else { given };
     if message.as_ref().is_some_and(|message| message.trim().is_empty()) {
         return Err(usage(
             format!("the commit message is empty, so {id} has not landed"),

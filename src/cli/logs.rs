@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 
-use super::TaskQuery;
+use super::{Format, TaskQuery};
 use crate::agent::{Entry, EntryKind, transcript::Transcript};
 use crate::error::failure;
 use crate::project::Project;
@@ -31,7 +31,17 @@ struct Row<'a> {
 }
 
 pub fn run(project: &Project, args: LogsArgs) -> Result<()> {
-    let TaskQuery { id, format } = &args.query;
+    let ids = args.query.tasks.list(project);
+    args.query.format.each(&ids, |id| {
+        if ids.len() > 1 {
+            console::print(&format!("==> {id} <=="))?;
+        }
+        print(project, id, &args)
+    })
+}
+
+fn print(project: &Project, id: &str, args: &LogsArgs) -> Result<()> {
+    let format = args.query.format;
     let open = Runs::load(project)?.of(id).map(|open| open.run.clone());
     let Some(run) =
         open.as_ref().map(|run| run.id.clone()).or_else(|| project.store.ledger_entry(id).last_run)
@@ -43,7 +53,7 @@ pub fn run(project: &Project, args: LogsArgs) -> Result<()> {
     if args.transcript {
         let record = if open.is_some() { open } else { project.store.finished_run(&run)? };
         let removed = || failure(format!("the record of the last run of {id} has been removed"), "");
-        return print_transcripts(project, &record.ok_or_else(removed)?, &args.query);
+        return print_transcripts(project, &record.ok_or_else(removed)?, id, format);
     }
     let path = project.store.output_path(&run);
     let output = text::from_terminal(&files::read(&path)?.unwrap_or_default());
@@ -51,7 +61,7 @@ pub fn run(project: &Project, args: LogsArgs) -> Result<()> {
     format.print(&json, || console::write(output))
 }
 
-fn print_transcripts(project: &Project, run: &Run, TaskQuery { id, format }: &TaskQuery) -> Result<()> {
+fn print_transcripts(project: &Project, run: &Run, id: &str, format: Format) -> Result<()> {
     let of_attempt = |number| Transcript::of(&project.store, run, number);
     let transcripts: Vec<_> = (1..=run.attempts.len()).map(of_attempt).collect::<Result<_>>()?;
     let named: Vec<_> = transcripts.iter().flatten().flat_map(|transcript| &transcript.files).collect();

@@ -20,6 +20,7 @@ mod events;
 mod forecast;
 pub mod help;
 mod hook;
+mod ids;
 mod init;
 mod land;
 mod logs;
@@ -27,6 +28,7 @@ mod migrate;
 mod nudge;
 mod pause;
 pub mod pick;
+mod plan;
 mod plugin;
 mod powers;
 mod report;
@@ -52,10 +54,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
-use self::powers::require_person;
+use self::{
+    ids::{CommaIds, TaskIds},
+    powers::require_person,
+};
 use crate::config::Config;
 use crate::error;
 use crate::project::Project;
+use crate::queue::shell_claim;
 use crate::sys::{console, tmux::launch::Launch};
 
 /// The `-C` option, which chooses the repository.
@@ -98,8 +104,8 @@ pub struct TaskId {
 
 #[derive(Args, Debug)]
 pub struct TaskQuery {
-    /// The task's id
-    pub id: String,
+    #[command(flatten)]
+    pub tasks: TaskIds,
     #[command(flatten)]
     pub format: Format,
 }
@@ -130,6 +136,12 @@ enum Command {
     /// Print the completions for a shell, or write the man pages
     Completions(completions::CompletionsArgs),
 
+    /// Write a new task, and print its id
+    Add(task::create::CreateArgs),
+    /// Have an agent turn a goal into tasks, which you then approve
+    Plan(plan::PlanArgs),
+    /// List the tasks that are not closed or cancelled, in queue order
+    List(task::list::ListArgs),
     /// Create, list and change tasks
     #[command(subcommand)]
     Task(task::Command),
@@ -142,12 +154,12 @@ enum Command {
     Worker(worker::WorkerArgs),
     /// Run one task now, supervised, in a window of its own
     Start(start::StartArgs),
-    /// End a task's run; its worktree and branch are kept
-    Cancel(TaskId),
+    /// End a task's run and keep its work, or drop a plan or an agent's draft
+    Cancel(TaskIds),
     /// Run a task again that has failed or needs a person
     Retry(retry::RetryArgs),
     /// Give back a task that was claimed with crank-claim
-    Release(TaskId),
+    Release(TaskIds),
     /// Answer a task's question, or ask for changes, and let it go on
     Answer(answer::AnswerArgs),
     /// Type a message into a running agent, unless someone is typing there
@@ -183,14 +195,14 @@ enum Command {
     /// Show the alerts of all repositories, and act on them
     Alerts(alerts::AlertsArgs),
 
-    /// Show what a task has changed
+    /// Show what a task has changed, or the tasks of a plan
     Diff(diff::DiffArgs),
-    /// Land a task that waits for review
+    /// Land a task that waits for review, or open the tasks of a plan
     Land(land::LandArgs),
     /// Name the unfinished runs that will conflict, and the files
     Forecast(Format),
     /// Revert what a task has landed, and leave the task for a person
-    Undo(TaskId),
+    Undo(TaskIds),
     /// Remove leftover worktrees and old logs, where that loses nothing
     Clean(clean::CleanArgs),
 
@@ -216,8 +228,10 @@ impl Command {
         use Command::*;
         match self {
             Done(_) | AskForHelp(_) | Report(_) => true,
-            Why(_) | Status(_) | Tend(_) | Events(_) | Logs(_) | Wait(_) | Digest(_) | Forecast(_)
-            | Diff(_) | Completions(_) => true,
+            // These two change only an agent's own drafts.
+            Add(_) | Cancel(_) => true,
+            List(_) | Why(_) | Status(_) | Tend(_) | Events(_) | Logs(_) | Wait(_) | Digest(_)
+            | Forecast(_) | Diff(_) | Completions(_) => true,
             // tmux runs these two for the user, with whatever environment its server has.
             Launch { .. } | Plugin(_) => true,
             Task(command) => matches!(
@@ -264,14 +278,17 @@ pub fn crank() -> Result<()> {
         Command::Doctor(args) => doctor::run(&repo, args),
         Command::Migrate(args) => migrate::run(&project()?, args),
         Command::Completions(args) => completions::run(args),
+        Command::Add(args) => task::run(&repo, task::Command::Create(args)),
+        Command::Plan(args) => plan::run(&project()?, args),
+        Command::List(args) => task::run(&repo, task::Command::List(args)),
         Command::Task(command) => task::run(&repo, command),
         Command::Why(args) => why::run(&project()?, args),
         Command::Tmux(args) => tmux::run(&project()?, args),
         Command::Worker(args) => worker::run(&project()?, args),
         Command::Start(args) => start::run(&project()?, args),
-        Command::Cancel(task) => cancel::run(&project()?, &task.id),
+        Command::Cancel(tasks) => cancel::run(&repo, &tasks),
         Command::Retry(args) => retry::run(&project()?, args),
-        Command::Release(task) => crate::queue::shell_claim::release(&project()?, &task.id),
+        Command::Release(tasks) => tasks.each(&project()?, shell_claim::release),
         Command::Answer(args) => answer::run(&project()?, args),
         Command::Nudge(args) => nudge::run(&project()?, args),
         Command::Pause => pause::run(&project()?),
@@ -291,7 +308,7 @@ pub fn crank() -> Result<()> {
         Command::Alerts(args) => alerts::run(args),
         Command::Diff(args) => diff::run(&project()?, args),
         Command::Land(args) => land::run(&project()?, args),
-        Command::Undo(task) => undo::run(&project()?, &task.id),
+        Command::Undo(tasks) => tasks.each(&project()?, undo::run),
         Command::Clean(args) => clean::run(&project()?, args),
         Command::Watch(command) => watch::run(&project()?, command),
         Command::Tick(args) => tick::run(&project()?, args),

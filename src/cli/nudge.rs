@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{TaskId, require_person};
+use super::{CommaIds, require_person};
 use crate::agent::prompt;
 use crate::error::{failure, refused};
 use crate::project::Project;
@@ -13,7 +13,7 @@ use crate::sys::console;
 #[derive(clap::Args, Debug)]
 pub struct NudgeArgs {
     #[command(flatten)]
-    task: TaskId,
+    tasks: CommaIds,
     /// One line; by default, a reminder to carry on and report
     #[arg(allow_hyphen_values = true)]
     text: Option<String>,
@@ -21,10 +21,13 @@ pub struct NudgeArgs {
 
 pub fn run(project: &Project, args: NudgeArgs) -> Result<()> {
     require_person("nudge")?;
-    let id = &args.task.id;
+    args.tasks.each(project, |project, id| send(project, id, args.text.as_deref()))
+}
+
+fn send(project: &Project, id: &str, text: Option<&str>) -> Result<()> {
     let hint = format!("look at its pane, which `crank status {id}` names");
     let role = Runs::load(project)?.of(id).map(|open| open.run.role()).unwrap_or_default();
-    match nudge::send(project, id, args.text.as_deref().unwrap_or(prompt::nudge(role)))? {
+    match nudge::send(project, id, text.unwrap_or(prompt::nudge(role)))? {
         Delivery::Refused(why) => return Err(refused(format!("cannot nudge {id}: {why}"), hint)),
         Delivery::Failed(why) => return Err(failure(format!("{id}: {why}"), hint)),
         delivery => console::say(&format!("{id}: {delivery}")),

@@ -11,10 +11,11 @@ use crate::project::Project;
 use crate::queue::Board;
 use crate::report::tasks;
 use crate::sys::{console, text};
+use crate::ui::picker::Choice;
 
 /// Lets you choose among the ready tasks, and prints the id. Exits 130 if you choose none
 ///
-/// Keys: j and k move, enter picks, / searches, n writes a new task, e edits one, w says why the
+/// Keys: j and k move, enter picks, / searches, n writes a new task, p a plan, e edits one, w says why the
 /// other tasks cannot be picked, q leaves. It claims nothing: id=$(crank-pick) && crank-claim "$id"
 #[derive(Parser, Debug)]
 #[command(name = "crank-pick", version = crate::sys::env::VERSION)]
@@ -29,13 +30,16 @@ pub struct Pick {
     /// No key leaves the picker
     #[arg(long, hide = true)]
     pub required: bool,
+    /// The pick is for a new window, so ask what to do if all `start_slots` are in use
+    #[arg(long, hide = true)]
+    pub to_start: bool,
     /// A line to show until the first key
     #[arg(long, hide = true)]
     pub message: Option<String>,
 }
 
-/// Runs `crank-pick`. `choose` shows the picker and returns the chosen id.
-pub fn crank_pick(choose: impl FnOnce(&Project, &Pick) -> Result<Option<String>>) -> Result<()> {
+/// Runs `crank-pick`. `choose` shows the picker.
+pub fn crank_pick(choose: impl FnOnce(&Project, &Pick) -> Result<Option<Choice>>) -> Result<()> {
     let pick = Pick::parse();
     if pick.format.json && !pick.list {
         return Err(usage("--json goes with --list", "`crank task show ID --json` describes one task"));
@@ -48,9 +52,9 @@ pub fn crank_pick(choose: impl FnOnce(&Project, &Pick) -> Result<Option<String>>
     if !io::stderr().is_terminal() {
         return Err(usage("the picker needs a terminal", "`crank-pick --list` prints the ready tasks"));
     }
-    let id = choose(&project, &pick)?.ok_or_else(|| Exit::Cancelled.quietly())?;
+    let choice = choose(&project, &pick)?.ok_or_else(|| Exit::Cancelled.quietly())?.to_string();
     // A program gets the exact id, and a terminal gets it sanitized.
-    if io::stdout().is_terminal() { console::print(&id) } else { console::write(id + "\n") }
+    if io::stdout().is_terminal() { console::print(&choice) } else { console::write(choice + "\n") }
 }
 
 fn list(board: &Board, format: Format) -> Result<()> {

@@ -16,7 +16,7 @@ use crate::error::{self, Exit, failure};
 use crate::project::Project;
 use crate::sys::tmux::{Tmux, client::Client};
 use crate::sys::{console, env, git::paths::RepoPaths, process};
-use crate::task::NewTask;
+use crate::ui::picker::{Choice, WhenBusy};
 use crate::worker::launch;
 
 #[derive(Subcommand, Debug)]
@@ -71,7 +71,7 @@ fn screen(action: Action, repo: &RepoArg, pane: &str) -> Result<()> {
     let message = match action {
         Action::Pick => pick_and_start(project)?,
         Action::New => {
-            let Some(id) = project.tasks.create_in_editor(&NewTask::default())? else { return Ok(()) };
+            let Some(id) = project.create_task_in_editor()? else { return Ok(()) };
             Some(format!("created {id}: {}", project.tasks.task(&id)?.title))
         }
         Action::Alerts | Action::Dash => {
@@ -91,19 +91,25 @@ fn screen(action: Action, repo: &RepoArg, pane: &str) -> Result<()> {
 fn pick_and_start(project: &Project) -> Result<Option<String>> {
     let mut message = None;
     loop {
-        let picked = process::run(&mut launch::picker(project, message.as_deref()))?;
-        let id = match picked.status.code() {
-            Some(0) => String::from_utf8_lossy(&picked.stdout).trim_end_matches('\n').to_owned(),
+        let picked = process::run(launch::picker(project, message.as_deref()).arg("--to-start"))?;
+        let choice = match picked.status.code() {
+            Some(0) => Choice::parse(String::from_utf8_lossy(&picked.stdout).trim_end_matches('\n')),
             Some(code) if code == Exit::Cancelled as i32 => return Ok(None),
             _ => return Err(Exit::Failure.quietly()),
         };
-        console::say(&format!("starting {id}…"));
-        match launch::start(project, &id, None) {
-            Ok(pane) => {
-                let window = pane.format("#{window_index}").map(|index| format!(" in window {index}"));
-                return Ok(Some(format!("{id} is running{}", window.unwrap_or_default())));
-            }
+        console::say(&format!("starting {}…", choice.id));
+        match start(project, &choice) {
+            Ok(sentence) => return Ok(Some(sentence)),
             Err(error) => message = Some(error::describe(&error)),
         }
     }
+}
+
+fn start(project: &Project, Choice { id, when_busy }: &Choice) -> Result<String> {
+    if *when_busy == Some(WhenBusy::Queue) {
+        return launch::queue(project, id);
+    }
+    let pane = launch::start(project, id, None, *when_busy == Some(WhenBusy::Parallel))?;
+    let window = pane.format("#{window_index}").map(|index| format!(" in window {index}"));
+    Ok(format!("{id} is running{}", window.unwrap_or_default()))
 }

@@ -1,32 +1,67 @@
 //! What a run may do with crank's commands. This guards against mistakes, and not against an attacker.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::RepoArg;
 use crate::error::refused;
+use crate::project::Project;
 use crate::run::Run;
 use crate::store::Store;
-use crate::sys::env;
+use crate::store::inbox::{DraftRequest, Inbox, Receipt, Refusal};
+use crate::sys::{console, env, files, text};
+use crate::task::NewTask;
 
-const HINT: &str =
-    "an agent may report (`crank done`, `crank report`), look, and file drafts (`crank task create`)";
+const HINT: &str = "an agent may report (`crank done`, `crank report`), look, and file drafts (`crank add`; the same `--id` replaces one)";
+
+/// A worker answers within a second, unless it is frozen or dead.
+const RECEIPT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The run whose agent has given the command.
+pub struct Caller {
+    pub run: Run,
+    store: Store,
+}
+
+impl Caller {
+    pub fn is_in(&self, project: &Project) -> bool {
+        files::identity(self.store.dir()) == files::identity(project.store.dir())
+    }
+
+    /// Has the run's worker file the draft, or withdraw it if there is no `task`.
+    pub fn request_draft(&self, id: &str, task: Option<NewTask>) -> Result<()> {
+        let request =
+            DraftRequest { request: text::random_name(12), id: id.to_owned(), task: task.map(Box::new) };
+        match Inbox::of(&self.store, &self.run).ask(request, RECEIPT_TIMEOUT)? {
+            Some(Receipt { refusal: Some(Refusal { message, hint }), .. }) => {
+                return Err(refused(message, hint));
+            }
+            Some(_) => {}
+            None => console::say("crank has not answered yet; the request is saved, so do not repeat it"),
+        }
+        Ok(())
+    }
+}
 
 /// Returns the run whose agent has started this process, directly or not. It needs none of the run's variables.
-pub fn calling_agent(repo: &RepoArg) -> Option<Run> {
+pub fn calling_agent(repo: &RepoArg) -> Option<Caller> {
     let own_store = env::get(env::STATE).and_then(|dir| Store::open(dir.into()).ok());
-    let stores = own_store.into_iter().chain(repo.project().ok().map(|project| project.store));
+    let mut stores = own_store.into_iter().chain(repo.project().ok().map(|project| project.store));
     let is_caller = |run: &Run| {
         run.has_agent_running()
             && (env::get(env::MARK) == Some(run.mark())
                 || run.child.as_ref().is_some_and(|agent| agent.is_ancestor()))
     };
-    stores.filter_map(|store| store.unfinished().ok()).flat_map(|found| found.runs).find(is_caller)
+    stores.find_map(|store| {
+        Some(Caller { run: store.unfinished().ok()?.runs.into_iter().find(is_caller)?, store })
+    })
 }
 
 /// Refuses a command that does more than report, look or file a draft, if an agent has given it.
 pub fn refuse_agent(repo: &RepoArg) -> Result<()> {
     match calling_agent(repo) {
-        Some(run) => Err(refused(
+        Some(Caller { run, .. }) => Err(refused(
             format!(
                 "this command is for a person, not for a run; it comes from the agent of {}",
                 run.task_id

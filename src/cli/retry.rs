@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::TaskId;
+use super::TaskIds;
 use crate::dispatch;
 use crate::project::Project;
 use crate::queue::control::{self, Requeued};
@@ -11,14 +11,15 @@ use crate::sys::console;
 #[derive(clap::Args, Debug)]
 pub struct RetryArgs {
     #[command(flatten)]
-    task: TaskId,
+    tasks: TaskIds,
     /// Start from the base; the earlier work is saved under refs/crank/rescue/
     #[arg(long)]
     fresh: bool,
 }
 
 pub fn run(project: &Project, args: RetryArgs) -> Result<()> {
-    dispatch_requeued(project, &args.task.id, control::retry(project, &args.task.id, args.fresh)?)
+    args.tasks
+        .each(project, |project, id| dispatch_requeued(project, id, control::retry(project, id, args.fresh)?))
 }
 
 pub fn dispatch_requeued(project: &Project, id: &str, requeued: Requeued) -> Result<()> {

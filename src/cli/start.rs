@@ -1,8 +1,8 @@
-//! `crank start`: runs one task, supervised, in a new window.
+//! `crank start`: runs a task, supervised, in a new window.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::TaskId;
+use super::TaskIds;
 use crate::project::Project;
 use crate::report::gaps;
 use crate::sys::console;
@@ -11,18 +11,30 @@ use crate::worker::launch;
 #[derive(clap::Args, Debug)]
 pub struct StartArgs {
     #[command(flatten)]
-    task: TaskId,
+    tasks: TaskIds,
     /// Use this agent, not the task's or the config's
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// Start it although all `start_slots` are in use
+    #[arg(long)]
+    parallel: bool,
 }
 
 pub fn run(project: &Project, args: StartArgs) -> Result<()> {
-    let pane = launch::start(project, &args.task.id, args.agent.as_deref())?;
+    args.tasks.each(project, |project, id| start(project, id, args.agent.as_deref(), args.parallel))
+}
+
+/// Starts a task that this command has just written. If that fails, the user must not write it again.
+pub(super) fn new_task(project: &Project, id: &str, is_parallel: bool) -> Result<()> {
+    start(project, id, None, is_parallel).with_context(|| format!("{id} is saved, but has not started"))
+}
+
+fn start(project: &Project, id: &str, agent: Option<&str>, is_parallel: bool) -> Result<()> {
+    let pane = launch::start(project, id, agent, is_parallel)?;
     let window = pane.format("#{session_name}:#{window_index}").unwrap_or(pane.id);
-    console::say(&format!("{} is running in tmux window {window}", args.task.id));
+    console::say(&format!("{id} is running in tmux window {window}"));
     if let Ok(config) = project.config()
-        && let Ok(task) = project.tasks.task(&args.task.id)
+        && let Ok(task) = project.tasks.task(id)
     {
         for warning in gaps::all(project, &config, [&task]) {
             console::say(&warning);

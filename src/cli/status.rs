@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::table::{self, plain, styled};
-use super::{Format, config_or_defaults};
+use super::{Format, config_or_defaults, ids};
 use crate::project::Project;
 use crate::queue::Board;
 use crate::report::status::{self, RunRow};
@@ -13,8 +13,9 @@ use crate::sys::{clock, text};
 
 #[derive(clap::Args, Debug)]
 pub struct StatusArgs {
-    /// Only this task's run, in full
-    id: Option<String>,
+    /// Only the runs of these tasks, in full
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
     #[command(flatten)]
     format: Format,
 }
@@ -22,21 +23,23 @@ pub struct StatusArgs {
 pub fn run(project: &Project, args: StatusArgs) -> Result<()> {
     let limits = config_or_defaults(project).limits;
     let board = Board::load(project)?;
-    let rows = match &args.id {
-        Some(id) => status::of_task(&board, &limits, id),
-        None => status::of_all(&board, &limits)?,
-    };
-    if let (Some(id), []) = (&args.id, rows.as_slice()) {
-        let why = match board.history(id).last_run {
-            Some(_) => "the record of its last run is gone",
-            None => "has not run yet",
-        };
-        console::say(&format!("{id} is {}, and {why}", board.require(id)?));
+    let ids = ids::split(project, &args.ids);
+    let mut rows = if ids.is_empty() { status::of_all(&board, &limits)? } else { Vec::new() };
+    for id in &ids {
+        let own = status::of_task(&board, &limits, id);
+        if own.is_empty() {
+            let why = match board.history(id).last_run {
+                Some(_) => "the record of its last run is gone",
+                None => "has not run yet",
+            };
+            console::say(&format!("{id} is {}, and {why}", board.require(id)?));
+        }
+        rows.extend(own);
     }
     if args.format.json {
         return console::print_json(&rows);
     }
-    if args.id.is_some() {
+    if !ids.is_empty() {
         return rows.iter().try_for_each(print_in_full);
     }
     let header = ["TASK", "PHASE", "STATE", "LIVENESS", "TRY", "AGENT", "AGE", "NOTE"];

@@ -5,11 +5,21 @@ use anyhow::Result;
 use super::{TaskQuery, config_or_defaults};
 use crate::project::Project;
 use crate::queue::Board;
-use crate::report::why;
+use crate::report::why::{self, Why};
 use crate::sys::console;
 
 pub fn run(project: &Project, args: TaskQuery) -> Result<()> {
-    let why = why::why(&Board::load(project)?, &config_or_defaults(project), &args.id)?;
+    let (board, config) = (Board::load(project)?, config_or_defaults(project));
+    let reports = args
+        .tasks
+        .list(project)
+        .iter()
+        .map(|id| why::why(&board, &config, id))
+        .collect::<Result<Vec<_>>>()?;
+    args.format.print_each(&reports, print)
+}
+
+fn print(why: &Why) -> Result<()> {
     let mut lines = vec![format!("{} is {}", why.id, why.phase)];
     lines.extend(why.reasons.iter().map(|reason| format!("  {}", reason.replace('\n', "\n    "))));
     let evidence = why.evidence.lines_beside(&why.reasons);
@@ -22,5 +32,5 @@ pub fn run(project: &Project, args: TaskQuery) -> Result<()> {
         lines.push("next:".to_owned());
     }
     lines.extend(why.next.iter().map(|next| format!("  {:widest$}  {}", next.command, next.does)));
-    args.format.print(&why, || console::print(&lines.join("\n")))
+    console::print(&lines.join("\n"))
 }

@@ -39,12 +39,14 @@ pub struct WorkerArgs {
     agent: Option<String>,
     #[arg(long, hide = true, requires = "task", conflicts_with = "agent")]
     queued: bool,
+    #[arg(long, hide = true, requires = "task")]
+    parallel: bool,
     #[arg(long, hide = true)]
     reply: Option<PathBuf>,
 }
 
 pub fn run(project: &Project, args: WorkerArgs) -> Result<()> {
     args.kind.check()?;
-    let WorkerArgs { kind: ModeArgs { mode, drain }, task, agent, queued, reply } = args;
-    worker::run(project, &Options { mode, drain, task, agent, queued, reply })
+    let WorkerArgs { kind: ModeArgs { mode, drain }, task, agent, queued, parallel, reply } = args;
+    worker::run(project, &Options { mode, drain, task, agent, queued, parallel, reply })
 }

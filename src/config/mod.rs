@@ -7,7 +7,8 @@ mod load;
 mod permissions;
 mod trackers;
 
-use std::{collections::BTreeMap, num::NonZeroUsize};
+use std::collections::BTreeMap;
+use std::num::{NonZeroU32, NonZeroUsize};
 
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -19,7 +20,7 @@ pub use self::{
     trackers::{IssueState, Tracker, TrackerName, TrackerSource},
 };
 use crate::sys::glob::Glob;
-use crate::words::FindingKind;
+use crate::words::{FindingKind, Supervision};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -45,6 +46,8 @@ pub struct Config {
     pub setup_inputs: Vec<Pattern>,
     protect: Option<Vec<Pattern>>,
     pub allow: Vec<FindingKind>,
+    /// What a new task gets, unless it is told otherwise.
+    pub supervision: Supervision,
     /// `None` means yes.
     pub keep_awake: Option<bool>,
     pub land: Land,
@@ -116,6 +119,14 @@ impl<'de> Deserialize<'de> for Regex {
 }
 
 impl Config {
+    /// Returns it as `crank start` sees it: with `--parallel`, there is no limit on `start_slots`.
+    pub fn for_start(mut self, is_parallel: bool) -> Config {
+        if is_parallel {
+            self.limits.start_slots = NonZeroU32::MAX;
+        }
+        self
+    }
+
     /// Returns whether a change to this path needs a person's review.
     pub fn protects(&self, path: &str) -> bool {
         // macOS takes `.Crank` for the same directory, and a link may stand in its place.

@@ -249,7 +249,10 @@ pub fn require<'b>(board: &'b Board, config: &Config, id: &str, starter: Starter
         None => Ok(candidate),
         Some(WaitReason::StartSlots(ids)) => Err(refused(
             format!("cannot start {id}: {} is running", ids.join(", ")),
-            format!("wait for it, run `crank cancel {}`, or raise `start_slots` under [limits]", ids[0]),
+            format!(
+                "wait for it, run `crank start {} --parallel`, or raise `start_slots` under [limits]",
+                text::quoted(id)
+            ),
         )),
         Some(reason) => Err(refused(format!("cannot start {id}: {reason}"), "try again later")),
     }

@@ -113,17 +113,19 @@ impl StartingWorker {
 }
 
 /// Opens a window for one task: beside the caller's if that is in tmux.
-fn open_single(project: &Project, id: &str, flag: Option<&str>) -> Result<StartingWorker> {
+fn open_single(project: &Project, id: &str, flags: &[&str]) -> Result<StartingWorker> {
     let task = format!("--task={id}");
-    let args: Vec<&str> = ["--mode=supervised", &task].into_iter().chain(flag).collect();
+    let args: Vec<&str> = [&["--mode=supervised", &task], flags].concat();
     let session = Tmux::current_session();
     let _launch = project.store.lock(LockName::Launch)?;
     open_worker(project, &args, session.as_deref(), &format!("{id} starting"))
 }
 
 /// Runs one task in a window of its own. Returns once it is running.
-pub fn start(project: &Project, id: &str, agent: Option<&str>) -> Result<Pane> {
-    open_single(project, id, agent.map(|agent| format!("--agent={agent}")).as_deref())?.wait()
+pub fn start(project: &Project, id: &str, agent: Option<&str>, is_parallel: bool) -> Result<Pane> {
+    let agent = agent.map(|agent| format!("--agent={agent}"));
+    let flags: Vec<&str> = agent.as_deref().into_iter().chain(is_parallel.then_some("--parallel")).collect();
+    open_single(project, id, &flags)?.wait()
 }
 
 /// Finds or opens a worker for a queued run, and returns a sentence that says which, or why there is none.
@@ -137,8 +139,13 @@ pub fn dispatch(project: &Project, run: &Run) -> Result<String> {
             None => format!("{id} is queued for the next free worker"),
         });
     }
-    // The window waits for its turn: nobody else would come back for this run.
-    let error = match open_single(project, id, Some("--queued")).and_then(StartingWorker::answer) {
+    dispatch_to_window(project, run)
+}
+
+/// Opens a window for a queued run. It waits for its turn, since nobody else may come back for this run.
+pub fn dispatch_to_window(project: &Project, run: &Run) -> Result<String> {
+    let id = &run.task_id;
+    let error = match open_single(project, id, &["--queued"]).and_then(StartingWorker::answer) {
         Ok((_, None)) => return Ok(format!("{id} is running in a window of its own")),
         Ok((_, Some(obstacle))) => {
             return Ok(format!("{id} waits its turn in a window of its own: {obstacle}"));

@@ -13,6 +13,9 @@ pub fn is_unchecked(config: &Config, task: &Task) -> bool {
 }
 
 pub fn land_mode(project: &Project, config: &Config, task: &Task, supervision: Supervision) -> LandMode {
+    if task.is_plan {
+        return LandMode::Review;
+    }
     decide(config.land.mode(supervision), is_unchecked(config, task), PrRecord::is_open(project, &task.id))
 }
 

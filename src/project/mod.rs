@@ -25,7 +25,7 @@ use crate::run::RunId;
 use crate::store::{LockName, RepoInfo, Store};
 use crate::sys::git::{self, Commit, Git, paths::RepoPaths};
 use crate::sys::{env, files, process, text, waker::Waker};
-use crate::task::Folder;
+use crate::task::{Folder, NewTask};
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -85,6 +85,12 @@ impl Project {
 
     pub fn config(&self) -> Result<Config> {
         Config::load(self.tasks.dir())
+    }
+
+    /// Has the user write a task in their editor, starting from the config's defaults.
+    pub fn create_task_in_editor(&self) -> Result<Option<String>> {
+        let supervision = self.config().unwrap_or_default().supervision;
+        self.tasks.create_in_editor(None, &NewTask { supervision, ..NewTask::default() })
     }
 
     pub fn git(&self) -> Git<'static> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Runs;
 use crate::config::Limits;
 use crate::project::Project;
-use crate::run::{Attempt, Report, Role, Run, Transition, Verb, agent_event::Windows};
+use crate::run::{Attempt, Report, Run, Transition, Verb, agent_event::Windows};
 use crate::sys::clock::Time;
 
 const DAY: Duration = Duration::from_hours(24);
@@ -22,7 +22,7 @@ pub fn task_overrun(run: &Run, earlier: u64, limits: &Limits) -> Option<String> 
 
 /// Stops a run for such an overrun. Finished work goes to a person, as when its review or repair fails.
 pub fn stop(run: &Run, overrun: String) -> Transition {
-    if run.role() != Role::Author {
+    if !run.role().does_task() {
         return Transition::Fail(overrun);
     }
     let note = format!("{overrun}. Its work is kept: raise that under [limits], then retry");

@@ -114,6 +114,18 @@ impl<'p> LockedBoard<'p> {
         Ok(Some(run))
     }
 
+    /// Returns the candidate's queued run. A task that has none gets a supervised one.
+    pub fn queue_supervised(&self, candidate: Candidate) -> Result<Run> {
+        let task = match candidate {
+            Candidate::Queued(run) => return Ok(run.clone()),
+            Candidate::Fresh(task) => task,
+        };
+        let history = self.history(&task.id);
+        let reason = start_reason(&history);
+        let run = new_run(task, Supervision::Supervised, history, reason);
+        self.enqueue(&run).map(|()| run)
+    }
+
     /// Leaves a new run for a worker to claim.
     pub(super) fn enqueue(&self, run: &Run) -> Result<()> {
         self.project.store.add_run(run)?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{LockedBoard, LockedRun, Ownership, Phase, Runs, claim, recover, teardown};
+use super::{LockedBoard, LockedRun, Ownership, Phase, Runs, claim, drafts, recover, teardown};
 use crate::alert::Cause;
 use crate::error::{failure, refused, usage};
 use crate::project::Project;
@@ -145,6 +145,9 @@ fn run_again(project: &Project, id: &str, rerun: Rerun) -> Result<Requeued> {
     }
     set_aside_damaged(&board, id)?;
     let task = project.tasks.task(id)?;
+    if task.is_plan && matches!(rerun, Rerun::Fresh) {
+        drafts::drop_all(project, id)?;
+    }
     let reason = match rerun {
         Rerun::Retry => claim::start_reason(&history),
         Rerun::Fresh => {

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use anyhow::Result;
 
-use super::{Ownership, Runs, announce, pause, renamed, task_copy, teardown};
+use super::{Ownership, Runs, announce, drafts, pause, renamed, task_copy, teardown};
 use crate::agent::Progress;
 use crate::project::Project;
 use crate::run::{
@@ -162,7 +162,12 @@ impl<'p> LockedRun<'p> {
     }
 
     /// Does what is due when an attempt is over, whoever ends it. Nobody is needed in its pane any more.
-    fn after_attempt(&self) {
+    fn after_attempt(&mut self) {
+        if self.has_agent_running()
+            && let Err(error) = self.file_drafts()
+        {
+            self.log(&format!("its agent's drafts cannot be filed: {error:#}"));
+        }
         if self.waiting().is_some() {
             announce::clear_alert(self.project, &self.run);
         }
@@ -171,6 +176,11 @@ impl<'p> LockedRun<'p> {
         {
             self.log(&format!("an edit of the task's file cannot be taken back: {error:#}"));
         }
+    }
+
+    /// Carries out what its agent has asked for with `crank add` and `crank cancel`.
+    pub fn file_drafts(&mut self) -> Result<()> {
+        drafts::answer_requests(self.project, &mut self.run)
     }
 
     pub fn event(&self, kind: Kind, note: Option<&str>) {

@@ -12,7 +12,7 @@ pub fn of(git: &Git, project: &Project, run: &Run) -> Result<Option<Change>> {
     if let Some(landed) = run.landed() {
         return Ok(Change::of_landing(landed));
     }
-    let Some(lease) = &run.worktree else { return Ok(None) };
+    let Some(lease) = run.worktree.as_ref().filter(|_| !run.is_plan) else { return Ok(None) };
     match lease.state {
         WorktreeState::Planned | WorktreeState::Discard | WorktreeState::Saved => Ok(None),
         // A worktree can have a config of its own.

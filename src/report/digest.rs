@@ -11,7 +11,7 @@ use super::throughput::{self, Hotspot, TimeSpent};
 use super::usage::Usage;
 use super::why::{self, Suggestion, Why};
 use crate::config::Config;
-use crate::queue::{Board, Phase};
+use crate::queue::{Board, Phase, drafts};
 use crate::run::{Outcome, Role, Run, RunId, TokenUsage};
 use crate::sys::clock::{self, Time};
 use crate::sys::git::{self, DiffStat};
@@ -29,6 +29,8 @@ pub struct Digest {
     pub needs_person: Vec<OpenTask>,
     pub running: Vec<OpenTask>,
     pub waiting: Vec<OpenTask>,
+    /// What agents have filed, for a person to open. A plan's drafts are left to the plan.
+    pub drafts: Vec<OpenTask>,
     /// In queue order.
     pub ready: Vec<String>,
     /// Why claiming is paused, if it is.
@@ -122,6 +124,7 @@ fn landing(board: &Board, run: &Run) -> Option<Landing> {
         Some(commit) => {
             vec![Suggestion { command: format!("git show {}", text::quoted(commit)), does: "see the change" }]
         }
+        None if run.is_plan => vec![Suggestion::crank("diff ID", id, "see its tasks")],
         None => Vec::new(),
     };
     let worked = run.attempts.iter().map(|attempt| attempt.ended.unwrap_or(time).since(attempt.started));
@@ -196,6 +199,11 @@ pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
             Phase::Ready => {
                 digest.ready.push(row.id.to_owned());
                 continue;
+            }
+            Phase::Held
+                if board.list.task(row.id).is_some_and(|task| drafts::is_follow_up(&board.list, task)) =>
+            {
+                &mut digest.drafts
             }
             Phase::Held | Phase::Closed | Phase::Cancelled => continue,
         };

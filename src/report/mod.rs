@@ -1,13 +1,14 @@
 //! Read-only reports on tasks and runs, for people and scripts.
 
 pub mod change;
-pub mod dependency_cycles;
 pub mod digest;
 pub mod dry_run;
 pub mod evidence;
 pub mod forecast;
 pub mod gaps;
 pub mod graph;
+pub mod plan;
+mod schedule;
 pub mod status;
 pub mod tasks;
 pub mod tend;

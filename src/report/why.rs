@@ -3,13 +3,15 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{dependency_cycles, evidence::Summary, gaps, status};
+use super::{evidence::Summary, gaps, status};
 use crate::config::Config;
 use crate::dispatch::eligibility::{self, Starter, WaitReason};
 use crate::land::pr_record::{self, PrRecord};
 use crate::pr;
 use crate::project::BranchTrust;
-use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase, Place, Setback, stalls};
+use crate::queue::{
+    Board, Candidate, OpenRun, Ownership, Phase, Place, Setback, dependency_cycles, drafts, stalls,
+};
 use crate::run::{Gate, Lease, Owner, Parked, Run, RunStatus, Verb};
 use crate::sys::{clock, git, text, tmux::Tmux};
 use crate::task::{Problem, Status, Task};
@@ -120,6 +122,13 @@ impl Why {
         match self.phase {
             Phase::Ready => self.explain_wait(board, config, Candidate::Fresh(task))?,
             Phase::Waiting => self.explain_dependencies(board, task),
+            Phase::Held if task.drafted_by().is_some() => self.explain_draft(board, task),
+            Phase::Failed if task.is_plan => {
+                self.because(history.failure.map(|failure| failure.reason).unwrap_or_default());
+                self.suggest("retry ID", "plan again, from the drafts so far");
+                self.suggest("answer ID TEXT", "plan again with your advice");
+                self.suggest("cancel ID", "give it up, and drop its drafts");
+            }
             Phase::Failed => {
                 self.because(history.failure.map(|failure| failure.reason).unwrap_or_default());
                 self.suggest("retry ID", "run it again, from what it has done so far");
@@ -167,6 +176,19 @@ impl Why {
             }
         }
         Ok(())
+    }
+
+    fn explain_draft(&mut self, board: &Board, task: &Task) {
+        if let Some(plan) = drafts::pending_plan(&board.list, task) {
+            self.because(format!("it is a draft of the plan {}, and opens when that lands", plan.id));
+            return self.next.push(Suggestion::crank("why ID", &plan.id, "see what the plan needs"));
+        }
+        self.because(format!("the agent of {} filed it as a draft", task.drafted_by().unwrap_or_default()));
+        self.reasons
+            .extend(task.commands().map(|(key, command)| format!("its `{key}` is `{}`", command.trim_end())));
+        self.suggest("task show ID", "read it");
+        self.suggest("task reopen ID", "open it");
+        self.suggest("cancel ID", "turn it down");
     }
 
     fn explain_status(&mut self, board: &Board, task: &Task) {
@@ -316,6 +338,8 @@ impl Why {
         }
         if !run.is_committed() && PrRecord::is_open(board.project, &run.task_id) {
             self.suggest("cancel ID", "end this run and close its pull request; its work is kept");
+        } else if !run.is_committed() && run.is_plan {
+            self.suggest("cancel ID", "give it up, and drop its drafts");
         } else if !run.is_committed() {
             self.suggest("cancel ID", "end this run; its work is kept");
         }
@@ -356,6 +380,11 @@ impl Why {
         self.because(format!("{gate}: {}", parked.reason));
         if parked.retry {
             self.because("each tick tries again");
+        }
+        if run.is_plan {
+            self.suggest("diff ID", "see its tasks");
+            self.suggest("land ID", "open them all");
+            return self.suggest("answer ID TEXT", "ask for changes");
         }
         if let Some(lease) = &run.worktree {
             self.because(format!("its work is in {}, on {}", lease.path.display(), lease.branch));

@@ -95,7 +95,7 @@ impl fmt::Display for Gate {
 impl Lane {
     pub fn of(role: Role) -> Lane {
         match role {
-            Role::Author | Role::Review => Lane::Work,
+            Role::Author | Role::Review | Role::Plan => Lane::Work,
             Role::Repair => Lane::Chore,
         }
     }
@@ -111,6 +111,8 @@ pub enum Role {
     Repair,
     #[serde(rename = "review")]
     Review,
+    #[serde(rename = "plan")]
+    Plan,
 }
 
 impl Role {
@@ -120,6 +122,12 @@ impl Role {
             Role::Author => "author",
             Role::Repair => "repair",
             Role::Review => "review",
+            Role::Plan => "plan",
         }
+    }
+
+    /// Whether it does the task itself. The others follow work that is finished.
+    pub fn does_task(self) -> bool {
+        matches!(self, Role::Author | Role::Plan)
     }
 }

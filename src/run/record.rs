@@ -71,6 +71,15 @@ pub struct Run {
     pub failed_check: Option<CheckFailure>,
     /// `None` in a run from before these were measured.
     pub times: Option<Times>,
+    /// Its product is draft tasks, and nothing of its worktree lands.
+    #[serde(default)]
+    pub is_plan: bool,
+    /// The ids of the drafts that its agents have filed.
+    #[serde(default)]
+    pub filed: Vec<String>,
+    /// The note of each `crank done`, once the work has landed and the worktree's record of them is gone.
+    #[serde(default)]
+    pub landed_notes: Vec<String>,
 
     // The rest is the run's state, which only transitions.rs changes.
     pub(super) owner: Owner,
@@ -388,6 +397,7 @@ impl Run {
             mode,
             created: Time::now(),
             touches: task.touches.clone(),
+            is_plan: task.is_plan,
             task_hashes: vec![task.fingerprint.clone()],
             step,
             times: Some(Times::default()),

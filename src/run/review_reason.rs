@@ -36,6 +36,8 @@ pub enum ReviewReason {
     NoChanges,
     NoCheck,
     ReviewMode,
+    /// A plan with this many tasks.
+    Plan(usize),
 }
 
 impl fmt::Display for ReviewReason {
@@ -83,6 +85,10 @@ impl fmt::Display for ReviewReason {
             Self::RepairUnchecked => write!(f, "repaired, but no `check` is configured to prove it"),
             Self::NoChanges => write!(f, "it reported done, but changed nothing"),
             Self::NoCheck => write!(f, "done, but no `check` is configured to prove it"),
+            Self::Plan(0) => write!(f, "the plan has no tasks"),
+            Self::Plan(count) => {
+                write!(f, "a plan of {} is ready for your review", text::pluralize(*count, "task"))
+            }
             Self::ReviewMode => write!(f, "done, and ready for your review"),
         }
     }

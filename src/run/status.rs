@@ -41,6 +41,7 @@ impl Run {
             RunStatus::Active(_) if self.is_committed() => "landing",
             RunStatus::Active(_) if self.role() == Role::Repair => "repairing",
             RunStatus::Active(_) if self.role() == Role::Review => "reviewing",
+            RunStatus::Active(_) if self.role() == Role::Plan => "planning",
             RunStatus::Active(_) => "working",
             RunStatus::WaitingInPane(_) | RunStatus::NeedsAnswer(_) => "needs-help",
             RunStatus::AtGate(..) => "review",
@@ -215,6 +216,7 @@ impl Run {
         match (self.repair(), self.reviews.last()) {
             (Some(_), _) => Role::Repair,
             (None, Some(Review { verdict: None, .. })) => Role::Review,
+            _ if self.is_plan => Role::Plan,
             _ => Role::Author,
         }
     }

@@ -72,7 +72,7 @@ impl Run {
     pub fn due_release(&self) -> Option<Release> {
         match (&self.step, self.role()) {
             (Step::Park, _) => Some(Release::Ask),
-            (Step::Fail, Role::Author) => Some(Release::Finish(Outcome::Failed)),
+            (Step::Fail, role) if role.does_task() => Some(Release::Finish(Outcome::Failed)),
             _ => None,
         }
     }
@@ -109,7 +109,7 @@ impl Run {
     /// A new attempt clears the approval, unless it is a repair.
     fn begin_attempt(&mut self, attempt: Attempt) {
         let role = self.role();
-        if role == Role::Author {
+        if role.does_task() {
             self.approved = false;
             self.review_reasons.clear();
         }
@@ -178,7 +178,7 @@ impl Run {
         if self.role() == Role::Review && report.verb.ends_attempt() {
             return self.apply_verdict(report);
         }
-        if report.verb == Verb::Done && self.role() == Role::Author {
+        if report.verb == Verb::Done && self.role().does_task() {
             self.describe_work(&report);
         }
         self.set_report(Some(report.verb), report.note);

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::plan;
 use crate::queue::close_task;
 use crate::run::{Next, Outcome, Release, Transition};
 use crate::runner::RunContext;
@@ -9,6 +10,12 @@ use crate::sys::{git, text};
 use crate::worktree::{diff::Change, lease, remove, rescue};
 
 pub(super) fn close(ctx: &mut RunContext) -> Result<Next> {
+    if ctx.run.is_plan {
+        plan::open_drafts(ctx)?;
+    }
+    if let Some(lease) = &ctx.run.worktree {
+        ctx.run.landed_notes = lease.description.notes.clone();
+    }
     if !ctx.run.landed().is_some_and(|landed| landed.closed_in_commit) {
         close_task::close_file(&mut ctx.run)?;
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{check, close, land, propose, repair, reviewer};
+use super::{check, close, land, plan, propose, repair, reviewer};
 use crate::config::{Config, LandMode};
 use crate::error::describe;
 use crate::land::{mode, pr_record, slot};
@@ -118,8 +118,10 @@ fn take_step(
         Step::Start { reason } => start(ctx, &reason),
         Step::Running => Ok(ctx.run.after_interrupted_attempt()?.into()),
         Step::Fail => repair::give_up(ctx),
+        Step::Check { no_changes } if ctx.run.is_plan => plan::check(ctx, no_changes),
         Step::Check { no_changes } => check::check(ctx, no_changes),
         Step::Reviewed => reviewer::end(ctx),
+        Step::Land if ctx.run.is_plan => plan::land(ctx),
         Step::Land if mode::of_run(ctx) == LandMode::Pr => propose::propose(ctx),
         Step::Land => land::land(ctx),
         Step::PullRequest { .. } => Ok(Transition::Land.into()),
@@ -138,6 +140,9 @@ fn apply(ctx: &mut RunContext, next: Next) -> Result<Option<Release>> {
     ctx.advance(transition.clone())?;
     // A landing is announced only once it is saved, so that no crash makes it count twice.
     match transition {
+        Transition::NothingToLand if ctx.run.is_plan => {
+            ctx.run.event(Kind::Landed, Some("the plan is approved"))
+        }
         Transition::NothingToLand => ctx.run.event(Kind::Landed, Some("nothing to commit")),
         Transition::Landed(commit) => {
             let mut message = format!("landed on `{}` as {}", ctx.worktree()?.base, git::short(&commit));

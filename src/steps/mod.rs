@@ -8,6 +8,7 @@ mod check;
 mod close;
 mod driver;
 mod land;
+mod plan;
 mod propose;
 pub mod repair;
 pub mod reviewer;

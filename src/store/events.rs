@@ -21,6 +21,7 @@ words! {
         NeedsHelp = "needs_help",
         Answered = "answered",
         Continued = "continued",
+        Filed = "filed",
         Reviewed = "reviewed",
         TaskCompleted = "task_completed",
         TaskFailed = "task_failed",

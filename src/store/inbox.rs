@@ -1,7 +1,7 @@
 //! An attempt's inbox: the one file that an agent writes to, even from inside a sandbox.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
+use std::{fmt, time::Duration};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -10,13 +10,40 @@ use super::Store;
 use crate::error::refused;
 use crate::run::agent_event::{AgentEvent, Hook};
 use crate::run::{Bucket, Lane, Report, Run, RunId, Step};
-use crate::sys::{clock::Time, files, json_lines};
+use crate::sys::clock::{self, Time};
+use crate::sys::{files, json_lines};
+use crate::task::NewTask;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Message {
     Report(Report),
     Hook(Hook),
+    Draft(DraftRequest),
+    /// The run's owner writes this one.
+    Receipt(Receipt),
+}
+
+/// An agent asks for a change to its drafts. A sandbox keeps it from writing to `.crank/` itself.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DraftRequest {
+    /// A random name, which the receipt repeats.
+    pub request: String,
+    pub id: String,
+    /// `None` withdraws the draft.
+    pub task: Option<Box<NewTask>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub request: String,
+    pub refusal: Option<Refusal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refusal {
+    pub message: String,
+    pub hint: String,
 }
 
 impl Message {
@@ -84,6 +111,33 @@ impl Inbox {
 
     pub fn new_entries(&mut self) -> Result<Vec<InboxEntry>> {
         json_lines::read(&self.path, &mut self.offset)
+    }
+
+    /// Returns the requests that have no receipt, oldest first.
+    pub fn pending_requests(&mut self) -> Result<Vec<DraftRequest>> {
+        let mut pending = Vec::new();
+        json_lines::for_each(&self.path, &mut self.offset, |entry: InboxEntry| {
+            match entry.message {
+                Message::Draft(request) => pending.push(request),
+                Message::Receipt(receipt) => pending.retain(|it| it.request != receipt.request),
+                Message::Report(_) | Message::Hook(_) => {}
+            }
+            Ok(true)
+        })?;
+        Ok(pending)
+    }
+
+    /// Posts the request, and waits for its receipt. Without one in time, the request stays pending.
+    pub fn ask(&mut self, request: DraftRequest, timeout: Duration) -> Result<Option<Receipt>> {
+        self.offset = self.path.metadata().map_or(0, |metadata| metadata.len());
+        let name = request.request.clone();
+        self.post(Message::Draft(request))?;
+        Ok(clock::poll_until(timeout, || {
+            self.new_entries().ok()?.into_iter().find_map(|entry| match entry.message {
+                Message::Receipt(receipt) if receipt.request == name => Some(receipt),
+                _ => None,
+            })
+        }))
     }
 
     /// Returns the first report that ends the attempt, or else the latest one.

@@ -53,6 +53,11 @@ pub fn write(output: impl AsRef<[u8]>) -> Result<()> {
 }
 
 /// Prints a sanitised result and a line break.
+/// Reads all of standard input as text. `what` names it in an error.
+pub fn read_stdin(what: &str) -> Result<String> {
+    io::read_to_string(io::stdin()).with_context(|| format!("cannot read {what} from standard input"))
+}
+
 pub fn print(result: &str) -> Result<()> {
     write(text::sanitize(result) + "\n")
 }

@@ -78,6 +78,11 @@ impl Waker {
         self.quit.is_some_and(|quit| quit.interrupted.load(Ordering::SeqCst)) || self.is_terminated()
     }
 
+    /// Whether a signal has told the process to quit, under any waker.
+    pub fn was_signalled() -> bool {
+        Waker { quit: Some(&QUIT_FLAGS), ..Waker::default() }.should_quit()
+    }
+
     /// Returns whether TERM or HUP has arrived. Unlike a Ctrl-C, those are never forgotten.
     pub fn is_terminated(&self) -> bool {
         self.quit.is_some_and(|quit| quit.terminated.load(Ordering::SeqCst))

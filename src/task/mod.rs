@@ -15,6 +15,8 @@ mod markdown;
 pub mod mentions;
 mod names;
 mod parse;
+mod plan;
+mod template;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -28,11 +30,15 @@ pub use self::{
     create::NewTask,
     document::Document,
     folder::{FOLDER_NAME, Folder},
-    parse::parse,
+    parse::{parse, split_list},
 };
 use crate::sys::{clock::Time, text::Fingerprint};
 use crate::words;
 use crate::words::{FindingKind, Supervision, same_word};
+
+/// The key and the value that make a task a plan. Users may have a `plan` or a `role` key of their own.
+const PLAN_KEY: &str = "crank_role";
+const PLAN_VALUE: &str = "plan";
 
 words! {
     /// The status in the task file. Live state is not kept there.
@@ -95,6 +101,10 @@ pub struct Task {
     pub accept: Option<String>,
     pub allow: Vec<FindingKind>,
     pub run: Option<String>,
+    /// The task whose agent filed it.
+    pub discovered_from: Option<String>,
+    /// Its product is draft tasks, and not a change.
+    pub is_plan: bool,
     /// Why `accept` or `allow` is not read. These were once free keys, so that does not make the task invalid.
     pub unread: Vec<String>,
     pub archived: bool,
@@ -105,6 +115,17 @@ impl Task {
     /// Returns the queue order: the most urgent first, then the oldest (undated last), then by id.
     pub fn order(&self) -> impl Ord + '_ {
         (self.rank(), &self.id)
+    }
+
+    /// Returns the task whose agent filed it, for as long as it is a draft.
+    pub fn drafted_by(&self) -> Option<&str> {
+        self.discovered_from.as_deref().filter(|_| self.status == Status::Draft)
+    }
+
+    /// Returns the commands that it would have crank run, each with its key.
+    pub fn commands(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let keys = [("run", &self.run), ("check", &self.check), ("accept", &self.accept)];
+        keys.into_iter().filter_map(|(key, command)| Some((key, command.as_deref()?)))
     }
 
     /// Returns [`Task::order`] without the id.

@@ -3,11 +3,11 @@
 use std::{collections::HashSet, str::FromStr};
 
 use super::{
-    Document, Problem, Task, dates, field::Field, frontmatter::Frontmatter, lint, markdown::first_heading,
-    values::ListItem,
+    Document, PLAN_KEY, PLAN_VALUE, Problem, Task, dates, field::Field, frontmatter::Frontmatter, lint,
+    markdown::first_heading, values::ListItem,
 };
 use crate::sys::{clock::Time, text::Fingerprint};
-use crate::words::{FindingKind, Supervision};
+use crate::words::{FindingKind, Supervision, same_word};
 
 pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     let document = Document::decode(bytes)?;
@@ -26,6 +26,7 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     let problems = [("accept", accept.as_ref().err()), ("allow", allow.as_ref().err())];
     let unread =
         problems.iter().filter_map(|(key, problem)| Some(format!("`{key}` is not read: {}", (*problem)?)));
+    let run = front.text("run")?;
     Ok(Task {
         unread: unread.collect(),
         accept: accept.unwrap_or_default(),
@@ -42,7 +43,10 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
         coding_agent: front.text("coding_agent")?,
         model: front.text("model")?,
         check: front.text("check")?,
-        run: front.text("run")?,
+        // This was once a free key, so a value of another kind is the user's own.
+        discovered_from: front.text("discovered_from").unwrap_or_default(),
+        is_plan: front.text(PLAN_KEY)?.is_some_and(|role| same_word(&role, PLAN_VALUE)) && run.is_none(),
+        run,
         archived: false,
         fingerprint: Fingerprint::of(bytes),
     })
@@ -87,6 +91,13 @@ pub(super) fn created(field: &Field) -> Result<Option<Time>, Problem> {
 
 pub(super) fn texts(field: &Field) -> Result<Vec<String>, Problem> {
     Ok(field.items()?.iter().map(ListItem::text).collect())
+}
+
+/// Splits a typed list at its commas, except those inside braces or quotes.
+pub fn split_list(typed: &str) -> Result<Vec<String>, Problem> {
+    let list =
+        Field { key: "", head: "", inline: &typed.replace(['\n', '\r'], " "), below: Vec::new(), start: 0 };
+    texts(&list).map_err(|problem| Problem::whole_file(problem.cause))
 }
 
 pub(super) fn finding_kinds(field: &Field) -> Result<Vec<FindingKind>, Problem> {

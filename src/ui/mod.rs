@@ -3,7 +3,7 @@
 mod action;
 pub mod alerts;
 pub mod dash;
-mod editor;
+pub mod editor;
 pub mod jump;
 mod pager;
 pub mod picker;

@@ -1,22 +1,53 @@
 //! The picker's model: the tasks that can be picked, those that cannot, and a preview of each.
 
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use anyhow::Result;
 
 use super::theme::Tone;
+use crate::dispatch::eligibility::{self, Starter, WaitReason};
 use crate::error;
 use crate::project::{Project, Search, UnreadFolder};
 use crate::queue::{Board, Candidate, Phase};
 use crate::report::why;
 use crate::sys::{clock, text};
 use crate::task::Task;
+use crate::words;
 use crate::words::Supervision;
 
 /// More than a screen holds, and little enough to wrap on every key.
 const PREVIEW_BYTES: usize = 16 * 1024;
 const WIDEST_ID: usize = 20;
 const ALWAYS_COUNTED: [Phase; 3] = [Phase::Ready, Phase::Waiting, Phase::Invalid];
+
+words! {
+    /// What to do with a task while all `start_slots` are in use.
+    WhenBusy, "choice" {
+        Queue = "queue",
+        Parallel = "parallel",
+    }
+}
+
+/// What `crank-pick` prints: an id, and only with `--to-start` a tab and a word after it. No id has a tab.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Choice {
+    pub id: String,
+    pub when_busy: Option<WhenBusy>,
+}
+
+impl Choice {
+    pub fn parse(line: &str) -> Choice {
+        let (id, word) = line.split_once('\t').unwrap_or((line, ""));
+        Choice { id: id.to_owned(), when_busy: word.parse().ok() }
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.id)?;
+        self.when_busy.map_or(Ok(()), |word| write!(f, "\t{word}"))
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PickerRow {
@@ -122,14 +153,24 @@ impl<'p> PickerModel<'p> {
         }
     }
 
+    /// Returns the running tasks, if all that keeps this one from a new window is that they hold the `start_slots`.
+    pub fn slot_holders(&self, id: &str) -> Option<Vec<String>> {
+        let candidate = self.board.candidates().find(|candidate| candidate.task_id() == id)?;
+        let config = self.board.project.config().ok()?;
+        match eligibility::wait_reason(&self.board, &config, candidate, Starter::NewWindow)? {
+            WaitReason::StartSlots(ids) => Some(ids),
+            _ => None,
+        }
+    }
+
     /// Returns the task's title and details, why it is not ready, which commands it runs, and its body.
     pub fn preview(&self, id: &str) -> Vec<(String, Tone)> {
         let task = self.board.list.task(id);
         let mut parts = vec![(task.map_or(id, |task| &task.title).to_owned(), Tone::Bold)];
         parts.extend(task.map(|task| (details(task), Tone::Dim)));
         // Show the user any commands that picking the task would run.
-        let commands = task.into_iter().flat_map(|task| [("run", &task.run), ("check", &task.check)]);
-        let commands = commands.filter_map(|(key, command)| Some(format!("{key}: {}", command.as_ref()?)));
+        let commands =
+            task.into_iter().flat_map(Task::commands).map(|(key, command)| format!("{key}: {command}"));
         let reasons = self.reasons(id).unwrap_or_else(|error| vec![error::describe(&error)]);
         parts.extend(reasons.into_iter().chain(commands).map(|note| (note, Tone::Busy)));
         parts.retain(|(words, _)| !words.is_empty());

@@ -10,7 +10,7 @@ use crate::config::Config;
 use crate::dispatch;
 use crate::dispatch::eligibility::{self, Starter};
 use crate::project::Project;
-use crate::queue::{Board, Candidate, recover};
+use crate::queue::{Board, Candidate, LockedBoard, recover};
 use crate::store::LockName;
 use crate::sys::env;
 use crate::sys::process::{self, Probe};
@@ -69,10 +69,21 @@ pub fn picker(project: &Project, message: Option<&str>) -> Command {
 }
 
 /// Starts the task in a new window, and returns once it is running.
-pub fn start(project: &Project, id: &str, agent: Option<&str>) -> Result<Pane> {
-    let config = project.config()?;
+pub fn start(project: &Project, id: &str, agent: Option<&str>, is_parallel: bool) -> Result<Pane> {
+    let config = project.config()?.for_start(is_parallel);
     let board = Board::load(project)?;
     require_agent(&board, &config, eligibility::require(&board, &config, id, Starter::NewWindow)?, agent)?;
     project.git().require_identity()?;
-    dispatch::start(project, id, agent)
+    dispatch::start(project, id, agent, is_parallel)
+}
+
+/// Opens a window that starts the task once a slot is free. Returns a sentence that says what it waits for.
+pub fn queue(project: &Project, id: &str) -> Result<String> {
+    let config = project.config()?.for_start(true);
+    let board = LockedBoard::lock(project)?;
+    let candidate = eligibility::require(&board, &config, id, Starter::NewWindow)?;
+    require_agent(&board, &config, candidate, None)?;
+    let run = board.queue_supervised(candidate)?;
+    drop(board);
+    dispatch::dispatch_to_window(project, &run)
 }

@@ -3,6 +3,7 @@
 mod activity;
 mod after_attempt;
 mod attempt;
+mod handover;
 mod host;
 mod idle_message;
 pub mod launch;
@@ -44,6 +45,8 @@ pub struct Options {
     pub agent: Option<String>,
     /// Take only the task's queued run, and wait until it can continue.
     pub queued: bool,
+    /// Run it although all `start_slots` are in use.
+    pub parallel: bool,
     /// Where to tell the command that opened this window whether the worker runs.
     pub reply: Option<PathBuf>,
 }
@@ -56,6 +59,7 @@ struct Worker<'p> {
     /// The base branch to use if the config names none.
     base_at_start: String,
     awake: Option<Awake>,
+    is_parallel: bool,
 }
 
 /// Checks for whatever would make every task fail, before any is claimed. Returns the config and the base.
@@ -133,7 +137,11 @@ impl<'p> Worker<'p> {
         // No task depends on this, and `crank doctor` warns of a local config that git does not ignore.
         let _ = project.ignore_local_config();
         let host = WorkerHost::open(project, options)?;
-        Ok(Worker { project, host, waker, config, base_at_start, awake: None })
+        Ok(Worker { project, host, waker, config, base_at_start, awake: None, is_parallel: options.parallel })
+    }
+
+    fn read_config(&self) -> Result<Config> {
+        Ok(self.project.config()?.for_start(self.is_parallel))
     }
 
     fn claimant(&self, agent: Option<&str>) -> Claimant {
@@ -158,7 +166,7 @@ impl<'p> Worker<'p> {
 
     /// Claims the task that the user has chosen.
     fn take_chosen(&mut self, id: &str, agent: Option<&str>) -> Result<LockedRun<'p>> {
-        self.config = self.project.config()?;
+        self.config = self.read_config()?;
         self.project.clear_resolved_notices(self.base());
         recover::all(self.project)?;
         let board = LockedBoard::lock(self.project)?;

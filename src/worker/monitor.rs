@@ -141,6 +141,9 @@ impl AttemptMonitor<'_, '_, '_> {
         if has_key {
             self.nudge_count = 0;
         }
+        if entries.iter().any(|entry| matches!(entry.message, Message::Draft(_))) {
+            self.ctx.run.file_drafts()?;
+        }
         let replies = self.observer.as_ref().map_or(0, |observer| observer.progress.replies);
         for entry in entries {
             match (entry.message, &mut self.observer) {

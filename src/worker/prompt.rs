@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
-use super::uncommitted;
-use crate::agent::{prompt::Prompt, review_prompt::ReviewPrompt};
+use super::{handover, uncommitted};
+use crate::agent::{plan_prompt, prompt::Prompt, review_prompt::ReviewPrompt};
+use crate::queue::drafts;
 use crate::run::{Role, StartReason, Verdict};
 use crate::runner::RunContext;
 use crate::sys::git;
@@ -25,10 +26,19 @@ fn for_work(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) 
     let commits = if *reason == StartReason::First { String::new() } else { ctx.git()?.run(&log)? };
     let check = ctx.check_command();
     let uncommitted = &if resumed { Vec::new() } else { uncommitted::announce(ctx)? };
+    let briefing = match ctx.run.role() {
+        Role::Plan => {
+            let list = ctx.project.tasks.list()?;
+            plan_prompt::instructions(drafts::MAX_IN_PLAN, check, &drafts::of(&list, &ctx.run.task_id))
+        }
+        _ if resumed => String::new(),
+        _ => handover::build(ctx),
+    };
     let prompt = Prompt {
         run: &ctx.run,
         reason,
         body: &ctx.body,
+        briefing: &briefing,
         base,
         check,
         accept: ctx.task.accept.as_deref(),

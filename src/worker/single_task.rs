@@ -60,7 +60,7 @@ impl<'p> Worker<'p> {
         loop {
             self.project.watch(&mut self.waker);
             // A config that is broken for a moment must not end the wait.
-            if let Ok(config) = self.project.config() {
+            if let Ok(config) = self.read_config() {
                 self.config = config;
             }
             let board = Board::load(self.project)?;

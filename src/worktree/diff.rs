@@ -5,10 +5,11 @@ use anyhow::Result;
 use super::fork_point;
 use crate::error::refused;
 use crate::project::Project;
-use crate::queue::Runs;
+use crate::queue::{Runs, drafts};
 use crate::run::{Landed, Lease, WorktreeState};
 use crate::runner::sidecar;
 use crate::sys::git;
+use crate::task::{Folder, Task};
 
 /// Two objects for `git diff`.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -34,10 +35,25 @@ pub fn by(git: &git::Git, project: &Project, lease: &Lease) -> Result<Option<Cha
     Ok(Some(Change { from, to: if is_live { inside.snapshot()? } else { head } }))
 }
 
+/// A plan's change adds the files of its tasks.
+fn of_plan(project: &Project, tasks: &[&Task]) -> Result<(git::Git<'static>, Change)> {
+    let git = project.git().read_only()?;
+    let texts = tasks
+        .iter()
+        .map(|task| Ok((Folder::path_in_git(&task.id), project.tasks.document(&task.id)?.text())));
+    let to = git.tree_of_texts(&texts.collect::<Result<Vec<_>>>()?)?;
+    let from = git.tree_of_texts(&[])?;
+    Ok((git, Change { from, to }))
+}
+
 /// Returns the task's change, with a read-only git that can show it.
 pub fn of_task(project: &Project, id: &str) -> Result<(git::Git<'static>, Change)> {
+    let runs = Runs::load(project)?;
+    if let Some(tasks) = drafts::of_plan(&project.tasks.list()?, &runs, id) {
+        return of_plan(project, &tasks);
+    }
     let history = project.store.ledger_entry(id);
-    let lease = Runs::load(project)?.of(id).map_or(history.worktree, |open| open.run.worktree.clone());
+    let lease = runs.of(id).map_or(history.worktree, |open| open.run.worktree.clone());
     // A worktree can have a config of its own.
     let worktree = lease.as_ref().map(|it| &it.path).filter(|path| project.is_worktree(path));
     let git = project.git().in_dir(worktree.unwrap_or(&project.home)).read_only()?;

@@ -164,6 +164,42 @@ scenario_reviewer_asks_for_changes_and_then_approves() {
     | contains("rename to wrong.txt") and (contains("git mv before") | not)'
 }
 
+scenario_follow_up_from_the_sandbox() {
+  trust
+  # Gemini CLI and opencode have no sandbox, and would only ask about the write.
+  case $agent in claude | codex) probe="touch $repo/.crank/direct.md" ;; *) probe=true ;; esac
+  export probe
+  steps '{run: env.probe}, {run: "crank task create \"Mend the manual\" --body \"It is stale.\""},
+    {run: "crank add Sneak --run true"}, {run: $work}, {run: $finish}, {hang: true, repeat: true}'
+  workers
+  expect_landed
+  expect test ! -e .crank/direct.md
+  local id
+  id=$(crank digest --json | jq -er '.drafts | select(length == 1)[0].task_id') || fail "no one draft"
+  expect grep -q 'discovered_from: t1' ".crank/$id.md"
+  expect last_request_says "$id"
+  expect last_request_says 'cannot set'
+}
+
+# The first try has a cycle. No command may need the user's permission.
+scenario_plan() {
+  trust
+  crank task close t1
+  steps '{when: "cycle of dependencies", run: "crank add Move --id move --body Move. --accept \"test -e after.txt\""},
+    {when: "cycle of dependencies", run: "crank cancel spare"},
+    {when: "cycle of dependencies", run: "crank done --note mended"},
+    {run: "crank add Move --id move --depends-on tell"}, {run: "crank add Spare --id spare"},
+    {run: "crank add Tell --id tell --depends-on move --touches docs"}, {run: $finish}, {hang: true, repeat: true}'
+  local plan
+  plan=$(crank plan 'Move the file, and say so') || fail "it did not start"
+  wait_until says 'a plan of 2 tasks' why "$plan"
+  expect says 'Round 2: tell' diff "$plan"
+  expect events_have 'index("retry") and (index("needs_help") | not)'
+  expect crank land "$plan"
+  expect test "$(crank list --json | jq -r 'map(.id + " " + .phase) | sort | join(", ")')" = 'move ready, tell waiting'
+  expect test "$(git rev-parse main)" = "$(git rev-parse start)"
+}
+
 # prepare-uv.sh has made the project. The caches stand in for PyPI, outside the sandbox.
 scenario_uv_tests_run_in_the_sandbox() {
   [ "$agent" = claude ] || [ "$agent" = codex ] || skip "it has no sandbox"

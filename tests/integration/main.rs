@@ -10,6 +10,7 @@ mod landing;
 mod layers;
 mod merge_queue;
 mod packaging;
+mod plans;
 mod plugin;
 mod promises;
 mod pull_requests;

@@ -1,83 +1,139 @@
-//! `crank task create`: writes a new task file.
+//! `crank add` and `crank task create`: write a new task file.
 
-use std::io::Read;
+use anyhow::Result;
 
-use anyhow::{Context, Result};
-
+use crate::agent;
+use crate::cli::{config_or_defaults, ids, powers::Caller, start};
 use crate::error::{refused, usage};
 use crate::project::Project;
+use crate::queue::drafts;
 use crate::sys::console;
-use crate::task::{NewTask, Priority, Status};
+use crate::task::{self, NewTask, Priority, Status};
 use crate::words::Supervision;
 
 #[derive(clap::Args, Debug)]
 pub struct CreateArgs {
     /// What is to be done, in a few words; without it, your editor opens
     title: Option<String>,
-    /// 1 to 5; 5 is the most urgent
-    #[arg(long, value_name = "N", default_value = "3")]
-    priority: Priority,
-    /// Whether workers may take it by themselves
-    #[arg(long, value_name = "MODE", default_value = "supervised")]
-    supervision: Supervision,
-    /// A task that must close first; may be repeated
-    #[arg(long, value_name = "ID")]
-    depends_on: Vec<String>,
-    /// A label, for `crank-claim --label`; may be repeated
-    #[arg(long = "label", value_name = "LABEL")]
-    labels: Vec<String>,
-    /// A shell command to run in place of an agent
-    #[arg(long, value_name = "CMD")]
-    run: Option<String>,
-    /// Hold it back until `crank task reopen`
-    #[arg(long)]
-    draft: bool,
     /// The task's text; `-` reads it from standard input
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     body: Option<String>,
+    /// Run it now, as `crank start` does
+    #[arg(long, conflicts_with = "draft")]
+    start: bool,
+    /// Start it although all `start_slots` are in use
+    #[arg(long, requires = "start")]
+    parallel: bool,
+    /// Hold it back until `crank task reopen`
+    #[arg(long)]
+    draft: bool,
+    /// Its id, in place of a random one
+    #[arg(long = "id", value_name = "ID")]
+    new_id: Option<String>,
+    /// 1 to 5; 5 is the most urgent
+    #[arg(long, value_name = "N", default_value = "3")]
+    priority: Priority,
+    /// Whether workers may take it by themselves; `supervision` in the config changes the default [default: supervised]
+    #[arg(long, value_name = "MODE")]
+    supervision: Option<Supervision>,
+    /// The tasks that must close first, between commas; may be repeated
+    #[arg(long, value_name = "IDS")]
+    depends_on: Vec<String>,
+    /// The files that it will change, between commas; may be repeated
+    #[arg(long, value_name = "GLOBS")]
+    touches: Vec<String>,
+    /// A label, for `crank-claim --label`; may be repeated
+    #[arg(long = "label", value_name = "LABEL")]
+    labels: Vec<String>,
+    /// A command that must fail on the base and pass on the result
+    #[arg(long, value_name = "CMD")]
+    accept: Option<String>,
+    /// The command that must pass, in place of the config's
+    #[arg(long, value_name = "CMD")]
+    check: Option<String>,
+    /// The agent that does it, in place of the config's
+    #[arg(long, value_name = "NAME", conflicts_with = "run")]
+    agent: Option<String>,
+    /// A shell command to run in place of an agent
+    #[arg(long, value_name = "CMD")]
+    run: Option<String>,
 }
 
-/// `discovered_from` is the task whose agent gives the command. It can only file a draft.
-pub fn run(project: &Project, args: CreateArgs, discovered_from: Option<String>) -> Result<()> {
-    let is_agents = discovered_from.is_some();
-    if is_agents && (args.run.is_some() || args.title.is_none()) {
-        return Err(refused(
-            "an agent's task needs a title, and cannot have a command of its own",
-            "describe the work with --body",
-        ));
+impl CreateArgs {
+    fn task(&self, project: &Project) -> Result<NewTask> {
+        if let Some(name) = &self.agent {
+            agent::require_known(&project.config()?, name)?;
+        }
+        let mut touches = Vec::new();
+        for list in &self.touches {
+            touches.extend(
+                task::split_list(list).map_err(|problem| usage(format!("--touches: {problem}"), ""))?,
+            );
+        }
+        // No worker may take from under `--start` what is meant for a window of its own.
+        let default =
+            || if self.start { Supervision::Supervised } else { config_or_defaults(project).supervision };
+        Ok(NewTask {
+            title: self.title.clone().unwrap_or_default(),
+            priority: self.priority,
+            status: if self.draft { Status::Draft } else { Status::Open },
+            supervision: self.supervision.unwrap_or_else(default),
+            depends_on: ids::split(project, &self.depends_on),
+            labels: self.labels.clone(),
+            touches,
+            coding_agent: self.agent.clone(),
+            check: self.check.clone(),
+            accept: self.accept.clone(),
+            run: self.run.clone(),
+            body: match self.body.as_deref() {
+                Some("-") => console::read_stdin("the body")?,
+                body => body.unwrap_or_default().to_owned(),
+            },
+            ..NewTask::default()
+        })
     }
-    let mut body = args.body.unwrap_or_default();
-    if body == "-" {
-        body.clear();
-        std::io::stdin().read_to_string(&mut body).context("cannot read the body from standard input")?;
+}
+
+pub fn run(project: &Project, args: CreateArgs, caller: Option<Caller>) -> Result<()> {
+    let task = args.task(project)?;
+    // A plan may name a task before it files that, and its check finds one that never comes.
+    if !caller.as_ref().is_some_and(|caller| caller.run.is_plan) {
+        task.depends_on.iter().try_for_each(|id| project.tasks.require(id).map(drop))?;
     }
-    for id in &args.depends_on {
-        project.tasks.require(id)?;
+    if let Some(caller) = caller {
+        return file_draft(project, &args, task, &caller);
     }
-    let task = NewTask {
-        title: args.title.clone().unwrap_or_default(),
-        priority: args.priority,
-        status: if args.draft || is_agents { Status::Draft } else { Status::Open },
-        supervision: args.supervision,
-        depends_on: args.depends_on,
-        labels: args.labels,
-        run: args.run,
-        discovered_from,
-        body,
-    };
-    if is_agents {
-        console::say("it is filed as a draft, for a person to open");
-    }
-    if args.title.is_some() {
-        return console::print(&project.tasks.create(&task)?);
-    }
-    if !console::is_interactive() {
-        return Err(usage("the task has no title", "give one: crank task create \"TITLE\""));
-    }
-    let Some(id) = project.tasks.create_in_editor(&task)? else {
+    let wanted_id = args.new_id.as_deref();
+    let id = if args.title.is_some() {
+        project.tasks.create(wanted_id, &task)?
+    } else if !console::is_interactive() {
+        return Err(usage("the task has no title", "give one: crank add \"TITLE\""));
+    } else if let Some(id) = project.tasks.create_in_editor(wanted_id, &task)? {
+        id
+    } else {
         console::say("nothing was written, so no task was created");
         return Ok(());
     };
     console::print(&id)?;
-    project.tasks.task(&id).map(drop)
+    project.tasks.task(&id)?;
+    if args.start { start::new_task(project, &id, args.parallel) } else { Ok(()) }
+}
+
+fn file_draft(project: &Project, args: &CreateArgs, task: NewTask, caller: &Caller) -> Result<()> {
+    if args.start || args.title.is_none() {
+        return Err(refused(
+            "an agent's task needs a title, and only a person starts it",
+            "describe the work with --body",
+        ));
+    }
+    let draft = drafts::confine(&caller.run, task)?;
+    draft.valid_text()?;
+    let id = args.new_id.clone().unwrap_or_else(|| project.tasks.unused_id());
+    if caller.is_in(project) {
+        caller.request_draft(&id, Some(draft))?;
+    } else {
+        project.tasks.create(Some(&id), &draft)?;
+    }
+    console::say("it is filed as a draft, for a person to open");
+    console::print(&id)
 }

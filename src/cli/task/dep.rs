@@ -5,7 +5,7 @@ use clap::Subcommand;
 
 use crate::error::refused;
 use crate::project::Project;
-use crate::report::dependency_cycles::{self, Order};
+use crate::queue::dependency_cycles::{self, Order};
 use crate::sys::{console, text};
 
 #[derive(Subcommand, Debug)]
@@ -20,8 +20,9 @@ pub enum Dep {
 pub struct Link {
     /// The task that waits
     pub id: String,
-    /// The task that it waits for
-    pub dep: String,
+    /// The tasks that it waits for
+    #[arg(required = true)]
+    pub dep: Vec<String>,
 }
 
 pub fn add(project: &Project, id: &str, dep: &str) -> Result<()> {

@@ -41,7 +41,7 @@ pub fn run(project: &Project, args: GraphArgs) -> Result<()> {
     } else if args.mermaid {
         return console::print(&mermaid::flowchart(&nodes));
     } else if nodes.is_empty() {
-        console::say("no open tasks; `crank task create TITLE` adds one");
+        console::say("no open tasks; `crank add TITLE` adds one");
     }
     let drawn = lanes::draw(&nodes);
     let mut rows = Vec::new();

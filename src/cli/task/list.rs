@@ -37,7 +37,7 @@ pub fn run(project: &Project, args: ListArgs) -> Result<()> {
     if rows.is_empty() && args.ready {
         console::say("no task is ready");
     } else if rows.is_empty() {
-        console::say("no open tasks; `crank task create TITLE` adds one");
+        console::say("no open tasks; `crank add TITLE` adds one");
     }
     let cells = rows.iter().map(|row| {
         [

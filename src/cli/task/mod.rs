@@ -1,18 +1,18 @@
 //! `crank task`: dispatches its subcommands.
 
-mod create;
+pub mod create;
 mod dep;
 mod edit;
 mod graph;
 mod import;
-mod list;
+pub mod list;
 mod set;
 mod show;
 
 use anyhow::Result;
 use clap::Subcommand;
 
-use super::{RepoArg, TaskId, TaskQuery, powers};
+use super::{CommaIds, RepoArg, TaskIds, TaskQuery, ids, powers};
 use crate::task::Status;
 
 #[derive(Subcommand, Debug)]
@@ -25,11 +25,11 @@ pub enum Command {
     /// Print a task
     Show(TaskQuery),
     /// Open a task in $VISUAL or $EDITOR
-    Edit(TaskId),
+    Edit(TaskIds),
     /// Set one key of a task's frontmatter
     Set {
         #[command(flatten)]
-        task: TaskId,
+        tasks: CommaIds,
         /// Such as priority, supervision or labels
         key: String,
         /// Lists take commas; an empty value removes the key
@@ -37,9 +37,9 @@ pub enum Command {
         value: String,
     },
     /// Close a task without running it
-    Close(TaskId),
+    Close(TaskIds),
     /// Make a closed, cancelled, held or failed task open again
-    Reopen(TaskId),
+    Reopen(TaskIds),
     /// Draw the dependencies between tasks
     Graph(graph::GraphArgs),
     /// Add or remove a dependency
@@ -52,18 +52,26 @@ pub enum Command {
 pub fn run(repo: &RepoArg, command: Command) -> Result<()> {
     let project = &repo.project()?;
     match command {
-        Command::Create(args) => {
-            create::run(project, args, powers::calling_agent(repo).map(|run| run.task_id))
-        }
+        Command::Create(args) => create::run(project, args, powers::calling_agent(repo)),
         Command::List(args) => list::run(project, args),
-        Command::Show(args) => show::run(project, &args.id, args.format),
-        Command::Edit(task) => edit::run(project, &task.id),
-        Command::Set { task, key, value } => set::run(project, &task.id, &key, &value),
+        Command::Show(args) => show::run(project, args),
+        Command::Edit(tasks) => tasks.each(project, edit::run),
+        Command::Set { tasks, key, value } => {
+            tasks.each(project, |project, id| set::run(project, id, &key, &value))
+        }
         Command::Import(args) => import::run(project, args),
-        Command::Close(task) => set::set_status(project, &task.id, Status::Closed),
-        Command::Reopen(task) => set::set_status(project, &task.id, Status::Open),
+        Command::Close(tasks) => {
+            tasks.each(project, |project, id| set::set_status(project, id, Status::Closed))
+        }
+        Command::Reopen(tasks) => {
+            tasks.each(project, |project, id| set::set_status(project, id, Status::Open))
+        }
         Command::Graph(args) => graph::run(project, args),
-        Command::Dep(dep::Dep::Add(link)) => dep::add(project, &link.id, &link.dep),
-        Command::Dep(dep::Dep::Rm(link)) => dep::remove(project, &link.id, &link.dep),
+        Command::Dep(dep::Dep::Add(link)) => {
+            ids::each(&ids::split(project, &link.dep), |dep| dep::add(project, &link.id, dep))
+        }
+        Command::Dep(dep::Dep::Rm(link)) => {
+            ids::each(&ids::split(project, &link.dep), |dep| dep::remove(project, &link.id, dep))
+        }
     }
 }

@@ -1,27 +1,38 @@
-//! `crank task show`: prints one task.
+//! `crank task show`: prints tasks.
 
 use anyhow::{Context, Result};
 
-use crate::cli::Format;
+use crate::cli::TaskQuery;
 use crate::project::Project;
 use crate::queue::Board;
 use crate::report::tasks::TaskRow;
 use crate::sys::console;
 
-pub fn run(project: &Project, id: &str, format: Format) -> Result<()> {
-    #[derive(serde::Serialize)]
-    struct TaskDetail<'b> {
-        #[serde(flatten)]
-        row: TaskRow<'b>,
-        body: Option<String>,
-    }
-    let board = Board::load(project)?;
+#[derive(serde::Serialize)]
+struct TaskDetail<'b> {
+    #[serde(flatten)]
+    row: TaskRow<'b>,
+    body: Option<String>,
+    #[serde(skip)]
+    text: String,
+}
+
+fn detail<'b>(board: &'b Board, id: &'b str) -> Result<TaskDetail<'b>> {
     board.require(id)?;
-    let row = TaskRow::by_id(&board, id).with_context(|| format!("{id} has just been removed"))?;
-    let document = project.tasks.document(id).ok();
-    let problem = row.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+    let row = TaskRow::by_id(board, id).with_context(|| format!("{id} has just been removed"))?;
+    let document = board.project.tasks.document(id).ok();
     let text = document.as_ref().map(|document| document.text()).unwrap_or_default();
-    let page = format!("{id} is {}{problem}\n{}\n\n{text}", row.phase, row.path.display());
-    let body = document.map(|document| document.body());
-    format.print(&TaskDetail { row, body }, || console::print(page.trim_end()))
+    Ok(TaskDetail { row, body: document.map(|document| document.body()), text })
+}
+
+fn print(TaskDetail { row, text, .. }: &TaskDetail) -> Result<()> {
+    let problem = row.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+    console::print(
+        format!("{} is {}{problem}\n{}\n\n{text}", row.id, row.phase, row.path.display()).trim_end(),
+    )
+}
+
+pub fn run(project: &Project, args: TaskQuery) -> Result<()> {
+    let (board, ids) = (Board::load(project)?, args.tasks.list(project));
+    args.format.print_each(&ids.iter().map(|id| detail(&board, id)).collect::<Result<Vec<_>>>()?, print)
 }

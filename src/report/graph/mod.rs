@@ -7,8 +7,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
-use super::dependency_cycles::{self, Order};
 use super::tasks::{self, TaskRow};
+use crate::queue::dependency_cycles::{self, Order};
 use crate::queue::{Board, Phase};
 
 #[derive(Debug, Serialize)]
@@ -31,8 +31,13 @@ impl Node<'_> {
 
 /// Returns the unfinished tasks and their direct dependencies, or with `all`, every task.
 pub fn of<'b>(board: &'b Board, all: bool) -> Vec<Node<'b>> {
+    around(board, |row| all || !row.phase.is_over())
+}
+
+/// Returns the tasks that are `wanted`, and their direct dependencies.
+pub fn around<'b>(board: &'b Board, wanted: impl Fn(&TaskRow) -> bool) -> Vec<Node<'b>> {
     let rows = tasks::all(board);
-    let is_listed = |row: &&TaskRow| all || !row.phase.is_over();
+    let is_listed = |row: &&TaskRow| wanted(row);
     let needed: BTreeSet<&str> =
         rows.iter().filter(is_listed).flat_map(|row| row.depends_on).map(String::as_str).collect();
     let shown = rows.iter().filter(|row| is_listed(row) || needed.contains(row.id));

@@ -169,6 +169,17 @@ impl Git<'_> {
         })
     }
 
+    /// Returns a tree that holds only these files, each given as its path and its text.
+    pub fn tree_of_texts(&self, texts: &[(String, String)]) -> Result<String> {
+        let mut entries = String::new();
+        for (path, text) in texts {
+            entries += &format!("100644 {}\t{path}\0", self.write_blob(text.as_bytes(), path)?);
+        }
+        self.tree_from_scratch_index(|git| {
+            git.run_with_stdin(&["update-index", "-z", "--index-info"], entries.as_bytes()).map(drop)
+        })
+    }
+
     /// Returns the tree of everything in this worktree that is not ignored, committed or not.
     pub fn snapshot(&self) -> Result<String> {
         let real_index = RepoPaths::at(&self.dir).map(|paths| paths.git_dir.join("index"));

@@ -17,13 +17,43 @@ fn the_pick_key_starts_a_task_beside_the_user_with_the_sessions_environment() {
     client.wait_for("a working");
     assert_eq!(world.panes("#{session_name} #{window_active}"), ["work 1", "work 0"]);
 
+    assert_eq!(world.panes("#{pane_in_mode}"), ["0", "0"]);
+}
+
+#[test]
+fn with_the_slot_busy_the_picker_queues_a_task_or_runs_a_new_plan_alongside() {
+    let world = World::new();
+    world.add_task("a", "");
+    world.add_task("b", "");
+    world.script_agent(
+        r#"mark agent "$CRANK_ROLE $(head -n 1 "$1")"; await "end-$CRANK_ROLE"; crank report failed no"#,
+    );
+    start_with_plugin(&world, "");
+    let client = world.attach("work");
+    pick_first_task(&client);
+    world.wait_for_mark("agent");
+
     client.press(&["C-b", "T"]);
     client.wait_for("Do b.");
     client.press(&["Enter"]);
-    client.wait_for("cannot start b: a is running");
-    client.press(&["q"]);
+    client.wait_for("b has no free slot while a runs");
+    client.press(&["Enter"]);
     client.wait_for_no_popup();
-    assert_eq!(world.panes("#{pane_in_mode}"), ["0", "0"]);
+    assert_eq!(world.phase("b"), "queued");
+
+    client.press(&["C-b", "T"]);
+    client.wait_for("p plan");
+    client.press(&["p"]);
+    client.wait_for("What is the goal?");
+    client.type_text("Export as CSV\r");
+    client.wait_for("run it alongside");
+    client.press(&["a"]);
+    world.wait_until("the plan runs", || world.marks("agent").len() == 2);
+    let second = &world.marks("agent")[1];
+    assert!(second.starts_with("plan ") && second.ends_with("Plan: Export as CSV"), "{second}");
+    world.open_gate("end-author");
+    world.open_gate("end-plan");
+    world.wait_for_phase("b", "failed");
 }
 
 #[test]

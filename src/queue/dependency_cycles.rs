@@ -1,8 +1,8 @@
-//! Finds dependency cycles, for `why`, the doctor, the graph and `task dep add`.
+//! Finds dependency cycles, for `why`, the doctor, the graph, plans and `task dep add`.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
-use crate::queue::Board;
+use super::Board;
 
 #[derive(Clone, Copy)]
 pub enum Order {
@@ -52,13 +52,18 @@ pub fn search<'b>(
     search
 }
 
-pub(super) fn blockers<'b>(board: &'b Board, id: &str) -> Vec<&'b str> {
+pub fn blockers<'b>(board: &'b Board, id: &str) -> Vec<&'b str> {
     board.list.task(id).into_iter().flat_map(|task| board.blockers(task)).collect()
 }
 
 /// Returns the shortest path from a task through its blockers back to itself.
 pub fn through<'b>(board: &'b Board, id: &'b str) -> Option<Vec<&'b str>> {
-    let reached_from = search(&[id], Order::BreadthFirst, |id| blockers(board, id)).reached_from;
+    cycle_from(id, |id| blockers(board, id))
+}
+
+/// Like [`through`], for any `dependencies`.
+pub fn cycle_from<'b>(id: &'b str, dependencies: impl Fn(&str) -> Vec<&'b str>) -> Option<Vec<&'b str>> {
+    let reached_from = search(&[id], Order::BreadthFirst, dependencies).reached_from;
     let mut path = VecDeque::from([*reached_from.get(id)?]);
     while path[0] != id {
         path.push_front(reached_from[path[0]]);
