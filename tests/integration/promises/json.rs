@@ -346,6 +346,18 @@ fn observe_evidence(observer: &mut Observer) {
     }
 }
 
+/// A plan that waits for review, and a follow-up.
+fn observe_drafts(observer: &mut Observer) {
+    let world = World::new();
+    world.add_unsupervised("plan", "crank_role: plan");
+    world.add_task("noticed", "status: draft\ndiscovered_from: earlier");
+    world.script_agent("crank add A --id a --accept false --touches docs; crank add B --depends-on a; crank done");
+    world.drain().ok();
+    for command in ["diff --json plan", "digest --json", "events --json", "list --json", "task show --json a"] {
+        observer.run(&world, &format!("crank {command}"));
+    }
+}
+
 /// A flake, a batch with its places, a file that keeps conflicting, and a red base.
 fn observe_the_merge_queue(observer: &mut Observer) {
     let check = "[ ! -e red ] && { [ $files != a ] || { await go; ! mkdir \"$WORLD/flaked\"; }; }";
@@ -381,6 +393,7 @@ fn every_json_key_and_word_is_still_printed() {
         observe_interruptions,
         observe_an_outage_and_a_transcript,
         observe_evidence,
+        observe_drafts,
         observe_the_merge_queue,
     ];
     let mut observer = Observer::default();
