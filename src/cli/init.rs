@@ -60,9 +60,7 @@ pub fn run(repo: &RepoArg, args: InitArgs) -> Result<()> {
     if let Some(blocker) = BranchTrust::load(&project)?.config_blocker() {
         console::say(&format!("workers will wait: {blocker}"));
     }
-    console::say(
-        "next: crank add \"TITLE\" --supervision unsupervised && crank tmux --mode unsupervised",
-    );
+    console::say("next: crank add \"TITLE\" --supervision unsupervised && crank tmux --mode unsupervised");
     Ok(())
 }
 

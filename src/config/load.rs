@@ -110,6 +110,13 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<Table> {
     Ok(table)
 }
 
+/// Returns a key that only the user may set. A repository must not choose what runs unasked, or where secrets go.
+fn user_only_key(table: &Table) -> Option<String> {
+    let in_sandbox = |key: &&str| table.get("sandbox").is_some_and(|sandbox| sandbox.get(key).is_some());
+    let sandbox = super::sandbox::USER_KEYS.into_iter().find(in_sandbox).map(|key| format!("sandbox.{key}"));
+    ["notify", "runners"].into_iter().find(|key| table.contains_key(*key)).map(str::to_owned).or(sandbox)
+}
+
 fn overlay(base: &mut Table, over: Table) {
     for (key, value) in over {
         match (base.get_mut(&key), value) {
@@ -137,8 +144,8 @@ impl Config {
         for path in [dir.join(FILE_NAME), dir.join(LOCAL_FILE_NAME)] {
             let own = read(&path)?;
             // The two are the same file if the home directory is itself the repository.
-            if own.contains_key("notify") && path != user_path {
-                let message = format!("{}: `notify` cannot be set by a repository", path.display());
+            if let Some(key) = user_only_key(&own).filter(|_| path != user_path) {
+                let message = format!("{}: `{key}` cannot be set by a repository", path.display());
                 return Err(failure(message, format!("move it to {}", user_path.display())));
             }
             overlay(&mut table, own);

@@ -5,6 +5,8 @@ mod land;
 mod limits;
 mod load;
 mod permissions;
+mod runners;
+mod sandbox;
 mod trackers;
 
 use std::collections::BTreeMap;
@@ -17,6 +19,8 @@ pub use self::{
     limits::{Limits, PositiveDuration},
     load::{FILE_NAME, LOCAL_FILE_NAME, read_toml},
     permissions::{Permissions, PermissionsByMode},
+    runners::Runner,
+    sandbox::{Network, Sandbox},
     trackers::{IssueState, Tracker, TrackerName, TrackerSource},
 };
 use crate::sys::glob::Glob;
@@ -50,12 +54,16 @@ pub struct Config {
     pub supervision: Supervision,
     /// `None` means yes.
     pub keep_awake: Option<bool>,
+    /// Whether claims and landings are shared through `land.remote`.
+    pub sync: bool,
     pub land: Land,
     pub review: Option<Reviewer>,
     #[serde(deserialize_with = "permissions::word_or_table")]
     pub permissions: PermissionsByMode,
     pub limits: Limits,
     pub agents: BTreeMap<String, AgentConfig>,
+    pub sandbox: Sandbox,
+    pub runners: BTreeMap<String, Runner>,
     pub trackers: BTreeMap<TrackerName, Tracker>,
 }
 

@@ -351,9 +351,12 @@ fn observe_drafts(observer: &mut Observer) {
     let world = World::new();
     world.add_unsupervised("plan", "crank_role: plan");
     world.add_task("noticed", "status: draft\ndiscovered_from: earlier");
-    world.script_agent("crank add A --id a --accept false --touches docs; crank add B --depends-on a; crank done");
+    world.script_agent(
+        "crank add A --id a --accept false --touches docs; crank add B --depends-on a; crank done",
+    );
     world.drain().ok();
-    for command in ["diff --json plan", "digest --json", "events --json", "list --json", "task show --json a"] {
+    for command in ["diff --json plan", "digest --json", "events --json", "list --json", "task show --json a"]
+    {
         observer.run(&world, &format!("crank {command}"));
     }
 }
