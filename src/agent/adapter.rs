@@ -140,7 +140,9 @@ pub(super) struct Launcher {
 
 impl Launcher {
     /// Finds the program on `PATH`, or relative to the main checkout. It defaults to the agent's name.
-    pub fn find(agent: &str, argv: &[String], home: &Path) -> Result<Launcher> {
+    /// Without a checkout it is not looked for, since a runner will start it.
+    pub fn find(agent: &str, argv: &[String], home: Option<&Path>) -> Result<Launcher> {
+        let Some(home) = home else { return Ok(Launcher::default()) };
         let program = argv.first().map_or(agent, String::as_str);
         let program = which::which_in(program, std::env::var_os("PATH"), home).map_err(|_| {
             let message =

@@ -23,7 +23,7 @@ pub struct Custom {
 }
 
 impl Custom {
-    pub fn new(name: &str, settings: &AgentConfig, home: &Path) -> Result<Custom> {
+    pub fn new(name: &str, settings: &AgentConfig, home: Option<&Path>) -> Result<Custom> {
         if settings.command.is_empty() {
             let hint = "add command = [\"PROGRAM\", \"{prompt_file}\"]";
             return Err(failure(format!("[agents.{name}] has no `command`"), hint));

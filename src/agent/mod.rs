@@ -33,7 +33,7 @@ pub use self::{
     entry::{Entry, EntryKind},
     progress::{Progress, Turn},
 };
-use crate::config::{AgentConfig, Config};
+use crate::config::{AgentConfig, Config, Permissions};
 use crate::error::failure;
 use crate::run::{Role, Run, agent_event::Hook};
 use crate::store::flags::UsageLimit;
@@ -53,7 +53,9 @@ pub struct Agent {
     pub model: Option<String>,
     /// The usage limit or outage that its task has to wait out, if any.
     pub limit: Option<UsageLimit>,
-    settings: AgentConfig,
+    pub settings: AgentConfig,
+    /// It runs on a runner, which alone knows whether it can.
+    is_remote: bool,
 }
 
 fn built_in(name: &str, launcher: Launcher) -> Option<Box<dyn Adapter>> {
@@ -75,8 +77,13 @@ pub fn read_hook(agent: &str, payload: &serde_json::Value) -> Option<Hook> {
 
 /// Returns the agent that is asked for, else the default one.
 pub fn choose(config: &Config, home: &Path, wanted: Option<&str>) -> Result<Agent> {
-    let name = wanted.or_else(|| select::default_name(config, |name| named(config, home, name).is_ok()));
-    named(config, home, name.ok_or_else(none_installed)?)
+    let name = wanted.or_else(|| select::default_name(config, |name| named(config, Some(home), name).is_ok()));
+    named(config, place(config, home, None), name.ok_or_else(none_installed)?)
+}
+
+/// Returns the directory from which an agent's program is found, or `None` where that is on a runner.
+fn place<'h>(config: &Config, home: &'h Path, run: Option<&Run>) -> Option<&'h Path> {
+    (config.runner.is_none() && run.is_none_or(|run| run.runner.is_none())).then_some(home)
 }
 
 /// Returns the agent for the task, or for the next attempt of its `run`. A task with its own command has none.
@@ -89,15 +96,16 @@ pub fn for_task(
 ) -> Result<Option<Agent>> {
     let (chosen, role) = run.map_or((None, Role::Author), |run| (run.agent.as_deref(), run.role()));
     let mode = run.map_or(task.supervision, |run| run.mode);
-    let is_installed = |name: &str| named(config, home, name).is_ok();
-    let can_take_over = |name: &str| require(config, home, name, mode).is_ok();
+    let is_installed = |name: &str| named(config, Some(home), name).is_ok();
+    let place = place(config, home, run);
+    let can_take_over = |name: &str| named(config, place, name).and_then(|it| it.require(config.permissions.of(mode))).is_ok();
     match select::select(config, task, chosen, role, limits, is_installed, can_take_over) {
         Selection::OwnCommand => Ok(None),
         Selection::NoneInstalled => Err(none_installed()),
         Selection::Agent { name, model, limit } => Ok(Some(Agent {
             model: model.map(str::to_owned),
             limit: limit.cloned(),
-            ..named(config, home, name)?
+            ..named(config, place, name)?
         })),
     }
 }
@@ -112,7 +120,7 @@ pub fn require_reviewer(config: &Config, home: &Path) -> Result<()> {
 
 /// Fails if the agent cannot run here, with the permissions of this mode.
 pub fn require(config: &Config, home: &Path, name: &str, mode: Supervision) -> Result<()> {
-    named(config, home, name)?.adapter.require(config.permissions.of(mode))
+    named(config, place(config, home, None), name)?.require(config.permissions.of(mode))
 }
 
 /// Removes a built-in agent's temporary files from a worktree, even if it is no longer installed.
@@ -139,7 +147,7 @@ pub fn require_known(config: &Config, name: &str) -> Result<()> {
     if is_known { Ok(()) } else { Err(unknown(name)) }
 }
 
-fn named(config: &Config, home: &Path, name: &str) -> Result<Agent> {
+fn named(config: &Config, home: Option<&Path>, name: &str) -> Result<Agent> {
     let unknown = || unknown(name);
     // Users described these themselves before they were built in, and such a command stays theirs.
     let has_command = config.agents.get(name).is_some_and(|settings| !settings.command.is_empty());
@@ -160,10 +168,15 @@ fn named(config: &Config, home: &Path, name: &str) -> Result<Agent> {
             "remove it, or give `command` in full, with {prompt} or {prompt_file}",
         ));
     };
-    Ok(Agent { name: name.to_owned(), adapter, model: None, limit: None, settings })
+    Ok(Agent { name: name.to_owned(), adapter, model: None, limit: None, settings, is_remote: home.is_none() })
 }
 
 impl Agent {
+    /// Fails if this machine lacks what it needs for these permissions, unless it runs on another.
+    pub fn require(&self, permissions: Permissions) -> Result<()> {
+        if self.is_remote { Ok(()) } else { self.adapter.require(permissions) }
+    }
+
     /// Returns whether exit code 0 counts as reporting `done`.
     pub fn done_on_exit(&self) -> bool {
         self.settings.done_on_exit

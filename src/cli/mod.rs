@@ -34,6 +34,7 @@ mod powers;
 mod report;
 mod resume;
 mod retry;
+mod runner;
 mod start;
 mod status;
 mod stop;
@@ -218,6 +219,8 @@ enum Command {
 
     #[command(hide = true)]
     Launch { file: PathBuf },
+    #[command(hide = true)]
+    Runner(runner::RunnerArgs),
     #[command(hide = true, subcommand)]
     Plugin(plugin::Command),
 }
@@ -234,6 +237,8 @@ impl Command {
             | Forecast(_) | Diff(_) | Completions(_) => true,
             // tmux runs these two for the user, with whatever environment its server has.
             Launch { .. } | Plugin(_) => true,
+            // It acts on no repository of this machine.
+            Runner(_) => true,
             Task(command) => matches!(
                 command,
                 task::Command::Create(_)
@@ -314,6 +319,7 @@ pub fn crank() -> Result<()> {
         Command::Tick(args) => tick::run(&project()?, args),
         Command::Supervisor(command) => supervisor::run(&project()?, command),
         Command::Plugin(command) => plugin::run(&repo, command),
+        Command::Runner(args) => runner::run(args),
         Command::Launch { file } => Launch::become_program(&file),
     }
 }

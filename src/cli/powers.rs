@@ -9,7 +9,7 @@ use crate::error::refused;
 use crate::project::Project;
 use crate::run::Run;
 use crate::store::Store;
-use crate::store::inbox::{DraftRequest, Inbox, Receipt, Refusal};
+use crate::store::inbox::{AttemptToken, DraftRequest, Inbox, Receipt, Refusal};
 use crate::sys::{console, env, files, text};
 use crate::task::NewTask;
 
@@ -51,6 +51,7 @@ pub fn calling_agent(repo: &RepoArg) -> Option<Caller> {
     let is_caller = |run: &Run| {
         run.has_agent_running()
             && (env::get(env::MARK) == Some(run.mark())
+                || AttemptToken::of(run).is_some_and(|token| env::get(env::RUN) == Some(token.to_string()))
                 || run.child.as_ref().is_some_and(|agent| agent.is_ancestor()))
     };
     stores.find_map(|store| {

@@ -12,6 +12,7 @@ mod trackers;
 use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroUsize};
 
+use anyhow::Result;
 use serde::{Deserialize, Deserializer, de::Error};
 
 pub use self::{
@@ -23,6 +24,7 @@ pub use self::{
     sandbox::{Network, Sandbox},
     trackers::{IssueState, Tracker, TrackerName, TrackerSource},
 };
+use crate::error::failure;
 use crate::sys::glob::Glob;
 use crate::words::{FindingKind, Supervision};
 
@@ -64,6 +66,9 @@ pub struct Config {
     pub agents: BTreeMap<String, AgentConfig>,
     pub sandbox: Sandbox,
     pub runners: BTreeMap<String, Runner>,
+    /// The runner that `--runner` has named.
+    #[serde(skip)]
+    pub runner: Option<String>,
     pub trackers: BTreeMap<TrackerName, Tracker>,
 }
 
@@ -127,6 +132,19 @@ impl<'de> Deserialize<'de> for Regex {
 }
 
 impl Config {
+    /// Returns it for a command with `--runner NAME`, which must be one that it describes.
+    pub fn with_runner(self, name: Option<&str>) -> Result<Config> {
+        name.map(|name| self.runner_named(name)).transpose()?;
+        Ok(Config { runner: name.map(str::to_owned), ..self })
+    }
+
+    pub fn runner_named(&self, name: &str) -> Result<&Runner> {
+        self.runners.get(name).ok_or_else(|| {
+            let hint = format!("describe it under [runners.{name}] in ~/.crank/config.toml");
+            failure(format!("there is no runner `{name}`"), hint)
+        })
+    }
+
     /// Returns it as `crank start` sees it: with `--parallel`, there is no limit on `start_slots`.
     pub fn for_start(mut self, is_parallel: bool) -> Config {
         if is_parallel {

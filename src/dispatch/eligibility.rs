@@ -98,7 +98,7 @@ pub fn blocker(board: &Board, config: &Config, trust: &BranchTrust, candidate: C
     }
     let agent = agent_for(board, config, candidate, &[]).transpose()?;
     let permissions = config.permissions.of(candidate.mode());
-    agent.and_then(|agent| agent.adapter.require(permissions)).err().map(Blocker::Agent)
+    agent.and_then(|agent| agent.require(permissions)).err().map(Blocker::Agent)
 }
 
 /// Returns whether a nearly full disk holds the candidate back. A run that only has to land frees space.

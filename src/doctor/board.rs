@@ -136,7 +136,7 @@ pub fn examine_agents(findings: &mut Findings, board: &Board, config: &Config) {
         let usable = agent::choose(config, &board.project.home, name).and_then(|agent| {
             tasks
                 .iter()
-                .try_for_each(|task| agent.adapter.require(config.permissions.of(task.supervision)))?;
+                .try_for_each(|task| agent.require(config.permissions.of(task.supervision)))?;
             Ok(agent.name + if name.is_none() { " (the default)" } else { "" })
         });
         match usable {

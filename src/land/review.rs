@@ -171,7 +171,7 @@ fn of_worktree(ctx: &RunContext) -> Result<Vec<ReviewReason>> {
 
 /// Returns the files from `copy` that the branch has stopped ignoring. They may be secrets.
 fn committed_copies(ctx: &RunContext, git: &Git, base: &str) -> Result<Vec<String>> {
-    let named = copy::named_paths(&ctx.project.home, &ctx.config.copy)?;
+    let named = crate::project::copied_paths(&ctx.project.home, &ctx.config.copy)?;
     let copied = ctx.repo_git().ignored_among(&named)?;
     if copied.is_empty() {
         return Ok(Vec::new());

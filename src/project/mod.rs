@@ -1,6 +1,7 @@
 //! One repository as crank sees it: its home checkout, its tasks and its store.
 
 mod branch_trust;
+mod copied;
 mod disk;
 mod local_config;
 mod notices;
@@ -14,6 +15,7 @@ use anyhow::Result;
 
 pub use self::branch_trust::{BranchTrust, Untrusted};
 pub use self::{
+    copied::copied_paths,
     disk::LowDisk,
     uncommitted::UncommittedFile,
     unread::{Search, UnreadFolder},

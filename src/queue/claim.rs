@@ -34,6 +34,8 @@ pub struct Claimant {
     /// The mode of a new run. A queued one keeps its own.
     pub mode: Supervision,
     pub agent: Option<String>,
+    /// Without one, a queued run keeps its own.
+    pub runner: Option<String>,
     pub pane: Option<Pane>,
 }
 
@@ -57,11 +59,11 @@ pub(super) fn new_run(task: &Task, mode: Supervision, history: TaskHistory, reas
     run
 }
 
-/// Like [`new_run`], in the mode and with the agent of the task's last run.
+/// Like [`new_run`], in the mode and with the agent and the runner of the task's last run.
 pub(super) fn follow_up(task: &Task, history: TaskHistory, reason: StartReason) -> Run {
-    let agent = history.agent.clone();
+    let (agent, runner) = (history.agent.clone(), history.runner.clone());
     let mut run = new_run(task, history.mode.unwrap_or(task.supervision), history, reason);
-    run.agent = agent;
+    (run.agent, run.runner) = (agent, runner);
     run
 }
 
@@ -100,6 +102,7 @@ impl<'p> LockedBoard<'p> {
             (Candidate::Fresh(task), _) => Run::new(task, claimant.mode, Step::Claimed),
         };
         run.agent = claimant.agent.clone().or(run.agent);
+        run.runner = claimant.runner.clone().or(run.runner);
         run.pane = claimant.pane.clone().or(run.pane);
         let mut run = LockedRun::new(project, run, lock);
         run.claim(&self.queue, claimant.owner.clone(), matches!(candidate, Candidate::Fresh(_)))?;

@@ -95,6 +95,10 @@ fn require_room(project: &Project, run: &Run) -> Result<()> {
 /// Files a draft, or replaces the run's own of that id.
 fn file(project: &Project, run: &mut Run, id: &str, task: NewTask) -> Result<()> {
     let task = confine(run, task)?;
+    // A plan may name a task before it files that, and its check finds one that never comes.
+    if !run.is_plan {
+        project.tasks.require_all(&task.depends_on)?;
+    }
     if is_own_draft(project, run, id) {
         let text = task.valid_text()?;
         keep_copy(project, &run.id, id)?;

@@ -1,8 +1,11 @@
 //! A check that has failed, or that is left to the merge queue, and what finished work waits for.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::RunId;
+use crate::sys::clock::Time;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckFailure {
@@ -33,4 +36,24 @@ pub enum Awaited {
     GreenBase,
     /// The repair of this run, in a file that both change.
     Repair(RunId),
+    Runner(RunnerWait),
+}
+
+/// A runner cannot be had, or may still be running a job whose link was lost.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RunnerWait {
+    pub why: String,
+    pub until: Time,
+}
+
+impl RunnerWait {
+    pub fn is_pending(&self) -> bool {
+        self.until > Time::now()
+    }
+}
+
+impl fmt::Display for RunnerWait {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}; the next try is at {}", self.why.replace('\n', ": "), self.until.local("%H:%M:%S"))
+    }
 }

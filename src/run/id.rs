@@ -30,6 +30,11 @@ impl RunId {
         format!("crank agent {self}")
     }
 
+    /// What the names of its rescue refs start with.
+    pub fn rescue_prefix(&self) -> String {
+        format!("refs/crank/rescue/{self}/")
+    }
+
     pub fn is_of(&self, task_id: &str) -> bool {
         self.0.rsplit_once('.').is_some_and(|(task, _)| task == text::safe_name(task_id))
     }

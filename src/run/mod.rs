@@ -16,7 +16,7 @@ mod transitions;
 mod usage;
 
 pub use self::{
-    deferred::{Awaited, CheckFailure},
+    deferred::{Awaited, CheckFailure, RunnerWait},
     enums::{Bucket, Disposition, Gate, Lane, Liveness, ReportedState, Role, Verb},
     evidence::{Evidence, Finding, Proof, ProofResult, Review, Times, Unseen, Verdict},
     id::RunId,

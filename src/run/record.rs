@@ -36,6 +36,11 @@ pub struct Run {
     pub task_hashes: Vec<Fingerprint>,
     /// The agent chosen for this run, which overrides the task's and the config's.
     pub agent: Option<String>,
+    /// The runner for its setup, agent and check. A run that has one never runs those here.
+    pub runner: Option<String>,
+    /// How often the link to that was lost.
+    #[serde(default)]
+    pub link_losses: u32,
     /// Where it last ran.
     pub pane: Option<Pane>,
     /// The agent, check, setup or claimed command that was last started.

@@ -47,7 +47,7 @@ pub fn end(ctx: RunContext) -> Result<()> {
             remove::delete_branch(&git, &lease.branch, &tip, None)?;
         }
     }
-    let commands = git.run(&["for-each-ref", "--format=delete %(refname)", &rescue::prefix(&ctx.run.id)])?;
+    let commands = git.run(&["for-each-ref", "--format=delete %(refname)", &ctx.run.id.rescue_prefix()])?;
     if !commands.is_empty() {
         git.run_with_stdin(&["update-ref", "--stdin"], format!("{commands}\n").as_bytes())?;
     }

@@ -18,6 +18,7 @@ pub struct TaskHistory {
     /// The mode of the last run. It is `None` after a shell claim.
     pub mode: Option<Supervision>,
     pub agent: Option<String>,
+    pub runner: Option<String>,
     pub failure: Option<Failure>,
     /// The versions of the task file that crank has closed. A reset or a branch switch can restore one.
     pub closed_texts: Vec<Fingerprint>,
@@ -55,6 +56,7 @@ impl TaskHistory {
         self.undone_texts.clear();
         self.mode = (!run.is_from_shell()).then_some(run.mode);
         self.agent.clone_from(&run.agent);
+        self.runner.clone_from(&run.runner);
         let reason = run.note().unwrap_or("it gave no reason").to_owned();
         let cancelled = matches!(outcome, Outcome::Cancelled | Outcome::Superseded);
         self.failure = (cancelled || outcome == Outcome::Failed).then_some(Failure { reason, cancelled });

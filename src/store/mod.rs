@@ -5,6 +5,7 @@ pub mod flags;
 pub mod inbox;
 pub mod ledger;
 pub mod polls;
+pub mod runners;
 mod runs;
 pub mod workers;
 

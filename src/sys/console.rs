@@ -113,7 +113,7 @@ pub fn wants_colour(stream: &impl IsTerminal) -> bool {
 
 /// Returns the width of standard output, if it is a terminal.
 pub fn columns() -> Option<usize> {
-    terminal::size_of(io::stdout()).map(|size| usize::from(size.ws_col))
+    terminal::size_of(io::stdout()).map(|size| usize::from(size.columns))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

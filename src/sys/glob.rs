@@ -85,6 +85,11 @@ impl Glob {
         Ok(Glob(patterns))
     }
 
+    /// Returns globs without alternatives, which together match the same.
+    pub fn alternatives(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|pattern| pattern.as_str().to_owned())
+    }
+
     /// Matches a whole path. Here a `*` spans directories too.
     pub fn matches(&self, path: &str) -> bool {
         self.0.iter().any(|pattern| pattern.matches(path))

@@ -9,14 +9,26 @@ use rustix::fs::{Mode, OFlags};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, OptionalActions, Termios, Winsize};
 
-/// Returns the size of the worker's own terminal, or a generous one if it has none.
-pub(super) fn size_for_child() -> Winsize {
-    size_of(io::stderr()).unwrap_or(Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 })
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Size {
+    pub rows: u16,
+    pub columns: u16,
 }
 
-pub(in crate::sys) fn size_of(stream: impl AsFd) -> Option<Winsize> {
+impl From<Size> for Winsize {
+    fn from(Size { rows, columns }: Size) -> Winsize {
+        Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }
+    }
+}
+
+/// Returns the size of the worker's own terminal, or a generous one if it has none.
+pub(super) fn size_for_child() -> Size {
+    size_of(io::stderr()).unwrap_or(Size { rows: 40, columns: 120 })
+}
+
+pub(in crate::sys) fn size_of(stream: impl AsFd) -> Option<Size> {
     let size = termios::tcgetwinsize(stream).ok().filter(|size| size.ws_col > 0)?;
-    Some(Winsize { ws_xpixel: 0, ws_ypixel: 0, ..size })
+    Some(Size { rows: size.ws_row, columns: size.ws_col })
 }
 
 /// Returns whether this process may read the keyboard. `crank worker &` may not.

@@ -101,6 +101,10 @@ impl Folder {
         self.locate(id).ok_or_else(|| no_such_task(id))
     }
 
+    pub fn require_all(&self, ids: &[String]) -> Result<()> {
+        ids.iter().try_for_each(|id| self.require(id).map(drop))
+    }
+
     /// Reads a task from its file. Returns `None` if there is no such task.
     pub fn read(&self, id: &str) -> Option<Result<Task, Problem>> {
         let path = self.locate(id)?;

@@ -39,7 +39,7 @@ pub fn run(
     let agent = agent::for_task(ctx.config, &ctx.project.home, &ctx.task, Some(&ctx.run), &limits)?;
     let extra = match &agent {
         Some(agent) => {
-            agent.adapter.require(ctx.config.permissions.of(ctx.run.mode))?;
+            agent.require(ctx.config.permissions.of(ctx.run.mode))?;
             extra.map_err(|error| failure(error::describe(error), ""))?
         }
         None => "",

@@ -81,7 +81,7 @@ pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String
         agent::require_reviewer(&config, &project.home)?;
     }
     if pending.any(|task| task.coding_agent.is_none()) {
-        agent::choose(&config, &project.home, None)?.adapter.require(config.permissions.of(mode))?;
+        agent::choose(&config, &project.home, None)?.require(config.permissions.of(mode))?;
     }
     Ok((config, base))
 }

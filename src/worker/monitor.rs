@@ -127,10 +127,8 @@ impl AttemptMonitor<'_, '_, '_> {
             observer.activity_source(now - self.last_message, &self.ctx.config.limits)
         });
         let cpu_time = || match source {
-            ActivitySource::Tools | ActivitySource::Command => {
-                self.job.tree().cpu_time_in_other_sessions().ok()?
-            }
-            _ => self.job.tree().cpu_time().ok(),
+            ActivitySource::Tools | ActivitySource::Command => self.job.cpu_time().tools,
+            _ => self.job.cpu_time().all,
         };
         let is_active = self.activity.observe(source, now, self.job.bytes_printed(), cpu_time);
         let is_retrying = matches!(self.stall, Some((Stall::Retrying, _)));

@@ -6,36 +6,17 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::config::Pattern;
+use crate::project::copied_paths;
 use crate::sys::{files, git::Git, path_map::PathMap};
 
 /// A larger file is no script or config, and is not searched for paths.
 const MAX_TEXT_BYTES: u64 = 4 * 1024 * 1024;
 
-/// Returns what `copy` names in the home checkout, as paths from its top. A directory's ends in a slash.
-/// A directory that is not ignored stands for what is ignored inside it.
-pub fn named_paths(home: &Path, patterns: &[Pattern]) -> Result<Vec<PathBuf>> {
-    let git = Git::at(home);
-    let mut named = Vec::new();
-    for Pattern(glob) in patterns {
-        for source in glob.find_in(home)? {
-            let relative = source.strip_prefix(home)?;
-            if !source.is_dir() {
-                named.push(relative.to_owned());
-                continue;
-            }
-            let dir = relative.join("");
-            let inside = if git.ignores(&dir)? { Vec::new() } else { git.ignored_in(&dir)? };
-            named.extend(if inside.is_empty() { vec![dir] } else { inside });
-        }
-    }
-    Ok(named)
-}
-
 /// Copies the named files into a worktree, and returns a warning for each that it left out.
 pub(super) fn copy_ignored(map: &PathMap, patterns: &[Pattern], worktree: &Git) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     let mut wanted = Vec::new();
-    let named = named_paths(&map.from, patterns)?;
+    let named = copied_paths(&map.from, patterns)?;
     // A copy that git does not ignore would be committed, and it may be a secret.
     let ignored = worktree.ignored_among(&named)?;
     for path in named {

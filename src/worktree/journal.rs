@@ -172,7 +172,7 @@ pub fn remove_stale_locks(ctx: &RunContext) -> Result<()> {
     found.push(stale_locks::of_branch(common_dir, &lease.branch));
     found.push(stale_locks::of_branch(common_dir, &remove::landing_branch(&lease.branch)));
     found.push(common_dir.join(rescue::landed_ref(&run.id) + ".lock"));
-    found.extend(stale_locks::within(&common_dir.join(rescue::prefix(&run.id))));
+    found.extend(stale_locks::within(&common_dir.join(run.id.rescue_prefix())));
     if project.is_worktree(&lease.path) {
         found.extend(RepoPaths::at(&lease.path).iter().flat_map(|it| stale_locks::within(&it.git_dir)));
     }

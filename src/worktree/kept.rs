@@ -8,7 +8,7 @@ use super::submodules;
 use crate::config::Pattern;
 use crate::sys::{files, git::Git};
 
-pub(super) fn is_kept(keep: &[Pattern], path: &str) -> bool {
+pub fn is_kept(keep: &[Pattern], path: &str) -> bool {
     keep.iter().any(|Pattern(glob)| glob.covers(path) || glob.matches(&format!("{path}/")))
 }
 
@@ -57,7 +57,7 @@ pub fn list(git: &Git, keep: &[Pattern]) -> Result<Untracked> {
 }
 
 /// Deletes all that is untracked and not kept. The caller has saved the work.
-pub(super) fn remove_others(git: &Git, keep: &[Pattern]) -> Result<()> {
+pub fn remove_others(git: &Git, keep: &[Pattern]) -> Result<()> {
     list(git, keep)?.others.iter().try_for_each(|path| files::remove_any(&git.dir().join(path)))
 }
 

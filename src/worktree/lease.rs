@@ -31,7 +31,7 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
         }
         let next = match lease.state {
             WorktreeState::Discard | WorktreeState::Saved => {
-                let saved = rescue::prefix(&ctx.run.id);
+                let saved = ctx.run.id.rescue_prefix();
                 ctx.update_worktree(|lease| lease.reusable = false)?;
                 damage::set_aside(ctx, &lease)?;
                 release(ctx, &format!("{saved}discarded"))?;

@@ -10,11 +10,6 @@ use crate::sys::git::{self, Git};
 
 const SET_ASIDE: &str = "what changed in the worktree after the work was committed is set aside in";
 
-/// What the names of a run's rescue refs start with.
-pub fn prefix(run: &RunId) -> String {
-    format!("refs/crank/rescue/{run}/")
-}
-
 /// The ref that keeps the agent's own commits once their squash has landed.
 pub fn landed_ref(run: &RunId) -> String {
     format!("refs/crank/landed/{run}")
@@ -22,7 +17,7 @@ pub fn landed_ref(run: &RunId) -> String {
 
 /// Keeps a commit reachable, and returns the name of its ref.
 pub fn keep(git: &Git, run: &RunId, what: &str, commit: &str) -> Result<String> {
-    let name = format!("{}{what}-{}", prefix(run), git::short(commit));
+    let name = format!("{}{what}-{}", run.rescue_prefix(), git::short(commit));
     git.set_ref(&name, commit)?;
     Ok(name)
 }

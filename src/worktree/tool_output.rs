@@ -20,7 +20,7 @@ const OUTPUT_ENDINGS: [&str; 10] = [
     ".whl",
 ];
 
-pub(super) fn is_installation(path: &str) -> bool {
+pub fn is_installation(path: &str) -> bool {
     path.split('/').any(|name| INSTALLATIONS.contains(&name))
 }
 
@@ -35,7 +35,7 @@ pub fn is_output(path: &str) -> bool {
 }
 
 /// Returns the files of an ignored entry, unless it is too large for someone to have written it.
-pub(super) fn files_in(worktree: &Path, entry: &str) -> Option<Vec<String>> {
+pub fn files_in(worktree: &Path, entry: &str) -> Option<Vec<String>> {
     let top = worktree.join(entry.trim_end_matches('/'));
     if ["CACHEDIR.TAG", "pyvenv.cfg", ".git"].iter().any(|name| top.join(name).exists()) {
         return None;

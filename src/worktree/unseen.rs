@@ -193,7 +193,7 @@ pub fn mark_needed(ctx: &mut RunContext) -> Result<()> {
 
 fn save_and_name(ctx: &mut RunContext, record: &Record) -> Result<()> {
     let git = ctx.git()?;
-    let saved = format!("{}unseen", rescue::prefix(&ctx.run.id));
+    let saved = format!("{}unseen", ctx.run.id.rescue_prefix());
     let (output, work): (Vec<_>, Vec<_>) = record.new.iter().cloned().partition(|path| is_output(path));
     let only_output_is_needed =
         ctx.run.evidence.unseen.is_needed && work.is_empty() && record.flagged.is_empty();

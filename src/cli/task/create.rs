@@ -96,13 +96,10 @@ impl CreateArgs {
 
 pub fn run(project: &Project, args: CreateArgs, caller: Option<Caller>) -> Result<()> {
     let task = args.task(project)?;
-    // A plan may name a task before it files that, and its check finds one that never comes.
-    if !caller.as_ref().is_some_and(|caller| caller.run.is_plan) {
-        task.depends_on.iter().try_for_each(|id| project.tasks.require(id).map(drop))?;
-    }
     if let Some(caller) = caller {
         return file_draft(project, &args, task, &caller);
     }
+    project.tasks.require_all(&task.depends_on)?;
     let wanted_id = args.new_id.as_deref();
     let id = if args.title.is_some() {
         project.tasks.create(wanted_id, &task)?

@@ -12,6 +12,7 @@ mod retry;
 mod sparse;
 pub mod stale_locks;
 mod status;
+mod transfer;
 pub mod upstream;
 mod worktrees;
 

@@ -1,20 +1,16 @@
 //! Supervises a long-lived child: an agent, a check, a setup or a task's command.
 
 use std::io::{self, PipeWriter, Write};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use std::{fs::File, thread::JoinHandle, time::Duration};
 
-use anyhow::{Context, Result};
-use rustix::process::{WaitId, WaitIdOptions};
-use rustix::termios::{self, Winsize};
+use anyhow::Result;
 
+use super::ProcessId;
+use super::local::{CpuTime, LocalProcesses, Processes};
 use super::relay::{Relay, SharedTraffic};
-use super::{
-    Child, ChildLog, ProcessId, in_new_session, platform, reap,
-    tree::{Seen, Tree},
-};
-use crate::sys::terminal::{self, SavedMode};
-use crate::sys::{console, env, text};
+use crate::sys::terminal::{self, SavedMode, Size};
+use crate::sys::{console, text};
 
 /// How a job is connected to the worker's pane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,12 +25,18 @@ pub enum IoMode {
     FullScreen,
 }
 
+impl IoMode {
+    /// Returns the size of the terminal that a job gets in this mode, if it gets one.
+    pub fn terminal_size(self) -> Option<Size> {
+        matches!(self, IoMode::Terminal | IoMode::FullScreen).then(terminal::size_for_child)
+    }
+}
+
 pub struct Job {
-    child: Child,
-    tree: Tree,
-    status: Option<ExitStatus>,
+    processes: Box<dyn Processes>,
     io_mode: IoMode,
-    pty: Option<(File, Winsize)>,
+    /// Where its keys go, and the size that it has last been given.
+    terminal: Option<(File, Size)>,
     raw_mode: Option<SavedMode>,
     traffic: SharedTraffic,
     relay: Option<(JoinHandle<()>, PipeWriter)>,
@@ -44,62 +46,50 @@ pub struct Job {
 }
 
 impl Job {
-    /// Starts a job. All its processes inherit `mark`, by which recovery finds them if this process dies.
-    pub fn start(mut command: Command, io_mode: IoMode, mark: &str, log: File) -> Result<Job> {
-        let adopted = platform::adopt_orphans();
+    /// Starts a job on this machine. See [`LocalProcesses::start`] for `mark`.
+    pub fn start(command: Command, io_mode: IoMode, mark: &str, log: File) -> Result<Job> {
+        let size = io_mode.terminal_size();
+        let (processes, stream) = LocalProcesses::start(command, size, mark)?;
+        Job::attach(Box::new(processes), stream, io_mode, size, log)
+    }
+
+    /// Connects processes that have just been started to the pane. `stream` has their output, and takes their keys.
+    pub fn attach(processes: Box<dyn Processes>, stream: File, io_mode: IoMode, size: Option<Size>, log: File) -> Result<Job> {
         let traffic = SharedTraffic::default();
-        let (output, pty) = if matches!(io_mode, IoMode::Terminal | IoMode::FullScreen) {
-            let size = terminal::size_for_child();
+        let (finish, finisher) = io::pipe()?;
+        rustix::io::ioctl_fionbio(&stream, true)?;
+        if let Some(size) = size {
             traffic.get().emulate(size);
-            let master = terminal::give_pty(&mut command, size).context("cannot open a pseudo-terminal")?;
-            (master.try_clone()?, Some((File::from(master), size)))
-        } else {
-            let (reader, writer) = io::pipe()?;
-            command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-            in_new_session(&mut command);
-            (reader.into(), None)
-        };
-        rustix::io::ioctl_fionbio(&output, true)?;
-        let keyboard = pty.is_some() && terminal::has_keyboard();
+        }
+        let terminal = size.map(|size| stream.try_clone().map(|keys| (keys, size))).transpose()?;
+        let keyboard = size.is_some() && terminal::has_keyboard();
         let show = keyboard || matches!(io_mode, IoMode::Piped | IoMode::Terminal);
         let live_log = if io_mode == IoMode::FullScreen { None } else { Some(log.try_clone()?) };
-        let (finish, finisher) = io::pipe()?;
-        let relay =
-            Relay { job: output.into(), finish, traffic: traffic.clone(), log: live_log, show, keyboard };
-        // Raw mode silences `CRANK_LOG`, so the start is logged before it and the exit after it.
-        let child_log = ChildLog::start(&command);
+        let relay = Relay { job: stream, finish, traffic: traffic.clone(), log: live_log, show, keyboard };
         let raw_mode = if keyboard { Some(SavedMode::enter_raw()?) } else { None };
         let relay = Some((std::thread::Builder::new().spawn(|| relay.run())?, finisher));
-        let child = Child::spawn_logged(child_log, command.env(env::MARK, mark))?;
-        let tree = Tree {
-            root: ProcessId::of(child.pid()),
-            mark: Some(mark.to_owned()),
-            adopted,
-            seen: Seen::in_session(child.pid()),
-        };
-        Ok(Job { child, tree, status: None, io_mode, pty, raw_mode, traffic, relay, log, last_screen: None })
+        Ok(Job { processes, io_mode, terminal, raw_mode, traffic, relay, log, last_screen: None })
     }
 
     pub fn process_id(&self) -> Option<&ProcessId> {
-        self.tree.root.as_ref()
+        self.processes.id()
     }
 
-    pub fn tree(&self) -> &Tree {
-        &self.tree
+    pub fn cpu_time(&self) -> CpuTime {
+        self.processes.cpu_time()
     }
 
     /// Returns the first process's status, once it has exited. Call it on every wake-up: it also passes on a
     /// resize.
     pub fn poll(&mut self) -> Option<ExitStatus> {
-        self.status = reap(Some(self.child.pid())).or(self.status);
-        if let Some((pty, size)) = &mut self.pty
+        if let Some((_, size)) = &mut self.terminal
             && *size != terminal::size_for_child()
         {
             *size = terminal::size_for_child();
             self.traffic.get().emulate(*size);
-            let _ = termios::tcsetwinsize(pty, *size);
+            self.processes.resize(*size);
         }
-        self.status
+        self.processes.poll()
     }
 
     pub fn bytes_printed(&self) -> u64 {
@@ -135,7 +125,7 @@ impl Job {
     }
 
     pub fn takes_input(&self) -> bool {
-        self.pty.is_some()
+        self.terminal.is_some()
     }
 
     /// Pastes one line without submitting it, and returns `false` if the job takes no input.
@@ -150,18 +140,12 @@ impl Job {
     }
 
     fn send(&self, keys: &str) -> bool {
-        self.pty.as_ref().is_some_and(|(pty, _)| (&*pty).write_all(keys.as_bytes()).is_ok())
-    }
-
-    /// With orphans adopted, having no child at all proves that nothing is left, with no look at other processes.
-    fn has_surely_ended(&mut self) -> bool {
-        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        self.poll().is_some() && self.tree.adopted && rustix::process::waitid(WaitId::All, peek).is_err()
+        self.terminal.as_ref().is_some_and(|(stream, _)| (&*stream).write_all(keys.as_bytes()).is_ok())
     }
 
     /// Returns the programs that still run, once its first process has exited.
     pub fn left_running(&mut self) -> Result<Vec<String>> {
-        if self.poll().is_none() || self.has_surely_ended() { Ok(Vec::new()) } else { self.tree.programs() }
+        self.processes.left_running()
     }
 
     /// Stops all of its processes, verifies that they are gone, and restores the pane.
@@ -169,9 +153,7 @@ impl Job {
         let Some((relay, finisher)) = self.relay.take() else { return Ok(()) };
         let last_screen = self.last_output();
         let exited = self.poll().is_some();
-        let none_left = self.has_surely_ended();
-        let stopped = if none_left { Ok(()) } else { self.tree.stop() };
-        self.poll();
+        let stopped = self.processes.stop();
         drop(finisher);
         // A survivor could print for ever, and keep the relay from finishing.
         if stopped.is_ok() {
@@ -183,9 +165,7 @@ impl Job {
             self.last_screen = Some(screen);
         }
         self.restore_pane();
-        if let Some(status) = self.status {
-            self.child.log.exit(status);
-        }
+        self.processes.log_exit();
         stopped
     }
 

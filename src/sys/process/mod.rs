@@ -8,6 +8,7 @@ mod foreground;
 mod job;
 mod key_tracker;
 mod line_stream;
+mod local;
 mod relay;
 
 pub mod tree;
@@ -16,6 +17,7 @@ pub mod tree;
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
 
+use std::io::{self, PipeReader, PipeWriter};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
@@ -28,6 +30,7 @@ use serde::{Deserialize, Serialize};
 pub use self::awake::Awake;
 pub use self::capture::{Captured, Limit, capture, capture_up_to};
 pub use self::job::{IoMode, Job};
+pub use self::local::{CpuTime, LocalProcesses, Processes};
 pub use self::{
     child_log::ChildLog, detached::DetachedCommand, foreground::Foreground, line_stream::LineStream,
 };
@@ -231,10 +234,32 @@ pub fn detach(mut command: Command) -> Result<()> {
 }
 
 fn spawn_detached(mut command: Command) -> Result<Child> {
+    command.stdin(Stdio::null());
+    spawn_helper(command)
+}
+
+/// The three pipes of a helper, which lives until it ends by itself or is stopped.
+pub struct Piped {
+    pub id: Option<ProcessId>,
+    pub stdin: PipeWriter,
+    pub stdout: PipeReader,
+    pub stderr: PipeReader,
+}
+
+/// Starts a helper to talk to. It has no terminal, so that a prompt for a password fails and does not hang.
+pub fn spawn_piped(mut command: Command) -> Result<Piped> {
+    let ((input, stdin), (stdout, output), (stderr, errors)) = (io::pipe()?, io::pipe()?, io::pipe()?);
+    command.stdin(input).stdout(output).stderr(errors);
+    let mut child = spawn_helper(command)?;
+    let id = ProcessId::of(child.pid());
+    std::thread::Builder::new().spawn(move || child.inner.wait().map(|status| child.log.exit(status)))?;
+    Ok(Piped { id, stdin, stdout, stderr })
+}
+
+fn spawn_helper(mut command: Command) -> Result<Child> {
     // A helper's own helper is adopted by the same worker once the one between them has ended.
     let earlier = env::get(env::DETACHED_FROM).map(|ids| format!(" {ids}")).unwrap_or_default();
     command.env(env::DETACHED_FROM, format!("{}{earlier}", std::process::id()));
-    command.stdin(Stdio::null());
     in_new_session(&mut command);
     Child::spawn(&mut command)
 }
@@ -259,10 +284,7 @@ struct Child {
 
 impl Child {
     fn spawn(command: &mut Command) -> Result<Child> {
-        Child::spawn_logged(ChildLog::start(command), command)
-    }
-
-    fn spawn_logged(log: ChildLog, command: &mut Command) -> Result<Child> {
+        let log = ChildLog::start(command);
         let inner = command.spawn().with_context(|| format!("cannot start {}", log.program))?;
         Ok(Child { inner, log })
     }

@@ -5,10 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs::File, num::NonZeroU16};
 
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::termios::Winsize;
 
 use super::key_tracker::KeyTracker;
-use crate::sys::console;
+use crate::sys::{console, terminal::Size};
 
 const MAX_TAIL_BYTES: usize = 32 * 1024;
 /// One job that prints without end must not fill the disk.
@@ -57,8 +56,8 @@ impl SharedTraffic {
 
 impl Traffic {
     /// Keeps a copy of the job's screen at this size from now on.
-    pub fn emulate(&mut self, size: Winsize) {
-        let [rows, columns] = [size.ws_row, size.ws_col].map(|it| it.try_into().unwrap_or(NonZeroU16::MIN));
+    pub fn emulate(&mut self, size: Size) {
+        let [rows, columns] = [size.rows, size.columns].map(|it| it.try_into().unwrap_or(NonZeroU16::MIN));
         let new = || vt100::Parser::new_with_callbacks(rows, columns, 0, QueryReplies::default());
         self.screen.get_or_insert_with(new).screen_mut().set_size(rows, columns);
     }

@@ -13,7 +13,7 @@ use crate::error::failure;
 use crate::sys::{clock, env};
 
 /// How long a process gets to clean up after SIGTERM.
-const TERM_TIMEOUT: Duration = Duration::from_secs(3);
+pub const TERM_TIMEOUT: Duration = Duration::from_secs(3);
 const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, Default)]
@@ -99,23 +99,6 @@ impl Tree {
     /// Returns the names of its live members' programs.
     pub fn programs(&self) -> Result<Vec<String>> {
         Ok(self.members()?.into_iter().map(|entry| entry.program).collect())
-    }
-
-    /// Returns the CPU time that its live members have used.
-    pub fn cpu_time(&self) -> Result<Duration> {
-        Ok(Duration::from_millis(self.members()?.iter().map(|entry| entry.cpu_millis).sum()))
-    }
-
-    /// Returns the CPU time of members that have left the root's session, as an agent's tool commands do.
-    /// Returns `None` if there are none.
-    pub fn cpu_time_in_other_sessions(&self) -> Result<Option<Duration>> {
-        let mut members = self.members()?;
-        members.retain(|entry| Some(entry.session) != self.root.as_ref().map(|root| root.pid));
-        Ok(members
-            .iter()
-            .map(|entry| entry.cpu_millis)
-            .reduce(u64::saturating_add)
-            .map(Duration::from_millis))
     }
 
     /// Sends SIGTERM, and after [`TERM_TIMEOUT`] SIGKILL, until every member is verified gone.

@@ -18,7 +18,7 @@ run: touch x
         try Eleventh; touch work"#,
     );
     world.drain().ok();
-    assert_eq!(world.marks("code"), ["4", "4", "4", "4", "4", "1", "0", "4"]);
+    assert_eq!(world.marks("code"), ["4", "4", "4", "4", "4", "4", "0", "4"]);
     assert!(world.marks("said").join("\n").contains("a run may file 10 tasks"));
     assert_eq!((world.landed().len(), phases(&world).matches("held").count()), (1, 10));
     assert_eq!(world.json(&["digest"])["drafts"].as_array().unwrap().len(), 10);

@@ -1,0 +1,92 @@
+//! What home takes from a runner's attempt: snapshots of its worktree, its inbox and its transcripts. Nothing else.
+
+use std::io::{self, Read};
+use std::{fs::File, path::PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::protocol::FromRunner;
+use crate::run::{Run, RunId};
+use crate::store::Store;
+use crate::store::inbox::{Inbox, Message, Receipt};
+use crate::sys::git::{self, Git};
+use crate::sys::{files, text};
+
+/// Past this, an attempt's transcripts are cut off, so that a runner cannot fill the disk with them.
+const MAX_TRANSCRIPT_BYTES: u64 = 1024 * 1024 * 1024;
+
+pub struct Intake {
+    store: Store,
+    run: RunId,
+    attempt: usize,
+    inbox: Inbox,
+    /// git in the run's worktree, and the state that this last had in common with the runner's. A reviewer has none.
+    worktree: Option<(Git<'static>, String)>,
+    transcript_room: u64,
+}
+
+impl Intake {
+    pub fn new(store: &Store, run: &Run, worktree: Option<(Git<'static>, String)>) -> Intake {
+        Intake {
+            store: store.clone(),
+            run: run.id.clone(),
+            attempt: run.attempts.len(),
+            inbox: Inbox::of(store, run),
+            worktree,
+            transcript_room: MAX_TRANSCRIPT_BYTES,
+        }
+    }
+
+    fn transcript_path(&self, number: u8) -> PathBuf {
+        self.store.files_dir(&self.run).join(format!("transcript-{}-{number}.jsonl", self.attempt))
+    }
+
+    pub(super) fn take(&mut self, message: FromRunner, file: Option<File>) -> Result<()> {
+        match (message, file) {
+            (FromRunner::Snapshot(state), Some(pack)) => self.take_snapshot(&state, pack),
+            (FromRunner::Inbox(message), None) => self.post(message),
+            (FromRunner::Transcript(number), Some(more)) => {
+                let mut transcript = files::open_for_append(&self.transcript_path(number))?;
+                self.transcript_room -= io::copy(&mut more.take(self.transcript_room), &mut transcript)?;
+                Ok(())
+            }
+            _ => bail!("it has sent a message that no attempt sends"),
+        }
+    }
+
+    fn take_snapshot(&mut self, state: &str, pack: File) -> Result<()> {
+        let (git, common) = self.worktree.as_mut().context("a reviewer has sent work")?;
+        git.take_untrusted_pack(pack, state)?;
+        let own = git.state()?;
+        if own != *common {
+            let saved = format!("{}at-home-{}", self.run.rescue_prefix(), git::short(&own));
+            git.set_ref(&saved, &own)?;
+            self.store.log_line(&self.run, &format!("what was edited here while the runner worked is saved in {saved}"));
+        }
+        git.enter_state(state)?;
+        state.clone_into(common);
+        Ok(())
+    }
+
+    fn post(&self, mut message: Message) -> Result<()> {
+        match &mut message {
+            Message::Report(report) => {
+                text::require_short("note", report.note.as_deref().unwrap_or_default())?;
+                text::require_short("commit message", report.message.as_deref().unwrap_or_default())?;
+            }
+            // No path of this machine is read on a runner's word.
+            Message::Hook(hook) => {
+                let number = hook.transcript.take().and_then(|name| name.to_str()?.parse().ok());
+                hook.transcript = number.map(|number| self.transcript_path(number));
+            }
+            Message::Draft(_) => {}
+            Message::Receipt(_) => bail!("it has sent a receipt, which only home writes"),
+        }
+        self.inbox.post(message)
+    }
+
+    pub(super) fn new_receipts(&mut self) -> Result<Vec<Receipt>> {
+        let receipt = |message| if let Message::Receipt(receipt) = message { Some(receipt) } else { None };
+        Ok(self.inbox.new_entries()?.into_iter().filter_map(|entry| receipt(entry.message)).collect())
+    }
+}
