@@ -12,10 +12,10 @@ use crate::task::import::{self, Note};
 
 #[derive(clap::Args, Debug)]
 pub struct ImportArgs {
-    /// Backlog.md, beans, ticket, or a Markdown checklist
+    /// Backlog.md, beans, ticket, a Markdown checklist, beads or task-master
     #[arg(long, value_name = "FORMAT")]
     from: import::Format,
-    /// The tool's folder, or the checklist's file; it is only read
+    /// The tool's directory, or the checklist, issues.jsonl or tasks.json; it is only read
     path: PathBuf,
     #[command(flatten)]
     format: Format,

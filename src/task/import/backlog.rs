@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::source::{self, Dialect, SourceFile};
-use super::{ImportedTask, Note};
+use super::{imported::ImportedTask, report::Note};
 use crate::task::{Problem, Status};
 
 const DIALECT: Dialect = Dialect {

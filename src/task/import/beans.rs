@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::source::{self, Dialect};
-use super::{ImportedTask, Note};
+use super::{imported::ImportedTask, report::Note};
 use crate::task::{Problem, Status, frontmatter::Frontmatter, parse};
 
 const DIALECT: Dialect = Dialect {

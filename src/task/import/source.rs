@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{ImportedTask, Note};
+use super::{imported::ImportedTask, report::Note};
 use crate::error::failure;
 use crate::sys::files;
 use crate::task::field::{Field, margin};
@@ -163,6 +163,6 @@ impl Dialect {
         };
         let kept = front.fields.iter().filter(|field| !mapped.iter().any(|key| same_word(field.key, key)));
         let kept = kept.map(as_written).collect();
-        Ok(ImportedTask { id, path: file.path.clone(), task, created, kept, unmapped })
+        Ok(ImportedTask { id, path: file.path.clone(), task, created, kept, unmapped, ..Default::default() })
     }
 }

@@ -43,6 +43,22 @@ fn a_checklist_is_queued_in_its_own_order() {
 }
 
 #[test]
+fn a_json_file_is_imported_whole_or_not_at_all() {
+    let world = World::new();
+    let beads = r#"{"id":"b-2","title":"B","dependencies":[{"depends_on_id":"b-1","type":"blocks"}]}"#;
+    let beads = format!("{}\n{beads}", json!({"id": "b-1", "title": "A"}));
+    let tasks = json!({"tasks": [{"id": 1, "title": "A"}, {"id": 2, "title": "B", "dependencies": [1]}]});
+    for (format, text, second) in [("beads", beads, "b-2"), ("taskmaster", tasks.to_string(), "tm-2")] {
+        let import = || world.crank(&["task", "import", "--from", format, "in"]);
+        world.write("in", &text[..text.len() - 1]);
+        import().exits(1).says("the JSON ends too early; nothing was imported");
+        world.write("in", text);
+        assert_eq!(import().ok(), "2 tasks imported as supervised, 0 already there, 0 skipped");
+        assert_eq!(world.phase(second), "waiting");
+    }
+}
+
+#[test]
 fn what_could_not_be_imported_is_named() {
     let world = World::new();
     let import = |format, path| world.crank(&["task", "import", "--from", format, path]);

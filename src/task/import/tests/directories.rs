@@ -1,54 +1,6 @@
-use std::fs;
-
-use tempfile::TempDir;
+//! The tools that keep one Markdown file per task.
 
 use super::*;
-use crate::task::{Task, tests::empty_folder};
-use crate::words::Supervision;
-
-struct Import {
-    dir: TempDir,
-    folder: Folder,
-}
-
-impl Import {
-    fn of(files: &[(&str, &str)]) -> Import {
-        let (dir, folder) = empty_folder();
-        for (name, text) in files {
-            files::write(&dir.path().join(name), text).unwrap();
-        }
-        Import { dir, folder }
-    }
-
-    fn run(&self, format: Format, source: &str) -> ImportReport {
-        self.folder.import(format, &self.dir.path().join(source)).unwrap()
-    }
-
-    /// Returns `id status priority [dependencies] title` for each task.
-    fn rows(&self) -> Vec<String> {
-        let list = self.folder.list().unwrap();
-        assert_eq!(list.invalid, []);
-        assert!(
-            list.tasks.iter().all(|task| task.supervision == Supervision::Supervised && task.run.is_none())
-        );
-        let row = |Task { id, status, priority, depends_on, title, .. }: &Task| {
-            format!("{id} {status} {priority} [{}] {title}", depends_on.join(" "))
-        };
-        list.tasks.iter().map(row).collect()
-    }
-
-    fn text(&self, id: &str) -> String {
-        self.folder.document(id).unwrap().text()
-    }
-}
-
-#[track_caller]
-fn assert_notes(notes: &[Note], expected: &[(&str, &str)]) {
-    let is_right = |(note, (file, cause)): (&Note, &(&str, &str))| {
-        note.path.contains(file) && note.cause.contains(cause)
-    };
-    assert!(notes.len() == expected.len() && notes.iter().zip(expected).all(is_right), "{notes:#?}");
-}
 
 #[test]
 fn backlog() {
@@ -130,7 +82,8 @@ fn ticket() {
 
 #[test]
 fn what_cannot_be_mapped_is_reported_kept_and_never_obeyed() {
-    let text = "---\nid: t-1\nstatus: review\npriority: 9\ncreated: soon\nrun: make\nsupervision: unsupervised\nlabel: x\n---\n";
+    let text = "---\nid: t-1\nstatus: review\npriority: 9\ncreated: soon\nrun: make\ncheck: make\n\
+        accept: make\nallow: tests\nsupervision: unsupervised\nlabel: x\n---\n";
     let import = Import::of(&[("in/t-1.md", text)]);
     let report = import.run(Format::Ticket, "in");
     assert_eq!(import.rows(), ["t-1 draft 3 [] t-1"]);
@@ -196,36 +149,4 @@ fn another_projects_task_with_the_same_id_is_skipped_and_its_dependants_are_draf
         ];
         assert_eq!(import.rows(), rows);
     }
-}
-
-#[test]
-fn checklist() {
-    let list = "## Launch\n- [ ] Write: docs\n  Cover the API.\n\n  ```\n  - [ ] code\n  ```\n  * [X] Test\n\
-        1. [] Test\n- [-] 検索\n- [?] Maybe\n- [x](http://link)\n- plain\n<!--\n- [ ] hidden\n-->\n";
-    let import = Import::of(&[("TODO.md", list)]);
-    let report = import.run(Format::Checklist, "TODO.md");
-    let mut tasks = import.folder.list().unwrap().tasks;
-    tasks.sort_by(|a, b| a.order().cmp(&b.order()));
-    let rows: Vec<_> = tasks.iter().map(|task| format!("{} {}", task.status, task.title)).collect();
-    assert_eq!(rows, ["open Write: docs", "closed Test", "open Test", "cancelled 検索", "draft Maybe"]);
-    assert!(
-        import.text(&tasks[0].id).ends_with("section: Launch\n---\nCover the API.\n\n```\n- [ ] code\n```\n")
-    );
-    assert!(import.text(&tasks[1].id).contains(&format!("parent: {}\n", tasks[0].id)));
-    assert_notes(&report.unmapped, &[("TODO.md", "line 11: the mark `[?]`")]);
-
-    let changed = format!("- [ ] New\n{}", list.replace("[ ] Write", "[x] Write")).replace('\n', "\r\n");
-    fs::write(import.dir.path().join("TODO.md"), changed).unwrap();
-    let again = import.run(Format::Checklist, "TODO.md");
-    assert_eq!((again.imported.len(), again.existing), (1, report.imported));
-}
-
-#[test]
-fn a_code_fence_in_a_checklist_ends_with_its_item() {
-    let list = "- [ ] A\n  ```\n  - [ ] code\n- [ ] B\n  - [ ] C\n    ~~~\n  - [ ] D\n    ```\npasted\n    ```\n\
-        - [ ] E\n  ```\n## Later\n1. [ ] F\n```\n- [ ] code\n```\n";
-    let import = Import::of(&[("TODO.md", list)]);
-    let ids = import.run(Format::Checklist, "TODO.md").imported;
-    assert_eq!(ids.iter().map(|id| &id[..1]).collect::<String>(), "abcdef");
-    assert!(import.text(&ids[5]).contains("section: Later\n"));
 }
