@@ -15,6 +15,7 @@ need git-lfs
 need git-crypt
 need python3
 [ "$(uname)" != Linux ] || need strace
+[ "$(uname)" != Linux ] || need bwrap bubblewrap
 need perl
 need curl
 need jq

@@ -140,6 +140,7 @@ impl Config {
     pub fn load(dir: &Path) -> Result<Config> {
         let user_path = Config::user_path()?;
         let mut table = read(&user_path)?;
+        let user: Config = table.clone().try_into()?;
         // The local file has no more rights than the other, since a repository can bring one too.
         for path in [dir.join(FILE_NAME), dir.join(LOCAL_FILE_NAME)] {
             let own = read(&path)?;
@@ -150,7 +151,9 @@ impl Config {
             }
             overlay(&mut table, own);
         }
-        Ok(table.try_into()?)
+        let mut config: Config = table.try_into()?;
+        config.sandbox.keep_as_strict_as(&user.sandbox);
+        Ok(config)
     }
 
     /// Returns the top-level keys that the local file in `dir` sets.

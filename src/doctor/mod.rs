@@ -6,6 +6,7 @@ mod findings;
 mod github;
 pub mod plugin_keys;
 mod rehearsal;
+mod sandbox;
 mod try_sandbox;
 
 use std::{path::Path, time::Duration};
@@ -99,8 +100,9 @@ fn examine_project(findings: &mut Findings, project: &Project, try_commands: boo
     board::examine_agents(findings, &board, &config);
     github::examine(findings, project, &config)?;
     config::examine_check(findings, project, &config);
+    let can_run = sandbox::examine(findings, &config)?;
     match valid_base {
-        Some(base) if try_commands => rehearsal::run(findings, project, &config, &base),
+        Some(base) if try_commands && can_run => rehearsal::run(findings, project, &config, &base),
         _ => Ok(()),
     }
 }

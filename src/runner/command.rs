@@ -1,7 +1,7 @@
 //! Starting a run's commands from a plain description, and running `setup` and `check` to their end.
 
 use std::path::{Path, PathBuf};
-use std::{ffi::OsString, fs::File, time::Duration};
+use std::{ffi::OsString, fs::File, process::Command, time::Duration};
 
 use anyhow::Result;
 
@@ -50,13 +50,19 @@ impl CommandSpec {
         self.env.set(name, value);
     }
 
-    /// Starts it in the worktree `dir`, with its own variables over `env`. Recovery finds its processes by `mark`.
-    pub(super) fn start(self, dir: &Path, env: &env::Changes, mark: &str, log: File) -> Result<Job> {
+    /// Returns it as a command in `dir`, with its own variables over `env`.
+    pub(super) fn command(self, dir: &Path, env: &env::Changes) -> Command {
         let mut command = process::command(self.program);
         command.args(self.args).current_dir(dir);
         env.apply(&mut command);
         self.env.apply(&mut command);
-        Job::start(command, self.io_mode, mark, log)
+        command
+    }
+
+    /// Starts it in the worktree `dir`. Recovery finds its processes by `mark`.
+    pub(super) fn start(self, dir: &Path, env: &env::Changes, mark: &str, log: File) -> Result<Job> {
+        let io_mode = self.io_mode;
+        Job::start(self.command(dir, env), io_mode, mark, log)
     }
 }
 

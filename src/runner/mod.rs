@@ -5,6 +5,7 @@ pub mod environment;
 mod excerpt;
 mod ports;
 pub mod python;
+pub mod sandbox;
 pub mod services;
 pub mod sidecar;
 mod spawn;

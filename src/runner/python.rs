@@ -44,7 +44,9 @@ pub struct Redirect {
 
 #[derive(Debug)]
 pub struct Overlay {
-    dir: PathBuf,
+    pub(super) dir: PathBuf,
+    /// The user's interpreter, packages and programs, without which it does not work.
+    pub(super) borrowed: Vec<PathBuf>,
     /// The user's virtualenv, if it is one.
     source: Option<PathBuf>,
     /// Whether `setup` makes a virtualenv where the user has theirs, and so must find that active.
@@ -115,6 +117,19 @@ fn run_python(python: &Path, dir: &Path, script: &str, args: &[&Path]) -> Result
     Ok(output.text())
 }
 
+impl Interpreter {
+    /// Names `lib` and not the whole installation, which may be all of `~/.local`.
+    fn paths(&self) -> Vec<PathBuf> {
+        let real = self.executable.canonicalize().ok();
+        let library = real.and_then(|it| Some(it.parent()?.with_file_name("lib")));
+        let mut paths = [&self.sites[..], &self.scripts].concat();
+        paths.push(self.executable.clone());
+        paths.extend(library);
+        paths.extend(self.is_virtual.then(|| self.prefix.clone()));
+        paths
+    }
+}
+
 impl Overlay {
     /// Makes the overlay that the worktree needs, if it needs one and has none yet.
     pub fn of(map: &PathMap, setup: Option<&str>) -> Result<Option<Overlay>> {
@@ -164,7 +179,8 @@ impl Overlay {
         let name = prefix.file_name().unwrap_or_default().to_string_lossy();
         let setup_makes_one =
             setup.is_some_and(|it| it.contains("uv venv") || it.contains(&format!("env {name}")));
-        Ok(Some(Overlay { dir, source: interpreter.is_virtual.then(|| prefix.clone()), setup_makes_one }))
+        let source = interpreter.is_virtual.then(|| prefix.clone());
+        Ok(Some(Overlay { dir, borrowed: interpreter.paths(), source, setup_makes_one }))
     }
 
     /// Whether it stands in for this directory of the main checkout.

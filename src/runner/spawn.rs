@@ -7,11 +7,16 @@ use anyhow::Result;
 use super::command::{self, CommandSpec};
 use super::environment::{self, Environment};
 use super::python::{self, Overlay};
+use super::sandbox::{self, Failure, Purpose};
 use super::{Interrupt, RunContext, Topic, excerpt, ports, sidecar};
 use crate::sys::process::{IoMode, Job};
 use crate::sys::{env, files, path_map::PathMap, text};
 
 const COMPOSE_PROJECT: &str = "COMPOSE_PROJECT_NAME";
+
+fn purpose_of(name: &str) -> Purpose {
+    if name == "setup" { Purpose::Setup } else { Purpose::Check }
+}
 
 impl RunContext<'_> {
     /// Returns the map from the main checkout to the run's worktree.
@@ -35,13 +40,17 @@ impl RunContext<'_> {
         Ok(port)
     }
 
+    fn python_overlay(&mut self, map: &PathMap) -> Result<Option<&Overlay>> {
+        if self.python.as_ref().is_none_or(|(worktree, _)| *worktree != map.to) {
+            self.python = Some((map.to.clone(), Overlay::of(map, self.config.setup.as_deref())?));
+        }
+        Ok(self.python.as_ref().and_then(|(_, it)| it.as_ref()))
+    }
+
     /// Returns the environment of an agent or a task's own command.
     fn environment(&mut self) -> Result<Environment> {
         let map = self.path_map()?;
-        if self.python.as_ref().is_none_or(|(worktree, _)| *worktree != map.to) {
-            self.python = Some((map.to.clone(), Overlay::of(&map, self.config.setup.as_deref())?));
-        }
-        let mut environment = Environment::of(&map, self.python.as_ref().and_then(|(_, it)| it.as_ref()))?;
+        let mut environment = Environment::of(&map, self.python_overlay(&map)?)?;
         let changes = &mut environment.changes;
         changes.set(env::SLOT, self.run.take_slot()?.to_string());
         changes.set(env::PORT, self.take_port()?.to_string());
@@ -103,7 +112,24 @@ impl RunContext<'_> {
         Ok(job)
     }
 
-    /// Runs `setup` or `check` to its end. The inner error says how it failed, with an excerpt of its output.
+    /// Returns what the sandbox has to know of this run beside its worktree.
+    fn sandbox_paths(&mut self, purpose: Purpose) -> Result<sandbox::Paths> {
+        let worktree = self.worktree()?.path.clone();
+        let mut paths = sandbox::Paths {
+            read: vec![sidecar::dir(&worktree), self.project.tasks.path(&self.run.task_id)],
+            write: Vec::new(),
+            hide: vec![self.project.home.clone(), self.project.store.dir().to_owned()],
+        };
+        if let Some(overlay) = self.python_overlay(&self.path_map()?)? {
+            paths.read.extend_from_slice(&overlay.borrowed);
+            // `setup` installs there. A check must not, since it is on the PATH of hooks and of `teardown`.
+            paths.write.extend((purpose == Purpose::Setup).then(|| overlay.dir.clone()));
+        }
+        Ok(paths)
+    }
+
+    /// Runs `setup`, `check` or `accept` to its end, in the sandbox if there is one. The inner error says how
+    /// it failed, with an excerpt of its output.
     pub fn run_script(&mut self, name: &str, script: &str) -> Result<Result<(), String>> {
         self.run_script_unless(name, script, &|| false)
     }
@@ -116,10 +142,22 @@ impl RunContext<'_> {
         is_outdated: &dyn Fn() -> bool,
     ) -> Result<Result<(), String>> {
         let io_mode = if self.host.shows_output() { IoMode::Piped } else { IoMode::Quiet };
-        self.run_to_end(name, script, CommandSpec::shell(script, io_mode), is_outdated)
+        let settings = &self.config.sandbox;
+        let purpose = purpose_of(name);
+        let worktree = self.worktree()?.path.clone();
+        let paths = self.sandbox_paths(purpose)?;
+        let spec = sandbox::wrap(CommandSpec::shell(script, io_mode), settings, purpose, &worktree, &paths)?;
+        let Err(output) = self.run_to_end(name, script, spec, is_outdated)? else { return Ok(Ok(())) };
+        // The first line repeats the script, and the excerpt holds the errors.
+        let excerpt = output.split_once('\n').map_or("", |(_, excerpt)| excerpt);
+        let failure = Failure { script, output: excerpt, has_services: self.config.services.is_some() };
+        Ok(Err(match sandbox::diagnose(&failure, settings, purpose, &worktree, &paths)? {
+            Some(advice) => format!("{output}\n{advice}"),
+            None => output,
+        }))
     }
 
-    /// Like [`RunContext::run_script_unless`], where `spec` is what runs the script.
+    /// Like [`RunContext::run_script_unless`], where `spec` runs the script and brings its own sandbox.
     pub fn run_to_end(
         &mut self,
         name: &str,
@@ -137,10 +175,11 @@ impl RunContext<'_> {
             if is_outdated() { Err(Interrupt::Outdated) } else { Ok(()) }
         });
         self.add_time(
-            if name == "setup" { |it| &mut it.setup } else { |it| &mut it.check },
+            if purpose_of(name) == Purpose::Setup { |it| &mut it.setup } else { |it| &mut it.check },
             started.elapsed(),
         );
-        let end = end?;
+        let mut end = end?;
+        end.stopped.retain(|program| !sandbox::is_own_program(&self.config.sandbox, program));
         let result = match end.failure {
             Some(how) => Err(self.explain(
                 name,

@@ -8,7 +8,7 @@ use crate::error::describe;
 use crate::land::verify::{self, Subject, What};
 use crate::project::Project;
 use crate::queue::{Merging, RedBase};
-use crate::runner::{Host, RunContext, services};
+use crate::runner::{Host, RunContext, sandbox, services};
 use crate::sys::{console, process::ProcessId, waker::Waker};
 use crate::worktree::lease;
 
@@ -61,6 +61,7 @@ fn check(
         // A fix may have landed meanwhile.
         _ if RedBase::read(project).is_none() => Ok(()),
         Ok(Err(failure)) => RedBase::record(project, config, &red.base, tip, &failure.output),
+        Err(error) if error.is::<sandbox::Unavailable>() => Err(error),
         Err(error) => RedBase::record(project, config, &red.base, tip, &describe(&error)),
     };
     ctx.run.stop_processes()?;

@@ -11,7 +11,7 @@ use crate::queue::{Board, LockedRun, Ownership, control::wrong_phase, recover};
 use crate::run::{
     Evidence, Next, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition, WorkerKind,
 };
-use crate::runner::{self, Host, RunContext};
+use crate::runner::{self, Host, RunContext, sandbox};
 use crate::store::events::Kind;
 use crate::sys::git::{self, TransientError};
 use crate::sys::{process::ProcessId, text, waker::Waker};
@@ -170,14 +170,16 @@ fn handle_step_error(ctx: &mut RunContext, error: anyhow::Error) -> Result<Next>
         return Ok(release.into());
     }
     let reason = describe(&error);
+    let lacks_sandbox = error.is::<sandbox::Unavailable>();
     Ok(match ctx.run.step() {
+        Step::Start { .. } if lacks_sandbox => Release::blocked_for_now(reason).into(),
         Step::Start { .. } | Step::Running => Transition::Fail(reason).into(),
         Step::Check { .. } | Step::Reviewed | Step::Land | Step::PullRequest { .. } | Step::Fail => {
             // A person will open the worktree, and must find the branch there and not a trial merge.
             if let Err(error) = rescue::restore(ctx) {
                 ctx.run.log(&format!("the worktree is not back on its branch: {error:#}"));
             }
-            let may_pass = error.is::<journal::RecoveryPending>();
+            let may_pass = lacks_sandbox || error.is::<journal::RecoveryPending>();
             Next::from(if may_pass { Release::blocked_for_now(reason) } else { Release::blocked(reason) })
         }
         Step::MoveBase { .. } | Step::Close => Release::blocked_for_now(reason).into(),

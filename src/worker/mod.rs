@@ -69,6 +69,7 @@ pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String
     let base = project.base(&config)?;
     project.require_base(&base)?;
     project.git().require_identity()?;
+    crate::runner::sandbox::probe(&config.sandbox)?;
     let board = Board::load(project)?;
     let needs_agent = |task: &&Task| {
         let is_ours = task.supervision == mode || mode == Supervision::Supervised;

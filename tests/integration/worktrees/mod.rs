@@ -6,5 +6,6 @@ mod odd_checkouts;
 mod pool;
 mod python;
 mod rehearsal;
+mod sandbox;
 mod services;
 mod setup;
