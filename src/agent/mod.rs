@@ -31,7 +31,7 @@ use self::{adapter::Launcher, custom::Custom, select::Selection};
 pub use self::{
     adapter::{Adapter, Harness, Invocation, Request, SandboxTrial, SessionMode},
     entry::{Entry, EntryKind},
-    progress::{Progress, Turn},
+    progress::{Progress, Turn, is_conversation_id},
 };
 use crate::config::{AgentConfig, Config, Permissions};
 use crate::error::failure;
@@ -77,7 +77,8 @@ pub fn read_hook(agent: &str, payload: &serde_json::Value) -> Option<Hook> {
 
 /// Returns the agent that is asked for, else the default one.
 pub fn choose(config: &Config, home: &Path, wanted: Option<&str>) -> Result<Agent> {
-    let name = wanted.or_else(|| select::default_name(config, |name| named(config, Some(home), name).is_ok()));
+    let name =
+        wanted.or_else(|| select::default_name(config, |name| named(config, Some(home), name).is_ok()));
     named(config, place(config, home, None), name.ok_or_else(none_installed)?)
 }
 
@@ -98,7 +99,9 @@ pub fn for_task(
     let mode = run.map_or(task.supervision, |run| run.mode);
     let is_installed = |name: &str| named(config, Some(home), name).is_ok();
     let place = place(config, home, run);
-    let can_take_over = |name: &str| named(config, place, name).and_then(|it| it.require(config.permissions.of(mode))).is_ok();
+    let can_take_over = |name: &str| {
+        named(config, place, name).and_then(|it| it.require(config.permissions.of(mode))).is_ok()
+    };
     match select::select(config, task, chosen, role, limits, is_installed, can_take_over) {
         Selection::OwnCommand => Ok(None),
         Selection::NoneInstalled => Err(none_installed()),
@@ -168,7 +171,14 @@ fn named(config: &Config, home: Option<&Path>, name: &str) -> Result<Agent> {
             "remove it, or give `command` in full, with {prompt} or {prompt_file}",
         ));
     };
-    Ok(Agent { name: name.to_owned(), adapter, model: None, limit: None, settings, is_remote: home.is_none() })
+    Ok(Agent {
+        name: name.to_owned(),
+        adapter,
+        model: None,
+        limit: None,
+        settings,
+        is_remote: home.is_none(),
+    })
 }
 
 impl Agent {

@@ -62,7 +62,7 @@ pub struct Progress {
 }
 
 /// Validates a conversation id, which comes from a file that the agent can write and goes into argv.
-fn is_id(text: &str) -> bool {
+pub fn is_conversation_id(text: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.len() <= 128 && text.chars().all(is_plain)
 }
@@ -86,7 +86,8 @@ impl Progress {
 
     pub fn apply_hook(&mut self, hook: Hook) {
         if hook.event == AgentEvent::Prompted {
-            self.conversation = hook.conversation.filter(|id| is_id(id)).or(self.conversation.take());
+            self.conversation =
+                hook.conversation.filter(|id| is_conversation_id(id)).or(self.conversation.take());
         }
         if let Some(path) = hook.transcript {
             self.transcripts.entry(path).or_default();

@@ -152,7 +152,13 @@ impl Claim {
         trust: &BranchTrust,
     ) -> Result<Option<Found<'p>>> {
         for task in self.eligible(board, config, trust)? {
-            let claimant = Claimant { owner: self.owner()?, mode: task.supervision, agent: None, pane: None };
+            let claimant = Claimant {
+                owner: self.owner()?,
+                mode: task.supervision,
+                agent: None,
+                runner: None,
+                pane: None,
+            };
             if let Some(locked) = board.take(Candidate::Fresh(task), &claimant)? {
                 return Ok(Some((self.line(board, task, Phase::Active)?, Some(locked))));
             }

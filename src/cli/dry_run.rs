@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::table::{self, Cell, plain, styled};
+use super::worker::ModeArgs;
 use crate::project::Project;
 use crate::queue::Board;
 use crate::report::dry_run::{self, PlannedTask};
@@ -30,8 +31,9 @@ fn step_cells<'a>(step: &PlannedTask<'a>) -> [Cell<'a>; 6] {
     ]
 }
 
-pub fn run(project: &Project, mode: Supervision, workers: usize, json: bool) -> Result<()> {
-    let config = project.config()?;
+pub fn run(project: &Project, kind: &ModeArgs, workers: usize, json: bool) -> Result<()> {
+    let (mode, runner) = (kind.mode, kind.runner.as_deref());
+    let config = project.config()?.with_runner(runner)?;
     let board = Board::load(project)?;
     let plan = dry_run::plan(&board, &config, mode, workers)?;
     if json {
@@ -51,5 +53,5 @@ pub fn run(project: &Project, mode: Supervision, workers: usize, json: bool) -> 
         console::say(&format!("{workers} would {verb} {tasks}; nothing was started"));
     }
     // Fail wherever the real command would.
-    worker::preflight(project, mode).map(drop)
+    worker::preflight(project, mode, runner).map(drop)
 }

@@ -90,6 +90,10 @@ fn land(project: &Project, id: &str, args: &LandArgs) -> Result<()> {
     if matches!(run.step(), Step::PullRequest { .. }) {
         return land_by_pull_request(project, &run.task_id);
     }
+    if let Some(Awaited::Runner(wait)) = run.awaited() {
+        let hint = "the next worker or `crank tick` goes on with it";
+        return Err(Exit::Refused.because(format!("{id} has not landed: {wait}"), hint));
+    }
     match (run.bucket, run.outcome()) {
         (_, Some(Outcome::Closed)) => Ok(()),
         (Bucket::Queued, _) if run.needs_agent() => {

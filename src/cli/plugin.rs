@@ -10,7 +10,7 @@ use clap::Subcommand;
 
 use super::RepoArg;
 use crate::alert::popup;
-use crate::dispatch::panes;
+use crate::dispatch::{StartOptions, panes};
 use crate::doctor::plugin_keys::Action;
 use crate::error::{self, Exit, failure};
 use crate::project::Project;
@@ -109,7 +109,11 @@ fn start(project: &Project, Choice { id, when_busy }: &Choice) -> Result<String>
     if *when_busy == Some(WhenBusy::Queue) {
         return launch::queue(project, id);
     }
-    let pane = launch::start(project, id, None, *when_busy == Some(WhenBusy::Parallel))?;
+    let pane = launch::start(
+        project,
+        id,
+        &StartOptions { parallel: *when_busy == Some(WhenBusy::Parallel), ..StartOptions::default() },
+    )?;
     let window = pane.format("#{window_index}").map(|index| format!(" in window {index}"));
     Ok(format!("{id} is running{}", window.unwrap_or_default()))
 }

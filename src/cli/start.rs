@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::TaskIds;
+use crate::dispatch::StartOptions;
 use crate::project::Project;
 use crate::report::gaps;
 use crate::sys::console;
@@ -15,22 +16,28 @@ pub struct StartArgs {
     /// Use this agent, not the task's or the config's
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
+    /// Run its setup, agent and check on this runner
+    #[arg(long, value_name = "NAME")]
+    runner: Option<String>,
     /// Start it although all `start_slots` are in use
     #[arg(long)]
     parallel: bool,
 }
 
 pub fn run(project: &Project, args: StartArgs) -> Result<()> {
-    args.tasks.each(project, |project, id| start(project, id, args.agent.as_deref(), args.parallel))
+    let StartArgs { tasks, agent, runner, parallel } = args;
+    let options = StartOptions { agent, runner, parallel };
+    tasks.each(project, |project, id| start(project, id, &options))
 }
 
 /// Starts a task that this command has just written. If that fails, the user must not write it again.
 pub(super) fn new_task(project: &Project, id: &str, is_parallel: bool) -> Result<()> {
-    start(project, id, None, is_parallel).with_context(|| format!("{id} is saved, but has not started"))
+    start(project, id, &StartOptions { parallel: is_parallel, ..StartOptions::default() })
+        .with_context(|| format!("{id} is saved, but has not started"))
 }
 
-fn start(project: &Project, id: &str, agent: Option<&str>, is_parallel: bool) -> Result<()> {
-    let pane = launch::start(project, id, agent, is_parallel)?;
+fn start(project: &Project, id: &str, options: &StartOptions) -> Result<()> {
+    let pane = launch::start(project, id, options)?;
     let window = pane.format("#{session_name}:#{window_index}").unwrap_or(pane.id);
     console::say(&format!("{id} is running in tmux window {window}"));
     if let Ok(config) = project.config()

@@ -33,9 +33,15 @@ pub fn run(project: &Project, args: TmuxArgs) -> Result<()> {
     args.kind.check()?;
     if args.dry_run {
         warn_of_gaps(project, args.kind.mode);
-        return dry_run::run(project, args.kind.mode, args.concurrency.into(), args.json);
+        return dry_run::run(project, &args.kind, args.concurrency.into(), args.json);
     }
-    let scaled = launch::scale_up(project, args.kind.mode, args.concurrency.into(), args.kind.drain)?;
+    let scaled = launch::scale_up(
+        project,
+        args.kind.mode,
+        args.kind.runner.as_deref(),
+        args.concurrency.into(),
+        args.kind.drain,
+    )?;
     let workers = text::pluralize(scaled.running, &format!("{} worker", args.kind.mode));
     console::say(&format!("{workers} running, {} of them new", scaled.added));
     warn_of_gaps(project, args.kind.mode);

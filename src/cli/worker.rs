@@ -17,6 +17,9 @@ pub struct ModeArgs {
     /// End once there is nothing left to claim; exit 1 if a run failed
     #[arg(long)]
     pub drain: bool,
+    /// Run setup, agents and checks on this runner
+    #[arg(long, value_name = "NAME")]
+    pub runner: Option<String>,
 }
 
 impl ModeArgs {
@@ -47,6 +50,6 @@ pub struct WorkerArgs {
 
 pub fn run(project: &Project, args: WorkerArgs) -> Result<()> {
     args.kind.check()?;
-    let WorkerArgs { kind: ModeArgs { mode, drain }, task, agent, queued, parallel, reply } = args;
-    worker::run(project, &Options { mode, drain, task, agent, queued, parallel, reply })
+    let WorkerArgs { kind: ModeArgs { mode, drain, runner }, task, agent, queued, parallel, reply } = args;
+    worker::run(project, &Options { mode, drain, task, agent, runner, queued, parallel, reply })
 }

@@ -12,7 +12,7 @@ use crate::queue::{
     Board, Candidate, Merging, Ownership, Phase, Place, RedBase, Runs, budget::DailyOverrun,
     control::wrong_phase, touches,
 };
-use crate::run::{Awaited, Lane, Owner, Run, WorkerKind};
+use crate::run::{Awaited, Lane, Owner, Run, RunnerWait, WorkerKind};
 use crate::store::flags::UsageLimit;
 use crate::sys::text;
 use crate::words::Supervision;
@@ -47,6 +47,7 @@ pub enum WaitReason {
     /// This task is being repaired, in a file that both change.
     Repair(String),
     RedBase(RedBase),
+    Runner(RunnerWait),
 }
 
 impl WaitReason {
@@ -69,6 +70,7 @@ impl fmt::Display for WaitReason {
             WaitReason::CheckSlots => f.write_str("all `check_slots` are in use"),
             WaitReason::Repair(id) => write!(f, "{id} is being repaired, in a file that both change"),
             WaitReason::RedBase(red) => red.fmt(f),
+            WaitReason::Runner(wait) => wait.fmt(f),
             WaitReason::StartSlots(ids) => {
                 write!(f, "all `start_slots` are in use, by {}", text::abbreviate_list(ids))
             }
@@ -130,6 +132,7 @@ pub fn landing_wait_reason(
 ) -> Option<WaitReason> {
     match run.awaited()? {
         Awaited::CheckSlot => (!merging.has_free_slot()).then_some(WaitReason::CheckSlots),
+        Awaited::Runner(wait) => wait.is_pending().then(|| WaitReason::Runner(wait.clone())),
         Awaited::GreenBase => red_base.cloned().map(WaitReason::RedBase),
         Awaited::Repair(other) => {
             let other = runs.by_id(other).filter(|open| merging.is_repairing(open))?;
@@ -151,9 +154,14 @@ pub fn wait_reason(
         if let Some(place) = board.place(run) {
             return place.wait.is_some().then(|| WaitReason::MergeQueue(place.clone()));
         }
-        if run.awaited().is_some() {
-            return landing_wait_reason(&board.runs, &board.merging, board.red_base.as_ref(), run);
+        let awaited = landing_wait_reason(&board.runs, &board.merging, board.red_base.as_ref(), run);
+        if awaited.is_some() || (run.awaited().is_some() && !run.needs_agent()) {
+            return awaited;
         }
+    } else if let Some(outage) =
+        config.runner.as_ref().and_then(|name| board.project.store.runner_outage(name))
+    {
+        return Some(WaitReason::Runner(outage));
     }
     let owned = || board.runs.with(Ownership::Owned);
     let is_repair = matches!(candidate, Candidate::Queued(run) if run.lane == Lane::Chore);

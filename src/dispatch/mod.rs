@@ -121,11 +121,32 @@ fn open_single(project: &Project, id: &str, flags: &[&str]) -> Result<StartingWo
     open_worker(project, &args, session.as_deref(), &format!("{id} starting"))
 }
 
+/// What `crank start` may be told beside the task.
+#[derive(Debug, Default)]
+pub struct StartOptions {
+    pub agent: Option<String>,
+    pub runner: Option<String>,
+    pub parallel: bool,
+}
+
 /// Runs one task in a window of its own. Returns once it is running.
-pub fn start(project: &Project, id: &str, agent: Option<&str>, is_parallel: bool) -> Result<Pane> {
-    let agent = agent.map(|agent| format!("--agent={agent}"));
-    let flags: Vec<&str> = agent.as_deref().into_iter().chain(is_parallel.then_some("--parallel")).collect();
-    open_single(project, id, &flags)?.wait()
+pub fn start(
+    project: &Project,
+    id: &str,
+    StartOptions { agent, runner, parallel }: &StartOptions,
+) -> Result<Pane> {
+    let flags = [
+        agent.as_ref().map(|name| format!("--agent={name}")),
+        runner.as_ref().map(|name| format!("--runner={name}")),
+        parallel.then(|| "--parallel".to_owned()),
+    ];
+    match open_single(project, id, &Vec::from_iter(flags.iter().flatten().map(String::as_str)))?.answer()? {
+        (pane, None) => Ok(pane),
+        (_, Some(obstacle)) => Err(refused(
+            format!("{id} waits in a window of its own: {obstacle}"),
+            "it goes on there by itself",
+        )),
+    }
 }
 
 /// Finds or opens a worker for a queued run, and returns a sentence that says which, or why there is none.

@@ -134,9 +134,7 @@ pub fn examine_agents(findings: &mut Findings, board: &Board, config: &Config) {
     }
     for (name, tasks) in needed_by {
         let usable = agent::choose(config, &board.project.home, name).and_then(|agent| {
-            tasks
-                .iter()
-                .try_for_each(|task| agent.require(config.permissions.of(task.supervision)))?;
+            tasks.iter().try_for_each(|task| agent.require(config.permissions.of(task.supervision)))?;
             Ok(agent.name + if name.is_none() { " (the default)" } else { "" })
         });
         match usable {

@@ -57,7 +57,11 @@ impl PreparedAgent {
 
     pub fn summary(&self) -> Prepared {
         let Invocation { conversation, is_full_screen, has_hooks, .. } = &self.invocation;
-        Prepared { conversation: conversation.clone(), is_full_screen: *is_full_screen, has_hooks: *has_hooks }
+        Prepared {
+            conversation: conversation.clone(),
+            is_full_screen: *is_full_screen,
+            has_hooks: *has_hooks,
+        }
     }
 }
 
@@ -75,12 +79,18 @@ pub struct Forwarder {
 
 impl Forwarder {
     /// Gets the slot ready for the attempt, and returns its command too.
-    pub fn begin(slot: &mut Slot, attempt: Attempt, agent: Option<PreparedAgent>, waker: &mut Waker) -> Result<(Forwarder, CommandSpec)> {
+    pub fn begin(
+        slot: &mut Slot,
+        attempt: Attempt,
+        agent: Option<PreparedAgent>,
+        waker: &mut Waker,
+    ) -> Result<(Forwarder, CommandSpec)> {
         let mut git_settings = env::Changes::default();
         let mut spec = match attempt.script {
             Some(script) => CommandSpec::shell(&script, IoMode::Piped),
             None => {
-                let PreparedAgent { name, invocation, prompt_file } = agent.context("no agent is prepared")?;
+                let PreparedAgent { name, invocation, prompt_file } =
+                    agent.context("no agent is prepared")?;
                 let settings = invocation.env.iter().filter(|(name, _)| name.starts_with("GIT_CONFIG_"));
                 settings.for_each(|(name, value)| git_settings.set(name, value));
                 slot.record.agent = Some(name);
@@ -109,7 +119,17 @@ impl Forwarder {
         slot.record.unseen.begin_attempt(&git, &aside)?;
         slot.save()?;
         let inbox = Inbox::of(&store, &run);
-        Ok((Forwarder { store, run, inbox, transcripts: Vec::new(), git_settings, last_snapshot: Instant::now() }, spec))
+        Ok((
+            Forwarder {
+                store,
+                run,
+                inbox,
+                transcripts: Vec::new(),
+                git_settings,
+                last_snapshot: Instant::now(),
+            },
+            spec,
+        ))
     }
 
     pub fn send_snapshot(&mut self, slot: &mut Slot, sender: &Sender<FromRunner>) -> Result<()> {
@@ -144,7 +164,11 @@ impl Forwarder {
             match &mut message {
                 Message::Report(_) => self.send_snapshot(slot, sender)?,
                 Message::Hook(hook) => {
-                    hook.transcript = hook.transcript.take().and_then(|path| self.number_of(path)).map(|it| it.to_string().into());
+                    hook.transcript = hook
+                        .transcript
+                        .take()
+                        .and_then(|path| self.number_of(path))
+                        .map(|it| it.to_string().into());
                     self.send_transcripts(sender);
                 }
                 Message::Draft(_) => {}

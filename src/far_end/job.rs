@@ -14,10 +14,10 @@ use super::lease::{self, Lease};
 use super::slot::Slot;
 use crate::link::channel::Sender;
 use crate::link::protocol::{FromRunner, Open, Purpose, Start};
-use crate::runner::command::CommandSpec;
+use crate::runner::{command::CommandSpec, sandbox, sidecar};
 use crate::store::inbox::Receipt;
 use crate::sys::process::{IoMode, LocalProcesses, Processes, tree::Tree};
-use crate::sys::{env, terminal::Size, text::Fingerprint, waker::Waker};
+use crate::sys::{clock, env, terminal::Size, text::Fingerprint, waker::Waker};
 
 /// An engine that ends a pod or a job signals all its processes, in any order.
 const SIGNAL_LAG: Duration = Duration::from_millis(500);
@@ -64,7 +64,10 @@ fn services_mark(lease: &Lease) -> String {
 impl Services {
     pub fn guard(lease: &Lease) -> Result<Services> {
         let mark = services_mark(lease);
-        Ok(Services { _guard: lease::start_guard(&mark)?, tree: Tree { mark: Some(mark), ..Tree::default() } })
+        Ok(Services {
+            _guard: lease::start_guard(&mark)?,
+            tree: Tree { mark: Some(mark), ..Tree::default() },
+        })
     }
 }
 
@@ -72,17 +75,21 @@ impl Job {
     pub fn start(around: Surroundings, start: Start, agent: Option<PreparedAgent>) -> Result<Job> {
         let Surroundings { open, slot, sender, lease, waker } = around;
         let shell = |script: &str| CommandSpec::shell(script, IoMode::Piped);
+        let confined = |script: &str, purpose, slot: &Slot| {
+            let paths = sandbox::Paths { read: vec![sidecar::dir(&slot.dir)], ..sandbox::Paths::default() };
+            sandbox::wrap(shell(script), &open.sandbox, purpose, &slot.dir, &paths)
+        };
         let (kind, spec) = match start.purpose {
             Purpose::Setup { script, inputs } => {
                 slot.record.set_up = None;
                 slot.save()?;
-                (Kind::Setup(inputs), shell(&script))
+                (Kind::Setup(inputs), confined(&script, sandbox::Purpose::Setup, slot)?)
             }
             Purpose::Services { script } => (Kind::Services, shell(&script)),
             Purpose::Check { script } => {
                 let remark = slot.record.unseen.hide(&slot.dir, &slot.aside_dir())?;
                 sender.relay(remark.unwrap_or_default().as_bytes(), || true);
-                (Kind::Check, shell(&script))
+                (Kind::Check, confined(&script, sandbox::Purpose::Check, slot)?)
             }
             Purpose::Attempt(attempt) => {
                 let (forwarder, spec) = Forwarder::begin(slot, *attempt, agent, waker)?;
@@ -93,7 +100,8 @@ impl Job {
         variables.set("PATH", env::path_with_binaries());
         variables.set("PWD", &slot.dir);
         let mark = if matches!(kind, Kind::Services) { services_mark(lease) } else { lease.mark.clone() };
-        let (processes, stream) = LocalProcesses::start(spec.command(&slot.dir, &variables), start.size, &mark)?;
+        let (processes, stream) =
+            LocalProcesses::start(spec.command(&slot.dir, &variables), start.size, &mark)?;
 
         let (keys, typed) = mpsc::channel::<Vec<u8>>();
         let mut input = stream.try_clone()?;
@@ -105,7 +113,15 @@ impl Job {
             sender.relay(stream, || is_wanted.load(Ordering::SeqCst));
             ended.send(())
         })?;
-        Ok(Job { kind, processes, lease: lease.clone(), keys, is_output_wanted, output_ended, last_busy: Instant::now() })
+        Ok(Job {
+            kind,
+            processes,
+            lease: lease.clone(),
+            keys,
+            is_output_wanted,
+            output_ended,
+            last_busy: Instant::now(),
+        })
     }
 
     pub fn type_keys(&self, keys: Vec<u8>) {
@@ -125,7 +141,7 @@ impl Job {
         let is_signalled = |status: ExitStatus| status.code().is_none_or(|code| code > 128);
         let status = self.processes.poll();
         if status.is_some_and(is_signalled) {
-            crate::sys::clock::poll_until(SIGNAL_LAG, || waker.should_quit().then_some(()));
+            clock::poll_until(SIGNAL_LAG, || waker.should_quit().then_some(()));
         }
         status.is_some()
     }

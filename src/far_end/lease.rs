@@ -77,7 +77,12 @@ impl Lease {
     }
 
     /// Sends ticks, and ends the jobs once the lease runs out, whatever the rest of this process is waiting for.
-    pub fn keep(self: &Arc<Lease>, length: Duration, sender: Sender<FromRunner>, waker: WakeHandle) -> Result<()> {
+    pub fn keep(
+        self: &Arc<Lease>,
+        length: Duration,
+        sender: Sender<FromRunner>,
+        waker: WakeHandle,
+    ) -> Result<()> {
         self.state().length = length;
         let lease = self.clone();
         std::thread::Builder::new().spawn(move || {

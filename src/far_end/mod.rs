@@ -18,6 +18,7 @@ use self::{attempt::PreparedAgent, lease::Lease, slot::Slot};
 use crate::error::describe;
 use crate::link::channel::{self, Reader, Received, Sender};
 use crate::link::protocol::{FromRunner, GREETING, Open, Purpose, ToRunner, VERSION};
+use crate::runner::sandbox;
 use crate::sys::{env, process, waker::Waker};
 
 /// No file event tells of a transcript's new lines.
@@ -52,10 +53,11 @@ pub fn serve() -> Result<()> {
         bail!("home has not begun by opening the link");
     };
     lease.keep(open.lease, sender.clone(), waker.handle())?;
-    let closing = match Slot::take(&open, &lease.mark) {
+    let closing = match sandbox::probe(&open.sandbox).and_then(|()| Slot::take(&open, &lease.mark)) {
         Ok(slot) => {
             let (sender, lease) = (sender.clone(), lease.clone());
-            Session { open: *open, slot, sender, lease, waker, agent: None, job: None, services: None }.run(&inbound)
+            Session { open: *open, slot, sender, lease, waker, agent: None, job: None, services: None }
+                .run(&inbound)
         }
         Err(error) => FromRunner::Closing { why: describe(&error), teardown_failure: None },
     };
@@ -101,7 +103,10 @@ impl Session {
             // Home must not be told that it is gone.
             self.sender.close();
         } else if self.slot.record.working.is_some() {
-            let _ = self.slot.finish_attempt().and_then(|_| self.slot.send_snapshot(&self.sender, &env::Changes::default()));
+            let _ = self
+                .slot
+                .finish_attempt()
+                .and_then(|_| self.slot.send_snapshot(&self.sender, &env::Changes::default()));
         }
         FromRunner::Closing { why, teardown_failure: self.tear_down().err().map(|error| describe(&error)) }
     }
@@ -119,7 +124,9 @@ impl Session {
                 Ok(received) => match received? {
                     Received::Message(ToRunner::Close, _) => return Ok(()),
                     Received::Message(message, file) => self.handle(message, file),
-                    Received::Terminal(keys) => Ok(self.job.iter().for_each(|job| job.type_keys(keys.clone()))),
+                    Received::Terminal(keys) => {
+                        Ok(self.job.iter().for_each(|job| job.type_keys(keys.clone())))
+                    }
                     Received::Tick(_) | Received::Progress => Ok(()),
                 },
                 Err(_) => self.follow_job(),
@@ -135,10 +142,15 @@ impl Session {
     }
 
     fn handle(&mut self, message: ToRunner, file: Option<File>) -> Result<()> {
-        let done = |result: Result<()>, sender: &Sender<FromRunner>| result.map(|()| sender.send(&FromRunner::Done));
+        let done =
+            |result: Result<()>, sender: &Sender<FromRunner>| result.map(|()| sender.send(&FromRunner::Done));
         match (message, &mut self.job) {
-            (ToRunner::Sync(sync), None) => done(self.slot.sync(&sync, file.context("no pack has come")?), &self.sender),
-            (ToRunner::Copy { path, mode }, None) => done(self.slot.copy(&path, mode, file.context("no file has come")?), &self.sender),
+            (ToRunner::Sync(sync), None) => {
+                done(self.slot.sync(&sync, file.context("no pack has come")?), &self.sender)
+            }
+            (ToRunner::Copy { path, mode }, None) => {
+                done(self.slot.copy(&path, mode, file.context("no file has come")?), &self.sender)
+            }
             (ToRunner::Clear, None) => done(self.tear_down().and_then(|()| self.slot.clear()), &self.sender),
             (ToRunner::Prepare(request), None) => {
                 let agent = self.agent.insert(PreparedAgent::new(&self.slot, &request)?);
@@ -149,7 +161,11 @@ impl Session {
                     self.services = Some(Services::guard(&self.lease)?);
                 }
                 let Session { open, slot, sender, lease, waker, agent, .. } = self;
-                self.job = Some(Job::start(Surroundings { open, slot, sender, lease, waker }, *start, agent.take())?);
+                self.job = Some(Job::start(
+                    Surroundings { open, slot, sender, lease, waker },
+                    *start,
+                    agent.take(),
+                )?);
                 Ok(())
             }
             (ToRunner::Saved, None) => self.slot.forget_attempt(),

@@ -37,7 +37,8 @@ impl Repository {
         files::create_document(&owner, open.project_key.as_bytes())?;
         let is_ours = files::read_text(&owner)?.as_ref() == Some(&open.project_key);
         let root = if is_ours { plain } else { plain.with_file_name(text::safe_name(&open.project_key)) };
-        let repository = Repository { _lock: Lock::take(&root.join("locks/repository"))?, dir: root.join("repo"), root };
+        let repository =
+            Repository { _lock: Lock::take(&root.join("locks/repository"))?, dir: root.join("repo"), root };
         if !repository.root.join("ready").exists() {
             repository.create(open)?;
         }
@@ -50,7 +51,9 @@ impl Repository {
         let git = git_at(&self.dir);
         git.run(&["init", "--quiet", &format!("--object-format={}", open.object_format)])?;
         let [name, address] = &open.identity;
-        for (key, value) in [("extensions.worktreeConfig", "true"), ("user.name", name), ("user.email", address)] {
+        for (key, value) in
+            [("extensions.worktreeConfig", "true"), ("user.name", name), ("user.email", address)]
+        {
             git.run(&["config", key, value])?;
         }
         // A worktree has to begin at some commit.

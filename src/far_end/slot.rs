@@ -71,9 +71,13 @@ fn choose(repository: &Repository, task_id: &str) -> Result<(PathBuf, Record, Lo
         if is_new && best.is_some() {
             break;
         }
-        let Some(lock) = Lock::try_take(&repository.root.join("locks").join(number.to_string()))? else { continue };
+        let Some(lock) = Lock::try_take(&repository.root.join("locks").join(number.to_string()))? else {
+            continue;
+        };
         let record: Record = files::read_json(&record_path(&dir)).ok().flatten().unwrap_or_default();
-        if let Some(rank) = rank(&record, task_id).filter(|rank| best.as_ref().is_none_or(|(best, _)| rank < best)) {
+        if let Some(rank) =
+            rank(&record, task_id).filter(|rank| best.as_ref().is_none_or(|(best, _)| rank < best))
+        {
             best = Some((rank, (dir, record, lock)));
         }
     }
@@ -94,7 +98,8 @@ impl Slot {
             files::remove(&paths.git_dir.join(name))?;
         }
         let keep = open.keep.iter().filter_map(|text| Glob::new(text).ok()).map(Pattern).collect();
-        let mut slot = Slot { dir, paths, record, state: None, keep, ignored_at_home: open.ignored.clone(), _lock };
+        let mut slot =
+            Slot { dir, paths, record, state: None, keep, ignored_at_home: open.ignored.clone(), _lock };
         if is_new || slot.record.task_id != open.task_id {
             slot.hand_to(&open.task_id, is_new)?;
         }
@@ -106,14 +111,18 @@ impl Slot {
         if !is_new {
             let git = self.git();
             git.run(&["update-ref", "--no-deref", "HEAD", "refs/crank/empty"])?;
-            self.record.branch.iter().try_for_each(|it| git.run(&["update-ref", "-d", &git::branch_ref(it)]).map(drop))?;
+            self.record
+                .branch
+                .iter()
+                .try_for_each(|it| git.run(&["update-ref", "-d", &git::branch_ref(it)]).map(drop))?;
             kept::remove_others(&git, &self.keep)?;
         }
         files::force_remove_tree(&self.private_dir())?;
         let Record { mark, set_up, mut byproducts, .. } = std::mem::take(&mut self.record);
         byproducts.retain(|path| self.dir.join(path).exists());
         let set_up = set_up.filter(|_| is_warm);
-        self.record = Record { task_id: task_id.to_owned(), mark, is_warm, set_up, byproducts, ..Record::default() };
+        self.record =
+            Record { task_id: task_id.to_owned(), mark, is_warm, set_up, byproducts, ..Record::default() };
         Ok(())
     }
 
@@ -131,7 +140,12 @@ impl Slot {
     }
 
     pub fn save(&self) -> Result<()> {
-        let own: String = self.record.byproducts.iter().map(|path| format!("/{}\n", sidecar::literal_pattern(path))).collect();
+        let own: String = self
+            .record
+            .byproducts
+            .iter()
+            .map(|path| format!("/{}\n", sidecar::literal_pattern(path)))
+            .collect();
         files::write(&sidecar::dir(&self.dir).join("ignore"), format!("{}\n{own}", self.ignored_at_home))?;
         files::write_json(&record_path(&self.dir), &self.record)
     }
@@ -140,13 +154,21 @@ impl Slot {
     pub fn announce(&mut self, sender: &Sender<FromRunner>) -> Result<()> {
         let known = self.git().run(&["for-each-ref", "--count=64", "--format=%(objectname)", STATES])?;
         let known = known.lines().map(str::to_owned).collect();
-        let opened = Opened { known, is_warm: self.record.is_warm, set_up: self.record.set_up.clone(), unsent: None };
-        let Some(attempt) = self.record.working.clone() else { return Ok(sender.send(&FromRunner::Opened(opened))) };
+        let opened =
+            Opened { known, is_warm: self.record.is_warm, set_up: self.record.set_up.clone(), unsent: None };
+        let Some(attempt) = self.record.working.clone() else {
+            return Ok(sender.send(&FromRunner::Opened(opened)));
+        };
         self.finish_attempt()?;
         let state = self.snapshot(&env::Changes::default())?;
         // Home may lack any later state, and may have pruned the first.
-        let pack = self.git().pack(&[&state], &[self.git().run(&["rev-parse", &format!("{}^", attempt.states[0])])?])?;
-        sender.send_with(&FromRunner::Opened(Opened { unsent: Some(Unsent { attempt, state }), ..opened }), pack);
+        let pack = self
+            .git()
+            .pack(&[&state], &[self.git().run(&["rev-parse", &format!("{}^", attempt.states[0])])?])?;
+        sender.send_with(
+            &FromRunner::Opened(Opened { unsent: Some(Unsent { attempt, state }), ..opened }),
+            pack,
+        );
         Ok(())
     }
 
@@ -164,7 +186,10 @@ impl Slot {
             None => git.run(&["update-ref", "--no-deref", "HEAD", &format!("{}^", sync.state)])?,
         };
         git.enter_state(&sync.state)?;
-        git.set_ref(&format!("{STATES}/{}", self.dir.file_name().unwrap_or_default().display()), &sync.state)?;
+        git.set_ref(
+            &format!("{STATES}/{}", self.dir.file_name().unwrap_or_default().display()),
+            &sync.state,
+        )?;
         // All slots share this branch, and another may be moving it just now.
         let _ = git.set_ref(&git::branch_ref(&sync.base), &sync.base_tip);
         self.state = Some(sync.state.clone());
@@ -206,7 +231,12 @@ impl Slot {
     fn snapshot(&self, settings: &env::Changes) -> Result<String> {
         let git = self.git().with_env(settings.clone());
         let mut tree = git.snapshot()?;
-        let first = self.record.working.as_ref().and_then(|attempt| attempt.states.first()).context("no attempt has begun")?;
+        let first = self
+            .record
+            .working
+            .as_ref()
+            .and_then(|attempt| attempt.states.first())
+            .context("no attempt has begun")?;
         let changes = git.run_z(&["diff-tree", "-r", "-z", "--no-renames", first, &tree])?;
         for change in changes.chunks_exact(2).filter(|change| change[0].split(' ').nth(1) == Some(GITLINK)) {
             tree = git.tree_with(&tree, &change[1], None)?;

@@ -40,18 +40,21 @@ impl Unseen {
         let mut ignored = git.status_with_ignored()?.ignored;
         ignored.retain(|entry| !before.contains(entry) && !kept::is_kept(keep, entry.trim_end_matches('/')));
         ignored.retain(|entry| !tool_output::is_installation(entry));
-        self.files = ignored.iter().filter_map(|entry| tool_output::files_in(git.dir(), entry)).flatten().collect();
+        self.files =
+            ignored.iter().filter_map(|entry| tool_output::files_in(git.dir(), entry)).flatten().collect();
         Ok(())
     }
 
     /// Moves them to `aside`. Returns a line for the check's output, if any of them looks like work.
     pub fn hide(&self, worktree: &Path, aside: &Path) -> Result<Option<String>> {
         // One that is in both places has been made again by an earlier check.
-        let (hidden, shown): (Vec<_>, Vec<_>) = self.files.iter().cloned().partition(|path| aside.join(path).symlink_metadata().is_ok());
+        let (hidden, shown): (Vec<_>, Vec<_>) =
+            self.files.iter().cloned().partition(|path| aside.join(path).symlink_metadata().is_ok());
         hidden.iter().try_for_each(|path| files::remove_any(&worktree.join(path)))?;
         move_files(&shown, worktree, aside)?;
         let work: Vec<&String> = self.files.iter().filter(|path| !tool_output::is_output(path)).collect();
         let names = text::abbreviate_list(&work);
-        Ok((!work.is_empty()).then(|| format!("crank: this runs without {names}, which git ignores and so would not land\n")))
+        Ok((!work.is_empty())
+            .then(|| format!("crank: this runs without {names}, which git ignores and so would not land\n")))
     }
 }

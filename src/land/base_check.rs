@@ -20,7 +20,7 @@ pub enum Fault {
 
 /// Returns how `tree` fails the check, running that in the run's worktree unless the answer is known.
 fn failure_of(ctx: &mut RunContext, tree: &str, check: &str) -> Result<Option<String>> {
-    let pass = verify::shared_pass_of(tree, check);
+    let pass = verify::shared_pass_of(&ctx.run, tree, check);
     if let Some(red) = RedBase::read(ctx.project).filter(|red| red.is_about(tree, ctx.config)) {
         return Ok(Some(red.output));
     }
@@ -58,7 +58,7 @@ pub fn fault(ctx: &mut RunContext, failure: &CheckFailure, built_on: &str) -> Re
         output = on_tip;
     }
     if !RedBase::read(ctx.project).is_some_and(|red| red.is_about(&tip.tree, ctx.config)) {
-        RedBase::record(ctx.project, ctx.config, &base, tip, &output)?;
+        RedBase::record(ctx.project, ctx.config, &base, tip, &output, ctx.run.runner.clone())?;
     }
     Ok(Fault::RedBase)
 }

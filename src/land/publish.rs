@@ -123,7 +123,7 @@ fn record_landing(ctx: &RunContext, onto: &str, commit: &Commit, is_as_checked: 
         verify::shared_check(ctx).filter(|_| evidence.checked_with.is_none() && !evidence.is_overtaken);
     Merging::update(ctx.project, |merging, _| {
         if let Some(check) = passed {
-            merging.remember_pass(verify::shared_pass_of(&commit.tree, check));
+            merging.remember_pass(verify::shared_pass_of(&ctx.run, &commit.tree, check));
         }
         if let Some(queue) = merging.queue_of(&ctx.run.id) {
             queue.record_landing(&ctx.run.id, onto, commit.clone(), is_as_checked);

@@ -165,7 +165,7 @@ pub fn check(ctx: &mut RunContext, candidate: &MergeCandidate, check: &Check) ->
         verify::shared_check(ctx).filter(|_| state == CheckState::Passed && what != What::AcceptOnly);
     Merging::update(project, |merging, _| {
         if let Some(command) = shared {
-            merging.remember_pass(verify::shared_pass_of(&check.tree, command));
+            merging.remember_pass(verify::shared_pass_of(&ctx.run, &check.tree, command));
         }
         if let Some(queue) = merging.queue_of(&run) {
             queue.record_check(&run, check, state);

@@ -7,11 +7,12 @@ use anyhow::Result;
 use super::candidate::{MergeCandidate, Push};
 use super::{accept, mode};
 use crate::config::{Config, LandMode};
+use crate::project::copied_paths;
 use crate::run::{Release, Repair, ReviewReason, Transition};
 use crate::runner::RunContext;
 use crate::sys::git::{self, Git};
 use crate::task::Status;
-use crate::worktree::{byproducts, copy, fork_point, submodules};
+use crate::worktree::{byproducts, fork_point, submodules};
 
 /// The reasons found so far.
 #[derive(Default)]
@@ -171,7 +172,7 @@ fn of_worktree(ctx: &RunContext) -> Result<Vec<ReviewReason>> {
 
 /// Returns the files from `copy` that the branch has stopped ignoring. They may be secrets.
 fn committed_copies(ctx: &RunContext, git: &Git, base: &str) -> Result<Vec<String>> {
-    let named = crate::project::copied_paths(&ctx.project.home, &ctx.config.copy)?;
+    let named = copied_paths(&ctx.project.home, &ctx.config.copy)?;
     let copied = ctx.repo_git().ignored_among(&named)?;
     if copied.is_empty() {
         return Ok(Vec::new());

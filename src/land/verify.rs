@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::accept;
-use crate::run::{CheckFailure, Proof, ProofResult};
+use crate::run::{CheckFailure, Proof, ProofResult, Run};
 use crate::runner::RunContext;
 use crate::store::events::Kind as Event;
 use crate::sys::{env, text::Fingerprint};
@@ -19,10 +19,13 @@ fn pass_of(tree: &str, command: &str) -> Fingerprint {
     Fingerprint::of(format!("{tree} {command}").as_bytes())
 }
 
-/// Like [`pass_of`], for a pass that other processes rely on. One with another PATH may lack the tools, and must
+/// Like [`pass_of`], for a pass that other processes rely on. One with another PATH or runner may lack the tools, and must
 /// not blame a task for that.
-pub fn shared_pass_of(tree: &str, command: &str) -> Fingerprint {
-    pass_of(tree, &format!("{command} {}", env::get("PATH").unwrap_or_default()))
+pub fn shared_pass_of(run: &Run, tree: &str, command: &str) -> Fingerprint {
+    pass_of(
+        tree,
+        &format!("{command} {}", run.runner.clone().or_else(|| env::get("PATH")).unwrap_or_default()),
+    )
 }
 
 #[derive(Clone, Copy, PartialEq)]

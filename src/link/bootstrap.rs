@@ -12,12 +12,17 @@ const WANTS_UPLOAD: &str = "crank-runner wants an upload";
 const WRONG_PLATFORM: &str = "crank-runner is on";
 const DOES_NOT_START: &str = "crank-runner does not start";
 const MAX_BANNER_BYTES: u64 = 64 * 1024;
-const HINT: &str = "put a static Linux build of crank on the runner's PATH; scripts/build-static.sh makes one";
+const HINT: &str =
+    "put a static Linux build of crank on the runner's PATH; scripts/build-static.sh makes one";
 
 /// Returns this platform as a pattern for `uname -sm`.
 fn platform() -> String {
     let system = if cfg!(target_os = "linux") { "Linux" } else { "Darwin" };
-    let machine = if cfg!(all(target_os = "macos", target_arch = "aarch64")) { "arm64" } else { std::env::consts::ARCH };
+    let machine = if cfg!(all(target_os = "macos", target_arch = "aarch64")) {
+        "arm64"
+    } else {
+        std::env::consts::ARCH
+    };
     format!("{system} {machine}")
 }
 
@@ -48,7 +53,10 @@ pub(super) fn greet(input: &mut impl BufRead, output: &mut impl Write, binary: &
     for line in input.take(MAX_BANNER_BYTES).split(b'\n') {
         let line = text::truncate(&String::from_utf8_lossy(&line?), 200);
         if let Some(version) = line.strip_prefix(GREETING).map(str::trim) {
-            anyhow::ensure!(version == VERSION.to_string(), "its crank speaks protocol {version}, and not {VERSION}; {HINT}");
+            anyhow::ensure!(
+                version == VERSION.to_string(),
+                "its crank speaks protocol {version}, and not {VERSION}; {HINT}"
+            );
             return Ok(());
         } else if let Some(other) = line.strip_prefix(WRONG_PLATFORM) {
             bail!("it has no crank of protocol {VERSION}, and this one is not for{other}; {HINT}");
@@ -82,7 +90,12 @@ mod tests {
         for (said, is_uploaded, expected) in rows {
             let mut sent = Vec::new();
             let error = greet(&mut said.as_bytes(), &mut sent, binary.path()).err().map(|it| it.to_string());
-            assert!(error.as_ref().map_or(expected.is_empty(), |it| !expected.is_empty() && it.contains(expected)), "{error:?}");
+            assert!(
+                error
+                    .as_ref()
+                    .map_or(expected.is_empty(), |it| !expected.is_empty() && it.contains(expected)),
+                "{error:?}"
+            );
             assert_eq!(sent.ends_with(b"the binary"), is_uploaded);
         }
     }

@@ -62,12 +62,18 @@ impl<R: Read> Reader<R> {
                 Received::Message(message, file)
             }
             TERMINAL => Received::Terminal(bytes),
-            TICK => Received::Tick(u64::from_be_bytes(bytes.try_into().ok().context("a tick cannot be read")?)),
+            TICK => {
+                Received::Tick(u64::from_be_bytes(bytes.try_into().ok().context("a tick cannot be read")?))
+            }
             _ => {
                 let mut file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
                 file.write_all(&bytes)?;
                 let limit = self.max_file_bytes;
-                ensure!(file.stream_position()? <= limit, "a snapshot or a transcript is over {} MiB", limit >> 20);
+                ensure!(
+                    file.stream_position()? <= limit,
+                    "a snapshot or a transcript is over {} MiB",
+                    limit >> 20
+                );
                 self.file = Some(file);
                 Received::Progress
             }
@@ -109,7 +115,10 @@ pub struct Writer {
 pub fn open<M>() -> (Sender<M>, Writer) {
     let ((queue, queued), (unsent, sent)) = (mpsc::channel(), mpsc::sync_channel(UNSENT_CHUNKS));
     let tick = Arc::<AtomicU64>::default();
-    (Sender { queue, unsent, tick: tick.clone(), message: PhantomData }, Writer { queue: queued, unsent: sent, tick })
+    (
+        Sender { queue, unsent, tick: tick.clone(), message: PhantomData },
+        Writer { queue: queued, unsent: sent, tick },
+    )
 }
 
 /// A failure to send is ignored: the reader at this end finds out that the link is gone.
@@ -119,7 +128,9 @@ impl<M: Serialize> Sender<M> {
     }
 
     pub fn send_with(&self, message: &M, file: impl Read + Send + 'static) {
-        let _ = self.queue.send(Outgoing::Message(serde_json::to_vec(message).unwrap_or_default(), Some(Box::new(file))));
+        let _ = self
+            .queue
+            .send(Outgoing::Message(serde_json::to_vec(message).unwrap_or_default(), Some(Box::new(file))));
     }
 
     /// Sends what `stream` gives, until that ends. It is dropped while `is_wanted` says no.
@@ -216,7 +227,9 @@ mod tests {
         loop {
             words.push(match reader.read::<String>() {
                 Ok(Received::Message(text, None)) => text,
-                Ok(Received::Message(text, Some(file))) => format!("{text}+{}", file.metadata().unwrap().len()),
+                Ok(Received::Message(text, Some(file))) => {
+                    format!("{text}+{}", file.metadata().unwrap().len())
+                }
                 Ok(Received::Terminal(bytes)) => String::from_utf8(bytes).unwrap(),
                 Ok(Received::Tick(tick)) => tick.to_string(),
                 Ok(Received::Progress) => continue,

@@ -70,7 +70,7 @@ pub struct Connection {
     incoming: RefCell<Option<Receiver<Incoming>>>,
     errors_ended: Receiver<()>,
     shared: SharedState,
-    lease: Duration,
+    pub lease: Duration,
     loss: OnceCell<Loss>,
 }
 
@@ -151,7 +151,15 @@ impl Connection {
             ended.send(())
         })?;
         let incoming = RefCell::new(Some(unread));
-        Ok(Connection { process, sender, incoming, errors_ended, shared, lease: runner.lease, loss: OnceCell::new() })
+        Ok(Connection {
+            process,
+            sender,
+            incoming,
+            errors_ended,
+            shared,
+            lease: runner.lease,
+            loss: OnceCell::new(),
+        })
     }
 
     pub fn loss(&self) -> Option<&Loss> {
@@ -179,7 +187,11 @@ impl Connection {
         let quiet_at = echoed.map_or_else(Time::now, |echoed| echoed.plus(self.lease + STOP_TIME));
         let said = text::last_lines(&text::from_terminal(&shared.errors), 4);
         let why = format!("{}\n{}", text::truncate(why, 400), if is_quiet { "" } else { &said });
-        self.loss.get_or_init(|| Loss { why: why.trim_end().to_owned(), quiet_at, is_refusal: end == End::Refused });
+        self.loss.get_or_init(|| Loss {
+            why: why.trim_end().to_owned(),
+            quiet_at,
+            is_refusal: end == End::Refused,
+        });
         drop(shared);
         self.incoming.take();
         self.sender.close();

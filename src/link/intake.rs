@@ -61,7 +61,10 @@ impl Intake {
         if own != *common {
             let saved = format!("{}at-home-{}", self.run.rescue_prefix(), git::short(&own));
             git.set_ref(&saved, &own)?;
-            self.store.log_line(&self.run, &format!("what was edited here while the runner worked is saved in {saved}"));
+            self.store.log_line(
+                &self.run,
+                &format!("what was edited here while the runner worked is saved in {saved}"),
+            );
         }
         git.enter_state(state)?;
         state.clone_into(common);

@@ -30,7 +30,12 @@ pub struct RemoteProcesses {
 
 impl RemoteProcesses {
     /// Starts a job, whose `fence` is up. Returns the other end of its input and output too.
-    pub fn start(connection: Rc<Connection>, start: Start, intake: Option<Intake>, fence: Fence) -> Result<(RemoteProcesses, File)> {
+    pub fn start(
+        connection: Rc<Connection>,
+        start: Start,
+        intake: Option<Intake>,
+        fence: Fence,
+    ) -> Result<(RemoteProcesses, File)> {
         let (terminal, stream) = UnixStream::pair()?;
         let terminal = Arc::new(terminal);
         connection.set_terminal(Some(terminal.clone()));

@@ -23,7 +23,10 @@ pub enum ToRunner {
     /// Comes with a pack. It is answered with `Done`, as are the next two.
     Sync(Sync),
     /// Comes with the file.
-    Copy { path: String, mode: u32 },
+    Copy {
+        path: String,
+        mode: u32,
+    },
     /// Removes all that git does not track, the kept paths too.
     Clear,
     /// It is answered with `Prepared`.
@@ -52,11 +55,17 @@ pub enum FromRunner {
     Transcript(u8),
     Busy(CpuTime),
     /// All of the job's processes are gone, and all its work has been sent. The status is as `wait` gives it.
-    Ended { status: Option<i32>, left_running: Vec<String> },
+    Ended {
+        status: Option<i32>,
+        left_running: Vec<String>,
+    },
     /// What was asked for has failed. No job runs.
     Failed(String),
     /// The last message. No job runs.
-    Closing { why: String, teardown_failure: Option<String> },
+    Closing {
+        why: String,
+        teardown_failure: Option<String>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -19,6 +19,8 @@ pub struct RedBase {
     commit: Commit,
     check: Fingerprint,
     pub output: String,
+    /// The runner on which it has failed, which is where it is tried again.
+    pub runner: Option<String>,
     since: Time,
     tried: Time,
     /// The one run that continues with its attempts, since its task may be the fix.
@@ -68,12 +70,13 @@ impl RedBase {
         base: &str,
         commit: Commit,
         output: &str,
+        runner: Option<String>,
     ) -> Result<()> {
         let queue = project.store.lock(LockName::Queue)?;
         let now = Time::now();
         let (since, fixer) = RedBase::read(project).map_or((now, None), |red| (red.since, red.fixer));
         let (base, output) = (base.to_owned(), output.to_owned());
-        let red = RedBase { base, commit, check: hash(config), output, since, tried: now, fixer };
+        let red = RedBase { base, commit, check: hash(config), output, runner, since, tried: now, fixer };
         files::write_json(&path(project), &red)?;
         drop(queue);
         let message = format!(

@@ -48,11 +48,15 @@ impl Teardown {
 /// Returns it in words.
 pub fn run(project: &Project, run: &Run) -> Option<String> {
     let problem = describe(&try_run(project, run).err()?);
-    project.store.log_line(&run.id, &problem);
+    tell_failure(project, run, &problem);
+    Some(problem)
+}
+
+pub fn tell_failure(project: &Project, run: &Run, problem: &str) {
+    project.store.log_line(&run.id, problem);
     let message = format!("What {} started may still be running: {problem}", run.task_id);
     let cause = format!("teardown-{}", text::safe_name(&run.task_id));
     let _ = project.notice(&cause, "a teardown has failed", &message);
-    Some(problem)
 }
 
 fn try_run(project: &Project, run: &Run) -> Result<()> {

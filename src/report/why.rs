@@ -232,6 +232,7 @@ impl Why {
     /// Explains why a ready task or a queued run has not been claimed.
     fn explain_wait(&mut self, board: &Board, config: &Config, candidate: Candidate) -> Result<()> {
         let store = &board.project.store;
+        let config = &Config { runner: store.runner_of_workers()?, ..config.clone() };
         if let Candidate::Queued(run) = candidate
             && let Some(place) = board.place(run)
         {
@@ -255,7 +256,8 @@ impl Why {
             self.because(red.output);
             self.suggest("tick", "check the base again now");
         }
-        if matches!(candidate, Candidate::Queued(run) if run.awaited().is_some()) && !self.reasons.is_empty()
+        if matches!(candidate, Candidate::Queued(run) if run.awaited().is_some() && !run.needs_agent())
+            && !self.reasons.is_empty()
         {
             self.because("its work is done, and continues by itself after that");
             return Ok(());

@@ -61,7 +61,9 @@ impl Run {
             RunStatus::Finished(Outcome::Failed | Outcome::Superseded) => format!("failed: {note}"),
             RunStatus::AtGate(gate, parked) => format!("{gate}: {}", first_line(&parked.reason)),
             RunStatus::NeedsAnswer(parked) => format!("needs a person: {}", first_line(&parked.reason)),
-            RunStatus::Queued if matches!(self.awaited, Some(Awaited::Runner(_))) => "queued for its runner".to_owned(),
+            RunStatus::Queued if matches!(self.awaited, Some(Awaited::Runner(_))) => {
+                "queued for its runner".to_owned()
+            }
             RunStatus::Queued if self.role() == Role::Repair => {
                 "queued for a repair of its branch".to_owned()
             }

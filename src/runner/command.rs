@@ -51,7 +51,7 @@ impl CommandSpec {
     }
 
     /// Returns it as a command in `dir`, with its own variables over `env`.
-    pub(super) fn command(self, dir: &Path, env: &env::Changes) -> Command {
+    pub fn command(self, dir: &Path, env: &env::Changes) -> Command {
         let mut command = process::command(self.program);
         command.args(self.args).current_dir(dir);
         env.apply(&mut command);

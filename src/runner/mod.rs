@@ -3,8 +3,11 @@
 pub mod command;
 pub mod environment;
 mod excerpt;
+pub mod portable;
 mod ports;
 pub mod python;
+mod remote;
+mod remote_job;
 pub mod sandbox;
 pub mod services;
 pub mod sidecar;
@@ -14,12 +17,12 @@ use std::{cell::OnceCell, fmt, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 
-use self::{python::Overlay, services::Services};
+use self::{python::Overlay, remote::Remote, services::Services};
 use crate::config::Config;
 use crate::error::describe;
 use crate::project::Project;
 use crate::queue::{LockedRun, task_copy};
-use crate::run::{Lease, Run, Times, Transition};
+use crate::run::{Lease, Run, RunnerWait, Times, Transition};
 use crate::store::LockName;
 use crate::sys::console::{self, Style};
 use crate::sys::{clock::Time, files, git::Git, waker::Waker};
@@ -76,6 +79,8 @@ pub enum Interrupt {
     Quit,
     /// Nobody needs the result of the check any more.
     Outdated,
+    /// Its runner cannot be had, or the link to that is lost.
+    Runner,
 }
 
 impl fmt::Display for Interrupt {
@@ -102,6 +107,8 @@ pub struct RunContext<'a> {
     /// The worktree that Python was last asked about, and the result.
     python: Option<(PathBuf, Option<Overlay>)>,
     services: Services,
+    remote: Option<Remote>,
+    runner_wait: Option<RunnerWait>,
 }
 
 /// Prints a line in the pane, and adds it to the run's log.
@@ -153,6 +160,8 @@ impl<'a> RunContext<'a> {
             wants_slot: false,
             python: None,
             services: Services::Down,
+            remote: None,
+            runner_wait: None,
         })
     }
 
@@ -213,7 +222,7 @@ impl<'a> RunContext<'a> {
         }
     }
 
-    /// Fails if the run is cancelled or its process is to quit. A cancel comes first.
+    /// Fails if the run is cancelled, its process is to quit, or its runner is lost. A cancel comes first.
     pub fn check_interrupt(&self) -> Result<(), Interrupt> {
         let is_signalled = self.waker.should_quit();
         if is_signalled {
@@ -222,7 +231,10 @@ impl<'a> RunContext<'a> {
         if self.run.is_cancelled() {
             return Err(Interrupt::Cancel);
         }
-        if is_signalled || self.host.must_quit() { Err(Interrupt::Quit) } else { Ok(()) }
+        if is_signalled || self.host.must_quit() {
+            return Err(Interrupt::Quit);
+        }
+        if self.has_lost_runner() { Err(Interrupt::Runner) } else { Ok(()) }
     }
 
     /// Applies and saves a transition. `crank cancel` is refused once a run is committed, so a transition

@@ -16,13 +16,15 @@ const MAX_COPIES: usize = 200;
 pub fn copies(project: &Project, config: &Config) -> Result<Vec<PathBuf>> {
     let mut copies = Vec::new();
     for named in copied_paths(&project.home, &config.copy)? {
-        for entry in walkdir::WalkDir::new(project.home.join(named.components().as_path())).follow_links(true) {
+        for entry in walkdir::WalkDir::new(project.home.join(named.components().as_path())).follow_links(true)
+        {
             let entry = entry?;
             if entry.file_type().is_file() {
                 copies.push(entry.path().strip_prefix(&project.home)?.to_owned());
             }
             if copies.len() > MAX_COPIES {
-                let message = format!("`copy` names over {MAX_COPIES} files, which is too many to send to a runner");
+                let message =
+                    format!("`copy` names over {MAX_COPIES} files, which is too many to send to a runner");
                 return Err(failure(message, "make them in `setup`"));
             }
         }
@@ -33,9 +35,22 @@ pub fn copies(project: &Project, config: &Config) -> Result<Vec<PathBuf>> {
 /// Fails unless a runner can have all of the project, as it is on `base`.
 pub fn require(project: &Project, config: &Config, base: &str) -> Result<()> {
     let (git, base) = (project.git(), git::branch_ref(base));
-    let grep = ["grep", "-l", "-E", r"^[^#]*([[:space:]]filter=|\[submodule )", &base, "--", ".gitmodules", "*.gitattributes"];
+    let grep = [
+        "grep",
+        "-l",
+        "-E",
+        r"^[^#]*([[:space:]]filter=|\[submodule )",
+        &base,
+        "--",
+        ".gitmodules",
+        "*.gitattributes",
+    ];
     if let Some(found) = git.run_optional(&grep)? {
-        let what = if found.contains(".gitmodules") { "submodules" } else { "a git filter, such as LFS or git-crypt" };
+        let what = if found.contains(".gitmodules") {
+            "submodules"
+        } else {
+            "a git filter, such as LFS or git-crypt"
+        };
         let message = format!("this repository uses {what}, and crank cannot send those files to a runner");
         return Err(failure(message, "leave `--runner` out, or run crank itself on that machine"));
     }

@@ -9,8 +9,13 @@ use super::{Interrupt, RunContext, portable};
 use crate::config::Pattern;
 use crate::link::Connection;
 use crate::link::protocol::{FromRunner, Open, Opened, Sync, ToRunner, Unsent};
+use crate::queue::teardown;
 use crate::run::{RunnerWait, Step};
-use crate::sys::{clock::{self, Time}, files, git, text::{self, Fingerprint}};
+use crate::sys::{
+    clock::{self, Time},
+    files, git,
+    text::{self, Fingerprint},
+};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// The least wait after a lost link, so that one which always drops costs little.
@@ -23,6 +28,8 @@ pub struct Remote {
     pub(super) connection: Rc<Connection>,
     /// Commits that the runner has.
     known: Vec<String>,
+    /// The state into which its worktree was last put.
+    pub(super) state: Option<String>,
     pub has_copies: bool,
     /// The inputs of the last `setup` that has passed there, if that still counts.
     pub set_up: Option<Fingerprint>,
@@ -36,6 +43,11 @@ fn outage_alert(runner: &str) -> String {
 impl RunContext<'_> {
     pub fn is_remote(&self) -> bool {
         self.run.runner.is_some()
+    }
+
+    /// Whether it has a connection on which `setup` is done, or not needed.
+    pub fn is_set_up_remotely(&self) -> bool {
+        self.remote.as_ref().is_some_and(|remote| remote.set_up.is_some() || self.config.setup.is_none())
     }
 
     /// Whether the run has to be put down until its runner can be had.
@@ -59,30 +71,48 @@ impl RunContext<'_> {
     /// Returns what the run is to wait for, after [`Interrupt::Runner`].
     pub fn take_runner_wait(&mut self) -> Result<Option<RunnerWait>> {
         let remote = self.remote.take_if(|remote| remote.connection.loss().is_some());
-        let Some(loss) = remote.as_ref().and_then(|it| it.connection.loss()).filter(|loss| !loss.is_refusal) else {
+        let Some(loss) = remote.as_ref().and_then(|it| it.connection.loss()).filter(|loss| !loss.is_refusal)
+        else {
             return Ok(self.runner_wait.take());
         };
-        let why = format!("the link to runner {} was lost: {}", self.run.runner.as_deref().unwrap_or_default(), loss.why);
+        let why = format!(
+            "the link to runner {} was lost: {}",
+            self.run.runner.as_deref().unwrap_or_default(),
+            loss.why
+        );
         self.run.link_losses += 1;
         let mut pause = MIN_WAIT;
         if self.run.link_losses >= MANY_LOSSES {
             pause = self.config.limits.poll.0;
-            let message = format!("{} has lost its runner {} times, and keeps trying. Last, {why}", self.run.task_id, self.run.link_losses);
-            let _ = self.project.notice(&format!("link-{}", text::safe_name(&self.run.task_id)), "a runner keeps dropping", &message);
+            let message = format!(
+                "{} has lost its runner {} times, and keeps trying. Last, {why}",
+                self.run.task_id, self.run.link_losses
+            );
+            let _ = self.project.notice(
+                &format!("link-{}", text::safe_name(&self.run.task_id)),
+                "a runner keeps dropping",
+                &message,
+            );
         }
         let fence = self.project.store.fence(&self.run.task_id).end()?;
         Ok(Some(RunnerWait { why, until: Time::now().plus(pause).max(fence.unwrap_or_default()) }))
     }
 
     /// Waits for a message, unless the link is lost first or `limit` passes.
-    fn await_message(&self, connection: &Connection, limit: Duration) -> Result<Option<(FromRunner, Option<File>)>> {
+    fn await_message(
+        &self,
+        connection: &Connection,
+        limit: Duration,
+    ) -> Result<Option<(FromRunner, Option<File>)>> {
         let start = Instant::now();
         while connection.loss().is_none() {
             match connection.receive(POLL_INTERVAL) {
                 Some((FromRunner::Closing { .. }, _)) => {}
                 Some((FromRunner::Failed(why), _)) => bail!("on the runner, {}", text::truncate(&why, 1000)),
                 Some(message) => return Ok(Some(message)),
-                None if start.elapsed() > limit => connection.give_up(&format!("it has not answered within {}", clock::brief(limit))),
+                None if start.elapsed() > limit => {
+                    connection.give_up(&format!("it has not answered within {}", clock::brief(limit)))
+                }
                 None => {
                     self.host.on_idle(self.config);
                     self.check_interrupt()?;
@@ -145,7 +175,14 @@ impl RunContext<'_> {
         }
         self.update_worktree(|lease| lease.warm = is_warm)?;
         let set_up = set_up.filter(|_| !self.config.setup_inputs.is_empty());
-        self.remote = Some(Remote { connection: Rc::new(connection), known, has_copies: false, set_up, has_services: false });
+        self.remote = Some(Remote {
+            connection: Rc::new(connection),
+            known,
+            state: None,
+            has_copies: false,
+            set_up,
+            has_services: false,
+        });
         Ok(())
     }
 
@@ -154,7 +191,11 @@ impl RunContext<'_> {
         let outage = RunnerWait { why: format!("runner {name} cannot be had: {cause}"), until };
         let message = format!("{}\nIts tasks stay queued, and crank keeps trying.", outage.why);
         let _ = self.project.notice_once(&outage_alert(name), "a runner cannot be had", &message);
-        self.project.store.record_runner_outage(name, &outage).err().unwrap_or_else(|| self.wait_for_runner(outage))
+        self.project
+            .store
+            .record_runner_outage(name, &outage)
+            .err()
+            .unwrap_or_else(|| self.wait_for_runner(outage))
     }
 
     fn opening(&mut self, lease: Duration) -> Result<Open> {
@@ -186,8 +227,11 @@ impl RunContext<'_> {
         let is_latest = attempt.run == self.run.id && attempt.number == self.run.attempts.len();
         if own == *state {
             return Ok(());
-        } else if is_latest && matches!(self.run.step(), Step::Start { .. }) && attempt.states.contains(&own) {
-            self.info("the runner still had work from before its link was lost, and the attempt goes on from there");
+        } else if is_latest && matches!(self.run.step(), Step::Start { .. }) && attempt.states.contains(&own)
+        {
+            self.info(
+                "the runner still had work from before its link was lost, and the attempt goes on from there",
+            );
             return git.enter_state(state);
         }
         let saved = format!("{}runner-{}", self.run.id.rescue_prefix(), git::short(state));
@@ -195,27 +239,32 @@ impl RunContext<'_> {
         git.set_ref(&saved, state)
     }
 
-    /// Puts the runner's worktree into the state of the one here, and returns that state.
-    pub fn sync_runner(&mut self) -> Result<String> {
+    /// Puts the runner's worktree into the state of the one here.
+    pub fn sync_runner(&mut self) -> Result<()> {
         let known = self.connect()?.known.clone();
         let git = self.git()?;
         let base = self.worktree()?.base.clone();
         let (state, base_tip) = (git.state()?, self.project.require_base(&base)?);
         let pack = git.pack(&[&state, &base_tip], &known)?;
-        self.connect()?.known = vec![state.clone(), base_tip.clone()];
+        let remote = self.connect()?;
+        (remote.known, remote.state) = (vec![state.clone(), base_tip.clone()], Some(state.clone()));
         let shallow = files::read_text(&self.project.paths.common_dir.join("shallow"))?.unwrap_or_default();
-        let sync = Sync { state: state.clone(), branch: git.current_branch()?, base, base_tip, shallow };
-        self.ask_runner(&ToRunner::Sync(sync), Some(pack)).map(|_| state)
+        let sync = Sync { state, branch: git.current_branch()?, base, base_tip, shallow };
+        self.ask_runner(&ToRunner::Sync(sync), Some(pack)).map(drop)
     }
 
     /// Ends the connection, and with that the pod or the job. The runner runs the `teardown` first.
     pub fn close_connection(&mut self) {
-        let Some(Remote { connection, .. }) = self.remote.take_if(|it| it.connection.loss().is_none()) else { return };
+        let Some(Remote { connection, .. }) = self.remote.take_if(|it| it.connection.loss().is_none()) else {
+            return;
+        };
         connection.sender.send(&ToRunner::Close);
         let deadline = Instant::now() + self.config.limits.check.0;
         while connection.loss().is_none() && Instant::now() < deadline {
-            if let Some((FromRunner::Closing { teardown_failure: Some(problem), .. }, _)) = connection.receive(POLL_INTERVAL) {
-                crate::queue::teardown::tell_failure(self.project, &self.run, &text::truncate(&problem, 1000));
+            if let Some((FromRunner::Closing { teardown_failure: Some(problem), .. }, _)) =
+                connection.receive(POLL_INTERVAL)
+            {
+                teardown::tell_failure(self.project, &self.run, &text::truncate(&problem, 1000));
             }
         }
         self.run.child = None;

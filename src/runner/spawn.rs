@@ -9,13 +9,14 @@ use super::environment::{self, Environment};
 use super::python::{self, Overlay};
 use super::sandbox::{self, Failure, Purpose};
 use super::{Interrupt, RunContext, Topic, excerpt, ports, sidecar};
+use crate::link::protocol;
 use crate::sys::process::{IoMode, Job};
 use crate::sys::{env, files, path_map::PathMap, text};
 
 const COMPOSE_PROJECT: &str = "COMPOSE_PROJECT_NAME";
 
 fn purpose_of(name: &str) -> Purpose {
-    if name == "setup" { Purpose::Setup } else { Purpose::Check }
+    if matches!(name, "setup" | "services") { Purpose::Setup } else { Purpose::Check }
 }
 
 impl RunContext<'_> {
@@ -51,12 +52,18 @@ impl RunContext<'_> {
     fn environment(&mut self) -> Result<Environment> {
         let map = self.path_map()?;
         let mut environment = Environment::of(&map, self.python_overlay(&map)?)?;
-        let changes = &mut environment.changes;
+        environment.changes.extend(self.run_variables()?);
+        environment.changes.set(env::TASK_FILE, self.project.tasks.path(&self.run.task_id));
+        Ok(environment)
+    }
+
+    /// Returns the variables that describe the run, on any machine.
+    pub(super) fn run_variables(&mut self) -> Result<env::Changes> {
+        let mut changes = env::Changes::default();
         changes.set(env::SLOT, self.run.take_slot()?.to_string());
         changes.set(env::PORT, self.take_port()?.to_string());
         let run = &self.run;
         changes.set(env::TASK_ID, &run.task_id);
-        changes.set(env::TASK_FILE, self.project.tasks.path(&run.task_id));
         changes.set(env::SUPERVISION, run.mode.word());
         changes.set(env::LANE, run.lane.word());
         changes.set(env::ROLE, run.role().word());
@@ -69,7 +76,7 @@ impl RunContext<'_> {
                 format!("crank-{}-{}", text::slug(&run.task_id).to_lowercase(), &hash[..8]),
             );
         }
-        Ok(environment)
+        Ok(changes)
     }
 
     /// Returns the environment of the config's commands and of hooks, which have no business in the user's tmux.
@@ -94,6 +101,9 @@ impl RunContext<'_> {
 
     /// Starts the agent or the task's own command.
     pub fn spawn(&mut self, spec: CommandSpec) -> Result<Job> {
+        if self.is_remote() {
+            return self.start_remote_attempt(spec);
+        }
         let mut environment = self.environment()?;
         let worktree = &self.worktree()?.path;
         environment.changes.extend(if self.is_agents_work() {
@@ -106,6 +116,10 @@ impl RunContext<'_> {
 
     fn spawn_in(&mut self, environment: &Environment, spec: CommandSpec, log: File) -> Result<Job> {
         let job = spec.start(&self.worktree()?.path, &environment.changes, &self.run.mark(), log)?;
+        self.record_job(job)
+    }
+
+    pub(super) fn record_job(&mut self, job: Job) -> Result<Job> {
         self.run.child = job.process_id().cloned();
         self.run.save()?;
         self.host.show(&self.run);
@@ -141,9 +155,12 @@ impl RunContext<'_> {
         script: &str,
         is_outdated: &dyn Fn() -> bool,
     ) -> Result<Result<(), String>> {
-        let io_mode = if self.host.shows_output() { IoMode::Piped } else { IoMode::Quiet };
-        let settings = &self.config.sandbox;
         let purpose = purpose_of(name);
+        if self.is_remote() && purpose == Purpose::Check {
+            let check = protocol::Purpose::Check { script: script.to_owned() };
+            return self.run_remote_script(name, script, check, is_outdated);
+        }
+        let (io_mode, settings) = (self.script_io_mode(), &self.config.sandbox);
         let worktree = self.worktree()?.path.clone();
         let paths = self.sandbox_paths(purpose)?;
         let spec = sandbox::wrap(CommandSpec::shell(script, io_mode), settings, purpose, &worktree, &paths)?;
@@ -168,8 +185,24 @@ impl RunContext<'_> {
         self.info(&format!("{name}: {script}"));
         let environment = self.script_environment()?;
         let (log, log_start) = self.open_log()?;
-        let started = Instant::now();
         let job = self.spawn_in(&environment, spec, log)?;
+        self.await_script(name, script, job, log_start, is_outdated)
+    }
+
+    pub(super) fn script_io_mode(&self) -> IoMode {
+        if self.host.shows_output() { IoMode::Piped } else { IoMode::Quiet }
+    }
+
+    /// Sees a script to its end. Its output is in the run's log from `log_start` on.
+    pub(super) fn await_script(
+        &mut self,
+        name: &str,
+        script: &str,
+        job: Job,
+        log_start: u64,
+        is_outdated: &dyn Fn() -> bool,
+    ) -> Result<Result<(), String>> {
+        let started = Instant::now();
         let end = command::finish_script(job, self.config, |limit| {
             self.wait(limit)?;
             if is_outdated() { Err(Interrupt::Outdated) } else { Ok(()) }
@@ -179,6 +212,10 @@ impl RunContext<'_> {
             started.elapsed(),
         );
         let mut end = end?;
+        // A link that was lost as the script was stopped leaves no verdict.
+        if self.has_lost_runner() {
+            return Err(Interrupt::Runner.into());
+        }
         end.stopped.retain(|program| !sandbox::is_own_program(&self.config.sandbox, program));
         let result = match end.failure {
             Some(how) => Err(self.explain(
@@ -207,7 +244,9 @@ impl RunContext<'_> {
             self.project.store.files_dir(&self.run.id).join(format!("{}.log", text::slug(name)));
         files::write(&file, &output)?;
         let mut parts = vec![headline.to_owned(), excerpt::of(&output, &file)];
-        parts.extend(self.environment()?.hint());
+        if !self.is_remote() {
+            parts.extend(self.environment()?.hint());
+        }
         parts.retain(|part| !part.is_empty());
         Ok(parts.join("\n"))
     }

@@ -8,7 +8,7 @@ use crate::error::describe;
 use crate::land::verify::{self, Subject, What};
 use crate::project::Project;
 use crate::queue::{Merging, RedBase};
-use crate::runner::{Host, RunContext, sandbox, services};
+use crate::runner::{Host, Interrupt, RunContext, sandbox, services};
 use crate::sys::{console, process::ProcessId, waker::Waker};
 use crate::worktree::lease;
 
@@ -43,6 +43,7 @@ fn check(
         return Ok(false);
     };
     let mut ctx = RunContext::new(run, &cold, host, waker)?;
+    ctx.run.runner.clone_from(&red.runner);
     let mut tree = tip.tree.clone();
     let result = lease::acquire(&mut ctx, &red.base).and_then(|()| {
         tree = ctx.git()?.head()?.tree;
@@ -50,20 +51,27 @@ fn check(
     });
     let is_interrupted = ctx.check_interrupt().is_err();
     let recorded = match result {
+        // This only puts the next try off.
+        _ if ctx.check_interrupt() == Err(Interrupt::Runner) => {
+            RedBase::record(project, config, &red.base, tip, &red.output, red.runner.clone())
+        }
         _ if is_interrupted => Ok(()),
         Ok(Ok(())) => {
             console::say(&format!("`{}` passes the check again", red.base));
             Merging::update(project, |merging, _| {
-                merging.remember_pass(verify::shared_pass_of(&tree, command))
+                merging.remember_pass(verify::shared_pass_of(&ctx.run, &tree, command))
             })
             .and_then(|()| RedBase::end(project).map(drop))
         }
         // A fix may have landed meanwhile.
         _ if RedBase::read(project).is_none() => Ok(()),
-        Ok(Err(failure)) => RedBase::record(project, config, &red.base, tip, &failure.output),
+        Ok(Err(failure)) => {
+            RedBase::record(project, config, &red.base, tip, &failure.output, red.runner.clone())
+        }
         Err(error) if error.is::<sandbox::Unavailable>() => Err(error),
-        Err(error) => RedBase::record(project, config, &red.base, tip, &describe(&error)),
+        Err(error) => RedBase::record(project, config, &red.base, tip, &describe(&error), red.runner.clone()),
     };
+    ctx.close_connection();
     ctx.run.stop_processes()?;
     services::stop(&mut ctx);
     scratch_run::end(ctx)?;

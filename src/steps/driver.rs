@@ -5,13 +5,14 @@ use anyhow::Result;
 use super::{check, close, land, plan, propose, repair, reviewer};
 use crate::config::{Config, LandMode};
 use crate::error::describe;
-use crate::land::{mode, pr_record, slot};
+use crate::land::{mode, pr_record, queued, slot};
 use crate::project::Project;
 use crate::queue::{Board, LockedRun, Ownership, control::wrong_phase, recover};
 use crate::run::{
-    Evidence, Next, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition, WorkerKind,
+    Awaited, Evidence, Next, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition,
+    WorkerKind,
 };
-use crate::runner::{self, Host, RunContext, sandbox};
+use crate::runner::{self, Host, Interrupt, RunContext, sandbox};
 use crate::store::events::Kind;
 use crate::sys::git::{self, TransientError};
 use crate::sys::{process::ProcessId, text, waker::Waker};
@@ -34,6 +35,7 @@ pub fn drive(
             Ok(release) => release,
             Err(error) if TransientError::allows_retry(&error, retries) => {
                 ctx.run.log(&format!("{error:#}; trying again"));
+                ctx.close_connection();
                 ctx.run.stop_processes()?;
                 retries += 1;
                 continue;
@@ -46,6 +48,7 @@ pub fn drive(
         retries = 0;
     };
     slot::free(&mut ctx)?;
+    ctx.close_connection();
     watch_git_settings(&ctx, git_settings::forget);
     let is_proposal = matches!(release, Release::Propose { .. });
     let has_landed = matches!(release, Release::Finish(Outcome::Closed));
@@ -159,8 +162,21 @@ fn apply(ctx: &mut RunContext, next: Next) -> Result<Option<Release>> {
 
 /// Whatever went wrong, the run ends up where a person can see it, with its work intact.
 fn handle_step_error(ctx: &mut RunContext, error: anyhow::Error) -> Result<Next> {
+    ctx.close_connection();
     ctx.run.stop_processes()?;
     ctx.project.require_present()?;
+    if ctx.check_interrupt() == Err(Interrupt::Runner)
+        && let Some(wait) = ctx.take_runner_wait()?
+    {
+        ctx.info(&wait.why);
+        // It would hold up all that is behind it.
+        queued::leave(ctx)?;
+        return Ok(match ctx.run.abandon(wait.why.lines().next().unwrap_or_default())? {
+            Release::Requeue => Release::Await(Awaited::Runner(wait)),
+            release => release,
+        }
+        .into());
+    }
     // A git command that was stopped for an interrupt fails like any other.
     if ctx.check_interrupt().is_err() {
         return Ok(ctx.run.abandon("its worker was stopped")?.into());

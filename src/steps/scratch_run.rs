@@ -9,7 +9,7 @@ use crate::run::{Outcome, Owner, Release, Run, StartReason, Step, WorkerKind};
 use crate::runner::RunContext;
 use crate::sys::{files, process::ProcessId};
 use crate::words::Supervision;
-use crate::worktree::{journal, remove, rescue};
+use crate::worktree::{journal, remove};
 
 /// Returns the project with a store of this name, which no list shows, and the config for a run there.
 pub fn aside(project: &Project, config: &Config, name: &str) -> (Project, Config) {

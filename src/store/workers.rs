@@ -18,6 +18,7 @@ pub struct Worker {
     pub kind: WorkerKind,
     /// Its only task, if its kind is `Single`.
     pub task: Option<String>,
+    pub runner: Option<String>,
     pub process: ProcessId,
     pub pane: Option<Pane>,
 }
@@ -70,11 +71,12 @@ impl Store {
         &self,
         mode: Supervision,
         task: Option<String>,
+        runner: Option<String>,
         pane: Option<Pane>,
     ) -> Result<Registration> {
         let kind = if task.is_some() { WorkerKind::Single } else { WorkerKind::Loop };
         let _queue = self.lock(LockName::Queue)?;
-        let mut worker = Worker { slot: 0, mode, kind, task, process: ProcessId::current()?, pane };
+        let mut worker = Worker { slot: 0, mode, kind, task, runner, process: ProcessId::current()?, pane };
         let mut lock = None;
         while lock.is_none() {
             worker.slot += 1;
@@ -107,6 +109,16 @@ impl Store {
             worker.mode == mode && worker.kind == WorkerKind::Loop && self.stop_for(worker).is_none()
         };
         Ok(self.live_workers()?.into_iter().filter(stays).collect())
+    }
+
+    /// Returns the runner on which new tasks would run: that of the unsupervised workers, unless one of them has none.
+    pub fn runner_of_workers(&self) -> Result<Option<String>> {
+        Ok(self
+            .staying_workers(Supervision::Unsupervised)?
+            .into_iter()
+            .map(|worker| worker.runner)
+            .min()
+            .flatten())
     }
 
     /// Returns the tasks that have a window of their own, which runs them or waits to.

@@ -13,7 +13,7 @@ use crate::queue::{
     budget::{self, DailyOverrun},
 };
 use crate::run::{Attempt, Next, Release, Role, Run, StartReason, Transition};
-use crate::runner::{RunContext, command::CommandSpec};
+use crate::runner::{Interrupt, RunContext, command::CommandSpec};
 use crate::steps::{repair, reviewer};
 use crate::store::events::Kind;
 use crate::store::inbox::{AttemptToken, Inbox};
@@ -47,7 +47,11 @@ pub fn run(
     if agent.is_some() && is_over_daily_tokens(ctx)? {
         return Ok(Release::Requeue.into());
     }
-    if ctx.run.attempts.is_empty() {
+    ctx.require_no_fence()?;
+    // A run that has waited for its runner has said so before.
+    if ctx.run.attempts.is_empty()
+        && !(ctx.is_remote() && ctx.run.worktree.as_ref().is_some_and(|it| !it.inherited))
+    {
         ctx.run.event(Kind::TaskStarted, None);
     }
     lease::acquire(ctx, base)?;
@@ -58,7 +62,11 @@ pub fn run(
     if let Some(last) = ctx.run.attempts.last().and_then(|attempt| attempt.agent.as_deref()) {
         agent::tidy_after(last, &worktree)?;
     }
-    setup::start_services(ctx)?;
+    if ctx.is_remote() {
+        setup::prepare_runner(ctx)?
+    } else {
+        setup::start_services(ctx)?
+    }
     accept::try_before_work(ctx)?;
     repair::begin(ctx)?;
     reviewer::begin(ctx)?;
@@ -73,6 +81,9 @@ pub fn run(
     {
         return Ok(budget::stop(&ctx.run, note).into());
     }
+    if ctx.is_remote() {
+        ctx.sync_runner()?;
+    }
     let Prepared { spec, mut observer, is_resumed } = prepare(ctx, agent.as_ref(), reason, extra)?;
     let mut job = ctx.spawn(spec)?;
     crash::point("agent");
@@ -86,6 +97,10 @@ pub fn run(
     crash::point("report");
     tidy()?;
     let end = end?;
+    // The runner may have ended the job itself, which says nothing of the agent.
+    if ctx.check_interrupt() == Err(Interrupt::Runner) {
+        return Err(Interrupt::Runner.into());
+    }
     // A report that came in while the agent was being stopped still counts.
     match Inbox::of(&ctx.project.store, &ctx.run).final_report()? {
         Some(report) if report.verb.ends_attempt() => Ok(Transition::Report(report).into()),
@@ -129,7 +144,10 @@ fn prepare<'a>(
     let mut spec = CommandSpec::shell(ctx.task.run.as_deref().unwrap_or_default(), IoMode::Piped);
     let mut observer = None;
     if let Some(agent) = agent {
-        let mut invocation = invocation(ctx, agent, session, &prompt, &prompt_file)?;
+        let mut invocation = match ctx.is_remote() {
+            true => ctx.prepare_remote_agent(agent, session, &prompt)?,
+            false => invocation(ctx, agent, session, &prompt, &prompt_file)?,
+        };
         attempt.agent = Some(agent.name.clone());
         attempt.conversation = invocation.conversation.take();
         // This holds until a hook names the conversation. Another run's is only ever forked.

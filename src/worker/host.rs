@@ -59,7 +59,12 @@ impl<'p> WorkerHost<'p> {
         let pane = Pane::current();
         let window = pane.as_ref().and_then(|pane| Window::claim(pane, options.reply.is_some()));
         let _pane_registration = pane.as_ref().and_then(|pane| PaneRegistration::register(pane, project));
-        let registration = project.store.register_worker(options.mode, options.task.clone(), pane)?;
+        let registration = project.store.register_worker(
+            options.mode,
+            options.task.clone(),
+            options.runner.clone(),
+            pane,
+        )?;
         Ok(WorkerHost {
             project,
             me: registration.worker.clone(),

@@ -7,10 +7,11 @@ use anyhow::Result;
 use super::preflight;
 use crate::agent;
 use crate::config::Config;
-use crate::dispatch;
 use crate::dispatch::eligibility::{self, Starter};
+use crate::dispatch::{self, StartOptions};
 use crate::project::Project;
 use crate::queue::{Board, Candidate, LockedBoard, recover};
+use crate::runner::portable;
 use crate::store::LockName;
 use crate::sys::env;
 use crate::sys::process::{self, Probe};
@@ -26,17 +27,28 @@ pub struct Scaled {
     pub pane: Option<String>,
 }
 
-/// Adds the workers that are missing from `count`, in the repository's session.
-pub fn scale_up(project: &Project, mode: Supervision, count: usize, drain: bool) -> Result<Scaled> {
+/// Adds the workers that are missing from `count`, in the repository's session. Each runner has its own count.
+pub fn scale_up(
+    project: &Project,
+    mode: Supervision,
+    runner: Option<&str>,
+    count: usize,
+    drain: bool,
+) -> Result<Scaled> {
     tmux::require()?;
-    preflight(project, mode)?;
+    preflight(project, mode, runner)?;
     // The lock is held until the new workers have registered, so that two callers do not both add them.
     let _launch = project.store.lock(LockName::Launch)?;
     recover::all(project)?;
-    let present = project.store.staying_workers(mode)?.len();
-    let mode_flag = format!("--mode={mode}");
-    let args: &[&str] = if drain { &[&mode_flag, "--drain"] } else { &[&mode_flag] };
-    let open = |_| dispatch::open_worker(project, args, None, "starting");
+    let present =
+        project.store.staying_workers(mode)?.iter().filter(|it| it.runner.as_deref() == runner).count();
+    let flags = [
+        Some(format!("--mode={mode}")),
+        drain.then(|| "--drain".into()),
+        runner.map(|it| format!("--runner={it}")),
+    ];
+    let args: Vec<&str> = flags.iter().flatten().map(String::as_str).collect();
+    let open = |_| dispatch::open_worker(project, &args, None, "starting");
     let opened: Vec<_> = (present..count).map(open).collect::<Result<_>>()?;
     let added = opened.len();
     opened.into_iter().try_for_each(|worker| worker.wait().map(drop))?;
@@ -69,12 +81,16 @@ pub fn picker(project: &Project, message: Option<&str>) -> Command {
 }
 
 /// Starts the task in a new window, and returns once it is running.
-pub fn start(project: &Project, id: &str, agent: Option<&str>, is_parallel: bool) -> Result<Pane> {
-    let config = project.config()?.for_start(is_parallel);
+pub fn start(project: &Project, id: &str, options: &StartOptions) -> Result<Pane> {
+    let config = project.config()?.for_start(options.parallel).with_runner(options.runner.as_deref())?;
+    if config.runner.is_some() {
+        portable::require(project, &config, &project.base(&config)?)?;
+    }
+    let agent = options.agent.as_deref();
     let board = Board::load(project)?;
     require_agent(&board, &config, eligibility::require(&board, &config, id, Starter::NewWindow)?, agent)?;
     project.git().require_identity()?;
-    dispatch::start(project, id, agent, is_parallel)
+    dispatch::start(project, id, options)
 }
 
 /// Opens a window that starts the task once a slot is free. Returns a sentence that says what it waits for.

@@ -31,7 +31,7 @@ use crate::error::{self, Exit};
 use crate::project::{BranchTrust, Project};
 use crate::queue::{Board, Claimant, LockedBoard, LockedRun, Phase, recover};
 use crate::run::{Owner, Run, WorkerKind};
-use crate::runner::{Host, RunContext};
+use crate::runner::{Host, RunContext, portable, sandbox};
 use crate::steps;
 use crate::sys::{files, git, process::Awake, waker::Waker};
 use crate::task::Task;
@@ -43,6 +43,7 @@ pub struct Options {
     /// Run this one task, then stop.
     pub task: Option<String>,
     pub agent: Option<String>,
+    pub runner: Option<String>,
     /// Take only the task's queued run, and wait until it can continue.
     pub queued: bool,
     /// Run it although all `start_slots` are in use.
@@ -63,13 +64,17 @@ struct Worker<'p> {
 }
 
 /// Checks for whatever would make every task fail, before any is claimed. Returns the config and the base.
-pub fn preflight(project: &Project, mode: Supervision) -> Result<(Config, String)> {
+pub fn preflight(project: &Project, mode: Supervision, runner: Option<&str>) -> Result<(Config, String)> {
     git::require()?;
-    let config = project.config()?;
+    let config = project.config()?.with_runner(runner)?;
     let base = project.base(&config)?;
     project.require_base(&base)?;
     project.git().require_identity()?;
-    crate::runner::sandbox::probe(&config.sandbox)?;
+    if runner.is_some() {
+        portable::require(project, &config, &base)?
+    } else {
+        sandbox::probe(&config.sandbox)?
+    }
     let board = Board::load(project)?;
     let needs_agent = |task: &&Task| {
         let is_ours = task.supervision == mode || mode == Supervision::Supervised;
@@ -128,7 +133,7 @@ impl<'p> Worker<'p> {
         let (config, base_at_start) = match options.task {
             // The command that opened this window has made the other checks, for this one task.
             Some(_) => project.config().and_then(|config| Ok((config.clone(), project.base(&config)?)))?,
-            None => preflight(project, options.mode)?,
+            None => preflight(project, options.mode, options.runner.as_deref())?,
         };
         let is_base_trusted = config.base.is_some() && BranchTrust::load(project)?.config_blocker().is_none();
         if is_base_trusted || project.store.repo_info()?.base.is_none() {
@@ -142,13 +147,19 @@ impl<'p> Worker<'p> {
     }
 
     fn read_config(&self) -> Result<Config> {
-        Ok(self.project.config()?.for_start(self.is_parallel))
+        self.project.config()?.for_start(self.is_parallel).with_runner(self.host.me.runner.as_deref())
     }
 
     fn claimant(&self, agent: Option<&str>) -> Claimant {
         let me = &self.host.me;
         let owner = Owner::Worker { process: me.process.clone(), kind: me.kind };
-        Claimant { owner, mode: me.mode, agent: agent.map(str::to_owned), pane: me.pane.clone() }
+        Claimant {
+            owner,
+            mode: me.mode,
+            agent: agent.map(str::to_owned),
+            runner: me.runner.clone(),
+            pane: me.pane.clone(),
+        }
     }
 
     fn base(&self) -> &str {

@@ -77,6 +77,7 @@ impl<'p> Worker<'p> {
                     taken => return taken.map(Some),
                 },
                 Some(WaitReason::UsageLimit(limit)) => timeout = timeout.min(limit.until.remaining()),
+                Some(WaitReason::Runner(wait)) => timeout = timeout.min(wait.until.remaining()),
                 Some(_) => {}
             }
             if reason != last_shown

@@ -14,7 +14,7 @@ pub fn announce(ctx: &RunContext) -> Result<Vec<PathBuf>> {
     let mut readable = Vec::new();
     for file in ctx.project.uncommitted_files(ctx.config, &lease.base, named, Some(&lease.path)) {
         ctx.info(&format!("the task names {file}"));
-        if !file.may_be_secret() {
+        if !file.may_be_secret() && !ctx.is_remote() {
             readable.push(ctx.project.home.join(&file.path));
         }
     }

@@ -92,7 +92,7 @@ impl<'p> Worker<'p> {
         // A killed landing's index.lock would keep its run from being claimed. Errors are left to the landing.
         let _ = land::lock::try_recover(self.project, self.config.limits.check.0);
         let trust = BranchTrust::load(self.project)?;
-        let config = self.project.config();
+        let config = self.read_config();
         if let Some(blocker) = trust.config_blocker() {
             return Ok(Next::Idle(Idle::untrusted(&blocker)));
         }
@@ -139,6 +139,10 @@ impl<'p> Worker<'p> {
                     WaitReason::Unfinished(_) => idle.until = Some(Time::now().plus(OPERATION_POLL)),
                     WaitReason::DailyTokens(overrun) => idle.daily_overrun = Some(*overrun),
                     WaitReason::RedBase(_) => {}
+                    WaitReason::Runner(wait) => {
+                        idle.until = idle.until.into_iter().chain([wait.until]).min();
+                        idle.more_may_come = true;
+                    }
                     _ if is_finished => {
                         // Nor when a process that it waits for is stopped or killed.
                         idle.until = Some(Time::now().plus(OPERATION_POLL));

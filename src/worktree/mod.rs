@@ -17,6 +17,7 @@ pub mod lease;
 pub mod message;
 pub mod pool;
 mod prepare;
+mod remote_setup;
 pub mod remove;
 pub mod rescue;
 pub mod setup;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{byproducts, copy, hooks, isolation, kept, rescue};
+use super::{byproducts, copy, hooks, isolation, kept, remote_setup, rescue};
 use crate::config::Pattern;
 use crate::runner::{RunContext, Topic, services, sidecar};
 use crate::sys::files;
@@ -50,8 +50,17 @@ fn is_current(ctx: &RunContext, setup: &str) -> Result<bool> {
     Ok(!ctx.config.setup_inputs.is_empty() && has_outputs && record.inputs == inputs(ctx, setup)?)
 }
 
-/// Runs `setup`, if there is one. What it changes is not the task's work, so that is taken back or hidden.
+/// Runs `setup`, if there is one, where the run's commands run.
 pub fn run(ctx: &mut RunContext) -> Result<SetupResult> {
+    if !ctx.is_remote() {
+        return run_here(ctx);
+    }
+    ctx.connect()?.set_up = None;
+    follow_inputs(ctx)
+}
+
+/// What it changes is not the task's work, so that is taken back or hidden.
+fn run_here(ctx: &mut RunContext) -> Result<SetupResult> {
     let Some(setup) = &ctx.config.setup else { return Ok(Ok(())) };
     let record = record_path(&ctx.worktree()?.path);
     files::remove(&record)?;
@@ -63,7 +72,9 @@ pub fn run(ctx: &mut RunContext) -> Result<SetupResult> {
     if is_own_scratch {
         rescue::begin_scratch(ctx)?;
     }
-    services::save_teardown(ctx)?;
+    if !ctx.is_remote() {
+        services::save_teardown(ctx)?;
+    }
     let result = ctx.run_script("setup", setup)?;
     // It may have installed hooks.
     ctx.hooks_dir.take();
@@ -81,8 +92,26 @@ pub fn run(ctx: &mut RunContext) -> Result<SetupResult> {
     Ok(result)
 }
 
+/// Gets a runner ready for an attempt.
+pub fn prepare_runner(ctx: &mut RunContext) -> Result<()> {
+    let mut result = follow_inputs(ctx)?;
+    if result.is_err() && ctx.worktree()?.warm {
+        result = start_afresh(ctx)?;
+    }
+    match result {
+        // The work so far may be the cause, and the agent is there to fix that.
+        Err(output) if !ctx.run.attempts.is_empty() => ctx.run.log(&output),
+        result => result.map_err(anyhow::Error::msg)?,
+    }
+    remote_setup::start_services(ctx)
+}
+
 /// Starts the `services`, unless they are up. Their logs and pid files are not the task's work either.
 pub fn start_services(ctx: &mut RunContext) -> Result<()> {
+    // There they come after `setup`, with the next command that needs them.
+    if ctx.is_remote() {
+        return if ctx.is_set_up_remotely() { remote_setup::start_services(ctx) } else { Ok(()) };
+    }
     if !services::are_down(ctx) {
         return services::save_teardown(ctx);
     }
@@ -114,6 +143,12 @@ pub(super) fn tell_byproducts(ctx: &RunContext, writer: &str, found: &byproducts
 
 /// Runs `setup` again if the work or a merge has changed the `setup_inputs`.
 pub fn follow_inputs(ctx: &mut RunContext) -> Result<SetupResult> {
+    if ctx.is_remote() {
+        // Connecting may bring work that the runner still had.
+        ctx.connect()?;
+        let inputs = ctx.config.setup.as_ref().map(|setup| inputs(ctx, setup)).transpose()?;
+        return remote_setup::follow(ctx, inputs);
+    }
     match &ctx.config.setup {
         Some(setup) if !ctx.config.setup_inputs.is_empty() && !is_current(ctx, setup)? => run(ctx),
         _ => Ok(Ok(())),
@@ -133,13 +168,17 @@ pub(super) fn prepare(ctx: &mut RunContext) -> Result<()> {
     rescue::restore(ctx)?;
     copy_files(ctx)?;
     let Some(setup) = &ctx.config.setup else { return Ok(()) };
+    // With a runner, only git's hooks run here, and they may need what `setup` installs.
+    if ctx.is_remote() && !hooks::wrap(ctx)? {
+        return Ok(());
+    }
     let mut result = Ok(());
     if is_current(ctx, setup)? {
         ctx.info("setup is skipped, since its inputs are unchanged");
     } else {
-        result = run(ctx)?;
+        result = run_here(ctx)?;
     }
-    if result.is_err() && ctx.worktree()?.warm {
+    if result.is_err() && ctx.worktree()?.warm && !ctx.is_remote() {
         rescue::restore(ctx)?;
         result = start_afresh(ctx)?;
     }
@@ -150,6 +189,17 @@ pub(super) fn prepare(ctx: &mut RunContext) -> Result<()> {
 /// Removes what earlier tasks have left in a warm worktree, and sets it up like a new one.
 pub fn start_afresh(ctx: &mut RunContext) -> Result<SetupResult> {
     ctx.info("an earlier task has used this worktree; trying once more without its kept paths");
+    if ctx.is_remote() {
+        remote_setup::clear(ctx)?
+    } else {
+        clear_here(ctx)?
+    }
+    let result = run(ctx)?;
+    ctx.update_worktree(|lease| lease.warm = false)?;
+    Ok(result)
+}
+
+fn clear_here(ctx: &mut RunContext) -> Result<()> {
     // A service may run from them.
     services::stop(ctx);
     let git = ctx.git()?;
@@ -157,8 +207,5 @@ pub fn start_afresh(ctx: &mut RunContext) -> Result<SetupResult> {
     byproducts::reveal_edits(&git)?;
     kept::remove(&git, &ctx.config.keep, &git.uncommitted_paths()?)?;
     ctx.remove_python_overlay()?;
-    copy_files(ctx)?;
-    let result = run(ctx)?;
-    ctx.update_worktree(|lease| lease.warm = false)?;
-    Ok(result)
+    copy_files(ctx)
 }

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::tool_output::{files_in, is_installation, is_output};
-use super::{byproducts, kept, rescue, sparse};
+use super::{byproducts, kept, sparse};
 use crate::config::Config;
 use crate::run::{Role, StartReason, Step, Unseen};
 use crate::runner::{RunContext, sidecar};

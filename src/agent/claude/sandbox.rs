@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agent::{Harness, Invocation, hooks, tool_caches};
+use crate::agent::{Harness, Invocation, tool_caches};
 use crate::error::failure;
 use crate::sys::git::{Git, paths::RepoPaths};
 use crate::sys::{env, files, text};
@@ -70,11 +70,7 @@ pub fn require() -> Result<()> {
 
 /// Adds the placeholders to the user's ignore rules for the agent's git. `git add -A` would fail on them.
 pub fn hide_placeholders(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
-    let configured =
-        Git::at(harness.worktree).run_optional(&["config", "--type=path", "core.excludesFile"])?;
-    let default = || Some(hooks::user_dir("XDG_CONFIG_HOME", ".config")?.join("git/ignore"));
-    let own = configured.map(PathBuf::from).or_else(default);
-    let mut rules = own.and_then(|file| files::read_text(&file).ok()?).unwrap_or_default();
+    let mut rules = Git::at(harness.worktree).user_ignore_rules()?;
     rules.extend(PLACEHOLDERS.map(|name| format!("\n/{name}")));
     let file = harness.private_dir.join("claude-ignore");
     files::write(&file, rules + "\n")?;

@@ -1,8 +1,11 @@
 //! Reads what is uncommitted in a worktree.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::Git;
+use crate::sys::{env, files};
 
 pub struct Status {
     /// `None` before the first commit.
@@ -63,6 +66,18 @@ impl Git<'_> {
             tags.filter(|(tag, _)| is_wanted(tag)).map(|(_, path)| path.to_owned()).collect()
         };
         Ok([tagged(|tag| tag.starts_with(char::is_lowercase)), tagged(|tag| tag.eq_ignore_ascii_case("s"))])
+    }
+
+    /// Returns the text of the user's own ignore file.
+    pub fn user_ignore_rules(&self) -> Result<String> {
+        let configured = self.run_optional(&["config", "--type=path", "core.excludesFile"])?;
+        let config_home = || {
+            env::get("XDG_CONFIG_HOME")
+                .map(PathBuf::from)
+                .or_else(|| Some(std::env::home_dir()?.join(".config")))
+        };
+        let file = configured.map(PathBuf::from).or_else(|| Some(config_home()?.join("git/ignore")));
+        Ok(file.and_then(|file| files::read_text(&file).ok()?).unwrap_or_default())
     }
 
     pub fn uncommitted_paths(&self) -> Result<Vec<String>> {

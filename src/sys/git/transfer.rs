@@ -11,7 +11,8 @@ use super::{Git, is_id, paths::RepoPaths};
 use crate::sys::{env, files, process};
 
 /// Fixed, so that one state is the same commit on any machine.
-const IDENTITY: [(&str, &str); 3] = [("NAME", "crank"), ("EMAIL", "crank@example.invalid"), ("DATE", "@1000000000 +0000")];
+const IDENTITY: [(&str, &str); 3] =
+    [("NAME", "crank"), ("EMAIL", "crank@example.invalid"), ("DATE", "@1000000000 +0000")];
 
 impl Git<'_> {
     fn merge_head_path(&self) -> Result<std::path::PathBuf> {
@@ -25,7 +26,8 @@ impl Git<'_> {
             identity.set(&format!("GIT_AUTHOR_{key}"), value);
             identity.set(&format!("GIT_COMMITTER_{key}"), value);
         }
-        let parents: &[&str] = if self.merge_head_path()?.exists() { &["HEAD", "MERGE_HEAD"] } else { &["HEAD"] };
+        let parents: &[&str] =
+            if self.merge_head_path()?.exists() { &["HEAD", "MERGE_HEAD"] } else { &["HEAD"] };
         self.clone().with_env(identity).commit_tree(tree, parents, "The worktree as it was\n")
     }
 
@@ -61,7 +63,8 @@ impl Git<'_> {
     /// Returns a pack of these commits, without what the `known` ones hold. One that is not here is passed over.
     pub fn pack(&self, commits: &[&str], known: &[String]) -> Result<File> {
         let asked: String = known.iter().filter(|id| is_id(id)).map(|id| format!("{id}\n")).collect();
-        let found = self.run_with_stdin(&["cat-file", "--batch-check=^%(objectname)"], asked.as_bytes())?.text();
+        let found =
+            self.run_with_stdin(&["cat-file", "--batch-check=^%(objectname)"], asked.as_bytes())?.text();
         let mut revisions = tempfile::tempfile()?;
         for line in commits.iter().copied().chain(found.lines().filter(|line| line.starts_with('^'))) {
             writeln!(revisions, "{line}")?;
@@ -77,7 +80,8 @@ impl Git<'_> {
     pub fn take_pack(&self, pack: File) -> Result<()> {
         // Small packs would pile up, and a large one is slow to unpack.
         const LARGE: u64 = 64 * 1024;
-        let args = if pack.metadata()?.len() > LARGE { ["index-pack", "--stdin"] } else { ["unpack-objects", "-q"] };
+        let args =
+            if pack.metadata()?.len() > LARGE { ["index-pack", "--stdin"] } else { ["unpack-objects", "-q"] };
         self.run_with_files(&args, pack, Stdio::null())
     }
 
@@ -85,6 +89,7 @@ impl Git<'_> {
     pub fn take_untrusted_pack(&self, pack: File, state: &str) -> Result<()> {
         anyhow::ensure!(is_id(state), "a snapshot has no object id");
         self.run_with_files(&["unpack-objects", "-q", "--strict"], pack, Stdio::null())?;
-        self.run(&["rev-list", "--objects", "--quiet", &format!("{state}^{{commit}}"), "--not", "--branches"]).map(drop)
+        self.run(&["rev-list", "--objects", "--quiet", &format!("{state}^{{commit}}"), "--not", "--branches"])
+            .map(drop)
     }
 }

@@ -54,7 +54,13 @@ impl Job {
     }
 
     /// Connects processes that have just been started to the pane. `stream` has their output, and takes their keys.
-    pub fn attach(processes: Box<dyn Processes>, stream: File, io_mode: IoMode, size: Option<Size>, log: File) -> Result<Job> {
+    pub fn attach(
+        processes: Box<dyn Processes>,
+        stream: File,
+        io_mode: IoMode,
+        size: Option<Size>,
+        log: File,
+    ) -> Result<Job> {
         let traffic = SharedTraffic::default();
         let (finish, finisher) = io::pipe()?;
         rustix::io::ioctl_fionbio(&stream, true)?;

@@ -55,7 +55,9 @@ impl LocalProcesses {
     pub fn start(mut command: Command, size: Option<Size>, mark: &str) -> Result<(LocalProcesses, File)> {
         let adopted = platform::adopt_orphans();
         let stream = File::from(match size {
-            Some(size) => terminal::give_pty(&mut command, size.into()).context("cannot open a pseudo-terminal")?,
+            Some(size) => {
+                terminal::give_pty(&mut command, size.into()).context("cannot open a pseudo-terminal")?
+            }
             None => {
                 let (reader, writer) = io::pipe()?;
                 command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
@@ -99,7 +101,8 @@ impl Processes for LocalProcesses {
 
     fn cpu_time(&self) -> CpuTime {
         let Ok(members) = self.tree.members() else { return CpuTime::default() };
-        let tools = members.iter().filter(|entry| entry.session != self.child.pid()).map(|entry| entry.cpu_millis);
+        let tools =
+            members.iter().filter(|entry| entry.session != self.child.pid()).map(|entry| entry.cpu_millis);
         CpuTime {
             all: Some(Duration::from_millis(members.iter().map(|entry| entry.cpu_millis).sum())),
             tools: tools.reduce(u64::saturating_add).map(Duration::from_millis),
