@@ -8,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::project::Project;
-use crate::queue::Runs;
+use crate::queue::{Board, Runs};
 use crate::run::{Bucket, Lane, Run, RunId, trailers};
 use crate::sys::{clock::Time, env, files};
 use crate::worktree::journal;
@@ -129,6 +129,15 @@ fn prune_runs(project: &Project, dry_run: bool, pruned: &mut Pruned) -> Result<(
     paths.iter().try_for_each(|path| files::remove_any(path))
 }
 
+/// A landing removes its task's review. This finds those of tasks that were closed, cancelled or deleted by hand.
+fn prune_reviews(project: &Project) -> Result<()> {
+    let board = Board::load(project)?;
+    let tasks = board.list.tasks.iter().filter(|task| !board.phase_of(task).is_over()).map(|task| &task.id);
+    let invalid = board.list.invalid.iter().map(|file| &file.id);
+    let running = board.runs.open.iter().map(|open| &open.run.task_id);
+    project.store.keep_reviews_of(tasks.chain(invalid).chain(running))
+}
+
 fn stale_temporary_files(project: &Project) -> Result<BTreeSet<PathBuf>> {
     let is_temp: fn(&str) -> bool = |name| name.starts_with('.') && name.ends_with(files::TEMP_SUFFIX);
     let dirs = [
@@ -158,5 +167,8 @@ pub fn prune(project: &Project, dry_run: bool) -> Result<Pruned> {
         temporary.iter().try_for_each(|path| files::remove_any(path))?;
     }
     prune_runs(project, dry_run, &mut pruned)?;
+    if !dry_run {
+        prune_reviews(project)?;
+    }
     Ok(pruned)
 }

@@ -11,6 +11,7 @@ pub mod dropped;
 mod locked_run;
 mod merging;
 pub mod nudge;
+pub mod open_shell;
 mod ownership;
 pub mod pause;
 mod phase;

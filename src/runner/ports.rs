@@ -16,7 +16,7 @@ const PORTS_PER_RUN: u16 = 10;
 const FIRST_PORT: u16 = 20_000;
 const BLOCKS: u16 = 1_000;
 
-/// The file of a block. It is never removed: the block is free again once its run has finished.
+/// The file of a block. It is never removed: the block is free again once its run has finished and has no shell.
 #[derive(Serialize, Deserialize)]
 struct Holder {
     store: PathBuf,
@@ -25,7 +25,8 @@ struct Holder {
 
 fn is_held(file: &Path) -> bool {
     let Ok(Some(Holder { store, run })) = files::read_json(file) else { return false };
-    Store::open(store).is_ok_and(|store| store.is_unfinished(&run))
+    let has_shell = |store: &Store| store.shells().iter().any(|shell| shell.run == run);
+    Store::open(store).is_ok_and(|store| store.is_unfinished(&run) || has_shell(&store))
 }
 
 fn is_listened_on(port: u16) -> bool {

@@ -5,7 +5,9 @@ pub mod flags;
 pub mod inbox;
 pub mod ledger;
 pub mod polls;
+pub mod reviews;
 mod runs;
+pub mod shells;
 pub mod workers;
 
 use std::io::Write;

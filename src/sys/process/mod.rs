@@ -10,6 +10,7 @@ mod key_tracker;
 mod line_stream;
 mod relay;
 
+pub mod terminal_guard;
 pub mod tree;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
