@@ -16,7 +16,7 @@ const GROUPS: [(&str, &[&str]); 8] = [
     ),
     ("For agents", &["done", "ask-for-help", "report"]),
     ("Looking", &["status", "tend", "dash", "digest", "alerts", "events", "logs", "wait"]),
-    ("Landing", &["diff", "land", "undo", "forecast", "clean"]),
+    ("Landing", &["review", "shell", "diff", "land", "undo", "forecast", "clean"]),
     ("Outside", &["watch", "tick"]),
     ("Runbooks", &["supervisor"]),
 ];
@@ -63,6 +63,8 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "crank watch add ci --check './ci-events {cursor}' --stream './ci-events --follow' --owner task:a1b2",
         ],
     ),
+    ("review", &["crank review", "crank review a1b2"]),
+    ("shell", &["crank shell a1b2", "crank shell a1b2 -- npm run dev"]),
     ("watch events", &["crank watch events deploy --ack"]),
     ("digest", &["crank digest --since 24h --markdown"]),
 ];

@@ -32,6 +32,8 @@ mod powers;
 mod report;
 mod resume;
 mod retry;
+mod review;
+mod shell;
 mod start;
 mod status;
 mod stop;
@@ -183,6 +185,10 @@ enum Command {
     /// Show the alerts of all repositories, and act on them
     Alerts(alerts::AlertsArgs),
 
+    /// Read finished work, comment on its lines, and land it
+    Review(review::ReviewArgs),
+    /// Open a shell, or run a command, in a task's worktree
+    Shell(shell::ShellArgs),
     /// Show what a task has changed
     Diff(diff::DiffArgs),
     /// Land a task that waits for review
@@ -289,6 +295,8 @@ pub fn crank() -> Result<()> {
         Command::Digest(args) => digest::run(&project()?, args),
         Command::Forecast(format) => forecast::run(&project()?, format),
         Command::Alerts(args) => alerts::run(args),
+        Command::Review(args) => review::run(&project()?, args),
+        Command::Shell(args) => shell::run(&project()?, args),
         Command::Diff(args) => diff::run(&project()?, args),
         Command::Land(args) => land::run(&project()?, args),
         Command::Undo(task) => undo::run(&project()?, &task.id),

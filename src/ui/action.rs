@@ -4,7 +4,7 @@ use crate::queue::Phase;
 use crate::words;
 
 words! {
-    /// The word is the subcommand of `crank` that does it. The dashboard offers them in this order.
+    /// The dashboard offers them in this order.
     Action, "action" {
         Answer = "answer",
         Land = "land",
@@ -12,21 +12,27 @@ words! {
         Start = "start",
         Nudge = "nudge",
         Undo = "undo",
-        Diff = "diff",
+        Open = "open",
+        Review = "review",
         Cancel = "cancel",
     }
 }
 
 impl Action {
-    pub const ON_ALERTS: [Action; 4] = [Action::Answer, Action::Diff, Action::Land, Action::Retry];
+    pub const ON_ALERTS: [Action; 4] = [Action::Answer, Action::Review, Action::Land, Action::Retry];
 
     pub fn of_key(key: char, among: &[Action]) -> Option<Action> {
         among.iter().copied().find(|action| action.key().starts_with(key))
     }
 
-    /// Returns the command's first letter, except for `diff`, since `d` dismisses an alert.
+    /// Returns the word's first letter, except for `review`, since `r` retries.
     pub fn key(self) -> &'static str {
-        if self == Action::Diff { "v" } else { &self.word()[..1] }
+        if self == Action::Review { "v" } else { &self.word()[..1] }
+    }
+
+    /// Returns the subcommand of `crank` that does it.
+    pub fn command(self) -> Vec<&'static str> {
+        if self == Action::Open { vec!["task", "reopen"] } else { vec![self.word()] }
     }
 
     /// Returns its key and its name, for the bottom line.
@@ -37,7 +43,7 @@ impl Action {
     pub fn progress_label(self) -> &'static str {
         match self {
             Action::Answer => "Answering",
-            Action::Diff => "Reading the changes of",
+            Action::Review | Action::Open => "Opening",
             Action::Land => "Landing",
             Action::Retry => "Retrying",
             Action::Start => "Starting",
@@ -61,8 +67,9 @@ impl Action {
             Action::Cancel => {
                 matches!(phase, Phase::Active | Phase::Queued | Phase::Review | Phase::NeedsHuman)
             }
+            Action::Open => phase == Phase::Held,
             Action::Undo => phase == Phase::Closed,
-            Action::Diff => {
+            Action::Review => {
                 phase.needs_person() || matches!(phase, Phase::Active | Phase::Queued | Phase::Closed)
             }
         }

@@ -15,6 +15,10 @@ const PROMPT: &str = "> ";
 pub struct Editor(tui_input::Input);
 
 impl Editor {
+    pub fn with_text(text: &str) -> Editor {
+        Editor(text.into())
+    }
+
     pub fn text(&self) -> &str {
         self.0.value()
     }

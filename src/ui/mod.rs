@@ -8,8 +8,11 @@ pub mod jump;
 mod pager;
 pub mod picker;
 mod prompt;
+pub mod review;
 mod running_action;
 pub mod screen;
+#[cfg(test)]
+mod tests;
 pub mod theme;
 
 /// The state of a prompt after a key.

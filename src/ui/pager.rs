@@ -21,12 +21,8 @@ impl Pager {
         Pager { paragraphs, ..Pager::default() }
     }
 
-    /// Colours the plain output of `git diff`.
-    pub fn of_diff(diff: &str) -> Pager {
-        Pager::of_diff_below(Vec::new(), diff)
-    }
-
-    pub fn of_diff_below(heading: Vec<(String, Tone)>, diff: &str) -> Pager {
+    /// Colours the plain output of `git diff`, and puts it below a heading.
+    pub fn of_diff(heading: Vec<(String, Tone)>, diff: &str) -> Pager {
         let mut in_header = false;
         let toned = |line: &str| {
             in_header = line.starts_with("diff ") || in_header && !line.starts_with("@@");
@@ -90,8 +86,10 @@ mod tests {
 
     #[test]
     fn a_removed_rule_is_not_taken_for_a_header() {
-        let pager =
-            Pager::of_diff("diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- gone\n+new\n same");
+        let pager = Pager::of_diff(
+            Vec::new(),
+            "diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n--- gone\n+new\n same",
+        );
         let tones: Vec<Tone> = pager.paragraphs.iter().map(|(_, tone)| *tone).collect();
         assert_eq!(tones, [Tone::Bold, Tone::Dim, Tone::Dim, Tone::Busy, Tone::Bad, Tone::Good, Tone::Plain]);
     }

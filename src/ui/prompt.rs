@@ -16,7 +16,11 @@ pub fn handle(action: Action, draft: &mut Editor, input: &Input) -> PromptResult
             result => result,
         };
     }
-    // Only `y` accepts, so a stray Enter confirms nothing.
+    confirm(input)
+}
+
+/// Only `y` accepts, so a stray Enter confirms nothing.
+pub fn confirm(input: &Input) -> PromptResult {
     match input.plain() {
         Some(KeyCode::Char('y' | 'Y')) => PromptResult::Accepted,
         Some(KeyCode::Enter) => PromptResult::Pending,
@@ -34,8 +38,12 @@ pub fn footer(action: Action, id: &str, width: u16) -> Line<'static> {
         // The others take text, or have no prompt.
         _ => return theme::hints(&[("enter", "send"), ("alt-enter", "new line"), ("esc", "back")]),
     };
+    yes_or_no(&question, width)
+}
+
+pub fn yes_or_no(question: &str, width: u16) -> Line<'static> {
     let mut line = theme::hints(&[("y", "yes"), ("n", "no")]);
     let room = usize::from(width).saturating_sub(line.width());
-    line.spans.insert(0, theme::span(&format!("{}  ", text::truncate(&question, room)), Tone::Warn));
+    line.spans.insert(0, theme::span(&format!("{}  ", text::truncate(question, room)), Tone::Warn));
     line
 }

@@ -2,11 +2,11 @@
 //!
 //! The command is a separate process, so a long check neither freezes the screen nor ends with it.
 
-use std::path::Path;
+use std::{path::Path, process::Command};
 
 use anyhow::Result;
 
-use super::{action::Action, editor::Editor};
+use super::{action::Action, theme::Tone};
 use crate::error;
 use crate::sys::process::{self, DetachedCommand};
 use crate::sys::{env, text};
@@ -14,7 +14,7 @@ use crate::sys::{env, text};
 /// A running `crank` command. Its exit wakes the screen, and dropping it leaves it running.
 pub struct RunningAction<T> {
     pub action: Action,
-    /// The alert or the row that it was started on.
+    /// The alert, the row or the task that it was started on.
     pub subject: T,
     process: DetachedCommand,
 }
@@ -26,16 +26,23 @@ pub struct ActionResult {
     pub output: String,
 }
 
+/// Returns the command `crank -C HOME`.
+pub fn crank_in(home: &Path) -> Command {
+    let mut crank = process::command(env::binary("crank"));
+    crank.arg("-C").arg(home);
+    // Pass the run's token on, so that an agent cannot use a screen to get round a refused command.
+    crank.envs(env::get(env::RUN).map(|token| (env::RUN, token)));
+    crank
+}
+
 impl<T> RunningAction<T> {
-    /// Starts `crank ACTION -- ID [DRAFT]` in the repository at `home`.
-    pub fn start(action: Action, subject: T, home: &Path, id: &str, draft: Option<&Editor>) -> Result<Self> {
-        let mut crank = process::command(env::binary("crank"));
-        crank.arg("-C").arg(home).args([action.word(), "--", id]);
-        if action.takes_text() {
-            crank.args(draft.map(Editor::text).filter(|text| !text.is_empty()));
+    /// Starts `crank ACTION -- ID [TEXT]` in the repository at `home`.
+    pub fn start(action: Action, subject: T, home: &Path, id: &str, text: &str) -> Result<Self> {
+        let mut crank = crank_in(home);
+        crank.args(action.command()).args(["--", id]);
+        if action.takes_text() && !text.is_empty() {
+            crank.arg(text);
         }
-        // Pass the run's token on, so that an agent cannot use a screen to get round a refused command.
-        crank.envs(env::get(env::RUN).map(|token| (env::RUN, token)));
         Ok(RunningAction { action, subject, process: DetachedCommand::start(crank)? })
     }
 
@@ -53,6 +60,15 @@ impl<T> RunningAction<T> {
 }
 
 impl ActionResult {
+    /// Returns how to show the summary. One that names a command leaves something for the user to do.
+    pub fn tone(&self) -> Tone {
+        match self.succeeded {
+            false => Tone::Bad,
+            true if self.summary().contains("`crank ") => Tone::Warn,
+            true => Tone::Good,
+        }
+    }
+
     /// Returns one line: the last line of output, or the error and its hint.
     pub fn summary(&self) -> String {
         let said = text::from_terminal(self.output.as_bytes());

@@ -10,11 +10,11 @@ use anyhow::{Context, Result};
 use crossterm::event::{
     self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyEvent, KeyModifiers,
 };
-use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor::Show, execute};
 use ratatui::{Frame, Terminal, backend::CrosstermBackend};
 
-use crate::sys::waker::Waker;
+use crate::sys::waker::{WakeHandle, Waker};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {
@@ -53,29 +53,21 @@ pub fn is_available() -> bool {
     io::stdin().is_terminal() && io::stdout().is_terminal()
 }
 
-/// The terminal in full-screen mode. Dropping it restores the terminal and stops reading the keyboard.
-pub struct Screen {
-    /// Never dropped, because its `Drop` panics if the terminal is gone.
-    terminal: ManuallyDrop<Terminal<CrosstermBackend<Stdout>>>,
-    /// The caller adds the directories to watch.
-    pub waker: Waker,
+/// Keeps the terminal in full-screen mode, and reads its keys. Dropping it restores the terminal.
+struct Keyboard {
     inputs: Receiver<Input>,
-    peeked: Option<Input>,
     closing: Arc<AtomicBool>,
 }
 
-impl Screen {
-    pub fn open() -> Result<Screen> {
-        let waker = Waker::with_signals()?;
-        let terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(io::stdout()))?);
+impl Keyboard {
+    fn take(waker_handle: WakeHandle) -> Result<Keyboard> {
         let (sender, inputs) = mpsc::channel();
-        let screen = Screen { terminal, waker, inputs, peeked: None, closing: Arc::default() };
+        let keyboard = Keyboard { inputs, closing: Arc::default() };
         terminal::enable_raw_mode().context("cannot set up the terminal")?;
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste)?;
         // The first call sets up crossterm's handler for SIGWINCH, on which the drop relies.
         event::poll(Duration::ZERO)?;
-        let waker_handle = screen.waker.handle();
-        let closing = screen.closing.clone();
+        let closing = keyboard.closing.clone();
         std::thread::Builder::new().spawn(move || {
             while let Ok(event) = event::read()
                 && !closing.load(Ordering::SeqCst)
@@ -90,7 +82,62 @@ impl Screen {
             drop(sender);
             waker_handle.wake();
         })?;
-        Ok(screen)
+        Ok(keyboard)
+    }
+}
+
+impl Drop for Keyboard {
+    fn drop(&mut self) {
+        // A resize ends the reader's blocking read, so that it takes no key from the next program.
+        self.closing.store(true, Ordering::SeqCst);
+        let _ = signal_hook::low_level::raise(signal_hook::consts::SIGWINCH);
+        while self.inputs.recv_timeout(Duration::from_millis(500)).is_ok() {}
+        let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, Show);
+        let _ = terminal::disable_raw_mode();
+    }
+}
+
+/// The terminal in full-screen mode, until this is dropped.
+pub struct Screen {
+    /// Never dropped, because its `Drop` panics if the terminal is gone.
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<Stdout>>>,
+    /// `None` while another program has the terminal.
+    keyboard: Option<Keyboard>,
+    /// The caller adds the directories to watch.
+    pub waker: Waker,
+    peeked: Option<Input>,
+}
+
+impl Screen {
+    pub fn open() -> Result<Screen> {
+        let waker = Waker::with_signals()?;
+        let terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(io::stdout()))?);
+        Ok(Screen { terminal, keyboard: Some(Keyboard::take(waker.handle())?), waker, peeked: None })
+    }
+
+    /// Gives the terminal to another program while `run` lasts.
+    pub fn lend<T>(&mut self, run: impl FnOnce() -> T) -> Result<T> {
+        self.keyboard = None;
+        let result = run();
+        self.waker.forget_interrupt();
+        self.keyboard = Some(Keyboard::take(self.waker.handle())?);
+        // The screen is blank now, so the next frame must not be drawn as a difference from the last.
+        execute!(io::stdout(), Clear(ClearType::All))?;
+        self.terminal.swap_buffers();
+        Ok(result)
+    }
+
+    fn next_input(&mut self) -> Result<Input, TryRecvError> {
+        match (self.peeked.take(), &self.keyboard) {
+            (Some(input), _) => Ok(input),
+            (None, Some(keyboard)) => keyboard.inputs.try_recv(),
+            (None, None) => Err(TryRecvError::Disconnected),
+        }
+    }
+
+    /// Forgets the keys that have been typed ahead.
+    pub fn discard_input(&mut self) {
+        while self.next_input().is_ok() {}
     }
 
     pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> Result<()> {
@@ -99,7 +146,7 @@ impl Screen {
 
     /// Returns whether a key has been typed that [`Screen::wait`] has not returned yet.
     pub fn has_input(&mut self) -> bool {
-        self.peeked = self.peeked.take().or_else(|| self.inputs.try_recv().ok());
+        self.peeked = self.next_input().ok();
         self.peeked.is_some()
     }
 
@@ -110,10 +157,7 @@ impl Screen {
         if self.waker.should_quit() {
             return Wake::Quit;
         }
-        if let Some(input) = self.peeked.take() {
-            return Wake::Input(input);
-        }
-        match self.inputs.try_recv() {
+        match self.next_input() {
             Ok(input) => Wake::Input(input),
             Err(TryRecvError::Disconnected) => Wake::Quit,
             Err(TryRecvError::Empty) => {
@@ -121,16 +165,5 @@ impl Screen {
                 Wake::Refresh
             }
         }
-    }
-}
-
-impl Drop for Screen {
-    fn drop(&mut self) {
-        // A resize ends the reader's blocking read, so that it takes no key from the next program.
-        self.closing.store(true, Ordering::SeqCst);
-        let _ = signal_hook::low_level::raise(signal_hook::consts::SIGWINCH);
-        while self.inputs.recv_timeout(Duration::from_millis(500)).is_ok() {}
-        let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, Show);
-        let _ = terminal::disable_raw_mode();
     }
 }

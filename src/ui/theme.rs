@@ -79,6 +79,16 @@ pub fn hints(keys: &[(&str, &str)]) -> Line<'static> {
     keys.iter().flat_map(hint).collect()
 }
 
+/// Like [`hints`], with as many of the first `keys` as fit before those that are always shown.
+pub fn hints_within(width: u16, mut keys: Vec<(&str, &str)>, always: &[(&str, &str)]) -> Line<'static> {
+    loop {
+        let line = hints(&[&keys[..], always].concat());
+        if line.width() <= usize::from(width) + 2 || keys.pop().is_none() {
+            return line;
+        }
+    }
+}
+
 /// Draws one line in the middle of an area that has nothing else to show.
 pub fn draw_placeholder(frame: &mut Frame, area: Rect, words: &str) {
     frame.render_widget(Line::from(words).centered(), area.centered_vertically(Constraint::Length(1)));

@@ -6,8 +6,8 @@ use crossterm::event::KeyCode;
 use super::list::{AlertList, Focus, phase_of};
 use crate::error;
 use crate::ui::{
-    PromptResult, action::Action, jump::Destination, prompt, running_action::RunningAction, screen::Input,
-    theme::Tone,
+    PromptResult, action::Action, editor::Editor, jump::Destination, prompt, running_action::RunningAction,
+    screen::Input, theme::Tone,
 };
 
 fn action_of(key: char) -> Option<Action> {
@@ -28,17 +28,21 @@ impl AlertList {
         {
             return self.undo_typed_keys();
         }
+        // The user has pressed `v`, so this key is not meant for the list any more.
+        if self.to_review.is_some() {
+            return Ok(());
+        }
         self.clear_note();
         let Some(focus) = &mut self.focus else { return self.on_key(input) };
         let Some(action) = focus.prompt else { return self.on_key(input) };
         if action.takes_text() && matches!(input.plain(), Some(KeyCode::PageUp | KeyCode::PageDown)) {
-            focus.pager().handle(input);
+            focus.message.handle(input);
         }
         match prompt::handle(action, self.drafts.entry(focus.alert.id.clone()).or_default(), input) {
             PromptResult::Pending => return Ok(()),
             PromptResult::Cancelled => focus.prompt = None,
             PromptResult::Accepted => {
-                focus.unpin();
+                focus.prompt = None;
                 self.guard = None;
                 let is_replaced = self.store.get(&focus.alert.id).is_some_and(|now| now != focus.alert);
                 if action == Action::Land && is_replaced {
@@ -66,9 +70,9 @@ impl AlertList {
     /// Undoes what the first letters of a word did, now that they have been forwarded to the pane.
     fn undo_typed_keys(&mut self) -> Result<()> {
         self.clear_note();
-        self.jobs.retain(|job| job.action != Action::Diff);
+        self.to_review = None;
         if let Some(focus) = &mut self.focus {
-            focus.unpin();
+            focus.prompt = None;
         }
         while !self.dismissed.is_empty() {
             self.undo_dismiss()?;
@@ -81,12 +85,7 @@ impl AlertList {
         let row = self.cursor().unwrap_or(0);
         let key = if input.is_cancel() { Some(KeyCode::Char('q')) } else { input.plain() };
         match (key, &mut self.focus) {
-            (Some(KeyCode::Char('q' | 'v')), Some(focus @ Focus { diff: Some(_), .. })) => {
-                focus.diff = None;
-                self.reload()?;
-            }
             (Some(KeyCode::Char(key)), _) if action_of(key).is_some() => self.begin(key)?,
-            (_, Some(Focus { diff: Some(diff), .. })) => drop(diff.handle(input)),
             (Some(KeyCode::Char('q')), _) => self.is_closed = true,
             (Some(KeyCode::Char('j') | KeyCode::Down), _) => self.move_to(row + 1),
             (Some(KeyCode::Char('k') | KeyCode::Up), _) => self.move_to(row.saturating_sub(1)),
@@ -136,7 +135,7 @@ impl AlertList {
         match (focus.phase, action) {
             (None, _) => bail!("cannot {action}: this alert names no task that can be found"),
             (Some(phase), _) if !action.applies_to(phase) => bail!("cannot {action} {id}: it is {phase}"),
-            (_, Action::Diff) => self.start(action)?,
+            (_, Action::Review) => self.to_review = Some(focus.alert.clone()),
             _ => focus.prompt = Some(action),
         }
         Ok(())
@@ -145,7 +144,8 @@ impl AlertList {
     fn start(&mut self, action: Action) -> Result<()> {
         let Some(Focus { alert, .. }) = &self.focus else { return Ok(()) };
         let (Some(repo), Some(id)) = (&alert.repo, &alert.task_id) else { return Ok(()) };
-        self.jobs.push(RunningAction::start(action, alert.clone(), repo, id, self.drafts.get(&alert.id))?);
+        let text = self.drafts.get(&alert.id).map_or("", Editor::text);
+        self.jobs.push(RunningAction::start(action, alert.clone(), repo, id, text)?);
         Ok(())
     }
 }

@@ -12,13 +12,12 @@ use crate::sys::clock;
 use crate::ui::running_action::{ActionResult, RunningAction};
 use crate::ui::{action::Action, editor::Editor, jump::Arrival, pager::Pager, theme::Tone};
 
-/// The alert under the cursor. While a prompt or its diff is open it stays, even if its file goes.
+/// The alert under the cursor. While a prompt is open it stays, even if its file goes.
 pub struct Focus {
     pub alert: Alert,
     /// Its task's phase, if the task can be found.
     pub phase: Option<Phase>,
     pub message: Pager,
-    pub diff: Option<Pager>,
     /// The action whose prompt is open.
     pub prompt: Option<Action>,
 }
@@ -38,6 +37,7 @@ pub struct AlertList {
     pub acted_on: Option<Alert>,
     /// Set in a popup that opened by itself.
     pub guard: Option<KeyGuard>,
+    pub to_review: Option<Alert>,
     pub is_closed: bool,
     pub arrival: Arrival,
 }
@@ -54,18 +54,7 @@ impl Focus {
     fn on(alert: &Alert) -> Focus {
         let parts = [(alert.title.clone(), Tone::Bold), (alert.message.trim_end().to_owned(), Tone::Plain)];
         let message = Pager::new(parts.into_iter().filter(|(text, _)| !text.is_empty()).collect());
-        Focus { alert: alert.clone(), phase: phase_of(alert), message, diff: None, prompt: None }
-    }
-
-    /// Returns the text on the screen: its diff if that is open, or else its message.
-    pub fn pager(&mut self) -> &mut Pager {
-        self.diff.as_mut().unwrap_or(&mut self.message)
-    }
-
-    /// Closes its prompt and its diff.
-    pub fn unpin(&mut self) {
-        self.prompt = None;
-        self.diff = None;
+        Focus { alert: alert.clone(), phase: phase_of(alert), message, prompt: None }
     }
 }
 
@@ -82,6 +71,7 @@ impl AlertList {
             note: None,
             acted_on: None,
             guard,
+            to_review: None,
             is_closed: false,
             arrival: Arrival::default(),
         }
@@ -118,7 +108,7 @@ impl AlertList {
         if self.acted_on.as_ref().is_some_and(is_superseded) {
             self.clear_note();
         }
-        if self.focus.as_ref().is_none_or(|focus| focus.prompt.is_none() && focus.diff.is_none()) {
+        if self.focus.as_ref().is_none_or(|focus| focus.prompt.is_none()) {
             self.move_to(self.cursor().or(row).unwrap_or(0));
         }
         Ok(())
@@ -130,38 +120,28 @@ impl AlertList {
     }
 
     fn take_result(&mut self, job: &RunningAction<Alert>, result: &ActionResult) -> Result<()> {
-        self.acted_on = None;
         let phase = phase_of(&job.subject);
-        let mut focus = self.focus.as_mut().filter(|focus| focus.alert.id == job.subject.id);
-        if let Some(focus) = &mut focus {
+        if let Some(focus) = self.focus.as_mut().filter(|focus| focus.alert.id == job.subject.id) {
             focus.phase = phase;
         }
-        match job.action {
-            _ if !result.succeeded => self.note = Some((result.summary(), Tone::Bad)),
-            Action::Diff if result.output.is_empty() => {
-                self.note = Some(("It has changed nothing.".into(), Tone::Plain))
-            }
-            Action::Diff => {
-                if let Some(focus) = focus {
-                    focus.diff = Some(Pager::of_diff(&result.output));
-                }
-            }
-            _ => {
-                self.drafts.remove(&job.subject.id);
-                self.acted_on = Some(job.subject.clone());
-                self.note = Some(match result.summary() {
-                    _ if job.action == Action::Land && phase == Some(Phase::Closed) => {
-                        (format!("Landed: {}", job.subject.heading()), Tone::Good)
-                    }
-                    // It names a command, so something is left for the user to do.
-                    said if said.contains("`crank ") => (said, Tone::Warn),
-                    said => (said, Tone::Good),
-                });
-                // The command clears crank's own alert, but not one that a script wrote under another name.
-                self.store.dismiss_firing(&job.subject.firing())?;
-            }
+        self.acted_on = result.succeeded.then(|| job.subject.clone());
+        self.note = Some(if result.succeeded && job.action == Action::Land && phase == Some(Phase::Closed) {
+            (format!("Landed: {}", job.subject.heading()), Tone::Good)
+        } else {
+            (result.summary(), result.tone())
+        });
+        if result.succeeded {
+            self.drafts.remove(&job.subject.id);
+            // The command clears crank's own alert, but not one that a script wrote under another name.
+            self.store.dismiss_firing(&job.subject.firing())?;
         }
         Ok(())
+    }
+
+    /// Returns the alert whose review is to open now. It waits while its key may yet turn out to begin a word.
+    pub fn take_review(&mut self) -> Option<Alert> {
+        let is_settled = self.guard.as_ref().and_then(KeyGuard::time_left).is_none();
+        self.to_review.take_if(|_| is_settled)
     }
 
     /// Returns whether nothing is left to read or to wait for.

@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use self::{key_guard::KeyGuard, list::AlertList};
+use super::review;
 use super::screen::{Screen, Wake};
-use crate::alert::{Alerts, popup::ShownAlerts};
+use crate::alert::{Alert, Alerts, popup::ShownAlerts};
 use crate::sys::tmux::client::{self, Client};
 
 /// A popup with nothing left in it closes after this long without a key, so that no late key hits the pane.
@@ -53,6 +54,11 @@ fn event_loop(screen: &mut Screen, list: &mut AlertList, shown: Option<&ShownAle
         }
         if list.is_closed {
             break;
+        }
+        if let Some(Alert { repo: Some(repo), task_id: Some(id), .. }) = list.take_review() {
+            list.note = review::from_list(screen, &repo, &id);
+            list.reload()?;
+            last_needed = Instant::now();
         }
         screen.draw(|frame| view::draw(frame, list))?;
         if let Some(shown) = shown

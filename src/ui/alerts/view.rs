@@ -16,7 +16,7 @@ pub fn draw(frame: &mut Frame, list: &mut AlertList) {
     let answered = list.focus.as_ref().filter(|focus| focus.prompt == Some(Action::Answer));
     let draft = answered.map(|focus| list.drafts.get(&focus.alert.id).cloned().unwrap_or_default());
     let editor_height = draft.as_ref().map_or(0, |draft| draft.height(area));
-    let shows_rows = draft.is_none() && list.focus.as_ref().is_some_and(|focus| focus.diff.is_none());
+    let shows_rows = draft.is_none() && list.focus.is_some();
     let row_count = if shows_rows { list.alerts.len().min(usize::from(area.height / 3).max(1)) } else { 0 };
     let [top, rows, rule, body, low_rule, editor, notes, keys] = Layout::vertical([
         Constraint::Length(1),
@@ -39,7 +39,7 @@ pub fn draw(frame: &mut Frame, list: &mut AlertList) {
     draw_rows(frame, rows, list);
     frame.render_widget(theme::rule(area.width), rule);
     match &mut list.focus {
-        Some(focus) => focus.pager().draw(frame, body),
+        Some(focus) => focus.message.draw(frame, body),
         None if list.jobs.is_empty() => {
             theme::draw_placeholder(frame, body, "No alerts. Nothing waits for you.")
         }
@@ -68,7 +68,6 @@ fn header(list: &AlertList) -> Line<'static> {
             ("Ask for changes to ", about(focus))
         }
         Some(focus @ Focus { prompt: Some(Action::Answer), .. }) => ("Answer ", about(focus)),
-        Some(focus @ Focus { diff: Some(_), .. }) => ("Changes of ", about(focus)),
         _ => ("crank alerts  ", summary::by_kind(&list.alerts)),
     };
     Line::from(vec![theme::span(title, Tone::Bold), theme::span(&rest, Tone::Plain)])
@@ -142,10 +141,6 @@ fn footer(list: &AlertList, width: u16) -> Line<'static> {
     let offered = Action::ON_ALERTS.into_iter().filter(applies);
     let keys: Vec<(&str, &str)> = match focus.prompt {
         Some(action) => return prompt::footer(action, task_of(&focus.alert), width),
-        None if focus.diff.is_some() => {
-            let actions = offered.filter(|action| *action != Action::Diff).map(Action::hint);
-            [("j k space b", "scroll")].into_iter().chain(actions).chain([("q", "back")]).collect()
-        }
         None if list.jobs.iter().any(|job| job.subject.id == focus.alert.id) => {
             vec![("enter", "jump"), ("q", "quit")]
         }

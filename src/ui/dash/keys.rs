@@ -10,8 +10,8 @@ use super::state::{Dash, Mode};
 use crate::error;
 use crate::sys::tmux::Pane;
 use crate::ui::{
-    PromptResult, action::Action, jump::Destination, pager::Pager, prompt, running_action::RunningAction,
-    screen::Input, theme::Tone,
+    PromptResult, action::Action, editor::Editor, jump::Destination, pager::Pager, prompt,
+    running_action::RunningAction, screen::Input, theme::Tone,
 };
 
 const HELP: &str = "\
@@ -19,10 +19,11 @@ j k g G    move down, up, to the top, to the end
 enter      jump to its pane, or to a new window in its worktree
 tab        show its pane, its diff or its text
 space b    scroll that; z gives it the whole screen
-v          see its diff on the whole screen
+v          review its work: read, comment and land
 A          all repositories with runs or alerts, or this one alone
 
 s          start it in a window of its own
+o          open a draft that an agent has filed
 a          answer its question, or ask for changes
 n          nudge its agent
 r          retry it (asks first)
@@ -38,7 +39,8 @@ q          quit; what you have started goes on
 pub fn offers(row: &Row, action: Action) -> bool {
     let run = row.run.as_deref();
     let run_allows = match action {
-        Action::Diff => run.is_some(),
+        Action::Review => run.is_some(),
+        Action::Open => row.filed_by.is_some(),
         Action::Cancel => run.is_none_or(|run| !run.is_committed()),
         Action::Nudge => run.is_some_and(|run| run.needs_agent() && run.agent_name().is_some()),
         Action::Undo => run.is_some_and(|run| run.landed().is_some_and(|it| it.commit.is_some())),
@@ -90,7 +92,7 @@ impl Dash {
         let is_zoomed = matches!(self.mode, Mode::Zoom);
         let key = if input.is_cancel() { Some(KeyCode::Char('q')) } else { input.plain() };
         match key {
-            Some(KeyCode::Char('q' | 'z' | 'v')) if is_zoomed => self.mode = Mode::List,
+            Some(KeyCode::Char('q' | 'z')) if is_zoomed => self.mode = Mode::List,
             Some(KeyCode::Char('q')) => self.is_closed = true,
             Some(KeyCode::Char('?')) => self.mode = Mode::Help(Pager::new(vec![(HELP.into(), Tone::Plain)])),
             Some(KeyCode::Char('z')) if self.chosen().is_some() => self.mode = Mode::Zoom,
@@ -135,19 +137,17 @@ impl Dash {
             bail!("cannot {action} {}: it is {}", row.name(), row.state);
         }
         match action {
-            Action::Diff => {
-                self.view = Some(View::Diff);
-                self.mode = Mode::Zoom;
-            }
+            Action::Review => self.to_review = Some(row.key),
             _ if self.jobs.iter().any(|job| job.action == action && job.subject == row.key) => {}
-            Action::Start => self.start(action, &row.key)?,
+            Action::Start | Action::Open => self.start(action, &row.key)?,
             _ => self.mode = Mode::Prompt(action, Box::new(row)),
         }
         Ok(())
     }
 
     fn start(&mut self, action: Action, key: &RowKey) -> Result<()> {
-        self.jobs.push(RunningAction::start(action, key.clone(), &key.repo, &key.id, self.drafts.get(key))?);
+        let text = self.drafts.get(key).map_or("", Editor::text);
+        self.jobs.push(RunningAction::start(action, key.clone(), &key.repo, &key.id, text)?);
         Ok(())
     }
 }

@@ -16,6 +16,7 @@ use anyhow::Result;
 
 use self::loader::{Loader, Scope};
 use self::{background::Feed, diffstat::Summarizer, preview::Previewer, state::Dash};
+use super::review;
 use super::screen::{Screen, Wake};
 use crate::project::Project;
 use crate::sys::clock;
@@ -42,6 +43,9 @@ pub fn run(here: Option<Project>, all: bool) -> Result<()> {
             Wake::Quit => break,
             Wake::Input(input) => {
                 dash.handle(&input);
+                if let Some(task) = dash.to_review.take() {
+                    dash.note = review::from_list(&mut screen, &task.repo, &task.id);
+                }
                 drawn_at = None;
             }
             Wake::Refresh => {

@@ -113,7 +113,7 @@ fn diff(project: &Project, row: &Row) -> Result<Content> {
     if let Some((end, _)) = patch.match_indices('\n').nth(DIFF_LINES) {
         patch.replace_range(end.., &format!("\n… `crank diff {}` shows the rest", text::quoted(&row.key.id)));
     }
-    Ok(Content::Text(Pager::of_diff_below(evidence(&Summary::of(run), &[]), &patch)))
+    Ok(Content::Text(Pager::of_diff(evidence(&Summary::of(run), &[]), &patch)))
 }
 
 /// Returns the reasons for the task's phase, followed by its body.

@@ -11,6 +11,7 @@ use crate::run::{Liveness, Outcome, ReportedState, Role, Run, RunStatus, TokenUs
 use crate::store::workers::Worker;
 use crate::sys::clock::{self, Time};
 use crate::sys::{text, tmux::Pane};
+use crate::task::{Status, Task};
 use crate::ui::theme::{self, Tone};
 use crate::words;
 
@@ -58,6 +59,8 @@ pub struct Row {
     /// Its run's pane, unless a worker has reused that for other work.
     pub pane: Option<Pane>,
     pub alert: Option<Alert>,
+    /// The task whose agent has filed it, while it is a draft.
+    pub filed_by: Option<String>,
     /// It has landed with a remark, or with a doubt that a person has overruled.
     pub is_doubtful: bool,
     /// Differs whenever its file, its run's step or its phase does.
@@ -124,6 +127,12 @@ impl Row {
             (.., Phase::Waiting, Some(task)) => {
                 row.note =
                     format!("after {}", text::abbreviate_list(&board.blockers(task).collect::<Vec<_>>()));
+            }
+            (.., Phase::Held, Some(Task { status: Status::Draft, discovered_from: Some(source), .. })) => {
+                row.state = Status::Draft.to_string();
+                row.tone = Tone::Warn;
+                row.note = format!("filed by {source}");
+                row.filed_by = Some(source.clone());
             }
             _ => {}
         }

@@ -38,6 +38,8 @@ pub struct Dash {
     pub drafts: HashMap<RowKey, Editor>,
     pub jobs: Vec<RunningAction<RowKey>>,
     pub note: Option<(String, Tone)>,
+    /// The task whose review is to open next.
+    pub to_review: Option<RowKey>,
     pub is_closed: bool,
     pub arrival: Arrival,
 }
@@ -116,7 +118,11 @@ impl Dash {
             if result.succeeded && job.action.takes_text() {
                 self.drafts.remove(&job.subject);
             }
-            self.note = Some((result.summary(), if result.succeeded { Tone::Good } else { Tone::Bad }));
+            self.note = Some(match job.action {
+                // That command prints nothing.
+                Action::Open if result.succeeded => (format!("Opened {}.", job.subject.id), Tone::Good),
+                _ => (result.summary(), result.tone()),
+            });
             false
         });
         self.jobs.len() < before

@@ -96,10 +96,8 @@ fn row_line(dash: &Dash, row: &Row, is_chosen: bool, widths: &[usize], width: us
         let mark = format!("[≠ {}] ", text::truncate(&summary.conflicts_with.join(" "), 16));
         line.push_span(theme::span(&mark, tone(Tone::Bad)));
     }
-    let title = match row.phase {
-        Some(Phase::Waiting) if row.alert.is_none() => format!("{} ({})", row.title, row.note),
-        _ => row.title.clone(),
-    };
+    let is_explained = row.alert.is_none() && (row.phase == Some(Phase::Waiting) || row.filed_by.is_some());
+    let title = if is_explained { format!("{} ({})", row.title, row.note) } else { row.title.clone() };
     line.push_span(theme::cell(&title, width.saturating_sub(line.width()), Tone::Plain));
     if is_chosen { line.style(theme::selected()) } else { line }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crossterm::event::KeyCode;
 use insta::assert_snapshot;
-use ratatui::{Terminal, backend::TestBackend, buffer::Buffer, style::Color};
+use ratatui::{buffer::Buffer, style::Color};
 
 use super::loader::{Fleet, Repo};
 use super::preview::{Content, Preview, View};
@@ -14,9 +14,9 @@ use super::{diffstat::ChangeSummary, view};
 use crate::queue::Phase;
 use crate::report::tend::Verdict;
 use crate::run::{Run, TokenUsage};
+use crate::sys::clock::Time;
 use crate::sys::git::DiffStat;
-use crate::sys::{clock::Time, text};
-use crate::ui::{pager::Pager, screen::Input, theme::Tone};
+use crate::ui::{pager::Pager, screen::Input, tests, theme::Tone};
 
 fn key(id: &str) -> RowKey {
     RowKey { repo: if id == "post" { "/src/blog" } else { "/src/shop" }.into(), id: id.into() }
@@ -82,22 +82,11 @@ fn after(keys: &str) -> Dash {
 }
 
 fn buffer(dash: &mut Dash, columns: u16, rows: u16) -> Buffer {
-    let mut terminal = Terminal::new(TestBackend::new(columns, rows)).unwrap();
-    terminal.draw(|frame| view::draw(frame, dash)).unwrap().buffer.clone()
+    tests::draw(columns, rows, |frame| view::draw(frame, dash))
 }
 
 fn screen(dash: &mut Dash, columns: u16, rows: u16) -> String {
-    let line = |cells: &[ratatui::buffer::Cell]| {
-        let mut line = String::new();
-        for (at, cell) in cells.iter().enumerate() {
-            // A wide character covers the next cell.
-            if text::width(&line) <= at {
-                line += cell.symbol();
-            }
-        }
-        format!("|{line}|\n")
-    };
-    buffer(dash, columns, rows).content.chunks(columns.into()).map(line).collect()
+    tests::text_of(&buffer(dash, columns, rows))
 }
 
 #[test]
@@ -120,8 +109,8 @@ fn small_and_scrolled() {
 
 #[test]
 fn a_diff_on_the_whole_screen() {
-    let mut dash = after("jv");
-    let diff = Content::Text(Pager::of_diff("diff --git a/x b/x\n@@ -1 +1 @@\n-old\n+new"));
+    let mut dash = after("jz");
+    let diff = Content::Text(Pager::of_diff(Vec::new(), "diff --git a/x b/x\n@@ -1 +1 @@\n-old\n+new"));
     dash.take_preview(Preview { key: key("k3fa"), view: View::Diff, content: diff });
     assert_snapshot!(screen(&mut dash, 80, 10));
 }
@@ -174,7 +163,7 @@ fn a_key_that_does_not_apply_says_why() {
 
 #[test]
 fn no_size_breaks_any_mode() {
-    for keys in ["", "G", "jv", "jl", "aword", "?"] {
+    for keys in ["", "G", "jz", "jl", "aword", "?"] {
         let mut dash = after(keys);
         for (columns, rows) in
             (0..12).chain([133]).flat_map(|columns| (0..14).map(move |rows| (columns, rows)))

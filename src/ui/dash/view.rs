@@ -192,20 +192,13 @@ fn footer(dash: &Dash, width: u16) -> Line<'static> {
     };
     let mut hints = Vec::new();
     if let Some(row) = dash.chosen() {
-        let is_new = |action: &Action| *action != Action::Diff || matches!(dash.mode, Mode::List);
         let actions = Action::ALL.iter().copied().filter(|action| keys::offers(row, *action));
         hints.push(first);
-        hints.extend(actions.filter(is_new).map(Action::hint));
+        hints.extend(actions.map(Action::hint));
         hints.push(("tab", "view"));
     }
     if dash.has_here && matches!(dash.mode, Mode::List) {
         hints.push(("A", if dash.scope == Scope::All { "this repo" } else { "all repos" }));
     }
-    // Drop hints until the line fits, but always keep those for help and for leaving.
-    loop {
-        let line = theme::hints(&[&hints[..], &[("?", "help"), last]].concat());
-        if line.width() <= usize::from(width) + 2 || hints.pop().is_none() {
-            return line;
-        }
-    }
+    theme::hints_within(width, hints, &[("?", "help"), last])
 }

@@ -1,4 +1,4 @@
-//! What the list's keys do: answer, diff, land, retry, dismiss and jump.
+//! What the list's keys do: answer, review, land, retry, dismiss and jump.
 
 use crate::support::{Client, World};
 
@@ -36,9 +36,10 @@ fn a_question_is_answered_and_the_work_landed_without_leaving_the_popup() {
     person.press(&["Enter"]);
     person.wait_for("1 question, 1 done");
     press_until(&person, "g", "l land");
-    press_until(&person, "v", "+81");
+    press_until(&person, "v", "Reasons for review");
+    press_until(&person, "G", "+81");
     press_until(&person, "l", "Land a?");
-    press_until(&person, "y", "Landed: Task a");
+    press_until(&person, "y", "Landed a.");
     assert_eq!(world.read("port"), "81\n");
     assert!(world.read(".crank/a.md").ends_with("> Which port?\n\n--port 81; quickly\n"));
     assert!(world.marks("typed").is_empty());

@@ -78,8 +78,8 @@ fn a_fleet_is_watched_and_steered_from_the_keyboard() {
     wait_for_row(&client, "ask", "waiting-approval");
     wait_for_row(&client, "ask", "[≠ long]");
     client.wait_for("will conflict with long in README.md");
-    client.press(&["v"]);
-    client.wait_for("+port 81");
+    client.press(&["v", "G"]);
+    client.wait_for("1 +port 81");
     client.press(&["q", "l"]);
     client.wait_for("Land ask?");
     client.press(&["n", "?"]);
@@ -127,6 +127,17 @@ fn a_landing_is_undone_and_a_jump_from_its_own_pane_leaves_it_open() {
     client.wait_for_no("enter jump");
     client.press(&["C-b", "l"]);
     client.wait_for("enter jump");
+}
+
+#[test]
+fn a_draft_that_an_agent_has_filed_is_opened_with_one_key() {
+    let world = World::new();
+    world.add_task("idea", "status: draft\ndiscovered_from: a1b2");
+    let client = world.terminal("crank dash");
+    wait_for_row(&client, "idea", "Task idea (filed by a1b2)");
+    client.wait_for("o open");
+    client.press(&["o"]);
+    wait_for_row(&client, "idea", "ready");
 }
 
 #[test]
@@ -186,6 +197,11 @@ fn looking_runs_nothing_and_leaves_nothing() {
     client.wait_for("+new");
     client.press(&["Tab"]);
     client.wait_for("Do a.");
+    client.press(&["v", "G"]);
+    client.wait_for("1 +new");
+    client.press(&["l"]);
+    client.wait_for("cannot land a: it is active");
+    client.press(&["q"]);
     client.press(&["q"]);
     client.wait_for("ended");
     assert_eq!(world.marks("ran"), [""; 0]);

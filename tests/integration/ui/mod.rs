@@ -1,4 +1,5 @@
-//! The dashboard and the picker, on a real terminal.
+//! The dashboard, the picker and the review screen, on a real terminal.
 
 mod dash;
 mod picker;
+mod review;

@@ -8,3 +8,4 @@ mod python;
 mod rehearsal;
 mod services;
 mod setup;
+mod shell;

@@ -1,0 +1,25 @@
+//! `crank shell`: opens a shell, or runs a command, in a task's worktree.
+
+use std::{ffi::OsString, os::unix::process::ExitStatusExt};
+
+use anyhow::Result;
+
+use super::{TaskId, require_person};
+use crate::project::Project;
+use crate::worktree::shell;
+
+#[derive(clap::Args, Debug)]
+pub struct ShellArgs {
+    #[command(flatten)]
+    task: TaskId,
+    /// Run this in place of $SHELL; its exit code is passed on
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+pub fn run(project: &Project, args: ShellArgs) -> Result<()> {
+    require_person("shell")?;
+    let status = shell::run(project, &args.task.id, &args.command)?;
+    // A shell reports a signal in the same way.
+    std::process::exit(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
+}
