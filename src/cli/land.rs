@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::dispatch;
 use crate::error::{Exit, usage};
 use crate::project::Project;
-use crate::queue::{Board, Phase, control::wrong_phase};
+use crate::queue::{Board, Phase, control::wrong_phase, open_shell};
 use crate::run::{Awaited, Bucket, Gate, Outcome, Role, RunStatus, Step};
 use crate::runner::Host;
 use crate::steps;
@@ -67,6 +67,7 @@ fn edit_message(project: &Project, id: &str, given: Option<String>) -> Result<St
 pub fn run(project: &Project, args: LandArgs) -> Result<()> {
     require_person("land")?;
     let id = &args.task.id;
+    open_shell::require_none(project, id)?;
     let message = if args.edit { Some(edit_message(project, id, args.message)?) } else { args.message };
     if message.as_ref().is_some_and(|message| message.trim().is_empty()) {
         return Err(usage(

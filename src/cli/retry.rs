@@ -6,6 +6,7 @@ use super::TaskId;
 use crate::dispatch;
 use crate::project::Project;
 use crate::queue::control::{self, Requeued};
+use crate::queue::open_shell;
 use crate::sys::console;
 
 #[derive(clap::Args, Debug)]
@@ -18,6 +19,7 @@ pub struct RetryArgs {
 }
 
 pub fn run(project: &Project, args: RetryArgs) -> Result<()> {
+    open_shell::require_none(project, &args.task.id)?;
     dispatch_requeued(project, &args.task.id, control::retry(project, &args.task.id, args.fresh)?)
 }
 

@@ -85,7 +85,8 @@ impl<'p> LockedRun<'p> {
         }
         let store = &self.project.store;
         let _queue = store.lock(LockName::Queue)?;
-        let taken: Vec<u32> = store.unfinished()?.runs.iter().filter_map(|run| run.slot).collect();
+        let runs = store.unfinished()?.runs.into_iter().chain(store.finished_runs_with_shell());
+        let taken: Vec<u32> = runs.filter_map(|run| run.slot).collect();
         let slot = (1..).find(|slot| !taken.contains(slot)).unwrap_or_default();
         self.slot = Some(slot);
         self.save()?;
@@ -145,6 +146,9 @@ impl<'p> LockedRun<'p> {
         crash::point("finish");
         let store = &self.project.store;
         store.update_ledger(&self.task_id, |history| history.record(&self.run, outcome))?;
+        if outcome == Outcome::Closed {
+            store.remove_review(&self.task_id)?;
+        }
         // A renamed task gets the outcome and the worktree, or it would start again from nothing.
         if outcome != Outcome::Closed
             && let Some(id) = renamed::new_id(self.project, &self.run)

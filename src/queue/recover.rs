@@ -4,13 +4,14 @@
 
 use anyhow::Result;
 
-use super::{LockedRun, OpenRun, Ownership, Runs, shell_claim};
+use super::{LockedRun, OpenRun, Ownership, Runs, open_shell, shell_claim};
 use crate::error::describe;
 use crate::project::Project;
 use crate::run::{Outcome, Release};
 
 /// Recovers every run that needs it, and returns their task ids. A run that cannot be recovered blocks no other.
 pub fn all(project: &Project) -> Result<Vec<String>> {
+    open_shell::recover(project)?;
     recover_where(project, Ownership::is_dead)
 }
 

@@ -9,7 +9,7 @@ use crate::dispatch::eligibility::{self, Starter, WaitReason};
 use crate::land::pr_record::{self, PrRecord};
 use crate::pr;
 use crate::project::BranchTrust;
-use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase, Place, Setback, stalls};
+use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase, Place, Setback, open_shell, stalls};
 use crate::run::{Gate, Lease, Owner, Parked, Run, RunStatus, Verb};
 use crate::sys::{clock, git, text, tmux::Tmux};
 use crate::task::{Problem, Status, Task};
@@ -81,6 +81,7 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
             }
         }
     }
+    why.reasons.extend(open_shell::describe(board.project, id));
     why.explain_pull_request(board);
     why.explain_gaps(board, config);
     Ok(why)

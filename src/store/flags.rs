@@ -91,6 +91,10 @@ impl Store {
         files::write(&self.cancel_path(run), "")
     }
 
+    pub fn withdraw_cancel(&self, run: &RunId) -> Result<()> {
+        files::remove(&self.cancel_path(run)).map(drop)
+    }
+
     pub fn cancel_requested(&self, run: &RunId) -> bool {
         self.cancel_path(run).exists()
     }

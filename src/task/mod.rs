@@ -95,6 +95,8 @@ pub struct Task {
     pub accept: Option<String>,
     pub allow: Vec<FindingKind>,
     pub run: Option<String>,
+    /// The task whose agent has filed it.
+    pub discovered_from: Option<String>,
     /// Why `accept` or `allow` is not read. These were once free keys, so that does not make the task invalid.
     pub unread: Vec<String>,
     pub archived: bool,

@@ -43,6 +43,7 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
         model: front.text("model")?,
         check: front.text("check")?,
         run: front.text("run")?,
+        discovered_from: front.text("discovered_from").unwrap_or_default(),
         archived: false,
         fingerprint: Fingerprint::of(bytes),
     })

@@ -40,12 +40,16 @@ fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
     }
     let (merging, runs) = Merging::load(project)?;
     let mut times = polls::due_times(project, config, &runs);
-    times.extend(runs.with(Ownership::Parked).filter_map(|run| reminders::due(run, config)));
+    // A shell holds the run's lock, so its reminder could not be fired.
+    let unattended =
+        runs.with(Ownership::Parked).filter(|run| project.store.shell_of(&run.task_id).is_none());
+    times.extend(unattended.filter_map(|run| reminders::due(run, config)));
     times.extend(project.store.usage_limits().iter().map(|limit| limit.until));
     times.extend(project.store.outages().iter().map(|outage| outage.expires()));
     times.extend(landings::due_time(project, config, &runs, &merging));
     times.extend(turns::due_time(project, config, &runs, &merging)?);
     if stale_alerts::exist(project, &runs)
+        || project.store.shells().iter().any(|shell| !shell.is_open())
         || DailyOverrun::is_alert_stale(project, &runs, &config.limits)
         || stalls::is_alert_due(project, &stalls::find(project, &runs, &merging, config.limits.wedge.0))
     {
