@@ -16,6 +16,13 @@ need git-crypt
 need python3
 [ "$(uname)" != Linux ] || need strace
 [ "$(uname)" != Linux ] || need bwrap bubblewrap
+if [ "$(uname)" = Linux ]; then
+  PATH=$PATH:/usr/sbin
+  need sshd openssh-server
+  need ssh openssh-client
+  need ip iproute2
+  need nsenter util-linux
+fi
 need perl
 need curl
 need jq

@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::dispatch;
 use crate::error::{Exit, usage};
 use crate::project::Project;
-use crate::queue::{Board, Phase, control::wrong_phase};
+use crate::queue::{Board, Phase, control::wrong_phase, open_shell};
 use crate::run::{Awaited, Bucket, Gate, Outcome, Role, RunStatus, Step};
 use crate::runner::Host;
 use crate::steps;
@@ -74,6 +74,7 @@ pub fn run(project: &Project, args: LandArgs) -> Result<()> {
 }
 
 fn land(project: &Project, id: &str, args: &LandArgs) -> Result<()> {
+    open_shell::require_none(project, id)?;
     let given = args.message.clone();
     if (args.edit || given.is_some()) && project.tasks.task(id).is_ok_and(|task| task.is_plan) {
         return Err(usage(format!("{id} is a plan, which makes no commit"), "leave the message out"));

@@ -34,7 +34,9 @@ mod powers;
 mod report;
 mod resume;
 mod retry;
+mod review;
 mod runner;
+mod shell;
 mod start;
 mod status;
 mod stop;
@@ -95,12 +97,6 @@ impl Format {
     pub fn print(self, value: &impl serde::Serialize, print_text: impl FnOnce() -> Result<()>) -> Result<()> {
         if self.json { console::print_json(value) } else { print_text() }
     }
-}
-
-#[derive(Args, Debug)]
-pub struct TaskId {
-    /// The task's id
-    pub id: String,
 }
 
 #[derive(Args, Debug)]
@@ -196,6 +192,10 @@ enum Command {
     /// Show the alerts of all repositories, and act on them
     Alerts(alerts::AlertsArgs),
 
+    /// Read finished work, comment on its lines, and land it
+    Review(review::ReviewArgs),
+    /// Open a shell, or run a command, in a task's worktree
+    Shell(shell::ShellArgs),
     /// Show what a task has changed, or the tasks of a plan
     Diff(diff::DiffArgs),
     /// Land a task that waits for review, or open the tasks of a plan
@@ -311,6 +311,8 @@ pub fn crank() -> Result<()> {
         Command::Digest(args) => digest::run(&project()?, args),
         Command::Forecast(format) => forecast::run(&project()?, format),
         Command::Alerts(args) => alerts::run(args),
+        Command::Review(args) => review::run(&project()?, args),
+        Command::Shell(args) => shell::run(&project()?, args),
         Command::Diff(args) => diff::run(&project()?, args),
         Command::Land(args) => land::run(&project()?, args),
         Command::Undo(tasks) => tasks.each(&project()?, undo::run),

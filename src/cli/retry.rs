@@ -6,6 +6,7 @@ use super::TaskIds;
 use crate::dispatch;
 use crate::project::Project;
 use crate::queue::control::{self, Requeued};
+use crate::queue::open_shell;
 use crate::sys::console;
 
 #[derive(clap::Args, Debug)]
@@ -18,8 +19,10 @@ pub struct RetryArgs {
 }
 
 pub fn run(project: &Project, args: RetryArgs) -> Result<()> {
-    args.tasks
-        .each(project, |project, id| dispatch_requeued(project, id, control::retry(project, id, args.fresh)?))
+    args.tasks.each(project, |project, id| {
+        open_shell::require_none(project, id)?;
+        dispatch_requeued(project, id, control::retry(project, id, args.fresh)?)
+    })
 }
 
 pub fn dispatch_requeued(project: &Project, id: &str, requeued: Requeued) -> Result<()> {

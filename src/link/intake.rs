@@ -93,3 +93,85 @@ impl Intake {
         Ok(self.inbox.new_entries()?.into_iter().filter_map(|entry| receipt(entry.message)).collect())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::run::agent_event::{AgentEvent, Hook};
+    use crate::run::{Report, Verb};
+
+    fn new_run() -> Run {
+        let mut run = Run::default();
+        run.id = RunId::new("a");
+        run
+    }
+
+    fn repository(dir: &std::path::Path) -> Git<'static> {
+        files::make_dir(dir).unwrap();
+        let git = Git::at(dir);
+        for args in [
+            &["init", "-q"][..],
+            &["config", "user.name", "T"],
+            &["config", "user.email", "t@example.invalid"],
+        ] {
+            git.run(args).unwrap();
+        }
+        git.run(&[
+            "update-ref",
+            "HEAD",
+            &git.commit_tree(&git.run(&["write-tree"]).unwrap(), &[], "first").unwrap(),
+        ])
+        .unwrap();
+        git
+    }
+
+    #[test]
+    fn only_whole_and_harmless_snapshots_are_taken_and_an_edit_at_home_is_saved() {
+        let temp = tempfile::tempdir().unwrap();
+        let [home, far] = ["home", "far"].map(|name| repository(&temp.path().join(name)));
+        let run = new_run();
+        let store = Store::open(temp.path().join("store")).unwrap();
+        let mut intake = Intake::new(&store, &run, Some((home.clone(), home.state().unwrap())));
+        let mut offer = |state: &str, known: &[String]| {
+            let pack = far.pack(&[&far.resolve(state).unwrap().unwrap()], known).unwrap();
+            intake.take(FromRunner::Snapshot(state.to_owned()), Some(pack))
+        };
+        let state_with_file = |name: &str| {
+            let line = format!("100644 blob {}\t{name}\n", far.write_blob(name.as_bytes(), "x").unwrap());
+            far.state_with(&far.run_with_stdin(&["mktree"], line.as_bytes()).unwrap().text()).unwrap()
+        };
+        let work = state_with_file("work");
+        assert!(offer(&state_with_file(".git"), &[]).is_err() && offer(&state_with_file(".."), &[]).is_err());
+        assert!(offer("HEAD", &[]).is_err() && offer(&work, std::slice::from_ref(&work)).is_err());
+        files::write(&home.dir().join("mine"), "typed").unwrap();
+        offer(&work, &[]).unwrap();
+        assert_eq!(
+            files::names_in(home.dir())
+                .unwrap()
+                .into_iter()
+                .filter(|name| name != ".git")
+                .collect::<Vec<_>>(),
+            ["work"]
+        );
+        let saved = home.run(&["for-each-ref", "--format=%(refname)", "refs/crank/"]).unwrap();
+        assert_eq!(home.run(&["show", &format!("{saved}:mine")]).unwrap(), "typed");
+    }
+
+    #[test]
+    fn a_runner_names_no_path_of_this_machine_and_writes_no_receipt() {
+        let temp = tempfile::tempdir().unwrap();
+        let run = new_run();
+        let store = Store::open(temp.path().to_owned()).unwrap();
+        let intake = Intake::new(&store, &run, None);
+        for name in ["/etc/passwd", "../3", "3"] {
+            let hook = Hook { event: AgentEvent::Alive, conversation: None, transcript: Some(name.into()) };
+            intake.post(Message::Hook(hook)).unwrap();
+        }
+        assert!(intake.post(Message::Receipt(Receipt { request: "r".into(), refusal: None })).is_err());
+        assert!(intake.post(Message::Report(Report::new(Verb::Done, Some("x".repeat(100_000))))).is_err());
+        let named = |message| if let Message::Hook(hook) = message { hook.transcript } else { panic!() };
+        let entries = Inbox::of(&store, &run).new_entries().unwrap();
+        let paths: Vec<_> = entries.into_iter().map(|entry| named(entry.message)).collect();
+        assert_eq!(paths, [None, None, Some(intake.transcript_path(3))]);
+    }
+}

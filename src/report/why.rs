@@ -10,7 +10,8 @@ use crate::land::pr_record::{self, PrRecord};
 use crate::pr;
 use crate::project::BranchTrust;
 use crate::queue::{
-    Board, Candidate, OpenRun, Ownership, Phase, Place, Setback, dependency_cycles, drafts, stalls,
+    Board, Candidate, OpenRun, Ownership, Phase, Place, Setback, dependency_cycles, drafts, open_shell,
+    stalls,
 };
 use crate::run::{Gate, Lease, Owner, Parked, Run, RunStatus, Verb};
 use crate::sys::{clock, git, text, tmux::Tmux};
@@ -83,6 +84,7 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
             }
         }
     }
+    why.reasons.extend(open_shell::describe(board.project, id));
     why.explain_pull_request(board);
     why.explain_gaps(board, config);
     Ok(why)
@@ -232,7 +234,9 @@ impl Why {
     /// Explains why a ready task or a queued run has not been claimed.
     fn explain_wait(&mut self, board: &Board, config: &Config, candidate: Candidate) -> Result<()> {
         let store = &board.project.store;
-        let config = &Config { runner: store.runner_of_workers()?, ..config.clone() };
+        let mut config = config.clone();
+        config.runner = store.runner_of_workers()?;
+        let config = &config;
         if let Candidate::Queued(run) = candidate
             && let Some(place) = board.place(run)
         {

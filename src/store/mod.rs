@@ -5,8 +5,10 @@ pub mod flags;
 pub mod inbox;
 pub mod ledger;
 pub mod polls;
+pub mod reviews;
 pub mod runners;
 mod runs;
+pub mod shells;
 pub mod workers;
 
 use std::io::Write;

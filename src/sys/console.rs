@@ -54,8 +54,12 @@ pub fn write(output: impl AsRef<[u8]>) -> Result<()> {
 
 /// Prints a sanitised result and a line break.
 /// Reads all of standard input as text. `what` names it in an error.
+/// It may quote code that is not UTF-8, which must not cost all the rest.
 pub fn read_stdin(what: &str) -> Result<String> {
-    io::read_to_string(io::stdin()).with_context(|| format!("cannot read {what} from standard input"))
+    let mut bytes = Vec::new();
+    io::Read::read_to_end(&mut io::stdin(), &mut bytes)
+        .with_context(|| format!("cannot read {what} from standard input"))?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 pub fn print(result: &str) -> Result<()> {

@@ -112,6 +112,10 @@ pub fn start_services(ctx: &mut RunContext) -> Result<()> {
     if ctx.is_remote() {
         return if ctx.is_set_up_remotely() { remote_setup::start_services(ctx) } else { Ok(()) };
     }
+    start_services_here(ctx)
+}
+
+pub(super) fn start_services_here(ctx: &mut RunContext) -> Result<()> {
     if !services::are_down(ctx) {
         return services::save_teardown(ctx);
     }

@@ -17,6 +17,8 @@ mod pull_requests;
 mod recovery;
 mod reports;
 mod runbook;
+#[cfg(target_os = "linux")]
+mod runners;
 mod tasks;
 mod trackers;
 mod trust;

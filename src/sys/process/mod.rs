@@ -11,6 +11,7 @@ mod line_stream;
 mod local;
 mod relay;
 
+pub mod terminal_guard;
 pub mod tree;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]

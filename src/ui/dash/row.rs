@@ -7,10 +7,11 @@ use crate::config::Config;
 use crate::project::Project;
 use crate::queue::{Board, Ownership, Phase};
 use crate::report::{evidence::Summary, status, tasks::TaskRow};
-use crate::run::{Liveness, Outcome, ReportedState, Role, Run, RunStatus, TokenUsage};
+use crate::run::{Liveness, Outcome, ReportedState, Run, RunStatus, TokenUsage};
 use crate::store::workers::Worker;
 use crate::sys::clock::{self, Time};
 use crate::sys::{text, tmux::Pane};
+use crate::task::{Status, Task};
 use crate::ui::theme::{self, Tone};
 use crate::words;
 
@@ -58,6 +59,8 @@ pub struct Row {
     /// Its run's pane, unless a worker has reused that for other work.
     pub pane: Option<Pane>,
     pub alert: Option<Alert>,
+    /// The task whose agent has filed it, while it is a draft.
+    pub filed_by: Option<String>,
     /// It has landed with a remark, or with a doubt that a person has overruled.
     pub is_doubtful: bool,
     /// Differs whenever its file, its run's step or its phase does.
@@ -125,6 +128,12 @@ impl Row {
                 row.note =
                     format!("after {}", text::abbreviate_list(&board.blockers(task).collect::<Vec<_>>()));
             }
+            (.., Phase::Held, Some(Task { status: Status::Draft, discovered_from: Some(source), .. })) => {
+                row.state = Status::Draft.to_string();
+                row.tone = Tone::Warn;
+                row.note = format!("filed by {source}");
+                row.filed_by = Some(source.clone());
+            }
             _ => {}
         }
         row
@@ -134,7 +143,7 @@ impl Row {
         let mut rows = status::rows_of(context.board, &context.config.limits, &run, ownership).into_iter();
         // A repair that is in progress has the last row, which gives the agent's state.
         let Some(status) = (if run.repair().is_some() { rows.last() } else { rows.next() }) else { return };
-        let is_working = run.role() == Role::Author && (run.needs_agent() || run.is_from_shell());
+        let is_working = run.role().does_task() && (run.needs_agent() || run.is_from_shell());
         let (state, tone) = match (self.phase, status.liveness, run.status()) {
             (Some(Phase::Active), Liveness::Dead | Liveness::Wedged, _) => {
                 (status.liveness.word(), Tone::Bad)

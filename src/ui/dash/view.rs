@@ -58,7 +58,7 @@ fn draw_body(frame: &mut Frame, area: Rect, dash: &mut Dash) {
         Mode::Zoom | Mode::Prompt(Action::Answer | Action::Nudge, _) => draw_preview(frame, area, dash),
         _ if is_empty => {
             let words = match dash.scope {
-                Scope::Here => "No open tasks. `crank task create TITLE` adds one.",
+                Scope::Here => "No open tasks. `crank add TITLE` adds one.",
                 Scope::All => "No repository has a run or an alert.",
             };
             theme::draw_placeholder(frame, area, words);
@@ -192,20 +192,13 @@ fn footer(dash: &Dash, width: u16) -> Line<'static> {
     };
     let mut hints = Vec::new();
     if let Some(row) = dash.chosen() {
-        let is_new = |action: &Action| *action != Action::Diff || matches!(dash.mode, Mode::List);
         let actions = Action::ALL.iter().copied().filter(|action| keys::offers(row, *action));
         hints.push(first);
-        hints.extend(actions.filter(is_new).map(Action::hint));
+        hints.extend(actions.map(Action::hint));
         hints.push(("tab", "view"));
     }
     if dash.has_here && matches!(dash.mode, Mode::List) {
         hints.push(("A", if dash.scope == Scope::All { "this repo" } else { "all repos" }));
     }
-    // Drop hints until the line fits, but always keep those for help and for leaving.
-    loop {
-        let line = theme::hints(&[&hints[..], &[("?", "help"), last]].concat());
-        if line.width() <= usize::from(width) + 2 || hints.pop().is_none() {
-            return line;
-        }
-    }
+    theme::hints_within(width, hints, &[("?", "help"), last])
 }

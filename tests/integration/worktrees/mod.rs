@@ -9,3 +9,4 @@ mod rehearsal;
 mod sandbox;
 mod services;
 mod setup;
+mod shell;
