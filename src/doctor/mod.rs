@@ -100,7 +100,7 @@ fn examine_project(findings: &mut Findings, project: &Project, try_commands: boo
     board::examine_agents(findings, &board, &config);
     github::examine(findings, project, &config)?;
     config::examine_check(findings, project, &config);
-    let can_run = sandbox::examine(findings, &config)?;
+    let can_run = sandbox::examine(findings, &project.home, &config)?;
     match valid_base {
         Some(base) if try_commands && can_run => rehearsal::run(findings, project, &config, &base),
         _ => Ok(()),

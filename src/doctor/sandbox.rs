@@ -1,5 +1,7 @@
 //! Tries the sandbox of `[sandbox]`, and checks it for settings that would fail every task or undo it.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::findings::{Findings, Health};
@@ -10,7 +12,7 @@ use crate::sys::text;
 const CHECK: &str = "sandbox";
 
 /// Returns whether commands can run, as they always can without a sandbox.
-pub fn examine(findings: &mut Findings, config: &Config) -> Result<bool> {
+pub fn examine(findings: &mut Findings, checkout: &Path, config: &Config) -> Result<bool> {
     let settings = &config.sandbox;
     if !settings.enabled {
         return Ok(true);
@@ -30,7 +32,7 @@ pub fn examine(findings: &mut Findings, config: &Config) -> Result<bool> {
             Health::Ok,
             format!("bubblewrap works, with `network = \"{}\"`", settings.network),
         );
-        warnings = gaps(config)?;
+        warnings = gaps(checkout, config)?;
     }
     if settings.is_overruled {
         let path = Config::user_path()?;
@@ -42,7 +44,7 @@ pub fn examine(findings: &mut Findings, config: &Config) -> Result<bool> {
     Ok(true)
 }
 
-fn gaps(config: &Config) -> Result<Vec<String>> {
+fn gaps(checkout: &Path, config: &Config) -> Result<Vec<String>> {
     let settings = &config.sandbox;
     let mounts = sandbox::mounts(settings)?;
     let mut warnings = Vec::new();
@@ -53,7 +55,10 @@ fn gaps(config: &Config) -> Result<Vec<String>> {
     };
     let scripts = [&config.setup, &config.check].map(|it| it.as_deref().unwrap_or_default()).join("\n");
     let fix = "add the directories that the tool needs to `sandbox.read`";
-    warn_of(sandbox::hidden_programs(&scripts, &mounts), "it hides", fix);
+    let mut hidden = sandbox::hidden_programs(&scripts, &mounts);
+    // What is on `PATH` in the main checkout is taken from the worktree.
+    hidden.retain(|path| !Path::new(path).starts_with(checkout));
+    warn_of(hidden, "it hides", fix);
 
     let mut missing = settings.read.clone();
     missing.retain(|entry| !sandbox::expand("read", entry).is_ok_and(|path| path.exists()));

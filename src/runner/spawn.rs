@@ -150,7 +150,7 @@ impl RunContext<'_> {
         let Err(output) = self.run_to_end(name, script, spec, is_outdated)? else { return Ok(Ok(())) };
         // The first line repeats the script, and the excerpt holds the errors.
         let excerpt = output.split_once('\n').map_or("", |(_, excerpt)| excerpt);
-        let failure = Failure { script, output: excerpt, has_services: self.config.services.is_some() };
+        let failure = Failure { output: excerpt, has_services: self.config.services.is_some() };
         Ok(Err(match sandbox::diagnose(&failure, settings, purpose, &worktree, &paths)? {
             Some(advice) => format!("{output}\n{advice}"),
             None => output,

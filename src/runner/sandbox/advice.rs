@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::mounts::Mounts;
 use crate::config::Config;
-use crate::sys::text;
+use crate::sys::{env, text};
 
 const MISSING_SIGNS: [&str; 4] = ["not found", "no such file", "enoent", "cannot open"];
 const READ_ONLY_SIGNS: [&str; 1] = ["read-only file system"];
@@ -23,7 +23,6 @@ const MAX_LINES: usize = 20;
 
 /// A command that has failed in the sandbox.
 pub struct Failure<'a> {
-    pub script: &'a str,
     pub output: &'a str,
     pub has_services: bool,
 }
@@ -37,12 +36,17 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| c.is_whitespace() || "\"'`‘’:;,&|()<>=".contains(c)).filter(|word| !word.is_empty())
 }
 
+/// A run gets the programs of the user's virtualenv through its own.
+fn is_borrowed(program: &Path) -> bool {
+    env::get("VIRTUAL_ENV").is_some_and(|dir| program.starts_with(dir))
+}
+
 /// Returns the programs and files that `text` names, which exist outside the sandbox and not in it.
 pub fn hidden_programs(text: &str, mounts: &Mounts) -> Vec<String> {
     let locate = |word: &str| match word.strip_prefix("~/").or(word.strip_prefix("$HOME/")) {
         Some(rest) => Some(std::env::home_dir()?.join(rest)),
         None if word.contains('/') => Some(PathBuf::from(word)),
-        None => which::which(word).ok(),
+        None => which::which(word).ok().filter(|program| !is_borrowed(program)),
     };
     let hidden = words(text).filter_map(|word| mounts.first_hidden(&locate(word)?));
     let mut paths: Vec<String> = hidden.map(|path| path.display().to_string()).collect();
@@ -53,7 +57,7 @@ pub fn hidden_programs(text: &str, mounts: &Mounts) -> Vec<String> {
 
 pub(super) fn of(failure: &Failure, mounts: &Mounts, has_network: bool) -> String {
     let complaints = failure.output.lines().filter(|line| shows(line, &MISSING_SIGNS)).take(MAX_LINES);
-    let named: Vec<&str> = complaints.chain([failure.script]).collect();
+    let named: Vec<&str> = complaints.collect();
     let config = Config::user_path().unwrap_or_else(|_| "your own config".into());
     compose(failure, &hidden_programs(&named.join("\n"), mounts), has_network, &config)
 }
@@ -94,8 +98,8 @@ mod tests {
         let keys = ["hides /home/me/x", "git directory", "`services`", "which commands"];
         let hidden = ["/home/me/x".to_owned()];
         // The output, what is hidden, whether there are services and a network, and the advice.
-        let rows: [(&str, &[String], bool, bool, Option<&str>); 6] = [
-            ("1 test failed", &[], false, false, None),
+        let rows = [
+            ("1 test failed", &[][..], false, false, None),
             ("x: not found", &hidden, false, false, Some(keys[0])),
             (".git/config: Read-only file system", &[], false, false, Some(keys[1])),
             ("1 test failed", &[], true, false, Some(keys[2])),
@@ -103,7 +107,7 @@ mod tests {
             ("Connection refused", &[], true, true, None),
         ];
         for (output, hidden, has_services, has_network, expected) in rows {
-            let failure = Failure { script: "make", output, has_services };
+            let failure = Failure { output, has_services };
             let advice = compose(&failure, hidden, has_network, Path::new("config.toml"));
             let found: Vec<&str> = keys.into_iter().filter(|key| advice.contains(key)).collect();
             assert_eq!(found, Vec::from_iter(expected), "{output}");

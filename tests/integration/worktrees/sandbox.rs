@@ -3,6 +3,10 @@
 
 use std::{fs, net::TcpListener, os::unix::net::UnixListener};
 
+use crank::runner::command::CommandSpec;
+use crank::runner::sandbox::{self, Paths, Purpose};
+use crank::{config::Sandbox, sys::process::IoMode};
+
 use crate::support::{World, landing::world_with_agent};
 
 /// `own` is the `[sandbox]` of the user's config, and `config` the repository's config.
@@ -113,4 +117,16 @@ fn a_cancel_and_a_killed_worker_end_all_that_is_inside() {
         }
         world.sh("flock -w 60 ~/cache/lock true").ok();
     }
+}
+
+#[test]
+fn a_clone_is_writable_and_its_git_directory_is_not() {
+    let world = World::new();
+    let script = "touch new && git status && ! touch .git/config && ! mv .git moved";
+    let settings = Sandbox { enabled: true, ..Sandbox::default() };
+    let spec = CommandSpec::shell(script, IoMode::Quiet);
+    let spec = sandbox::wrap(spec, &settings, Purpose::Check, &world.repo, &Paths::default()).unwrap();
+    let args: Vec<&str> = spec.args.iter().map(String::as_str).collect();
+    world.run(spec.program.to_str().unwrap(), &args).ok();
+    assert_eq!(world.read("new"), "");
 }
