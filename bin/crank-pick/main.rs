@@ -58,11 +58,8 @@ fn choose(project: &Project, pick: &Pick) -> Result<Option<Choice>> {
                 picker.message = Some("this worker waits for a pick; `crank stop` ends it".to_owned());
             }
             Some(Request::Leave) => return Ok(None),
-            Some(Request::Pick(choice)) => {
-                if may_pick(&mut picker, pick, &choice)? {
-                    return Ok(Some(choice));
-                }
-            }
+            Some(Request::Pick(choice)) if may_pick(&mut picker, pick, &choice)? => return Ok(Some(choice)),
+            Some(Request::Pick(_)) => {}
             Some(Request::Plan(goal)) => match project.tasks.create(None, &NewTask::plan(&goal)) {
                 Ok(id) => {
                     let choice = Choice { id, when_busy: None };

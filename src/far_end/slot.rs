@@ -1,7 +1,8 @@
 //! A worktree on the runner, which one connection has at a time. It outlasts the connection, and keeps work that home lacks.
 
 use std::os::unix::fs::PermissionsExt;
-use std::{fs::File, io::Read, path::PathBuf};
+use std::path::{Path, PathBuf};
+use std::{fs::File, io::Read};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -31,6 +32,8 @@ pub struct Record {
     pub set_up: Option<Fingerprint>,
     /// What `copy`, `setup` and `services` have written. It is not the task's work.
     byproducts: Vec<String>,
+    /// The directories among that which hold no file, and which a sync would remove.
+    empty_dirs: Vec<PathBuf>,
     pub unseen: Unseen,
     /// Set from the start of an attempt until home has all of its work.
     pub working: Option<AttemptRecord>,
@@ -49,7 +52,7 @@ pub struct Slot {
     _lock: Lock,
 }
 
-fn record_path(dir: &std::path::Path) -> PathBuf {
+fn record_path(dir: &Path) -> PathBuf {
     sidecar::dir(dir).join("slot.json")
 }
 
@@ -118,11 +121,19 @@ impl Slot {
             kept::remove_others(&git, &self.keep)?;
         }
         files::force_remove_tree(&self.private_dir())?;
-        let Record { mark, set_up, mut byproducts, .. } = std::mem::take(&mut self.record);
+        let Record { mark, set_up, mut byproducts, mut empty_dirs, .. } = std::mem::take(&mut self.record);
         byproducts.retain(|path| self.dir.join(path).exists());
+        empty_dirs.retain(|path| self.dir.join(path).exists());
         let set_up = set_up.filter(|_| is_warm);
-        self.record =
-            Record { task_id: task_id.to_owned(), mark, is_warm, set_up, byproducts, ..Record::default() };
+        self.record = Record {
+            task_id: task_id.to_owned(),
+            mark,
+            is_warm,
+            set_up,
+            byproducts,
+            empty_dirs,
+            ..Record::default()
+        };
         Ok(())
     }
 
@@ -186,6 +197,10 @@ impl Slot {
             None => git.run(&["update-ref", "--no-deref", "HEAD", &format!("{}^", sync.state)])?,
         };
         git.enter_state(&sync.state)?;
+        for dir in &self.record.empty_dirs {
+            // The work may have put a file in its place.
+            let _ = files::make_dir(&self.dir.join(dir));
+        }
         git.set_ref(
             &format!("{STATES}/{}", self.dir.file_name().unwrap_or_default().display()),
             &sync.state,
@@ -224,7 +239,14 @@ impl Slot {
     /// Has git ignore what `setup` or `services` has added. The next sync puts back what it has changed.
     pub fn hide_byproducts(&mut self) -> Result<()> {
         let untracked = self.git().status()?.uncommitted.into_iter().filter(|it| !it.is_tracked);
-        self.add_byproducts(untracked.map(|it| it.path).collect())
+        self.add_byproducts(untracked.map(|it| it.path).collect())?;
+        let tops = self.git().run_z(&["ls-files", "-z", "--others", "--directory", "--exclude-standard"])?;
+        let entries = tops.iter().flat_map(|top| walkdir::WalkDir::new(self.dir.join(top))).flatten();
+        let is_empty = |dir: &Path| dir.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        let empty = entries.filter(|entry| entry.file_type().is_dir() && is_empty(entry.path()));
+        self.record.empty_dirs =
+            empty.filter_map(|it| Some(it.path().strip_prefix(&self.dir).ok()?.to_owned())).collect();
+        self.save()
     }
 
     /// Returns the present state. A repository inside the worktree is left out, since none of its files would travel.

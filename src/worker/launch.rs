@@ -4,14 +4,13 @@ use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
-use super::preflight;
+use super::{preflight, require_workplace};
 use crate::agent;
 use crate::config::Config;
 use crate::dispatch::eligibility::{self, Starter};
 use crate::dispatch::{self, StartOptions};
 use crate::project::Project;
 use crate::queue::{Board, Candidate, LockedBoard, recover};
-use crate::runner::portable;
 use crate::store::LockName;
 use crate::sys::env;
 use crate::sys::process::{self, Probe};
@@ -83,9 +82,7 @@ pub fn picker(project: &Project, message: Option<&str>) -> Command {
 /// Starts the task in a new window, and returns once it is running.
 pub fn start(project: &Project, id: &str, options: &StartOptions) -> Result<Pane> {
     let config = project.config()?.for_start(options.parallel).with_runner(options.runner.as_deref())?;
-    if config.runner.is_some() {
-        portable::require(project, &config, &project.base(&config)?)?;
-    }
+    require_workplace(project, &config, &project.base(&config)?)?;
     let agent = options.agent.as_deref();
     let board = Board::load(project)?;
     require_agent(&board, &config, eligibility::require(&board, &config, id, Starter::NewWindow)?, agent)?;

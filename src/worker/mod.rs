@@ -63,6 +63,15 @@ struct Worker<'p> {
     is_parallel: bool,
 }
 
+/// Fails if the project cannot go to the runner, or without one, if the sandbox cannot start here.
+fn require_workplace(project: &Project, config: &Config, base: &str) -> Result<()> {
+    if config.runner.is_some() {
+        portable::require(project, config, base)
+    } else {
+        sandbox::probe(&config.sandbox)
+    }
+}
+
 /// Checks for whatever would make every task fail, before any is claimed. Returns the config and the base.
 pub fn preflight(project: &Project, mode: Supervision, runner: Option<&str>) -> Result<(Config, String)> {
     git::require()?;
@@ -70,11 +79,7 @@ pub fn preflight(project: &Project, mode: Supervision, runner: Option<&str>) -> 
     let base = project.base(&config)?;
     project.require_base(&base)?;
     project.git().require_identity()?;
-    if runner.is_some() {
-        portable::require(project, &config, &base)?
-    } else {
-        sandbox::probe(&config.sandbox)?
-    }
+    require_workplace(project, &config, &base)?;
     let board = Board::load(project)?;
     let needs_agent = |task: &&Task| {
         let is_ours = task.supervision == mode || mode == Supervision::Supervised;

@@ -49,7 +49,7 @@ fn hooks_tokens_and_the_transcript_come_home_and_the_conversation_is_resumed() {
         &format!(
             r#"hook() {{ echo "{{\"hook_event_name\":\"$1\",\"session_id\":\"s1\",\"transcript_path\":\"$2\"}}" | crank hook claude; }}
             case "$*" in *'--resume s1'*) touch second ;; *) touch first ;; esac
-            echo "{{\"timestamp\":\"2999-01-01T00:00:00Z\",\"type\":\"assistant\",\"message\":{{\"id\":\"m$CRANK_ATTEMPT\",\"content\":\"Said afar\",\"usage\":{{\"input_tokens\":7}}}}}}" >> ~/transcript
+            echo "{{\"timestamp\":\"$(date -u +%FT%T.%3NZ)\",\"type\":\"assistant\",\"message\":{{\"id\":\"m$CRANK_ATTEMPT\",\"content\":\"Said afar\",\"usage\":{{\"input_tokens\":7}}}}}}" >> ~/transcript
             hook UserPromptSubmit ~/transcript; crank done"#
         ),
     );
