@@ -10,7 +10,7 @@ use crate::agent::{self, Harness, Invocation, Request, SessionMode};
 use crate::config::{AgentConfig, Config};
 use crate::link::channel::{MAX_MESSAGE_BYTES, Sender};
 use crate::link::protocol::{AgentRequest, Attempt, AttemptRecord, FromRunner, Prepared, Session};
-use crate::run::{Bucket, Run};
+use crate::run::{Bucket, Report, Run, Verb};
 use crate::runner::command::CommandSpec;
 use crate::store::Store;
 use crate::store::inbox::{Inbox, Message, Receipt};
@@ -74,6 +74,8 @@ pub struct Forwarder {
     transcripts: Vec<(PathBuf, u64)>,
     /// The git settings by which the agent's own temporary files are ignored.
     git_settings: env::Changes,
+    /// It is the task's own command, and has not reported.
+    is_done_by_exit: bool,
     pub last_snapshot: Instant,
 }
 
@@ -86,6 +88,7 @@ impl Forwarder {
         waker: &mut Waker,
     ) -> Result<(Forwarder, CommandSpec)> {
         let mut git_settings = env::Changes::default();
+        let is_done_by_exit = attempt.script.is_some();
         let mut spec = match attempt.script {
             Some(script) => CommandSpec::shell(&script, IoMode::Piped),
             None => {
@@ -107,16 +110,14 @@ impl Forwarder {
         store.save_run(&run)?;
         files::make_dir(&store.files_dir(&run.id))?;
         waker.watch(&store.files_dir(&run.id));
-        let task_file = slot.private_dir().join("task.md");
-        files::write(&task_file, attempt.task_file)?;
-        spec.set_env(env::TASK_FILE, task_file);
         spec.set_env(env::STATE, store.dir());
 
-        let states = vec![slot.state.clone().context("the worktree has not been synced")?];
+        let states = vec![slot.at_home.clone().context("the worktree has not been synced")?.state];
         let record = AttemptRecord { run: run.id.clone(), number: run.attempts.len(), states };
         slot.record.working = attempt.is_work.then_some(record);
         let (git, aside) = (slot.git(), slot.aside_dir());
         slot.record.unseen.begin_attempt(&git, &aside)?;
+        slot.record.byproducts.begin_attempt(&slot.dir);
         slot.save()?;
         let inbox = Inbox::of(&store, &run);
         Ok((
@@ -126,6 +127,7 @@ impl Forwarder {
                 inbox,
                 transcripts: Vec::new(),
                 git_settings,
+                is_done_by_exit,
                 last_snapshot: Instant::now(),
             },
             spec,
@@ -162,7 +164,15 @@ impl Forwarder {
         for entry in self.inbox.new_entries()? {
             let mut message = entry.message;
             match &mut message {
-                Message::Report(_) => self.send_snapshot(slot, sender)?,
+                Message::Report(report) => {
+                    self.send_snapshot(slot, sender)?;
+                    self.is_done_by_exit &= report.verb == Verb::Working;
+                    if report.verb == Verb::Done
+                        && let Some(obstacle) = slot.obstacle()?
+                    {
+                        *report = Report::new(Verb::Blocked, Some(obstacle));
+                    }
+                }
                 Message::Hook(hook) => {
                     hook.transcript = hook
                         .transcript
@@ -180,6 +190,18 @@ impl Forwarder {
             }
         }
         self.send_transcripts(sender);
+        Ok(())
+    }
+
+    /// Sends the last lines of an attempt that has ended.
+    pub fn finish(&mut self, slot: &mut Slot, sender: &Sender<FromRunner>, has_passed: bool) -> Result<()> {
+        self.forward(slot, sender)?;
+        if has_passed
+            && self.is_done_by_exit
+            && let Some(obstacle) = slot.obstacle()?
+        {
+            sender.send(&FromRunner::Inbox(Message::Report(Report::new(Verb::Blocked, Some(obstacle)))));
+        }
         Ok(())
     }
 

@@ -17,7 +17,7 @@ use crate::link::protocol::{FromRunner, Open, Purpose, Start};
 use crate::runner::{command::CommandSpec, sandbox, sidecar};
 use crate::store::inbox::Receipt;
 use crate::sys::process::{IoMode, LocalProcesses, Processes, tree::Tree};
-use crate::sys::{clock, env, terminal::Size, text::Fingerprint, waker::Waker};
+use crate::sys::{clock, env, files, terminal::Size, text::Fingerprint, waker::Waker};
 
 /// An engine that ends a pod or a job signals all its processes, in any order.
 const SIGNAL_LAG: Duration = Duration::from_millis(500);
@@ -99,6 +99,9 @@ impl Job {
         let mut variables = start.variables;
         variables.set("PATH", env::path_with_binaries());
         variables.set("PWD", &slot.dir);
+        let task_file = slot.private_dir().join("task.md");
+        files::write(&task_file, start.task_file)?;
+        variables.set(env::TASK_FILE, task_file);
         let mark = if matches!(kind, Kind::Services) { services_mark(lease) } else { lease.mark.clone() };
         let (processes, stream) =
             LocalProcesses::start(spec.command(&slot.dir, &variables), start.size, &mark)?;
@@ -180,13 +183,13 @@ impl Job {
         match &mut self.kind {
             Kind::Setup(inputs) => {
                 slot.record.set_up = has_passed.then(|| inputs.clone());
-                slot.hide_byproducts()?;
+                slot.hide_byproducts(false)?;
             }
-            Kind::Services => slot.hide_byproducts()?,
+            Kind::Services => slot.hide_byproducts(true)?,
             Kind::Check => {}
             Kind::Attempt(forwarder) => {
+                forwarder.finish(slot, sender, has_passed)?;
                 slot.finish_attempt()?;
-                forwarder.forward(slot, sender)?;
                 slot.send_snapshot(sender, &env::Changes::default())?;
             }
         }

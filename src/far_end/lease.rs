@@ -30,6 +30,13 @@ struct State {
     guard: Option<PipeWriter>,
 }
 
+impl State {
+    /// Jobs stop a quarter early, since the last snapshot is older than the last tick. So less than a lease of work is lost.
+    fn end(&self) -> Duration {
+        self.renewed + self.length * 3 / 4
+    }
+}
+
 /// Starts a process that stops all with this mark once the pipe closes, as it does if this one is killed.
 pub fn start_guard(mark: &str) -> Result<PipeWriter> {
     let mut command = process::command(env::binary("crank"));
@@ -60,8 +67,7 @@ impl Lease {
     }
 
     pub fn remaining(&self) -> Duration {
-        let state = self.state();
-        (state.renewed + state.length).saturating_sub(self.began.elapsed())
+        self.state().end().saturating_sub(self.began.elapsed())
     }
 
     pub fn interval(&self) -> Duration {
@@ -71,7 +77,7 @@ impl Lease {
     /// A lease that has run out is never renewed, since home may have counted on that.
     pub fn renew(&self, tick: u64) {
         let mut state = self.state();
-        if self.began.elapsed() < state.renewed + state.length {
+        if self.began.elapsed() < state.end() {
             state.renewed = state.renewed.max(Duration::from_millis(tick));
         }
     }

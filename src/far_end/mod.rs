@@ -1,10 +1,12 @@
 //! `crank runner`: crank at the far end of a link. It runs one run's commands, for as long as its lease lasts.
 
 mod attempt;
+mod byproducts;
 mod job;
 pub mod lease;
 mod repository;
 mod slot;
+mod snapshot;
 mod unseen;
 
 use std::io::{self, Write};
@@ -28,6 +30,16 @@ const PARTING_TIME: Duration = Duration::from_secs(2);
 const TERMINATED: &str = "it was told to end";
 
 type Inbound = Receiver<Result<Received<ToRunner>>>;
+
+/// Marks an error that is no verdict on the task, such as a full disk. It ends the link, and home tries again.
+#[derive(Debug)]
+struct MachineFault;
+
+impl std::fmt::Display for MachineFault {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("it cannot write its worktree")
+    }
+}
 
 /// One connection, once it is open.
 struct Session {
@@ -53,7 +65,7 @@ pub fn serve() -> Result<()> {
         bail!("home has not begun by opening the link");
     };
     lease.keep(open.lease, sender.clone(), waker.handle())?;
-    let closing = match sandbox::probe(&open.sandbox).and_then(|()| Slot::take(&open, &lease.mark)) {
+    let closing = match sandbox::probe(&open.sandbox).and_then(|()| Slot::open(&open, &lease.mark, &sender)) {
         Ok(slot) => {
             let (sender, lease) = (sender.clone(), lease.clone());
             Session { open: *open, slot, sender, lease, waker, agent: None, job: None, services: None }
@@ -93,7 +105,7 @@ fn listen(lease: &Arc<Lease>, waker: &Waker) -> Result<Inbound> {
 impl Session {
     /// Serves home until the link ends, and returns the last message.
     fn run(mut self, inbound: &Inbound) -> FromRunner {
-        let why = match self.slot.announce(&self.sender).and_then(|()| self.serve(inbound)) {
+        let why = match self.serve(inbound) {
             Ok(()) => "home has closed the link".to_owned(),
             Err(error) => describe(&error),
         };
@@ -134,6 +146,9 @@ impl Session {
             if let Err(error) = result {
                 // An error that the end of the link has caused is no verdict on the task.
                 self.require_lease()?;
+                if error.is::<MachineFault>() || error.is::<sandbox::Unavailable>() {
+                    return Err(error);
+                }
                 self.job.as_mut().map(Job::stop).transpose()?;
                 self.job = None;
                 self.sender.send(&FromRunner::Failed(describe(&error)));
@@ -142,8 +157,9 @@ impl Session {
     }
 
     fn handle(&mut self, message: ToRunner, file: Option<File>) -> Result<()> {
-        let done =
-            |result: Result<()>, sender: &Sender<FromRunner>| result.map(|()| sender.send(&FromRunner::Done));
+        let done = |result: Result<()>, sender: &Sender<FromRunner>| {
+            result.context(MachineFault).map(|()| sender.send(&FromRunner::Done))
+        };
         match (message, &mut self.job) {
             (ToRunner::Sync(sync), None) => {
                 done(self.slot.sync(&sync, file.context("no pack has come")?), &self.sender)

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::link::protocol::Open;
+use crate::link::protocol::{Open, Sync};
 use crate::runner::sidecar::GIT_SETTINGS_VARIABLE;
 use crate::sys::git::{self, Git, paths::RepoPaths};
 use crate::sys::{env, files, lock::Lock, text};
 
 /// A job can write the repository's config, so crank's own git runs nothing that is named there.
-const INERT: &str = "'core.hooksPath'='/dev/null' 'core.fsmonitor'='false'";
+const INERT: &str = "'core.hooksPath'='/dev/null' 'core.fsmonitor'='false' 'core.sparseCheckout'='false'";
 const EMPTY: &str = "refs/crank/empty";
 
 pub struct Repository {
@@ -25,6 +25,17 @@ pub fn git_at(dir: &Path) -> Git<'static> {
     let mut settings = env::Changes::default();
     settings.set(GIT_SETTINGS_VARIABLE, INERT);
     Git::at(dir).with_env(settings)
+}
+
+/// Sets the refs that all slots share: the base and its tags. `common_dir` is the repository's git directory.
+pub fn share_refs(common_dir: &Path, sync: &Sync) -> Result<()> {
+    let base = git::branch_ref(&sync.base);
+    let refs = sync.tags.iter().map(|(name, id)| (name, id)).chain([(&base, &sync.base_tip)]);
+    let updates: String = refs.map(|(name, id)| format!("update {name} {id}\n")).collect();
+    let _lock = Lock::take(&common_dir.join("crank-refs"))?;
+    // As at home, the base is then checked out elsewhere, and no agent can switch to it.
+    files::write(&common_dir.join("HEAD"), format!("ref: {base}\n"))?;
+    git_at(common_dir).run_with_stdin(&["update-ref", "--stdin"], updates.as_bytes()).map(drop)
 }
 
 impl Repository {

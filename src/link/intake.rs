@@ -5,15 +5,16 @@ use std::{fs::File, path::PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::protocol::FromRunner;
+use super::protocol::{FromRunner, Snapshot};
 use crate::run::{Run, RunId};
 use crate::store::Store;
 use crate::store::inbox::{Inbox, Message, Receipt};
-use crate::sys::git::{self, Git};
+use crate::sys::git::Git;
 use crate::sys::{files, text};
 
 /// Past this, an attempt's transcripts are cut off, so that a runner cannot fill the disk with them.
 const MAX_TRANSCRIPT_BYTES: u64 = 1024 * 1024 * 1024;
+const MAX_LEFTOVERS: usize = 100;
 
 pub struct Intake {
     store: Store,
@@ -23,6 +24,22 @@ pub struct Intake {
     /// git in the run's worktree, and the state that this last had in common with the runner's. A reviewer has none.
     worktree: Option<(Git<'static>, String)>,
     transcript_room: u64,
+}
+
+/// Stores a snapshot's objects, and keeps each of its leftovers in a rescue ref.
+pub fn store_snapshot(git: &Git, store: &Store, run: &RunId, snapshot: &Snapshot, pack: File) -> Result<()> {
+    git.take_untrusted_pack(pack, &snapshot.commits())?;
+    for (what, commit) in snapshot.leftovers.iter().take(MAX_LEFTOVERS) {
+        let saved = run.rescue_ref(what.word(), commit);
+        if git.resolve(&saved)?.is_none() {
+            git.set_ref(&saved, commit)?;
+            store.log_line(
+                run,
+                &format!("the runner had work that would not land, which is saved in {saved}"),
+            );
+        }
+    }
+    Ok(())
 }
 
 impl Intake {
@@ -43,7 +60,7 @@ impl Intake {
 
     pub(super) fn take(&mut self, message: FromRunner, file: Option<File>) -> Result<()> {
         match (message, file) {
-            (FromRunner::Snapshot(state), Some(pack)) => self.take_snapshot(&state, pack),
+            (FromRunner::Snapshot(snapshot), Some(pack)) => self.take_snapshot(&snapshot, pack),
             (FromRunner::Inbox(message), None) => self.post(message),
             (FromRunner::Transcript(number), Some(more)) => {
                 let mut transcript = files::open_for_append(&self.transcript_path(number))?;
@@ -54,20 +71,20 @@ impl Intake {
         }
     }
 
-    fn take_snapshot(&mut self, state: &str, pack: File) -> Result<()> {
+    fn take_snapshot(&mut self, snapshot: &Snapshot, pack: File) -> Result<()> {
         let (git, common) = self.worktree.as_mut().context("a reviewer has sent work")?;
-        git.take_untrusted_pack(pack, state)?;
+        store_snapshot(git, &self.store, &self.run, snapshot, pack)?;
         let own = git.state()?;
         if own != *common {
-            let saved = format!("{}at-home-{}", self.run.rescue_prefix(), git::short(&own));
+            let saved = self.run.rescue_ref("at-home", &own);
             git.set_ref(&saved, &own)?;
             self.store.log_line(
                 &self.run,
                 &format!("what was edited here while the runner worked is saved in {saved}"),
             );
         }
-        git.enter_state(state)?;
-        state.clone_into(common);
+        git.enter_state(&snapshot.state)?;
+        snapshot.state.clone_into(common);
         Ok(())
     }
 
@@ -133,8 +150,11 @@ mod tests {
         let store = Store::open(temp.path().join("store")).unwrap();
         let mut intake = Intake::new(&store, &run, Some((home.clone(), home.state().unwrap())));
         let mut offer = |state: &str, known: &[String]| {
-            let pack = far.pack(&[&far.resolve(state).unwrap().unwrap()], known).unwrap();
-            intake.take(FromRunner::Snapshot(state.to_owned()), Some(pack))
+            let pack = far.pack(&[far.resolve(state).unwrap().unwrap()], known).unwrap();
+            intake.take(
+                FromRunner::Snapshot(Snapshot { state: state.to_owned(), leftovers: Vec::new() }),
+                Some(pack),
+            )
         };
         let state_with_file = |name: &str| {
             let line = format!("100644 blob {}\t{name}\n", far.write_blob(name.as_bytes(), "x").unwrap());

@@ -9,6 +9,6 @@ pub mod protocol;
 
 pub use self::{
     connection::{Connection, Loss},
-    intake::Intake,
+    intake::{Intake, store_snapshot},
     job::RemoteProcesses,
 };

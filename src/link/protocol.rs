@@ -9,6 +9,7 @@ use crate::run::{Run, RunId};
 use crate::store::inbox::{Message, Receipt};
 use crate::sys::process::{CpuTime, tree};
 use crate::sys::{env, terminal::Size, text::Fingerprint};
+use crate::words;
 
 pub const VERSION: u32 = 1;
 /// The far end's first line, which the version follows. What a login prints before it is passed over.
@@ -47,8 +48,8 @@ pub enum FromRunner {
     Opened(Opened),
     Done,
     Prepared(Prepared),
-    /// Comes with a pack. It has the state of the worktree.
-    Snapshot(String),
+    /// Comes with a pack.
+    Snapshot(Snapshot),
     /// A line of the attempt's inbox. A hook names its transcript by a number.
     Inbox(Message),
     /// Comes with more of the transcript of this number.
@@ -96,13 +97,37 @@ pub struct Opened {
     /// The inputs of the last `setup` that has passed there.
     pub set_up: Option<Fingerprint>,
     pub unsent: Option<Unsent>,
+    /// For the run's log.
+    pub remark: Option<String>,
+}
+
+words! {
+    /// Work that is not in the state of a worktree. Home saves it under this name.
+    Leftover, "leftover" {
+        Unseen = "unseen",
+        Stash = "stash",
+        Abandoned = "abandoned",
+        Unfinished = "unfinished",
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub state: String,
+    pub leftovers: Vec<(Leftover, String)>,
+}
+
+impl Snapshot {
+    pub fn commits(&self) -> Vec<String> {
+        self.leftovers.iter().map(|(_, commit)| commit).chain([&self.state]).cloned().collect()
+    }
 }
 
 /// The work of an attempt whose link was lost.
 #[derive(Serialize, Deserialize)]
 pub struct Unsent {
     pub attempt: AttemptRecord,
-    pub state: String,
+    pub snapshot: Snapshot,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -120,6 +145,8 @@ pub struct Sync {
     pub branch: Option<String>,
     pub base: String,
     pub base_tip: String,
+    /// The full name and the id of each tag on the base, in a connection's first sync. Builds read their version from them.
+    pub tags: Vec<(String, String)>,
     /// The commits whose parents home lacks.
     pub shallow: String,
 }
@@ -157,6 +184,7 @@ pub struct Prepared {
 #[derive(Serialize, Deserialize)]
 pub struct Start {
     pub purpose: Purpose,
+    pub task_file: String,
     pub variables: env::Changes,
     /// `None` where it gets no terminal.
     pub size: Option<Size>,
@@ -177,7 +205,6 @@ pub struct Attempt {
     pub id: RunId,
     /// Reports check their token against this, as they do at home.
     pub run: Run,
-    pub task_file: String,
     /// `false` for a reviewer, whose edits are thrown away.
     pub is_work: bool,
 }

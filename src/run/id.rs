@@ -35,6 +35,10 @@ impl RunId {
         format!("refs/crank/rescue/{self}/")
     }
 
+    pub fn rescue_ref(&self, what: &str, commit: &str) -> String {
+        format!("{}{what}-{}", self.rescue_prefix(), crate::sys::git::short(commit))
+    }
+
     pub fn is_of(&self, task_id: &str) -> bool {
         self.0.rsplit_once('.').is_some_and(|(task, _)| task == text::safe_name(task_id))
     }

@@ -7,13 +7,13 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::{Interrupt, RunContext, portable};
 use crate::config::Pattern;
-use crate::link::Connection;
 use crate::link::protocol::{FromRunner, Open, Opened, Sync, ToRunner, Unsent};
+use crate::link::{self, Connection};
 use crate::queue::teardown;
 use crate::run::{RunnerWait, Step};
 use crate::sys::{
     clock::{self, Time},
-    files, git,
+    files,
     text::{self, Fingerprint},
 };
 
@@ -162,13 +162,14 @@ impl RunContext<'_> {
         let Some((answer, pack)) = self.await_message(&connection, self.config.limits.wedge.0)? else {
             return Err(self.record_outage(&name, connection.loss().map_or("", |loss| &loss.why)));
         };
-        let FromRunner::Opened(Opened { known, is_warm, set_up, unsent }) = answer else {
+        let FromRunner::Opened(Opened { known, is_warm, set_up, unsent, remark }) = answer else {
             bail!("runner {name} has answered out of turn");
         };
         if self.project.has_notice_marker(&outage_alert(&name)) {
             store.end_runner_outage(&name)?;
             self.project.end_notice(&outage_alert(&name))?;
         }
+        remark.iter().for_each(|it| self.info(&format!("on the runner, {}", text::truncate(it, 1000))));
         if let Some((unsent, pack)) = unsent.zip(pack) {
             self.take_unsent(&unsent, pack)?;
             connection.sender.send(&ToRunner::Saved);
@@ -220,9 +221,9 @@ impl RunContext<'_> {
     }
 
     /// Takes the work of an attempt whose link was lost, if nobody has worked since. Otherwise it is only saved.
-    fn take_unsent(&self, Unsent { attempt, state }: &Unsent, pack: File) -> Result<()> {
-        let git = self.git()?;
-        git.take_untrusted_pack(pack, state)?;
+    fn take_unsent(&self, Unsent { attempt, snapshot }: &Unsent, pack: File) -> Result<()> {
+        let (git, state) = (self.git()?, &snapshot.state);
+        link::store_snapshot(&git, &self.project.store, &self.run.id, snapshot, pack)?;
         let own = git.state()?;
         let is_latest = attempt.run == self.run.id && attempt.number == self.run.attempts.len();
         if own == *state {
@@ -234,7 +235,7 @@ impl RunContext<'_> {
             );
             return git.enter_state(state);
         }
-        let saved = format!("{}runner-{}", self.run.id.rescue_prefix(), git::short(state));
+        let saved = self.run.id.rescue_ref("runner", state);
         self.info(&format!("the runner still had work from an earlier attempt, which is saved in {saved}"));
         git.set_ref(&saved, state)
     }
@@ -245,11 +246,14 @@ impl RunContext<'_> {
         let git = self.git()?;
         let base = self.worktree()?.base.clone();
         let (state, base_tip) = (git.state()?, self.project.require_base(&base)?);
-        let pack = git.pack(&[&state, &base_tip], &known)?;
+        let tags = if self.connect()?.state.is_none() { git.tags_on(&base_tip)? } else { Vec::new() };
+        let objects: Vec<String> =
+            tags.iter().map(|(_, id)| id).chain([&state, &base_tip]).cloned().collect();
+        let pack = git.pack(&objects, &known)?;
         let remote = self.connect()?;
         (remote.known, remote.state) = (vec![state.clone(), base_tip.clone()], Some(state.clone()));
         let shallow = files::read_text(&self.project.paths.common_dir.join("shallow"))?.unwrap_or_default();
-        let sync = Sync { state, branch: git.current_branch()?, base, base_tip, shallow };
+        let sync = Sync { state, branch: git.current_branch()?, base, base_tip, tags, shallow };
         self.ask_runner(&ToRunner::Sync(sync), Some(pack)).map(drop)
     }
 

@@ -26,12 +26,13 @@ impl RunContext<'_> {
     ) -> Result<Job> {
         let connection = self.connect()?.connection.clone();
         variables.extend(self.run_variables()?);
+        let task_file = Document::decode(&task_copy::read(self.project, &self.run)?)?.text();
         let size = io_mode.terminal_size();
         let log = self.open_log()?.0;
         let fence = self.project.store.fence(&self.run.task_id);
         fence.put_up(connection.lease + STOP_TIME)?;
         let (processes, stream) =
-            RemoteProcesses::start(connection, Start { purpose, variables, size }, intake, fence)?;
+            RemoteProcesses::start(connection, Start { purpose, task_file, variables, size }, intake, fence)?;
         self.record_job(Job::attach(Box::new(processes), stream, io_mode, size, log)?)
     }
 
@@ -106,7 +107,6 @@ impl RunContext<'_> {
             script: self.task.run.clone(),
             id: self.run.id.clone(),
             run: self.run.clone(),
-            task_file: Document::decode(&task_copy::read(self.project, &self.run)?)?.text(),
             is_work,
         };
         let worktree = is_work.then_some((self.git()?, state));

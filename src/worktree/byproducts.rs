@@ -104,6 +104,17 @@ fn update(git: &Git, mut byproducts: Byproducts) -> Result<()> {
     if byproducts.is_empty() || byproducts == load(git.dir()) { Ok(()) } else { save(git, &byproducts) }
 }
 
+/// Returns the untracked ones among `changes`, or if they are too many, the directories that hold no `work`.
+pub fn new_files(git: &Git, changes: &[Uncommitted], work: &[String]) -> Result<Vec<String>> {
+    let mut paths: Vec<String> =
+        changes.iter().filter(|it| !it.is_tracked).map(|it| it.path.clone()).collect();
+    if paths.len() > MAX_FILES {
+        paths = git.run_z(&["ls-files", "-z", "--others", "--exclude-standard", "--directory"])?;
+        paths.retain(|entry| !work.iter().any(|path| Path::new(path).starts_with(entry)));
+    }
+    Ok(paths)
+}
+
 /// What [`set_aside`] has found.
 #[derive(Debug, Default)]
 pub struct Found {
@@ -139,11 +150,7 @@ pub(super) fn set_aside(git: &Git, work: &[String], is_live: bool) -> Result<Fou
     }
     let still_changed = paths_of(&left, |it| it.is_tracked);
     restored.retain(|path| !still_changed.contains(path));
-    let mut untracked = paths_of(&left, |it| !it.is_tracked);
-    if untracked.len() > MAX_FILES {
-        untracked = git.run_z(&["ls-files", "-z", "--others", "--exclude-standard", "--directory"])?;
-        untracked.retain(|entry| !work.iter().any(|path| Path::new(path).starts_with(entry)));
-    }
+    let untracked = new_files(git, &left, work)?;
     let mut byproducts = load(git.dir());
     for (paths, is_tracked) in [(&still_changed, true), (&untracked, false)] {
         byproducts.extend(paths.iter().map(|path| {

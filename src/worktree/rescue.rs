@@ -17,7 +17,7 @@ pub fn landed_ref(run: &RunId) -> String {
 
 /// Keeps a commit reachable, and returns the name of its ref.
 pub fn keep(git: &Git, run: &RunId, what: &str, commit: &str) -> Result<String> {
-    let name = format!("{}{what}-{}", run.rescue_prefix(), git::short(commit));
+    let name = run.rescue_ref(what, commit);
     git.set_ref(&name, commit)?;
     Ok(name)
 }

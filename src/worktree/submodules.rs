@@ -66,7 +66,8 @@ pub fn known_to(git: &Git, base: &str, names: &[String]) -> Result<Vec<String>> 
 pub fn update_all(ctx: &RunContext) -> Result<()> {
     let git = ctx.git()?;
     let Some(modules) = RepoPaths::at(git.dir()).map(|it| it.git_dir.join("modules")) else { return Ok(()) };
-    if !modules.exists() && !git.dir().join(".gitmodules").exists() {
+    // Nothing is fetched from an address that a runner has named.
+    if ctx.is_remote() || !modules.exists() && !git.dir().join(".gitmodules").exists() {
         return Ok(());
     }
     let location = |name: &String| RepoPaths::at(&git.dir().join(name));

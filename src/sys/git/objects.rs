@@ -182,6 +182,10 @@ impl Git<'_> {
 
     /// Returns the tree of everything in this worktree that is not ignored, committed or not.
     pub fn snapshot(&self) -> Result<String> {
+        self.snapshot_without(&[])
+    }
+
+    pub fn snapshot_without(&self, dirs: &[String]) -> Result<String> {
         let real_index = RepoPaths::at(&self.dir).map(|paths| paths.git_dir.join("index"));
         self.tree_from_scratch_index(|git| {
             // The real index knows which files are unchanged, and which ignored ones are tracked.
@@ -193,7 +197,15 @@ impl Git<'_> {
                 let later = std::time::Duration::from_secs(if may_reread { 0 } else { 1 });
                 files::touch(to, from.metadata()?.modified()? + later)?;
             }
-            git.stage_all()
+            if dirs.is_empty() {
+                return git.stage_all();
+            }
+            git.run_on_paths(&["update-index", "--force-remove", "-z", "--stdin"], dirs)?;
+            let others: Vec<String> = dirs.iter().map(|dir| format!(":(exclude,literal){dir}")).collect();
+            git.run_on_paths(
+                &["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"],
+                &others,
+            )
         })
     }
 

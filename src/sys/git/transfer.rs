@@ -19,16 +19,54 @@ impl Git<'_> {
         Ok(RepoPaths::at(&self.dir).context("the worktree is gone")?.git_dir.join("MERGE_HEAD"))
     }
 
-    /// Returns the commit for the state in which the worktree's files are `tree`.
-    pub fn state_with(&self, tree: &str) -> Result<String> {
+    fn commit_state(&self, tree: &str, parents: &[&str]) -> Result<String> {
         let mut identity = env::Changes::default();
         for (key, value) in IDENTITY {
             identity.set(&format!("GIT_AUTHOR_{key}"), value);
             identity.set(&format!("GIT_COMMITTER_{key}"), value);
         }
-        let parents: &[&str] =
-            if self.merge_head_path()?.exists() { &["HEAD", "MERGE_HEAD"] } else { &["HEAD"] };
         self.clone().with_env(identity).commit_tree(tree, parents, "The worktree as it was\n")
+    }
+
+    /// Returns the commit for the state in which the worktree's files are `tree`.
+    pub fn state_with(&self, tree: &str) -> Result<String> {
+        self.commit_state(
+            tree,
+            if self.merge_head_path()?.exists() { &["HEAD", "MERGE_HEAD"] } else { &["HEAD"] },
+        )
+    }
+
+    /// Returns the state of a clean worktree at `commit`.
+    pub fn state_at(&self, commit: &str) -> Result<String> {
+        self.commit_state(&format!("{commit}^{{tree}}"), &[commit])
+    }
+
+    /// Returns the full name and the id of each tag in the history of `commit`.
+    pub fn tags_on(&self, commit: &str) -> Result<Vec<(String, String)>> {
+        let lines = self.run(&[
+            "for-each-ref",
+            "--merged",
+            commit,
+            "--format=%(refname) %(objectname)",
+            "refs/tags",
+        ])?;
+        Ok(lines
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .map(|(name, id)| (name.into(), id.into()))
+            .collect())
+    }
+
+    /// Clears the index bits that hide a file's edits. A file that is only missing behind one comes back.
+    pub fn clear_flags(&self) -> Result<()> {
+        for (mut paths, clear) in
+            self.flagged()?.into_iter().zip(["--no-assume-unchanged", "--no-skip-worktree"])
+        {
+            self.run_on_paths(&["update-index", clear, "-z", "--stdin"], &paths)?;
+            paths.retain(|path| self.dir.join(path).symlink_metadata().is_err());
+            self.restore_flagged_files(&paths)?;
+        }
+        Ok(())
     }
 
     pub fn state(&self) -> Result<String> {
@@ -61,12 +99,14 @@ impl Git<'_> {
     }
 
     /// Returns a pack of these commits, without what the `known` ones hold. One that is not here is passed over.
-    pub fn pack(&self, commits: &[&str], known: &[String]) -> Result<File> {
+    pub fn pack(&self, commits: &[String], known: &[String]) -> Result<File> {
         let asked: String = known.iter().filter(|id| is_id(id)).map(|id| format!("{id}\n")).collect();
         let found =
             self.run_with_stdin(&["cat-file", "--batch-check=^%(objectname)"], asked.as_bytes())?.text();
         let mut revisions = tempfile::tempfile()?;
-        for line in commits.iter().copied().chain(found.lines().filter(|line| line.starts_with('^'))) {
+        for line in
+            commits.iter().map(String::as_str).chain(found.lines().filter(|line| line.starts_with('^')))
+        {
             writeln!(revisions, "{line}")?;
         }
         let mut pack = tempfile::tempfile()?;
@@ -85,11 +125,15 @@ impl Git<'_> {
         self.run_with_files(&args, pack, Stdio::null())
     }
 
-    /// Stores a pack from anywhere. Fails unless its objects are sound, and give all that the commit `state` needs.
-    pub fn take_untrusted_pack(&self, pack: File, state: &str) -> Result<()> {
-        anyhow::ensure!(is_id(state), "a snapshot has no object id");
+    /// Stores a pack from anywhere. Fails unless its objects are sound, and give all that these commits need.
+    pub fn take_untrusted_pack(&self, pack: File, commits: &[String]) -> Result<()> {
+        anyhow::ensure!(commits.iter().all(|id| is_id(id)), "a snapshot has no object id");
         self.run_with_files(&["unpack-objects", "-q", "--strict"], pack, Stdio::null())?;
-        self.run(&["rev-list", "--objects", "--quiet", &format!("{state}^{{commit}}"), "--not", "--branches"])
-            .map(drop)
+        let wanted: String = commits.iter().map(|id| format!("{id}^{{commit}}\n")).collect();
+        self.run_with_stdin(
+            &["rev-list", "--objects", "--quiet", "--stdin", "--not", "--branches"],
+            wanted.as_bytes(),
+        )
+        .map(drop)
     }
 }

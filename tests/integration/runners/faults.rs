@@ -153,3 +153,20 @@ fn an_agent_that_the_runner_lacks_fails_the_task_with_the_cause() {
     scene.add_unsupervised("a", "");
     scene.start_remote_drain().wait().exits(1).says("on the runner, agent `codex` cannot start");
 }
+
+#[test]
+fn a_runner_that_cannot_write_its_worktree_fails_no_task() {
+    let scene = Scene::new("check = 'true'", "");
+    scene.add_command("a", "touch work", "");
+    let git = which::which("git").unwrap();
+    scene.script(
+        "far/bin/git",
+        &format!(
+            r#"case "$*" in *read-tree*) mkdir "$WORLD/full" 2>/dev/null && echo 'No space left' >&2 && exit 1;; esac; exec {} "$@""#,
+            git.display()
+        ),
+    );
+    scene.set_far_path(&format!("{}/bin:{}", scene.far_dir().display(), crate::support::bin_dir().display()));
+    scene.start_remote_drain().wait().exits(0).says("No space left");
+    assert_eq!(scene.landed(), ["a"]);
+}

@@ -1,6 +1,7 @@
 //! Runs on another machine, through a real sshd. It listens on the loopback of namespaces of its own.
 
 mod faults;
+mod leftovers;
 mod work;
 
 use std::path::PathBuf;
