@@ -5,7 +5,7 @@ use crate::task::Task;
 pub const CARRY_ON: &str = "Any drafts that you have filed are listed above. Carry on from there.";
 
 /// `limit` is how many tasks a plan may have. `check` is the project's.
-pub fn instructions(limit: usize, check: Option<&str>, drafts: &[&Task]) -> String {
+pub fn instructions(limit: usize, check: Option<&str>, drafts: &[&Task], turned_down: &[&Task]) -> String {
     let check = check
         .map(|check| format!(" Each must leave `{check}` passing, so a task brings its own tests."))
         .unwrap_or_default();
@@ -13,12 +13,17 @@ pub fn instructions(limit: usize, check: Option<&str>, drafts: &[&Task]) -> Stri
         after if after.is_empty() => format!("- {}: {}\n", task.id, task.title),
         after => format!("- {}: {} (after {after})\n", task.id, task.title),
     };
-    let so_far = match drafts.iter().map(describe).collect::<String>() {
+    let mut so_far = match drafts.iter().map(describe).collect::<String>() {
         none if none.is_empty() => none,
         lines => format!(
             "\n## Your drafts so far\n\n{lines}\n`crank task show ID` prints one. A person may have edited it.\n"
         ),
     };
+    if !turned_down.is_empty() {
+        let lines: String = turned_down.iter().map(describe).collect();
+        so_far +=
+            &format!("\n## Turned down\n\nA person has cancelled these, so leave that work out.\n\n{lines}");
+    }
     format!(
         "## How to plan\n\n\
          Your job is to plan the work above, and not to do it. Read the code, and change none of it. Then file at most \

@@ -31,6 +31,12 @@ fn cancel_plan(board: &Board, id: &str) -> Result<()> {
     let dropped = text::pluralize(drafts::drop_all(board.project, id)?.len(), "draft");
     control::set_status(board.project, id, Status::Cancelled)?;
     console::say(&format!("the plan {id} is cancelled, and crank has dropped its {dropped}"));
+    let opened =
+        Vec::from_iter(drafts::with_status(&board.list, id, Status::Open).into_iter().map(|it| &it.id));
+    if !opened.is_empty() {
+        let opened = text::abbreviate_list(&opened);
+        console::say(&format!("you had opened {opened}, which stays, and may depend on a dropped draft"));
+    }
     Ok(())
 }
 

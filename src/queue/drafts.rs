@@ -33,6 +33,13 @@ pub fn of_plan<'l>(list: &'l TaskList, runs: &Runs, id: &str) -> Option<Vec<&'l 
     is_plan.then(|| in_order(list.tasks.iter().filter(is_in_plan)))
 }
 
+/// Returns the tasks that the agents of this task have filed, and that have this status.
+pub fn with_status<'l>(list: &'l TaskList, id: &str, status: Status) -> Vec<&'l Task> {
+    in_order(
+        list.tasks.iter().filter(|task| task.discovered_from.as_deref() == Some(id) && task.status == status),
+    )
+}
+
 /// Returns the unfinished plan that this draft belongs to.
 pub fn pending_plan<'l>(list: &'l TaskList, draft: &Task) -> Option<&'l Task> {
     let plan = list.task(draft.drafted_by()?)?;
@@ -92,6 +99,22 @@ fn require_room(project: &Project, run: &Run) -> Result<()> {
     Ok(())
 }
 
+/// Keeps an agent from replacing what a person has edited, until it has been shown the edit.
+fn require_no_edits(project: &Project, run: &Run, old: &Task) -> Result<()> {
+    let id = &old.id;
+    if old.run.is_some() || old.check.is_some() || !old.allow.is_empty() {
+        let message =
+            format!("a person has given {id} a `run`, `check` or `allow`, which filing it again would drop");
+        return Err(refused(message, "say in your note what they should change in it"));
+    }
+    if keep_copy(project, &run.id, id)? && run.filed.contains(id) {
+        let text = project.tasks.document(id)?.text();
+        let hint = format!("file it once more, and keep their changes. It now reads:\n{text}");
+        return Err(refused(format!("a person has edited {id} since you filed it"), hint));
+    }
+    Ok(())
+}
+
 /// Files a draft, or replaces the run's own of that id.
 fn file(project: &Project, run: &mut Run, id: &str, task: NewTask) -> Result<()> {
     let task = confine(run, task)?;
@@ -99,14 +122,22 @@ fn file(project: &Project, run: &mut Run, id: &str, task: NewTask) -> Result<()>
     if !run.is_plan {
         project.tasks.require_all(&task.depends_on)?;
     }
-    if is_own_draft(project, run, id) {
-        let text = task.valid_text()?;
-        keep_copy(project, &run.id, id)?;
-        files::write_document(&project.tasks.path(id), text.as_bytes())?;
-    } else {
-        require_room(project, run)?;
-        project.tasks.create(Some(id), &task)?;
+    let is_own = |old: &Task| old.discovered_from.as_ref() == Some(&run.task_id);
+    match project.tasks.read(id).and_then(Result::ok).filter(is_own) {
+        Some(old) if old.status == Status::Draft => {
+            let text = task.valid_text()?;
+            require_no_edits(project, run, &old)?;
+            files::write_document(&project.tasks.path(id), text.as_bytes())?;
+        }
+        Some(old) if old.status == Status::Cancelled => {
+            return Err(refused(format!("a person has turned {id} down"), "leave that work out"));
+        }
+        _ => {
+            require_room(project, run)?;
+            project.tasks.create(Some(id), &task)?;
+        }
     }
+    keep_copy(project, &run.id, id)?;
     if !run.filed.iter().any(|filed| filed == id) {
         run.filed.push(id.to_owned());
         project.store.save_run(run)?;
@@ -127,11 +158,13 @@ fn withdraw(project: &Project, run: &mut Run, id: &str) -> Result<()> {
     project.store.save_run(run)
 }
 
-/// Keeps a draft's text with the run's files, since a person may have edited it.
-fn keep_copy(project: &Project, run: &RunId, id: &str) -> Result<()> {
+/// Keeps a draft's text with the run's files, and returns whether that text is new to the run.
+fn keep_copy(project: &Project, run: &RunId, id: &str) -> Result<bool> {
     let bytes = project.tasks.bytes(id)?;
     let name = format!("{}-{}.md", text::safe_name(id), &text::sha256_hex(&bytes)[..8]);
-    files::write(&project.store.files_dir(run).join("drafts").join(name), bytes)
+    let path = project.store.files_dir(run).join("drafts").join(name);
+    let is_new = !path.exists();
+    files::write(&path, bytes).map(|()| is_new)
 }
 
 fn remove(project: &Project, run: &RunId, id: &str) -> Result<()> {

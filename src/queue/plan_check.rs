@@ -10,7 +10,8 @@ use crate::task::{Status, TaskList};
 pub fn faults(list: &TaskList, plan: &str, filed: &[String]) -> Vec<String> {
     let invalid = filed.iter().filter_map(|id| Some(format!("{id} is invalid: {}", list.problem(id)?)));
     let mut faults: Vec<String> = invalid.collect();
-    let drafts = drafts::of(list, plan);
+    // A person may have opened one by hand.
+    let drafts = [Status::Draft, Status::Open].map(|status| drafts::with_status(list, plan, status)).concat();
     for task in &drafts {
         for id in &task.depends_on {
             let what = match list.task(id) {
@@ -44,7 +45,7 @@ mod tests {
     fn list(words: &str) -> TaskList {
         let mut list = TaskList::default();
         for word in words.split(' ') {
-            let mut parts = word.split(':');
+            let mut parts = word.splitn(3, ':');
             let (id, needs, status) = (parts.next().unwrap(), parts.next().unwrap_or(""), parts.next());
             let status = status.unwrap_or("draft\ndiscovered_from: p");
             match parse(id, format!("---\ndepends_on: [{needs}]\nstatus: {status}\n---\n").as_bytes()) {
@@ -65,6 +66,7 @@ mod tests {
             ("a:gone", "a depends on gone, which does not exist"),
             ("a:z z::cancelled", "a depends on z, which is cancelled"),
             ("a:z z::nonsense", "a depends on z, which is invalid"),
+            ("a:gone:open\ndiscovered_from:\tp", "a depends on gone, which does not exist"),
             ("a:a", "there is a cycle of dependencies: a → a"),
             ("a:b b:c c:a", "there is a cycle of dependencies: c → a → b → c"),
             ("a:z z:a:open", "there is a cycle of dependencies: z → a → z"),

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::graph::{self, lanes};
 use super::schedule::{Entry, schedule};
-use crate::queue::{Board, drafts};
+use crate::queue::{Board, drafts, plan_check};
 use crate::sys::text;
 use crate::task::Task;
 use crate::words::Supervision;
@@ -19,6 +19,8 @@ pub struct Outline<'b> {
     pub rounds: Vec<Vec<&'b str>>,
     #[serde(skip)]
     graph: Vec<String>,
+    #[serde(skip)]
+    faults: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -88,7 +90,9 @@ impl<'b> Outline<'b> {
             body: board.project.tasks.document(&task.id).map(|document| document.body()).unwrap_or_default(),
             task,
         };
-        Some(Outline { tasks: tasks.iter().map(outline).collect(), rounds, graph: draw(board, &tasks) })
+        let faults = board.runs.of(id).map(|open| plan_check::faults(&board.list, id, &open.run.filed));
+        let (graph, faults) = (draw(board, &tasks), faults.unwrap_or_default());
+        Some(Outline { tasks: tasks.iter().map(outline).collect(), rounds, graph, faults })
     }
 
     /// Returns the counts, the graph and the rounds, as lines.
@@ -100,6 +104,7 @@ impl<'b> Outline<'b> {
         lines.extend(
             self.rounds.iter().zip(1..).map(|(ids, number)| format!("Round {number}: {}", ids.join(", "))),
         );
+        lines.extend(self.faults.iter().map(|fault| format!("It cannot land: {fault}")));
         lines
     }
 }

@@ -9,6 +9,7 @@ use crate::config::Config;
 use crate::dispatch::eligibility;
 use crate::project::{BranchTrust, Project};
 use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase, stalls};
+use crate::run::Awaited;
 use crate::run::RunStatus;
 use crate::store::workers::Worker;
 use crate::sys::{clock, text};
@@ -125,12 +126,16 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     let mut for_workers = Vec::new();
     let mut in_windows = Vec::new();
     let mut finished = Vec::new();
+    let mut for_runners = Vec::new();
     let mut stranded = Vec::new();
     let mut for_picker = Vec::new();
     for candidate in board.candidates() {
         let id = candidate.task_id();
         match (candidate, candidate.mode()) {
             (Candidate::Queued(run), _) if board.place(run).is_some() => {}
+            (Candidate::Queued(run), _) if matches!(run.awaited(), Some(Awaited::Runner(_))) => {
+                for_runners.push(id)
+            }
             (Candidate::Queued(run), _) if run.awaited().is_some() => finished.push(id),
             (Candidate::Queued(_), _) if windows.iter().any(|task| task == id) => in_windows.push(id),
             (_, Supervision::Unsupervised) => for_workers.push(id),
@@ -179,6 +184,7 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     report.note_all("under way", owned.map(|run| &*run.task_id).collect(), None);
     report.note_all("in the merge queue", board.merging.entries().map(|it| &*it.task_id).collect(), start);
     report.note_all("done, and waiting for a check", finished, start);
+    report.note_all("waiting for a runner", for_runners, start);
     report.note_all("waiting in a window of its own", in_windows, None);
     report.note_all("for a person to pick", for_picker, None);
     let invalid = board.list.invalid.iter().map(|file| &*file.id).collect();

@@ -13,7 +13,7 @@ use crate::queue::{
     Board, Candidate, OpenRun, Ownership, Phase, Place, Setback, dependency_cycles, drafts, open_shell,
     stalls,
 };
-use crate::run::{Gate, Lease, Owner, Parked, Run, RunStatus, Verb};
+use crate::run::{Gate, Lease, Owner, Parked, Run, RunStatus, Step, Verb};
 use crate::sys::{clock, git, text, tmux::Tmux};
 use crate::task::{Problem, Status, Task};
 use crate::words::Supervision;
@@ -181,13 +181,22 @@ impl Why {
     }
 
     fn explain_draft(&mut self, board: &Board, task: &Task) {
-        if let Some(plan) = drafts::pending_plan(&board.list, task) {
-            self.because(format!("it is a draft of the plan {}, and opens when that lands", plan.id));
-            return self.next.push(Suggestion::crank("why ID", &plan.id, "see what the plan needs"));
+        let plan = drafts::pending_plan(&board.list, task);
+        self.because(match plan {
+            Some(plan) => format!("it is a draft of the plan {}, and opens when that lands", plan.id),
+            None => format!("the agent of {} filed it as a draft", task.drafted_by().unwrap_or_default()),
+        });
+        if task.supervision == Supervision::Unsupervised {
+            self.because(format!(
+                "it is unsupervised, with priority {}: once it is open, a worker takes it",
+                task.priority
+            ));
         }
-        self.because(format!("the agent of {} filed it as a draft", task.drafted_by().unwrap_or_default()));
         self.reasons
             .extend(task.commands().map(|(key, command)| format!("its `{key}` is `{}`", command.trim_end())));
+        if let Some(plan) = plan {
+            return self.next.push(Suggestion::crank("why ID", &plan.id, "see what the plan needs"));
+        }
         self.suggest("task show ID", "read it");
         self.suggest("task reopen ID", "open it");
         self.suggest("cancel ID", "turn it down");
@@ -332,7 +341,13 @@ impl Why {
             }
             _ => {
                 let doing = board.place(run).map_or(run.activity().to_owned(), Place::to_string);
-                self.because(format!("it is {doing}{in_pane}"));
+                self.because(match (&run.runner, run.step()) {
+                    (Some(name), Step::Start { .. }) => {
+                        format!("it waits for runner {name} to take it and set it up{in_pane}")
+                    }
+                    (Some(name), _) => format!("it is {doing}{in_pane}, with runner {name}"),
+                    (None, _) => format!("it is {doing}{in_pane}"),
+                });
                 self.suggest("logs ID", "see its output");
             }
         }

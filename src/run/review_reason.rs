@@ -87,7 +87,7 @@ impl fmt::Display for ReviewReason {
             Self::NoCheck => write!(f, "done, but no `check` is configured to prove it"),
             Self::Plan(0) => write!(f, "the plan has no tasks"),
             Self::Plan(count) => {
-                write!(f, "a plan of {} is ready for your review", text::pluralize(*count, "task"))
+                write!(f, "its agent has planned {}, for you to review", text::pluralize(*count, "task"))
             }
             Self::ReviewMode => write!(f, "done, and ready for your review"),
         }

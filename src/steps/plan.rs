@@ -56,7 +56,7 @@ fn remark_on_edits(ctx: &mut RunContext) -> Result<()> {
 /// It validates again, since the person may have edited the drafts.
 pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
     Ok(match validate(ctx)? {
-        Err(faults) => Release::blocked(faults).into(),
+        Err(faults) => Release::blocked(format!("its last landing was refused: {faults}")).into(),
         Ok(count) if ctx.run.needs_review(&[ReviewReason::Plan(count)]) => {
             Release::Review(vec![ReviewReason::Plan(count)]).into()
         }
@@ -67,7 +67,9 @@ pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
 /// Opens the drafts. The approval is on record by now, so recovery finishes this.
 pub(super) fn open_drafts(ctx: &RunContext) -> Result<()> {
     let opened = drafts::open_all(ctx.project, &ctx.run.task_id)?;
-    if !opened.is_empty() {
+    if opened.is_empty() {
+        ctx.info("the plan has no draft left to open");
+    } else {
         ctx.info(&format!(
             "opened {}: {}",
             text::pluralize(opened.len(), "task"),

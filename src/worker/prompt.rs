@@ -8,6 +8,7 @@ use crate::queue::drafts;
 use crate::run::{Role, StartReason, Verdict};
 use crate::runner::RunContext;
 use crate::sys::git;
+use crate::task::Status;
 use crate::worktree::{byproducts, fork_point};
 
 /// `extra` is the project's part of it.
@@ -29,7 +30,9 @@ fn for_work(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) 
     let briefing = match ctx.run.role() {
         Role::Plan => {
             let list = ctx.project.tasks.list()?;
-            plan_prompt::instructions(drafts::MAX_IN_PLAN, check, &drafts::of(&list, &ctx.run.task_id))
+            let [own, turned_down] =
+                [Status::Draft, Status::Cancelled].map(|it| drafts::with_status(&list, &ctx.run.task_id, it));
+            plan_prompt::instructions(drafts::MAX_IN_PLAN, check, &own, &turned_down)
         }
         _ if resumed => String::new(),
         _ => handover::build(ctx),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::runner::sidecar::{self, Setting};
 use crate::sys::git::{Git, Uncommitted};
-use crate::sys::{env, files, text::Fingerprint};
+use crate::sys::{files, text::Fingerprint};
 
 /// Above this many, whole directories are hidden, since git tries every pattern on every file.
 const MAX_FILES: usize = 1_000;
@@ -43,23 +43,14 @@ pub fn content_of(path: &Path) -> Option<Fingerprint> {
     }
 }
 
-/// Returns the user's own global patterns, whose place the worktree's file takes.
-fn global_excludes(git: &Git) -> Result<String> {
-    let config_home = env::get("XDG_CONFIG_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(".config")));
-    let configured = Git::at(git.dir()).run_optional(&["config", "--type=path", "core.excludesFile"])?;
-    let file = configured.map(|path| git.dir().join(path)).or_else(|| Some(config_home?.join("git/ignore")));
-    Ok(file.and_then(|file| files::read_text(&file).ok()?).unwrap_or_default())
-}
-
 fn save(git: &Git, byproducts: &Byproducts) -> Result<()> {
     let worktree = git.dir();
     let untracked = byproducts.iter().filter(|(_, it)| !it.is_tracked);
     let patterns: String =
         untracked.map(|(path, _)| format!("/{}\n", sidecar::literal_pattern(path))).collect();
     let excludes = sidecar::dir(worktree).join("excludes");
-    files::write(&excludes, format!("{}\n{patterns}", global_excludes(git)?))?;
+    // This file takes the place of the user's own.
+    files::write(&excludes, format!("{}\n{patterns}", Git::at(worktree).user_ignore_rules()?))?;
     Setting::ExcludesFile.set(worktree, (!patterns.is_empty()).then_some(&excludes))?;
     files::write_json(&record_path(worktree), byproducts)
 }

@@ -76,7 +76,8 @@ impl Git<'_> {
                 .map(PathBuf::from)
                 .or_else(|| Some(std::env::home_dir()?.join(".config")))
         };
-        let file = configured.map(PathBuf::from).or_else(|| Some(config_home()?.join("git/ignore")));
+        let file =
+            configured.map(|path| self.dir.join(path)).or_else(|| Some(config_home()?.join("git/ignore")));
         Ok(file.and_then(|file| files::read_text(&file).ok()?).unwrap_or_default())
     }
 

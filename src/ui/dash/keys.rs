@@ -40,7 +40,7 @@ pub fn offers(row: &Row, action: Action) -> bool {
     let run = row.run.as_deref();
     let run_allows = match action {
         Action::Review => run.is_some(),
-        Action::Open => row.filed_by.is_some(),
+        Action::Open => row.is_follow_up,
         Action::Cancel => run.is_none_or(|run| !run.is_committed()),
         Action::Nudge => run.is_some_and(|run| run.needs_agent() && run.agent_name().is_some()),
         Action::Undo => run.is_some_and(|run| run.landed().is_some_and(|it| it.commit.is_some())),

@@ -9,6 +9,7 @@ use super::row::{Row, RowKey};
 use crate::error;
 use crate::project::Project;
 use crate::queue::{Board, Phase};
+use crate::report::plan::Outline;
 use crate::report::{change, evidence::Summary, why};
 use crate::sys::{files, text, waker::Waker};
 use crate::ui::{pager::Pager, theme::Tone};
@@ -100,10 +101,23 @@ fn evidence(summary: &Summary, reasons: &[String]) -> Vec<(String, Tone)> {
         .collect()
 }
 
+/// Returns what landing a plan would open, with each command.
+fn plan(project: &Project, id: &str) -> Result<Content> {
+    let board = Board::load(project)?;
+    let Some(outline) = Outline::of(&board, id) else { return Ok(placeholder("It has filed nothing.")) };
+    let tasks =
+        outline.tasks.iter().map(|it| [(it.heading(), Tone::Bold), (it.settings().join("\n"), Tone::Plain)]);
+    let overview = (format!("\n{}", outline.overview().join("\n")), Tone::Plain);
+    Ok(Content::Text(Pager::new(tasks.flatten().chain([overview]).collect())))
+}
+
 fn diff(project: &Project, row: &Row) -> Result<Content> {
     let git = background::read_only_git(project.git())?;
     let unchanged = || Ok(placeholder("It has changed nothing."));
     let Some(run) = &row.run else { return unchanged() };
+    if run.is_plan {
+        return plan(project, &run.task_id);
+    }
     let Some(change) = change::of(&git, project, run)? else { return unchanged() };
     let mut patch =
         git.run(&["diff-tree", "-p", "-M", "--no-ext-diff", "--no-textconv", &change.from, &change.to])?;

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use crate::alert::Alert;
 use crate::config::Config;
 use crate::project::Project;
-use crate::queue::{Board, Ownership, Phase};
+use crate::queue::{Board, Ownership, Phase, drafts};
 use crate::report::{evidence::Summary, status, tasks::TaskRow};
 use crate::run::{Liveness, Outcome, ReportedState, Run, RunStatus, TokenUsage};
 use crate::store::workers::Worker;
@@ -61,6 +61,8 @@ pub struct Row {
     pub alert: Option<Alert>,
     /// The task whose agent has filed it, while it is a draft.
     pub filed_by: Option<String>,
+    /// It is a draft that no plan will open.
+    pub is_follow_up: bool,
     /// It has landed with a remark, or with a doubt that a person has overruled.
     pub is_doubtful: bool,
     /// Differs whenever its file, its run's step or its phase does.
@@ -128,11 +130,16 @@ impl Row {
                 row.note =
                     format!("after {}", text::abbreviate_list(&board.blockers(task).collect::<Vec<_>>()));
             }
-            (.., Phase::Held, Some(Task { status: Status::Draft, discovered_from: Some(source), .. })) => {
+            (
+                ..,
+                Phase::Held,
+                Some(task @ Task { status: Status::Draft, discovered_from: Some(source), .. }),
+            ) => {
                 row.state = Status::Draft.to_string();
                 row.tone = Tone::Warn;
                 row.note = format!("filed by {source}");
                 row.filed_by = Some(source.clone());
+                row.is_follow_up = drafts::is_follow_up(&board.list, task);
             }
             _ => {}
         }

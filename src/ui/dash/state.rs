@@ -61,7 +61,9 @@ impl Dash {
     }
 
     pub fn view(&self) -> View {
-        self.view.or(self.chosen().map(View::suited_to)).unwrap_or(View::Text)
+        // One key opens a draft, so its commands are always in view.
+        let chosen_view = self.view.filter(|_| self.chosen().is_none_or(|row| row.filed_by.is_none()));
+        chosen_view.or(self.chosen().map(View::suited_to)).unwrap_or(View::Text)
     }
 
     pub fn move_to(&mut self, cursor: usize) {

@@ -33,7 +33,7 @@ fn a_goal_becomes_open_tasks_with_one_approval_and_each_is_told_the_goal() {
     let plan = world.crank(&["plan", "Export $(everything) as CSV"]).ok();
     world.wait_for_phase(&plan, "review");
     assert_eq!(phases(&world).replace(&format!("{plan} review"), "").matches("held").count(), 3);
-    world.crank(&["why", &plan]).prints("a plan of 3 tasks").prints("README.md: the agent changed that");
+    world.crank(&["why", &plan]).prints("planned 3 tasks").prints("README.md: the agent changed that");
     world.crank(&["why", "join"]).prints("opens when that lands");
     assert_eq!(world.json(&["digest"])["drafts"], serde_json::json!([]));
     insta::assert_snapshot!("diff", world.crank(&["diff", &plan]).ok());
@@ -83,6 +83,40 @@ fn an_answer_changes_the_drafts_and_an_edit_that_breaks_the_plan_opens_nothing()
     world.crank(&["land", "p"]).ok();
     assert_eq!(phases(&world), "join waiting, parse ready");
     world.crank(&["cancel", "p"]).exits(4);
+}
+
+#[test]
+fn the_agent_replaces_no_edit_unseen_and_brings_back_nothing_that_was_turned_down() {
+    let world = world_with_plan(&format!(
+        r#"if [ $CRANK_ATTEMPT = 1 ]; then {THREE_TASKS}
+        else for id in parse parse write join; do crank add Again --id $id 2>> "$WORLD/marks/said"; mark code $?; done; fi"#
+    ));
+    world.drain().ok();
+    world
+        .sh("echo 'Mind the commas.' >> .crank/parse.md; crank task set write check make; crank cancel join")
+        .ok();
+    world.crank(&["answer", "p", "Once more."]).ok();
+    world.wait_for_phase("p", "review");
+    assert_eq!(world.marks("code"), ["4", "0", "4", "4"]);
+    for words in ["Mind the commas.", "`check` or `allow`", "turned join down"] {
+        assert!(world.marks("said").concat().contains(words), "{words}");
+    }
+    assert!(prompt(&world).contains("leave that work out.\n\n- join"), "{}", prompt(&world));
+    world.write(".crank/write.md", "---\npriority: P1\n---\n");
+    world.crank(&["diff", "p"]).prints("It cannot land: write is invalid");
+}
+
+#[test]
+fn the_dashboard_shows_a_plans_commands_and_opens_none_of_its_drafts_alone() {
+    let world = world_with_plan("crank add Tidy --id a --supervision unsupervised --accept 'test -e tidy'");
+    world.drain().ok();
+    let client = world.terminal("crank dash");
+    client.wait_for("accept: test -e tidy");
+    client.press(&["Tab", "j"]);
+    client.wait_for("its `accept` is `test -e tidy`");
+    client.wait_for("it is unsupervised");
+    client.press(&["o"]);
+    client.wait_for("cannot open a");
 }
 
 #[test]
