@@ -2,7 +2,7 @@
 # Measures crank beside what it is compared with, and prints the figures of docs/performance.md.
 set -euo pipefail
 
-SECTIONS='throughput failures flakes conflicts batch warmtask warmstart task fleet queue digest start idle'
+SECTIONS='throughput failures flakes conflicts batch warmtask warmstart task fleet queue digest start idle ssh runners'
 USAGE="usage: scripts/bench.sh [--bin-dir DIR] [SECTION...]
 sections: $SECTIONS (default: all)
 --bin-dir DIR measures the binaries in DIR instead of building them"
@@ -20,6 +20,7 @@ SOURCE=$PWD
 . scripts/bench/workers.sh
 . scripts/bench/throughput.sh
 . scripts/bench/warm.sh
+. scripts/bench/runners.sh
 
 need git
 need tmux

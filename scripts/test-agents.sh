@@ -27,6 +27,9 @@ need unshare util-linux
 need bwrap bubblewrap
 need socat
 need curl
+PATH=$PATH:/usr/sbin
+need sshd openssh-server
+need ssh openssh-client
 need python3 python3-pip
 
 if [ "$(node -p 'parseInt(process.versions.node)')" -lt 22 ]; then

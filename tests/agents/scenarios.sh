@@ -192,7 +192,7 @@ scenario_plan() {
     {run: "crank add Tell --id tell --depends-on move --touches docs"}, {run: $finish}, {hang: true, repeat: true}'
   local plan
   plan=$(crank plan 'Move the file, and say so') || fail "it did not start"
-  wait_until says 'a plan of 2 tasks' why "$plan"
+  wait_until says 'planned 2 tasks' why "$plan"
   expect says 'Round 2: tell' diff "$plan"
   expect events_have 'index("retry") and (index("needs_help") | not)'
   expect crank land "$plan"
@@ -261,6 +261,44 @@ scenario_killed_and_resumed() {
   fi
   expect_tokens 2
   expect test -z "$(pgrep -xf "cat $HOME/never")"
+}
+
+# The runner `box`: an sshd on the lab's loopback, whose sessions get a home folder of their own.
+start_runner() {
+  local far=$LAB/far
+  cp -R "$HOME" "$far"
+  HOME=$far repo=$far/.crank/runner/repo/repo trust
+  for key in host user; do ssh-keygen -qt ed25519 -N '' -f "$LAB/$key"; done
+  echo "[127.0.0.1]:2222 $(cat "$LAB/host.pub")" >"$LAB/known"
+  # The lab's user may have no login shell, so sshd is shown one.
+  echo "lab:x:$(id -u):$(id -g)::$far:/bin/sh" >"$LAB/passwd"
+  unshare --user --map-current-user --keep-caps --mount sh -c 'mount --bind "$LAB/passwd" /etc/passwd &&
+    exec setpriv --inh-caps=-all --ambient-caps=-all "$(command -v sshd)" "$@"' sh \
+    -De -f /dev/null -h "$LAB/host" -o ListenAddress=127.0.0.1:2222 -o "AuthorizedKeysFile $LAB/user.pub" \
+    -o StrictModes=no -o PidFile=none -o "SetEnv PATH=$PATH TMPDIR=$TMPDIR" 2>"$LAB/sshd.log" &
+  wait_until grep -q 'Server listening' "$LAB/sshd.log"
+  jq -nr '"[runners.box]", "command = \(["ssh", "-F", "/dev/null", "-p", "2222", "-i", "\(env.LAB)/user",
+      "-o", "UserKnownHostsFile \(env.LAB)/known", "-o", "BatchMode yes", "lab@127.0.0.1", "sh"])",
+    "env = \(env | keys | map(select(test("^(ANTHROPIC|CLAUDE_CODE|MOCK_API)_"))))"' >>"$HOME/.crank/config.toml"
+}
+
+scenario_over_ssh() {
+  case $agent in claude | codex) ;; *) skip "only Claude Code and Codex are set up on the runner" ;; esac
+  start_runner
+  mkfifo "$HOME/never"
+  steps '{run: "\($work) && pwd"}, {run: "cat \(env.HOME)/never"}, {when: "ended without a report", say: "Moved."},
+    {when: "You have not reported yet", run: $finish}, {hang: true, repeat: true}'
+  workers --runner box
+  wait_until pgrep -xf "cat $HOME/never"
+  wait_until shows 'before.txt'
+  sleep 2 # for the transcript, which is written with a delay
+  kill -KILL "$(pgrep -P "$(pgrep -xf '.*crank runner')" | tail -n 1)"
+  expect_landed
+  expect status_has '.attempt == 2'
+  expect last_request_says "$LAB/far/.crank/runner/"
+  expect events_have 'index("nudged")'
+  expect_tokens 2
+  expect says 'git mv before.txt' logs t1 --transcript
 }
 
 scenario_wedged_and_forked() {

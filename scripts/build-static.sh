@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Builds a static `crank` for a runner's image, which needs no C library there.
+# Usage: build-static.sh DIR
+set -euo pipefail
+# shellcheck source=scripts/needs.sh
+. "$(dirname "$0")/needs.sh"
+
+[ $# = 1 ] || fail "usage: scripts/build-static.sh DIR"
+[ "$(uname)" = Linux ] || fail "This builds for the machine that it runs on." "Run it on Linux, for example while you build the image."
+mkdir -p "$1"
+dir=$(cd "$1" && pwd)
+cd "$(dirname "$0")/.."
+need_rust
+# Only the last link differs, so an ordinary release build's dependencies serve.
+cargo rustc --locked --release --target-dir target --bin crank -- -C target-feature=+crt-static
+install -m 755 target/release/crank "$dir/crank"
