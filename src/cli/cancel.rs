@@ -8,6 +8,7 @@ use crate::project::Project;
 use crate::queue::{Board, Phase, control, drafts};
 use crate::sys::{console, text};
 use crate::task::Status;
+use crate::team;
 
 pub fn run(repo: &RepoArg, tasks: &TaskIds) -> Result<()> {
     let project = &repo.project()?;
@@ -15,7 +16,9 @@ pub fn run(repo: &RepoArg, tasks: &TaskIds) -> Result<()> {
         return tasks.each(project, |_, id| caller.request_draft(id, None));
     }
     powers::refuse_agent(repo)?;
-    tasks.each(project, cancel)
+    let result = tasks.each(project, cancel);
+    team::settle(project);
+    result
 }
 
 /// Each step can be repeated, so the same command finishes one that was cut short.

@@ -19,6 +19,7 @@ use crate::run::{Outcome, Owner, Release};
 use crate::sys::process::{Probe, ProcessId};
 use crate::sys::{clock, console, text, waker::Waker};
 use crate::task::Task;
+use crate::team::{self, Origin, When};
 use crate::words::Supervision;
 
 /// Claims the next ready task and prints its id. Exits 3 if none is ready, 4 if the named one cannot be had
@@ -67,7 +68,11 @@ pub fn crank_claim() -> Result<()> {
     let project = claim.repo.project()?;
     let (line, locked) = claim.wait_for_task(&project, &project.config()?)?;
     match locked {
-        Some(locked) if !claim.command.is_empty() => shell_claim::run_command(locked, &claim.command),
+        Some(locked) if !claim.command.is_empty() => {
+            let result = shell_claim::run_command(locked, &claim.command);
+            team::settle(&project);
+            result
+        }
         Some(locked) => {
             // Unlock before printing: the reader may report on the task before this process exits.
             let id = locked.task_id.clone();
@@ -97,6 +102,9 @@ impl Claim {
     }
 
     fn wait_for_task<'p>(&self, project: &'p Project, config: &Config) -> Result<Found<'p>> {
+        if !self.dry_run {
+            team::poll(project, config, When::Now)?;
+        }
         let Some(limit) = self.wait else { return self.try_claim(project, config) };
         let deadline = Instant::now() + limit.unwrap_or(clock::FOREVER);
         let mut waker = Waker::default();
@@ -116,10 +124,25 @@ impl Claim {
                 return Err(Exit::Nothing.because(format!("timed out: {error}"), ""));
             }
             waker.wait(board.runs.max_sleep(left.min(config.limits.poll.0)));
+            if !self.dry_run {
+                team::poll(project, config, When::Due)?;
+            }
         }
     }
 
+    /// A task that a teammate wins is no longer ready on the next board, so this ends.
     fn try_claim<'p>(&self, project: &'p Project, config: &Config) -> Result<Found<'p>> {
+        loop {
+            let (line, locked) = self.try_locally(project, config)?;
+            let Some(locked) = locked else { return Ok((line, None)) };
+            match team::claim(locked, config, Origin::Listing) {
+                Err(error) if Exit::of(&error) == Exit::Refused => {}
+                claimed => return Ok((line, Some(claimed?))),
+            }
+        }
+    }
+
+    fn try_locally<'p>(&self, project: &'p Project, config: &Config) -> Result<Found<'p>> {
         let trust = if self.id.is_none() { BranchTrust::load(project)? } else { BranchTrust::default() };
         if self.dry_run {
             let board = Board::load(project)?;
@@ -183,6 +206,7 @@ impl Claim {
         };
         let no_such_task = || refused(format!("there is no task `{id}`"), "`crank task list` shows the ids");
         let phase = board.phase(id).ok_or_else(no_such_task)?;
+        board.refuse_teammates(id, "claim")?;
         let (Phase::Ready, Some(task)) = (phase, board.list.task(id)) else {
             return Err(control::wrong_phase(id, phase, "claim"));
         };
@@ -207,6 +231,7 @@ fn nothing_ready(board: &Board, trust: &BranchTrust) -> anyhow::Error {
     let invalid: Vec<&str> = board.list.invalid.iter().map(|file| file.id.as_str()).collect();
     let hint = match board.ready().find_map(|task| trust.task_blocker(&task.id)) {
         Some(blocker) => blocker.to_string(),
+        None if board.team.problem().is_some() => board.team.problem().unwrap_or_default().to_owned(),
         None if invalid.is_empty() => String::new(),
         None => {
             format!("these are invalid, and `crank why ID` says why: {}", text::abbreviate_list(&invalid))

@@ -31,6 +31,7 @@ pub mod pick;
 mod plan;
 mod plugin;
 mod powers;
+mod release;
 mod report;
 mod resume;
 mod retry;
@@ -61,7 +62,7 @@ use self::{
 use crate::config::Config;
 use crate::error;
 use crate::project::Project;
-use crate::queue::shell_claim;
+
 use crate::sys::{console, tmux::launch::Launch};
 
 /// The `-C` option, which chooses the repository.
@@ -158,8 +159,8 @@ enum Command {
     Cancel(TaskIds),
     /// Run a task again that has failed or needs a person
     Retry(retry::RetryArgs),
-    /// Give back a task that was claimed with crank-claim
-    Release(TaskIds),
+    /// Give back a task that was claimed with crank-claim, or take over a teammate's
+    Release(release::ReleaseArgs),
     /// Answer a task's question, or ask for changes, and let it go on
     Answer(answer::AnswerArgs),
     /// Type a message into a running agent, unless someone is typing there
@@ -288,7 +289,7 @@ pub fn crank() -> Result<()> {
         Command::Start(args) => start::run(&project()?, args),
         Command::Cancel(tasks) => cancel::run(&repo, &tasks),
         Command::Retry(args) => retry::run(&project()?, args),
-        Command::Release(tasks) => tasks.each(&project()?, shell_claim::release),
+        Command::Release(args) => release::run(&project()?, args),
         Command::Answer(args) => answer::run(&project()?, args),
         Command::Nudge(args) => nudge::run(&project()?, args),
         Command::Pause => pause::run(&project()?),

@@ -4,11 +4,13 @@ use anyhow::Result;
 
 use super::{RepoArg, powers};
 use crate::error::{refused, usage};
+use crate::project::Project;
 use crate::queue::shell_claim;
 use crate::run::{self, Verb};
 use crate::store::Store;
 use crate::store::inbox::{Inbox, Message};
 use crate::sys::{console, env, text};
+use crate::team;
 use crate::words::Supervision;
 
 #[derive(clap::Args, Debug)]
@@ -36,7 +38,7 @@ pub fn deliver(repo: &RepoArg, id: Option<String>, report: run::Report) -> Resul
         let hint = "use `crank done ID` or `crank report VERB --task ID`";
         let no_task = || usage("this is not inside a run, and no task was named", hint);
         let id = id.or_else(|| env::get(env::TASK_ID)).ok_or_else(no_task)?;
-        return shell_claim::report(&repo.project()?, &id, report);
+        return report_on_claim(&repo.project()?, &id, report);
     };
     let store = match env::get(env::STATE) {
         Some(dir) => Store::open(dir.into())?,
@@ -58,5 +60,15 @@ pub fn deliver(repo: &RepoArg, id: Option<String>, report: run::Report) -> Resul
     if ends_attempt {
         console::say("Reported. Stop here: crank takes over.");
     }
+    Ok(())
+}
+
+fn report_on_claim(project: &Project, id: &str, report: run::Report) -> Result<()> {
+    // This ends a claim that a teammate has taken over.
+    if report.verb.ends_attempt() {
+        team::catch_up(project)?;
+    }
+    shell_claim::report(project, id, report)?;
+    team::settle(project);
     Ok(())
 }

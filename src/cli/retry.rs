@@ -7,6 +7,7 @@ use crate::dispatch;
 use crate::project::Project;
 use crate::queue::control::{self, Requeued};
 use crate::sys::console;
+use crate::team;
 
 #[derive(clap::Args, Debug)]
 pub struct RetryArgs {
@@ -18,6 +19,7 @@ pub struct RetryArgs {
 }
 
 pub fn run(project: &Project, args: RetryArgs) -> Result<()> {
+    team::catch_up(project)?;
     args.tasks
         .each(project, |project, id| dispatch_requeued(project, id, control::retry(project, id, args.fresh)?))
 }

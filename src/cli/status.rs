@@ -7,6 +7,7 @@ use super::{Format, config_or_defaults, ids};
 use crate::project::Project;
 use crate::queue::Board;
 use crate::report::status::{self, RunRow};
+use crate::report::team;
 use crate::run::{Finding, Lane, Liveness, TokenUsage};
 use crate::sys::console::{self, Style};
 use crate::sys::{clock, text};
@@ -28,9 +29,11 @@ pub fn run(project: &Project, args: StatusArgs) -> Result<()> {
     for id in &ids {
         let own = status::of_task(&board, &limits, id);
         if own.is_empty() {
-            let why = match board.history(id).last_run {
-                Some(_) => "the record of its last run is gone",
-                None => "has not run yet",
+            let why = match (board.teammates_claim(id), board.history(id).last_run) {
+                (Some(claim), _) => claim.to_string(),
+                (None, Some(_)) => "the record of its last run is gone".to_owned(),
+                (None, None) if board.team.shared.is_some() => "has not run in this clone".to_owned(),
+                (None, None) => "has not run yet".to_owned(),
             };
             console::say(&format!("{id} is {}, and {why}", board.require(id)?));
         }
@@ -50,7 +53,8 @@ pub fn run(project: &Project, args: StatusArgs) -> Result<()> {
     let red_base = board.red_base.as_ref().map(|red| format!("; {red}"));
     let overrun =
         board.daily_overrun(&config_or_defaults(project).limits).map(|overrun| format!("; {overrun}"));
-    let obstacles: String = [pause, red_base, overrun].into_iter().flatten().collect();
+    let team = team::summary(&board).map(|team| format!("; {team}"));
+    let obstacles: String = [pause, red_base, overrun, team].into_iter().flatten().collect();
     console::say(&format!("{workers}, {ready} ready{obstacles}"));
     Ok(())
 }

@@ -47,12 +47,17 @@ pub enum WaitReason {
     /// This task is being repaired, in a file that both change.
     Repair(String),
     RedBase(RedBase),
+    /// The remote is unavailable, a teammate has the task, or the checkout has an old text of it.
+    Team(String),
 }
 
 impl WaitReason {
     /// Whether work continues without a person, if the machine stays awake.
     pub fn ends_by_itself(&self) -> bool {
-        !matches!(self, WaitReason::LowDisk(_) | WaitReason::Unfinished(_) | WaitReason::RedBase(_))
+        !matches!(
+            self,
+            WaitReason::LowDisk(_) | WaitReason::Unfinished(_) | WaitReason::RedBase(_) | WaitReason::Team(_)
+        )
     }
 }
 
@@ -69,6 +74,7 @@ impl fmt::Display for WaitReason {
             WaitReason::CheckSlots => f.write_str("all `check_slots` are in use"),
             WaitReason::Repair(id) => write!(f, "{id} is being repaired, in a file that both change"),
             WaitReason::RedBase(red) => red.fmt(f),
+            WaitReason::Team(reason) => f.write_str(reason),
             WaitReason::StartSlots(ids) => {
                 write!(f, "all `start_slots` are in use, by {}", text::abbreviate_list(ids))
             }
@@ -146,6 +152,9 @@ pub fn wait_reason(
 ) -> Option<WaitReason> {
     if let (Candidate::Fresh(_), Some(operation)) = (candidate, board.unfinished_operation) {
         return Some(WaitReason::Unfinished(operation));
+    }
+    if let Some(reason) = board.claim_obstacle(candidate) {
+        return Some(WaitReason::Team(reason));
     }
     if let Candidate::Queued(run) = candidate {
         if let Some(place) = board.place(run) {
@@ -235,6 +244,7 @@ pub fn agent_for(
 /// Returns what to claim for a task that was asked for by its id, or refuses with the reason.
 pub fn require<'b>(board: &'b Board, config: &Config, id: &str, starter: Starter) -> Result<Candidate<'b>> {
     let phase = board.require(id)?;
+    board.refuse_teammates(id, "start")?;
     let candidate = match (phase, board.runs.of(id), board.list.task(id)) {
         (Phase::Queued, Some(open), _) => Candidate::Queued(&open.run),
         (Phase::Ready | Phase::Failed, _, Some(task)) if board.runs.damage_of(id).is_none() => {

@@ -6,6 +6,7 @@ mod findings;
 mod github;
 pub mod plugin_keys;
 mod rehearsal;
+mod team;
 mod try_sandbox;
 
 use std::{path::Path, time::Duration};
@@ -89,12 +90,14 @@ fn examine_project(findings: &mut Findings, project: &Project, try_commands: boo
         }
     };
     config::examine(findings, project, &config)?;
+    team::examine(findings, project, &config)?;
     let base = project.base(&config).and_then(|base| project.require_base(&base).map(|_| base));
     let valid_base = base.as_ref().ok().cloned();
     match gaps::in_base(project, &config) {
         Some(behind) => findings.add("base", Health::Warn, behind),
         None => findings.add_result("base", base),
     }
+
     board::examine_named_files(findings, &board, &config);
     board::examine_agents(findings, &board, &config);
     github::examine(findings, project, &config)?;

@@ -26,7 +26,7 @@ fn pending(ctx: &RunContext) -> Option<String> {
 }
 
 fn start(ctx: &RunContext) -> Result<String> {
-    fork_point::require_start(&ctx.git()?, ctx.worktree()?, "HEAD")
+    fork_point::require_start(ctx.project, &ctx.git()?, ctx.worktree()?, "HEAD")
 }
 
 fn run(ctx: &mut RunContext, command: String) -> Result<()> {

@@ -22,6 +22,8 @@ pub enum Move {
     /// The base is no longer where the commit was built on.
     Stale,
     Blocked(String),
+    /// The push was refused, and would be again.
+    Refused(String),
 }
 
 /// Returns the worktree that has the base checked out, if one has, or why the base must not move at all.
@@ -87,7 +89,7 @@ pub fn advance(
         }
     };
     // Only the base itself tells: a hook can fail after the move, and the user can switch branch before it.
-    let tip = project.require_base(base)?;
+    let tip = project.require_local_base(base)?;
     Ok(match moved {
         _ if tip == range.to || git.is_ancestor(range.to, &tip)? => {
             git.flush_branch(base, checkout.as_ref().map(|it| it.path.as_path()), &range.changed)?;

@@ -6,7 +6,7 @@ use super::pr_record::{self, PrRecord};
 use super::task_file;
 use crate::merge_queue::{Merged, Work};
 use crate::runner::RunContext;
-use crate::sys::git::{self, Commit, Git, Merge};
+use crate::sys::git::{Commit, Git, Merge};
 use crate::worktree::fork_point;
 
 /// Applies `work` to the tree `onto`, as a cherry-pick does. `git` is in the home checkout, so that every process
@@ -78,7 +78,7 @@ impl Push {
         let id = &ctx.run.task_id;
         // GitHub may have merged in more of the base than the local one has.
         let upstream = git.resolve(&pr_record::fetched_ref(id, "base"))?;
-        let base = git::branch_ref(&ctx.worktree()?.base);
+        let base = ctx.project.base_ref(&ctx.worktree()?.base);
         let args: Vec<&str> = ["merge-base", tip, &base].into_iter().chain(upstream.as_deref()).collect();
         let fork = git.run_optional(&args)?.context("the branch has no history in common with the base")?;
         let mut changed = git.changed_paths(&fork, tip)?;

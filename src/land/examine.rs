@@ -20,7 +20,7 @@ pub fn tree(ctx: &mut RunContext, head: &str, tree: &str) -> Result<()> {
     if !ctx.is_agents_work() {
         return Ok(());
     }
-    let from = fork_point::require_start(&ctx.git()?, ctx.worktree()?, head)?;
+    let from = fork_point::require_start(ctx.project, &ctx.git()?, ctx.worktree()?, head)?;
     change(ctx, &from, head, tree)
 }
 

@@ -12,6 +12,7 @@ pub mod predicted;
 pub mod publish;
 pub mod queued;
 pub mod review;
+pub mod shared_base;
 pub mod slot;
 pub mod task_file;
 pub mod undo;

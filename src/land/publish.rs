@@ -6,16 +6,17 @@ use anyhow::Result;
 
 use super::base::{self, Move};
 use super::verify::{self, Subject, What};
-use super::{candidate::MergeCandidate, lock::LandingLock, queued, slot, task_file};
+use super::{candidate::MergeCandidate, lock::LandingLock, queued, shared_base, slot, task_file};
 use crate::merge_queue::Publishing;
 use crate::queue::{Merging, RedBase, dropped};
-use crate::run::{Transition, trailers};
+use crate::remote::Remote;
+use crate::run::Transition;
 use crate::runner::RunContext;
-use crate::sys::git::{self, Commit};
+use crate::sys::git::Commit;
 use crate::sys::{clock::Time, crash, text};
 use crate::worktree::hooks::{self, CommitHook, Refusal};
 
-use crate::worktree::{commit, fast_forward::CommitRange, rescue, setup};
+use crate::worktree::{commit, fast_forward::CommitRange, landed, rescue, setup};
 
 pub enum Published {
     Commit(String),
@@ -23,6 +24,7 @@ pub enum Published {
     /// The base is no longer the commit that the candidate was built onto, or the run has lost its place.
     Stale,
     Blocked(String),
+    Refused(String),
 }
 
 /// Publishes the first entry of the merge queue.
@@ -68,6 +70,7 @@ pub fn publish(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<Publi
         }
         Move::Stale => Published::Stale,
         Move::Blocked(why) => Published::Blocked(why),
+        Move::Refused(why) => Published::Refused(why),
     };
     ctx.advance(Transition::Land)?;
     Ok(unmoved)
@@ -107,8 +110,12 @@ fn move_base(ctx: &mut RunContext, range: &CommitRange, closed_in_commit: bool) 
     // The move is recorded before it is made, and the record is withdrawn if it was not.
     ctx.advance(Transition::MoveBase { from: range.from.into(), to: range.to.into(), closed_in_commit })?;
     crash::point("before-base-move");
-    let base = &ctx.worktree()?.base;
-    let moved = base::advance(&landing, ctx.project, &ctx.repo_git(), base, range, &|| ctx.must_stop_hook())?;
+    let base = &ctx.worktree()?.base.clone();
+    let moved = if ctx.project.is_shared(base) {
+        shared_base::land(ctx, &landing, range, closed_in_commit)?
+    } else {
+        base::advance(&landing, ctx.project, &ctx.repo_git(), base, range, &|| ctx.must_stop_hook())?
+    };
     crash::point("base-move");
     if moved == Move::Done {
         dropped::note_landing(ctx.project, base, range.from, range.to)?;
@@ -139,17 +146,18 @@ fn record_landing(ctx: &RunContext, onto: &str, commit: &Commit, is_as_checked: 
 /// Returns the run's commit on the base, if a move from `from` to `to` happened before its process died.
 pub fn find_published(
     ctx: &RunContext,
-    _landing: &LandingLock,
+    landing: &LandingLock,
     from: &str,
     to: &str,
 ) -> Result<Option<String>> {
-    // It is sought by its trailer first, since the user may have rebased the base meanwhile.
-    let run = ctx.run.id.as_str();
-    let base = git::branch_ref(&ctx.worktree()?.base);
     let git = ctx.repo_git();
+    if Remote::refresh(ctx.project)? {
+        shared_base::follow(landing, ctx.project, &git, &|| ctx.must_stop_hook());
+    }
+    let base = ctx.project.base_ref(&ctx.worktree()?.base);
     git.flush_branch(&ctx.worktree()?.base, None, &[])?;
-    let mut found = git.log_grep(&[run], &[&base, "--not", from])?.into_iter();
-    if let Some((commit, _)) = found.find(|(_, text)| trailers::values(text, trailers::RUN).contains(&run)) {
+    // It is sought by its trailer first, since the user may have rebased the base meanwhile.
+    if let Some(commit) = landed::of_run(&git, &ctx.run.id, &base, from)? {
         return Ok(Some(commit));
     }
     Ok(git.contains(&base, to)?.then(|| to.to_owned()))

@@ -9,7 +9,7 @@ use super::{accept, mode};
 use crate::config::{Config, LandMode};
 use crate::run::{Release, Repair, ReviewReason, Transition};
 use crate::runner::RunContext;
-use crate::sys::git::{self, Git};
+use crate::sys::git::Git;
 use crate::task::Status;
 use crate::worktree::{byproducts, copy, fork_point, submodules};
 
@@ -152,7 +152,7 @@ pub fn is_newly_cancelled(ctx: &RunContext) -> bool {
 /// Judges what lies in the worktree, and the task's status.
 fn of_worktree(ctx: &RunContext) -> Result<Vec<ReviewReason>> {
     let git = ctx.git()?;
-    let base = git::branch_ref(&ctx.worktree()?.base);
+    let base = ctx.project.base_ref(&ctx.worktree()?.base);
     let mut reasons = Reasons::default();
     if is_cancelled_in_file(ctx) {
         reasons.0.push(ReviewReason::CancelledInFile);
@@ -185,7 +185,7 @@ fn committed_copies(ctx: &RunContext, git: &Git, base: &str) -> Result<Vec<Strin
 fn changes_nothing(ctx: &RunContext, tip: &str) -> Result<bool> {
     let git = ctx.git()?;
     let lease = ctx.worktree()?;
-    let mut starts = Vec::from_iter(fork_point::start(&git, lease, tip)?);
+    let mut starts = Vec::from_iter(fork_point::start(ctx.project, &git, lease, tip)?);
     if let Some(tree) = &lease.setup_tree {
         // Nothing refers to that tree, so git may have pruned it.
         starts.extend(git.resolve(&format!("{tree}^{{tree}}"))?);

@@ -4,10 +4,11 @@ use anyhow::Result;
 
 use super::base::{self, Move};
 use super::undo_intent::{self, Intent};
-use super::{lock::LandingLock, task_file};
+use super::{lock::LandingLock, shared_base, task_file};
 use crate::error::{failure, refused};
 use crate::project::Project;
-use crate::queue::{Board, Phase, control, dropped, recover};
+use crate::queue::{Board, Phase, TeamView, control, dropped, recover};
+use crate::remote::Remote;
 use crate::run::{Run, trailers};
 use crate::sys::git::{self, Blob, Git, TransientError};
 use crate::sys::{console, crash, files, process::Limit, text, waker::Waker};
@@ -37,8 +38,12 @@ pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
     require_no_run(project, id)?;
     let git =
         project.git().marked(format!("undo.{}/git", text::random_name(8))).within(config.limits.check.0);
+    Remote::configure(project, &config)?;
     let landing = take_landing_lock(project, &git, waker)?;
     let give_up = || waker.should_quit();
+    if Remote::refresh(project)? {
+        shared_base::follow(&landing, project, &git, &give_up);
+    }
     let git = git.within(Limit { time: config.limits.check.0, give_up: &give_up });
     let dependants = dependants_built_on(&require_no_run(project, id)?, id);
     for _ in 0..base::MAX_ROUNDS {
@@ -146,6 +151,7 @@ fn reverted_tree(
     let Some((blob, committed)) = task_file::committed(git, id, tip)? else { return Ok(merge.tree) };
     if git.current_branch()?.as_deref() == Some(base)
         && files::read(&project.tasks.path(id))?.as_ref() != Some(&committed)
+        && TeamView::read(project).incoming(id).is_none()
     {
         return Ok(merge.tree);
     }
@@ -179,14 +185,18 @@ fn move_base(
     files::write_json(&undo_intent::path(project), intent)?;
     let moved = TransientError::retry(|| {
         let range = CommitRange::between(git, tip, &intent.commit)?;
-        base::advance(landing, project, git, &intent.base, &range, &|| waker.should_quit())
+        let give_up = || waker.should_quit();
+        if project.is_shared(&intent.base) {
+            return shared_base::undo(landing, project, git, &intent.task_id, &range, &give_up);
+        }
+        base::advance(landing, project, git, &intent.base, &range, &give_up)
     });
     crash::point("undo");
     if undo_intent::finish(project)? {
         dropped::note_landing(project, &intent.base, tip, &intent.commit)?;
         return Ok(true);
     }
-    if let Move::Blocked(why) = moved? {
+    if let Move::Blocked(why) | Move::Refused(why) = moved? {
         return Err(refused(format!("cannot undo {}: {why}", intent.task_id), "fix that, then try again"));
     }
     Ok(false)

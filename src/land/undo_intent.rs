@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::alert::Cause;
 use crate::project::Project;
-use crate::queue::{Runs, control};
+use crate::queue::{Runs, TeamView, control};
+use crate::remote::Remote;
 use crate::store::{LockName, events::Kind};
 use crate::sys::{files, git};
 use crate::task::Status;
@@ -35,6 +36,8 @@ pub(super) fn is_pending(project: &Project) -> bool {
 pub(super) fn finish(project: &Project) -> Result<bool> {
     let mut is_done = false;
     if let Ok(Some(Intent { task_id, base, commit })) = files::read_json(&path(project)) {
+        // With `sync`, the push may have arrived unseen.
+        Remote::refresh(project)?;
         is_done = project.git().contains(&project.require_base(&base)?, &commit)?;
         // A person may have started it again since this undo was cut short.
         if is_done && !Runs::load(project)?.has(&task_id) {
@@ -52,7 +55,11 @@ pub(super) fn reopen(project: &Project, id: &str, note: &str) -> Result<()> {
     project.store.update_ledger(id, |history| history.undone_texts.append(&mut history.closed_texts))?;
     drop(queue);
     // A file that is gone or broken cannot be started again either.
-    if project.tasks.read(id).is_some_and(|task| task.is_ok()) {
+    let is_readable = project.tasks.read(id).is_some_and(|task| task.is_ok());
+    // An edit would stand in the way of the pull that brings the same status.
+    let is_incoming =
+        TeamView::read(project).incoming(id).is_some_and(|it| it.status == Some(Status::NeedsHuman));
+    if is_readable && !is_incoming {
         control::set_status(project, id, Status::NeedsHuman)?;
     }
     let _queue = project.store.lock(LockName::Queue)?;

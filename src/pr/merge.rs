@@ -8,6 +8,7 @@ use crate::config::MergeMethod;
 use crate::error::failure;
 use crate::run::{Gate, Run, Wait};
 use crate::sys::crash;
+use crate::team;
 use crate::worktree::message;
 
 /// Returns the methods to try, in order. Squash is the default, so it alone gives way to the repository's rules.
@@ -27,6 +28,7 @@ pub fn forbidden_method(configured: MergeMethod) -> anyhow::Error {
 impl PrSync<'_> {
     /// Returns whether a cancel or a request for changes has arrived during this poll. Either one wins.
     fn is_overtaken(&self, run: &Run) -> Result<bool> {
+        team::require_claim(self.project, run)?;
         Ok(lock_run::take(self.project, run)?.is_none())
     }
 

@@ -9,6 +9,7 @@ use crate::queue::task_copy;
 use crate::run::{Gate, Release, Run, Step, Transition, Wait};
 use crate::sys::{crash, text};
 use crate::task::Document;
+use crate::team;
 use crate::worktree::{commit, message, rescue};
 
 /// GitHub refuses a longer title, and a body of more than 65,536 characters.
@@ -110,6 +111,7 @@ impl PrSync<'_> {
             rescue::keep(&git, &run.id, "overwritten", theirs)?;
         }
         if theirs.as_deref() != Some(tip) {
+            team::require_claim(self.project, run)?;
             self.require_base_is_pushed(tip)?;
             // From here on, a cancel has something to withdraw.
             self.save()?;
@@ -133,7 +135,7 @@ impl PrSync<'_> {
         let PrRecord { remote, base, .. } = &self.record;
         let git = self.project.git();
         let upstream = self.fetch_base()?;
-        match git.merge_base(tip, &self.project.require_base(base)?)? {
+        match git.merge_base(tip, &self.project.require_local_base(base)?)? {
             Some(fork) if !git.is_ancestor(&fork, &upstream)? => Err(failure(
                 format!("its branch holds commits of `{base}` that `{remote}` lacks, and would publish them"),
                 format!("run `git push {remote} {base}`"),

@@ -9,9 +9,11 @@ use crate::error::failure;
 use crate::land::base::{self, Move};
 use crate::land::lock::LandingLock;
 use crate::land::pr_record::{PrRecord, fetched_ref};
+use crate::remote::Remote;
 use crate::sys::git::{self, Git};
 use crate::sys::process::{Captured, Limit};
 use crate::sys::{github::ApiError, text, waker::Waker};
+use crate::team;
 use crate::worktree::fast_forward::CommitRange;
 
 const FETCH_TIMEOUT: Duration = Duration::from_mins(5);
@@ -56,13 +58,7 @@ impl PrSync<'_> {
         let tip = self.fetch(&git::branch_ref(base), "base")?.ok_or_else(|| {
             failure(format!("`{remote}` has no branch `{base}`"), format!("run `git push {remote} {base}`"))
         })?;
-        // Update the tracking ref, or `git status` would show the base as ahead once it has moved.
-        let git = self.project.git();
-        let tracking = format!("refs/remotes/{remote}/{base}");
-        if let Some(old) = git.resolve(&tracking)? {
-            // This may lose a race with another fetch, which does no harm.
-            git.output(&["update-ref", "-m", "crank: fetch", &tracking, &tip, &old], b"")?;
-        }
+        self.project.git().update_tracking_ref(remote, base, &tip)?;
         Ok(tip)
     }
 
@@ -85,13 +81,19 @@ impl PrSync<'_> {
     /// Fast-forwards the local base to the remote's, unless it has `needed` already.
     pub fn advance_base(&self, upstream: &str, needed: &str) -> Result<()> {
         let PrRecord { remote, base, .. } = &self.record;
+        // Dependants start from the remote's base then, so the local one need not follow.
+        if self.project.is_shared(base) {
+            Remote::refresh(self.project)?;
+            team::follow(self.project, self.config);
+            return Ok(());
+        }
         // The mark tells the next landing when the processes of an interrupted move are gone.
         let mark = format!("pr.{}/git", text::random_name(8));
         let git = self.project.git().marked(mark).within(self.config.limits.check.0);
         let mut waker = Waker::with_signals()?;
         let lock = LandingLock::take(self.project, &git, &mut waker, |_| (self.give_up)())?;
         let lock = lock.context("interrupted")?;
-        let local = self.project.require_base(base)?;
+        let local = self.project.require_local_base(base)?;
         if git.is_ancestor(needed, &local)? {
             return Ok(());
         }
@@ -103,7 +105,9 @@ impl PrSync<'_> {
         match base::advance(&lock, self.project, &git, base, &range, self.give_up)? {
             Move::Done => Ok(()),
             Move::Stale => bail!("`{base}` moved just as it was to follow `{remote}`"),
-            Move::Blocked(blocker) => bail!("`{base}` cannot follow `{remote}`: {blocker}"),
+            Move::Blocked(blocker) | Move::Refused(blocker) => {
+                bail!("`{base}` cannot follow `{remote}`: {blocker}")
+            }
         }
     }
 }

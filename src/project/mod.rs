@@ -46,6 +46,11 @@ pub struct Project {
 #[error("a {0} is unfinished in your checkout")]
 pub struct UnfinishedOperation(&'static str);
 
+/// Returns the ref into which the remote's `base` is fetched, with `sync` on.
+pub fn shared_base_ref(base: &str) -> String {
+    format!("refs/crank/team/heads/{base}")
+}
+
 impl Project {
     /// Finds the repository around `dir`, without starting git.
     pub fn find(dir: &Path) -> Result<Project> {
@@ -158,8 +163,33 @@ impl Project {
         })
     }
 
+    /// Whether work starts from the remote's `base` and lands there, as it does with `sync` on.
+    pub fn is_shared(&self, base: &str) -> bool {
+        self.store.shared_base().is_some_and(|shared| shared == base)
+    }
+
+    /// Returns the ref that work starts from and is merged with: the local branch, or the remote's as last fetched.
+    pub fn base_ref(&self, base: &str) -> String {
+        if self.is_shared(base) { shared_base_ref(base) } else { git::branch_ref(base) }
+    }
+
+    pub fn base_tip(&self, base: &str) -> Result<Option<String>> {
+        self.git().resolve(&self.base_ref(base))
+    }
+
     /// Fails unless there is a commit on `base` to start from.
     pub fn require_base(&self, base: &str) -> Result<String> {
+        match self.base_tip(base)? {
+            Some(tip) => Ok(tip),
+            None if self.is_shared(base) => {
+                Err(failure(format!("the remote's `{base}` is not fetched"), "run `crank tick`"))
+            }
+            None => self.require_local_base(base),
+        }
+    }
+
+    /// Like [`Project::require_base`], for the local branch even with `sync` on.
+    pub fn require_local_base(&self, base: &str) -> Result<String> {
         if let Some(tip) = self.git().branch_tip(base)? {
             return Ok(tip);
         }
@@ -173,7 +203,7 @@ impl Project {
     /// Like [`Project::require_base`], with the commit's tree.
     pub fn base_commit(&self, base: &str) -> Result<Commit> {
         self.git()
-            .commit(&git::branch_ref(base))
+            .commit(&self.base_ref(base))
             .map_err(|error| self.require_base(base).err().unwrap_or(error))
     }
 

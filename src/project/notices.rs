@@ -21,6 +21,11 @@ impl Project {
         let _ = self.notice_once(LOW_DISK, "the disk is nearly full", &message);
     }
 
+    /// Returns how far the base is behind its upstream, if that makes tasks start from old code.
+    pub fn old_base(&self, base: &str) -> Result<Option<Behind>> {
+        if self.is_shared(base) { Ok(None) } else { self.git().behind_upstream(base) }
+    }
+
     pub fn notice_base_behind(&self, behind: &Behind) {
         let _ =
             self.notice_once(BASE_BEHIND, "the base branch is behind its upstream", &format!("{behind}."));
@@ -31,7 +36,7 @@ impl Project {
         if self.is_noticed(LOW_DISK) && self.low_disk().is_none() {
             let _ = self.end_notice(LOW_DISK);
         }
-        if self.is_noticed(BASE_BEHIND) && matches!(self.git().behind_upstream(base), Ok(None)) {
+        if self.is_noticed(BASE_BEHIND) && matches!(self.old_base(base), Ok(None)) {
             let _ = self.end_notice(BASE_BEHIND);
         }
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Project;
 use crate::config::{Config, Pattern};
-use crate::sys::{files, git};
+use crate::sys::files;
 use crate::task::FOLDER_NAME;
 
 /// Keeps a command line short.
@@ -145,7 +145,7 @@ impl Project {
         let run = |args: &[&str]| {
             git.run_z(&Vec::from_iter(args.iter().copied().chain(pathspecs.iter().map(String::as_str))))
         };
-        let on_base = run(&["ls-tree", "-z", "--name-only", &git::branch_ref(base), "--"])?;
+        let on_base = run(&["ls-tree", "-z", "--name-only", &self.base_ref(base), "--"])?;
         let status = run(&[
             "status",
             "--porcelain",

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{LockedRun, renamed};
+use super::{LockedRun, RemoteFile, TeamView, renamed};
 use crate::run::Answer;
 use crate::sys::crash;
 use crate::task::{self, Document, Problem, Status};
@@ -39,6 +39,8 @@ pub fn close_file(run: &mut LockedRun) -> Result<()> {
     match tasks.read(&id) {
         None => run.log("the task file is gone, so there is nothing to close"),
         Some(Ok(task)) if task.status == Status::Closed => {}
+        // The edit would stand in the way of the pull that closes it.
+        Some(_) if TeamView::read(run.project).incoming(&id).is_some_and(RemoteFile::is_over) => {}
         Some(_) => {
             run.remember_text(&tasks.bytes(&id)?);
             run.save()?;

@@ -22,6 +22,9 @@ fn can_be_woken(ownership: Ownership, run: &Run) -> bool {
 /// Returns the task if it can have a new run, and otherwise the reason why not.
 fn free_task<'b>(board: &'b Board, id: &str) -> Result<&'b Task, String> {
     let Some(phase) = board.phase(id) else { return Err(format!("there is no task {id}")) };
+    if let Some(obstacle) = board.team.obstacle(id, None, true) {
+        return Err(format!("{id} is a teammate's: {obstacle}"));
+    }
     match (phase, board.list.task(id)) {
         (Phase::Failed, _) if board.history(id).failure.is_some_and(|failure| failure.cancelled) => {
             Err(format!("the run of {id} was cancelled"))

@@ -28,6 +28,7 @@ fn can_be_sent_back(ownership: Ownership, run: &Run) -> bool {
 /// Returns once the run has ended and its processes are gone. Its worktree and branch stay.
 pub fn cancel(project: &Project, id: &str) -> Result<()> {
     let board = LockedBoard::lock(project)?;
+    board.refuse_teammates(id, "cancel")?;
     let Some(open) = board.runs.of(id) else { return Err(wrong_phase(id, board.require(id)?, "cancel")) };
     if open.run.is_committed() {
         let message = format!("cannot cancel {id}: its work is on the base already, or on its way there");
@@ -127,12 +128,19 @@ fn run_again(project: &Project, id: &str, rerun: Rerun) -> Result<Requeued> {
     // A closed task's continuation has failed. It runs again, and the task stays closed.
     let is_continuation = phase == Phase::Closed && history.failed_continuation().is_some();
     let is_stuck = matches!(phase, Phase::Failed | Phase::NeedsHuman) || is_continuation;
+    if !is_continuation {
+        board.refuse_teammates(id, "run")?;
+    }
     if board.runs.of(id).is_some() || !(is_stuck || is_old_copy) {
         return Err(wrong_phase(
             id,
             phase,
             if matches!(rerun, Rerun::Answer(_)) { "answer" } else { "retry" },
         ));
+    }
+    if let Some(obstacle) = board.team.obstacle(id, board.list.task(id), is_continuation) {
+        let hint = format!("`crank why {id}` says what can be done");
+        return Err(refused(format!("cannot run {id} again: {obstacle}"), hint));
     }
     let is_not_open =
         project.tasks.read(id).is_some_and(|task| task.is_ok_and(|it| it.status != Status::Open));

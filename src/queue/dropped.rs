@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::project::Project;
 use crate::run::{RunId, trailers};
 use crate::store::LockName;
-use crate::sys::git::{self, Git};
+use crate::sys::git::Git;
 use crate::sys::{clock::Time, files};
 use crate::task::Folder;
 
@@ -55,7 +55,7 @@ fn packed_times(project: &Project) -> [Option<Time>; 2] {
 }
 
 fn has_moved(project: &Project, base: &str, seen: &Seen) -> bool {
-    match files::read_text(&project.paths.common_dir.join(git::branch_ref(base))) {
+    match files::read_text(&project.paths.common_dir.join(project.base_ref(base))) {
         Ok(Some(loose)) => seen.tip.as_deref() != Some(loose.trim_end()),
         _ => seen.packed != packed_times(project),
     }
@@ -120,7 +120,7 @@ impl Dropped {
 impl Record {
     fn look_at(&mut self, project: &Project, base: &str) -> Result<()> {
         let git = project.git();
-        let seen = Seen { packed: packed_times(project), tip: git.branch_tip(base)? };
+        let seen = Seen { packed: packed_times(project), tip: project.base_tip(base)? };
         let last_tip = self.bases.get(base).and_then(|seen| seen.tip.as_deref());
         let (mut dropped, others): (Vec<_>, Vec<_>) =
             self.dropped.iter().cloned().partition(|it| it.base == base);
@@ -132,7 +132,9 @@ impl Record {
         };
         let old_tips = match last_tip {
             Some(last_tip) => last_tip.to_owned(),
-            None => git.run(&["rev-list", "--walk-reflogs", REFLOG_ENTRIES, &git::branch_ref(base), "--"])?,
+            None => {
+                git.run(&["rev-list", "--walk-reflogs", REFLOG_ENTRIES, &project.base_ref(base), "--"])?
+            }
         };
         let removed: Vec<&str> = old_tips.lines().chain(["--not", tip]).collect();
         dropped.extend(own_commits(&git, base, &removed, last_tip)?);

@@ -140,6 +140,16 @@ impl<'p> LockedRun<'p> {
         Ok(self.run)
     }
 
+    /// Removes a run that has not begun, so that its task is as if it had never been taken.
+    pub fn discard(self) -> Result<()> {
+        let store = &self.project.store;
+        let _queue = store.lock(LockName::Queue)?;
+        store.remove_run(&self.run)?;
+        drop(self.lock);
+        store.notify_waiters();
+        Ok(())
+    }
+
     fn record_outcome(&mut self, outcome: Outcome) -> Result<()> {
         self.save()?;
         crash::point("finish");

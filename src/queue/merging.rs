@@ -125,7 +125,7 @@ impl Merging {
         let stored = Merging::stored(project);
         let mut merging = stored.clone().fit_to(project, &runs)?;
         for (base, queue) in &mut merging.queues {
-            if let Some(tip) = project.git().moved_branch(base, &queue.known_tips())? {
+            if let Some(tip) = project.git().moved_ref(&project.base_ref(base), &queue.known_tips())? {
                 queue.see_base(tip);
             }
         }

@@ -10,6 +10,7 @@ pub mod control;
 pub mod dependency_cycles;
 pub mod drafts;
 pub mod dropped;
+mod incoming;
 mod locked_run;
 mod merging;
 pub mod nudge;
@@ -23,15 +24,18 @@ mod renamed;
 pub mod shell_claim;
 pub mod stalls;
 pub mod task_copy;
+mod team_view;
 pub mod teardown;
 pub mod touches;
 
 pub use self::{
     board::{Board, Candidate, Setback},
     claim::{Claimant, LockedBoard},
+    incoming::RemoteFile,
     locked_run::LockedRun,
     merging::{Merging, Place},
     ownership::{OpenRun, Ownership, Runs},
     phase::Phase,
     red_base::RedBase,
+    team_view::TeamView,
 };

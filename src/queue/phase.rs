@@ -48,13 +48,20 @@ impl Phase {
             return Some(Phase::Closed);
         }
         let history = history();
-        match task.status {
-            _ if history.closed_texts.contains(&task.fingerprint) => Some(Phase::Closed),
+        if history.closed_texts.contains(&task.fingerprint) {
+            return Some(Phase::Closed);
+        }
+        Phase::of_status(task.status).or(history.failure.map(|_| Phase::Failed))
+    }
+
+    /// The phase that a file's status gives, unless that is `open`.
+    pub(super) fn of_status(status: Status) -> Option<Phase> {
+        match status {
             Status::Closed => Some(Phase::Closed),
             Status::Cancelled => Some(Phase::Cancelled),
             Status::Draft | Status::InProgress => Some(Phase::Held),
             Status::NeedsHuman => Some(Phase::NeedsHuman),
-            Status::Open => history.failure.map(|_| Phase::Failed),
+            Status::Open => None,
         }
     }
 }

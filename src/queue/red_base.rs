@@ -53,7 +53,8 @@ impl RedBase {
     /// Returns when the base is to be checked again: at once if it or the check has changed, and otherwise after a
     /// wait that doubles, since the cause may lie outside the repository.
     pub fn due(&self, project: &Project, config: &Config) -> Time {
-        let has_moved = !matches!(project.git().moved_branch(&self.base, &[&self.commit.id]), Ok(None));
+        let has_moved =
+            !matches!(project.git().moved_ref(&project.base_ref(&self.base), &[&self.commit.id]), Ok(None));
         if has_moved || self.check != hash(config) {
             return Time(0);
         }

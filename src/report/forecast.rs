@@ -73,7 +73,7 @@ impl PendingChange {
             _ => return Ok(None),
         };
         let Some(change) = change::of(git, project, run)? else { return Ok(None) };
-        let Some(tip) = git.branch_tip(&lease.base)? else { return Ok(None) };
+        let Some(tip) = git.resolve(&project.base_ref(&lease.base))? else { return Ok(None) };
         let mut commit = git.commit_tree(&format!("{}^{{tree}}", change.to), &[&change.from], "draft")?;
         let mut against_base = Vec::new();
         if change.from != tip {

@@ -6,13 +6,22 @@ use std::collections::BTreeMap;
 
 use crate::config::Config;
 use crate::project::{Project, UncommittedFile};
+use crate::queue::Board;
 use crate::sys::text;
 use crate::task::{Task, mentions};
 
 /// Returns a sentence if the base is behind its upstream.
 pub fn in_base(project: &Project, config: &Config) -> Option<String> {
-    let behind = project.git().behind_upstream(&project.base(config).ok()?).ok()??;
+    let behind = project.old_base(&project.base(config).ok().filter(|_| !config.sync)?).ok()??;
     Some(behind.to_string())
+}
+
+/// Returns a sentence if teammates have pushed tasks that the checkout lacks.
+pub fn unseen_tasks(board: &Board) -> Option<String> {
+    let ids = Some(board.team.unseen(&board.list)).filter(|ids| !ids.is_empty())?;
+    let upstream = board.team.shared.as_ref()?.upstream();
+    let ids = text::sanitize_line(&text::abbreviate_list(&ids)).into_owned();
+    Some(format!("`{upstream}` has tasks that your checkout lacks until you pull: {ids}"))
 }
 
 /// Returns a sentence for each uncommitted file that these tasks name.

@@ -11,6 +11,7 @@ pub mod plan;
 mod schedule;
 pub mod status;
 pub mod tasks;
+pub mod team;
 pub mod tend;
 pub mod throughput;
 pub mod usage;

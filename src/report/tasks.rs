@@ -25,6 +25,12 @@ pub struct TaskRow<'b> {
     pub phase: Phase,
     pub path: PathBuf,
     pub problem: Option<String>,
+    /// The teammate whose claim it has, with `sync` on.
+    pub owner: Option<String>,
+}
+
+fn owner(board: &Board, id: &str) -> Option<String> {
+    board.teammates_claim(id).map(|claim| claim.owner.clone())
 }
 
 impl<'b> TaskRow<'b> {
@@ -44,6 +50,7 @@ impl<'b> TaskRow<'b> {
             phase,
             path: board.project.tasks.path_of(task),
             problem: None,
+            owner: owner(board, &task.id),
         }
     }
 
@@ -69,6 +76,7 @@ impl<'b> TaskRow<'b> {
             phase,
             path: board.project.tasks.path_of_invalid(id),
             problem: Some(problem),
+            owner: owner(board, id),
         })
     }
 }

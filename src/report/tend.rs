@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::team;
 use crate::config::Config;
 use crate::dispatch::eligibility;
 use crate::project::{BranchTrust, Project};
@@ -80,7 +81,7 @@ fn needing_person<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
         open.ownership == Ownership::Owned && matches!(open.run.status(), RunStatus::WaitingInPane(_))
     };
     let needs_person = |&(id, phase): &(&str, Phase)| match phase {
-        Phase::Failed => !was_cancelled(board, id),
+        Phase::Failed => !was_cancelled(board, id) && board.teammates_claim(id).is_none(),
         phase => phase.needs_person() || board.runs.of(id).is_some_and(waits_in_pane),
     };
     let continuations = board.failed_continuations().into_iter().map(|id| (id, Phase::Closed));
@@ -148,6 +149,9 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
             None => format!("{id} is due, and no free worker takes it; look at their panes"),
         };
         report.note(evidence, Some("crank doctor"));
+    }
+    if let Some(team) = team::summary(board) {
+        report.note(team, board.team.problem().map(|_| "crank doctor"));
     }
     if let Some(pause) = pause {
         report.note(format!("claiming is paused: {}", pause.reason), Some("crank resume"));

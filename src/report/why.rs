@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{evidence::Summary, gaps, status};
+use super::{evidence::Summary, gaps, status, team};
 use crate::config::Config;
 use crate::dispatch::eligibility::{self, Starter, WaitReason};
 use crate::land::pr_record::{self, PrRecord};
@@ -119,7 +119,15 @@ impl Why {
 
     fn explain_file(&mut self, board: &Board, config: &Config, task: &Task) -> Result<()> {
         let history = board.history(&task.id);
+        self.reasons = team::reasons(board, &task.id);
         match self.phase {
+            _ if board.teammates_claim(&task.id).is_some() => {
+                self.suggest("release ID --force", "take it over")
+            }
+            _ if !self.reasons.is_empty() => self.next.push(Suggestion {
+                command: "git pull --rebase".to_owned(),
+                does: "catch up, on the base branch",
+            }),
             Phase::Ready => self.explain_wait(board, config, Candidate::Fresh(task))?,
             Phase::Waiting => self.explain_dependencies(board, task),
             Phase::Held if task.drafted_by().is_some() => self.explain_draft(board, task),

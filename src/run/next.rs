@@ -153,6 +153,11 @@ impl Release {
         Release::Wait(Wait::with_alert(Gate::Blocked, reason))
     }
 
+    /// Like [`Release::blocked_for_now`], for a cause that has an alert of its own.
+    pub fn blocked_quietly(reason: String) -> Release {
+        Release::Wait(Wait { retry: true, ..Wait::quiet(Gate::Blocked, reason) })
+    }
+
     /// Blocked, and each tick tries again.
     pub fn blocked_for_now(reason: String) -> Release {
         Release::Wait(Wait { retry: true, ..Wait::with_alert(Gate::Blocked, reason) })

@@ -80,6 +80,9 @@ pub struct Run {
     /// The note of each `crank done`, once the work has landed and the worktree's record of them is gone.
     #[serde(default)]
     pub landed_notes: Vec<String>,
+    /// With `sync`, it has won its task's claim on the remote. It cannot win that again once it has lost it.
+    #[serde(default)]
+    pub has_team_claim: bool,
 
     // The rest is the run's state, which only transitions.rs changes.
     pub(super) owner: Owner,

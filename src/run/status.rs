@@ -201,6 +201,11 @@ impl Run {
         matches!(self.step, Step::Start { .. } | Step::Running)
     }
 
+    /// Whether it has a watch's events to handle.
+    pub fn is_continuation(&self) -> bool {
+        !self.events.is_empty()
+    }
+
     /// Whether its work is on the base or on its way there, so that it can no longer be cancelled.
     pub fn is_committed(&self) -> bool {
         matches!(self.step, Step::MoveBase { .. } | Step::Close | Step::CleanUp)

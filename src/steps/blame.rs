@@ -47,7 +47,7 @@ pub(super) fn on_branch(
     again: Transition,
 ) -> Result<Option<Next>> {
     let git = ctx.git()?;
-    let built_on = git.tree_of(&fork_point::require_start(&git, ctx.worktree()?, tip)?)?;
+    let built_on = git.tree_of(&fork_point::require_start(ctx.project, &git, ctx.worktree()?, tip)?)?;
     let is_same_failure = in_queue.as_ref().is_some_and(|it| it.tree == failure.tree);
     let fault = if is_same_failure { Fault::Work } else { base_check::fault(ctx, &failure, &built_on)? };
     let is_queues_to_judge = ctx.run.role() == Role::Repair && mode::of_run(ctx) != LandMode::Pr;

@@ -8,6 +8,7 @@ use crate::error::describe;
 use crate::land::{mode, pr_record, slot};
 use crate::project::Project;
 use crate::queue::{Board, LockedRun, Ownership, control::wrong_phase, recover};
+use crate::remote::Unavailable;
 use crate::run::{
     Evidence, Next, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition, WorkerKind,
 };
@@ -15,6 +16,7 @@ use crate::runner::{self, Host, RunContext};
 use crate::store::events::Kind;
 use crate::sys::git::{self, TransientError};
 use crate::sys::{process::ProcessId, text, waker::Waker};
+use crate::team;
 use crate::words::Supervision;
 use crate::worktree::{base_commits, git_settings, journal, rescue, unseen};
 
@@ -59,6 +61,7 @@ pub fn drive(
         ctx.project.store.forget_blocked_landings()?;
     }
     let run = ctx.run.release(release)?;
+    team::settle(ctx.project);
     if is_proposal {
         pr_record::poll_now(ctx.project, &run.task_id)?;
     }
@@ -112,6 +115,9 @@ fn take_step(
         slot::free(ctx)?;
     }
     journal::remove_stale_locks(ctx)?;
+    if let Some(next) = team::before_step(ctx)? {
+        return Ok(next);
+    }
     match step {
         Step::Claimed | Step::Park => anyhow::bail!("a claim from a shell has no steps to take"),
         Step::Start { .. } if repair::is_needless(ctx) => Ok(Transition::DropRepair.into()),
@@ -178,8 +184,15 @@ fn handle_step_error(ctx: &mut RunContext, error: anyhow::Error) -> Result<Next>
                 ctx.run.log(&format!("the worktree is not back on its branch: {error:#}"));
             }
             let may_pass = error.is::<journal::RecoveryPending>();
-            Next::from(if may_pass { Release::blocked_for_now(reason) } else { Release::blocked(reason) })
+            Next::from(if error.is::<Unavailable>() {
+                Release::blocked_quietly(reason)
+            } else if may_pass {
+                Release::blocked_for_now(reason)
+            } else {
+                Release::blocked(reason)
+            })
         }
+        Step::MoveBase { .. } if error.is::<Unavailable>() => Release::blocked_quietly(reason).into(),
         Step::MoveBase { .. } | Step::Close => Release::blocked_for_now(reason).into(),
         Step::CleanUp if ctx.run.worktree.is_some() => close::leave_worktree(ctx, &reason)?,
         Step::Claimed | Step::Park | Step::CleanUp => return Err(error),

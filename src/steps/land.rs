@@ -11,6 +11,7 @@ use crate::merge_queue::{MergeQueue, Overtaken, Turn, Wait};
 use crate::queue::{Board, Setback};
 use crate::run::{Next, Release, Transition};
 use crate::runner::RunContext;
+use crate::team;
 use crate::worktree::{commit, fast_forward::Obstacle, hooks::Refusal, lease, rescue};
 
 /// It starts over after any wait, since a person may type a fix meanwhile. Unchanged work keeps its place.
@@ -52,6 +53,7 @@ fn hold_back(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<Option<
     }
     // A run can be blocked for hours, and this spares it the check and the hooks on every tick.
     if ctx.run.is_retrying()
+        && !ctx.project.is_shared(&ctx.worktree()?.base)
         && let Some(Obstacle(why)) =
             base::obstacle(ctx.project, &ctx.repo_git(), &ctx.worktree()?.base, &candidate.changed)?
     {
@@ -108,14 +110,18 @@ fn take_base(ctx: &mut RunContext, candidate: &MergeCandidate, queue: &MergeQueu
     let shares_files = shares_files(ctx, candidate, queue)?;
     let is_overtaken = queue.is_stale() || shares_files;
     if is_overtaken {
-        let overtake =
-            |queue: &mut MergeQueue| queue.may_land(&ctx.run.id).then(|| queue.overtake(shares_files));
+        // Only a person's commits may go unchecked. Two tasks that break together must never both land.
+        let is_race = team::has_landings_since(ctx, &candidate.work.start.id, &candidate.onto.id)?;
+        let overtake = |queue: &mut MergeQueue| {
+            queue.may_land(&ctx.run.id).then(|| queue.overtake(shares_files || is_race))
+        };
         match queued::with_queue(ctx, overtake)?.flatten() {
             Some(Overtaken::Lands) => {}
-            Some(Overtaken::GivesUp) => {
+            // A race with teammates ends when they run out of tasks.
+            Some(Overtaken::GivesUp) if !is_race => {
                 return park(ctx, Release::blocked_for_now(format!("`{base}` keeps moving")));
             }
-            Some(Overtaken::IsCheckedAgain) | None => {
+            Some(Overtaken::IsCheckedAgain | Overtaken::GivesUp) | None => {
                 ctx.info(&format!("`{base}` has moved; merging again"));
                 return Ok(Transition::Land.into());
             }
@@ -130,11 +136,15 @@ fn take_base(ctx: &mut RunContext, candidate: &MergeCandidate, queue: &MergeQueu
     {
         return park(ctx, review);
     }
+    if !team::before_push(ctx, &candidate.onto.id)? {
+        return Ok(Transition::Land.into());
+    }
     match publish::publish(ctx, candidate) {
         Ok(Published::Commit(commit)) => Ok(Transition::Landed(commit).into()),
         Ok(Published::NothingToCommit) => queued::leave(ctx).map(|()| Transition::NothingToLand.into()),
         Ok(Published::Stale) => Ok(Transition::Land.into()),
         Ok(Published::Blocked(why)) => park(ctx, Release::blocked_for_now(why)),
+        Ok(Published::Refused(why)) => park(ctx, Release::blocked(why)),
         Err(error) if error.is::<Refusal>() => {
             queued::leave(ctx)?;
             check::after_refusal(ctx, error, Transition::Land)

@@ -128,7 +128,7 @@ pub fn begin(ctx: &mut RunContext) -> Result<()> {
     repair.others_files = None;
     if base != base_tip {
         let own = git.changed_paths(
-            &fork_point::require_start(&git, ctx.worktree()?, &repair.before)?,
+            &fork_point::require_start(ctx.project, &git, ctx.worktree()?, &repair.before)?,
             &repair.before,
         )?;
         let ahead = git.changed_paths(&base_tip, &base)?;
@@ -234,7 +234,7 @@ fn leave_to_person(ctx: &RunContext, mut reason: String, tip: &str) -> Result<Re
     let lease = ctx.worktree()?;
     // A plain merge would not fix a rewritten base. This is only a hint, so an error must not keep the run from parking.
     if let Ok(Some(hint)) =
-        fork_point::rewritten_base(&ctx.repo_git(), lease, &git::branch_ref(&lease.base), tip)
+        fork_point::rewritten_base(&ctx.repo_git(), lease, &ctx.project.base_ref(&lease.base), tip)
     {
         reason += &format!("\nAlso, {hint}");
     }

@@ -6,6 +6,7 @@ pub mod inbox;
 pub mod ledger;
 pub mod polls;
 mod runs;
+pub mod shared;
 pub mod workers;
 
 use std::io::Write;
@@ -33,6 +34,8 @@ words! {
         Landing = "landing",
         /// Held while a commit runs a hook that uses the stash.
         Stash = "stash",
+        /// Held while fetching from the team's remote, or changing a claim there.
+        Team = "team",
         Queue = "queue",
         Git = "git",
         TaskFile = "task-file",

@@ -100,6 +100,13 @@ impl Store {
         files::rename(&staging, &self.run_dir(run.lane, run.bucket, &run.id))
     }
 
+    /// Removes a run that has done nothing, atomically.
+    pub fn remove_run(&self, run: &Run) -> Result<()> {
+        let hidden = self.bucket_dir(run.lane, run.bucket).join(format!(".{}", run.id));
+        files::rename(&self.run_dir(run.lane, run.bucket, &run.id), &hidden)?;
+        files::remove_tree(&hidden)
+    }
+
     pub fn save_run(&self, run: &Run) -> Result<()> {
         files::write_json(&self.run_dir(run.lane, run.bucket, &run.id).join(RECORD), run)
     }

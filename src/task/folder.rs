@@ -68,6 +68,17 @@ impl Folder {
         format!("{FOLDER_NAME}/{id}.md")
     }
 
+    pub fn archive_path_in_git(id: &str) -> String {
+        format!("{FOLDER_NAME}/{ARCHIVE}/{id}.md")
+    }
+
+    /// Returns the id of the task whose file is at this path in git, archived or not.
+    pub fn id_in_git(path: &str) -> Option<&str> {
+        let name = path.strip_prefix(FOLDER_NAME)?.strip_prefix('/')?;
+        let archived = name.strip_prefix(ARCHIVE).and_then(|rest| rest.strip_prefix('/'));
+        archived.unwrap_or(name).strip_suffix(EXTENSION).filter(|id| is_id(id))
+    }
+
     pub fn path_of(&self, task: &Task) -> PathBuf {
         if task.archived { self.archive_path(&task.id) } else { self.path(&task.id) }
     }

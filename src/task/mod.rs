@@ -28,7 +28,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::{
     create::NewTask,
-    document::Document,
+    document::{Document, READ_LIMIT},
     folder::{FOLDER_NAME, Folder},
     parse::{parse, split_list},
 };

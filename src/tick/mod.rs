@@ -18,6 +18,7 @@ use crate::project::Project;
 use crate::queue::{Merging, Ownership, budget::DailyOverrun, pause, recover, stalls};
 use crate::store::LockName;
 use crate::sys::{clock::Time, console, lock::Lock, waker::Waker};
+use crate::team::{self, When};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -40,6 +41,7 @@ fn next_due(project: &Project, config: &Config) -> Result<Option<Time>> {
     }
     let (merging, runs) = Merging::load(project)?;
     let mut times = polls::due_times(project, config, &runs);
+    times.extend(team::due_time(project, config));
     times.extend(runs.with(Ownership::Parked).filter_map(|run| reminders::due(run, config)));
     times.extend(project.store.usage_limits().iter().map(|limit| limit.until));
     times.extend(project.store.outages().iter().map(|outage| outage.expires()));
@@ -63,10 +65,18 @@ pub fn tick(project: &Project, scope: Scope) -> Result<()> {
         .and_then(|()| alert_stalls(project))
         .and_then(|()| stale_alerts::remove(project));
     let mut waker = Waker::with_signals()?;
+    let shared = poll_team(project, scope);
     let local = tick_local(project, scope, &mut waker)
         .and_then(|()| turns::take(project, &project.config()?, &mut waker));
+    team::settle(project);
     deliver_events(project);
-    local.and(polls::tick(project, scope)).and(reminded)
+    local.and(polls::tick(project, scope)).and(reminded).and(shared)
+}
+
+/// It comes before the landings that wait for the remote, and holds no lock that they need.
+fn poll_team(project: &Project, scope: Scope) -> Result<()> {
+    let when = if scope == Scope::Everything { When::Now } else { When::Due };
+    team::poll(project, &project.config()?, when)
 }
 
 fn alert_stalls(project: &Project) -> Result<()> {

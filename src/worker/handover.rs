@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::agent::handover::{self, Dependency, Goal};
 use crate::run::trailers;
 use crate::runner::RunContext;
-use crate::sys::{git, text};
+use crate::sys::text;
 use crate::task::{Folder, Task};
 
 pub fn build(ctx: &RunContext) -> String {
@@ -47,7 +47,7 @@ fn from_run(ctx: &RunContext, task: &Task) -> Option<Dependency> {
 fn from_commit(ctx: &RunContext, task: &Task) -> Result<Option<Dependency>> {
     let git = ctx.repo_git();
     let id = text::sanitize_line(&task.id);
-    let base = git::branch_ref(&ctx.worktree()?.base);
+    let base = ctx.project.base_ref(&ctx.worktree()?.base);
     // This spares a long history the search for a task that was closed by hand.
     let since = task.created.map(|time| format!("--since={}", time.rfc3339()));
     let range: Vec<&str> = since.as_deref().into_iter().chain([&*base]).collect();

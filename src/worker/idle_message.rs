@@ -6,6 +6,7 @@ use crate::pr;
 use crate::project::{LowDisk, Untrusted};
 use crate::queue::{Board, Ownership, Phase, budget::DailyOverrun};
 use crate::report::tend;
+use crate::store::shared::ClaimState;
 use crate::sys::{clock::Time, text};
 use crate::words::Supervision;
 
@@ -75,6 +76,10 @@ impl Idle {
         self.until =
             queued_until.chain(limited_until).chain(self.until).filter(|time| *time > Time::now()).min();
         for task in &board.list.tasks {
+            if let Some(claim) = board.teammates_claim(&task.id).filter(|it| it.state != ClaimState::Closed) {
+                self.skip(&task.id, format!("claimed by {}", claim.owner));
+                continue;
+            }
             let reason = match (board.phase_of(task), task.supervision) {
                 (Phase::Ready, Supervision::Supervised) => "supervised, for a person to pick",
                 (Phase::Waiting, _) => "waiting on dependencies",

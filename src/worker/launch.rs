@@ -15,6 +15,7 @@ use crate::store::LockName;
 use crate::sys::env;
 use crate::sys::process::{self, Probe};
 use crate::sys::tmux::{self, Pane, Tmux, launch};
+use crate::team::{self, When};
 use crate::words::Supervision;
 
 pub struct Scaled {
@@ -71,6 +72,7 @@ pub fn picker(project: &Project, message: Option<&str>) -> Command {
 /// Starts the task in a new window, and returns once it is running.
 pub fn start(project: &Project, id: &str, agent: Option<&str>, is_parallel: bool) -> Result<Pane> {
     let config = project.config()?.for_start(is_parallel);
+    team::poll(project, &config, When::Now)?;
     let board = Board::load(project)?;
     require_agent(&board, &config, eligibility::require(&board, &config, id, Starter::NewWindow)?, agent)?;
     project.git().require_identity()?;

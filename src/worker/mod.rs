@@ -35,6 +35,7 @@ use crate::runner::{Host, RunContext};
 use crate::steps;
 use crate::sys::{files, git, process::Awake, waker::Waker};
 use crate::task::Task;
+use crate::team::{self, Origin, When};
 use crate::words::Supervision;
 
 pub struct Options {
@@ -112,7 +113,7 @@ pub fn run(project: &Project, options: &Options) -> Result<()> {
 /// Says so if the run is about to start from a base that is behind its upstream.
 fn warn_of_old_base(ctx: &RunContext, base: &str) {
     if ctx.run.worktree.is_none()
-        && let Ok(Some(behind)) = ctx.project.git().behind_upstream(base)
+        && let Ok(Some(behind)) = ctx.project.old_base(base)
     {
         ctx.info(&behind.to_string());
         if ctx.run.mode == Supervision::Unsupervised {
@@ -169,14 +170,18 @@ impl<'p> Worker<'p> {
         self.config = self.read_config()?;
         self.project.clear_resolved_notices(self.base());
         recover::all(self.project)?;
+        team::poll(self.project, &self.config, When::Due)?;
         let board = LockedBoard::lock(self.project)?;
         let is_single = self.host.me.kind == WorkerKind::Single;
         let starter = if is_single { Starter::NewWindow } else { Starter::Person };
         let candidate = eligibility::require(&board, &self.config, id, starter)?;
         launch::require_agent(&board, &self.config, candidate, agent)?;
-        board.take(candidate, &self.claimant(agent))?.ok_or_else(|| {
+        let locked = board.take(candidate, &self.claimant(agent))?.ok_or_else(|| {
             Exit::Refused.because(format!("cannot start {id}: someone else has just taken or changed it"), "")
-        })
+        })?;
+        let origin = Origin::of(candidate);
+        drop(board);
+        team::claim(locked, &self.config, origin)
     }
 
     /// Works on a run until it is parked, queued or finished, and returns it in that state.

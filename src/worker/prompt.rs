@@ -7,7 +7,7 @@ use crate::agent::{plan_prompt, prompt::Prompt, review_prompt::ReviewPrompt};
 use crate::queue::drafts;
 use crate::run::{Role, StartReason, Verdict};
 use crate::runner::RunContext;
-use crate::sys::git;
+
 use crate::worktree::{byproducts, fork_point};
 
 /// `extra` is the project's part of it.
@@ -21,8 +21,15 @@ pub fn build(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str)
 
 fn for_work(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) -> Result<String> {
     let base = &ctx.worktree()?.base;
-    let log =
-        ["log", "--format=- %h %s", "--no-show-signature", "-50", "HEAD", "--not", &git::branch_ref(base)];
+    let log = [
+        "log",
+        "--format=- %h %s",
+        "--no-show-signature",
+        "-50",
+        "HEAD",
+        "--not",
+        &ctx.project.base_ref(base),
+    ];
     let commits = if *reason == StartReason::First { String::new() } else { ctx.git()?.run(&log)? };
     let check = ctx.check_command();
     let uncommitted = &if resumed { Vec::new() } else { uncommitted::announce(ctx)? };
@@ -53,7 +60,7 @@ fn for_work(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) 
 
 fn for_review(ctx: &RunContext, extra: &str) -> Result<String> {
     let git = ctx.git()?;
-    let start = fork_point::require_start(&git, ctx.worktree()?, "HEAD")?;
+    let start = fork_point::require_start(ctx.project, &git, ctx.worktree()?, "HEAD")?;
     let has_verdict = |verdict| matches!(verdict, Some(Verdict::Approved | Verdict::ChangesRequested));
     let earlier = ctx.run.reviews().iter().rfind(|review| has_verdict(review.verdict));
     let mut from = start.clone();

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Worker, idle_message::Idle, night};
+use crate::config::Config;
 use crate::dispatch::StartupStatus;
 use crate::dispatch::eligibility::{self, Blocker, WaitReason};
 use crate::error::{self, Exit, failure};
@@ -17,6 +18,7 @@ use crate::steps;
 use crate::store::events::Kind;
 use crate::sys::console::{self, Style};
 use crate::sys::{clock::Time, process};
+use crate::team::{self, Origin, When};
 use crate::words::Supervision;
 
 /// How soon to try again after a lock was busy.
@@ -25,7 +27,7 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(200);
 const OPERATION_POLL: Duration = Duration::from_secs(2);
 
 enum Next<'p> {
-    Run(Box<LockedRun<'p>>),
+    Run(Box<LockedRun<'p>>, Origin),
     Idle(Idle),
 }
 
@@ -35,16 +37,19 @@ impl<'p> Worker<'p> {
         let mut any_failed = false;
         let mut has_worked = false;
         let mut last_shown = None;
+        let mut fetch = When::Now;
         loop {
             self.project.watch(&mut self.waker);
             if self.waker.should_quit() || self.host.must_quit() {
                 break;
             }
-            let idle = match self.next()? {
-                Next::Run(locked) => {
+            let fetched = std::mem::replace(&mut fetch, When::Due);
+            let idle = match self.next(fetched)? {
+                Next::Run(locked, origin) => {
+                    let Some(locked) = self.claim_for_team(*locked, origin)? else { continue };
                     night::begin(self.project, &locked);
                     has_worked = true;
-                    if self.work_on(*locked)?.outcome() == Some(Outcome::Failed) {
+                    if self.work_on(locked)?.outcome() == Some(Outcome::Failed) {
                         any_failed = true;
                     }
                     pause::pause_if_failing(self.project, self.config.limits.max_failures)?;
@@ -52,6 +57,13 @@ impl<'p> Worker<'p> {
                     continue;
                 }
                 Next::Idle(idle) if self.host.stop().is_some() && !idle.has_work_to_land => break,
+                // Teammates may have pushed or unblocked a task since the last fetch.
+                Next::Idle(idle)
+                    if drain && self.config.sync && !idle.more_may_come && fetched == When::Due =>
+                {
+                    fetch = When::Now;
+                    continue;
+                }
                 Next::Idle(idle) => idle,
             };
             self.stay_awake(idle.more_may_come || idle.has_waiting_work);
@@ -87,16 +99,28 @@ impl<'p> Worker<'p> {
         if drain && any_failed { Err(Exit::Failure.quietly()) } else { Ok(()) }
     }
 
-    fn next(&mut self) -> Result<Next<'p>> {
+    /// Returns `None` if the run has not got its claim on the remote, which the next board shows.
+    fn claim_for_team(&self, locked: LockedRun<'p>, origin: Origin) -> Result<Option<LockedRun<'p>>> {
+        match team::claim(locked, &self.config, origin) {
+            Err(error) if Exit::of(&error) == Exit::Refused => {
+                console::say_styled(Style::Dim, &error.to_string());
+                Ok(None)
+            }
+            claimed => claimed.map(Some),
+        }
+    }
+
+    fn next(&mut self, fetch: When) -> Result<Next<'p>> {
         recover::all(self.project)?;
         // A killed landing's index.lock would keep its run from being claimed. Errors are left to the landing.
         let _ = land::lock::try_recover(self.project, self.config.limits.check.0);
+
         let trust = BranchTrust::load(self.project)?;
         let config = self.project.config();
         if let Some(blocker) = trust.config_blocker() {
             return Ok(Next::Idle(Idle::untrusted(&blocker)));
         }
-        match config {
+        match config.and_then(|config| self.poll_team(config, fetch)) {
             Ok(config) => self.config = config,
             Err(error) => return Ok(Next::Idle(Idle::bad_config(error::describe(&error)))),
         }
@@ -138,7 +162,7 @@ impl<'p> Worker<'p> {
                     // No file in `.crank/` need change when it ends.
                     WaitReason::Unfinished(_) => idle.until = Some(Time::now().plus(OPERATION_POLL)),
                     WaitReason::DailyTokens(overrun) => idle.daily_overrun = Some(*overrun),
-                    WaitReason::RedBase(_) => {}
+                    WaitReason::RedBase(_) | WaitReason::Team(_) => {}
                     _ if is_finished => {
                         // Nor when a process that it waits for is stopped or killed.
                         idle.until = Some(Time::now().plus(OPERATION_POLL));
@@ -148,7 +172,7 @@ impl<'p> Worker<'p> {
                 }
                 idle.skip(id, reason);
             } else if let Some(locked) = board.take(candidate, &self.claimant(None))? {
-                return Ok(Next::Run(Box::new(locked)));
+                return Ok(Next::Run(Box::new(locked), Origin::of(candidate)));
             } else {
                 idle.skip(id, "just now being taken or changed");
                 idle.is_contended = true;
@@ -157,6 +181,12 @@ impl<'p> Worker<'p> {
             }
         }
         Ok(Next::Idle(idle.with_board(&board)))
+    }
+
+    /// Returns the config as it is afterwards, since the checkout may follow a teammate's change to it.
+    fn poll_team(&self, config: Config, when: When) -> Result<Config> {
+        team::poll(self.project, &config, when)?;
+        if config.sync { self.project.config() } else { Ok(config) }
     }
 
     /// Checks a red base again if that is due. Returns when it is due next, if it is still red.

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::fork_point;
+use super::{fork_point, landed};
 use crate::error::refused;
 use crate::project::Project;
-use crate::queue::{Runs, drafts};
+use crate::queue::{Board, Phase, Runs, drafts};
 use crate::run::{Landed, Lease, WorktreeState};
 use crate::runner::sidecar;
 use crate::sys::git;
@@ -31,7 +31,7 @@ pub fn by(git: &git::Git, project: &Project, lease: &Lease) -> Result<Option<Cha
     let is_live = !lease.scratch && lease.state != WorktreeState::Reused && project.is_worktree(&lease.path);
     let head = if is_live { inside.resolve("HEAD")? } else { git.branch_tip(&lease.branch)? };
     let Some(head) = head else { return Ok(None) };
-    let Some(from) = fork_point::start(git, lease, &head)? else { return Ok(None) };
+    let Some(from) = fork_point::start(project, git, lease, &head)? else { return Ok(None) };
     Ok(Some(Change { from, to: if is_live { inside.snapshot()? } else { head } }))
 }
 
@@ -46,11 +46,27 @@ fn of_plan(project: &Project, tasks: &[&Task]) -> Result<(git::Git<'static>, Cha
     Ok((git, Change { from, to }))
 }
 
+/// With `sync`, the landing may be a teammate's. Work of this clone's comes first, unless the task has closed.
+fn of_shared_landing(project: &Project, id: &str) -> Result<Option<Change>> {
+    let Some(base) = project.store.shared_base() else { return Ok(None) };
+    let board = Board::load(project)?;
+    if board.runs.has(id) || (board.history(id).worktree.is_some() && board.phase(id) != Some(Phase::Closed))
+    {
+        return Ok(None);
+    }
+    let commit = landed::of_task(&project.git(), id, &project.base_ref(&base))?;
+    Ok(commit
+        .and_then(|commit| Change::of_landing(&Landed { commit: Some(commit), closed_in_commit: false })))
+}
+
 /// Returns the task's change, with a read-only git that can show it.
 pub fn of_task(project: &Project, id: &str) -> Result<(git::Git<'static>, Change)> {
     let runs = Runs::load(project)?;
     if let Some(tasks) = drafts::of_plan(&project.tasks.list()?, &runs, id) {
         return of_plan(project, &tasks);
+    }
+    if let Some(change) = of_shared_landing(project, id)? {
+        return Ok((project.git().read_only()?, change));
     }
     let history = project.store.ledger_entry(id);
     let lease = runs.of(id).map_or(history.worktree, |open| open.run.worktree.clone());

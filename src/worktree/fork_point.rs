@@ -5,6 +5,7 @@
 
 use anyhow::{Context, Result};
 
+use crate::project::Project;
 use crate::run::{Lease, ReviewReason};
 use crate::sys::git::Git;
 
@@ -35,8 +36,8 @@ pub fn rewritten_base(git: &Git, lease: &Lease, base: &str, tip: &str) -> Result
 }
 
 /// Returns the commit to compare the branch with, to see only its own work.
-pub fn start(git: &Git, lease: &Lease, tip: &str) -> Result<Option<String>> {
-    let Some(base) = git.branch_tip(&lease.base)? else {
+pub fn start(project: &Project, git: &Git, lease: &Lease, tip: &str) -> Result<Option<String>> {
+    let Some(base) = git.resolve(&project.base_ref(&lease.base))? else {
         return lease.fork.as_deref().map_or(Ok(None), |fork| git.merge_base(fork, tip));
     };
     start_on(git, lease, &base, tip)
@@ -50,8 +51,8 @@ fn start_on(git: &Git, lease: &Lease, base: &str, tip: &str) -> Result<Option<St
     Ok(lost(git, lease, base, tip)?.or(shared))
 }
 
-pub fn require_start(git: &Git, lease: &Lease, tip: &str) -> Result<String> {
-    start(git, lease, tip)?.context(UNRELATED)
+pub fn require_start(project: &Project, git: &Git, lease: &Lease, tip: &str) -> Result<String> {
+    start(project, git, lease, tip)?.context(UNRELATED)
 }
 
 /// Like [`require_start`], where the base's tip is known.

@@ -185,7 +185,7 @@ fn refusal_path(worktree: &Path) -> PathBuf {
 }
 
 /// Returns git in the worktree for a command that runs hooks, and whether there are any.
-pub(super) fn git(ctx: &mut RunContext) -> Result<(Git<'static>, bool)> {
+pub fn git(ctx: &mut RunContext) -> Result<(Git<'static>, bool)> {
     if !wrap(ctx)? {
         return Ok((ctx.git()?, false));
     }

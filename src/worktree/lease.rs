@@ -173,14 +173,14 @@ fn new_base(ctx: &RunContext, lease: &Lease) -> Result<Option<String>> {
 /// Picks a branch and a path that are not in use, so that nobody's work is built on or overwritten.
 fn plan(ctx: &RunContext, base: &str) -> Result<Lease> {
     let name = text::safe_name(&ctx.run.task_id);
-    let refs = ctx.repo_git().tips_of(base, BRANCH_PREFIX)?;
+    let base_ref = ctx.project.base_ref(base);
+    let refs = ctx.repo_git().tips_of(&base_ref, BRANCH_PREFIX)?;
     // A branch named `crank` leaves no room for any named `crank/…`.
     let separator = if refs.contains_key(&git::branch_ref(BRANCH_PREFIX)) { '-' } else { '/' };
     let dir = ctx.project.worktrees_dir()?;
     files::make_dir(&dir)?;
     let dir = dir.canonicalize()?;
-    let fork =
-        refs.get(&git::branch_ref(base)).cloned().map_or_else(|| ctx.project.require_base(base), Ok)?;
+    let fork = refs.get(&base_ref).cloned().map_or_else(|| ctx.project.require_base(base), Ok)?;
     let is_free = |lease: &Lease| {
         let wanted = git::branch_ref(&lease.branch);
         let clashes = |taken: &String| {

@@ -13,6 +13,7 @@ pub mod hooks;
 pub mod isolation;
 pub mod journal;
 pub mod kept;
+pub mod landed;
 pub mod lease;
 pub mod message;
 pub mod pool;

@@ -10,7 +10,7 @@ use super::{byproducts, fork_point, hooks, kept, pool, remove, rescue, setup, su
 use crate::error::failure;
 use crate::run::{Lease, WorktreeState};
 use crate::runner::{RunContext, sidecar};
-use crate::sys::git::{self, Git, paths::RepoPaths};
+use crate::sys::git::{Git, paths::RepoPaths};
 use crate::sys::{crash, files, text};
 
 /// git-crypt looks for its keys in each worktree's own git directory, and a checkout fails without them.
@@ -40,7 +40,7 @@ pub(super) fn create(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeStat
         let args = [&["worktree", "add", "--quiet", checkout], args].concat();
         ctx.interruptible(git.clone(), |git| Journal::of_worktrees(ctx.project).run(git, action, &args))
     };
-    let base = git::branch_ref(&lease.base);
+    let base = ctx.project.base_ref(&lease.base);
     let from_base = ["--no-track", "-b", &lease.branch, &path, &base];
     if !add(&from_base)?.succeeded() {
         // An earlier try was cut short, or the directory was deleted and its branch is left.
@@ -110,7 +110,8 @@ fn check_out(ctx: &mut RunContext, is_encrypted: bool) -> Result<()> {
 fn forget_if_empty(ctx: &mut RunContext, lease: &Lease) -> Result<()> {
     let git = ctx.repo_git();
     if let Some(tip) = git.branch_tip(&lease.branch)? {
-        if !git.contains(&git::branch_ref(&lease.base), &tip).unwrap_or(false) || !ctx.run.needs_agent() {
+        if !git.contains(&ctx.project.base_ref(&lease.base), &tip).unwrap_or(false) || !ctx.run.needs_agent()
+        {
             return Ok(());
         }
         remove::delete_branch(&git, &lease.branch, &tip, None)?;
@@ -129,7 +130,7 @@ pub(super) fn reuse(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeState
     let mut switch = || {
         unseen::forget(&lease.path)?;
         kept::remove_others(&ctx.git()?, &ctx.config.keep)?;
-        let base = git::branch_ref(&lease.base);
+        let base = ctx.project.base_ref(&lease.base);
         let (git, _) = hooks::git(ctx)?;
         let args = [
             "checkout",
@@ -177,7 +178,7 @@ pub(super) fn repair_worktree(ctx: &RunContext, lease: &Lease) -> Result<Worktre
 pub(super) fn update_from_base(ctx: &mut RunContext, lease: &Lease) -> Result<bool> {
     rescue::restore(ctx)?;
     let git = ctx.git()?;
-    let (Some(head), Some(base)) = (git.resolve("HEAD")?, git.branch_tip(&lease.base)?) else {
+    let (Some(head), Some(base)) = (git.resolve("HEAD")?, ctx.project.base_tip(&lease.base)?) else {
         return Ok(false);
     };
     let theirs = fork_point::to_merge(&git, lease, &base, &head)?;

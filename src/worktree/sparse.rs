@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::runner::RunContext;
 use crate::sys::files;
-use crate::sys::git::{self, paths::RepoPaths};
+use crate::sys::git::paths::RepoPaths;
 
 const PATTERNS: &str = "info/sparse-checkout";
 
@@ -30,7 +30,7 @@ pub(super) fn show_work(ctx: &RunContext) -> Result<()> {
     if !has_patterns(git.dir()) {
         return Ok(());
     }
-    let range = format!("{}...HEAD", git::branch_ref(&ctx.worktree()?.base));
+    let range = format!("{}...HEAD", ctx.project.base_ref(&ctx.worktree()?.base));
     let mut hidden =
         git.run_z(&["diff", "-z", "--name-only", "--no-renames", "--diff-filter=d", &range, "--"])?;
     hidden.retain(|path| git.dir().join(path).symlink_metadata().is_err());

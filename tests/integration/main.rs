@@ -18,6 +18,7 @@ mod recovery;
 mod reports;
 mod runbook;
 mod tasks;
+mod teams;
 mod trackers;
 mod trust;
 mod ui;

@@ -6,7 +6,7 @@ use crate::cli::Format;
 use crate::cli::table::{self, plain, styled};
 use crate::project::{Project, Search};
 use crate::queue::Board;
-use crate::report::tasks;
+use crate::report::{gaps, tasks};
 use crate::sys::console;
 use crate::words::Supervision;
 
@@ -31,6 +31,9 @@ pub fn run(project: &Project, args: ListArgs) -> Result<()> {
     for folder in project.unread_folders(&board.list, search) {
         console::say(&folder.to_string());
     }
+    if let Some(unseen) = gaps::unseen_tasks(&board) {
+        console::say(&unseen);
+    }
     if args.format.json {
         return console::print_json(&rows);
     }
@@ -45,7 +48,10 @@ pub fn run(project: &Project, args: ListArgs) -> Result<()> {
             styled(row.phase.word(), table::phase_style(row.phase)),
             plain(row.priority.map_or_else(|| "-".to_owned(), |priority| priority.to_string())),
             plain(row.supervision.map_or("-", Supervision::word)),
-            plain(row.problem.as_deref().unwrap_or(row.title)),
+            match (&row.owner, row.problem.as_deref().unwrap_or(row.title)) {
+                (Some(owner), title) => plain(format!("[{owner}] {title}")),
+                (None, title) => plain(title),
+            },
         ]
     });
     table::print(["ID", "PHASE", "P", "MODE", "TITLE"], cells.collect())

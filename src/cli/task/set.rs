@@ -7,6 +7,7 @@ use crate::error::usage;
 use crate::project::Project;
 use crate::queue::{Runs, control, task_copy};
 use crate::task::{Document, Status};
+use crate::team;
 use crate::words::same_word;
 
 pub fn run(project: &Project, id: &str, key: &str, value: &str) -> Result<()> {
@@ -27,5 +28,7 @@ pub fn set_status(project: &Project, id: &str, status: Status) -> Result<()> {
         Status::Cancelled => require_person("task set ID status cancelled")?,
         _ => {}
     }
-    control::set_status(project, id, status)
+    control::set_status(project, id, status)?;
+    team::settle(project);
+    Ok(())
 }

@@ -27,8 +27,9 @@ fn detail<'b>(board: &'b Board, id: &'b str) -> Result<TaskDetail<'b>> {
 
 fn print(TaskDetail { row, text, .. }: &TaskDetail) -> Result<()> {
     let problem = row.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
+    let owner = row.owner.as_ref().map(|owner| format!(", claimed by {owner}")).unwrap_or_default();
     console::print(
-        format!("{} is {}{problem}\n{}\n\n{text}", row.id, row.phase, row.path.display()).trim_end(),
+        format!("{} is {}{owner}{problem}\n{}\n\n{text}", row.id, row.phase, row.path.display()).trim_end(),
     )
 }
 

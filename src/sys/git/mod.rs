@@ -8,6 +8,7 @@ mod fast_forward;
 mod objects;
 pub mod paths;
 mod read_only;
+mod remote;
 mod retry;
 mod sparse;
 pub mod stale_locks;
@@ -25,6 +26,7 @@ pub use self::batch::{BlobInfo, Entry, EntryKind, RawChange};
 pub use self::diffstat::DiffStat;
 pub use self::objects::{Blob, Commit, Merge};
 use self::paths::RepoPaths;
+pub use self::remote::{PrePush, RefUpdate};
 pub use self::status::{Status, Uncommitted};
 pub use self::worktrees::{Worktree, forget_worktree};
 pub use self::{fast_forward::FastForward, retry::TransientError, sparse::KeptFiles};
@@ -219,16 +221,11 @@ impl<'a> Git<'a> {
         Ok(head.and_then(|head| head.strip_prefix("refs/heads/").map(str::to_owned)))
     }
 
-    /// Returns the tips of `branch` and of the branches that start with `start`, which holds no slash, by their full names.
-    pub fn tips_of(&self, branch: &str, start: &str) -> Result<BTreeMap<String, String>> {
+    /// Returns the tips of the ref `name` and of the branches that start with `start`, which holds no slash, by their full names.
+    pub fn tips_of(&self, name: &str, start: &str) -> Result<BTreeMap<String, String>> {
         let pattern = branch_ref(start) + "*";
-        let args = [
-            "for-each-ref",
-            "--format=%(refname) %(objectname)",
-            &branch_ref(branch),
-            &pattern,
-            &format!("{pattern}/**"),
-        ];
+        let args =
+            ["for-each-ref", "--format=%(refname) %(objectname)", name, &pattern, &format!("{pattern}/**")];
         let listed = self.run(&args)?;
         Ok(listed
             .lines()

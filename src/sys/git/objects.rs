@@ -48,16 +48,16 @@ impl Git<'_> {
         Ok(Commit { id: id.to_owned(), tree: tree.to_owned() })
     }
 
-    /// Returns the tip of a branch, unless it is one of the `known` ones or gone. It usually starts git only for a new tip.
-    pub fn moved_branch(&self, branch: &str, known: &[&str]) -> Result<Option<Commit>> {
-        let loose = RepoPaths::at(&self.dir).map(|paths| paths.common_dir.join(super::branch_ref(branch)));
+    /// Returns the tip of the ref `name`, unless it is one of the `known` ones or gone. It usually starts git only for a new tip.
+    pub fn moved_ref(&self, name: &str, known: &[&str]) -> Result<Option<Commit>> {
+        let loose = RepoPaths::at(&self.dir).map(|paths| paths.common_dir.join(name));
         if loose
             .and_then(|path| files::read_text(&path).ok()?)
             .is_some_and(|id| known.contains(&id.trim_end()))
         {
             return Ok(None);
         }
-        self.branch_tip(branch)?
+        self.resolve(name)?
             .filter(|tip| !known.contains(&tip.as_str()))
             .map(|tip| self.commit(&tip))
             .transpose()

@@ -8,6 +8,7 @@ mod life;
 mod merging;
 mod reviews;
 mod signing;
+mod teams;
 mod tokens;
 
 use std::ops::Deref;

@@ -1,0 +1,16 @@
+//! Working with teammates, when `sync` is on: winning a task's claim, and keeping the claims in step with the runs.
+//!
+//! The local run is stored first, and the claim follows it. So after any crash, the runs say what each claim of
+//! this clone's should be. With `sync` off, nothing here starts git.
+
+mod claim;
+mod gate;
+mod poll;
+mod settle;
+mod take_over;
+
+pub use self::claim::{Origin, claim};
+pub use self::gate::{before_push, before_step, has_landings_since, require_claim};
+pub use self::poll::{When, catch_up, due_time, follow, poll};
+pub use self::settle::settle;
+pub use self::take_over::release;
