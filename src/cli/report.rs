@@ -66,7 +66,7 @@ pub fn deliver(repo: &RepoArg, id: Option<String>, report: run::Report) -> Resul
 fn report_on_claim(project: &Project, id: &str, report: run::Report) -> Result<()> {
     // This ends a claim that a teammate has taken over.
     if report.verb.ends_attempt() {
-        team::catch_up(project)?;
+        team::catch_up(project);
     }
     shell_claim::report(project, id, report)?;
     team::settle(project);

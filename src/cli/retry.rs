@@ -19,7 +19,7 @@ pub struct RetryArgs {
 }
 
 pub fn run(project: &Project, args: RetryArgs) -> Result<()> {
-    team::catch_up(project)?;
+    team::catch_up(project);
     args.tasks
         .each(project, |project, id| dispatch_requeued(project, id, control::retry(project, id, args.fresh)?))
 }

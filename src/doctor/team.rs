@@ -8,9 +8,11 @@ use crate::project::{BranchTrust, Project};
 use crate::queue::Board;
 use crate::remote::Remote;
 use crate::report::gaps;
+use crate::sys::env;
 
 pub fn examine(findings: &mut Findings, project: &Project, config: &Config) -> Result<()> {
-    if !config.sync {
+    // An agent's sandbox may have no network, which would pass for an outage.
+    if !config.sync || env::get(env::RUN).is_some() {
         return Ok(());
     }
     // A checked-out branch's config must not choose where crank pushes.

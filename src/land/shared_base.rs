@@ -21,6 +21,7 @@ pub fn follow(landing: &LandingLock, project: &Project, git: &Git, give_up: &dyn
             && local != *tip
             && git.is_ancestor(&local, tip)?
         {
+            git.update_tracking_ref(&shared.remote, &shared.base, tip)?;
             base::advance(
                 landing,
                 project,

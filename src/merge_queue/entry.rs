@@ -25,7 +25,7 @@ pub struct Entry {
     /// It may build on commits that the queue's root lacks, so it waits for a new root.
     pub(super) is_late: bool,
     /// How often the base has moved under a check that it had passed.
-    pub(super) overtaken: usize,
+    pub overtaken: usize,
     pub publishing: Option<Publishing>,
 }
 

@@ -9,10 +9,8 @@ use super::budget::DailyOverrun;
 use super::dropped::{self, Dropped};
 use super::{Merging, Ownership, Phase, Place, RedBase, Runs, TeamView};
 use crate::config::Limits;
-use crate::error::refused;
 use crate::project::{Project, UnfinishedOperation};
 use crate::run::{Lane, Run, RunId};
-use crate::store::shared::{Claim, ClaimState};
 use crate::store::{LockName, ledger::TaskHistory};
 use crate::sys::{lock::Lock, text};
 use crate::task::{Status, Task, TaskList};
@@ -149,34 +147,6 @@ impl<'p> Board<'p> {
         self.phase_by_run(&task.id)
             .or_else(by_setback)
             .or_else(|| self.team.phase(&task.id, Phase::of_file(task, || self.history(&task.id))))
-    }
-
-    /// Returns the teammate's claim from which the task has its phase.
-    pub fn teammates_claim(&self, id: &str) -> Option<&Claim> {
-        let stands = |claim: &&Claim| {
-            let is_over = || self.phase(id).is_some_and(Phase::is_over);
-            !self.runs.has(id) && (claim.state == ClaimState::Closed || !is_over())
-        };
-        self.team.teammates_claim(id).filter(stands)
-    }
-
-    pub fn refuse_teammates(&self, id: &str, action: &str) -> Result<()> {
-        let Some(claim) = self.teammates_claim(id) else { return Ok(()) };
-        let hint = format!("`crank release {} --force` takes it over", text::quoted(id));
-        Err(refused(format!("cannot {action} {id}: {claim}"), hint))
-    }
-
-    /// Returns why the candidate cannot get its claim on the remote just now.
-    pub fn claim_obstacle(&self, candidate: Candidate) -> Option<String> {
-        let id = candidate.task_id();
-        let obstacle = match candidate {
-            Candidate::Queued(run) if run.has_team_claim || !run.needs_agent() => return None,
-            // Only a continuation waits for a teammate. Any other run is given up when it is taken.
-            Candidate::Queued(run) if run.is_continuation() => self.team.obstacle(id, None, true),
-            Candidate::Queued(_) => None,
-            Candidate::Fresh(task) => self.team.obstacle(id, Some(task), false),
-        };
-        obstacle.or_else(|| self.team.problem().map(str::to_owned))
     }
 
     pub fn setback(&self, task: &Task) -> Option<Setback<'_>> {

@@ -105,7 +105,8 @@ impl<'p> LockedBoard<'p> {
         run.claim(&self.queue, claimant.owner.clone(), matches!(candidate, Candidate::Fresh(_)))?;
         crash::point("claim");
         project.register();
-        if run.is_from_shell() {
+        // With `sync`, it starts only once it has won the claim.
+        if run.is_from_shell() && self.team.shared.is_none() {
             run.event(Kind::TaskStarted, None);
         } else if run.needs_agent() {
             announce::clear_alert(project, &run);

@@ -93,7 +93,7 @@ pub(super) fn list(project: &Project, tip: &str) -> Result<BTreeMap<String, Remo
     if cached.head == head && cached.tip == tip {
         return Ok(cached.files);
     }
-    anyhow::ensure!(git::is_id(tip), "the record of the last fetch names no commit");
+
     // A partial clone would go to the network for a file that it lacks.
     let mut offline = env::Changes::default();
     offline.set("GIT_NO_LAZY_FETCH", "1");

@@ -25,6 +25,7 @@ pub mod shell_claim;
 pub mod stalls;
 pub mod task_copy;
 mod team_view;
+mod teammates;
 pub mod teardown;
 pub mod touches;
 

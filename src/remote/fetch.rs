@@ -51,9 +51,7 @@ impl Remote<'_> {
             claim.is_ours = store.own_tickets(name).contains(&claim.ticket);
             (name.to_owned(), claim)
         });
-        if self.shared.tip.as_deref() != Some(tip) {
-            git.update_tracking_ref(&self.shared.remote, &self.shared.base, tip)?;
-        }
+
         self.shared.claims = claims.collect();
         self.shared.tip = Some(tip.to_owned());
         self.shared.outage = None;

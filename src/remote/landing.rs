@@ -79,7 +79,8 @@ impl Push<'_> {
 }
 
 fn met_lock(output: &Captured) -> bool {
-    String::from_utf8_lossy(&output.stderr).contains("cannot lock ref")
+    let printed = String::from_utf8_lossy(&output.stderr);
+    printed.contains("cannot lock ref") || printed.contains(".lock'")
 }
 
 fn failure(shared: &Shared, output: &Captured) -> Pushed {
@@ -87,6 +88,9 @@ fn failure(shared: &Shared, output: &Captured) -> Pushed {
     // git exits 1 when it is refused, and 128 when it loses the connection.
     if output.code() == Some(128) || met_lock(output) {
         return Pushed::CutOff(format!("the push to `{upstream}` has failed: {cause}"));
+    }
+    if output.status.is_none() {
+        return Pushed::Refused(format!("the push to `{upstream}`, or its `pre-push` hook, has {cause}"));
     }
     let advice = "if the branch is protected, land through pull requests";
     Pushed::Refused(format!(

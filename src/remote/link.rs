@@ -15,6 +15,8 @@ pub(super) const OUTAGE_ALERT: &str = "remote-outage";
 pub(super) const REFUSAL_ALERT: &str = "remote-refusal";
 const TIMEOUT: Duration = Duration::from_mins(1);
 const MAX_CAUSE_COLUMNS: usize = 400;
+/// How those of git's lines start that say nothing of the cause.
+const FILLER: [&str; 4] = ["hint:", "error: failed to push", "Please make sure", "and the repository"];
 
 /// The remote cannot be reached, or refuses claims. One alert says so already.
 #[derive(Debug, thiserror::Error)]
@@ -31,11 +33,10 @@ pub struct Remote<'p> {
 /// Returns what git has said of a failure, in one line that is safe to print.
 pub(super) fn cause(output: &Captured) -> String {
     let printed = output.error_text();
-    let is_advice = |line: &&str| {
-        ["hint:", "Please make sure", "and the repository"].iter().any(|it| line.starts_with(it))
-    };
+    let is_address = |line: &str| line.strip_prefix("To ").is_some_and(|rest| !rest.contains(' '));
+    let is_filler = |line: &str| is_address(line) || FILLER.iter().any(|start| line.starts_with(start));
     let words: Vec<&str> =
-        printed.lines().filter(|line| !is_advice(line)).flat_map(str::split_whitespace).collect();
+        printed.lines().filter(|line| !is_filler(line)).flat_map(str::split_whitespace).collect();
     text::truncate(&text::sanitize_line(&words.join(" ")), MAX_CAUSE_COLUMNS)
 }
 

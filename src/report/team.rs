@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::queue::Board;
+use crate::queue::{Board, Phase};
+use crate::run::{Outcome, Run};
 use crate::store::shared::ClaimState;
 use crate::sys::{clock, text};
 
@@ -23,7 +24,9 @@ pub fn summary(board: &Board) -> Option<String> {
 /// Returns why a task has its phase, if that comes from the remote and not from this clone.
 pub fn reasons(board: &Board, id: &str) -> Vec<String> {
     let mut reasons = match (board.teammates_claim(id), board.list.task(id)) {
-        (Some(claim), _) => vec![claim.to_string(), format!("that was at {}", claim.since.local("%F %H:%M"))],
+        (Some(claim), _) => {
+            vec![claim.to_string(), format!("the claim dates from {}", claim.since.local("%F %H:%M"))]
+        }
         (None, Some(task)) if board.team.incoming(id).is_some_and(|it| it.status != Some(task.status)) => {
             Vec::from_iter(board.team.outdated(task))
         }
@@ -33,4 +36,11 @@ pub fn reasons(board: &Board, id: &str) -> Vec<String> {
         reasons.push(format!("the remote was last fetched {} ago", clock::age(time)));
     }
     reasons
+}
+
+/// Whether a teammate has the task of this finished run, or has done it since. The run then says nothing of it.
+pub fn is_superseded(board: &Board, run: &Run) -> bool {
+    let is_closed_since =
+        || run.outcome() != Some(Outcome::Closed) && board.phase(&run.task_id) == Some(Phase::Closed);
+    board.teammates_claim(&run.task_id).is_some() || (board.team.shared.is_some() && is_closed_since())
 }

@@ -49,11 +49,11 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
         why.reasons.insert(0, renamed);
         return Ok(why);
     }
-    let evidence = board
-        .runs
-        .of(id)
-        .map(|open| Summary::of(&open.run))
-        .or_else(|| Some(Summary::of(&status::last_run(board, id)?)));
+    let evidence = board.runs.of(id).map(|open| Summary::of(&open.run)).or_else(|| {
+        status::last_run(board, id)
+            .filter(|run| !team::is_superseded(board, run))
+            .map(|run| Summary::of(&run))
+    });
     let mut why = Why {
         id: id.to_owned(),
         phase: board.require(id)?,
@@ -122,7 +122,7 @@ impl Why {
         self.reasons = team::reasons(board, &task.id);
         match self.phase {
             _ if board.teammates_claim(&task.id).is_some() => {
-                self.suggest("release ID --force", "take it over")
+                self.suggest("release ID --force", "take it over, if they have given it up")
             }
             _ if !self.reasons.is_empty() => self.next.push(Suggestion {
                 command: "git pull --rebase".to_owned(),

@@ -111,7 +111,7 @@ fn take_base(ctx: &mut RunContext, candidate: &MergeCandidate, queue: &MergeQueu
     let is_overtaken = queue.is_stale() || shares_files;
     if is_overtaken {
         // Only a person's commits may go unchecked. Two tasks that break together must never both land.
-        let is_race = team::has_landings_since(ctx, &candidate.work.start.id, &candidate.onto.id)?;
+        let is_race = team::has_landings_since(ctx, &candidate.work.start.id)?;
         let overtake = |queue: &mut MergeQueue| {
             queue.may_land(&ctx.run.id).then(|| queue.overtake(shares_files || is_race))
         };
@@ -137,12 +137,12 @@ fn take_base(ctx: &mut RunContext, candidate: &MergeCandidate, queue: &MergeQueu
         return park(ctx, review);
     }
     if !team::before_push(ctx, &candidate.onto.id)? {
-        return Ok(Transition::Land.into());
+        return start_over(ctx, candidate);
     }
     match publish::publish(ctx, candidate) {
         Ok(Published::Commit(commit)) => Ok(Transition::Landed(commit).into()),
         Ok(Published::NothingToCommit) => queued::leave(ctx).map(|()| Transition::NothingToLand.into()),
-        Ok(Published::Stale) => Ok(Transition::Land.into()),
+        Ok(Published::Stale) => start_over(ctx, candidate),
         Ok(Published::Blocked(why)) => park(ctx, Release::blocked_for_now(why)),
         Ok(Published::Refused(why)) => park(ctx, Release::blocked(why)),
         Err(error) if error.is::<Refusal>() => {
@@ -151,6 +151,11 @@ fn take_base(ctx: &mut RunContext, candidate: &MergeCandidate, queue: &MergeQueu
         }
         Err(error) => Err(error),
     }
+}
+
+fn start_over(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<Next> {
+    team::yield_to_teammates(ctx, &candidate.onto.id)?;
+    Ok(Transition::Land.into())
 }
 
 fn dropped_dependency(ctx: &RunContext) -> Result<Option<String>> {

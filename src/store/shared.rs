@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Store;
-use crate::sys::{clock::Time, files, text};
+use crate::sys::{clock::Time, files, git, text};
 use crate::words;
 
 /// Enough for a push that arrives after later ones have been tried.
@@ -91,7 +91,10 @@ impl Store {
 
     /// Returns `None` with `sync` off. A damaged file counts as missing, since the next fetch writes it anew.
     pub fn shared(&self) -> Option<Shared> {
-        files::read_json(&self.team_file("remote.json")).ok()?
+        let shared: Shared = files::read_json(&self.team_file("remote.json")).ok()??;
+        // An agent can write here, and must not choose an address for crank to push to.
+        let is_name = shared.remote.starts_with(char::is_alphanumeric) && !shared.remote.contains(':');
+        (is_name && shared.tip.as_deref().is_none_or(git::is_id)).then_some(shared)
     }
 
     /// Returns the branch for which the remote's takes the place of the local one. It has a small file of its own,

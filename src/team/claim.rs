@@ -8,6 +8,7 @@ use crate::error::refused;
 use crate::queue::{Candidate, LockedRun, TeamView};
 use crate::remote::{Remote, Unavailable};
 use crate::run::{Outcome, Release};
+use crate::store::events::Kind;
 use crate::store::shared::{Claim, ClaimState};
 use crate::task::Status;
 
@@ -82,6 +83,9 @@ pub(super) fn win(run: &mut LockedRun, config: &Config, origin: Origin) -> Resul
     }
     run.has_team_claim = true;
     run.save()?;
+    if run.is_from_shell() {
+        run.event(Kind::TaskStarted, None);
+    }
     Ok(None)
 }
 

@@ -5,39 +5,16 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::claim::{self, Denial, Origin};
-
+use super::loss::{give_up, late_landing, loss};
 use crate::project::Project;
 use crate::queue::Merging;
 use crate::remote::Remote;
-use crate::run::{Next, Outcome, Release, Run, Step, Transition, trailers};
+use crate::run::{Next, Run, Step, Transition};
 use crate::runner::RunContext;
-use crate::store::shared::Shared;
-use crate::sys::{git, text};
-use crate::worktree::{landed, rescue};
+use crate::worktree::rescue;
 
 /// Work joins the merge queue without another fetch if the last one is this recent.
 const FRESH: Duration = Duration::from_secs(2);
-
-/// Returns what has become of the run's claim, if it had one and has it no longer.
-pub(super) fn loss(shared: &Shared, run: &Run) -> Option<String> {
-    if !run.has_team_claim || run.is_committed() || shared.tip.is_none() {
-        return None;
-    }
-    match shared.claim(&run.task_id) {
-        Some(claim) if claim.is_ours => None,
-        Some(claim) => Some(format!("{} has taken it over", claim.owner)),
-        None => Some("a teammate has taken it over".to_owned()),
-    }
-}
-
-/// Returns how a run ends whose task is a teammate's now, and tells the user. Its worktree is kept.
-pub(super) fn give_up(project: &Project, run: &Run, reason: String) -> Release {
-    let id = &run.task_id;
-    let message =
-        format!("The run of {id} has ended, because {reason}. Its work is kept, and has not landed.");
-    let _ = project.notice(&format!("taken-{}", text::safe_name(id)), "a teammate has your task", &message);
-    Release::Abort(Outcome::Cancelled, reason)
-}
 
 /// Returns what the run does in place of its next step, if it must not take that.
 pub fn before_step(ctx: &mut RunContext) -> Result<Option<Next>> {
@@ -86,25 +63,12 @@ fn end(ctx: &mut RunContext, reason: String) -> Next {
     give_up(ctx.project, &ctx.run, reason).into()
 }
 
-/// Returns the run's commit on the base. A push that had timed out may have arrived after all, and released the claim.
-pub(super) fn late_landing(project: &Project, run: &Run) -> Option<String> {
-    let lease = run.worktree.as_ref()?;
-    let fork = lease.fork.as_deref().filter(|fork| git::is_id(fork))?;
-    landed::of_run(&project.git(), &run.id, &project.base_ref(&lease.base), fork).ok()?
-}
-
 /// Fetches, and returns whether the run may still land on the commit `onto`. This spares a doomed commit its hooks,
 /// and lets a run wait out an outage while it can still be cancelled.
 pub fn before_push(ctx: &RunContext, onto: &str) -> Result<bool> {
     let Some(remote) = Remote::fetched(ctx.project)? else { return Ok(true) };
     let has_moved = remote.shared.base == ctx.worktree()?.base && remote.shared.tip.as_deref() != Some(onto);
     Ok(!has_moved && loss(&remote.shared, &ctx.run).is_none())
-}
-
-/// Whether the remote's base, at `tip`, has landed other work since the commit `start`.
-pub fn has_landings_since(ctx: &RunContext, start: &str, tip: &str) -> Result<bool> {
-    Ok(ctx.project.is_shared(&ctx.worktree()?.base)
-        && !ctx.repo_git().log_grep(&[trailers::RUN], &["-1", tip, "--not", start])?.is_empty())
 }
 
 /// Fetches, and fails if the run has lost its claim. A pull request cannot change the claim in the same push.

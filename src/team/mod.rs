@@ -5,12 +5,15 @@
 
 mod claim;
 mod gate;
+mod loss;
 mod poll;
+mod race;
 mod settle;
 mod take_over;
 
 pub use self::claim::{Origin, claim};
-pub use self::gate::{before_push, before_step, has_landings_since, require_claim};
+pub use self::gate::{before_push, before_step, require_claim};
 pub use self::poll::{When, catch_up, due_time, follow, poll};
+pub use self::race::{has_landings_since, yield_to_teammates};
 pub use self::settle::settle;
 pub use self::take_over::release;

@@ -4,11 +4,12 @@ use anyhow::Result;
 
 use super::settle;
 use crate::config::Config;
+use crate::error::describe;
 use crate::land::{lock::LandingLock, shared_base};
 use crate::project::Project;
 use crate::remote::{Remote, Unavailable};
 use crate::store::polls::Poll;
-use crate::sys::{clock::Time, text, waker::Waker};
+use crate::sys::{clock::Time, console, text, waker::Waker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum When {
@@ -22,23 +23,24 @@ fn schedule(project: &Project) -> Poll {
 }
 
 pub fn due_time(project: &Project, config: &Config) -> Option<Time> {
-    (config.sync && config.base.is_some() && project.store.shared().is_some())
-        .then(|| schedule(project).due())
+    config.sync.then(|| schedule(project).due())
 }
 
 /// An outage is no error: it is on record for the listings, and has its alert.
 pub fn poll(project: &Project, config: &Config, when: When) -> Result<()> {
-    let Some(shared) = Remote::configure(project, config)? else { return Ok(()) };
+    let put_off = || schedule(project).begin(config.limits.poll.0);
+    let configured = Remote::configure(project, config).or_else(|error| put_off().and(Err(error)))?;
+    let Some(shared) = configured else { return Ok(()) };
     let is_first = shared.tip.is_none() && shared.outage.is_none();
     if when == When::Due && !is_first && schedule(project).due() > Time::now() {
         return Ok(());
     }
     // It is scheduled first, so that other processes do not queue up behind a slow remote.
-    schedule(project).begin(config.limits.poll.0)?;
+    put_off()?;
     match Remote::fetched(project) {
         Ok(Some(mut remote)) => remote.forget_refusal()?,
         Err(error) if !error.is::<Unavailable>() => return Err(error),
-        _ => return schedule(project).begin(config.limits.poll.0),
+        _ => return put_off(),
     }
     follow(project, config);
     settle::settle(project);
@@ -46,8 +48,12 @@ pub fn poll(project: &Project, config: &Config, when: When) -> Result<()> {
 }
 
 /// Polls before a person's command, which has to work even while the config is broken.
-pub fn catch_up(project: &Project) -> Result<()> {
-    project.config().map_or(Ok(()), |config| poll(project, &config, When::Now))
+pub fn catch_up(project: &Project) {
+    if let Ok(config) = project.config()
+        && let Err(error) = poll(project, &config, When::Now)
+    {
+        console::say(&format!("the remote was not fetched: {}", describe(&error)));
+    }
 }
 
 /// Lets the local base follow the remote's. A landing that is under way does so itself.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::gate;
+use super::loss;
 use crate::project::Project;
 use crate::queue::{Board, LockedRun, Ownership, Phase, RemoteFile, Runs};
 use crate::remote::Remote;
@@ -57,18 +57,18 @@ pub fn settle(project: &Project) {
 
 /// Ends the runs that have lost their claim and have no owner to notice.
 fn end_lost_runs(project: &Project, shared: &Shared, runs: &Runs) -> Result<()> {
-    for open in runs.open.iter().filter(|open| gate::loss(shared, &open.run).is_some()) {
+    for open in runs.open.iter().filter(|open| loss::loss(shared, &open.run).is_some()) {
         // `shared` may be from before the run won its claim.
-        let loss = |run: &Run| gate::loss(&project.store.shared()?, run);
+        let loss = |run: &Run| loss::loss(&project.store.shared()?, run);
         let is_unowned =
             |ownership| matches!(ownership, Ownership::Parked | Ownership::Queued | Ownership::Claimed);
         if let Some(run) =
             LockedRun::take(project, &open.run.task_id, |it, run| is_unowned(it) && loss(run).is_some())?
             && let Some(reason) = loss(&run)
-            && gate::late_landing(project, &run).is_none()
+            && loss::late_landing(project, &run).is_none()
         {
             console::say(&format!("{}: {reason}", run.task_id));
-            let release = gate::give_up(project, &run, reason);
+            let release = loss::give_up(project, &run, reason);
             run.release(release)?;
         }
     }

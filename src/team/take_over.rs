@@ -11,7 +11,7 @@ use crate::store::shared::ClaimState;
 use crate::sys::{console, text};
 
 pub fn release(project: &Project, id: &str, is_forced: bool) -> Result<()> {
-    poll::catch_up(project)?;
+    poll::catch_up(project);
     let has_run = Runs::load(project)?.has(id);
     let claim = project.store.shared().and_then(|shared| shared.claim(id).cloned());
     let claim = claim.filter(|claim| !(claim.is_ours && has_run));

@@ -38,17 +38,18 @@ impl<'p> Worker<'p> {
         let mut has_worked = false;
         let mut last_shown = None;
         let mut fetch = When::Now;
+        // Whether it has fetched since its last run.
+        let mut is_current = true;
         loop {
             self.project.watch(&mut self.waker);
             if self.waker.should_quit() || self.host.must_quit() {
                 break;
             }
-            let fetched = std::mem::replace(&mut fetch, When::Due);
-            let idle = match self.next(fetched)? {
+            let idle = match self.next(std::mem::replace(&mut fetch, When::Due))? {
                 Next::Run(locked, origin) => {
                     let Some(locked) = self.claim_for_team(*locked, origin)? else { continue };
                     night::begin(self.project, &locked);
-                    has_worked = true;
+                    (has_worked, is_current) = (true, false);
                     if self.work_on(locked)?.outcome() == Some(Outcome::Failed) {
                         any_failed = true;
                     }
@@ -58,10 +59,8 @@ impl<'p> Worker<'p> {
                 }
                 Next::Idle(idle) if self.host.stop().is_some() && !idle.has_work_to_land => break,
                 // Teammates may have pushed or unblocked a task since the last fetch.
-                Next::Idle(idle)
-                    if drain && self.config.sync && !idle.more_may_come && fetched == When::Due =>
-                {
-                    fetch = When::Now;
+                Next::Idle(idle) if drain && self.config.sync && !idle.more_may_come && !is_current => {
+                    (fetch, is_current) = (When::Now, true);
                     continue;
                 }
                 Next::Idle(idle) => idle,

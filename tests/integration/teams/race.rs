@@ -20,13 +20,13 @@ fn six_clones_race_over_sixty_tasks_and_each_lands_once() {
     let others = ["Bob", "Cy", "Di", "Ed", "Flo"].map(|name| teammate(&ann, name));
     let clones: Vec<&World> = others.iter().chain([&ann]).collect();
     let mut workers: Vec<_> = clones.iter().map(|clone| clone.start_drain()).collect();
-    // A busy machine gets its patience for each landing, and not once for all.
+    // A busy machine gets its patience for every ten landings, and not once for all.
     for count in (10..=ids.len()).step_by(10) {
         let path = ann.root.join("remote.git/refs/heads/main");
-        let mut last_tip = String::new();
+        let mut last_tip = None;
         ann.wait_until(&format!("{count} tasks have landed"), || {
-            let tip = ann.read(&path);
-            let has_moved = std::mem::replace(&mut last_tip, tip) != last_tip;
+            let tip = ann.read_if_present(&path);
+            let has_moved = tip.is_none() || std::mem::replace(&mut last_tip, tip) != last_tip;
             (has_moved && landed(&ann).len() >= count) || !workers.iter_mut().any(|it| it.is_running())
         });
     }

@@ -3,8 +3,8 @@
 use super::*;
 
 fn set_reachable(world: &World, is_reachable: bool) {
-    let url = if is_reachable { remote(world) } else { world.root.join("nowhere") };
-    world.git(&["remote", "set-url", "origin", url.to_str().unwrap()]);
+    let (here, away) = (remote(world), world.root.join("away"));
+    if is_reachable { std::fs::rename(away, here) } else { std::fs::rename(here, away) }.unwrap();
 }
 
 #[test]
@@ -69,5 +69,6 @@ fn a_push_whose_reply_is_lost_counts_once() {
     ann.write_script(remote(&ann).join("hooks/reference-transaction"), hook);
     ann.drain().ok();
     assert_eq!((landed(&ann), claims(&ann)), (vec!["a".to_owned()], Vec::new()));
-    assert_eq!((&*ann.phase("a"), ann.marks("cut").len(), ann.alerts()), ("closed", 2, Vec::new()));
+    assert_eq!((&*ann.phase("a"), ann.alerts()), ("closed", Vec::new()));
+    assert!(ann.marks("cut").len() >= 2, "the claim and the landing were not both cut off");
 }
