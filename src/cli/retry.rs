@@ -8,6 +8,7 @@ use crate::project::Project;
 use crate::queue::control::{self, Requeued};
 use crate::queue::open_shell;
 use crate::sys::console;
+use crate::team;
 
 #[derive(clap::Args, Debug)]
 pub struct RetryArgs {
@@ -19,6 +20,7 @@ pub struct RetryArgs {
 }
 
 pub fn run(project: &Project, args: RetryArgs) -> Result<()> {
+    team::catch_up(project);
     args.tasks.each(project, |project, id| {
         open_shell::require_none(project, id)?;
         dispatch_requeued(project, id, control::retry(project, id, args.fresh)?)

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::budget::DailyOverrun;
 use super::dropped::{self, Dropped};
-use super::{Merging, Ownership, Phase, Place, RedBase, Runs};
+use super::{Merging, Ownership, Phase, Place, RedBase, Runs, TeamView};
 use crate::config::Limits;
 use crate::project::{Project, UnfinishedOperation};
 use crate::run::{Lane, Run, RunId};
@@ -22,6 +22,7 @@ pub struct Board<'p> {
     pub runs: Runs,
     pub merging: Merging,
     pub red_base: Option<RedBase>,
+    pub team: TeamView,
     /// Set if there was one before or after the tasks were read.
     pub unfinished_operation: Option<UnfinishedOperation>,
     dropped: Vec<Dropped>,
@@ -90,6 +91,7 @@ impl<'p> Board<'p> {
         let operation_before = project.unfinished_operation();
         Ok(Board {
             project,
+            team: TeamView::read(project),
             list: project.tasks.list()?,
             merging: queue.map(|lock| Merging::read(project, &runs, lock)).transpose()?.unwrap_or_default(),
             red_base: RedBase::read(project),
@@ -144,7 +146,7 @@ impl<'p> Board<'p> {
         let by_setback = || self.setback(task).map(|_| Phase::NeedsHuman);
         self.phase_by_run(&task.id)
             .or_else(by_setback)
-            .or_else(|| Phase::of_file(task, || self.history(&task.id)))
+            .or_else(|| self.team.phase(&task.id, Phase::of_file(task, || self.history(&task.id))))
     }
 
     pub fn setback(&self, task: &Task) -> Option<Setback<'_>> {

@@ -7,7 +7,6 @@ use anyhow::Result;
 use crate::config::Config;
 use crate::error::failure;
 use crate::project::{Project, copied_paths};
-use crate::sys::git;
 
 /// Each takes a round trip. More is an installation, which belongs in `setup`.
 const MAX_COPIES: usize = 200;
@@ -34,7 +33,8 @@ pub fn copies(project: &Project, config: &Config) -> Result<Vec<PathBuf>> {
 
 /// Fails unless a runner can have all of the project, as it is on `base`.
 pub fn require(project: &Project, config: &Config, base: &str) -> Result<()> {
-    let (git, base) = (project.git(), git::branch_ref(base));
+    // With `sync` it may not be fetched yet, and each connection asks again.
+    let Some(base) = project.base_tip(base)? else { return Ok(()) };
     let grep = [
         "grep",
         "-l",
@@ -45,7 +45,7 @@ pub fn require(project: &Project, config: &Config, base: &str) -> Result<()> {
         ".gitmodules",
         "*.gitattributes",
     ];
-    if let Some(found) = git.run_optional(&grep)? {
+    if let Some(found) = project.git().run_optional(&grep)? {
         let what = if found.contains(".gitmodules") {
             "submodules"
         } else {

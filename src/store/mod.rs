@@ -8,6 +8,7 @@ pub mod polls;
 pub mod reviews;
 pub mod runners;
 mod runs;
+pub mod shared;
 pub mod shells;
 pub mod workers;
 
@@ -36,6 +37,8 @@ words! {
         Landing = "landing",
         /// Held while a commit runs a hook that uses the stash.
         Stash = "stash",
+        /// Held while fetching from the team's remote, or changing a claim there.
+        Team = "team",
         Queue = "queue",
         Git = "git",
         TaskFile = "task-file",

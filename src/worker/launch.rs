@@ -15,6 +15,7 @@ use crate::store::LockName;
 use crate::sys::env;
 use crate::sys::process::{self, Probe};
 use crate::sys::tmux::{self, Pane, Tmux, launch};
+use crate::team::{self, When};
 use crate::words::Supervision;
 
 pub struct Scaled {
@@ -82,6 +83,7 @@ pub fn picker(project: &Project, message: Option<&str>) -> Command {
 /// Starts the task in a new window, and returns once it is running.
 pub fn start(project: &Project, id: &str, options: &StartOptions) -> Result<Pane> {
     let config = project.config()?.for_start(options.parallel).with_runner(options.runner.as_deref())?;
+    team::poll(project, &config, When::Now)?;
     require_workplace(project, &config, &project.base(&config)?)?;
     let agent = options.agent.as_deref();
     let board = Board::load(project)?;

@@ -20,6 +20,7 @@ mod runbook;
 #[cfg(target_os = "linux")]
 mod runners;
 mod tasks;
+mod teams;
 mod trackers;
 mod trust;
 mod ui;

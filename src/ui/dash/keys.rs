@@ -46,7 +46,7 @@ pub fn offers(row: &Row, action: Action) -> bool {
         Action::Undo => run.is_some_and(|run| run.landed().is_some_and(|it| it.commit.is_some())),
         _ => true,
     };
-    run_allows && row.phase.is_some_and(|phase| action.applies_to(phase))
+    run_allows && !row.is_teammates && row.phase.is_some_and(|phase| action.applies_to(phase))
 }
 
 impl Dash {

@@ -80,7 +80,7 @@ fn log_length(row: &Row) -> Option<u64> {
 
 /// Returns the pane's contents while the run is active, or else the end of its log.
 fn screen(project: &Project, row: &Row) -> Result<Content> {
-    let Some(run) = &row.run else { return Ok(placeholder("It is not running.")) };
+    let Some(run) = &row.run else { return Ok(placeholder("It is not running here.")) };
     if row.phase == Some(Phase::Active)
         && let Some(shown) = row.pane.as_ref().and_then(|pane| pane.capture())
     {

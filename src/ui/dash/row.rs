@@ -63,6 +63,7 @@ pub struct Row {
     pub filed_by: Option<String>,
     /// It is a draft that no plan will open.
     pub is_follow_up: bool,
+    pub is_teammates: bool,
     /// It has landed with a remark, or with a doubt that a person has overruled.
     pub is_doubtful: bool,
     /// Differs whenever its file, its run's step or its phase does.
@@ -119,6 +120,14 @@ impl Row {
         };
         let open = board.runs.of(id).filter(|open| open.ownership != Ownership::ClaimExpired);
         match (open, landed, phase, task) {
+            _ if listed.owner.is_some() => {
+                row.is_teammates = true;
+                row.note = board.teammates_claim(id).map(ToString::to_string).unwrap_or_default();
+                // A teammate's failure is not this person's to deal with.
+                if phase == Phase::Failed {
+                    row.group = Group::Waiting;
+                }
+            }
             (Some(open), ..) => row.take_run(context, Arc::new(open.run.clone()), Some(open.ownership)),
             (_, Some(run), ..) => row.take_run(context, run.clone(), None),
             (.., Phase::Failed, _) => match (board.runs.damage_of(id), status::last_run(board, id)) {

@@ -96,7 +96,8 @@ fn row_line(dash: &Dash, row: &Row, is_chosen: bool, widths: &[usize], width: us
         let mark = format!("[≠ {}] ", text::truncate(&summary.conflicts_with.join(" "), 16));
         line.push_span(theme::span(&mark, tone(Tone::Bad)));
     }
-    let is_explained = row.alert.is_none() && (row.phase == Some(Phase::Waiting) || row.filed_by.is_some());
+    let is_explained = row.alert.is_none()
+        && (row.phase == Some(Phase::Waiting) || row.filed_by.is_some() || row.is_teammates);
     let title = if is_explained { format!("{} ({})", row.title, row.note) } else { row.title.clone() };
     line.push_span(theme::cell(&title, width.saturating_sub(line.width()), Tone::Plain));
     if is_chosen { line.style(theme::selected()) } else { line }

@@ -62,8 +62,9 @@ fn every_config_key_is_listed() {
     for key in listed.iter().map(|line| key_of(line)) {
         tables.extend(key.match_indices('.').map(|(at, _)| key[..=at].to_owned()));
     }
-    // The keys of these two are names that the user chooses.
-    for table in tables.iter().filter(|table| !["agents.", "trackers."].contains(&table.as_str())) {
+    // The keys of these are names that the user chooses.
+    for table in tables.iter().filter(|table| !["agents.", "runners.", "trackers."].contains(&table.as_str()))
+    {
         let error = load(&world, &format!("{table}no_such_key = 1")).exits(1).stderr;
         let keys = offered(&error);
         assert!(!keys.is_empty(), "{error}");
