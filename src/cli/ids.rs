@@ -28,7 +28,7 @@ impl TaskIds {
     }
 }
 
-/// For a command in which other arguments follow the ids.
+// For a command in which other arguments follow the ids. A doc comment here would replace its help.
 #[derive(clap::Args, Debug)]
 pub struct CommaIds {
     /// The task's id, or several between commas

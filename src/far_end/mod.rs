@@ -137,7 +137,8 @@ impl Session {
                     Received::Message(ToRunner::Close, _) => return Ok(()),
                     Received::Message(message, file) => self.handle(message, file),
                     Received::Terminal(keys) => {
-                        Ok(self.job.iter().for_each(|job| job.type_keys(keys.clone())))
+                        self.job.iter().for_each(|job| job.type_keys(keys.clone()));
+                        Ok(())
                     }
                     Received::Tick(_) | Received::Progress => Ok(()),
                 },
@@ -170,7 +171,8 @@ impl Session {
             (ToRunner::Clear, None) => done(self.tear_down().and_then(|()| self.slot.clear()), &self.sender),
             (ToRunner::Prepare(request), None) => {
                 let agent = self.agent.insert(PreparedAgent::new(&self.slot, &request)?);
-                Ok(self.sender.send(&FromRunner::Prepared(agent.summary())))
+                self.sender.send(&FromRunner::Prepared(agent.summary()));
+                Ok(())
             }
             (ToRunner::Start(start), None) => {
                 if matches!(start.purpose, Purpose::Services { .. }) && self.services.is_none() {
@@ -185,7 +187,10 @@ impl Session {
                 Ok(())
             }
             (ToRunner::Saved, None) => self.slot.forget_attempt(),
-            (ToRunner::Resize(size), Some(job)) => Ok(job.resize(size)),
+            (ToRunner::Resize(size), Some(job)) => {
+                job.resize(size);
+                Ok(())
+            }
             (ToRunner::Receipt(receipt), Some(job)) => job.pass_receipt(receipt),
             (ToRunner::Stop, Some(_)) => self.end_job(),
             // These may cross the end of the job.

@@ -28,6 +28,9 @@ fn load(world: &World, line: &str) -> Outcome {
     if line.starts_with("trackers.") {
         config.extend(TRACKER.iter().filter(|needed| key_of(needed) != key_of(line)));
     }
+    if line.starts_with("runners.") && key_of(line) != "runners.mine.command" {
+        config.push("runners.mine.command = ['sh']");
+    }
     world.write(world.home().join(".crank/config.toml"), config.join("\n"));
     world.crank(&["tmux", "--mode", "unsupervised", "--dry-run"])
 }

@@ -46,12 +46,10 @@ fn hooks_tokens_and_the_transcript_come_home_and_the_conversation_is_resumed() {
     // It is installed only there.
     scene.script(
         "far/bin/claude",
-        &format!(
-            r#"hook() {{ echo "{{\"hook_event_name\":\"$1\",\"session_id\":\"s1\",\"transcript_path\":\"$2\"}}" | crank hook claude; }}
+        r#"hook() { echo "{\"hook_event_name\":\"$1\",\"session_id\":\"s1\",\"transcript_path\":\"$2\"}" | crank hook claude; }
             case "$*" in *'--resume s1'*) touch second ;; *) touch first ;; esac
-            echo "{{\"timestamp\":\"$(date -u +%FT%T.%3NZ)\",\"type\":\"assistant\",\"message\":{{\"id\":\"m$CRANK_ATTEMPT\",\"content\":\"Said afar\",\"usage\":{{\"input_tokens\":7}}}}}}" >> ~/transcript
-            hook UserPromptSubmit ~/transcript; crank done"#
-        ),
+            echo "{\"timestamp\":\"$(date -u +%FT%T.%3NZ)\",\"type\":\"assistant\",\"message\":{\"id\":\"m$CRANK_ATTEMPT\",\"content\":\"Said afar\",\"usage\":{\"input_tokens\":7}}}" >> ~/transcript
+            hook UserPromptSubmit ~/transcript; crank done"#,
     );
     scene.set_far_path(&format!(
         "{0}/bin:{1}",
