@@ -17,11 +17,10 @@ use crate::worktree::{fast_forward::CommitRange, hooks};
 pub fn follow(landing: &LandingLock, project: &Project, git: &Git, give_up: &dyn Fn() -> bool) {
     let fast_forward = || -> Result<()> {
         let Some(shared) = project.store.shared() else { return Ok(()) };
-        if let (Some(local), Some(tip)) = (git.branch_tip(&shared.base)?, &shared.tip)
-            && local != *tip
-            && git.is_ancestor(&local, tip)?
-        {
-            git.update_tracking_ref(&shared.remote, &shared.base, tip)?;
+        let (local, tip) = (git.branch_tip(&shared.base)?, shared.tip.as_ref());
+        let Some((local, tip)) = local.zip(tip).filter(|(local, tip)| local != *tip) else { return Ok(()) };
+        git.update_tracking_ref(&shared.remote, &shared.base, tip)?;
+        if git.is_ancestor(&local, tip)? {
             base::advance(
                 landing,
                 project,
@@ -75,7 +74,7 @@ impl From<Pushed> for Move {
     }
 }
 
-/// Pushes an undo. Where its commit does not mark the task's file, a failed claim keeps workers from the task.
+/// Pushes an undo. Where its commit does not mark the task's file, its claim keeps workers from the task.
 pub(super) fn undo(
     landing: &LandingLock,
     project: &Project,
@@ -95,7 +94,7 @@ pub(super) fn undo(
         from: range.from,
         to: range.to,
         ticket: claim.map(|claim| claim.ticket.as_str()),
-        leaves: (!marks_file).then_some((ClaimState::Failed, "its landing was undone")),
+        leaves: (!marks_file).then_some((ClaimState::Undone, "")),
     };
     let pushed = push.run(project, git)?;
     follow(landing, project, git, give_up);

@@ -175,6 +175,11 @@ impl Project {
         if self.is_shared(base) { shared_base_ref(base) } else { git::branch_ref(base) }
     }
 
+    /// Returns the base as a person would type it, which with `sync` on is the remote's.
+    pub fn base_name(&self, base: &str) -> String {
+        self.store.shared().filter(|it| it.base == base).map_or_else(|| base.to_owned(), |it| it.upstream())
+    }
+
     pub fn base_tip(&self, base: &str) -> Result<Option<String>> {
         self.git().resolve(&self.base_ref(base))
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Runs;
+use super::{Runs, TeamView};
 use crate::error::{self, refused};
 use crate::project::Project;
 use crate::run::{Run, RunId};
@@ -134,6 +134,7 @@ fn file(project: &Project, run: &mut Run, id: &str, task: NewTask) -> Result<()>
         }
         _ => {
             require_room(project, run)?;
+            TeamView::require_free_id(project, id)?;
             project.tasks.create(Some(id), &task)?;
         }
     }

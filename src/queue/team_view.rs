@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
+
 use super::Phase;
 use super::incoming::{self, RemoteFile};
+use crate::error::refused;
 use crate::project::Project;
 use crate::store::shared::{Claim, ClaimState, Shared};
 use crate::task::{Status, Task, TaskList};
@@ -18,11 +21,12 @@ pub struct TeamView {
 fn decide(local: Option<Phase>, incoming: Option<Status>, claim: Option<ClaimState>) -> Option<Phase> {
     let by_files = incoming.and_then(Phase::of_status).or(local);
     match claim {
+        Some(ClaimState::Undone) if by_files == Some(Phase::Closed) => Some(Phase::Failed),
         // A watch's continuation claims a task that stays closed.
         _ if by_files.is_some_and(Phase::is_over) => by_files,
         Some(ClaimState::Closed) => Some(Phase::Closed),
         Some(ClaimState::Working | ClaimState::Taken) => Some(Phase::Active),
-        Some(ClaimState::Failed) => Some(Phase::Failed),
+        Some(ClaimState::Failed | ClaimState::Undone) => Some(Phase::Failed),
         None => by_files,
     }
 }
@@ -53,7 +57,23 @@ impl TeamView {
     /// Returns the phase of a task with no run, unless that depends only on its dependencies.
     pub(super) fn phase(&self, id: &str, local: Option<Phase>) -> Option<Phase> {
         let incoming = self.incoming(id).and_then(|file| file.status);
-        decide(local, incoming, self.teammates_claim(id).map(|claim| claim.state))
+        let own_undo = || self.own_undo(id).filter(|_| local == Some(Phase::Closed));
+        decide(local, incoming, self.teammates_claim(id).or_else(own_undo).map(|claim| claim.state))
+    }
+
+    /// Returns this clone's claim on a task that it has undone, and whose file has come only since.
+    pub fn own_undo(&self, id: &str) -> Option<&Claim> {
+        self.shared.as_ref()?.own_claim(id).filter(|claim| claim.state == ClaimState::Undone)
+    }
+
+    /// Fails if a teammate has used this id, since a new task would get the phase of theirs.
+    pub fn require_free_id(project: &Project, id: &str) -> Result<()> {
+        match project.store.shared().as_ref().and_then(|shared| shared.claim(id)).filter(|it| !it.is_ours) {
+            Some(claim) => {
+                Err(refused(format!("{} has a task {id} already", claim.owner), "choose another id"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Returns a sentence if the task's file in the checkout is older than the remote's.
@@ -108,6 +128,7 @@ mod tests {
             (None, None, Some(C::Failed), Some(P::Failed)),
             (Some(P::NeedsHuman), None, Some(C::Closed), Some(P::Closed)),
             (Some(P::Closed), None, Some(C::Working), Some(P::Closed)),
+            (Some(P::Closed), None, Some(C::Undone), Some(P::Failed)),
             (None, Some(S::Cancelled), Some(C::Failed), Some(P::Cancelled)),
         ] {
             assert_eq!(decide(local, incoming, claim), phase, "{local:?} {incoming:?} {claim:?}");

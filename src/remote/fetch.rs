@@ -52,6 +52,20 @@ impl Remote<'_> {
             (name.to_owned(), claim)
         });
 
+        if self
+            .shared
+            .tip
+            .as_ref()
+            .is_some_and(|old| old != tip && git.is_ancestor(old, tip).is_ok_and(|it| !it))
+        {
+            let Shared { base, .. } = &self.shared;
+            let message = format!(
+                "Someone has force-pushed `{}`. Your `{base}` may hold the commits that they dropped, and then gets no new \
+                 tasks. `git pull --rebase` leaves those out; a merge would bring them back.",
+                self.shared.upstream()
+            );
+            let _ = self.project.notice("remote-rewritten", "the team's base was rewritten", &message);
+        }
         self.shared.claims = claims.collect();
         self.shared.tip = Some(tip.to_owned());
         self.shared.outage = None;

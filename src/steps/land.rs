@@ -38,6 +38,9 @@ fn hold_back(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<Option<
         let reason = format!("it depends on {id}, whose commit is no longer on the base");
         return park(ctx, Release::blocked_for_now(reason)).map(Some);
     }
+    if let Some(wait) = team::needs_unpushed(ctx, candidate)? {
+        return park(ctx, wait).map(Some);
+    }
     // It is judged after its repair, or once the work that it was repaired against has landed.
     if !candidate.conflicts.is_empty() && !review::is_newly_cancelled(ctx) {
         return Ok(None);

@@ -72,7 +72,7 @@ pub(super) fn request_if_conflicting(
     let cause = if candidate.conflicts.is_empty() {
         format!("it conflicts with work that is about to land on `{base}`, in {paths}")
     } else {
-        format!("it conflicts with `{base}` in {paths}")
+        format!("it conflicts with `{}` in {paths}", ctx.project.base_name(base))
     };
     request(ctx, cause, conflicts, &candidate.tip.id, &predicted.id).map(|repair| Some(repair.into()))
 }

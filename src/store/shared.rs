@@ -21,6 +21,8 @@ words! {
         Failed = "failed",
         /// The task is done, though its file on the remote's base does not say so.
         Closed = "closed",
+        /// Its landing is reverted, and the remote's base had no file in which to say so.
+        Undone = "undone",
     }
 }
 
@@ -44,6 +46,7 @@ impl fmt::Display for Claim {
             ClaimState::Working | ClaimState::Taken => write!(f, "{owner} has claimed it"),
             ClaimState::Failed if self.note.is_empty() => write!(f, "it has failed for {owner}"),
             ClaimState::Failed => write!(f, "it has failed for {owner}: {}", self.note),
+            ClaimState::Undone => write!(f, "{owner} has undone its landing"),
             ClaimState::Closed => write!(f, "{owner} has closed it"),
         }
     }

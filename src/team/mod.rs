@@ -10,6 +10,7 @@ mod poll;
 mod race;
 mod settle;
 mod take_over;
+mod unpushed;
 
 pub use self::claim::{Origin, claim};
 pub use self::gate::{before_push, before_step, require_claim};
@@ -17,3 +18,4 @@ pub use self::poll::{When, catch_up, due_time, follow, poll};
 pub use self::race::{has_landings_since, yield_to_teammates};
 pub use self::settle::settle;
 pub use self::take_over::release;
+pub use self::unpushed::needs_unpushed;

@@ -26,6 +26,8 @@ struct Facts {
 fn decide(facts: Facts) -> Option<ClaimState> {
     let Facts { claim, phase, .. } = facts;
     match phase {
+        // A file that was closed before the undo may be pushed at any time.
+        None | Some(Phase::Failed) if claim == ClaimState::Undone => Some(claim),
         _ if facts.is_over_on_remote && phase.is_none_or(Phase::is_over) => None,
         Some(Phase::Closed) => Some(ClaimState::Closed),
         // Another branch may hide the file, or show another text of it.
@@ -144,6 +146,7 @@ mod tests {
             (facts(Working, Some(P::Closed)), Some(Closed)),
             (Facts { is_over_on_remote: true, ..facts(Closed, Some(P::Closed)) }, None),
             (Facts { is_over_on_remote: true, ..facts(Working, Some(P::Failed)) }, Some(Failed)),
+            (Facts { is_over_on_remote: true, ..facts(Undone, None) }, Some(Undone)),
             // It was reopened, or undone.
             (facts(Closed, Some(P::Ready)), None),
             (facts(Closed, Some(P::NeedsHuman)), Some(Failed)),

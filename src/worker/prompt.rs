@@ -48,7 +48,8 @@ fn for_work(ctx: &RunContext, reason: &StartReason, resumed: bool, extra: &str) 
         reason,
         body: &ctx.body,
         briefing: &briefing,
-        base,
+        // A runner has the remote's base under the plain name.
+        base: &if ctx.is_remote() { base.clone() } else { ctx.project.base_name(base) },
         check,
         accept: ctx.task.accept.as_deref(),
         commits: &commits,

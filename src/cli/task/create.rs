@@ -6,7 +6,7 @@ use crate::agent;
 use crate::cli::{config_or_defaults, ids, powers::Caller, start};
 use crate::error::{refused, usage};
 use crate::project::Project;
-use crate::queue::drafts;
+use crate::queue::{TeamView, drafts};
 use crate::sys::console;
 use crate::task::{self, NewTask, Priority, Status};
 use crate::words::Supervision;
@@ -101,6 +101,7 @@ pub fn run(project: &Project, args: CreateArgs, caller: Option<Caller>) -> Resul
     }
     project.tasks.require_all(&task.depends_on)?;
     let wanted_id = args.new_id.as_deref();
+    wanted_id.map(|id| TeamView::require_free_id(project, id)).transpose()?;
     let id = if args.title.is_some() {
         project.tasks.create(wanted_id, &task)?
     } else if !console::is_interactive() {

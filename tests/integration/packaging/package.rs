@@ -18,7 +18,7 @@ fn the_reference_is_not_stale() {
 #[test]
 fn help_is_grouped_and_has_examples() {
     let world = World::without_repository("anywhere");
-    world.crank(&["--help"]).exits(0).prints("\nLanding:\n  diff ").prints("Examples:\n  crank init");
+    world.crank(&["--help"]).exits(0).prints("\nLanding:\n  review ").prints("Examples:\n  crank init");
     world.crank(&["task", "create", "--help"]).exits(0).prints("--run 'cargo update'");
     world.crank(&[]).exits(2).says("Setting up:");
 }

@@ -92,3 +92,55 @@ fn with_sync_off_the_remote_is_left_alone() {
         (vec!["a".to_owned()], Vec::new(), Vec::new())
     );
 }
+
+#[test]
+fn work_that_needs_unpushed_commits_waits_until_they_are_pushed() {
+    let ann = founder(|world| {
+        world.add_command("merges", "git merge -q main; touch merged", "");
+        world.add_task("by-hand", "");
+        add_writer(world, "after", "depends_on: [by-hand]");
+    });
+    ann.write("private", "");
+    ann.crank(&["task", "close", "by-hand"]).ok();
+    ann.commit_all();
+    ann.drain();
+    ann.crank(&["why", "merges"]).prints("would publish them");
+    ann.crank(&["why", "after"]).prints("closed only in commits that `origin/main` lacks");
+    ann.crank(&["land", "merges"]).exits(4);
+    assert_eq!(landed(&ann), NONE);
+    ann.git(&["push", "--quiet"]);
+    ann.crank(&["land", "merges", "after"]).ok();
+    assert_eq!(landed(&ann), ["merges", "after"]);
+}
+
+#[test]
+fn a_force_push_raises_an_alert_and_git_shows_that_the_checkout_has_diverged() {
+    let (ann, bob) = pair(|_| {});
+    bob.sh("touch key; git add key; git commit -qm key; git push -q").ok();
+    tick(&ann);
+    bob.sh("git reset -q --hard HEAD~; git commit -qm other --allow-empty; git push -qf").ok();
+    tick(&ann);
+    assert!(ann.alerts()[0]["message"].as_str().unwrap().contains("force-pushed"));
+    assert_eq!(ann.git(&["status", "--short", "--branch"]), "## main...origin/main [ahead 1, behind 1]");
+    ann.git(&["pull", "--quiet", "--rebase"]);
+    assert_eq!(ann.read_if_present("key"), None);
+}
+
+#[test]
+fn the_undo_of_an_unpushed_task_holds_when_its_closed_file_arrives() {
+    let (ann, bob) = pair(|_| {});
+    add_writer(&ann, "a", "");
+    ann.drain().ok();
+    tick(&bob);
+    bob.crank(&["add", "Another", "--id", "a"]).exits(4).says("Ann has a task a already");
+    bob.crank(&["undo", "a"]).ok();
+    tick(&ann);
+    ann.crank(&["why", "a"]).prints("Bob has undone its landing");
+    ann.commit_all();
+    ann.git(&["push", "--quiet"]);
+    tick(&bob);
+    assert_eq!([ann.phase("a"), bob.phase("a")], ["failed", "failed"]);
+    bob.crank(&["task", "reopen", "a"]).ok();
+    bob.drain().ok();
+    assert_eq!(landed(&ann), ["a", "a"]);
+}

@@ -1,4 +1,4 @@
-//! Finds a plan's tasks among those that name no plan, as crank 0.1.0 wrote them.
+//! Finds a plan's tasks among those that name no plan, as the first release wrote them.
 //!
 //! Such a task's id comes from the file's name and not its path, so equal lines of two `tasks.md` have one
 //! id. The task belongs to the file that fits it best.

@@ -67,7 +67,7 @@ const FORM: &str = "t001-form-71a30e";
 const MANUAL: &str = "t002-manual-efcfb4";
 const LOGIN: &str = "## Work\n- [ ] T001 Form\n- [ ] T002 Manual\n";
 
-/// Holds what crank 0.1.0 wrote for [`LOGIN`].
+/// Holds what the first release wrote for [`LOGIN`].
 fn imported_by_the_first_release() -> Import {
     let import = Import::of(&[("login/tasks.md", LOGIN)]);
     for (at, (id, title)) in [(FORM, "T001 Form"), (MANUAL, "T002 Manual")].into_iter().enumerate() {
