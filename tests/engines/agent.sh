@@ -1,14 +1,14 @@
 #!/bin/sh
 # agent.sh WRITES LINES: goes on with the task's file until it has LINES lines, five a second.
-# Each write is also logged outside the runner, with its attempt and the time. A hang-up does not stop it.
+# Each write is first logged outside the runner, with its attempt and the time. A hang-up does not stop it.
 trap '' HUP
 touch "$CRANK_TASK_ID.txt"
 line=$(wc -l <"$CRANK_TASK_ID.txt")
 while [ "$line" -lt "$2" ]; do
   line=$((line + 1))
-  echo "$line" >>"$CRANK_TASK_ID.txt"
   read -r now _ </proc/uptime
   echo "$CRANK_ATTEMPT $line $now" >>"$1/$CRANK_TASK_ID"
+  echo "$line" >>"$CRANK_TASK_ID.txt"
   sleep 0.2
 done
 exec crank 'done'

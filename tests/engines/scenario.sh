@@ -90,10 +90,10 @@ no_far_end_runs() { ! pgrep -f 'crank[^ ]* runner'; }
 
 # Prints how often an attempt took over, and the most seconds of writing that one had to do again.
 read_writes() {
-  awk 'FNR == 1 { attempt = $1; delete written; written[0] = $3 }
+  awk 'FNR == 1 { attempt = $1; delete written }
     $1 < attempt { print "two writers in " FILENAME; exit 1 }
-    $1 > attempt { takeovers++; lost = last - written[$2 in written ? $2 : $2 - 1]; if (lost > most) most = lost }
-    { attempt = $1; last = written[$2] = $3 }
+    $1 > attempt { takeovers++; lost = $2 > line ? 0 : last - written[$2]; if (lost > most) most = lost }
+    { attempt = $1; line = $2; last = written[$2] = $3 }
     END { print takeovers + 0, most + 0 }' "$WRITES"/*
 }
 
