@@ -189,7 +189,7 @@ impl<'p> Worker<'p> {
     /// Returns the config as it is afterwards, since the checkout may follow a teammate's change to it.
     fn poll_team(&self, config: Config, when: When) -> Result<Config> {
         team::poll(self.project, &config, when)?;
-        if config.sync { self.project.config() } else { Ok(config) }
+        if config.sync { self.read_config() } else { Ok(config) }
     }
 
     /// Checks a red base again if that is due. Returns when it is due next, if it is still red.

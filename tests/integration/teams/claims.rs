@@ -113,3 +113,21 @@ fn a_continuation_waits_for_the_teammate_who_has_its_task() {
     bob.drain().ok();
     assert_eq!((bob.marks("ran").len(), landed(&ann), claims(&ann)), (1, vec!["a".to_owned()], Vec::new()));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_worker_keeps_its_runner_after_a_fetch() {
+    let ann = founder(|world| {
+        world.configure(&format!("agent = 'afar'\n{CONFIG}\n[agents.afar]\ncommand = ['only-there']"));
+        world.add_unsupervised("a", "");
+    });
+    ann.script("far/bin/only-there", "touch work; crank done");
+    let runner = r#"exec env HOME="$WORLD/far" CRANK_HOME="$WORLD/far/crank" PATH="$WORLD/far/bin:$PATH" sh"#;
+    let config = ann.home().join(".crank/config.toml");
+    ann.write(
+        &config,
+        ann.read(&config) + &format!("[runners.box]\ncommand = ['{}']\n", ann.script("box", runner)),
+    );
+    ann.crank(&["worker", "--mode", "unsupervised", "--drain", "--runner", "box"]).ok();
+    assert_eq!(landed(&ann), ["a"]);
+}
