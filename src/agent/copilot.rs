@@ -10,6 +10,7 @@ use crate::config::Permissions;
 use crate::error::failure;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
+use crate::sys::env;
 use crate::sys::files;
 
 pub const NAME: &str = "copilot";
@@ -99,7 +100,7 @@ impl Adapter for Copilot {
         };
         let mut hook = hooks::hook(event, payload);
         // Only `Stop` names the transcript, and a turn that fails has none.
-        let dir = hooks::user_dir("COPILOT_HOME", ".copilot").zip(hook.conversation.as_ref());
+        let dir = env::user_dir("COPILOT_HOME", ".copilot").zip(hook.conversation.as_ref());
         hook.transcript = dir.map(|(dir, id)| dir.join("session-state").join(id).join("events.jsonl"));
         Some(hook)
     }

@@ -13,7 +13,7 @@ use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
 use crate::sys::pattern::{Pattern, pattern};
-use crate::sys::{files, text};
+use crate::sys::{env, files, text};
 
 pub const NAME: &str = "gemini";
 const EVENTS: [&str; 6] =
@@ -88,7 +88,7 @@ fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     let file = harness.private_dir.join("gemini-policy.toml");
     files::write(&file, policy(harness)?)?;
     // The flag replaces the user's own policy directory, so that is passed too.
-    let home = hooks::user_dir("GEMINI_CLI_HOME", "");
+    let home = env::user_dir("GEMINI_CLI_HOME", "");
     let own = home.map(|home| home.join(".gemini/policies")).filter(|dir| dir.is_dir());
     for policy in own.iter().chain([&file]) {
         invocation.add(["--policy", &policy.to_string_lossy()]);

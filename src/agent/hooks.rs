@@ -59,11 +59,6 @@ pub fn permission(subjects: &[&Value]) -> AgentEvent {
     AgentEvent::DialogOpened(Dialog::Permission(text::truncate(subject, 200)))
 }
 
-/// Returns the directory that `variable` names, or else `default` under the home directory.
-pub fn user_dir(variable: &str, default: &str) -> Option<PathBuf> {
-    env::get(variable).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(default)))
-}
-
 pub fn count(value: &Value) -> u64 {
     value.as_u64().unwrap_or(0)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{Harness, hooks};
+use super::Harness;
 use crate::sys::{env, files};
 
 /// The tools that fail without a writable cache: the variable that moves it, and its directory.
@@ -47,7 +47,7 @@ fn make_real_dir(dir: &Path) -> Result<()> {
 
 /// Lets pre-commit run the hooks in the user's cache, since it cannot install them without a network.
 fn share_installed_hooks(own: &Path) -> Result<()> {
-    let default = || Some(hooks::user_dir("XDG_CACHE_HOME", ".cache")?.join(PRE_COMMIT));
+    let default = || Some(env::user_dir("XDG_CACHE_HOME", ".cache")?.join(PRE_COMMIT));
     let shared = env::get("PRE_COMMIT_HOME").map(Into::into).or_else(default);
     let Some(index) = shared.and_then(|dir| files::read(&dir.join(PRE_COMMIT_INDEX)).ok()?) else {
         return Ok(());

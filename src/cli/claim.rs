@@ -235,9 +235,9 @@ impl Claim {
 
 fn nothing_ready(board: &Board, trust: &BranchTrust) -> anyhow::Error {
     let invalid: Vec<&str> = board.list.invalid.iter().map(|file| file.id.as_str()).collect();
-    let hint = match board.ready().find_map(|task| trust.task_blocker(&task.id)) {
-        Some(blocker) => blocker.to_string(),
-        None if board.team.problem().is_some() => board.team.problem().unwrap_or_default().to_owned(),
+    let blocker = board.ready().find_map(|task| trust.task_blocker(&task.id)).map(|it| it.to_string());
+    let hint = match blocker.as_deref().or(board.team.problem()) {
+        Some(cause) => cause.to_owned(),
         None if invalid.is_empty() => String::new(),
         None => {
             format!("these are invalid, and `crank why ID` says why: {}", text::abbreviate_list(&invalid))

@@ -28,7 +28,7 @@ pub fn run(project: &Project, args: DiffArgs) -> Result<()> {
     let board = Board::load(project)?;
     args.format.each(&args.tasks.list(project), |id| match Outline::of(&board, id) {
         Some(outline) if !args.format.json => print_plan(&outline, args.stat),
-        outline => print_change(project, id, outline, &args),
+        outline => print_change(&board, id, outline, &args),
     })
 }
 
@@ -56,8 +56,8 @@ struct Json<'a> {
     plan: Option<Outline<'a>>,
 }
 
-fn print_change(project: &Project, id: &str, plan: Option<Outline>, args: &DiffArgs) -> Result<()> {
-    let (git, change) = diff::of_task(project, id)?;
+fn print_change(board: &Board, id: &str, plan: Option<Outline>, args: &DiffArgs) -> Result<()> {
+    let (git, change) = diff::of_task(board, id)?;
     let form = if args.stat { "--stat" } else { "--patch" };
     let git_args =
         ["diff", "--no-ext-diff", "--no-textconv", "--submodule=short", form, &change.from, &change.to];

@@ -140,7 +140,8 @@ impl Config {
     pub fn load(dir: &Path) -> Result<Config> {
         let user_path = Config::user_path()?;
         let mut table = read(&user_path)?;
-        let user: Config = table.clone().try_into()?;
+        let users_sandbox: Option<super::Sandbox> =
+            table.get("sandbox").cloned().map(|it| it.try_into()).transpose()?;
         // The local file has no more rights than the other, since a repository can bring one too.
         for path in [dir.join(FILE_NAME), dir.join(LOCAL_FILE_NAME)] {
             let own = read(&path)?;
@@ -152,7 +153,7 @@ impl Config {
             overlay(&mut table, own);
         }
         let mut config: Config = table.try_into()?;
-        config.sandbox.keep_as_strict_as(&user.sandbox);
+        config.sandbox.keep_as_strict_as(&users_sandbox.unwrap_or_default());
         Ok(config)
     }
 

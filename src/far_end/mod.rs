@@ -32,14 +32,9 @@ const TERMINATED: &str = "it was told to end";
 type Inbound = Receiver<Result<Received<ToRunner>>>;
 
 /// Marks an error that is no verdict on the task, such as a full disk. It ends the link, and home tries again.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("it cannot write its worktree")]
 struct MachineFault;
-
-impl std::fmt::Display for MachineFault {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("it cannot write its worktree")
-    }
-}
 
 /// One connection, once it is open.
 struct Session {

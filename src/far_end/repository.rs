@@ -11,7 +11,7 @@ use crate::sys::{env, files, lock::Lock, text};
 
 /// A job can write the repository's config, so crank's own git runs nothing that is named there.
 const INERT: &str = "'core.hooksPath'='/dev/null' 'core.fsmonitor'='false' 'core.sparseCheckout'='false'";
-const EMPTY: &str = "refs/crank/empty";
+pub const EMPTY: &str = "refs/crank/empty";
 
 pub struct Repository {
     /// Holds the repository, the slots and their locks.
@@ -68,7 +68,7 @@ impl Repository {
             git.run(&["config", key, value])?;
         }
         // A worktree has to begin at some commit.
-        git.set_ref(EMPTY, &git.commit_tree(&git.run(&["write-tree"])?, &[], "Nothing yet")?)?;
+        git.set_ref(EMPTY, &git.commit_tree(&git.empty_tree()?, &[], "Nothing yet")?)?;
         files::write(&self.root.join("ready"), "")
     }
 

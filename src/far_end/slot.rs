@@ -109,7 +109,7 @@ impl Slot {
         let is_warm = !is_new && !self.keep.is_empty();
         if !is_new {
             let git = self.git();
-            git.run(&["update-ref", "--no-deref", "HEAD", "refs/crank/empty"])?;
+            git.run(&["update-ref", "--no-deref", "HEAD", repository::EMPTY])?;
             self.record
                 .branch
                 .iter()

@@ -16,7 +16,7 @@ pub const MAX_IN_PLAN: usize = 100;
 
 /// Returns the drafts that the agents of this task have filed, in queue order.
 pub fn of<'l>(list: &'l TaskList, id: &str) -> Vec<&'l Task> {
-    in_order(list.tasks.iter().filter(|task| task.drafted_by() == Some(id)))
+    with_status(list, id, Status::Draft)
 }
 
 fn in_order<'l>(tasks: impl Iterator<Item = &'l Task>) -> Vec<&'l Task> {
@@ -43,7 +43,7 @@ pub fn with_status<'l>(list: &'l TaskList, id: &str, status: Status) -> Vec<&'l 
 /// Returns the unfinished plan that this draft belongs to.
 pub fn pending_plan<'l>(list: &'l TaskList, draft: &Task) -> Option<&'l Task> {
     let plan = list.task(draft.drafted_by()?)?;
-    (plan.is_plan && !matches!(plan.status, Status::Closed | Status::Cancelled)).then_some(plan)
+    (plan.is_plan && !plan.status.is_over()).then_some(plan)
 }
 
 /// Whether it is an agent's draft that waits for a person to open it by itself.

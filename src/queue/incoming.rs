@@ -22,7 +22,7 @@ pub struct RemoteFile {
 
 impl RemoteFile {
     pub fn is_over(&self) -> bool {
-        matches!(self.status, Some(Status::Closed | Status::Cancelled))
+        self.status.is_some_and(Status::is_over)
     }
 
     /// Reads the files of these tasks in the commit `tip`, in order.

@@ -80,7 +80,8 @@ impl fmt::Display for ReviewReason {
             Self::ConflictMarkers(_) => write!(f, "it adds conflict markers to {paths}"),
             Self::RepairLeftNothing(run) => write!(
                 f,
-                "the repair has left nothing of its work, which is saved under refs/crank/rescue/{run}/"
+                "the repair has left nothing of its work, which is saved under {}",
+                run.rescue_prefix()
             ),
             Self::RepairUnchecked => write!(f, "repaired, but no `check` is configured to prove it"),
             Self::NoChanges => write!(f, "it reported done, but changed nothing"),

@@ -66,6 +66,11 @@ pub fn get(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// Returns the directory that `variable` names, or else `default` under the home directory.
+pub fn user_dir(variable: &str, default: &str) -> Option<PathBuf> {
+    get(variable).map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(default)))
+}
+
 /// Returns `$CRANK_HOME`, by default `~/.crank`.
 pub fn crank_home() -> Result<PathBuf> {
     let default = || std::env::home_dir().map(|home| home.join(".crank"));

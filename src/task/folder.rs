@@ -180,7 +180,7 @@ impl Folder {
         let names = files::names_in(&self.dir).unwrap_or_default();
         let is_unknown = |id: &&str| known.task(id).is_none() && known.problem(id).is_none();
         let is_unfinished = |id: &&str| match self.read(id) {
-            Some(Ok(task)) => !matches!(task.status, Status::Closed | Status::Cancelled),
+            Some(Ok(task)) => !task.status.is_over(),
             Some(Err(_)) => true,
             None => false,
         };

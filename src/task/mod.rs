@@ -54,6 +54,12 @@ words! {
     }
 }
 
+impl Status {
+    pub fn is_over(self) -> bool {
+        matches!(self, Status::Closed | Status::Cancelled)
+    }
+}
+
 /// A priority from 1 to 5, where 5 is the most urgent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Priority(u8);

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{fork_point, landed};
 use crate::error::refused;
 use crate::project::Project;
-use crate::queue::{Board, Phase, Runs, drafts};
+use crate::queue::{Board, Phase, drafts};
 use crate::run::{Landed, Lease, WorktreeState};
 use crate::runner::sidecar;
 use crate::sys::git;
@@ -42,14 +42,14 @@ fn of_plan(project: &Project, tasks: &[&Task]) -> Result<(git::Git<'static>, Cha
         .iter()
         .map(|task| Ok((Folder::path_in_git(&task.id), project.tasks.document(&task.id)?.text())));
     let to = git.tree_of_texts(&texts.collect::<Result<Vec<_>>>()?)?;
-    let from = git.tree_of_texts(&[])?;
+    let from = git.empty_tree()?;
     Ok((git, Change { from, to }))
 }
 
 /// With `sync`, the landing may be a teammate's. Work of this clone's comes first, unless the task has closed.
-fn of_shared_landing(project: &Project, id: &str) -> Result<Option<Change>> {
+fn of_shared_landing(board: &Board, id: &str) -> Result<Option<Change>> {
+    let project = board.project;
     let Some(base) = project.store.shared_base() else { return Ok(None) };
-    let board = Board::load(project)?;
     if board.runs.has(id) || (board.history(id).worktree.is_some() && board.phase(id) != Some(Phase::Closed))
     {
         return Ok(None);
@@ -60,12 +60,12 @@ fn of_shared_landing(project: &Project, id: &str) -> Result<Option<Change>> {
 }
 
 /// Returns the task's change, with a read-only git that can show it.
-pub fn of_task(project: &Project, id: &str) -> Result<(git::Git<'static>, Change)> {
-    let runs = Runs::load(project)?;
-    if let Some(tasks) = drafts::of_plan(&project.tasks.list()?, &runs, id) {
+pub fn of_task(board: &Board, id: &str) -> Result<(git::Git<'static>, Change)> {
+    let Board { project, list, runs, .. } = board;
+    if let Some(tasks) = drafts::of_plan(list, runs, id) {
         return of_plan(project, &tasks);
     }
-    if let Some(change) = of_shared_landing(project, id)? {
+    if let Some(change) = of_shared_landing(board, id)? {
         return Ok((project.git().read_only()?, change));
     }
     let history = project.store.ledger_entry(id);

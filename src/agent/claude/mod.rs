@@ -17,7 +17,7 @@ use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook};
 use crate::sys::pattern::{Pattern, pattern};
-use crate::sys::{clock::Time, files};
+use crate::sys::{clock::Time, env, files};
 
 pub const NAME: &str = "claude";
 const EVENTS: [&str; 10] = [
@@ -99,7 +99,7 @@ impl Adapter for Claude {
     }
 
     fn will_ask_for_trust(&self, main: &Path) -> bool {
-        let dir = hooks::user_dir("CLAUDE_CONFIG_DIR", "");
+        let dir = env::user_dir("CLAUDE_CONFIG_DIR", "");
         let known: Option<Value> = dir.and_then(|it| files::read_json(&it.join(".claude.json")).ok()?);
         known.is_none_or(|it| it["projects"][&*main.to_string_lossy()]["hasTrustDialogAccepted"] != true)
     }

@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 use super::NAME;
 use crate::agent::hooks;
 use crate::run::agent_event::AgentEvent;
-use crate::sys::{files, text};
+use crate::sys::{env, files, text};
 
 /// Returns the status line that Claude Code would use without crank's settings.
 fn users_own(worktree: &Path) -> Option<Value> {
     let in_project = ["settings.local.json", "settings.json"].map(|name| worktree.join(".claude").join(name));
-    let in_home = hooks::user_dir("CLAUDE_CONFIG_DIR", ".claude").map(|dir| dir.join("settings.json"));
+    let in_home = env::user_dir("CLAUDE_CONFIG_DIR", ".claude").map(|dir| dir.join("settings.json"));
     let settings =
         in_project.into_iter().chain(in_home).filter_map(|file| files::read_json::<Value>(&file).ok()?);
     settings.map(|settings| settings["statusLine"].clone()).find(|line| line["command"].is_string())

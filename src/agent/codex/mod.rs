@@ -16,7 +16,7 @@ use crate::config::Permissions;
 use crate::run::TokenUsage;
 use crate::run::agent_event::{AgentEvent, Dialog, Hook, Windows};
 use crate::sys::pattern::{Pattern, pattern};
-use crate::sys::{files, text};
+use crate::sys::{env, files, text};
 
 pub const NAME: &str = "codex";
 /// Each event's name in the config, and its name in the record of reviewed hooks.
@@ -59,7 +59,7 @@ fn hook_settings(command: &str) -> Vec<String> {
 }
 
 fn user_config() -> Option<toml::Table> {
-    let file = hooks::user_dir("CODEX_HOME", ".codex")?.join("config.toml");
+    let file = env::user_dir("CODEX_HOME", ".codex")?.join("config.toml");
     files::read_text(&file).ok()??.parse().ok()
 }
 

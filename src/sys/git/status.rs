@@ -1,7 +1,5 @@
 //! Reads what is uncommitted in a worktree.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
 use super::Git;
@@ -71,13 +69,8 @@ impl Git<'_> {
     /// Returns the text of the user's own ignore file.
     pub fn user_ignore_rules(&self) -> Result<String> {
         let configured = self.run_optional(&["config", "--type=path", "core.excludesFile"])?;
-        let config_home = || {
-            env::get("XDG_CONFIG_HOME")
-                .map(PathBuf::from)
-                .or_else(|| Some(std::env::home_dir()?.join(".config")))
-        };
-        let file =
-            configured.map(|path| self.dir.join(path)).or_else(|| Some(config_home()?.join("git/ignore")));
+        let default = || Some(env::user_dir("XDG_CONFIG_HOME", ".config")?.join("git/ignore"));
+        let file = configured.map(|path| self.dir.join(path)).or_else(default);
         Ok(file.and_then(|file| files::read_text(&file).ok()?).unwrap_or_default())
     }
 

@@ -29,7 +29,7 @@ pub struct ImportedTask {
 
 impl ImportedTask {
     pub fn is_over(&self) -> bool {
-        is_over(self.task.status)
+        self.task.status.is_over()
     }
 
     pub fn note(&self, cause: impl ToString) -> Note {
@@ -99,10 +99,6 @@ impl ImportedTask {
             }
         }
     }
-}
-
-pub fn is_over(status: Status) -> bool {
-    matches!(status, Status::Closed | Status::Cancelled)
 }
 
 /// Returns whether crank ignores `field` in a frontmatter that also has the field `other`.

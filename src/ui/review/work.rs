@@ -60,7 +60,7 @@ impl Work {
     pub fn load(project: &Project, id: &str) -> Result<Work> {
         let board = Board::load(project)?;
         let phase = board.require(id)?;
-        let (git, change) = diff::of_task(project, id)?;
+        let (git, change) = diff::of_task(&board, id)?;
         let run = board.runs.of(id).map(|open| open.run.clone()).or_else(|| status::last_run(&board, id));
         let run = run.unwrap_or_default();
         let round = format!("{} {}", run.id, run.author_attempts());

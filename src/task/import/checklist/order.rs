@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::marks;
 use super::plan::{Node, Plan};
 use super::stated::{self, Named, Numbers};
-use crate::task::{Status, import::imported::is_over};
+use crate::task::Status;
 
 /// Two large phases have as many dependencies as the product of their sizes.
 const MAX_DEPENDENCIES: usize = 200_000;
@@ -128,8 +128,8 @@ impl Walk<'_> {
         self.total += named.items.len();
         let mut ends = if has_parts { Items::new() } else { parts.clone() };
         // A finished item holds nothing back, so what follows it must also wait for what it waited for.
-        if is_over(item.status()) {
-            ends.extend(named.items.range(..=last_part).filter(|&&it| !is_over(plan.items[it].status())));
+        if item.status().is_over() {
+            ends.extend(named.items.range(..=last_part).filter(|&&it| !plan.items[it].status().is_over()));
         }
         if waits_for_later {
             // It steps out of the line, which would otherwise lead back to it.
