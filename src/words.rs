@@ -1,5 +1,9 @@
 //! Defines enums that are parsed from, and printed as, a fixed set of words.
 
+mod state;
+
+pub use self::state::{Group, State};
+
 /// Compares words regardless of case and separators: `Needs Human`, `needs-human`, `needs_human`.
 pub fn same_word(typed: &str, word: &str) -> bool {
     fn letters(text: &str) -> impl Iterator<Item = u8> {
@@ -8,10 +12,11 @@ pub fn same_word(typed: &str, word: &str) -> bool {
     letters(typed).eq(letters(word))
 }
 
+/// Defines such an enum. A word after a `|` is a synonym: it is parsed, but never printed.
 #[macro_export]
 macro_rules! words {
     ($(#[$meta:meta])* $name:ident, $noun:literal {
-        $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)?
+        $($(#[$variant_meta:meta])* $variant:ident = $word:literal $(| $synonym:literal)*),+ $(,)?
     }) => {
         $(#[$meta])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,8 +34,9 @@ macro_rules! words {
             type Err = String;
 
             fn from_str(typed: &str) -> std::result::Result<Self, String> {
-                let found = Self::ALL.iter().find(|each| $crate::words::same_word(typed, each.word()));
-                found.copied().ok_or_else(|| {
+                let words = [$(($word, Self::$variant) $(, ($synonym, Self::$variant))*),+];
+                let found = words.into_iter().find(|(word, _)| $crate::words::same_word(typed, word));
+                found.map(|(_, variant)| variant).ok_or_else(|| {
                     format!("unknown {} `{typed}` (allowed: {})", $noun, [$($word),+].join(", "))
                 })
             }

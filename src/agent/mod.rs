@@ -39,7 +39,7 @@ use crate::run::{Role, Run, agent_event::Hook};
 use crate::store::flags::UsageLimit;
 use crate::sys::clock::Time;
 use crate::task::Task;
-use crate::words::Supervision;
+use crate::words::{Supervision, same_word};
 
 /// The built-in agents that can be the default, in the order in which it is searched for. Each is also its program's name.
 pub const BUILT_IN: [&str; 4] = [claude::NAME, codex::NAME, opencode::NAME, gemini::NAME];
@@ -67,6 +67,15 @@ fn built_in(name: &str, launcher: Launcher) -> Option<Box<dyn Adapter>> {
         copilot::NAME => Box::new(copilot::Copilot(launcher)),
         pi::NAME => Box::new(pi::Pi(launcher)),
         _ => return None,
+    })
+}
+
+/// Returns the agent that a task asks for. `agent:` counts only if it names one, since it may be the user's own key.
+pub fn named_in<'a>(config: &'a Config, task: &'a Task) -> Option<&'a str> {
+    task.coding_agent.as_deref().or_else(|| {
+        let typed = task.agent_key.as_deref()?;
+        let mut known = config.agents.keys().map(String::as_str).chain(BUILT_IN).chain(ON_REQUEST);
+        known.find(|name| same_word(typed, name))
     })
 }
 

@@ -44,7 +44,7 @@ pub fn select<'a>(
         Some(reviewer) => (reviewer.agent.as_deref().or(chosen), reviewer.model.as_deref()),
         None => (chosen, task.model.as_deref()),
     };
-    let named = chosen.or(task.coding_agent.as_deref());
+    let named = chosen.or(super::named_in(config, task));
     let Some(name) = named.or_else(|| default_name(config, is_installed)) else {
         return Selection::NoneInstalled;
     };
@@ -77,6 +77,10 @@ mod tests {
             ("agent = 'a'", "run: make", Some("c"), "", Selection::OwnCommand),
             ("agent = 'a'", "coding_agent: b", Some("c"), "", agent("c", None, None)),
             ("agent = 'a'", "coding_agent: b", None, "", agent("b", None, None)),
+            ("agent = 'a'", "agent: Gemini", None, "", agent("gemini", None, None)),
+            ("agent = 'a'\nagents.own.command = ['sh']", "agent: own", None, "", agent("own", None, None)),
+            ("agent = 'a'", "agent: gemini\ncoding_agent: b", None, "", agent("b", None, None)),
+            ("agent = 'a'", "agent: 007", None, "", agent("a", None, None)),
             ("agent = 'a'", "model: m", None, "claude", agent("a", Some("m"), None)),
             ("", "", None, "gemini codex", agent("codex", None, limits.first())),
             ("agents.own.command = ['sh']", "", None, "", agent("own", None, None)),

@@ -15,6 +15,7 @@ pub use self::{notify::announce, store::Alerts};
 use crate::run::RunId;
 use crate::sys::{clock::Time, env, files, text, tmux::Pane};
 use crate::words;
+use crate::words::State;
 
 words! {
     #[derive(Default)]
@@ -25,17 +26,6 @@ words! {
         Failed = "failed",
         #[default]
         Notice = "notice",
-    }
-}
-
-impl Kind {
-    /// Returns the word shown in the list and the status line.
-    pub fn label(self) -> &'static str {
-        match self {
-            Kind::Completed => "done",
-            Kind::NeedsHelp => "question",
-            Kind::Blocked | Kind::Failed | Kind::Notice => self.word(),
-        }
     }
 }
 
@@ -82,6 +72,9 @@ pub struct Alert {
     /// The run that waits or has failed, if crank has raised it for that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<RunId>,
+    /// The state of its task, if crank has raised it for one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub state: Option<State>,
 }
 
 impl Alert {
@@ -96,6 +89,23 @@ impl Alert {
             created_at: Time::now(),
             ..Alert::default()
         }
+    }
+
+    /// Returns the state that it reports. Older alerts and those of scripts have only a kind.
+    pub fn reported_state(&self) -> Option<State> {
+        self.state.or(match self.kind {
+            Kind::Completed => self.run.as_ref().map(|_| State::NeedsReview),
+            Kind::NeedsHelp => Some(State::Question),
+            Kind::Blocked => Some(State::Blocked),
+            Kind::Failed => Some(State::Failed),
+            Kind::Notice => None,
+        })
+    }
+
+    /// Returns the word shown in the list and the status line.
+    pub fn label(&self) -> &'static str {
+        let of_kind = if self.kind == Kind::Completed { "done" } else { self.kind.word() };
+        self.reported_state().map_or(of_kind, State::word)
     }
 
     pub fn has_cause(&self, cause: Cause) -> bool {
@@ -128,6 +138,8 @@ impl Alert {
     fn from_keys(mut keys: Map<String, Value>) -> serde_json::Result<Alert> {
         keys.remove("id");
         keys.retain(|_, value| !value.is_null() && value != "");
+        // A script may have a `state` key of its own.
+        keys.retain(|key, value| key != "state" || State::deserialize(&*value).is_ok());
         if let Some(id) = keys.get_mut("task_id").filter(|id| id.is_number()) {
             *id = id.to_string().into();
         }

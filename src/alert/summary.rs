@@ -5,6 +5,7 @@ use serde_json::json;
 use super::{Alert, Kind};
 use crate::sys::text;
 use crate::words;
+use crate::words::State;
 
 words! {
     /// A program that shows the count.
@@ -23,19 +24,19 @@ const MOST_URGENT_FIRST: [Kind; 5] =
 /// How many alerts a bar's menu or tooltip names.
 const MENU_LENGTH: usize = 20;
 
-/// Returns a summary such as `2 questions, 1 done`. It has no user text, so it is safe in a tmux format.
-pub fn by_kind(alerts: &[Alert]) -> String {
-    let part = |kind: Kind| match (alerts.iter().filter(|alert| alert.kind == kind).count(), kind) {
-        (0, _) => None,
-        (count, Kind::NeedsHelp | Kind::Notice) => Some(text::pluralize(count, kind.label())),
-        (count, _) => Some(format!("{count} {}", kind.label())),
-    };
-    MOST_URGENT_FIRST.into_iter().filter_map(part).collect::<Vec<_>>().join(", ")
+/// Returns a summary such as `2 questions, 1 landed`. It has no user text, so it is safe in a tmux format.
+pub fn counts(alerts: &[Alert]) -> String {
+    let mut counts = State::tally(&Vec::from_iter(alerts.iter().filter_map(Alert::reported_state)));
+    let others = |kind| alerts.iter().filter(|it| it.kind == kind && it.reported_state().is_none()).count();
+    let (done, notices) = (others(Kind::Completed), others(Kind::Notice));
+    counts.extend((done > 0).then(|| format!("{done} done")));
+    counts.extend((notices > 0).then(|| text::pluralize(notices, "notice")));
+    counts.join(", ")
 }
 
 /// Lists the alerts. Each line starts with the kind, so SwiftBar cannot take it for a separator or submenu.
 fn menu(alerts: &[Alert]) -> String {
-    let entry = |alert: &Alert| format!("{}: {}", alert.kind.label(), text::truncate(alert.heading(), 60));
+    let entry = |alert: &Alert| format!("{}: {}", alert.label(), text::truncate(alert.heading(), 60));
     alerts.iter().take(MENU_LENGTH).map(entry).collect::<Vec<_>>().join("\n")
 }
 
@@ -45,7 +46,7 @@ impl Bar {
         let badge = || if alerts.is_empty() { String::new() } else { format!("{FLAG} {}", alerts.len()) };
         match self {
             Bar::Tmux | Bar::Swiftbar if alerts.is_empty() => String::new(),
-            Bar::Tmux => format!("{FLAG} {}\n", by_kind(alerts)),
+            Bar::Tmux => format!("{FLAG} {}\n", counts(alerts)),
             // SwiftBar reads what follows a `|` as settings, which can include a command to run.
             Bar::Swiftbar => format!("{}\n---\n{}\n", badge(), menu(alerts).replace('|', "¦")),
             Bar::Waybar => {

@@ -63,7 +63,7 @@ fn lock_out_runs(project: &Project, id: &str) -> Result<Result<Lock, String>> {
     let board = LockedBoard::lock(project)?;
     let quoted = text::quoted(id);
     Ok(match (board.runs.of(id), board.runs.damage_of(id)) {
-        (Some(open), _) => Err(format!("its run is unfinished ({})", open.run.activity())),
+        (Some(open), _) => Err(format!("its task {}", open.run.state().predicate())),
         (None, Some(_)) => {
             Err(format!("its run is damaged; `crank why {quoted}` says how to set that aside"))
         }

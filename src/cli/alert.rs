@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand, builder::NonEmptyStringValueParser};
+use clap::{CommandFactory, Parser, Subcommand, builder::NonEmptyStringValueParser};
 
-use super::{Format, RepoArg, alerts::print_list, powers};
+use super::{Format, RepoArg, alerts::print_list, powers, tips};
 use crate::alert::{self, Alert, Alerts, Call, Cause, Kind, popup, summary::Bar};
 use crate::error::failure;
 use crate::sys::tmux::client::{self, Client};
 use crate::sys::tmux::{Pane, Tmux};
 use crate::sys::{console, env};
-use crate::ui::jump::Destination;
+use crate::ui::jump;
 
 /// Writes, lists and clears the alerts of all repositories
 #[derive(Parser, Debug)]
@@ -154,7 +154,7 @@ pub fn crank_alert() -> Result<()> {
     if std::env::args_os().skip(1).eq(["status"]) {
         return console::write(Bar::Tmux.show(&Alerts::open()?.list()?));
     }
-    let Cli { repo, command } = Cli::parse();
+    let Cli { repo, command } = tips::parse(Cli::command);
     if matches!(command, Command::Jump { .. } | Command::Dismiss { .. }) {
         powers::refuse_agent(&repo)?;
     }
@@ -171,8 +171,7 @@ pub fn crank_alert() -> Result<()> {
         Command::Status { bar, .. } => console::write(bar.show(&alerts.list()?)),
         Command::Jump { id } => {
             let alert = find(&repo, &alerts, &id)?;
-            let arrival = Destination::of_alert(&alert).go(None)?;
-            alerts.dismiss_firing(&alert.firing())?;
+            let arrival = jump::to_alert(&alerts, &alert, None)?;
             client::refresh_status_lines();
             arrival.finish()
         }

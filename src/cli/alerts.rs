@@ -33,6 +33,11 @@ pub(super) fn show(alerts: Alerts, format: Format, client: Option<Client>, unask
     ui::alerts::run(alerts, client, unasked)
 }
 
+/// Returns the alert's label for a terminal, and its kind for a script.
+pub(super) fn kind_word(alert: &Alert) -> &'static str {
+    if console::is_terminal() { alert.label() } else { alert.kind.word() }
+}
+
 fn summary(alert: &Alert) -> String {
     match alert.heading() {
         heading if alert.message.is_empty() || alert.message == heading => heading.to_owned(),
@@ -45,7 +50,7 @@ pub(super) fn print_list(alerts: &Alerts, format: Format) -> Result<()> {
     let rows = list.iter().map(|alert| {
         [
             plain(&alert.id),
-            styled(alert.kind.word(), theme::of_kind(alert.kind)),
+            styled(kind_word(alert), theme::of_kind(alert.kind)),
             styled(clock::age(alert.created_at), Style::Dim),
             plain(alert.task_id.as_deref().unwrap_or("-")),
             plain(summary(alert)),
@@ -77,7 +82,8 @@ fn watch(alerts: &Alerts, format: Format) -> Result<()> {
             client::refresh_status_lines();
         }
         for alert in list.iter().rev() {
-            let line = format!("{} {} {}", alert.created_at.local("%H:%M:%S"), alert.kind, summary(alert));
+            let line =
+                format!("{} {} {}", alert.created_at.local("%H:%M:%S"), kind_word(alert), summary(alert));
             format.print(alert, || console::print(&text::sanitize_line(&line)))?;
         }
     }

@@ -28,8 +28,9 @@ fn cancel_plan(board: &Board, id: &str) -> Result<()> {
         control::cancel(board.project, id)?;
     }
     // A landing may have come first.
-    if Board::load(board.project)?.phase(id) == Some(Phase::Closed) {
-        return Err(control::wrong_phase(id, Phase::Closed, "cancel"));
+    let now = Board::load(board.project)?;
+    if now.phase(id) == Some(Phase::Closed) {
+        return Err(now.refusal(id, "cancel"));
     }
     let dropped = text::pluralize(drafts::drop_all(board.project, id)?.len(), "draft");
     control::set_status(board.project, id, Status::Cancelled)?;

@@ -12,7 +12,7 @@ use crate::dispatch::eligibility::{self, Starter};
 use crate::error::{Exit, failure, refused};
 use crate::project::{BranchTrust, Project};
 use crate::queue::{
-    Board, Candidate, Claimant, LockedBoard, LockedRun, Ownership, Phase, control, recover, shell_claim,
+    Board, Candidate, Claimant, LockedBoard, LockedRun, Ownership, Phase, recover, shell_claim,
 };
 use crate::report::tasks::TaskRow;
 use crate::run::{Outcome, Owner, Release};
@@ -214,7 +214,7 @@ impl Claim {
         let phase = board.phase(id).ok_or_else(no_such_task)?;
         board.refuse_teammates(id, "claim")?;
         let (Phase::Ready, Some(task)) = (phase, board.list.task(id)) else {
-            return Err(control::wrong_phase(id, phase, "claim"));
+            return Err(board.refusal(id, "claim"));
         };
         match blocker(task) {
             Some(why) => Err(refused(format!("cannot claim {id}: {why}"), "")),

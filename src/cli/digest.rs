@@ -12,6 +12,7 @@ use crate::report::{evidence::Summary, throughput::Hotspot, why::Suggestion};
 use crate::sys::clock::{self, Time};
 use crate::sys::console::{self, Style};
 use crate::sys::{git, text};
+use crate::words::Group;
 
 /// The most lines shown of a note or a check's output, so that the digest stays short.
 const LINES_SHOWN: usize = 8;
@@ -89,7 +90,12 @@ fn open_entry(open: OpenTask) -> Entry {
         .flat_map(|reason| abridged(reason))
         .chain(evidence_lines(&open.evidence, &open.reasons))
         .collect();
-    Entry { id: Some(open.task_id), title: open.title, details, next: open.next }
+    Entry {
+        id: Some(open.task_id),
+        title: format!("[{}] {}", open.state, open.title),
+        details,
+        next: open.next,
+    }
 }
 
 fn hint_entry(title: String, command: &str, does: &'static str) -> Entry {
@@ -104,19 +110,21 @@ impl Section {
 
 fn sections(mut digest: digest::Digest) -> Vec<Section> {
     digest.landed.sort_by_cached_key(|landing| !landing.evidence.is_doubtful());
-    let open = |tasks: Vec<OpenTask>| tasks.into_iter().map(open_entry).collect();
-    let mut waiting = Section::counted("Waiting", Style::Bold, open(digest.waiting));
+    let lists = [digest.needs_person, digest.failed, digest.running, digest.waiting];
+    let mut tasks = Vec::from_iter(lists.into_iter().flatten());
+    let mut take = |group: Group| tasks.extract_if(.., |task| task.group == group).map(open_entry).collect();
+    let mut waiting = Section::counted(Group::Waiting.word(), Style::Bold, take(Group::Waiting));
     if let Some(more @ 1..) = waiting.entries.len().checked_sub(WAITING_SHOWN) {
         waiting.entries.truncate(WAITING_SHOWN);
         waiting.entries.push(hint_entry(format!("and {more} more"), "task graph", "see what waits for what"));
     }
     let mut sections = vec![
         Section::counted("Landed", Style::Good, digest.landed.into_iter().map(landed_entry).collect()),
-        Section::counted("Failed", Style::Bad, open(digest.failed)),
-        Section::counted("Needs you", Style::Warn, open(digest.needs_person)),
-        Section::counted("Filed by agents", Style::Warn, open(digest.drafts)),
-        Section::counted("Running", Style::Busy, open(digest.running)),
+        Section::counted(Group::NeedsYou.word(), Style::Warn, take(Group::NeedsYou)),
+        Section::counted("Filed by agents", Style::Warn, digest.drafts.into_iter().map(open_entry).collect()),
+        Section::counted(Group::Running.word(), Style::Busy, take(Group::Running)),
         waiting,
+        Section::counted("Cancelled", Style::Bold, take(Group::Finished)),
     ];
     sections.retain(|section| !section.entries.is_empty());
     if !digest.ready.is_empty() {

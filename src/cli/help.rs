@@ -4,21 +4,30 @@ use clap::{Command, CommandFactory};
 
 use super::{Cli, alert, alerts_popup::Popup, claim::Claim, pick::Pick};
 
-const GROUPS: [(&str, &[&str]); 8] = [
-    ("Setting up", &["init", "demo", "doctor", "migrate", "completions"]),
-    ("Tasks", &["add", "plan", "list", "task", "why"]),
+type Groups = [(&'static str, &'static [&'static str])];
+
+/// What `crank -h` shows.
+const EVERYDAY: &Groups = &[
+    ("Set up", &["init", "doctor"]),
+    ("Write tasks", &["add", "plan", "list"]),
+    ("Run them", &["start", "tmux", "stop"]),
+    ("See what happens", &["status", "why", "digest"]),
+    ("Answer and merge", &["answer", "review", "land"]),
+];
+
+/// What `crank --help` shows.
+const ALL: &Groups = &[
+    ("Set up", &["init", "doctor", "demo", "migrate", "completions"]),
+    ("Write tasks", &["add", "plan", "list", "task"]),
     (
-        "Running",
-        &[
-            "tmux", "worker", "start", "cancel", "retry", "release", "answer", "nudge", "pause", "resume",
-            "stop",
-        ],
+        "Run them",
+        &["start", "tmux", "stop", "worker", "pause", "resume", "nudge", "cancel", "retry", "release"],
     ),
+    ("See what happens", &["status", "why", "digest", "dash", "alerts", "logs", "forecast"]),
+    ("Answer and merge", &["answer", "review", "land", "diff", "shell", "undo", "clean"]),
     ("For agents", &["done", "ask-for-help", "report"]),
-    ("Looking", &["status", "tend", "dash", "digest", "alerts", "events", "logs", "wait"]),
-    ("Landing", &["review", "shell", "diff", "land", "undo", "forecast", "clean"]),
-    ("Outside", &["watch", "tick"]),
-    ("Runbooks", &["supervisor"]),
+    ("For scripts", &["tend", "events", "wait", "watch", "tick"]),
+    ("Other loops", &["supervisor"]),
 ];
 
 /// Each command's examples, by its words after `crank`. A test parses every one.
@@ -88,25 +97,29 @@ fn with_examples(mut command: Command, path: &str) -> Command {
 }
 
 /// Lists the commands under their headings. clap has no headings for subcommands.
-fn grouped_list(command: &Command) -> String {
+fn grouped_list(command: &Command, groups: &Groups) -> String {
     let heading = command.get_styles().get_header();
-    let mut list = String::new();
-    for (title, names) in GROUPS {
-        list += &format!("{heading}{title}:{heading:#}\n");
-        for sub in names.iter().filter_map(|name| command.find_subcommand(name)) {
-            list += &format!("  {:14}{}\n", sub.get_name(), sub.get_about().unwrap_or_default());
-        }
-        list.push('\n');
-    }
-    list + &format!("{heading}Options:{heading:#}\n")
+    let width = groups.iter().flat_map(|(_, names)| *names).map(|name| name.len() + 2).max().unwrap_or(0);
+    let group = |(title, names): &(&str, &[&str])| {
+        let subcommands = names.iter().filter_map(|name| command.find_subcommand(name));
+        let line =
+            |sub: &Command| format!("\n  {:width$}{}", sub.get_name(), sub.get_about().unwrap_or_default());
+        format!("{heading}{title}:{heading:#}{}", subcommands.map(line).collect::<String>())
+    };
+    groups.iter().map(group).collect::<Vec<_>>().join("\n\n")
 }
 
 /// Returns `crank` with its full help. Ordinary commands skip the cost of building this.
 pub fn crank() -> Command {
     let command = with_examples(Cli::command(), "");
-    let list = grouped_list(&command);
-    let template = format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{list}{{options}}{{after-help}}");
-    command.help_template(template)
+    let heading = command.get_styles().get_header();
+    let template = format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{{before-help}}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
+    );
+    let more = "`crank --help` lists all commands, and `crank COMMAND -h` explains one.";
+    let everyday = format!("{}\n\n{more}", grouped_list(&command, EVERYDAY));
+    let all = grouped_list(&command, ALL);
+    command.help_template(template).before_help(everyday).before_long_help(all)
 }
 
 /// Returns the definitions of the five binaries.
@@ -124,13 +137,14 @@ fn documented(command: &Command) -> Vec<Command> {
 pub fn reference() -> String {
     let mut page = String::from(
         "# Command reference\n\nGenerated from the programs' own `--help`. After changing a command, run\n\
-         `UPDATE_DOCS=1 cargo test reference` to write it anew.\n",
+         `UPDATE_DOCS=1 cargo test reference` to regenerate it.\n",
     );
     for mut program in programs() {
         program.build();
         for mut command in documented(&program) {
             let name = command.get_bin_name().unwrap_or(command.get_name()).to_owned();
-            let help = command.render_help().to_string();
+            let help =
+                if name == "crank" { command.render_long_help() } else { command.render_help() }.to_string();
             let lines: Vec<&str> = help.trim_end().lines().map(str::trim_end).collect();
             page += &format!("\n## {name}\n\n```text\n{}\n```\n", lines.join("\n"));
         }
@@ -148,7 +162,7 @@ mod tests {
     fn every_command_is_in_a_group() {
         let command = Cli::command();
         for sub in command.get_subcommands().filter(|sub| !sub.is_hide_set()) {
-            assert!(GROUPS.iter().any(|(_, names)| names.contains(&sub.get_name())), "{}", sub.get_name());
+            assert!(ALL.iter().any(|(_, names)| names.contains(&sub.get_name())), "{}", sub.get_name());
         }
     }
 

@@ -7,7 +7,7 @@ use crate::config::Config;
 use crate::dispatch;
 use crate::error::{Exit, usage};
 use crate::project::Project;
-use crate::queue::{Board, Phase, control::wrong_phase, open_shell};
+use crate::queue::{Board, Phase, open_shell};
 use crate::run::{Awaited, Bucket, Gate, Outcome, Role, RunStatus, Step};
 use crate::runner::Host;
 use crate::steps;
@@ -47,7 +47,7 @@ fn edit_message(project: &Project, id: &str, given: Option<String>) -> Result<St
     let board = Board::load(project)?;
     let Some(open) = board.runs.of(id).filter(|open| steps::can_be_approved(open.ownership, &open.run))
     else {
-        return Err(wrong_phase(id, board.require(id)?, "land"));
+        return Err(board.refusal(id, "land"));
     };
     let proposed = match given {
         Some(given) => format!("{}\n", given.trim_end()),
@@ -136,7 +136,7 @@ fn land_by_pull_request(project: &Project, id: &str) -> Result<()> {
     let status = match (board.runs.of(id), board.require(id)?) {
         (_, Phase::Closed) => return Ok(()),
         (Some(open), _) => open.run.summary(),
-        (None, phase) => format!("it is {phase}"),
+        (None, phase) => format!("it {}", board.state_in(id, phase).predicate()),
     };
     Err(Exit::Refused
         .because(format!("{id} has not landed: {status}"), "it lands when its pull request is merged"))

@@ -46,6 +46,7 @@ mod table;
 mod task;
 mod tend;
 mod tick;
+mod tips;
 mod tmux;
 mod undo;
 mod wait;
@@ -271,9 +272,7 @@ pub fn crank() -> Result<()> {
     if hook::run_if_asked() || completions::answer_shell()? {
         return Ok(());
     }
-    // Whatever is not a command to run is parsed again, with the full help to print.
-    let explain = |error: clap::Error| help::crank().try_get_matches().err().unwrap_or(error).exit();
-    let Cli { repo, command } = Cli::try_parse().unwrap_or_else(explain);
+    let Cli { repo, command } = tips::parse(help::crank);
     if !command.is_open_to_agents() {
         powers::refuse_agent(&repo)?;
     }

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 
+use crate::queue::{Board, Phase};
 use crate::sys::console::{self, Style};
 use crate::sys::text;
-pub use crate::ui::theme::of_phase as phase_style;
+use crate::ui::theme;
 
 const NARROWEST_LAST: usize = 16;
 
@@ -20,6 +21,15 @@ pub fn styled<'a>(text: impl Into<Cow<'a, str>>, style: Style) -> Cell<'a> {
 
 pub fn plain<'a>(text: impl Into<Cow<'a, str>>) -> Cell<'a> {
     styled(text, Style::Plain)
+}
+
+/// Returns the task's state for a terminal, and its phase for a script.
+pub fn state<'a>(board: &Board, id: &str, phase: Phase) -> Cell<'a> {
+    if !console::is_terminal() {
+        return plain(phase.word());
+    }
+    let state = board.state_in(id, phase);
+    styled(state.word(), theme::of_state(state))
 }
 
 /// Prints a table. A terminal gets a header and a last column truncated to fit; a pipe gets only whole rows.

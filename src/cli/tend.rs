@@ -10,7 +10,8 @@ use crate::sys::{console, text};
 pub fn run(project: &Project, format: Format) -> Result<()> {
     let health = tend::tend(project, &config_or_defaults(project))?;
     let indented = |line: &String| format!("  {}", text::sanitize_line(line));
-    let mut lines = vec![health.verdict.to_string()];
+    let mut lines =
+        vec![if console::is_terminal() { health.verdict.label() } else { health.verdict.word() }.to_owned()];
     lines.extend(health.evidence.iter().map(indented));
     if !health.next.is_empty() {
         lines.push("next:".to_owned());

@@ -7,8 +7,8 @@ use crate::tick::{self, Scope};
 
 #[derive(clap::Args, Debug)]
 pub struct TickArgs {
-    /// Only what is due
-    #[arg(long, hide = true)]
+    /// Do only what is due, so that reminders and polls keep their intervals. Use this from cron
+    #[arg(long)]
     due: bool,
 }
 

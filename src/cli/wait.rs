@@ -62,7 +62,7 @@ fn poll_tasks(args: &WaitArgs, project: &Project) -> Result<Pending> {
         .iter()
         .find(|(_, phase)| phase.needs_person() || matches!(phase, Phase::Cancelled | Phase::Invalid));
     let open = phases.iter().filter(|(_, phase)| *phase != Phase::Closed);
-    let open: Vec<String> = open.map(|(id, phase)| format!("{id} is {phase}")).collect();
+    let open: Vec<String> = open.map(|(id, _)| board.describe(id)).collect();
     if stuck.is_none() && !open.is_empty() {
         return Ok(Some(text::abbreviate_list(&open)));
     }
@@ -70,8 +70,8 @@ fn poll_tasks(args: &WaitArgs, project: &Project) -> Result<Pending> {
         let rows = phases.iter().map(|(id, phase)| serde_json::json!({ "id": id, "phase": phase }));
         console::print_json(&rows.collect::<Vec<_>>())?;
     }
-    let Some((id, phase)) = stuck else { return Ok(None) };
-    Err(failure(format!("{id} is {phase}"), format!("`crank why {id}` says why")))
+    let Some((id, _)) = stuck else { return Ok(None) };
+    Err(failure(board.describe(id), format!("run `crank why {}` for details", text::quoted(id))))
 }
 
 fn poll_alerts(args: &WaitArgs, project: &Project, alerts: &Alerts) -> Result<Pending> {
@@ -86,7 +86,11 @@ fn poll_alerts(args: &WaitArgs, project: &Project, alerts: &Alerts) -> Result<Pe
     }
     let line = |alert: &Alert| {
         let name = alert.task_id.as_ref().unwrap_or(&alert.title);
-        console::print(&text::sanitize_line(&format!("{name}: {}: {}", alert.kind, alert.message)))
+        console::print(&text::sanitize_line(&format!(
+            "{name}: {}: {}",
+            super::alerts::kind_word(alert),
+            alert.message
+        )))
     };
     args.format.print(&pending, || pending.iter().try_for_each(line))?;
     Ok(None)

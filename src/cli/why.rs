@@ -16,11 +16,14 @@ pub fn run(project: &Project, args: TaskQuery) -> Result<()> {
         .iter()
         .map(|id| why::why(&board, &config, id))
         .collect::<Result<Vec<_>>>()?;
-    args.format.print_each(&reports, print)
+    args.format.print_each(&reports, |why| print(&board, why))
 }
 
-fn print(why: &Why) -> Result<()> {
-    let mut lines = vec![format!("{} is {}", why.id, why.phase)];
+fn print(board: &Board, why: &Why) -> Result<()> {
+    let title = board.list.task(&why.id).map(|task| &task.title).filter(|title| **title != why.id);
+    let title =
+        title.filter(|_| console::is_terminal()).map(|title| format!(" ({title})")).unwrap_or_default();
+    let mut lines = vec![format!("{}{title} {}", why.id, why.state.predicate())];
     lines.extend(why.reasons.iter().map(|reason| format!("  {}", reason.replace('\n', "\n    "))));
     let evidence = why.evidence.lines_beside(&why.reasons);
     if !evidence.is_empty() {

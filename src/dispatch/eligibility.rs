@@ -9,13 +9,13 @@ use crate::config::Config;
 use crate::error::{self, refused};
 use crate::project::{BranchTrust, LowDisk, UnfinishedOperation, Untrusted};
 use crate::queue::{
-    Board, Candidate, Merging, Ownership, Phase, Place, RedBase, Runs, budget::DailyOverrun,
-    control::wrong_phase, touches,
+    Board, Candidate, Merging, Ownership, Phase, Place, RedBase, Runs, budget::DailyOverrun, touches,
+    wrong_state,
 };
 use crate::run::{Awaited, Lane, Owner, Run, RunnerWait, WorkerKind};
 use crate::store::flags::UsageLimit;
 use crate::sys::text;
-use crate::words::Supervision;
+use crate::words::{State, Supervision};
 
 /// Who wants to start a task, which decides the limits that apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -257,11 +257,11 @@ pub fn require<'b>(board: &'b Board, config: &Config, id: &str, starter: Starter
         (Phase::Queued, Some(open), _) => Candidate::Queued(&open.run),
         (Phase::Ready | Phase::Failed, _, Some(task)) if board.runs.damage_of(id).is_none() => {
             if board.blockers(task).next().is_some() {
-                return Err(wrong_phase(id, Phase::Waiting, "start"));
+                return Err(wrong_state(id, State::Waiting, "start"));
             }
             Candidate::Fresh(task)
         }
-        _ => return Err(wrong_phase(id, phase, "start")),
+        _ => return Err(board.refusal(id, "start")),
     };
     match wait_reason(board, config, candidate, starter) {
         None => Ok(candidate),

@@ -173,14 +173,15 @@ pub fn dispatch_to_window(project: &Project, run: &Run) -> Result<String> {
         }
         Err(error) => error,
     };
-    Ok(match Board::load(project)?.require(id)? {
+    let board = Board::load(project)?;
+    Ok(match board.require(id)? {
         Phase::Queued => format!(
             "{id} is queued, for `crank start {}` or `crank worker --mode {}`. No window could run it: {}",
             text::quoted(id),
             run.mode,
             error::describe(&error)
         ),
-        phase => format!("{id} is {phase}; `crank why {}` says more", text::quoted(id)),
+        _ => format!("{}; run `crank why {}` for details", board.describe(id), text::quoted(id)),
     })
 }
 

@@ -130,7 +130,7 @@ pub fn examine_agents(findings: &mut Findings, board: &Board, config: &Config) {
     }
     let mut needed_by: BTreeMap<Option<&str>, Vec<&Task>> = BTreeMap::from([(None, Vec::new())]);
     for task in unfinished(board).filter(|task| task.run.is_none()) {
-        needed_by.entry(task.coding_agent.as_deref()).or_default().push(task);
+        needed_by.entry(agent::named_in(config, task)).or_default().push(task);
     }
     for (name, tasks) in needed_by {
         let usable = agent::choose(config, &board.project.home, name).and_then(|agent| {

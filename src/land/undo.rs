@@ -7,7 +7,7 @@ use super::undo_intent::{self, Intent};
 use super::{lock::LandingLock, shared_base, task_file};
 use crate::error::{failure, refused};
 use crate::project::Project;
-use crate::queue::{Board, Phase, TeamView, control, dropped, recover};
+use crate::queue::{Board, Phase, TeamView, dropped, recover};
 use crate::remote::Remote;
 use crate::run::{Run, trailers};
 use crate::sys::git::{self, Blob, Git, TransientError};
@@ -66,7 +66,7 @@ pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
 fn require_no_run<'p>(project: &'p Project, id: &str) -> Result<Board<'p>> {
     let board = Board::load(project)?;
     if board.runs.has(id) {
-        return Err(control::wrong_phase(id, board.require(id)?, "undo"));
+        return Err(board.refusal(id, "undo"));
     }
     Ok(board)
 }

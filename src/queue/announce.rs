@@ -28,7 +28,7 @@ pub(super) fn remind(project: &Project, run: &Run) {
     let kind = match (&parked.gate, run.verb()) {
         (Some(Gate::WaitingApproval), _) => alert::Kind::Completed,
         (Some(Gate::RebaseFailed), _) => alert::Kind::Failed,
-        (None, Some(Verb::NeedsDecision | Verb::Paused)) => alert::Kind::NeedsHelp,
+        (None, Some(Verb::NeedsDecision)) => alert::Kind::NeedsHelp,
         _ => alert::Kind::Blocked,
     };
     raise_alert(project, run, kind, &parked.reason);
@@ -61,6 +61,7 @@ fn is_attended(run: &Run) -> bool {
 
 pub fn raise_alert(project: &Project, run: &Run, kind: alert::Kind, message: &str) {
     let mut alert = Alert::new(Some(&project.home), Cause::Task(&run.task_id), kind, &run.title, message);
+    alert.state = Some(run.state());
     if run.parked().is_some() || run.outcome() == Some(Outcome::Failed) {
         alert.run = Some(run.id.clone()).filter(|_| run.outcome() != Some(Outcome::Closed));
     }

@@ -30,6 +30,7 @@ pub struct Board<'p> {
     ledger_names: OnceCell<HashSet<String>>,
     places: OnceCell<BTreeMap<RunId, Place>>,
     daily_overrun: OnceCell<Option<DailyOverrun>>,
+    limits: OnceCell<Limits>,
 }
 
 /// Why a task that has landed needs a person, whatever its file says.
@@ -102,6 +103,7 @@ impl<'p> Board<'p> {
             ledger_names: OnceCell::new(),
             places: OnceCell::new(),
             daily_overrun: OnceCell::new(),
+            limits: OnceCell::new(),
         })
     }
 
@@ -112,6 +114,11 @@ impl<'p> Board<'p> {
 
     pub fn daily_overrun(&self, limits: &Limits) -> Option<DailyOverrun> {
         *self.daily_overrun.get_or_init(|| DailyOverrun::find(self.project, &self.runs, limits))
+    }
+
+    /// The config's limits, or the defaults while the config is broken.
+    pub(super) fn limits(&self) -> &Limits {
+        self.limits.get_or_init(|| self.project.config().unwrap_or_default().limits)
     }
 
     /// What is remembered of the task's earlier runs.

@@ -29,10 +29,10 @@ fn free_task<'b>(board: &'b Board, id: &str) -> Result<&'b Task, String> {
         (Phase::Failed, _) if board.history(id).failure.is_some_and(|failure| failure.cancelled) => {
             Err(format!("the run of {id} was cancelled"))
         }
-        _ if board.runs.has(id) => Err(format!("{id} is {phase}")),
+        _ if board.runs.has(id) => Err(board.describe(id)),
         (Phase::Failed, Some(task)) if board.blockers(task).next().is_none() => Ok(task),
         (Phase::Ready | Phase::Closed, Some(task)) => Ok(task),
-        _ => Err(format!("{id} is {phase}")),
+        _ => Err(board.describe(id)),
     }
 }
 

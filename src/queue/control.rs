@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{LockedBoard, LockedRun, Ownership, Phase, Runs, claim, drafts, recover, teardown};
+use super::{LockedBoard, LockedRun, Ownership, Phase, Runs, claim, drafts, recover, teardown, wrong_state};
 use crate::alert::Cause;
 use crate::error::{failure, refused, usage};
 use crate::project::Project;
@@ -12,14 +12,10 @@ use crate::run::{Answer, Bucket, Gate, Outcome, Release, Run, StartReason};
 use crate::store::events::Kind;
 use crate::sys::{clock, console, files};
 use crate::task::Status;
+use crate::words::State;
 
 /// Long enough for an agent's grace period and a git command.
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(60);
-
-/// The refusal for a task in the wrong phase.
-pub fn wrong_phase(id: &str, phase: Phase, action: &str) -> anyhow::Error {
-    refused(format!("cannot {action} {id}: it is {phase}"), format!("`crank why {id}` says what can be done"))
-}
 
 fn can_be_sent_back(ownership: Ownership, run: &Run) -> bool {
     ownership == Ownership::Parked && !run.is_committed()
@@ -29,7 +25,7 @@ fn can_be_sent_back(ownership: Ownership, run: &Run) -> bool {
 pub fn cancel(project: &Project, id: &str) -> Result<()> {
     let board = LockedBoard::lock(project)?;
     board.refuse_teammates(id, "cancel")?;
-    let Some(open) = board.runs.of(id) else { return Err(wrong_phase(id, board.require(id)?, "cancel")) };
+    let Some(open) = board.runs.of(id) else { return Err(board.refusal(id, "cancel")) };
     if open.run.is_committed() {
         let message = format!("cannot cancel {id}: its work is on the base already, or on its way there");
         return Err(refused(message, format!("`crank undo {id}` reverts it")));
@@ -132,11 +128,7 @@ fn run_again(project: &Project, id: &str, rerun: Rerun) -> Result<Requeued> {
         board.refuse_teammates(id, "run")?;
     }
     if board.runs.of(id).is_some() || !(is_stuck || is_old_copy) {
-        return Err(wrong_phase(
-            id,
-            phase,
-            if matches!(rerun, Rerun::Answer(_)) { "answer" } else { "retry" },
-        ));
+        return Err(board.refusal(id, if matches!(rerun, Rerun::Answer(_)) { "answer" } else { "retry" }));
     }
     if let Some(obstacle) = board.team.obstacle(id, board.list.task(id), is_continuation) {
         let hint = format!("`crank why {id}` says what can be done");
@@ -203,7 +195,8 @@ fn await_task_files(board: LockedBoard) -> Result<()> {
 fn set_aside_damaged(board: &LockedBoard, id: &str) -> Result<()> {
     let store = &board.project.store;
     let Some(damaged) = board.runs.damage_of(id) else { return Ok(()) };
-    let lock = store.try_run_lock(id)?.ok_or_else(|| wrong_phase(id, Phase::Active, "replace the run of"))?;
+    let lock =
+        store.try_run_lock(id)?.ok_or_else(|| wrong_state(id, State::Working, "replace the run of"))?;
     let mut run = LockedRun::new(board.project, Run::default(), lock);
     run.id = damaged.id.clone();
     run.stop_processes()?;
@@ -216,8 +209,8 @@ fn set_aside_damaged(board: &LockedBoard, id: &str) -> Result<()> {
 pub fn set_status(project: &Project, id: &str, status: Status) -> Result<()> {
     let board = LockedBoard::lock(project)?;
     board.require(id)?;
-    if let Some(phase) = board.runs.of(id).and_then(Phase::of_run) {
-        return Err(wrong_phase(id, phase, "change the status of"));
+    if board.runs.of(id).and_then(Phase::of_run).is_some() {
+        return Err(board.refusal(id, "change the status of"));
     }
     let Some(files) = project.tasks.try_lock()? else {
         await_task_files(board)?;

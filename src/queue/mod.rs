@@ -24,6 +24,7 @@ mod red_base;
 mod renamed;
 pub mod shell_claim;
 pub mod stalls;
+mod state;
 pub mod task_copy;
 mod team_view;
 mod teammates;
@@ -39,5 +40,6 @@ pub use self::{
     ownership::{OpenRun, Ownership, Runs},
     phase::Phase,
     red_base::RedBase,
+    state::{observe, wrong_state},
     team_view::TeamView,
 };

@@ -7,7 +7,7 @@ use std::{fmt, path::PathBuf, time::Duration};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Board, Ownership, Runs, control::wrong_phase};
+use super::{Board, Ownership, Runs};
 use crate::error::{refused, usage};
 use crate::project::Project;
 use crate::run::{Run, Step};
@@ -93,7 +93,7 @@ pub fn send(project: &Project, id: &str, message: &str) -> Result<Delivery> {
             let hint = format!("`crank logs {id}` shows what is");
             return Err(refused(format!("cannot nudge {id}: no agent of it is running"), hint));
         }
-        _ => return Err(wrong_phase(id, board.require(id)?, "nudge")),
+        _ => return Err(board.refusal(id, "nudge")),
     };
     let name = format!("{}-{}.{REQUEST}", Time::now().0, text::random_name(4));
     let request = NudgeQueue::of(project, run)?.0.join(name);

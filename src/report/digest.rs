@@ -17,6 +17,7 @@ use crate::sys::clock::{self, Time};
 use crate::sys::git::{self, DiffStat};
 use crate::sys::text;
 use crate::task::Folder;
+use crate::words::{Group, State};
 
 #[derive(Debug, Default, Serialize)]
 pub struct Digest {
@@ -55,8 +56,12 @@ impl Digest {
             0 => String::new(),
             count => format!(" ({count} since undone)"),
         };
-        let (landed, failed, for_you) = (self.landed.len(), self.failed.len(), self.needs_person.len());
-        format!("{landed} landed{undone}, {failed} failed, {for_you} for you")
+        let for_you = self.failed.iter().chain(&self.needs_person).filter(|it| it.group == Group::NeedsYou);
+        let counts = match State::tally(&Vec::from_iter(for_you.map(|task| task.state))) {
+            counts if counts.is_empty() => "nothing needs you".to_owned(),
+            counts => counts.join(", "),
+        };
+        format!("{} landed{undone}, {counts}", self.landed.len())
     }
 }
 
@@ -95,6 +100,10 @@ pub struct OpenTask {
     pub task_id: String,
     pub title: String,
     pub phase: Phase,
+    #[serde(skip)]
+    pub state: State,
+    #[serde(skip)]
+    pub group: Group,
     pub reasons: Vec<String>,
     #[serde(flatten)]
     pub evidence: Summary,
@@ -191,6 +200,9 @@ pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
             Phase::Closed if failed_continuations.contains(&row.id) => &mut digest.failed,
             Phase::Failed => &mut digest.failed,
             Phase::Review | Phase::NeedsHuman | Phase::Invalid => &mut digest.needs_person,
+            Phase::Active if board.state_in(row.id, row.phase).group() == Group::NeedsYou => {
+                &mut digest.needs_person
+            }
             Phase::Active => &mut digest.running,
             Phase::Queued if board.runs.of(row.id).is_some_and(|it| board.place(&it.run).is_some()) => {
                 &mut digest.running
@@ -207,12 +219,22 @@ pub fn digest(board: &Board, config: &Config, since: Time) -> Result<Digest> {
             }
             Phase::Held | Phase::Closed | Phase::Cancelled => continue,
         };
-        let Why { reasons, next, evidence, .. } = match row.phase {
+        let Why { state, reasons, next, evidence, .. } = match row.phase {
             Phase::Waiting => why::waiting(board, row.id),
             _ => why::why(board, config, row.id)?,
         };
         let TaskRow { id, title, phase, .. } = row;
-        section.push(OpenTask { task_id: id.into(), title: title.into(), phase, reasons, evidence, next });
+        let group = board.group(id, state);
+        section.push(OpenTask {
+            task_id: id.into(),
+            title: title.into(),
+            phase,
+            state,
+            group,
+            reasons,
+            evidence,
+            next,
+        });
     }
     Ok(digest)
 }

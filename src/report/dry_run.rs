@@ -115,7 +115,9 @@ pub fn plan<'b>(board: &'b Board, config: &'b Config, mode: Supervision, workers
             (Phase::Queued | Phase::Closed | Phase::Cancelled, _) => {}
             (phase, _) => plan.left.push(Skipped {
                 task_id: row.id,
-                reason: row.problem.unwrap_or_else(|| format!("its phase is {phase}")),
+                reason: row
+                    .problem
+                    .unwrap_or_else(|| format!("it {}", board.state_in(row.id, phase).predicate())),
             }),
         }
     }

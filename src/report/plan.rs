@@ -9,7 +9,7 @@ use super::schedule::{Entry, schedule};
 use crate::queue::{Board, drafts, plan_check};
 use crate::sys::text;
 use crate::task::Task;
-use crate::words::Supervision;
+use crate::words::{State, Supervision};
 
 #[derive(Debug, Serialize)]
 pub struct Outline<'b> {
@@ -65,7 +65,7 @@ fn draw(board: &Board, tasks: &[&Task]) -> Vec<String> {
         let outside = if is_own(node.id) {
             String::new()
         } else {
-            format!("[{}, not in the plan] ", node.phase_word())
+            format!("[{}, not in the plan] ", board.state(node.id).map_or(node.phase_word(), State::word))
         };
         lines.push(format!("{:width$}  {}  {outside}{}", row.lines, node.id, node.title));
         lines.extend(row.below);

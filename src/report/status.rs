@@ -8,14 +8,13 @@ use serde::Serialize;
 use crate::config::Limits;
 use crate::dispatch::eligibility;
 use crate::land::pr_record::PrRecord;
-use crate::queue::{Board, Ownership, Phase, Place};
-use crate::run::liveness::{self, Evidence};
+use crate::queue::{self, Board, Ownership, Phase, Place};
+use crate::run::liveness;
 use crate::run::{
-    Bucket, Finding, Lane, Liveness, Owner, ReportedState, Run, RunId, RunStatus, Step, TokenUsage, Verb,
+    Bucket, Finding, Lane, Liveness, ReportedState, Run, RunId, RunStatus, Step, TokenUsage, Verb,
 };
-use crate::store::{Damaged, Store, inbox::Inbox};
+use crate::store::{Damaged, inbox::Inbox};
 use crate::sys::clock::{self, Time};
-use crate::sys::{files, process::Probe};
 use crate::words::Supervision;
 
 /// Finished runs stay in the list for a while, to show how they ended.
@@ -60,26 +59,6 @@ pub struct RunRow {
     pub since: Time,
 }
 
-/// Observes the run's owner and agent from outside.
-fn evidence(store: &Store, run: &Run, ownership: Option<Ownership>, last_verb: Option<Verb>) -> Evidence {
-    let agent = || run.child.as_ref().map_or(Probe::No, |child| child.alive());
-    let just_now = Some(Duration::ZERO);
-    let (owned, alive, silence) = match (ownership, run.owner()) {
-        (None | Some(Ownership::Queued | Ownership::Parked), _) => (false, Probe::No, None),
-        (Some(Ownership::ClaimExpired), _) => (true, Probe::No, None),
-        (Some(Ownership::Claimed), Owner::Shell) => (true, Probe::Unknown, None),
-        (Some(Ownership::Claimed), _) => (true, Probe::Yes, just_now),
-        // Nobody monitors an agent that outlives its worker.
-        (Some(Ownership::Orphaned), _) if agent() == Probe::No => (true, Probe::No, None),
-        (Some(Ownership::Orphaned), _) => (true, Probe::Unknown, None),
-        (Some(Ownership::Owned), _) if *run.step() == Step::Running && run.child.is_some() => {
-            (true, agent(), files::modified(&store.activity_path(&run.id)).map(Time::age))
-        }
-        (Some(Ownership::Owned), _) => (true, Probe::Yes, just_now),
-    };
-    Evidence { owned, last_verb, alive, silence }
-}
-
 /// Returns the run's row, and one for its latest repair. `ownership` is `None` for a finished run.
 pub fn rows_of(board: &Board, limits: &Limits, run: &Run, ownership: Option<Ownership>) -> Vec<RunRow> {
     let store = &board.project.store;
@@ -93,7 +72,7 @@ pub fn rows_of(board: &Board, limits: &Limits, run: &Run, ownership: Option<Owne
         verb = Some(report.verb);
         note = report.note;
     }
-    let mut evidence = evidence(store, run, ownership, verb);
+    let mut evidence = queue::observe(store, run, ownership, verb);
     let attempt = run.attempts.last();
     let mut since = run.ended().or(attempt.map(|attempt| attempt.started)).unwrap_or(run.created);
     match run.status() {

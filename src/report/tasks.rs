@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::queue::{Board, Phase};
 use crate::task::{Priority, Status, Task};
-use crate::words::{FindingKind, Supervision};
+use crate::words::{FindingKind, Group, State, Supervision};
 
 /// A task as it is printed. The fields of an invalid file are null, and never guessed.
 #[derive(Debug, Serialize)]
@@ -90,6 +90,26 @@ pub fn all<'b>(board: &'b Board) -> Vec<TaskRow<'b>> {
     let others = board.list.invalid.iter().map(|file| &file.id).chain(fileless);
     let rows = tasks.into_iter().map(|task| TaskRow::of(board, task, board.phase_of(task)));
     rows.chain(others.filter_map(|id| TaskRow::by_id(board, id))).collect()
+}
+
+/// A task with the state and the heading under which a screen shows it.
+pub struct ShownTask<'b> {
+    pub row: TaskRow<'b>,
+    pub state: State,
+    pub group: Group,
+}
+
+/// Returns the tasks that are unfinished or need a person, by group and then in queue order.
+pub fn by_state<'b>(board: &'b Board) -> Vec<ShownTask<'b>> {
+    let failed_continuations = board.failed_continuations();
+    let rows =
+        all(board).into_iter().filter(|row| !row.phase.is_over() || failed_continuations.contains(&row.id));
+    let mut shown = Vec::from_iter(rows.map(|row| {
+        let state = board.state_in(row.id, row.phase);
+        ShownTask { state, group: board.group(row.id, state), row }
+    }));
+    shown.sort_by_key(|task| task.group);
+    shown
 }
 
 pub fn ready<'b>(board: &'b Board) -> Vec<TaskRow<'b>> {

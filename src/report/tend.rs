@@ -5,17 +5,16 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::team;
+use super::{tasks, team};
 use crate::config::Config;
 use crate::dispatch::eligibility;
 use crate::project::{BranchTrust, Project};
-use crate::queue::{Board, Candidate, OpenRun, Ownership, Phase, stalls};
+use crate::queue::{Board, Candidate, OpenRun, Ownership, stalls};
 use crate::run::Awaited;
-use crate::run::RunStatus;
 use crate::store::workers::Worker;
 use crate::sys::{clock, text};
 use crate::words;
-use crate::words::Supervision;
+use crate::words::{Group, State, Supervision};
 
 /// How long a free worker has to claim due work before the queue counts as stalled.
 pub const CLAIM_TIMEOUT: Duration = Duration::from_secs(3);
@@ -27,6 +26,18 @@ words! {
         NeedsAttention = "needs-attention",
         Working = "working",
         Idle = "idle",
+    }
+}
+
+impl Verdict {
+    /// Returns its name on a screen. Scripts get [`Verdict::word`].
+    pub fn label(self) -> &'static str {
+        match self {
+            Verdict::WorkersDown => "no workers",
+            Verdict::NeedsAttention => "needs you",
+            Verdict::Working => "running",
+            Verdict::Stalled | Verdict::Idle => self.word(),
+        }
     }
 }
 
@@ -67,26 +78,10 @@ pub struct HealthReport {
     pub next: Vec<String>,
 }
 
-/// Returns whether the task failed because it was cancelled, in which case it needs no attention.
-pub fn was_cancelled(board: &Board, id: &str) -> bool {
-    board.runs.damage_of(id).is_none() && board.history(id).failure.is_some_and(|it| it.cancelled)
-}
-
-/// Returns the tasks in `review`, `needs_human` or `failed`, except the cancelled ones. It adds those whose
-/// agent waits in its pane, as at a dialog, and those whose continuation has failed.
-fn needing_person<'b>(board: &'b Board) -> Vec<(&'b str, Phase)> {
-    let run_ids = board.runs.open.iter().map(|open| &*open.run.task_id);
-    let fileless = run_ids.filter(|id| board.list.task(id).is_none());
-    let ids = board.list.tasks.iter().map(|task| &*task.id).chain(fileless);
-    let waits_in_pane = |open: &OpenRun| {
-        open.ownership == Ownership::Owned && matches!(open.run.status(), RunStatus::WaitingInPane(_))
-    };
-    let needs_person = |&(id, phase): &(&str, Phase)| match phase {
-        Phase::Failed => !was_cancelled(board, id) && board.teammates_claim(id).is_none(),
-        phase => phase.needs_person() || board.runs.of(id).is_some_and(waits_in_pane),
-    };
-    let continuations = board.failed_continuations().into_iter().map(|id| (id, Phase::Closed));
-    ids.filter_map(|id| Some((id, board.phase(id)?))).filter(needs_person).chain(continuations).collect()
+/// Returns the tasks that need a person. Invalid files are left out, since scripts count them apart.
+fn needing_person<'b>(board: &'b Board) -> Vec<&'b str> {
+    let rows = tasks::by_state(board).into_iter();
+    rows.filter(|it| it.group == Group::NeedsYou && it.state != State::Invalid).map(|it| it.row.id).collect()
 }
 
 /// Assesses one board. A worker between two tasks reads as `stalled` here; [`tend`] waits that out.
@@ -172,13 +167,8 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     for limit in store.active_usage_limits() {
         report.note(limit.to_string(), None);
     }
-    for (id, phase) in needing_person {
-        let what = match phase {
-            Phase::Active => "held up in its pane",
-            Phase::Closed => "closed, but its continuation has failed",
-            _ => phase.word(),
-        };
-        report.note(format!("{id} is {what}"), Some(&format!("crank why {}", text::quoted(id))));
+    for id in needing_person {
+        report.note(board.describe(id), Some(&format!("crank why {}", text::quoted(id))));
     }
     for id in stranded {
         let evidence = format!("{id} is queued, and no worker takes it unasked: it is supervised");

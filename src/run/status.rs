@@ -5,7 +5,7 @@ use super::{
     Repair, Review, ReviewReason, Role, Run, StartReason, Step, TokenUsage, Verb, Verdict, WorkerKind,
 };
 use crate::sys::{clock::Time, text};
-use crate::words::Supervision;
+use crate::words::{State, Supervision};
 
 /// Where a run is, going by its record alone. Whether its owner is alive is `queue::Ownership`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,36 +31,54 @@ impl Run {
         }
     }
 
-    /// Its status in a word.
-    pub fn activity(&self) -> &'static str {
+    /// Its state, going by its record alone. `Board::state` also knows whether its agent is hung.
+    pub fn state(&self) -> State {
+        let of_verb = |verb: Option<Verb>| match verb {
+            Some(Verb::NeedsDecision) => State::Question,
+            Some(Verb::Paused) => State::Paused,
+            _ => State::Blocked,
+        };
         match self.status() {
-            RunStatus::Queued => "queued",
-            RunStatus::Active(Step::Check { .. } | Step::Reviewed) => "checking",
-            RunStatus::Active(Step::Land) if self.is_check_deferred() => "checking",
-            RunStatus::Active(Step::Land | Step::PullRequest { .. }) => "landing",
-            RunStatus::Active(_) if self.is_committed() => "landing",
-            RunStatus::Active(_) if self.role() == Role::Repair => "repairing",
-            RunStatus::Active(_) if self.role() == Role::Review => "reviewing",
-            RunStatus::Active(_) if self.role() == Role::Plan => "planning",
-            RunStatus::Active(_) => "working",
-            RunStatus::WaitingInPane(_) | RunStatus::NeedsAnswer(_) => "needs-help",
-            RunStatus::AtGate(..) => "review",
-            RunStatus::Finished(Outcome::Closed) => "closed",
-            RunStatus::Finished(Outcome::Failed) => "failed",
-            RunStatus::Finished(Outcome::Cancelled | Outcome::Superseded) => "cancelled",
-            RunStatus::Finished(Outcome::Released) => "released",
+            RunStatus::Queued => State::Queued,
+            RunStatus::Active(Step::Start { .. }) if self.runner.is_some() => State::Queued,
+            RunStatus::Active(Step::Check { .. } | Step::Reviewed) => State::Checking,
+            RunStatus::Active(Step::Land) if self.is_check_deferred() => State::Checking,
+            RunStatus::Active(Step::Land | Step::PullRequest { .. }) => State::Landing,
+            RunStatus::Active(_) if self.is_committed() => State::Landing,
+            RunStatus::Active(_) => match self.role() {
+                Role::Author => State::Working,
+                Role::Repair => State::Repairing,
+                Role::Review => State::Reviewing,
+                Role::Plan => State::Planning,
+            },
+            RunStatus::WaitingInPane(waiting) => of_verb(Some(waiting.verb)),
+            RunStatus::NeedsAnswer(_) => of_verb(self.verb),
+            RunStatus::AtGate(Gate::WaitingApproval | Gate::Draft | Gate::BehindUpdated, _) => {
+                State::NeedsReview
+            }
+            RunStatus::AtGate(Gate::Blocked | Gate::RebaseFailed | Gate::ConflictChore(_), _) => {
+                State::Blocked
+            }
+            RunStatus::Finished(Outcome::Closed) if self.landed_commit().is_some() => State::Landed,
+            RunStatus::Finished(Outcome::Closed) => State::Closed,
+            RunStatus::Finished(Outcome::Failed) => State::Failed,
+            RunStatus::Finished(Outcome::Cancelled | Outcome::Superseded) => State::Cancelled,
+            RunStatus::Finished(Outcome::Released) => State::Ready,
         }
     }
 
-    /// Its status in a line.
+    /// Its state and the reason for it, in a line.
     pub fn summary(&self) -> String {
         let first_line = |text: &str| text::truncate(text.lines().next().unwrap_or_default(), 300);
         let note = first_line(self.note().unwrap_or_default());
+        let state = self.state();
         match self.status() {
             RunStatus::Finished(Outcome::Cancelled) => note,
-            RunStatus::Finished(Outcome::Failed | Outcome::Superseded) => format!("failed: {note}"),
-            RunStatus::AtGate(gate, parked) => format!("{gate}: {}", first_line(&parked.reason)),
-            RunStatus::NeedsAnswer(parked) => format!("needs a person: {}", first_line(&parked.reason)),
+            RunStatus::Finished(Outcome::Failed | Outcome::Superseded) => format!("{state}: {note}"),
+            RunStatus::Finished(Outcome::Released) => "released".to_owned(),
+            RunStatus::AtGate(_, parked) | RunStatus::NeedsAnswer(parked) => {
+                format!("{state}: {}", first_line(&parked.reason))
+            }
             RunStatus::Queued if matches!(self.awaited, Some(Awaited::Runner(_))) => {
                 "queued for its runner".to_owned()
             }
@@ -70,15 +88,13 @@ impl Run {
             RunStatus::Queued if self.awaited == Some(Awaited::GreenBase) => {
                 "queued until the base branch passes the check again".to_owned()
             }
-            RunStatus::Queued if !self.needs_agent() => {
-                "queued; its work is done, and waits to land".to_owned()
-            }
-            _ => self.activity().to_owned(),
+            RunStatus::Queued if !self.needs_agent() => "queued to land".to_owned(),
+            _ => state.to_string(),
         }
     }
 
     pub fn window_name(&self) -> String {
-        format!("{} {}", text::truncate(&self.task_id, 24), self.activity())
+        format!("{} {}", text::truncate(&self.task_id, 24), self.state())
     }
 
     pub fn step(&self) -> &Step {

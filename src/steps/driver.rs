@@ -7,7 +7,7 @@ use crate::config::{Config, LandMode};
 use crate::error::describe;
 use crate::land::{mode, pr_record, queued, slot};
 use crate::project::Project;
-use crate::queue::{Board, LockedRun, Ownership, control::wrong_phase, recover};
+use crate::queue::{Board, LockedRun, Ownership, recover};
 use crate::remote::Unavailable;
 use crate::run::{
     Awaited, Evidence, Next, Outcome, Owner, Release, Run, RunStatus, StartReason, Step, Transition,
@@ -256,7 +256,7 @@ pub fn approve(project: &Project, id: &str, message: Option<String>, host: &dyn 
     let config = project.config()?;
     recover::all(project)?;
     let Some(mut run) = LockedRun::take(project, id, can_be_approved)? else {
-        return Err(wrong_phase(id, Board::load(project)?.require(id)?, "land"));
+        return Err(Board::load(project)?.refusal(id, "land"));
     };
     if let (Some(lease), Some(message)) = (&mut run.worktree, message) {
         lease.description.by_person = Some(message);

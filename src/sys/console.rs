@@ -86,6 +86,11 @@ pub fn write_stderr(output: &[u8]) {
 }
 
 /// Returns whether there is a terminal on which to ask a person.
+/// Returns whether a person reads standard output, and not a script.
+pub fn is_terminal() -> bool {
+    std::io::stdout().is_terminal()
+}
+
 pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }

@@ -1,6 +1,6 @@
 //! A task file as text, which can be written back in its own encoding and line ends.
 
-use super::{Problem, frontmatter::Frontmatter};
+use super::{Problem, frontmatter::Fenced};
 use crate::sys::encoding::Encoding;
 
 const MAX_FILE_BYTES: u64 = 1024 * 1024;
@@ -33,6 +33,6 @@ impl Document {
 
     /// Returns everything after the frontmatter, byte for byte.
     pub fn body(&self) -> String {
-        Frontmatter::of(&self.text).map_or(self.text.as_str(), |frontmatter| frontmatter.body).to_owned()
+        Fenced::find(&self.text).ok().flatten().map_or(self.text.as_str(), |fenced| fenced.body).to_owned()
     }
 }

@@ -1,4 +1,5 @@
 //! Edits a task file in place. Each edit changes only its own lines, and keeps every other byte.
+//! The exception is frontmatter that `block_style` has to rewrite first.
 
 use std::ops::Range;
 
@@ -42,6 +43,7 @@ impl Document {
 
     /// Sets a key to a value that is YAML already.
     fn set_raw(&mut self, key: &str, value: &str) -> Result<(), Problem> {
+        self.use_block_style();
         let front = Frontmatter::of(&self.text)?;
         let mut changes: Vec<Change> = front.named(key).map(|field| rewritten(field, value)).collect();
         if changes.is_empty() {
@@ -63,6 +65,11 @@ impl Document {
         if key.is_empty() || key.starts_with('-') || !key.chars().all(is_key_char) {
             let cause = format!("`{key}` is not a key: use letters, digits, `_` and `-`");
             return Err(Problem::whole_file(cause));
+        }
+        self.use_block_style();
+        // `coding_agent` overrides its synonym, so setting only that would change nothing.
+        if is("agent") && Frontmatter::of(&self.text)?.named("coding_agent").next().is_some() {
+            return self.set("coding_agent", value);
         }
         if value.trim().is_empty() {
             return self.remove(key);
@@ -93,6 +100,7 @@ impl Document {
     }
 
     pub fn remove(&mut self, key: &str) -> Result<(), Problem> {
+        self.use_block_style();
         let front = Frontmatter::of(&self.text)?;
         self.apply(front.named(key).map(|field| (field.lines(), Vec::new())).collect());
         Ok(())
@@ -124,6 +132,7 @@ impl Document {
     }
 
     pub fn add_dependency(&mut self, id: &str) -> Result<(), Problem> {
+        self.use_block_style();
         let front = Frontmatter::of(&self.text)?;
         let new = yaml::scalar(id);
         let mut changes = Vec::new();
@@ -146,6 +155,7 @@ impl Document {
     }
 
     pub fn remove_dependency(&mut self, id: &str) -> Result<(), Problem> {
+        self.use_block_style();
         let mut changes = Vec::new();
         for field in Frontmatter::of(&self.text)?.named(DEPENDS_ON) {
             let is_target =
@@ -163,6 +173,7 @@ impl Document {
 
     /// Rewrites the old key `autopilot` as `supervision`. Returns the new value, if the key was there.
     pub fn migrate(&mut self) -> Result<Option<Supervision>, Problem> {
+        self.use_block_style();
         let front = Frontmatter::of(&self.text)?;
         let stated = front.named("supervision").next().map(Field::text).transpose()?.flatten();
         let mut changes = Vec::new();

@@ -2,9 +2,10 @@
 //!
 //! This is done by lines, not by a YAML parser, for two reasons: an edit must know each field's
 //! lines, and people write much that strict YAML rejects or cuts short, such as `title: Fix: #12`.
+//! Valid YAML that cannot be read this way goes through `block_style` first.
 
 use super::field::{Field, indent, is_filler};
-use super::{Problem, lint, values};
+use super::{Problem, lint, values, yaml::MAX_ALIASES};
 use crate::sys::encoding::{lines, without_end};
 use crate::words::same_word;
 
@@ -33,8 +34,17 @@ fn field_at(line: &str, start: usize) -> Option<Field<'_>> {
     is_key.then(|| Field { key, head: &line[..line.len() - inline.len()], inline, below: Vec::new(), start })
 }
 
-impl<'a> Frontmatter<'a> {
-    pub fn of(text: &'a str) -> Result<Frontmatter<'a>, Problem> {
+/// The lines between the two `---`, before they are split into fields.
+pub struct Fenced<'a> {
+    /// Each with its index in the file.
+    pub lines: Vec<(usize, &'a str)>,
+    pub closing: usize,
+    pub body: &'a str,
+}
+
+impl<'a> Fenced<'a> {
+    /// Returns `None` for a text without frontmatter.
+    pub fn find(text: &'a str) -> Result<Option<Fenced<'a>>, Problem> {
         let mut offset = 0;
         let mut rest = lines(text).inspect(|line| offset += line.len()).map(without_end).enumerate();
         let (opening, fence) = rest.find(|(_, line)| !line.trim().is_empty()).unwrap_or_default();
@@ -42,8 +52,7 @@ impl<'a> Frontmatter<'a> {
             return Err(Problem::at(opening, "merge-conflict markers; resolve the conflict"));
         }
         if fence.trim() != "---" {
-            lint::stray_settings(text)?;
-            return Ok(Frontmatter { body: text, ..Frontmatter::default() });
+            return Ok(None);
         }
         let closes = |line: &str| matches!(line.trim(), "---" | "...") && indent(line) <= indent(fence);
         let (closing, _) = rest.find(|(_, line)| closes(line)).ok_or_else(|| {
@@ -58,7 +67,24 @@ impl<'a> Frontmatter<'a> {
         if closing == opening + 1 && lines(body).next().is_some_and(lint::starts_with_key) {
             return Err(Problem::at(closing, "this `---` ends the frontmatter before its keys; remove it"));
         }
-        let fields = split_fields(inside.map(|(index, line)| (index, without_end(line))))?;
+        let lines = inside.map(|(index, line)| (index, without_end(line))).collect();
+        Ok(Some(Fenced { lines, closing, body }))
+    }
+
+    /// Returns whether it takes a YAML parser to read it.
+    pub fn needs_yaml(&self) -> bool {
+        let fields = split_fields(self.lines.iter().copied());
+        fields.map_or(true, |fields| fields.iter().any(|field| check_limits(field).is_err()))
+    }
+}
+
+impl<'a> Frontmatter<'a> {
+    pub fn of(text: &'a str) -> Result<Frontmatter<'a>, Problem> {
+        let Some(Fenced { lines, closing, body }) = Fenced::find(text)? else {
+            lint::stray_settings(text)?;
+            return Ok(Frontmatter { body: text, ..Frontmatter::default() });
+        };
+        let fields = split_fields(lines.into_iter())?;
         for field in &fields {
             check_limits(field)?;
             lint::hidden_key(field)?;
@@ -109,7 +135,7 @@ fn split_fields<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec
     Ok(fields)
 }
 
-/// Rejects input that could make the YAML parser slow or large, before the parser sees it.
+/// Rejects what cannot be read line by line, and what could make the YAML parser slow or large.
 fn check_limits(field: &Field) -> Result<(), Problem> {
     if values::is_block_scalar(field.inline) {
         return Ok(());
@@ -140,7 +166,12 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
         }
         let is_free_text = ["title", "run", "check"].iter().any(|key| same_word(field.key, key));
         if !is_free_text && has_anchor(line, in_brackets) {
-            return Err(Problem::at(index, "YAML anchors and aliases are not allowed; write the value out"));
+            let cause =
+                format!("anchors need valid YAML with at most {MAX_ALIASES} aliases; write the value out");
+            return Err(Problem::at(index, cause));
+        }
+        if !is_free_text && lint::is_known(field.key) && line.trim_start().starts_with("!!") {
+            return Err(Problem::at(index, "a tag needs valid YAML; remove the tag"));
         }
     }
     Ok(())

@@ -19,9 +19,14 @@ fn is_one_of(text: &str, words: &[&str]) -> bool {
     words.iter().any(|word| same_word(text, word))
 }
 
+// These two leave out most synonyms. A file with `state: ready` or `prio: urgent` is valid, and must stay so.
 fn is_status(text: &str) -> bool {
     let elsewhere = ["done", "complete", "completed", "canceled", "blocked", "todo", "true", "yes"];
-    text.parse::<Status>().is_ok() || is_one_of(text, &elsewhere)
+    Status::ALL.iter().any(|status| same_word(text, status.word())) || is_one_of(text, &elsewhere)
+}
+
+fn is_priority(text: &str) -> bool {
+    text.parse::<Priority>().is_ok() && !is_one_of(text, &Priority::SYNONYMS.map(|(word, _)| word))
 }
 
 fn is_supervision(text: &str) -> bool {
@@ -44,13 +49,13 @@ const KEYS: [Key; 13] = [
     vital("status", &["state", "done", "completed", "closed", "cancelled", "canceled", "draft"], is_status),
     vital("supervision", &["supervised", "unsupervised", "mode"], is_supervision),
     vital("autopilot", &[], is_supervision),
-    vital("priority", &["prio", "pri"], |text| text.parse::<Priority>().is_ok()),
+    vital("priority", &["prio", "pri"], is_priority),
     vital("depends_on", &["depends", "deps", "dependency", "dependencies", "blockedby"], is_something),
     key("title", &[], is_something),
     key("created", &[], |text| dates::read(text).is_ok()),
     key("labels", &[], is_something),
     key("touches", &["touch"], |text| is_something(text) && dates::read(text).is_err()),
-    key("coding_agent", &["agent"], |text| is_one_of(text, &["claude", "codex", "opencode", "gemini"])),
+    key("coding_agent", &[], |text| is_one_of(text, &["claude", "codex", "opencode", "gemini"])),
     key("model", &[], is_something),
     key("check", &["chek", "checks"], is_something),
     key("run", &[], is_something),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::cache::{self, Files, ParseResult};
 use super::names::{self, EXTENSION};
-use super::{Invalid, Problem, TaskList, document::READ_LIMIT, parse};
+use super::{Invalid, Problem, TaskList, document::READ_LIMIT, parse::parse_listed};
 use crate::sys::files;
 use crate::sys::stat::{self, Dir, Nanos, Stamp};
 
@@ -32,7 +32,7 @@ impl Files for TaskDir<'_> {
         match read() {
             Ok((stamp, bytes)) => match names::unprintable(id) {
                 Some(problem) => Some((Err(problem), stamp)),
-                None => Some((parse(id, &bytes), stamp)),
+                None => Some((parse_listed(id, &bytes), stamp)),
             },
             // A dangling symlink is also "not found", but it must be listed.
             Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => None,

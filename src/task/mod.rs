@@ -1,5 +1,6 @@
 //! Tasks: the Markdown files in `.crank/`.
 
+mod block_style;
 mod cache;
 mod create;
 mod dates;
@@ -45,12 +46,12 @@ words! {
     #[derive(Default)]
     Status, "status" {
         #[default]
-        Open = "open",
-        InProgress = "in_progress",
+        Open = "open" | "todo" | "ready",
+        InProgress = "in_progress" | "doing" | "wip" | "started",
         NeedsHuman = "needs_human",
         Draft = "draft",
-        Closed = "closed",
-        Cancelled = "cancelled",
+        Closed = "closed" | "done" | "complete" | "completed" | "finished" | "resolved",
+        Cancelled = "cancelled" | "canceled" | "wontfix" | "won't fix",
     }
 }
 
@@ -70,13 +71,18 @@ impl Default for Priority {
     }
 }
 
+impl Priority {
+    const WORDS: [(&str, u8); 6] =
+        [("critical", 5), ("high", 4), ("medium", 3), ("normal", 3), ("low", 2), ("deferred", 1)];
+    const SYNONYMS: [(&str, u8); 3] = [("urgent", 5), ("highest", 5), ("lowest", 1)];
+}
+
 impl std::str::FromStr for Priority {
     type Err = String;
 
     fn from_str(typed: &str) -> Result<Priority, String> {
-        const WORDS: [(&str, u8); 6] =
-            [("critical", 5), ("high", 4), ("medium", 3), ("normal", 3), ("low", 2), ("deferred", 1)];
-        let by_word = || WORDS.iter().find(|(word, _)| same_word(typed, word)).map(|&(_, number)| number);
+        let mut words = Priority::WORDS.into_iter().chain(Priority::SYNONYMS);
+        let by_word = || words.find(|(word, _)| same_word(typed, word)).map(|(_, number)| number);
         let digits = typed.strip_suffix(".0").unwrap_or(typed);
         let number = digits.parse().ok().or_else(by_word).filter(|number| (1..=5).contains(number));
         number.map(Priority).ok_or_else(|| format!("priority `{typed}` is not 1 to 5 (5 is the most urgent)"))
@@ -102,6 +108,8 @@ pub struct Task {
     pub labels: Vec<String>,
     pub touches: Vec<String>,
     pub coding_agent: Option<String>,
+    /// The value of `agent:`. Use [`crate::agent::named_in`], since it may be a free key of the user's.
+    pub agent_key: Option<String>,
     pub model: Option<String>,
     pub check: Option<String>,
     pub accept: Option<String>,

@@ -3,15 +3,36 @@
 use std::{collections::HashSet, str::FromStr};
 
 use super::{
-    Document, PLAN_KEY, PLAN_VALUE, Problem, Task, dates, field::Field, frontmatter::Frontmatter, lint,
-    markdown::first_heading, values::ListItem,
+    Document, PLAN_KEY, PLAN_VALUE, Problem, Task, block_style, dates, field::Field,
+    frontmatter::Frontmatter, lint, markdown::first_heading, values::ListItem,
 };
 use crate::sys::{clock::Time, text::Fingerprint};
 use crate::words::{FindingKind, Supervision, same_word};
 
 pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
-    let document = Document::decode(bytes)?;
-    let front = Frontmatter::of(&document.text)?;
+    let text = Document::decode(bytes)?.text;
+    let task = match Frontmatter::of(&text) {
+        Ok(front) => read(id, &front),
+        Err(problem) => {
+            let rewritten = block_style::rewrite(&text).ok_or(problem.clone())?;
+            // The lines of the rewritten text are not those of the file.
+            let task = Frontmatter::of(&rewritten).and_then(|front| read(id, &front));
+            task.map_err(|inner| Problem { line: problem.line, ..inner })
+        }
+    };
+    Ok(Task { fingerprint: Fingerprint::of(bytes), ..task? })
+}
+
+/// Like [`parse`], for a file in the task directory. An empty one is not written yet, and no agent should get it.
+pub(super) fn parse_listed(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
+    let task = parse(id, bytes)?;
+    if task.title == id && Document::decode(bytes)?.text.chars().all(|c| c.is_whitespace() || c == '-') {
+        return Err(Problem::at(0, "the file is empty; describe the task in it, or delete it"));
+    }
+    Ok(task)
+}
+
+fn read(id: &str, front: &Frontmatter) -> Result<Task, Problem> {
     if let Some(field) = front.named("autopilot").next() {
         let problem = field.problem("`autopilot` is now `supervision`; run `crank migrate`");
         return Err(Problem { needs_migration: true, ..problem });
@@ -41,6 +62,7 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
         labels: front.value("labels", texts)?.unwrap_or_default(),
         touches: front.value("touches", globs)?.unwrap_or_default(),
         coding_agent: front.text("coding_agent")?,
+        agent_key: front.text("agent").unwrap_or_default(),
         model: front.text("model")?,
         check: front.text("check")?,
         // This was once a free key, so a value of another kind is the user's own.
@@ -48,7 +70,7 @@ pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
         is_plan: front.text(PLAN_KEY)?.is_some_and(|role| same_word(&role, PLAN_VALUE)) && run.is_none(),
         run,
         archived: false,
-        fingerprint: Fingerprint::of(bytes),
+        fingerprint: Fingerprint::default(),
     })
 }
 

@@ -1,16 +1,21 @@
-//! Takes the user to a task's pane or, if that is gone, to a new window in its worktree.
+//! Takes the user to a task's pane or, if that is gone, to a window in its worktree that explains the task.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::screen;
-use crate::alert::Alert;
+use crate::alert::{Alert, Alerts};
 use crate::error::failure;
 use crate::project::Project;
-use crate::queue::Runs;
+use crate::queue::{Board, Phase, Runs};
+use crate::store::workers::Worker;
 use crate::sys::tmux::{self, Pane, Tmux, client::Client};
 use crate::sys::{env, process::Probe, text};
+use crate::words::Group;
+
+/// Its arguments are crank, the repository and the task. A script's alert may name a task that does not exist.
+const EXPLAIN_THEN_SHELL: &str = r#""$0" -C "$1" why -- "$2" 2>/dev/null; exec "${SHELL:-sh}""#;
 
 #[derive(Debug)]
 pub struct Destination {
@@ -52,6 +57,33 @@ fn worktree(repo: &Path, task_id: &str) -> Option<PathBuf> {
     Some(of_run.or_else(|| project.store.ledger_entry(task_id).worktree)?.path)
 }
 
+/// Returns whether the alert's task needs a person, and whether a worker has reused this pane for other work.
+fn task_facts(alert: &Alert, pane: Option<&Pane>) -> Option<(bool, bool)> {
+    let (id, project) = (alert.task_id.as_ref()?, Project::find(alert.repo.as_ref()?).ok()?);
+    let board = Board::load(&project).ok()?;
+    let phase = board.phase(id)?;
+    let workers = project.store.live_workers().ok()?;
+    let is_reused = phase != Phase::Active && pane.is_some_and(|pane| is_workers(&workers, pane));
+    Some((board.state_in(id, phase).group() == Group::NeedsYou, is_reused))
+}
+
+/// Returns whether a worker has this pane. It then shows that worker's current task, or none.
+pub fn is_workers(workers: &[Worker], pane: &Pane) -> bool {
+    workers.iter().any(|worker| worker.pane.as_ref() == Some(pane))
+}
+
+/// Jumps to what an alert is about. That dismisses it, unless its task still needs a person.
+pub fn to_alert(alerts: &Alerts, alert: &Alert, client: Option<&str>) -> Result<Arrival> {
+    let mut destination = Destination::of_alert(alert);
+    let (needs_you, is_reused) = task_facts(alert, destination.pane.as_ref()).unwrap_or_default();
+    destination.pane.take_if(|_| is_reused);
+    let arrival = destination.go(client)?;
+    if !needs_you {
+        alerts.dismiss_firing(&alert.firing())?;
+    }
+    Ok(arrival)
+}
+
 impl Destination {
     pub fn of_alert(alert: &Alert) -> Destination {
         Destination { pane: pane_of(alert), repo: alert.repo.clone(), task_id: alert.task_id.clone() }
@@ -83,10 +115,21 @@ impl Destination {
             let hint = "dismiss the alert if it is of no more use";
             return Err(failure("there is neither a pane nor a folder to go to", hint));
         };
-        let name = tmux::literal(&text::truncate(self.task_id.as_deref().unwrap_or("crank"), 24));
-        let window =
-            ["-d", "-P", "-F", Pane::FORMAT, "-n", &name, "-c", &tmux::literal(&dir.to_string_lossy())];
+        let (name, dir) =
+            (text::truncate(self.task_id.as_deref().unwrap_or("crank"), 24), dir.to_string_lossy());
         let tmux = Tmux::default();
+        let panes = tmux.rows(&["list-panes", "-a"], ["pane_id", "window_name", "pane_current_path"])?;
+        let earlier = panes.iter().find(|[_, its_name, its_dir]| *its_name == name && *its_dir == dir);
+        if let Some(pane) = earlier.and_then(|[id, ..]| Pane::find(id)) {
+            return Ok(pane);
+        }
+        let (name, dir) = (tmux::literal(&name), tmux::literal(&dir));
+        let mut window = vec!["-d", "-P", "-F", Pane::FORMAT, "-n", &name, "-c", &dir];
+        let crank = env::binary("crank");
+        let crank = crank.to_string_lossy();
+        if let (Some(repo), Some(id)) = (self.repo.as_deref().and_then(Path::to_str), &self.task_id) {
+            window.extend(["--", "sh", "-c", EXPLAIN_THEN_SHELL, &crank, repo, id]);
+        }
         let session = match client {
             Some(client) => Some(client.session.clone()),
             None => tmux.rows(&["list-sessions"], ["session_id"])?.pop().map(|[id]| id),

@@ -13,12 +13,12 @@ use crate::report::why;
 use crate::sys::{clock, text};
 use crate::task::Task;
 use crate::words;
-use crate::words::Supervision;
+use crate::words::{State, Supervision};
 
 /// More than a screen holds, and little enough to wrap on every key.
 const PREVIEW_BYTES: usize = 16 * 1024;
 const WIDEST_ID: usize = 20;
-const ALWAYS_COUNTED: [Phase; 3] = [Phase::Ready, Phase::Waiting, Phase::Invalid];
+const ALWAYS_COUNTED: [State; 3] = [State::Ready, State::Waiting, State::Invalid];
 
 words! {
     /// What to do with a task while all `start_slots` are in use.
@@ -64,17 +64,17 @@ pub struct PickerModel<'p> {
     pub withheld: Vec<PickerRow>,
     /// Where nothing is offered, the tasks that crank does not read.
     pub unread: Vec<UnreadFolder>,
-    /// How many tasks each phase has, the most important phase first.
-    counts: Vec<(usize, Phase)>,
+    /// How many tasks each state has, the most important state first.
+    counts: Vec<(usize, State)>,
 }
 
-fn rows(board: &Board, entries: &[(&str, Phase)]) -> Vec<PickerRow> {
+fn rows(board: &Board, entries: &[(&str, State)]) -> Vec<PickerRow> {
     let widest = entries.iter().map(|(id, _)| text::width(id)).max().unwrap_or(0).min(WIDEST_ID);
-    let row = |&(id, phase): &(&str, Phase)| {
+    let row = |&(id, state): &(&str, State)| {
         let task = board.list.task(id);
         let priority = task.map_or("  ".to_owned(), |task| format!("P{}", task.priority));
         let title = task.map(|task| &task.title).or_else(|| board.runs.of(id).map(|open| &open.run.title));
-        let tag = if phase == Phase::Ready { String::new() } else { format!("[{phase}] ") };
+        let tag = if state == State::Ready { String::new() } else { format!("[{state}] ") };
         let padding = " ".repeat(widest.saturating_sub(text::width(id)));
         let line = format!("{priority}  {id}{padding}  {tag}{}", title.map_or("", String::as_str));
         PickerRow { id: id.to_owned(), text: text::sanitize_line(&line).into_owned() }
@@ -87,28 +87,38 @@ fn details(task: &Task) -> String {
     if task.supervision == Supervision::Unsupervised {
         details.push(task.supervision.to_string());
     }
-    details.extend(task.coding_agent.iter().chain(&task.model).chain(&task.labels).cloned());
+    details.extend(
+        task.coding_agent
+            .as_ref()
+            .or(task.agent_key.as_ref())
+            .into_iter()
+            .chain(&task.model)
+            .chain(&task.labels)
+            .cloned(),
+    );
     details.join(" · ")
 }
 
 impl<'p> PickerModel<'p> {
     pub fn load(project: &'p Project) -> Result<PickerModel<'p>> {
         let board = Board::load(project)?;
+        let with_state = |(id, phase)| (id, board.state_in(id, phase));
         let entry = |candidate| match candidate {
-            Candidate::Queued(run) => (&*run.task_id, Phase::Queued),
-            Candidate::Fresh(task) => (&*task.id, Phase::Ready),
+            Candidate::Queued(run) => with_state((&*run.task_id, Phase::Queued)),
+            Candidate::Fresh(task) => (&*task.id, State::Ready),
         };
-        let offered: Vec<(&str, Phase)> = board.candidates().map(entry).collect();
+        let offered: Vec<(&str, State)> = board.candidates().map(entry).collect();
         let invalid = board.list.invalid.iter().filter_map(|file| Some((&*file.id, board.phase(&file.id)?)));
         let mut withheld: Vec<(&str, Phase)> = invalid
             .chain(board.list.tasks.iter().map(|task| (&*task.id, board.phase_of(task))))
             .filter(|(_, phase)| !phase.is_over() && !matches!(phase, Phase::Ready | Phase::Queued))
             .collect();
         withheld.sort_by_key(|&(_, phase)| phase);
-        let rest = Phase::ALL.iter().filter(|phase| !ALWAYS_COUNTED.contains(phase));
-        let counts = ALWAYS_COUNTED.iter().chain(rest).filter_map(|phase| {
-            let count = offered.iter().chain(&withheld).filter(|(_, it)| it == phase).count();
-            (count > 0 || *phase == Phase::Ready).then_some((count, *phase))
+        let withheld: Vec<(&str, State)> = withheld.into_iter().map(with_state).collect();
+        let rest = State::ALL.iter().filter(|state| !ALWAYS_COUNTED.contains(state));
+        let counts = ALWAYS_COUNTED.iter().chain(rest).filter_map(|state| {
+            let count = offered.iter().chain(&withheld).filter(|(_, it)| it == state).count();
+            (count > 0 || *state == State::Ready).then_some((count, *state))
         });
         let counts = counts.collect();
         let unread =
@@ -122,18 +132,18 @@ impl<'p> PickerModel<'p> {
         })
     }
 
-    /// Returns `3 ready · 1 waiting · 4 other`, where `other` sums the phases that do not fit in `width`.
+    /// Returns `3 ready · 1 waiting · 4 other`, where `other` sums the states that do not fit in `width`.
     pub fn counts(&self, width: usize) -> String {
         let line = |named: usize, with_rest: bool| {
             let (named, rest) = self.counts.split_at(named);
             let rest: usize = rest.iter().map(|(count, _)| count).sum();
-            let mut parts: Vec<_> = named.iter().map(|(count, phase)| format!("{count} {phase}")).collect();
+            let mut parts: Vec<_> = named.iter().map(|(count, state)| state.counted(*count)).collect();
             if with_rest && rest > 0 {
                 parts.push(format!("{rest} other"));
             }
             parts.join(" · ")
         };
-        let fewest = self.counts.iter().filter(|(_, phase)| ALWAYS_COUNTED.contains(phase)).count();
+        let fewest = self.counts.iter().filter(|(_, state)| ALWAYS_COUNTED.contains(state)).count();
         let mut lines = (fewest..=self.counts.len()).rev().map(|named| line(named, true));
         lines.find(|line| text::width(line) <= width).unwrap_or_else(|| line(fewest, false))
     }
@@ -148,7 +158,9 @@ impl<'p> PickerModel<'p> {
         match self.board.phase(id) {
             Some(Phase::Ready | Phase::Queued) => None,
             Some(Phase::Active) => Some(format!("{id} has been taken by someone else")),
-            Some(phase) => Some(format!("{id} cannot be picked: it is {phase}")),
+            Some(phase) => {
+                Some(format!("cannot pick {id}: it {}", self.board.state_in(id, phase).predicate()))
+            }
             None => Some(format!("{id} is gone")),
         }
     }

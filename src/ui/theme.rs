@@ -7,9 +7,9 @@ use ratatui::widgets::{Block, Borders, Padding};
 use ratatui::{Frame, layout::Constraint, layout::Rect};
 
 use crate::alert::Kind;
-use crate::queue::Phase;
 pub use crate::sys::console::Style as Tone;
 use crate::sys::{console, text};
+use crate::words::{Group, State};
 
 pub fn style(tone: Tone) -> Style {
     let coloured = |colour| if console::colour_allowed() { Style::new().fg(colour) } else { Style::new() };
@@ -30,13 +30,13 @@ pub fn selected() -> Style {
     Style::new().reversed()
 }
 
-pub fn of_phase(phase: Phase) -> Tone {
-    match phase {
-        Phase::Ready => Tone::Good,
-        Phase::Active | Phase::Queued => Tone::Busy,
-        Phase::Review | Phase::NeedsHuman => Tone::Warn,
-        Phase::Failed | Phase::Invalid => Tone::Bad,
-        Phase::Waiting | Phase::Held | Phase::Closed | Phase::Cancelled => Tone::Dim,
+pub fn of_state(state: State) -> Tone {
+    match (state, state.group()) {
+        (State::Failed | State::Invalid | State::Hung, _) => Tone::Bad,
+        (State::Unknown, _) | (_, Group::NeedsYou) => Tone::Warn,
+        (State::Queued, _) | (_, Group::Running) => Tone::Busy,
+        (_, Group::Ready) => Tone::Good,
+        (_, Group::Waiting | Group::Finished) => Tone::Dim,
     }
 }
 

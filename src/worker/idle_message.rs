@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use crate::pr;
 use crate::project::{LowDisk, Untrusted};
 use crate::queue::{Board, Ownership, Phase, budget::DailyOverrun};
-use crate::report::tend;
 use crate::store::shared::ClaimState;
 use crate::sys::{clock::Time, text};
 use crate::words::Supervision;
@@ -84,7 +83,7 @@ impl Idle {
                 (Phase::Ready, Supervision::Supervised) => "supervised, for a person to pick",
                 (Phase::Waiting, _) => "waiting on dependencies",
                 (Phase::Active, _) => "running elsewhere",
-                (Phase::Failed, _) if tend::was_cancelled(board, &task.id) => continue,
+                (Phase::Failed, _) if board.was_cancelled(&task.id) => continue,
                 (phase, _) if phase.needs_person() => "in need of a person; see `crank status`",
                 _ => continue,
             };

@@ -92,7 +92,7 @@ pub fn preflight(project: &Project, mode: Supervision, runner: Option<&str>) -> 
     if mode == Supervision::Unsupervised && pending.peek().is_some() {
         agent::require_reviewer(&config, &project.home)?;
     }
-    if pending.any(|task| task.coding_agent.is_none()) {
+    if pending.any(|task| agent::named_in(&config, task).is_none()) {
         agent::choose(&config, &project.home, None)?.require(config.permissions.of(mode))?;
     }
     Ok((config, base))

@@ -12,7 +12,7 @@ use crate::report::digest::{self, OpenTask};
 use crate::run::Run;
 use crate::sys::clock::{self, Time};
 use crate::sys::{files, text};
-use crate::words::Supervision;
+use crate::words::{Group, Supervision};
 
 /// Whoever has filed one quick task is still there, and has its own alert if it needs them.
 const LONG_ENOUGH: Duration = Duration::from_mins(10);
@@ -59,9 +59,8 @@ pub(super) fn sum_up(project: &Project, config: &Config) -> Result<()> {
     left.retain(|id| board.list.task(id).is_some_and(|task| task.supervision == Supervision::Unsupervised));
     let title = if left.is_empty() { "the queue is empty" } else { "nothing more can run" };
     let mut lines = vec![format!("{} in {}: {}", project.name(), clock::age(since), digest.headline())];
-    for (what, ids) in
-        [("Failed", ids(&digest.failed)), ("For you", ids(&digest.needs_person)), ("Left", left)]
-    {
+    let for_you = [ids(&digest.failed), ids(&digest.needs_person)].concat();
+    for (what, ids) in [(Group::NeedsYou.word(), for_you), ("Not run", left)] {
         lines.extend((!ids.is_empty()).then(|| format!("{what}: {}", text::abbreviate_list(&ids))));
     }
     lines.extend(digest.usage.map(|usage| format!("Used: {usage}")));

@@ -46,11 +46,12 @@ pub fn run(project: &Project, args: GraphArgs) -> Result<()> {
     let drawn = lanes::draw(&nodes);
     let mut rows = Vec::new();
     for (node, row) in nodes.iter().zip(&drawn) {
-        let phase = styled(node.phase_word(), node.phase.map_or(Style::Bad, table::phase_style));
+        let missing = || styled(node.phase_word(), Style::Bad);
+        let phase = node.phase.map_or_else(missing, |phase| table::state(&board, node.id, phase));
         rows.push([plain(&row.lines), plain(node.id), phase, caption(node)]);
         rows.extend(row.below.as_ref().map(|lines| [plain(lines), plain(""), plain(""), plain("")]));
     }
-    table::print(["", "ID", "PHASE", "TITLE"], rows)?;
+    table::print(["", "ID", "STATE", "TITLE"], rows)?;
     if drawn.iter().any(|row| row.is_cut) {
         console::say("the graph is too wide to draw every line; --mermaid and --json have them all");
     }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::cli::Format;
-use crate::cli::table::{self, plain, styled};
+use crate::cli::table::{self, plain};
 use crate::project::{Project, Search};
 use crate::queue::Board;
 use crate::report::{gaps, tasks};
@@ -45,7 +45,7 @@ pub fn run(project: &Project, args: ListArgs) -> Result<()> {
     let cells = rows.iter().map(|row| {
         [
             plain(row.id),
-            styled(row.phase.word(), table::phase_style(row.phase)),
+            table::state(&board, row.id, row.phase),
             plain(row.priority.map_or_else(|| "-".to_owned(), |priority| priority.to_string())),
             plain(row.supervision.map_or("-", Supervision::word)),
             match (&row.owner, row.problem.as_deref().unwrap_or(row.title)) {
@@ -54,5 +54,5 @@ pub fn run(project: &Project, args: ListArgs) -> Result<()> {
             },
         ]
     });
-    table::print(["ID", "PHASE", "P", "MODE", "TITLE"], cells.collect())
+    table::print(["ID", "STATE", "PRIO", "MODE", "TITLE"], cells.collect())
 }

@@ -15,6 +15,8 @@ struct TaskDetail<'b> {
     body: Option<String>,
     #[serde(skip)]
     text: String,
+    #[serde(skip)]
+    headline: String,
 }
 
 fn detail<'b>(board: &'b Board, id: &'b str) -> Result<TaskDetail<'b>> {
@@ -22,15 +24,13 @@ fn detail<'b>(board: &'b Board, id: &'b str) -> Result<TaskDetail<'b>> {
     let row = TaskRow::by_id(board, id).with_context(|| format!("{id} has just been removed"))?;
     let document = board.project.tasks.document(id).ok();
     let text = document.as_ref().map(|document| document.text()).unwrap_or_default();
-    Ok(TaskDetail { row, body: document.map(|document| document.body()), text })
+    Ok(TaskDetail { row, body: document.map(|document| document.body()), text, headline: board.describe(id) })
 }
 
-fn print(TaskDetail { row, text, .. }: &TaskDetail) -> Result<()> {
+fn print(TaskDetail { row, text, headline, .. }: &TaskDetail) -> Result<()> {
     let problem = row.problem.as_ref().map(|problem| format!(": {problem}")).unwrap_or_default();
     let owner = row.owner.as_ref().map(|owner| format!(", claimed by {owner}")).unwrap_or_default();
-    console::print(
-        format!("{} is {}{owner}{problem}\n{}\n\n{text}", row.id, row.phase, row.path.display()).trim_end(),
-    )
+    console::print(format!("{headline}{owner}{problem}\n{}\n\n{text}", row.path.display()).trim_end())
 }
 
 pub fn run(project: &Project, args: TaskQuery) -> Result<()> {

@@ -15,12 +15,14 @@ use crate::queue::{Board, Candidate, Ownership, Phase, Setback, dependency_cycle
 use crate::run::Lease;
 use crate::sys::{clock, git, text};
 use crate::task::{Problem, Status, Task};
-use crate::words::Supervision;
+use crate::words::{State, Supervision};
 
 #[derive(Debug, Serialize)]
 pub struct Why {
     pub id: String,
     pub phase: Phase,
+    #[serde(skip)]
+    pub state: State,
     pub reasons: Vec<String>,
     pub next: Vec<Suggestion>,
     /// That of its unfinished run, or else of its last one.
@@ -54,9 +56,11 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
             .filter(|run| !team::is_superseded(board, run))
             .map(|run| Summary::of(&run))
     });
+    let phase = board.require(id)?;
     let mut why = Why {
         id: id.to_owned(),
-        phase: board.require(id)?,
+        phase,
+        state: board.state_in(id, phase),
         reasons: Vec::new(),
         next: Vec::new(),
         evidence: evidence.unwrap_or_default(),
@@ -91,20 +95,25 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
 
 /// Lists a waiting task's blockers. It seeks no cycle, which would be quadratic over a long chain of tasks.
 pub(super) fn waiting(board: &Board, id: &str) -> Why {
-    let reasons = dependency_cycles::blockers(board, id)
-        .into_iter()
-        .map(|id| dependency(id, board.phase(id)))
-        .collect();
+    let reasons =
+        dependency_cycles::blockers(board, id).into_iter().map(|id| dependency(board, id)).collect();
     let next = vec![Suggestion::crank("why ID", id, "see the ways out")];
-    Why { id: id.to_owned(), phase: Phase::Waiting, reasons, next, evidence: Summary::default() }
+    Why {
+        id: id.to_owned(),
+        phase: Phase::Waiting,
+        state: State::Waiting,
+        reasons,
+        next,
+        evidence: Summary::default(),
+    }
 }
 
 /// Describes a dependency that is not closed.
-fn dependency(id: &str, phase: Option<Phase>) -> String {
-    match phase {
+fn dependency(board: &Board, id: &str) -> String {
+    match board.phase(id) {
         None => format!("it depends on {id}, which does not exist"),
         Some(Phase::Cancelled) => format!("it depends on {id}, which is cancelled and so will never close"),
-        Some(phase) => format!("it depends on {id}, which is {phase}"),
+        Some(phase) => format!("it depends on {id}, which {}", board.state_in(id, phase).predicate()),
     }
 }
 
@@ -242,9 +251,8 @@ impl Why {
 
     fn explain_dependencies(&mut self, board: &Board, task: &Task) {
         for id in board.blockers(task) {
-            let phase = board.phase(id);
-            self.because(dependency(id, phase));
-            if phase.is_some() {
+            self.because(dependency(board, id));
+            if board.phase(id).is_some() {
                 self.next.push(Suggestion::crank("why ID", id, "see what that one needs"));
             }
             self.suggest(&format!("task dep rm ID {}", text::quoted(id)), "go on without it");

@@ -6,9 +6,29 @@ use super::{Suggestion, Why};
 use crate::config::Config;
 use crate::land::pr_record::PrRecord;
 use crate::pr;
-use crate::queue::{Board, Candidate, OpenRun, Ownership, Place, stalls};
+use crate::queue::{Board, Candidate, OpenRun, Ownership, stalls};
 use crate::run::{Gate, Owner, Parked, Run, RunStatus, Step, Verb};
 use crate::sys::tmux::Tmux;
+use crate::words::State;
+
+/// Says what the worker of a running task is doing.
+fn activity(run: &Run, state: State) -> String {
+    let agent = run.agent_name().unwrap_or("its command");
+    let attempt = match run.attempts.len() {
+        number @ 2.. => format!(" (attempt {number})"),
+        _ => String::new(),
+    };
+    match (state, run.step()) {
+        (_, Step::Start { .. }) => "its worktree is being set up".to_owned(),
+        (State::Hung, _) => format!("{agent} has been silent for longer than the `wedge` limit"),
+        (State::Unknown, _) => format!("{agent} has shown no recent activity"),
+        (State::Checking, _) => "its work is being checked".to_owned(),
+        (State::Landing, _) => "its work is being merged".to_owned(),
+        (State::Reviewing, _) => format!("{agent} is reviewing its work"),
+        (State::Repairing, _) => format!("{agent} is bringing its branch up to date{attempt}"),
+        _ => format!("{agent} is running{attempt}"),
+    }
+}
 
 impl Why {
     pub(super) fn explain_run(&mut self, board: &Board, config: &Config, open: &OpenRun) -> Result<()> {
@@ -16,8 +36,7 @@ impl Why {
         let in_pane = run.pane.as_ref().map(|pane| format!(", in pane {}", pane.id)).unwrap_or_default();
         match (open.ownership, run.owner(), run.status()) {
             (Ownership::Parked, _, RunStatus::AtGate(_, parked)) if pr::is_waiting(open) => {
-                self.because(run.summary());
-                self.reasons.extend(parked.reason.lines().skip(1).map(str::to_owned));
+                self.reasons.extend(parked.reason.lines().map(str::to_owned));
                 self.suggest("tick", "look at its pull request now");
                 self.suggest("diff ID", "see the change");
                 self.suggest("land ID", "push what you have edited in its worktree");
@@ -25,8 +44,7 @@ impl Why {
             }
             (Ownership::Parked, _, RunStatus::AtGate(gate, parked)) => self.explain_gate(run, gate, parked),
             (Ownership::Parked, _, RunStatus::NeedsAnswer(parked)) => {
-                let verb = run.verb().unwrap_or(Verb::Blocked);
-                self.because(format!("it reported `{verb}`: {}", parked.reason));
+                self.because(&parked.reason);
                 self.suggest("answer ID TEXT", "let it go on with your answer");
                 self.suggest("retry ID", "run it again without one");
             }
@@ -57,14 +75,19 @@ impl Why {
                 self.suggest("logs ID", "see its output");
             }
             _ => {
-                let doing = board.place(run).map_or(run.activity().to_owned(), Place::to_string);
-                self.because(match (&run.runner, run.step()) {
-                    (Some(name), Step::Start { .. }) => {
-                        format!("it waits for runner {name} to take it and set it up{in_pane}")
+                let on_runner =
+                    run.runner.as_ref().map(|name| format!(", on runner {name}")).unwrap_or_default();
+                self.because(match (&run.runner, run.step(), board.place(run)) {
+                    (Some(name), Step::Start { .. }, _) => {
+                        format!("it is waiting for runner {name} to accept it and set it up{in_pane}")
                     }
-                    (Some(name), _) => format!("it is {doing}{in_pane}, with runner {name}"),
-                    (None, _) => format!("it is {doing}{in_pane}"),
+                    (.., Some(place)) => format!("it is {place}{in_pane}{on_runner}"),
+                    _ => format!("{}{in_pane}{on_runner}", activity(run, self.state)),
                 });
+                if let (Step::Running, Some(Verb::Working), Some(note)) = (run.step(), run.verb(), run.note())
+                {
+                    self.because(format!("its last report: {note}"));
+                }
                 self.suggest("logs ID", "see its output");
             }
         }
@@ -85,7 +108,7 @@ impl Why {
     }
 
     fn explain_gate(&mut self, run: &Run, gate: &Gate, parked: &Parked) {
-        self.because(format!("{gate}: {}", parked.reason));
+        self.because(&parked.reason);
         if parked.retry {
             self.because("each tick tries again");
         }

@@ -90,7 +90,7 @@ fn each_transition_leads_to_its_step_and_status() {
     for (moves, expected) in rows {
         let (run, _) = after(moves);
         let step = serde_json::to_value(&run.step).unwrap()["name"].take();
-        let found = format!("{} {} {}", step.as_str().unwrap(), run.activity(), run.note().unwrap_or("-"));
+        let found = format!("{} {} {}", step.as_str().unwrap(), run.state(), run.note().unwrap_or("-"));
         assert_eq!(found, expected, "{moves}");
         assert_eq!(run.attempts.iter().any(|attempt| attempt.ended.is_none()), run.step == Step::Running);
         assert_eq!(run.landed.is_some(), run.is_committed() && !run.from_shell, "{moves}");

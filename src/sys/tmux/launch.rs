@@ -102,7 +102,9 @@ fn new_session(tmux: &Tmux, name: &str, fingerprint: &str, window: &[&str]) -> R
         let target = format!("={name}:");
         // A user's `destroy-unattached` would kill the workers as soon as no client is attached.
         let keep = ["set-option", "-t", &target, "destroy-unattached", "off"];
-        tmux.run_all(&[&new, &["set-option", "-t", &target, REPOSITORY_OPTION, fingerprint], &keep])
+        // When the last worker exits, a client that is here moves to another session and is not detached.
+        let stay = ["set-option", "-t", &target, "detach-on-destroy", "off"];
+        tmux.run_all(&[&new, &["set-option", "-t", &target, REPOSITORY_OPTION, fingerprint], &keep, &stay])
     };
     let name = session_name(name);
     create(&name).or_else(|error| match error.to_string() {

@@ -14,7 +14,14 @@ fn an_edit_keeps_the_style_of_what_it_changes() {
     let add: Edit = |document| document.add_dependency("0012");
     let remove: Edit = |document| document.remove_dependency("a");
     let migrate: Edit = |document| document.migrate().map(drop);
-    let cases: [(&str, Edit, &str); 15] = [
+    let cases: [(&str, Edit, &str); 18] = [
+        (
+            "{a: 4.10, b: [x, {c: 'y: z'}]} # why",
+            draft,
+            "# why\na: 4.10\nb: [x, {c: \"y: z\"}]\nstatus: draft",
+        ),
+        ("{depends_on: [a, b]}", remove, "depends_on: [b]"),
+        ("coding_agent: a", |document| document.set("agent", "b"), "coding_agent: b"),
         ("Status: closed  # why\nclosed: 2026-01-01\n# end", draft, "Status: draft  # why\n# end"),
         ("status:# why", draft, "status: draft # why"),
         (" a: 1\nb: 2", draft, " a: 1\nb: 2\nstatus: draft"),
@@ -62,7 +69,7 @@ fn an_edit_that_would_spoil_the_file_is_refused() {
     let (_dir, folder) = empty_folder();
     fs::write(folder.path("a"), fenced("title: A")).unwrap();
     for (key, value) in
-        [("status", "done"), ("created", "soon"), ("depends", "b"), ("depends_on", "b c"), ("a: b", "c")]
+        [("status", "blocked"), ("created", "soon"), ("depends", "b"), ("depends_on", "b c"), ("a: b", "c")]
     {
         let error = folder.edit("a", |document| document.set(key, value)).unwrap_err();
         assert!(error.to_string().starts_with("a was not changed"), "{error}");

@@ -142,7 +142,8 @@ fn without_a_title_the_first_heading_is_taken_and_then_the_id() {
 fn unknown_keys_are_legal() {
     for keys in [
         "assignee: @me\nestimate: 2d\ntags: [a]\nurl: http://x/?a=1&b=2\nnote: *this*, &c.\nmy key: x",
-        "state: Ohio\nmode: dark\nsupervisor: someone\nagent: 007\ncreator: me\ntile: 4\nchecked: true\ndraft: false",
+        "state: ready\nprio: urgent",
+        "state: Ohio\nmode: dark\nsupervisor: someone\ncreator: me\ntile: 4\nchecked: true\ndraft: false",
         "meta:\n  status: closed\n  run: x\n  notes: |\n    &a [[\n    ---\nsteps:\n  - title: a\n    run: b",
         "notes: |\n  status: closed\nlist: [\n  title: x\n]",
         "deps: []\ndepends:",
@@ -157,7 +158,11 @@ fn unknown_keys_are_legal() {
 #[test]
 fn a_doubtful_key_or_value_is_refused() {
     for (keys, line, cause) in [
-        ("status: done", 2, "allowed: open"),
+        ("status: blocked", 2, "allowed: open"),
+        ("{title: a,\n status: blocked}", 2, "allowed: open"),
+        ("{title: a, depends: b}", 2, "write `depends_on`"),
+        ("{title: a", 2, "expected `key: value`"),
+        ("[title, a]", 2, "expected `key: value`"),
         ("status: [open]", 2, "unknown status"),
         ("priority: 0", 2, "1 to 5"),
         ("priority: P1", 2, "1 to 5"),
@@ -191,7 +196,6 @@ fn a_doubtful_key_or_value_is_refused() {
         ("priorty: 5", 2, "write `priority`"),
         ("titel: a", 2, "write `title`"),
         ("label: a", 2, "write `labels`"),
-        ("agent: codex", 2, "write `coding_agent`"),
         ("title: a\n  depends_on: [b]", 3, "`depends_on` is indented"),
         ("estimate: 2d\n status: closed", 3, "`status` is indented"),
         ("labels:\n  - a\n  status: closed", 4, "`status` is indented"),
@@ -292,8 +296,53 @@ fn an_open_quote_or_bracket_in_a_list_is_refused() {
 }
 
 #[test]
-fn aliases_are_refused() {
-    assert_refused(fenced("a: &a [x, x]\nb: &b [*a, *a]\ndepends_on: [*b, *b]"), 2, "aliases");
-    assert_refused(fenced("a:\n  - [x, &a y]"), 3, "aliases");
+fn common_words_are_understood() {
+    for (typed, meant) in [
+        ("status: done", "status: closed"),
+        ("status: Completed", "status: closed"),
+        ("status: To Do", "status: open"),
+        ("status: WIP", "status: in_progress"),
+        ("status: canceled", "status: cancelled"),
+        ("status: won't fix", "status: cancelled"),
+        ("priority: urgent", "priority: 5"),
+        ("priority: lowest", "priority: 1"),
+    ] {
+        assert_eq!(with(typed), with(meant), "{typed}");
+    }
+}
+
+#[test]
+fn any_style_of_yaml_reads_like_block_style() {
+    let block = with("title: 'A: #1'\npriority: 5\ndepends_on: [0012, 4.10, 1e10]\nrun: |\n  a\n  b");
+    let (title, run) = ("title: 'A: #1'", r#"run: "a\nb""#);
+    for style in [
+        format!("{{{title}, priority: 5, depends_on: [0012, 4.10, {{id: 1e10}}], {run}, model: ~}}"),
+        format!("# c\n{{\n{title}, # c\npriority: 5,\ndepends_on: [0012, 4.10, 1e10],\n{run}, x: {{}}\n}}"),
+        r#"{"title": "A: #1", "priority": 5, "depends_on": ["0012", "4.10", "1e10"], "run": "a\nb"}"#.into(),
+        format!("{title}\n? priority\n: 5\ndepends_on: [0012,\n4.10, 1e10]\n{run}"),
+        format!("{title}\npriority: !!int 5\ndepends_on: [0012, 4.10, 1e10]\n{run}"),
+        format!("{title}\npriority: 5\nids: &ids [0012, 4.10, 1e10]\ndepends_on: *ids\n{run}"),
+        format!("x: &x {{priority: 5, title: B}}\n{title}\n<<: *x\ndepends_on: [0012, 4.10, 1e10]\n{run}"),
+    ] {
+        assert_eq!(with(&style), block, "{style}");
+    }
+}
+
+#[test]
+fn an_empty_file_is_no_task() {
+    let (_dir, folder) = empty_folder();
+    for (text, is_task) in [("", false), ("\u{feff} \r\n", false), ("---\n---\n", false), ("Do it", true)] {
+        fs::write(folder.path("a"), text).unwrap();
+        let list = folder.list().unwrap();
+        assert_eq!(list.task("a").is_some(), is_task, "{text:?}");
+        assert_eq!(list.problem("a").is_some_and(|it| it.cause.contains("empty")), !is_task, "{text:?}");
+    }
+}
+
+#[test]
+fn aliases_cannot_blow_a_file_up() {
+    let level = |at: usize| format!("a{at}: &a{at} [*a{0}, *a{0}, *a{0}]\n", at - 1);
+    assert_refused(fenced(&format!("a0: &a0 x\n{}", (1..30).map(level).collect::<String>())), 2, "aliases");
+    assert_refused(fenced("title: Fix: this\na:\n  - [x, &a y]"), 4, "aliases");
     assert_refused(fenced("title: &a x\ndepends_on: *a"), 3, "a dependency is an id");
 }

@@ -5,9 +5,11 @@ use crossterm::event::KeyCode;
 
 use super::list::{AlertList, Focus, phase_of};
 use crate::error;
+use crate::project::Project;
+use crate::queue::Board;
 use crate::ui::{
-    PromptResult, action::Action, editor::Editor, jump::Destination, prompt, running_action::RunningAction,
-    screen::Input, theme::Tone,
+    PromptResult, action::Action, editor::Editor, jump, prompt, running_action::RunningAction, screen::Input,
+    theme::Tone,
 };
 
 fn action_of(key: char) -> Option<Action> {
@@ -102,9 +104,9 @@ impl AlertList {
 
     fn jump(&mut self) -> Result<()> {
         let Some(Focus { alert, .. }) = &self.focus else { return Ok(()) };
-        self.arrival = Destination::of_alert(alert).go(self.client.as_deref())?;
+        self.arrival = jump::to_alert(&self.store, alert, self.client.as_deref())?;
         self.is_closed = true;
-        self.store.dismiss_firing(&alert.firing())
+        Ok(())
     }
 
     fn dismiss(&mut self) -> Result<()> {
@@ -134,7 +136,10 @@ impl AlertList {
         }
         match (focus.phase, action) {
             (None, _) => bail!("cannot {action}: this alert names no task that can be found"),
-            (Some(phase), _) if !action.applies_to(phase) => bail!("cannot {action} {id}: it is {phase}"),
+            (Some(phase), _) if !action.applies_to(phase) => {
+                let project = Project::find(&focus.alert.repo.clone().unwrap_or_default())?;
+                return Err(Board::load(&project)?.refusal(id, action.word()));
+            }
             (_, Action::Review) => self.to_review = Some(focus.alert.clone()),
             _ => focus.prompt = Some(action),
         }

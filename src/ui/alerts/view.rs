@@ -68,7 +68,7 @@ fn header(list: &AlertList) -> Line<'static> {
             ("Ask for changes to ", about(focus))
         }
         Some(focus @ Focus { prompt: Some(Action::Answer), .. }) => ("Answer ", about(focus)),
-        _ => ("crank alerts  ", summary::by_kind(&list.alerts)),
+        _ => ("crank alerts  ", summary::counts(&list.alerts)),
     };
     Line::from(vec![theme::span(title, Tone::Bold), theme::span(&rest, Tone::Plain)])
 }
@@ -84,7 +84,7 @@ fn sign(kind: Kind) -> char {
 }
 
 fn draw_rows(frame: &mut Frame, area: Rect, list: &AlertList) {
-    const KIND: usize = 12;
+    const KIND: usize = 16;
     const AGE: usize = 6;
     let width = usize::from(area.width);
     let column = |of: fn(&Alert) -> &str| {
@@ -100,7 +100,7 @@ fn draw_rows(frame: &mut Frame, area: Rect, list: &AlertList) {
         let tone = |tone| if is_selected { Tone::Plain } else { tone };
         let age = alert.created_at.age();
         let age = if age.as_secs() < 60 { "now".to_owned() } else { clock::brief(age) };
-        let kind = format!("{} {}", sign(alert.kind), alert.kind.label());
+        let kind = format!("{} {}", sign(alert.kind), alert.label());
         let line = Line::from(vec![
             if is_selected { "> " } else { "  " }.into(),
             theme::cell(&kind, KIND, tone(theme::of_kind(alert.kind))),

@@ -134,7 +134,7 @@ impl Dash {
         let Some(action) = Action::of_key(key, Action::ALL) else { return Ok(()) };
         let Some(row) = self.chosen().cloned() else { return Ok(()) };
         if !offers(&row, action) {
-            bail!("cannot {action} {}: it is {}", row.name(), row.state);
+            bail!("cannot {action} {} in the state `{}`", row.name(), row.state);
         }
         match action {
             Action::Review => self.to_review = Some(row.key),

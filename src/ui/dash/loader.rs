@@ -7,7 +7,7 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::Result;
 
 use super::background::Source;
-use super::row::{Group, Row, RowContext};
+use super::row::{Row, RowContext};
 use crate::alert::{Alert, Alerts, Cause, SUMMARY};
 use crate::error;
 use crate::project::Project;
@@ -16,6 +16,7 @@ use crate::report::tasks;
 use crate::report::tend::{self, HealthFacts, Verdict};
 use crate::run::{Bucket, Lane, Outcome, Run};
 use crate::sys::{clock::Time, waker::Waker};
+use crate::words::Group;
 
 /// Landed tasks are shown as far back as in the digest. Their number is limited, as each costs a `git diff`.
 const LANDED_WITHIN: Duration = Duration::from_hours(12);
@@ -98,11 +99,10 @@ impl RepoState {
         let workers = project.store.live_workers()?;
         self.read_landed(project)?;
         let context = RowContext { project, board: &board, config: &config, workers: &workers };
-        let listed = tasks::all(&board);
-        let (queued, others): (Vec<_>, Vec<_>) = listed.iter().partition(|task| task.phase == Phase::Queued);
-        let unfinished = queued.into_iter().chain(others).filter(|task| !task.phase.is_over());
-        rows.extend(unfinished.map(|task| Row::of_task(&context, task, None)));
-        let mut shown = HashSet::new();
+        let mut listed = tasks::by_state(&board);
+        listed.sort_by_key(|task| task.row.phase != Phase::Queued);
+        rows.extend(listed.iter().map(|task| Row::of_task(&context, &task.row, None)));
+        let mut shown: HashSet<&str> = listed.iter().map(|task| task.row.id).collect();
         let latest = self.landed.iter().filter(|run| shown.insert(&run.task_id));
         for run in latest.filter(|run| !board.is_undone(run) && !board.is_dropped(run)) {
             let closed =
@@ -110,7 +110,8 @@ impl RepoState {
             rows.extend(closed.map(|task| Row::of_task(&context, &task, Some(run))));
         }
         let health = tend::assess(&board, &config)?;
-        let verdict = self.verdict(health.facts);
+        let need_person = listed.iter().filter(|task| task.group == Group::NeedsYou).count();
+        let verdict = self.verdict(HealthFacts { need_person, ..health.facts });
         let problem = config_error.or(match (project.store.pause(), health.next.first()) {
             (Some(pause), _) => Some(format!("claiming is paused ({}): crank resume", pause.reason)),
             (None, Some(command)) if verdict < Verdict::NeedsAttention => {
@@ -205,7 +206,7 @@ impl Source for Loader {
             (
                 row.group,
                 row.queue_position,
-                std::cmp::Reverse((row.group == Group::Landed).then_some((row.is_doubtful, row.since))),
+                std::cmp::Reverse((row.group == Group::Finished).then_some((row.is_doubtful, row.since))),
             )
         });
         self.watch(&projects, &fleet.rows, waker);

@@ -2,31 +2,20 @@
 
 use std::{path::PathBuf, sync::Arc};
 
+use crate::agent;
 use crate::alert::Alert;
 use crate::config::Config;
 use crate::project::Project;
 use crate::queue::{Board, Ownership, Phase, drafts};
 use crate::report::{evidence::Summary, status, tasks::TaskRow};
-use crate::run::{Liveness, Outcome, ReportedState, Run, RunStatus, TokenUsage};
+use crate::run::{Run, TokenUsage};
 use crate::store::workers::Worker;
 use crate::sys::clock::{self, Time};
 use crate::sys::{text, tmux::Pane};
 use crate::task::{Status, Task};
+use crate::ui::jump;
 use crate::ui::theme::{self, Tone};
-use crate::words;
-
-words! {
-    /// The headings of the list, in order.
-    #[derive(Default)]
-    Group, "group" {
-        NeedsYou = "Needs you",
-        Running = "Running",
-        Ready = "Ready",
-        #[default]
-        Waiting = "Waiting",
-        Landed = "Landed",
-    }
-}
+use crate::words::Group;
 
 /// Identifies a row, wherever it moves in the list.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -45,7 +34,7 @@ pub struct Row {
     pub phase: Option<Phase>,
     pub project: Option<Arc<Project>>,
     pub title: String,
-    pub state: String,
+    pub state: &'static str,
     pub tone: Tone,
     pub since: Option<Time>,
     pub queue_position: Option<usize>,
@@ -85,16 +74,6 @@ pub struct RowContext<'a> {
     pub workers: &'a [Worker],
 }
 
-fn group_of(phase: Phase) -> Group {
-    match phase {
-        Phase::Review | Phase::NeedsHuman | Phase::Failed | Phase::Invalid => Group::NeedsYou,
-        Phase::Active => Group::Running,
-        Phase::Queued | Phase::Ready => Group::Ready,
-        Phase::Waiting | Phase::Held | Phase::Cancelled => Group::Waiting,
-        Phase::Closed => Group::Landed,
-    }
-}
-
 impl Row {
     /// Builds a task's row. `landed` is the run that closed the task, if it is closed.
     pub fn of_task(context: &RowContext, listed: &TaskRow, landed: Option<&Arc<Run>>) -> Row {
@@ -103,17 +82,18 @@ impl Row {
         let task = board.list.task(id);
         let agent = task
             .filter(|task| task.run.is_none())
-            .and_then(|task| task.coding_agent.clone().or_else(|| context.config.agent.clone()));
+            .and_then(|task| agent::named_in(context.config, task).or(context.config.agent.as_deref()));
+        let state = board.state_in(id, phase);
         let mut row = Row {
             key: RowKey { repo: board.project.home.clone(), id: id.to_owned() },
-            group: group_of(phase),
+            group: board.group(id, state),
             phase: Some(phase),
             project: Some(context.project.clone()),
             title: listed.title.to_owned(),
-            state: phase.word().to_owned(),
-            tone: theme::of_phase(phase),
+            state: state.word(),
+            tone: theme::of_state(state),
             since: task.and_then(|task| task.created),
-            agent: agent.unwrap_or_default(),
+            agent: agent.unwrap_or_default().to_owned(),
             note: listed.problem.clone().unwrap_or_default(),
             stamp: format!("{phase} {:?}", task.map(|task| &task.fingerprint)),
             ..Row::default()
@@ -123,10 +103,6 @@ impl Row {
             _ if listed.owner.is_some() => {
                 row.is_teammates = true;
                 row.note = board.teammates_claim(id).map(ToString::to_string).unwrap_or_default();
-                // A teammate's failure is not this person's to deal with.
-                if phase == Phase::Failed {
-                    row.group = Group::Waiting;
-                }
             }
             (Some(open), ..) => row.take_run(context, Arc::new(open.run.clone()), Some(open.ownership)),
             (_, Some(run), ..) => row.take_run(context, run.clone(), None),
@@ -144,7 +120,6 @@ impl Row {
                 Phase::Held,
                 Some(task @ Task { status: Status::Draft, discovered_from: Some(source), .. }),
             ) => {
-                row.state = Status::Draft.to_string();
                 row.tone = Tone::Warn;
                 row.note = format!("filed by {source}");
                 row.filed_by = Some(source.clone());
@@ -159,51 +134,20 @@ impl Row {
         let mut rows = status::rows_of(context.board, &context.config.limits, &run, ownership).into_iter();
         // A repair that is in progress has the last row, which gives the agent's state.
         let Some(status) = (if run.repair().is_some() { rows.last() } else { rows.next() }) else { return };
-        let is_working = run.role().does_task() && (run.needs_agent() || run.is_from_shell());
-        let (state, tone) = match (self.phase, status.liveness, run.status()) {
-            (Some(Phase::Active), Liveness::Dead | Liveness::Wedged, _) => {
-                (status.liveness.word(), Tone::Bad)
-            }
-            (Some(Phase::Active), _, RunStatus::Active(_))
-                if is_working && status.state == ReportedState::Unknown =>
-            {
-                ("unknown", Tone::Warn)
-            }
-            (Some(Phase::Active), _, RunStatus::Active(_)) if is_working => (status.state.word(), self.tone),
-            (Some(Phase::NeedsHuman), ..) => (status.state.word(), self.tone),
-            (Some(Phase::Active), ..) => (run.activity(), self.tone),
-            (Some(Phase::Queued), ..) if run.not_before().is_some() => ("paused", self.tone),
-            (Some(Phase::Failed), _, RunStatus::Finished(Outcome::Cancelled)) => {
-                self.group = Group::Waiting;
-                ("cancelled", Tone::Dim)
-            }
-            _ => (self.state.as_str(), self.tone),
-        };
-        self.state = match status.gate {
-            Some(gate) if self.phase == Some(Phase::Review) => gate,
-            _ => state.to_owned(),
-        };
-        self.tone = tone;
         self.since = Some(status.since);
         self.attempt = status.attempt;
         self.tokens = run.tokens();
         self.agent = status.agent.unwrap_or_default();
         self.note = status.landing.or(status.note).unwrap_or_default();
-        if let Some(position) = status.queue_position {
-            (self.group, self.tone) = (Group::Running, theme::of_phase(Phase::Active));
-            self.state = format!("#{position} to land");
-        } else if run.awaited().is_some() && ownership.is_some() {
-            (self.group, self.state) = (Group::Waiting, "waiting".to_owned());
-        }
         self.queue_position = status.queue_position;
         if self.phase == Some(Phase::Closed)
             && let Some(doubt) = Summary::of(&run).lines().into_iter().find(|line| line.is_doubtful)
         {
             (self.is_doubtful, self.tone, self.note) = (true, Tone::Warn, doubt.text);
         }
-        let is_reused = |pane: &Pane| context.workers.iter().any(|worker| worker.pane.as_ref() == Some(pane));
+        let is_reused = |pane: &Pane| jump::is_workers(context.workers, pane);
         self.pane = run.pane.clone().filter(|pane| self.phase == Some(Phase::Active) || !is_reused(pane));
-        self.stamp += &format!(" {} {} {} {:?}", run.id, run.activity(), status.attempt, run.worktree);
+        self.stamp += &format!(" {} {} {} {:?}", run.id, run.state(), status.attempt, run.worktree);
         self.run = Some(run);
     }
 
@@ -218,12 +162,12 @@ impl Row {
         row
     }
 
-    /// Attaches an alert. Even a running agent can need a person: it may be waiting at a prompt.
+    /// Attaches an alert. One from a script or a watch says more than the task's state, so the row shows that.
     pub fn take_alert(&mut self, alert: &Alert) {
-        if self.group != Group::NeedsYou {
+        if self.group != Group::NeedsYou && (alert.state.is_none() || self.phase.is_none()) {
             self.group = Group::NeedsYou;
             self.tone = theme::of_kind(alert.kind);
-            self.state = alert.kind.label().to_owned();
+            self.state = alert.label();
             self.note = alert.message.clone();
         }
         self.alert = Some(alert.clone());

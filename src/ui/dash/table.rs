@@ -2,11 +2,12 @@
 
 use ratatui::{Frame, layout::Rect, text::Line, widgets::Paragraph};
 
-use super::row::{Group, Row};
+use super::row::Row;
 use super::{loader::Scope, state::Dash};
 use crate::queue::Phase;
 use crate::sys::text;
 use crate::ui::theme::{self, Tone};
+use crate::words::Group;
 
 /// Each column's title, its maximum width, and its place in the order of dropping on a narrow screen.
 const COLUMNS: [(&str, usize, usize); 8] = [
@@ -50,7 +51,7 @@ fn cells(dash: &Dash, row: &Row) -> [String; COLUMNS.len()] {
     [
         if dash.scope == Scope::All { repo.to_owned() } else { String::new() },
         row.name().to_owned(),
-        row.state.clone(),
+        row.queue_position.map_or(row.state.to_owned(), |position| format!("{} #{position}", row.state)),
         row.age(),
         if row.attempt > 0 { row.attempt.to_string() } else { String::new() },
         row.agent.clone(),

@@ -8,7 +8,7 @@ use ratatui::{buffer::Buffer, style::Color};
 
 use super::loader::{Fleet, Repo};
 use super::preview::{Content, Preview, View};
-use super::row::{Group, Row, RowKey};
+use super::row::{Row, RowKey};
 use super::state::{Dash, Mode};
 use super::{diffstat::ChangeSummary, view};
 use crate::queue::Phase;
@@ -17,6 +17,7 @@ use crate::run::{Run, TokenUsage};
 use crate::sys::clock::Time;
 use crate::sys::git::DiffStat;
 use crate::ui::{pager::Pager, screen::Input, tests, theme::Tone};
+use crate::words::State;
 
 fn key(id: &str) -> RowKey {
     RowKey { repo: if id == "post" { "/src/blog" } else { "/src/shop" }.into(), id: id.into() }
@@ -24,24 +25,24 @@ fn key(id: &str) -> RowKey {
 
 fn fleet() -> Fleet {
     let rows = [
-        ("port", Group::NeedsYou, Phase::NeedsHuman, "blocked", 12, "Serve the metrics"),
-        ("k3fa", Group::NeedsYou, Phase::Review, "waiting-approval", 125, "Retry failed uploads"),
-        ("検索", Group::Running, Phase::Active, "working", 4, "検索を速くする 🚀 and then some more words"),
-        ("m7qe", Group::Running, Phase::Active, "checking", 0, "Clear \x1b[2J the\nscreen"),
-        ("docs", Group::Ready, Phase::Ready, "ready", 3000, "Write the manual"),
-        ("ship", Group::Waiting, Phase::Waiting, "waiting", 3000, "Release"),
-        ("api", Group::Landed, Phase::Closed, "closed", 300, "Add the API"),
+        ("port", Phase::NeedsHuman, State::Blocked, 12, "Serve the metrics"),
+        ("k3fa", Phase::Review, State::NeedsReview, 125, "Retry failed uploads"),
+        ("検索", Phase::Active, State::Working, 4, "検索を速くする 🚀 and then some more words"),
+        ("m7qe", Phase::Active, State::Checking, 0, "Clear \x1b[2J the\nscreen"),
+        ("docs", Phase::Ready, State::Ready, 3000, "Write the manual"),
+        ("ship", Phase::Waiting, State::Waiting, 3000, "Release"),
+        ("api", Phase::Closed, State::Landed, 300, "Add the API"),
     ];
-    let row = |(id, group, phase, state, minutes, title): (&str, Group, Phase, &str, i64, &str)| {
+    let row = |(id, phase, state, minutes, title): (&str, Phase, State, i64, &str)| {
         let has_run = !matches!(phase, Phase::Ready | Phase::Waiting);
         let tokens = TokenUsage { input: 1000 * minutes as u64, output: 900, ..TokenUsage::default() };
         Row {
             key: key(id),
-            group,
+            group: state.group(),
             phase: Some(phase),
             title: title.into(),
-            state: state.into(),
-            tone: crate::ui::theme::of_phase(phase),
+            state: state.word(),
+            tone: crate::ui::theme::of_state(state),
             since: Some(Time(Time::now().0 - minutes * 60_000)),
             attempt: usize::from(has_run),
             agent: "claude".into(),
@@ -68,10 +69,7 @@ fn after(keys: &str) -> Dash {
         summary.add_conflict(rival, &["src/upload.rs".into()]);
         dash.summaries.insert(key(id), summary);
     }
-    let words = vec![
-        ("Serve the metrics".into(), Tone::Bold),
-        ("it reported `blocked`: Which port?".into(), Tone::Busy),
-    ];
+    let words = vec![("Serve the metrics".into(), Tone::Bold), ("Which port?".into(), Tone::Busy)];
     dash.take_preview(Preview {
         key: key("port"),
         view: View::Text,

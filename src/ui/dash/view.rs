@@ -7,7 +7,7 @@ use ratatui::{Frame, style::Stylize, widgets::Paragraph};
 
 use super::loader::{Fleet, Repo, Scope};
 use super::preview::{Content, View};
-use super::row::{Group, Row};
+use super::row::Row;
 use super::state::{Dash, Mode};
 use super::{keys, table};
 use crate::queue::Phase;
@@ -15,6 +15,7 @@ use crate::report::tend::Verdict;
 use crate::sys::text;
 use crate::ui::theme::{self, Tone};
 use crate::ui::{action::Action, prompt};
+use crate::words::Group;
 
 /// From this width on, the preview is beside the list and not below it.
 const WIDE: u16 = 130;
@@ -88,7 +89,7 @@ fn verdict(repo: &Repo) -> (&'static str, Tone) {
         Some(Verdict::Working) => Tone::Good,
         Some(Verdict::Idle) => Tone::Plain,
     };
-    (repo.verdict.map_or("unknown", Verdict::word), tone)
+    (repo.verdict.map_or("unknown", Verdict::label), tone)
 }
 
 fn header(fleet: &Fleet, scope: Scope, width: u16) -> Vec<Line<'static>> {
@@ -98,13 +99,8 @@ fn header(fleet: &Fleet, scope: Scope, width: u16) -> Vec<Line<'static>> {
         (Scope::Here, Some(repo)) => text::truncate(&repo.name, 20),
         _ => "all repositories".to_owned(),
     };
-    let groups = [(Group::NeedsYou, "for you"), (Group::Running, "running"), (Group::Ready, "ready")];
-    let count = |(group, words)| {
-        let count = fleet.rows.iter().filter(|row| row.group == group).count();
-        (count > 0).then(|| format!("{count} {words}"))
-    };
-    let workers = text::pluralize(fleet.repos.iter().map(|repo| repo.workers).sum(), "worker");
-    let counts: Vec<String> = groups.into_iter().filter_map(count).chain([workers]).collect();
+    let mut counts = Group::tally(&Vec::from_iter(fleet.rows.iter().map(|row| row.group)));
+    counts.push(text::pluralize(fleet.repos.iter().map(|repo| repo.workers).sum(), "worker"));
     let rest = format!("  {label}: {}", counts.join(", "));
     let rest = text::truncate(&rest, usize::from(width).saturating_sub(word.len()));
     let mut lines = vec![Line::from(vec![theme::span(word, tone).bold(), rest.into()])];

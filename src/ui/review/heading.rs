@@ -9,6 +9,7 @@ use crate::run::{Gate, Outcome, Run, RunStatus};
 use crate::sys::git::{self, Git};
 use crate::task::Document;
 use crate::ui::theme::Tone;
+use crate::words::State;
 use crate::worktree::message;
 
 pub type Paragraph = (String, Tone);
@@ -20,8 +21,13 @@ fn reason(run: &Run) -> Option<(String, &str)> {
         RunStatus::AtGate(Gate::WaitingApproval, parked) => {
             Some(("Reasons for review".to_owned(), parked.reason.lines().next()?))
         }
-        RunStatus::AtGate(gate, parked) => Some((format!("Not landed: {gate}"), &parked.reason)),
-        RunStatus::NeedsAnswer(parked) => Some(("Question".to_owned(), &parked.reason)),
+        RunStatus::AtGate(_, parked) => Some(("Why it has not landed".to_owned(), &parked.reason)),
+        RunStatus::NeedsAnswer(parked) if run.state() == State::Question => {
+            Some(("Question".to_owned(), &parked.reason))
+        }
+        RunStatus::NeedsAnswer(parked) => {
+            Some((format!("Why it {}", run.state().predicate()), &parked.reason))
+        }
         RunStatus::Finished(Outcome::Closed) => None,
         RunStatus::Finished(_) => Some(("Why its run has ended".to_owned(), run.note()?)),
         _ => None,

@@ -83,7 +83,7 @@ impl Review {
     /// Refuses unless the action applies to the task. `verb` names what the person has asked for.
     pub fn require(&self, action: Action, verb: &str) -> Result<()> {
         let work = self.work();
-        ensure!(action.applies_to(work.phase), "cannot {verb} {}: it is {}", work.id, work.phase);
+        ensure!(action.applies_to(work.phase), "cannot {verb} {}: it {}", work.id, work.state.predicate());
         Ok(())
     }
 

@@ -10,6 +10,7 @@ use super::{comments, patch, tour::Tour, view};
 use crate::queue::Phase;
 use crate::store::reviews::Look;
 use crate::ui::{action::Action, screen::Input, tests, theme::Tone};
+use crate::words::State;
 
 const UPLOAD: &str = "\
 diff --git src/upload.rs src/upload.rs
@@ -59,6 +60,7 @@ fn work(patch: &str) -> Work {
         id: "k3fa".into(),
         title: "Retry failed uploads".into(),
         phase: Phase::Review,
+        state: State::NeedsReview,
         look: Look { from: "1".into(), to: "2".into(), round: String::new() },
         heading: heading.map(|(text, tone)| (text.to_owned(), tone)).into(),
         reviewer_notes: comments::of_reviewer("src/upload.rs:11: Wait between tries.", &[&whole[0]]).0,
@@ -196,7 +198,7 @@ fn a_capital_makes_a_search_heed_case() {
 #[test]
 fn only_y_lands_and_a_landed_task_is_only_read() {
     assert_eq!(press(&mut after(work(UPLOAD), ""), "l\nnly"), [Request::Run(Action::Land)]);
-    let mut review = after(Work { phase: Phase::Closed, ..work(UPLOAD) }, "");
+    let mut review = after(Work { phase: Phase::Closed, state: State::Closed, ..work(UPLOAD) }, "");
     for key in "caslrt".chars() {
         let error = review.handle(&Input::Key(KeyCode::Char(key).into())).unwrap_err();
         assert!(error.to_string().ends_with("k3fa: it is closed"), "{error}");

@@ -12,6 +12,7 @@ use crate::queue::Phase;
 use crate::sys::text;
 use crate::ui::theme::{self, Tone};
 use crate::ui::{action::Action, prompt};
+use crate::words::State;
 
 const NOTE_LINES: usize = 3;
 
@@ -67,7 +68,7 @@ fn header(review: &Review, width: u16) -> Vec<Line<'static>> {
     let place = ids.iter().position(|id| *id == work.id).filter(|_| ids.len() > 1);
     let details = [
         (!work.drafts.is_empty()).then(|| text::pluralize(work.drafts.len(), "comment")),
-        (work.phase != Phase::Review).then(|| work.phase.to_string()),
+        (work.state != State::NeedsReview).then(|| work.state.to_string()),
         place.map(|at| format!("task {} of {}", at + 1, ids.len())),
     ];
     let details: String = details.into_iter().flatten().map(|detail| format!("  {detail}")).collect();

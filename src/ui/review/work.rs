@@ -11,6 +11,7 @@ use crate::report::{evidence::Summary, status};
 use crate::run::Run;
 use crate::store::reviews::{Comment, Look, Spot};
 use crate::sys::git::{self, Git};
+use crate::words::State;
 use crate::worktree::diff::{self, Change};
 use crate::worktree::last_look;
 
@@ -29,6 +30,7 @@ pub struct Work {
     pub id: String,
     pub title: String,
     pub phase: Phase,
+    pub state: State,
     pub look: Look,
     pub heading: Vec<Paragraph>,
     pub whole: Vec<File>,
@@ -81,9 +83,10 @@ impl Work {
         let mut evidence = Summary::of(&run);
         let reviewer_notes = take_line_notes(&git, &run, &look, &whole, &mut evidence);
         let heading = heading::build(project, &git, &run, &evidence);
+        let state = board.state_in(id, phase);
         let (id, title) = (id.to_owned(), run.title);
         let mut work =
-            Work { id, title, phase, look, heading, whole, since, reviewer_notes, drafts: Vec::new() };
+            Work { id, title, phase, state, look, heading, whole, since, reviewer_notes, drafts: Vec::new() };
         work.drafts =
             project.store.update_review(&work.id, |it| work.follow_lines(&mut it.comments))?.comments;
         Ok(work)

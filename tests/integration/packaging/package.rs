@@ -18,9 +18,13 @@ fn the_reference_is_not_stale() {
 #[test]
 fn help_is_grouped_and_has_examples() {
     let world = World::without_repository("anywhere");
-    world.crank(&["--help"]).exits(0).prints("\nLanding:\n  review ").prints("Examples:\n  crank init");
+    world.crank(&["--help"]).exits(0).prints("\nFor agents:\n  done ").prints("Examples:\n  crank init");
+    let short = world.crank(&["-h"]).exits(0).prints("`crank --help` lists all").stdout;
+    let commands =
+        short.split("`crank --help`").next().unwrap().lines().filter(|line| line.starts_with("  "));
+    assert_eq!(commands.count(), 14, "{short}");
     world.crank(&["task", "create", "--help"]).exits(0).prints("--run 'cargo update'");
-    world.crank(&[]).exits(2).says("Setting up:");
+    world.crank(&[]).exits(2).says("Set up:");
 }
 
 #[test]
