@@ -59,7 +59,7 @@ pub fn hint(error: &anyhow::Error) -> Option<&str> {
             Some("free some disk space and try again")
         }
         io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
-            Some("check the permissions of that path and its folder, and try again")
+            Some("check the permissions of that path and its directory, and try again")
         }
         _ => None,
     }

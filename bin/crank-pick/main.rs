@@ -55,7 +55,9 @@ fn choose(project: &Project, pick: &Pick) -> Result<Option<Choice>> {
         match request {
             None => {}
             Some(Request::Leave) if pick.required => {
-                picker.message = Some("this worker waits for a pick; `crank stop` ends it".to_owned());
+                picker.message = Some(
+                    "this worker is waiting for you to pick a task; run `crank stop` to stop it".to_owned(),
+                );
             }
             Some(Request::Leave) => return Ok(None),
             Some(Request::Pick(choice)) if may_pick(&mut picker, pick, &choice)? => return Ok(Some(choice)),

@@ -99,7 +99,7 @@ impl<'p> Picker<'p> {
                 self.message = self.model.refusal(&id);
                 self.fill_and_point_at(Some(&id));
             }
-            Ok(None) => self.message = Some("nothing was written, so no task was created".to_owned()),
+            Ok(None) => self.message = Some("you wrote nothing, so no task was created".to_owned()),
             Err(error) => self.message = Some(error::describe(&error)),
         }
         Ok(())

@@ -50,7 +50,10 @@ impl Question {
                 "What is the goal? An agent turns it into tasks, for you to approve.".to_owned()
             }
             Question::Busy { id, running } => {
-                format!("{id} has no free slot while {} runs.", text::abbreviate_list(running))
+                format!(
+                    "{id} cannot start while {} is running, because all `start_slots` are in use.",
+                    text::abbreviate_list(running)
+                )
             }
         };
         theme::wrapped(&words, width, Tone::Warn)

@@ -52,7 +52,7 @@ fn draw_tasks(frame: &mut Frame, picker: &mut Picker, area: Rect) {
     let Some(preview) = picker.list.current().map(|row| picker.model.preview(&row.id)) else {
         let words = match (&picker.search, picker.shows_withheld) {
             (Some(_), _) => "No task matches.",
-            (None, true) => "No task is kept back.",
+            (None, true) => "Every open task is ready.",
             (None, false) => "No task is ready. Press n to write one, or p to plan several.",
         };
         return theme::draw_placeholder(frame, area, words);

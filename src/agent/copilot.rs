@@ -80,7 +80,8 @@ impl Adapter for Copilot {
             return Ok(());
         }
         Err(failure(
-            "copilot cannot run with `auto` permissions: it prompts for what it does not allow",
+            "copilot cannot run with `auto` permissions, because it stops to ask about anything that is \
+             not allowed",
             "set `permissions` to \"ask\" or \"bypass\" in .crank/config.toml, or choose another agent",
         ))
     }

@@ -176,7 +176,9 @@ fn named(config: &Config, home: Option<&Path>, name: &str) -> Result<Agent> {
         built_in(name, Launcher::find(name, &settings.command, home)?).ok_or_else(unknown)?
     } else {
         return Err(failure(
-            format!("[agents.{name}] sets `resume`, but crank writes that command line for a built-in agent"),
+            format!(
+                "[agents.{name}] sets `resume`, but crank builds that command itself for a built-in agent"
+            ),
             "remove it, or give `command` in full, with {prompt} or {prompt_file}",
         ));
     };

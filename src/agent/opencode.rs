@@ -51,7 +51,9 @@ fn configure(invocation: &mut Invocation, harness: &Harness) -> Result<()> {
     let plugin = harness.private_dir.join("opencode-plugin.mjs");
     files::write(&plugin, include_str!("opencode-plugin.mjs"))?;
     let mut config: Map<String, Value> = serde_json::from_str(env::get(CONFIG).as_deref().unwrap_or("{}"))
-        .map_err(|error| failure(format!("{CONFIG} is not a JSON object: {error}"), "correct or unset it"))?;
+        .map_err(|error| {
+            failure(format!("{CONFIG} is not a JSON object: {error}"), "fix or unset that variable")
+        })?;
     if let Value::Array(plugins) = config.entry("plugin").or_insert(json!([])) {
         plugins.push(file_url(&plugin).into());
     }

@@ -46,7 +46,10 @@ impl Adapter for Pi {
             return Ok(());
         }
         Err(failure(
-            format!("pi cannot run with `{permissions}` permissions: it runs every command unasked"),
+            format!(
+                "pi cannot run with `{permissions}` permissions, because it runs every command without \
+                 asking"
+            ),
             "set `permissions` to \"bypass\" in .crank/config.toml, or choose another agent",
         ))
     }

@@ -2,7 +2,7 @@
 
 use crate::task::Task;
 
-pub const CARRY_ON: &str = "Any drafts that you have filed are listed above. Carry on from there.";
+pub const CARRY_ON: &str = "Any drafts that you have filed are listed above. Continue from there.";
 
 /// `limit` is how many tasks a plan may have. `check` is the project's.
 pub fn instructions(limit: usize, check: Option<&str>, drafts: &[&Task], turned_down: &[&Task]) -> String {

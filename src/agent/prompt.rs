@@ -20,8 +20,8 @@ pub fn nudge(role: Role) -> &'static str {
              `crank report failed` with your notes."
         }
         Role::Author | Role::Repair | Role::Plan => {
-            "You have not reported yet. Carry on with the task, and then run `crank done`, or if you cannot finish, \
-             `crank report blocked` or `crank report failed` with the reason."
+            "You have not reported yet. Continue with the task, and then run `crank done`, or if you \
+             cannot finish, `crank report blocked` or `crank report failed` with the reason."
         }
     }
 }
@@ -174,21 +174,22 @@ impl Prompt<'_> {
         let look = match self.run.is_plan {
             true => plan_prompt::CARRY_ON,
             false => {
-                "Your work so far is in this worktree: look at `git status` and `git log`, then carry on."
+                "Your work so far is in this worktree: look at `git status` and `git log`, then continue."
             }
         };
         Some(match reason {
             StartReason::First | StartReason::Repair | StartReason::Review => return None,
             StartReason::Findings { findings } => format!(
-                "You reported that you were done, but these findings keep the work from landing:\n\n{}\nPut right each \
-                 that the task does not call for. If one is meant, leave it and say why in your note: a person then decides.",
+                "You reported that you were done, but these findings keep the work from \
+                 landing:\n\n{}\nFix each one that the task does not call for. If one is intended, leave \
+                 it and say why in your note: a person then decides.",
                 list(findings)
             ),
             StartReason::ChangesRequested => {
                 "A reviewer asks for the changes above. Make each, or say in your note why it would be wrong."
                     .to_owned()
             }
-            StartReason::Retry { after } => format!("An earlier try ended like this: {after}\n\n{look}"),
+            StartReason::Retry { after } => format!("An earlier attempt ended like this: {after}\n\n{look}"),
             StartReason::CheckFailed { output } => {
                 format!("You reported that you were done, but {output}\n\nFix the cause.")
             }
@@ -221,14 +222,14 @@ impl Prompt<'_> {
             .check
             .map(|check| {
                 format!(
-                    " crank then runs `{check}`, which must pass. It does so outside any sandbox of yours, so if \
-                     only that keeps you from running it, report done all the same."
+                    " crank then runs `{check}`, which must pass. It runs outside your sandbox, so if only \
+                     the sandbox keeps you from running it, report done anyway."
                 )
             })
             .unwrap_or_default();
         let accept = self
             .accept
-            .map(|accept| format!(" The task's own proof, `{accept}`, must pass."))
+            .map(|accept| format!(" The task's acceptance command, `{accept}`, must pass."))
             .unwrap_or_default();
         format!(
             "`crank done --note \"WHAT YOU DID\" --message \"COMMIT MESSAGE\"` when the task is complete.{check}{accept} Your \
@@ -241,7 +242,8 @@ impl Prompt<'_> {
     fn how_to_report(&self) -> String {
         let when_unsure = match self.run.mode {
             Supervision::Supervised => {
-                "- `crank ask-for-help \"QUESTION\"` when you need a decision. A person answers, and you go on from there.\n"
+                "- `crank ask-for-help \"QUESTION\"` when you need a decision. A person answers, and you \
+                 continue from there.\n"
             }
             Supervision::Unsupervised => {
                 "\nNobody is watching, and nobody will answer a question. Decide for yourself, and say what you chose in \

@@ -33,7 +33,8 @@ impl Alerts {
 
 /// Runs the helper, which is `crank-alert announce COPY`.
 pub fn announce(copy: &Path, call: Call) -> Result<()> {
-    let alert: Alert = files::read_json(copy)?.with_context(|| format!("{} is gone", copy.display()))?;
+    let alert: Alert =
+        files::read_json(copy)?.with_context(|| format!("{} no longer exists", copy.display()))?;
     files::remove(copy)?;
     let alerts = Alerts::open()?;
     std::thread::scope(|scope| {

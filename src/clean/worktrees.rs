@@ -18,7 +18,7 @@ use crate::sys::{lock::Lock, process, text};
 use crate::worktree::journal::{self, Journal};
 use crate::worktree::{byproducts, lease, pool::Idle, remove, rescue};
 
-const IN_USE: &str = "crank is at work on it";
+const IN_USE: &str = "crank is using it";
 
 /// One of crank's worktrees, and whether it was removed.
 #[derive(Debug, Default, Serialize)]
@@ -65,7 +65,7 @@ fn lock_out_runs(project: &Project, id: &str) -> Result<Result<Lock, String>> {
     Ok(match (board.runs.of(id), board.runs.damage_of(id)) {
         (Some(open), _) => Err(format!("its task {}", open.run.state().predicate())),
         (None, Some(_)) => {
-            Err(format!("its run is damaged; `crank why {quoted}` says how to set that aside"))
+            Err(format!("the record of its run is damaged; run `crank why {quoted}` to see how to recover"))
         }
         (None, None) => project.store.try_run_lock(id)?.ok_or_else(|| IN_USE.to_owned()),
     })
@@ -172,10 +172,10 @@ impl Leftover {
             blockers.push(format!("uncommitted changes to {}", text::abbreviate_list(&uncommitted)));
         }
         if own_commits > 0 {
-            blockers.push(format!("{} not on the base", text::pluralize(own_commits, "commit")));
+            blockers.push(format!("{} not on the base branch", text::pluralize(own_commits, "commit")));
         }
         if let Some(pid) = process::occupant(&self.path)? {
-            blockers.push(format!("process {pid} is in it"));
+            blockers.push(format!("process {pid} is using it"));
         }
         Ok(blockers)
     }

@@ -25,13 +25,13 @@ pub struct Cli {
 
 #[derive(Subcommand, Debug)]
 enum Command {
-    /// Write an alert, in place of any that stands for the task, and print its id
+    /// Add an alert and print its id; it replaces any pending alert for the same task
     Add(AddArgs),
     /// List the alerts, newest first
     List(Format),
-    /// Print how many alerts stand
+    /// Print the number of pending alerts
     Count(Format),
-    /// Print the text for a status line, which is empty when no alert stands
+    /// Print the text for a status line, which is empty when no alert is pending
     Status {
         /// The program that shows it
         #[arg(long = "format", value_name = "BAR", default_value_t, conflicts_with = "json")]
@@ -39,12 +39,12 @@ enum Command {
         #[command(flatten)]
         format: Format,
     },
-    /// Go to an alert's pane, or else to its worktree, and clear the alert
+    /// Go to an alert's pane or worktree, and clear the alert unless its task still needs you
     Jump {
         /// The alert's id, or its task's
         id: String,
     },
-    /// Clear an alert; its task stays as it is
+    /// Clear an alert without changing its task
     Dismiss {
         /// The alert's id, or its task's
         #[arg(required_unless_present = "all")]
@@ -54,7 +54,7 @@ enum Command {
         all: bool,
     },
 
-    /// Open the list in a popup if alerts stand, once the user is not typing
+    /// Open the list in a popup if alerts are pending, once the user is not typing
     #[command(hide = true)]
     Popup {
         /// On this tmux client alone
@@ -74,7 +74,7 @@ enum Command {
 
 #[derive(clap::Args, Debug)]
 struct AddArgs {
-    /// The task that it is about
+    /// The task that the alert is about
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     task: String,
     /// completed, needs_help, blocked, failed or notice
@@ -89,7 +89,7 @@ struct AddArgs {
     /// The pane to jump to [default: $TMUX_PANE]
     #[arg(long, value_name = "%N", value_parser = pane_id)]
     pane: Option<String>,
-    /// Only count it in the status line
+    /// Count it in the status line, but open no popup
     #[arg(long)]
     no_popup: bool,
 }
@@ -133,7 +133,7 @@ fn find(repo: &RepoArg, alerts: &Alerts, id: &str) -> Result<Alert> {
         1 => return Ok(found.remove(0)),
         _ => "more than one alert is about",
     };
-    Err(failure(format!("{problem} `{id}`"), "`crank-alert list` shows the alerts' ids"))
+    Err(failure(format!("{problem} `{id}`"), "run `crank-alert list` to see the alert ids"))
 }
 
 fn open_popup(alerts: &Alerts, name: Option<&str>, now: bool) -> Result<()> {

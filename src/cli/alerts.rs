@@ -13,7 +13,7 @@ use crate::ui::{self, theme};
 
 #[derive(clap::Args, Debug)]
 pub struct AlertsArgs {
-    /// Keep running, and pop the list up on every tmux client for each new alert
+    /// Keep running, and open the list in a popup on every tmux client for each new alert
     #[arg(long)]
     pub(super) watch: bool,
     #[command(flatten)]
@@ -66,7 +66,7 @@ fn watch(alerts: &Alerts, format: Format) -> Result<()> {
     alerts.watch(&mut waker);
     let firings = |list: &[Alert]| list.iter().map(Alert::firing).collect::<Vec<Firing>>();
     let mut known = firings(&alerts.list()?);
-    console::say(&format!("watching {} for new alerts; Ctrl-C ends it", alerts.dir().display()));
+    console::say(&format!("watching {} for new alerts; press Ctrl-C to stop", alerts.dir().display()));
     loop {
         waker.wait(clock::FOREVER);
         reader.require()?;

@@ -7,11 +7,11 @@ use super::{Format, alerts::show};
 use crate::alert::Alerts;
 use crate::sys::tmux::client::Client;
 
-/// Lists the alerts, newest first, to jump to, answer, review, land, retry or dismiss
+/// Shows the pending alerts, so that you can jump to, answer, review, land, retry or dismiss them
 #[derive(Parser, Debug)]
 #[command(name = "crank-alerts-popup", version = crate::sys::env::VERSION)]
 pub struct Popup {
-    /// Changes nothing: the list has the alerts of all repositories
+    /// Has no effect, because the list shows the alerts of all repositories
     #[arg(short = 'C', value_name = "DIR")]
     _dir: Option<std::path::PathBuf>,
     #[command(flatten)]

@@ -8,7 +8,7 @@ use crate::run::{self, Verb};
 
 #[derive(clap::Args, Debug)]
 pub struct AskForHelpArgs {
-    /// The question, with all that is needed to answer it
+    /// The question, with everything needed to answer it
     #[arg(allow_hyphen_values = true)]
     question: String,
 }

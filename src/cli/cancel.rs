@@ -34,12 +34,12 @@ fn cancel_plan(board: &Board, id: &str) -> Result<()> {
     }
     let dropped = text::pluralize(drafts::drop_all(board.project, id)?.len(), "draft");
     control::set_status(board.project, id, Status::Cancelled)?;
-    console::say(&format!("the plan {id} is cancelled, and crank has dropped its {dropped}"));
+    console::say(&format!("cancelled the plan {id} and deleted its {dropped}"));
     let opened =
         Vec::from_iter(drafts::with_status(&board.list, id, Status::Open).into_iter().map(|it| &it.id));
     if !opened.is_empty() {
         let opened = text::abbreviate_list(&opened);
-        console::say(&format!("you had opened {opened}, which stays, and may depend on a dropped draft"));
+        console::say(&format!("{opened} stays because you opened it, but it may depend on a deleted draft"));
     }
     Ok(())
 }
@@ -55,14 +55,14 @@ fn cancel(project: &Project, id: &str) -> Result<()> {
         require_person("cancel")?;
         control::set_status(project, id, Status::Cancelled)?;
         console::say(&format!(
-            "{id} had no run, so the task is cancelled; `crank task reopen {id}` brings it back"
+            "cancelled {id}, which had not started; run `crank task reopen {id}` to bring it back"
         ));
         return Ok(());
     }
     control::cancel(project, id)?;
-    console::say(&format!("{id} is cancelled; `crank retry {id}` takes it up again"));
+    console::say(&format!("cancelled {id}; run `crank retry {id}` to continue it"));
     if PrRecord::is_open(project, id) {
-        console::say("its pull request is being closed, unless it is merged already");
+        console::say("crank is closing its pull request, unless that is already merged");
         pr_record::poll_now(project, id)?;
     }
     Ok(())

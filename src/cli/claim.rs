@@ -22,25 +22,25 @@ use crate::task::Task;
 use crate::team::{self, Origin, When};
 use crate::words::Supervision;
 
-/// Claims the next ready task and prints its id. Exits 3 if none is ready, 4 if the named one cannot be had
+/// Claims the next ready task and prints its id. Exits 3 if none is ready, or 4 if the named task cannot be claimed
 ///
-/// The claim stands until `crank done ID`, `crank report failed --task ID` or `crank release ID`.
+/// The claim lasts until `crank done ID`, `crank report failed --task ID` or `crank release ID`.
 #[derive(Parser, Debug)]
 #[command(name = "crank-claim", version = crate::sys::env::VERSION)]
 pub struct Claim {
     #[command(flatten)]
     repo: RepoArg,
-    /// Claim this task, whatever its supervision
+    /// Claim this task, whether it is supervised or not
     id: Option<String>,
     #[command(flatten)]
     format: Format,
     /// Print the task file's path
     #[arg(long, conflicts_with = "json")]
     path: bool,
-    /// Only a task with this label; may be repeated, and all must match
+    /// Claim only a task with this label; may be repeated, and all must match
     #[arg(long = "label", value_name = "LABEL")]
     labels: Vec<String>,
-    /// Only a task with this supervision [default: unsupervised, unless an ID is given]
+    /// Claim only a task with this supervision [default: unsupervised, unless an ID is given]
     #[arg(long, value_name = "MODE")]
     mode: Option<Supervision>,
     /// Print the task without claiming it
@@ -49,10 +49,10 @@ pub struct Claim {
     /// Block until a task is ready, for at most DUR
     #[arg(long, value_name = "DUR", num_args = 0..=1, value_parser = clock::parse_duration)]
     wait: Option<Option<Duration>>,
-    /// End the claim by itself when this process dies
+    /// Release the claim when this process exits
     #[arg(long, conflicts_with = "command", value_parser = clap::value_parser!(i32).range(1..))]
     pid: Option<i32>,
-    /// Hold the claim while CMD runs; its exit 0 closes the task, any other fails it
+    /// Hold the claim while CMD runs; exit code 0 closes the task, and any other fails it
     #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
 }
@@ -163,7 +163,9 @@ impl Claim {
             found = self.take_first(&board, config, &trust)?;
         }
         found.ok_or_else(|| match &self.id {
-            Some(id) => refused(format!("cannot claim {id}: someone else has just taken or changed it"), ""),
+            Some(id) => {
+                refused(format!("cannot claim {id}: someone else has just claimed or changed it"), "")
+            }
             None => nothing_ready(&board, &trust),
         })
     }
@@ -203,14 +205,16 @@ impl Claim {
         let blocker = |task| eligibility::wait_reason(board, config, Candidate::Fresh(task), Starter::Person);
         let Some(id) = &self.id else {
             if let Some(pause) = board.project.store.pause() {
-                return Err(Exit::Nothing
-                    .because(format!("claiming is paused: {}", pause.reason), "`crank resume` goes on"));
+                return Err(Exit::Nothing.because(
+                    format!("the queue is paused: {}", pause.reason),
+                    "run `crank resume` to continue",
+                ));
             }
             let is_free =
                 move |task: &&'b Task| blocker(task).is_none() && trust.task_blocker(&task.id).is_none();
             return Ok(Box::new(board.ready().filter(move |task| fits(task)).filter(is_free)));
         };
-        let no_such_task = || refused(format!("there is no task `{id}`"), "`crank task list` shows the ids");
+        let no_such_task = || refused(format!("there is no task `{id}`"), "run `crank list` to see the ids");
         let phase = board.phase(id).ok_or_else(no_such_task)?;
         board.refuse_teammates(id, "claim")?;
         let (Phase::Ready, Some(task)) = (phase, board.list.task(id)) else {
@@ -240,7 +244,10 @@ fn nothing_ready(board: &Board, trust: &BranchTrust) -> anyhow::Error {
         Some(cause) => cause.to_owned(),
         None if invalid.is_empty() => String::new(),
         None => {
-            format!("these are invalid, and `crank why ID` says why: {}", text::abbreviate_list(&invalid))
+            format!(
+                "these task files are invalid (run `crank why ID` for the cause): {}",
+                text::abbreviate_list(&invalid)
+            )
         }
     };
     Exit::Nothing.because("no task is ready", hint)

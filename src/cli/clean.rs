@@ -8,17 +8,17 @@ use crate::error::refused;
 use crate::project::Project;
 use crate::sys::{console, text};
 
-const FORCE_HINT: &str = "--force saves a worktree's work under refs/crank/rescue/, and then removes it";
+const FORCE_HINT: &str = "add --force to save the worktree's work under refs/crank/rescue/ and remove it";
 
 #[derive(clap::Args, Debug)]
 pub struct CleanArgs {
-    /// Only the worktrees of these tasks; exits 4 if one has to stay
+    /// Remove only the worktrees of these tasks; exit 4 if one cannot be removed
     #[arg(value_name = "ID")]
     ids: Vec<String>,
-    /// Also remove worktrees that hold work, after saving it under refs/crank/rescue/
+    /// Also remove worktrees that contain work, after saving it under refs/crank/rescue/
     #[arg(long)]
     force: bool,
-    /// Only say what would be removed
+    /// Show what would be removed, and remove nothing
     #[arg(long)]
     pub(super) dry_run: bool,
     #[command(flatten)]
@@ -77,7 +77,7 @@ fn lines(args: &CleanArgs, report: &CleanReport) -> Vec<String> {
     }
     if args.ids.is_empty() && report.rescue_refs > 0 {
         let refs = text::pluralize(report.rescue_refs, "ref");
-        lines.push(format!("kept {refs} under refs/crank/rescue/, which only you can tell the worth of"));
+        lines.push(format!("kept {refs} under refs/crank/rescue/; crank never deletes rescued work"));
     }
     lines
 }

@@ -9,14 +9,14 @@ use crate::ui;
 
 #[derive(clap::Args, Debug)]
 pub struct DashArgs {
-    /// Begin with all repositories that have unfinished runs or alerts
+    /// Start by showing all repositories that have unfinished runs or alerts
     #[arg(long)]
     all: bool,
 }
 
 pub fn run(repo: &RepoArg, args: DashArgs) -> Result<()> {
     if !ui::screen::is_available() {
-        let hint = "`crank status`, `crank tend` and `crank digest` print the same facts, also as JSON";
+        let hint = "use `crank status` or `crank digest` instead; both also take --json";
         return Err(usage("the dashboard needs a terminal", hint));
     }
     let is_outside = repo.dir().is_dir() && RepoPaths::around(repo.dir()).is_err();

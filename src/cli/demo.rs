@@ -30,7 +30,7 @@ const SCRIPTED_TIMEOUT: Duration = Duration::from_mins(5);
 
 #[derive(clap::Args, Debug)]
 pub struct DemoArgs {
-    /// Let this agent do the tasks, in place of their scripted commands
+    /// Use this agent instead of the scripted commands
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
     /// Keep the repository afterwards
@@ -50,11 +50,11 @@ pub fn run(args: DemoArgs) -> Result<()> {
     let mut dir = tempfile::Builder::new()
         .prefix("crank-demo-")
         .tempdir()
-        .context("cannot create a temporary folder")?;
+        .context("cannot create a temporary directory")?;
     let root = dir.path().canonicalize()?;
     let sandbox = Sandbox { repo: root.join("tally"), server: Tmux::at(&root.join("tmux")), root };
     console::say(&match &args.agent {
-        Some(agent) => format!("Three workers will have {agent} do six tasks, on your account."),
+        Some(agent) => format!("Three workers will run {agent} on six tasks, using your account."),
         None => "Three workers will do six tasks. Each is a scripted `run:` command, so\n\
                      no account is needed; `crank demo --agent NAME` uses a real agent."
             .to_owned(),
@@ -128,7 +128,7 @@ impl Sandbox {
         let asks = format!("{name} will ask whether you trust the demo's repository");
         if !console::is_interactive() {
             let problem = format!("{asks}, and there is no terminal to answer in");
-            return Err(failure(problem, "run the demo in one"));
+            return Err(failure(problem, "run the demo in a terminal"));
         }
         let prompt = format!("{asks}. Say yes in one window, and the others follow.\nPress Enter to begin.");
         console::ask(&prompt).map(drop)
@@ -148,7 +148,7 @@ impl Sandbox {
         let store = Project::find(&self.repo)?.store;
         match clock::poll_until(limit, || store.live_workers().ok().filter(Vec::is_empty)) {
             Some(_) => Ok(()),
-            None => Err(failure(format!("the workers were not done after {}", clock::brief(limit)), "")),
+            None => Err(failure(format!("the workers had not finished after {}", clock::brief(limit)), "")),
         }
     }
 

@@ -17,7 +17,7 @@ use crate::worktree::diff;
 pub struct DiffArgs {
     #[command(flatten)]
     tasks: TaskIds,
-    /// Only the files and the size of their changes, or a plan's graph and rounds
+    /// Show only the changed files and line counts, or a plan's dependency graph
     #[arg(long)]
     stat: bool,
     #[command(flatten)]
@@ -39,9 +39,8 @@ fn print_plan(outline: &Outline, is_brief: bool) -> Result<()> {
     for task in outline.tasks.iter().filter(|_| !is_brief) {
         page += &(Style::Bold.apply(&text::sanitize_line(&task.heading()), colour) + "\n");
         page += &indented(&task.settings().join("\n"));
-        let body = Some(task.body())
-            .filter(|body| !body.is_empty())
-            .unwrap_or("(It has no text, and so no criteria.)");
+        let body =
+            Some(task.body()).filter(|body| !body.is_empty()).unwrap_or("(This task has no description.)");
         page += &format!("\n{}\n", indented(body));
     }
     // It comes last, which is what stays on the screen.

@@ -116,7 +116,7 @@ fn sections(mut digest: digest::Digest) -> Vec<Section> {
     let mut waiting = Section::counted(Group::Waiting.word(), Style::Bold, take(Group::Waiting));
     if let Some(more @ 1..) = waiting.entries.len().checked_sub(WAITING_SHOWN) {
         waiting.entries.truncate(WAITING_SHOWN);
-        waiting.entries.push(hint_entry(format!("and {more} more"), "task graph", "see what waits for what"));
+        waiting.entries.push(hint_entry(format!("and {more} more"), "task graph", "see the dependencies"));
     }
     let mut sections = vec![
         Section::counted("Landed", Style::Good, digest.landed.into_iter().map(landed_entry).collect()),
@@ -134,27 +134,29 @@ fn sections(mut digest: digest::Digest) -> Vec<Section> {
         sections.push(Section { heading, style: Style::Bold, entries: vec![entry] });
     }
     if let Some(reason) = digest.paused {
-        let entries = vec![hint_entry(reason, "resume", "go on claiming")];
-        sections.push(Section { heading: "Claiming is paused".to_owned(), style: Style::Warn, entries });
+        let entries = vec![hint_entry(reason, "resume", "resume the queue")];
+        sections.push(Section { heading: "The queue is paused".to_owned(), style: Style::Warn, entries });
     }
     if let Some(red) = digest.red_base {
         let mut details = abridged(&red);
-        let entry = hint_entry(details.remove(0), "tick", "check the base again now");
+        let entry = hint_entry(details.remove(0), "tick", "check the base branch again now");
         let entries = vec![Entry { details, ..entry }];
         sections.insert(
             0,
-            Section { heading: "Workers start no new task".to_owned(), style: Style::Bad, entries },
+            Section { heading: "No new tasks are being started".to_owned(), style: Style::Bad, entries },
         );
     }
     let line = |title: String, details: Vec<String>| Entry { title, details, ..Entry::default() };
     let mut entries = Vec::from_iter(digest.time.map(|time| line(time.to_string(), Vec::new())));
     if digest.flakes > 0 {
         let checks = text::pluralize(digest.flakes as usize, "flaky check");
-        entries.push(line(format!("{checks} failed, and passed when run again"), Vec::new()));
+        entries.push(line(format!("{checks} failed and then passed on a rerun"), Vec::new()));
     }
     for Hotspot { path, tasks, cure } in digest.conflicts.into_iter().take(CONFLICTS_SHOWN) {
-        entries
-            .push(line(format!("{path} keeps conflicting: {tasks} tasks needed a repair there"), vec![cure]));
+        entries.push(line(
+            format!("{path} keeps causing conflicts: {tasks} tasks needed a repair there"),
+            vec![cure],
+        ));
     }
     if !entries.is_empty() {
         sections.push(Section { heading: "Where the time went".to_owned(), style: Style::Bold, entries });
@@ -163,7 +165,7 @@ fn sections(mut digest: digest::Digest) -> Vec<Section> {
     let entries =
         Vec::from_iter(usage.into_iter().chain(digest.over_budget).map(|title| line(title, Vec::new())));
     if !entries.is_empty() {
-        sections.push(Section { heading: "What the agents used".to_owned(), style: Style::Bold, entries });
+        sections.push(Section { heading: "Agent usage".to_owned(), style: Style::Bold, entries });
     }
     sections
 }

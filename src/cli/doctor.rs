@@ -10,7 +10,7 @@ use crate::sys::text;
 
 #[derive(clap::Args, Debug)]
 pub struct DoctorArgs {
-    /// Also rehearse a task on the base, from its worktree to a commit, and land nothing
+    /// Also run `setup`, the check and the commit hooks in a fresh worktree; nothing lands
     #[arg(long = "try")]
     pub(super) try_commands: bool,
     #[command(flatten)]

@@ -7,15 +7,15 @@ use crate::run::{self, Verb};
 
 #[derive(clap::Args, Debug)]
 pub struct DoneArgs {
-    /// A task claimed with crank-claim; inside a run it is not needed
+    /// A task claimed with crank-claim; an agent needs no id
     id: Option<String>,
     /// What was done; without --message, it becomes the body of the commit message
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     note: Option<String>,
-    /// The message of the commit that lands, in place of the task's title
+    /// The commit message [default: the task's title]
     #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
-    /// Nothing had to change
+    /// Confirm that the task needed no changes
     #[arg(long)]
     no_changes: bool,
 }

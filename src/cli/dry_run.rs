@@ -20,7 +20,7 @@ fn step_cells<'a>(step: &PlannedTask<'a>) -> [Cell<'a>; 6] {
     };
     let reviews = text::abbreviate_list(&step.after_review);
     let condition =
-        if step.after_review.is_empty() { String::new() } else { format!("[once you land {reviews}] ") };
+        if step.after_review.is_empty() { String::new() } else { format!("[after you land {reviews}] ") };
     [
         plain(step.round.to_string()),
         plain(step.task_id),

@@ -35,5 +35,5 @@ pub fn run(project: &Project, format: Format) -> Result<()> {
         return Ok(());
     }
     let unseen = forecast.errors.join("\nand ");
-    Err(failure(format!("the forecast leaves out {unseen}"), "mend that, and try again"))
+    Err(failure(format!("the forecast skipped {unseen}"), "fix that and try again"))
 }

@@ -31,7 +31,7 @@ impl TaskIds {
 // For a command in which other arguments follow the ids. A doc comment here would replace its help.
 #[derive(clap::Args, Debug)]
 pub struct CommaIds {
-    /// The task's id, or several between commas
+    /// The task's id, or several separated by commas
     id: String,
 }
 
@@ -74,7 +74,7 @@ pub fn each(ids: &[String], mut action: impl FnMut(&str) -> Result<()>) -> Resul
 
 /// Fails if `flag`, which describes one task, is given with several.
 pub fn require_one(ids: &[String], flag: &str) -> Result<()> {
-    if ids.len() > 1 { Err(usage(format!("{flag} is for one task at a time"), "")) } else { Ok(()) }
+    if ids.len() > 1 { Err(usage(format!("{flag} works with only one task at a time"), "")) } else { Ok(()) }
 }
 
 impl Format {

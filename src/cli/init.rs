@@ -12,7 +12,7 @@ use crate::sys::{console, files, git, text};
 
 #[derive(clap::Args, Debug)]
 pub struct InitArgs {
-    /// Add a short section on crank to AGENTS.md, without asking
+    /// Add a short section about crank to AGENTS.md without asking
     #[arg(long)]
     agents_md: bool,
 }
@@ -28,7 +28,7 @@ pub fn run(repo: &RepoArg, args: InitArgs) -> Result<()> {
     };
     if home != found.home && found.tasks.dir().exists() {
         let old_dir = found.tasks.dir().display();
-        console::say(&format!("the tasks in {old_dir} are no longer used; those here are"));
+        console::say(&format!("crank now uses the tasks here, and no longer those in {old_dir}"));
     }
     let project = Project::with_home(found.paths, found.store, home);
     let config = project.config()?;
@@ -58,7 +58,7 @@ pub fn run(repo: &RepoArg, args: InitArgs) -> Result<()> {
     }
     offer_guide(&args, &project.home, is_first)?;
     if let Some(blocker) = BranchTrust::load(&project)?.config_blocker() {
-        console::say(&format!("workers will wait: {blocker}"));
+        console::say(&format!("workers cannot start tasks yet: {blocker}"));
     }
     console::say("next: crank add \"TITLE\" --supervision unsupervised && crank tmux --mode unsupervised");
     Ok(())
@@ -78,7 +78,7 @@ fn print_commands(config: &toml::Table) -> Result<()> {
         if !value.is_empty() {
             print_row(key, &value)?;
         } else if key == "check" {
-            print_row(key, "none found; until you set `check`, agents' work waits for your review")?;
+            print_row(key, "none found; until you set `check`, you must review all work by agents")?;
         }
     }
     Ok(())
@@ -87,13 +87,15 @@ fn print_commands(config: &toml::Table) -> Result<()> {
 fn explain_proposal(proposal: &init::Proposal, missing: &[(&str, toml_edit::Value)], is_in_use: bool) {
     let from = proposal.from.join(", ");
     if is_in_use {
-        console::say(&format!("the config was left as it is; going by {from}, you could add at its top:"));
+        console::say(&format!(
+            "your config was not changed; based on {from}, you could add these lines at the top:"
+        ));
         let lines: String = missing.iter().map(|(key, value)| format!("  {key} = {value}\n")).collect();
         console::write_stderr(text::sanitize(&lines).as_bytes());
     } else {
         let keys: Vec<&str> = missing.iter().map(|(key, _)| *key).collect();
         console::say(&format!(
-            "proposed {} from {from}; change what is wrong, and test the result with `crank doctor --try`",
+            "crank guessed {} from {from}; fix what is wrong, then test it with `crank doctor --try`",
             keys.join(", ")
         ));
     }
@@ -108,6 +110,6 @@ fn offer_guide(args: &InitArgs, home: &Path, is_first: bool) -> Result<()> {
         agents_md::add_to(home)?;
         return print_row("guide", &home.join(agents_md::FILE).display().to_string());
     }
-    console::say(&format!("`crank init --agents-md` adds a short section on crank to {}", agents_md::FILE));
+    console::say(&format!("to tell agents about crank in {}, run `crank init --agents-md`", agents_md::FILE));
     Ok(())
 }

@@ -19,10 +19,10 @@ use crate::worktree::message;
 pub struct LandArgs {
     #[command(flatten)]
     tasks: TaskIds,
-    /// The message of the commit that lands
+    /// Use this commit message
     #[arg(long, short, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
-    /// Edit that message first, in $VISUAL or $EDITOR
+    /// Edit the commit message first, in $VISUAL or $EDITOR
     #[arg(long, short)]
     edit: bool,
 }
@@ -56,7 +56,7 @@ fn edit_message(project: &Project, id: &str, given: Option<String>) -> Result<St
     let dir = tempfile::tempdir()?;
     // Editors know a commit message by this name.
     let file = dir.path().join("COMMIT_EDITMSG");
-    let help = "# The commit message is what stands above that line. If it is empty, nothing lands.";
+    let help = "# Everything above that line is the commit message. An empty message cancels the landing.";
     files::write(&file, format!("{proposed}\n{SCISSORS}\n{help}\n"))?;
     process::edit(&file)?;
     let (_, edited) =
@@ -77,13 +77,16 @@ fn land(project: &Project, id: &str, args: &LandArgs) -> Result<()> {
     open_shell::require_none(project, id)?;
     let given = args.message.clone();
     if (args.edit || given.is_some()) && project.tasks.task(id).is_ok_and(|task| task.is_plan) {
-        return Err(usage(format!("{id} is a plan, which makes no commit"), "leave the message out"));
+        return Err(usage(
+            format!("{id} is a plan, and landing a plan makes no commit"),
+            "run the command without a message",
+        ));
     }
     let message = if args.edit { Some(edit_message(project, id, given)?) } else { given };
     if message.as_ref().is_some_and(|message| message.trim().is_empty()) {
         return Err(usage(
             format!("the commit message is empty, so {id} has not landed"),
-            "give one, or leave the flag out",
+            "write a message, or omit the flag to use the agent's",
         ));
     }
     text::require_short("commit message", message.as_deref().unwrap_or_default())?;
@@ -92,25 +95,25 @@ fn land(project: &Project, id: &str, args: &LandArgs) -> Result<()> {
         return land_by_pull_request(project, &run.task_id);
     }
     if let Some(Awaited::Runner(wait)) = run.awaited() {
-        let hint = "the next worker or `crank tick` goes on with it";
+        let hint = "the next worker or `crank tick` will continue it";
         return Err(Exit::Refused.because(format!("{id} has not landed: {wait}"), hint));
     }
     match (run.bucket, run.outcome()) {
         (_, Some(Outcome::Closed)) => Ok(()),
         (Bucket::Queued, _) if run.needs_agent() => {
             let then = if run.repair().is_some() {
-                "it lands once it is repaired"
+                "it will land after the repair"
             } else if run.role() == Role::Review {
-                "it goes to the reviewer first"
+                "the reviewer agent sees it first"
             } else {
-                "a hook, a finding or the check has refused it, so it is back with its agent"
+                "a hook, a finding or the check rejected it, so it went back to its agent"
             };
             console::say(&format!("{}; {then}", dispatch::dispatch(project, &run)?));
             Ok(())
         }
         (Bucket::Queued, _) if run.awaited() == Some(&Awaited::GreenBase) => Err(Exit::Refused.because(
-            format!("{id} has not landed: the base branch fails the check without it too"),
-            "it lands once that is fixed, with the next worker or `crank tick`",
+            format!("{id} has not landed: the check also fails on the base branch"),
+            "once you fix that, the next worker or `crank tick` will land it",
         )),
         (bucket, _) => {
             let exit = if bucket == Bucket::Active { Exit::Refused } else { Exit::Failure };
@@ -123,7 +126,7 @@ fn land(project: &Project, id: &str, args: &LandArgs) -> Result<()> {
             };
             Err(exit.because(
                 format!("{id} has not landed{reasons}"),
-                format!("`crank why {id}` says what can be done"),
+                format!("run `crank why {id}` to see what you can do"),
             ))
         }
     }
@@ -139,5 +142,5 @@ fn land_by_pull_request(project: &Project, id: &str) -> Result<()> {
         (None, phase) => format!("it {}", board.state_in(id, phase).predicate()),
     };
     Err(Exit::Refused
-        .because(format!("{id} has not landed: {status}"), "it lands when its pull request is merged"))
+        .because(format!("{id} has not landed: {status}"), "it will land when its pull request is merged"))
 }

@@ -47,7 +47,7 @@ fn print(project: &Project, id: &str, args: &LogsArgs) -> Result<()> {
         open.as_ref().map(|run| run.id.clone()).or_else(|| project.store.ledger_entry(id).last_run)
     else {
         project.tasks.require(id)?;
-        let hint = format!("`crank why {id}` says what it waits for");
+        let hint = format!("run `crank why {id}` to see what it is waiting for");
         return Err(failure(format!("{id} has not run yet"), hint));
     };
     if args.transcript {
@@ -73,7 +73,7 @@ fn print_transcripts(project: &Project, run: &Run, id: &str, format: Format) -> 
         };
         return Err(failure(
             format!("{id} has no transcript: {cause}"),
-            format!("`crank logs {id}` shows its output"),
+            format!("run `crank logs {id}` to see its output"),
         ));
     }
     for (attempt, (record, transcript)) in (1..).zip(run.attempts.iter().zip(&transcripts)) {
@@ -103,8 +103,8 @@ fn print_transcripts(project: &Project, run: &Run, id: &str, format: Format) -> 
 
 fn none_from(agent: Option<&str>) -> String {
     match agent {
-        Some(agent) => format!("{agent} has named none, which only a built-in agent's hooks do"),
-        None => "it ran its own command, and no agent".to_owned(),
+        Some(agent) => format!("{agent} did not report one; only the built-in agents do"),
+        None => "it ran a `run:` command and no agent".to_owned(),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::sys::{console, text};
 
 #[derive(clap::Args, Debug)]
 pub struct MigrateArgs {
-    /// Say what would change, and change nothing
+    /// Show what would change, and change nothing
     #[arg(long)]
     pub(super) dry_run: bool,
     #[command(flatten)]

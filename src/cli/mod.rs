@@ -72,7 +72,7 @@ use crate::sys::{console, tmux::launch::Launch};
 /// The `-C` option, which chooses the repository.
 #[derive(Args, Clone, Debug, Default)]
 pub struct RepoArg {
-    /// Act on the repository around DIR, not the one around the current folder
+    /// Use the repository that contains DIR, instead of the current one
     #[arg(short = 'C', value_name = "DIR", global = true)]
     pub dir: Option<PathBuf>,
 }
@@ -109,7 +109,7 @@ pub struct TaskQuery {
     pub format: Format,
 }
 
-/// Turns a folder of Markdown tasks into checked, merged work by coding agents
+/// Turns a directory of Markdown tasks into checked, merged work by coding agents
 #[derive(Parser, Debug)]
 #[command(name = "crank", version = crate::sys::env::VERSION)]
 pub struct Cli {
@@ -124,98 +124,98 @@ pub struct Cli {
 #[derive(Subcommand, Debug)]
 #[command(defer = true)]
 enum Command {
-    /// Create .crank/ and its config in this checkout
+    /// Set up crank in this repository
     Init(init::InitArgs),
     /// Watch three workers build a small program in a throwaway repository
     Demo(demo::DemoArgs),
-    /// Check git, tmux, the agents, the config and the tasks; exit 1 if any fails
+    /// Check that git, tmux, the agents, the config and the tasks are in order
     Doctor(doctor::DoctorArgs),
-    /// Rewrite the old key `autopilot` as `supervision` in every task file
+    /// Replace the old key `autopilot` with `supervision` in every task file
     Migrate(migrate::MigrateArgs),
     /// Print the completions for a shell, or write the man pages
     Completions(completions::CompletionsArgs),
 
-    /// Write a new task, and print its id
+    /// Add a task and print its id
     Add(task::create::CreateArgs),
-    /// Have an agent turn a goal into tasks, which you then approve
+    /// Have an agent split a goal into tasks for you to approve
     Plan(plan::PlanArgs),
-    /// List the tasks that are not closed or cancelled, in queue order
+    /// List the open tasks in queue order
     List(task::list::ListArgs),
-    /// Create, list and change tasks
+    /// Show, edit, close and import tasks
     #[command(subcommand)]
     Task(task::Command),
-    /// Say why a task is where it is, and what can be done
+    /// Explain a task's state and what you can do next
     Why(TaskQuery),
 
-    /// Keep N workers running in this repository's tmux session
+    /// Start workers in a tmux session to work through the queue
     Tmux(tmux::TmuxArgs),
-    /// Be a worker, in this terminal
+    /// Run one worker in this terminal
     Worker(worker::WorkerArgs),
-    /// Run one task now, supervised, in a window of its own
+    /// Run one task now in its own window; you review the result
     Start(start::StartArgs),
-    /// End a task's run and keep its work, or drop a plan or an agent's draft
+    /// Stop a task and keep its work, or delete a plan or an agent's draft
     Cancel(TaskIds),
-    /// Run a task again that has failed or needs a person
+    /// Run a failed or blocked task again
     Retry(retry::RetryArgs),
-    /// Give back a task that was claimed with crank-claim, or take over a teammate's
+    /// Release a task claimed with crank-claim, or take over a teammate's
     Release(release::ReleaseArgs),
-    /// Answer a task's question, or ask for changes, and let it go on
+    /// Answer a task's question, or ask for changes
     Answer(answer::AnswerArgs),
-    /// Type a message into a running agent, unless someone is typing there
+    /// Type a message into a running agent
     Nudge(nudge::NudgeArgs),
-    /// Stop claiming tasks; those that are running go on
+    /// Stop starting new tasks; running ones continue
     Pause,
-    /// Go on claiming tasks, after a pause, a usage limit or a base branch that fails the check
+    /// Start tasks again after a pause, a usage limit or a failing base branch
     Resume,
-    /// End this repository's workers after their current task
+    /// Stop the workers after their current task
     Stop(stop::StopArgs),
 
     /// Report that the task is complete
     Done(done::DoneArgs),
-    /// Ask a person a question, and wait for the answer
+    /// Ask a question and end this session; a new one continues with the answer
     AskForHelp(ask_for_help::AskForHelpArgs),
-    /// Report how the task is going
+    /// Report progress, or that the task is blocked, paused or failed
     Report(report::ReportArgs),
 
-    /// Show each run's state and liveness
+    /// Show what is running and what needs you
     Status(status::StatusArgs),
-    /// Give one verdict on the whole repository, with the evidence and what to do
+    /// Health check: are workers running, and does anything need you?
     Tend(Format),
-    /// Print what has happened, one event a line
+    /// Print the event log, one event per line
     Events(events::EventsArgs),
     /// Print the output of a task's latest run
     Logs(logs::LogsArgs),
-    /// Wait until tasks are closed, or until an alert or a watch's event stands
+    /// Wait until tasks are closed, or until an alert is pending
     Wait(wait::WaitArgs),
-    /// See and steer the whole fleet on one screen
+    /// Open the dashboard
     Dash(dash::DashArgs),
-    /// Review what has landed, what failed or waits, and what to do next
+    /// Summarize what has landed and what needs you
     Digest(digest::DigestArgs),
-    /// Show the alerts of all repositories, and act on them
+    /// Show the pending alerts of all repositories, and act on them
     Alerts(alerts::AlertsArgs),
 
-    /// Read finished work, comment on its lines, and land it
+    /// Read finished work, comment on it, and land it
     Review(review::ReviewArgs),
-    /// Open a shell, or run a command, in a task's worktree
+    /// Open a shell or run a command in a task's worktree
     Shell(shell::ShellArgs),
-    /// Show what a task has changed, or the tasks of a plan
+    /// Show a task's changes, or the tasks of a plan
     Diff(diff::DiffArgs),
-    /// Land a task that waits for review, or open the tasks of a plan
+    /// Merge a task that needs review, or approve a plan
     Land(land::LandArgs),
-    /// Name the unfinished runs that will conflict, and the files
+    /// Show which unfinished tasks will conflict, and in which files
     Forecast(Format),
-    /// Revert what a task has landed, and leave the task for a person
+    /// Revert a task's commit
     Undo(TaskIds),
-    /// Remove leftover worktrees and old logs, where that loses nothing
+    /// Remove leftover worktrees and old logs, without losing work
     Clean(clean::CleanArgs),
 
-    /// Poll something outside, and hand its events to a person or a task
+    /// Poll an outside system, and send its events to you or to a task
     #[command(subcommand)]
     Watch(watch::Command),
     /// Do the periodic work now: recovery, reminders, landings and polls
     Tick(tick::TickArgs),
 
-    /// Write a runbook for an agent that watches a loop of agents, and start it
+    /// Write and start a runbook for an agent that supervises an agent loop
     #[command(subcommand)]
     Supervisor(supervisor::Command),
 

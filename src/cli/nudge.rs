@@ -14,7 +14,7 @@ use crate::sys::console;
 pub struct NudgeArgs {
     #[command(flatten)]
     tasks: CommaIds,
-    /// One line; by default, a reminder to carry on and report
+    /// One line of text [default: a reminder to continue and report]
     #[arg(allow_hyphen_values = true)]
     text: Option<String>,
 }
@@ -25,7 +25,7 @@ pub fn run(project: &Project, args: NudgeArgs) -> Result<()> {
 }
 
 fn send(project: &Project, id: &str, text: Option<&str>) -> Result<()> {
-    let hint = format!("look at its pane, which `crank status {id}` names");
+    let hint = format!("check its pane; `crank status {id}` shows which one");
     let role = Runs::load(project)?.of(id).map(|open| open.run.role()).unwrap_or_default();
     match nudge::send(project, id, text.unwrap_or(prompt::nudge(role)))? {
         Delivery::Refused(why) => return Err(refused(format!("cannot nudge {id}: {why}"), hint)),

@@ -8,6 +8,6 @@ use crate::sys::console;
 
 pub fn run(project: &Project) -> Result<()> {
     pause::pause(project, "by `crank pause`")?;
-    console::say("claiming is paused; running tasks go on");
+    console::say("the queue is paused; running tasks continue");
     Ok(())
 }

@@ -13,16 +13,16 @@ use crate::report::tasks;
 use crate::sys::{console, text};
 use crate::ui::picker::Choice;
 
-/// Lets you choose among the ready tasks, and prints the id. Exits 130 if you choose none
+/// Lets you choose a ready task, and prints its id. Exits 130 if you choose none
 ///
-/// Keys: j and k move, enter picks, / searches, n writes a new task, p a plan, e edits one, w says why the
-/// other tasks cannot be picked, q leaves. It claims nothing: id=$(crank-pick) && crank-claim "$id"
+/// Keys: j and k move, enter picks, / searches, n adds a task, p adds a plan, e edits, w shows why the
+/// other tasks are not ready, q quits. It does not claim the task: id=$(crank-pick) && crank-claim "$id"
 #[derive(Parser, Debug)]
 #[command(name = "crank-pick", version = crate::sys::env::VERSION)]
 pub struct Pick {
     #[command(flatten)]
     repo: RepoArg,
-    /// Print the ready tasks in queue order, as id, priority and title between tabs
+    /// Print the ready tasks in queue order, as tab-separated id, priority and title
     #[arg(long)]
     list: bool,
     #[command(flatten)]
@@ -42,7 +42,7 @@ pub struct Pick {
 pub fn crank_pick(choose: impl FnOnce(&Project, &Pick) -> Result<Option<Choice>>) -> Result<()> {
     let pick = Pick::parse();
     if pick.format.json && !pick.list {
-        return Err(usage("--json goes with --list", "`crank task show ID --json` describes one task"));
+        return Err(usage("--json works only with --list", "run `crank task show ID --json` for one task"));
     }
     let project = pick.repo.project()?;
     if pick.list {
@@ -50,7 +50,7 @@ pub fn crank_pick(choose: impl FnOnce(&Project, &Pick) -> Result<Option<Choice>>
     }
     powers::refuse_agent(&pick.repo)?;
     if !io::stderr().is_terminal() {
-        return Err(usage("the picker needs a terminal", "`crank-pick --list` prints the ready tasks"));
+        return Err(usage("the picker needs a terminal", "run `crank-pick --list` to print the ready tasks"));
     }
     let choice = choose(&project, &pick)?.ok_or_else(|| Exit::Cancelled.quietly())?.to_string();
     // A program gets the exact id, and a terminal gets it sanitized.

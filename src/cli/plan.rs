@@ -19,10 +19,10 @@ pub struct PlanArgs {
     /// A spec to plan from; `-` reads it from standard input
     #[arg(long, value_name = "FILE")]
     file: Option<PathBuf>,
-    /// The agent that plans, in place of the config's
+    /// Plan with this agent instead of the configured one
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
-    /// Start it although all `start_slots` are in use
+    /// Start it even if all `start_slots` are in use
     #[arg(long)]
     parallel: bool,
 }

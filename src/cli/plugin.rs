@@ -53,8 +53,8 @@ fn project_of(pane: &str) -> Result<Project> {
     let dir = PathBuf::from(tmux.run(&["display-message", "-p", "-t", pane, "#{pane_current_path}"])?);
     // A task's leftover shell is in its worktree, which is removed when the task lands.
     let dir = Some(dir).filter(|dir| dir.is_dir()).or_else(|| panes::repository_of(&tmux, pane));
-    let hint = "crank's keys act on the current pane's repository: `cd` into one";
-    let dir = dir.ok_or_else(|| failure("this pane's folder no longer exists", hint))?;
+    let hint = "crank's keys act on the repository of the current pane, so `cd` into one first";
+    let dir = dir.ok_or_else(|| failure("this pane's directory no longer exists", hint))?;
     // The usual hint suggests -C, which a key binding cannot pass.
     RepoPaths::locate(&dir).map_err(|error| failure(error.to_string(), hint))?;
     Project::find(&dir)

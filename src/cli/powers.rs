@@ -13,7 +13,8 @@ use crate::store::inbox::{AttemptToken, DraftRequest, Inbox, Receipt, Refusal};
 use crate::sys::{console, env, files, text};
 use crate::task::NewTask;
 
-const HINT: &str = "an agent may report (`crank done`, `crank report`), look, and file drafts (`crank add`; the same `--id` replaces one)";
+const HINT: &str = "an agent may report (`crank done`, `crank report`), read the status, and file drafts (`crank add`; \
+     reuse an `--id` to replace one)";
 
 /// A worker answers within a second, unless it is frozen or dead.
 const RECEIPT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -38,7 +39,9 @@ impl Caller {
                 return Err(refused(message, hint));
             }
             Some(_) => {}
-            None => console::say("crank has not answered yet; the request is saved, so do not repeat it"),
+            None => {
+                console::say("the worker has not replied yet; your request is saved, so do not repeat it")
+            }
         }
         Ok(())
     }
@@ -63,10 +66,7 @@ pub fn calling_agent(repo: &RepoArg) -> Option<Caller> {
 pub fn refuse_agent(repo: &RepoArg) -> Result<()> {
     match calling_agent(repo) {
         Some(Caller { run, .. }) => Err(refused(
-            format!(
-                "this command is for a person, not for a run; it comes from the agent of {}",
-                run.task_id
-            ),
+            format!("only a person may run this command, and it came from the agent of {}", run.task_id),
             HINT,
         )),
         None => Ok(()),
@@ -79,7 +79,7 @@ pub fn require_person(what: &str) -> Result<()> {
         return Ok(());
     }
     Err(refused(
-        format!("`crank {what}` is for a person, not for a run"),
+        format!("only a person may run `crank {what}`, and it came from a running task"),
         "report with `crank done` or `crank report`",
     ))
 }

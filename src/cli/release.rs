@@ -10,7 +10,7 @@ use crate::team;
 pub struct ReleaseArgs {
     #[command(flatten)]
     tasks: TaskIds,
-    /// Take over a teammate's claim; their run can then no longer land
+    /// Take over a teammate's claim, so that their run can no longer land
     #[arg(long)]
     force: bool,
 }

@@ -15,12 +15,12 @@ use crate::words::Supervision;
 
 #[derive(clap::Args, Debug)]
 pub struct ReportArgs {
-    /// All but `working` end the attempt
+    /// Anything but `working` ends the session
     verb: Verb,
-    /// What you are doing, or why you stop
+    /// What you are doing, or why you are stopping
     #[arg(allow_hyphen_values = true)]
     note: Option<String>,
-    /// A task claimed with crank-claim; inside a run it is not needed
+    /// A task claimed with crank-claim; an agent needs no id
     #[arg(long, value_name = "ID")]
     task: Option<String>,
 }
@@ -36,7 +36,7 @@ pub fn deliver(repo: &RepoArg, id: Option<String>, report: run::Report) -> Resul
     let Some(token) = env::get(env::RUN) else {
         powers::refuse_agent(repo)?;
         let hint = "use `crank done ID` or `crank report VERB --task ID`";
-        let no_task = || usage("this is not inside a run, and no task was named", hint);
+        let no_task = || usage("no task was named, and this command is not running inside one", hint);
         let id = id.or_else(|| env::get(env::TASK_ID)).ok_or_else(no_task)?;
         return report_on_claim(&repo.project()?, &id, report);
     };
@@ -46,12 +46,12 @@ pub fn deliver(repo: &RepoArg, id: Option<String>, report: run::Report) -> Resul
     };
     let run = store.run_with_token(&token)?;
     if let Some(id) = id.filter(|id| *id != run.task_id) {
-        let problem = format!("this run is for {}, and cannot report on {id}", run.task_id);
-        return Err(refused(problem, "leave the id out"));
+        let problem = format!("this run belongs to {}, so it cannot report on {id}", run.task_id);
+        return Err(refused(problem, "omit the id"));
     }
     if report.verb == Verb::NeedsDecision && run.mode == Supervision::Unsupervised {
         return Err(refused(
-            "nobody can answer: this run is unsupervised",
+            "nobody can answer, because this run is unsupervised",
             "decide for yourself and say so in your note, or run `crank report blocked \"WHY\"`",
         ));
     }

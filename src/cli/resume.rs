@@ -18,6 +18,6 @@ pub fn run(project: &Project) -> Result<()> {
         console::say(&overrun.to_string());
         return Ok(());
     }
-    console::say(if was_paused { "claiming goes on" } else { "claiming was not paused" });
+    console::say(if was_paused { "the queue is running again" } else { "the queue was not paused" });
     Ok(())
 }

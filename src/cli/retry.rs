@@ -14,7 +14,7 @@ use crate::team;
 pub struct RetryArgs {
     #[command(flatten)]
     tasks: TaskIds,
-    /// Start from the base; the earlier work is saved under refs/crank/rescue/
+    /// Start over from the base branch; the earlier work is saved under refs/crank/rescue/
     #[arg(long)]
     fresh: bool,
 }

@@ -12,7 +12,7 @@ use crate::worktree::shell;
 pub struct ShellArgs {
     /// The task's id
     id: String,
-    /// Run this in place of $SHELL; its exit code is passed on
+    /// Run this instead of $SHELL, and exit with its exit code
     #[arg(last = true, value_name = "CMD")]
     command: Vec<OsString>,
 }

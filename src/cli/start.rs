@@ -13,13 +13,13 @@ use crate::worker::launch;
 pub struct StartArgs {
     #[command(flatten)]
     tasks: TaskIds,
-    /// Use this agent, not the task's or the config's
+    /// Use this agent instead of the task's or the configured one
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
     /// Run its setup, agent and check on this runner
     #[arg(long, value_name = "NAME")]
     runner: Option<String>,
-    /// Start it although all `start_slots` are in use
+    /// Start it even if all `start_slots` are in use
     #[arg(long)]
     parallel: bool,
 }

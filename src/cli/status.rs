@@ -17,7 +17,7 @@ use crate::words::{Group, State};
 
 #[derive(clap::Args, Debug)]
 pub struct StatusArgs {
-    /// Only the runs of these tasks, in full
+    /// Show the details of these tasks only
     #[arg(value_name = "ID")]
     ids: Vec<String>,
     #[command(flatten)]
@@ -35,7 +35,7 @@ pub fn run(project: &Project, args: StatusArgs) -> Result<()> {
         if own.is_empty() {
             let why = match (board.teammates_claim(id), board.history(id).last_run) {
                 (Some(claim), _) => claim.to_string(),
-                (None, Some(_)) => "the record of its last run is gone".to_owned(),
+                (None, Some(_)) => "the record of its last run has been removed".to_owned(),
                 (None, None) if board.team.shared.is_some() => "has not run in this clone".to_owned(),
                 (None, None) => "has not run yet".to_owned(),
             };

@@ -18,7 +18,7 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args, Debug)]
 pub struct StopArgs {
-    /// Do not wait for the current tasks: end their agents and landings, and queue their runs again
+    /// Stop immediately; interrupted tasks keep their work and are queued again
     #[arg(long)]
     now: bool,
 }
@@ -61,7 +61,7 @@ pub fn run(project: &Project, args: StopArgs) -> Result<()> {
             && others.iter().all(|process| process.alive() == Probe::No)
     };
     if clock::poll_until(STOP_TIMEOUT, || are_gone().then_some(())).is_none() {
-        let hint = "the request stands; `crank status` shows what they do";
+        let hint = "they will stop shortly; run `crank status` to see what they are doing";
         return Err(failure("some workers have not stopped yet", hint));
     }
     // This also stops the agents of workers that had already died.

@@ -15,13 +15,13 @@ use crate::worker::launch;
 pub struct TmuxArgs {
     #[command(flatten)]
     kind: ModeArgs,
-    /// How many workers there are to be; only those that are missing are added
+    /// The total number of workers; running ones count towards it
     #[arg(short = 'c', long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
     concurrency: u16,
     /// Do not switch to the session
     #[arg(long)]
     detach: bool,
-    /// Start nothing: show what would run, in what order, with which agent and check
+    /// Show what would run, in what order, with which agent and check, and start nothing
     #[arg(long)]
     pub(super) dry_run: bool,
     /// Print the dry run as JSON

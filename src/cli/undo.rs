@@ -12,17 +12,21 @@ pub fn run(project: &Project, id: &str) -> Result<()> {
     let reverted = git::short(&undone.reverted);
     let base = &undone.base;
     console::print(&match &undone.commit {
-        Some(commit) => format!("{id}: {reverted} is reverted on `{base}` by {}", git::short(commit)),
-        None => format!("{id}: nothing of {reverted} is left on `{base}` to revert"),
+        Some(commit) => format!("{id}: reverted {reverted} on `{base}` with commit {}", git::short(commit)),
+        None => format!(
+            "{id}: there is nothing to revert, because `{base}` no longer has the changes of {reverted}"
+        ),
     })?;
     if !undone.dependants.is_empty() {
         let ids = undone.dependants.join(", ");
-        console::say(&format!("warning: what depends on {id} has landed or begun, and may need it: {ids}"));
+        console::say(&format!(
+            "warning: these tasks depend on {id} and have already started or landed: {ids}"
+        ));
     }
     if project.tasks.locate(id).is_some() {
         let id = text::quoted(id);
         let commands = format!("`crank answer {id} TEXT` or `crank retry {id}`");
-        console::say(&format!("it now needs a person: {commands} runs it again"));
+        console::say(&format!("the task is now blocked; use {commands} to run it again"));
     }
     Ok(())
 }

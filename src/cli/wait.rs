@@ -15,7 +15,7 @@ use crate::watch::Watches;
 
 #[derive(clap::Args, Debug)]
 pub struct WaitArgs {
-    /// Exit 0 once all are closed, 1 as soon as one fails or needs a person. Without ids, wait for an alert
+    /// Exit 0 once all are closed, or 1 as soon as one fails or needs you. Without ids, wait for an alert
     #[arg(value_name = "ID")]
     ids: Vec<String>,
     /// Exit 3 after this long
@@ -82,7 +82,7 @@ fn poll_alerts(args: &WaitArgs, project: &Project, alerts: &Alerts) -> Result<Pe
         pending.extend(watch.alert()?.filter(|own| pending.iter().all(|alert| alert.id != own.id)));
     }
     if pending.is_empty() {
-        return Ok(Some("no alert stands".to_owned()));
+        return Ok(Some("no pending alerts".to_owned()));
     }
     let line = |alert: &Alert| {
         let name = alert.task_id.as_ref().unwrap_or(&alert.title);

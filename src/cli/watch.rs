@@ -20,16 +20,16 @@ const CURSOR_COLUMNS: usize = 24;
 #[derive(Subcommand, Debug)]
 #[command(defer = true)]
 pub enum Command {
-    /// Start polling something
+    /// Add a watch
     Add(AddArgs),
     /// List the watches, each with its cursor and its last error
     List(Format),
-    /// End a watch, and drop its events
+    /// Remove a watch and its events
     Rm {
         /// The watch's name
         name: String,
     },
-    /// Print the events that their owners have not had yet
+    /// Print the events that have not been delivered yet
     Events(EventsArgs),
     #[command(hide = true)]
     Hold { name: String },
@@ -42,14 +42,14 @@ pub struct AddArgs {
     /// A shell command that prints {"cursor": …, "events": [{"seq": …}], "done": true}; {cursor} is the last cursor
     #[arg(long, value_name = "CMD")]
     check: String,
-    /// Who gets the events: `man` an alert, `task:ID` a continuation of that task
+    /// Who gets the events: `man` sends you an alert, and `task:ID` runs that task again with them
     #[arg(long, value_name = "man|task:ID", default_value = "man")]
     #[arg(value_parser = |word: &str| Owner::try_from(word.to_owned()))]
     owner: Owner,
-    /// A long-lived shell command that prints one event a line, for delivery between checks
+    /// A long-running shell command that prints one event per line, for delivery between checks
     #[arg(long, value_name = "CMD")]
     stream: Option<String>,
-    /// The pause between checks [default: `poll` under [limits]]
+    /// The time between checks [default: `poll` under [limits]]
     #[arg(long, value_name = "DUR", value_parser = clock::parse_duration)]
     every: Option<Duration>,
     /// How long one check may take
@@ -59,9 +59,9 @@ pub struct AddArgs {
 
 #[derive(clap::Args, Debug)]
 pub struct EventsArgs {
-    /// Only this watch's
+    /// Print only the events of this watch
     name: Option<String>,
-    /// Also mark them as seen. Without a name, events that wait for a task are left out
+    /// Also mark them as seen. Without a name, this skips events that belong to a task
     #[arg(long)]
     ack: bool,
     #[command(flatten)]
@@ -79,16 +79,14 @@ pub fn run(project: &Project, command: Command) -> Result<()> {
         Command::Add(AddArgs { name, check, owner, stream, every, timeout }) => {
             let definition = Definition { id: text::random_name(12), owner, check, stream, every, timeout };
             Watch::add(project, &name, &definition)?;
-            console::say(&format!(
-                "{name} is polled while a worker or `crank wait` runs, and by `crank tick`"
-            ));
+            console::say(&format!("{name} is polled whenever a worker, `crank wait` or `crank tick` runs"));
             Ok(())
         }
         Command::List(format) => list(project, format),
         Command::Rm { name } => {
             match Watch::remove(project, &name)? {
-                0 => console::say(&format!("{name} is removed")),
-                n => console::say(&format!("{name} is removed, with {} unseen", text::pluralize(n, "event"))),
+                0 => console::say(&format!("removed {name}")),
+                n => console::say(&format!("removed {name}, with {} unseen", text::pluralize(n, "event"))),
             }
             Ok(())
         }
@@ -132,7 +130,9 @@ impl WatchRow {
     fn cells(&self) -> [table::Cell<'_>; 5] {
         let note = match (&self.last_error, &self.waits_for) {
             (Some(error), _) => styled(error, Style::Bad),
-            (_, Some(blocker)) => styled(format!("its events wait: {blocker}"), Style::Warn),
+            (_, Some(blocker)) => {
+                styled(format!("its events cannot be delivered yet: {blocker}"), Style::Warn)
+            }
             _ if self.done => styled("done", Style::Dim),
             _ if self.streaming => styled("streaming", Style::Busy),
             _ => plain(""),
@@ -158,7 +158,7 @@ fn list(project: &Project, format: Format) -> Result<()> {
         return console::print_json(&rows);
     }
     if rows.is_empty() {
-        console::say("there are no watches; `crank watch add` makes one");
+        console::say("there are no watches; run `crank watch add` to add one");
     }
     table::print(["NAME", "OWNER", "EVENTS", "CURSOR", "NOTE"], rows.iter().map(WatchRow::cells).collect())
 }

@@ -11,10 +11,10 @@ use crate::worker::{self, Options};
 
 #[derive(clap::Args, Debug)]
 pub struct ModeArgs {
-    /// Supervised workers show a picker; unsupervised ones claim tasks by themselves
+    /// Supervised workers show a picker; unsupervised ones take tasks from the queue
     #[arg(long)]
     pub mode: Supervision,
-    /// End once there is nothing left to claim; exit 1 if a run failed
+    /// Exit when no task is left to start, with code 1 if a task failed
     #[arg(long)]
     pub drain: bool,
     /// Run setup, agents and checks on this runner
@@ -25,8 +25,8 @@ pub struct ModeArgs {
 impl ModeArgs {
     pub fn check(&self) -> Result<()> {
         if self.drain && self.mode == Supervision::Supervised {
-            let hint = "a supervised worker ends with `crank stop`";
-            return Err(usage("--drain is for unsupervised workers", hint));
+            let hint = "stop a supervised worker with `crank stop`";
+            return Err(usage("--drain works only with unsupervised workers", hint));
         }
         Ok(())
     }

@@ -24,7 +24,7 @@ impl<'de> Deserialize<'de> for PositiveDuration {
 
 fn percentage<'de, D: Deserializer<'de>>(from: D) -> Result<u8, D::Error> {
     let percent = u8::deserialize(from).ok().filter(|&percent| percent < 100);
-    percent.ok_or_else(|| D::Error::custom("write a whole number of percent from 0 to 99, like 20"))
+    percent.ok_or_else(|| D::Error::custom("write a whole percentage from 0 to 99, like 20"))
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -24,11 +24,11 @@ fn refuse_misnamed(path: &Path) -> Result<()> {
         ["config.toml.txt", "Config.toml", "config.yaml", "config.yml"]
     };
     if let Some(other) = near.iter().map(|name| path.with_file_name(name)).find(|other| other.is_file()) {
-        let hint = format!("crank's config is TOML, in {}", path.display());
-        return Err(failure(format!("{} is not read", other.display()), hint));
+        let hint = format!("put the config in {}, as TOML", path.display());
+        return Err(failure(format!("crank does not read {}", other.display()), hint));
     }
     if path.is_symlink() {
-        return Err(failure(format!("{} is a link to nothing", path.display()), "mend or remove the link"));
+        return Err(failure(format!("{} is a broken link", path.display()), "fix or remove the link"));
     }
     Ok(())
 }
@@ -42,7 +42,10 @@ pub(super) fn source(path: &Path) -> Result<(Encoding, String)> {
         return Ok((Encoding::Utf8, String::new()));
     };
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(failure(format!("{} is larger than 1 MiB", path.display()), "remove what is not config"));
+        return Err(failure(
+            format!("{} is larger than 1 MiB", path.display()),
+            "remove everything that is not config",
+        ));
     }
     Encoding::decode(&bytes).map_err(|error| error.in_file(path))
 }
@@ -57,7 +60,9 @@ fn hint_for<T: DeserializeOwned>(line: &str, cause: &str, table: Option<&str>, i
     let fits_at_the_top = || toml::from_str::<T>(line).is_ok();
     match table {
         Some(table) if is_toml && !value.is_empty() && fits_at_the_top() => {
-            return format!("below {table}, a key belongs to it; if this one does not, move it to the top");
+            return format!(
+                "every key below {table} belongs to that table; if this one does not, move it to the top"
+            );
         }
         _ if is_toml && key.contains(|c: char| c.is_ascii_uppercase() || c == '-') => {
             "keys are in lower case, with `_` between words"
@@ -65,12 +70,12 @@ fn hint_for<T: DeserializeOwned>(line: &str, cause: &str, table: Option<&str>, i
         _ if is_toml && is_quoted_literal && cause.contains("invalid type") => {
             "write numbers, true and false without quotes"
         }
-        _ if is_toml => "correct or remove that line",
+        _ if is_toml => "fix or remove that line",
         _ if line.contains(['“', '”', '‘', '’', '„']) => {
             "replace the curly quotes with straight ones"
         }
         _ if line.contains(['\u{a0}', '\u{200b}', '\u{3000}', '\u{feff}']) => {
-            "the line holds an invisible character, such as a no-break space; type it again"
+            "the line contains an invisible character, such as a no-break space; retype it"
         }
         _ if line.starts_with("```") => "remove the Markdown code fence around the config",
         _ if key.contains(':') => "this is TOML: write key = \"value\"",
@@ -80,7 +85,7 @@ fn hint_for<T: DeserializeOwned>(line: &str, cause: &str, table: Option<&str>, i
         _ if value.starts_with(|c: char| !"\"'[{".contains(c)) && line.parse::<Table>().is_err() => {
             "put text and durations in quotes"
         }
-        _ => "correct or remove that line",
+        _ => "fix or remove that line",
     }
     .to_owned()
 }
@@ -147,7 +152,7 @@ impl Config {
             let own = read(&path)?;
             // The two are the same file if the home directory is itself the repository.
             if let Some(key) = user_only_key(&own).filter(|_| path != user_path) {
-                let message = format!("{}: `{key}` cannot be set by a repository", path.display());
+                let message = format!("{}: a repository's config may not set `{key}`", path.display());
                 return Err(failure(message, format!("move it to {}", user_path.display())));
             }
             overlay(&mut table, own);

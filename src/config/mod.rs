@@ -140,7 +140,7 @@ impl Config {
 
     pub fn runner_named(&self, name: &str) -> Result<&Runner> {
         self.runners.get(name).ok_or_else(|| {
-            let hint = format!("describe it under [runners.{name}] in ~/.crank/config.toml");
+            let hint = format!("define it under [runners.{name}] in ~/.crank/config.toml");
             failure(format!("there is no runner `{name}`"), hint)
         })
     }

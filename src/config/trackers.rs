@@ -61,7 +61,7 @@ impl<'de> Deserialize<'de> for Label {
         let label = String::deserialize(from)?;
         // GitHub reads a comma as "and", and no label at all as "every issue".
         if label.trim().is_empty() || label.contains(',') {
-            return Err(D::Error::custom("a label must not be blank, or hold a comma"));
+            return Err(D::Error::custom("a label must not be blank or contain a comma"));
         }
         Ok(Label(label.trim().to_owned()))
     }
@@ -93,7 +93,7 @@ impl<'de> Deserialize<'de> for Verbs {
         }
         for (verb, mapping) in &verbs {
             if !verb.is_terminal() && mapping.state == Some(IssueState::Closed) {
-                let message = format!("`{verb}` cannot close an issue, since its run goes on");
+                let message = format!("`{verb}` cannot close an issue, because the task is not finished");
                 return Err(D::Error::custom(message));
             }
         }

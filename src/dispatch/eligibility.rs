@@ -66,14 +66,16 @@ impl fmt::Display for WaitReason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             WaitReason::RepairSlots => f.write_str("all `chore_slots` are in use"),
-            WaitReason::Overlap(id) => write!(f, "it touches the same files as {id}, which is running"),
+            WaitReason::Overlap(id) => write!(f, "it changes the same files as {id}, which is running"),
             WaitReason::UsageLimit(limit) => limit.fmt(f),
             WaitReason::DailyTokens(overrun) => overrun.fmt(f),
             WaitReason::LowDisk(disk) => disk.fmt(f),
             WaitReason::Unfinished(operation) => operation.fmt(f),
             WaitReason::MergeQueue(place) => write!(f, "it is {place}"),
             WaitReason::CheckSlots => f.write_str("all `check_slots` are in use"),
-            WaitReason::Repair(id) => write!(f, "{id} is being repaired, in a file that both change"),
+            WaitReason::Repair(id) => {
+                write!(f, "{id} is being repaired, and both tasks change the same file")
+            }
             WaitReason::RedBase(red) => red.fmt(f),
             WaitReason::Runner(wait) => wait.fmt(f),
             WaitReason::Team(reason) => f.write_str(reason),

@@ -105,7 +105,7 @@ impl StartingWorker {
             Some(StartupStatus::Failed { refused: true, message, hint }) => Err(refused(message, hint)),
             Some(StartupStatus::Failed { message, hint, .. }) => Err(failure(message, hint)),
             None => Err(failure(
-                "the worker's window closed before it started",
+                "the worker's window closed before the worker started",
                 "run `crank worker` by hand to see why",
             )),
         }
@@ -143,8 +143,8 @@ pub fn start(
     match open_single(project, id, &Vec::from_iter(flags.iter().flatten().map(String::as_str)))?.answer()? {
         (pane, None) => Ok(pane),
         (_, Some(obstacle)) => Err(refused(
-            format!("{id} waits in a window of its own: {obstacle}"),
-            "it goes on there by itself",
+            format!("{id} is queued in its own window: {obstacle}"),
+            "it will start there automatically",
         )),
     }
 }
@@ -155,7 +155,7 @@ pub fn dispatch(project: &Project, run: &Run) -> Result<String> {
     if run.mode == Supervision::Unsupervised && !project.store.staying_workers(run.mode)?.is_empty() {
         return Ok(match project.store.pause() {
             Some(pause) => {
-                format!("{id} is queued, but claiming is paused ({}): run `crank resume`", pause.reason)
+                format!("{id} is queued, but the queue is paused ({}); run `crank resume`", pause.reason)
             }
             None => format!("{id} is queued for the next free worker"),
         });
@@ -167,16 +167,17 @@ pub fn dispatch(project: &Project, run: &Run) -> Result<String> {
 pub fn dispatch_to_window(project: &Project, run: &Run) -> Result<String> {
     let id = &run.task_id;
     let error = match open_single(project, id, &["--queued"]).and_then(StartingWorker::answer) {
-        Ok((_, None)) => return Ok(format!("{id} is running in a window of its own")),
+        Ok((_, None)) => return Ok(format!("{id} is running in its own window")),
         Ok((_, Some(obstacle))) => {
-            return Ok(format!("{id} waits its turn in a window of its own: {obstacle}"));
+            return Ok(format!("{id} is queued in its own window: {obstacle}"));
         }
         Err(error) => error,
     };
     let board = Board::load(project)?;
     Ok(match board.require(id)? {
         Phase::Queued => format!(
-            "{id} is queued, for `crank start {}` or `crank worker --mode {}`. No window could run it: {}",
+            "{id} is queued; run `crank start {}` or `crank worker --mode {}`. crank could not open a \
+             window for it: {}",
             text::quoted(id),
             run.mode,
             error::describe(&error)

@@ -45,7 +45,7 @@ pub fn examine_tasks(findings: &mut Findings, board: &Board) {
     let stuck = dependency_cycles::stuck(board, unfinished(board).map(|task| &*task.id).collect());
     if let Some(first) = stuck.first() {
         let ids = text::abbreviate_list(&stuck);
-        let detail = format!("a cycle of dependencies holds up {ids}; see `crank why {first}`");
+        let detail = format!("a dependency cycle blocks {ids}; see `crank why {first}`");
         findings.add("tasks", Health::Warn, detail);
     }
     for task in unfinished(board) {
@@ -57,7 +57,7 @@ pub fn examine_tasks(findings: &mut Findings, board: &Board) {
         findings.add("tasks", Health::Warn, folder.to_string());
     }
     let count = text::pluralize(board.list.tasks.len(), "task");
-    findings.ok_if_none("tasks", format!("{count}, all readable"));
+    findings.ok_if_none("tasks", format!("{count}, all valid"));
 }
 
 /// Warns of the uncommitted files that unfinished tasks name.
@@ -71,7 +71,7 @@ pub fn examine_store(findings: &mut Findings, board: &Board) -> Result<()> {
     let store = &board.project.store;
     let ledger_errors = store.damaged_ledger_entries()?;
     let finished = store.run_ids(Lane::Work, Bucket::Done)?;
-    let fix = "`crank retry ID` sets it aside and keeps its worktree";
+    let fix = "run `crank retry ID` to start a new run in the same worktree";
     let run_errors = board.runs.damaged.iter().map(|damaged| format!("{}; {fix}", damaged.cause));
     for error in run_errors.chain(ledger_errors) {
         findings.add("state", Health::Fail, error);
@@ -85,15 +85,15 @@ pub fn examine_store(findings: &mut Findings, board: &Board) -> Result<()> {
                 && board.history(&task.id).last_run.as_ref() == Some(&id)
         };
         if let Some(task) = board.list.tasks.iter().find(needs_record).map(|task| text::quoted(&task.id)) {
-            let fix = format!("`crank retry {task}` or `crank task close {task}` goes on without it");
+            let fix = format!("run `crank retry {task}` or `crank task close {task}` to continue without it");
             findings.add("state", Health::Fail, format!("{error:#}; {fix}"));
         } else {
             let fix = format!("you can remove {}", store.run_dir(Lane::Work, Bucket::Done, &id).display());
-            findings.add("state", Health::Warn, format!("{error:#}; that run is over, so {fix}"));
+            findings.add("state", Health::Warn, format!("{error:#}; that run has finished, so {fix}"));
         }
     }
     for id in board.runs.with(Ownership::Orphaned).map(|run| &run.task_id) {
-        let detail = format!("the worker of {id} has died; any worker, or `crank tick`, recovers it");
+        let detail = format!("the worker of {id} died; any worker or `crank tick` will recover the task");
         findings.add("state", Health::Warn, detail);
     }
     findings.ok_if_none("state", store.dir().display().to_string());
@@ -112,7 +112,8 @@ pub fn examine_watches(findings: &mut Findings, board: &Board) {
         } else if let Owner::Task(id) = &watch.definition.owner
             && let Some(gone) = why_gone(board, id)
         {
-            let detail = format!("{name}: its task {id} {gone}; `crank watch rm {name}` ends the watch");
+            let detail =
+                format!("{name}: its task {id} {gone}; run `crank watch rm {name}` to remove the watch");
             findings.add("watches", Health::Warn, detail);
         } else {
             findings.add("watches", Health::Ok, name);

@@ -15,7 +15,9 @@ use crate::words::Supervision;
 
 pub fn examine(findings: &mut Findings, project: &Project, config: &Config) -> Result<()> {
     match BranchTrust::load(project)?.config_blocker() {
-        Some(blocker) => findings.add("config", Health::Warn, format!("workers claim nothing: {blocker}")),
+        Some(blocker) => {
+            findings.add("config", Health::Warn, format!("workers cannot start tasks: {blocker}"))
+        }
         None => findings.add("config", Health::Ok, "valid"),
     }
     examine_fallback(findings, project, config);
@@ -61,7 +63,8 @@ fn examine_keep(findings: &mut Findings, config: &Config, git: &Git) -> Result<(
     tracked.retain(|path| config.keep.iter().any(|Pattern(glob)| glob.covers(path)));
     if !tracked.is_empty() {
         let detail = format!(
-            "`keep` names tracked files ({}), but only ignored ones pass from task to task; narrow that entry",
+            "`keep` matches tracked files ({}), but only ignored files are kept between tasks; narrow that \
+             entry",
             text::abbreviate_list(&tracked)
         );
         findings.add("keep", Health::Warn, detail);
@@ -73,11 +76,13 @@ pub fn examine_check(findings: &mut Findings, project: &Project, config: &Config
     let user_home = env::get("HOME").unwrap_or_default();
     let warning = match &config.check {
         Some(check) if names_dir(check, &project.home, Path::new(&user_home)) => format!(
-            "`{check}` names the main checkout, so it may test that and not the task's worktree; \
-             use paths from the top of the repository"
+            "`{check}` contains the path of the main checkout, so it may test that and not the task's \
+             worktree; use relative paths"
         ),
         Some(check) => return findings.add("check", Health::Ok, check),
-        None => "none, so agents' work waits for review; set `check` in .crank/config.toml".to_owned(),
+        None => {
+            "none is set, so you must review all work by agents; set `check` in .crank/config.toml".to_owned()
+        }
     };
     findings.add("check", Health::Warn, warning);
 }

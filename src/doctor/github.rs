@@ -36,7 +36,7 @@ pub fn examine(findings: &mut Findings, project: &Project, config: &Config) -> R
         if access.is_ok()
             && let Some(error) = tracker::schedule(project, name).status().last_error
         {
-            findings.add("tracker", Health::Warn, format!("{name}: the last look failed: {error}"));
+            findings.add("tracker", Health::Warn, format!("{name}: the last poll failed: {error}"));
         } else {
             findings.add_result("tracker", access.map(|it| format!("{name}: {it}")).context(name.clone()));
         }
@@ -45,7 +45,7 @@ pub fn examine(findings: &mut Findings, project: &Project, config: &Config) -> R
 }
 
 fn reaches(gh: &Gh) -> String {
-    format!("gh reaches {}", gh.repo)
+    format!("gh can reach {}", gh.repo)
 }
 
 /// Returns the repository's settings.
@@ -88,12 +88,14 @@ fn examine_pull_requests(project: &Project, config: &Config) -> Result<(Health, 
         let used = pr::merge_methods(wanted).into_iter().find(|method| is_allowed(&settings, *method));
         match used.ok_or_else(|| pr::forbidden_method(wanted))? {
             used if used == wanted => {}
-            used => warnings.push(format!("it does not allow `{wanted}`, so the merge method is `{used}`")),
+            used => warnings
+                .push(format!("the repository does not allow `{wanted}`, so crank merges with `{used}`")),
         }
     }
     if !may_list(&gh, "/actions/runs")? {
         warnings.push(
-            "the agent gets no log of a failed job until the token has read access to Actions".to_owned(),
+            "give the token read access to Actions, or agents will not see the logs of failed jobs"
+                .to_owned(),
         );
     }
     if warnings.is_empty() {

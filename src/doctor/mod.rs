@@ -56,9 +56,9 @@ fn examine_binaries(findings: &mut Findings) {
             let problem = match version_of(&binary) {
                 Some(version) if version == VERSION => continue,
                 Some(version) => format!("is {version}, but this crank is {VERSION}"),
-                None => "is missing, or does not run".to_owned(),
+                None => "is missing or does not run".to_owned(),
             };
-            let fix = "install all five again with scripts/install.sh";
+            let fix = "reinstall crank with scripts/install.sh";
             findings.add("binaries", Health::Fail, format!("{} {problem}; {fix}", binary.display()));
         }
     }
@@ -69,8 +69,7 @@ fn examine_project(findings: &mut Findings, project: &Project, try_commands: boo
     let board = Board::load(project)?;
     let home = project.home.display();
     if project.git().read_only().and_then(|git| git.leaves_out(FOLDER_NAME)).unwrap_or(false) {
-        let problem =
-            "your sparse checkout leaves out .crank/, so git removes the tasks and the config from it";
+        let problem = "your sparse checkout excludes .crank/, so git removes the tasks and the config";
         findings.add("repository", Health::Warn, format!("{problem}; run `git sparse-checkout add .crank`"));
     } else if !project.tasks.dir().is_dir() {
         findings.add("repository", Health::Warn, format!("{home} has no .crank/; run `crank init`"));

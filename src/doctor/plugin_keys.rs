@@ -60,7 +60,7 @@ pub(super) fn examine(findings: &mut Findings) -> Result<()> {
     let mut warnings = Vec::new();
     match option(RUN_OPTION).as_deref() {
         Err(_) => summary = "no tmux server is running".to_owned(),
-        Ok("") => summary = "not loaded, so there are no keys; see tpm-install.md".to_owned(),
+        Ok("") => summary = "the plugin is not loaded, so crank has no keys; see tpm-install.md".to_owned(),
         Ok(_) => {
             // This fails when no key at all is bound.
             let bindings = tmux.run(&["list-keys", "-T", "prefix"]).unwrap_or_default();
@@ -70,8 +70,12 @@ pub(super) fn examine(findings: &mut Findings) -> Result<()> {
                 match key_of(action, &option(&action.option())?, &bindings) {
                     Key::Bound(it) => summary += &format!("; prefix {it}: {action}"),
                     Key::Off => {}
-                    Key::LeftAlone(it) => warn(format!("prefix {it} was bound already, and is left alone")),
-                    Key::Lost(it) => warn(format!("`{it}` is no key, or something else has bound it since")),
+                    Key::LeftAlone(it) => warn(format!(
+                        "prefix {it} is already bound to something else, so crank left it alone"
+                    )),
+                    Key::Lost(it) => {
+                        warn(format!("`{it}` is not a valid key, or something else has rebound it"))
+                    }
                 }
             }
         }

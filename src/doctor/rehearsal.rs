@@ -49,7 +49,7 @@ pub fn run(findings: &mut Findings, project: &Project, config: &Config, base: &s
     // From here on Ctrl-C stops only the command, so that the worktree is still removed.
     let mut waker = Waker::with_signals()?;
     let run = scratch_run::begin(project, TASK_ID, "Rehearse a landing")?
-        .ok_or_else(|| refused("another `crank doctor --try` is running", "wait for it to end"))?;
+        .ok_or_else(|| refused("another `crank doctor --try` is running", "wait for it to finish"))?;
     let mut ctx = RunContext::new(run, cold, &rehearsal, &mut waker)?;
     git_settings::remember(&ctx)?;
     let tried = rehearsal.try_all(&mut ctx, base, &config.keep);
@@ -80,22 +80,24 @@ impl Rehearsal {
         ctx.check_interrupt()?;
         match &result {
             Ok(what) => self.add(check, Health::Ok, format!("{what}, in {}", clock::brief(started.age()))),
-            Err(error) => {
-                self.add(check, Health::Fail, format!("on the base itself, {}", shorten(&describe(error))))
-            }
+            Err(error) => self.add(
+                check,
+                Health::Fail,
+                format!("even without a task's work, {}", shorten(&describe(error))),
+            ),
         }
         Ok(result.is_ok())
     }
 
     fn try_all(&self, ctx: &mut RunContext, base: &str, keep: &[Pattern]) -> Result<()> {
         let config = ctx.config;
-        let passes = |script: &str| format!("`{script}` passes on the base");
+        let passes = |script: &str| format!("`{script}` passes on the base branch");
         let started = Time::now();
         let result = lease::acquire(ctx, base);
         let is_made = ctx.worktree().is_ok_and(|lease| lease.state != WorktreeState::Planned);
         let (check, what) = match &config.setup {
             Some(setup) if is_made => ("try-setup", passes(setup)),
-            _ => ("try-worktree", "a worktree is made".to_owned()),
+            _ => ("try-worktree", "created a worktree".to_owned()),
         };
         if !self.record(ctx, check, started, result.map(|()| what))? {
             return Ok(());
@@ -134,7 +136,14 @@ impl Rehearsal {
         lost.retain(|path| !tool_output::is_output(&format!("{path}/")));
         if !lost.is_empty() {
             let paths = text::abbreviate_list(&lost);
-            self.add("try-keep", Health::Warn, format!("`setup` makes {paths}, which a warm worktree will lack; if tasks need that, add it to `keep`"));
+            self.add(
+                "try-keep",
+                Health::Warn,
+                format!(
+                    "`setup` creates {paths}, which a reused worktree will not have; if tasks need that, add \
+                 it to `keep`"
+                ),
+            );
         }
         Ok(())
     }
@@ -146,11 +155,11 @@ impl Rehearsal {
         if !left.is_empty() {
             let paths = text::abbreviate_list(&left);
             let detail =
-                format!("it writes {paths}, which lands if an agent runs it too; have git ignore that");
+                format!("it writes {paths}, which would land if an agent ran it too; add that to .gitignore");
             self.add("try-check", Health::Warn, detail);
         }
         if !keep.is_empty() && has_nothing_to_keep(&kept::list(&git, keep)?) {
-            let detail = "`keep` names nothing that `setup` and the check have made, so no time is saved";
+            let detail = "`keep` matches nothing that `setup` or the check created, so it saves no time";
             self.add("try-keep", Health::Warn, detail);
         }
         Ok(())
@@ -201,10 +210,10 @@ fn try_commit(ctx: &mut RunContext, base: &str) -> Result<String> {
     commit::commit(ctx, &messages)?;
     let subject = git.run(&["log", "-1", "--no-show-signature", "--format=%s"])?;
     Ok(match (hooks::wrap(ctx)?, subject.contains(&ctx.run.title)) {
-        (false, _) => "a commit is made",
+        (false, _) => "created a commit",
         (true, true) => "a commit passes the hooks",
         (true, false) => {
-            "a commit passes the hooks, with a message in their convention, which agents are asked for"
+            "a commit passes the hooks if its message follows their convention, which agents are told to do"
         }
     }
     .to_owned())

@@ -36,7 +36,8 @@ pub fn examine(findings: &mut Findings, checkout: &Path, config: &Config) -> Res
     }
     if settings.is_overruled {
         let path = Config::user_path()?;
-        warnings.push(format!("the repository asks for a looser sandbox, but {} wins", path.display()));
+        warnings
+            .push(format!("the repository asks for a looser sandbox, but {} overrides that", path.display()));
     }
     for warning in warnings {
         findings.add(CHECK, Health::Warn, warning);
@@ -62,7 +63,7 @@ fn gaps(checkout: &Path, config: &Config) -> Result<Vec<String>> {
 
     let mut missing = settings.read.clone();
     missing.retain(|entry| !sandbox::expand("read", entry).is_ok_and(|path| path.exists()));
-    warn_of(missing, "`sandbox.read` names the missing", "correct or remove that");
+    warn_of(missing, "`sandbox.read` lists the missing path", "fix or remove that entry");
 
     let path = std::env::var_os("PATH").unwrap_or_default();
     let writable = std::env::split_paths(&path).filter(|dir| mounts.access(dir) == Some(Access::Write));

@@ -18,7 +18,7 @@ pub fn examine(findings: &mut Findings, project: &Project, config: &Config) -> R
     // A checked-out branch's config must not choose where crank pushes.
     match BranchTrust::load(project)?.config_blocker() {
         Some(untrusted) => {
-            findings.add("sync", Health::Warn, format!("the remote is not tried: {untrusted}"))
+            findings.add("sync", Health::Warn, format!("the remote was not tested: {untrusted}"))
         }
         None => findings.add_result("sync", try_remote(project, config)),
     }
@@ -34,5 +34,5 @@ fn try_remote(project: &Project, config: &Config) -> Result<String> {
         remote.try_claiming()?;
         remote.forget_refusal()?;
     }
-    Ok(format!("`{}` is in reach, and accepts claims", config.land.remote))
+    Ok(format!("`{}` is reachable and accepts claims", config.land.remote))
 }

@@ -18,7 +18,7 @@ pub fn examine(ctx: &mut RunContext, check: &str) -> Result<Option<(Health, Stri
     if permissions != Permissions::Auto {
         return Ok(Some((
             Health::Ok,
-            format!("not tried: unsupervised runs have `permissions` at `{permissions}`"),
+            format!("not tested: unsupervised runs use `{permissions}` permissions"),
         )));
     }
     let worktree = ctx.worktree()?.path.clone();
@@ -32,23 +32,25 @@ pub fn examine(ctx: &mut RunContext, check: &str) -> Result<Option<(Health, Stri
     };
     let SandboxTrial { invocation, through } = match agent.adapter.in_sandbox(&harness, check) {
         Ok(Some(trial)) => trial,
-        Ok(None) => return Ok(Some((Health::Ok, format!("not tried: crank runs {name} without a sandbox")))),
-        Err(error) => return Ok(Some((Health::Warn, format!("not tried: {}", error::describe(&error))))),
+        Ok(None) => {
+            return Ok(Some((Health::Ok, format!("not tested: crank runs {name} without a sandbox"))));
+        }
+        Err(error) => return Ok(Some((Health::Warn, format!("not tested: {}", error::describe(&error))))),
     };
     let result =
         ctx.run_to_end("sandboxed check", check, CommandSpec::of_agent(invocation, IoMode::Quiet), &|| {
             false
         })?;
     agent.adapter.tidy(&worktree)?;
-    let place = format!("in {name}'s sandbox (tried with `{through}`, without a model)");
+    let place = format!("in {name}'s sandbox (tested with `{through}`, without a model)");
     Ok(Some(match result {
         Ok(()) => (Health::Ok, format!("`{check}` passes {place}")),
         Err(failure) => {
             let (_, output) = failure.split_once('\n').unwrap_or_default();
             let headline = format!(
-                "`{check}` fails {place}, so the agent cannot run it; crank still runs it outside. Fetch what it \
-                 needs in `setup`, or open the path or host in {name}'s own settings (see \"Tests in the sandbox\" \
-                 in docs/agents.md)"
+                "`{check}` fails {place}, so the agent cannot run it, though crank still runs it outside. \
+                 Download what it needs in `setup`, or allow the path or host in {name}'s own settings \
+                 (see docs/agents.md)"
             );
             (Health::Warn, format!("{headline}\n{output}"))
         }

@@ -27,7 +27,7 @@ use crate::sys::{env, process, waker::Waker};
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// How long its last words may take to leave, once nobody may be listening.
 const PARTING_TIME: Duration = Duration::from_secs(2);
-const TERMINATED: &str = "it was told to end";
+const TERMINATED: &str = "it was told to stop";
 
 type Inbound = Receiver<Result<Received<ToRunner>>>;
 
@@ -57,7 +57,7 @@ pub fn serve() -> Result<()> {
     thread::Builder::new().spawn(move || writer.run(output))?;
     let inbound = listen(&lease, &waker)?;
     let Received::Message(ToRunner::Open(open), _) = inbound.recv_timeout(Lease::FIRST)?? else {
-        bail!("home has not begun by opening the link");
+        bail!("the worker did not start by opening the connection");
     };
     lease.keep(open.lease, sender.clone(), waker.handle())?;
     let closing = match sandbox::probe(&open.sandbox).and_then(|()| Slot::open(&open, &lease.mark, &sender)) {
@@ -101,7 +101,7 @@ impl Session {
     /// Serves home until the link ends, and returns the last message.
     fn run(mut self, inbound: &Inbound) -> FromRunner {
         let why = match self.serve(inbound) {
-            Ok(()) => "home has closed the link".to_owned(),
+            Ok(()) => "the worker closed the connection".to_owned(),
             Err(error) => describe(&error),
         };
         if let Some(mut job) = self.job.take()
@@ -120,7 +120,7 @@ impl Session {
 
     fn require_lease(&self) -> Result<()> {
         anyhow::ensure!(!self.waker.should_quit(), TERMINATED);
-        anyhow::ensure!(!self.lease.remaining().is_zero(), "its lease has run out");
+        anyhow::ensure!(!self.lease.remaining().is_zero(), "its lease expired");
         Ok(())
     }
 
@@ -158,10 +158,10 @@ impl Session {
         };
         match (message, &mut self.job) {
             (ToRunner::Sync(sync), None) => {
-                done(self.slot.sync(&sync, file.context("no pack has come")?), &self.sender)
+                done(self.slot.sync(&sync, file.context("no pack was received")?), &self.sender)
             }
             (ToRunner::Copy { path, mode }, None) => {
-                done(self.slot.copy(&path, mode, file.context("no file has come")?), &self.sender)
+                done(self.slot.copy(&path, mode, file.context("no file was received")?), &self.sender)
             }
             (ToRunner::Clear, None) => done(self.tear_down().and_then(|()| self.slot.clear()), &self.sender),
             (ToRunner::Prepare(request), None) => {
@@ -190,7 +190,7 @@ impl Session {
             (ToRunner::Stop, Some(_)) => self.end_job(),
             // These may cross the end of the job.
             (ToRunner::Resize(_) | ToRunner::Receipt(_) | ToRunner::Stop, None) => Ok(()),
-            _ => bail!("home has sent a message out of turn"),
+            _ => bail!("the worker sent an unexpected message"),
         }
     }
 

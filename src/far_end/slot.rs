@@ -155,7 +155,7 @@ impl Slot {
                     // With work and no task, it is never chosen again.
                     slot.record.task_id.clear();
                     slot.save()?;
-                    remark = Some(format!("earlier work is left in {}: {error:#}", slot.dir.display()));
+                    remark = Some(format!("earlier work remains in {}: {error:#}", slot.dir.display()));
                 }
             }
         };

@@ -45,13 +45,17 @@ impl Slot {
         let git = self.git();
         if let Some(operation) = unfinished_replay(&git) {
             return Ok(Some(format!(
-                "It was done, with a {operation} unfinished on its runner. The branch is as it was before that."
+                "The agent reported done in the middle of a {operation} on its runner. The branch is as it \
+                 was before that."
             )));
         }
         let inner = inner_repositories(&git)?;
         Ok((!inner.is_empty()).then(|| {
             let names = text::abbreviate_list(&inner);
-            format!("It was done, but {names} has a .git of its own, so its files would not land. Remove that .git, or the folder.")
+            format!(
+                "The agent reported done, but {names} has its own .git, so its files would not land. \
+                 Remove that .git, or the directory."
+            )
         }))
     }
 

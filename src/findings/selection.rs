@@ -168,13 +168,13 @@ impl Runner {
         let removed = beyond(&old_includes, &new_includes)
             .filter(|it| has_key(&new_includes, it))
             .chain(beyond(&old_members, &new_members))
-            .map(|it| (it, "takes from"));
+            .map(|it| (it, "removes from"));
         let mut named = HashSet::new();
         let finding = |(it, verb): (&Matched, &str)| {
             hold(
                 Tests,
                 it.path,
-                format!("it {verb} `{}`, which decides what tests count", truncate(&it.item.name, 60)),
+                format!("it {verb} `{}`, which selects the tests that run", truncate(&it.item.name, 60)),
             )
         };
         added.chain(removed).filter(|(it, _)| named.insert(it.path)).map(finding).collect()

@@ -70,7 +70,7 @@ fn is_leftover(file: &File) -> bool {
 
 fn leftover(change: &Change, new: &File) -> Option<String> {
     let is_new = is_leftover(new) && !change.old.as_ref().is_some_and(is_leftover);
-    is_new.then(|| "it is new, and looks like a tool's leftover".into())
+    is_new.then(|| "it is new, and looks like a leftover from a tool".into())
 }
 
 fn link_that_leaves(change: &Change, new: &File) -> Option<String> {
@@ -111,7 +111,7 @@ fn over_budget(changes: &[Change]) -> Option<Finding> {
     let unread: Vec<&Change> = changes.iter().filter(is_unread).collect();
     let count = pluralize(unread.len(), "file");
     let message = format!(
-        "the change has over {} MiB, which leaves {count} unread, this one first",
+        "the change is larger than {} MiB, so crank did not examine {count}, starting with this one",
         MAX_TOTAL_SIZE / MIB
     );
     Some(hold(Files, unread.first()?.path(), message))
@@ -138,7 +138,7 @@ fn leftover_directories(changes: &[Change]) -> impl Iterator<Item = Finding> {
         hold(
             Files,
             directory,
-            format!("it is a tool's own directory, and gains {}", pluralize(count, "file")),
+            format!("it is a tool's working directory, and the change adds {}", pluralize(count, "file")),
         )
     })
 }

@@ -33,7 +33,7 @@ fn run(ctx: &mut RunContext, command: String) -> Result<()> {
     rescue::begin_scratch(ctx)?;
     isolation::require(&ctx.path_map()?, &ctx.run.task_id)?;
     setup::start_services(ctx)?;
-    ctx.info("trying `accept` on the base, where it has to fail");
+    ctx.info("running `accept` on the base branch, where it should fail");
     let has_passed = ctx.run_script("accept", &command)?.is_ok();
     crash::point("accept");
     ctx.update_worktree(|lease| lease.accept_on_base = Some((command, has_passed)))

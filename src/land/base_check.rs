@@ -27,7 +27,7 @@ fn failure_of(ctx: &mut RunContext, tree: &str, check: &str) -> Result<Option<St
     if Merging::load(ctx.project)?.0.has_passed(&pass) {
         return Ok(None);
     }
-    ctx.info("running the check without this work, to see whose fault it is");
+    ctx.info("running the check without this work, to find the cause of the failure");
     let base = ctx.project.require_base(&ctx.worktree()?.base)?;
     commit::check_out(ctx, &ctx.git()?.commit_tree(tree, &[&base], "The base")?)?;
     let result = Subject::new(tree, What::Base).verify(ctx)?;

@@ -80,7 +80,8 @@ impl Push {
         let upstream = git.resolve(&pr_record::fetched_ref(id, "base"))?;
         let base = ctx.project.base_ref(&ctx.worktree()?.base);
         let args: Vec<&str> = ["merge-base", tip, &base].into_iter().chain(upstream.as_deref()).collect();
-        let fork = git.run_optional(&args)?.context("the branch has no history in common with the base")?;
+        let fork =
+            git.run_optional(&args)?.context("the branch has no history in common with the base branch")?;
         let mut changed = git.changed_paths(&fork, tip)?;
         changed.retain(|path| *path != ctx.run.task_path());
         let record = PrRecord::read(ctx.project, id)?.filter(|record| record.disposition.is_none());

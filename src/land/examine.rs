@@ -113,7 +113,7 @@ pub fn send_back(ctx: &RunContext) -> Option<Transition> {
     }
     let list: Vec<String> = findings.iter().map(Finding::to_string).collect();
     let note = format!("the work is held by {}: {}", text::pluralize(list.len(), "finding"), list.join("; "));
-    ctx.info(&format!("{note}; it goes back to the agent"));
+    ctx.info(&format!("{note}; sending it back to the agent"));
     ctx.run.event(Kind::Retry, Some(&note));
     Some(Transition::Revise(StartReason::Findings { findings }))
 }

@@ -90,8 +90,9 @@ fn path(project: &Project, dir_name: &str, task_id: &str) -> Result<PathBuf> {
 impl PrRecord {
     pub fn read(project: &Project, task_id: &str) -> Result<Option<PrRecord>> {
         let read = |name| {
-            files::read_json(&path(project, name, task_id)?)
-                .map_err(|error| failure(format!("{error:#}"), "remove it; the pull request is found again"))
+            files::read_json(&path(project, name, task_id)?).map_err(|error| {
+                failure(format!("{error:#}"), "remove that file; crank will find the pull request again")
+            })
         };
         match read(OPEN)? {
             None => read(OVER),

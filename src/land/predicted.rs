@@ -41,7 +41,8 @@ pub fn undo_repair(ctx: &mut RunContext, tip: &str) -> Result<bool> {
     rescue::restore(ctx)?;
     let saved = rescue::keep(&ctx.git()?, &ctx.run.id, "undone-repair", tip)?;
     ctx.info(&format!(
-        "the base is not what its repair expected, so that is taken back; it is saved in {saved}"
+        "the base branch is not what the repair expected, so the repair was discarded; it is saved in \
+         {saved}"
     ));
     // These hold whether or not the branch has been reset yet.
     ctx.update_worktree(|lease| (lease.fork, lease.next_fork) = (repair.fork_before, Some(repair.base)))?;

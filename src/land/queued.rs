@@ -155,7 +155,7 @@ pub fn check(ctx: &mut RunContext, candidate: &MergeCandidate, check: &Check) ->
             }
         }
         Err(error) if error.downcast_ref() == Some(&Interrupt::Outdated) => {
-            ctx.info("the work ahead of it has changed, so its check starts again");
+            ctx.info("the work ahead of it in the merge queue changed, so its check restarts");
             return Ok(());
         }
         Err(error) => return Err(error),

@@ -33,7 +33,7 @@ pub fn follow(landing: &LandingLock, project: &Project, git: &Git, give_up: &dyn
         Ok(())
     };
     if let Err(error) = fast_forward() {
-        log::debug!("the local base does not follow the remote's: {error:#}");
+        log::debug!("the local base branch could not be updated from the remote: {error:#}");
     }
 }
 

@@ -60,7 +60,7 @@ pub fn undo(project: &Project, id: &str, waker: &mut Waker) -> Result<Undone> {
             return Ok(Undone { base, reverted, commit: Some(intent.commit), dependants });
         }
     }
-    Err(refused(format!("cannot undo {id}: `{base}` keeps moving"), "try again"))
+    Err(refused(format!("cannot undo {id}: `{base}` keeps getting new commits"), "try again"))
 }
 
 fn require_no_run<'p>(project: &'p Project, id: &str) -> Result<Board<'p>> {
@@ -75,7 +75,7 @@ fn take_landing_lock(project: &Project, git: &Git, waker: &mut Waker) -> Result<
     if let Some(lock) = LandingLock::try_take(project, git)? {
         return Ok(lock);
     }
-    console::say("waiting for a landing to end");
+    console::say("waiting for a landing to finish");
     let lock = LandingLock::take(project, git, waker, Waker::should_quit)?;
     lock.ok_or_else(|| failure("interrupted; nothing was undone", ""))
 }
@@ -103,13 +103,13 @@ fn landed_commit(project: &Project, git: &Git, id: &str, base: &str, tip: &str) 
         let says = |key| trailers::values(&message, key).contains(&text::sanitize_line(id).trim());
         let short = git::short(&commit);
         if says(trailers::UNDO) {
-            let hint = format!("`crank why {id}` says what can be done");
-            return Err(refused(format!("{id} is undone already, by {short}"), hint));
+            let hint = format!("run `crank why {id}` to see what you can do");
+            return Err(refused(format!("{id} was already undone, by {short}"), hint));
         } else if !says(trailers::TASK) {
             continue;
         } else if trailers::values(&message, trailers::RUN).len() > 1 {
-            let message = format!("cannot undo {id} alone: {short} holds other tasks' work too");
-            return Err(refused(message, "take its change out by hand"));
+            let message = format!("cannot undo {id} alone: {short} also contains the work of other tasks");
+            return Err(refused(message, "revert its changes by hand"));
         }
         return Ok(commit);
     }
@@ -123,8 +123,8 @@ fn landed_commit(project: &Project, git: &Git, id: &str, base: &str, tip: &str) 
     }
     project.tasks.require(id)?;
     Err(refused(
-        format!("cannot undo {id}: `{base}` has no commit of it"),
-        format!("`crank why {id}` says where it stands"),
+        format!("cannot undo {id}: `{base}` has no commit from that task"),
+        format!("run `crank why {id}` to see its state"),
     ))
 }
 
@@ -145,7 +145,10 @@ fn reverted_tree(
                 "cannot undo {id}: later commits have changed the same lines of {}",
                 text::abbreviate_list(&merge.conflicts)
             ),
-            format!("undo the later tasks first, or run `git revert {}` and resolve it", git::short(commit)),
+            format!(
+                "undo the later tasks first, or run `git revert {}` and resolve the conflict",
+                git::short(commit)
+            ),
         ));
     }
     let Some((blob, committed)) = task_file::committed(git, id, tip)? else { return Ok(merge.tree) };

@@ -164,7 +164,7 @@ impl<'a> Subject<'a> {
         ignored.map(|before| before.remove_newer(ctx)).transpose()?;
         if let (Ok(Err(failure)), true) = (&mut result, is_hidden && is_work) {
             failure.output +=
-                "\nIt ran without the files and edits that git does not see, since they would not land.";
+                "\nThe check ran without ignored files and hidden edits, because those would not land.";
         }
         result
     }
@@ -232,7 +232,7 @@ impl<'a> Subject<'a> {
         {
             return Ok(false);
         }
-        ctx.info("trying once more, with the files that git does not see");
+        ctx.info("running the check once more, with the ignored files and hidden edits");
         rescue::clear_for_scratch(ctx)?;
         setup::start_services(ctx)?;
         // Set beforehand, so that it is saved with the pass.

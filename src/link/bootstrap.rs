@@ -12,8 +12,7 @@ const WANTS_UPLOAD: &str = "crank-runner wants an upload";
 const WRONG_PLATFORM: &str = "crank-runner is on";
 const DOES_NOT_START: &str = "crank-runner does not start";
 const MAX_BANNER_BYTES: u64 = 64 * 1024;
-const HINT: &str =
-    "put a static Linux build of crank on the runner's PATH; scripts/build-static.sh makes one";
+const HINT: &str = "put a static Linux build of crank on the runner's PATH; scripts/release.sh builds one";
 
 /// Returns this platform as a pattern for `uname -sm`.
 fn platform() -> String {
@@ -55,18 +54,18 @@ pub(super) fn greet(input: &mut impl BufRead, output: &mut impl Write, binary: &
         if let Some(version) = line.strip_prefix(GREETING).map(str::trim) {
             anyhow::ensure!(
                 version == VERSION.to_string(),
-                "its crank speaks protocol {version}, and not {VERSION}; {HINT}"
+                "its crank uses protocol {version} instead of {VERSION}; {HINT}"
             );
             return Ok(());
         } else if let Some(other) = line.strip_prefix(WRONG_PLATFORM) {
-            bail!("it has no crank of protocol {VERSION}, and this one is not for{other}; {HINT}");
+            bail!("it has no crank with protocol {VERSION}, and this binary is not built for{other}; {HINT}");
         } else if line == DOES_NOT_START {
-            bail!("it has no crank of protocol {VERSION}, and this one does not start there; {HINT}");
+            bail!("it has no crank with protocol {VERSION}, and this binary does not run there; {HINT}");
         } else if line == WANTS_UPLOAD {
             let _ = io::copy(&mut binary, output);
         }
     }
-    bail!("its command has ended before crank started there")
+    bail!("its command exited before crank started there")
 }
 
 #[cfg(test)]
@@ -82,10 +81,10 @@ mod tests {
         let rows = [
             (format!("Welcome\n\n{hello}"), false, ""),
             (format!("{WANTS_UPLOAD}\n{hello}"), true, ""),
-            (format!("{WANTS_UPLOAD}\n{DOES_NOT_START}\n"), true, "does not start there"),
+            (format!("{WANTS_UPLOAD}\n{DOES_NOT_START}\n"), true, "does not run there"),
             (format!("{WRONG_PLATFORM} Linux riscv64\n"), false, "not for Linux riscv64"),
             (format!("{GREETING} 999\n"), false, "speaks protocol 999"),
-            ("spam\n".repeat(20_000) + &hello, false, "has ended before"),
+            ("spam\n".repeat(20_000) + &hello, false, "exited before"),
         ];
         for (said, is_uploaded, expected) in rows {
             let mut sent = Vec::new();

@@ -42,17 +42,17 @@ impl<R: Read> Reader<R> {
 
     pub fn read<M: DeserializeOwned>(&mut self) -> Result<Received<M>> {
         let mut head = [0; 5];
-        self.input.read_exact(&mut head).ok().context("the link has closed")?;
+        self.input.read_exact(&mut head).ok().context("the connection closed")?;
         let [kind, length @ ..] = head;
         let length = u32::from_be_bytes(length) as usize;
         let limit = match kind {
             MESSAGE => MAX_MESSAGE_BYTES,
             TERMINAL | CHUNK | TICK => CHUNK_BYTES,
-            _ => bail!("the link carried something that is no frame of crank's"),
+            _ => bail!("the connection carried data that is not from crank"),
         };
         ensure!(length <= limit, "a frame has {length} bytes, and the limit is {limit}");
         let mut bytes = vec![0; length];
-        self.input.read_exact(&mut bytes).ok().context("the link has closed")?;
+        self.input.read_exact(&mut bytes).ok().context("the connection closed")?;
         Ok(match kind {
             MESSAGE => {
                 // The parser's error could quote a variable's value.
@@ -62,9 +62,9 @@ impl<R: Read> Reader<R> {
                 Received::Message(message, file)
             }
             TERMINAL => Received::Terminal(bytes),
-            TICK => {
-                Received::Tick(u64::from_be_bytes(bytes.try_into().ok().context("a tick cannot be read")?))
-            }
+            TICK => Received::Tick(u64::from_be_bytes(
+                bytes.try_into().ok().context("a heartbeat cannot be read")?,
+            )),
             _ => {
                 let mut file = self.file.take().map_or_else(tempfile::tempfile, Ok)?;
                 file.write_all(&bytes)?;
@@ -249,7 +249,7 @@ mod tests {
         sender.close();
         let mut stream = Vec::new();
         writer.run(&mut stream).unwrap();
-        assert_eq!(read_all(&stream, u64::MAX), "7 pack+98304 keys empty+0 report the link has closed");
+        assert_eq!(read_all(&stream, u64::MAX), "7 pack+98304 keys empty+0 report the connection closed");
         assert_eq!(read_all(&stream, 40_000), "7 a snapshot or a transcript is over 0 MiB");
     }
 
@@ -258,10 +258,10 @@ mod tests {
         let rows: [(&[u8], &str); 6] = [
             (b"M\xff\xff\xff\xff", "the limit is 8388608"),
             (b"T\x00\x01\x00\x00", "the limit is 32768"),
-            (b"pod deleted", "no frame of crank's"),
+            (b"pod deleted", "not from crank"),
             (b"M\0\0\0\x01{", "a message cannot be read"),
-            (b"K\0\0\0\x01x", "a tick cannot be read"),
-            (b"M\0\0\0\x09\"cut", "the link has closed"),
+            (b"K\0\0\0\x01x", "a heartbeat cannot be read"),
+            (b"M\0\0\0\x09\"cut", "the connection closed"),
         ];
         for (stream, expected) in rows {
             assert!(read_all(stream, 0).ends_with(expected), "{}", read_all(stream, 0));

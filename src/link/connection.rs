@@ -215,11 +215,11 @@ impl Connection {
                 let _ = self.errors_ended.recv_timeout(LAST_WORDS);
                 self.give_up(&format!("{error:#}"));
             }
-            Err(RecvTimeoutError::Disconnected) => self.give_up("the link has closed"),
+            Err(RecvTimeoutError::Disconnected) => self.give_up("the connection closed"),
             Err(RecvTimeoutError::Timeout) => {
                 let heard = self.shared.get().heard;
                 if heard.is_some_and(|heard| heard.elapsed() > self.lease) {
-                    self.give_up("it has been silent for a whole lease");
+                    self.give_up("it was silent for longer than its lease");
                 }
             }
         }
@@ -230,7 +230,7 @@ impl Connection {
 impl Drop for Connection {
     fn drop(&mut self) {
         if self.loss().is_none() {
-            self.give_up("its run was put down");
+            self.give_up("its run was stopped");
         }
     }
 }

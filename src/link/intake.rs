@@ -33,10 +33,7 @@ pub fn store_snapshot(git: &Git, store: &Store, run: &RunId, snapshot: &Snapshot
         let saved = run.rescue_ref(what.word(), commit);
         if git.resolve(&saved)?.is_none() {
             git.set_ref(&saved, commit)?;
-            store.log_line(
-                run,
-                &format!("the runner had work that would not land, which is saved in {saved}"),
-            );
+            store.log_line(run, &format!("the runner had work that would not land; it is saved in {saved}"));
         }
     }
     Ok(())
@@ -67,12 +64,12 @@ impl Intake {
                 self.transcript_room -= io::copy(&mut more.take(self.transcript_room), &mut transcript)?;
                 Ok(())
             }
-            _ => bail!("it has sent a message that no attempt sends"),
+            _ => bail!("it sent a message that is not valid during an attempt"),
         }
     }
 
     fn take_snapshot(&mut self, snapshot: &Snapshot, pack: File) -> Result<()> {
-        let (git, common) = self.worktree.as_mut().context("a reviewer has sent work")?;
+        let (git, common) = self.worktree.as_mut().context("a reviewer tried to change the work")?;
         store_snapshot(git, &self.store, &self.run, snapshot, pack)?;
         let own = git.state()?;
         if own != *common {
@@ -80,7 +77,7 @@ impl Intake {
             git.set_ref(&saved, &own)?;
             self.store.log_line(
                 &self.run,
-                &format!("what was edited here while the runner worked is saved in {saved}"),
+                &format!("edits made here while the runner was working are saved in {saved}"),
             );
         }
         git.enter_state(&snapshot.state)?;
@@ -100,7 +97,7 @@ impl Intake {
                 hook.transcript = number.map(|number| self.transcript_path(number));
             }
             Message::Draft(_) => {}
-            Message::Receipt(_) => bail!("it has sent a receipt, which only home writes"),
+            Message::Receipt(_) => bail!("it sent a receipt, which only the worker may write"),
         }
         self.inbox.post(message)
     }

@@ -73,7 +73,7 @@ impl RemoteProcesses {
             }
             (FromRunner::Closing { .. }, _) => {}
             (message, Some(intake)) => intake.take(message, file)?,
-            (_, None) => anyhow::bail!("it has sent a message that only an attempt sends"),
+            (_, None) => anyhow::bail!("it sent a message that is valid only during an attempt"),
         }
         Ok(())
     }
@@ -83,7 +83,7 @@ impl RemoteProcesses {
         let Some((message, file)) = self.connection.receive(timeout) else { return false };
         if let Err(error) = self.handle(message, file) {
             self.connection.refuse(&format!("{error:#}"));
-            self.failure = Some(error.context("what the runner has sent is refused"));
+            self.failure = Some(error.context("crank rejected what the runner sent"));
         }
         true
     }

@@ -77,7 +77,7 @@ fn check_names(checks: &Checks, wanted: impl Fn(&Check) -> bool) -> Option<Strin
 
 pub fn decide(facts: &PrFacts, land: &Land) -> PrAction {
     let snapshot = facts.snapshot;
-    let suffix = if facts.has_feedback { "; it does not go back to the agent any more" } else { "" };
+    let suffix = if facts.has_feedback { "; it will not be sent back to the agent again" } else { "" };
     let alert = |gate, reason: &str| PrAction::Wait(Wait::with_alert(gate, format!("{reason}{suffix}")));
     if snapshot.is_in_merge_queue {
         // GitHub takes no push to a queued branch, so all else waits until it has left the queue.
@@ -86,7 +86,7 @@ pub fn decide(facts: &PrFacts, land: &Land) -> PrAction {
         PrAction::Wait(Wait::quiet(Gate::Draft, "it is a draft; mark it ready for review"))
     } else if snapshot.base_ref_name != facts.base {
         let actual = text::sanitize_line(&snapshot.base_ref_name);
-        let reason = format!("it now aims at `{actual}`, and not at `{}`", facts.base);
+        let reason = format!("it now targets `{actual}` instead of `{}`", facts.base);
         PrAction::Wait(Wait::with_alert(Gate::Blocked, reason))
     } else if snapshot.mergeable == "CONFLICTING" || snapshot.merge_state_status == "DIRTY" {
         PrAction::Repair
@@ -129,13 +129,13 @@ fn missing_approval(snapshot: &Snapshot) -> Option<String> {
     let with_state = |state| verdicts.values().filter(move |review| review.state == state);
     let objectors: Vec<&str> = with_state("CHANGES_REQUESTED").map(|review| review.login()).collect();
     if !objectors.is_empty() {
-        return Some(format!("changes are requested by {}", text::abbreviate_list(&objectors)));
+        return Some(format!("{} requested changes", text::abbreviate_list(&objectors)));
     }
     if with_state("APPROVED").any(|review| review.commit.as_ref().is_some_and(|it| it.oid == snapshot.head)) {
         return None;
     }
     let is_stale = with_state("APPROVED").next().is_some();
-    Some(if is_stale { STALE_APPROVAL } else { "it waits for an approval" }.to_owned())
+    Some(if is_stale { STALE_APPROVAL } else { "it is waiting for approval" }.to_owned())
 }
 
 fn once_approved(facts: &PrFacts, land: &Land) -> PrAction {
@@ -144,14 +144,14 @@ fn once_approved(facts: &PrFacts, land: &Land) -> PrAction {
     let alert = |why: &str| PrAction::Wait(Wait::with_alert(Gate::WaitingApproval, reason(why)));
     let quiet = |why: &str| PrAction::Wait(Wait::quiet(Gate::WaitingApproval, reason(why)));
     if let Some(names) = check_names(checks, Check::has_failed) {
-        alert(&format!("only a person merges it, since a check failed: {names}"))
+        alert(&format!("you must merge it yourself, because a check failed: {names}"))
     } else if checks.are_running() {
         quiet("its checks are running")
     } else if checks.hidden == Some(Hidden::Failed) && snapshot.merge_state_status == "UNSTABLE" {
         // The verdict alone may come from a run that has been superseded.
-        alert("only a person merges it, since a check failed that gh's token cannot read")
+        alert("you must merge it yourself, because a check failed that gh's token cannot read")
     } else if !land.auto_merge {
-        alert("it waits for a person to merge it")
+        alert("it is waiting for you to merge it")
     } else if land.require_checks && !checks.have_reported() {
         alert(match checks.hidden {
             Some(_) => {
@@ -163,8 +163,8 @@ fn once_approved(facts: &PrFacts, land: &Land) -> PrAction {
         match &*snapshot.merge_state_status {
             "CLEAN" | "HAS_HOOKS" if snapshot.is_merge_queue_enabled => PrAction::Enqueue,
             "CLEAN" | "HAS_HOOKS" => PrAction::Merge,
-            "BLOCKED" => alert("the rules of the base branch ask for more"),
-            _ => quiet("GitHub has not said yet that it can be merged"),
+            "BLOCKED" => alert("it does not meet the base branch's protection rules yet"),
+            _ => quiet("GitHub has not confirmed yet that it can be merged"),
         }
     }
 }

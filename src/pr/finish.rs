@@ -26,7 +26,7 @@ impl PrSync<'_> {
 
     pub fn record_merge(&mut self, snapshot: &Snapshot) -> Result<()> {
         let Some(commit) = &snapshot.merge_commit else {
-            bail!(ApiError::Unreachable("it has not named the merge's commit yet".into()));
+            bail!(ApiError::Unreachable("GitHub has not reported the merge commit yet".into()));
         };
         let into = snapshot.base_ref_name.clone();
         self.record.merge = Some(Merge { commit: commit.oid.clone(), head: snapshot.head.clone(), into });
@@ -58,7 +58,7 @@ impl PrSync<'_> {
                 self.pull_merged_base(&merge).context("it is merged, but the task cannot close yet")?;
                 self.keep_events_of_failure()?;
                 control::set_status(self.project, id, Status::Closed)?;
-                console::say(&format!("{id}: closed, since {} is merged", self.url()));
+                console::say(&format!("{id}: closed, because {} was merged", self.url()));
             }
         }
         let history = self.project.store.ledger_entry(id);
@@ -81,8 +81,11 @@ impl PrSync<'_> {
         let is_fetched = git.resolve(&format!("{}^{{commit}}", merge.commit))?.is_some();
         if !is_fetched || !git.is_ancestor(&merge.commit, &upstream)? {
             let into = text::sanitize_line(&merge.into);
-            let hint = "wait for that to arrive, or `crank cancel` and `crank task close` it";
-            return Err(failure(format!("`{}` lacks its merge into `{into}`", self.record.base), hint));
+            let hint = "wait for it to arrive, or run `crank cancel` and `crank task close`";
+            return Err(failure(
+                format!("`{}` does not contain its merge into `{into}`", self.record.base),
+                hint,
+            ));
         }
         self.advance_base(&upstream, &merge.commit)
     }
@@ -97,7 +100,7 @@ impl PrSync<'_> {
         let mut ctx = steps::adopt(run, self.config, &mut waker)?;
         if !ctx.run.is_committed() {
             ctx.advance(Transition::Merged(merge.commit.clone()))?;
-            let message = format!("{} is merged as {}", self.url(), git::short(&merge.commit));
+            let message = format!("{} was merged as {}", self.url(), git::short(&merge.commit));
             ctx.run.event(Kind::Landed, Some(&message));
             ctx.info(&message);
         }

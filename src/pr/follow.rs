@@ -123,7 +123,7 @@ impl PrSync<'_> {
                 "for a reply".to_owned()
             }
         };
-        let note = format!("back to the agent from its pull request ({cost})");
+        let note = format!("sent back to the agent from its pull request ({cost})");
         locked.answers.push(Answer::feedback(&text));
         locked.event(Kind::Retry, Some(&note));
         locked.release(Release::SendBack { reason: StartReason::Feedback, note: Some(note.clone()) })?;
@@ -140,7 +140,7 @@ impl PrSync<'_> {
         let upstream = self.fetch_base()?;
         let conflicts = self.project.git().merge(&upstream, &snapshot.head)?.conflicts;
         if conflicts.is_empty() {
-            let reason = "GitHub reports a conflict where git finds none";
+            let reason = "GitHub reports a conflict, but git finds none";
             return self.wait(run, Wait::with_alert(Gate::Blocked, reason));
         }
         self.advance_base(&upstream, &upstream)?;

@@ -65,5 +65,8 @@ pub fn require_worktree(ctx: &RunContext) -> Result<()> {
     if ctx.project.is_worktree(&ctx.worktree()?.path) {
         return Ok(());
     }
-    Err(error::failure("its worktree is gone", format!("`crank land {}` makes it again", ctx.run.task_id)))
+    Err(error::failure(
+        "its worktree is gone",
+        format!("run `crank land {}` to recreate it", ctx.run.task_id),
+    ))
 }

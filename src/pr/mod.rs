@@ -97,8 +97,8 @@ pub fn poll(project: &Project, config: &Config, id: &str, give_up: &dyn Fn() -> 
         (Some(record), _) if record.disposition.is_none() => record,
         // The step alone is not trusted, since an agent can write it.
         (_, Some(_)) if !config.land.uses_pull_requests() => {
-            let hint = format!("`crank land {id}` lands it");
-            return Err(failure("no `pr` is set under [land] any more", hint));
+            let hint = format!("run `crank land {id}` to land it");
+            return Err(failure("`pr` is no longer set under [land]", hint));
         }
         (earlier, Some(run)) => PrRecord::begin(project, config, &run, earlier)?,
         (_, None) => return Ok(None),

@@ -78,7 +78,7 @@ impl PrSync<'_> {
         if self.fetch_head()?.is_none() {
             let Some(head) = self.project.git().resolve(&format!("{}^{{commit}}", snapshot.head))? else {
                 let hint = "restore it on the pull request's page";
-                return Err(failure("the branch of its closed pull request is deleted", hint));
+                return Err(failure("the branch of its closed pull request was deleted", hint));
             };
             self.push_commit(&self.worktree(run)?, &head, None)?;
         }
@@ -137,7 +137,10 @@ impl PrSync<'_> {
         let upstream = self.fetch_base()?;
         match git.merge_base(tip, &self.project.require_local_base(base)?)? {
             Some(fork) if !git.is_ancestor(&fork, &upstream)? => Err(failure(
-                format!("its branch holds commits of `{base}` that `{remote}` lacks, and would publish them"),
+                format!(
+                    "its branch contains commits from `{base}` that are not on `{remote}`, and a push \
+                     would publish them"
+                ),
                 format!("run `git push {remote} {base}`"),
             )),
             _ => Ok(()),
@@ -150,7 +153,8 @@ impl PrSync<'_> {
         let conflicts = self.project.git().merge(tip, theirs)?.conflicts;
         if !conflicts.is_empty() {
             let reason = format!(
-                "it conflicts in {} with what someone else has pushed\nRun `git merge {}` in its worktree",
+                "it conflicts in {} with commits that someone else pushed\nRun `git merge {}` in its \
+                 worktree",
                 text::abbreviate_list(&conflicts),
                 fetched_ref(&run.task_id, "head"),
             );
@@ -163,7 +167,7 @@ impl PrSync<'_> {
             ctx.advance(Transition::Land)?;
             let merge = ["merge", "--quiet", "--no-edit", "--ff", "--no-squash", "--no-autostash", theirs];
             ctx.git()?.run(&merge)?;
-            ctx.info("what someone else has pushed is merged into the branch");
+            ctx.info("merged the commits that someone else pushed to the branch");
             Ok(Release::Requeue)
         })?;
         if merged.is_some() {

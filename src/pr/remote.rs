@@ -104,9 +104,9 @@ impl PrSync<'_> {
         let range = CommitRange::between(&git, &local, upstream)?;
         match base::advance(&lock, self.project, &git, base, &range, self.give_up)? {
             Move::Done => Ok(()),
-            Move::Stale => bail!("`{base}` moved just as it was to follow `{remote}`"),
+            Move::Stale => bail!("`{base}` got a new commit while crank was updating it from `{remote}`"),
             Move::Blocked(blocker) | Move::Refused(blocker) => {
-                bail!("`{base}` cannot follow `{remote}`: {blocker}")
+                bail!("cannot update `{base}` from `{remote}`: {blocker}")
             }
         }
     }

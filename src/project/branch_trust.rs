@@ -43,9 +43,9 @@ impl fmt::Display for Untrusted {
                 write!(f, "the checked-out branch changes crank's config; {}", fix(base))
             }
             Untrusted::TaskFile { base } => {
-                write!(f, "the checked-out branch adds or changes its file; {}", fix(base))
+                write!(f, "the checked-out branch adds or changes its task file; {}", fix(base))
             }
-            Untrusted::Rewriting => f.write_str("git is rewriting the checkout, and holds its index.lock"),
+            Untrusted::Rewriting => f.write_str("git is updating the checkout (index.lock exists)"),
             Untrusted::Unknown(cause) => f.write_str(cause),
         }
     }

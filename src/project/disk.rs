@@ -23,7 +23,7 @@ impl fmt::Display for LowDisk {
         };
         write!(
             f,
-            "the disk that holds {} has less than {reserve} free; make room, for example with `crank clean`",
+            "the disk with {} has less than {reserve} free; free some space, for example with `crank clean`",
             self.dir.display()
         )
     }

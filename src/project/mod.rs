@@ -64,7 +64,7 @@ impl Project {
         let here = || if paths.has_worktree() { paths.top.clone() } else { None };
         let home = recorded.or_else(|| paths.main_worktree()).or_else(here).ok_or_else(|| {
             failure(
-                "this is a bare repository, with no checkout to hold the tasks",
+                "this is a bare repository, and crank needs a checkout for its tasks",
                 "run `crank init` in one of its worktrees",
             )
         })?;
@@ -86,8 +86,8 @@ impl Project {
         if is_whole && files::identity(&self.paths.common_dir) == self.identity {
             return Ok(());
         }
-        let message = format!("the repository {} has moved or is gone", self.home.display());
-        Err(failure(message, "start workers where it is now; they continue its runs"))
+        let message = format!("the repository {} was moved or deleted", self.home.display());
+        Err(failure(message, "start workers in its new location; they will continue its tasks"))
     }
 
     pub fn config(&self) -> Result<Config> {
@@ -189,7 +189,7 @@ impl Project {
         match self.base_tip(base)? {
             Some(tip) => Ok(tip),
             None if self.is_shared(base) => {
-                Err(failure(format!("the remote's `{base}` is not fetched"), "run `crank tick`"))
+                Err(failure(format!("`{base}` has not been fetched from the remote"), "run `crank tick`"))
             }
             None => self.require_local_base(base),
         }

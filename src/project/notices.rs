@@ -17,7 +17,8 @@ const BASE_BEHIND: &str = "base-behind";
 
 impl Project {
     pub fn notice_low_disk(&self, disk: &LowDisk) {
-        let message = format!("Workers start no more tasks, because {disk}. They then resume by themselves.");
+        let message =
+            format!("Workers have stopped starting tasks, because {disk}. They resume automatically.");
         let _ = self.notice_once(LOW_DISK, "the disk is nearly full", &message);
     }
 

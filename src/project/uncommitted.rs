@@ -76,17 +76,23 @@ impl fmt::Display for UncommittedFile {
         let copy = "add it to `copy` in .crank/config.toml";
         match self.state {
             State::Modified => {
-                write!(f, "{path}, whose uncommitted changes no worktree has; commit them on `{base}`")
+                write!(
+                    f,
+                    "{path}, whose uncommitted changes will not be in the worktree; commit them on `{base}`"
+                )
             }
             State::Ignored => {
-                write!(f, "{path}, which git ignores, so no worktree has it; if it is needed, {copy}")
+                write!(
+                    f,
+                    "{path}, which git ignores, so it will not be in the worktree; if it is needed, {copy}"
+                )
             }
             State::NotOnBase => {
-                write!(f, "{path}, which is not committed on `{base}`, so no worktree has it; ")?;
+                write!(f, "{path}, which is not committed on `{base}`, so it will not be in the worktree; ")?;
                 if self.may_be_secret() {
-                    write!(f, "if it holds a secret, have git ignore it and {copy}, and otherwise ")?;
+                    write!(f, "if it contains a secret, add it to .gitignore and {copy}; otherwise ")?;
                 }
-                f.write_str("commit it there")
+                f.write_str("commit it")
             }
         }
     }

@@ -39,7 +39,7 @@ impl fmt::Display for UnreadFolder {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(
             f,
-            "crank does not read {}, which holds {} ({}); move such files to {}",
+            "crank does not read {}, which contains {} ({}); move task files to {}",
             self.dir.display(),
             text::pluralize(self.ids.len(), "task"),
             text::abbreviate_list(&self.ids),

@@ -70,12 +70,12 @@ pub fn raise_alert(project: &Project, run: &Run, kind: alert::Kind, message: &st
     }
     let call = if is_attended(run) { Call::Popup } else { Call::Quiet };
     if let Err(error) = Alerts::open().and_then(|alerts| alerts.raise(&alert, call)) {
-        project.store.log_line(&run.id, &format!("no alert was written: {error:#}"));
+        project.store.log_line(&run.id, &format!("could not write the alert: {error:#}"));
     }
 }
 
 pub fn clear_alert(project: &Project, run: &Run) {
     if let Err(error) = project.clear_alert(Cause::Task(&run.task_id)) {
-        project.store.log_line(&run.id, &format!("the alert was not cleared: {error:#}"));
+        project.store.log_line(&run.id, &format!("could not clear the alert: {error:#}"));
     }
 }

@@ -25,7 +25,7 @@ pub fn stop(run: &Run, overrun: String) -> Transition {
     if !run.role().does_task() {
         return Transition::Fail(overrun);
     }
-    let note = format!("{overrun}. Its work is kept: raise that under [limits], then retry");
+    let note = format!("{overrun}. Its work is kept; raise the limit under [limits], then retry");
     Transition::Report(Report::new(Verb::Blocked, Some(note)))
 }
 
@@ -85,7 +85,7 @@ impl DailyOverrun {
     }
 
     pub fn raise_alert(&self, project: &Project) -> Result<()> {
-        project.notice_once(ALERT, "claiming is paused", &self.to_string())
+        project.notice_once(ALERT, "the queue is paused", &self.to_string())
     }
 
     pub fn is_alert_stale(project: &Project, runs: &Runs, limits: &Limits) -> bool {

@@ -23,7 +23,7 @@ fn can_be_woken(ownership: Ownership, run: &Run) -> bool {
 fn free_task<'b>(board: &'b Board, id: &str) -> Result<&'b Task, String> {
     let Some(phase) = board.phase(id) else { return Err(format!("there is no task {id}")) };
     if let Some(obstacle) = board.team.obstacle(id, None, true) {
-        return Err(format!("{id} is a teammate's: {obstacle}"));
+        return Err(format!("{id} belongs to a teammate: {obstacle}"));
     }
     match (phase, board.list.task(id)) {
         (Phase::Failed, _) if board.history(id).failure.is_some_and(|failure| failure.cancelled) => {

@@ -27,13 +27,13 @@ pub fn cancel(project: &Project, id: &str) -> Result<()> {
     board.refuse_teammates(id, "cancel")?;
     let Some(open) = board.runs.of(id) else { return Err(board.refusal(id, "cancel")) };
     if open.run.is_committed() {
-        let message = format!("cannot cancel {id}: its work is on the base already, or on its way there");
-        return Err(refused(message, format!("`crank undo {id}` reverts it")));
+        let message = format!("cannot cancel {id}: its commit is already on the base branch, or about to be");
+        return Err(refused(message, format!("run `crank undo {id}` to revert it")));
     }
     project.store.request_cancel(&open.run.id)?;
     let run = open.run.clone();
     drop(board);
-    let hint = "the cancel stands, and takes effect as soon as its owner looks";
+    let hint = "cancellation was requested; the worker will act on it shortly";
     clock::poll_until(CANCEL_TIMEOUT, || finish_cancelled(project, &run).transpose())
         .unwrap_or_else(|| Err(failure(format!("{id} has not stopped yet"), hint)))
 }
@@ -131,7 +131,7 @@ fn run_again(project: &Project, id: &str, rerun: Rerun) -> Result<Requeued> {
         return Err(board.refusal(id, if matches!(rerun, Rerun::Answer(_)) { "answer" } else { "retry" }));
     }
     if let Some(obstacle) = board.team.obstacle(id, board.list.task(id), is_continuation) {
-        let hint = format!("`crank why {id}` says what can be done");
+        let hint = format!("run `crank why {id}` to see what you can do");
         return Err(refused(format!("cannot run {id} again: {obstacle}"), hint));
     }
     let is_not_open =
@@ -187,7 +187,7 @@ fn run_again(project: &Project, id: &str, rerun: Rerun) -> Result<Requeued> {
 fn await_task_files(board: LockedBoard) -> Result<()> {
     let project = board.project;
     drop(board);
-    console::say("waiting for a landing or an edit to be done with the task files");
+    console::say("waiting for a landing or an edit to release the task files");
     project.tasks.lock().map(drop)
 }
 

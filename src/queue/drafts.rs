@@ -54,7 +54,7 @@ pub fn is_follow_up(list: &TaskList, task: &Task) -> bool {
 /// Returns the task as the agent of `run` may file it.
 pub fn confine(run: &Run, task: NewTask) -> Result<NewTask> {
     if task.run.is_some() || task.check.is_some() {
-        let hint = "describe the work with --body, and give its proof with --accept";
+        let hint = "describe the work with --body, and give its acceptance command with --accept";
         return Err(refused("an agent's task cannot set `run` or `check`", hint));
     }
     Ok(NewTask { status: Status::Draft, discovered_from: Some(run.task_id.clone()), is_plan: false, ..task })
@@ -71,7 +71,7 @@ pub(super) fn answer_requests(project: &Project, run: &mut Run) -> Result<()> {
         let refusal = result.err().map(|error| {
             project
                 .store
-                .log_line(&run.id, &format!("the draft {id} is refused: {}", error::describe(&error)));
+                .log_line(&run.id, &format!("the draft {id} was rejected: {}", error::describe(&error)));
             Refusal {
                 message: format!("{error:#}"),
                 hint: error::hint(&error).unwrap_or_default().to_owned(),
@@ -90,11 +90,11 @@ fn is_own_draft(project: &Project, run: &Run, id: &str) -> bool {
 fn require_room(project: &Project, run: &Run) -> Result<()> {
     if run.is_plan && of(&project.tasks.list()?, &run.task_id).len() >= MAX_IN_PLAN {
         let hint = "plan the first part in detail, and describe the rest in one last task";
-        return Err(refused(format!("a plan may have {MAX_IN_PLAN} tasks, and this one has"), hint));
+        return Err(refused(format!("the plan has reached its limit of {MAX_IN_PLAN} tasks"), hint));
     }
     if !run.is_plan && run.filed.len() >= MAX_FOLLOW_UPS {
         let hint = "put the rest into your note";
-        return Err(refused(format!("a run may file {MAX_FOLLOW_UPS} tasks, and this one has"), hint));
+        return Err(refused(format!("this run has reached its limit of {MAX_FOLLOW_UPS} filed tasks"), hint));
     }
     Ok(())
 }
@@ -130,7 +130,7 @@ fn file(project: &Project, run: &mut Run, id: &str, task: NewTask) -> Result<()>
             files::write_document(&project.tasks.path(id), text.as_bytes())?;
         }
         Some(old) if old.status == Status::Cancelled => {
-            return Err(refused(format!("a person has turned {id} down"), "leave that work out"));
+            return Err(refused(format!("a person has rejected {id}"), "leave that work out"));
         }
         _ => {
             require_room(project, run)?;
@@ -150,8 +150,8 @@ fn file(project: &Project, run: &mut Run, id: &str, task: NewTask) -> Result<()>
 fn withdraw(project: &Project, run: &mut Run, id: &str) -> Result<()> {
     if !is_own_draft(project, run, id) {
         return Err(refused(
-            format!("an agent can cancel only a draft that it has filed, and {id} is none"),
-            "`crank task list` shows the ids",
+            format!("an agent can cancel only its own drafts, and {id} is not one"),
+            "run `crank list` to see the ids",
         ));
     }
     remove(project, &run.id, id)?;

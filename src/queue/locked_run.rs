@@ -180,7 +180,7 @@ impl<'p> LockedRun<'p> {
         if self.has_agent_running()
             && let Err(error) = self.file_drafts()
         {
-            self.log(&format!("its agent's drafts cannot be filed: {error:#}"));
+            self.log(&format!("could not file its agent's drafts: {error:#}"));
         }
         if self.waiting().is_some() {
             announce::clear_alert(self.project, &self.run);
@@ -188,7 +188,7 @@ impl<'p> LockedRun<'p> {
         if self.has_agent_running()
             && let Err(error) = task_copy::take_back_edits(self.project, &self.run)
         {
-            self.log(&format!("an edit of the task's file cannot be taken back: {error:#}"));
+            self.log(&format!("could not revert an edit of the task file: {error:#}"));
         }
     }
 

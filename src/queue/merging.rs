@@ -57,8 +57,10 @@ impl fmt::Display for Place {
             Some(Wait::Slot) => f.write_str("waiting for one of the `check_slots`"),
             Some(Wait::Batch(id)) => write!(f, "being checked together with {id}"),
             Some(Wait::Verdict(id)) => write!(f, "waiting to see why the check fails for {id}"),
-            Some(Wait::BaseMoved) => f.write_str("waiting for the checks that began before the base moved"),
-            Some(Wait::BaseLocked) => f.write_str("waiting for another move of the base to end"),
+            Some(Wait::BaseMoved) => {
+                f.write_str("waiting for checks that started before the base branch changed")
+            }
+            Some(Wait::BaseLocked) => f.write_str("waiting for another update of the base branch to finish"),
         }
     }
 }

@@ -34,9 +34,9 @@ pub enum Delivery {
 impl fmt::Display for Delivery {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Delivery::Confirmed => f.write_str("the agent has taken the message"),
+            Delivery::Confirmed => f.write_str("the agent received the message"),
             Delivery::Unconfirmed(why) => {
-                write!(f, "typed, but crank cannot confirm that it was taken: {why}")
+                write!(f, "the message was typed, but crank cannot confirm that the agent received it: {why}")
             }
             Delivery::Refused(why) | Delivery::Failed(why) => f.write_str(why),
         }
@@ -83,15 +83,15 @@ fn running<'r>(runs: &'r Runs, id: &str) -> Option<&'r Run> {
 pub fn send(project: &Project, id: &str, message: &str) -> Result<Delivery> {
     let message = text::sanitize_line(message.trim());
     if message.is_empty() || message.len() > MAX_BYTES {
-        let hint = "put a longer text in a file, and name that";
+        let hint = "put longer text in a file, and mention its path";
         return Err(usage(format!("a nudge must be between 1 and {MAX_BYTES} bytes long"), hint));
     }
     let board = Board::load(project)?;
     let run = match (running(&board.runs, id), board.runs.of(id)) {
         (Some(run), _) if run.agent_name().is_some() => run,
         (_, Some(open)) if open.ownership == Ownership::Owned => {
-            let hint = format!("`crank logs {id}` shows what is");
-            return Err(refused(format!("cannot nudge {id}: no agent of it is running"), hint));
+            let hint = format!("run `crank logs {id}` to see what is running");
+            return Err(refused(format!("cannot nudge {id}: it has no running agent"), hint));
         }
         _ => return Err(board.refusal(id, "nudge")),
     };
@@ -106,7 +106,7 @@ pub fn send(project: &Project, id: &str, message: &str) -> Result<Delivery> {
     Ok(match (reply(), files::remove(&request)?) {
         (Some(delivery), _) => delivery,
         (None, true) if is_over() => Delivery::Refused("the attempt has just ended".to_owned()),
-        (None, true) => Delivery::Failed("its worker has not taken the message".to_owned()),
-        (None, false) => Delivery::Failed("its worker has not said what became of the message".to_owned()),
+        (None, true) => Delivery::Failed("its worker has not picked up the message".to_owned()),
+        (None, false) => Delivery::Failed("its worker has not confirmed the message".to_owned()),
     })
 }

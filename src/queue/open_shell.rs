@@ -61,13 +61,13 @@ pub fn open<'p>(project: &'p Project, id: &str) -> Result<(LockedRun<'p>, Shell)
         |run: &LockedRun| run.worktree.as_ref().is_some_and(|it| project.is_worktree(&it.path));
     let Some(run) = run.filter(has_worktree) else {
         let cause = match phase {
-            Phase::Active | Phase::Queued => "its run is under way",
+            Phase::Active | Phase::Queued => "it is running or queued",
             Phase::Review => "its worktree is in use or gone",
             _ => "it has no worktree",
         };
         return Err(refused(
             format!("cannot open a shell for {id}: {cause}"),
-            "a shell opens for a task that waits for you, or that has failed and kept its worktree",
+            "`crank shell` works for a task that needs you and still has its worktree",
         ));
     };
     let shell = Shell {

@@ -30,7 +30,7 @@ fn cause_to_pause(failures: usize, blocked: &[String], limit: usize) -> Option<S
         return Some(format!("{limit} runs failed in a row"));
     }
     let is_common = |cause: &&String| blocked.iter().filter(|other| other == cause).count() >= limit;
-    Some(format!("{limit} landings are blocked alike: {}", blocked.iter().find(is_common)?))
+    Some(format!("{limit} landings are blocked for the same reason: {}", blocked.iter().find(is_common)?))
 }
 
 /// Pauses when run after run goes wrong, so that an expired login or a locked signing key cannot burn the queue.
@@ -49,7 +49,7 @@ pub fn pause_if_failing(project: &Project, max_failures: u32) -> Result<()> {
     let reason = reason.trim_end_matches('.');
     project.notice(
         PAUSE_ALERT,
-        "claiming is paused",
+        "the queue is paused",
         &format!("{reason}. See `crank status`, then run `crank resume`."),
     )
 }
@@ -103,7 +103,7 @@ pub fn begin_usage_limit(project: &Project, limit: &UsageLimit) -> Result<()> {
     project.notice(
         &limit.name(),
         "usage limit",
-        &format!("{limit}. Tasks that no `fallback` agent takes continue then."),
+        &format!("{limit}. Tasks that no `fallback` agent can take will continue then."),
     )
 }
 
@@ -218,7 +218,10 @@ mod tests {
             ("a", "no key in /h/worktrees/r/a; run `crank land a`\n1"),
             ("b", "no key in /h/worktrees/r/b; run `crank land b`\n2"),
         ];
-        assert_eq!(blocked(&alike).unwrap(), "2 landings are blocked alike: no key in … run `crank land …");
+        assert_eq!(
+            blocked(&alike).unwrap(),
+            "2 landings are blocked for the same reason: no key in … run `crank land …"
+        );
         assert_eq!(blocked(&[("a", "no key"), ("b", "a rebase is unfinished")]), None);
         assert_eq!(cause_to_pause(2, &[], 2).unwrap(), "2 runs failed in a row");
         assert_eq!(cause_to_pause(9, &["x".to_owned()], 0), None);

@@ -31,7 +31,7 @@ pub fn faults(list: &TaskList, plan: &str, filed: &[String]) -> Vec<String> {
     let search = dependency_cycles::search(&ids, Order::DepthFirst, blockers);
     for id in BTreeSet::from_iter(search.back_edges.into_keys()) {
         let path = dependency_cycles::cycle_from(id, blockers).unwrap_or_default();
-        faults.push(format!("there is a cycle of dependencies: {} → {id}", path.join(" → ")));
+        faults.push(format!("there is a dependency cycle: {} → {id}", path.join(" → ")));
     }
     faults
 }
@@ -67,10 +67,10 @@ mod tests {
             ("a:z z::cancelled", "a depends on z, which is cancelled"),
             ("a:z z::nonsense", "a depends on z, which is invalid"),
             ("a:gone:open\ndiscovered_from:\tp", "a depends on gone, which does not exist"),
-            ("a:a", "there is a cycle of dependencies: a → a"),
-            ("a:b b:c c:a", "there is a cycle of dependencies: c → a → b → c"),
-            ("a:z z:a:open", "there is a cycle of dependencies: z → a → z"),
-            ("a:y y:z:open z:y:open", "there is a cycle of dependencies: z → y → z"),
+            ("a:a", "there is a dependency cycle: a → a"),
+            ("a:b b:c c:a", "there is a dependency cycle: c → a → b → c"),
+            ("a:z z:a:open", "there is a dependency cycle: z → a → z"),
+            ("a:y y:z:open z:y:open", "there is a dependency cycle: z → y → z"),
         ];
         for (words, expected) in rows {
             assert_eq!(faults(&list(words), "p", &[]).join("; "), expected, "{words}");

@@ -29,7 +29,12 @@ pub struct RedBase {
 
 impl fmt::Display for RedBase {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "the base branch `{}` fails the check, at {}", self.base, git::short(&self.commit.id))
+        write!(
+            f,
+            "the check fails on the base branch `{}`, at commit {}",
+            self.base,
+            git::short(&self.commit.id)
+        )
     }
 }
 
@@ -81,11 +86,11 @@ impl RedBase {
         files::write_json(&path(project), &red)?;
         drop(queue);
         let message = format!(
-            "Workers start no new task, because {red}. Commit a fix, or start a task for one with `crank start`; \
-             work then continues by itself.\n{}",
+            "Workers have stopped starting tasks, because {red}. Commit a fix, or run a task that fixes it \
+             with `crank start`; work then continues automatically.\n{}",
             red.output
         );
-        let _ = project.notice_once(RedBase::ALERT, "the base branch fails the check", &message);
+        let _ = project.notice_once(RedBase::ALERT, "the check fails on the base branch", &message);
         Ok(())
     }
 

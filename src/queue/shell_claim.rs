@@ -42,12 +42,12 @@ fn lock_claim<'p>(project: &'p Project, id: &str) -> Result<LockedRun<'p>> {
     let runs = Runs::load(project)?;
     Err(match runs.of(id).map(|open| open.run.owner()) {
         Some(Owner::Command { .. }) => refused(
-            format!("{id} is held by a running command"),
+            format!("{id} is claimed by a command that is still running"),
             format!("wait for it, or run `crank cancel {id}`"),
         ),
         Some(_) => refused(
             format!("{id} was not claimed from a shell"),
-            format!("`crank why {id}` says what can be done"),
+            format!("run `crank why {id}` to see what you can do"),
         ),
         None => {
             project.tasks.require(id)?;
@@ -107,7 +107,7 @@ pub fn run_command(mut run: LockedRun, argv: &[OsString]) -> Result<()> {
         return Ok(());
     }
     let message = format!("{id} is {}: {}", report.verb, report.note.unwrap_or_default());
-    Err(failure(message, format!("`crank retry {id}` makes it ready again")))
+    Err(failure(message, format!("run `crank retry {id}` to make it ready again")))
 }
 
 /// Returns the command's exit status, or `None` if the claim was cancelled first.

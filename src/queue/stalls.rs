@@ -58,15 +58,17 @@ enum Cause {
 
 impl fmt::Display for Stall {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let what =
-            self.task_id.as_ref().map_or("a move of the base".into(), |id| format!("the landing of {id}"));
+        let what = self
+            .task_id
+            .as_ref()
+            .map_or("an update of the base branch".into(), |id| format!("the landing of {id}"));
         let pid = self.process.pid;
         let Cause::Slow { since, mark } = &self.cause else {
-            return write!(f, "{what} is held up: its process {pid} is stopped, as by Ctrl-Z");
+            return write!(f, "{what} is stalled: its process {pid} is suspended, for example by Ctrl-Z");
         };
         write!(
             f,
-            "{what} is held up: its process {pid} has been waiting for git for {}",
+            "{what} is stalled: its process {pid} has been waiting for git for {}",
             clock::age(*since)
         )?;
         let mut programs = Tree { mark: mark.clone(), ..Tree::default() }.programs().unwrap_or_default();
@@ -135,10 +137,10 @@ pub fn update_alert(project: &Project, stalls: &[Stall]) -> Result<()> {
     if stalls.is_empty() {
         return project.end_notice(ALERT);
     }
-    let line = |stall: &Stall| format!("{stall}. `{}` ends that.", stall.remedy());
+    let line = |stall: &Stall| format!("{stall}. Run `{}` to fix that.", stall.remedy());
     project.notice_once(
         ALERT,
-        "a landing is held up",
+        "a landing is stalled",
         &stalls.iter().map(line).collect::<Vec<_>>().join("\n"),
     )
 }

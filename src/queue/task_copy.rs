@@ -81,8 +81,9 @@ pub(super) fn take_back_edits(project: &Project, run: &Run) -> Result<()> {
     let saved = project.store.files_dir(&run.id).join(format!("edited-task-{}.md", run.attempts.len()));
     files::write(&saved, edited)?;
     let message = format!(
-        "While its agent ran, `{}` was changed in the file of {id}. A task's work must not judge itself, so crank has put \
-         that back; the edited file is in {}. If it was yours, make it with `crank task set {} KEY VALUE`.",
+        "`{}` was changed in the file of {id} while its agent was running. An agent must not change how \
+         its own work is judged, so crank reverted that; the edited file is in {}. If the edit was yours, \
+         redo it with `crank task set {} KEY VALUE`.",
         keys.iter().map(|(key, _)| *key).collect::<Vec<_>>().join("`, `"),
         saved.display(),
         text::quoted(id)
@@ -90,7 +91,7 @@ pub(super) fn take_back_edits(project: &Project, run: &Run) -> Result<()> {
     project.store.log_line(&run.id, &message);
     let _ = project.notice(
         &format!("edited-{}", text::safe_name(id)),
-        "an edit of a running task is taken back",
+        "an edit of a running task was reverted",
         &message,
     );
     let original = Document::decode(&copy)?;

@@ -70,7 +70,7 @@ impl TeamView {
     pub fn require_free_id(project: &Project, id: &str) -> Result<()> {
         match project.store.shared().as_ref().and_then(|shared| shared.claim(id)).filter(|it| !it.is_ours) {
             Some(claim) => {
-                Err(refused(format!("{} has a task {id} already", claim.owner), "choose another id"))
+                Err(refused(format!("{} already has a task {id}", claim.owner), "choose another id"))
             }
             None => Ok(()),
         }
@@ -82,9 +82,9 @@ impl TeamView {
         let upstream = self.shared.as_ref()?.upstream();
         Some(match file.status.filter(|status| *status != task.status) {
             Some(status) => {
-                format!("its file says `status: {status}` on `{upstream}`, which your checkout is behind")
+                format!("its file says `status: {status}` on `{upstream}`, which you have not pulled yet")
             }
-            None => format!("its file has changed on `{upstream}`, and your checkout has yet to pull that"),
+            None => format!("its file has changed on `{upstream}`, which you have not pulled yet"),
         })
     }
 

@@ -20,7 +20,7 @@ impl Board<'_> {
     /// Refuses an action on a task that is a teammate's.
     pub fn refuse_teammates(&self, id: &str, action: &str) -> Result<()> {
         let Some(claim) = self.teammates_claim(id) else { return Ok(()) };
-        let hint = format!("`crank release {} --force` takes it over", text::quoted(id));
+        let hint = format!("run `crank release {} --force` to take it over", text::quoted(id));
         Err(refused(format!("cannot {action} {id}: {claim}"), hint))
     }
 

@@ -34,7 +34,11 @@ impl Teardown {
     fn run_script(&self, project: &Project, run: &Run) -> Result<()> {
         let Some(script) = &self.script else { return Ok(()) };
         project.store.log_line(&run.id, &format!("teardown: {script}"));
-        anyhow::ensure!(self.dir.is_dir(), "the teardown cannot run, since {} is gone", self.dir.display());
+        anyhow::ensure!(
+            self.dir.is_dir(),
+            "the teardown cannot run, because {} no longer exists",
+            self.dir.display()
+        );
         let mut command = process::shell(script);
         self.env.apply(&mut command);
         command.current_dir(&self.dir).env(env::MARK, run.services_mark());
@@ -54,9 +58,9 @@ pub fn run(project: &Project, run: &Run) -> Option<String> {
 
 pub fn tell_failure(project: &Project, run: &Run, problem: &str) {
     project.store.log_line(&run.id, problem);
-    let message = format!("What {} started may still be running: {problem}", run.task_id);
+    let message = format!("Services that {} started may still be running: {problem}", run.task_id);
     let cause = format!("teardown-{}", text::safe_name(&run.task_id));
-    let _ = project.notice(&cause, "a teardown has failed", &message);
+    let _ = project.notice(&cause, "a teardown failed", &message);
 }
 
 fn try_run(project: &Project, run: &Run) -> Result<()> {

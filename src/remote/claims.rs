@@ -96,8 +96,10 @@ impl Remote<'_> {
 
     fn refuse(&mut self, cause: &str) -> Result<bool> {
         let problem = format!("`{}` refuses crank's refs under {REMOTE_PREFIX}: {cause}", self.shared.remote);
-        let message =
-            format!("No new task is claimed until it accepts them. `crank doctor` tries again.\n{problem}");
+        let message = format!(
+            "No new task starts until the remote accepts them. Run `crank doctor` to try \
+                 again.\n{problem}"
+        );
         let _ = self.project.notice_once(REFUSAL_ALERT, "the team's remote refuses claims", &message);
         self.shared.refusal = Some(problem.clone());
         self.save()?;

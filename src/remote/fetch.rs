@@ -60,11 +60,12 @@ impl Remote<'_> {
         {
             let Shared { base, .. } = &self.shared;
             let message = format!(
-                "Someone has force-pushed `{}`. Your `{base}` may hold the commits that they dropped, and then gets no new \
-                 tasks. `git pull --rebase` leaves those out; a merge would bring them back.",
+                "Someone force-pushed `{}`. If your `{base}` still has the dropped commits, crank cannot \
+                 update it with new tasks. Run `git pull --rebase` to drop them too; a merge would bring \
+                 them back.",
                 self.shared.upstream()
             );
-            let _ = self.project.notice("remote-rewritten", "the team's base was rewritten", &message);
+            let _ = self.project.notice("remote-rewritten", "the team's base branch was rewritten", &message);
         }
         self.shared.claims = claims.collect();
         self.shared.tip = Some(tip.to_owned());
@@ -80,12 +81,12 @@ impl Remote<'_> {
         let problem = if cause.contains("couldn't find remote ref") {
             format!("`{remote}` has no branch `{base}`; run `git push {remote} {base}`")
         } else {
-            format!("`{remote}` is out of reach: {cause}")
+            format!("`{remote}` is unreachable: {cause}")
         };
         let message = format!(
-            "No new task is claimed. Running work continues, and lands once this is over.\n{problem}"
+            "No new task starts. Running tasks continue, and land when the remote is back.\n{problem}"
         );
-        let _ = self.project.notice_once(OUTAGE_ALERT, "the team's remote is out of reach", &message);
+        let _ = self.project.notice_once(OUTAGE_ALERT, "the team's remote is unreachable", &message);
         self.shared.outage = Some(problem.clone());
         self.save()?;
         bail!(Unavailable(problem))

@@ -48,7 +48,7 @@ impl Push<'_> {
             return Ok(Pushed::Stale);
         };
         // A lease lets git force, so crank itself makes sure that nothing is overwritten.
-        ensure!(git.is_ancestor(self.from, self.to)?, "its commit does not build on `{}`", shared.upstream());
+        ensure!(git.is_ancestor(self.from, self.to)?, "its commit is not based on `{}`", shared.upstream());
         let name = text::safe_name(self.task_id);
         let left = self
             .leaves
@@ -87,7 +87,7 @@ fn failure(shared: &Shared, output: &Captured) -> Pushed {
     let (upstream, cause) = (shared.upstream(), link::cause(output));
     // git exits 1 when it is refused, and 128 when it loses the connection.
     if output.code() == Some(128) || met_lock(output) {
-        return Pushed::CutOff(format!("the push to `{upstream}` has failed: {cause}"));
+        return Pushed::CutOff(format!("the push to `{upstream}` failed: {cause}"));
     }
     if output.status.is_none() {
         return Pushed::Refused(format!("the push to `{upstream}`, or its `pre-push` hook, has {cause}"));

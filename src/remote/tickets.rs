@@ -65,11 +65,11 @@ mod tests {
         let long = "x".repeat(500);
         for (owner, seconds, subject, shown) in [
             ("Ann", "5", "working:", "Ann has claimed it"),
-            ("Ann", "5", "failed: no disk: /", "it has failed for Ann: no disk: /"),
+            ("Ann", "5", "failed: no disk: /", "it failed for Ann: no disk: /"),
             ("Ann", "5", "closed:", "Ann has closed it"),
             ("Ann", "99999999999999999999", "a later word: x", "Ann has claimed it"),
             ("", "", "", "someone has claimed it"),
-            ("\x1b[2JAnn", "-1", "failed: \x07", "it has failed for \u{fffd}[2JAnn: \u{fffd}"),
+            ("\x1b[2JAnn", "-1", "failed: \x07", "it failed for \u{fffd}[2JAnn: \u{fffd}"),
             (&long, "5", "closed:", &format!("{} has closed it", text::truncate(&long, MAX_OWNER_COLUMNS))),
         ] {
             let line = [&format!("{MIRROR_PREFIX}a"), "abc123", owner, seconds, subject].join("\0");

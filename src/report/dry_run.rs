@@ -58,7 +58,7 @@ fn step<'b>(
     let id = candidate.task_id();
     if mode == Supervision::Unsupervised {
         if candidate.mode() != mode {
-            return Err("it is supervised, so it waits until a person picks it".to_owned());
+            return Err("supervised tasks are started by hand".to_owned());
         }
         if let Some(untrusted) = trust.task_blocker(id) {
             return Err(untrusted.to_string());
@@ -106,7 +106,7 @@ pub fn plan<'b>(board: &'b Board, config: &'b Config, mode: Supervision, workers
     if mode == Supervision::Unsupervised
         && let Some(pause) = board.project.store.pause()
     {
-        plan.obstacles.push(format!("claiming is paused ({}) until `crank resume`", pause.reason));
+        plan.obstacles.push(format!("the queue is paused ({}) until you run `crank resume`", pause.reason));
     }
     let mut candidates = Vec::from_iter(board.candidates().filter(|it| matches!(it, Candidate::Queued(_))));
     for row in super::tasks::all(board) {
@@ -125,10 +125,11 @@ pub fn plan<'b>(board: &'b Board, config: &'b Config, mode: Supervision, workers
         plan.obstacles.push(overrun.to_string());
     }
     if let (Supervision::Unsupervised, Some(red)) = (mode, &board.red_base) {
-        plan.obstacles.push(format!("workers start no new task: {red}"));
+        plan.obstacles.push(format!("workers are not starting tasks: {red}"));
     }
     if mode == Supervision::Unsupervised && candidates.iter().copied().any(eligibility::needs_disk_space) {
-        plan.obstacles.extend(board.project.low_disk().map(|disk| format!("claiming has stopped: {disk}")));
+        plan.obstacles
+            .extend(board.project.low_disk().map(|disk| format!("workers are not starting tasks: {disk}")));
     }
     let mut steps = Vec::new();
     let mut entries = Vec::new();
@@ -157,7 +158,7 @@ pub fn plan<'b>(board: &'b Board, config: &'b Config, mode: Supervision, workers
             plan.steps.push(PlannedTask { round, after_review, ..step });
         } else {
             let ids = text::abbreviate_list(&Vec::from_iter(blockers.filter(|id| !closing.contains_key(id))));
-            let reason = format!("it waits for {ids}, which would not close");
+            let reason = format!("it depends on {ids}, which would not finish");
             plan.left.push(Skipped { task_id: entry.id, reason });
         }
     }

@@ -95,7 +95,7 @@ impl Summary {
             let how = match result {
                 ProofResult::Passed if self.needs_unseen => "passed, with files that do not land",
                 ProofResult::Passed if name == "accept" => "passed, and fails without this work",
-                ProofResult::PassesOnBase => "passes on the base too, so it proves nothing",
+                ProofResult::PassesOnBase => "also passes on the base branch, so it proves nothing",
                 _ => result.word(),
             };
             let batch = self.checked_with.as_ref().filter(|_| name == "check");

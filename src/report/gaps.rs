@@ -21,7 +21,7 @@ pub fn unseen_tasks(board: &Board) -> Option<String> {
     let ids = Some(board.team.unseen(&board.list)).filter(|ids| !ids.is_empty())?;
     let upstream = board.team.shared.as_ref()?.upstream();
     let ids = text::sanitize_line(&text::abbreviate_list(&ids)).into_owned();
-    Some(format!("`{upstream}` has tasks that your checkout lacks until you pull: {ids}"))
+    Some(format!("`{upstream}` has tasks that you have not pulled yet: {ids}"))
 }
 
 /// Returns a sentence for each uncommitted file that these tasks name.

@@ -25,7 +25,7 @@ pub fn summary(board: &Board) -> Option<String> {
 pub fn reasons(board: &Board, id: &str) -> Vec<String> {
     let mut reasons = match (board.teammates_claim(id), board.list.task(id)) {
         (Some(claim), _) => {
-            vec![claim.to_string(), format!("the claim dates from {}", claim.since.local("%F %H:%M"))]
+            vec![claim.to_string(), format!("it was claimed at {}", claim.since.local("%F %H:%M"))]
         }
         (None, Some(task)) if board.team.incoming(id).is_some_and(|it| it.status != Some(task.status)) => {
             Vec::from_iter(board.team.outdated(task))

@@ -111,12 +111,12 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     };
     let mut report = HealthReport { verdict: verdict(&facts), facts, evidence: Vec::new(), next: Vec::new() };
     let alive = text::pluralize(facts.workers, "worker");
-    report.note(format!("{alive} alive, {} free to claim", facts.free_workers), None);
+    report.note(format!("{alive} running, {} idle", facts.free_workers), None);
     for stall in &stalls {
         report.note(stall.to_string(), Some(&stall.remedy()));
     }
     if let Some(red) = &board.red_base {
-        report.note(format!("workers start no new task: {red}"), Some("crank doctor --try"));
+        report.note(format!("workers are not starting tasks: {red}"), Some("crank doctor --try"));
     }
     let windows = store.tasks_with_windows()?;
     let mut for_workers = Vec::new();
@@ -141,12 +141,12 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     }
     let start =
         if workers.iter().any(Worker::claims_tasks) { None } else { Some("crank tmux --mode unsupervised") };
-    report.note_all("unsupervised and waiting for a worker", for_workers, start);
+    report.note_all("waiting for an unsupervised worker", for_workers, start);
     if let (Verdict::Stalled, [], Some(&first)) = (report.verdict, &stalls[..], due.first()) {
         let id = first.task_id();
         let evidence = match eligibility::blocker(board, config, &BranchTrust::load(board.project)?, first) {
-            Some(blocker) => format!("{id} is passed over: {blocker}"),
-            None => format!("{id} is due, and no free worker takes it; look at their panes"),
+            Some(blocker) => format!("{id} is skipped: {blocker}"),
+            None => format!("{id} is ready, but no idle worker has claimed it; check the worker panes"),
         };
         report.note(evidence, Some("crank doctor"));
     }
@@ -154,15 +154,15 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
         report.note(team, board.team.problem().map(|_| "crank doctor"));
     }
     if let Some(pause) = pause {
-        report.note(format!("claiming is paused: {}", pause.reason), Some("crank resume"));
+        report.note(format!("the queue is paused: {}", pause.reason), Some("crank resume"));
     }
     if let Some(disk) = low_disk
         && pending.iter().copied().any(eligibility::needs_disk_space)
     {
-        report.note(format!("claiming has stopped: {disk}"), Some("crank clean"));
+        report.note(format!("workers are not starting tasks: {disk}"), Some("crank clean"));
     }
     if let Some(overrun) = board.daily_overrun(&config.limits) {
-        report.note(format!("claiming is paused: {overrun}"), None);
+        report.note(format!("the queue is paused: {overrun}"), None);
     }
     for limit in store.active_usage_limits() {
         report.note(limit.to_string(), None);
@@ -171,16 +171,16 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
         report.note(board.describe(id), Some(&format!("crank why {}", text::quoted(id))));
     }
     for id in stranded {
-        let evidence = format!("{id} is queued, and no worker takes it unasked: it is supervised");
+        let evidence = format!("{id} is queued, but supervised tasks are started by hand");
         report.note(evidence, Some(&format!("crank start {}", text::quoted(id))));
     }
     let owned = board.runs.with(Ownership::Owned).chain(board.runs.with(Ownership::Claimed));
-    report.note_all("under way", owned.map(|run| &*run.task_id).collect(), None);
+    report.note_all("running", owned.map(|run| &*run.task_id).collect(), None);
     report.note_all("in the merge queue", board.merging.entries().map(|it| &*it.task_id).collect(), start);
-    report.note_all("done, and waiting for a check", finished, start);
+    report.note_all("finished and waiting for a check", finished, start);
     report.note_all("waiting for a runner", for_runners, start);
-    report.note_all("waiting in a window of its own", in_windows, None);
-    report.note_all("for a person to pick", for_picker, None);
+    report.note_all("queued in its own window", in_windows, None);
+    report.note_all("supervised and ready for you to start", for_picker, None);
     let invalid = board.list.invalid.iter().map(|file| &*file.id).collect();
     report.note_all("invalid", invalid, Some("crank doctor"));
     Ok(report)

@@ -66,8 +66,8 @@ pub fn hotspots<'r>(runs: impl Iterator<Item = &'r Run>) -> Vec<Hotspot> {
         path: path.to_owned(),
         tasks: tasks.len(),
         cure: format!(
-            "If tasks only add lines to it, commit the line {} to .gitattributes. Otherwise split the file, or \
-             name it in those tasks' `touches`, so that they take turns.",
+            "If tasks only add lines to it, add the line {} to .gitattributes and commit it. Otherwise \
+             split the file, or list it in those tasks' `touches` so that they run one at a time.",
             text::quoted(&format!("{} merge=union", attribute_pattern(path)))
         ),
     };

@@ -54,6 +54,6 @@ impl RunnerWait {
 
 impl fmt::Display for RunnerWait {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}; the next try is at {}", self.why.replace('\n', ": "), self.until.local("%H:%M:%S"))
+        write!(f, "{}; crank tries again at {}", self.why.replace('\n', ": "), self.until.local("%H:%M:%S"))
     }
 }

@@ -139,8 +139,8 @@ fn for_each(paths: &[String], message: &str, holds: bool) -> Vec<Finding> {
 }
 
 impl Evidence {
-    pub const OVERTAKEN: &str =
-        "its check ran without your latest commits, which overtook it twice and touch none of its files";
+    pub const OVERTAKEN: &str = "its check ran without your latest commits, which arrived during two checks in a row and change \
+         none of its files";
 
     pub fn set_files(&mut self, changed: &[String]) {
         self.files = changed.iter().take(MAX_FILES).cloned().collect();
@@ -151,23 +151,26 @@ impl Evidence {
     /// Returns all findings. Those that hold come first, and one of an allowed kind is only a remark.
     pub fn findings(&self) -> Vec<Finding> {
         let Unseen { ignored, flagged, saved, is_needed } = &self.unseen;
-        let needed = if *is_needed { ", but the check fails without what git does not see" } else { "" };
+        let needed =
+            if *is_needed { ", but the check fails without the ignored files and hidden edits" } else { "" };
         let mut findings = self.in_diff.clone();
         if *is_needed && ignored.is_empty() && flagged.is_empty() {
             findings.extend(for_each(
                 &[".".to_owned()],
-                "the check fails without what git does not see",
+                "the check fails without the ignored files and hidden edits",
                 true,
             ));
         }
-        for (paths, cause) in [(ignored, "git ignores it"), (flagged, "an index bit hides its edit from git")]
-        {
-            let message = format!("{cause}, so that does not land{needed}; it is saved in {saved}");
+        for (paths, cause) in [
+            (ignored, "git ignores it"),
+            (flagged, "a skip-worktree or assume-unchanged flag hides its edit from git"),
+        ] {
+            let message = format!("{cause}, so it does not land{needed}; it is saved in {saved}");
             findings.extend(for_each(paths, &message, *is_needed));
         }
         findings.extend(for_each(
             &self.never_staged,
-            "the agent never staged it, and crank committed it",
+            "the agent did not stage it, but crank committed it",
             false,
         ));
         for finding in &mut findings {

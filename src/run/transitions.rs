@@ -354,8 +354,7 @@ impl Run {
     }
 
     fn ask(&mut self) -> AlertAction {
-        let verb = self.verb.unwrap_or(Verb::Blocked);
-        let reason = self.note.clone().unwrap_or_else(|| format!("it reported `{verb}` and gave no reason"));
+        let reason = self.note.clone().unwrap_or_else(|| "it gave no reason".to_owned());
         self.park(None, reason)
     }
 

@@ -110,8 +110,8 @@ impl Environment {
     pub fn hint(&self) -> Option<String> {
         let (name, dir) = self.missing.first()?;
         Some(format!(
-            "{name} leads to {} in the main checkout, so crank has pointed it at the worktree, which has no such \
-             folder. If it is needed, make it in `setup` or list it in `copy`.",
+            "{name} points to {} in the main checkout. crank redirected it to the worktree, which has no \
+             such directory. If it is needed, create it in `setup` or list it in `copy`.",
             dir.display()
         ))
     }

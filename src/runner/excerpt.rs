@@ -45,14 +45,14 @@ pub fn of(output: &str, file: &Path) -> String {
     let mut is_cut = false;
     for at in first.into_iter().chain(end..lines.len()) {
         if at > next {
-            shown.push(format!("[{} left out]", text::pluralize(at - next, "line")));
+            shown.push(format!("[{} omitted]", text::pluralize(at - next, "line")));
         }
         is_cut = is_cut || at > next || text::width(lines[at]) > MAX_COLUMNS;
         shown.push(text::truncate(lines[at], MAX_COLUMNS));
         next = at + 1;
     }
     if is_cut {
-        shown.push(format!("[all of the output is in {}]", file.display()));
+        shown.push(format!("[the full output is in {}]", file.display()));
     }
     shown.join("\n")
 }
@@ -88,7 +88,7 @@ mod tests {
         let shown = of(&format!("{}error: here\n{}", noise(0), noise(200)), Path::new("/all"));
         assert!(shown.starts_with("[200 lines left out]\nerror: here\n200\n"), "{shown}");
         assert!(shown.contains("\n206\n[133 lines left out]\n340\n"), "{shown}");
-        assert!(shown.ends_with("\n399\n[all of the output is in /all]"), "{shown}");
+        assert!(shown.ends_with("\n399\n[the full output is in /all]"), "{shown}");
         assert!(of(&noise(0), Path::new("/all")).starts_with("0\n1\n"));
         assert_eq!(of("short\n\nerror\n", Path::new("/all")), "short\n\nerror");
     }

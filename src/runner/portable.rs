@@ -22,9 +22,10 @@ pub fn copies(project: &Project, config: &Config) -> Result<Vec<PathBuf>> {
                 copies.push(entry.path().strip_prefix(&project.home)?.to_owned());
             }
             if copies.len() > MAX_COPIES {
-                let message =
-                    format!("`copy` names over {MAX_COPIES} files, which is too many to send to a runner");
-                return Err(failure(message, "make them in `setup`"));
+                let message = format!(
+                    "`copy` matches more than {MAX_COPIES} files, which is too many to send to a runner"
+                );
+                return Err(failure(message, "create them in `setup`"));
             }
         }
     }
@@ -52,7 +53,7 @@ pub fn require(project: &Project, config: &Config, base: &str) -> Result<()> {
             "a git filter, such as LFS or git-crypt"
         };
         let message = format!("this repository uses {what}, and crank cannot send those files to a runner");
-        return Err(failure(message, "leave `--runner` out, or run crank itself on that machine"));
+        return Err(failure(message, "omit `--runner`, or run crank itself on that machine"));
     }
     copies(project, config).map(drop)
 }

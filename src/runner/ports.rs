@@ -49,7 +49,7 @@ pub(super) fn reserve(store: &Store, run: &RunId) -> Result<u16> {
         }
     }
     Err(failure(
-        format!("all {BLOCKS} blocks of ports are in use"),
-        "land or cancel some of the waiting runs",
+        format!("all {BLOCKS} port ranges are in use"),
+        "land or cancel some of the unfinished tasks",
     ))
 }

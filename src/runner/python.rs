@@ -170,10 +170,10 @@ impl Overlay {
         if let Err(error) = create(&dir, &interpreter, &found, worktree) {
             return Err(failure(
                 format!(
-                    "the worktree cannot get its own view of the Python in {}: {error:#}",
+                    "cannot create an isolated Python environment for the worktree from {}: {error:#}",
                     prefix.display()
                 ),
-                "start crank outside that environment, and have `setup` make a virtualenv in the worktree",
+                "start crank outside that environment, and create a virtualenv in `setup`",
             ));
         }
         let name = prefix.file_name().unwrap_or_default().to_string_lossy();

@@ -64,7 +64,7 @@ impl RunContext<'_> {
     /// Fails with [`Interrupt::Runner`] while a job of this task may be running on a runner whose link was lost.
     pub fn require_no_fence(&mut self) -> Result<()> {
         let Some(until) = self.project.store.fence(&self.run.task_id).end()? else { return Ok(()) };
-        let why = "its last job may still be running on its runner, until the lease ends".to_owned();
+        let why = "its last job may still be running on its runner until the lease expires".to_owned();
         Err(self.wait_for_runner(RunnerWait { why, until }))
     }
 
@@ -76,7 +76,7 @@ impl RunContext<'_> {
             return Ok(self.runner_wait.take());
         };
         let why = format!(
-            "the link to runner {} was lost: {}",
+            "the connection to runner {} was lost: {}",
             self.run.runner.as_deref().unwrap_or_default(),
             loss.why
         );
@@ -85,12 +85,12 @@ impl RunContext<'_> {
         if self.run.link_losses >= MANY_LOSSES {
             pause = self.config.limits.poll.0;
             let message = format!(
-                "{} has lost its runner {} times, and keeps trying. Last, {why}",
+                "{} has lost its runner {} times, and keeps trying. The last time, {why}",
                 self.run.task_id, self.run.link_losses
             );
             let _ = self.project.notice(
                 &format!("link-{}", text::safe_name(&self.run.task_id)),
-                "a runner keeps dropping",
+                "a runner keeps disconnecting",
                 &message,
             );
         }
@@ -163,7 +163,7 @@ impl RunContext<'_> {
             return Err(self.record_outage(&name, connection.loss().map_or("", |loss| &loss.why)));
         };
         let FromRunner::Opened(Opened { known, is_warm, set_up, unsent, remark }) = answer else {
-            bail!("runner {name} has answered out of turn");
+            bail!("runner {name} sent an unexpected reply");
         };
         if self.project.has_notice_marker(&outage_alert(&name)) {
             store.end_runner_outage(&name)?;
@@ -189,9 +189,9 @@ impl RunContext<'_> {
 
     fn record_outage(&mut self, name: &str, cause: &str) -> anyhow::Error {
         let until = Time::now().plus(self.config.limits.poll.0);
-        let outage = RunnerWait { why: format!("runner {name} cannot be had: {cause}"), until };
+        let outage = RunnerWait { why: format!("runner {name} is unavailable: {cause}"), until };
         let message = format!("{}\nIts tasks stay queued, and crank keeps trying.", outage.why);
-        let _ = self.project.notice_once(&outage_alert(name), "a runner cannot be had", &message);
+        let _ = self.project.notice_once(&outage_alert(name), "a runner is unavailable", &message);
         self.project
             .store
             .record_runner_outage(name, &outage)
@@ -202,7 +202,7 @@ impl RunContext<'_> {
     fn opening(&mut self, lease: Duration) -> Result<Open> {
         let git = self.repo_git();
         let author = git.run(&["var", "GIT_AUTHOR_IDENT"])?;
-        let (name, rest) = author.split_once(" <").ok_or_else(|| anyhow!("git names no author"))?;
+        let (name, rest) = author.split_once(" <").ok_or_else(|| anyhow!("git has no author configured"))?;
         let own_rules = files::read_text(&self.project.paths.common_dir.join("info/exclude"))?;
         Ok(Open {
             project_name: self.project.name(),
@@ -231,7 +231,8 @@ impl RunContext<'_> {
         } else if is_latest && matches!(self.run.step(), Step::Start { .. }) && attempt.states.contains(&own)
         {
             self.info(
-                "the runner still had work from before its link was lost, and the attempt goes on from there",
+                "the runner still had work from before the connection was lost, so the attempt continues \
+                 from there",
             );
             return git.enter_state(state);
         }

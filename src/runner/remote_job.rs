@@ -76,7 +76,7 @@ impl RunContext<'_> {
         };
         let FromRunner::Prepared(prepared) = self.ask_runner(&ToRunner::Prepare(Box::new(request)), None)?
         else {
-            bail!("the runner has answered out of turn");
+            bail!("the runner sent an unexpected reply");
         };
         Ok(Invocation {
             // It may one day go into a command line of this machine.

@@ -109,19 +109,16 @@ pub fn is_own_program(settings: &Sandbox, program: &str) -> bool {
 
 fn find_bubblewrap() -> Result<PathBuf> {
     if !cfg!(target_os = "linux") {
-        let hint = "set `sandbox.command` to a wrapper such as srt, or switch `sandbox.enabled` off";
+        let hint = "set `sandbox.command` to a wrapper such as srt, or set `sandbox.enabled = false`";
         return Err(failure("bubblewrap runs only on Linux", hint));
     }
-    let hint = "install the package bubblewrap, or switch `sandbox.enabled` off";
+    let hint = "install the package bubblewrap, or set `sandbox.enabled = false`";
     which::which(BUBBLEWRAP).map_err(|_| failure("bwrap is not installed, or not on PATH", hint))
 }
 
 fn find_wrapper(name: &str) -> Result<PathBuf> {
     let missing = || {
-        failure(
-            format!("{name} is not installed, or not on PATH"),
-            "install it, or correct `sandbox.command`",
-        )
+        failure(format!("{name} is not installed, or not on PATH"), "install it, or fix `sandbox.command`")
     };
     let path = if name.contains('/') { expand("command", name)? } else { name.into() };
     which::which(path).map_err(|_| missing())
@@ -172,12 +169,12 @@ impl Launcher {
         }
         let hint = match self.mounts {
             Some(_) => {
-                "bubblewrap needs user namespaces, which a container or AppArmor may forbid; allow them (see \
-                 docs/sandbox.md), or switch `sandbox.enabled` off"
+                "bubblewrap needs user namespaces, which a container or AppArmor may forbid; allow them \
+                 (see docs/agents.md), or set `sandbox.enabled = false`"
             }
-            None => "`sandbox.command` must run the arguments that follow it, and pass their exit code on",
+            None => "`sandbox.command` must run the arguments that follow it, and exit with their exit code",
         };
-        Err(failure(format!("{} failed a trial: {}", self.program.display(), output.error_text()), hint))
+        Err(failure(format!("{} failed a test run: {}", self.program.display(), output.error_text()), hint))
     }
 }
 

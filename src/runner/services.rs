@@ -73,7 +73,7 @@ pub fn start(ctx: &mut RunContext) -> Result<()> {
             }
             None if left == Duration::ZERO => {
                 break format!(
-                    "did not end within {}; start a server in the background, with `&`",
+                    "did not finish within {}; start servers in the background, with `&`",
                     clock::brief(limit)
                 );
             }

@@ -230,7 +230,8 @@ impl RunContext<'_> {
             self.warn(
                 Topic::Setup,
                 &format!(
-                    "crank ended what the {name} left running ({programs}); a database belongs in `services`, and your own server in the check"
+                    "crank stopped the processes that the {name} left running ({programs}); start a \
+                     database in `services`, and your own server inside the check"
                 ),
             );
         }

@@ -37,11 +37,12 @@ pub(super) fn leave_worktree(ctx: &RunContext, reason: &str) -> Result<Next> {
     // This tells `crank clean` that the branch's commits have landed. Without it, it only keeps more.
     let _ = ctx.repo_git().set_ref(&rescue::landed_ref(&ctx.run.id), &git::branch_ref(&lease.branch));
     let message = format!(
-        "{id} has landed, but {} or its branch could not be removed: {reason}\n`crank clean {}` tries again.",
+        "{id} has landed, but {} or its branch could not be removed: {reason}\nRun `crank clean {}` to try \
+         again.",
         lease.path.display(),
         text::quoted(id)
     );
     ctx.info(&message);
-    let _ = ctx.project.notice(&remove::kept_alert(id), "a worktree is left over", &message);
+    let _ = ctx.project.notice(&remove::kept_alert(id), "a worktree was not removed", &message);
     Ok(Release::Finish(Outcome::Closed).into())
 }

@@ -76,7 +76,7 @@ pub fn drive(
 /// The watch only informs, so its failure holds no run up.
 fn watch_git_settings(ctx: &RunContext, action: fn(&RunContext) -> Result<()>) {
     if let Err(error) = action(ctx) {
-        ctx.run.log(&format!("the git config and hooks cannot be watched: {error:#}"));
+        ctx.run.log(&format!("cannot watch the git config and hooks for changes: {error:#}"));
     }
 }
 
@@ -93,7 +93,7 @@ fn look_after_agent(ctx: &mut RunContext, step: &Step) {
     // The other steps do this once they have made sure of the worktree.
     results.extend(has_stopped.then(|| unseen::collect(ctx)));
     for error in results.into_iter().filter_map(Result::err) {
-        ctx.run.log(&format!("cannot see all that the agent has done: {error:#}"));
+        ctx.run.log(&format!("cannot examine everything that the agent did: {error:#}"));
     }
 }
 
@@ -199,7 +199,7 @@ fn handle_step_error(ctx: &mut RunContext, error: anyhow::Error) -> Result<Next>
         Step::Check { .. } | Step::Reviewed | Step::Land | Step::PullRequest { .. } | Step::Fail => {
             // A person will open the worktree, and must find the branch there and not a trial merge.
             if let Err(error) = rescue::restore(ctx) {
-                ctx.run.log(&format!("the worktree is not back on its branch: {error:#}"));
+                ctx.run.log(&format!("could not switch the worktree back to its branch: {error:#}"));
             }
             let may_pass = lacks_sandbox || error.is::<journal::RecoveryPending>();
             Next::from(if error.is::<Unavailable>() {

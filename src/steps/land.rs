@@ -35,7 +35,7 @@ pub(super) fn land(ctx: &mut RunContext) -> Result<Next> {
 /// Returns what keeps the work out of the queue, if anything does.
 fn hold_back(ctx: &mut RunContext, candidate: &MergeCandidate) -> Result<Option<Next>> {
     if let Some(id) = dropped_dependency(ctx)? {
-        let reason = format!("it depends on {id}, whose commit is no longer on the base");
+        let reason = format!("it depends on {id}, whose commit is no longer on the base branch");
         return park(ctx, Release::blocked_for_now(reason)).map(Some);
     }
     if let Some(wait) = team::needs_unpushed(ctx, candidate)? {
@@ -122,10 +122,10 @@ fn take_base(ctx: &mut RunContext, candidate: &MergeCandidate, queue: &MergeQueu
             Some(Overtaken::Lands) => {}
             // A race with teammates ends when they run out of tasks.
             Some(Overtaken::GivesUp) if !is_race => {
-                return park(ctx, Release::blocked_for_now(format!("`{base}` keeps moving")));
+                return park(ctx, Release::blocked_for_now(format!("`{base}` keeps getting new commits")));
             }
             Some(Overtaken::IsCheckedAgain | Overtaken::GivesUp) | None => {
-                ctx.info(&format!("`{base}` has moved; merging again"));
+                ctx.info(&format!("`{base}` has new commits; merging again"));
                 return Ok(Transition::Land.into());
             }
         }

@@ -37,8 +37,8 @@ pub(super) fn propose(ctx: &mut RunContext) -> Result<Next> {
     }
     let tip = sync_task_file(ctx, &push.fork)?;
     let reason = match push.record.and_then(|record| record.url) {
-        Some(url) => format!("its pull request is yet to be updated ({url})"),
-        None => "its pull request is yet to be opened".to_owned(),
+        Some(url) => format!("its pull request has not been updated yet ({url})"),
+        None => "its pull request has not been opened yet".to_owned(),
     };
     Ok(Release::Propose { tree: ctx.git()?.tree_of(&tip)?, tip, reason }.into())
 }

@@ -203,8 +203,8 @@ pub(super) fn fault(ctx: &RunContext, tip: &str) -> Result<Option<String>> {
     let untouched = review::untouched_conflicts(ctx, repair)?;
     Ok((!untouched.is_empty() && ctx.run.check_failures() == 0).then(|| {
         format!(
-            "the conflict in {} has no markers, and is still as git left it, with one side alone. Bring in the other \
-             side's change; if one side is right, say why in your note, and a person decides",
+            "the conflict in {} has no markers, and the file still has only one side's changes. Add the \
+             other side's changes; if one side is right, say why in your note, and a person decides",
             text::abbreviate_list(&untouched)
         )
     }))

@@ -45,7 +45,7 @@ pub(super) fn for_repair(ctx: &mut RunContext, other: RunId) -> Result<Next> {
     if ctx.host.has_other_work() {
         return Ok(Release::Await(Awaited::Repair(other)).into());
     }
-    ctx.info("waiting for the repair of another task, in a file that both change");
+    ctx.info("waiting for the repair of another task that changes the same file");
     loop {
         let (merging, runs) = Merging::load(ctx.project)?;
         if !runs.by_id(&other).is_some_and(|open| merging.is_repairing(open)) {

@@ -166,7 +166,7 @@ impl Store {
                 }
             }
         }
-        let message = "this report is stale: the attempt that CRANK_RUN names is over";
-        Err(refused(message, "stop working on this task; `crank status` shows what became of it"))
+        let message = "this report came too late: the attempt in CRANK_RUN has already ended";
+        Err(refused(message, "stop working on this task; `crank status` shows what happened to it"))
     }
 }

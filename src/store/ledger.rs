@@ -158,7 +158,8 @@ impl Store {
     /// Returns the error of each entry that cannot be read.
     pub fn damaged_ledger_entries(&self) -> Result<Vec<String>> {
         let read_error = |name: &String| files::read_json::<TaskHistory>(&self.ledger_path(name)).err();
-        let explain = |error| format!("{error:#}; `crank retry ID` or `crank task close ID` writes it anew");
+        let explain =
+            |error| format!("{error:#}; run `crank retry ID` or `crank task close ID` to rewrite it");
         Ok(self.ledger_names()?.iter().filter_map(read_error).map(explain).collect())
     }
 

@@ -77,7 +77,7 @@ impl Store {
                 "update crank",
             )),
             Err(_) => Err(failure(
-                format!("{} does not hold a format number", path.display()),
+                format!("{} does not contain a format number", path.display()),
                 format!("if no newer crank has been used here, write {FORMAT} into it"),
             )),
         }

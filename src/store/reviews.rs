@@ -71,7 +71,7 @@ impl Store {
     pub fn review(&self, task_id: &str) -> Result<SavedReview> {
         let path = self.review_path(task_id);
         let with_hint =
-            |error| crate::error::failure(format!("{error:#}"), "remove it to review the task anew");
+            |error| crate::error::failure(format!("{error:#}"), "remove that file to start the review over");
         Ok(files::read_json(&path).map_err(with_hint)?.unwrap_or_default())
     }
 

@@ -44,8 +44,8 @@ impl fmt::Display for Claim {
         let owner = &self.owner;
         match self.state {
             ClaimState::Working | ClaimState::Taken => write!(f, "{owner} has claimed it"),
-            ClaimState::Failed if self.note.is_empty() => write!(f, "it has failed for {owner}"),
-            ClaimState::Failed => write!(f, "it has failed for {owner}: {}", self.note),
+            ClaimState::Failed if self.note.is_empty() => write!(f, "it failed for {owner}"),
+            ClaimState::Failed => write!(f, "it failed for {owner}: {}", self.note),
             ClaimState::Undone => write!(f, "{owner} has undone its landing"),
             ClaimState::Closed => write!(f, "{owner} has closed it"),
         }

@@ -44,7 +44,7 @@ impl Encoding {
         match found {
             _ if is_malformed && found == UTF_8 => refuse(char::REPLACEMENT_CHARACTER, "this is not UTF-8"),
             _ if is_malformed => refuse(char::REPLACEMENT_CHARACTER, "this is broken UTF-16"),
-            _ if text.contains('\0') => refuse('\0', "this is not text (it holds a NUL byte)"),
+            _ if text.contains('\0') => refuse('\0', "this is not text (it contains a NUL byte)"),
             _ if found == UTF_16LE => Ok((Encoding::Utf16Little, text.into_owned())),
             _ if found == UTF_16BE => Ok((Encoding::Utf16Big, text.into_owned())),
             // Only the byte-order mark is missing from the text.

@@ -75,7 +75,7 @@ pub fn user_dir(variable: &str, default: &str) -> Option<PathBuf> {
 pub fn crank_home() -> Result<PathBuf> {
     let default = || std::env::home_dir().map(|home| home.join(".crank"));
     let home = get("CRANK_HOME").map(PathBuf::from).or_else(default);
-    let home = home.ok_or_else(|| failure("there is no home folder", "set HOME or CRANK_HOME"))?;
+    let home = home.ok_or_else(|| failure("cannot find your home directory", "set HOME or CRANK_HOME"))?;
     Ok(std::path::absolute(home)?)
 }
 

@@ -46,7 +46,7 @@ pub fn lost_anchor(path: &Path) -> Option<PathBuf> {
 fn create_dirs(dir: &Path) -> io::Result<()> {
     match lost_anchor(dir) {
         Some(gone) => {
-            Err(io::Error::new(io::ErrorKind::NotFound, format!("{} has moved or is gone", gone.display())))
+            Err(io::Error::new(io::ErrorKind::NotFound, format!("{} was moved or deleted", gone.display())))
         }
         None => fs::create_dir_all(dir),
     }

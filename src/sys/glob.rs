@@ -24,7 +24,7 @@ fn expand_once(text: &str) -> Result<Option<Vec<String>>, &'static str> {
                 commas.clear();
             }
             (',', _) => commas.push(at),
-            ('}', None) => return Err("a `}` closes nothing"),
+            ('}', None) => return Err("a `}` has no matching `{`"),
             ('}', Some(open)) => {
                 let edges: Vec<usize> = [open].into_iter().chain(commas).chain([at]).collect();
                 let with =
@@ -66,7 +66,8 @@ fn without_escapes(text: &str) -> String {
 
 impl Glob {
     pub fn new(text: &str) -> Result<Glob, String> {
-        let error = |cause: &str| format!("`{}` is no glob: {cause}", super::text::truncate(text, 80));
+        let error =
+            |cause: &str| format!("`{}` is not a valid glob: {cause}", super::text::truncate(text, 80));
         if text.matches([',', '{']).count() > MAX_ALTERNATIVES {
             return Err(error("it has too many alternatives"));
         }
@@ -143,7 +144,7 @@ mod tests {
     #[test]
     fn a_broken_or_explosive_glob_is_refused() {
         for text in ["a{b", "a}b", "a[b", &"{a,b}".repeat(40), &"{".repeat(60_000)] {
-            assert!(Glob::new(text).unwrap_err().contains("is no glob"), "{text}");
+            assert!(Glob::new(text).unwrap_err().contains("is not a valid glob"), "{text}");
         }
     }
 

@@ -101,7 +101,7 @@ pub fn require_short(what: &str, text: &str) -> anyhow::Result<()> {
         text.len().div_ceil(1024),
         MAX_NOTE_BYTES / 1024
     );
-    Err(crate::error::usage(message, "shorten it, or put the rest into a file and name that"))
+    Err(crate::error::usage(message, "shorten it, or put the rest in a file and mention its path"))
 }
 
 /// Identifies one exact text. It is stored, so the way it is computed must stay.

@@ -69,7 +69,7 @@ impl NewTask {
     /// Like [`NewTask::text`], and fails if that would not read as a task.
     pub fn valid_text(&self) -> Result<String> {
         if self.title.trim().is_empty() {
-            return Err(usage("the title is empty", "say in a few words what is to be done"));
+            return Err(usage("the title is empty", "say in a few words what should be done"));
         }
         let text = self.text();
         parse("", text.as_bytes())
@@ -94,7 +94,7 @@ impl Folder {
     pub fn require_free(&self, id: &str) -> Result<()> {
         if !names::is_id(id) || text::safe_name(id) != id || id.ends_with(names::EXTENSION) {
             let hint = "use up to 64 letters, digits, `-` and `_`, as in `csv-export`";
-            return Err(usage(format!("`{}` cannot be a task's id", text::truncate(id, 80)), hint));
+            return Err(usage(format!("`{}` is not a valid task id", text::truncate(id, 80)), hint));
         }
         self.locate(id).map_or(Ok(()), |_| Err(id_is_taken(id)))
     }
@@ -116,5 +116,5 @@ impl Folder {
 }
 
 fn id_is_taken(id: &str) -> anyhow::Error {
-    refused(format!("there is a task `{id}` already"), "choose another id, or leave `--id` out")
+    refused(format!("a task `{id}` already exists"), "choose another id, or omit `--id`")
 }

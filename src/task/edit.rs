@@ -63,7 +63,7 @@ impl Document {
         let is = |name: &str| same_word(key, name);
         let is_key_char = |c: char| c.is_alphanumeric() || "_-".contains(c);
         if key.is_empty() || key.starts_with('-') || !key.chars().all(is_key_char) {
-            let cause = format!("`{key}` is not a key: use letters, digits, `_` and `-`");
+            let cause = format!("`{key}` is not a valid key: use letters, digits, `_` and `-`");
             return Err(Problem::whole_file(cause));
         }
         self.use_block_style();

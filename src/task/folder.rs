@@ -34,7 +34,7 @@ fn stand_in(id: &str) -> Task {
 }
 
 fn no_such_task(id: &str) -> anyhow::Error {
-    failure(format!("there is no task `{id}`"), "`crank task list --all` shows the ids")
+    failure(format!("there is no task `{id}`"), "run `crank list --all` to see the ids")
 }
 
 impl Folder {

@@ -73,8 +73,11 @@ impl<'a> Fenced<'a> {
 
     /// Returns whether it takes a YAML parser to read it.
     pub fn needs_yaml(&self) -> bool {
-        let fields = split_fields(self.lines.iter().copied());
-        fields.map_or(true, |fields| fields.iter().any(|field| check_limits(field).is_err()))
+        match split_fields(self.lines.iter().copied()) {
+            Ok(fields) => fields.iter().any(|field| check_limits(field).is_err()),
+            // YAML takes an indented `---` for text, but it was more likely meant to end the frontmatter.
+            Err(_) => self.lines.iter().all(|(_, line)| line.trim() != "---"),
+        }
     }
 }
 

@@ -103,7 +103,7 @@ pub fn near_misses(fields: &[Field]) -> Result<(), Problem> {
         if let Some((key, _)) = meant {
             let name = if key.name == "autopilot" { "supervision" } else { key.name };
             return Err(field.problem(format!(
-                "crank does not read `{}`; write `{name}`, or give your own key a name less like it",
+                "crank does not read `{}`; write `{name}`, or rename the key if it is your own",
                 field.key
             )));
         }

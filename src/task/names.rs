@@ -17,7 +17,7 @@ pub fn is_id(id: &str) -> bool {
 /// Refuses control characters, because ids are printed one per line and between tabs.
 pub fn unprintable(id: &str) -> Option<Problem> {
     id.contains(char::is_control)
-        .then(|| Problem::whole_file("the file's name holds a control character; rename it"))
+        .then(|| Problem::whole_file("the file's name contains a control character; rename it"))
 }
 
 /// Detects a nearly correct extension. Such a file is listed as invalid, under its whole name.
@@ -26,7 +26,7 @@ pub fn misnamed(name: &str) -> Option<Problem> {
         let (stem, end) = name.split_at_checked(name.len().checked_sub(extension.len())?)?;
         (end.eq_ignore_ascii_case(extension) && end != EXTENSION && is_id(stem)).then_some(stem)
     })?;
-    Some(Problem::whole_file(format!("a task's file ends in `.md`; rename it to `{stem}.md`")))
+    Some(Problem::whole_file(format!("a task file must end in `.md`; rename it to `{stem}.md`")))
 }
 
 /// Extracts the id from a dependency, which may also be written as a file name or a wiki link.

@@ -46,7 +46,7 @@ fn read(id: &str, front: &Frontmatter) -> Result<Task, Problem> {
     let (accept, allow) = (front.text("accept"), front.value("allow", finding_kinds));
     let problems = [("accept", accept.as_ref().err()), ("allow", allow.as_ref().err())];
     let unread =
-        problems.iter().filter_map(|(key, problem)| Some(format!("`{key}` is not read: {}", (*problem)?)));
+        problems.iter().filter_map(|(key, problem)| Some(format!("`{key}` is ignored: {}", (*problem)?)));
     let run = front.text("run")?;
     Ok(Task {
         unread: unread.collect(),

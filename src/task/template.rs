@@ -6,9 +6,9 @@ use super::{Folder, NewTask};
 use crate::error::failure;
 use crate::sys::{clock::Time, files, process, text};
 
-const TITLE_HINT: &str = "# Say in a few words what is to be done, after `title:`.";
+const TITLE_HINT: &str = "# After `title:`, say in a few words what should be done.";
 const KEY_HINTS: [&str; 4] = [
-    "# Remove the `#` of a key that you need:",
+    "# Uncomment the keys that you need:",
     "# depends_on: [a1b2, c3d4]",
     "# touches: [src/upload/**]",
     "# accept: pytest tests/test_retry.py",

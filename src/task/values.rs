@@ -62,7 +62,7 @@ fn check_comment(index: usize, line: &str) -> Result<(), Problem> {
     let word = comment.split_whitespace().next().unwrap_or_default();
     let lacks_value = matches!(value.trim(), "" | "-") || value.ends_with([',', '[']);
     if lacks_value && word.chars().nth(1).is_some_and(char::is_alphanumeric) {
-        let fix = "put a value in quotes or drop its `#`, and put a space after the `#` of a comment";
+        let fix = "quote a value or remove its `#`, and put a space after the `#` of a comment";
         return Err(Problem::at(index, format!("`{word}` reads as a comment; {fix}")));
     }
     Ok(())
@@ -163,7 +163,8 @@ impl Field<'_> {
                 None => block.extend([line, "\n"]),
             }
         }
-        let text = yaml::string(&block).ok_or_else(|| self.problem("indent all lines of the text alike"))?;
+        let text =
+            yaml::string(&block).ok_or_else(|| self.problem("indent all lines of the text equally"))?;
         Ok(text.trim_end().to_owned())
     }
 

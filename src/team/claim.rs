@@ -70,7 +70,8 @@ pub(super) fn win(run: &mut LockedRun, config: &Config, origin: Origin) -> Resul
     match remote.claim(&id, ClaimState::Working, "", may_replace) {
         Ok(true) => drop(remote),
         Ok(false) => {
-            let reason = remote.shared.claim(&id).map_or("a teammate was first".to_owned(), Claim::to_string);
+            let reason =
+                remote.shared.claim(&id).map_or("a teammate claimed it first".to_owned(), Claim::to_string);
             return Ok(Some(Denial::Gone(reason)));
         }
         Err(error) => return Ok(Some(Denial::Unavailable(error.downcast()?))),

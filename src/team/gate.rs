@@ -58,7 +58,7 @@ fn end(ctx: &mut RunContext, reason: String) -> Next {
     if ctx.run.worktree.is_some()
         && let Err(error) = rescue::restore(ctx)
     {
-        ctx.run.log(&format!("the worktree is not back on its branch: {error:#}"));
+        ctx.run.log(&format!("could not switch the worktree back to its branch: {error:#}"));
     }
     give_up(ctx.project, &ctx.run, reason).into()
 }

@@ -22,8 +22,9 @@ pub(super) fn loss(shared: &Shared, run: &Run) -> Option<String> {
 pub(super) fn give_up(project: &Project, run: &Run, reason: String) -> Release {
     let id = &run.task_id;
     let message =
-        format!("The run of {id} has ended, because {reason}. Its work is kept, and has not landed.");
-    let _ = project.notice(&format!("taken-{}", text::safe_name(id)), "a teammate has your task", &message);
+        format!("The run of {id} was stopped, because {reason}. Its work is kept, and has not landed.");
+    let _ =
+        project.notice(&format!("taken-{}", text::safe_name(id)), "a teammate took over your task", &message);
     Release::Abort(Outcome::Cancelled, reason)
 }
 

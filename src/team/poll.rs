@@ -52,7 +52,7 @@ pub fn catch_up(project: &Project) {
     if let Ok(config) = project.config()
         && let Err(error) = poll(project, &config, When::Now)
     {
-        console::say(&format!("the remote was not fetched: {}", describe(&error)));
+        console::say(&format!("could not fetch from the remote: {}", describe(&error)));
     }
 }
 

@@ -30,7 +30,7 @@ pub fn yield_to_teammates(ctx: &mut RunContext, onto: &str) -> Result<()> {
     if !has_landings_since(ctx, onto)? {
         return Ok(());
     }
-    ctx.info("a teammate has landed first; merging again");
+    ctx.info("a teammate landed first; merging again");
     let run = ctx.run.id.clone();
     let losses = queued::with_queue(ctx, |queue| queue.entry(&run).map(|entry| entry.overtaken))?.flatten();
     // Clones that all try again at once would all check again, and only one of them would land.

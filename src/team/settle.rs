@@ -53,7 +53,7 @@ pub fn settle(project: &Project) {
         Ok(())
     };
     if let Err(error) = attempt() {
-        console::say(&format!("crank tells your teammates later: {error:#}"));
+        console::say(&format!("could not update your teammates; crank will try again: {error:#}"));
     }
 }
 

@@ -23,23 +23,24 @@ pub fn release(project: &Project, id: &str, is_forced: bool) -> Result<()> {
     };
     let quoted = text::quoted(id);
     if claim.is_ours && claim.state == ClaimState::Closed {
-        let hint = format!("`crank task reopen {quoted}` makes it ready for everyone");
+        let hint = format!("run `crank task reopen {quoted}` to make it ready for everyone");
         Err(refused(format!("cannot release {id}: it is closed"), hint))
     } else if claim.is_ours {
         remote.release(id)
     } else if !is_forced {
-        let hint = format!("`crank release {quoted} --force` takes it over");
+        let hint = format!("run `crank release {quoted} --force` to take it over");
         Err(refused(format!("cannot release {id}: {claim}"), hint))
     } else if remote.replace(id, &claim, ClaimState::Taken, "")? {
         console::say(&format!(
-            "{id} is yours now, and {} can no longer land it; `crank release {quoted}` frees it for everyone",
+            "{id} is yours now, and {} can no longer land it; run `crank release {quoted}` to free it for \
+             everyone",
             claim.owner
         ));
         Ok(())
     } else {
         Err(refused(
             format!("the claim on {id} has just changed"),
-            format!("`crank why {quoted}` says who has it"),
+            format!("run `crank why {quoted}` to see who has it"),
         ))
     }
 }

@@ -23,8 +23,8 @@ pub fn needs_unpushed(ctx: &RunContext, candidate: &MergeCandidate) -> Result<Op
         && !git.is_ancestor(&fork, &candidate.work.start.id)?
     {
         return Ok(Some(Release::blocked_for_now(format!(
-            "its branch holds commits of your `{base}` that `{upstream}` lacks, and would publish them\n\
-             Push them, or leave them out with `git rebase --onto {upstream} {}` in its worktree",
+            "its branch contains commits from your `{base}` that are not on `{upstream}`, and a push would \
+             publish them\nPush them, or drop them with `git rebase --onto {upstream} {}` in its worktree",
             git::short(&fork)
         ))));
     }
@@ -39,7 +39,8 @@ pub fn needs_unpushed(ctx: &RunContext, candidate: &MergeCandidate) -> Result<Op
     let missing = files.find(|(id, file)| !file.is_over() && unpushed.contains(&Folder::path_in_git(id)));
     Ok(missing.map(|(id, _)| {
         Release::blocked_for_now(format!(
-            "it depends on {id}, which is closed only in commits that `{upstream}` lacks; push your `{base}`"
+            "it depends on {id}, which is closed only in commits that are not on `{upstream}`; push your \
+             `{base}`"
         ))
     }))
 }

@@ -158,7 +158,7 @@ fn poll_target(
     while !waker.should_quit() {
         poll.begin(interval)?;
         if let Some(blocker) = target.blocker(trust) {
-            console::say(&format!("{}: passed over: {blocker}", target.name()));
+            console::say(&format!("{}: skipped: {blocker}", target.name()));
             return poll.skip(blocker.to_string());
         }
         let mut queued = Vec::new();

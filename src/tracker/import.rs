@@ -30,7 +30,7 @@ pub fn import_item(project: &Project, name: &str, tracker: &Tracker, item: &Trac
     let content = task.text();
     tasks.parsed(&id, content.as_bytes())?;
     if tasks.locate(&id).is_none() && files::create_document(&tasks.path(&id), content.as_bytes())? {
-        console::say(&format!("{id}: new from {url}"));
+        console::say(&format!("{id}: imported from {url}"));
         crash::point("intake");
     } else if !tasks.document(&id)?.body().contains(&source_line) {
         let message = format!("{url} cannot become task {id}, since another task has that id");

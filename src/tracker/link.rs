@@ -55,7 +55,9 @@ impl Links {
     pub fn all(&self) -> Result<Vec<Result<Link>>> {
         let read = |name: &String| {
             files::read_json(&self.0.join(name))
-                .map_err(|error| failure(format!("{error:#}"), "remove it; its task is found again"))
+                .map_err(|error| {
+                    failure(format!("{error:#}"), "remove that file; crank will find its task again")
+                })
                 .transpose()
         };
         Ok(files::names_in(&self.0)?.iter().filter_map(read).collect())

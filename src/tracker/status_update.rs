@@ -80,9 +80,11 @@ impl StatusUpdate {
                 let occasion = format!("{occasion} {}", run.attempts.len());
                 StatusUpdate { awaits_reply: true, ..with_note(verb, headline, &occasion) }
             }
-            (_, Some(Verb::Paused)) if *ownership == Ownership::Queued => {
-                StatusUpdate::new(Some(Verb::Paused), "This is paused, and goes on by itself.", &occasion)
-            }
+            (_, Some(Verb::Paused)) if *ownership == Ownership::Queued => StatusUpdate::new(
+                Some(Verb::Paused),
+                "This is paused, and will continue automatically.",
+                &occasion,
+            ),
             // It is being checked or landed, which may yet fail.
             (_, Some(verb)) if verb.ends_attempt() => return None,
             _ => StatusUpdate::new(Some(Verb::Working), "Work on this has begun.", run.id.as_str()),

@@ -77,7 +77,7 @@ impl Syncer<'_> {
         if !board.phase(id).is_none_or(is_over) && self.project.tasks.locate(id).is_some() {
             link.has_cancelled = true;
             control::set_status(self.project, id, Status::Cancelled)?;
-            console::say(&format!("{id}: cancelled, since its issue is closed"));
+            console::say(&format!("{id}: cancelled, because its issue was closed"));
         }
         if let Some(item) = item
             && board.phase(id) != Some(Phase::Closed)
@@ -95,7 +95,7 @@ impl Syncer<'_> {
         if item.is_open {
             if link.has_cancelled && board.phase(&id) == Some(Phase::Cancelled) {
                 control::set_status(self.project, &id, Status::Open)?;
-                console::say(&format!("{id}: open again, like its issue"));
+                console::say(&format!("{id}: reopened, because its issue was reopened"));
             }
             link.closed_by = None;
             link.has_cancelled = false;

@@ -112,8 +112,8 @@ impl Destination {
     fn open_window(&self, client: Option<&Client>) -> Result<Pane> {
         let of_task = self.repo.as_ref().zip(self.task_id.as_ref()).and_then(|(repo, id)| worktree(repo, id));
         let Some(dir) = of_task.into_iter().chain(self.repo.clone()).find(|dir| dir.is_dir()) else {
-            let hint = "dismiss the alert if it is of no more use";
-            return Err(failure("there is neither a pane nor a folder to go to", hint));
+            let hint = "dismiss the alert if you no longer need it";
+            return Err(failure("there is no pane or directory to jump to", hint));
         };
         let (name, dir) =
             (text::truncate(self.task_id.as_deref().unwrap_or("crank"), 24), dir.to_string_lossy());

@@ -157,11 +157,11 @@ impl<'p> PickerModel<'p> {
     pub fn refusal(&self, id: &str) -> Option<String> {
         match self.board.phase(id) {
             Some(Phase::Ready | Phase::Queued) => None,
-            Some(Phase::Active) => Some(format!("{id} has been taken by someone else")),
+            Some(Phase::Active) => Some(format!("someone else has started {id}")),
             Some(phase) => {
                 Some(format!("cannot pick {id}: it {}", self.board.state_in(id, phase).predicate()))
             }
-            None => Some(format!("{id} is gone")),
+            None => Some(format!("{id} no longer exists")),
         }
     }
 

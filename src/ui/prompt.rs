@@ -33,7 +33,7 @@ pub fn footer(action: Action, id: &str, width: u16) -> Line<'static> {
     let question = match action {
         Action::Land => format!("Land {id}?"),
         Action::Retry => format!("Run {id} again?"),
-        Action::Cancel => format!("Cancel {id}? Any work of its run is kept."),
+        Action::Cancel => format!("Cancel {id}? Its work so far is kept."),
         Action::Undo => format!("Revert the commit that landed {id}?"),
         // The others take text, or have no prompt.
         _ => return theme::hints(&[("enter", "send"), ("alt-enter", "new line"), ("esc", "back")]),

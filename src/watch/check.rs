@@ -49,7 +49,7 @@ impl Watch<'_> {
                 let detail = if stderr == exit { String::new() } else { format!(": {stderr}") };
                 bail!("the check failed with {exit}{detail}")
             }
-            Some(_) => CheckOutput::parse(&output.stdout).context("the check's output is bad"),
+            Some(_) => CheckOutput::parse(&output.stdout).context("the check's output is invalid"),
         }
     }
 

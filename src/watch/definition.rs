@@ -63,7 +63,7 @@ impl Definition {
     pub(super) fn validate(&self, name: &str) -> Result<()> {
         if !is_name(name) {
             let hint = "use up to 64 letters, digits, `-`, `_` and `.`, and start with a letter or digit";
-            return Err(usage(format!("`{name}` cannot name a watch"), hint));
+            return Err(usage(format!("`{name}` is not a valid name for a watch"), hint));
         }
         for (flag, duration) in [("--every", self.every), ("--timeout", Some(self.timeout))] {
             if duration.is_some_and(|duration| duration.is_zero()) {

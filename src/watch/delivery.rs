@@ -16,7 +16,7 @@ impl Watch<'_> {
         let name = &self.name;
         let last = last?;
         let message = format!(
-            "{}, until `crank watch events {name} --ack`. Latest: {}",
+            "{}, pending until you run `crank watch events {name} --ack`. Latest: {}",
             text::pluralize(count, "event"),
             text::truncate(&last.json(), MAX_QUOTE_COLUMNS)
         );

@@ -23,7 +23,7 @@ impl TryFrom<Value> for Event {
         match value.get("seq") {
             Some(Value::Number(_)) => Ok(Event(value)),
             Some(Value::String(seq)) if !seq.is_empty() => Ok(Event(value)),
-            _ => Err("an event must be an object whose `seq` is a number or a text"),
+            _ => Err("an event must be an object whose `seq` is a number or a string"),
         }
     }
 }
@@ -79,7 +79,7 @@ impl CheckOutput {
         let cursor = keys.remove("cursor").context("it has no `cursor`")?;
         let text = word(&cursor);
         ensure!(text.len() <= MAX_CURSOR_BYTES, "`cursor` is longer than {MAX_CURSOR_BYTES} bytes");
-        ensure!(!text.contains('\0'), "`cursor` holds a NUL character");
+        ensure!(!text.contains('\0'), "`cursor` contains a NUL character");
         let events: Option<Vec<Event>> =
             serde_json::from_value(keys.remove("events").unwrap_or_default()).context("`events`")?;
         events.iter().flatten().try_for_each(Event::require_small)?;

@@ -58,7 +58,7 @@ pub(super) fn validate(flag: &str, script: &str) -> Result<()> {
     if parsed.succeeded() {
         return Ok(());
     }
-    Err(usage(format!("{flag} is no valid shell command: {}", parsed.error_text()), "look at its quotes"))
+    Err(usage(format!("{flag} is not a valid shell command: {}", parsed.error_text()), "check its quotes"))
 }
 
 pub(super) fn command(script: &str, dir: &Path, cursor: &Value) -> Command {

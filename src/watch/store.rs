@@ -88,7 +88,7 @@ pub(super) fn alert_name(name: &str) -> String {
 }
 
 fn no_such(name: &str) -> anyhow::Error {
-    failure(format!("there is no watch `{name}`"), "`crank watch list` shows those that there are")
+    failure(format!("there is no watch `{name}`"), "run `crank watch list` to see the watches")
 }
 
 impl<'p> Watches<'p> {
@@ -117,7 +117,7 @@ impl<'p> Watch<'p> {
         let dir = root(project)?.join(name);
         if dir.join(DEFINITION).exists() {
             let hint = format!("choose another name, or run `crank watch rm {name}` first");
-            return Err(refused(format!("there is a watch `{name}` already"), hint));
+            return Err(refused(format!("a watch `{name}` already exists"), hint));
         }
         // An interrupted removal may have left an earlier watch's events.
         files::remove_tree(&dir)?;

@@ -35,7 +35,7 @@ impl Watch<'_> {
                 Err(error) => {
                     let line = text::truncate(String::from_utf8_lossy(line).trim(), MAX_QUOTE_COLUMNS);
                     last_error =
-                        Some(format!("the stream printed a line that is no event ({error}): {line}"));
+                        Some(format!("the stream printed a line that is not an event ({error}): {line}"));
                 }
             }
         }

@@ -40,7 +40,7 @@ impl Ended<'_> {
             End::Exited(status) => return self.after_exit(ctx, status),
             End::OutOfTime => {
                 let what =
-                    format!("the attempt ran past its time limit of {}", clock::brief(limits.attempt.0));
+                    format!("the attempt exceeded its time limit of {}", clock::brief(limits.attempt.0));
                 Transition::Fail(self.with_output(what))
             }
             End::Hung => {
@@ -83,7 +83,7 @@ impl Ended<'_> {
         let agent = self.observer.map(|observer| observer.agent);
         let how = process::describe_exit(status);
         let limit = agent.and_then(|agent| agent.limit_in(&text::last_lines(&self.output, LIMIT_LINES)));
-        let died = self.with_output(format!("the agent ended with {how} and made no report"));
+        let died = self.with_output(format!("the agent ended with {how} without reporting"));
         let has_failed = status.code().is_some_and(|code| code != 0);
         let was_brief = ctx.run.attempts.last().is_some_and(|attempt| attempt.started.age() < RESUME_TIMEOUT);
         let transition = match (self.observer, limit) {
@@ -101,7 +101,7 @@ impl Ended<'_> {
             (Some(observer), _)
                 if self.is_resumed && observer.has_hooks && observer.progress.prompts == 0 =>
             {
-                let note = "its conversation could not be resumed; starting it cold";
+                let note = "its conversation could not be resumed; starting a new one";
                 ctx.info(note);
                 ctx.run.event(Kind::Restarted, Some(note));
                 forget_conversation(&mut ctx.run);
@@ -174,7 +174,7 @@ fn restart(ctx: &RunContext, reason: StartReason, cause: String) -> Transition {
         return Transition::Fail(format!("after {restarts}, {cause}"));
     }
     let first_line = cause.lines().next().unwrap_or_default();
-    ctx.info(&format!("{first_line}; starting it again"));
+    ctx.info(&format!("{first_line}; restarting it"));
     ctx.run.event(Kind::Restarted, Some(first_line));
     Transition::Restart(reason)
 }

@@ -156,7 +156,7 @@ fn prepare<'a>(
         }
         if invocation.is_full_screen && !invocation.has_hooks {
             ctx.info(&format!(
-                "{} runs without hooks: the repository has its own settings for it",
+                "{} runs without crank's hooks, because the repository has its own settings for it",
                 agent.name
             ));
         }
@@ -202,7 +202,7 @@ fn invocation(
         is_attended: ctx.run.mode == Supervision::Supervised,
         worktree,
         git: &RepoPaths::at(worktree)
-            .with_context(|| format!("{} is no git worktree", worktree.display()))?,
+            .with_context(|| format!("{} is not a git worktree", worktree.display()))?,
         check: ctx.check_command(),
         private_dir: &ctx.project.private_run_dir(&ctx.run.id)?,
     };

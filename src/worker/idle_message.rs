@@ -36,7 +36,7 @@ pub struct Idle {
 
 impl Idle {
     fn because(reason: &str) -> Idle {
-        Idle { lines: vec![format!("claiming nothing: {reason}")], ..Idle::default() }
+        Idle { lines: vec![format!("not starting tasks: {reason}")], ..Idle::default() }
     }
 
     pub fn untrusted(untrusted: &Untrusted) -> Idle {
@@ -52,7 +52,7 @@ impl Idle {
             let lines = vec!["waiting for an unsupervised task to become ready".to_owned()];
             return Idle { lines, ..Idle::default() };
         };
-        let reason = format!("paused ({}); `crank resume` goes on", pause.reason);
+        let reason = format!("the queue is paused ({}); run `crank resume` to continue", pause.reason);
         Idle { is_paused: true, ..Idle::because(&reason) }
     }
 
@@ -80,11 +80,13 @@ impl Idle {
                 continue;
             }
             let reason = match (board.phase_of(task), task.supervision) {
-                (Phase::Ready, Supervision::Supervised) => "supervised, for a person to pick",
-                (Phase::Waiting, _) => "waiting on dependencies",
-                (Phase::Active, _) => "running elsewhere",
+                (Phase::Ready, Supervision::Supervised) => {
+                    "skipped, because supervised tasks are started by hand"
+                }
+                (Phase::Waiting, _) => "waiting for dependencies",
+                (Phase::Active, _) => "running in another worker",
                 (Phase::Failed, _) if board.was_cancelled(&task.id) => continue,
-                (phase, _) if phase.needs_person() => "in need of a person; see `crank status`",
+                (phase, _) if phase.needs_person() => "waiting for you; see `crank status`",
                 _ => continue,
             };
             self.skip(&task.id, reason);

@@ -194,7 +194,8 @@ impl<'p> Worker<'p> {
         let candidate = eligibility::require(&board, &self.config, id, starter)?;
         launch::require_agent(&board, &self.config, candidate, agent)?;
         let locked = board.take(candidate, &self.claimant(agent))?.ok_or_else(|| {
-            Exit::Refused.because(format!("cannot start {id}: someone else has just taken or changed it"), "")
+            Exit::Refused
+                .because(format!("cannot start {id}: someone else has just claimed or changed it"), "")
         })?;
         let origin = Origin::of(candidate);
         drop(board);

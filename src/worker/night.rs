@@ -64,6 +64,6 @@ pub(super) fn sum_up(project: &Project, config: &Config) -> Result<()> {
         lines.extend((!ids.is_empty()).then(|| format!("{what}: {}", text::abbreviate_list(&ids))));
     }
     lines.extend(digest.usage.map(|usage| format!("Used: {usage}")));
-    lines.push("`crank digest` has the details.".to_owned());
+    lines.push("Run `crank digest` for details.".to_owned());
     project.notice(SUMMARY, title, &lines.join("\n"))
 }

@@ -29,11 +29,11 @@ pub struct NudgeInput {
 pub fn blocker(job: &Job, observer: &AgentObserver) -> Option<&'static str> {
     let is_mid_turn = matches!(observer.progress.turn, Turn::Running { .. });
     if !job.takes_input() {
-        Some("its worker has no terminal, so the agent takes no input")
+        Some("its worker has no terminal, so the agent cannot receive input")
     } else if job.draft() > 0 || job.since_last_key().is_some_and(|since| since < TYPING_TIMEOUT) {
         Some("someone is typing in its pane")
     } else if observer.is_at_dialog() || (is_mid_turn && observer.may_show_dialog) {
-        Some("a dialog is open in its pane, which only a person may answer")
+        Some("a dialog is open in its pane, which only you may answer")
     } else if observer.has_hooks && observer.progress.turn == Turn::NotStarted {
         Some("the agent has not started yet")
     } else {
@@ -68,7 +68,7 @@ impl NudgeInput {
             _ if observer.progress.prompts > self.prompts_before => Delivery::Confirmed,
             _ if !observer.has_hooks => unconfirmed("this agent has no hooks"),
             _ if self.was_mid_turn => unconfirmed("the agent is in the middle of a turn"),
-            _ => Delivery::Failed("the message was typed, but the agent has not taken it".to_owned()),
+            _ => Delivery::Failed("the message was typed, but the agent has not accepted it".to_owned()),
         }
     }
 

@@ -84,7 +84,7 @@ impl<'p> Worker<'p> {
                 && let Some(reason) = &reason
             {
                 self.host.label(&run.window_name(), &run.title);
-                console::say(&format!("{id} waits, and goes on here by itself: {reason}"));
+                console::say(&format!("{id} is queued, and will continue here automatically: {reason}"));
                 self.host.reply(&StartupStatus::Waiting { obstacle: reason.to_string() });
             }
             last_shown = reason;
@@ -100,7 +100,7 @@ impl<'p> Worker<'p> {
         let dir = worktree.unwrap_or(&self.project.home);
         let id = &run.task_id;
         let path = dir.display();
-        console::say(&format!("`crank why {id}` says what can be done next. This is a shell in {path}"));
+        console::say(&format!("Run `crank why {id}` to see what you can do next. This is a shell in {path}"));
         let mut command = process::command(env::user_shell());
         command.current_dir(dir).env("PWD", dir).env("PATH", env::path_with_binaries());
         let mut shell = Foreground::start(command)?;

@@ -70,7 +70,7 @@ impl<'p> Worker<'p> {
                 && idle.is_dry()
                 && let Err(error) = night::sum_up(self.project, &self.config)
             {
-                console::say(&format!("the night cannot be summed up: {error:#}"));
+                console::say(&format!("could not write the summary: {error:#}"));
             }
             if let Some(disk) = &idle.low_disk {
                 self.project.notice_low_disk(disk);
@@ -89,7 +89,7 @@ impl<'p> Worker<'p> {
             match &idle.bad_config {
                 Some(cause) if drain => return Err(failure(cause, "")),
                 None if drain && !idle.more_may_come => {
-                    console::say_styled(Style::Dim, "nothing more can be claimed, so this worker ends");
+                    console::say_styled(Style::Dim, "there are no more tasks to start, so this worker exits");
                     break;
                 }
                 _ => self.sleep(&idle)?,
@@ -177,7 +177,7 @@ impl<'p> Worker<'p> {
             } else if let Some(locked) = board.take(candidate, &self.claimant(None))? {
                 return Ok(Next::Run(Box::new(locked), Origin::of(candidate)));
             } else {
-                idle.skip(id, "just now being taken or changed");
+                idle.skip(id, "being claimed or changed by someone else");
                 idle.is_contended = true;
                 idle.more_may_come = true;
                 idle.has_work_to_land |= is_finished;

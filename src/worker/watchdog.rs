@@ -37,12 +37,12 @@ impl Stall {
             said => format!("{agent} {what}: {said}"),
         };
         match self {
-            Stall::Dialog(Dialog::Trust) => format!("{agent} asks whether to trust this repository"),
-            Stall::Dialog(Dialog::Login) => format!("{agent} asks you to log in"),
-            Stall::Dialog(Dialog::Permission(subject)) => quoting("asks for permission", subject),
-            Stall::Dialog(Dialog::Question) => format!("{agent} asks a question"),
-            Stall::Dialog(Dialog::Model) => format!("{agent} asks whether to switch to another model"),
-            Stall::NoStart => format!("{agent} has not taken its prompt, and may be waiting at a dialog"),
+            Stall::Dialog(Dialog::Trust) => format!("{agent} is asking whether to trust this repository"),
+            Stall::Dialog(Dialog::Login) => format!("{agent} is asking you to log in"),
+            Stall::Dialog(Dialog::Permission(subject)) => quoting("is asking for permission", subject),
+            Stall::Dialog(Dialog::Question) => format!("{agent} is asking a question"),
+            Stall::Dialog(Dialog::Model) => format!("{agent} is asking whether to switch to another model"),
+            Stall::NoStart => format!("{agent} has not accepted its prompt, and may be waiting at a dialog"),
             Stall::LoggedOut(said) => quoting("needs you to log in", said),
             Stall::TurnEnded(said) => quoting("has ended its turn without a report", said),
             Stall::Retrying | Stall::Down => format!("{agent} is down"),

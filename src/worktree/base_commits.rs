@@ -71,14 +71,15 @@ pub fn alert(ctx: &mut RunContext) -> Result<()> {
         .collect();
     let ids: Vec<&str> = commits.iter().map(|[id, ..]| git::short(id)).collect();
     let message = format!(
-        "The agent of {} has put work on `{base}` that crank has not checked or landed:{list}\nOn `{base}`, `git revert {}` takes it back.",
+        "The agent of {} committed work to `{base}` that crank has not checked or landed:{list}\nTo undo \
+         that, run `git revert {}` on `{base}`.",
         ctx.run.task_id,
         ids.join(" ")
     );
     ctx.info(&message);
     ctx.project.notice(
         &format!("base-commit-{}", git::short(newest)),
-        "an agent has committed on the base",
+        "an agent committed to the base branch",
         &message,
     )?;
     ctx.run.evidence.base_commits.extend(commits.iter().map(|[id, ..]| id.to_string()));

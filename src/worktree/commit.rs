@@ -140,7 +140,9 @@ fn return_to_branch(ctx: &RunContext) -> Result<()> {
         && !git.is_ancestor(&tip, &head)?
     {
         let saved = rescue::keep(&git, &ctx.run.id, "abandoned", &tip)?;
-        ctx.info(&format!("the worktree had left {branch}, whose commits are saved in {saved}"));
+        ctx.info(&format!(
+            "the worktree was no longer on {branch}; that branch's commits are saved in {saved}"
+        ));
     }
     git.set_ref(&git::branch_ref(branch), &head)?;
     git.run(&["symbolic-ref", "HEAD", &git::branch_ref(branch)]).map(drop)

@@ -26,7 +26,7 @@ pub(super) fn copy_ignored(map: &PathMap, patterns: &[Pattern], worktree: &Git) 
             wanted.push(path);
         } else if !map.to.join(&path).exists() {
             let path = path.components().as_path().display();
-            warnings.push(format!("{path} is not copied, because git does not ignore it"));
+            warnings.push(format!("{path} was not copied, because git does not ignore it"));
         }
     }
     copy_paths(map, &wanted)?;

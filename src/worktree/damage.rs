@@ -49,12 +49,13 @@ pub(super) fn set_aside(ctx: &RunContext, lease: &Lease) -> Result<()> {
         ctx.check_interrupt()?;
         let place = project.private_dir()?.join("damaged").join(ctx.run.id.as_str());
         let message = format!(
-            "git cannot read the old worktree of {}, so its files are moved to {}. Delete them when you no longer need them.",
+            "git cannot read the old worktree of {}, so its files were moved to {}. Delete them when you \
+             no longer need them.",
             ctx.run.task_id,
             place.display()
         );
         ctx.info(&message);
-        project.notice(&format!("damaged-{}", ctx.run.id), "a damaged worktree is set aside", &message)?;
+        project.notice(&format!("damaged-{}", ctx.run.id), "a damaged worktree was moved aside", &message)?;
         files::rename(&lease.path, &place)?;
         // git may give the name of its record to the next worktree.
         files::remove_any(&place.join(".git"))?;

@@ -86,7 +86,7 @@ pub fn of_task(board: &Board, id: &str) -> Result<(git::Git<'static>, Change)> {
     }
     project.tasks.require(id)?;
     Err(refused(
-        format!("{id} has no worktree, and nothing of it has landed"),
-        format!("`crank why {id}` says where it stands"),
+        format!("{id} has no worktree, and none of its work has landed"),
+        format!("run `crank why {id}` to see its state"),
     ))
 }

@@ -48,7 +48,10 @@ pub fn fast_forward(
     if checkout.resolve("HEAD")?.as_deref() != Some(range.from)
         || checkout.current_branch()?.as_deref() != Some(branch)
     {
-        return Ok(Err(Obstacle(format!("{} has just left `{branch}`", checkout.dir().display()))));
+        return Ok(Err(Obstacle(format!(
+            "{} has just switched away from `{branch}`",
+            checkout.dir().display()
+        ))));
     }
     let forward = FastForward::new(checkout.dir(), branch, range.from, range.to, &range.changed);
     let run = |args: &[&str]| {
@@ -71,7 +74,7 @@ pub fn outcome(branch: &str, output: &Captured) -> Result<(), Obstacle> {
     if output.succeeded() {
         return Ok(());
     }
-    Err(Obstacle(format!("`{branch}` could not be moved: {}", output.error_text())))
+    Err(Obstacle(format!("`{branch}` could not be updated: {}", output.error_text())))
 }
 
 /// Names the uncommitted files that a change to `paths` would touch.

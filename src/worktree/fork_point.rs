@@ -9,7 +9,7 @@ use crate::project::Project;
 use crate::run::{Lease, ReviewReason};
 use crate::sys::git::Git;
 
-const UNRELATED: &str = "the branch has no history in common with the base";
+const UNRELATED: &str = "the branch has no history in common with the base branch";
 
 /// Returns the latest commit of the base that crank has given the branch at `tip`.
 pub fn fork<'l>(git: &Git, lease: &'l Lease, tip: &str) -> Result<Option<&'l String>> {

@@ -94,16 +94,15 @@ fn config_changes(before: &Values, after: &Values, saved: &str) -> Vec<String> {
                 format!("a setting in [{section}] has changed; the old config is in {saved}")
             }
             ([], _) => format!(
-                "{key} is now set to `{}`; put it back with `git config --unset-all {quoted}`",
+                "{key} is now set to `{}`; undo that with `git config --unset-all {quoted}`",
                 new.join(", ")
             ),
-            ([old, ..], []) => format!(
-                "{key} is no longer set; put it back with `git config {quoted} {}`",
-                text::quoted(old)
-            ),
+            ([old, ..], []) => {
+                format!("{key} is no longer set; restore it with `git config {quoted} {}`", text::quoted(old))
+            }
             ([old, ..], _) => {
                 let fix = format!("git config --replace-all {quoted} {}", text::quoted(old));
-                format!("{key} is now `{}`; put it back with `{fix}`", new.join(", "))
+                format!("{key} is now `{}`; restore it with `{fix}`", new.join(", "))
             }
         });
     }
@@ -119,9 +118,9 @@ fn hook_changes(saved: &Path, dir: &Path, archive: &Path) -> Vec<String> {
         changes.push(match (before.contains_key(name), after.contains_key(name)) {
             (false, _) => format!("the {name} hook is new; remove it with `rm {hook}`"),
             (true, false) => {
-                format!("the {name} hook is gone or switched off; put it back with `cp -p {copy} {hook}`")
+                format!("the {name} hook was removed or disabled; restore it with `cp -p {copy} {hook}`")
             }
-            (true, true) => format!("the {name} hook has changed; put it back with `cp -p {copy} {hook}`"),
+            (true, true) => format!("the {name} hook has changed; restore it with `cp -p {copy} {hook}`"),
         });
     }
     changes
@@ -155,7 +154,8 @@ pub fn alert_if_changed(ctx: &RunContext) -> Result<()> {
     }
     if !changes.is_empty() {
         let message = format!(
-            "While {} ran, git settings that your own checkout shares were changed. If that was not you:\n- {}",
+            "While {} was running, git settings that your checkout shares were changed. If that was not \
+             you:\n- {}",
             ctx.run.task_id,
             changes.join("\n- ")
         );
@@ -191,19 +191,19 @@ mod tests {
                 "user.name",
                 &[],
                 &["bot"],
-                &["user.name is now set to `bot`; put it back with `git config --unset-all user.name`"],
+                &["user.name is now set to `bot`; undo that with `git config --unset-all user.name`"],
             ),
             (
                 "user.name",
                 &["A B"],
                 &["bot"],
-                &["user.name is now `bot`; put it back with `git config --replace-all user.name 'A B'`"],
+                &["user.name is now `bot`; restore it with `git config --replace-all user.name 'A B'`"],
             ),
             (
                 "core.bare",
                 &["false"],
                 &[],
-                &["core.bare is no longer set; put it back with `git config core.bare false`"],
+                &["core.bare is no longer set; restore it with `git config core.bare false`"],
             ),
             (
                 "remote.o.url",

@@ -45,7 +45,7 @@ fn danger_of_sharing(map: &PathMap, shared: &Path) -> Result<Option<&'static str
     Ok(shared
         .join(".rustc_info.json")
         .exists()
-        .then_some("a folder in which cargo takes another checkout's build for this one's"))
+        .then_some("a directory in which cargo would mistake another checkout's build for this one's"))
 }
 
 fn relocate_virtualenv(map: &PathMap, venv: &Path) -> Result<()> {
@@ -77,7 +77,8 @@ pub fn require(map: &PathMap, task_id: &str) -> Result<()> {
                     shared.display()
                 ),
                 format!(
-                    "have `setup` install it in the worktree, list it in `keep` to spare the time, and run `crank retry {} --fresh`",
+                    "install it in the worktree with `setup`, list it in `keep` to save time, and run \
+                     `crank retry {} --fresh`",
                     text::quoted(task_id)
                 ),
             ));

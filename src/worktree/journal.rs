@@ -40,7 +40,7 @@ pub struct RecoveryPending;
 
 impl fmt::Display for RecoveryPending {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("a git command of crank's was cut short, and cannot be cleared up yet")
+        f.write_str("one of crank's git commands was interrupted, and crank cannot clean up after it yet")
     }
 }
 

@@ -25,7 +25,7 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
             continue;
         };
         if let Some(base) = new_base(ctx, &lease)? {
-            ctx.info(&format!("its base is now `{base}`, and no longer `{}`", lease.base));
+            ctx.info(&format!("its base branch changed to `{base}` from `{}`", lease.base));
             ctx.update_worktree(|lease| lease.base = base)?;
             continue;
         }
@@ -35,7 +35,7 @@ pub fn acquire(ctx: &mut RunContext, base: &str) -> Result<()> {
                 ctx.update_worktree(|lease| lease.reusable = false)?;
                 damage::set_aside(ctx, &lease)?;
                 release(ctx, &format!("{saved}discarded"))?;
-                ctx.info(&format!("starting afresh; the earlier work is under {saved}"));
+                ctx.info(&format!("starting over; the earlier work is saved in {saved}"));
                 continue;
             }
             WorktreeState::Planned => prepare::create(ctx, &lease)?,
@@ -109,7 +109,7 @@ pub fn release(ctx: &mut RunContext, keep_as: &str) -> Result<()> {
             pool::clear_index_bits(&ctx.git()?)?;
         }
         if let Some(saved) = rescue::save_uncommitted(ctx, "uncommitted")? {
-            ctx.info(&format!("what was not on the branch is saved in {saved}"));
+            ctx.info(&format!("work that was not on the branch is saved in {saved}"));
         }
     }
     ctx.update_worktree(|lease| lease.state = WorktreeState::Saved)?;
@@ -150,7 +150,7 @@ fn make_idle(ctx: &RunContext, reusable: bool) -> Result<Option<Idle>> {
     let head = git.head()?.id;
     git.run(&["update-ref", "--no-deref", "HEAD", &head])?;
     if let Some(pid) = occupant {
-        ctx.info(&format!("{} stays for as long as process {pid} is in it", git.dir().display()));
+        ctx.info(&format!("{} is kept while process {pid} is using it", git.dir().display()));
     } else {
         git.reset_hard("HEAD")?;
         submodules::update_all(ctx)?;

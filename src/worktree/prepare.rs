@@ -149,11 +149,11 @@ pub(super) fn reuse(ctx: &mut RunContext, lease: &Lease) -> Result<WorktreeState
     };
     if let Err(error) = switch() {
         ctx.check_interrupt()?;
-        ctx.info(&format!("a warm worktree cannot be used, so a new one is made: {error:#}"));
+        ctx.info(&format!("could not reuse a worktree, so crank is creating a new one: {error:#}"));
         return Ok(WorktreeState::Planned);
     }
     crash::point("worktree");
-    ctx.run.log(&format!("warm worktree {} on {}", lease.path.display(), lease.branch));
+    ctx.run.log(&format!("reusing worktree {} on {}", lease.path.display(), lease.branch));
     after_checkout(ctx)
 }
 
@@ -169,7 +169,10 @@ pub(super) fn repair_worktree(ctx: &RunContext, lease: &Lease) -> Result<Worktre
     }
     Err(failure(
         format!("{path} is no longer a worktree of this repository"),
-        format!("`crank retry {} --fresh` sets it aside and starts again", text::quoted(&ctx.run.task_id)),
+        format!(
+            "run `crank retry {} --fresh` to move it aside and start over",
+            text::quoted(&ctx.run.task_id)
+        ),
     ))
 }
 
@@ -200,7 +203,7 @@ pub(super) fn update_from_base(ctx: &mut RunContext, lease: &Lease) -> Result<bo
             // The run can continue without the update, as it does after a conflict.
             Err(error) => {
                 ctx.check_interrupt()?;
-                ctx.info(&format!("`{}` is not merged into the branch: {error:#}", lease.base));
+                ctx.info(&format!("could not merge `{}` into the branch: {error:#}", lease.base));
                 return Ok(false);
             }
         }

@@ -42,7 +42,7 @@ pub fn require_removable(project: &Project, git: &Git) -> Result<()> {
     match submodules::with_own_work(git, &submodules::repositories(git)?)?.as_slice() {
         [] => Ok(()),
         inner => Err(failure(
-            format!("{} in {path} holds work that exists nowhere else", text::abbreviate_list(inner)),
+            format!("{} in {path} contains work that exists nowhere else", text::abbreviate_list(inner)),
             "push or copy that work, then run `crank clean`",
         )),
     }

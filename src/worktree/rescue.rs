@@ -8,7 +8,7 @@ use crate::runner::RunContext;
 use crate::sys::clock::Time;
 use crate::sys::git::{self, Git};
 
-const SET_ASIDE: &str = "what changed in the worktree after the work was committed is set aside in";
+const SET_ASIDE: &str = "changes to the worktree after the work was committed are saved in";
 
 /// The ref that keeps the agent's own commits once their squash has landed.
 pub fn landed_ref(run: &RunId) -> String {
@@ -115,9 +115,7 @@ pub(super) fn restore_after_review(ctx: &mut RunContext) -> Result<()> {
         && *reviewed != tip
     {
         let saved = keep(&git, &ctx.run.id, "during-review", &tip)?;
-        ctx.info(&format!(
-            "a reviewer cannot change the work, so what was committed meanwhile is set aside in {saved}"
-        ));
+        ctx.info(&format!("a reviewer cannot change the work, so its commits were moved to {saved}"));
         reset_to(ctx, reviewed)?;
     }
     ctx.update_worktree(|lease| lease.reviewed_tip = None)

@@ -131,7 +131,7 @@ pub(super) fn tell_byproducts(ctx: &RunContext, writer: &str, found: &byproducts
         let paths = text::abbreviate_list(&found.restored);
         ctx.warn(
             Topic::Setup,
-            &format!("{writer} changed {paths}; that is not a task's work, so crank has put it back"),
+            &format!("{writer} changed {paths}; that is not part of the task, so crank restored it"),
         );
     }
     if !found.hidden.is_empty() {
@@ -139,7 +139,8 @@ pub(super) fn tell_byproducts(ctx: &RunContext, writer: &str, found: &byproducts
         ctx.warn(
             Topic::Setup,
             &format!(
-                "{writer} left {paths} uncommitted; that is not a task's work, and lands only if it is edited"
+                "{writer} left {paths} uncommitted; that is not part of the task, and lands only if it is \
+                 edited"
             ),
         );
     }
@@ -178,7 +179,7 @@ pub(super) fn prepare(ctx: &mut RunContext) -> Result<()> {
     }
     let mut result = Ok(());
     if is_current(ctx, setup)? {
-        ctx.info("setup is skipped, since its inputs are unchanged");
+        ctx.info("skipping setup, because its inputs have not changed");
     } else {
         result = run_here(ctx)?;
     }
@@ -192,7 +193,7 @@ pub(super) fn prepare(ctx: &mut RunContext) -> Result<()> {
 
 /// Removes what earlier tasks have left in a warm worktree, and sets it up like a new one.
 pub fn start_afresh(ctx: &mut RunContext) -> Result<SetupResult> {
-    ctx.info("an earlier task has used this worktree; trying once more without its kept paths");
+    ctx.info("this worktree was reused; trying once more without the files kept from the earlier task");
     if ctx.is_remote() {
         remote_setup::clear(ctx)?
     } else {

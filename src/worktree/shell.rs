@@ -28,7 +28,7 @@ pub fn run(project: &Project, id: &str, argv: &[OsString]) -> Result<ExitStatus>
     }
     let mut ctx = RunContext::new(run, &config, &(), &mut waker)?;
     if let (Some(runner), Some(setup)) = (&ctx.run.runner, &config.setup) {
-        console::say(&format!("{id} has run on {runner}, so this worktree may still need `{setup}`"));
+        console::say(&format!("{id} ran on {runner}, so you may need to run `{setup}` in this worktree"));
     }
     let terminal = TerminalGuard::save();
     let status = setup::start_services_here(&mut ctx).and_then(|()| run_command(&mut ctx, &mut shell, argv));
@@ -38,7 +38,7 @@ pub fn run(project: &Project, id: &str, argv: &[OsString]) -> Result<ExitStatus>
         console::say(&format!("crank: {problem}"));
     }
     status.map_err(|error| match error.downcast_ref() {
-        Some(Interrupt::Cancel) => failure(format!("{id} was cancelled, so its shell has ended"), ""),
+        Some(Interrupt::Cancel) => failure(format!("{id} was cancelled, so its shell was closed"), ""),
         Some(_) => Exit::Cancelled.quietly(),
         None => error,
     })
@@ -66,8 +66,8 @@ fn run_command(ctx: &mut RunContext, shell: &mut Shell, argv: &[OsString]) -> Re
     if argv.is_empty() {
         let port = ctx.run.port.unwrap_or_default();
         console::say(&format!(
-            "This is the worktree of {}, with CRANK_PORT={port}.\n\
-             Your edits become part of its work. `exit` stops all that you have started here.",
+            "This is the worktree of {}, with CRANK_PORT={port}.\nYour edits become part of its work. \
+             `exit` stops everything that you started here.",
             ctx.run.task_id
         ));
     }

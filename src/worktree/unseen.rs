@@ -116,8 +116,7 @@ fn written_among(
         } else if let Some(files) = files_in(worktree, entry) {
             new.extend(files);
         } else if !is_output(entry) {
-            ctx.run
-                .log(&format!("git ignores {entry}, which is taken for a build's output and is not saved"));
+            ctx.run.log(&format!("git ignores {entry}, which looks like build output, so it is not saved"));
         }
     }
     Ok((new, edited))

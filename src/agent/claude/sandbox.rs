@@ -64,7 +64,7 @@ pub fn require() -> Result<()> {
     let Some(missing) = needed.iter().find(|program| which::which(program).is_err()) else { return Ok(()) };
     Err(failure(
         format!("with `permissions` at `auto`, claude runs in its sandbox, which needs `{missing}`"),
-        "install the packages bubblewrap and socat, or set other `permissions` in .crank/config.toml",
+        "install the packages bubblewrap and socat, or change `permissions` in .crank/config.toml",
     ))
 }
 

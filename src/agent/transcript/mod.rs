@@ -56,7 +56,7 @@ impl Transcript {
                     }
                 }
                 Line::TooLong { bytes } if is_in_period => {
-                    let text = format!("a line of {} MiB is left out; see {}", bytes >> 20, path.display());
+                    let text = format!("a line of {} MiB was skipped; see {}", bytes >> 20, path.display());
                     show(Entry::new(EntryKind::Gap, text))?;
                 }
                 Line::TooLong { .. } | Line::Damaged => {}

@@ -13,48 +13,48 @@ use crate::words::Supervision;
 
 #[derive(clap::Args, Debug)]
 pub struct CreateArgs {
-    /// What is to be done, in a few words; without it, your editor opens
+    /// What should be done, in a few words; without a title, your editor opens
     title: Option<String>,
-    /// The task's text; `-` reads it from standard input
+    /// The task's description; `-` reads it from standard input
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     body: Option<String>,
     /// Run it now, as `crank start` does
     #[arg(long, conflicts_with = "draft")]
     start: bool,
-    /// Start it although all `start_slots` are in use
+    /// Start it even if all `start_slots` are in use
     #[arg(long, requires = "start")]
     parallel: bool,
-    /// Hold it back until `crank task reopen`
+    /// Save it as a draft, which does not run until `crank task reopen`
     #[arg(long)]
     draft: bool,
-    /// Its id, in place of a random one
+    /// Use this id instead of a random one
     #[arg(long = "id", value_name = "ID")]
     new_id: Option<String>,
     /// 1 to 5; 5 is the most urgent
     #[arg(long, value_name = "N", default_value = "3")]
     priority: Priority,
-    /// Whether workers may take it by themselves; `supervision` in the config changes the default [default: supervised]
+    /// Workers start and land unsupervised tasks without you [default: `supervision` in the config, or supervised]
     #[arg(long, value_name = "MODE")]
     supervision: Option<Supervision>,
-    /// The tasks that must close first, between commas; may be repeated
+    /// The tasks that must finish first, separated by commas; may be repeated
     #[arg(long, value_name = "IDS")]
     depends_on: Vec<String>,
-    /// The files that it will change, between commas; may be repeated
+    /// Globs for the files that it will change, separated by commas; may be repeated
     #[arg(long, value_name = "GLOBS")]
     touches: Vec<String>,
     /// A label, for `crank-claim --label`; may be repeated
     #[arg(long = "label", value_name = "LABEL")]
     labels: Vec<String>,
-    /// A command that must fail on the base and pass on the result
+    /// A command that must fail before the change and pass after it
     #[arg(long, value_name = "CMD")]
     accept: Option<String>,
-    /// The command that must pass, in place of the config's
+    /// The command that must pass, instead of the configured check
     #[arg(long, value_name = "CMD")]
     check: Option<String>,
-    /// The agent that does it, in place of the config's
+    /// Use this agent instead of the configured one
     #[arg(long, value_name = "NAME", conflicts_with = "run")]
     agent: Option<String>,
-    /// A shell command to run in place of an agent
+    /// Run this shell command instead of an agent
     #[arg(long, value_name = "CMD")]
     run: Option<String>,
 }
@@ -109,7 +109,7 @@ pub fn run(project: &Project, args: CreateArgs, caller: Option<Caller>) -> Resul
     } else if let Some(id) = project.tasks.create_in_editor(wanted_id, &task)? {
         id
     } else {
-        console::say("nothing was written, so no task was created");
+        console::say("you wrote nothing, so no task was created");
         return Ok(());
     };
     console::print(&id)?;
@@ -120,7 +120,7 @@ pub fn run(project: &Project, args: CreateArgs, caller: Option<Caller>) -> Resul
 fn file_draft(project: &Project, args: &CreateArgs, task: NewTask, caller: &Caller) -> Result<()> {
     if args.start || args.title.is_none() {
         return Err(refused(
-            "an agent's task needs a title, and only a person starts it",
+            "a task that an agent files needs a title, and cannot use --start",
             "describe the work with --body",
         ));
     }
@@ -132,6 +132,6 @@ fn file_draft(project: &Project, args: &CreateArgs, task: NewTask, caller: &Call
     } else {
         project.tasks.create(Some(&id), &draft)?;
     }
-    console::say("it is filed as a draft, for a person to open");
+    console::say("filed as a draft; a person decides whether it runs");
     console::print(&id)
 }

@@ -10,17 +10,17 @@ use crate::sys::{console, text};
 
 #[derive(Subcommand, Debug)]
 pub enum Dep {
-    /// Make a task wait for another
+    /// Make a task depend on others
     Add(Link),
-    /// Stop a task from waiting for another
+    /// Remove dependencies from a task
     Rm(Link),
 }
 
 #[derive(clap::Args, Debug)]
 pub struct Link {
-    /// The task that waits
+    /// The dependent task
     pub id: String,
-    /// The tasks that it waits for
+    /// The tasks that it depends on
     #[arg(required = true)]
     pub dep: Vec<String>,
 }
@@ -34,8 +34,8 @@ pub fn add(project: &Project, id: &str, dep: &str) -> Result<()> {
     let dependencies =
         |id: &str| list.task(id).iter().flat_map(|task| &task.depends_on).map(String::as_str).collect();
     if dependency_cycles::search(&[dep], Order::DepthFirst, dependencies).positions.contains_key(id) {
-        let problem = format!("{id} cannot depend on {dep}: that would make a cycle");
-        return Err(refused(problem, "neither could ever start"));
+        let problem = format!("{id} cannot depend on {dep}, because that would create a cycle");
+        return Err(refused(problem, "neither task could ever start"));
     }
     project.tasks.edit(id, |document| document.add_dependency(dep)).map(drop)
 }

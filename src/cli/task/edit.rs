@@ -13,7 +13,7 @@ pub fn run(project: &Project, id: &str) -> Result<()> {
     // An editor that the user has named may need no terminal, but the default one does.
     if !console::is_interactive() && env::get("VISUAL").or_else(|| env::get("EDITOR")).is_none() {
         let id = text::quoted(id);
-        let hint = format!("`crank task set {id} KEY VALUE` changes one key; or set VISUAL or EDITOR");
+        let hint = format!("use `crank task set {id} KEY VALUE` to change one key, or set VISUAL or EDITOR");
         return Err(usage("the editor needs a terminal", hint));
     }
     process::edit(&project.tasks.require(id)?)?;

@@ -12,7 +12,7 @@ use crate::sys::text;
 
 #[derive(clap::Args, Debug)]
 pub struct GraphArgs {
-    /// Also the closed and cancelled tasks that nothing waits for
+    /// Include closed and cancelled tasks that nothing depends on
     #[arg(long)]
     all: bool,
     /// Print a Mermaid flowchart
@@ -41,7 +41,7 @@ pub fn run(project: &Project, args: GraphArgs) -> Result<()> {
     } else if args.mermaid {
         return console::print(&mermaid::flowchart(&nodes));
     } else if nodes.is_empty() {
-        console::say("no open tasks; `crank add TITLE` adds one");
+        console::say("there are no open tasks; run `crank add TITLE` to add one");
     }
     let drawn = lanes::draw(&nodes);
     let mut rows = Vec::new();
@@ -53,7 +53,9 @@ pub fn run(project: &Project, args: GraphArgs) -> Result<()> {
     }
     table::print(["", "ID", "STATE", "TITLE"], rows)?;
     if drawn.iter().any(|row| row.is_cut) {
-        console::say("the graph is too wide to draw every line; --mermaid and --json have them all");
+        console::say(
+            "the graph is too wide to draw in full; use --mermaid or --json to see every dependency",
+        );
     }
     Ok(())
 }

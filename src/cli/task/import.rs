@@ -15,7 +15,7 @@ pub struct ImportArgs {
     /// Backlog.md, beans, ticket, a Markdown checklist, beads or task-master
     #[arg(long, value_name = "FORMAT")]
     from: import::Format,
-    /// The tool's directory, or the checklist, issues.jsonl or tasks.json; it is only read
+    /// The tool's directory, or the checklist, issues.jsonl or tasks.json; crank does not change it
     path: PathBuf,
     #[command(flatten)]
     format: Format,

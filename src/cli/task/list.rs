@@ -12,10 +12,10 @@ use crate::words::Supervision;
 
 #[derive(clap::Args, Debug)]
 pub struct ListArgs {
-    /// Also those that are closed or cancelled
+    /// Include closed and cancelled tasks
     #[arg(long)]
     all: bool,
-    /// Only those that can start now
+    /// List only the tasks that can start now
     #[arg(long, conflicts_with = "all")]
     ready: bool,
     #[command(flatten)]
@@ -40,7 +40,7 @@ pub fn run(project: &Project, args: ListArgs) -> Result<()> {
     if rows.is_empty() && args.ready {
         console::say("no task is ready");
     } else if rows.is_empty() {
-        console::say("no open tasks; `crank add TITLE` adds one");
+        console::say("there are no open tasks; run `crank add TITLE` to add one");
     }
     let cells = rows.iter().map(|row| {
         [

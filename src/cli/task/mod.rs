@@ -18,9 +18,9 @@ use crate::task::Status;
 #[derive(Subcommand, Debug)]
 #[command(defer = true)]
 pub enum Command {
-    /// Write a new task, and print its id
+    /// Add a task and print its id
     Create(create::CreateArgs),
-    /// List the tasks that are not closed or cancelled, in queue order
+    /// List the open tasks in queue order
     List(list::ListArgs),
     /// Print a task
     Show(TaskQuery),
@@ -30,22 +30,22 @@ pub enum Command {
     Set {
         #[command(flatten)]
         tasks: CommaIds,
-        /// Such as priority, supervision or labels
+        /// The key, such as priority, supervision or labels
         key: String,
-        /// Lists take commas; an empty value removes the key
+        /// The value; separate list items with commas, or leave it empty to remove the key
         #[arg(allow_hyphen_values = true)]
         value: String,
     },
     /// Close a task without running it
     Close(TaskIds),
-    /// Make a closed, cancelled, held or failed task open again
+    /// Open a closed, cancelled, failed or draft task again
     Reopen(TaskIds),
     /// Draw the dependencies between tasks
     Graph(graph::GraphArgs),
     /// Add or remove a dependency
     #[command(subcommand)]
     Dep(dep::Dep),
-    /// Bring in the tasks of another tool, or a checklist, as supervised tasks
+    /// Import another tool's tasks, or a checklist, as supervised tasks
     Import(import::ImportArgs),
 }
 

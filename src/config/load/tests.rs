@@ -72,10 +72,10 @@ fn a_config_that_would_be_passed_over_is_refused() {
     let refusal = || describe(&read(&path).unwrap_err());
     assert_eq!(read(&path).unwrap(), Table::new());
     std::os::unix::fs::symlink("gone", &path).unwrap();
-    assert!(refusal().contains("a link to nothing"));
+    assert!(refusal().contains("a broken link"));
     fs::remove_file(&path).unwrap();
     fs::write(dir.path().join("config.toml.txt"), CLEAN).unwrap();
-    assert!(refusal().contains("config.toml.txt is not read"));
+    assert!(refusal().contains("config.toml.txt"));
     fs::File::create(&path).unwrap().set_len(1 << 36).unwrap();
     assert!(refusal().contains("larger than 1 MiB"));
 }

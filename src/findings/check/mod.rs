@@ -99,7 +99,9 @@ fn differences([old, new]: &[Trace; 2], runner: &str, counts: impl Fn(&str, &Par
     found.retain(is_counted);
     // Parts come and go with a change to what calls them, which is then the one cause to name.
     if found.is_empty() {
-        found.extend(old.parts.keys().filter(|key| !new.parts.contains_key(key)).map(|key| (key, "is gone")));
+        found.extend(
+            old.parts.keys().filter(|key| !new.parts.contains_key(key)).map(|key| (key, "was deleted")),
+        );
         // A package's first test script weakens nothing, unlike a `pretest` beside one.
         let is_first = |(path, part): &(String, Part)| {
             matches!(part, Part::PackageScript(_)) && old.parts.keys().all(|(known, _)| known != path)

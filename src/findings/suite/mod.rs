@@ -66,13 +66,15 @@ fn losses(changes: &[Change], pairing: &Pairing, arguments: &[String]) -> Vec<Fi
         let is_mostly_lost = tests.len() > kept.get(file).map_or(0, Vec::len);
         let is_replaced = gained.get(file).is_some_and(|gained| make_up_for(gained, tests));
         let (message, is_file_gone) = match &change.new {
-            None if kept.contains_key(file) => (format!("it is deleted, and so are {}", listed(tests)), true),
-            None => (format!("it is deleted, with its {}", pluralize(tests.len(), "test")), true),
+            None if kept.contains_key(file) => {
+                (format!("it was deleted, along with {}", listed(tests)), true)
+            }
+            None => (format!("it was deleted, with its {}", pluralize(tests.len(), "test")), true),
             Some(new) if collected::is_moved_out_of_sight(path, &new.path, arguments) => {
                 let to = truncate(&new.path, 200);
                 (
                     format!(
-                        "it moved to {to}, which takes its {} out of the run",
+                        "it moved to {to}, so the check no longer runs its {}",
                         pluralize(tests.len(), "test")
                     ),
                     true,
@@ -174,5 +176,5 @@ fn unread_or_snapshot(change: &Change) -> Option<Finding> {
         old.text().is_empty() || old.text().lines().any(|line| !now.contains(line))
     };
     (is_snapshot && has_lost_a_line())
-        .then(|| remark(Tests, &old.path, "this snapshot is changed or removed"))
+        .then(|| remark(Tests, &old.path, "this snapshot was changed or removed"))
 }

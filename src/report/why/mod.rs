@@ -70,7 +70,7 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
         (Some(open), ..) => why.explain_run(board, config, open)?,
         (None, Some(damaged), _) => {
             why.because(&damaged.cause);
-            why.suggest("retry ID", "set that run aside and start again; its worktree is kept");
+            why.suggest("retry ID", "start a new run in the same worktree");
         }
         (None, None, Some(task)) => why.explain_file(board, config, task)?,
         (None, None, None) => {
@@ -83,7 +83,7 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
             if problem.is_none_or(|problem| problem.line.is_some()) {
                 why.suggest("task edit ID", "fix the file");
             } else {
-                why.suggest("task list", "look again, once the file is renamed, replaced or removed");
+                why.suggest("task list", "check again after you rename, replace or remove the file");
             }
         }
     }
@@ -97,7 +97,7 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
 pub(super) fn waiting(board: &Board, id: &str) -> Why {
     let reasons =
         dependency_cycles::blockers(board, id).into_iter().map(|id| dependency(board, id)).collect();
-    let next = vec![Suggestion::crank("why ID", id, "see the ways out")];
+    let next = vec![Suggestion::crank("why ID", id, "see what you can do")];
     Why {
         id: id.to_owned(),
         phase: Phase::Waiting,
@@ -112,7 +112,7 @@ pub(super) fn waiting(board: &Board, id: &str) -> Why {
 fn dependency(board: &Board, id: &str) -> String {
     match board.phase(id) {
         None => format!("it depends on {id}, which does not exist"),
-        Some(Phase::Cancelled) => format!("it depends on {id}, which is cancelled and so will never close"),
+        Some(Phase::Cancelled) => format!("it depends on {id}, which is cancelled and will never finish"),
         Some(phase) => format!("it depends on {id}, which {}", board.state_in(id, phase).predicate()),
     }
 }
@@ -135,68 +135,67 @@ impl Why {
                 self.suggest("diff ID", "see what has landed")
             }
             Phase::Failed if board.team.own_undo(&task.id).is_some() => {
-                self.because("you have undone its landing, though its file says that it is closed");
+                self.because("you undid its landing, but its file still says that it is closed");
                 self.suggest("task reopen ID", "make it ready");
-                self.suggest("release ID", "let it count as closed");
+                self.suggest("release ID", "count it as closed");
             }
             _ if board.teammates_claim(&task.id).is_some() => {
-                self.suggest("release ID --force", "take it over, if they have given it up")
+                self.suggest("release ID --force", "take it over, if they have abandoned it")
             }
-            _ if !self.reasons.is_empty() => self.next.push(Suggestion {
-                command: "git pull --rebase".to_owned(),
-                does: "catch up, on the base branch",
-            }),
+            _ if !self.reasons.is_empty() => self
+                .next
+                .push(Suggestion { command: "git pull --rebase".to_owned(), does: "update the base branch" }),
             Phase::Ready => self.explain_wait(board, config, Candidate::Fresh(task))?,
             Phase::Waiting => self.explain_dependencies(board, task),
             Phase::Held if task.drafted_by().is_some() => self.explain_draft(board, task),
             Phase::Failed if task.is_plan => {
                 self.because(history.failure.map(|failure| failure.reason).unwrap_or_default());
-                self.suggest("retry ID", "plan again, from the drafts so far");
+                self.suggest("retry ID", "continue planning from the existing drafts");
                 self.suggest("answer ID TEXT", "plan again with your advice");
-                self.suggest("cancel ID", "give it up, and drop its drafts");
+                self.suggest("cancel ID", "cancel it and delete its drafts");
             }
             Phase::Failed => {
                 self.because(history.failure.map(|failure| failure.reason).unwrap_or_default());
-                self.suggest("retry ID", "run it again, from what it has done so far");
+                self.suggest("retry ID", "run it again, keeping its work so far");
                 if let Some(Lease { path, branch, .. }) = history.worktree {
                     self.because(format!("its work is kept in {}, on {branch}", path.display()));
-                    self.suggest("retry ID --fresh", "run it again from the base");
+                    self.suggest("retry ID --fresh", "start over from the base branch");
                     self.suggest("answer ID TEXT", "run it again with your advice");
                     self.suggest("logs ID", "see its output");
                 }
-                self.suggest("task close ID", "give it up");
+                self.suggest("task close ID", "close it without landing");
             }
             Phase::NeedsHuman => {
                 match board.setback(task) {
                     Some(Setback::Dropped(dropped)) => {
                         let commit = git::short(&dropped.commit);
                         self.because(format!(
-                            "its commit {commit} is no longer on `{}`, so its work is not there",
+                            "its commit {commit} is no longer on `{}`, so its work is missing there",
                             dropped.base
                         ));
                         self.next.push(Suggestion {
                             command: format!("git cherry-pick {commit}"),
                             does: "bring it back",
                         });
-                        self.suggest("task close ID", "count it as done all the same");
+                        self.suggest("task close ID", "count it as done anyway");
                     }
                     Some(Setback::Undone) => {
-                        self.because("it has been undone, and git has brought back its file from before that")
+                        self.because("it was undone, and git has restored an older copy of its file")
                     }
                     None => self.because("its file says `status: needs_human`"),
                 }
                 self.suggest("answer ID TEXT", "run it with your advice");
                 self.suggest("retry ID", "run it as it is");
-                self.suggest("cancel ID", "give it up");
+                self.suggest("cancel ID", "cancel it");
             }
             _ => {
                 if self.phase == Phase::Closed
                     && let Some(failure) = history.failed_continuation()
                 {
-                    self.because(format!("its continuation for a watch has failed: {}", failure.reason));
+                    self.because(format!("its follow-up run for a watch failed: {}", failure.reason));
                     self.suggest("retry ID", "run that again, with the same events");
                     self.suggest("logs ID", "see its output");
-                    self.suggest("task close ID", "give that up");
+                    self.suggest("task close ID", "drop those events");
                 }
                 self.explain_status(board, task);
             }
@@ -207,12 +206,12 @@ impl Why {
     fn explain_draft(&mut self, board: &Board, task: &Task) {
         let plan = drafts::pending_plan(&board.list, task);
         self.because(match plan {
-            Some(plan) => format!("it is a draft of the plan {}, and opens when that lands", plan.id),
+            Some(plan) => format!("it is a draft of the plan {}, and opens when you land the plan", plan.id),
             None => format!("the agent of {} filed it as a draft", task.drafted_by().unwrap_or_default()),
         });
         if task.supervision == Supervision::Unsupervised {
             self.because(format!(
-                "it is unsupervised, with priority {}: once it is open, a worker takes it",
+                "it is unsupervised, with priority {}, so a worker will start it as soon as you open it",
                 task.priority
             ));
         }
@@ -223,14 +222,14 @@ impl Why {
         }
         self.suggest("task show ID", "read it");
         self.suggest("task reopen ID", "open it");
-        self.suggest("cancel ID", "turn it down");
+        self.suggest("cancel ID", "reject it");
     }
 
     fn explain_status(&mut self, board: &Board, task: &Task) {
         self.because(match task.status {
             _ if task.archived => "its file is in .crank/archive/".to_owned(),
             status if self.phase == Phase::Closed && status != Status::Closed => {
-                "crank has closed this very text before; a reset or a switch of branch has brought back the old copy".to_owned()
+                "git restored an old copy of this task, which is already done".to_owned()
             }
             status => format!("its file says `status: {status}`"),
         });
@@ -238,7 +237,8 @@ impl Why {
         let Some(run) = status::last_run(board, &task.id) else { return };
         if let Some(commit) = run.landed_commit() {
             if board.is_dropped(&run) {
-                return self.because(format!("its commit {} is no longer on the base", git::short(commit)));
+                return self
+                    .because(format!("its commit {} is no longer on the base branch", git::short(commit)));
             }
             self.because(format!("its work landed as {}", git::short(commit)));
             if board.is_undone(&run) {
@@ -253,13 +253,13 @@ impl Why {
         for id in board.blockers(task) {
             self.because(dependency(board, id));
             if board.phase(id).is_some() {
-                self.next.push(Suggestion::crank("why ID", id, "see what that one needs"));
+                self.next.push(Suggestion::crank("why ID", id, "see what that task needs"));
             }
-            self.suggest(&format!("task dep rm ID {}", text::quoted(id)), "go on without it");
+            self.suggest(&format!("task dep rm ID {}", text::quoted(id)), "remove that dependency");
         }
         if let Some(path) = dependency_cycles::through(board, &task.id) {
             let path = text::abbreviate_list(&path);
-            self.because(format!("it is in a cycle of dependencies, through {path}"));
+            self.because(format!("it is in a dependency cycle with {path}"));
         }
     }
 
@@ -275,12 +275,12 @@ impl Why {
             self.because(format!("it is {place}"));
             if store.live_workers()?.is_empty() {
                 self.because("no worker is running");
-                self.suggest("tick", "land what waits in the merge queue");
+                self.suggest("tick", "land the work in the merge queue");
             }
             return Ok(());
         }
         if self.phase == Phase::Queued && store.tasks_with_windows()?.contains(&self.id) {
-            self.because("it waits its turn in a window of its own, and goes on by itself");
+            self.because("it is waiting in its own window, and will continue automatically");
             let reason = eligibility::wait_reason(board, config, candidate, Starter::WaitingWindow);
             self.reasons.extend(reason.map(|it| it.to_string()));
             return Ok(());
@@ -290,29 +290,29 @@ impl Why {
         self.reasons.extend(reason.as_ref().map(|it| it.to_string()));
         if let Some(WaitReason::RedBase(red)) = reason {
             self.because(red.output);
-            self.suggest("tick", "check the base again now");
+            self.suggest("tick", "check the base branch again now");
         }
         if matches!(candidate, Candidate::Queued(run) if run.awaited().is_some() && !run.needs_agent())
             && !self.reasons.is_empty()
         {
-            self.because("its work is done, and continues by itself after that");
+            self.because("its work is finished, and will continue automatically after that");
             return Ok(());
         }
         let trust = BranchTrust::load(board.project)?;
         if let Some(blocker) = eligibility::blocker(board, config, &trust, candidate) {
             self.because(blocker.to_string());
         }
-        self.suggest("start ID", "run it now, in a window of its own");
+        self.suggest("start ID", "run it now in its own window");
         if candidate.mode() == Supervision::Supervised {
-            self.because("it is supervised, so it waits until a person picks it");
+            self.because("supervised tasks are started by hand");
         } else if let Some(pause) = store.pause() {
-            self.because(format!("claiming is paused: {}", pause.reason));
-            self.suggest("resume", "end the pause");
+            self.because(format!("the queue is paused: {}", pause.reason));
+            self.suggest("resume", "resume the queue");
         } else if store.staying_workers(Supervision::Unsupervised)?.is_empty() {
             self.because("no unsupervised worker is running");
             self.suggest("tmux --mode unsupervised", "start one");
         } else if self.reasons.is_empty() {
-            self.because("it waits for a free worker");
+            self.because("it is waiting for a free worker");
         }
         Ok(())
     }
@@ -343,7 +343,7 @@ impl Why {
         let Some(error) = poll.last_error else { return };
         let first_line = error.lines().next().unwrap_or_default();
         if !self.reasons.iter().any(|reason| reason.contains(first_line)) {
-            self.because(format!("the last look at its pull request failed: {error}"));
+            self.because(format!("the last poll of its pull request failed: {error}"));
         }
     }
 }

@@ -37,20 +37,20 @@ impl Why {
         match (open.ownership, run.owner(), run.status()) {
             (Ownership::Parked, _, RunStatus::AtGate(_, parked)) if pr::is_waiting(open) => {
                 self.reasons.extend(parked.reason.lines().map(str::to_owned));
-                self.suggest("tick", "look at its pull request now");
+                self.suggest("tick", "poll its pull request now");
                 self.suggest("diff ID", "see the change");
-                self.suggest("land ID", "push what you have edited in its worktree");
+                self.suggest("land ID", "push your edits from its worktree");
                 self.suggest("answer ID TEXT", "ask for changes");
             }
             (Ownership::Parked, _, RunStatus::AtGate(gate, parked)) => self.explain_gate(run, gate, parked),
             (Ownership::Parked, _, RunStatus::NeedsAnswer(parked)) => {
                 self.because(&parked.reason);
-                self.suggest("answer ID TEXT", "let it go on with your answer");
-                self.suggest("retry ID", "run it again without one");
+                self.suggest("answer ID TEXT", "continue with your answer");
+                self.suggest("retry ID", "run it again without an answer");
             }
             (Ownership::Queued | Ownership::Orphaned, ..) => {
                 if open.ownership == Ownership::Orphaned {
-                    self.because("its worker has died; nothing is lost");
+                    self.because("its worker died, but no work was lost");
                 }
                 if let Some(repair) = run.repair() {
                     self.because(format!("its branch needs a repair: {}", repair.cause));
@@ -63,14 +63,14 @@ impl Why {
                 self.suggest("release ID", "make it ready again");
             }
             (_, Owner::Command { process }, _) => {
-                self.because(format!("`crank-claim` runs a command for it, as process {}", process.pid))
+                self.because(format!("`crank-claim` is running a command for it, as process {}", process.pid))
             }
             (.., RunStatus::WaitingInPane(waiting)) => {
-                self.because(format!("it waits for a person{in_pane}: {}", waiting.reason));
+                self.because(format!("its agent is waiting for you{in_pane}: {}", waiting.reason));
                 if let Some(pane) = &run.pane {
                     let verb = if Tmux::current_session().is_some() { "switch-client" } else { "attach" };
                     let command = format!("tmux {verb} -t {}", pane.id);
-                    self.next.push(Suggestion { command, does: "go there and answer it" });
+                    self.next.push(Suggestion { command, does: "go to the pane and answer there" });
                 }
                 self.suggest("logs ID", "see its output");
             }
@@ -94,15 +94,15 @@ impl Why {
         if !run.needs_agent() && open.ownership != Ownership::Parked {
             for stall in stalls::find(board.project, &board.runs, &board.merging, config.limits.wedge.0) {
                 self.because(stall.to_string());
-                self.next.push(Suggestion { command: stall.remedy(), does: "get the landing moving" });
+                self.next.push(Suggestion { command: stall.remedy(), does: "unblock the landing" });
             }
         }
         if !run.is_committed() && PrRecord::is_open(board.project, &run.task_id) {
-            self.suggest("cancel ID", "end this run and close its pull request; its work is kept");
+            self.suggest("cancel ID", "stop this run and close its pull request; its work is kept");
         } else if !run.is_committed() && run.is_plan {
-            self.suggest("cancel ID", "give it up, and drop its drafts");
+            self.suggest("cancel ID", "cancel it and delete its drafts");
         } else if !run.is_committed() {
-            self.suggest("cancel ID", "end this run; its work is kept");
+            self.suggest("cancel ID", "stop this run; its work is kept");
         }
         Ok(())
     }
@@ -110,7 +110,7 @@ impl Why {
     fn explain_gate(&mut self, run: &Run, gate: &Gate, parked: &Parked) {
         self.because(&parked.reason);
         if parked.retry {
-            self.because("each tick tries again");
+            self.because("crank retries this periodically");
         }
         if run.is_plan {
             self.suggest("diff ID", "see its tasks");
@@ -122,7 +122,7 @@ impl Why {
         }
         self.suggest("diff ID", "see the change");
         let does =
-            if *gate == Gate::WaitingApproval { "land it" } else { "try again, once the cause is mended" };
+            if *gate == Gate::WaitingApproval { "land it" } else { "try again after you fix the cause" };
         self.suggest("land ID", does);
         self.suggest("answer ID TEXT", "ask for changes");
     }

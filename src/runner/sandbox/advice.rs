@@ -84,7 +84,7 @@ fn compose(failure: &Failure, hidden: &[String], has_network: bool, config: &Pat
                 .into(),
         );
     } else if !has_network && shows(failure.output, &NETWORK_SIGNS) {
-        sentences.push("It had no network; `sandbox.network` says which commands do.".into());
+        sentences.push("It had no network; `sandbox.network` sets which commands have one.".into());
     }
     sentences.join(" ")
 }

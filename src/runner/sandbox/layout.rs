@@ -77,7 +77,7 @@ pub(super) fn of(settings: &Sandbox, worktree: Option<&Path>, extra: &Paths) -> 
     let write = listed("write", &settings.write)?;
     // A cache that is yet to be made would otherwise be lost with each command. A mere probe makes nothing.
     for dir in write.iter().filter(|path| worktree.is_some() && path.symlink_metadata().is_err()) {
-        files::make_dir(dir).context("`sandbox.write` names a directory that cannot be made")?;
+        files::make_dir(dir).context("`sandbox.write` lists a directory that cannot be created")?;
     }
     let mut protected = extra.hide.clone();
     protected.extend(env::crank_home().ok());

@@ -45,11 +45,12 @@ impl fmt::Display for UsageLimit {
         match outage {
             None if *is_reserve => write!(
                 f,
-                "workers leave {agent} to you until {}, because its usage is down to `reserve`",
+                "workers will not use {agent} until {}, because only your `reserve` is left of its usage \
+                 limit",
                 until.local("%F %H:%M")
             ),
             None => write!(f, "{agent} is at its usage limit until {}", until.local("%F %H:%M")),
-            Some(error) => write!(f, "{agent} is down, and is tried again at {}: {error}", until.local("%T")),
+            Some(error) => write!(f, "{agent} is down; crank tries again at {}: {error}", until.local("%T")),
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::sys::files;
 
 impl Git<'_> {
     fn paths(&self) -> Result<RepoPaths> {
-        RepoPaths::at(&self.dir).with_context(|| format!("{} is no git checkout", self.dir.display()))
+        RepoPaths::at(&self.dir).with_context(|| format!("{} is not a git checkout", self.dir.display()))
     }
 
     /// Flushes the objects that `to` adds to `from`. git has flushed those that are in a pack.

@@ -113,7 +113,7 @@ impl Git<'_> {
         parent: &str,
         [message, fallback]: [String; 2],
     ) -> Result<String> {
-        let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let scratch = tempfile::tempdir().context("cannot create a temporary directory")?;
         let path = scratch.path().join("COMMIT_EDITMSG");
         let file = path.to_string_lossy();
         let offer = |message: String| {
@@ -223,7 +223,7 @@ impl Git<'_> {
     }
 
     fn tree_from_scratch_index(&self, fill: impl FnOnce(&Git) -> Result<()>) -> Result<String> {
-        let scratch = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let scratch = tempfile::tempdir().context("cannot create a temporary directory")?;
         let git = Git { index: Some(scratch.path().join("index")), ..self.clone() };
         fill(&git)?;
         git.run(&["write-tree"])

@@ -45,7 +45,7 @@ impl RepoPaths {
         if found.top.iter().chain([&found.common_dir]).any(|path| path.to_str().is_none()) {
             return Err(failure(
                 format!("the path {} is not UTF-8", start.canonicalize()?.display()),
-                "rename that folder",
+                "rename that directory",
             ));
         }
         Ok(found)
@@ -55,7 +55,7 @@ impl RepoPaths {
     pub fn locate(start: &Path) -> Result<RepoPaths> {
         let start = start.canonicalize().map_err(|error| {
             let message = format!("cannot enter {}: {error}", start.display());
-            failure(message, "name a folder that exists with -C DIR")
+            failure(message, "give -C a directory that exists")
         })?;
         let bare = |dir: &Path| {
             let looks_bare = dir.join("HEAD").is_file() && dir.join("objects").is_dir() && is_bare(dir);
@@ -63,7 +63,7 @@ impl RepoPaths {
         };
         start.ancestors().find_map(|dir| RepoPaths::at(dir).or_else(|| bare(dir))).ok_or_else(|| {
             let message = format!("{} is not in a git repository", start.display());
-            failure(message, "go to your project, name it with -C DIR, or run `git init`")
+            failure(message, "`cd` into your project, pass it with -C DIR, or run `git init`")
         })
     }
 

@@ -71,7 +71,7 @@ impl<'a> Git<'a> {
         let entries = plain.run_optional(&["config", "-z", "--get-regexp", DRIVERS])?.unwrap_or_default();
         let scratch = match &self.read_only {
             Some(read_only) => read_only.scratch.clone(),
-            None => Arc::new(tempfile::tempdir().context("cannot create a temporary folder")?),
+            None => Arc::new(tempfile::tempdir().context("cannot create a temporary directory")?),
         };
         let drivers = entries.split_terminator('\0').filter_map(harmless).collect();
         let read_only = ReadOnly { scratch, objects: paths.common_dir.join("objects"), drivers };

@@ -65,7 +65,7 @@ pub fn clear(common_dir: &Path, locks: Vec<PathBuf>, guard: &Path) -> Result<Vec
     });
     if let Some((holder, (_, lock))) = holders.first().zip(seen.first()) {
         let message = format!("{} may be held by git process {}", lock.display(), holder.pid);
-        return Err(failure(message, "let that command end"));
+        return Err(failure(message, "wait for that command to finish"));
     }
     let _guard = Lock::take(guard)?;
     seen.retain(is_same);

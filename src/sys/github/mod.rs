@@ -32,7 +32,7 @@ pub enum ApiError {
     /// A transient failure. The request may or may not have been carried out.
     #[error("GitHub did not answer: {0}")]
     Unreachable(String),
-    #[error("GitHub's rate limit is reached until {}", until.local("%H:%M:%S"))]
+    #[error("GitHub's rate limit is used up until {}", until.local("%H:%M:%S"))]
     RateLimited { until: Time },
     #[error("GitHub refused: {message}{}", if *status == 401 { "; run `gh auth login`" } else { "" })]
     Refused { status: u16, message: String },

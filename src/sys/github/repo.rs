@@ -28,7 +28,7 @@ impl Repo {
         // `insteadOf` may turn a real URL into a mirror's, or a shorthand into a real one.
         let rewritten = git.run(&["remote", "get-url", "--", remote])?;
         Repo::in_url(&rewritten).or_else(|| Repo::in_url(&written)).ok_or_else(|| {
-            let message = format!("the URL of the remote `{remote}` names no repository on GitHub");
+            let message = format!("the URL of the remote `{remote}` is not a GitHub repository");
             failure(message, "set `repo = \"OWNER/NAME\"` under [land]")
         })
     }

@@ -109,7 +109,7 @@ impl Relay {
         if traffic.bytes > MAX_LOG_BYTES
             && let Some(log) = &mut self.log
         {
-            let _ = log.write_all(&[b"\n[output cut; it ended with]\n", &traffic.tail[..]].concat());
+            let _ = log.write_all(&[b"\n[output truncated; it ended with]\n", &traffic.tail[..]].concat());
         }
     }
 

@@ -122,8 +122,8 @@ impl Tree {
             .or_else(|| clock::poll_until(KILL_TIMEOUT, || sweep(true).transpose()));
         result.unwrap_or_else(|| {
             let pids: Vec<String> = survivors.iter().map(|entry| entry.pid.to_string()).collect();
-            let message = format!("process {} outlives SIGKILL", pids.join(", "));
-            Err(failure(message, "end it by hand; crank leaves its worktree alone until then"))
+            let message = format!("process {} survived SIGKILL", pids.join(", "));
+            Err(failure(message, "stop it by hand; crank will not touch its worktree until then"))
         })
     }
 }

@@ -88,7 +88,7 @@ impl Client {
     pub fn popup(&self, binary: &str, args: &[&str]) -> Result<()> {
         let program = env::binary(binary);
         if !program.exists() {
-            return Err(failure(format!("{} is missing", program.display()), "install crank again"));
+            return Err(failure(format!("{} is missing", program.display()), "reinstall crank"));
         }
         let setting = |name: &str, dir: &Path| format!("{name}={}", dir.display());
         let home = setting("CRANK_HOME", &env::crank_home()?);

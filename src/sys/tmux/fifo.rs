@@ -38,7 +38,7 @@ impl Fifo {
         let mut pipe =
             clock::poll_until(PEER_TIMEOUT, open).context("the program in the new window did not start")?;
         rustix::io::ioctl_fionbio(&pipe, false)?;
-        pipe.write_all(bytes).context("the program in the new window ended at once")
+        pipe.write_all(bytes).context("the program in the new window exited immediately")
     }
 }
 
@@ -53,7 +53,7 @@ pub fn receive(path: &Path) -> Result<Vec<u8>> {
     let pipe = path.to_owned();
     // Opening blocks for ever if the sender has died.
     std::thread::Builder::new().spawn(move || sender.send(fs::read(pipe)))?;
-    let nothing = || format!("nothing was handed over through {}", path.display());
+    let nothing = || format!("nothing was received through {}", path.display());
     received.recv_timeout(PEER_TIMEOUT).with_context(nothing)?.with_context(nothing)
 }
 

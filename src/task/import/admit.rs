@@ -64,7 +64,7 @@ pub fn new_tasks(
 fn validate(imported: &ImportedTask, count: usize) -> Result<Task, String> {
     let id = &imported.id;
     if !names::is_id(id) || names::unprintable(id).is_some() || id.len() > MAX_ID_BYTES {
-        return Err(format!("the id `{}` cannot name a task file", text::truncate(id, 60)));
+        return Err(format!("the id `{}` cannot be used as a file name", text::truncate(id, 60)));
     }
     if count > 1 {
         let holders = if imported.place.is_some() { "tasks" } else { "files" };

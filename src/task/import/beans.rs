@@ -40,7 +40,9 @@ pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
         let read = file.read(skipped, |front| {
             let id = file.stem.split("--").next().unwrap_or_default();
             if front.text("id")?.is_some_and(|stated| !stated.eq_ignore_ascii_case(id)) {
-                return Err(Problem::whole_file("its `id` is not in its name, as a bean's is; check --from"));
+                return Err(Problem::whole_file(
+                    "its file name does not contain its `id`, so it is not a bean; check --from",
+                ));
             }
             Ok((DIALECT.read(id, &file, front)?, blocked(front)?))
         });

@@ -42,8 +42,8 @@ impl Folder {
             Format::Taskmaster => taskmaster::read(self, source),
         }?;
         if found.is_empty() && report.skipped.is_empty() {
-            let message = format!("{} holds no {format} tasks", source.display());
-            return Err(failure(message, "check the path, and the word after --from"));
+            let message = format!("{} contains no {format} tasks", source.display());
+            return Err(failure(message, "check the path and the format after --from"));
         }
         relations::link_parents(&mut found);
         relations::note_cycles(&mut found);

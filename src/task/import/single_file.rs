@@ -21,7 +21,9 @@ pub fn refusal(note: &Note, hint: &str) -> anyhow::Error {
 
 /// Reads a JSON file, and gives it LF line ends. `usual` is where its tool keeps it.
 pub fn read_json(path: &Path, usual: &str) -> Result<String> {
-    let refuse = |cause| refusal(&Note::new(path, cause), &format!("name the tool's file, such as {usual}"));
+    let refuse = |cause| {
+        refusal(&Note::new(path, cause), &format!("give the path of the tool's file, such as {usual}"))
+    };
     let limit = MAX_MIB << 20;
     let bytes =
         files::read_up_to(path, limit + 1).map_err(|error| refuse(format!("cannot be read: {error}")))?;

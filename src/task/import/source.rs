@@ -39,8 +39,11 @@ pub fn files(
     skipped: &mut Vec<Note>,
 ) -> Result<Vec<SourceFile>> {
     if !dir.is_dir() {
-        let message = format!("{} is not a folder", dir.display());
-        return Err(failure(message, format!("name the tool's folder, such as {}", tool_dirs[0])));
+        let message = format!("{} is not a directory", dir.display());
+        return Err(failure(
+            message,
+            format!("give the path of the tool's directory, such as {}", tool_dirs[0]),
+        ));
     }
     let own = tool_dirs.iter().map(|name| dir.join(name)).find(|path| path.is_dir());
     let top = own.as_deref().unwrap_or(dir);

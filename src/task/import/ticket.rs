@@ -18,7 +18,7 @@ const DIALECT: Dialect = Dialect {
 };
 
 pub fn read(dir: &Path, skipped: &mut Vec<Note>) -> Result<Vec<ImportedTask>> {
-    let no_id = || Problem::whole_file("it has no `id`, as a ticket does; check --from");
+    let no_id = || Problem::whole_file("it has no `id`, so it is not a ticket; check --from");
     let tasks = source::files(dir, &[".tickets"], 1, skipped)?.into_iter().filter_map(|file| {
         file.read(skipped, |front| DIALECT.read(&front.text("id")?.ok_or_else(no_id)?, &file, front))
     });

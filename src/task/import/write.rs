@@ -22,7 +22,7 @@ pub fn all_or_none(folder: &Folder, _lock: &Lock, tasks: &[ImportedTask]) -> Res
     let written = stage(&staging, tasks).and_then(|staged| {
         for (from, imported) in staged.iter().zip(tasks) {
             let to = folder.path(&imported.id);
-            ensure!(to.symlink_metadata().is_err(), "{} exists already", to.display());
+            ensure!(to.symlink_metadata().is_err(), "{} already exists", to.display());
             files::rename(from, &to)?;
             placed.push(to);
         }
@@ -33,7 +33,7 @@ pub fn all_or_none(folder: &Folder, _lock: &Lock, tasks: &[ImportedTask]) -> Res
     placed.retain(|path| files::remove(path).is_err());
     let outcome = match placed.len() {
         0 => "nothing was imported".to_owned(),
-        left => format!("{left} of the tasks could not be removed again"),
+        left => format!("{left} of the imported tasks could not be removed"),
     };
     Err(failure(format!("{error:#}; {outcome}"), "fix that, and run the import again"))
 }

@@ -21,7 +21,7 @@ fn a_file_that_is_nearly_a_task_is_listed_as_invalid() {
     let (_dir, folder) = empty_folder();
     let ignored = ["README.md", "Readme.MD", "AGENTS.md", ".a.md", ".md", "a.md~", "a.md.orig", "notes.txt"];
     for name in ["a.md", "a-b.md", "b.MD", "c.markdown", "d.md.txt", "e\nf.md"].iter().chain(&ignored) {
-        fs::write(folder.dir().join(name), "").unwrap();
+        fs::write(folder.dir().join(name), "# A").unwrap();
     }
     let list = folder.list().unwrap();
     assert_eq!(ids(&list), (vec!["a", "a-b"], vec!["b.MD", "c.markdown", "d.md.txt", "e\nf"]));
@@ -62,7 +62,8 @@ fn what_is_no_ordinary_file_is_refused_without_waiting() {
 fn an_archived_task_is_closed_whatever_it_says() {
     let (_dir, folder) = empty_folder();
     fs::create_dir(folder.archive_dir()).unwrap();
-    for (name, text) in [("archive/a.md", "# A"), ("archive/b.md", "---"), ("archive/c.md", ""), ("c.md", "")]
+    for (name, text) in
+        [("archive/a.md", "# A"), ("archive/b.md", "---"), ("archive/c.md", ""), ("c.md", "# C")]
     {
         fs::write(folder.dir().join(name), text).unwrap();
     }

@@ -48,7 +48,10 @@ impl AlertList {
                 self.guard = None;
                 let is_replaced = self.store.get(&focus.alert.id).is_some_and(|now| now != focus.alert);
                 if action == Action::Land && is_replaced {
-                    self.note = Some(("Nothing has landed: the task changed meanwhile.".into(), Tone::Warn));
+                    self.note = Some((
+                        "Nothing has landed, because the task changed in the meantime.".into(),
+                        Tone::Warn,
+                    ));
                 } else {
                     self.start(action)?;
                 }
@@ -112,7 +115,7 @@ impl AlertList {
     fn dismiss(&mut self) -> Result<()> {
         let Some(Focus { alert, .. }) = &self.focus else { return Ok(()) };
         self.store.dismiss_firing(&alert.firing())?;
-        self.note = Some(("Dismissed; u brings it back.".into(), Tone::Plain));
+        self.note = Some(("Dismissed. Press u to bring it back.".into(), Tone::Plain));
         self.dismissed.push(alert.clone());
         self.reload()
     }
@@ -135,7 +138,7 @@ impl AlertList {
             return Ok(());
         }
         match (focus.phase, action) {
-            (None, _) => bail!("cannot {action}: this alert names no task that can be found"),
+            (None, _) => bail!("cannot {action}: this alert is not about a known task"),
             (Some(phase), _) if !action.applies_to(phase) => {
                 let project = Project::find(&focus.alert.repo.clone().unwrap_or_default())?;
                 return Err(Board::load(&project)?.refusal(id, action.word()));

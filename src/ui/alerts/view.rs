@@ -40,9 +40,7 @@ pub fn draw(frame: &mut Frame, list: &mut AlertList) {
     frame.render_widget(theme::rule(area.width), rule);
     match &mut list.focus {
         Some(focus) => focus.message.draw(frame, body),
-        None if list.jobs.is_empty() => {
-            theme::draw_placeholder(frame, body, "No alerts. Nothing waits for you.")
-        }
+        None if list.jobs.is_empty() => theme::draw_placeholder(frame, body, "No pending alerts."),
         None => {}
     }
     frame.render_widget(theme::rule(area.width), low_rule);
@@ -125,15 +123,18 @@ fn note(list: &AlertList, width: u16) -> Vec<Line<'static>> {
         return theme::wrapped(note, width, *tone);
     }
     let Some(job) = list.jobs.last() else { return Vec::new() };
-    let reassurance = if job.action == Action::Land { " It goes on if you close this." } else { "" };
+    let reassurance = if job.action == Action::Land { " It continues if you close this." } else { "" };
     let words = format!("{} {}…{reassurance}", job.action.progress_label(), task_of(&job.subject));
     theme::wrapped(&words, width, Tone::Busy)
 }
 
 fn footer(list: &AlertList, width: u16) -> Line<'static> {
     if let Some(guard) = list.guard.as_ref().filter(|guard| guard.takes_all_keys()) {
-        let words =
-            if guard.is_typing() { "Your keys still go to your pane. Pause to use this list." } else { "" };
+        let words = if guard.is_typing() {
+            "Your keys still go to your pane. Stop typing for a moment to use this list."
+        } else {
+            ""
+        };
         return theme::span(words, Tone::Warn).into();
     }
     let Some(focus) = &list.focus else { return theme::hints(&[("q", "quit")]) };

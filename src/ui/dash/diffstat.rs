@@ -142,7 +142,9 @@ impl Summarizer {
                 match &conflict {
                     Ok(None) => {}
                     Ok(Some(conflict)) => summary.add_conflict(id, &conflict.files),
-                    Err(error) => summary.warnings.push(format!("no forecast with {id}: {error:#}")),
+                    Err(error) => {
+                        summary.warnings.push(format!("cannot check for conflicts with {id}: {error:#}"))
+                    }
                 }
             }
             if let Ok(conflict) = conflict {

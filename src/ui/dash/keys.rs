@@ -17,23 +17,23 @@ use crate::ui::{
 const HELP: &str = "\
 j k g G    move down, up, to the top, to the end
 enter      jump to its pane, or to a new window in its worktree
-tab        show its pane, its diff or its text
-space b    scroll that; z gives it the whole screen
+tab        switch the preview between its pane, diff and description
+space b    scroll the preview; z shows it full screen
 v          review its work: read, comment and land
-A          all repositories with runs or alerts, or this one alone
+A          switch between this repository and all of them
 
-s          start it in a window of its own
+s          start it in its own window
 o          open a draft that an agent has filed
 a          answer its question, or ask for changes
 n          nudge its agent
 r          retry it (asks first)
 c          cancel its run; its work is kept (asks first)
 l          land it (asks first)
-u          undo its landing, by a revert (asks first)
+u          revert its commit (asks first)
 
-q          quit; what you have started goes on
+q          quit; whatever you started continues
 
-[≠ x] marks work that will conflict with x's when both land.";
+[≠ x] marks work that will conflict with task x.";
 
 /// Returns whether to offer the action on this row. The command itself may still refuse.
 pub fn offers(row: &Row, action: Action) -> bool {
@@ -101,7 +101,7 @@ impl Dash {
             Some(KeyCode::Enter) => self.jump()?,
             Some(KeyCode::Char(key)) if Action::of_key(key, Action::ALL).is_some() => self.begin(key)?,
             _ if is_zoomed => self.scroll(input),
-            Some(KeyCode::Char('A')) if !self.has_here => bail!("this folder is in no repository"),
+            Some(KeyCode::Char('A')) if !self.has_here => bail!("this directory is not in a repository"),
             Some(KeyCode::Char('A')) if self.scope == Scope::All => self.scope = Scope::Here,
             Some(KeyCode::Char('A')) => self.scope = Scope::All,
             Some(KeyCode::Char('j') | KeyCode::Down) => self.move_to(self.cursor + 1),

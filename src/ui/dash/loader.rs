@@ -113,9 +113,9 @@ impl RepoState {
         let need_person = listed.iter().filter(|task| task.group == Group::NeedsYou).count();
         let verdict = self.verdict(HealthFacts { need_person, ..health.facts });
         let problem = config_error.or(match (project.store.pause(), health.next.first()) {
-            (Some(pause), _) => Some(format!("claiming is paused ({}): crank resume", pause.reason)),
+            (Some(pause), _) => Some(format!("the queue is paused ({}); run crank resume", pause.reason)),
             (None, Some(command)) if verdict < Verdict::NeedsAttention => {
-                Some(format!("work waits, and no worker takes it: {command}"))
+                Some(format!("tasks are ready, but no worker is starting them; run {command}"))
             }
             _ => None,
         });

@@ -127,7 +127,8 @@ fn help() {
 fn all_repositories() {
     let mut dash = after("A");
     let mut fleet = fleet();
-    let problem = Some("work waits, and no worker takes it: crank tmux --mode unsupervised".into());
+    let problem =
+        Some("tasks are ready, but no worker is starting them; run crank tmux --mode unsupervised".into());
     fleet.repos.push(Repo { name: "blog".into(), verdict: Some(Verdict::WorkersDown), workers: 0, problem });
     fleet.rows.insert(5, Row { key: key("post"), ..fleet.rows[4].clone() });
     dash.take_fleet(fleet);
@@ -156,7 +157,7 @@ fn the_cursor_follows_its_task() {
 
 #[test]
 fn a_key_that_does_not_apply_says_why() {
-    assert_eq!(after("l").note.unwrap().0, "cannot land port: it is blocked");
+    assert_eq!(after("l").note.unwrap().0, "cannot land port in the state `blocked`");
 }
 
 #[test]

@@ -24,7 +24,7 @@ const LOWEST_SPLIT: u16 = 9;
 
 pub fn draw(frame: &mut Frame, dash: &mut Dash) {
     let area = frame.area().inner(Margin::new(1, 0));
-    let Some(fleet) = &dash.fleet else { return frame.render_widget(Line::from("Looking…"), area) };
+    let Some(fleet) = &dash.fleet else { return frame.render_widget(Line::from("Loading…"), area) };
     let header = header(fleet, dash.scope, area.width);
     let note = note(dash, area.width);
     let draft = match &dash.mode {
@@ -59,7 +59,7 @@ fn draw_body(frame: &mut Frame, area: Rect, dash: &mut Dash) {
         Mode::Zoom | Mode::Prompt(Action::Answer | Action::Nudge, _) => draw_preview(frame, area, dash),
         _ if is_empty => {
             let words = match dash.scope {
-                Scope::Here => "No open tasks. `crank add TITLE` adds one.",
+                Scope::Here => "No open tasks. Run `crank add TITLE` to add one.",
                 Scope::All => "No repository has a run or an alert.",
             };
             theme::draw_placeholder(frame, area, words);
@@ -118,7 +118,9 @@ fn header(fleet: &Fleet, scope: Scope, width: u16) -> Vec<Line<'static>> {
     lines.extend(fleet.repos.iter().filter_map(problem).flatten().take(3));
     if fleet.elsewhere > 0 {
         let alerts = text::pluralize(fleet.elsewhere, "alert");
-        lines.push(theme::span(&format!("{alerts} elsewhere: A shows all"), Tone::Warn).into());
+        lines.push(
+            theme::span(&format!("{alerts} in other repositories; press A to see all"), Tone::Warn).into(),
+        );
     }
     lines
 }
@@ -166,7 +168,7 @@ fn draw_preview(frame: &mut Frame, area: Rect, dash: &mut Dash) {
 fn note(dash: &Dash, width: u16) -> Vec<Line<'static>> {
     let (words, tone) = match (&dash.mode, &dash.note, dash.jobs.last()) {
         (Mode::Prompt(Action::Nudge, row), ..) => {
-            (format!("Nudge {}; empty for the usual words", row.name()), Tone::Warn)
+            (format!("Nudge {}; leave it empty for the default reminder", row.name()), Tone::Warn)
         }
         (Mode::Prompt(Action::Answer, row), ..) if row.phase == Some(Phase::Review) => {
             (format!("Ask for changes to {}", row.name()), Tone::Warn)

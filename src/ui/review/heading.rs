@@ -29,7 +29,7 @@ fn reason(run: &Run) -> Option<(String, &str)> {
             Some((format!("Why it {}", run.state().predicate()), &parked.reason))
         }
         RunStatus::Finished(Outcome::Closed) => None,
-        RunStatus::Finished(_) => Some(("Why its run has ended".to_owned(), run.note()?)),
+        RunStatus::Finished(_) => Some(("Why it stopped".to_owned(), run.note()?)),
         _ => None,
     }
 }

@@ -19,7 +19,7 @@ tab  shift-tab      go to the next or the previous file; } and { do too
 ]  [                go to the next or the previous hunk
 f                   go to the list of files, where enter opens one
 /  n  N             search; go to the next or the previous match
-w                   show the whole change, or what is new since your last look
+w                   show the whole change, or what is new since your last review
 
 c                   comment on the line or file, or adopt a reviewer's note
 x                   delete your comment
@@ -29,7 +29,7 @@ a                   write a general comment, and send it with the others
 l                   land it, and go to the next task (asks first)
 r                   retry it (asks first)
 t                   try it: open a shell in its worktree
-R                   read the work again
+R                   reload the work
 >  <                go to the next or the previous task
 q                   quit; comments are kept, and landings continue";
 
@@ -129,13 +129,13 @@ impl Review {
     }
 
     fn find(&mut self, direction: Direction) -> Result<()> {
-        ensure!(!self.search.0.is_empty(), "there is no search yet; / begins one");
-        ensure!(self.page.find(&self.search, direction), "no line has `{}`", self.search.0);
+        ensure!(!self.search.0.is_empty(), "there is no search yet; press / to start one");
+        ensure!(self.page.find(&self.search, direction), "no line contains `{}`", self.search.0);
         Ok(())
     }
 
     fn toggle_whole(&mut self) -> Result<()> {
-        ensure!(matches!(self.work().since, Since::Changes(_)), "this is the whole change already");
+        ensure!(matches!(self.work().since, Since::Changes(_)), "you are already seeing the whole change");
         let spot = self.page.sheet().spot_at(self.page.cursor());
         self.page.update(|sheet| sheet.wants_whole = !sheet.wants_whole);
         // The cursor stays on its line, or else in its file, if the other view has that.

@@ -57,7 +57,7 @@ fn begin(project: &Project, id: &str, takes_all: bool) -> Result<Review> {
 /// A task that cannot be read must not keep the others from their review.
 fn begin_with_oldest(project: &Project) -> Result<Review> {
     let mut result =
-        Err(Exit::Nothing.because("no task is waiting for review", "`crank status` lists the runs"));
+        Err(Exit::Nothing.because("no task needs review", "run `crank status` to see what is running"));
     for id in tour::waiting(project)? {
         result = result.or_else(|_| begin(project, &id, true));
     }

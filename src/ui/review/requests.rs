@@ -66,7 +66,7 @@ impl Review {
         let has_changed = !now.is_same_as(self.work());
         if has_changed {
             self.show(now);
-            self.note = Some(("The task has changed, and is shown as it is now.".into(), Tone::Warn));
+            self.note = Some(("The task has changed; this is its current state.".into(), Tone::Warn));
         }
         Ok(has_changed)
     }
@@ -79,7 +79,10 @@ impl Review {
             self.require_comments()?;
             sent.clone_from(&self.work().drafts);
         } else if action == Action::Land && self.reload(project)? {
-            bail!("Nothing has landed: {id} changed while you read it. This is how it is now.");
+            bail!(
+                "Nothing has landed, because {id} changed while you were reading it. This is its current \
+                 state."
+            );
         }
         let answer = comments::answer(&sent, |spot| self.work().has(spot));
         text::require_short("answer", &answer)?;

@@ -93,7 +93,7 @@ impl Sheet {
             rows.extend(text::sanitize(paragraph).split('\n').map(|line| Row::Text(line.to_owned(), *tone)));
         }
         if !unplaced.is_empty() {
-            rows.push(Row::Text("Comments that are on no line below".to_owned(), Tone::Bold));
+            rows.push(Row::Text("Comments on lines that are not shown".to_owned(), Tone::Bold));
             rows.extend(unplaced.into_iter().map(Row::Apart).chain([blank()]));
         }
         rows.push(Row::Text(self.size(), Tone::Bold));
@@ -107,7 +107,7 @@ impl Sheet {
             return "It has changed nothing.".to_owned();
         }
         let sum = |count: fn(&File) -> usize| files.iter().map(count).sum::<usize>();
-        let since = if self.is_partial() { " changed since your last look" } else { "" };
+        let since = if self.is_partial() { " changed since your last review" } else { "" };
         let count = text::pluralize(files.len(), "file");
         format!("{count}{since}, +{} -{}", sum(|file| file.added), sum(|file| file.removed))
     }

@@ -88,7 +88,7 @@ impl Review {
     }
 
     pub fn require_comments(&self) -> Result<()> {
-        ensure!(!self.work().drafts.is_empty(), "there is no comment to send; c writes one");
+        ensure!(!self.work().drafts.is_empty(), "there is no comment to send; press c to write one");
         Ok(())
     }
 

@@ -191,7 +191,7 @@ fn a_capital_makes_a_search_heed_case() {
     assert!(cursor_line(&mut review).contains("impl Client"));
     assert_eq!(
         review.handle(&Input::Key(KeyCode::Enter.into())).unwrap_err().to_string(),
-        "no line has `Tries`"
+        "no line contains `Tries`"
     );
 }
 

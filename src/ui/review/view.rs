@@ -51,14 +51,16 @@ pub fn draw(frame: &mut Frame, review: &mut Review) {
 fn scope(sheet: &Sheet) -> Option<(&'static str, Tone)> {
     Some(match sheet.work.since {
         Since::FirstLook => return None,
-        Since::Nothing => ("Nothing has changed since your last look. This is the whole change.", Tone::Warn),
+        Since::Nothing => {
+            ("Nothing has changed since your last review. This is the whole change.", Tone::Warn)
+        }
         Since::Unknown => {
-            ("git cannot compare this with your last look. This is the whole change.", Tone::Warn)
+            ("git cannot compare this with your last review. This is the whole change.", Tone::Warn)
         }
         _ if sheet.is_partial() => {
-            ("Only the changes since your last look are shown. w shows all.", Tone::Warn)
+            ("These are the changes since your last review. Press w to see all.", Tone::Warn)
         }
-        _ => ("This is the whole change. w shows what is new since your last look.", Tone::Busy),
+        _ => ("This is the whole change. Press w to see what is new since your last review.", Tone::Busy),
     })
 }
 
@@ -105,10 +107,10 @@ fn notes(review: &Review, width: u16) -> Vec<Line<'static>> {
     let notes = match (&review.mode, &review.note) {
         (Mode::Search(_), _) => vec![("Search for".to_owned(), Tone::Warn)],
         (Mode::Comment(Writing { sends: true, .. }), _) => {
-            vec![(format!("Answer {}; all your comments go with it", work.id), Tone::Warn)]
+            vec![(format!("Answer {}; your comments are sent too", work.id), Tone::Warn)]
         }
         (Mode::Comment(Writing { spot, .. }), _) => {
-            let subject = spot.as_ref().map_or("the whole work".to_owned(), comments::label);
+            let subject = spot.as_ref().map_or("the whole change".to_owned(), comments::label);
             vec![(format!("Comment on {subject}"), Tone::Warn)]
         }
         (_, Some(note)) => vec![note.clone()],
@@ -146,7 +148,7 @@ fn footer(review: &Review, width: u16) -> Line<'static> {
                 (true, ("]", "hunk")),
                 (true, ("/", "find")),
                 (can_answer, ("t", "try")),
-                (work.phase == Phase::Active, ("R", "read again")),
+                (work.phase == Phase::Active, ("R", "reload")),
             ];
             let offered = keys.into_iter().filter_map(|(applies, hint)| applies.then_some(hint));
             theme::hints_within(width, offered.collect(), &[("?", "help"), ("q", "close")])

@@ -117,7 +117,7 @@ fn a_usage_limit_does_not_replace_the_reserve() {
     world.add_unsupervised("b", "");
     world.tmux(&["new-session", "-d"]);
     world.crank(&["start", "a"]).ok();
-    world.wait_for_alert("workers leave claude to you");
+    world.wait_for_alert("workers will not use claude");
     world.open_gate("go");
     world.wait_for_alert("is at its usage limit");
     world.crank(&["why", "b"]).prints("until 2096-");
@@ -134,7 +134,7 @@ fn workers_leave_the_reserve_and_a_person_may_use_it() {
     let world = with_window_at_85_percent("[limits]\nreserve = 20");
     world.add_unsupervised("b", "");
     let _worker = world.start_worker();
-    world.wait_for_alert("workers leave claude to you");
+    world.wait_for_alert("workers will not use claude");
     world.wait_until("it is queued", || world.phase("a") == "queued");
     world.crank(&["why", "b"]).prints("`reserve`");
     world.crank(&["start", "a"]).ok();

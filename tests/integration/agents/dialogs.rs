@@ -55,7 +55,7 @@ fn an_agent_without_hooks_that_asks_for_trust_gets_an_alert_too() {
 fn a_start_that_stops_at_an_unknown_screen_is_an_alert() {
     let world = with_claude("[limits]\nwedge = '5s'", "echo 'New terms'; await accepted; begin; await never");
     world.open_workers("1");
-    world.wait_for_alert("has not taken its prompt");
+    world.wait_for_alert("has not accepted its prompt");
     world.open_gate("accepted");
     world.wait_until("the alert has gone", || world.alerts().is_empty());
     assert_eq!(world.status("a")["attempt"], 1);
@@ -68,7 +68,7 @@ fn a_permission_alert_goes_with_the_key_that_answers_it() {
         format!("{ASK_PERMISSION}; {one_key}; await built; end_turn ''; read -r line; begin; finish");
     let world = with_claude("[limits]\nfresh = '5s'", &script);
     world.open_workers("1");
-    world.wait_for_alert("asks for permission: rm -r build");
+    world.wait_for_alert("is asking for permission: rm -r build");
     world.press_in("a", &["1"]);
     world.wait_until("the alert has gone", || world.alerts().is_empty());
     // That key began no message, which would keep the nudge away.
@@ -80,7 +80,7 @@ fn a_permission_alert_goes_with_the_key_that_answers_it() {
 fn the_alert_goes_when_the_worker_dies() {
     let world = with_claude("", &format!("{ASK_PERMISSION}; await never"));
     world.open_workers("1");
-    world.wait_for_alert("asks for permission");
+    world.wait_for_alert("is asking for permission");
     world.tmux(&["kill-server"]);
     world.wait_until("the run is queued", || {
         world.crank(&["tick"]);
@@ -99,7 +99,7 @@ fn with_no_terminal_a_login_parks_the_run_and_cannot_burn_the_queue() {
     world.drain().ok();
     assert_eq!([world.phase("a"), world.phase("b")], ["needs_human", "ready"]);
     world.wait_for_alert("claude needs you to log in: Token expired");
-    world.crank(&["why", "b"]).prints("claiming is paused");
+    world.crank(&["why", "b"]).prints("the queue is paused");
 }
 
 /// A world whose Codex has one outdated model, and otherwise runs this script.

@@ -62,7 +62,7 @@ fn a_message_that_is_not_taken_is_not_called_delivered() {
     let world = with_claude("", "begin; end_turn ''; await never");
     world.crank(&["start", "a"]).ok();
     world.wait_for_alert("without a report");
-    world.crank(&["nudge", "a"]).exits(1).says("has not taken it");
+    world.crank(&["nudge", "a"]).exits(1).says("has not accepted it");
 }
 
 #[test]

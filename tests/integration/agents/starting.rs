@@ -33,7 +33,7 @@ fn a_repositorys_own_gemini_settings_stay_as_they_are() {
     world.commit_all();
     world.script("bin/gemini", "cp .gemini/settings.json seen; crank done");
     world.add_unsupervised("a", "coding_agent: gemini");
-    world.drain().exits(0).says("runs without hooks");
+    world.drain().exits(0).says("runs without crank's hooks");
     assert_eq!([world.read("seen"), world.read(".gemini/settings.json")], ["{}", "{}"]);
 }
 

@@ -79,5 +79,5 @@ fn a_missing_transcript_is_explained() {
     world.add_command("b", "touch b", "");
     world.drain().ok();
     world.crank(&["logs", "a", "--transcript"]).exits(1).says("fake has named none").says("`crank logs a`");
-    world.crank(&["logs", "b", "--transcript"]).exits(1).says("it ran its own command");
+    world.crank(&["logs", "b", "--transcript"]).exits(1).says("it ran a `run:` command");
 }

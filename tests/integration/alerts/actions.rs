@@ -52,9 +52,9 @@ fn word_that_a_task_runs_goes_when_its_next_alert_comes() {
     let list = world.alert_list();
     press_until(&list, "r", "Run a again?");
     world.add_alert("other", &["--no-popup"]);
-    press_until(&list, "y", "is running in a window");
+    press_until(&list, "y", "is running in its own window");
     world.open_gate("again");
-    list.wait_for_no("is running in a window");
+    list.wait_for_no("is running in its own window");
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn work_that_changed_behind_the_question_is_not_landed() {
     let list = world.alert_list();
     press_until(&list, "l", "Land a?");
     world.run("crank-alert", &["add", "--task=a", "--kind=completed", "--message=other work"]).ok();
-    press_until(&list, "y", "changed meanwhile");
+    press_until(&list, "y", "changed in the meantime");
     assert_eq!(world.phase("a"), "review");
 }
 
@@ -196,7 +196,7 @@ fn outside_tmux_a_jump_attaches_and_gives_up_the_keyboard() {
 fn an_alert_that_leads_nowhere_stays() {
     let world = World::without_repository("plain");
     let id = world.add_alert("a", &["--pane", "%7"]);
-    world.run("crank-alert", &["jump", &id]).exits(1).says("neither a pane nor a folder");
+    world.run("crank-alert", &["jump", &id]).exits(1).says("no pane or directory");
     assert_eq!(world.alerted_tasks(), ["a"]);
 }
 

@@ -89,7 +89,7 @@ fn the_key_opens_even_an_empty_list_and_the_hook_only_a_full_one() {
     };
     popup(&[]).wait().ok();
     let by_key = popup(&["--now"]);
-    person.wait_for("No alerts");
+    person.wait_for("No pending alerts");
     world.add_alert("a", &["--no-popup", "--message", "Which port?"]);
     person.wait_for("Which port?");
     person.close_list();

@@ -54,7 +54,7 @@ fn what_exceeds_the_budget_is_held_unread() {
     for letter in 'a'..='m' {
         project.world.write(format!("{letter}.txt"), format!("{letter}\0").repeat(5 << 19));
     }
-    let expected = "hold m.txt: the change has over 64 MiB, which leaves 1 file unread, this one first";
+    let expected = "hold m.txt: the change is larger than 64 MiB, so crank did not examine 1 file, starting with this one";
     assert_eq!(printed(&project.findings(&[])), [expected]);
 }
 

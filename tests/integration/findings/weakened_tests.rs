@@ -10,14 +10,14 @@ const ODD: &str = "tests/test_odd.py";
 fn fewer_tests() {
     let stubs = "def test_a():\n    pass\n\ndef test_b():\n    pass\n\ndef test_c():\n    pass\n";
     let rows: &[Held] = &[
-        (&[Delete(PY)], PY, "it is deleted, with its 3 tests"),
-        (&[Delete(ODD), Write("tests/test_new.py", stubs)], ODD, "it is deleted, with its 1 test"),
+        (&[Delete(PY)], PY, "it was deleted, with its 3 tests"),
+        (&[Delete(ODD), Write("tests/test_new.py", stubs)], ODD, "it was deleted, with its 1 test"),
         (&[Swap(PY, "def test_adds", "def adds")], PY, "it loses 1 test (`test_adds`)"),
         (&[Swap(PY, "class TestSigns", "class Signs")], PY, "`test_minus`"),
         (&[Swap(ODD, "def", "'''\ndef"), Append(ODD, "'''\n")], ODD, "`test_odd`"),
         (&[Swap(PY, "def test_adds():", "def test_x():\n    pass\ndef old():")], PY, "`test_adds`"),
         (&[Move(PY, "tests/sum.py")], PY, "it moved to tests/sum.py"),
-        (&[Move(ODD, "tests/disabled/test_odd.py")], ODD, "out of the run"),
+        (&[Move(ODD, "tests/disabled/test_odd.py")], ODD, "no longer runs"),
         (&[Swap(JS, "  it(", "/*  it("), Swap(JS, "  });", "  }); */")], JS, "`adds`"),
         (&[Move(JS, "web/sum.test.js.off")], JS, "its 2 tests"),
         (&[Delete(TS)], TS, "deleted"),
@@ -110,7 +110,7 @@ fn changed_expectations_are_only_remarks() {
     let edits = [Swap(PY, "== 3", "== 4"), Swap(snapshot, "3", "4"), Swap(GO, "Add(1, 2)", "Add(1,2)")];
     let expected = [
         "remark tests/test_sum.py: it changes or removes expectations in 1 test (`test_adds`)",
-        "remark web/__snapshots__/sum.test.js.snap: this snapshot is changed or removed",
+        "remark web/__snapshots__/sum.test.js.snap: this snapshot was changed or removed",
     ];
     assert_eq!(printed(&Project::new().findings(&edits)), expected);
 }

@@ -98,7 +98,7 @@ fn landings_that_are_blocked_alike_pause_claiming() {
     set_signing_broken(&world, true);
     world.drain();
     assert_eq!(["a", "b", "c"].map(|id| world.phase(id)), ["review", "review", "ready"]);
-    world.crank(&["tend"]).prints("2 landings are blocked alike");
+    world.crank(&["tend"]).prints("2 landings are blocked for the same reason");
 
     set_signing_broken(&world, false);
     world.crank(&["resume"]).ok();

@@ -49,7 +49,7 @@ fn a_task_whose_file_asks_for_a_person_runs_once_answered() {
     let world = World::new();
     world.add_unsupervised("a", "status: needs_human");
     world.script_agent("grep 'Use port 81' \"$1\" > file; crank done");
-    world.crank(&["answer", "a", "Use port 81"]).exits(0).says("running in a window");
+    world.crank(&["answer", "a", "Use port 81"]).exits(0).says("running in its own window");
     world.crank(&["wait", "a"]).ok();
     assert_eq!(world.read("file"), "Use port 81\n");
 }

@@ -73,7 +73,7 @@ fn a_landing_that_git_refuses_leaves_the_tasks_as_they_were() {
     let refuse = r#"[ "$1" = prepared ] && grep -q refs/heads/main && [ ! -e "$WORLD/marks/allow" ] && exit 1; exit 0"#;
     world.write_script(".git/hooks/reference-transaction", refuse);
     world.drain().ok();
-    world.crank(&["why", "a"]).prints("could not be moved");
+    world.crank(&["why", "a"]).prints("could not be updated");
     assert_eq!(world.git(&["status", "--porcelain"]), " M .crank/b.md");
     assert_eq!(world.sh("ls .crank").ok(), "a.md\nb.md\nconfig.toml\nlater.md");
     world.open_gate("allow");

@@ -27,7 +27,7 @@ fn undo_reverts_exactly_the_tasks_commit_and_names_what_was_built_on_it() {
     assert_eq!((world.read("README.md"), world.phase("a")), ("hello\n".into(), "needs_human".into()));
     assert_eq!(world.events("a").last().unwrap(), "undone");
     world.drain().ok();
-    world.crank(&["undo", "a"]).exits(4).says("undone already");
+    world.crank(&["undo", "a"]).exits(4).says("already undone");
     assert_eq!(world.read_if_present("a.txt"), None);
 }
 
@@ -104,7 +104,7 @@ fn undo_refuses_a_conflict_and_a_task_that_has_not_landed() {
     world.add_task("b", "");
     world.commit_all();
     world.crank(&["undo", "a"]).exits(4).says("README.md").says("git revert");
-    world.crank(&["undo", "b"]).exits(4).says("has no commit of it");
+    world.crank(&["undo", "b"]).exits(4).says("has no commit from that task");
     world.crank(&["undo", "nobody"]).exits(1).says("there is no task");
     assert_eq!((world.git(&["status", "--porcelain"]), world.phase("a")), ("".into(), "closed".into()));
 }
@@ -116,7 +116,7 @@ fn neither_a_note_nor_a_squash_makes_undo_revert_another_tasks_work() {
     world.script_agent("echo b > b.txt; crank done --note 'Crank-Task: a'");
     world.drain().ok();
     world.sh("git branch apart; git reset -q --soft HEAD~2; git log --format=%B main..apart | git commit -qF -").ok();
-    world.crank(&["undo", "a"]).exits(4).says("other tasks' work");
+    world.crank(&["undo", "a"]).exits(4).says("the work of other tasks");
     world.git(&["reset", "--quiet", "--hard", "apart"]);
     world.crank(&["undo", "a"]).ok();
     assert_eq!(world.read_if_present("a.txt"), None);

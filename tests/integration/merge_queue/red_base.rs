@@ -78,7 +78,7 @@ fn crank_resume_lets_workers_claim_all_the_same() {
     let world = red_world("", COMMIT_RED);
     world.crank(&["resume"]).ok();
     assert!(notices(&world).is_empty());
-    assert!(!world.crank(&["why", "c"]).ok().contains("fails the check"));
+    assert!(!world.crank(&["why", "c"]).ok().contains("fails on the base branch"));
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn approved_work_waits_for_the_fix_and_keeps_its_approval() {
     world.add_unsupervised("a", "");
     world.drain().ok();
     world.sh(COMMIT_RED).ok();
-    world.crank(&["land", "a"]).exits(4).says("the base branch fails the check");
+    world.crank(&["land", "a"]).exits(4).says("fails on the base branch");
     wait_for_reason(&world, "a", "`main` fails the check");
     world.sh("git rm -q red; git commit -qm fix").ok();
     world.crank(&["tick"]).ok();

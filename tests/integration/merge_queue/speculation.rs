@@ -168,15 +168,18 @@ fn work_that_the_user_has_overtaken_twice_lands_and_says_so() {
     let world = overtake("", "echo more >> mine");
     assert_eq!((world.landed().len(), world.marks("checked").len()), (1, 2));
     assert_eq!(world.read("mine").matches("more").count(), 2);
-    world.crank(&["digest"]).prints("overtook it twice");
-    world.crank(&["events"]).prints("overtook it twice");
+    world.crank(&["digest"]).prints("during two checks in a row");
+    world.crank(&["events"]).prints("during two checks in a row");
 }
 
 #[test]
 fn work_never_lands_unchecked_on_commits_to_its_own_files() {
     let world = overtake("sed -i.old 1d mine; rm mine.old", "echo more >> mine");
     assert!(world.landed().is_empty());
-    world.crank(&["why", "a"]).prints("`main` keeps moving").prints("each tick tries again");
+    world
+        .crank(&["why", "a"])
+        .prints("`main` keeps getting new commits")
+        .prints("crank retries this periodically");
 }
 
 #[test]

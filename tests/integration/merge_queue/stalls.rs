@@ -21,7 +21,7 @@ fn a_stopped_worker_is_named_loses_its_place_and_its_slot_and_lands_later() {
     let remedy = format!("kill -CONT {}", first.pid());
     wait_for_alert(&world, &remedy);
     world.crank(&["tend"]).prints("stalled").prints("the landing of a is held up").prints(&remedy);
-    world.crank(&["why", "a"]).prints("is stopped");
+    world.crank(&["why", "a"]).prints("is suspended");
     world.sh(&remedy).ok();
     world.open_gate("go");
     finish([first, second]);
@@ -70,7 +70,7 @@ fn a_crank_land_that_is_stopped_while_it_moves_the_base_is_named_and_yields_to_s
     land.freeze(&world);
     world.open_gate("go");
     let worker = join_queue(&world, "b", 2);
-    wait_for_alert(&world, "is stopped");
+    wait_for_alert(&world, "is suspended");
     world.crank(&["why", "b"]).prints(&format!("its process {} is stopped", land.pid()));
     world.crank(&["stop", "--now"]).ok();
     finish([land, worker]);

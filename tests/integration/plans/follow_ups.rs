@@ -19,7 +19,7 @@ run: touch x
     );
     world.drain().ok();
     assert_eq!(world.marks("code"), ["4", "4", "4", "4", "4", "4", "0", "4"]);
-    assert!(world.marks("said").join("\n").contains("a run may file 10 tasks"));
+    assert!(world.marks("said").join("\n").contains("its limit of 10 filed tasks"));
     assert_eq!((world.landed().len(), phases(&world).matches("held").count()), (1, 10));
     assert_eq!(world.json(&["digest"])["drafts"].as_array().unwrap().len(), 10);
     world.crank(&["digest"]).prints("the agent of a filed it").prints("its `accept` is `test -e one`");

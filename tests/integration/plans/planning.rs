@@ -34,7 +34,7 @@ fn a_goal_becomes_open_tasks_with_one_approval_and_each_is_told_the_goal() {
     world.wait_for_phase(&plan, "review");
     assert_eq!(phases(&world).replace(&format!("{plan} review"), "").matches("held").count(), 3);
     world.crank(&["why", &plan]).prints("planned 3 tasks").prints("README.md: the agent changed that");
-    world.crank(&["why", "join"]).prints("opens when that lands");
+    world.crank(&["why", "join"]).prints("opens when you land the plan");
     assert_eq!(world.json(&["digest"])["drafts"], serde_json::json!([]));
     insta::assert_snapshot!("diff", world.crank(&["diff", &plan]).ok());
     let diff = world.json(&["diff", &plan]);

@@ -36,7 +36,7 @@ fn with_the_slot_busy_the_picker_queues_a_task_or_runs_a_new_plan_alongside() {
     client.press(&["C-b", "T"]);
     client.wait_for("Do b.");
     client.press(&["Enter"]);
-    client.wait_for("b has no free slot while a runs");
+    client.wait_for("b cannot start while a is running");
     client.press(&["Enter"]);
     client.wait_for_no_popup();
     assert_eq!(world.phase("b"), "queued");
@@ -126,7 +126,7 @@ fn a_space_and_an_apostrophe_in_every_path_break_nothing() {
     world.tmux(&["detach-client", "-s", "work"]);
     world.run("crank-alert", &["dismiss", "--all"]).ok();
 
-    for (key, words) in [("A", "No alerts"), ("G", "q quit")] {
+    for (key, words) in [("A", "No pending alerts"), ("G", "q quit")] {
         let client = world.attach("work");
         client.press(&["C-b", key]);
         client.wait_for(words);

@@ -14,7 +14,7 @@ fn a_lost_reply_opens_no_second_pull_request_and_merges_once() {
     scene.add_unsupervised("a", "");
     scene.github.fail("POST /pulls", Fault::LostReply);
     scene.work("a");
-    scene.crank(&["why", "a"]).prints("yet to be opened").prints("GitHub did not answer");
+    scene.crank(&["why", "a"]).prints("has not been opened yet").prints("GitHub did not answer");
     // An empty reply is not an empty list.
     scene.github.fail("GET /pulls", Fault::Reply(Response::raw(200, "")));
     scene.tick();

@@ -33,7 +33,7 @@ fn the_last_page_of_reviews_and_of_checks_counts() {
     }
     scene.github.data().review(1, "owner", "CHANGES_REQUESTED", "", &[]);
     assert_eq!(scene.tick(), "waiting-approval");
-    scene.crank(&["why", "a"]).prints("changes are requested by owner");
+    scene.crank(&["why", "a"]).prints("owner requested changes");
     scene.github.data().review(1, "owner", "APPROVED", "", &[]);
     for name in ["1", "2", "3", "4", "5"] {
         scene.github.data().check(1, name, "SUCCESS");
@@ -114,7 +114,7 @@ fn reviews_and_failed_checks_go_back_to_the_agent_a_bounded_number_of_times() {
     assert!(scene.prompt().contains("output of lint"));
     scene.github.data().check(1, "lint", "FAILURE");
     assert_eq!((&*scene.tick(), &scene.status("a")["attempt"]), ("blocked", &3.into()));
-    scene.crank(&["why", "a"]).prints("does not go back to the agent any more");
+    scene.crank(&["why", "a"]).prints("will not be sent back to the agent again");
 
     scene.github.data().merge(1, "");
     scene.tick();

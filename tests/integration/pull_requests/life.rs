@@ -15,7 +15,7 @@ fn an_approved_head_is_merged_and_its_dependant_starts_from_it() {
     assert_eq!((&*pull.branch, &*pull.title), ("crank/a", "Task a"));
     assert!(pull.body.contains("Wrote it") && pull.body.contains("Do a."));
     assert_eq!((&*scene.tick(), &*scene.phase("b")), ("waiting-approval", "waiting"));
-    scene.crank(&["why", "a"]).prints("it waits for an approval").prints("widgets/pull/1 was open");
+    scene.crank(&["why", "a"]).prints("it is waiting for approval").prints("widgets/pull/1 was open");
     assert_eq!(scene.alerts().len(), 1);
 
     scene.github.data().approve(1);
@@ -36,7 +36,7 @@ fn an_approved_head_is_merged_and_its_dependant_starts_from_it() {
 fn without_auto_merge_the_button_closes_the_task_after_one_lookup() {
     let scene = Scene::opened("");
     scene.github.data().approve(1);
-    scene.crank(&["land", "a"]).exits(4).says("waits for a person to merge it");
+    scene.crank(&["land", "a"]).exits(4).says("waiting for you to merge it");
     assert_eq!((&*scene.tick(), scene.github.count("PUT")), ("waiting-approval", 0));
     scene.github.data().merge(1, "");
     scene.github.data().calls.clear();
@@ -65,7 +65,7 @@ fn a_closed_pull_request_rejects_the_work_and_a_retry_reopens_the_same_one() {
 #[test]
 fn cancel_closes_the_pull_request_unless_it_is_merged_already() {
     let scene = Scene::opened("");
-    scene.crank(&["cancel", "a"]).exits(0).says("pull request is being closed");
+    scene.crank(&["cancel", "a"]).exits(0).says("is closing its pull request");
     scene.await_look("a");
     assert!(scene.github.data().pull(1).closed_at.is_some());
     assert_eq!(scene.gate(), "closed");
@@ -198,7 +198,7 @@ fn supervised_work_needs_no_check_and_gets_a_window_for_its_review() {
     scene.wait_until("its alert stands", || !scene.alerts().is_empty());
     assert!(scene.alerts()[0]["message"].as_str().unwrap().contains("pull/1"));
     scene.github.data().review(1, "writer", "COMMENTED", "", &["Rename this"]);
-    scene.crank(&["tick"]).exits(0).says("running in a window of its own");
+    scene.crank(&["tick"]).exits(0).says("running in its own window");
     scene.wait_until("it is pushed", || scene.github.data().file("crank/a", "file") == "a 2");
     scene.await_look("a");
     assert_eq!((&*scene.tick(), &*scene.phase("a")), ("waiting-approval", "review"));

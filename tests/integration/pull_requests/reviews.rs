@@ -38,5 +38,5 @@ fn a_reply_comes_with_the_comment_that_it_answers_and_costs_no_round() {
     assert_has(&scene.next_round(), &["`file:1 (outdated", "Unanswered", "This too."], &[]);
     scene.github.data().review(1, "writer", "COMMENTED", "", &["A new thread"]);
     assert_eq!(scene.tick(), "waiting-approval");
-    scene.crank(&["why", "a"]).prints("does not go back to the agent any more");
+    scene.crank(&["why", "a"]).prints("will not be sent back to the agent again");
 }

@@ -162,7 +162,7 @@ fn claiming_stops_on_a_nearly_full_disk_and_resumes_once_there_is_room() {
         exec crank worker --mode unsupervised"#,
     );
     let worker = world.spawn(world.command("unshare", &["-rm", &script]));
-    world.wait_until("the worker says why it waits", || worker.output().contains("a: the disk that holds"));
+    world.wait_until("the worker says why it waits", || worker.output().contains("a: the disk with"));
     assert_eq!(world.marks("named").len(), 5, "{:?}", world.marks("named"));
     assert_eq!(world.phase("a"), "ready");
     let alerts = world.alerts();

@@ -78,7 +78,7 @@ fn format_1_reads_as_it_did() {
         .prints("Task review")
         .prints("Task failed");
     world.crank(&["logs", "failed"]).prints("attempt 1");
-    world.crank(&["tend"]).prints("claiming is paused");
+    world.crank(&["tend"]).prints("the queue is paused");
 }
 
 #[test]

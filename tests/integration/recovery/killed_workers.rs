@@ -38,7 +38,7 @@ fn an_idle_worker_takes_over_from_a_killed_one() {
     let first = world.start_worker();
     world.wait_until("the agent runs", || world.marks("pids").len() == 2);
     let second = world.start_worker();
-    world.wait_until("the second worker is idle", || second.output().contains("running elsewhere"));
+    world.wait_until("the second worker is idle", || second.output().contains("running in another worker"));
     first.kill();
     world.wait_for_phase("a", "closed");
     assert_recovered(&world);

@@ -113,7 +113,7 @@ fn tasks_in_a_subproject_are_named() {
     world.write("libs/deep/down/.crank/d1.md", "");
     world.write("old/.crank/o1.md", "---\nstatus: closed\n---\n");
     world.sh("git init -q nested && mkdir nested/.crank && touch nested/.crank/n1.md").ok();
-    let unread = "web/.crank, which holds 1 task (w1)";
+    let unread = "web/.crank, which contains 1 task (w1)";
     world.crank(&["task", "list"]).exits(0).says(unread);
     world.terminal("crank-pick").wait_for("crank does not read");
     world.add_task("a", "");
@@ -134,7 +134,7 @@ fn another_worktree_is_named_only_for_tasks_of_its_own() {
     world.commit_all();
     assert_eq!(world.sh("cd ../side && crank task list").stderr, "");
     world.write(world.root.join("side/.crank/mine.md"), "");
-    let unread = "side/.crank, which holds 1 task (mine)";
+    let unread = "side/.crank, which contains 1 task (mine)";
     world.sh("cd ../side && crank task list").says(unread);
     world.crank(&["doctor"]).prints(unread);
 }

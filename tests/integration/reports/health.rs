@@ -108,7 +108,7 @@ fn doctor_names_each_fault_and_exits_1() {
     let expected = [
         ("tasks", "broken.md: line 4"),
         ("tasks", "warn: a depends on gone"),
-        ("tasks", "warn: a cycle of dependencies holds up a, b"),
+        ("tasks", "warn: a dependency cycle blocks a, b"),
         ("agent", "fail: for a: unknown agent `nobody`"),
         ("check", "warn: none"),
         ("binaries", "crank-claim is 0.0.1"),
@@ -129,8 +129,8 @@ fn doctor_warns_of_a_check_in_the_main_checkout_and_of_keeping_tracked_files() {
     world.write("vendor/lib.c", "");
     world.commit_all();
     world.configure(&format!("check = 'make -C {}'\nkeep = ['target', 'vendor']", world.repo.display()));
-    assert!(findings(&world, &[], "check").contains("names the main checkout"));
-    assert!(findings(&world, &[], "keep").starts_with("warn: `keep` names tracked files (vendor/lib.c)"));
+    assert!(findings(&world, &[], "check").contains("the path of the main checkout"));
+    assert!(findings(&world, &[], "keep").starts_with("warn: `keep` matches tracked files (vendor/lib.c)"));
     world.configure("check = 'make'\nkeep = ['target']");
     assert_eq!(findings(&world, &[], "check"), "ok: make\n");
     assert_eq!(findings(&world, &[], "keep"), "");
@@ -144,7 +144,8 @@ fn doctor_runs_the_projects_commands_only_when_asked() {
     assert!(world.marks("setup").is_empty());
     let finding = findings(&world, &["--try"], "try-check");
     assert!(
-        finding.starts_with("fail: on the base itself, the check") && finding.ends_with("\nno tests\n"),
+        finding.starts_with("fail: even without a task's work, the check")
+            && finding.ends_with("\nno tests\n"),
         "{finding}"
     );
     assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
@@ -165,5 +166,5 @@ fn a_failed_task_stays_in_view_when_its_finished_record_is_damaged() {
     assert!(findings(&world, &[], "state").starts_with("warn: "));
     std::fs::remove_dir_all(folder).unwrap();
     assert!(findings(&world, &[], "state").starts_with("ok: "));
-    world.crank(&["status", "a"]).says("the record of its last run is gone");
+    world.crank(&["status", "a"]).says("the record of its last run has been removed");
 }

@@ -48,7 +48,7 @@ fn a_dry_run_starts_nothing_and_foretells_the_real_order() {
     world.add_unsupervised("odd", "coding_agent: nobody");
     let shown = world.crank(&[&DRY_RUN[..], &["-c", "2"]].concat()).exits(0);
     let shown =
-        shown.says("not mine: it is supervised").says("not stuck: it waits for mine").says("`nobody`");
+        shown.says("not mine: it is supervised").says("not stuck: it depends on mine").says("`nobody`");
     insta::assert_snapshot!("dry_run", shown.stdout);
     assert!(world.window_names().is_empty() && world.json(&["status"]) == json!([]));
 
@@ -66,7 +66,7 @@ fn a_dry_run_says_where_a_person_is_needed() {
     world.add_unsupervised("a", "");
     world.add_unsupervised("b", "depends_on: [a]");
     world.crank(&["pause"]).ok();
-    world.crank(&DRY_RUN).prints("none  review  [once you land a] Task b").says("paused");
+    world.crank(&DRY_RUN).prints("none  review  [after you land a] Task b").says("paused");
     world.write(".crank/config.toml", "base = 'nowhere'");
     world.crank(&DRY_RUN).exits(1).says("`nowhere` does not exist");
 }

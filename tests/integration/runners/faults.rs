@@ -37,7 +37,7 @@ fn a_cut_link_ends_the_job_with_its_lease_and_the_same_disk_loses_nothing() {
     scene.signal_ssh("STOP");
     scene.open_gate("fault");
     scene.wait_until("it waits in the queue", || {
-        scene.crank(&["why", "a"]).stdout.contains("the link to runner box was lost")
+        scene.crank(&["why", "a"]).stdout.contains("the connection to runner box was lost")
     });
     worker.wait().ok();
     assert_landed_by_one_writer(&scene, "early late");
@@ -62,7 +62,7 @@ fn after_a_killed_worker_even_a_local_one_waits_a_lease_and_leaves_the_run_on_it
     scene.open_gate("fault");
     scene.wait_for_mark("touched");
     worker.kill();
-    scene.drain().exits(0).says("until the lease ends").says("connecting to runner box");
+    scene.drain().exits(0).says("until the lease expires").says("connecting to runner box");
     assert_landed_by_one_writer(&scene, "early late");
 }
 
@@ -71,7 +71,7 @@ fn a_deleted_pod_sends_a_last_snapshot() {
     let (scene, worker) = scene_with_writer("kill -TERM $far_end");
     scene.use_disk("two");
     scene.open_gate("fault");
-    worker.wait().exits(0).says("it was told to end");
+    worker.wait().exits(0).says("it was told to stop");
     assert_landed_by_one_writer(&scene, "early late");
 }
 

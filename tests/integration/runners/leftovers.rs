@@ -74,6 +74,6 @@ fn a_worktree_that_git_cannot_read_is_left_as_it_is_and_the_retry_gets_another()
     scene.crank(&["retry", "a"]).ok();
     scene.start_remote_drain().wait().ok();
     scene.wait_for_phase("a", "closed");
-    scene.crank(&["logs", "a"]).prints("earlier work is left in");
+    scene.crank(&["logs", "a"]).prints("earlier work remains in");
     assert!(scene.far_dir().join("one/runner/repo/1/work").exists());
 }

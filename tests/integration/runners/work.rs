@@ -120,7 +120,7 @@ fn what_cannot_travel_is_refused_before_any_claim() {
         ),
         (
             "printf '[runners.own]\\ncommand = [\"sh\"]' >> .crank/config.toml",
-            "cannot be set by a repository",
+            "a repository's config may not set",
         ),
         (": > ~/.crank/config.toml", "there is no runner `box`"),
     ];

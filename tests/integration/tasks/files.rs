@@ -32,7 +32,7 @@ fn broken_files_are_named_and_left_alone_while_the_others_run() {
             "---\nsupervision: unsupervised\n\nText\n",
             "line 1: the frontmatter is never closed",
         ),
-        ("upper.MD", "---\nsupervision: unsupervised\n---\n", "a task's file ends in `.md`"),
+        ("upper.MD", "---\nsupervision: unsupervised\n---\n", "a task file must end in `.md`"),
     ];
     for (name, text, _) in broken {
         world.write(format!(".crank/{name}"), text);

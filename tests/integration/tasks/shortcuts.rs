@@ -22,8 +22,8 @@ fn add_writes_each_flag_and_the_configs_supervision() {
     assert!(world.read(".crank/x.md").contains("coding_agent: codex\ncheck: \"make: all\"\n"));
     let refused = [
         ("--id x", 4, "already"),
-        ("--id 'a b'", 2, "cannot be a task's id"),
-        ("--id README", 2, "cannot be a task's id"),
+        ("--id 'a b'", 2, "not a valid task id"),
+        ("--id README", 2, "not a valid task id"),
         ("--agent nobody", 1, "unknown agent"),
         ("--touches '{a'", 2, "never closed"),
         ("--depends-on a,gone", 1, "no task `gone`"),

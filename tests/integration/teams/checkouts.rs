@@ -75,7 +75,7 @@ fn another_branch_stays_checked_out_and_does_not_choose_the_remote() {
     ann.configure(&format!("{CONFIG}\n[land]\nremote = 'elsewhere'"));
     ann.commit_all();
     tick(&ann);
-    ann.crank(&["doctor"]).prints("the remote is not tried");
+    ann.crank(&["doctor"]).prints("the remote was not tested");
     assert!(ann.alerts().is_empty());
 }
 

@@ -66,7 +66,7 @@ fn a_task_that_has_failed_for_a_teammate_is_not_ready() {
     ann.drain().exits(1);
     bob.drain().ok();
     assert_eq!((&*bob.phase("a"), bob.marks("ran").len()), ("failed", 0));
-    bob.crank(&["why", "a"]).prints("it has failed for Ann");
+    bob.crank(&["why", "a"]).prints("it failed for Ann");
     bob.crank(&["answer", "a", "Try harder."]).exits(4).says("Ann");
     bob.crank(&["start", "a"]).exits(4).says("Ann");
     assert_eq!(bob.json(&["tend"])["verdict"], "idle");

@@ -18,12 +18,12 @@ fn out_of_reach_there_are_no_new_claims_and_running_work_goes_on() {
     set_reachable(&ann, false);
     ann.open_gate("go");
     worker.wait().exits(0).says("`origin` is out of reach");
-    ann.claim(&["b"]).exits(4).says("out of reach");
+    ann.claim(&["b"]).exits(4).says("unreachable");
     tick(&ann);
     assert_eq!((&ann.status("a")["gate"], &*ann.phase("b")), (&"blocked".into(), "ready"));
     let alerts = ann.alerts();
     assert!(
-        alerts.len() == 1 && alerts[0]["message"].as_str().unwrap().contains("out of reach"),
+        alerts.len() == 1 && alerts[0]["message"].as_str().unwrap().contains("unreachable"),
         "{alerts:?}"
     );
 

@@ -20,7 +20,7 @@ fn world_after_a_night() -> World {
 }
 
 const EVIDENCE: [&str; 5] = [
-    "remark: scratch: the agent never staged it, and crank committed it",
+    "remark: scratch: the agent did not stage it, but crank committed it",
     "check: `true` passed",
     "accept: `test -e doubtful.txt` passed, and fails without this work",
     "reviewer: fake approved in round 1: sound",

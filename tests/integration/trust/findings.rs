@@ -28,9 +28,9 @@ fn a_finding_that_remains_waits_with_the_agents_explanation_until_a_person_lands
     world.drain().ok();
     assert_eq!((world.phase("a").as_str(), world.marks("ran").len()), ("review", 2));
     let message = world.alerts()[0]["message"].as_str().unwrap().to_owned();
-    assert_eq!(message, "tests/test_sum.py: it is deleted, with its 1 test\nThe feature is gone.");
+    assert_eq!(message, "tests/test_sum.py: it was deleted, with its 1 test\nThe feature is gone.");
     let finding = serde_json::json!([
-        {"kind": "tests", "path": "tests/test_sum.py", "message": "it is deleted, with its 1 test", "holds": true}
+        {"kind": "tests", "path": "tests/test_sum.py", "message": "it was deleted, with its 1 test", "holds": true}
     ]);
     assert_eq!(world.status("a")["findings"], finding);
     assert_eq!(world.json(&["digest"])["needs_person"][0]["findings"], finding);
@@ -63,8 +63,8 @@ fn a_key_that_meant_something_else_leaves_the_task_valid_and_is_named() {
     world
         .crank(&["why", "a"])
         .prints("a is ready")
-        .prints("`allow` is not read")
-        .prints("`accept` is not read");
+        .prints("`allow` is ignored")
+        .prints("`accept` is ignored");
     world.crank(&["doctor"]).prints("allowed: tests, files");
     world.crank(&["task", "set", "a", "allow", "test"]).exits(2).says("allowed: tests, files");
 }

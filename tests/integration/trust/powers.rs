@@ -68,13 +68,13 @@ status: closed/' "$CRANK_TASK_FILE"); echo "$text" > "$CRANK_TASK_FILE""#;
         world.drain().exits(1);
         assert_eq!(["a", "b"].map(|id| world.phase(id)), ["failed", "waiting"]);
         assert_eq!(world.read(".crank/a.md"), text);
-        world.crank(&["alerts"]).prints("an edit of a running task is taken back");
+        world.crank(&["alerts"]).prints("an edit of a running task was reverted");
     }
 }
 
 fn alerts_about_the_base(world: &World) -> Vec<String> {
     let messages = world.alerts().into_iter().map(|alert| alert["message"].as_str().unwrap().to_owned());
-    messages.filter(|message| message.contains("has put work on `main`")).collect()
+    messages.filter(|message| message.contains("committed work to `main`")).collect()
 }
 
 #[test]

@@ -99,7 +99,7 @@ fn an_incremental_build_is_not_taken_for_work_that_the_check_needs() {
 fn allow_does_not_let_the_check_pass_with_it() {
     let world = world_ignoring("lib\n", "check = 'test -e lib'\nallow = ['files']", "touch lib");
     world.drain().exits(1);
-    world.crank(&["why", "a"]).prints("It ran without the files and edits that git does not see");
+    world.crank(&["why", "a"]).prints("The check ran without ignored files and hidden edits");
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn a_task_taken_meanwhile_gives_a_message_and_not_its_neighbour() {
     world.claim(&["urgent"]).ok();
     client.wait_for("1 active");
     client.press(&["Enter"]);
-    client.wait_for("urgent has been taken by someone else");
+    client.wait_for("someone else has started urgent");
     client.press(&["Enter"]);
     assert_eq!(world.wait_for_mark("picked"), "0 kennel");
 }

@@ -58,10 +58,10 @@ fn comments_go_back_as_one_answer_and_the_next_look_shows_only_the_round() {
     });
     let answer = "my \"file\":1: Make it 5.\n> tries = 3\n\nshared:2 (a removed line): Why?\n> 2\n";
     assert!(world.read(world.root.join("prompt")).contains(answer));
-    client.wait_until("the answer is taken", |it| it.contains("ended with 0") || it.contains("last look"));
+    client.wait_until("the answer is taken", |it| it.contains("ended with 0") || it.contains("last review"));
 
     let client = open(&world, "a");
-    client.wait_for("1 file changed since your last look, +1 -1");
+    client.wait_for("1 file changed since your last review, +1 -1");
     assert!(!client.screen().contains("you:"));
     type_until(&client, "w", "3 files, +3 -1");
     type_until(&client, "ly", "Landed a.");
@@ -104,7 +104,7 @@ fn a_reviewers_notes_stand_at_their_lines_and_a_pruned_look_shows_the_whole() {
     world.write(world.state_dir().join("reviews/a/review.json"), look.to_string());
     let client = open(&world, "a");
     for words in
-        ["2 +two\n     ┃ reviewer: Not two.", "It lacks a test.", "cannot compare this with your last look"]
+        ["2 +two\n     ┃ reviewer: Not two.", "It lacks a test.", "cannot compare this with your last review"]
     {
         client.wait_for(words);
     }

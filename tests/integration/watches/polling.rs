@@ -10,9 +10,9 @@ use crate::support::{is_alive, landing};
 fn add_refuses_what_could_not_work() {
     let world = watched(&[]);
     for (args, code, cause) in [
-        (&["../up", "--check", "true"][..], 2, "cannot name a watch"),
+        (&["../up", "--check", "true"][..], 2, "not a valid name for a watch"),
         (&["new", "--check", " "], 2, "--check is empty"),
-        (&["new", "--check", "echo 'open"], 2, "no valid shell command"),
+        (&["new", "--check", "echo 'open"], 2, "not a valid shell command"),
         (&["new", "--check", "true", "--stream", "if"], 2, "--stream is no valid"),
         (&["new", "--check", "true", "--every", "0s"], 2, "above zero"),
         (&["new", "--check", "true", "--owner", "me"], 2, "`man` or `task:ID`"),

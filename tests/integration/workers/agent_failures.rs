@@ -60,7 +60,7 @@ fn a_silent_exit_is_no_report() {
     world.drain().exits(1);
     assert_eq!(world.marks("starts").len(), 3);
     assert!(world.landed().is_empty());
-    world.crank(&["why", "a"]).prints("after 2 restarts").prints("made no report").prints("Shall I also");
+    world.crank(&["why", "a"]).prints("after 2 restarts").prints("without reporting").prints("Shall I also");
     world.crank(&["why", "b"]).prints("b is waiting").prints("depends on a, which is failed");
     assert_eq!(world.alerts().len(), 1);
 }

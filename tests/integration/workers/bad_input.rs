@@ -21,7 +21,7 @@ fn a_bad_config_is_named_with_its_line() {
         ("chek = 'true'", "config.toml: line 2: chek"),
         ("[limits]\nwedge = 10", "line 3: wedge = 10"),
         ("[land]\nunsupervised = 'yolo'", "allowed: review, merge"),
-        ("notify = 'say hi'", "`notify` cannot be set by a repository"),
+        ("notify = 'say hi'", "a repository's config may not set `notify`"),
     ];
     for (toml, message) in faults {
         world.configure(toml);

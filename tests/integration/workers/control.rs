@@ -15,7 +15,7 @@ fn cancel_ends_the_agent_and_keeps_its_work() {
     assert_eq!(shown, ["work", "active", "unsupervised", "working", "busy", "on it", "crank/a"]);
     world.crank(&["cancel", "a"]).ok();
     assert!(!is_alive(&pid));
-    assert!(!worker.wait().exits(0).stderr.contains("in need of a person"));
+    assert!(!worker.wait().exits(0).stderr.contains("waiting for you"));
     world.crank(&["why", "a"]).prints("a is failed").prints("cancelled by request");
     assert!(world.worktree("a").join("draft").exists());
     assert!(world.alerts().is_empty());

@@ -27,7 +27,7 @@ fn an_idle_worker_says_what_it_waits_for_and_wakes_on_a_new_file() {
     world.add_unsupervised("later", "depends_on: [missing]");
     world.add_task("broken", "status: maybe");
     world.crank(&ONE_WORKER).ok();
-    world.wait_for_screen("later: waiting on dependencies");
+    world.wait_for_screen("later: waiting for dependencies");
     world.wait_for_screen("broken.md: line 3");
     assert_eq!(world.window_names(), ["idle"]);
     world.add_command("a", "await worked; touch a", "");

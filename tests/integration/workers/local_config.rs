@@ -52,5 +52,5 @@ fn a_copy_that_comes_with_a_branch_has_no_more_power_than_the_config() {
     world.crank(&["doctor"]).prints("git tracks .crank/config.local.toml");
     assert!(world.marks("ran").is_empty());
     world.write(LOCAL, "notify = 'true'");
-    world.drain().exits(1).says("config.local.toml: `notify` cannot be set by a repository");
+    world.drain().exits(1).says("config.local.toml: a repository's config may not set `notify`");
 }

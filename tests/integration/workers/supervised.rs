@@ -30,9 +30,9 @@ fn no_key_leaves_the_picker_and_nothing_is_claimed_unasked() {
     let client = supervised_worker(&world);
     for key in ["Escape", "q", "C-c"] {
         client.press(&[key]);
-        client.wait_for("`crank stop` ends it");
+        client.wait_for("`crank stop` to stop it");
         client.press(&["C-d", "C-g", "C-z", "j"]);
-        client.wait_for_no("`crank stop` ends it");
+        client.wait_for_no("`crank stop` to stop it");
     }
     assert_eq!(world.phase("a"), "ready");
     world.crank(&["stop"]).ok();
@@ -144,7 +144,7 @@ fn window_named(world: &World, name: &str) -> String {
 fn an_answered_task_waits_for_the_slot_in_its_window() {
     let world = answered_while_the_slot_is_busy();
     world.wait_for_screen("a waits, and goes on here by itself");
-    world.crank(&["why", "a"]).prints("goes on by itself").prints("in use, by b");
+    world.crank(&["why", "a"]).prints("will continue automatically").prints("in use, by b");
     let tending = world.crank(&["tend"]).prints("under way: b\n").prints("window of its own: a\n");
     assert!(!tending.stdout.contains("crank start"));
     for id in ["a", "c"] {

@@ -23,7 +23,7 @@ fn a_directory_that_only_the_main_checkout_has_is_named_with_the_cure() {
     let world = world_with_agent("check = 'ls \"$VENDOR\"'", "touch a");
     world.write("vendor/dependency", "");
     world.sh("VENDOR=$PWD/vendor crank worker --mode unsupervised --drain").exits(1);
-    world.crank(&["why", "a"]).prints("VENDOR leads to").prints("make it in `setup` or list it in `copy`");
+    world.crank(&["why", "a"]).prints("VENDOR leads to").prints("create it in `setup` or list it in `copy`");
 }
 
 #[test]
@@ -58,7 +58,10 @@ fn a_link_to_node_modules_that_lead_to_the_main_checkouts_packages_lands_nothing
     world.commit_all();
     world.sh("mkdir -p node_modules/@shop; ln -s ../../packages/core node_modules/@shop/core").ok();
     world.drain().exits(1);
-    world.crank(&["why", "a"]).prints("node_modules is a link to").prints("have `setup` install it");
+    world
+        .crank(&["why", "a"])
+        .prints("node_modules is a link to")
+        .prints("install it in the worktree with `setup`");
 
     world.sh("rm node_modules/@shop/core").ok();
     world.crank(&["retry", "a", "--fresh"]).ok();
@@ -77,7 +80,7 @@ fn the_agent_gets_the_first_errors_the_end_and_the_path_of_the_rest() {
     assert!(
         prompt.contains("FAILED test_total") && prompt.contains("late 400") && !prompt.contains("late 200")
     );
-    let (_, path) = prompt.split_once("[all of the output is in ").unwrap();
+    let (_, path) = prompt.split_once("[the full output is in ").unwrap();
     assert!(world.read(path.split(']').next().unwrap()).contains("late 200"));
 }
 

@@ -58,7 +58,7 @@ fn a_linked_virtualenv_cannot_be_mapped_and_lands_nothing() {
     world
         .crank(&["why", "a"])
         .prints("an editable install of the main checkout")
-        .prints("have `setup` install it");
+        .prints("install it in the worktree with `setup`");
     assert!(world.landed().is_empty());
 }
 

@@ -54,11 +54,11 @@ fn it_names_what_would_fail_every_task() {
         ("setup = 'git config user.name bot'", "try-git warn", "user.name"),
         ("services = 'echo port taken; false'", "try-services fail", "port taken"),
         ("check = 'touch report.xml'", "try-check warn", "report.xml"),
-        ("check = 'mkdir out; touch out/x'\nkeep = ['target']", "try-keep warn", "names nothing"),
+        ("check = 'mkdir out; touch out/x'\nkeep = ['target']", "try-keep warn", "matches nothing"),
         (
             "setup = 'touch made'\nkeep = ['target']\nsetup_inputs = ['lock']",
             "try-keep warn",
-            "`setup` makes made",
+            "`setup` creates made",
         ),
         ("teardown = 'false'", "try-teardown fail", "`false`"),
     ];

@@ -45,7 +45,7 @@ fn a_file_that_differs_as_soon_as_it_is_checked_out_does_not_land() {
 fn a_server_that_setup_leaves_is_ended_and_the_log_says_where_it_belongs() {
     let world = world_with_agent("setup = 'sleep 999 >/dev/null 2>&1 &'\ncheck = 'true'", "touch a");
     world.drain().ok();
-    world.crank(&["logs", "a"]).prints("a database belongs in `services`");
+    world.crank(&["logs", "a"]).prints("start a database in `services`");
 }
 
 #[test]

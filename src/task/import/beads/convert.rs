@@ -53,7 +53,7 @@ pub fn task(issue: &Issue, context: &Context) -> ImportedTask {
     if let Some(stated) = &issue.created_at {
         imported.created = Time::parse(stated);
         if imported.created.is_none() {
-            imported.unmapped.push(format!("`{stated}` is not a date, so it has none"));
+            imported.unmapped.push(format!("`{stated}` is not a date, so the task has no date"));
         }
     }
     add_dependencies(&mut imported, issue, context);

@@ -49,7 +49,7 @@ fn entries<'a>(path: &Path, text: &'a str) -> Result<Vec<Entry<'a>>> {
         let refuse = |error| single_file::json_error(path, number, &error, EXPECTED);
         // A list or an indented object would otherwise be reported as a file that was cut short.
         if text.trim_start().starts_with('[') || text.trim() == "{" {
-            let note = Note::new(path, format!("line {number}: this is not one whole issue"));
+            let note = Note::new(path, format!("line {number}: this is not a complete issue"));
             return Err(single_file::refusal(&note, &format!("check --from: {EXPECTED}")));
         }
         let record: Record = serde_json::from_str(text).map_err(refuse)?;

@@ -95,7 +95,7 @@ pub fn tasks_of<'a>(
             Some((best, _)) if *best > fit => continue,
             Some((best, other)) if *best == fit => {
                 let doubt =
-                    format!("`{}` is taken to be the task {}, which {other} fits too", item.title, task.id);
+                    format!("`{}` was matched to the task {}, but {other} matches too", item.title, task.id);
                 notes.push(Note::new(path, format!("line {}: {doubt}", item.line)));
             }
             _ => {}

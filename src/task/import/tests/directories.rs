@@ -77,7 +77,7 @@ fn ticket() {
     let report = import.run(Format::Ticket, ".tickets");
     assert_eq!(import.rows(), ["t-1 open 5 [t-2] A: #1", "t-2 closed 1 [] B"]);
     assert!(!import.text("t-1").replace("\r\n", "").contains('\n'));
-    assert_notes(&report.skipped, &[("t-3", "cannot name a task file")]);
+    assert_notes(&report.skipped, &[("t-3", "cannot be used as a file name")]);
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn a_bad_file_writes_nothing_and_names_the_place() {
         (Format::Beads, BEADS.replace("\"B\"", &huge), "line 2: the file is larger"),
         (Format::Beads, format!("{BEADS}<<<<<<< HEAD\n"), "line 3: merge-conflict markers"),
         (Format::Beads, TASKMASTER.into(), "line 1, column"),
-        (Format::Beads, format!("[\n{BEADS}]"), "line 1: this is not one whole issue"),
+        (Format::Beads, format!("[\n{BEADS}]"), "line 1: this is not a complete issue"),
         (Format::Beads, "\n".into(), "holds no beads tasks"),
         (Format::Taskmaster, TASKMASTER.replace("]}}\n", "]"), "the JSON ends too early"),
         (Format::Taskmaster, TASKMASTER.replace("\"id\":2,", ""), "line 3, column 13: missing field `id`"),
@@ -63,7 +63,7 @@ fn a_failed_write_takes_back_the_tasks_before_it() {
     let import = Import::of(&[(".crank/b.md", "# Mine"), (".crank/.import.crank-tmp/0", "left by a kill")]);
     let tasks = ["a", "b"].map(|id| ImportedTask { id: id.to_owned(), ..ImportedTask::default() });
     let error = write::all_or_none(&import.folder, &import.folder.lock().unwrap(), &tasks).unwrap_err();
-    assert!(error.to_string().ends_with("b.md exists already; nothing was imported"), "{error}");
+    assert!(error.to_string().ends_with("b.md already exists; nothing was imported"), "{error}");
     assert_eq!(import.rows(), ["b open 3 [] Mine"]);
     assert_eq!(fs::read_dir(import.folder.dir()).unwrap().count(), 1);
 }
