@@ -1,5 +1,5 @@
 #!/bin/sh
-# git, for chaos.sh. A command for which an order stands is killed a few milliseconds in.
+# git, for chaos.sh. A command for which an order is pending is killed a few milliseconds in.
 # The order holds the delay, and 1 if the worker that runs the command dies too.
 order=
 for word; do

@@ -17,7 +17,7 @@ pub struct Runner {
     /// The names of the only variables that travel.
     #[serde(default, deserialize_with = "names")]
     pub env: Vec<String>,
-    /// How long a job may go on without word from home.
+    /// How long a job may continue without word from home.
     #[serde(default = "default_lease", deserialize_with = "lease")]
     pub lease: Duration,
 }

@@ -131,7 +131,7 @@ pub fn worker_wait_reason(
     }
 }
 
-/// Returns what finished work waits for, if it has been put down on its way to the base.
+/// Returns what finished work waits for, if it has been requeued on its way to the base.
 pub fn landing_wait_reason(
     runs: &Runs,
     merging: &Merging,

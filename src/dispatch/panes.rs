@@ -33,7 +33,7 @@ fn unregister(tmux: &Tmux, pane: &str) {
     let _ = tmux.run(&["set-option", "-su", &format!("{OPTION}{pane}")]);
 }
 
-/// The home checkout of the worker in this pane.
+/// The main checkout of the worker in this pane.
 pub fn repository_of(tmux: &Tmux, pane: &str) -> Option<PathBuf> {
     let home = tmux.run(&["show-options", "-sqv", &format!("{OPTION}{pane}")]).ok()?;
     (!home.is_empty()).then(|| home.into())

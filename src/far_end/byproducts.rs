@@ -14,7 +14,7 @@ use crate::worktree::byproducts::{content_of, new_files};
 enum Kind {
     /// It holds the content with which the last attempt began.
     Made(Option<Fingerprint>),
-    /// A change to it is no edit: a service goes on writing to it, or it is a secret.
+    /// A change to it is no edit: a service keeps writing to it, or it is a secret.
     Live,
 }
 

@@ -9,7 +9,7 @@ use crate::runner::RunContext;
 use crate::sys::git::{Commit, Git, Merge};
 use crate::worktree::fork_point;
 
-/// Applies `work` to the tree `onto`, as a cherry-pick does. `git` is in the home checkout, so that every process
+/// Applies `work` to the tree `onto`, as a cherry-pick does. `git` is in the main checkout, so that every process
 /// merges by the same attributes.
 pub fn apply(git: &Git, work: &Work, onto: &str) -> Result<Merge> {
     if onto == work.start.tree {

@@ -12,7 +12,7 @@ use crate::sys::{env, terminal::Size, text::Fingerprint};
 use crate::words;
 
 pub const VERSION: u32 = 1;
-/// The far end's first line, which the version follows. What a login prints before it is passed over.
+/// The far end's first line, which the version follows. What a login prints before it is skipped.
 pub const GREETING: &str = "crank-runner protocol";
 /// How long after the end of its lease a job is surely gone.
 pub const STOP_TIME: Duration = tree::TERM_TIMEOUT.saturating_add(Duration::from_secs(1));

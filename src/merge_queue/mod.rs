@@ -220,7 +220,7 @@ impl MergeQueue {
         self.settle();
     }
 
-    /// Builds the chain anew on the base as it is.
+    /// Builds the chain again on the base as it is.
     pub fn restart(&mut self) {
         self.root.clone_from(&self.base.tree);
         self.is_stale = false;

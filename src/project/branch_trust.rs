@@ -1,6 +1,6 @@
 //! Keeps crank from running what someone else's branch brings, just because it is checked out.
 //!
-//! While the home checkout is off the recorded base, the task files and config that its commits add or
+//! While the main checkout is off the recorded base, the task files and config that its commits add or
 //! change are untrusted, and nothing acts on them unasked.
 //!
 //! A switch takes the index lock, writes the files, replaces the index, and only then moves HEAD. A worker

@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::config::Pattern;
 use crate::sys::git::Git;
 
-/// Returns what `copy` names in the home checkout, as paths from its top. A directory's ends in a slash.
+/// Returns what `copy` names in the main checkout, as paths from its top. A directory's ends in a slash.
 /// A directory that is not ignored stands for what is ignored inside it.
 pub fn copied_paths(home: &Path, patterns: &[Pattern]) -> Result<Vec<PathBuf>> {
     let git = Git::at(home);

@@ -1,4 +1,4 @@
-//! One repository as crank sees it: its home checkout, its tasks and its store.
+//! One repository as crank sees it: its main checkout, its tasks and its store.
 
 mod branch_trust;
 mod copied;
@@ -104,7 +104,7 @@ impl Project {
         Git::at(&self.home)
     }
 
-    /// Returns the git command, such as a rebase, that is unfinished in the home checkout.
+    /// Returns the git command, such as a rebase, that is unfinished in the main checkout.
     pub fn unfinished_operation(&self) -> Option<UnfinishedOperation> {
         self.git().unfinished_operation().map(UnfinishedOperation)
     }
@@ -152,7 +152,7 @@ impl Project {
         Ok(self.private_dir()?.join("runs").join(run.as_str()))
     }
 
-    /// The branch that work lands on: the config's, else the one that the home checkout is on.
+    /// The branch that work lands on: the config's, else the one that the main checkout is on.
     pub fn base(&self, config: &Config) -> Result<String> {
         if let Some(base) = &config.base {
             return Ok(base.clone());

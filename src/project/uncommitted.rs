@@ -111,7 +111,7 @@ fn have_same_bytes(one: &Path, other: &Path) -> bool {
 
 impl Project {
     /// Returns which of `paths` are uncommitted, or none if git cannot tell. It starts git only if one of
-    /// them is a file in the home checkout, and `worktree`, where there is one yet, lacks that file's text.
+    /// them is a file in the main checkout, and `worktree`, where there is one yet, lacks that file's text.
     pub fn uncommitted_files(
         &self,
         config: &Config,

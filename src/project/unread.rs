@@ -21,9 +21,9 @@ const NEARBY_ENTRIES: usize = 2000;
 pub enum Search {
     /// The current directory and those above it.
     Here,
-    /// The user's other worktrees, and the first levels of the home checkout.
+    /// The user's other worktrees, and the first levels of the main checkout.
     Nearby,
-    /// All that git lists in the home checkout.
+    /// All that git lists in the main checkout.
     Everywhere,
 }
 
@@ -97,7 +97,7 @@ impl Project {
         linked.chain(self.paths.main_worktree()).collect()
     }
 
-    /// Returns the directories near the top of the home checkout. A nested repository has tasks of its own.
+    /// Returns the directories near the top of the main checkout. A nested repository has tasks of its own.
     fn subdirectories(&self) -> Vec<PathBuf> {
         let is_searched = |entry: &walkdir::DirEntry| {
             let name = entry.file_name().to_string_lossy();
@@ -119,7 +119,7 @@ impl Project {
             .collect())
     }
 
-    /// Returns the files in `.crank/` at the last commit that `worktree` shares with the home checkout.
+    /// Returns the files in `.crank/` at the last commit that `worktree` shares with the main checkout.
     fn tasks_at_fork(&self, worktree: &Path) -> Result<Vec<String>> {
         let git = self.git();
         let Some(head) = git.in_dir(worktree).resolve("HEAD")? else { return Ok(Vec::new()) };

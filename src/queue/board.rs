@@ -162,7 +162,7 @@ impl<'p> Board<'p> {
             !self.undone_names.is_empty() && self.undone_names.contains(&text::safe_name(&task.id));
         if is_marked && history().undone_texts.contains(&task.fingerprint) {
             let is_old_copy = match self.has_lost_undo(&task.id) {
-                // With the undo's own commit gone, the landing stands again.
+                // With the undo's own commit gone, the landing counts again.
                 true => task.status != Status::Closed,
                 // On a base that has the undo, only a person writes that text.
                 false => {

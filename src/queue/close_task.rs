@@ -32,7 +32,7 @@ pub fn closed_text(open: &[u8], answers: &[Answer]) -> Option<Vec<u8>> {
     task::parse("", &closed).is_ok().then_some(closed)
 }
 
-/// Edits the file in the home checkout, and leaves it uncommitted. It is idempotent.
+/// Edits the file in the main checkout, and leaves it uncommitted. It is idempotent.
 pub fn close_file(run: &mut LockedRun) -> Result<()> {
     let tasks = &run.project.tasks;
     let id = renamed::new_id(run.project, run).unwrap_or_else(|| run.task_id.clone());

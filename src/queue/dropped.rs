@@ -154,7 +154,7 @@ impl Record {
 }
 
 /// Returns the commits that have left their base. The caller holds the queue lock.
-/// Where git cannot answer, the last answer stands.
+/// Where git cannot answer, the last answer is used.
 pub(super) fn list(project: &Project) -> Vec<Dropped> {
     let mut record = load(project);
     let mut moved: Vec<String> = record

@@ -193,7 +193,7 @@ impl<'a> RunContext<'a> {
         self.run.save()
     }
 
-    /// git in the home checkout, for what concerns the whole repository.
+    /// git in the main checkout, for what concerns the whole repository.
     pub fn repo_git(&self) -> Git<'static> {
         self.project.git().marked(self.run.git_mark()).within(self.config.limits.check.0)
     }
@@ -209,7 +209,7 @@ impl<'a> RunContext<'a> {
         run(&git.unless(&give_up))
     }
 
-    /// Like [`RunContext::check_interrupt`], while a hook runs. Ticks go on, so that one which hangs is noticed.
+    /// Like [`RunContext::check_interrupt`], while a hook runs. Ticks continue, so that one which hangs is noticed.
     pub fn must_stop_hook(&self) -> bool {
         self.host.on_idle(self.config);
         self.check_interrupt().is_err()

@@ -50,7 +50,7 @@ impl RunContext<'_> {
         self.remote.as_ref().is_some_and(|remote| remote.set_up.is_some() || self.config.setup.is_none())
     }
 
-    /// Whether the run has to be put down until its runner can be had.
+    /// Whether the run has to be requeued until its runner can be had.
     pub(super) fn has_lost_runner(&self) -> bool {
         let loss = self.remote.as_ref().and_then(|remote| remote.connection.loss());
         self.runner_wait.is_some() || loss.is_some_and(|loss| !loss.is_refusal)

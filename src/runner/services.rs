@@ -1,4 +1,4 @@
-//! Starting the config's `services`, whose processes live until the run is put down.
+//! Starting the config's `services`, whose processes live until its worker releases the run.
 
 use std::time::Duration;
 

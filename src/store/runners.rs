@@ -33,7 +33,7 @@ impl Fence {
         files::remove(&self.0).map(drop)
     }
 
-    /// Returns when it ends, if it stands. The caller has the task's run lock and no job, so no lease is being renewed.
+    /// Returns when it ends, if it is in force. The caller has the task's run lock and no job, so no lease is being renewed.
     pub fn end(&self) -> Result<Option<Time>> {
         // Only a power cut damages one, and a restart outlasts a lease.
         let end = match files::read_json(&self.0).unwrap_or(Some(Record::Until(Time(0)))) {

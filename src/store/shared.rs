@@ -92,7 +92,7 @@ impl Store {
         self.shared.join("team").join(name)
     }
 
-    /// Returns `None` with `sync` off. A damaged file counts as missing, since the next fetch writes it anew.
+    /// Returns `None` with `sync` off. A damaged file counts as missing, since the next fetch writes it again.
     pub fn shared(&self) -> Option<Shared> {
         let shared: Shared = files::read_json(&self.team_file("remote.json")).ok()??;
         // An agent can write here, and must not choose an address for crank to push to.

@@ -141,7 +141,7 @@ pub fn create_document(path: &Path, bytes: &[u8]) -> Result<bool> {
     }
 }
 
-/// Flushes these files to disk, with their directories. One that does not exist is passed over.
+/// Flushes these files to disk, with their directories. One that does not exist is skipped.
 pub fn flush(paths: &[PathBuf]) -> Result<()> {
     const THREADS: usize = 16;
     let dirs: BTreeSet<&Path> = paths.iter().filter_map(|path| path.parent()).collect();

@@ -1,4 +1,4 @@
-//! Keeps a run from going on, and above all from landing, without its claim.
+//! Keeps a run from continuing, and above all from landing, without its claim.
 
 use std::time::Duration;
 

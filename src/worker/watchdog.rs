@@ -12,7 +12,7 @@ const MIN_STALL: Duration = Duration::from_secs(1);
 const DIALOG_TIMEOUT: Duration = Duration::from_secs(3);
 /// The user counts as present at the pane for this long after a key.
 const PRESENCE_TIMEOUT: Duration = Duration::from_secs(30);
-/// An agent that has retried for this long is started afresh, in case the fault is its own.
+/// An agent that has retried for this long is restarted, in case the fault is its own.
 const MAX_RETRYING: Duration = Duration::from_mins(30);
 
 /// Why an agent makes no progress.

@@ -21,7 +21,7 @@ struct Byproduct {
     content: Option<Fingerprint>,
     /// A tracked file that differs from its commit as soon as it is checked out, as after a change of line ends.
     is_tracked: bool,
-    /// A service goes on writing to it, so a change is no edit.
+    /// A service keeps writing to it, so a change is no edit.
     #[serde(default)]
     is_live: bool,
 }

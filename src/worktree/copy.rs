@@ -1,4 +1,4 @@
-//! The config's `copy`: bringing ignored files, such as `.env`, from the home checkout into a worktree.
+//! The config's `copy`: bringing ignored files, such as `.env`, from the main checkout into a worktree.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -101,7 +101,7 @@ fn in_worktree(ctx: &RunContext, dir: &Path) -> Result<PathBuf> {
         return Ok(dir.to_owned());
     }
     let copy = map.to.join(STAND_IN).join("hooks");
-    // It is made anew each time, since an agent can write there.
+    // It is made again each time, since an agent can write there.
     files::remove_any(&map.to.join(STAND_IN))?;
     files::write(&copy.with_file_name(".gitignore"), "*\n")?;
     files::make_dir(&copy)?;

@@ -39,7 +39,7 @@ pub(super) fn follow(ctx: &mut RunContext, inputs: Option<Fingerprint>) -> Resul
     Ok(result)
 }
 
-/// Has the runner remove all that git does not track, so that everything is set up anew.
+/// Has the runner remove all that git does not track, so that everything is set up again.
 pub(super) fn clear(ctx: &mut RunContext) -> Result<()> {
     ctx.ask_runner(&ToRunner::Clear, None)?;
     let remote = ctx.connect()?;

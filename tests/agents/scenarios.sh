@@ -185,9 +185,9 @@ scenario_follow_up_from_the_sandbox() {
 scenario_plan() {
   trust
   crank task close t1
-  steps '{when: "cycle of dependencies", run: "crank add Move --id move --body Move. --accept \"test -e after.txt\""},
-    {when: "cycle of dependencies", run: "crank cancel spare"},
-    {when: "cycle of dependencies", run: "crank done --note mended"},
+  steps '{when: "dependency cycle", run: "crank add Move --id move --body Move. --accept \"test -e after.txt\""},
+    {when: "dependency cycle", run: "crank cancel spare"},
+    {when: "dependency cycle", run: "crank done --note mended"},
     {run: "crank add Move --id move --depends-on tell"}, {run: "crank add Spare --id spare"},
     {run: "crank add Tell --id tell --depends-on move --touches docs"}, {run: $finish}, {hang: true, repeat: true}'
   local plan
@@ -263,7 +263,7 @@ scenario_killed_and_resumed() {
   expect test -z "$(pgrep -xf "cat $HOME/never")"
 }
 
-# The runner `box`: an sshd on the lab's loopback, whose sessions get a home folder of their own.
+# The runner `box`: an sshd on the lab's loopback, whose sessions get a home directory of their own.
 start_runner() {
   local far=$LAB/far
   cp -R "$HOME" "$far"
@@ -359,7 +359,7 @@ scenario_permission_dialog_and_nudge() {
   expect test -e "$HOME/outside"
   local said
   said=$(crank nudge t1 "Yes, wrap up." 2>&1) || fail "$said"
-  expect grep -F 'has taken the message' <<<"$said"
+  expect grep -F 'received the message' <<<"$said"
   wait_until status_has '.note == "enough"'
 }
 

@@ -1,5 +1,5 @@
 #!/bin/sh
-# agent.sh WRITES LINES: goes on with the task's file until it has LINES lines, five a second.
+# agent.sh WRITES LINES: continues the task's file until it has LINES lines, five a second.
 # Each write is first logged outside the runner, with its attempt and the time. A hang-up does not stop it.
 trap '' HUP
 touch "$CRANK_TASK_ID.txt"

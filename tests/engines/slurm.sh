@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2034
-# Slurm with two nodes. As on most clusters, they share the home folder with the machine that submits.
+# Slurm with two nodes. As on most clusters, they share the home directory with the machine that submits.
 
 CLIENT=srun
 S=/run/slurm

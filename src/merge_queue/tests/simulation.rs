@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::*;
 
 const SEEDS: u64 = 500;
-/// The steps in which anything may go wrong. After them only the user's commits may go on.
+/// The steps in which anything may go wrong. After them only the user's commits may continue.
 const UNRULY_STEPS: usize = 300;
 const MAX_STEPS: usize = 20_000;
 

@@ -98,7 +98,7 @@ impl Git<'_> {
         Ok(())
     }
 
-    /// Returns a pack of these commits, without what the `known` ones hold. One that is not here is passed over.
+    /// Returns a pack of these commits, without what the `known` ones hold. One that is not here is skipped.
     pub fn pack(&self, commits: &[String], known: &[String]) -> Result<File> {
         let asked: String = known.iter().filter(|id| is_id(id)).map(|id| format!("{id}\n")).collect();
         let found =

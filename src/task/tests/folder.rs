@@ -8,7 +8,7 @@ fn ids(list: &TaskList) -> (Vec<&str>, Vec<&str>) {
     (list.tasks.iter().map(|task| &*task.id).collect(), list.invalid.iter().map(|file| &*file.id).collect())
 }
 
-/// Returns the folder with a cache in `dir`, which it fills once the files are old enough.
+/// Returns the directory with a cache in `dir`, which it fills once the files are old enough.
 fn with_full_cache(plain: &Folder, dir: &TempDir) -> Folder {
     let cached = plain.clone().cached_in(dir.path().join("cache"));
     let poll = || (cached.list().is_ok() && dir.path().join("cache/tasks").exists()).then_some(());

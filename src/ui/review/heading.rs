@@ -1,4 +1,4 @@
-//! Words what stands above the diff: why the work waits, the evidence, the task, the note and the commit message.
+//! Builds the text above the diff: why the work waits, the evidence, the task, the note and the commit message.
 
 use anyhow::Result;
 

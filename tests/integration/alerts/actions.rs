@@ -34,7 +34,7 @@ fn a_question_is_answered_and_the_work_landed_without_leaving_the_popup() {
     // With this, the list is never empty, and so does not close by itself.
     world.add_alert("other", &["--no-popup"]);
     person.press(&["Enter"]);
-    person.wait_for("1 question, 1 done");
+    person.wait_for("1 question, 1 needs review");
     press_until(&person, "g", "l land");
     press_until(&person, "v", "Reasons for review");
     press_until(&person, "G", "+81");
@@ -94,7 +94,7 @@ fn work_that_changed_behind_the_question_is_not_landed() {
 fn a_refusal_is_shown_and_the_typed_answer_is_kept() {
     let world = after_agent("crank report blocked 'Which port?'");
     let list = world.alert_list();
-    press_until(&list, "l", "cannot land a: it is needs_human");
+    press_until(&list, "l", "cannot land a: it is blocked");
     press_until(&list, "a", "enter send");
     list.type_text("port 81");
     let state = world.state_dir();
@@ -180,7 +180,24 @@ fn after_a_restart_the_same_pane_id_is_not_trusted() {
     world.run("crank-alert", &["jump", "a"]).ok();
     let worktree = world.worktree("a").display().to_string();
     world.wait_until("the worktree is in view", || world.in_view("#{pane_current_path}") == worktree);
-    assert!(world.alerts().is_empty());
+}
+
+#[test]
+fn enter_on_a_question_shows_it_and_leaves_it_pending() {
+    let world = World::new();
+    world.add_unsupervised("a", "");
+    world.script_agent("crank report blocked 'Which port?'");
+    let person = world.person_at("work");
+    // This worker's pane has gone back to waiting for tasks.
+    world.crank(&["tmux", "--mode", "unsupervised", "--detach"]).ok();
+    world.wait_until("the alert is raised", || !world.alerts().is_empty());
+    for _ in 0..2 {
+        world.run("crank-alert", &["jump", "a"]).ok();
+        person.wait_for("Which port?");
+        person.wait_for("crank answer a TEXT");
+    }
+    assert_eq!(world.window_names().iter().filter(|name| *name == "a").count(), 1);
+    assert_eq!(world.alerted_tasks(), ["a"]);
 }
 
 #[test]

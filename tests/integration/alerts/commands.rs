@@ -1,4 +1,4 @@
-//! The alerts folder, through `crank-alert`.
+//! The alerts directory, through `crank-alert`.
 
 use serde_json::{Value, json};
 

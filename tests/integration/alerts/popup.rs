@@ -2,7 +2,7 @@
 
 use crate::support::{Client, World};
 
-/// Calls the clients to a standing alert once more, as a second caller would. It returns only when every
+/// Calls the clients to a pending alert once more, as a second caller would. It returns only when every
 /// client has been shown the alert, so it would never return if it opened a popup that nobody closes.
 #[track_caller]
 fn call_again(world: &World, alert_id: &str) {

@@ -107,7 +107,7 @@ fn clean_finds_the_worktree_of_a_damaged_run_once_that_is_set_aside() {
     world.crank(&["clean", "a", "--force"]).exits(4).says("damaged");
     world.crank(&["task", "close", "a"]).ok();
     world.crank(&["clean", "a"]).exits(4).says("1 commit not on the base");
-    // With its folder deleted by hand, only git still knows of it.
+    // With its directory deleted by hand, only git still knows of it.
     fs::remove_dir_all(worktree).unwrap();
     world.crank(&["clean", "--force"]).exits(0).prints("saved in refs/crank/rescue/");
     assert_eq!(world.git(&["show", &format!("{}:file", refs(&world, "refs/crank")[0])]), "work");

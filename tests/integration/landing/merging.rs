@@ -1,4 +1,4 @@
-//! Landing beside a user who goes on working: their checkout, stash, hooks and signing.
+//! Landing beside a user who keeps working: their checkout, stash, hooks and signing.
 
 use crate::support::{
     World,

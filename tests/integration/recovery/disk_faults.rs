@@ -1,4 +1,4 @@
-//! A full disk, a read-only folder and damaged state: a clear error, and every file whole.
+//! A full disk, a read-only directory and damaged state: a clear error, and every file whole.
 
 use crate::support::{
     Outcome, World,

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::support::World;
 
-/// The name of the repository's folders under `~/.crank`. It is worked out here, since it is part of the format.
+/// The name of the repository's directories under `~/.crank`. It is worked out here, since it is part of the format.
 fn repository_key(world: &World) -> String {
     let hash = Sha256::digest(world.repo.join(".git").to_str().unwrap());
     let hex: String = hash[..4].iter().map(|byte| format!("{byte:02x}")).collect();

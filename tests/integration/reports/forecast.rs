@@ -12,7 +12,7 @@ fn with_lines() -> World {
     world
 }
 
-/// A run that has done `script` and goes on running. `edit N` rewrites that line.
+/// A run that has done `script` and keeps running. `edit N` rewrites that line.
 fn running(world: &World, id: &str, script: &str) -> Background {
     let edit = r#"edit() { sed "$1s/.*/by $CRANK_TASK_ID/" lines > new; mv new lines; }"#;
     world.add_command(id, &format!("{edit}; {script}; mark {id}; await never"), "");

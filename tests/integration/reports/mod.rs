@@ -5,3 +5,4 @@ mod forecast;
 mod futile_runs;
 mod health;
 mod outlook;
+mod states;

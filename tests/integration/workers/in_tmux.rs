@@ -20,6 +20,17 @@ fn running_it_again_adds_only_the_missing_workers() {
 }
 
 #[test]
+fn stopping_the_workers_leaves_the_user_in_tmux() {
+    let world = World::new();
+    let _person = world.person_at("work");
+    world.crank(&ONE_WORKER).ok();
+    world.tmux(&["switch-client", "-t", "crank-repo"]);
+    world.crank(&["stop"]).ok();
+    world.wait_until("the workers' session has closed", || world.panes("#{session_name}") == ["work"]);
+    world.wait_until("the user is back in their own session", || world.in_view("#{session_name}") == "work");
+}
+
+#[test]
 fn an_idle_worker_says_what_it_waits_for_and_wakes_on_a_new_file() {
     let world = World::new();
     let check = world.script("check", "await checked");

@@ -282,7 +282,7 @@ impl World {
         trailers.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect()
     }
 
-    /// Lets every `await NAME` go on.
+    /// Lets every `await NAME` continue.
     pub fn open_gate(&self, name: &str) {
         self.write(self.root.join("marks").join(name), "");
     }
