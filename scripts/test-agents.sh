@@ -1,7 +1,10 @@
 #!/usr/bin/env bash
 # Runs crank with the real agent CLIs, against a scripted model in a network of loopback alone.
-# Usage: test-agents.sh [AGENT]... [SCENARIO]...   (default: all of each; docs/agents.md lists them)
+# Usage: test-agents.sh [AGENT]... [SCENARIO]...   (default: all of each)
 # Linux only. The CLIs, 1.6 GB, are installed into $CRANK_AGENT_CLIS, by default under /var/tmp.
+# The scenarios are in tests/agents/scenarios.sh. Each runs with an empty environment, a new HOME and a dummy key,
+# and needs Node 20 (22.19 for pi) and root or unprivileged user namespaces. `outage` alone takes 12 minutes an
+# agent, so scripts/test.sh has scripts play the agents' hooks instead.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/needs.sh

@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
 # Tries runners on a real Kubernetes and a real Slurm, each set up in namespaces of its own, and a real agent over ssh.
 # It needs Debian or Ubuntu, root and cgroup v1. Kubernetes, 650 MB, is installed into $CRANK_ENGINES by micromamba.
+# Every few seconds a job is deleted or killed, or a link is cut, at random. The run fails if two attempts overlap,
+# a task does not land exactly once, or more than a lease of work is done again.
 set -euo pipefail
 
 ENGINES='kubernetes slurm ssh'

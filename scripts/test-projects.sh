@@ -1,5 +1,9 @@
 #!/usr/bin/env bash
-# Runs `crank init` and three tasks in small projects that are made with the real tools. See docs/init.md.
+# Runs `crank init` and three tasks in small projects that are made with the real tools.
+# It needs the package registries, so it is not part of scripts/test.sh. It installs fixed versions of the package
+# managers into ~/.cache/crank/project-tools/, and Node.js, Python and Go from the system's packages if they are
+# missing. Each project gets a throwaway HOME with a copy of your registry settings, and a failed one is left in
+# /tmp. To add one, see tests/projects/scenario.sh.
 set -euo pipefail
 
 SOURCE=$(cd "$(dirname "$0")/.." && pwd)

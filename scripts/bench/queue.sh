@@ -4,6 +4,7 @@
 # Puts the state back as it was before a claim, so that every claim finds the same.
 UNCLAIM='rm -rf .git/crank/runs/work/active/* .git/crank/locks/runs/t*'
 
+# Task files have about 600 bytes, and each claim is real. Output is discarded, and `cat` pays for its glob.
 bench_queue() {
   local size limit at commands=(crank-claim 'crank-pick --list')
   for size in 100:1.5:40 10000:0.5:4; do

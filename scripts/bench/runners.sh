@@ -33,6 +33,7 @@ can_run_sshd() {
   need ip iproute2
 }
 
+# Times ten tasks, each with its own connection. No network is in the figure.
 bench_ssh() {
   local count=10 more
   can_run_sshd || return 0
@@ -58,6 +59,8 @@ sum_over() {
 # A page that processes share is divided among them.
 proportional_bytes() { awk '$1 == "Pss:" { print $2 * 1024 }' "/proc/$1/smaps_rollup"; }
 
+# Each agent prints a line and edits a file every second, for the 60 s that are measured. More output or a larger
+# repository costs more.
 bench_runners() {
   local workers=32 seconds=60 n pids before
   can_run_sshd || return 0

@@ -6,6 +6,8 @@ OWN_FILE='echo done >"$CRANK_TASK_ID.txt"'
 
 # drain_queue WORKERS AGENT CHECK [CONFIG]: has that many workers do all tasks. Sets TOOK, in seconds, and CHECKS,
 # for each task. Each start of an agent leaves its task and role in $SCRATCH/starts.
+# Each row is one run, from starting the workers until all have drained, and fails unless every task has landed
+# once. The ideal is rounds × (agent + check), where a round is one task for each worker.
 drain_queue() {
   local n
   enter_new_repository throughput 10

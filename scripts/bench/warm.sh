@@ -21,6 +21,8 @@ require_warm_landings() {
   rm "$SCRATCH/worktrees"
 }
 
+# Times one `crank worker --drain` for a `run:` task that adds a constant, with `keep = ["target"]`, beside the same
+# edit and `cargo check --locked` in a warm checkout.
 bench_warmtask() {
   local rounds=5 check='cargo check --locked' edit='echo "pub const EDIT_$$: u32 = 0;" >>src/lib.rs'
   local task="$WORKER --drain" by_hand="cd ../warm-checkout && $edit && $check"
@@ -42,6 +44,7 @@ bench_warmtask() {
     "${TIMES[0]} <= 1.5 * ${TIMES[1]} + 1000"
 }
 
+# Times a new worker until its agent, a shell script, writes to a FIFO.
 bench_warmstart() {
   local runs=5 await_worker='while ls .git/crank/workers/*.json >/dev/null 2>&1; do sleep 0.05; done'
   enter_new_repository warm-start 20000

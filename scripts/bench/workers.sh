@@ -3,6 +3,7 @@
 
 WORKER='crank worker --mode unsupervised'
 
+# Times `crank start` until the agent writes to a FIFO.
 bench_start() {
   local clear
   enter_new_repository start 1000
@@ -32,6 +33,8 @@ all_landed() {
   echo "[ \$(git -C work ls-files 't*.txt' | wc -l) -eq $1 ] && [ \$(git -C work worktree list | wc -l) -eq 1 ]"
 }
 
+# Times one `crank worker --drain` over 20 tasks (5 in the larger repository), including its own start. Each task
+# adds a file, and the check is `true`.
 bench_task() {
   local files count
   for files in 10:20 1000:5; do
@@ -59,6 +62,8 @@ time_fleet() {
   TIMES=("$(calculate "${TIMES[0]} / $2")")
 }
 
+# The time until all workers have drained, divided by the number of tasks. The two sizes run one after the other,
+# and not in turns.
 bench_fleet() {
   local few
   time_fleet 4 40 3
@@ -84,6 +89,7 @@ cpu_time() {
   fi
 }
 
+# CPU time over 50 s, then the resident set. Most of that is the binary's pages, which all workers share.
 bench_idle() {
   # Longer than `poll`, so that it holds one of the worker's looks at the queue.
   local seconds=50 before

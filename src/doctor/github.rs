@@ -66,6 +66,8 @@ fn may_list(gh: &Gh, path: &str) -> Result<bool> {
 }
 
 /// A setting that GitHub does not show to this token counts as allowed.
+/// Only the repository's settings are read. A branch rule that forbids the method shows only when the merge is
+/// refused.
 fn is_allowed(settings: &Value, method: MergeMethod) -> bool {
     let key = match method {
         MergeMethod::Squash => "allow_squash_merge",

@@ -50,7 +50,7 @@ pub fn examine(ctx: &mut RunContext, check: &str) -> Result<Option<(Health, Stri
             let headline = format!(
                 "`{check}` fails {place}, so the agent cannot run it, though crank still runs it outside. \
                  Download what it needs in `setup`, or allow the path or host in {name}'s own settings \
-                 (see docs/agents.md)"
+                 (see docs/agents.md#tests-in-the-sandbox)"
             );
             (Health::Warn, format!("{headline}\n{output}"))
         }

@@ -170,7 +170,7 @@ impl Launcher {
         let hint = match self.mounts {
             Some(_) => {
                 "bubblewrap needs user namespaces, which a container or AppArmor may forbid; allow them \
-                 (see docs/agents.md), or set `sandbox.enabled = false`"
+                 (see docs/agents.md#the-sandbox), or set `sandbox.enabled = false`"
             }
             None => "`sandbox.command` must run the arguments that follow it, and exit with their exit code",
         };

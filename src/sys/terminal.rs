@@ -70,6 +70,7 @@ impl SavedMode {
 
 impl Drop for SavedMode {
     fn drop(&mut self) {
+        // Flushing drops keys that were still meant for the agent, so that they pick nothing in the picker.
         let _ = termios::tcsetattr(io::stdin(), OptionalActions::Flush, &self.0);
     }
 }

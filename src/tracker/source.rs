@@ -21,6 +21,8 @@ pub struct Comment {
 }
 
 /// A listing is either complete or an error. Every change but `comment` is idempotent.
+/// To add a tracker, implement this, give it a word in `TrackerSource`, and add its arm in `tracker::poll`. Intake,
+/// verbs, replies and retries are shared.
 pub trait Source {
     /// Returns what distinguishes this source's keys from another's, such as the repository's name.
     fn identity(&self) -> String;

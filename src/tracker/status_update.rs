@@ -35,6 +35,7 @@ impl StatusUpdate {
     }
 
     /// Returns the task's status, or `None` if there is nothing new, as during a repair or before any run.
+    /// Only the present verb is shown, so one that came and went between two polls never reaches the tracker.
     pub fn of(board: &Board, id: &str) -> Option<StatusUpdate> {
         if let Some(open) = board.runs.of(id) {
             return StatusUpdate::of_run(open);

@@ -15,6 +15,7 @@ use crate::sys::git::{self, Git};
 use crate::sys::{crash, files, lock::Lock, text};
 
 /// Waits for other runs' hooks. Two that stash at once drop each other's entry.
+/// An agent's own commits do not take this lock, so their hooks can still collide.
 fn lock_stash(ctx: &mut RunContext) -> Result<Lock> {
     loop {
         match Lock::try_take(&ctx.project.store.lock_path(LockName::Stash))? {

@@ -36,6 +36,7 @@ impl Ignored {
     }
 
     /// Removes what has come since. It may be built from work that never lands.
+    /// What the check has changed inside an ignored directory that was there before is left to the build tool.
     pub fn remove_newer(self, ctx: &RunContext) -> Result<()> {
         let git = ctx.git()?;
         for entry in git.status_with_ignored()?.ignored.iter().filter(|entry| !self.0.contains(*entry)) {

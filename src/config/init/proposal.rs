@@ -34,6 +34,8 @@ pub struct Proposal {
 }
 
 /// Proposes from the tracked files. If those show no project, it may be one that is not yet committed.
+/// A project with no committed lock file resolves versions afresh in each `setup`, and that lock file lands only if
+/// the agent changes or adds it.
 pub fn propose_for(dir: &Path) -> Result<Proposal> {
     let read = |path: &str| checkout::read_manifest(&dir.join(path));
     let git = Git::at(dir).read_only()?;

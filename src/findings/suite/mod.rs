@@ -54,6 +54,7 @@ fn make_up_for(gained: &[&Test], lost: &[&Test]) -> bool {
     gained.len() >= lost.len() && length(gained) * 2 >= length(lost)
 }
 
+/// New tests anywhere in the change can make up for lost ones, but never for a file that goes with most of its tests.
 fn losses(changes: &[Change], pairing: &Pairing, arguments: &[String]) -> Vec<Finding> {
     let lost = by_file(pairing.lost.iter().copied());
     let gained = by_file(pairing.gained.iter().copied().filter(|it| it.test.name.is_some()));

@@ -105,8 +105,8 @@ impl Git<'_> {
         Ok(self.run_with_stdin(&args, message.as_bytes())?.text())
     }
 
-    /// Makes a commit for the base branch with no worktree. Signing and the hooks on its message apply.
-    /// It gets the `fallback` message if they refuse the first.
+    /// Makes a commit for the base branch with no worktree. Signing and the hooks on its message apply, but not
+    /// `pre-commit`. It gets the `fallback` message if they refuse the first.
     pub fn commit_like_revert(
         &self,
         tree: &str,

@@ -71,7 +71,7 @@ fn receive(listener: &TcpListener) -> (String, String) {
 
 #[test]
 fn the_manuals_recipe_sends_it_to_a_phone() {
-    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/alerts.md")).unwrap();
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/monitoring.md")).unwrap();
     let recipe =
         manual.split("```toml").map(|it| it.split("```").next().unwrap()).find(|it| it.contains("curl"));
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

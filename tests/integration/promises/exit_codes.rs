@@ -42,7 +42,7 @@ fn every_listed_call_still_exits_with_its_code() {
 
 #[test]
 fn every_exit_code_in_the_manual_is_listed() {
-    let page = fs::read_to_string(project_file("docs/pipelines.md")).unwrap();
+    let page = fs::read_to_string(project_file("docs/scripting.md")).unwrap();
     let row = regex_lite::Regex::new(r"(?m)^\| (\d+) \|").unwrap();
     let documented: Facts = row.captures_iter(&page).map(|row| row[1].to_owned()).collect();
     let provoked: Facts =

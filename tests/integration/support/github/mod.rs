@@ -12,6 +12,7 @@
 //!   or `@octokit/openapi` 24.0.0.
 //!
 //! The broken replies that tests inject as a [`Fault`] stand for outages and proxies, and follow no record.
+//! The query and the mutation that crank sends were validated against that GraphQL schema.
 
 mod checks;
 mod graphql;
