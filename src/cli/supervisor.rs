@@ -6,40 +6,49 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use crate::project::Project;
+use crate::runbook::facts::LoopFacts;
 use crate::runbook::init::{Request, Written};
-use crate::runbook::locate::{Folder, PROMPT, RUNBOOK};
+use crate::runbook::locate::{Location, PROMPT, RUNBOOK};
 use crate::runbook::{answers::Trigger, launch, scaffold};
 use crate::sys::tmux::Tmux;
 use crate::sys::tmux::launch::{find_session, session_name};
 use crate::sys::{console, text};
 
-const ANSWERS_EXAMPLE: &str = r#"A file of answers:
+const ANSWERS_EXAMPLE: &str = r#"An answers file:
 
   golden_rule = "Keep the loop able to work; never do its work for it."
   stance = "harness-only"    # or escalate-only, autonomous
   budget = 3                 # optional
   out_of_scope = ["src/"]    # optional
 
-  [[triggers]]               # one such table for each
-  signal = "Three run-log entries in a row name the same task."
-  response = "Tell the loop in PROMPT.md to set that task aside.""#;
+  # These are optional, and replace what crank finds in the loop's files.
+  launch = "./loop.sh 20"    # or: generate_launch = true
+  max_iterations = 20        # 0 means no cap
+  stop_tokens = ["ALL_DONE"]
+  stop_files = ["STOP"]
+  state_files = ["plan.md"]
+
+  [[triggers]]               # one table for each trigger
+  signal = "Three iterations in a row work on the same task."
+  response = "Tell the loop in its prompt to set that task aside.""#;
 
 #[derive(Subcommand, Debug)]
 #[command(defer = true)]
 pub enum Command {
-    /// Write TASKS/NAME/SUPERVISOR.md after a short interview; nothing is started
+    /// Ask a few questions, then write SUPERVISOR.md beside a loop's prompt
     #[command(after_help = ANSWERS_EXAMPLE)]
     Init(InitArgs),
-    /// Make TASKS/NAME/ a loop, with a prompt, a backlog and a run log
+    /// Create a loop in TASKS/NAME/, with a prompt, a backlog and a run log
     NewLoop {
-        /// The name of its folder
+        /// The name of the loop's directory
         name: String,
     },
-    /// Open a tmux window with an agent that follows TASKS/NAME/SUPERVISOR.md
+    /// Open a tmux window with an agent that follows a loop's SUPERVISOR.md
     Run {
-        /// The runbook's folder in TASKS/
+        /// The path of the loop's prompt or runbook, or the name of its directory in TASKS/
+        #[arg(value_name = "PATH|NAME")]
         name: String,
-        /// Use this agent, not the config's
+        /// Use this agent instead of the configured one
         #[arg(long, value_name = "NAME")]
         agent: Option<String>,
     },
@@ -47,15 +56,16 @@ pub enum Command {
 
 #[derive(clap::Args, Debug)]
 pub struct InitArgs {
-    /// The loop's folder in TASKS/; needed only where there are several
+    /// The path of the loop's prompt, or the name of its directory in TASKS/ (default: the only loop there)
+    #[arg(value_name = "PATH|NAME")]
     name: Option<String>,
-    /// Take the answers from this TOML file, and ask nothing
+    /// Read the answers from this TOML file instead of asking
     #[arg(long, value_name = "FILE")]
     answers: Option<PathBuf>,
-    /// Replace a runbook that exists
+    /// Replace an existing runbook
     #[arg(long)]
     force: bool,
-    /// Write it for this repository's crank workers, by default in TASKS/fleet/
+    /// Write the runbook for this repository's crank workers, by default in TASKS/fleet/
     #[arg(long)]
     fleet: bool,
 }
@@ -76,14 +86,14 @@ pub fn run(project: &Project, command: Command) -> Result<()> {
                 request.for_loop()?
             })
         }
-        Command::NewLoop { name } => new_loop(&Folder::named(top, &name)?),
+        Command::NewLoop { name } => new_loop(&Location::named(top, &name)?),
         Command::Run { name, agent } => {
-            let pane = launch::open(project, &Folder::named(top, &name)?, agent.as_deref())?;
+            let pane = launch::open(project, &Location::find(top, &name)?, agent.as_deref())?;
             let window = pane.format("#{session_name}:#{window_index}").unwrap_or(pane.id);
             let verb = if Tmux::current_session().is_some() { "select-window" } else { "attach" };
             console::say(&format!("the supervisor is in tmux window {window}"));
             let target = text::quoted(&window);
-            console::say(&format!("to see it, and answer what it may ask: tmux {verb} -t {target}"));
+            console::say(&format!("to watch it and answer its questions, run: tmux {verb} -t {target}"));
             Ok(())
         }
     }
@@ -96,26 +106,34 @@ fn workers_session(project: &Project) -> String {
     name.unwrap_or_else(|| session_name(&project.name()))
 }
 
-fn print_summary(Written { folder, answers }: &Written) -> Result<()> {
-    let mut lines = vec![
-        format!("Wrote {}", folder.relative(RUNBOOK)),
+fn print_summary(Written { location, answers, facts }: &Written) -> Result<()> {
+    let mut lines = vec![format!("Wrote {}", location.relative(RUNBOOK))];
+    lines.extend(facts.iter().flat_map(LoopFacts::summary).map(|(label, value)| format!("{label}: {value}")));
+    lines.extend([
         format!("Stance: {} ({})", answers.stance, answers.stance.summary()),
         format!("Budget: {}", text::pluralize(answers.budget.get() as usize, "intervention")),
         "Triggers:".to_owned(),
-    ];
+    ]);
     lines.extend(answers.triggers.iter().map(Trigger::shown));
+    if facts.as_ref().is_some_and(LoopFacts::is_launch_unknown) {
+        lines.push(
+            "\nThe supervisor can watch this loop, but cannot start it. To change that, run this\n\
+             again with --force and give the launch command (`launch` in an answers file)."
+                .to_owned(),
+        );
+    }
     lines.push("\nNothing has been started. Read the file and commit it. Then tell an agent:".to_owned());
-    lines.push(format!("  {}", launch::instruction(folder)));
-    lines.push(format!("or run:\n  crank supervisor run {}", text::quoted(&folder.name)));
+    lines.push(format!("  {}", launch::instruction(location)));
+    lines.push(format!("or run:\n  crank supervisor run {}", location.argument()));
     console::print(&lines.join("\n"))
 }
 
-fn new_loop(folder: &Folder) -> Result<()> {
-    let made = scaffold::create(folder)?;
+fn new_loop(location: &Location) -> Result<()> {
+    let made = scaffold::create(location)?;
     console::print(&made.join("\n"))?;
-    if made.contains(&folder.relative(PROMPT)) {
-        console::say(&format!("list the work in {}, and fit {PROMPT} to it", scaffold::BACKLOG));
+    if made.contains(&location.relative(PROMPT)) {
+        console::say(&format!("list the work in {}, and adapt {PROMPT} to it", scaffold::BACKLOG));
     }
-    console::say(&format!("next: crank supervisor init {}", text::quoted(&folder.name)));
+    console::say(&format!("next: crank supervisor init {}", location.argument()));
     Ok(())
 }

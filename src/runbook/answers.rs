@@ -1,4 +1,4 @@
-//! The answers that a runbook needs from a person, and the TOML file that can supply them.
+//! The answers that a runbook needs from the user, and the TOML file that can supply them.
 
 use std::{num::NonZeroU32, ops::RangeInclusive, path::Path};
 
@@ -12,6 +12,8 @@ use crate::words;
 
 pub const DEFAULT_BUDGET: NonZeroU32 = NonZeroU32::new(3).expect("three is not zero");
 pub const TRIGGERS: RangeInclusive<usize> = 3..=5;
+/// The origin that a runbook gives for a fact that the user supplied.
+pub const FROM_THE_USER: &str = "given by the user";
 
 words! {
     /// How much a supervisor may do.
@@ -25,9 +27,9 @@ words! {
 impl Stance {
     pub fn summary(self) -> &'static str {
         match self {
-            Stance::EscalateOnly => "read, interrupt, report",
-            Stance::HarnessOnly => "edit the contract and fix infrastructure, never the work",
-            Stance::Autonomous => "commit anything outside the forbidden paths",
+            Stance::EscalateOnly => "may read, interrupt and report",
+            Stance::HarnessOnly => "may also edit instructions and fix tools, never the work",
+            Stance::Autonomous => "may commit anything outside the forbidden paths",
         }
     }
 }
@@ -71,7 +73,25 @@ pub struct Answers {
     pub out_of_scope: Vec<String>,
 }
 
-/// The answers known so far.
+/// What the user says about the loop itself. Each value replaces what crank found.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Corrections {
+    pub launch: Option<LaunchAnswer>,
+    /// Zero means that there is no cap.
+    pub max_iterations: Option<u32>,
+    pub stop_tokens: Option<Vec<String>>,
+    pub stop_files: Option<Vec<String>>,
+    pub state_files: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum LaunchAnswer {
+    Command(String),
+    Generate,
+    Unknown,
+}
+
+/// The answers known so far, with the keys of the answers file.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PartialAnswers {
@@ -80,17 +100,47 @@ pub struct PartialAnswers {
     pub stance: Option<Stance>,
     pub budget: Option<NonZeroU32>,
     pub out_of_scope: Option<Vec<String>>,
+    pub launch: Option<String>,
+    pub generate_launch: bool,
+    pub max_iterations: Option<u32>,
+    pub stop_tokens: Option<Vec<String>>,
+    pub stop_files: Option<Vec<String>>,
+    pub state_files: Option<Vec<String>>,
+}
+
+fn lines_of(entries: &[String]) -> Vec<String> {
+    entries.iter().map(|entry| one_line(entry)).filter(|entry| !entry.is_empty()).collect()
+}
+
+fn corrections(given: &PartialAnswers, path: &Path) -> Result<Corrections> {
+    let launch = match (given.launch.as_deref().map(str::trim), given.generate_launch) {
+        (Some(_), true) => {
+            let message = format!("{}: both `launch` and `generate_launch` are set", path.display());
+            return Err(usage(message, "remove one of them"));
+        }
+        (Some(""), false) => Some(LaunchAnswer::Unknown),
+        (Some(command), false) => Some(LaunchAnswer::Command(text::sanitize(command))),
+        (None, generate) => generate.then_some(LaunchAnswer::Generate),
+    };
+    Ok(Corrections {
+        launch,
+        max_iterations: given.max_iterations,
+        stop_tokens: given.stop_tokens.as_deref().map(lines_of),
+        stop_files: given.stop_files.as_deref().map(lines_of),
+        state_files: given.state_files.as_deref().map(lines_of),
+    })
 }
 
 /// Reads the answers from a file. Missing ones come from `known`, or have a default.
-pub fn read(path: &Path, known: PartialAnswers) -> Result<Answers> {
+pub fn read(path: &Path, known: PartialAnswers) -> Result<(Answers, Corrections)> {
     if !path.exists() {
         return Err(usage(format!("there is no file {}", path.display()), "name a TOML file of answers"));
     }
     let as_usage =
         |error: anyhow::Error| usage(format!("{error:#}"), error::hint(&error).unwrap_or_default());
     let given: PartialAnswers = config::read_toml::<PartialAnswers>(path).map_err(as_usage)?.try_into()?;
-    let hint = "`crank supervisor init --help` shows a whole file";
+    let corrections = corrections(&given, path)?;
+    let hint = "`crank supervisor init --help` shows an example file";
     let missing = |key: &str| usage(format!("{}: `{key}` is missing", path.display()), hint);
     let golden_rule = given.golden_rule.or(known.golden_rule).map(|rule| one_line(&rule));
     let golden_rule = golden_rule.filter(|rule| !rule.is_empty()).ok_or_else(|| missing("golden_rule"))?;
@@ -99,9 +149,9 @@ pub fn read(path: &Path, known: PartialAnswers) -> Result<Answers> {
         return Err(missing("[[triggers]]"));
     }
     let budget = given.budget.or(known.budget).unwrap_or(DEFAULT_BUDGET);
-    let paths = given.out_of_scope.into_iter().chain(known.out_of_scope).flatten();
-    let out_of_scope = paths.map(|path| one_line(&path)).filter(|path| !path.is_empty()).collect();
-    Ok(Answers { golden_rule, triggers: given.triggers, stance, budget, out_of_scope })
+    let paths: Vec<String> = given.out_of_scope.into_iter().chain(known.out_of_scope).flatten().collect();
+    let out_of_scope = lines_of(&paths);
+    Ok((Answers { golden_rule, triggers: given.triggers, stance, budget, out_of_scope }, corrections))
 }
 
 #[cfg(test)]
@@ -113,7 +163,7 @@ mod tests {
     fn parse(source: &str) -> Result<Answers> {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, source)?;
-        read(file.path(), PartialAnswers::default())
+        Ok(read(file.path(), PartialAnswers::default())?.0)
     }
 
     #[test]
@@ -128,6 +178,8 @@ mod tests {
         for (source, expected) in [
             ("stance = 'boss'", "allowed: escalate-only, harness-only, autonomous"),
             ("\nbudget = 0", "line 2: budget = 0"),
+            ("max_iterations = -1", "line 1: max_iterations = -1"),
+            ("launch = 'x'\ngenerate_launch = true", "both `launch` and `generate_launch`"),
             ("budgit = 2", "unknown key `budgit`"),
             ("[[triggers]]\nsignal = 'a'", "`response`"),
             ("[[triggers]]\nsignal = ' '\nresponse = 'b'", "must not be empty"),

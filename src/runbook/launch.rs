@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 
-use super::locate::{self, Folder, RUNBOOK};
+use super::locate::{self, Location, RUNBOOK};
+use super::render;
 use crate::agent::{self, Request, SessionMode};
 use crate::error::failure;
 use crate::project::Project;
@@ -13,35 +14,45 @@ use crate::sys::{env, files, text};
 
 /// Runs its arguments with the `PATH` in `$1`, and then a shell, so that the report stays on the screen.
 const THEN_A_SHELL: &str =
-    r#"PATH=$1; shift; trap : INT; "$@"; echo "The supervisor has ended, with exit code $?."; exec "$0""#;
+    r#"PATH=$1; shift; trap : INT; "$@"; echo "The supervisor has exited with code $?."; exec "$0""#;
 
 /// Returns the supervisor's whole prompt.
-pub fn instruction(folder: &Folder) -> String {
-    format!("Read {} and follow it.", folder.relative(RUNBOOK))
+pub fn instruction(location: &Location) -> String {
+    format!("Read {} and follow it.", location.relative(RUNBOOK))
 }
 
-fn require_runbook(folder: &Folder) -> Result<()> {
-    let has_runbook = |folder: &Folder| folder.path(RUNBOOK).is_file();
-    if has_runbook(folder) {
-        return Ok(());
+fn require_runbook(location: &Location) -> Result<()> {
+    let runbook = location.relative(RUNBOOK);
+    let is_fleet = location.is_in_tasks() && location.name == locate::FLEET;
+    let argument = if is_fleet { "--fleet".to_owned() } else { location.argument() };
+    let init = format!("crank supervisor init {argument}");
+    if !location.path(RUNBOOK).is_file() {
+        let mut hint = format!("write it with `{init}`");
+        let others = locate::names_in_tasks(&location.top, |other| other.path(RUNBOOK).is_file())?;
+        if !others.is_empty() {
+            hint = format!("there are runbooks for {}; or {hint}", others.join(", "));
+        }
+        return Err(failure(format!("there is no {runbook}"), hint));
     }
-    let what = if folder.name == locate::FLEET { "--fleet".to_owned() } else { text::quoted(&folder.name) };
-    let mut hint = format!("write it with `crank supervisor init {what}`");
-    let others = locate::folders(&folder.top, has_runbook)?;
-    if !others.is_empty() {
-        hint = format!("there are runbooks for {}; or {hint}", others.join(", "));
+    // Several prompts can share a directory, and the supervisor would launch the wrong loop.
+    let text = files::read_text(&location.path(RUNBOOK))?.unwrap_or_default();
+    match render::prompt_of(&text) {
+        Some(prompt) if location.is_prompt_named && prompt != location.prompt_path() => Err(failure(
+            format!("{runbook} is the runbook for {prompt}, not for {}", location.prompt_path()),
+            format!("a directory has one runbook; replace it with `{init} --force`"),
+        )),
+        _ => Ok(()),
     }
-    Err(failure(format!("there is no {}", folder.relative(RUNBOOK)), hint))
 }
 
 /// Opens the window beside the caller's if that is in tmux, else in the repository's own session.
-pub fn open(project: &Project, folder: &Folder, agent: Option<&str>) -> Result<Pane> {
-    require_runbook(folder)?;
+pub fn open(project: &Project, location: &Location, agent: Option<&str>) -> Result<Pane> {
+    require_runbook(location)?;
     tmux::require()?;
     let agent = agent::choose(&project.config()?, &project.home, agent)?;
-    let prompt = instruction(folder);
+    let prompt = instruction(location);
     let prompt_file =
-        project.private_dir()?.join("supervisors").join(text::safe_name(&folder.name)).join("prompt.md");
+        project.private_dir()?.join("supervisors").join(text::safe_name(&location.name)).join("prompt.md");
     files::write_private(&prompt_file, format!("{prompt}\n"))?;
     let request = Request {
         mode: SessionMode::Start,
@@ -64,5 +75,9 @@ pub fn open(project: &Project, folder: &Folder, agent: Option<&str>) -> Result<P
         None => Session::OfRepository { name: &project.name(), fingerprint: &project.paths.fingerprint() },
     };
     let _launching = project.store.lock(LockName::Launch)?;
-    Launch::new(&folder.top, argv).open(&Tmux::default(), &session, &format!("supervisor {}", folder.name))
+    Launch::new(&location.top, argv).open(
+        &Tmux::default(),
+        &session,
+        &format!("supervisor {}", location.name),
+    )
 }

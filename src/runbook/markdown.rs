@@ -1,4 +1,4 @@
-//! Splits a Markdown document into passages, each with the headings above it.
+//! Splits a Markdown document into passages and sections.
 
 use std::ops::Range;
 
@@ -7,6 +7,7 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use crate::sys::text;
 
 const MAX_QUOTE_COLUMNS: usize = 600;
+const OPTIONS: Options = Options::ENABLE_TABLES.union(Options::ENABLE_YAML_STYLE_METADATA_BLOCKS);
 
 /// A paragraph, list item or table row.
 #[derive(Clone, Debug, Default)]
@@ -68,6 +69,35 @@ impl Quote {
     pub fn new(passage: &Passage, words: &str) -> Quote {
         Quote { text: text::truncate(words, MAX_QUOTE_COLUMNS), source: passage.source.clone() }
     }
+}
+
+/// A heading with all that is under it, exactly as written.
+#[derive(Clone, Debug)]
+pub struct Section {
+    pub source: String,
+    pub heading: String,
+    pub body: String,
+}
+
+pub fn sections(source: &str, document: &str) -> Vec<Section> {
+    let mut headings = Vec::new();
+    for (event, range) in Parser::new_ext(document, OPTIONS).into_offset_iter() {
+        if let Event::Start(Tag::Heading { level, .. }) = event {
+            headings.push((level, range));
+        }
+    }
+    let section = |(at, (level, range)): (usize, &(HeadingLevel, Range<usize>))| {
+        // A title's section stops at the first heading below it, or it would be the whole document.
+        let next = headings[at + 1..].iter().find(|(other, _)| other <= level || *level == HeadingLevel::H1);
+        let body = document.get(range.end..next.map_or(document.len(), |(_, next)| next.start));
+        let heading = document[range.clone()].lines().next().unwrap_or_default();
+        Section {
+            source: source.to_owned(),
+            heading: heading.trim_matches(['#', '*', ':', ' ']).to_owned(),
+            body: body.unwrap_or_default().trim_matches('\n').trim_end_matches(['\n', '-', ' ']).to_owned(),
+        }
+    };
+    headings.iter().enumerate().map(section).collect()
 }
 
 /// Returns the contents of the code spans in a line.
@@ -156,8 +186,7 @@ impl Reader<'_> {
 
 pub fn passages(source: &str, document: &str) -> Vec<Passage> {
     let mut reader = Reader { document, source: source.to_owned(), ..Reader::default() };
-    let options = Options::ENABLE_TABLES | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
-    for (event, range) in Parser::new_ext(document, options).into_offset_iter() {
+    for (event, range) in Parser::new_ext(document, OPTIONS).into_offset_iter() {
         if matches!(event, Event::Text(_) | Event::Code(_) | Event::InlineHtml(_)) {
             let so_far = if reader.words.is_empty() { None } else { reader.span.take() };
             reader.span = Some(so_far.map_or(range.start, |span| span.start)..range.end);
@@ -192,9 +221,17 @@ mod tests {
         assert_eq!(found, ["A>B: Never touch: `x/`", "A>B: Never touch: y", "A>C: Print __DONE__ or: `END`"]);
     }
 
+    #[test]
+    fn a_section_keeps_its_text_and_its_subsections() {
+        let sections = super::sections("f", "# T\nIntro\n## A:\n1. *x*\n### B\n```\n# y\n```\n\n---\n## C");
+        let found: Vec<_> = sections.iter().map(|it| format!("{}={}", it.heading, it.body)).collect();
+        assert_eq!(found, ["T=Intro", "A=1. *x*\n### B\n```\n# y\n```", "B=```\n# y\n```", "C="]);
+    }
+
     proptest::proptest! {
         #[test]
         fn any_document_gives_statements_of_one_line(document in "([-#>|`_*:.é A\n\r]|```|\n\n|<a>){0,60}") {
+            assert!(super::sections("f", &document).iter().all(|it| !it.heading.contains('\n')));
             for passage in super::passages("f", &document) {
                 assert!(passage.sentences().iter().all(|sentence| !sentence.contains('\n')));
             }

@@ -11,6 +11,8 @@ macro_rules! pattern {
 
 pub mod answers;
 mod examples;
+pub mod facts;
+mod generated;
 mod infer;
 pub mod init;
 mod interview;
@@ -19,5 +21,3 @@ pub mod locate;
 mod markdown;
 mod render;
 pub mod scaffold;
-mod shell_loop;
-mod signal;

@@ -2,98 +2,106 @@
 
 use anyhow::Result;
 
-use crate::runbook::locate::{self, Folder, PROMPT};
-use crate::runbook::markdown::{self, Passage};
-use crate::sys::files;
+use super::checkout::Checkout;
+use crate::runbook::locate::{self, Location};
+use crate::runbook::markdown::{self, Passage, Section};
 
-/// Where a project keeps its terms and conventions.
-pub const GUIDES: [&str; 3] = ["AGENTS.md", "CLAUDE.md", "README.md"];
+pub const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const MAX_PAGES: usize = 200;
 
 pub struct Docs {
-    pub name: String,
-    /// The other loops of the repository.
+    pub location: Location,
+    /// The other loops in `TASKS/`.
     pub others: Vec<String>,
-    /// From the loop's PROMPT.md and README.md.
-    pub own: Vec<Passage>,
+    pub prompt: String,
+    /// From the prompt and the loop's own README.
+    pub sections: Vec<Section>,
+    /// From the same files, and for a loop in `TASKS/`, the project's passages that name it.
+    pub about_it: Vec<Passage>,
+    /// The rest of the project's documents.
     pub project: Vec<Passage>,
 }
 
-/// Returns whether `text` contains `name` as a whole name: `port` is not in `port-v2` or `import`.
-fn contains_name(text: &str, name: &str) -> bool {
-    let continues = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
-    text.match_indices(name)
-        .any(|(at, _)| !text[..at].ends_with(continues) && !text[at + name.len()..].starts_with(continues))
-}
-
 /// Returns whether `text` names the loop. Its name is often an ordinary word, so only some forms count.
-pub fn names_loop(text: &str, name: &str) -> bool {
+fn names_loop(text: &str, name: &str) -> bool {
     let text = text.to_lowercase();
     let name = name.to_lowercase();
+    let continues = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    let is_whole = |(at, form): (usize, &str)| {
+        !text[..at].ends_with(continues) && !text[at + form.len()..].starts_with(continues)
+    };
     let forms =
         [format!("tasks/{name}"), format!("`{name}`"), format!("{name} loop"), format!("{name}-loop")];
-    forms.iter().any(|form| contains_name(&text, form)) || text.lines().any(|heading| heading == name)
-}
-
-fn project_pages(folder: &Folder) -> Vec<String> {
-    let walk = walkdir::WalkDir::new(folder.top.join("docs")).max_depth(3).sort_by_file_name();
-    let manual = walk.into_iter().flatten().filter_map(|entry| {
-        let path = entry.path().strip_prefix(&folder.top).ok()?.to_str()?;
-        path.ends_with(".md").then(|| path.to_owned())
-    });
-    GUIDES.into_iter().chain(["TASKS/README.md"]).map(str::to_owned).chain(manual).take(MAX_PAGES).collect()
+    forms.iter().any(|form| text.match_indices(form).any(is_whole)) || text.lines().any(|line| line == name)
 }
 
 impl Docs {
-    pub fn read(folder: &Folder) -> Result<Docs> {
-        let read = |path: &str| {
-            let document = files::read_text(&folder.top.join(path))?.unwrap_or_default();
-            anyhow::Ok(markdown::passages(path, &document))
-        };
-        let mut others = locate::loops(&folder.top)?;
-        others.retain(|name| *name != folder.name);
-        Ok(Docs {
-            name: folder.name.clone(),
-            others,
-            own: [read(&folder.relative(PROMPT))?, read(&folder.relative("README.md"))?].concat(),
-            // An unreadable project page is skipped, so that it cannot prevent a runbook.
-            project: project_pages(folder).iter().flat_map(|path| read(path).unwrap_or_default()).collect(),
-        })
-    }
-
-    fn names_another(&self, text: &str) -> bool {
-        self.others.iter().any(|other| names_loop(text, other))
-    }
-
-    /// Returns the loop's own passages, then those of the project that name it.
-    pub fn about_it(&self) -> impl Iterator<Item = &Passage> {
-        let names_it = |passage: &&Passage| names_loop(&passage.with_context(), &self.name);
-        self.own.iter().chain(self.project.iter().filter(names_it))
-    }
-
-    /// Returns the project's passages that are about loops in general.
-    pub fn about_any_loop(&self) -> impl Iterator<Item = &Passage> {
-        self.project.iter().filter(|passage| {
-            let text = passage.with_context();
-            pattern!(r"(?i)\b(loops?|iterations?|the agent)\b|PROMPT\.md|TASKS/").is_match(&text)
-                && !pattern!(r"(?i)(event|main|game|render|training) loop|TASKS/\w[^/ ]*/").is_match(&text)
-                && !self.names_another(&text)
-        })
-    }
-
-    /// Returns whether a sentence is only about another loop. A passage may name several.
-    pub fn is_of_another(&self, sentence: &str) -> bool {
-        self.names_another(sentence) && !names_loop(sentence, &self.name)
-    }
-
-    /// Builds the documents of a loop `x`, in a project that also has a loop `y`.
-    #[cfg(test)]
-    pub fn sample(prompt: &str, project_readme: &str) -> Docs {
-        Docs {
-            name: "x".to_owned(),
-            others: vec!["y".to_owned()],
-            own: markdown::passages("TASKS/x/PROMPT.md", prompt),
-            project: markdown::passages("README.md", project_readme),
+    pub fn read(location: &Location, checkout: &Checkout) -> Result<Docs> {
+        let prompt = checkout.read(&location.prompt_path())?;
+        let mut own = vec![(location.prompt_path(), prompt.clone())];
+        // A README at the top, or in a directory such as `scripts/`, is mostly about something else.
+        let readme = location.relative("README.md");
+        if let Ok(text) = checkout.read(&readme)
+            && (location.is_in_tasks() || (!location.dir.is_empty() && text.contains(&location.prompt)))
+        {
+            own.push((readme.clone(), text));
         }
+        let is_page = |path: &&String| {
+            let is_guide = GUIDES.contains(&path.as_str())
+                || ["README.md", "TASKS/README.md", &readme].contains(&&***path);
+            (is_guide || (path.starts_with("docs/") && path.ends_with(".md")))
+                && own.iter().all(|(it, _)| it != *path)
+        };
+        // An unreadable page is skipped, so that it cannot prevent a runbook.
+        let read = |path: &String| markdown::passages(path, &checkout.read(path).unwrap_or_default());
+        let pages = checkout.paths.iter().filter(is_page).take(MAX_PAGES).flat_map(read);
+        let (named, project): (Vec<_>, Vec<_>) =
+            pages.partition(|it| location.is_in_tasks() && names_loop(&it.with_context(), &location.name));
+        let mut others = locate::loops(&location.top)?;
+        others.retain(|name| *name != location.name);
+        Ok(Docs {
+            location: location.clone(),
+            others,
+            prompt,
+            sections: own.iter().flat_map(|(path, text)| markdown::sections(path, text)).collect(),
+            about_it: own
+                .iter()
+                .flat_map(|(path, text)| markdown::passages(path, text))
+                .chain(named)
+                .collect(),
+            project,
+        })
+    }
+
+    /// Returns whether `text` is only about another loop. A passage may name several.
+    pub fn is_of_another(&self, text: &str) -> bool {
+        self.others.iter().any(|other| names_loop(text, other)) && !names_loop(text, &self.location.name)
+    }
+
+    /// Returns each sentence about this loop, with its passage.
+    pub fn sentences(&self) -> impl Iterator<Item = (&Passage, String)> {
+        let all = self.about_it.iter().flat_map(|it| it.sentences().into_iter().map(move |text| (it, text)));
+        all.filter(|(_, sentence)| !self.is_of_another(sentence))
+    }
+
+    /// Finds an agent that is said to run the loop, as in `a Codex loop` or `Agent: codex`.
+    pub fn named_agent(&self) -> Option<&'static str> {
+        let runs = pattern!(
+            r"(?i)\b(?:agent:|(?:runs?|driven) (?:by|with|on|under)) `?(\w+)|\b(\w+)(?: code| cli)? (?:loop|runs)\b"
+        );
+        self.sentences().find_map(|(_, sentence)| {
+            let words = runs.captures_iter(&sentence).filter_map(|found| found.get(1).or(found.get(2)));
+            let words: Vec<String> = words.map(|word| word.as_str().to_lowercase()).collect();
+            ["claude", "codex", "opencode", "gemini"]
+                .into_iter()
+                .find(|agent| words.iter().any(|it| it == agent))
+        })
+    }
+
+    pub fn names_runner(&self) -> bool {
+        let texts = self.about_it.iter().chain(&self.project).map(Passage::with_context);
+        texts
+            .filter(|text| !self.is_of_another(text))
+            .any(|text| pattern!(r"`rl[` ]|(?m)^rl \d").is_match(&text))
     }
 }

@@ -1,12 +1,10 @@
 //! The parts of a runbook that are about one loop.
 
-use super::{Parts, blocks, fenced, quoted, quoted_with_note, runbook};
+use super::{PROMPT_LABEL, Parts, blocks, code_list, loop_launch, quoted, quoted_sections, runbook};
 use crate::runbook::answers::{Answers, Stance};
-use crate::runbook::infer::{self, LoopFacts, MINUTES_EACH, Start};
-use crate::runbook::locate::{PROMPT, RUN_LOG, RUNBOOK};
-use crate::runbook::signal::{Form, Signal};
-use crate::runbook::{markdown::Quote, shell_loop};
-use crate::sys::text;
+use crate::runbook::facts::{Launch, LoopFacts};
+use crate::runbook::generated::MINUTES_EACH;
+use crate::runbook::infer::{self, Findings, Form, Signal, StateFile};
 
 fn authority(stance: Stance, prompt: &str) -> String {
     match stance {
@@ -16,213 +14,166 @@ fn authority(stance: Stance, prompt: &str) -> String {
                 .to_owned()
         }
         Stance::HarnessOnly => format!(
-            "You may interrupt and launch the loop, edit its contract (`{prompt}`), and fix its infrastructure: \
+            "You may interrupt and launch the loop, edit its prompt (`{prompt}`), and fix its infrastructure: \
              tools, services, locks and the scripts that run it. Never write or correct the loop's own work, or its \
              record of that work in the state files."
         ),
         Stance::Autonomous => {
             "You may interrupt and launch the loop, and change and commit anything outside the \
-            paths under Out of scope. Make the smallest change that lets the loop go on by itself."
+            paths under Out of scope. Make the smallest change that lets the loop continue by itself."
                 .to_owned()
         }
     }
 }
 
-fn describe_signal(signal: &Signal, loop_dir: &str) -> String {
-    let name = &signal.name;
-    match signal.form {
-        Form::Token => format!("the loop's agent prints `{name}` as its verdict, not as a quotation"),
-        Form::Marker => format!("the file `{}` exists", signal.paths(loop_dir).join("` or `")),
-    }
-}
-
-fn mission(facts: &LoopFacts) -> String {
-    let signals_for = |success: bool| -> Vec<String> {
-        let signals = facts.signals.iter().filter(|signal| signal.success == success);
-        signals.map(|signal| describe_signal(signal, &facts.folder.relative(""))).collect()
-    };
-    let success = match &signals_for(true)[..] {
-        [] => "the state files and the commits show that the mission is accomplished. The loop declares no stop \
-               token or marker file, so do not wait for one."
-            .to_owned(),
-        signals => format!(
-            "{}. Check that the state files bear it out. If all that they show open is blocked or set aside, \
-             it is exhaustion. If they show other open work, answer the trigger that fits, or escalate.",
-            signals.join(", or ")
-        ),
-    };
-    let mut failures = signals_for(false);
-    failures
-        .push("the loop has ended early or cannot be launched, and no trigger covers the cause".to_owned());
-    let mut stops = facts.rules.stop_conditions.clone();
-    for Signal { declared, .. } in &facts.signals {
-        if stops.iter().all(|known| !known.text.contains(&declared.text)) {
-            stops.push(declared.clone());
+fn signal_item(signal: &Signal, loop_dir: &str) -> String {
+    let event = match signal.form {
+        Form::Token => {
+            format!("The loop's agent prints `{}` as its own result, not as a quotation.", signal.name)
         }
+        Form::File => format!("The file `{}` exists.", signal.paths(loop_dir).join("` or `")),
+    };
+    match &signal.declared {
+        Some(quote) => format!("- {event} `{}` says:\n  > {}\n", quote.source, quote.text),
+        None => format!("- {event}\n"),
     }
-    blocks(&[
-        &quoted("The loop's mission", &facts.rules.mission),
-        "Your run ends at the first of these. Interrupt the loop if it is still running, and report.",
-        &format!(
-            "- **Success:** {success}\n\
-             - **Exhaustion:** short of success, the loop has used all its iterations, or has no work left that it \
-             can do, even if it says that it is done. Do not launch it again. Call the person, as under Escalation.\n\
-             - **Failure:** {}. Escalate.",
-            failures.join("; or ")
-        ),
-        &quoted_with_note(
-            "The loop's own stop conditions",
-            &stops,
-            "If one of them ends the whole loop and is met, your run ends too.",
-        ),
-    ])
 }
 
-fn state(facts: &LoopFacts) -> String {
-    let purposes = [
-        (pattern!("backlog|todo|queue|plan"), "the work that is left. See whether it shrinks"),
-        (pattern!("index|frontier"), "what has been covered. See whether it advances"),
-        (pattern!("state|status|progress"), "where the loop stands. See whether it moves on"),
-    ];
-    let purpose = |name: &str| match purposes.iter().find(|(words, _)| words.is_match(name)) {
-        Some((_, purpose)) => purpose,
-        None if name == RUN_LOG => "what each iteration did. Read the entries that are new",
-        None => "see what has changed",
-    };
-    let item = |name: &String| {
-        let path = facts.folder.relative(name);
-        format!("- `{}`: {}.\n", text::sanitize_line(&path), purpose(&name.to_lowercase()))
-    };
+fn stop_signals(findings: &Findings, facts: &LoopFacts) -> String {
+    let script = facts.script.as_ref().map(|script| format!(" and `{}`", script.path)).unwrap_or_default();
+    if facts.signals.is_empty() {
+        return format!(
+            "No stop token or stop file is known, so the loop may keep running after its work is done. Read the \
+             prompt{script} for what stops it."
+        );
+    }
+    let items: String = facts.signals.iter().map(|it| signal_item(it, &findings.location.dir)).collect();
     format!(
-        "At each look, compare these with the look before:\n\n{}\
-         - `git log --stat` and `git status --short`: what really changed, against what the run log claims.\n\
-         - The loop's output in the tmux session `{}`: whether it runs, which iteration it is in, and any error.",
-        facts.state_files.iter().map(item).collect::<String>(),
-        facts.session
+        "These signals tell the loop to stop. The prompt{script} may have others.\n\n{items}\n\
+         A signal alone does not prove success. Check the state files to see which outcome it is. If they show \
+         work that the loop could still do, respond to the trigger that fits, or escalate."
     )
 }
 
-fn how_to(stance: Stance, prompt: &str, start: &Start) -> String {
-    let interrupt = "To interrupt the loop, send Ctrl-C to its pane until the runner itself has ended, not just one \
-                     iteration. Keep the session: its output is evidence.";
+fn mission(findings: &Findings, facts: &LoopFacts) -> String {
+    let sections = &findings.sections;
+    let prompt = findings.location.prompt_path();
+    let opening =
+        quoted(&format!("The whole of `{prompt}` defines the loop's mission. It begins"), &sections.opening);
+    blocks(&[
+        &if sections.mission.is_empty() { opening } else { quoted_sections(&sections.mission) },
+        "Your run is over when one of these happens. Interrupt the loop if it is still running, and report.",
+        "- **Success:** the loop's files and commits show that the mission is accomplished.\n\
+         - **Exhaustion:** short of success, the loop has reached a limit on its iterations or time, or all the \
+         work that is left is blocked. Do not launch it again. Alert the person, as under Escalation.\n\
+         - **Failure:** the loop has given up, has exited early or cannot be launched, and no trigger covers the \
+         cause. Escalate. If a person stopped it, do not launch it again.",
+        &stop_signals(findings, facts),
+        &quoted_sections(&sections.stop_conditions),
+    ])
+}
+
+fn state_item(file: &StateFile, loop_dir: &str) -> String {
+    let path = &file.path;
+    if !file.is_absent {
+        return format!("- `{path}`\n");
+    }
+    let is_bare = !loop_dir.is_empty() && !path.contains('/');
+    let place =
+        if is_bare { format!(" Look for it in `{loop_dir}` and at the root.") } else { String::new() };
+    format!("- `{path}`: the prompt names it, but it did not exist when this runbook was written.{place}\n")
+}
+
+fn state(findings: &Findings, facts: &LoopFacts) -> String {
+    let mut items: String =
+        facts.state_files.iter().map(|it| state_item(it, &findings.location.dir)).collect();
+    if let Some(script) = &facts.script {
+        for log in script.logs().iter().filter(|log| facts.state_files.iter().all(|it| it.path != **log)) {
+            items += &format!(
+                "- `{log}`: a log that the loop's scripts name. It may not exist before the first run.\n"
+            );
+        }
+    }
+    let references = format!(
+        "The prompt also names these paths, which the loop may read or change: {}.",
+        code_list(&findings.references)
+    );
+    blocks(&[
+        if facts.state_files.is_empty() { "No state file is known for this loop." } else { "" },
+        &format!(
+            "On each poll, compare these with the previous poll:\n\n{items}\
+             - `git log --all --stat` and `git status --short --branch`: what really changed, compared with what the \
+             loop claims.\n\
+             - The loop's output (see Launch): whether it is running, how far it has got, and any error."
+        ),
+        if findings.references.is_empty() { "" } else { &references },
+    ])
+}
+
+fn how_to(stance: Stance, prompt: &str, launch: &Launch) -> String {
+    let interrupt = "To interrupt the loop, press Ctrl-C in its pane until the loop itself has exited, not just one \
+                     iteration. If it keeps running, kill the processes of that pane. Keep the pane: its output is evidence.";
     if stance == Stance::EscalateOnly {
         return interrupt.to_owned();
     }
-    // In `runner "$(cat PROMPT.md)"` the shell reads the prompt once, for all iterations.
-    let effect = match start {
-        Start::Given { command, .. } if command.text.contains("$(") && !command.text.contains("done") => {
-            "shows only after a restart"
+    let effect = match launch {
+        Launch::Generated(_) => "takes effect in the next iteration, without a restart",
+        _ => {
+            "takes effect in the next iteration only if the loop reads that file each time. If you cannot confirm \
+              that it does, restart the loop"
         }
-        _ => "needs no restart, and shows from the next iteration that starts",
     };
     format!(
-        "{interrupt} To restart it, interrupt it and follow Launch. If the trouble that you repaired has ended \
+        "{interrupt} To restart it, interrupt it and follow Launch. If the problem that you fixed had stopped \
          the loop, launch it again as part of the same intervention.\n\n\
-         An edit of `{prompt}` {effect}. The loop shares your checkout: commit each change of yours at once, by the project's \
-         conventions and by path (`git add PATH && git commit -m MESSAGE -- PATH`), so that none of its unfinished work goes with it."
+         An edit of `{prompt}` {effect}. Never edit a script while it is running. The loop shares your checkout, so \
+         commit each change of yours at once and by path (`git add PATH && git commit -m MESSAGE -- PATH`), to keep \
+         its unfinished work out of your commit. If the project's rules forbid that commit, escalate."
     )
 }
 
-/// Quotes one shell word in single quotes only, since a mix of styles is hard to read.
-fn single_quoted(words: &str) -> String {
-    format!("'{}'", words.replace('\'', r"'\''"))
-}
-
-/// Returns a script that types `command` into a new shell: it may be an alias, and its output must stay.
-fn in_session(session: &str, folder: &str, command: &str) -> String {
-    let name = text::quoted(session);
-    let target = single_quoted(&format!("={session}:"));
-    // tmux would take a final `;` for the end of its own command.
-    let keys = single_quoted(&format!("{command}{}", if command.ends_with(';') { " " } else { "" }));
-    format!(
-        "dir=\"$(git rev-parse --show-toplevel)\"{folder}\n\
-         pane=$(cd \"$dir\" && {{ tmux new-session -dP -F '#D' -s {name} 2>/dev/null || tmux new-window -P -F '#D' -t {target}; }}) &&\n  \
-         tmux send-keys -t \"$pane\" -l {keys} &&\n  \
-         tmux send-keys -t \"$pane\" Enter && echo \"the loop is in pane $pane\""
-    )
-}
-
-fn launch(facts: &LoopFacts) -> String {
-    let LoopFacts { session, folder, start, .. } = facts;
-    let subdir = match start {
-        Start::Given { in_folder: true, .. } => format!("/{}", text::quoted(&folder.relative(""))),
-        _ => String::new(),
-    };
-    let (about, shown, typed) = match start {
-        Start::Given { command: Quote { text, source }, .. } => {
-            (format!("The command, from `{source}`:"), text, text.clone())
+fn iterations(facts: &LoopFacts) -> String {
+    let words = match (&facts.cap, &facts.launch) {
+        (None, _) => "unknown. Do not assume one: the loop may run until it is stopped.".to_owned(),
+        (Some(cap), Launch::Generated(_)) => {
+            format!(
+                "{cap}. The command under Launch enforces this, and stops an iteration after {MINUTES_EACH} minutes."
+            )
         }
-        Start::Runner { command, .. } => ("The command:".to_owned(), command, command.clone()),
-        Start::Shell { script, .. } => {
-            let about = format!(
-                "The command is this script. Its own lines of output begin with `loop:`, and the last says why it \
-                 ended. It gives up after {} failed iterations in a row.",
-                shell_loop::MAX_FAILURES
-            );
-            (about, script, shell_loop::command(&folder.relative(RUNBOOK)))
+        (Some(cap), _) if cap.count == 0 => format!("{cap}."),
+        (Some(cap), _) => {
+            format!("{cap}. If one launch goes past it, interrupt the loop: that is exhaustion.")
         }
     };
-    let how = match infer::own_session(&typed) {
-        Some(_) => "It makes the session itself, so run it in your own shell, with `-d` if it would attach."
-            .to_owned(),
-        None => format!(
-            "Never run it in your own shell. This starts it in a new window of the session, which it makes if need \
-             be:\n\n{}",
-            fenced(&in_session(session, &subdir, &typed))
-        ),
-    };
-    blocks(&[
-        &format!("The loop runs in the tmux session `{session}`."),
-        &format!(
-            "- **If it is running there, attach:** watch it from where you are, and do not start a second copy. A \
-             session with only idle shells is not a running loop. (A person attaches with `tmux attach -t {}`.)\n\
-             - **If it is not, launch it,** unless the files show that it has succeeded or given up already: then just \
-             report. Within a minute of launching, see that an iteration has begun.",
-            text::quoted(session)
-        ),
-        &quoted_with_note(
-            "Preconditions",
-            &facts.rules.preconditions,
-            "Check them before a launch. If one fails, meet it if your stance allows, which counts as an \
-             intervention; otherwise escalate.",
-        ),
-        &about,
-        &fenced(shown),
-        &how,
-    ])
+    format!("- **The loop's iteration cap:** {words}")
 }
 
-pub fn for_loop(facts: &LoopFacts, answers: &Answers) -> String {
-    let name = &facts.folder.name;
-    let prompt = facts.folder.relative(PROMPT);
+pub fn for_loop(findings: &Findings, facts: &LoopFacts, answers: &Answers) -> String {
+    let location = &findings.location;
+    let prompt = location.prompt_path();
+    let mut guides = infer::guides(&location.top);
+    guides.retain(|guide| *guide != prompt);
     let parts = Parts {
-        folder: &facts.folder,
-        title: name,
+        location,
+        title: &location.name,
         subject: "the loop",
         role: &format!(
-            "You supervise the loop `{name}`. It starts one fresh agent after another on `{prompt}`; each start is \
-             an iteration. Read that file to know what the loop should do, but do not follow it: you operate the \
-             harness, and you do not do the loop's work."
+            "{PROMPT_LABEL} `{prompt}`\n\n\
+             You supervise a loop that runs an agent on this prompt again and again; each pass is an iteration. Read \
+             the prompt to learn what the loop should do, but do not follow it. You operate the harness (the prompt, \
+             scripts and tools around the agent), and you do not do the loop's work."
         ),
         authority: &authority(answers.stance, &prompt),
-        conventions: &facts.conventions,
-        mission: &mission(facts),
-        state: &state(facts),
-        how_to: &how_to(answers.stance, &prompt, &facts.start),
-        forbidden: &facts.forbidden,
-        limits: &quoted_with_note(
-            "The limits that the loop works under",
-            &facts.rules.scope,
-            "Never loosen them. If the loop breaks one, that is damage.",
-        ),
-        other_budgets: &match facts.start {
-            Start::Given { .. } => "- **Iterations:** as many as the command under Launch allows.".to_owned(),
-            Start::Runner { iterations, .. } | Start::Shell { iterations, .. } => format!(
-                "- **Iterations:** {iterations} for each launch, of at most {MINUTES_EACH} minutes each. The command \
-                 under Launch enforces both."
-            ),
-        },
-        launch: &launch(facts),
+        guides: &guides,
+        mission: &mission(findings, facts),
+        state: &state(findings, facts),
+        how_to: &how_to(answers.stance, &prompt, &facts.launch),
+        limits: &blocks(&[
+            "Never loosen a limit that the prompt sets for the loop. If the loop breaks one, that is damage.",
+            &quoted_sections(&findings.sections.scope),
+        ]),
+        other_budgets: &iterations(facts),
+        launch: &loop_launch::section(findings, facts),
     };
     runbook(&parts, answers)
 }

@@ -17,9 +17,9 @@ n=0 failures=0 job=
 trap '[ -z "$job" ] || stop_agent; end 130 "interrupted"' INT TERM HUP
 until finished; do
   [ "$failures" -lt "$max_failures" ] || end 1 "gave up after $failures failed iterations in a row"
-  [ "$n" -lt "$iterations" ] || end 3 "all $iterations iterations used"
+  [ "$n" != "$iterations" ] || end 3 "all $iterations iterations used"
   n=$((n + 1))
-  echo "loop: iteration $n of $iterations, $(date +%H:%M:%S)"
+  echo "loop: iteration $n${iterations:+ of $iterations}, $(date +%H:%M:%S)"
   : >"$out"
   exec 3<"$out"
   deadline=$(($(date +%s) + seconds_each))

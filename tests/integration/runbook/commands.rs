@@ -34,7 +34,7 @@ fn init_writes_one_file_of_eight_sections_starts_nothing_and_hands_off() {
         .has("Budgets", &["Interventions: 3", "Count them", "Stop at the budget", "Poll cadence"])
         .has("Escalation", &["New kinds of failure"])
         .has("Launch", &["`port-loop`", "attach", "launch it"])
-        .lacks(&["capture-pane", world.repo.to_str().unwrap()]);
+        .lacks(&["capture-pane", "send-keys", world.repo.to_str().unwrap()]);
     assert_eq!(runbook.0.matches("**Signal:**").count(), 1, "only what was chosen");
 }
 
@@ -46,8 +46,8 @@ fn each_stance_grants_only_its_own_authority() {
         world.init_with(&ANSWERS.replace("harness-only", stance), &["--force"]).ok();
         world.runbook("port")
     };
-    with("escalate-only").has("Role", &["Change no file"]).lacks(&["git commit", "edit its contract"]);
-    with("harness-only").has("Role", &["edit its contract", "Never write or correct the loop's own work"]);
+    with("escalate-only").has("Role", &["Change no file"]).lacks(&["git commit", "edit its prompt"]);
+    with("harness-only").has("Role", &["edit its prompt", "Never write or correct the loop's own work"]);
     with("autonomous").has("Role", &["commit anything outside"]).lacks(&["Never write or correct"]);
 }
 
@@ -64,14 +64,15 @@ fn with_no_loop_nothing_is_written_and_new_loop_makes_one() {
         .generate("port")
         .has("Mission", &["prints `__PROMISE_RL_DONE__`"])
         .has("State", &["port/run-log.md", "port/backlog.md", "port/loop-state.md"]);
-    world.crank(&["supervisor", "new-loop", "port"]).exits(4).says("a loop already");
+    world.crank(&["supervisor", "new-loop", "port"]).exits(4).says("already a loop");
 }
 
 #[test]
-fn half_a_loop_is_named_and_completed_without_touching_its_prompt() {
+fn a_loop_needs_no_run_log_and_new_loop_adds_one_without_touching_its_prompt() {
     let world = World::new();
     world.write("TASKS/port/PROMPT.md", "Mine.");
-    world.init_with(ANSWERS, &["port"]).exits(1).says("it has no run-log.md");
+    world.init_with(ANSWERS, &[]).ok();
+    world.runbook("port").lacks(&["run-log", "run log"]);
     assert_eq!(world.crank(&["supervisor", "new-loop", "port"]).ok(), "TASKS/port/run-log.md");
     assert_eq!(world.read("TASKS/port/PROMPT.md"), "Mine.");
 }
@@ -82,7 +83,7 @@ fn without_a_terminal_nothing_is_asked() {
     world.add_loop("docs", "Write.");
     world.add_loop("port", "Port it.");
     world.init_with(ANSWERS, &[]).exits(2).says("docs, port");
-    world.init_with(ANSWERS, &["prot"]).exits(1).says("the loops here are docs, port");
+    world.init_with(ANSWERS, &["prot"]).exits(1).says("the loops in TASKS/ are docs, port");
     world.crank(&["supervisor", "init", "port"]).exits(2).says("--answers FILE");
     world.init_with("stance = 'boss'", &["port"]).exits(2).says("answers.toml: line 1").says("escalate-only");
     world.crank(&["supervisor", "init", "port", "--answers", "absent.toml"]).exits(2).says("absent.toml");
@@ -128,7 +129,7 @@ fn run_opens_a_window_whose_agent_is_told_to_follow_the_runbook_and_whose_report
     world.crank(&["-C", "TASKS", "supervisor", "run", "port"]).exits(0).says("tmux attach -t");
     let told = format!("{}: Read TASKS/port/SUPERVISOR.md and follow it.", world.repo.display());
     assert_eq!(world.wait_for_mark("told"), told);
-    world.wait_for_screen("my report\nThe supervisor has ended");
+    world.wait_for_screen("my report\nThe supervisor has exited");
     world.tmux(&["send-keys", "echo still $((1 + 1))", "Enter"]);
     world.wait_for_screen("still 2");
     assert_eq!(world.window_names(), ["supervisor port"], "the loop is the supervisor's to launch");

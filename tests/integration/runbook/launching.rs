@@ -1,4 +1,4 @@
-//! The commands under Launch, run as they stand.
+//! The commands under Launch, run exactly as written.
 
 use crate::support::{Outcome, World, is_alive};
 
@@ -38,12 +38,19 @@ fn the_shell_loop_ends_on_the_marker_file_and_does_not_start_again() {
 
 #[test]
 fn the_shell_loop_runs_the_named_agent_as_often_as_the_loop_says() {
-    let world = world_with("Codex gets 2 iterations.", "");
+    let world = world_with("Codex runs for 2 iterations.", "");
     world.script("bin/codex", COUNT);
     run_script(&world, "sh").exits(3).prints("all 2 iterations used");
     let turns = world.marks("turn");
     assert_eq!(turns.len(), 2);
     assert!(turns[0].starts_with("exec ") && turns[0].ends_with(" Read and follow TASKS/port/PROMPT.md"));
+}
+
+#[test]
+fn a_shell_loop_without_a_cap_runs_until_the_stop_file_that_the_user_gave() {
+    let world = world_with("Run 1 iterations.", "[ $n = 1 ] || touch over");
+    let runbook = world.generate_at("TASKS/port/PROMPT.md", "max_iterations = 0\nstop_files = ['over']");
+    world.sh(runbook.blocks()[0]).exits(0).prints("iteration 2, ");
 }
 
 #[test]
@@ -71,25 +78,24 @@ fn launch_starts_the_loop_in_its_session_where_ctrl_c_ends_it_and_it_can_start_a
     world.script_agent(r#"cat "$1" && mark agent $$ && await never"#);
     let runbook = world.generate(name);
     let launch = format!("cd TASKS && {}", runbook.blocks()[1]);
-    let said = world.sh(&launch).ok();
+    let pane = world.sh(&launch).ok();
     let agent = world.wait_for_mark("agent");
     runbook.has("Launch", &[&format!("session `{}`", world.panes("#{session_name}")[0])]);
 
-    world.tmux(&["send-keys", "-t", said.rsplit(' ').next().unwrap(), "C-c"]);
-    world.wait_for_screen("loop: interrupted");
+    world.tmux(&["send-keys", "-t", &pane, "C-c"]);
+    world.wait_until("the loop has exited", || world.panes("#{pane_dead}").contains(&"1".to_owned()));
+    assert!(world.tmux(&["capture-pane", "-p", "-S", "-", "-t", &pane]).contains("loop: interrupted"));
     world.wait_until("the agent is gone", || !is_alive(&agent));
     world.sh(&launch).ok();
     world.wait_until("it has started again", || world.marks("agent").len() == 2);
 }
 
 #[test]
-fn a_given_command_is_typed_as_it_is_in_the_folder_that_it_expects() {
+fn a_given_command_runs_unchanged_in_the_directory_that_it_expects() {
     let world = World::new();
-    world.script("bin/agent", r#"mark got "$1 $(cat)""#);
+    world.script("bin/amp", r#"mark got "$1 $(cat)""#);
     world.add_loop("port", "Go.");
-    world.write("TASKS/port/README.md", "```\nfor n in 1 2; do\n  agent \"it's $n\" <PROMPT.md\ndone;\n```");
-    // Without a profile, which could reset PATH.
-    world.write(world.home().join(".tmux.conf"), "set -g default-command sh");
+    world.write("TASKS/port/README.md", "```\nfor n in 1 2; do\n  amp \"it's $n\" <PROMPT.md\ndone;\n```");
     world.sh(world.generate("port").blocks()[1]).ok();
     world.wait_until("both have run", || world.marks("got") == ["it's 1 Go.", "it's 2 Go."]);
 }

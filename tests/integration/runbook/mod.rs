@@ -3,6 +3,7 @@
 mod commands;
 mod interview;
 mod launching;
+mod paths;
 mod shapes;
 
 use crate::support::{Outcome, World};
@@ -29,6 +30,12 @@ impl World {
     fn generate(&self, name: &str) -> Runbook {
         self.init_with(ANSWERS, &["--force", "--", name]).ok();
         self.runbook(name)
+    }
+
+    /// Writes the runbook for the prompt at this path, with `keys` added to the answers.
+    fn generate_at(&self, prompt: &str, keys: &str) -> Runbook {
+        self.init_with(&format!("{keys}\n{ANSWERS}"), &["--force", prompt]).ok();
+        Runbook(self.read(std::path::Path::new(prompt).with_file_name("SUPERVISOR.md")))
     }
 }
 

@@ -13,15 +13,13 @@ fn a_backlog_loop_with_a_token_under_an_installed_runner() {
     );
     world.write("TASKS/port/backlog.md", "- [ ] lexer");
     world.write("AGENTS.md", "## Terms\n- A golden is a recorded output.");
-    world.write("CLAUDE.md", "@AGENTS.md\n\nSign no commit.");
     let runbook = world.generate("port");
     runbook
-        .has("Role", &["A golden is a recorded output.", "Sign no commit."])
+        .has("Role", &["rules in `AGENTS.md`."])
         .has("Mission", &["Port the parser", "prints `__PROMISE_RL_DONE__`"])
         .has("State", &["TASKS/port/run-log.md", "TASKS/port/backlog.md"])
-        .has("Out of scope", &["- `legacy/`", "Never edit `legacy/`."])
         .has("Launch", &["Postgres is up."])
-        .lacks(&["loop-state.md", "INDEX.md", "@AGENTS.md"]);
+        .lacks(&["loop-state.md", "INDEX.md", "- `legacy/`"]);
     assert_eq!(runbook.blocks()[0], r#"rl 100 -t 30m -- cys "Read and follow TASKS/port/PROMPT.md""#);
     assert!(world.marks("ran").is_empty());
 }
@@ -42,7 +40,7 @@ fn a_codex_search_with_a_marker_file_that_is_running_already() {
     }
     let runbook = world.generate("maze");
     runbook
-        .has("Mission", &["find the way out", "the file `FOUND_SECRET.txt`"])
+        .has("Mission", &["find the way out", "The file `FOUND_SECRET.txt`"])
         .has("State", &["maze/INDEX.md", "maze/frontier-state.json", "maze/tried.csv"])
         .has("Launch", &["session `night-maze`"])
         .lacks(&["__PROMISE", "maze-loop", "logo.png"]);
@@ -55,7 +53,7 @@ fn a_loop_whose_readme_gives_the_command() {
     world.script("bin/rl", "");
     world.add_loop("fuzz", "Fix one crash. Give up after three clean hours.");
     let command = "SEED=7 tools/grind --rounds 12 \\\n  'TASKS/fuzz/PROMPT.md'";
-    world.write("TASKS/fuzz/README.md", format!("## Running\n```sh\n{command}\n```\n"));
+    world.write("TASKS/fuzz/README.md", format!("## Launch\n```sh\n{command}\n```\n"));
     let runbook = world.generate("fuzz");
     runbook.has("Mission", &["Give up after three clean hours."]).lacks(&["rl 100"]);
     assert_eq!(runbook.blocks()[0], command);
@@ -67,7 +65,7 @@ fn a_bare_loop_gets_no_invented_stop_signal() {
     world.add_loop("tidy", "Improve one thing.");
     world
         .generate("tidy")
-        .has("Mission", &["declares no stop token"])
+        .has("Mission", &["No stop token or stop file is known"])
         .has("Launch", &["iterations=100 seconds_each=1800", "finished() { false; }"])
         .lacks(&["__PROMISE", "FOUND_SECRET", "rl 100", "backlog.md"]);
 }
@@ -87,19 +85,18 @@ fn two_loops_in_the_projects_docs_are_kept_apart() {
     assert_eq!(french.blocks()[0], "make french");
     world
         .generate("bench")
-        .has("Mission", &["the file `out/record.json`"])
-        .has("Launch", &["Requires an idle machine."])
+        .has("Mission", &["The file `out/record.json`"])
         .lacks(&["__TRANSLATED__", "make french"]);
 }
 
 #[test]
-fn a_loop_with_a_script_of_its_own_and_a_signal_of_failure() {
+fn a_loop_with_a_script_of_its_own_and_two_signals() {
     let world = World::new();
     world.add_loop("proof", "When done, say <promise>QED</promise>. If stuck, create `BLOCKED.md` and exit.");
     world.write_script("TASKS/proof/run.sh", "while :; do agent <TASKS/proof/PROMPT.md; done");
     let runbook = world.generate("proof");
-    runbook.has("Mission", &["prints `<promise>QED</promise>`", "**Failure:** the file `BLOCKED.md`"]);
-    assert_eq!(runbook.blocks()[0], "TASKS/proof/run.sh");
+    runbook.has("Mission", &["prints `<promise>QED</promise>`", "The file `BLOCKED.md`"]);
+    assert_eq!(runbook.blocks()[0], "./TASKS/proof/run.sh");
 }
 
 #[test]

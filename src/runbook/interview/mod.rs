@@ -1,4 +1,6 @@
-//! Asks, one question at a time, for what could not be inferred.
+//! Asks, one question at a time, for what the loop's files do not say.
+
+mod confirm;
 
 use std::num::NonZeroU32;
 
@@ -22,7 +24,7 @@ fn picks<'a, T>(reply: &str, menu: &'a [T]) -> Option<Result<Vec<&'a T>, String>
     let words: Vec<&str> = reply.split([' ', ',']).filter(|word| !word.is_empty()).collect();
     let entry = |word: &&str| {
         let found = word.parse::<usize>().ok().and_then(|number| menu.get(number.checked_sub(1)?));
-        found.ok_or_else(|| format!("There is no {word}: the menu has 1 to {}.", menu.len()))
+        found.ok_or_else(|| format!("There is no entry {word}. Choose from 1 to {}.", menu.len()))
     };
     let are_numbers =
         !words.is_empty() && words.iter().all(|word| word.bytes().all(|byte| byte.is_ascii_digit()));
@@ -32,15 +34,21 @@ fn picks<'a, T>(reply: &str, menu: &'a [T]) -> Option<Result<Vec<&'a T>, String>
 fn pick_one<'a, T>(reply: &str, menu: &'a [T]) -> Option<Result<&'a T, String>> {
     Some(picks(reply, menu)?.and_then(|picked| match picked[..] {
         [one] => Ok(one),
-        _ => Err("Choose one.".to_owned()),
+        _ => Err("Choose only one.".to_owned()),
     }))
 }
 
 fn free_text(reply: &str) -> Result<String, String> {
     if reply.is_empty() {
-        return Err("This needs an answer; Ctrl-C leaves without writing.".to_owned());
+        return Err("This question needs an answer. Press Ctrl-C to quit without writing.".to_owned());
     }
     Ok(reply.to_owned())
+}
+
+/// Splits a reply at spaces and commas. An entry with a space in it is quoted as in a shell.
+fn split_list(reply: &str) -> Result<Vec<String>, String> {
+    let words = shlex::split(&reply.replace(',', " ")).ok_or("A quotation mark is not closed.")?;
+    Ok(words.into_iter().filter(|word| !word.is_empty()).collect())
 }
 
 /// Returns the triggers that the picked examples add to those already chosen.
@@ -53,8 +61,10 @@ fn new_triggers(picked: &[&Example], chosen: &[Trigger]) -> Result<Vec<Trigger>,
         }
     }
     match chosen.len() + new.len() {
-        _ if new.is_empty() => Err("You have that already.".to_owned()),
-        total if total > *TRIGGERS.end() => Err(format!("That makes {total}; five is the most.")),
+        _ if new.is_empty() => Err("You have already chosen that.".to_owned()),
+        total if total > *TRIGGERS.end() => {
+            Err(format!("That makes {total} triggers, and the limit is five."))
+        }
         _ => Ok(new),
     }
 }
@@ -72,7 +82,9 @@ impl Interview<'_> {
         loop {
             let Some(reply) = (self.ask)(prompt)? else {
                 (self.print)("");
-                return Err(Exit::Cancelled.because("the interview was left; nothing was written", ""));
+                return Err(
+                    Exit::Cancelled.because("the interview was cancelled, and nothing was written", "")
+                );
             };
             match read(&one_line(&reply)) {
                 Ok(answer) => return Ok(answer),
@@ -85,7 +97,7 @@ impl Interview<'_> {
         self.menu("Which loop is the runbook for?", names);
         self.ask_until("Number or name:", |reply| match names.iter().find(|name| *name == reply) {
             Some(name) => Ok(name.clone()),
-            None => pick_one(reply, names).unwrap_or(Err("That is none of them.".to_owned())).cloned(),
+            None => pick_one(reply, names).unwrap_or(Err("No loop has that name.".to_owned())).cloned(),
         })
     }
 
@@ -103,17 +115,17 @@ impl Interview<'_> {
             Examples(Vec<Trigger>),
             Signal(String),
         }
-        let question = "When should it step in? Give three to five triggers: a signal and a response.";
+        let question = "When should it step in? Give three to five triggers (a signal and a response).";
         self.menu(question, catalogue.triggers.iter().map(|example| example.label));
         let mut chosen: Vec<Trigger> = Vec::new();
         while chosen.len() < *TRIGGERS.end() {
             let count = chosen.len();
             let enough = TRIGGERS.contains(&count);
-            let or_end = if enough { " (Enter: no more)" } else { "" };
-            let prompt = format!("Trigger {}: numbers, or your own signal{or_end}:", count + 1);
+            let or_finish = if enough { " (Enter to finish)" } else { "" };
+            let prompt = format!("Trigger {}: numbers, or your own signal{or_finish}:", count + 1);
             let reply = self.ask_until(&prompt, |reply| match picks(reply, catalogue.triggers) {
                 None if reply.is_empty() && enough => Ok(TriggerReply::Enough),
-                None if reply.is_empty() => Err(format!("It takes three at least; you have {count}.")),
+                None if reply.is_empty() => Err(format!("Give at least three triggers. You have {count}.")),
                 None => Ok(TriggerReply::Signal(reply.to_owned())),
                 Some(picked) => new_triggers(&picked?, &chosen).map(TriggerReply::Examples),
             })?;
@@ -126,7 +138,10 @@ impl Interview<'_> {
                     chosen.extend(new);
                 }
                 TriggerReply::Signal(signal) => {
-                    chosen.push(Trigger { signal, response: self.ask_until("Its response:", free_text)? });
+                    chosen.push(Trigger {
+                        signal,
+                        response: self.ask_until("What the supervisor should do then:", free_text)?,
+                    });
                 }
             }
         }
@@ -135,7 +150,7 @@ impl Interview<'_> {
 
     fn stance(&self) -> Result<Stance> {
         let entries = Stance::ALL.iter().map(|stance| format!("{stance:<14} {}", stance.summary()));
-        self.menu("How much authority does it have?", entries);
+        self.menu("How much may the supervisor do?", entries);
         self.ask_until("Stance, by number or name:", |reply| match pick_one(reply, Stance::ALL) {
             Some(picked) => picked.copied(),
             None => free_text(reply)?.parse(),
@@ -155,37 +170,26 @@ impl Interview<'_> {
         })
     }
 
-    fn paths(&self, already: &[String]) -> Result<Vec<String>> {
-        let mut examples = PATHS.to_vec();
-        examples.retain(|(path, _)| !already.iter().any(|known| known == path));
-        let entries = examples.iter().map(|(path, why)| format!("{path:<14} {why}"));
-        self.menu("Which paths must it never touch?", entries);
-        if !already.is_empty() {
-            (self.print)(&format!("Already forbidden: {}", already.join(", ")));
-        }
-        self.ask_until("Numbers and your own paths (Enter: none):", |reply| {
-            let words = shlex::split(&reply.replace(',', " ")).ok_or("A quote is not closed.")?;
-            let path = |word: &String| match pick_one(word, &examples) {
+    fn paths(&self) -> Result<Vec<String>> {
+        let entries = PATHS.iter().map(|(path, why)| format!("{path:<14} {why}"));
+        self.menu("Which paths must the supervisor never change?", entries);
+        self.ask_until("Numbers and your own paths (Enter for none):", |reply| {
+            let path = |word: &String| match pick_one(word, PATHS) {
                 Some(picked) => picked.map(|(path, _)| (*path).to_owned()),
                 None => Ok(word.clone()),
             };
-            words.iter().filter(|word| !word.is_empty()).map(path).collect()
+            split_list(reply)?.iter().map(path).collect()
         })
     }
 
-    /// Asks for what is not `known`. The runbook protects the `forbidden` paths whatever the answer.
-    pub fn conduct(
-        &self,
-        known: PartialAnswers,
-        catalogue: &Catalogue,
-        forbidden: &[String],
-    ) -> Result<Answers> {
+    /// Asks for what is not `known`.
+    pub fn conduct(&self, known: PartialAnswers, catalogue: &Catalogue) -> Result<Answers> {
         let golden_rule =
             if let Some(rule) = known.golden_rule { rule } else { self.golden_rule(catalogue.golden_rules)? };
         let triggers = self.triggers(catalogue)?;
         let stance = if let Some(stance) = known.stance { stance } else { self.stance()? };
         let budget = if let Some(budget) = known.budget { budget } else { self.budget()? };
-        let out_of_scope = if let Some(paths) = known.out_of_scope { paths } else { self.paths(forbidden)? };
+        let out_of_scope = if let Some(paths) = known.out_of_scope { paths } else { self.paths()? };
         Ok(Answers { golden_rule, triggers, stance, budget, out_of_scope })
     }
 }
@@ -205,7 +209,7 @@ mod tests {
             print: &|words| output.borrow_mut().extend([words, "\n"]),
             ask: &|_| Ok(replies.borrow_mut().next().map(ToString::to_string)),
         };
-        (interview.conduct(known, &FOR_LOOP, &[]), output.take())
+        (interview.conduct(known, &FOR_LOOP), output.take())
     }
 
     #[test]
@@ -220,7 +224,7 @@ mod tests {
         assert_eq!(answers.budget.get(), 7);
         assert_eq!(answers.out_of_scope, ["src/", "b c/"]);
         for error in
-            ["needs an answer", "no 9", "three at least", "already", "makes 6", "`boss`", "1 or more"]
+            ["needs an answer", "no entry 9", "at least three", "already", "makes 6", "`boss`", "1 or more"]
         {
             assert!(output.contains(error), "{error}: {output}");
         }
@@ -238,7 +242,7 @@ mod tests {
         assert_eq!(answers.triggers[4].signal, "3 red builds");
         assert_eq!(answers.triggers[4].response, "Escalate.");
         assert_eq!(answers.budget, DEFAULT_BUDGET);
-        assert!(!output.contains("golden rule") && !output.contains("authority"), "{output}");
+        assert!(!output.contains("golden rule") && !output.contains("How much"), "{output}");
     }
 
     #[test]
