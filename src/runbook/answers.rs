@@ -12,8 +12,6 @@ use crate::words;
 
 pub const DEFAULT_BUDGET: NonZeroU32 = NonZeroU32::new(3).expect("three is not zero");
 pub const TRIGGERS: RangeInclusive<usize> = 3..=5;
-/// The origin that a runbook gives for a fact that the user supplied.
-pub const FROM_THE_USER: &str = "given by the user";
 
 words! {
     /// How much a supervisor may do.

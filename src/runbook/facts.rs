@@ -1,9 +1,13 @@
 //! Decides what a runbook says about a loop, from what was found and what the user corrected.
 
-use super::answers::{Corrections, FROM_THE_USER, LaunchAnswer};
+use super::answers::{Corrections, LaunchAnswer};
 use super::generated::{self, DEFAULT_ITERATIONS, Generated, Machine};
-use super::infer::{Cap, Command, Findings, Form, Script, Signal, StateFile};
+use super::infer::{Command, Findings, StateFile};
+use super::signal::{Form, Signal};
+use super::{cap::Cap, script::Script};
 use crate::sys::text;
+
+const FROM_THE_USER: &str = "given by the user";
 
 pub(super) enum Launch {
     Own(Command),
@@ -68,7 +72,9 @@ fn signals(findings: &Findings, corrections: &Corrections) -> Vec<Signal> {
 impl LoopFacts {
     pub(super) fn settle(findings: &Findings, machine: &Machine, corrections: &Corrections) -> LoopFacts {
         let (command, is_generated) = match &corrections.launch {
-            Some(LaunchAnswer::Command(text)) => (Some(Command::typed(text)), false),
+            Some(LaunchAnswer::Command(text)) => {
+                (Some(Command { text: text.clone(), origin: FROM_THE_USER.into() }), false)
+            }
             Some(LaunchAnswer::Generate) => (None, true),
             Some(LaunchAnswer::Unknown) => (None, false),
             // A loop outside `TASKS/` came with a way to start it, even if none is written down.

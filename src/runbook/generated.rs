@@ -1,7 +1,8 @@
 //! Generates a launch command for a loop that has none: an `rl` line, or else a POSIX shell script.
 
-use super::infer::{Findings, Form, Signal};
+use super::infer::Findings;
 use super::locate::RUNBOOK;
+use super::signal::{Form, Signal};
 use crate::agent::BUILT_IN;
 use crate::config::Config;
 use crate::sys::{text, tmux::Tmux};

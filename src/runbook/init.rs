@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::answers::{self, Answers, Corrections, PartialAnswers};
 use super::facts::LoopFacts;
 use super::generated::Machine;
-use super::infer::{self, Checkout, Findings};
 use super::interview::IN_TERMINAL;
 use super::locate::{self, Location, PATH_HINT, RUNBOOK};
+use super::{checkout::Checkout, infer::Findings};
 use super::{examples, render};
 use crate::config::Config;
 use crate::error::{failure, refused, usage};
@@ -146,7 +146,7 @@ impl Request<'_> {
         }
         self.require_writable(&location)?;
         let answers = self.fleet_answers()?;
-        let runbook = render::for_fleet(&location, session, self.config, &infer::guides(self.top), &answers);
+        let runbook = render::for_fleet(&location, session, self.config, &location.guides(), &answers);
         self.write(&location, &runbook)?;
         Ok(Written { location, answers, facts: None })
     }

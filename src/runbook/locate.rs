@@ -11,6 +11,7 @@ const TASKS: &str = "TASKS";
 pub const PROMPT: &str = "PROMPT.md";
 pub const RUN_LOG: &str = "run-log.md";
 pub const RUNBOOK: &str = "SUPERVISOR.md";
+pub const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 /// The default directory of the runbook for crank's own workers.
 pub const FLEET: &str = "fleet";
 pub const PATH_HINT: &str = "give the path of the loop's prompt, such as `.ralph/PROMPT.md`";
@@ -136,6 +137,16 @@ impl Location {
             false => self.relative(RUNBOOK),
         };
         text::quoted(&path)
+    }
+
+    /// Returns the files with rules for agents, at the top of the repository and beside the prompt.
+    pub fn guides(&self) -> Vec<String> {
+        let at_top = GUIDES.map(str::to_owned).into_iter().filter(|_| !self.dir.is_empty());
+        let beside = GUIDES.into_iter().chain(["guardrails.md"]).map(|name| self.relative(name));
+        at_top
+            .chain(beside)
+            .filter(|path| self.top.join(path).is_file() && *path != self.prompt_path())
+            .collect()
     }
 
     pub fn has_prompt(&self) -> bool {

@@ -100,6 +100,31 @@ pub fn sections(source: &str, document: &str) -> Vec<Section> {
     headings.iter().enumerate().map(section).collect()
 }
 
+/// Splits a code block into shell commands. A loop is one command, and each keeps the exports before it.
+pub fn shell_commands(block: &str) -> Vec<String> {
+    let mut commands = Vec::new();
+    let mut current = String::new();
+    let mut exports = String::new();
+    // A whole script in a document is an example, and not something to type.
+    for line in block.lines().filter(|_| !block.starts_with("#!")) {
+        let is_output = block.starts_with("$ ") && !line.starts_with("$ ");
+        if current.is_empty() && (is_output || line.is_empty() || line.starts_with('#')) {
+            continue;
+        }
+        current += &pattern!(r#"^\$ |\s+# [^'"]*$"#).replace_all(line, "");
+        current.push('\n');
+        let is_in_loop = pattern!(r"^(while|until|for) ").is_match(&current)
+            && pattern!(r"(?m)(^|;)\s*done\b").find_iter(&current).count()
+                < pattern!(r"(?m)(^|;)\s*do\b").find_iter(&current).count().max(1);
+        if current.starts_with("export ") {
+            exports += &std::mem::take(&mut current);
+        } else if !is_in_loop && !line.ends_with('\\') {
+            commands.push(format!("{exports}{}", std::mem::take(&mut current).trim()));
+        }
+    }
+    commands
+}
+
 /// Returns the contents of the code spans in a line.
 pub fn spans(line: &str) -> impl Iterator<Item = &str> {
     line.split('`').skip(1).step_by(2)

@@ -10,6 +10,8 @@ macro_rules! pattern {
 }
 
 pub mod answers;
+mod cap;
+mod checkout;
 mod examples;
 pub mod facts;
 mod generated;
@@ -21,3 +23,5 @@ pub mod locate;
 mod markdown;
 mod render;
 pub mod scaffold;
+mod script;
+mod signal;

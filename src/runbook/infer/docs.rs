@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 
-use super::checkout::Checkout;
-use crate::runbook::locate::{self, Location};
+use crate::runbook::locate::{self, GUIDES, Location};
 use crate::runbook::markdown::{self, Passage, Section};
+use crate::runbook::{cap::Cap, checkout::Checkout};
 
-pub const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const MAX_PAGES: usize = 200;
 
 pub struct Docs {
@@ -82,6 +81,18 @@ impl Docs {
     pub fn sentences(&self) -> impl Iterator<Item = (&Passage, String)> {
         let all = self.about_it.iter().flat_map(|it| it.sentences().into_iter().map(move |text| (it, text)));
         all.filter(|(_, sentence)| !self.is_of_another(sentence))
+    }
+
+    pub fn stated_cap(&self) -> Option<Cap> {
+        let prompt = self.location.prompt_path();
+        let in_sentences = self.sentences().flat_map(|(passage, sentence)| {
+            [format!("{}: {sentence}", passage.heading()), sentence]
+                .map(|text| (passage.source.as_str(), text))
+        });
+        // Settings such as front matter have one value on each line.
+        let settings = self.prompt.lines().filter(|line| line.contains([':', '=']));
+        let settings = settings.map(|line| line.replace('*', "").trim_matches(['#', '-', ' ']).to_owned());
+        Cap::stated_in(in_sentences.chain(settings.map(|line| (prompt.as_str(), line))))
     }
 
     /// Finds an agent that is said to run the loop, as in `a Codex loop` or `Agent: codex`.

@@ -1,24 +1,18 @@
-//! Reads what a loop's own files say about it. It runs none of them, and leaves out what is uncertain.
+//! Reads what a loop's documents say about it, and leaves out what is uncertain.
 
-mod checkout;
 mod commands;
 mod docs;
-mod iterations;
-mod scripts;
 mod sections;
 mod signals;
 mod state_files;
 #[cfg(test)]
 mod tests;
 
-use std::path::Path;
-
 use anyhow::Result;
 
-pub use self::signals::{Form, Signal};
-pub use self::{checkout::Checkout, commands::Command, iterations::Cap, scripts::Script};
-pub use self::{sections::Sections, state_files::StateFile};
-use super::{answers::PartialAnswers, locate::Location};
+pub use self::{commands::Command, sections::Sections, state_files::StateFile};
+use super::script::{self, Script};
+use super::{answers::PartialAnswers, cap::Cap, checkout::Checkout, locate::Location, signal::Signal};
 
 pub struct Findings {
     pub location: Location,
@@ -41,11 +35,6 @@ pub struct Findings {
     pub known: PartialAnswers,
 }
 
-/// Returns the files in which the project keeps its rules for agents.
-pub fn guides(top: &Path) -> Vec<String> {
-    docs::GUIDES.into_iter().filter(|name| top.join(name).is_file()).map(str::to_owned).collect()
-}
-
 impl Findings {
     pub fn read(location: &Location) -> Result<Findings> {
         Findings::of(location, &Checkout::list(&location.top)?.with_files_in(&location.dir)?)
@@ -53,7 +42,7 @@ impl Findings {
 
     fn of(location: &Location, checkout: &Checkout) -> Result<Findings> {
         let docs = docs::Docs::read(location, checkout)?;
-        let scripts = scripts::find(location, checkout);
+        let scripts = script::find(location, checkout);
         let (launch, candidates) = commands::find(&docs, &scripts, checkout);
         let signals = signals::declared(&docs);
         let (state_files, references) = state_files::find(&docs, checkout, &signals);
@@ -62,7 +51,7 @@ impl Findings {
             launch,
             candidates,
             scripts,
-            cap: Cap::in_docs(&docs),
+            cap: docs.stated_cap(),
             signals,
             state_files,
             references,

@@ -2,31 +2,7 @@
 
 use super::{docs::Docs, sections::is_stop_heading};
 use crate::runbook::markdown::Quote;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Form {
-    /// Printed by the loop's agent.
-    Token,
-    /// A file whose existence is the signal.
-    File,
-}
-
-#[derive(Clone, Debug)]
-pub struct Signal {
-    pub form: Form,
-    pub name: String,
-    /// The sentence that declares it, unless the user gave it.
-    pub declared: Option<Quote>,
-}
-
-impl Signal {
-    /// Returns where a stop file may appear. A bare name may be at the top or in the loop's directory.
-    pub fn paths(&self, loop_dir: &str) -> Vec<String> {
-        let name = self.name.trim_start_matches("./");
-        let beside = (!name.contains('/') && !loop_dir.is_empty()).then(|| format!("{loop_dir}{name}"));
-        [name.to_owned()].into_iter().chain(beside).collect()
-    }
-}
+use crate::runbook::signal::{Form, Signal};
 
 fn signals_in(sentence: &str, is_under_stop_heading: bool) -> Vec<(Form, String)> {
     let is_doubtful = pattern!(
@@ -47,7 +23,8 @@ fn signals_in(sentence: &str, is_under_stop_heading: bool) -> Vec<(Form, String)
     ));
     let file = pattern!(concat!(
         r"`([\w./-]+)` (?:exists|appears)|`touch ([\w./-]+)`|",
-        r"\b(?i:creat|touch|writ|put|stop file|marker file)[a-z :]{0,30}`?([\w./-]*[A-Z]{4}[\w./-]*\w)"
+        r"\b(?i:creat|touch|writ|put|stop file|marker file)[a-z :]{0,30}`?([\w./-]*[A-Z]{4}[\w/-]*\.[a-z]+)|",
+        r"\b(?i:create|touch|stop file:?|marker file:?)(?: the| an?| empty| file| named)* `([\w./-]+)`"
     ));
     let mut signals = Vec::new();
     for name in token.captures_iter(sentence).map(|found| found[1].to_owned()) {

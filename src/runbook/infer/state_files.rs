@@ -1,7 +1,8 @@
 //! Finds the files in which a loop keeps its state, including those that do not exist just now.
 
-use super::{checkout::Checkout, docs::Docs, signals::Signal};
+use super::docs::Docs;
 use crate::runbook::locate::{self, split};
+use crate::runbook::{checkout::Checkout, signal::Signal};
 
 #[derive(Clone, Debug)]
 pub struct StateFile {
@@ -64,7 +65,7 @@ pub fn find(docs: &Docs, checkout: &Checkout, signals: &[Signal]) -> (Vec<StateF
     let mut state: Vec<StateFile> = Vec::new();
     let mut references: Vec<String> = Vec::new();
     for written in paths_in(&docs.prompt) {
-        let is_outside = pattern!(r"^(~|\.\.|/\w+)/\w").is_match(written);
+        let is_outside = pattern!(r"^(~|\.\.|/\w+)/[\w.]").is_match(written);
         let is_directory = written.ends_with('/') && written.len() > 2 && !written.starts_with('/');
         if !(is_data(written) || is_outside || is_directory) || signals.iter().any(|it| it.name == written) {
             continue;
@@ -80,7 +81,7 @@ pub fn find(docs: &Docs, checkout: &Checkout, signals: &[Signal]) -> (Vec<StateF
             continue;
         }
         let is_at_home = !is_directory && (is_absent || !path.contains('/'));
-        if is_own(&path) || is_at_home || (!is_directory && has_state_name(&path)) {
+        if !is_outside && (is_own(&path) || is_at_home || (!is_directory && has_state_name(&path))) {
             state.push(StateFile { path, is_absent });
         } else if !is_absent {
             references.push(path);

@@ -68,6 +68,10 @@ fn a_script_is_certain_only_if_nothing_else_may_be_meant() {
             &[go, ("prompt-b.md", ""), ("loop.sh", "#!/bin/sh\nwhile x go.md prompt-b.md; do :; done")],
             "?./loop.sh",
         ),
+        (&[go, ("README.md", "`while :; do x <go.md; done`")], "while :; do x <go.md; done"),
+        (&[go, ("docs/history.md", "`while :; do x <go.md; done`")], "?while :; do x <go.md; done"),
+        (&[go, plain, ("check-loop.sh", plain.1)], "./loop.sh"),
+        (&[go, ("night.sh", "#!/bin/sh\nwhile :; do claude -p <go.md; done")], "./night.sh"),
         (&[go, inside, ("a/x.sh", "agent <go.md")], ""),
         (&[inside, ("a/loop.sh", plain.1)], "cd a && ./loop.sh"),
         (
@@ -94,6 +98,7 @@ fn the_cap_of_a_script_is_its_argument_or_else_its_default() {
         ("for i in {1..6}; do :; done", "./loop.sh", Some(6)),
         ("MAX_ITER=5\nMAX_ITER=50", "./loop.sh", None),
         ("# MAX_ITERATIONS=9\nITERATIONS=0\nMAX_RETRIES=3", "./loop.sh", None),
+        ("MAX_ITER=5\nfor i in $(seq 1 $MAX_ITER); do :; done", "./loop.sh", Some(5)),
         ("sleep $1", "./loop.sh 30", None),
     ] {
         let findings = Findings::sample(&[("go.md", ""), ("loop.sh", &format!("cat go.md\n{code}"))]);
@@ -107,6 +112,8 @@ fn only_the_length_of_the_run_is_read_as_its_cap() {
     for (prompt, expected) in [
         ("## Max Iterations\n\n12\n", Some(12)),
         ("- **Iteration limit:** 30", Some(30)),
+        ("---\nmax_iterations: 7\nmodel: x\n---\nGo.", Some(7)),
+        ("## Max iterations: 9", Some(9)),
         ("max_iterations: 40", Some(40)),
         ("Run for at most 25 iterations.", Some(25)),
         ("Commit every 5 iterations. Budget: 1,000 iterations.", Some(1000)),
@@ -133,6 +140,8 @@ fn only_a_plain_declaration_is_a_stop_signal() {
         ("The loop ends when `out/proof.lean` exists.", "File out/proof.lean"),
         ("If stuck, create `BLOCKED.md` and exit.", "File BLOCKED.md"),
         ("If `.loop/STOP` exists, exit.", "File .loop/STOP"),
+        ("If it fails, write a `BLOCKED:` note.", ""),
+        ("When all is done, create `DONE`.", "File DONE"),
         ("If `loop-state.md` exists, read it.", ""),
         ("When you are done, write a summary to `SUMMARY.md` and exit.", ""),
         ("Edit `__init__.py` and keep `__FILE__` as it is. Stop when the tests pass.", ""),

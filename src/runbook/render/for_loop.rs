@@ -4,7 +4,8 @@ use super::{PROMPT_LABEL, Parts, blocks, code_list, loop_launch, quoted, quoted_
 use crate::runbook::answers::{Answers, Stance};
 use crate::runbook::facts::{Launch, LoopFacts};
 use crate::runbook::generated::MINUTES_EACH;
-use crate::runbook::infer::{self, Findings, Form, Signal, StateFile};
+use crate::runbook::infer::{Findings, StateFile};
+use crate::runbook::signal::{Form, Signal};
 
 fn authority(stance: Stance, prompt: &str) -> String {
     match stance {
@@ -95,7 +96,7 @@ fn state(findings: &Findings, facts: &LoopFacts) -> String {
         }
     }
     let references = format!(
-        "The prompt also names these paths, which the loop may read or change: {}.",
+        "The prompt also names other paths, which the loop may read or change, including {}.",
         code_list(&findings.references)
     );
     blocks(&[
@@ -112,7 +113,8 @@ fn state(findings: &Findings, facts: &LoopFacts) -> String {
 
 fn how_to(stance: Stance, prompt: &str, launch: &Launch) -> String {
     let interrupt = "To interrupt the loop, press Ctrl-C in its pane until the loop itself has exited, not just one \
-                     iteration. If it keeps running, kill the processes of that pane. Keep the pane: its output is evidence.";
+                     iteration. Some loops finish the current iteration first: let it, unless it is hung or doing \
+                     damage, and in that case kill the pane's processes. Keep the pane: its output is evidence.";
     if stance == Stance::EscalateOnly {
         return interrupt.to_owned();
     }
@@ -134,7 +136,7 @@ fn how_to(stance: Stance, prompt: &str, launch: &Launch) -> String {
 
 fn iterations(facts: &LoopFacts) -> String {
     let words = match (&facts.cap, &facts.launch) {
-        (None, _) => "unknown. Do not assume one: the loop may run until it is stopped.".to_owned(),
+        (None, _) => "none was found. Do not assume one: the loop may run until it is stopped.".to_owned(),
         (Some(cap), Launch::Generated(_)) => {
             format!(
                 "{cap}. The command under Launch enforces this, and stops an iteration after {MINUTES_EACH} minutes."
@@ -151,8 +153,11 @@ fn iterations(facts: &LoopFacts) -> String {
 pub fn for_loop(findings: &Findings, facts: &LoopFacts, answers: &Answers) -> String {
     let location = &findings.location;
     let prompt = location.prompt_path();
-    let mut guides = infer::guides(&location.top);
-    guides.retain(|guide| *guide != prompt);
+    let mut guides = location.guides();
+    // A `CLAUDE.md` that the script reads is a second prompt.
+    guides.retain(|guide| {
+        facts.script.as_ref().is_none_or(|script| !script.code.contains(&format!("/{guide}")))
+    });
     let parts = Parts {
         location,
         title: &location.name,

@@ -48,7 +48,7 @@ fn unknown(candidates: &[Command]) -> String {
 fn command(facts: &LoopFacts) -> String {
     let (about, shown, typed) = match &facts.launch {
         Launch::Unknown(candidates) => return unknown(candidates),
-        Launch::Own(Command { text, origin, .. }) => (format!("The launch command ({origin}):"), text, text),
+        Launch::Own(Command { text, origin }) => (format!("The launch command ({origin}):"), text, text),
         Launch::Generated(made) => {
             let about = match made.script {
                 None => "crank generated this launch command:".to_owned(),
@@ -78,8 +78,9 @@ fn before_launch(findings: &Findings, facts: &LoopFacts) -> String {
     parts.push(quoted_sections(&findings.sections.preconditions));
     if !facts.is_launch_unknown() {
         parts.push(
-            "If a tool or file that the loop needs is missing, provide it if your stance allows, which counts as an \
-             intervention. Otherwise escalate."
+            "If a tool or service that the loop needs is missing, provide it if your stance allows, which counts as \
+             an intervention. Otherwise escalate. If the loop has no task list or plan to work from and cannot write \
+             its own, escalate instead of launching it."
                 .to_owned(),
         );
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::runbook::locate;
+use super::locate;
 use crate::sys::encoding::{self, Encoding};
 use crate::sys::{files, git::Git, text};
 

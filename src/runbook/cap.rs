@@ -4,10 +4,12 @@ use std::fmt;
 
 use regex_lite::Regex;
 
-use super::{docs::Docs, scripts::Script};
+use super::script::Script;
 
 /// What people call the cap, in a heading, an option or a variable.
 const NAME: &str = r"(?:max(?:imum)?[-_ ]?(?:number of )?(?:iter(?:ation)?s?|loops|runs)|iterations?[-_ ](?:cap|limit|budget))";
+/// A `for` loop at the outermost level that counts to a fixed number.
+const FOR_RANGE: &str = r"^for \w+ in (?:\$\(seq (?:1 )?|\{1\.\.)(\d+)[)}]";
 
 #[derive(Clone, Debug)]
 pub struct Cap {
@@ -40,9 +42,7 @@ fn agreed(caps: impl IntoIterator<Item = (u32, String)>) -> Option<Cap> {
 
 impl Cap {
     pub fn of_command(command: &str, script: Option<&Script>) -> Option<Cap> {
-        let option = pattern!(&format!(
-            r"(?i)(?:\brl |(?:{NAME}|\biterations)[= ]|^for \w+ in (?:\$\(seq (?:1 )?|\{{1\.\.))(\d+)\b"
-        ));
+        let option = pattern!(&format!(r"(?im)(?:\brl |(?:{NAME}|\biterations)[= ])(\d+)\b|{FOR_RANGE}"));
         let in_command = |count| (count, "from the launch command".to_owned());
         if let found @ [_, ..] = &numbers(option, command)[..] {
             return agreed(found.iter().copied().map(in_command));
@@ -58,22 +58,20 @@ impl Cap {
             return agreed(arguments[at].parse().ok().filter(|_| is_cap).map(in_command));
         }
         let default = pattern!(&format!(
-            r#"(?im){NAME} ?= ?"?(?:\$\{{\w+:-)?(\d+)\b|^(?:iterations|max)="?(?:\$\{{\w+:-)?([1-9]\d*)\b|^for \w+ in (?:\$\(seq (?:1 )?|\{{1\.\.)(\d+)\b"#
+            r#"(?im){NAME} ?= ?"?(?:\$\{{\w+:-)?(\d+)\b|^(?:iterations|max)="?(?:\$\{{\w+:-)?([1-9]\d*)\b|{FOR_RANGE}"#
         ));
         let origin = format!("set in `{}`", script.path);
         agreed(numbers(default, &script.code).into_iter().map(|count| (count, origin.clone())))
     }
 
-    /// Reads a heading or a label that names the cap, or a sentence that says only how long the loop runs.
-    pub(super) fn in_docs(docs: &Docs) -> Option<Cap> {
+    /// Reads the cap from statements, each with its source. One must name the cap or give only the run's length.
+    pub fn stated_in<'a>(statements: impl Iterator<Item = (&'a str, String)>) -> Option<Cap> {
         let stated = pattern!(&format!(
-            r"(?i)^`?{NAME}`?(?: is|:| ?=)? `?(\d[\d,]*)`?(?: iterations)?(?:\.?$| \()|{}",
+            r"(?i)^`?{NAME}`?(?: is|:| ?=) ?`?(\d[\d,]*)`?(?: iterations)?(?:\.?$| [(#])|{}",
             r"^(?:(?:(?:the |this )?\w+ )?runs?(?: (?:this|it|the loop))?(?: under \S+)?(?: for)?|stop after|budget:)(?: at most| up to| a maximum of)? (\d[\d,]*) iterations(?:\.?$|, or )"
         ));
-        agreed(docs.sentences().flat_map(|(passage, sentence)| {
-            let mut counts = numbers(stated, &sentence);
-            counts.extend(numbers(stated, &format!("{}: {sentence}", passage.heading())));
-            counts.into_iter().map(|count| (count, format!("stated in `{}`", passage.source)))
+        agreed(statements.flat_map(|(source, statement)| {
+            numbers(stated, &statement).into_iter().map(move |count| (count, format!("stated in `{source}`")))
         }))
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the scripts that may run a loop.
 
 use super::checkout::Checkout;
-use crate::runbook::locate::{self, Location, split};
+use super::locate::{self, Location, split};
 use crate::sys::{files, text};
 
 #[derive(Clone, Debug)]
@@ -13,9 +13,11 @@ pub struct Script {
     pub header: String,
     /// Its lines without the comments, followed by those of a script that it calls for each iteration.
     pub code: String,
-    /// Whether it is named like a loop script, and names this prompt and no other.
+    /// Whether it is plainly a loop script, and names this prompt and no other.
     pub is_certain: bool,
     repeats: bool,
+    /// Whether it also names another prompt, so that its arguments probably choose between them.
+    has_modes: bool,
 }
 
 impl Script {
@@ -44,6 +46,7 @@ impl Script {
             repeats: pattern!(r"(?m)(^|;)\s*(while|until|for)\b").is_match(&code),
             code,
             is_certain: false,
+            has_modes: false,
         })
     }
 
@@ -68,11 +71,15 @@ impl Script {
     /// Makes the command enter the script's directory, if the script expects to be started there.
     fn enter_directory_for(&mut self, prompt: &str) {
         let (dir, file) = split(&self.path);
-        let finds_itself = pattern!(r"(?i)dirname|__file__|script.?dir|\$\{0|import\.meta|(?m)^\s*cd ");
+        let is_relative = |line: &str| {
+            let before = line.split_once(split(prompt).1).map(|(before, _)| before.trim_end_matches("./"));
+            before.is_some_and(|before| !pattern!(r"(?i)dir|root|__file__|/$").is_match(before))
+        };
+        let changes_directory = pattern!(r"(?m)^\s*cd ").is_match(&self.code);
         if !dir.is_empty()
             && prompt.starts_with(dir)
-            && !self.code.contains(prompt)
-            && !finds_itself.is_match(&self.code)
+            && !changes_directory
+            && self.code.lines().any(is_relative)
         {
             let here = self
                 .command
@@ -91,6 +98,26 @@ impl Script {
         let runs = pattern!(r"=|^(&&|nohup|caffeinate)$|(^|/)((ba|z)?sh|python3?|node|bun)$");
         let arguments = words[at + 1..].iter().take_while(|word| !word.starts_with(['|', '>', '&', ';']));
         (at == 0 || runs.is_match(&words[at - 1])).then(|| arguments.cloned().collect())
+    }
+
+    /// Returns a documented call as a command from the top, unless that call would not start the loop.
+    pub fn launching_call(&self, code: &str) -> Option<String> {
+        let arguments = self.arguments_in(code)?;
+        let is_other_mode = pattern!(r"^-*(h|help|version|status|stop|reset|resume|clean|dry-run|once)$");
+        // Documents go stale, and show options and modes that the script does not have.
+        let is_unknown = |word: &str| {
+            let is_keyword =
+                word.starts_with("--") || (self.has_modes && word.starts_with(char::is_alphabetic));
+            is_keyword && !self.code.contains(word.split('=').next().unwrap_or(word))
+        };
+        if arguments.iter().any(|word| is_other_mode.is_match(word) || is_unknown(word)) {
+            return None;
+        }
+        if code.contains(&self.path) && !self.command.starts_with("cd ") {
+            return Some(code.to_owned());
+        }
+        let words = arguments.iter().map(|word| format!(" {}", text::quoted(word)));
+        Some(format!("{}{}", self.command, words.collect::<String>()))
     }
 
     /// Returns whether it certainly runs the loop when it gets no arguments.
@@ -143,8 +170,13 @@ pub fn find(location: &Location, checkout: &Checkout) -> Vec<Script> {
     }
     let other_prompts = checkout.paths.iter().filter(|path| locate::is_prompt_name(path) && **path != prompt);
     for script in &mut readers {
-        let has_modes = other_prompts.clone().any(|other| script.names(other, checkout));
-        script.is_certain = has_loop_name(&script.path) && !has_modes;
+        script.has_modes = other_prompts.clone().any(|other| script.names(other, checkout));
+        let runs_agent =
+            pattern!(r"(?m)(^|[|(;]|do )\s*(claude|codex|gemini|opencode|amp) ").is_match(&script.code);
+        let is_helper =
+            pattern!(r"(?i)once|test|check|valid|setup|install|init|monitor").is_match(split(&script.path).1);
+        let is_loop = has_loop_name(&script.path) || (script.repeats && runs_agent);
+        script.is_certain = is_loop && !is_helper && !script.has_modes;
     }
     readers
 }
