@@ -44,7 +44,10 @@ fn paths_in(prompt: &str) -> impl Iterator<Item = &str> {
 
 /// Returns the existing path that the prompt means: beside it, from the top, or the only one of that name.
 fn resolve(written: &str, dir: &str, checkout: &Checkout) -> Option<String> {
-    let near = [format!("{dir}{written}"), written.to_owned()].into_iter().find(|path| checkout.exists(path));
+    // `@PLAN.md` refers to `PLAN.md`, but an agent may have created the file with the `@` in its name.
+    let places =
+        [format!("{dir}{written}"), written.to_owned(), format!("{dir}@{written}"), format!("@{written}")];
+    let near = places.into_iter().find(|path| checkout.exists(path));
     let suffix = format!("/{written}");
     // A state file of the same name elsewhere belongs to another loop.
     let is_it = |path: &&String| {

@@ -170,6 +170,9 @@ fn state_files_are_those_that_the_prompt_names_or_that_lie_beside_it() {
     let found: Vec<_> = findings.state_files.iter().map(show).collect();
     assert_eq!(found, ["PLAN.md", "a/stories.json", "Work log.md?", "loop-state.md?", "a/notes.txt"]);
     assert_eq!(findings.references, ["docs/api.md"]);
+
+    let findings = Findings::sample(&[("go.md", "Read @PLAN.md and `~/.app.json`."), ("@PLAN.md", "")]);
+    assert_eq!(findings.state_files.iter().map(show).collect::<Vec<_>>(), ["@PLAN.md"]);
 }
 
 #[test]

@@ -16,8 +16,9 @@ impl Interview<'_> {
         }
         menu.push(("It has no command yet: have crank generate one".to_owned(), LaunchAnswer::Generate));
         menu.push(("Leave it out: I will start the loop myself".to_owned(), LaunchAnswer::Unknown));
-        let question = "Which command starts the loop, from the root of the repository?";
-        self.menu(question, menu.iter().map(|(label, _)| label));
+        let prompt = findings.location.prompt_path();
+        let question = format!("Which command runs the loop on {prompt}, from the repository root?");
+        self.menu(&question, menu.iter().map(|(label, _)| label));
         self.ask_until("A number, or the command:", |reply| match pick_one(reply, &menu) {
             Some(picked) => picked.map(|(_, answer)| answer.clone()),
             None => super::free_text(reply).map(LaunchAnswer::Command),

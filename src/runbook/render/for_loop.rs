@@ -155,9 +155,9 @@ pub fn for_loop(findings: &Findings, facts: &LoopFacts, answers: &Answers) -> St
     let prompt = location.prompt_path();
     let mut guides = location.guides();
     // A `CLAUDE.md` that the script reads is a second prompt.
-    guides.retain(|guide| {
-        facts.script.as_ref().is_none_or(|script| !script.code.contains(&format!("/{guide}")))
-    });
+    if facts.script.as_ref().is_some_and(|script| script.code.contains("CLAUDE.md")) {
+        guides.retain(|guide| *guide != location.relative("CLAUDE.md"));
+    }
     let parts = Parts {
         location,
         title: &location.name,

@@ -79,8 +79,8 @@ fn before_launch(findings: &Findings, facts: &LoopFacts) -> String {
     if !facts.is_launch_unknown() {
         parts.push(
             "If a tool or service that the loop needs is missing, provide it if your stance allows, which counts as \
-             an intervention. Otherwise escalate. If the loop has no task list or plan to work from and cannot write \
-             its own, escalate instead of launching it."
+             an intervention. Otherwise escalate. If the prompt depends on a task list that is missing, and \
+             does not say how to create it, escalate instead of launching the loop."
                 .to_owned(),
         );
     }
