@@ -10,7 +10,11 @@ macro_rules! pattern {
 }
 
 pub mod answers;
+mod cap;
+mod checkout;
 mod examples;
+pub mod facts;
+mod generated;
 mod infer;
 pub mod init;
 mod interview;
@@ -19,5 +23,5 @@ pub mod locate;
 mod markdown;
 mod render;
 pub mod scaffold;
-mod shell_loop;
+mod script;
 mod signal;

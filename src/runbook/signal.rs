@@ -1,4 +1,4 @@
-//! The stop tokens and marker files by which a loop signals that it has ended.
+//! The stop tokens and stop files that tell a loop to stop.
 
 use super::markdown::Quote;
 
@@ -7,22 +7,22 @@ pub enum Form {
     /// Printed by the loop's agent.
     Token,
     /// A file whose existence is the signal.
-    Marker,
+    File,
 }
 
 #[derive(Clone, Debug)]
 pub struct Signal {
     pub form: Form,
     pub name: String,
-    /// False if it means that the loop has given up.
-    pub success: bool,
-    pub declared: Quote,
+    /// The sentence that declares it, unless the user gave it.
+    pub declared: Option<Quote>,
 }
 
 impl Signal {
-    /// Returns where a marker may appear. A bare name may be at the top or in the loop's directory.
+    /// Returns where a stop file may appear. A bare name may be at the top or in the loop's directory.
     pub fn paths(&self, loop_dir: &str) -> Vec<String> {
         let name = self.name.trim_start_matches("./");
-        if name.contains('/') { vec![name.into()] } else { vec![name.into(), format!("{loop_dir}{name}")] }
+        let beside = (!name.contains('/') && !loop_dir.is_empty()).then(|| format!("{loop_dir}{name}"));
+        [name.to_owned()].into_iter().chain(beside).collect()
     }
 }
