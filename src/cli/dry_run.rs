@@ -42,7 +42,7 @@ pub fn run(project: &Project, kind: &ModeArgs, workers: usize, json: bool) -> Re
         let header = ["ROUND", "TASK", "AGENT", "CHECK", "LAND", "TITLE"];
         table::print(header, plan.steps.iter().map(step_cells).collect())?;
         for left in &plan.left {
-            console::say(&text::sanitize_line(&format!("not {}: {}", left.task_id, left.reason)));
+            console::say(&text::sanitize_line(&format!("skipped {}: {}", left.task_id, left.reason)));
         }
         for blocker in &plan.obstacles {
             console::say(blocker);

@@ -82,8 +82,8 @@ mod tests {
             (format!("Welcome\n\n{hello}"), false, ""),
             (format!("{WANTS_UPLOAD}\n{hello}"), true, ""),
             (format!("{WANTS_UPLOAD}\n{DOES_NOT_START}\n"), true, "does not run there"),
-            (format!("{WRONG_PLATFORM} Linux riscv64\n"), false, "not for Linux riscv64"),
-            (format!("{GREETING} 999\n"), false, "speaks protocol 999"),
+            (format!("{WRONG_PLATFORM} Linux riscv64\n"), false, "not built for Linux riscv64"),
+            (format!("{GREETING} 999\n"), false, "uses protocol 999"),
             ("spam\n".repeat(20_000) + &hello, false, "exited before"),
         ];
         for (said, is_uploaded, expected) in rows {

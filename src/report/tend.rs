@@ -167,7 +167,7 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
     for limit in store.active_usage_limits() {
         report.note(limit.to_string(), None);
     }
-    for id in needing_person {
+    for id in &needing_person {
         report.note(board.describe(id), Some(&format!("crank why {}", text::quoted(id))));
     }
     for id in stranded {
@@ -175,7 +175,11 @@ pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
         report.note(evidence, Some(&format!("crank start {}", text::quoted(id))));
     }
     let owned = board.runs.with(Ownership::Owned).chain(board.runs.with(Ownership::Claimed));
-    report.note_all("running", owned.map(|run| &*run.task_id).collect(), None);
+    report.note_all(
+        "running",
+        owned.map(|run| &*run.task_id).filter(|id| !needing_person.contains(id)).collect(),
+        None,
+    );
     report.note_all("in the merge queue", board.merging.entries().map(|it| &*it.task_id).collect(), start);
     report.note_all("finished and waiting for a check", finished, start);
     report.note_all("waiting for a runner", for_runners, start);

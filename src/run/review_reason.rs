@@ -46,7 +46,7 @@ impl fmt::Display for ReviewReason {
         let paths = self.paths().join(", ");
         match self {
             Self::CancelledInFile => write!(f, "done, but its file says `status: cancelled`"),
-            Self::Damaged(damage) => write!(f, "it may not be whole: {}", damage.describe()),
+            Self::Damaged(damage) => write!(f, "it may be incomplete: {}", damage.describe()),
             Self::Findings(findings) => {
                 f.write_str(&findings.iter().map(Finding::to_string).collect::<Vec<_>>().join("; "))
             }
@@ -57,7 +57,7 @@ impl fmt::Display for ReviewReason {
             Self::NoVerdict(why) => write!(f, "the reviewer gave no verdict ({why})"),
             Self::NotReviewed => write!(f, "the reviewer has no round left for its latest changes"),
             Self::AcceptPassesOnBase => {
-                write!(f, "its `accept` passes on the base already, so it proves nothing")
+                write!(f, "its `accept` already passes on the base branch, so it proves nothing")
             }
             Self::UnpushedInnerWork(_) => {
                 write!(f, "it has work inside {paths} that is not committed and pushed")

@@ -86,8 +86,8 @@ mod tests {
     fn an_error_in_the_middle_is_shown_with_the_end() {
         let noise = |from: usize| (from..from + 200).map(|it| format!("{it}\n")).collect::<String>();
         let shown = of(&format!("{}error: here\n{}", noise(0), noise(200)), Path::new("/all"));
-        assert!(shown.starts_with("[200 lines left out]\nerror: here\n200\n"), "{shown}");
-        assert!(shown.contains("\n206\n[133 lines left out]\n340\n"), "{shown}");
+        assert!(shown.starts_with("[200 lines omitted]\nerror: here\n200\n"), "{shown}");
+        assert!(shown.contains("\n206\n[133 lines omitted]\n340\n"), "{shown}");
         assert!(shown.ends_with("\n399\n[the full output is in /all]"), "{shown}");
         assert!(of(&noise(0), Path::new("/all")).starts_with("0\n1\n"));
         assert_eq!(of("short\n\nerror\n", Path::new("/all")), "short\n\nerror");

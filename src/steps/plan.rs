@@ -46,7 +46,7 @@ fn remark_on_edits(ctx: &mut RunContext) -> Result<()> {
     let remark = Finding {
         kind: FindingKind::Files,
         path: text::abbreviate_list(&edited),
-        message: "the agent changed these files, but a plan cannot land code".to_owned(),
+        message: "the agent changed that, but a plan cannot land code".to_owned(),
         holds: false,
     };
     ctx.run.evidence.in_diff = Vec::from_iter((!edited.is_empty()).then_some(remark));

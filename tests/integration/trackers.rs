@@ -355,7 +355,7 @@ fn a_worker_polls_by_itself_and_works_on_while_the_tracker_stalls() {
     github.release();
     tick(&world);
     world.wait_for_phase("gh-101", "closed");
-    world.crank(&["doctor"]).prints("gh reaches github.localhost/acme/widgets");
+    world.crank(&["doctor"]).prints("gh can reach github.localhost/acme/widgets");
 }
 
 #[test]

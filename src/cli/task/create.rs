@@ -33,7 +33,7 @@ pub struct CreateArgs {
     /// 1 to 5; 5 is the most urgent
     #[arg(long, value_name = "N", default_value = "3")]
     priority: Priority,
-    /// Workers start and land unsupervised tasks without you [default: `supervision` in the config, or supervised]
+    /// Workers start and land unsupervised tasks without you; the config can change the default [default: supervised]
     #[arg(long, value_name = "MODE")]
     supervision: Option<Supervision>,
     /// The tasks that must finish first, separated by commas; may be repeated

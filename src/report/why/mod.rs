@@ -259,7 +259,7 @@ impl Why {
         }
         if let Some(path) = dependency_cycles::through(board, &task.id) {
             let path = text::abbreviate_list(&path);
-            self.because(format!("it is in a dependency cycle with {path}"));
+            self.because(format!("it is in a dependency cycle through {path}"));
         }
     }
 

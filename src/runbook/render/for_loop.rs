@@ -32,7 +32,10 @@ fn signal_item(signal: &Signal, loop_dir: &str) -> String {
         Form::Token => {
             format!("The loop's agent prints `{}` as its own result, not as a quotation.", signal.name)
         }
-        Form::File => format!("The file `{}` exists.", signal.paths(loop_dir).join("` or `")),
+        Form::File => format!(
+            "The file `{}` exists. A script may delete it on stopping, so its absence proves nothing.",
+            signal.paths(loop_dir).join("` or `")
+        ),
     };
     match &signal.declared {
         Some(quote) => format!("- {event} `{}` says:\n  > {}\n", quote.source, quote.text),
@@ -64,11 +67,13 @@ fn mission(findings: &Findings, facts: &LoopFacts) -> String {
     blocks(&[
         &if sections.mission.is_empty() { opening } else { quoted_sections(&sections.mission) },
         "Your run is over when one of these happens. Interrupt the loop if it is still running, and report.",
-        "- **Success:** the loop's files and commits show that the mission is accomplished.\n\
+        "- **Success:** the loop's files and commits show that the mission is accomplished. If nothing defines \
+         that, or the task list is only empty, do not assume it: say so in your report.\n\
          - **Exhaustion:** short of success, the loop has reached a limit on its iterations or time, or all the \
          work that is left is blocked. Do not launch it again. Alert the person, as under Escalation.\n\
          - **Failure:** the loop has given up, has exited early or cannot be launched, and no trigger covers the \
-         cause. Escalate. If a person stopped it, do not launch it again.",
+         cause. Iterations that each end in an error within seconds are a failure, even if they reach the cap. \
+         Escalate. If a person stopped it, do not launch it again.",
         &stop_signals(findings, facts),
         &quoted_sections(&sections.stop_conditions),
     ])
@@ -103,8 +108,8 @@ fn state(findings: &Findings, facts: &LoopFacts) -> String {
         if facts.state_files.is_empty() { "No state file is known for this loop." } else { "" },
         &format!(
             "On each poll, compare these with the previous poll:\n\n{items}\
-             - `git log --all --stat` and `git status --short --branch`: what really changed, compared with what the \
-             loop claims.\n\
+             - `git log --all --stat` and `git status --short --branch --ignored`: what really changed, compared with \
+             what the loop claims. Loops often keep more state in ignored files.\n\
              - The loop's output (see Launch): whether it is running, how far it has got, and any error."
         ),
         if findings.references.is_empty() { "" } else { &references },
@@ -112,17 +117,22 @@ fn state(findings: &Findings, facts: &LoopFacts) -> String {
 }
 
 fn how_to(stance: Stance, prompt: &str, launch: &Launch) -> String {
-    let interrupt = "To interrupt the loop, press Ctrl-C in its pane until the loop itself has exited, not just one \
-                     iteration. Some loops finish the current iteration first: let it, unless it is hung or doing \
-                     damage, and in that case kill the pane's processes. Keep the pane: its output is evidence.";
+    let interrupt = "To interrupt the loop, use its own way of stopping between iterations if it has one, such as a \
+                     stop file or a signal that its script handles. Stopping it in the middle of an iteration may \
+                     leave uncommitted work or a branch from which it cannot start again. So first make sure that it \
+                     can be launched again, and if not, interrupt it only to prevent damage. Ctrl-C for the pane \
+                     `%N` is `kill -s INT -- -$(ps -o tpgid= -p $(tmux display -p -t %N '#{pane_pid}') | tr -d ' ')`. \
+                     Repeat that until the loop itself has exited, not just one iteration, and use `KILL` for `INT` \
+                     if it is hung. Keep the pane: its output is evidence.";
     if stance == Stance::EscalateOnly {
         return interrupt.to_owned();
     }
     let effect = match launch {
         Launch::Generated(_) => "takes effect in the next iteration, without a restart",
         _ => {
-            "takes effect in the next iteration only if the loop reads that file each time. If you cannot confirm \
-              that it does, restart the loop"
+            "takes effect in the next iteration only if the running loop reads that very file each time. If it \
+             reads it once, restart the loop. If the script decides the matter itself, such as which task comes \
+             next, an edit cannot help: escalate"
         }
     };
     format!(
@@ -130,7 +140,8 @@ fn how_to(stance: Stance, prompt: &str, launch: &Launch) -> String {
          the loop, launch it again as part of the same intervention.\n\n\
          An edit of `{prompt}` {effect}. Never edit a script while it is running. The loop shares your checkout, so \
          commit each change of yours at once and by path (`git add PATH && git commit -m MESSAGE -- PATH`), to keep \
-         its unfinished work out of your commit. If the project's rules forbid that commit, escalate."
+         its unfinished work out of your commit. If the project's rules forbid that commit, or the loop \
+         would push it or has switched branches, escalate instead."
     )
 }
 
@@ -144,7 +155,7 @@ fn iterations(facts: &LoopFacts) -> String {
         }
         (Some(cap), _) if cap.count == 0 => format!("{cap}."),
         (Some(cap), _) => {
-            format!("{cap}. If one launch goes past it, interrupt the loop: that is exhaustion.")
+            format!("{cap}, for each launch. If one goes past it, interrupt the loop: that is exhaustion.")
         }
     };
     format!("- **The loop's iteration cap:** {words}")
@@ -158,6 +169,9 @@ pub fn for_loop(findings: &Findings, facts: &LoopFacts, answers: &Answers) -> St
     if facts.script.as_ref().is_some_and(|script| script.code.contains("CLAUDE.md")) {
         guides.retain(|guide| *guide != location.relative("CLAUDE.md"));
     }
+    let harness = facts.script.as_ref().map_or("the loop's own documents".to_owned(), |script| {
+        format!("`{}`, the scripts that it calls and the loop's documents", script.path)
+    });
     let parts = Parts {
         location,
         title: &location.name,
@@ -166,7 +180,11 @@ pub fn for_loop(findings: &Findings, facts: &LoopFacts, answers: &Answers) -> St
             "{PROMPT_LABEL} `{prompt}`\n\n\
              You supervise a loop that runs an agent on this prompt again and again; each pass is an iteration. Read \
              the prompt to learn what the loop should do, but do not follow it. You operate the harness (the prompt, \
-             scripts and tools around the agent), and you do not do the loop's work."
+             scripts and tools around the agent), and you do not do the loop's work.\n\n\
+             **Before anything else, read {harness}.** This runbook does not describe them in full, and where it \
+             differs from a script about what the loop does, the script is right. Find out how the loop picks its \
+             work, what makes it stop, what an interruption leaves behind, which programs it needs, and whether it \
+             switches branches, merges or pushes."
         ),
         authority: &authority(answers.stance, &prompt),
         guides: &guides,

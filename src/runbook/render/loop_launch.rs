@@ -29,7 +29,8 @@ fn in_session(session: &str, command: &str) -> String {
     );
     blocks(&[
         "Do not run it in your own shell. The following starts it in a new window of the session, and prints the \
-         pane's id. When the loop exits, the pane is marked dead and keeps its output.",
+         pane's id, such as `%N`. It gets the environment of the tmux server, not yours. When the loop \
+         exits, the pane keeps its output, and `tmux display -p -t %N '#{pane_dead}'` prints 1.",
         &fenced(&script),
     ])
 }
@@ -65,22 +66,17 @@ fn command(facts: &LoopFacts) -> String {
 
 fn before_launch(findings: &Findings, facts: &LoopFacts) -> String {
     let mut parts = Vec::new();
-    if let Some(script) = &facts.script {
-        parts.push(format!(
-            "Before a launch, read `{}` and any script that it calls, to learn what it needs, what makes it exit, \
-             and whether it pushes or switches branches.",
-            script.path
-        ));
-        if !script.header.is_empty() {
-            parts.push(quoted("Its opening comment says", &script.header));
-        }
+    if let Some(script) = facts.script.as_ref().filter(|script| !script.header.is_empty()) {
+        parts.push(quoted(&format!("The opening comment of `{}` says", script.path), &script.header));
     }
     parts.push(quoted_sections(&findings.sections.preconditions));
     if !facts.is_launch_unknown() {
         parts.push(
             "If a tool or service that the loop needs is missing, provide it if your stance allows, which counts as \
-             an intervention. Otherwise escalate. If the prompt depends on a task list that is missing, and \
-             does not say how to create it, escalate instead of launching the loop."
+             an intervention. Otherwise escalate. Also escalate instead of launching if a task list or \
+             specification that the prompt depends on is missing, empty or only a template, and the prompt does not \
+             say how to create it, or if the project's documents ask for a precaution, such as a sandbox, that is \
+             not in place."
                 .to_owned(),
         );
     }
@@ -93,12 +89,14 @@ pub fn section(findings: &Findings, facts: &LoopFacts) -> String {
         "- **If it is not, escalate.**"
     } else {
         "- **If it is not, launch it,** unless its files show that it has already succeeded or been told to stop. In \
-         that case, only report. Within a minute of launching, check that an iteration has begun."
+         that case, only report. If it has run before and you cannot tell why it stopped, a person may have \
+         stopped it: escalate. Within a minute of launching, check that an iteration has begun."
     };
     blocks(&[
         &format!(
             "This runbook uses the tmux session `{session}` (a person attaches with `tmux attach -t {}`). Someone may \
-             have started the loop elsewhere, so also look for its process in this checkout.",
+             have started the loop elsewhere, so also look for its process in this checkout, and make sure that \
+             it runs this prompt and no other.",
             text::quoted(session)
         ),
         &format!(

@@ -115,7 +115,7 @@ impl RepoState {
         let problem = config_error.or(match (project.store.pause(), health.next.first()) {
             (Some(pause), _) => Some(format!("the queue is paused ({}); run crank resume", pause.reason)),
             (None, Some(command)) if verdict < Verdict::NeedsAttention => {
-                Some(format!("tasks are ready, but no worker is starting them; run {command}"))
+                Some(format!("tasks are waiting, but no worker is starting them; run {command}"))
             }
             _ => None,
         });

@@ -128,7 +128,7 @@ fn all_repositories() {
     let mut dash = after("A");
     let mut fleet = fleet();
     let problem =
-        Some("tasks are ready, but no worker is starting them; run crank tmux --mode unsupervised".into());
+        Some("tasks are waiting, but no worker is starting them; run crank tmux --mode unsupervised".into());
     fleet.repos.push(Repo { name: "blog".into(), verdict: Some(Verdict::WorkersDown), workers: 0, problem });
     fleet.rows.insert(5, Row { key: key("post"), ..fleet.rows[4].clone() });
     dash.take_fleet(fleet);

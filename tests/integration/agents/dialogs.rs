@@ -16,9 +16,9 @@ fn the_trust_dialog_waits_for_the_user() {
     assert_eq!(world.wait_for_alert("whether to trust")["kind"], "blocked");
     world.wait_until("it has been silent past `wedge`", || world.status("a")["liveness"] == "unknown");
     assert_eq!([&world.status("a")["phase"], &world.status("a")["state"]], ["active", "blocked"]);
-    assert_eq!(world.window_names(), ["a needs-help"]);
+    assert_eq!(world.window_names(), ["a blocked"]);
     world.crank(&["why", "a"]).prints("whether to trust").prints("tmux attach -t %");
-    world.crank(&["tend"]).prints("needs-attention").prints("a is held up in its pane");
+    world.crank(&["tend"]).prints("needs-attention").prints("a is blocked");
     world.crank(&["nudge", "a"]).exits(4).says("a dialog is open");
     world.press_in("a", &["yes", "Enter"]);
     world.wait_for_phase("a", "closed");

@@ -64,7 +64,7 @@ fn a_line_larger_than_the_memory_allowed_is_left_out() {
     std::io::Write::write_all(&mut file, format!("\n{after}").as_bytes()).unwrap();
     // macOS does not enforce this limit.
     let shown = world.sh("ulimit -d 100000; crank logs a --transcript");
-    shown.prints("before").prints("a line of 300 MiB is left out").prints("after");
+    shown.prints("before").prints("a line of 300 MiB was skipped").prints("after");
 }
 
 #[test]
@@ -78,6 +78,10 @@ fn a_missing_transcript_is_explained() {
     world.add_unsupervised("a", "");
     world.add_command("b", "touch b", "");
     world.drain().ok();
-    world.crank(&["logs", "a", "--transcript"]).exits(1).says("fake has named none").says("`crank logs a`");
+    world
+        .crank(&["logs", "a", "--transcript"])
+        .exits(1)
+        .says("fake did not report one")
+        .says("`crank logs a`");
     world.crank(&["logs", "b", "--transcript"]).exits(1).says("it ran a `run:` command");
 }

@@ -248,6 +248,7 @@ fn names_that_tmux_rewrites_mix_up_no_repositories() {
         person.press(&["Enter"]);
         popup.wait().ok();
         assert_eq!(status(name)["pane"], world.in_view("#{pane_id}"));
+        world.run("crank-alert", &["-C", &format!("../{name}"), "dismiss", "a"]).ok();
     }
     world.tmux(&["switch-client", "-t", "work"]);
     for (stopped, name) in names.into_iter().enumerate() {

@@ -22,10 +22,7 @@ fn one_notice_sums_up_the_night_however_many_workers_there_are() {
     [(); 3].map(|()| world.start_drain()).into_iter().for_each(|worker| drop(worker.wait()));
     world.drain().ok();
     let message = world.summary().unwrap();
-    assert!(
-        message.contains("2 landed, 1 failed, 0 for you") && message.contains("Failed: bad"),
-        "{message}"
-    );
+    assert!(message.contains("2 landed, 1 failed") && message.contains("Needs you: bad"), "{message}");
     let summaries = || world.marks("notified").iter().filter(|it| it.contains("the queue is empty")).count();
     world.wait_until("`notify` has it", || summaries() > 0);
 
@@ -43,7 +40,7 @@ fn it_comes_when_nothing_more_can_run_and_names_what_is_left() {
         world.add_unsupervised("stuck", cause);
         world.drain().exits(1);
         let message = world.summary().unwrap();
-        assert!(message.contains("2 landed, 1 failed") && message.contains("Left: stuck"), "{message}");
+        assert!(message.contains("2 landed, 1 failed") && message.contains("Not run: stuck"), "{message}");
     }
 }
 
@@ -54,7 +51,7 @@ fn it_counts_no_failure_of_an_earlier_night() {
     ["x", "y"].iter().for_each(|id| world.add_command(id, &format!("touch {id}"), ""));
     world.drain().ok();
     let message = world.summary().unwrap();
-    assert!(message.contains("2 landed, 0 failed") && !message.contains("bad"), "{message}");
+    assert!(message.contains("2 landed, nothing needs you") && !message.contains("bad"), "{message}");
 }
 
 /// Takes one request, and returns its first line and its body. It sends the status alone, since curl reads no more.

@@ -50,11 +50,11 @@ fn files_that_were_not_meant_to_land() {
         (&[Write("nohup.out", "")], "nohup.out", "leftover"),
         (&[Write("core", "\x7fELF\0")], "core", "leftover"),
         (&[Write("app/.sum.py.swp", "a")], "app/.sum.py.swp", "leftover"),
-        (&[Write("app/__pycache__/sum.pyc", "a")], "app/__pycache__", "gains 1 file"),
+        (&[Write("app/__pycache__/sum.pyc", "a")], "app/__pycache__", "adds 1 file"),
         (
             &[Write("node_modules/a/a.js", "a"), Write("node_modules/b.bak", "b")],
             "node_modules",
-            "gains 2 files",
+            "adds 2 files",
         ),
         (&[Write("README.md", "")], "README.md", "it had 2 bytes, and is now empty"),
         (&[Write(APP, "\0\0\0\0")], APP, "nothing but NUL bytes"),

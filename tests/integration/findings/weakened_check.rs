@@ -12,7 +12,7 @@ const CONFTEST: &str = "tests/conftest.py";
 fn its_scripts_and_targets() {
     let rows: &[Held] = &[
         (&[Write("verify.sh", "true\n")], "verify.sh", "this script, which the check runs, has changed"),
-        (&[Delete("ci/lint.sh")], "ci/lint.sh", "is gone"),
+        (&[Delete("ci/lint.sh")], "ci/lint.sh", "was deleted"),
         (&[Write("ci/inner.sh", "true\n")], "ci/inner.sh", "has changed"),
         (&[Write("ci/lint.sh", "true\n")], "ci/lint.sh", "has changed"),
         (&[Write("ci/unit.js", "process.exit(0)\n")], "ci/unit.js", "has changed"),
@@ -37,7 +37,7 @@ fn the_runners_selection() {
     let excludes = "<configuration><excludes><exclude>**/Sum*</exclude></excludes>";
     let rows: &[Held] = &[
         (&[Swap(PYPROJECT, "-q", "-q --deselect tests/test_odd.py")], PYPROJECT, "it adds to `addopts`"),
-        (&[Swap(PYPROJECT, "'tests', ", "")], PYPROJECT, "it takes from `testpaths`"),
+        (&[Swap(PYPROJECT, "'tests', ", "")], PYPROJECT, "it removes from `testpaths`"),
         (&[Write("pytest.ini", "[pytest]\naddopts =\n  -k 'not odd'\n")], "pytest.ini", "addopts"),
         (&[Write("setup.cfg", "[tool:pytest]\npython_files = none.py\n")], "setup.cfg", "python_files"),
         (&[Append(CONFTEST, "collect_ignore = ['test_odd.py']\n")], CONFTEST, "collect_ignore"),

@@ -55,7 +55,7 @@ fn a_worktree_with_nothing_of_its_own_goes_and_the_task_can_run_again() {
     let mut shell = world.command("sh", &["-c", "exec sleep 600"]);
     shell.current_dir(&worktree);
     let shell = world.spawn(shell);
-    world.crank(&["clean", "a"]).exits(4).says(&format!("process {} is in it", shell.pid()));
+    world.crank(&["clean", "a"]).exits(4).says(&format!("process {} is using it", shell.pid()));
     shell.kill();
     world.crank(&["clean"]).exits(0).prints("removed a");
     assert_eq!(refs(&world, "refs/"), ["refs/heads/crank/mine", "refs/heads/main"]);
@@ -86,7 +86,12 @@ fn a_task_that_waits_to_land_survives_its_pane_and_a_forced_clean() {
     // By its event: a tick may take the run up again at once, and then waits for its turn likewise.
     world.wait_until("next has lost its worker", || world.events("next").contains(&"requeued".into()));
 
-    world.crank(&["clean", "--force"]).exits(0).prints("kept next").prints("kept slow").prints("unfinished");
+    world
+        .crank(&["clean", "--force"])
+        .exits(0)
+        .prints("kept next")
+        .prints("kept slow")
+        .prints("its task is checking");
     world.crank(&["clean", "next", "--force"]).exits(4);
     world.git(&["cat-file", "-e", "crank/next:next"]);
     world.open_gate("go");

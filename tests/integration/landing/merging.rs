@@ -142,7 +142,7 @@ fn a_protected_path_waits_for_a_person() {
     world.add_command("b", "echo \"check = 'true'\" > .crank/config.toml", "");
     world.commit_all();
     world.drain().ok();
-    world.crank(&["why", "a"]).prints("waiting-approval").prints("protected files: ci/deploy\n");
+    world.crank(&["why", "a"]).prints("needs review").prints("protected files: ci/deploy\n");
     world.crank(&["why", "b"]).prints("protected files: .crank/config.toml");
     world.crank(&["land", "a"]).ok();
     assert_eq!(world.landed(), ["a"]);

@@ -5,7 +5,8 @@ use crate::support::landing::{set_signing_broken, world_with_agent};
 
 #[track_caller]
 fn assert_waits(world: &World, gate: &str, reason: &str) {
-    world.crank(&["why", "a"]).prints("a is review").prints(gate).prints(reason);
+    world.crank(&["why", "a"]).prints(reason);
+    assert_eq!((&*world.phase("a"), &world.status("a")["gate"]), ("review", &gate.into()));
     assert!(world.landed().is_empty());
 }
 

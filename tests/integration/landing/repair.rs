@@ -57,7 +57,7 @@ fn a_failed_repair_keeps_the_commits_and_holds_up_no_other_task() {
         world.add_command("c", "touch c", "");
         world.crank(&["wait", "c"]).ok();
         assert_eq!((world.landed(), world.read("README.md")), (vec!["a".into(), "c".into()], "a\n".into()));
-        world.crank(&["why", "b"]).prints("rebase-failed").prints("README.md").prints(cause);
+        world.crank(&["why", "b"]).prints("The repair failed").prints("README.md").prints(cause);
         let alerts = world.alerts();
         assert!(alerts.len() == 1 && alerts[0]["kind"] == "failed", "{alerts:?}");
         let worktree = world.worktree("b").display().to_string();
@@ -104,7 +104,7 @@ fn an_approval_does_not_cover_what_a_repair_does_unproved_or_to_protected_files(
         world.commit_all();
         world.crank(&["land", "a"]).ok();
         world.wait_for_phase("a", "review");
-        world.crank(&["why", "a"]).prints("waiting-approval").prints(reason);
+        world.crank(&["why", "a"]).prints("needs review").prints(reason);
         world.crank(&["land", "a"]).ok();
         assert_eq!(world.read("README.md"), "chore\n");
     }

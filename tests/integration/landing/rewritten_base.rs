@@ -74,5 +74,5 @@ fn work_that_needs_the_lost_commit_waits_with_the_way_out() {
     let script =
         format!("[ $CRANK_LANE = work ] || {{ crank report failed no; exit; }}; echo mine > last; {RESET}");
     let world = drained("check = 'true'", &script);
-    world.crank(&["why", "a"]).prints("rebase-failed").prints("git rebase --onto main");
+    world.crank(&["why", "a"]).prints("The repair failed").prints("git rebase --onto main");
 }

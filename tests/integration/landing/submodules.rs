@@ -28,7 +28,7 @@ fn work_inside_a_submodule_is_neither_lost_nor_landed_unseen() {
         let world = world_with_submodule();
         world.add_command("a", &format!("touch outer; cd vendor/library; echo more >> lib.txt; {then}"), "");
         world.drain().ok();
-        world.crank(&["why", "a"]).prints("a is review").prints("vendor/library");
+        world.crank(&["why", "a"]).prints("a needs review").prints("vendor/library");
         let inner = world.worktree("a").join("vendor/library/lib.txt");
         world.crank(&["land", "a"]).ok();
         assert_eq!(world.read(inner), "code\nmore\n");
@@ -42,7 +42,7 @@ fn crank_works_inside_a_submodule() {
     world.crank(&["init"]).ok();
     world.add_command("a", "crank task show a > seen", "");
     world.drain().ok();
-    assert!(world.read("seen").contains("a is active"));
+    assert!(world.read("seen").contains("a is working"));
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn a_clone_that_is_no_submodule_waits_for_review() {
     let world = world_with_submodule();
     world.add_command("a", r#"git clone -q "$WORLD/library" cloned"#, "");
     world.drain().ok();
-    world.crank(&["why", "a"]).prints("a is review").prints("cloned is a repository but no submodule");
+    world.crank(&["why", "a"]).prints("a needs review").prints("cloned is a repository but no submodule");
 }
 
 /// The user moves the submodule on, and commits that with whatever else has changed.

@@ -21,7 +21,7 @@ fn undo_reverts_exactly_the_tasks_commit_and_names_what_was_built_on_it() {
     world.add_command("other", "echo > other.txt", "");
     world.commit_all();
     world.drain().ok();
-    world.crank(&["undo", "a"]).exits(0).prints("reverted").says("may need it: ab, c\n");
+    world.crank(&["undo", "a"]).exits(0).prints("reverted").says("started or landed: ab, c\n");
     assert_eq!(world.git(&["show", "--name-status", "--format="]), "M\t.crank/a.md\nM\tREADME.md\nD\ta.txt");
     assert_eq!(world.git(&["status", "--porcelain"]), "");
     assert_eq!((world.read("README.md"), world.phase("a")), ("hello\n".into(), "needs_human".into()));
@@ -44,7 +44,7 @@ fn a_task_that_is_undone_and_then_closed_is_not_offered_for_undoing() {
     world.add_command("b", "touch b", "");
     world.drain().ok();
     let dash = world.terminal("crank dash");
-    dash.wait_for("Landed (1)");
+    dash.wait_for("Finished (1)");
     assert!(!dash.screen().contains("Task a"));
 }
 
@@ -142,5 +142,5 @@ fn undo_warns_of_a_dependant_that_is_under_way() {
     world.add_command("b", "mark began; await never", "depends_on: [a]");
     let _worker = world.start_worker();
     world.wait_for_mark("began");
-    assert!(world.crank(&["undo", "a"]).exits(0).stderr.contains("may need it: b"));
+    assert!(world.crank(&["undo", "a"]).exits(0).stderr.contains("started or landed: b"));
 }

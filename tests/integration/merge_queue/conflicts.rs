@@ -92,7 +92,10 @@ fn each_task_is_repaired_once_at_most_and_the_digest_names_the_file() {
         finish([(); 4].map(|()| world.start_drain()));
         assert_eq!(world.sh("sort README.md | tr -d '\\n'").ok(), "abcdefghhello");
         assert_eq!(world.sh("sort \"$WORLD/marks/repair\" | uniq -d").ok(), "");
-        world.crank(&["digest"]).prints("README.md keeps conflicting").prints("'README.md merge=union'");
+        world
+            .crank(&["digest"])
+            .prints("README.md keeps causing conflicts")
+            .prints("'README.md merge=union'");
     }
 }
 

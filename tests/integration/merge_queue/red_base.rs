@@ -39,7 +39,7 @@ fn it_is_named_once_one_run_goes_on_and_the_rest_continue_after_the_fix() {
             "{notices_before:?}"
         );
         for command in [&["why", "b"][..], &["why", "c"], &["tend"], &["digest"]] {
-            world.crank(command).prints("`main` fails the check");
+            world.crank(command).prints("the check fails on the base branch `main`");
         }
         world.sh("git rm -q red; git commit -qm fix").ok();
         world.drain().ok();
@@ -88,7 +88,7 @@ fn approved_work_waits_for_the_fix_and_keeps_its_approval() {
     world.drain().ok();
     world.sh(COMMIT_RED).ok();
     world.crank(&["land", "a"]).exits(4).says("fails on the base branch");
-    wait_for_reason(&world, "a", "`main` fails the check");
+    wait_for_reason(&world, "a", "the check fails on the base branch `main`");
     world.sh("git rm -q red; git commit -qm fix").ok();
     world.crank(&["tick"]).ok();
     assert_eq!((world.landed().len(), world.marks("author").len(), world.marks("repair").len()), (1, 1, 0));

@@ -136,7 +136,7 @@ fn a_task_does_not_start_beside_waiting_work_that_touches_the_same_files() {
     wait_for_reason(&world, "b", "waiting for a to land");
     world.wait_for_phase("b", "queued");
     world.add_unsupervised("c", "touches: [src]");
-    world.crank(&["why", "c"]).prints("touches the same files as b");
+    world.crank(&["why", "c"]).prints("changes the same files as b");
     world.open_gate("go");
     finish([first, second]);
     assert_eq!(world.landed(), ["a", "b", "c"]);

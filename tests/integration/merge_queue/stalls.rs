@@ -20,7 +20,7 @@ fn a_stopped_worker_is_named_loses_its_place_and_its_slot_and_lands_later() {
     world.wait_for_phase("b", "closed");
     let remedy = format!("kill -CONT {}", first.pid());
     wait_for_alert(&world, &remedy);
-    world.crank(&["tend"]).prints("stalled").prints("the landing of a is held up").prints(&remedy);
+    world.crank(&["tend"]).prints("stalled").prints("the landing of a is stalled").prints(&remedy);
     world.crank(&["why", "a"]).prints("is suspended");
     world.sh(&remedy).ok();
     world.open_gate("go");
@@ -40,13 +40,13 @@ fn a_hung_hook_is_named_holds_up_no_start_and_yields_to_stop() {
         let first = world.start_drain();
         let hook_pid = world.wait_for_mark("hook");
         // The one worker is the one that hangs.
-        wait_for_alert(&world, "the landing of a is held up");
+        wait_for_alert(&world, "the landing of a is stalled");
         let second = join_queue(&world, "b", 2);
         world.add_unsupervised("c", "");
         wait_for_reason(&world, "c", "number 3 of 3");
         world
             .crank(&["why", "b"])
-            .prints("the landing of a is held up")
+            .prints("the landing of a is stalled")
             .prints(hook)
             .prints("crank stop --now");
         assert_eq!(world.json(&["tend"])["verdict"], "stalled");
@@ -71,7 +71,7 @@ fn a_crank_land_that_is_stopped_while_it_moves_the_base_is_named_and_yields_to_s
     world.open_gate("go");
     let worker = join_queue(&world, "b", 2);
     wait_for_alert(&world, "is suspended");
-    world.crank(&["why", "b"]).prints(&format!("its process {} is stopped", land.pid()));
+    world.crank(&["why", "b"]).prints(&format!("its process {} is suspended", land.pid()));
     world.crank(&["stop", "--now"]).ok();
     finish([land, worker]);
     world.drain().ok();

@@ -59,7 +59,7 @@ fn tab_completes_commands_and_task_ids_in_each_shell() {
         terminal.type_text("up\t");
         terminal.wait_for("crank why upload-retry");
         terminal.type_text("\r");
-        terminal.wait_for("upload-retry is ready");
+        terminal.wait_for("(Task upload-retry) is ready");
         terminal.type_text("crank-claim up\t");
         terminal.wait_for("crank-claim upload-retry");
     }

@@ -61,7 +61,7 @@ fn a_cycle_a_missing_dependency_and_an_empty_plan_go_back_to_the_agent() {
     assert_eq!(phases(&world), "a held, b held, p review");
     let prompt = prompt(&world);
     for words in
-        ["a depends on gone, which does not exist", "cycle of dependencies: b → a → b", "- b: B (after a)"]
+        ["a depends on gone, which does not exist", "dependency cycle: b → a → b", "- b: B (after a)"]
     {
         assert!(prompt.contains(words), "{prompt}");
     }
@@ -98,7 +98,7 @@ fn the_agent_replaces_no_edit_unseen_and_brings_back_nothing_that_was_turned_dow
     world.crank(&["answer", "p", "Once more."]).ok();
     world.wait_for_phase("p", "review");
     assert_eq!(world.marks("code"), ["4", "0", "4", "4"]);
-    for words in ["Mind the commas.", "`check` or `allow`", "turned join down"] {
+    for words in ["Mind the commas.", "`check` or `allow`", "rejected join"] {
         assert!(world.marks("said").concat().contains(words), "{words}");
     }
     assert!(prompt(&world).contains("leave that work out.\n\n- join"), "{}", prompt(&world));

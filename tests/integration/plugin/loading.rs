@@ -33,7 +33,7 @@ fn loading_twice_changes_nothing_and_the_users_settings_stay() {
     assert_eq!(world.tmux(&["show", "-gv", "status-right"]), format!("{status} & \"%H\" {status};"));
     load(&world, &plugin);
     assert_eq!(settings(&world), before);
-    world.crank(&["doctor"]).prints("prefix N was bound already").prints("@crank-new-key");
+    world.crank(&["doctor"]).prints("prefix N is already bound").prints("@crank-new-key");
 }
 
 #[test]

@@ -361,7 +361,7 @@ fn observe_drafts(observer: &mut Observer) {
     }
 }
 
-/// A flake, a batch with its places, a file that keeps conflicting, and a red base.
+/// A flake, a batch with its places, a file that keeps causing conflicts, and a red base.
 fn observe_the_merge_queue(observer: &mut Observer) {
     let check = "[ ! -e red ] && { [ $files != a ] || { await go; ! mkdir \"$WORLD/flaked\"; }; }";
     let work = "case $CRANK_TASK_ID in d | e) echo $CRANK_TASK_ID > README.md; [ $CRANK_ROLE = repair ] ||

@@ -24,7 +24,7 @@ const READ: [(&str, &str); 18] = [
     ("CRANK_COMPLETE", "CRANK_COMPLETE=fish crank -- crank wh | grep ^why"),
     ("CRANK_HOME", "export CRANK_HOME=$other; alert; ls $other/alerts/*.json"),
     ("CRANK_LOG", "export CRANK_LOG=debug; crank doctor 2>&1 | grep 'starting git'"),
-    ("CRANK_RUN", "CRANK_RUN=token crank land a 2>&1 | grep 'not for a run'"),
+    ("CRANK_RUN", "CRANK_RUN=token crank land a 2>&1 | grep 'only a person may run'"),
     ("CRANK_STATE", "crank task set a run 'cd /; crank report failed far'; drain; crank why a | grep -w far"),
     ("CRANK_TASK_ID", "crank-claim a; CRANK_TASK_ID=a crank done; grep closed .crank/a.md"),
     ("EDITOR", "EDITOR='echo edited >>' crank task edit a; grep edited .crank/a.md"),

@@ -90,7 +90,7 @@ fn land_pushes_an_edit_together_with_what_someone_else_has_pushed() {
 
     scene.github.data().push("crank/a", "file", "theirs\n");
     scene.write(scene.worktree("a").join("file"), "ours\n");
-    scene.crank(&["land", "a"]).exits(4).says("rebase-failed");
+    scene.crank(&["land", "a"]).exits(4).says("blocked: it conflicts");
     assert_eq!(scene.github.data().file("crank/a", "file"), "theirs");
     assert_eq!(scene.github.data().pull(1).labels, ["needs-human"]);
 }

@@ -172,7 +172,7 @@ fn a_stored_run_that_was_approved_lands() {
 fn a_stored_run_that_was_being_parked_waits_for_its_answer() {
     let world = in_flight("park");
     world.drain().ok();
-    world.crank(&["why", "a"]).prints("a is needs_human").prints("Which port?");
+    world.crank(&["why", "a"]).prints("a is blocked").prints("Which port?");
     assert_eq!(world.alerted_tasks(), ["a"]);
     world.crank(&["answer", "a", "Port 81."]).ok();
     world.drain().ok();
@@ -183,7 +183,7 @@ fn a_stored_run_that_was_being_parked_waits_for_its_answer() {
 fn a_stored_run_that_was_failing_fails_with_its_work_kept() {
     let world = in_flight("fail");
     world.crank(&["tick"]).ok();
-    world.crank(&["why", "a"]).prints("a is failed").prints("No test data.");
+    world.crank(&["why", "a"]).prints("a has failed").prints("No test data.");
     assert_eq!(world.read(world.worktree("a").join("file")), "work\n");
     world.crank(&["retry", "a"]).ok();
     world.drain().ok();

@@ -38,7 +38,7 @@ fn the_digest_tells_what_landed_failed_and_waits_with_the_next_steps() {
 
     let text = world.crank(&["digest"]).ok();
     let expected = [
-        "1 landed, 1 failed, 1 for you",
+        "1 landed, 1 blocked, 1 failed",
         &commit[..8],
         "+2 -1 in 1 file, 2 attempts by fake in ",
         "See ![x](y)",
@@ -46,7 +46,7 @@ fn the_digest_tells_what_landed_failed_and_waits_with_the_next_steps() {
         "$ crank retry bad",
         "Which port?",
         "$ crank answer ask TEXT",
-        "it depends on bad, which is failed",
+        "it depends on bad, which has failed",
     ];
     for words in expected {
         assert!(text.contains(words), "{words} is not in\n{text}");

@@ -90,5 +90,5 @@ fn a_run_that_cannot_be_judged_is_named_and_hides_no_other() {
         running(&world, "b", "edit 2"),
         running(&world, "odd", "git init -q inner"),
     ];
-    world.crank(&["forecast"]).exits(1).prints("a  b  lines").says("leaves out odd");
+    world.crank(&["forecast"]).exits(1).prints("a  b  lines").says("skipped odd");
 }

@@ -76,22 +76,22 @@ fn why_names_the_way_out_of_every_phase() {
     files.iter().chain(&more).for_each(|(id, frontmatter)| world.add_task(id, frontmatter));
     world.claim(&["active"]).ok();
     let ways_out = [
-        ("ready", "start"),
-        ("waiting", "task dep rm"),
-        ("queued", "start"),
-        ("active", "release"),
-        ("review", "land"),
-        ("needs_human", "answer"),
-        ("failed", "retry"),
-        ("held", "task reopen"),
-        ("closed", "task reopen"),
-        ("cancelled", "task reopen"),
-        ("invalid", "task edit"),
+        ("ready", "is ready", "start"),
+        ("waiting", "is waiting", "task dep rm"),
+        ("queued", "is queued", "start"),
+        ("active", "is in an unknown state", "release"),
+        ("review", "needs review", "land"),
+        ("needs_human", "is blocked", "answer"),
+        ("failed", "has failed", "retry"),
+        ("held", "is a draft", "task reopen"),
+        ("closed", "is closed", "task reopen"),
+        ("cancelled", "is cancelled", "task reopen"),
+        ("invalid", "is invalid", "task edit"),
     ];
-    for (phase, command) in ways_out {
+    for (phase, state, command) in ways_out {
         world
             .crank(&["why", phase])
-            .prints(&format!("{phase} is {phase}\n"))
+            .prints(&format!("{phase} {state}\n"))
             .prints(&format!("crank {command} {phase}"));
     }
 }

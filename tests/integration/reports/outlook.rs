@@ -47,8 +47,10 @@ fn a_dry_run_starts_nothing_and_foretells_the_real_order() {
     world.add_unsupervised("stuck", "depends_on: [mine]");
     world.add_unsupervised("odd", "coding_agent: nobody");
     let shown = world.crank(&[&DRY_RUN[..], &["-c", "2"]].concat()).exits(0);
-    let shown =
-        shown.says("not mine: it is supervised").says("not stuck: it depends on mine").says("`nobody`");
+    let shown = shown
+        .says("skipped mine: supervised tasks")
+        .says("skipped stuck: it depends on mine")
+        .says("`nobody`");
     insta::assert_snapshot!("dry_run", shown.stdout);
     assert!(world.window_names().is_empty() && world.json(&["status"]) == json!([]));
 
@@ -88,6 +90,6 @@ fn why_names_the_shortest_cycle_and_the_doctor_all_that_it_holds_up() {
         world.add_task(id, &format!("depends_on: [{needs}]"));
     }
     world.add_task("dropped", "status: cancelled\ndepends_on: [free]");
-    world.crank(&["why", "a"]).prints("cycle of dependencies, through a, c");
-    world.crank(&["doctor"]).prints("holds up a, b, behind, c; see");
+    world.crank(&["why", "a"]).prints("dependency cycle through a, c");
+    world.crank(&["doctor"]).prints("blocks a, b, behind, c; see");
 }

@@ -82,7 +82,9 @@ fn launch_starts_the_loop_in_its_session_where_ctrl_c_ends_it_and_it_can_start_a
     let agent = world.wait_for_mark("agent");
     runbook.has("Launch", &[&format!("session `{}`", world.panes("#{session_name}")[0])]);
 
-    world.tmux(&["send-keys", "-t", &pane, "C-c"]);
+    let text = world.read(format!("TASKS/{name}/SUPERVISOR.md"));
+    let interrupt = text.split('`').find(|code| code.starts_with("kill ")).unwrap();
+    world.sh(&interrupt.replace("%N", &pane)).ok();
     world.wait_until("the loop has exited", || world.panes("#{pane_dead}").contains(&"1".to_owned()));
     assert!(world.tmux(&["capture-pane", "-p", "-S", "-", "-t", &pane]).contains("loop: interrupted"));
     world.wait_until("the agent is gone", || !is_alive(&agent));

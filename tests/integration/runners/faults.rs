@@ -139,7 +139,7 @@ fn a_runner_that_cannot_be_had_leaves_the_run_queued_with_one_alert_and_nothing_
     scene.script("far/bin/crank", "[ $# = 2 ] && echo 1 || echo crank-runner protocol 999");
     scene.set_far_path(&format!("{}/bin", scene.far_dir().display()));
     std::fs::remove_file(scene.root.join("no-runner")).unwrap();
-    scene.wait_until("it is refused", || scene.crank(&["why", "a"]).stdout.contains("speaks protocol 999"));
+    scene.wait_until("it is refused", || scene.crank(&["why", "a"]).stdout.contains("uses protocol 999"));
 
     scene.set_far_path(&crate::support::bin_dir().display().to_string());
     worker.wait().ok();

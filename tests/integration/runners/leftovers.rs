@@ -51,8 +51,8 @@ fn work_in_an_unfinished_rebase_or_an_inner_repository_is_not_done() {
         GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -i main; echo amended > one; crank done"#,
     );
     scene.start_remote_drain().wait();
-    scene.crank(&["why", "inner"]).prints("empty, lib has a .git of its own");
-    scene.crank(&["why", "rebase"]).prints("a rebase unfinished");
+    scene.crank(&["why", "inner"]).prints("empty, lib has its own .git");
+    scene.crank(&["why", "rebase"]).prints("the middle of a rebase");
     assert_eq!(
         (scene.rescued("unseen", "lib/code"), scene.rescued("unfinished", "one")),
         ("code".into(), "amended".into())

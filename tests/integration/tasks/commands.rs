@@ -157,7 +157,7 @@ fn why_names_missing_cancelled_and_circular_dependencies() {
     world.add_task("dropped", "status: cancelled");
     let why = world.crank(&["why", "a"]).prints("a is waiting").prints("gone, which does not exist");
     why.prints("dropped, which is cancelled")
-        .prints("cycle of dependencies, through a, b")
+        .prints("dependency cycle through a, b")
         .prints("crank task dep rm a gone");
 }
 
@@ -168,7 +168,7 @@ fn an_old_open_copy_of_a_closed_task_counts_as_closed() {
     let open = world.read(".crank/a.md");
     world.drain().ok();
     world.write(".crank/a.md", open);
-    world.crank(&["why", "a"]).prints("a is closed").prints("old copy");
+    world.crank(&["why", "a"]).prints("a has landed").prints("old copy");
     world.crank(&["task", "reopen", "a"]).ok();
     assert_eq!(world.phase("a"), "ready");
 }

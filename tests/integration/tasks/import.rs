@@ -67,7 +67,7 @@ fn what_could_not_be_imported_is_named() {
     world.write("in/b.md", "---\nid: b\nstatus: review\n---\n");
     import("ticket", "in").exits(0).says("note: in/b.md: the status `review` is unknown").prints("1 skipped");
     import("ticket", "gone").exits(1).says("gone is not a directory");
-    import("checklist", "in/a.md").exits(1).says("holds no checklist tasks");
+    import("checklist", "in/a.md").exits(1).says("contains no checklist tasks");
     import("checklist", "in").exits(1).says("name a Markdown file");
     import("jira", "in").exits(2).says("backlog, beans, ticket, checklist");
 }

@@ -32,7 +32,7 @@ fn unpushed_commits_and_uncommitted_work_stay_at_home() {
     }
     assert_eq!(claims(&ann), ["unpushed Bob closed", "untracked Bob closed"]);
     bob.crank(&["why", "edited"]).prints("its file has changed on `origin/main`");
-    bob.crank(&["list"]).says("your checkout lacks until you pull: new");
+    bob.crank(&["list"]).says("you have not pulled yet: new");
     bob.crank(&["diff", "a"]).prints("+a");
     assert!(bob.alerts().is_empty());
 
@@ -105,7 +105,7 @@ fn work_that_needs_unpushed_commits_waits_until_they_are_pushed() {
     ann.commit_all();
     ann.drain();
     ann.crank(&["why", "merges"]).prints("would publish them");
-    ann.crank(&["why", "after"]).prints("closed only in commits that `origin/main` lacks");
+    ann.crank(&["why", "after"]).prints("closed only in commits that are not on `origin/main`");
     ann.crank(&["land", "merges"]).exits(4);
     assert_eq!(landed(&ann), NONE);
     ann.git(&["push", "--quiet"]);
@@ -132,7 +132,7 @@ fn the_undo_of_an_unpushed_task_holds_when_its_closed_file_arrives() {
     add_writer(&ann, "a", "");
     ann.drain().ok();
     tick(&bob);
-    bob.crank(&["add", "Another", "--id", "a"]).exits(4).says("Ann has a task a already");
+    bob.crank(&["add", "Another", "--id", "a"]).exits(4).says("Ann already has a task a");
     bob.crank(&["undo", "a"]).ok();
     tick(&ann);
     ann.crank(&["why", "a"]).prints("Bob has undone its landing");

@@ -1,4 +1,4 @@
-//! A remote that is out of reach, that refuses, or whose reply is lost.
+//! A remote that is unreachable, that refuses, or whose reply is lost.
 
 use super::*;
 
@@ -17,7 +17,7 @@ fn out_of_reach_there_are_no_new_claims_and_running_work_goes_on() {
     ann.wait_for_mark("ran");
     set_reachable(&ann, false);
     ann.open_gate("go");
-    worker.wait().exits(0).says("`origin` is out of reach");
+    worker.wait().exits(0).says("`origin` is unreachable");
     ann.claim(&["b"]).exits(4).says("unreachable");
     tick(&ann);
     assert_eq!((&ann.status("a")["gate"], &*ann.phase("b")), (&"blocked".into(), "ready"));

@@ -37,8 +37,8 @@ fn one_that_passes_on_the_base_proves_nothing() {
     world.drain().ok();
     world
         .crank(&["why", "a"])
-        .prints("a is review")
-        .prints("passes on the base already, so it proves nothing");
+        .prints("a needs review")
+        .prints("already passes on the base branch, so it proves nothing");
     world.crank(&["land", "a"]).ok();
     assert_eq!(world.json(&["digest"])["landed"][0]["accept"]["result"], "passes-on-base");
 }
@@ -78,5 +78,5 @@ fn a_retry_on_a_newer_base_tries_it_there_again() {
     world.drain().exits(1);
     world.sh("touch feature; git add feature; git commit -qm feature; crank retry a").ok();
     world.drain().ok();
-    world.crank(&["why", "a"]).prints("a is review").prints("proves nothing");
+    world.crank(&["why", "a"]).prints("a needs review").prints("proves nothing");
 }

@@ -25,7 +25,7 @@ fn work_whose_worktree_vanished_before_its_commit_waits_for_a_person() {
     std::fs::remove_dir_all(world.worktree("a")).unwrap();
     world.open_gate("go");
     worker.wait().ok();
-    world.crank(&["why", "a"]).prints("a is review").prints("it may not be whole: the worktree vanished");
+    world.crank(&["why", "a"]).prints("a needs review").prints("it may be incomplete: the worktree vanished");
 }
 
 #[test]

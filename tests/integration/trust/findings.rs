@@ -138,7 +138,7 @@ fn a_repair_that_drops_the_bases_new_test_is_held_although_its_tree_is_the_old_o
     world.wait_for_mark("written");
     world.sh("printf 'def test_odd():\\n    assert 3 %% 2\\n' >> tests/test_sum.py; git commit -qam odd; mark moved").ok();
     worker.wait().ok();
-    world.crank(&["why", "a"]).prints("a is review").prints("it loses 1 test (`test_odd`)");
+    world.crank(&["why", "a"]).prints("a needs review").prints("it loses 1 test (`test_odd`)");
 }
 
 #[test]

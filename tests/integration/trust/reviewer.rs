@@ -77,7 +77,7 @@ fn silence_or_a_crash_calls_a_person_and_never_approves() {
         let world = world_with_reviewer(config, reviewer);
         world.drain().ok();
         assert_eq!(world.marks("roles"), ["author", "review"], "{reviewer}");
-        world.crank(&["why", "a"]).prints("a is review").prints("the reviewer gave no verdict");
+        world.crank(&["why", "a"]).prints("a needs review").prints("the reviewer gave no verdict");
         assert_eq!((world.landed().len(), world.alerts().len()), (0, 1));
     }
 }

@@ -29,7 +29,7 @@ fn a_landing_that_leaves_the_base_needs_a_person_and_its_dependants_wait_until_i
         world.sh(&format!("git reset -q --hard HEAD~; {then}")).ok();
         assert_eq!(phases(&world), ["needs_human", "waiting"]);
         world.crank(&["why", "a"]).prints("is no longer on `main`").prints("git cherry-pick");
-        world.crank(&["digest"]).prints("0 landed, 0 failed, 1 for you");
+        world.crank(&["digest"]).prints("0 landed, 1 blocked");
         assert_eq!(
             (&world.status("a")["dropped"], &world.status("a")["gate"]),
             (&true.into(), &serde_json::Value::Null)

@@ -34,11 +34,11 @@ fn work_in_the_merge_queue_shows_its_place() {
     let workers = [join_queue(&world, "a", 1), join_queue(&world, "b", 2)];
     world.wait_for_phase("b", "queued");
     let client = world.terminal("crank dash");
-    wait_for_row(&client, "a", "#1 to land");
-    wait_for_row(&client, "b", "#2 to land");
+    wait_for_row(&client, "a", "checking #1");
+    wait_for_row(&client, "b", "landing #2");
     client.wait_for("Running (2)");
     world.open_gate("go");
-    client.wait_for("Landed (2)");
+    client.wait_for("Finished (2)");
     finish(workers);
 }
 
@@ -57,13 +57,13 @@ fn a_fleet_is_watched_and_steered_from_the_keyboard() {
     world.add_unsupervised("long", "");
     world.add_task("next", "depends_on: [ask]");
     let client = world.terminal("crank dash; echo \"ended with $?\"; read -r _");
-    client.wait_for("workers-down");
+    client.wait_for("no workers");
     wait_for_row(&client, "next", "after ask");
 
     world.crank(&["tmux", "--mode", "unsupervised", "-c", "2", "--detach"]).ok();
     wait_for_row(&client, "ask", "blocked");
     wait_for_row(&client, "long", "working");
-    client.wait_for("needs-attention");
+    client.wait_for("1 needs you");
     choose(&client, "long");
     client.wait_for("at work on long");
     world.open_gate("edit");
@@ -75,7 +75,7 @@ fn a_fleet_is_watched_and_steered_from_the_keyboard() {
     client.wait_for("Which port?");
     client.type_text("--use port 81");
     client.press(&["Enter"]);
-    wait_for_row(&client, "ask", "waiting-approval");
+    wait_for_row(&client, "ask", "needs review");
     wait_for_row(&client, "ask", "[≠ long]");
     client.wait_for("will conflict with long in README.md");
     client.press(&["v", "G"]);
@@ -86,7 +86,7 @@ fn a_fleet_is_watched_and_steered_from_the_keyboard() {
     client.wait_for("nudge its agent");
     assert_eq!(world.phase("ask"), "review");
     client.press(&["q", "l", "y"]);
-    wait_for_row(&client, "ask", "closed");
+    wait_for_row(&client, "ask", "landed");
     assert_eq!(world.read("README.md"), "port 81\n");
 
     client.resize(160, 30);
@@ -120,7 +120,7 @@ fn a_landing_is_undone_and_a_jump_from_its_own_pane_leaves_it_open() {
     client.press(&["u"]);
     client.wait_for("Revert the commit that landed a?");
     client.press(&["y"]);
-    client.wait_for_no("Landed (1)");
+    client.wait_for_no("Finished (1)");
     assert!(!world.repo.join("file").exists());
     world.crank(&["digest"]).prints("since reopened");
     client.press(&["Enter"]);
@@ -149,7 +149,7 @@ fn other_repositories_are_one_key_away() {
     world.sh("crank -C ../over done t; rm -r ../gone").ok();
     world.sh("cd /; crank-alert add --task job --kind failed --title 'From a script' --no-popup").ok();
     let client = world.terminal("crank dash");
-    client.wait_for("1 alert elsewhere");
+    client.wait_for("1 alert in other repositories");
     client.wait_for("Task mine");
     assert!(!client.screen().contains("In busy"));
     client.press(&["A"]);
@@ -174,7 +174,7 @@ fn the_dashboard_outlives_a_broken_config_and_a_dead_worker_and_obeys_no_color()
     let has_colour = |client: &Client| client.styled_screen().contains("[38;5;");
     assert_eq!((has_colour(&plain), has_colour(&coloured)), (false, true));
     worker.kill();
-    plain.wait_for("workers-down");
+    plain.wait_for("no workers");
     world.write(".crank/config.toml", "chekc = 1");
     plain.wait_for("chekc");
     wait_for_row(&plain, "a", "queued");
@@ -200,7 +200,7 @@ fn looking_runs_nothing_and_leaves_nothing() {
     client.press(&["v", "G"]);
     client.wait_for("1 +new");
     client.press(&["l"]);
-    client.wait_for("cannot land a: it is active");
+    client.wait_for("cannot land a: it is working");
     client.press(&["q"]);
     client.press(&["q"]);
     client.wait_for("ended");

@@ -87,7 +87,7 @@ fn tasks_that_cannot_be_picked_are_counted_and_explained() {
     client.press(&["w"]);
     client.wait_for("nowhere");
     client.press(&["j", "Enter"]);
-    client.wait_for("broken cannot be picked");
+    client.wait_for("cannot pick broken");
     client.wait_for("`maybe`");
     world.script("editor", r#"echo '# Mended' > "$1""#);
     client.press(&["e"]);
@@ -105,7 +105,7 @@ fn counts_that_do_not_fit_are_folded_but_never_the_invalid() {
     for status in ["maybe", "draft", "needs_human"] {
         world.add_task(status, &format!("status: {status}"));
     }
-    open(&world).wait_for("3 ready · 1 waiting · 1 invalid · 1 active · 2 other");
+    open(&world).wait_for("3 ready · 1 waiting · 1 invalid · 1 blocked · 2 other");
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn a_task_taken_meanwhile_gives_a_message_and_not_its_neighbour() {
     let world = with_three_tasks();
     let client = open(&world);
     world.claim(&["urgent"]).ok();
-    client.wait_for("1 active");
+    client.wait_for("1 unknown");
     client.press(&["Enter"]);
     client.wait_for("someone else has started urgent");
     client.press(&["Enter"]);

@@ -68,7 +68,7 @@ fn later_events_wait_for_the_next_continuation() {
     tick_with(&world, with_events(&[2]));
     tick_with(&world, finally(with_events(&[2, 3])));
     world.crank(&["watch", "events", "--ack"]).ok();
-    assert_eq!((pending(&world), &row(&world, "ci")["waits_for"]), (vec![2, 3], &json!("a is active")));
+    assert_eq!((pending(&world), &row(&world, "ci")["waits_for"]), (vec![2, 3], &json!("a is working")));
     world.crank(&["wait", "--timeout", "1ms"]).exits(3);
     world.open_gate("go");
     drain.wait().ok();
@@ -132,7 +132,7 @@ fn the_events_of_a_failed_continuation_are_not_lost() {
     }
     assert_eq!((world.phase("a"), &world.alerts()[0]["kind"]), ("closed".to_owned(), &json!("failed")));
     world.crank(&["tend"]).prints("needs-attention").prints("crank why a");
-    world.crank(&["why", "a"]).prints("has failed: no").prints("crank retry a");
+    world.crank(&["why", "a"]).prints("for a watch failed: no").prints("crank retry a");
     assert_eq!(world.json(&["digest"])["failed"][0]["task_id"], "a");
     world.sh(r#"rm "$WORLD/marks/fail""#).ok();
     world.crank(&["retry", "a"]).ok();

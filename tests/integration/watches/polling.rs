@@ -13,7 +13,7 @@ fn add_refuses_what_could_not_work() {
         (&["../up", "--check", "true"][..], 2, "not a valid name for a watch"),
         (&["new", "--check", " "], 2, "--check is empty"),
         (&["new", "--check", "echo 'open"], 2, "not a valid shell command"),
-        (&["new", "--check", "true", "--stream", "if"], 2, "--stream is no valid"),
+        (&["new", "--check", "true", "--stream", "if"], 2, "--stream is not a valid"),
         (&["new", "--check", "true", "--every", "0s"], 2, "above zero"),
         (&["new", "--check", "true", "--owner", "me"], 2, "`man` or `task:ID`"),
         (&["new", "--check", "true", "--owner", "task:gone"], 1, "gone"),

@@ -61,7 +61,7 @@ fn a_silent_exit_is_no_report() {
     assert_eq!(world.marks("starts").len(), 3);
     assert!(world.landed().is_empty());
     world.crank(&["why", "a"]).prints("after 2 restarts").prints("without reporting").prints("Shall I also");
-    world.crank(&["why", "b"]).prints("b is waiting").prints("depends on a, which is failed");
+    world.crank(&["why", "b"]).prints("b is waiting").prints("depends on a, which has failed");
     assert_eq!(world.alerts().len(), 1);
 }
 
@@ -157,7 +157,7 @@ fn a_report_with_an_old_token_is_refused() {
     let worker = world.start_drain();
     world.wait_until("the second attempt runs", || world.marks("tokens").len() == 2);
     let late_done = |token: &str| world.sh(&format!("CRANK_RUN={token} crank done"));
-    late_done(&world.marks("tokens")[0]).exits(4).says("stale");
+    late_done(&world.marks("tokens")[0]).exits(4).says("too late");
     world.open_gate("go");
     worker.wait().exits(1);
     late_done(&world.marks("tokens")[1]).exits(4);

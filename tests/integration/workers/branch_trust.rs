@@ -58,7 +58,7 @@ fn a_worker_takes_nothing_from_a_switch_that_is_half_done() {
     let worker = world.start_worker();
     world.wait_until("the worker is idle", || worker.output().contains("waiting for"));
     let switch = world.spawn(world.command("git", &["switch", "--quiet", "theirs"]));
-    world.wait_until("it holds back", || worker.output().contains("added: git is rewriting"));
+    world.wait_until("it holds back", || worker.output().contains("added: git is updating"));
     world.open_gate("go");
     switch.wait().ok();
     world.wait_until("it knows why", || worker.output().contains("added: the checked-out branch"));

@@ -33,7 +33,7 @@ fn a_claim_stands_until_it_is_settled() {
     world.crank(&["done", "a"]).exits(4).says("not claimed");
     assert_eq!(world.claim(&["a"]).ok(), "a");
     world.crank(&["report", "failed", "no luck", "--task", "a"]).ok();
-    world.crank(&["why", "a"]).prints("a is failed").prints("no luck");
+    world.crank(&["why", "a"]).prints("a has failed").prints("no luck");
     world.claim(&[]).exits(3);
     world.crank(&["retry", "a"]).ok();
     assert_eq!(world.claim(&[]).ok(), "a");

@@ -16,7 +16,7 @@ fn cancel_ends_the_agent_and_keeps_its_work() {
     world.crank(&["cancel", "a"]).ok();
     assert!(!is_alive(&pid));
     assert!(!worker.wait().exits(0).stderr.contains("waiting for you"));
-    world.crank(&["why", "a"]).prints("a is failed").prints("cancelled by request");
+    world.crank(&["why", "a"]).prints("a is cancelled").prints("cancelled by request");
     assert!(world.worktree("a").join("draft").exists());
     assert!(world.alerts().is_empty());
     world.crank(&["cancel", "a"]).exits(4);
@@ -203,7 +203,7 @@ fn a_cancel_wins_until_a_task_with_nothing_to_land_is_closed() {
         let cancel = world.spawn(world.command("crank", &["cancel", "a"]));
         world.wait_until("the cancel is requested", || request.exists());
         world.open_gate("go");
-        cancel.wait().says("is cancelled").ok();
+        cancel.wait().says("cancelled a").ok();
         assert_eq!(world.phase("a"), "failed", "{mode}");
     }
 }

@@ -50,7 +50,7 @@ fn a_report_ends_the_agent_raises_an_alert_and_brings_the_picker_back() {
         await never"#,
     );
     let pane = unwatched_worker(&world);
-    for (id, said) in [("a", "a: waiting-approval"), ("b", "b: needs a person: Which one?")] {
+    for (id, said) in [("a", "a: needs review"), ("b", "b: question: Which one?")] {
         world.tmux(&["send-keys", "-t", &pane, "Enter"]);
         world.wait_until(&format!("the picker says `{said}`"), || {
             let screen = world.screen(&pane);
@@ -131,7 +131,7 @@ fn answered_while_the_slot_is_busy() -> World {
     world.crank(&["start", "a"]).ok();
     world.wait_for_phase("a", "needs_human");
     world.crank(&["start", "b"]).ok();
-    world.crank(&["answer", "a", "yes"]).exits(0).says("a waits its turn").says("in use, by b");
+    world.crank(&["answer", "a", "yes"]).exits(0).says("a is queued in its own window").says("in use, by b");
     world
 }
 
@@ -143,7 +143,7 @@ fn window_named(world: &World, name: &str) -> String {
 #[test]
 fn an_answered_task_waits_for_the_slot_in_its_window() {
     let world = answered_while_the_slot_is_busy();
-    world.wait_for_screen("a waits, and goes on here by itself");
+    world.wait_for_screen("a is queued, and will continue here");
     world.crank(&["why", "a"]).prints("will continue automatically").prints("in use, by b");
     let tending = world.crank(&["tend"]).prints("under way: b\n").prints("window of its own: a\n");
     assert!(!tending.stdout.contains("crank start"));
@@ -159,7 +159,7 @@ fn a_waiting_window_notices_a_death_and_closes_on_a_cancel() {
     let world = answered_while_the_slot_is_busy();
     world.crank(&["cancel", "a"]).ok();
     world.wait_until("its window has closed", || !world.window_names().contains(&"a queued".into()));
-    world.crank(&["retry", "a"]).exits(0).says("a waits its turn");
+    world.crank(&["retry", "a"]).exits(0).says("a is queued in its own window");
     let worker =
         world.tmux(&["display-message", "-p", "-t", &window_named(&world, "b working"), "#{pane_pid}"]);
     let worker = rustix::process::Pid::from_raw(worker.parse().unwrap()).unwrap();
@@ -238,9 +238,9 @@ fn a_window_whose_task_has_moved_on_closes_unless_it_is_in_use() {
     };
     world.crank(&["start", "a"]).ok();
     world.wait_for_screen("This is a shell in");
-    windows_become(&["a needs-help"]);
+    windows_become(&["a question"]);
     world.crank(&["answer", "a", "yes"]).ok();
-    windows_become(&["a review"]);
+    windows_become(&["a needs review"]);
     world.wait_for_screen("This is a shell in");
     let job = world.script("job", "mark working; await never");
     world.tmux(&["send-keys", &format!("{job} &"), "Enter"]);

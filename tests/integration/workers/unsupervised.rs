@@ -108,7 +108,7 @@ fn copy_and_setup_furnish_the_worktree() {
     world.write("certs/key", "key\n");
     world.write("notes.txt", "not ignored\n");
     world.add_command("a", "cp built result", "");
-    world.drain().exits(0).says("notes.txt is not copied");
+    world.drain().exits(0).says("notes.txt was not copied");
     assert_eq!(world.read("result"), "secret\nkey\n");
     assert_eq!(world.git(&["show", "--name-only", "--format="]), "result");
 }
@@ -130,7 +130,7 @@ fn a_failing_setup_or_command_fails_the_task_and_keeps_its_worktree() {
 fn supervised_tasks_are_never_touched() {
     let world = World::new();
     world.add_task("mine", "priority: 5\nrun: touch x");
-    world.drain().exits(0).says("mine: supervised");
+    world.drain().exits(0).says("mine: skipped");
     assert_eq!(world.phase("mine"), "ready");
     assert!(world.events("mine").is_empty());
 }

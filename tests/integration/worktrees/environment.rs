@@ -23,7 +23,7 @@ fn a_directory_that_only_the_main_checkout_has_is_named_with_the_cure() {
     let world = world_with_agent("check = 'ls \"$VENDOR\"'", "touch a");
     world.write("vendor/dependency", "");
     world.sh("VENDOR=$PWD/vendor crank worker --mode unsupervised --drain").exits(1);
-    world.crank(&["why", "a"]).prints("VENDOR leads to").prints("create it in `setup` or list it in `copy`");
+    world.crank(&["why", "a"]).prints("VENDOR points to").prints("create it in `setup` or list it in `copy`");
 }
 
 #[test]

@@ -97,6 +97,6 @@ fn a_task_of_the_first_release_belongs_to_the_plan_that_fits_it_best() {
     }
     let import = imported_by_the_first_release();
     import.write("copy/tasks.md", LOGIN);
-    let doubt = ("copy", "login/tasks.md fits too");
+    let doubt = ("copy", "login/tasks.md matches too");
     assert_notes(&import.run(Format::Checklist, "copy/tasks.md").unmapped, &[doubt, doubt]);
 }
