@@ -103,7 +103,7 @@ await 'enter send' 0.5
 type_line 'Count bytes.'
 await 'l land' 1.5
 press v
-await 'commands/size.sh' 1
+await 'Reasons for review' 1.5
 press G
 await 'wc -c' 2
 press l

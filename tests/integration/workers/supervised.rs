@@ -145,7 +145,7 @@ fn an_answered_task_waits_for_the_slot_in_its_window() {
     let world = answered_while_the_slot_is_busy();
     world.wait_for_screen("a is queued, and will continue here");
     world.crank(&["why", "a"]).prints("will continue automatically").prints("in use, by b");
-    let tending = world.crank(&["tend"]).prints("under way: b\n").prints("window of its own: a\n");
+    let tending = world.crank(&["tend"]).prints("running: b\n").prints("its own window: a\n");
     assert!(!tending.stdout.contains("crank start"));
     for id in ["a", "c"] {
         world.crank(&["start", id]).exits(4).says("b is running");
