@@ -27,5 +27,5 @@ jobs:
     runs-on: macos-latest
     steps:
       - uses: actions/checkout@v4
-      - name: Build the menu bar badge
-        run: scripts/build-badge.sh
+      - name: Build and test the menu bar badge
+        run: scripts/test-badge.sh

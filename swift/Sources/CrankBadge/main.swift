@@ -1,28 +1,16 @@
+// Shows the number of crank's alerts in the menu bar. Only this file needs macOS.
 import AppKit
 
-/// Shows the number of crank's alerts in the menu bar.
-final class Badge: NSObject, NSApplicationDelegate {
-    private let folder: AlertFolder = AlertFolder()
-    private var item: NSStatusItem?
+let application = NSApplication.shared
+// This policy gives no Dock icon, and so needs no app bundle.
+_ = application.setActivationPolicy(.accessory)
 
-    func applicationDidFinishLaunching(_ notification: Notification) {
-        let menu: NSMenu = NSMenu()
-        menu.addItem(
-            NSMenuItem(title: "Quit crank badge", action: #selector(NSApplication.terminate(_:)), keyEquivalent: "q"))
-        item = NSStatusBar.system.statusItem(withLength: NSStatusItem.variableLength)
-        item?.menu = menu
-        folder.watch { self.show(self.folder.count()) }
-    }
+let item = NSStatusBar.system.statusItem(withLength: NSStatusItem.variableLength)
+item.menu = NSMenu()
+item.menu?.addItem(NSMenuItem(title: "Quit crank badge", action: NSSelectorFromString("terminate:"), keyEquivalent: "q"))
 
-    private func show(_ count: Int) {
-        item?.button?.title = count == 0 ? "⚐" : "⚑ \(count)"
-        item?.button?.toolTip = "crank alerts: \(count)"
-    }
+let timer = AlertCounter().follow { text in
+    item.button?.title = text.title
+    item.button?.toolTip = text.toolTip
 }
-
-let application: NSApplication = NSApplication.shared
-let badge: Badge = Badge()
-application.delegate = badge
-// No Dock icon, and so no need for an app bundle.
-application.setActivationPolicy(.accessory)
 application.run()

@@ -1,4 +1,4 @@
-//! The script that builds and installs the macOS menu bar badge. Nothing here compiles its Swift.
+//! The script that builds and installs the macOS menu bar badge. scripts/test-badge.sh compiles its Swift.
 
 use std::path::Path;
 
