@@ -30,8 +30,8 @@ need ps procps
 [[ $chosen != *warmtask* ]] || need_rust
 if [ -z "$bin" ]; then
   need_rust
-  cargo build --locked --release --target-dir target
-  bin=$SOURCE/target/release
+  cargo build --locked --profile dist --target-dir target
+  bin=$SOURCE/target/dist
 fi
 
 # Not under TMPDIR, which on macOS is too long for a socket's path.
