@@ -10,7 +10,8 @@ set -euo pipefail
 mkdir -p "$1"
 dir=$(cd "$1" && pwd)
 cd "$(dirname "$0")/.."
-need_rust
-# Only the last link differs, so an ordinary release build's dependencies serve.
-cargo rustc --locked --release --target-dir target --bin crank -- -C target-feature=+crt-static
-install -m 755 target/release/crank "$dir/crank"
+. scripts/archive.sh
+. scripts/dist.sh
+
+build_dist --bin crank
+install -m 755 "$built/crank" "$dir/crank"
