@@ -20,7 +20,7 @@ as_root() {
 }
 
 install_package() {
-  echo "installing $1" >&2
+  echo "Installing $1." >&2
   if command -v brew >/dev/null; then
     brew install "$1"
   elif command -v apt-get >/dev/null; then
@@ -52,7 +52,8 @@ need_rust() {
   if ! has_recent_rust && command -v rustup >/dev/null; then
     rustup toolchain install stable >&2 && export RUSTUP_TOOLCHAIN=stable
   fi
-  has_recent_rust || fail "crank needs Rust $OLDEST_RUST or later." "Install it from https://rustup.rs, then run this again."
+  has_recent_rust ||
+    fail "Building crank needs Rust $OLDEST_RUST or later." "Install it from https://rustup.rs, then try again."
   # The linker, and the C allocator that the picker brings.
   need cc gcc
 }
@@ -61,4 +62,14 @@ need_rust() {
 need_cargo_tool() {
   cargo "$1" --version >/dev/null 2>&1 || rustup component add "$2" >&2 ||
     fail "cargo $1 is missing." "Install $2 for your Rust toolchain, then run this again."
+}
+
+# advise_on_path DIR: prints nothing if DIR is on PATH.
+advise_on_path() {
+  case :$PATH: in *:"$1":* | *:"$1"/:*) return ;; esac
+  echo "$1 is not on your PATH. Run this line in your shell, and add it to the shell's startup file:"
+  case ${SHELL:-} in
+    */fish) printf '\n  fish_add_path %q\n' "$1" ;;
+    *) printf '\n  export PATH=%q:"%s"\n' "$1" "\$PATH" ;;
+  esac
 }

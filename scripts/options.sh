@@ -10,7 +10,7 @@ read_options() {
     case $1 in
       -h | --help) echo "$usage" && exit ;;
       --bin-dir)
-        [ -x "${2:-}/crank" ] || { echo "--bin-dir needs the folder that holds crank's binaries" >&2 && exit 2; }
+        [ -x "${2:-}/crank" ] || { echo "--bin-dir needs the directory that holds crank's binaries" >&2 && exit 2; }
         bin=$(cd "$2" && pwd)
         shift
         ;;

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# The plugin's build window. Usage: plugin-build.sh REVISION CLIENT PANE [ACTION]
-# ACTION is the key press that waits for the first build.
+# The window in which the plugin downloads or builds its binaries. Usage: plugin-build.sh REVISION CLIENT PANE [ACTION]
+# ACTION is the key press that waits for the first install.
 set -u
 cd "$(dirname "$0")/.." || exit
+. scripts/needs.sh
 
 OWN=$PWD/target/plugin
 LINKS=$HOME/.local/bin
@@ -12,45 +13,56 @@ announce() {
   tmux display-message -d 5000 -t "$pane" "crank: $1" 2>/dev/null
 }
 
-# ask QUESTION: sets `answer`. What was typed during the build is no answer to it.
-ask() {
+# Keeps the window open until its text has been read. What was typed during a build does not close it.
+hold_open() {
+  # A crank key that is pressed in this window must act on the user's project, and not on the plugin's clone.
+  cd "$(tmux display-message -p -t "$pane" '#{pane_current_path}')" 2>/dev/null || cd / || exit
   while read -rs -t 1 -n 1000; do :; done
-  read -rp "$1 " answer
+  read -rp $'\nPress Enter to close this window. '
 }
 
+# Prints only what the user has to fix.
 link_binaries() {
   local binary link
   mkdir -p "$LINKS" || return
   for binary in "$OWN"/bin/crank*; do
     link=$LINKS/${binary##*/}
-    if [ ! -e "$link" ]; then
-      ln -sf "$binary" "$link"
+    if [ ! -e "$link" ] && [ ! -L "$link" ]; then
+      ln -s "$binary" "$link"
     elif [ ! "$link" -ef "$binary" ]; then
-      echo "$link exists already, and is left as it is."
+      echo "$link already exists, and was not replaced."
     fi
   done
-  case :$PATH: in *:"$LINKS":*) ;; *) echo "Add $LINKS to your PATH to use crank in a shell." ;; esac
+  advise_on_path "$LINKS"
 }
 
-echo "Building crank. That takes a few minutes; carry on in your other windows."
+resume_key() {
+  tmux run-shell -b -t "$pane" "#{@crank-run} --bin-dir= key $action $(printf %q "$client") $pane"
+}
+
+echo "Installing crank. You can keep working in your other windows."
 if ! scripts/install.sh --prefix "$OWN" --no-advice; then
-  announce 'the build has failed; see the window crank-build'
-  ask $'\nThe build has failed. The next crank key tries again. Press Enter to close this window.'
+  announce 'the install failed; see the window crank-build'
+  printf '\n%s\n' 'The install failed. Once this window is closed, the next crank key tries again.'
+  [ -n "$action" ] || echo 'Until then, the keys use the previous version.'
+  hold_open
   exit 0
 fi
 echo "$revision" >"$OWN/revision.$$" && mv "$OWN/revision.$$" "$OWN/revision"
 
 if [ -z "$action" ]; then
-  announce 'updated'
+  announce 'the update is installed'
   exit 0
 fi
 
-announce 'built; see the window crank-build'
-ask $'\ncrank is built. Link its five commands into ~/.local/bin? [Y/n]'
-case $answer in
-  '' | [Yy]*)
-    remarks=$(link_binaries 2>&1)
-    [ -z "$remarks" ] || ask "$remarks"$'\nPress Enter to go on.'
-    ;;
-esac
-tmux run-shell -b -t "$pane" "#{@crank-run} --bin-dir= key $action $(printf %q "$client") $pane"
+problems=$(link_binaries 2>&1)
+if [ -z "$problems" ]; then
+  announce 'installed; its commands are linked into ~/.local/bin'
+  resume_key
+  exit 0
+fi
+printf '\n%s\n\n%s\n' "crank is installed in $OWN/bin, and links its commands into $LINKS." "$problems"
+# Under its old name, this window would be taken for an update that is already running.
+tmux rename-window -t "$TMUX_PANE" crank-setup
+resume_key
+hold_open

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What the plugin's keys, hooks and status line run. It finds the binaries, or has them built, and
+# What the plugin's keys, hooks and status line run. It finds the binaries, or has them installed, and
 # hands over to them. Usage: plugin.sh --bin-dir=[DIR] COMMAND...
 #
 # Where a binding prints or fails, tmux covers the user's pane with the output. So this does neither.
@@ -47,16 +47,16 @@ open_build_window() {
 key() {
   local said
   if find_binaries; then
-    # After an update the old build goes on serving, so that nobody waits for the new one.
+    # After an update the old build keeps serving, so that nobody waits for the new one.
     if [ "$bin" = "$OWN/bin" ] && [ "$(revision)" != "$(<"$OWN/revision")" ]; then
       open_build_window -dS "$2" "$3"
     fi
-    said=$("$bin/crank" plugin key "$@" 2>&1) || complain "$2" "${said:-crank ended with status $?}"
+    said=$("$bin/crank" plugin key "$@" 2>&1) || complain "$2" "${said:-crank exited with status $?}"
   elif [ -n "$chosen" ]; then
     complain "$2" "crank: there is no program crank in $bin
 hint: correct or remove the tmux option @crank-bin-dir"
   else
-    said=$(open_build_window -S "$2" "$3" "$1" 2>&1) || complain "$2" "crank: cannot start the build: $said"
+    said=$(open_build_window -S "$2" "$3" "$1" 2>&1) || complain "$2" "crank: cannot start the install: $said"
   fi
 }
 

@@ -1,17 +1,11 @@
-//! From a clone to working binaries: through TPM and the first key press, or scripts/install.sh.
+//! From a clone to working binaries, built from source: through TPM and the first key press, or scripts/install.sh.
 
 use std::path::{Path, PathBuf};
 
-use super::{load, pick_first_task, plugin_checkout, stand_in_for_cargo, start_server};
+use super::{FIVE, load, names_in, pick_first_task, plugin_checkout, stand_in_for_cargo, start_server};
 use crate::support::World;
 
-const FIVE: &str = "crank\ncrank-alert\ncrank-alerts-popup\ncrank-claim\ncrank-pick";
-
-fn names_in(world: &World, dir: &Path) -> String {
-    world.run("ls", &["-A", dir.to_str().unwrap()]).ok()
-}
-
-/// Gives the installed plugin's folder.
+/// Gives the installed plugin's directory.
 fn install_through_tpm(world: &World) -> PathBuf {
     let tpm = std::env::var("TPM_DIR").unwrap_or_else(|_| "/usr/share/tmux-plugin-manager".to_owned());
     let has_tpm = Path::new(&tpm).join("tpm").exists();
@@ -52,10 +46,6 @@ fn from_tpm_to_a_landed_task_with_keys_alone() {
     client.press(&["C-b", "T"]);
     client.wait_for("Building crank");
     world.open_gate("compiled");
-    client.wait_for("Link its five commands");
-    client.press(&["Enter"]);
-    client.wait_for("to your PATH");
-    client.press(&["Enter"]);
     client.wait_for("Do paint.");
     assert_eq!(world.marks("built").len(), 1);
     assert_eq!(names_in(&world, &world.home().join(".local/bin")), FIVE);
@@ -92,10 +82,7 @@ fn a_failed_build_is_shown_and_the_next_key_tries_again() {
     client.wait_for_no("Press Enter to close");
     stand_in_for_cargo(&world, "");
     client.press(&["C-b", "T"]);
-    client.wait_for("Link its five commands");
-    client.type_text("n\r");
     client.wait_for("No task is ready");
-    assert!(!world.home().join(".local/bin").exists());
 }
 
 #[test]
@@ -146,7 +133,8 @@ fn the_install_script_puts_five_binaries_under_a_prefix() {
     stand_in_for_cargo(&world, "");
     let script = plugin_checkout(&world, "plugin").join("scripts/install.sh");
     let install = |args| world.run(script.to_str().unwrap(), args);
-    install(&["--prefix"]).exits(2).says("needs a folder");
+    install(&["--prefix"]).exits(2).says("needs a directory");
+    install(&["--release-url"]).exits(2).says("needs a URL");
     install(&["--fast"]).exits(2).says("unknown argument");
     install(&["--prefix", "README.md"]).exits(1).says("cannot write");
     install(&["--prefix", "my tools"]).exits(0).says("not on your PATH");

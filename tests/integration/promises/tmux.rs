@@ -50,6 +50,24 @@ fn status_options(world: &World) -> Facts {
     facts
 }
 
+fn release_option(world: &World) -> Facts {
+    // The script finds no working Rust, so nothing is built.
+    world.script("bin/rustc", "exit 127");
+    world.script("bin/rustup", "exit 127");
+    world.script("bin/curl", "for url; do :; done; mark fetched \"$url\"; exit 7");
+    let mut facts = Facts::new();
+    for value in ["file:///archives", "off"] {
+        world.tmux(&["set-option", "-g", "@crank-release-url", value]);
+        let fetched_before = world.marks("fetched").len();
+        world.run(project_file("scripts/install.sh").to_str().unwrap(), &[]).says("needs Rust");
+        let fetched = world.marks("fetched");
+        let url = fetched.get(fetched_before).and_then(|url| url.rsplit_once('/'));
+        let source = url.map_or("nowhere", |(directory, _)| directory);
+        facts.insert(format!("@crank-release-url set to {value} downloads from {source}"));
+    }
+    facts
+}
+
 fn options_set(world: &World) -> Facts {
     world.add_unsupervised("a", "");
     world.script_agent("mark started; await never");
@@ -86,6 +104,7 @@ fn world_with_plugin() -> World {
 fn every_tmux_option_is_still_read_or_set() {
     let mut observed = key_options(&world_with_plugin());
     observed.extend(status_options(&world_with_plugin()));
+    observed.extend(release_option(&world_with_plugin()));
     observed.extend(options_set(&world_with_plugin()));
     assert_matches_listing("tmux", &observed);
     for name in names_in_the_manual("@crank-[a-z-]+") {
