@@ -67,7 +67,8 @@ need_cargo_tool() {
 # advise_on_path DIR: prints nothing if DIR is on PATH.
 advise_on_path() {
   case :$PATH: in *:"$1":* | *:"$1"/:*) return ;; esac
-  echo "$1 is not on your PATH. Run this line in your shell, and add it to the shell's startup file:"
+  echo "$1 is not on your PATH."
+  echo "Run this line in your shell, and add it to the shell's startup file:"
   case ${SHELL:-} in
     */fish) printf '\n  fish_add_path %q\n' "$1" ;;
     *) printf '\n  export PATH=%q:"%s"\n' "$1" "\$PATH" ;;

@@ -9,8 +9,9 @@ OWN=$PWD/target/plugin
 LINKS=$HOME/.local/bin
 revision=$1 client=$2 pane=$3 action=${4:-}
 
+# The message is brief, since tmux draws nothing else while it is shown.
 announce() {
-  tmux display-message -d 5000 -t "$pane" "crank: $1" 2>/dev/null
+  tmux display-message -d 2000 -t "$pane" "crank: $1" 2>/dev/null
 }
 
 # Keeps the window open until its text has been read. What was typed during a build does not close it.
@@ -36,15 +37,16 @@ link_binaries() {
   advise_on_path "$LINKS"
 }
 
+# resume_key [COMMAND]: the shell command runs once the key's popup has closed.
 resume_key() {
-  tmux run-shell -b -t "$pane" "#{@crank-run} --bin-dir= key $action $(printf %q "$client") $pane"
+  tmux run-shell -b -t "$pane" "#{@crank-run} --bin-dir= key $action $(printf %q "$client") $pane; ${1:-}"
 }
 
 echo "Installing crank. You can keep working in your other windows."
 if ! scripts/install.sh --prefix "$OWN" --no-advice; then
-  announce 'the install failed; see the window crank-build'
   printf '\n%s\n' 'The install failed. Once this window is closed, the next crank key tries again.'
   [ -n "$action" ] || echo 'Until then, the keys use the previous version.'
+  announce 'the install failed; see the window crank-build'
   hold_open
   exit 0
 fi
@@ -57,11 +59,11 @@ fi
 
 problems=$(link_binaries 2>&1)
 if [ -z "$problems" ]; then
-  announce 'installed; its commands are linked into ~/.local/bin'
-  resume_key
+  # Shown any earlier, the message would keep tmux from drawing the popup.
+  resume_key "tmux display-message -d 5000 -t $pane 'crank is installed, and its commands are linked into ~/.local/bin' 2>/dev/null || true"
   exit 0
 fi
-printf '\n%s\n\n%s\n' "crank is installed in $OWN/bin, and links its commands into $LINKS." "$problems"
+printf '\n%s\n\n%s\n' 'crank is installed, and links its commands into ~/.local/bin.' "$problems"
 # Under its old name, this window would be taken for an update that is already running.
 tmux rename-window -t "$TMUX_PANE" crank-setup
 resume_key

@@ -66,7 +66,10 @@ fn with_its_links_on_the_path_the_first_key_leaves_no_window_behind() {
     client.press(&["C-b", "T"]);
     client.wait_for("No task is ready");
     world.wait_until("the install's window has closed", || world.window_names() == ["mine"]);
-    world.sh("tmux show-messages").prints("linked into ~/.local/bin");
+    let has_told = || world.tmux(&["show-messages"]).contains("message: crank is installed");
+    assert!(!has_told(), "a message keeps tmux from drawing the picker");
+    client.press(&["Escape"]);
+    world.wait_until("the user is told of the links", has_told);
     assert_eq!(names_in(&world, &world.home().join(".local/bin")), FIVE);
 }
 
