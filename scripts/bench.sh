@@ -42,7 +42,7 @@ export CARGO_HOME=${CARGO_HOME:-$HOME/.cargo} RUSTUP_HOME=${RUSTUP_HOME:-$HOME/.
 export HOME=$SCRATCH/home TMUX_TMPDIR=$SCRATCH PATH=$SCRATCH/bin:$PATH SHELL=/bin/sh GIT_CONFIG_NOSYSTEM=1
 trap 'end_tmux; cd /; rm -rf "$SCRATCH"' EXIT
 mkdir "$HOME" "$SCRATCH/bin"
-# Copies, as an install makes: a build that goes on meanwhile cannot change them.
+# Copies, as an install makes: a build that runs meanwhile cannot change them.
 cp "$bin"/crank{,-claim,-pick,-alert,-alerts-popup} "$SCRATCH/bin"
 # Workers still start a program to hold off sleep, but not one that talks to the machine's own service.
 printf '%s\n' '#!/bin/sh' 'exec cat' >"$SCRATCH/bin/systemd-inhibit"

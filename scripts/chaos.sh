@@ -3,8 +3,8 @@
 # tmux server get SIGKILL, at least ROUNDS times. A finished queue is verified, and a new one takes the rest.
 #
 # CHAOS_TASKS sets the size of a queue, and CHAOS_CHECK the seconds that a check takes.
-# CHAOS_BIN names a folder of binaries, in place of a debug build.
-# All of it happens in a scratch folder with its own HOME and tmux server, and only its processes are killed.
+# CHAOS_BIN names a directory of binaries, in place of a debug build.
+# All of it happens in a scratch directory with its own HOME and tmux server, and only its processes are killed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/needs.sh

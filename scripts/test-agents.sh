@@ -38,7 +38,7 @@ if [ "$(node -p 'parseInt(process.versions.node)')" -lt 22 ]; then
   all_agents=${all_agents% pi}
 fi
 
-# Outside the home folder, which the lab's user may be unable to read.
+# Outside the home directory, which the lab's user may be unable to read.
 clis=${CRANK_AGENT_CLIS:-/var/tmp/crank-agent-clis-$(id -u)}
 # Claude Code and Codex are also the fallbacks.
 # shellcheck disable=SC2086 # a list of words

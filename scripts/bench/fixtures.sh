@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The repositories and tasks that are measured.
 
-# enter_new_repository NAME FILES: with that many committed files of about 1 kB, fifty to a folder.
+# enter_new_repository NAME FILES: with that many committed files of about 1 kB, fifty to a directory.
 enter_new_repository() {
   local folder
   rm -rf "${SCRATCH:?}/$1"

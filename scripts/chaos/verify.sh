@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154 # chaos.sh sets seed and tasks, and world.sh sets world.
 # What must hold once every task of a queue is closed.
 
-broken() { fail "FAILED with seed $seed: $1" "$2" "The scratch folder is kept: $world"; }
+broken() { fail "FAILED with seed $seed: $1" "$2" "The scratch directory is kept: $world"; }
 
 # expect_none FAULT EVIDENCE
 expect_none() { [ -z "$2" ] || broken "$1" "$2"; }
