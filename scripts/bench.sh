@@ -1,5 +1,8 @@
 #!/usr/bin/env bash
-# Measures crank beside what it is compared with, and prints the figures of docs/performance.md.
+# Measures crank beside what it is compared with, and prints the figures of docs/limits.md.
+# It works under a throwaway HOME with its own tmux servers. Times are hyperfine's wall-clock medians with warm
+# caches, less the start of the shell where a command needs one. A machine's pace varies, so a ratio within a tenth
+# of its target is level with it.
 set -euo pipefail
 
 SECTIONS='throughput failures flakes conflicts batch warmtask warmstart task fleet queue digest start idle ssh runners'

@@ -5,6 +5,9 @@
 # CHAOS_TASKS sets the size of a queue, and CHAOS_CHECK the seconds that a check takes.
 # CHAOS_BIN names a directory of binaries, in place of a debug build.
 # All of it happens in a scratch directory with its own HOME and tmux server, and only its processes are killed.
+# The tasks have dependencies, conflicts, findings, `accept` and broken first attempts, and the checkout has
+# uncommitted work. A kill counts only if it hits a live process. The seed fixes the first queue's tasks and the
+# choice of victims, but not the timing. chaos/verify.sh lists what must hold.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 . scripts/needs.sh

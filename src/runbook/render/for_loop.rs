@@ -69,8 +69,8 @@ fn mission(findings: &Findings, facts: &LoopFacts) -> String {
         "Your run is over when one of these happens. Interrupt the loop if it is still running, and report.",
         "- **Success:** the loop's files and commits show that the mission is accomplished. If nothing defines \
          that, or the task list is only empty, do not assume it: say so in your report.\n\
-         - **Exhaustion:** short of success, the loop has reached a limit on its iterations or time, or all the \
-         work that is left is blocked. Do not launch it again. Alert the person, as under Escalation.\n\
+         - **Exhaustion:** short of success, the loop has reached a limit on its iterations or time, all the \
+         work that is left is blocked, or iterations keep running with nothing to do. Do not launch it again. Alert the person, as under Escalation.\n\
          - **Failure:** the loop has given up, has exited early or cannot be launched, and no trigger covers the \
          cause. Iterations that each end in an error within seconds are a failure, even if they reach the cap. \
          Escalate. If a person stopped it, do not launch it again.",
@@ -117,13 +117,14 @@ fn state(findings: &Findings, facts: &LoopFacts) -> String {
 }
 
 fn how_to(stance: Stance, prompt: &str, launch: &Launch) -> String {
-    let interrupt = "To interrupt the loop, use its own way of stopping between iterations if it has one, such as a \
-                     stop file or a signal that its script handles. Stopping it in the middle of an iteration may \
-                     leave uncommitted work or a branch from which it cannot start again. So first make sure that it \
-                     can be launched again, and if not, interrupt it only to prevent damage. Ctrl-C for the pane \
-                     `%N` is `kill -s INT -- -$(ps -o tpgid= -p $(tmux display -p -t %N '#{pane_pid}') | tr -d ' ')`. \
-                     Repeat that until the loop itself has exited, not just one iteration, and use `KILL` for `INT` \
-                     if it is hung. Keep the pane: its output is evidence.";
+    let interrupt = "There are two ways to interrupt a loop. Its own way, such as a stop file or a signal that its \
+                     script handles, lets the iteration finish, with any merge or push that follows. Use that if the \
+                     iteration's work is harmless. If the loop is hung or doing damage, or has no such way, stop it \
+                     at once with Ctrl-C. For the pane `%N` that is \
+                     `kill -s INT -- -$(ps -o tpgid= -p $(tmux display -p -t %N '#{pane_pid}') | tr -d ' ')`. Repeat \
+                     it until the loop itself has exited, not just one iteration, and use `KILL` for `INT` if that \
+                     does not help. This may leave uncommitted work or a branch from which the loop cannot start \
+                     again; if so, escalate. Keep the pane: its output is evidence.";
     if stance == Stance::EscalateOnly {
         return interrupt.to_owned();
     }
@@ -141,7 +142,7 @@ fn how_to(stance: Stance, prompt: &str, launch: &Launch) -> String {
          An edit of `{prompt}` {effect}. Never edit a script while it is running. The loop shares your checkout, so \
          commit each change of yours at once and by path (`git add PATH && git commit -m MESSAGE -- PATH`), to keep \
          its unfinished work out of your commit. If the project's rules forbid that commit, or the loop \
-         would push it or has switched branches, escalate instead."
+         would push or discard it, escalate instead."
     )
 }
 
