@@ -77,6 +77,11 @@ await() {
   sleep "$2"
 }
 
+await_no_popup() {
+  while terminal capture-pane -p | grep -qF '┌'; do sleep 0.1; done
+  sleep 0.5
+}
+
 press() { terminal send-keys "$@"; }
 
 type_line() {
@@ -110,14 +115,14 @@ press l
 await 'Land size?' 0.7
 press y
 await 'Landed size' 0
-await '$ crank list' 1
+await_no_popup
 press C-l
 type_line 'crank tmux --mode unsupervised -c 3 --detach'
 await 'crank-tally' 0.5
 press C-b G
 await 'Finished (7)' 1.5
 press q
-await 'crank-tally' 0.3
+await_no_popup
 type_line 'git --no-pager log --oneline'
 await 'Start tally' 2.5
 tmux detach-client -s tally
