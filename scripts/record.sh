@@ -69,7 +69,7 @@ END
 
 # await TEXT SECONDS: waits until the screen shows the text, and then leaves the viewer time to read.
 await() {
-  local deadline=$((SECONDS + 90))
+  local deadline=$((SECONDS + 60))
   until terminal capture-pane -p | grep -qF -- "$1"; do
     [ $SECONDS -lt $deadline ] || fail "The screen never showed: $1" "$(terminal capture-pane -p)"
     sleep 0.1
@@ -116,7 +116,7 @@ await 'Land size?' 0.7
 press y
 await 'Landed size' 0
 await_no_popup
-press C-l
+press clear Enter
 type_line 'crank tmux --mode unsupervised -c 3 --detach'
 await 'crank-tally' 0.5
 press C-b G
