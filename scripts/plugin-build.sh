@@ -66,5 +66,7 @@ fi
 printf '\n%s\n\n%s\n' 'crank is installed, and links its commands into ~/.local/bin.' "$problems"
 # Under its old name, this window would be taken for an update that is already running.
 tmux rename-window -t "$TMUX_PANE" crank-setup
-resume_key
+# The popup would cover this text, so the window is shown afterwards.
+tmux select-window -t "$pane"
+resume_key "tmux select-window -t $TMUX_PANE 2>/dev/null || true"
 hold_open

@@ -91,9 +91,14 @@ impl Alert {
         }
     }
 
+    /// Returns `state` if crank has raised the alert. A script's file may have a key of that name too.
+    pub fn own_state(&self) -> Option<State> {
+        self.state.filter(|_| self.task_id.as_ref().is_some_and(|id| self.has_cause(Cause::Task(id))))
+    }
+
     /// Returns the state that it reports. Older alerts and those of scripts have only a kind.
     pub fn reported_state(&self) -> Option<State> {
-        self.state.or(match self.kind {
+        self.own_state().or(match self.kind {
             Kind::Completed => self.run.as_ref().map(|_| State::NeedsReview),
             Kind::NeedsHelp => Some(State::Question),
             Kind::Blocked => Some(State::Blocked),
@@ -138,7 +143,7 @@ impl Alert {
     fn from_keys(mut keys: Map<String, Value>) -> serde_json::Result<Alert> {
         keys.remove("id");
         keys.retain(|_, value| !value.is_null() && value != "");
-        // A script may have a `state` key of its own.
+        // A script's own `state` key must not make its alert unreadable.
         keys.retain(|key, value| key != "state" || State::deserialize(&*value).is_ok());
         if let Some(id) = keys.get_mut("task_id").filter(|id| id.is_number()) {
             *id = id.to_string().into();

@@ -41,6 +41,7 @@ pub(super) fn kind_word(alert: &Alert) -> &'static str {
 fn summary(alert: &Alert) -> String {
     match alert.heading() {
         heading if alert.message.is_empty() || alert.message == heading => heading.to_owned(),
+        heading if console::is_terminal() => format!("{heading}: {}", alert.message.replace('\n', "; ")),
         heading => format!("{heading}: {}", alert.message),
     }
 }

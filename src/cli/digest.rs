@@ -123,7 +123,9 @@ fn sections(mut digest: digest::Digest) -> Vec<Section> {
         Section::counted(Group::NeedsYou.word(), Style::Warn, take(Group::NeedsYou)),
         Section::counted("Filed by agents", Style::Warn, digest.drafts.into_iter().map(open_entry).collect()),
         Section::counted(Group::Running.word(), Style::Busy, take(Group::Running)),
+        Section::counted(Group::Queued.word(), Style::Bold, take(Group::Queued)),
         waiting,
+        Section::counted("Failed for teammates", Style::Bold, take(Group::OnHold)),
         Section::counted("Cancelled", Style::Bold, take(Group::Finished)),
     ];
     sections.retain(|section| !section.entries.is_empty());
@@ -229,7 +231,12 @@ pub fn run(project: &Project, args: DigestArgs) -> Result<()> {
     if args.format.json {
         return console::print_json(&digest);
     }
-    let opening = format!("{} since {}: {}", project.name(), since.local("%a %F %H:%M"), digest.headline());
+    let opening = format!(
+        "{} since {}: {}",
+        project.name(),
+        since.local("%a %F %H:%M"),
+        digest.headline("nothing needs you")
+    );
     if args.markdown {
         return console::write(as_markdown(&opening, &sections(digest)));
     }

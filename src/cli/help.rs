@@ -97,7 +97,7 @@ fn with_examples(mut command: Command, path: &str) -> Command {
 }
 
 /// Lists the commands under their headings. clap has no headings for subcommands.
-fn grouped_list(command: &Command, groups: &Groups) -> String {
+fn grouped_list(command: &Command, groups: &Groups, separator: &str) -> String {
     let heading = command.get_styles().get_header();
     let width = groups.iter().flat_map(|(_, names)| *names).map(|name| name.len() + 2).max().unwrap_or(0);
     let group = |(title, names): &(&str, &[&str])| {
@@ -106,7 +106,7 @@ fn grouped_list(command: &Command, groups: &Groups) -> String {
             |sub: &Command| format!("\n  {:width$}{}", sub.get_name(), sub.get_about().unwrap_or_default());
         format!("{heading}{title}:{heading:#}{}", subcommands.map(line).collect::<String>())
     };
-    groups.iter().map(group).collect::<Vec<_>>().join("\n\n")
+    groups.iter().map(group).collect::<Vec<_>>().join(separator)
 }
 
 /// Returns `crank` with its full help. Ordinary commands skip the cost of building this.
@@ -117,8 +117,11 @@ pub fn crank() -> Command {
         "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{{before-help}}{heading}Options:{heading:#}\n{{options}}{{after-help}}"
     );
     let more = "`crank --help` lists all commands, and `crank COMMAND -h` explains one.";
-    let everyday = format!("{}\n\n{more}", grouped_list(&command, EVERYDAY));
-    let all = grouped_list(&command, ALL);
+    let everyday = format!("{}\n\n{more}", grouped_list(&command, EVERYDAY, "\n"));
+    let all = grouped_list(&command, ALL, "\n\n");
+    // Without the examples, the short help fits a small terminal.
+    let examples = command.get_after_help().cloned().unwrap_or_default();
+    let command = command.after_help(None::<&str>).after_long_help(examples);
     command.help_template(template).before_help(everyday).before_long_help(all)
 }
 

@@ -60,7 +60,9 @@ pub fn run(repo: &RepoArg, args: InitArgs) -> Result<()> {
     if let Some(blocker) = BranchTrust::load(&project)?.config_blocker() {
         console::say(&format!("workers cannot start tasks yet: {blocker}"));
     }
-    console::say("next: crank add \"TITLE\" --supervision unsupervised && crank tmux --mode unsupervised");
+    console::say(
+        "next: run `crank doctor --try` to test this, then `crank add \"TITLE\" --start` for a first task",
+    );
     Ok(())
 }
 
@@ -69,7 +71,12 @@ fn print_row(name: &str, value: &str) -> Result<()> {
 }
 
 fn print_commands(config: &toml::Table) -> Result<()> {
-    for key in ["setup", "check", "keep", "setup_inputs"] {
+    for (key, meaning) in [
+        ("setup", "installs dependencies in each task's worktree"),
+        ("check", "must pass before work lands"),
+        ("keep", "stays in the worktree for the next task"),
+        ("setup_inputs", "`setup` runs again when these files change"),
+    ] {
         let value = match config.get(key) {
             Some(toml::Value::String(command)) => command.trim().to_owned(),
             Some(list) => list.to_string(),
@@ -77,6 +84,9 @@ fn print_commands(config: &toml::Table) -> Result<()> {
         };
         if !value.is_empty() {
             print_row(key, &value)?;
+            if console::is_terminal() {
+                print_row("", &format!("({meaning})"))?;
+            }
         } else if key == "check" {
             print_row(key, "none found; until you set `check`, you must review all work by agents")?;
         }
@@ -95,7 +105,7 @@ fn explain_proposal(proposal: &init::Proposal, missing: &[(&str, toml_edit::Valu
     } else {
         let keys: Vec<&str> = missing.iter().map(|(key, _)| *key).collect();
         console::say(&format!(
-            "crank guessed {} from {from}; fix what is wrong, then test it with `crank doctor --try`",
+            "crank guessed {} from {from}; if any of that is wrong, edit the config",
             keys.join(", ")
         ));
     }

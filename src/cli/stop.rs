@@ -15,6 +15,7 @@ use crate::sys::{clock, console, text};
 
 /// Long enough for an agent's grace period and a git command.
 const STOP_TIMEOUT: Duration = Duration::from_secs(60);
+const NO_WORKER: &str = "no worker is running";
 
 #[derive(clap::Args, Debug)]
 pub struct StopArgs {
@@ -45,7 +46,7 @@ pub fn run(project: &Project, args: StopArgs) -> Result<()> {
     let count = text::pluralize(running.len(), "worker");
     if !args.now {
         console::say(&if running.is_empty() {
-            "no worker is running".to_owned()
+            NO_WORKER.to_owned()
         } else {
             format!("{count} will stop after the current task")
         });
@@ -67,6 +68,6 @@ pub fn run(project: &Project, args: StopArgs) -> Result<()> {
     // This also stops the agents of workers that had already died.
     recover::all(project)?;
     stalls::update_alert(project, &[])?;
-    console::say(&format!("{count} stopped"));
+    console::say(&if running.is_empty() { NO_WORKER.to_owned() } else { format!("{count} stopped") });
     Ok(())
 }

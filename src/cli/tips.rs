@@ -57,7 +57,10 @@ fn explain(mut program: Command, args: &[OsString]) -> Option<clap::Error> {
         && let Some(meant) =
             error.get(ContextKind::InvalidSubcommand).and_then(|it| meant(typed_in, &it.to_string()))
     {
-        error.insert(ContextKind::SuggestedSubcommand, ContextValue::String(meant));
+        let parent = typed_in.get_bin_name().unwrap_or(typed_in.get_name());
+        error.remove(ContextKind::SuggestedSubcommand);
+        let tip = format!("you probably want '{parent} {meant}'");
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     Some(error)
 }
@@ -103,7 +106,7 @@ mod tests {
         ] {
             let message = message(help::crank(), typed);
             let tip = message.lines().find(|line| line.contains("tip:")).unwrap_or_default();
-            assert!(tip.ends_with(&format!("'{meant}'")), "{typed}: {message}");
+            assert!(tip.ends_with(&format!("{meant}'")), "{typed}: {message}");
         }
     }
 

@@ -43,7 +43,7 @@ pub fn run(project: &Project, args: TmuxArgs) -> Result<()> {
         args.kind.drain,
     )?;
     let workers = text::pluralize(scaled.running, &format!("{} worker", args.kind.mode));
-    console::say(&format!("{workers} running, {} of them new", scaled.added));
+    console::say(&format!("{workers} running ({} new)", scaled.added));
     warn_of_gaps(project, args.kind.mode);
     let Some(session) = scaled.session else { return Ok(()) };
     let server = tmux::Tmux::default();

@@ -62,7 +62,7 @@ fn examine_binaries(findings: &mut Findings) {
             findings.add("binaries", Health::Fail, format!("{} {problem}; {fix}", binary.display()));
         }
     }
-    findings.ok_if_none("binaries", format!("all five are {VERSION}, in {}", env::bin_dir().display()));
+    findings.ok_if_none("binaries", format!("all are version {VERSION}, in {}", env::bin_dir().display()));
 }
 
 fn examine_project(findings: &mut Findings, project: &Project, try_commands: bool) -> Result<()> {

@@ -35,7 +35,13 @@ pub fn examine(ctx: &mut RunContext, check: &str) -> Result<Option<(Health, Stri
         Ok(None) => {
             return Ok(Some((Health::Ok, format!("not tested: crank runs {name} without a sandbox"))));
         }
-        Err(error) => return Ok(Some((Health::Warn, format!("not tested: {}", error::describe(&error))))),
+        Err(error) => {
+            let cause = error::describe(&error);
+            return Ok(Some((
+                Health::Warn,
+                format!("not tested (this affects only unsupervised tasks): {cause}"),
+            )));
+        }
     };
     let result =
         ctx.run_to_end("sandboxed check", check, CommandSpec::of_agent(invocation, IoMode::Quiet), &|| {

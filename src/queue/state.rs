@@ -76,6 +76,8 @@ impl Board<'_> {
         match (ownership, run.state()) {
             (Ownership::Queued, _) if self.place(run).is_some() => State::Landing,
             (Ownership::Queued | Ownership::Orphaned, _) => State::Queued,
+            // crank cannot see what a script does with a task that it has claimed.
+            (Ownership::Claimed, _) if *run.owner() == Owner::Shell => State::InProgress,
             (_, state) if state.group() != Group::Running || !(run.needs_agent() || run.is_from_shell()) => {
                 state
             }
@@ -94,8 +96,11 @@ impl Board<'_> {
 
     /// The heading under which a task in this state is listed. A teammate's failure is theirs to deal with.
     pub fn group(&self, id: &str, state: State) -> Group {
-        let is_teammates = || self.runs.of(id).is_none() && self.teammates_claim(id).is_some();
-        if state == State::Failed && is_teammates() { Group::Waiting } else { state.group() }
+        match (state, self.runs.of(id)) {
+            (State::Failed, None) if self.teammates_claim(id).is_some() => Group::OnHold,
+            (State::InProgress, Some(open)) if open.ownership == Ownership::Claimed => Group::Running,
+            _ => state.group(),
+        }
     }
 
     /// Whether the task's last run ended because it was cancelled, in which case it needs no attention.

@@ -50,15 +50,15 @@ pub struct Digest {
 }
 
 impl Digest {
-    /// Returns its counts in a line.
-    pub fn headline(&self) -> String {
+    /// Returns its counts in a line. It ends in `all_clear` if none of its tasks needs a person.
+    pub fn headline(&self, all_clear: &str) -> String {
         let undone = match self.landed.iter().filter(|landing| landing.undone).count() {
             0 => String::new(),
             count => format!(" ({count} since undone)"),
         };
         let for_you = self.failed.iter().chain(&self.needs_person).filter(|it| it.group == Group::NeedsYou);
         let counts = match State::tally(&Vec::from_iter(for_you.map(|task| task.state))) {
-            counts if counts.is_empty() => "nothing needs you".to_owned(),
+            counts if counts.is_empty() => all_clear.to_owned(),
             counts => counts.join(", "),
         };
         format!("{} landed{undone}, {counts}", self.landed.len())

@@ -126,7 +126,9 @@ impl OutlinedTask<'_> {
         ];
         let lists = lists.into_iter().filter(|(_, items)| !items.is_empty());
         let mut summary = vec![task.supervision.to_string(), format!("priority {}", task.priority)];
-        summary.extend(task.coding_agent.iter().chain(&task.model).cloned());
+        summary.extend(
+            task.coding_agent.as_ref().or(task.agent_key.as_ref()).into_iter().chain(&task.model).cloned(),
+        );
         let mut lines = vec![summary.join(", ")];
         lines.extend(lists.map(|(key, items)| format!("{key}: {}", items.join(", "))));
         lines.extend(task.commands().map(|(key, command)| format!("{key}: {}", command.trim_end())));

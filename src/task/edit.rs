@@ -1,5 +1,5 @@
 //! Edits a task file in place. Each edit changes only its own lines, and keeps every other byte.
-//! The exception is frontmatter that `block_style` has to rewrite first.
+//! The exception is a field that `block_style` has to rewrite first.
 
 use std::ops::Range;
 
@@ -43,7 +43,7 @@ impl Document {
 
     /// Sets a key to a value that is YAML already.
     fn set_raw(&mut self, key: &str, value: &str) -> Result<(), Problem> {
-        self.use_block_style();
+        self.use_block_style()?;
         let front = Frontmatter::of(&self.text)?;
         let mut changes: Vec<Change> = front.named(key).map(|field| rewritten(field, value)).collect();
         if changes.is_empty() {
@@ -66,7 +66,7 @@ impl Document {
             let cause = format!("`{key}` is not a valid key: use letters, digits, `_` and `-`");
             return Err(Problem::whole_file(cause));
         }
-        self.use_block_style();
+        self.use_block_style()?;
         // `coding_agent` overrides its synonym, so setting only that would change nothing.
         if is("agent") && Frontmatter::of(&self.text)?.named("coding_agent").next().is_some() {
             return self.set("coding_agent", value);
@@ -100,7 +100,7 @@ impl Document {
     }
 
     pub fn remove(&mut self, key: &str) -> Result<(), Problem> {
-        self.use_block_style();
+        self.use_block_style()?;
         let front = Frontmatter::of(&self.text)?;
         self.apply(front.named(key).map(|field| (field.lines(), Vec::new())).collect());
         Ok(())
@@ -132,7 +132,7 @@ impl Document {
     }
 
     pub fn add_dependency(&mut self, id: &str) -> Result<(), Problem> {
-        self.use_block_style();
+        self.use_block_style()?;
         let front = Frontmatter::of(&self.text)?;
         let new = yaml::scalar(id);
         let mut changes = Vec::new();
@@ -155,7 +155,7 @@ impl Document {
     }
 
     pub fn remove_dependency(&mut self, id: &str) -> Result<(), Problem> {
-        self.use_block_style();
+        self.use_block_style()?;
         let mut changes = Vec::new();
         for field in Frontmatter::of(&self.text)?.named(DEPENDS_ON) {
             let is_target =
@@ -173,7 +173,7 @@ impl Document {
 
     /// Rewrites the old key `autopilot` as `supervision`. Returns the new value, if the key was there.
     pub fn migrate(&mut self) -> Result<Option<Supervision>, Problem> {
-        self.use_block_style();
+        self.use_block_style()?;
         let front = Frontmatter::of(&self.text)?;
         let stated = front.named("supervision").next().map(Field::text).transpose()?.flatten();
         let mut changes = Vec::new();

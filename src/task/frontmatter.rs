@@ -5,7 +5,7 @@
 //! Valid YAML that cannot be read this way goes through `block_style` first.
 
 use super::field::{Field, indent, is_filler};
-use super::{Problem, lint, values, yaml::MAX_ALIASES};
+use super::{Problem, lint, values};
 use crate::sys::encoding::{lines, without_end};
 use crate::words::same_word;
 
@@ -71,28 +71,27 @@ impl<'a> Fenced<'a> {
         Ok(Some(Fenced { lines, closing, body }))
     }
 
-    /// Returns whether it takes a YAML parser to read it.
-    pub fn needs_yaml(&self) -> bool {
-        match split_fields(self.lines.iter().copied()) {
-            Ok(fields) => fields.iter().any(|field| check_limits(field).is_err()),
-            // YAML takes an indented `---` for text, but it was more likely meant to end the frontmatter.
-            Err(_) => self.lines.iter().all(|(_, line)| line.trim() != "---"),
-        }
+    /// Splits it into fields. A line that belongs to none becomes a field with an empty key.
+    pub fn fields(&self) -> Result<Vec<Field<'a>>, Problem> {
+        split_fields(self.lines.iter().copied())
     }
 }
 
 impl<'a> Frontmatter<'a> {
     pub fn of(text: &'a str) -> Result<Frontmatter<'a>, Problem> {
-        let Some(Fenced { lines, closing, body }) = Fenced::find(text)? else {
+        let Some(fenced) = Fenced::find(text)? else {
             lint::stray_settings(text)?;
             return Ok(Frontmatter { body: text, ..Frontmatter::default() });
         };
-        let fields = split_fields(lines.into_iter())?;
+        let fields = fenced.fields()?;
+        if let Some(stray) = fields.iter().find(|field| field.key.is_empty()) {
+            return Err(stray.problem("expected `key: value`, or the `---` that ends the frontmatter"));
+        }
         for field in &fields {
-            check_limits(field)?;
+            check_depth(field)?;
             lint::hidden_key(field)?;
         }
-        Ok(Frontmatter { fields, closing: Some(closing), body })
+        Ok(Frontmatter { fields, closing: Some(fenced.closing), body: fenced.body })
     }
 
     /// Returns every field with this key, ignoring case and separators.
@@ -120,12 +119,11 @@ fn split_fields<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec
             let cause = "merge-conflict markers in the frontmatter; resolve the conflict";
             return Err(Problem::at(index, cause));
         }
-        let unexpected =
-            || Problem::at(index, "expected `key: value`, or the `---` that ends the frontmatter");
+        let stray = || Field { key: "", head: "", inline: line, below: Vec::new(), start: index };
         match fields.last_mut() {
             Some(last) if is_filler(line) || continues(last, line) => last.below.push(line),
             None if is_filler(line) => {}
-            _ => fields.push(field_at(line, index).ok_or_else(unexpected)?),
+            _ => fields.push(field_at(line, index).unwrap_or_else(stray)),
         }
     }
     for field in &mut fields {
@@ -138,22 +136,11 @@ fn split_fields<'a>(lines: impl Iterator<Item = (usize, &'a str)>) -> Result<Vec
     Ok(fields)
 }
 
-/// Rejects what cannot be read line by line, and what could make the YAML parser slow or large.
-fn check_limits(field: &Field) -> Result<(), Problem> {
-    if values::is_block_scalar(field.inline) {
-        return Ok(());
-    }
+/// Rejects nesting that could make the YAML parser slow, before the parser sees it.
+fn check_depth(field: &Field) -> Result<(), Problem> {
     let mut brackets = 0_usize;
     let mut indents = Vec::new();
-    let mut text_block = None;
-    for (index, line) in field.lines().zip(field.value_lines()) {
-        // A block scalar inside a nested map may contain anything.
-        if (index > field.start && is_filler(line)) || text_block.is_some_and(|outer| indent(line) > outer) {
-            continue;
-        }
-        let own_indent = if index == field.start { indent(field.head) } else { indent(line) };
-        text_block = line.rsplit(' ').next().is_some_and(values::is_block_scalar).then_some(own_indent);
-        let in_brackets = brackets > 0;
+    for (index, own_indent, line) in field.structure_lines() {
         indents.retain(|&outer| outer < own_indent);
         indents.push(own_indent);
         let dashes = line.split_whitespace().take_while(|word| matches!(*word, "-" | "?")).count();
@@ -167,30 +154,6 @@ fn check_limits(field: &Field) -> Result<(), Problem> {
                 return Err(Problem::at(index, "nested more than 32 levels deep"));
             }
         }
-        let is_free_text = ["title", "run", "check"].iter().any(|key| same_word(field.key, key));
-        if !is_free_text && has_anchor(line, in_brackets) {
-            let cause =
-                format!("anchors need valid YAML with at most {MAX_ALIASES} aliases; write the value out");
-            return Err(Problem::at(index, cause));
-        }
-        if !is_free_text && lint::is_known(field.key) && line.trim_start().starts_with("!!") {
-            return Err(Problem::at(index, "a tag needs valid YAML; remove the tag"));
-        }
     }
     Ok(())
-}
-
-/// Detects `&name` at the start of a value. An alias needs an anchor, so this rules out both.
-fn has_anchor(line: &str, in_brackets: bool) -> bool {
-    let in_brackets = in_brackets || line.contains(['[', '{']);
-    let starts_value = |before: &str| match before.trim_end().chars().next_back() {
-        None | Some('[' | '{') => true,
-        Some('-' | ':') => before.ends_with(char::is_whitespace),
-        Some(last) => last == ',' && in_brackets,
-    };
-    values::unquoted_chars(line).any(|(at, c)| {
-        c == '&'
-            && line[at + 1..].starts_with(|c: char| c.is_alphanumeric() || c == '_')
-            && starts_value(&line[..at])
-    })
 }

@@ -11,14 +11,9 @@ use crate::words::{FindingKind, Supervision, same_word};
 
 pub fn parse(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     let text = Document::decode(bytes)?.text;
-    let task = match Frontmatter::of(&text) {
-        Ok(front) => read(id, &front),
-        Err(problem) => {
-            let rewritten = block_style::rewrite(&text).ok_or(problem.clone())?;
-            // The lines of the rewritten text are not those of the file.
-            let task = Frontmatter::of(&rewritten).and_then(|front| read(id, &front));
-            task.map_err(|inner| Problem { line: problem.line, ..inner })
-        }
+    let task = match block_style::rewrite(&text)? {
+        None => read(id, &text),
+        Some(new) => read(id, &new).map_err(|problem| block_style::locate(problem, &new, &text)),
     };
     Ok(Task { fingerprint: Fingerprint::of(bytes), ..task? })
 }
@@ -32,7 +27,8 @@ pub(super) fn parse_listed(id: &str, bytes: &[u8]) -> Result<Task, Problem> {
     Ok(task)
 }
 
-fn read(id: &str, front: &Frontmatter) -> Result<Task, Problem> {
+fn read(id: &str, text: &str) -> Result<Task, Problem> {
+    let front = Frontmatter::of(text)?;
     if let Some(field) = front.named("autopilot").next() {
         let problem = field.problem("`autopilot` is now `supervision`; run `crank migrate`");
         return Err(Problem { needs_migration: true, ..problem });

@@ -168,6 +168,24 @@ impl Field<'_> {
         Ok(text.trim_end().to_owned())
     }
 
+    /// Returns the lines of the value, each with its index and indent, except comments and those of a text block.
+    pub fn structure_lines(&self) -> impl Iterator<Item = (usize, usize, &str)> {
+        let is_text = is_block_scalar(self.inline);
+        let mut text_block = None;
+        self.lines().zip(self.value_lines()).filter_map(move |(index, line)| {
+            let is_first = index == self.start;
+            if is_text
+                || (!is_first && is_filler(line))
+                || text_block.is_some_and(|outer| indent(line) > outer)
+            {
+                return None;
+            }
+            let own_indent = indent(if is_first { self.head } else { line });
+            text_block = line.rsplit(' ').next().is_some_and(is_block_scalar).then_some(own_indent);
+            Some((index, own_indent, line))
+        })
+    }
+
     pub fn is_block_list(&self) -> bool {
         let first = self.content_below().next();
         is_filler(self.inline) && first.is_some_and(|(_, line)| line.trim_start().starts_with('-'))

@@ -1,12 +1,14 @@
 //! Wraps serde_yaml, which only ever sees text whose size has been checked.
 #![expect(clippy::disallowed_methods, reason = "the only module that may call serde_yaml")]
 
+use std::collections::HashSet;
+
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_yaml::Value;
 
 /// Each alias can multiply the size of the document.
-pub const MAX_ALIASES: usize = 12;
+const MAX_ALIASES: usize = 12;
 /// The scanner takes quadratic time in the number of brackets.
 const MAX_BRACKETS: usize = 1024;
 
@@ -23,28 +25,50 @@ impl Node {
         match self {
             Node::Scalar(text) => text.clone(),
             Node::List(items) => raw_list(items.iter().map(Node::on_one_line)),
-            Node::Map(entries) => format!("{{{}}}", entries.iter().map(entry).collect::<Vec<_>>().join(", ")),
+            Node::Map(entries) => {
+                let entries = entries.iter().map(|(key, value)| format!("{key}: {}", value.on_one_line()));
+                format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+            }
         }
     }
 }
 
-fn entry((key, value): &(String, Node)) -> String {
-    format!("{key}: {}", value.on_one_line())
-}
-
 /// Reads a document a second time, now that its shape is known. `Value` alone would turn `4.10` into `4.1`.
 #[derive(Clone, Copy)]
-struct Shape<'v>(&'v Value);
+struct Shape<'v> {
+    value: &'v Value,
+    source: &'v str,
+}
+
+impl<'v> Shape<'v> {
+    fn inner(self, value: &'v Value) -> Shape<'v> {
+        Shape { value, ..self }
+    }
+
+    /// Keeps a word's quotes, or its lack of them. Other parsers take a bare `yes` or date for more than text.
+    fn as_written(self, text: &str) -> String {
+        let is_word = text.starts_with(char::is_alphanumeric)
+            && text.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c));
+        let is_text = || serde_yaml::from_str(text).is_ok_and(|value: Value| value.is_string());
+        let was_quoted =
+            || ['"', '\''].iter().any(|quote| self.source.contains(&format!("{quote}{text}{quote}")));
+        match is_word && is_text() {
+            true if was_quoted() => format!("\"{text}\""),
+            true => text.to_owned(),
+            false => scalar(text),
+        }
+    }
+}
 
 impl<'de> DeserializeSeed<'de> for Shape<'_> {
     type Value = Node;
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Node, D::Error> {
-        match self.0 {
+        match self.value {
             Value::Sequence(_) => from.deserialize_seq(self),
             Value::Mapping(_) => from.deserialize_map(self),
-            Value::Tagged(_) => Err(D::Error::custom("unknown tag")),
-            Value::String(_) => Ok(Node::Scalar(scalar(&String::deserialize(from)?))),
+            Value::Tagged(tagged) => Err(D::Error::custom(format!("the tag {} is unknown", tagged.tag))),
+            Value::String(_) => Ok(Node::Scalar(self.as_written(&String::deserialize(from)?))),
             Value::Null => String::deserialize(from).map(|_| Node::Scalar("null".to_owned())),
             Value::Bool(_) | Value::Number(_) => String::deserialize(from).map(Node::Scalar),
         }
@@ -59,16 +83,16 @@ impl<'de> Visitor<'de> for Shape<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Node, A::Error> {
-        let shapes = self.0.as_sequence().into_iter().flatten();
-        let nodes = shapes.filter_map(|shape| items.next_element_seed(Shape(shape)).transpose());
+        let shapes = self.value.as_sequence().into_iter().flatten();
+        let nodes = shapes.filter_map(|shape| items.next_element_seed(self.inner(shape)).transpose());
         nodes.collect::<Result<_, _>>().map(Node::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
         let mut entries = Vec::new();
         let mut merged = Vec::new();
-        for (key, value) in self.0.as_mapping().into_iter().flatten() {
-            let Some((name, node)) = map.next_entry_seed(Shape(key), Shape(value))? else { break };
+        for (key, value) in self.value.as_mapping().into_iter().flatten() {
+            let Some((name, node)) = map.next_entry_seed(self.inner(key), self.inner(value))? else { break };
             match node {
                 Node::Map(_) if key == "<<" => merged.push(node),
                 Node::List(maps) if key == "<<" => merged.extend(maps),
@@ -84,18 +108,33 @@ impl<'de> Visitor<'de> for Shape<'_> {
     }
 }
 
-fn is_small(yaml: &str) -> bool {
-    let starts_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
-    let aliases = yaml.split('*').skip(1).filter(|rest| rest.starts_with(starts_name)).count();
-    aliases <= MAX_ALIASES && yaml.matches(['[', '{']).count() <= MAX_BRACKETS
+/// Returns the name of an anchor or alias, given the text after its `&` or `*`.
+pub fn name_at_start(text: &str) -> Option<&str> {
+    text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next().filter(|name| !name.is_empty())
 }
 
-/// Parses a mapping in any style, and returns a `key: value` line for each of its keys.
-pub fn fields(mapping: &str) -> Option<Vec<String>> {
-    let shape: Value = is_small(mapping).then(|| serde_yaml::from_str(mapping).ok())??;
-    match Shape(&shape).deserialize(serde_yaml::Deserializer::from_str(mapping)).ok()? {
-        Node::Map(entries) => Some(entries.iter().map(entry).collect()),
-        Node::Scalar(_) | Node::List(_) => None,
+fn check_size(yaml: &str) -> Result<(), String> {
+    let names = |mark| yaml.split(mark).skip(1).filter_map(name_at_start);
+    let anchors = HashSet::<&str>::from_iter(names('&'));
+    if names('*').filter(|name| anchors.contains(name)).count() > MAX_ALIASES {
+        return Err(format!("there are more than {MAX_ALIASES} YAML aliases; write the values out"));
+    } else if yaml.matches(['[', '{']).count() > MAX_BRACKETS {
+        return Err(format!("there are more than {MAX_BRACKETS} brackets; move the bulk to the body"));
+    }
+    Ok(())
+}
+
+/// Parses a mapping in any style, and returns its keys and values, each as YAML on one line.
+pub fn entries(source: &str) -> Result<Vec<(String, String)>, String> {
+    check_size(source)?;
+    let node = serde_yaml::from_str(source).and_then(|value| {
+        Shape { value: &value, source }.deserialize(serde_yaml::Deserializer::from_str(source))
+    });
+    match node.map_err(|error| format!("crank cannot read this YAML: {error}"))? {
+        Node::Map(entries) => {
+            Ok(entries.into_iter().map(|(key, value)| (key, value.on_one_line())).collect())
+        }
+        Node::Scalar(_) | Node::List(_) => Err("expected keys and values".to_owned()),
     }
 }
 
@@ -117,7 +156,7 @@ pub struct Dependency {
 }
 
 pub fn dependency(mapping: &str) -> Option<Dependency> {
-    is_small(mapping).then(|| serde_yaml::from_str(mapping).ok())?
+    check_size(mapping).ok().and_then(|()| serde_yaml::from_str(mapping).ok())
 }
 
 /// Writes `text` on one line, in a form that every YAML parser reads back as the same text.

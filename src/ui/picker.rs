@@ -5,6 +5,8 @@ use std::{fmt, time::Duration};
 use anyhow::Result;
 
 use super::theme::Tone;
+use crate::agent;
+use crate::config::Config;
 use crate::dispatch::eligibility::{self, Starter, WaitReason};
 use crate::error;
 use crate::project::{Project, Search, UnreadFolder};
@@ -82,20 +84,13 @@ fn rows(board: &Board, entries: &[(&str, State)]) -> Vec<PickerRow> {
     entries.iter().map(row).collect()
 }
 
-fn details(task: &Task) -> String {
+fn details(task: &Task, config: &Config) -> String {
     let mut details = vec![task.id.clone(), format!("priority {}", task.priority)];
     if task.supervision == Supervision::Unsupervised {
         details.push(task.supervision.to_string());
     }
-    details.extend(
-        task.coding_agent
-            .as_ref()
-            .or(task.agent_key.as_ref())
-            .into_iter()
-            .chain(&task.model)
-            .chain(&task.labels)
-            .cloned(),
-    );
+    details.extend(agent::named_in(config, task).map(str::to_owned));
+    details.extend(task.model.iter().chain(&task.labels).cloned());
     details.join(" · ")
 }
 
@@ -179,7 +174,9 @@ impl<'p> PickerModel<'p> {
     pub fn preview(&self, id: &str) -> Vec<(String, Tone)> {
         let task = self.board.list.task(id);
         let mut parts = vec![(task.map_or(id, |task| &task.title).to_owned(), Tone::Bold)];
-        parts.extend(task.map(|task| (details(task), Tone::Dim)));
+        parts.extend(
+            task.map(|task| (details(task, &self.board.project.config().unwrap_or_default()), Tone::Dim)),
+        );
         // Show the user any commands that picking the task would run.
         let commands =
             task.into_iter().flat_map(Task::commands).map(|(key, command)| format!("{key}: {command}"));

@@ -34,9 +34,9 @@ pub fn of_state(state: State) -> Tone {
     match (state, state.group()) {
         (State::Failed | State::Invalid | State::Hung, _) => Tone::Bad,
         (State::Unknown, _) | (_, Group::NeedsYou) => Tone::Warn,
-        (State::Queued, _) | (_, Group::Running) => Tone::Busy,
+        (_, Group::Running | Group::Queued) => Tone::Busy,
         (_, Group::Ready) => Tone::Good,
-        (_, Group::Waiting | Group::Finished) => Tone::Dim,
+        (_, Group::Waiting | Group::OnHold | Group::Finished) => Tone::Dim,
     }
 }
 

@@ -37,8 +37,10 @@ words! {
         NeedsYou = "Needs you",
         Running = "Running",
         Ready = "Ready",
+        Queued = "Queued",
         #[default]
         Waiting = "Waiting",
+        OnHold = "On hold",
         Finished = "Finished",
     }
 }
@@ -52,7 +54,9 @@ impl State {
                 Group::Running
             }
             Ready => Group::Ready,
-            Queued | Waiting | Draft | InProgress => Group::Waiting,
+            Queued => Group::Queued,
+            Waiting => Group::Waiting,
+            Draft | InProgress => Group::OnHold,
             Cancelled | Landed | Closed => Group::Finished,
         }
     }
@@ -108,7 +112,7 @@ mod tests {
             (&[][..], "", ""),
             (&[Landed, NeedsReview], "1 needs review, 1 landed", "1 needs you"),
             (&[NeedsReview, Question, NeedsReview, Question], "2 questions, 2 need review", "4 need you"),
-            (&[Queued, Ready, Hung], "1 hung, 1 ready, 1 queued", "1 running, 1 ready, 1 waiting"),
+            (&[Queued, Ready, Hung], "1 hung, 1 ready, 1 queued", "1 running, 1 ready, 1 queued"),
         ] {
             assert_eq!(State::tally(states).join(", "), by_state);
             let groups = Vec::from_iter(states.iter().map(|state| state.group()));

@@ -170,8 +170,10 @@ fn restart(ctx: &RunContext, reason: StartReason, cause: String) -> Transition {
         return Transition::Fail(cause);
     }
     if ctx.run.restarts() >= ctx.config.limits.max_restarts {
-        let restarts = text::pluralize(ctx.run.restarts() as usize, "restart");
-        return Transition::Fail(format!("after {restarts}, {cause}"));
+        return Transition::Fail(match ctx.run.restarts() {
+            0 => cause.to_string(),
+            count => format!("after {}, {cause}", text::pluralize(count as usize, "restart")),
+        });
     }
     let first_line = cause.lines().next().unwrap_or_default();
     ctx.info(&format!("{first_line}; restarting it"));

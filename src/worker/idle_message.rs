@@ -84,7 +84,7 @@ impl Idle {
                     "skipped, because supervised tasks are started by hand"
                 }
                 (Phase::Waiting, _) => "waiting for dependencies",
-                (Phase::Active, _) => "running in another worker",
+                (Phase::Active, _) => "already running",
                 (Phase::Failed, _) if board.was_cancelled(&task.id) => continue,
                 (phase, _) if phase.needs_person() => "waiting for you; see `crank status`",
                 _ => continue,

@@ -49,16 +49,19 @@ pub(super) fn sum_up(project: &Project, config: &Config) -> Result<()> {
     }
     let board = Board::load(project)?;
     let mut digest = digest::digest(&board, config, since)?;
-    digest.failed.retain(|task| {
-        let history = board.history(&task.task_id);
-        history.failure.as_ref().is_some_and(|failure| !failure.cancelled)
-            && history.last_run.is_some_and(|last| runs.iter().any(|run| run == last.as_str()))
-    });
+    let is_from_this_night = |task: &OpenTask| {
+        let id = &task.task_id;
+        let last = board.runs.of(id).map(|open| open.run.id.clone()).or_else(|| board.history(id).last_run);
+        task.group == Group::NeedsYou && last.is_some_and(|last| runs.iter().any(|run| run == last.as_str()))
+    };
+    digest.failed.retain(is_from_this_night);
+    digest.needs_person.retain(is_from_this_night);
     let ids = |tasks: &[OpenTask]| Vec::from_iter(tasks.iter().map(|task| task.task_id.clone()));
     let mut left = [digest.ready.clone(), ids(&digest.waiting)].concat();
     left.retain(|id| board.list.task(id).is_some_and(|task| task.supervision == Supervision::Unsupervised));
     let title = if left.is_empty() { "the queue is empty" } else { "nothing more can run" };
-    let mut lines = vec![format!("{} in {}: {}", project.name(), clock::age(since), digest.headline())];
+    let headline = digest.headline("none failed");
+    let mut lines = vec![format!("{}, in the last {}: {headline}", project.name(), clock::age(since))];
     let for_you = [ids(&digest.failed), ids(&digest.needs_person)].concat();
     for (what, ids) in [(Group::NeedsYou.word(), for_you), ("Not run", left)] {
         lines.extend((!ids.is_empty()).then(|| format!("{what}: {}", text::abbreviate_list(&ids))));

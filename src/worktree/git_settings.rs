@@ -126,9 +126,45 @@ fn hook_changes(saved: &Path, dir: &Path, archive: &Path) -> Vec<String> {
     changes
 }
 
+/// Returns the keys that have been pointed into one of crank's worktrees, each with its old value if it had one.
+fn diverted<'v>(before: &'v Values, after: &'v Values, worktrees: &str) -> Vec<(&'v str, Option<&'v str>)> {
+    let moved = after.iter().filter(|(_, new)| matches!(&new[..], [value] if value.starts_with(worktrees)));
+    let with_old = |(key, _): (&'v String, _)| match before.get(key).map_or(&[][..], Vec::as_slice) {
+        [] => Some((key.as_str(), None)),
+        [old] if !old.starts_with(worktrees) => Some((key.as_str(), Some(old.as_str()))),
+        _ => None,
+    };
+    moved.filter_map(with_old).collect()
+}
+
+fn worktrees_prefix(ctx: &RunContext) -> Result<String> {
+    Ok(format!("{}/", ctx.project.worktrees_dir()?.display()))
+}
+
+/// Restores each setting that now points into a worktree, as `core.hooksPath` does after some hook installers.
+/// The user cannot have meant that: their own hooks would disappear with the worktree.
+pub fn restore_diverted(ctx: &RunContext) -> Result<()> {
+    let (saved, config) = (saved_dir(ctx)?.join(CONFIG), ctx.project.paths.common_dir.join(CONFIG));
+    let worktrees = worktrees_prefix(ctx)?;
+    let new_text = String::from_utf8_lossy(&files::read(&config)?.unwrap_or_default()).into_owned();
+    if !saved.exists() || !new_text.contains(&worktrees) {
+        return Ok(());
+    }
+    let (before, after) = (values_in(ctx, &saved)?, values_in(ctx, &config)?);
+    let set = ["config", "--file", &config.to_string_lossy()];
+    for (key, old) in diverted(&before, &after, &worktrees) {
+        let change = old.map_or(vec!["--unset", "--", key], |old| vec!["--", key, old]);
+        ctx.repo_git().run(&[&set[..], &change].concat())?;
+        ctx.run.log(&format!("{key} was pointed into a worktree, so crank restored it"));
+    }
+    Ok(())
+}
+
 /// Raises an alert if the settings differ from those that were remembered, and remembers them as they are now.
 pub fn alert_if_changed(ctx: &RunContext) -> Result<()> {
     ctx.project.require_present()?;
+    // Whatever cannot be restored is in the alert.
+    let _ = restore_diverted(ctx);
     let saved = saved_dir(ctx)?;
     let config = ctx.project.paths.common_dir.join(CONFIG);
     let (Some(old_config), Some(dir)) =
@@ -147,15 +183,22 @@ pub fn alert_if_changed(ctx: &RunContext) -> Result<()> {
     let mut changes = hook_changes(&saved.join(HOOKS), Path::new(&dir), &archive.join(HOOKS));
     let old_file = archive.join(CONFIG).display().to_string();
     match values_in(ctx, &config) {
-        Ok(after) => changes.extend(config_changes(&values_in(ctx, &saved.join(CONFIG))?, &after, &old_file)),
+        Ok(after) => {
+            let mut before = values_in(ctx, &saved.join(CONFIG))?;
+            // Another run had diverted these when the copy was made, and has restored them since.
+            for (key, value) in diverted(&after, &before.clone(), &worktrees_prefix(ctx)?) {
+                before.insert(key.to_owned(), Vec::from_iter(value.map(str::to_owned)));
+            }
+            changes.extend(config_changes(&before, &after, &old_file));
+        }
         Err(_) => {
             changes.push(format!("{} can no longer be read; the old one is in {old_file}", config.display()))
         }
     }
     if !changes.is_empty() {
         let message = format!(
-            "While {} was running, git settings that your checkout shares were changed. If that was not \
-             you:\n- {}",
+            "While {} was running, git settings that your checkout shares were changed. The cause may \
+             be `setup` or the agent. If you did not want this:\n- {}",
             ctx.run.task_id,
             changes.join("\n- ")
         );

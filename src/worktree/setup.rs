@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{byproducts, copy, hooks, isolation, kept, remote_setup, rescue};
+use super::{byproducts, copy, git_settings, hooks, isolation, kept, remote_setup, rescue};
 use crate::config::Pattern;
 use crate::runner::{RunContext, Topic, services, sidecar};
 use crate::sys::files;
@@ -77,6 +77,9 @@ fn run_here(ctx: &mut RunContext) -> Result<SetupResult> {
     }
     let result = ctx.run_script("setup", setup)?;
     // It may have installed hooks.
+    if let Err(error) = git_settings::restore_diverted(ctx) {
+        ctx.run.log(&format!("could not restore the git config: {error:#}"));
+    }
     ctx.hooks_dir.take();
     if result.is_err() && is_own_scratch {
         return Ok(result);

@@ -182,11 +182,14 @@ impl Why {
                     Some(Setback::Undone) => {
                         self.because("it was undone, and git has restored an older copy of its file")
                     }
+                    None if status::last_run(board, &task.id).is_some_and(|run| board.is_undone(&run)) => {
+                        self.because("its commit was undone, so its file says `status: needs_human`")
+                    }
                     None => self.because("its file says `status: needs_human`"),
                 }
                 self.suggest("answer ID TEXT", "run it with your advice");
                 self.suggest("retry ID", "run it as it is");
-                self.suggest("cancel ID", "cancel it");
+                self.suggest("cancel ID", "mark the task as cancelled");
             }
             _ => {
                 if self.phase == Phase::Closed

@@ -20,7 +20,7 @@ fn activity(run: &Run, state: State) -> String {
     };
     match (state, run.step()) {
         (_, Step::Start { .. }) => "its worktree is being set up".to_owned(),
-        (State::Hung, _) => format!("{agent} has been silent for longer than the `wedge` limit"),
+        (State::Hung, _) => format!("{agent} has been silent for too long (see `wedge` under [limits])"),
         (State::Unknown, _) => format!("{agent} has shown no recent activity"),
         (State::Checking, _) => "its work is being checked".to_owned(),
         (State::Landing, _) => "its work is being merged".to_owned(),
@@ -114,7 +114,7 @@ impl Why {
         }
         if run.is_plan {
             self.suggest("diff ID", "see its tasks");
-            self.suggest("land ID", "open them all");
+            self.suggest("land ID", "approve the plan and open its tasks");
             return self.suggest("answer ID TEXT", "ask for changes");
         }
         if let Some(lease) = &run.worktree {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::imported::{ImportedTask, PLAN, kept_value};
 use super::{format::Format, report::ImportReport, single_file};
 use crate::sys::text;
-use crate::task::{Folder, Task, frontmatter::Frontmatter, markdown, names, parse};
+use crate::task::{Folder, Task, block_style, frontmatter::Frontmatter, markdown, names, parse};
 
 const MAX_ID_BYTES: usize = 200;
 
@@ -70,7 +70,12 @@ fn validate(imported: &ImportedTask, count: usize) -> Result<Task, String> {
         let holders = if imported.place.is_some() { "tasks" } else { "files" };
         return Err(format!("{count} {holders} have the id {id}; give each its own"));
     }
-    parse(id, imported.text().as_bytes()).map_err(|problem| problem.cause)
+    let text = imported.text();
+    // An alias or a merge key could turn a kept key into `run`.
+    if block_style::rewrite(&text) != Ok(None) {
+        return Err("it uses YAML anchors or tags, which are not imported; write the values out".to_owned());
+    }
+    parse(id, text.as_bytes()).map_err(|problem| problem.cause)
 }
 
 /// Returns whether the existing task with this id is this one. Most tools number their tasks, so two

@@ -105,8 +105,10 @@ impl ImportedTask {
 fn is_unknown(field: &str, other: &str) -> bool {
     let text = format!("---\n{other}\n{field}\n---\n");
     let is_linted = |front: Frontmatter| front.fields.iter().skip(1).any(|field| lint::is_known(field.key));
-    // The linter does not know `accept` and `allow`, so the parser is asked too.
-    let is_inert = |task: Task| task.accept.is_none() && task.allow.is_empty() && task.unread.is_empty();
+    // The linter does not know `accept`, `allow` and `agent`, so the parser is asked too.
+    let is_inert = |task: Task| {
+        task.accept.is_none() && task.agent_key.is_none() && task.allow.is_empty() && task.unread.is_empty()
+    };
     !Frontmatter::of(&text).is_ok_and(is_linted) && parse("", text.as_bytes()).is_ok_and(is_inert)
 }
 

@@ -14,7 +14,9 @@ fn an_edit_keeps_the_style_of_what_it_changes() {
     let add: Edit = |document| document.add_dependency("0012");
     let remove: Edit = |document| document.remove_dependency("a");
     let migrate: Edit = |document| document.migrate().map(drop);
-    let cases: [(&str, Edit, &str); 18] = [
+    let cases: [(&str, Edit, &str); 20] = [
+        ("{a: 'yes', b: no, c: 2026-02-02}", draft, "a: \"yes\"\nb: no\nc: 2026-02-02\nstatus: draft"),
+        ("run: |\n  a # b\nx: &x [1]\ny: *x", draft, "run: |\n  a # b\nx: [1]\ny: [1]\nstatus: draft"),
         (
             "{a: 4.10, b: [x, {c: 'y: z'}]} # why",
             draft,

@@ -159,9 +159,9 @@ fn unknown_keys_are_legal() {
 fn a_doubtful_key_or_value_is_refused() {
     for (keys, line, cause) in [
         ("status: blocked", 2, "allowed: open"),
-        ("{title: a,\n status: blocked}", 2, "allowed: open"),
+        ("{title: a,\n status: blocked}", 3, "allowed: open"),
         ("{title: a, depends: b}", 2, "write `depends_on`"),
-        ("{title: a", 2, "expected `key: value`"),
+        ("{title: a", 2, "expected ',' or '}'"),
         ("[title, a]", 2, "expected `key: value`"),
         ("status: [open]", 2, "unknown status"),
         ("priority: 0", 2, "1 to 5"),
@@ -343,6 +343,21 @@ fn an_empty_file_is_no_task() {
 fn aliases_cannot_blow_a_file_up() {
     let level = |at: usize| format!("a{at}: &a{at} [*a{0}, *a{0}, *a{0}]\n", at - 1);
     assert_refused(fenced(&format!("a0: &a0 x\n{}", (1..30).map(level).collect::<String>())), 2, "aliases");
-    assert_refused(fenced("title: Fix: this\na:\n  - [x, &a y]"), 4, "aliases");
-    assert_refused(fenced("title: &a x\ndepends_on: *a"), 3, "a dependency is an id");
+    assert_refused(fenced("depends_on: *a"), 2, "a dependency is an id");
+    let globs = ["\"a/*a\""; 20].join(", ");
+    assert_eq!(with(&format!("{{touches: [{globs}]}}")).touches.len(), 20);
+}
+
+#[test]
+fn an_anchor_or_a_tag_changes_no_other_line() {
+    let lenient = "title: Fix: bug #12\ndepends_on: a, b\ntouches: src/a, src/b";
+    for (strict, plain) in [
+        ("labels: &l [x]", "labels: [x]"),
+        ("model: !!str 4.10", "model: 4.10"),
+        ("check: &c make test\naccept: *c", "check: make test\naccept: make test"),
+        ("labels: [x,\ny,\nz]", "labels: [x, y, z]"),
+    ] {
+        assert_eq!(with(&format!("{lenient}\n{strict}")), with(&format!("{plain}\n{lenient}")), "{strict}");
+    }
+    assert_eq!(with("labels: !!urgent").labels, ["!!urgent"]);
 }

@@ -99,8 +99,7 @@ impl RepoState {
         let workers = project.store.live_workers()?;
         self.read_landed(project)?;
         let context = RowContext { project, board: &board, config: &config, workers: &workers };
-        let mut listed = tasks::by_state(&board);
-        listed.sort_by_key(|task| task.row.phase != Phase::Queued);
+        let listed = tasks::by_state(&board);
         rows.extend(listed.iter().map(|task| Row::of_task(&context, &task.row, None)));
         let mut shown: HashSet<&str> = listed.iter().map(|task| task.row.id).collect();
         let latest = self.landed.iter().filter(|run| shown.insert(&run.task_id));

@@ -164,7 +164,7 @@ impl Row {
 
     /// Attaches an alert. One from a script or a watch says more than the task's state, so the row shows that.
     pub fn take_alert(&mut self, alert: &Alert) {
-        if self.group != Group::NeedsYou && (alert.state.is_none() || self.phase.is_none()) {
+        if self.group != Group::NeedsYou && (alert.own_state().is_none() || self.phase.is_none()) {
             self.group = Group::NeedsYou;
             self.tone = theme::of_kind(alert.kind);
             self.state = alert.label();

@@ -51,7 +51,7 @@ fn it_counts_no_failure_of_an_earlier_night() {
     ["x", "y"].iter().for_each(|id| world.add_command(id, &format!("touch {id}"), ""));
     world.drain().ok();
     let message = world.summary().unwrap();
-    assert!(message.contains("2 landed, nothing needs you") && !message.contains("bad"), "{message}");
+    assert!(message.contains("2 landed, none failed") && !message.contains("bad"), "{message}");
 }
 
 /// Takes one request, and returns its first line and its body. It sends the status alone, since curl reads no more.

@@ -38,7 +38,7 @@ fn an_idle_worker_takes_over_from_a_killed_one() {
     let first = world.start_worker();
     world.wait_until("the agent runs", || world.marks("pids").len() == 2);
     let second = world.start_worker();
-    world.wait_until("the second worker is idle", || second.output().contains("running in another worker"));
+    world.wait_until("the second worker is idle", || second.output().contains("already running"));
     first.kill();
     world.wait_for_phase("a", "closed");
     assert_recovered(&world);
@@ -69,7 +69,7 @@ fn a_worker_that_is_still_ending_its_agent_is_replaced() {
     world.wait_for_mark("began");
     worker.signal(rustix::process::Signal::HUP);
     world.wait_for_mark("ending");
-    world.crank(&["tmux", "--mode", "unsupervised", "--detach"]).exits(0).says("1 of them new");
+    world.crank(&["tmux", "--mode", "unsupervised", "--detach"]).exits(0).says("(1 new)");
     world.crank(&["wait", "a"]).ok();
 }
 

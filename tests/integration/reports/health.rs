@@ -79,7 +79,7 @@ fn why_names_the_way_out_of_every_phase() {
         ("ready", "is ready", "start"),
         ("waiting", "is waiting", "task dep rm"),
         ("queued", "is queued", "start"),
-        ("active", "is in an unknown state", "release"),
+        ("active", "is in progress", "release"),
         ("review", "needs review", "land"),
         ("needs_human", "is blocked", "answer"),
         ("failed", "has failed", "retry"),

@@ -123,7 +123,7 @@ fn a_task_taken_meanwhile_gives_a_message_and_not_its_neighbour() {
     let world = with_three_tasks();
     let client = open(&world);
     world.claim(&["urgent"]).ok();
-    client.wait_for("1 unknown");
+    client.wait_for("1 in progress");
     client.press(&["Enter"]);
     client.wait_for("someone else has started urgent");
     client.press(&["Enter"]);

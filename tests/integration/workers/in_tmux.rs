@@ -7,13 +7,9 @@ const ONE_WORKER: [&str; 4] = ["tmux", "--mode", "unsupervised", "--detach"];
 #[test]
 fn running_it_again_adds_only_the_missing_workers() {
     let world = World::new();
-    world
-        .crank(&[&ONE_WORKER[..], &["-c", "2"]].concat())
-        .exits(0)
-        .says("2 of them new")
-        .prints("crank-repo");
-    world.crank(&[&ONE_WORKER[..], &["-c", "3"]].concat()).exits(0).says("1 of them new");
-    world.crank(&ONE_WORKER).exits(0).says("0 of them new");
+    world.crank(&[&ONE_WORKER[..], &["-c", "2"]].concat()).exits(0).says("(2 new)").prints("crank-repo");
+    world.crank(&[&ONE_WORKER[..], &["-c", "3"]].concat()).exits(0).says("(1 new)");
+    world.crank(&ONE_WORKER).exits(0).says("(0 new)");
     assert_eq!(world.panes("#{session_name}"), ["crank-repo"; 3]);
     world.crank(&["stop"]).ok();
     world.wait_until("the windows have closed", || world.window_names().is_empty());

@@ -92,9 +92,7 @@ fn workers_end_when_their_repository_moves_and_new_ones_continue_there() {
     let mut world = world_with_agent("check = 'true'", "touch work; mark pid $$; await go");
     let workers = [world.start_worker(), world.start_worker()];
     let agent = world.wait_for_mark("pid");
-    world.wait_until("one is idle", || {
-        workers.iter().any(|it| it.output().contains("running in another worker"))
-    });
+    world.wait_until("one is idle", || workers.iter().any(|it| it.output().contains("already running")));
     let old = std::mem::replace(&mut world.repo, world.root.join("moved"));
     fs::rename(&old, &world.repo).unwrap();
     for worker in workers {
@@ -114,9 +112,7 @@ fn workers_end_when_a_part_of_their_repository_is_deleted() {
         let world = world_with_agent("check = 'true'", "mark pid $$; await never");
         let workers = [world.start_worker(), world.start_worker()];
         let agent = world.wait_for_mark("pid");
-        world.wait_until("one is idle", || {
-            workers.iter().any(|it| it.output().contains("running in another worker"))
-        });
+        world.wait_until("one is idle", || workers.iter().any(|it| it.output().contains("already running")));
         fs::remove_file(world.repo.join(part)).unwrap();
         for worker in workers {
             worker.wait().exits(1).says("was moved or deleted");

@@ -23,6 +23,21 @@ fn the_alert_names_each_change_and_its_commands_put_it_back() {
 }
 
 #[test]
+fn a_setup_that_points_the_hooks_into_its_worktree_is_taken_back_at_once() {
+    for users_own in [None, Some("my-hooks")] {
+        let setup = r#"setup = 'git config core.hooksPath "$PWD/node_modules/hooks"'"#;
+        let agent = r#"mark seen "[$(git config --local core.hooksPath)]"; touch a"#;
+        let world = world_with_agent(&format!("{setup}\ncheck = 'true'"), agent);
+        if let Some(path) = users_own {
+            world.git(&["config", "core.hooksPath", path]);
+        }
+        world.drain().ok();
+        assert_eq!(world.marks("seen"), [format!("[{}]", users_own.unwrap_or_default())]);
+        assert_eq!((world.landed(), world.alerts().len()), (vec!["a".to_owned()], 0));
+    }
+}
+
+#[test]
 fn what_the_user_changes_while_a_run_waits_raises_no_alert() {
     let world = world_with_agent("check = 'true'\n[land]\nunsupervised = 'review'", "touch a");
     world.drain().ok();

@@ -83,7 +83,7 @@ fn ticket() {
 #[test]
 fn what_cannot_be_mapped_is_reported_kept_and_never_obeyed() {
     let text = "---\nid: t-1\nstatus: review\npriority: 9\ncreated: soon\nrun: make\ncheck: make\n\
-        accept: make\nallow: tests\nsupervision: unsupervised\nlabel: x\n---\n";
+        accept: make\nallow: tests\nagent: codex\nsupervision: unsupervised\nlabel: x\n---\n";
     let import = Import::of(&[("in/t-1.md", text)]);
     let report = import.run(Format::Ticket, "in");
     assert_eq!(import.rows(), ["t-1 draft 3 [] t-1"]);
@@ -93,6 +93,16 @@ fn what_cannot_be_mapped_is_reported_kept_and_never_obeyed() {
     for cause in ["status `review`", "priority `9`", "`soon`", "`imported_run`"] {
         assert!(report.unmapped.iter().any(|note| note.cause.contains(cause)), "{cause}");
     }
+}
+
+#[test]
+fn an_alias_cannot_smuggle_a_command_in() {
+    let import = Import::of(&[
+        ("in/t-1.md", "---\nid: t-1\nstatus: open\nx: &x {run: make}\n<<: *x\n---\n"),
+        ("in/t-2.md", "---\nid: t-2\nstatus: open\nx: &x run\n*x : &y make\n---\n"),
+    ]);
+    let report = import.run(Format::Ticket, "in");
+    assert_notes(&report.skipped, &[("t-1", "anchors"), ("t-2", "anchors")]);
 }
 
 #[test]
