@@ -53,6 +53,9 @@ fn draw_tasks(frame: &mut Frame, picker: &mut Picker, area: Rect) {
         let words = match (&picker.search, picker.shows_withheld) {
             (Some(_), _) => "No task matches.",
             (None, true) => "Every open task is ready.",
+            (None, false) if !picker.model.is_set_up() => {
+                "No task is ready. Run `crank init` in a shell first."
+            }
             (None, false) => "No task is ready. Press n to write one, or p to plan several.",
         };
         return theme::draw_placeholder(frame, area, words);

@@ -231,12 +231,9 @@ pub fn run(project: &Project, args: DigestArgs) -> Result<()> {
     if args.format.json {
         return console::print_json(&digest);
     }
-    let opening = format!(
-        "{} since {}: {}",
-        project.name(),
-        since.local("%a %F %H:%M"),
-        digest.headline("nothing needs you")
-    );
+    let period = humantime::format_duration(args.since);
+    let opening =
+        format!("{}, in the last {period}: {}", project.name(), digest.headline("nothing needs you"));
     if args.markdown {
         return console::write(as_markdown(&opening, &sections(digest)));
     }

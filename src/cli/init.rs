@@ -115,7 +115,8 @@ fn offer_guide(args: &InitArgs, home: &Path, is_first: bool) -> Result<()> {
     if agents_md::is_in(home) {
         return Ok(());
     }
-    let question = format!("Add a short section to {} that tells agents how to file tasks?", agents_md::FILE);
+    let question =
+        format!("Write a short section in {} that tells agents how to file tasks?", agents_md::FILE);
     if args.agents_md || (is_first && console::confirm(&question)?) {
         agents_md::add_to(home)?;
         return print_row("guide", &home.join(agents_md::FILE).display().to_string());

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::table::{self, plain, styled};
 use super::{Format, config_or_defaults, ids};
 use crate::config::Config;
+use crate::error;
 use crate::project::Project;
 use crate::queue::Board;
 use crate::report::status::{self, RunRow};
@@ -85,7 +86,9 @@ fn print_tasks(board: &Board, config: &Config, tasks: &[tasks::ShownTask], runs:
         lines.push([plain(id), styled(state.word(), theme::of_state(state)), plain(age), plain(title)]);
         let detail = match state {
             State::Landed | State::Closed => run.and_then(|run| run.note.clone()),
-            _ => why::why(board, config, id)?.reasons.into_iter().next(),
+            // One task that cannot be explained must not hide the others.
+            _ => why::why(board, config, id)
+                .map_or_else(|error| Some(error::describe(&error)), |why| why.reasons.into_iter().next()),
         };
         if let Some(detail) = detail.as_deref().and_then(|detail| detail.lines().next()) {
             lines.push([plain(""), plain(""), plain(""), styled(detail.to_owned(), Style::Dim)]);

@@ -80,11 +80,9 @@ impl Rehearsal {
         ctx.check_interrupt()?;
         match &result {
             Ok(what) => self.add(check, Health::Ok, format!("{what}, in {}", clock::brief(started.age()))),
-            Err(error) => self.add(
-                check,
-                Health::Fail,
-                format!("even without a task's work, {}", shorten(&describe(error))),
-            ),
+            Err(error) => {
+                self.add(check, Health::Fail, format!("in a fresh worktree, {}", shorten(&describe(error))))
+            }
         }
         Ok(result.is_ok())
     }

@@ -33,7 +33,7 @@ impl fmt::Display for TimeSpent {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let [agent, setup, check, waiting] = [self.agent, self.setup, self.check, self.waiting]
             .map(|seconds| clock::brief(Duration::from_millis((seconds * 1000.0) as u64)));
-        write!(f, "agent {agent}, setup {setup}, check {check}, waiting {waiting}")
+        write!(f, "agent {agent}, setup {setup}, check {check}, waiting for you or in a queue {waiting}")
     }
 }
 

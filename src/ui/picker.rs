@@ -143,6 +143,11 @@ impl<'p> PickerModel<'p> {
         lines.find(|line| text::width(line) <= width).unwrap_or_else(|| line(fewest, false))
     }
 
+    /// Returns whether the repository has a task directory.
+    pub fn is_set_up(&self) -> bool {
+        self.board.project.tasks.dir().exists()
+    }
+
     /// Returns how long the model stays correct if no file changes.
     pub fn valid_for(&self) -> Duration {
         self.board.runs.max_sleep(clock::FOREVER)

@@ -150,7 +150,10 @@ fn make_idle(ctx: &RunContext, reusable: bool) -> Result<Option<Idle>> {
     let head = git.head()?.id;
     git.run(&["update-ref", "--no-deref", "HEAD", &head])?;
     if let Some(pid) = occupant {
-        ctx.info(&format!("{} is kept while process {pid} is using it", git.dir().display()));
+        ctx.info(&format!(
+            "the worktree {} is not removed yet, because a shell or another program is in it (process {pid})",
+            git.dir().display()
+        ));
     } else {
         git.reset_hard("HEAD")?;
         submodules::update_all(ctx)?;

@@ -63,7 +63,9 @@ pub fn require() -> Result<()> {
     let needed: &[&str] = if cfg!(target_os = "linux") { &["bwrap", "socat"] } else { &[] };
     let Some(missing) = needed.iter().find(|program| which::which(program).is_err()) else { return Ok(()) };
     Err(failure(
-        format!("with `permissions` at `auto`, claude runs in its sandbox, which needs `{missing}`"),
+        format!(
+            "with the permissions `auto`, the default for unsupervised tasks, claude uses its own sandbox, which needs `{missing}`"
+        ),
         "install the packages bubblewrap and socat, or change `permissions` in .crank/config.toml",
     ))
 }

@@ -147,7 +147,7 @@ fn footer(review: &Review, width: u16) -> Line<'static> {
                 (true, ("tab", "file")),
                 (true, ("]", "hunk")),
                 (true, ("/", "find")),
-                (can_answer, ("t", "try")),
+                (can_answer, ("t", "shell")),
                 (work.phase == Phase::Active, ("R", "reload")),
             ];
             let offered = keys.into_iter().filter_map(|(applies, hint)| applies.then_some(hint));

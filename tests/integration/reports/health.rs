@@ -144,8 +144,7 @@ fn doctor_runs_the_projects_commands_only_when_asked() {
     assert!(world.marks("setup").is_empty());
     let finding = findings(&world, &["--try"], "try-check");
     assert!(
-        finding.starts_with("fail: even without a task's work, the check")
-            && finding.ends_with("\nno tests\n"),
+        finding.starts_with("fail: in a fresh worktree, the check") && finding.ends_with("\nno tests\n"),
         "{finding}"
     );
     assert_eq!(world.git(&["worktree", "list"]).lines().count(), 1);
