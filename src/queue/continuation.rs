@@ -40,7 +40,7 @@ fn free_task<'b>(board: &'b Board, id: &str) -> Result<&'b Task, String> {
 pub fn obstacle(project: &Project, id: &str) -> Result<Option<String>> {
     let own = match Runs::load(project)?.of(id) {
         Some(open) if can_be_woken(open.ownership, &open.run) => None,
-        Some(open) => Some(format!("{id} is {}", Phase::of_run(open).unwrap_or(Phase::Active))),
+        Some(open) => Some(format!("{id} {}", open.run.state().predicate())),
         None => free_task(&Board::load(project)?, id).err(),
     };
     let operation = project.unfinished_operation().map(|it| it.to_string());
