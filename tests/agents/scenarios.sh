@@ -346,7 +346,7 @@ scenario_permission_dialog_and_nudge() {
   [ "$agent" != codex ] || escalate='{sandbox_permissions: "require_escalated", justification: "To test."}'
   steps "{run: \"$command\", args: $escalate}, {say: \"Shall I go on?\"}, {when: \"Yes, wrap up\", run: \"crank report failed enough\"}"
   start
-  wait_until alerts_have '.[0].message | contains("asks for permission")'
+  wait_until alerts_have '.[0].message | contains("is asking for permission")'
   expect status_has '.state == "blocked" and .attempt == 1'
   crank nudge t1 "Hello" 2>/dev/null && fail "it typed into a dialog"
   expect test ! -e "$HOME/outside"
