@@ -11,9 +11,9 @@ use serde_yaml::Value;
 const MAX_ALIASES: usize = 12;
 /// The scanner takes quadratic time in the number of brackets.
 const MAX_BRACKETS: usize = 1024;
+const MAX_DEPENDENCY_BYTES: usize = 4096;
 
 /// A YAML value whose scalars are already written as YAML.
-#[derive(Clone)]
 enum Node {
     Scalar(String),
     List(Vec<Node>),
@@ -156,7 +156,8 @@ pub struct Dependency {
 }
 
 pub fn dependency(mapping: &str) -> Option<Dependency> {
-    check_size(mapping).ok().and_then(|()| serde_yaml::from_str(mapping).ok())
+    let is_small = mapping.len() <= MAX_DEPENDENCY_BYTES && check_size(mapping).is_ok();
+    if is_small { serde_yaml::from_str(mapping).ok() } else { None }
 }
 
 /// Writes `text` on one line, in a form that every YAML parser reads back as the same text.
@@ -183,4 +184,15 @@ pub fn raw_list(items: impl Iterator<Item = String>) -> String {
 
 pub fn list(items: &[impl AsRef<str>]) -> String {
     raw_list(items.iter().map(|item| scalar(item.as_ref())))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_dependency_is_read_up_to_its_size_limit() {
+        for (bytes, is_read) in [(4096, true), (4097, false)] {
+            let mapping = format!("{{id: {}}}", "a".repeat(bytes - "{id: }".len()));
+            assert_eq!(super::dependency(&mapping).is_some(), is_read, "{bytes}");
+        }
+    }
 }
