@@ -85,12 +85,12 @@ pub fn write_stderr(output: &[u8]) {
     let _ = io::stderr().lock().write_all(output);
 }
 
-/// Returns whether there is a terminal on which to ask a person.
 /// Returns whether a person reads standard output, and not a script.
 pub fn is_terminal() -> bool {
-    std::io::stdout().is_terminal()
+    io::stdout().is_terminal()
 }
 
+/// Returns whether there is a terminal on which to ask a person.
 pub fn is_interactive() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
