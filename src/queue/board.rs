@@ -138,7 +138,7 @@ impl<'p> Board<'p> {
             !names.is_empty()
                 && names.iter().any(|name| *name == text::safe_name(&task.id))
                 && self.phase_of(task) == Phase::Closed
-                && self.history(&task.id).failed_continuation().is_some_and(|failure| !failure.cancelled)
+                && self.history(&task.id).continuation_needs_retry()
         };
         self.list.tasks.iter().filter(has_failed).map(|task| &*task.id).collect()
     }

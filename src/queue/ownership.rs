@@ -109,6 +109,11 @@ impl Runs {
         self.open.iter().find(|open| open.run.task_id == task_id).or_else(renamed)
     }
 
+    /// Like [`Runs::of`], without a claim that has expired, since that no longer holds the task.
+    pub fn unexpired(&self, task_id: &str) -> Option<&OpenRun> {
+        self.of(task_id).filter(|open| open.ownership != Ownership::ClaimExpired)
+    }
+
     pub fn by_id(&self, id: &RunId) -> Option<&OpenRun> {
         self.open.iter().find(|open| open.run.id == *id)
     }

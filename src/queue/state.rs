@@ -45,7 +45,7 @@ impl Board<'_> {
 
     /// Like [`Board::state`], for a caller that knows the phase.
     pub fn state_in(&self, id: &str, phase: Phase) -> State {
-        if let Some(open) = self.runs.of(id).filter(|open| open.ownership != Ownership::ClaimExpired) {
+        if let Some(open) = self.runs.unexpired(id) {
             return self.state_of_run(open);
         }
         match phase {
@@ -65,7 +65,7 @@ impl Board<'_> {
                 if statuses.contains(&Some(Status::InProgress)) { State::InProgress } else { State::Draft }
             }
             Phase::Closed => match self.history(id) {
-                history if history.failed_continuation().is_some_and(|it| !it.cancelled) => State::Failed,
+                history if history.continuation_needs_retry() => State::Failed,
                 history if history.standing_landing().is_some() => State::Landed,
                 _ => State::Closed,
             },

@@ -99,15 +99,19 @@ pub struct ShownTask<'b> {
     pub group: Group,
 }
 
+impl<'b> ShownTask<'b> {
+    pub fn of(board: &Board, row: TaskRow<'b>) -> ShownTask<'b> {
+        let state = board.state_in(row.id, row.phase);
+        ShownTask { state, group: board.group(row.id, state), row }
+    }
+}
+
 /// Returns the tasks that are unfinished or need a person, by group and then in queue order.
 pub fn by_state<'b>(board: &'b Board) -> Vec<ShownTask<'b>> {
     let failed_continuations = board.failed_continuations();
     let rows =
         all(board).into_iter().filter(|row| !row.phase.is_over() || failed_continuations.contains(&row.id));
-    let mut shown = Vec::from_iter(rows.map(|row| {
-        let state = board.state_in(row.id, row.phase);
-        ShownTask { state, group: board.group(row.id, state), row }
-    }));
+    let mut shown = Vec::from_iter(rows.map(|row| ShownTask::of(board, row)));
     shown.sort_by_key(|task| task.group);
     shown
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{tasks, team};
+use super::tasks::{self, ShownTask};
+use super::team;
 use crate::config::Config;
 use crate::dispatch::eligibility;
 use crate::project::{BranchTrust, Project};
@@ -79,17 +80,22 @@ pub struct HealthReport {
 }
 
 /// Returns the tasks that need a person. Invalid files are left out, since scripts count them apart.
-fn needing_person<'b>(board: &'b Board) -> Vec<&'b str> {
-    let rows = tasks::by_state(board).into_iter();
-    rows.filter(|it| it.group == Group::NeedsYou && it.state != State::Invalid).map(|it| it.row.id).collect()
+fn needing_person<'b>(listed: &[ShownTask<'b>]) -> Vec<&'b str> {
+    listed
+        .iter()
+        .filter(|it| it.group == Group::NeedsYou && it.state != State::Invalid)
+        .map(|it| it.row.id)
+        .collect()
 }
 
-/// Assesses one board. A worker between two tasks reads as `stalled` here; [`tend`] waits that out.
-pub fn assess(board: &Board, config: &Config) -> Result<HealthReport> {
+/// Assesses one board, given its [`tasks::by_state`].
+///
+/// A worker between two tasks reads as `stalled` here; [`tend`] waits that out.
+pub fn assess(board: &Board, config: &Config, listed: &[ShownTask]) -> Result<HealthReport> {
     let store = &board.project.store;
     let workers = store.live_workers()?;
     let pause = store.pause();
-    let needing_person = needing_person(board);
+    let needing_person = needing_person(listed);
     let pending = Vec::from_iter(board.candidates().filter(|it| it.mode() == Supervision::Unsupervised));
     let low_disk = board.project.low_disk();
     let is_due = |candidate: &Candidate| {
@@ -208,7 +214,10 @@ impl HealthReport {
 }
 
 pub fn tend(project: &Project, config: &Config) -> Result<HealthReport> {
-    let poll = || assess(&Board::load(project)?, config);
+    let poll = || {
+        let board = Board::load(project)?;
+        assess(&board, config, &tasks::by_state(&board))
+    };
     let unless_stalled = || match poll() {
         Ok(report) if report.verdict == Verdict::Stalled => None,
         result => Some(result),

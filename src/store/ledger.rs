@@ -91,10 +91,14 @@ impl TaskHistory {
         if self.events.is_empty() { None } else { self.failure.as_ref() }
     }
 
+    /// Returns whether a continuation has failed, and not because it was cancelled.
+    pub fn continuation_needs_retry(&self) -> bool {
+        self.failed_continuation().is_some_and(|failure| !failure.cancelled)
+    }
+
     /// Returns whether events are pending. Those of a failed continuation are, unless it was cancelled.
     pub fn owes_events(&self) -> bool {
-        (self.events_wait && !self.events.is_empty())
-            || self.failed_continuation().is_some_and(|it| !it.cancelled)
+        (self.events_wait && !self.events.is_empty()) || self.continuation_needs_retry()
     }
 
     /// Makes the next run start from the base, once the worktree that was left for it is saved.

@@ -11,7 +11,7 @@ use crate::dispatch::eligibility::{self, Starter, WaitReason};
 use crate::land::pr_record::{self, PrRecord};
 use crate::pr;
 use crate::project::BranchTrust;
-use crate::queue::{Board, Candidate, Ownership, Phase, Setback, dependency_cycles, drafts, open_shell};
+use crate::queue::{Board, Candidate, Phase, Setback, dependency_cycles, drafts, open_shell};
 use crate::run::Lease;
 use crate::sys::{clock, git, text};
 use crate::task::{Problem, Status, Task};
@@ -65,7 +65,7 @@ pub fn why(board: &Board, config: &Config, id: &str) -> Result<Why> {
         next: Vec::new(),
         evidence: evidence.unwrap_or_default(),
     };
-    let open = board.runs.of(id).filter(|open| open.ownership != Ownership::ClaimExpired);
+    let open = board.runs.unexpired(id);
     match (open, board.runs.damage_of(id), board.list.task(id)) {
         (Some(open), ..) => why.explain_run(board, config, open)?,
         (None, Some(damaged), _) => {

@@ -12,7 +12,7 @@ use crate::alert::{Alert, Alerts, Cause, SUMMARY};
 use crate::error;
 use crate::project::Project;
 use crate::queue::{Board, Phase, Runs};
-use crate::report::tasks;
+use crate::report::tasks::{self, ShownTask};
 use crate::report::tend::{self, HealthFacts, Verdict};
 use crate::run::{Bucket, Lane, Outcome, Run};
 use crate::sys::{clock::Time, waker::Waker};
@@ -100,15 +100,15 @@ impl RepoState {
         self.read_landed(project)?;
         let context = RowContext { project, board: &board, config: &config, workers: &workers };
         let listed = tasks::by_state(&board);
-        rows.extend(listed.iter().map(|task| Row::of_task(&context, &task.row, None)));
+        rows.extend(listed.iter().map(|task| Row::of_task(&context, task, None)));
         let mut shown: HashSet<&str> = listed.iter().map(|task| task.row.id).collect();
         let latest = self.landed.iter().filter(|run| shown.insert(&run.task_id));
         for run in latest.filter(|run| !board.is_undone(run) && !board.is_dropped(run)) {
             let closed =
                 tasks::TaskRow::by_id(&board, &run.task_id).filter(|task| task.phase == Phase::Closed);
-            rows.extend(closed.map(|task| Row::of_task(&context, &task, Some(run))));
+            rows.extend(closed.map(|task| Row::of_task(&context, &ShownTask::of(&board, task), Some(run))));
         }
-        let health = tend::assess(&board, &config)?;
+        let health = tend::assess(&board, &config, &listed)?;
         let need_person = listed.iter().filter(|task| task.group == Group::NeedsYou).count();
         let verdict = self.verdict(HealthFacts { need_person, ..health.facts });
         let problem = config_error.or(match (project.store.pause(), health.next.first()) {

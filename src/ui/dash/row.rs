@@ -7,7 +7,8 @@ use crate::alert::Alert;
 use crate::config::Config;
 use crate::project::Project;
 use crate::queue::{Board, Ownership, Phase, drafts};
-use crate::report::{evidence::Summary, status, tasks::TaskRow};
+use crate::report::tasks::{ShownTask, TaskRow};
+use crate::report::{evidence::Summary, status};
 use crate::run::{Run, TokenUsage};
 use crate::store::workers::Worker;
 use crate::sys::clock::{self, Time};
@@ -76,17 +77,17 @@ pub struct RowContext<'a> {
 
 impl Row {
     /// Builds a task's row. `landed` is the run that closed the task, if it is closed.
-    pub fn of_task(context: &RowContext, listed: &TaskRow, landed: Option<&Arc<Run>>) -> Row {
+    pub fn of_task(context: &RowContext, shown: &ShownTask, landed: Option<&Arc<Run>>) -> Row {
+        let ShownTask { row: ref listed, state, group } = *shown;
         let TaskRow { id, phase, .. } = *listed;
         let board = context.board;
         let task = board.list.task(id);
         let agent = task
             .filter(|task| task.run.is_none())
             .and_then(|task| agent::named_in(context.config, task).or(context.config.agent.as_deref()));
-        let state = board.state_in(id, phase);
         let mut row = Row {
             key: RowKey { repo: board.project.home.clone(), id: id.to_owned() },
-            group: board.group(id, state),
+            group,
             phase: Some(phase),
             project: Some(context.project.clone()),
             title: listed.title.to_owned(),
@@ -98,7 +99,7 @@ impl Row {
             stamp: format!("{phase} {:?}", task.map(|task| &task.fingerprint)),
             ..Row::default()
         };
-        let open = board.runs.of(id).filter(|open| open.ownership != Ownership::ClaimExpired);
+        let open = board.runs.unexpired(id);
         match (open, landed, phase, task) {
             _ if listed.owner.is_some() => {
                 row.is_teammates = true;
